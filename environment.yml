@@ -1,0 +1,40 @@
+# The toolchain and libraries that ./dev builds with, all from conda-forge.
+name: pumice
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - pip
+  - gxx_linux-64=14
+  - sysroot_linux-64=2.28
+  - cmake
+  - ninja
+  - ccache
+  - rust
+  - nanobind
+  - scikit-build-core
+  - mesa-lavapipe
+  - libvulkan-loader
+  - libvulkan-headers
+  - vulkan-validation-layers
+  - vulkan-memory-allocator
+  - glslang
+  - spirv-tools
+  - spirv-headers
+  - cli11
+  - nlohmann_json
+  - xxhash
+  - gtest
+  - benchmark
+  - glfw
+  - clang-tools=22
+  - ruff
+  - mypy
+  - pytest
+  - hypothesis
+  - numpy
+  - pillow
+  - dask
+  - zarr
+  - auditwheel
+  - patchelf

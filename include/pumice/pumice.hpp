@@ -1,0 +1,16 @@
+#pragma once
+
+// The whole public API.
+
+#include "pumice/array.hpp"
+#include "pumice/buffer.hpp"
+#include "pumice/device.hpp"
+#include "pumice/error.hpp"
+#include "pumice/future.hpp"
+#include "pumice/graph.hpp"
+#include "pumice/interface.hpp"
+#include "pumice/kernel.hpp"
+#include "pumice/shader.hpp"
+#include "pumice/timer.hpp"
+#include "pumice/type.hpp"
+#include "pumice/value.hpp"

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pumice {
+
+enum class Scalar : std::uint8_t {
+    boolean,
+    i8,
+    u8,
+    i16,
+    u16,
+    i32,
+    u32,
+    i64,
+    u64,
+    f16,
+    bf16,
+    f32,
+    f64,
+    f8e4m3,
+    f8e5m2,
+    pointer,  ///< The 64-bit device address of a Buffer.
+};
+
+/// Bytes of one such scalar on the host, where a boolean takes one.
+std::uint32_t size_of(Scalar scalar);
+/// The NumPy name: "float32", "uint8", "bool".
+std::string_view name_of(Scalar scalar);
+
+struct Type;
+using TypePtr = std::shared_ptr<const Type>;
+
+struct Member {
+    std::string name;
+    std::uint64_t offset = 0;  ///< From the start of the enclosing struct.
+    TypePtr type;
+};
+
+/// How a value lies in memory. One tree describes both sides of a transfer: a shader's block, with
+/// the offsets and strides of its SPIR-V, and a host element such as a C++ struct or a NumPy dtype.
+/// Make types with the functions below, which refuse absurd sizes and nesting with a LimitError.
+struct Type {
+    enum class Kind : std::uint8_t { scalar, vector, matrix, array, structure };
+
+    Kind kind = Kind::scalar;
+    /// As the source spells it: "vec3<f32>", "mat3", "Light[4]".
+    std::string name;
+    /// Bytes from the start to the end, padding included. A run-time array counts as none.
+    std::uint64_t size = 0;
+
+    /// Of a scalar, or of the components of a vector or matrix.
+    Scalar scalar = Scalar::u8;
+    /// A scalar in the opposite byte order to this machine's.
+    bool swapped = false;
+
+    /// The element of an array; the scalar of a vector or matrix; the pointee, if known.
+    TypePtr element;
+    /// Elements of an array, components of a vector, rows of a matrix. Rows and columns are always
+    /// the mathematical ones, whatever the language calls them.
+    std::uint64_t count = 0;
+    std::uint32_t columns = 0;
+    /// Bytes between elements or components; between a matrix's columns, or rows if `row_major`.
+    std::uint64_t stride = 0;
+    bool row_major = false;
+    /// An array whose length is that of the data bound to it. Its `count` is 0.
+    bool runtime_length = false;
+
+    std::vector<Member> members;
+    /// Levels of nesting below this type.
+    std::uint32_t depth = 0;
+};
+
+struct ScalarOptions {
+    std::uint32_t size = 0;  ///< 0 for `size_of`. Shaders keep a boolean in 4 bytes.
+    bool swapped = false;
+    std::string name{};
+};
+
+// An empty `name` gives a language-neutral one, such as "float32[3]".
+TypePtr scalar_type(Scalar scalar, const ScalarOptions& options = {});
+TypePtr pointer_type(TypePtr pointee, std::string name = {});
+TypePtr vector_type(TypePtr scalar, std::uint32_t count, std::string name = {});
+TypePtr matrix_type(TypePtr scalar, std::uint32_t rows, std::uint32_t columns, std::uint64_t stride,
+                    bool row_major, std::string name = {});
+/// No `count` makes a run-time array.
+TypePtr array_type(TypePtr element, std::optional<std::uint64_t> count, std::uint64_t stride,
+                   std::string name = {});
+/// A `size` of 0 ends the struct with its last member.
+TypePtr struct_type(std::vector<Member> members, std::uint64_t size = 0, std::string name = {});
+
+/// A place in a block: a type and where it starts. Indexing narrows it.
+class Layout {
+public:
+    Layout(TypePtr type, std::string path, std::uint64_t offset = 0);
+
+    /// The member at a path such as "lights[2].color". Vectors take `[i]` and `.x` to `.w`, and
+    /// matrices `[row][column]`. A wrong path is a BindingError that lists what there is.
+    Layout operator[](std::string_view path) const;
+    Layout operator[](std::uint64_t index) const;
+
+    /// From the start of the block.
+    std::uint64_t offset() const { return offset_; }
+    std::uint64_t size() const { return type_->size; }
+    /// Of an array, vector or matrix; otherwise 0.
+    std::uint64_t stride() const { return type_->stride; }
+    const TypePtr& type() const { return type_; }
+    /// The whole path, starting with the block's name.
+    const std::string& path() const { return path_; }
+
+private:
+    TypePtr type_;
+    std::string path_;
+    std::uint64_t offset_;
+};
+
+}  // namespace pumice

@@ -1,0 +1,35 @@
+#pragma once
+
+// Arithmetic on sizes that users supply.
+
+#include <cstdint>
+
+#include "pumice/error.hpp"
+
+namespace pumice {
+
+[[noreturn]] inline void throw_size_overflow() {
+    throw LimitError("A size does not fit in 64 bits. Use a smaller shape or count.");
+}
+
+inline std::uint64_t checked_add(std::uint64_t a, std::uint64_t b) {
+    std::uint64_t sum = 0;
+    if (__builtin_add_overflow(a, b, &sum)) throw_size_overflow();
+    return sum;
+}
+
+inline std::uint64_t checked_multiply(std::uint64_t a, std::uint64_t b) {
+    std::uint64_t product = 0;
+    if (__builtin_mul_overflow(a, b, &product)) throw_size_overflow();
+    return product;
+}
+
+constexpr std::uint64_t divide_up(std::uint64_t value, std::uint64_t divisor) {
+    return (value / divisor) + (value % divisor != 0 ? 1 : 0);
+}
+
+inline std::uint64_t round_up(std::uint64_t value, std::uint64_t multiple) {
+    return checked_multiply(divide_up(value, multiple), multiple);
+}
+
+}  // namespace pumice

@@ -1,0 +1,122 @@
+#include "support/parallel.hpp"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "support/checked.hpp"
+
+namespace pumice {
+namespace {
+
+/// Copies stop getting faster at about this many threads: memory is then the limit.
+constexpr unsigned max_threads = 12;
+/// A transfer hands over one job after another, and waking a sleeping thread takes a good part of
+/// a job's time, so helpers stay awake this long where there are cores to spare.
+constexpr auto linger = std::chrono::microseconds(200);
+
+class Job {
+public:
+    using Body = std::function<void(std::uint64_t, std::uint64_t)>;
+
+    Job(std::uint64_t size, std::uint64_t grain, const Body& body)
+        : size_(size), grain_(grain), pieces_(divide_up(size, grain)), body_(&body) {}
+
+    /// Takes pieces until none is left.
+    void work() {
+        for (std::uint64_t piece = next_++; piece < pieces_; piece = next_++) {
+            try {
+                if (!failed_) (*body_)(piece* grain_, std::min(size_, (piece + 1) * grain_));
+            } catch (...) {
+                if (!failed_.exchange(true)) error_ = std::current_exception();
+            }
+            ++done_;
+        }
+    }
+
+    void finish() {
+        while (done_ < pieces_) std::this_thread::yield();
+        if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+    }
+
+private:
+    std::uint64_t size_, grain_, pieces_;
+    const Body* body_;
+    std::atomic<std::uint64_t> next_ = 0, done_ = 0;
+    std::atomic<bool> failed_ = false;
+    std::exception_ptr error_;
+};
+
+/// Helpers for the newest job. A caller whose job is displaced finishes it alone.
+class Pool {
+public:
+    Pool() {
+        cpu_set_t cores;
+        if (sched_getaffinity(0, sizeof cores, &cores) != 0) return;
+        const unsigned threads = std::min<unsigned>(CPU_COUNT(&cores), max_threads);
+        lingers_ = threads > 4;
+        for (unsigned i = 1; i < threads; ++i) std::thread([this] { serve(); }).detach();
+    }
+
+    void offer(std::shared_ptr<Job> job) {
+        {
+            const std::scoped_lock lock(mutex_);
+            job_ = std::move(job);
+            ++offers_;
+        }
+        wake_.notify_all();
+    }
+
+private:
+    [[noreturn]] void serve() {
+        for (std::uint64_t seen = 0;;) {
+            const auto deadline = std::chrono::steady_clock::now() + linger;
+            while (lingers_ && offers_ == seen && std::chrono::steady_clock::now() < deadline) {
+                std::this_thread::yield();
+            }
+            std::unique_lock lock(mutex_);
+            wake_.wait(lock, [&] { return offers_ != seen; });
+            seen = offers_;
+            const std::shared_ptr<Job> job = job_;
+            lock.unlock();
+            job->work();
+        }
+    }
+
+    std::mutex mutex_;
+    std::condition_variable wake_;
+    std::shared_ptr<Job> job_;
+    std::atomic<std::uint64_t> offers_ = 0;
+    bool lingers_ = false;
+};
+
+std::atomic<bool> forked;
+
+}  // namespace
+
+void parallel_for(std::uint64_t size, std::uint64_t grain, const Job::Body& body) {
+    if (size <= grain) {
+        if (size > 0) body(0, size);
+        return;
+    }
+    // Never destroyed, as its threads run until the process ends. A forked child has none of them.
+    static Pool* const pool = [] {
+        pthread_atfork(nullptr, nullptr, [] { forked = true; });
+        return new Pool;
+    }();
+    const auto job = std::make_shared<Job>(size, grain, body);
+    if (!forked) pool->offer(job);
+    job->work();
+    job->finish();
+}
+
+}  // namespace pumice

@@ -11,6 +11,7 @@
 #include "pumice/interface.hpp"
 #include "pumice/kernel.hpp"
 #include "pumice/shader.hpp"
+#include "pumice/texture.hpp"
 #include "pumice/timer.hpp"
 #include "pumice/type.hpp"
 #include "pumice/value.hpp"

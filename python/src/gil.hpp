@@ -1,0 +1,50 @@
+#pragma once
+
+// The rule for every binding: convert the arguments, then release the GIL around whatever touches
+// a device, a kernel or a compiler. Those have locks of their own, and a thread that holds one may
+// need the GIL, to drop an array or to check for Ctrl-C. So no thread waits for one with the GIL.
+//
+// Use these guards and not nanobind's. Python ends a daemon thread that asks for the GIL during
+// shutdown by unwinding its stack, which aborts the process in C++; these park the thread instead.
+
+#include <nanobind/nanobind.h>
+
+#include <utility>
+
+namespace pumice::python {
+
+/// Lets other Python threads run. The thread must hold the GIL.
+class WithoutGil {
+public:
+    WithoutGil();
+    ~WithoutGil();
+    WithoutGil(const WithoutGil&) = delete;
+    WithoutGil& operator=(const WithoutGil&) = delete;
+};
+
+/// Holds the GIL, on any thread, whether it had it or not.
+class WithGil {
+public:
+    WithGil();
+    ~WithGil();
+    WithGil(const WithGil&) = delete;
+    WithGil& operator=(const WithGil&) = delete;
+
+private:
+    PyThreadState* resumed_;
+    PyGILState_STATE state_{};
+};
+
+/// For `def`, when the function's arguments and result are all C++ values.
+using ReleasesGil = nanobind::call_guard<WithoutGil>;
+
+template <class Function>
+auto without_gil(Function&& function) {
+    const WithoutGil released;
+    return std::forward<Function>(function)();
+}
+
+/// Makes Ctrl-C interrupt waits, and the process wait at exit for threads that are in a driver.
+void install_thread_hooks();
+
+}  // namespace pumice::python

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compile/source.hpp"
 #include "pumice/interface.hpp"
 #include "pumice/shader_options.hpp"
 #include "spirv/program.hpp"
@@ -37,10 +38,12 @@ struct Request {
 /// A shader that has compiled. Any thread may use it.
 class Unit {
 public:
+    explicit Unit(Source source) : source_(std::move(source)) {}
     virtual ~Unit() = default;
 
-    virtual const std::string& name() const = 0;
-    virtual Language language() const = 0;
+    const Source& source() const { return source_; }
+    const std::string& name() const { return source_.name; }
+    Language language() const { return source_.language; }
     /// With the constants at their defaults, and the uses of all entry points together.
     virtual const Interface& interface() const = 0;
 
@@ -49,6 +52,9 @@ public:
     /// See Shader::spirv.
     virtual std::vector<std::uint32_t> module(std::string_view entry,
                                               const Record& constants) const = 0;
+
+private:
+    Source source_;
 };
 
 /// `source` is text, or the bytes of a SPIR-V module. A fault in it is a CompileError.

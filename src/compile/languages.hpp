@@ -1,0 +1,27 @@
+#pragma once
+
+// The front ends. Each compiles at once, and throws a CompileError for a fault in the source. None
+// knows of the disk cache, and none reads a file but through `source.files`.
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "compile/unit.hpp"
+
+namespace pumice::compile {
+
+std::shared_ptr<const Unit> compile_wgsl(Source source);
+std::shared_ptr<const Unit> compile_glsl(Source source);
+std::shared_ptr<const Unit> compile_spirv(Source source);
+/// Slang and HLSL.
+std::shared_ptr<const Unit> compile_slang(Source source);
+
+/// Text that changes whenever the Slang compiler does, found without loading it.
+std::string slang_identity();
+
+/// Runs `work` on a stack that is deep enough for a compiler's recursion over long expressions,
+/// whichever thread calls. Rethrows what it throws.
+void on_deep_stack(const std::function<void()>& work);
+
+}  // namespace pumice::compile

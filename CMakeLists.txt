@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.26)
+project(pumice VERSION 0.1.0 LANGUAGES C CXX)
+
+option(PUMICE_CLI "Build the pumice command" ON)
+option(PUMICE_PYTHON "Build the Python module" OFF)
+option(PUMICE_DEVELOP "Define tests, examples and benchmarks; make warnings errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+# Options are aggregates, and callers name only the members that they change.
+set(pumice_warnings -Wall -Wextra -Wno-missing-field-initializers)
+if(PUMICE_DEVELOP)
+    list(APPEND pumice_warnings -Werror)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(Python 3.12 REQUIRED COMPONENTS Interpreter
+             OPTIONAL_COMPONENTS Development.Module Development.SABIModule)
+
+include(cmake/dependencies.cmake)
+include(cmake/rust.cmake)
+include(cmake/slang.cmake)
+include(cmake/library.cmake)
+
+if(PUMICE_CLI)
+    find_package(CLI11 CONFIG REQUIRED)
+    file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+    if(sources)
+        add_executable(pumice_cli ${sources})
+        set_target_properties(pumice_cli PROPERTIES OUTPUT_NAME pumice)
+        # The command only parses arguments, and CLI11 is slow to optimize.
+        target_compile_options(pumice_cli PRIVATE ${pumice_warnings} -O0)
+        target_link_libraries(pumice_cli PRIVATE pumice CLI11::CLI11)
+    endif()
+endif()
+if(PUMICE_PYTHON)
+    include(cmake/python.cmake)
+endif()
+if(PUMICE_DEVELOP)
+    include(cmake/programs.cmake)
+endif()

@@ -1,0 +1,26 @@
+# The C and C++ libraries that the layers use.
+
+find_package(glslang CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(SPIRV-Headers CONFIG REQUIRED)
+find_package(SPIRV-Tools CONFIG REQUIRED)
+find_package(SPIRV-Tools-opt CONFIG REQUIRED)
+find_package(VulkanHeaders CONFIG REQUIRED)
+
+# A library that has no CMake package, or that is opened at run time: only its headers are needed.
+function(pumice_find_headers name header)
+    find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+    add_library(headers::${name} INTERFACE IMPORTED)
+    target_include_directories(headers::${name} INTERFACE ${${name}_INCLUDE_DIR})
+endfunction()
+
+pumice_find_headers(glfw GLFW/glfw3.h)
+pumice_find_headers(vma vma/vk_mem_alloc.h)
+pumice_find_headers(xxhash xxhash.h)
+find_library(xxhash_LIBRARY xxhash REQUIRED)
+target_link_libraries(headers::xxhash INTERFACE ${xxhash_LIBRARY})
+
+find_file(VULKAN_REGISTRY share/vulkan/registry/vk.xml
+          PATHS ${CMAKE_PREFIX_PATH} ENV CMAKE_PREFIX_PATH ENV VULKAN_SDK ${CMAKE_SYSTEM_PREFIX_PATH}
+          REQUIRED)
+find_file(SPIRV_REGISTRY spirv/unified1/spirv.json REQUIRED)

@@ -1,0 +1,13 @@
+# Script: writes OUTPUT, the source of pumice::embedded(), from FILES (each src/LAYER/shaders/NAME).
+
+set(code "#include \"support/embedded.hpp\"\n\n#include <stdexcept>\n#include <string>\n\n")
+string(APPEND code "std::string_view pumice::embedded(std::string_view name) {\n")
+foreach(path IN LISTS FILES)
+    string(REGEX REPLACE "^src/([^/]+)/shaders/" "\\1/" name ${path})
+    file(SIZE ${path} size)
+    file(READ ${path} bytes HEX)
+    string(REGEX REPLACE ".." "\\\\x\\0" bytes "${bytes}")
+    string(APPEND code "    if (name == \"${name}\") return {\"${bytes}\", ${size}};\n")
+endforeach()
+string(APPEND code "    throw std::logic_error(\"no embedded file \" + std::string(name));\n}\n")
+file(WRITE ${OUTPUT} "${code}")

@@ -1,0 +1,62 @@
+# libpumice: one object library for each folder of src/.
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+
+add_library(pumice SHARED)
+add_library(pumice::pumice ALIAS pumice)
+target_compile_features(pumice PUBLIC cxx_std_20)
+target_include_directories(pumice PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_options(pumice PRIVATE LINKER:-Bsymbolic-functions)
+target_link_libraries(pumice PRIVATE pumice_bridge)
+set_target_properties(pumice PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+# Defines pumice_NAME from src/NAME. The other arguments are the libraries that it may use.
+function(pumice_layer name)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+    if(NOT sources)
+        file(CONFIGURE OUTPUT ${generated}/empty.cpp CONTENT "")
+        set(sources ${generated}/empty.cpp)
+    endif()
+    add_library(pumice_${name} OBJECT ${sources})
+    target_include_directories(pumice_${name} PUBLIC include src)
+    target_compile_options(pumice_${name} PRIVATE ${pumice_warnings} -fno-semantic-interposition
+                                                  -fvisibility-inlines-hidden)
+    target_link_libraries(pumice_${name} PUBLIC ${ARGN})
+    target_link_libraries(pumice PRIVATE $<BUILD_INTERFACE:pumice_${name}>)
+endfunction()
+
+pumice_layer(support Threads::Threads ${CMAKE_DL_LIBS} headers::xxhash)
+pumice_layer(layout nlohmann_json::nlohmann_json)
+pumice_layer(spirv SPIRV-Headers::SPIRV-Headers SPIRV-Tools-opt)
+pumice_layer(compile glslang::glslang glslang::glslang-default-resource-limits headers::slang
+             headers::xxhash nlohmann_json::nlohmann_json)
+pumice_layer(vulkan Vulkan::Headers headers::vma headers::xxhash)
+pumice_layer(runtime)
+pumice_layer(image headers::glfw)
+pumice_layer(ops)
+pumice_layer(testfile)
+
+file(GLOB_RECURSE files RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*)
+list(FILTER files INCLUDE REGEX "^src/[^/]+/shaders/")
+add_custom_command(
+    OUTPUT ${generated}/embedded.cpp
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DOUTPUT=${generated}/embedded.cpp
+            -P cmake/embed.cmake
+    DEPENDS cmake/embed.cmake ${files}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    VERBATIM)
+target_sources(pumice_support PRIVATE ${generated}/embedded.cpp)
+target_compile_definitions(pumice_support PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
+
+set(registry_script ${PROJECT_SOURCE_DIR}/src/vulkan/registry.py)
+if(EXISTS ${registry_script})
+    add_custom_command(
+        OUTPUT ${generated}/registry.inc
+        COMMAND Python::Interpreter ${registry_script} ${VULKAN_REGISTRY} ${SPIRV_REGISTRY}
+                ${generated}/registry.inc
+        DEPENDS ${registry_script} ${VULKAN_REGISTRY} ${SPIRV_REGISTRY}
+        VERBATIM)
+    target_sources(pumice_vulkan PRIVATE ${generated}/registry.inc)
+endif()
+target_include_directories(pumice_vulkan PRIVATE ${generated})

@@ -1,0 +1,54 @@
+# Tests, examples and benchmarks. The targets of those names build each kind into programs/.
+
+find_package(benchmark CONFIG REQUIRED)
+find_package(GTest CONFIG REQUIRED)
+
+function(pumice_program kind name)
+    cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LIBRARIES")
+    add_executable(${name} EXCLUDE_FROM_ALL ${arg_SOURCES})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+    target_compile_options(${name} PRIVATE ${pumice_warnings})
+    target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
+    add_dependencies(${kind} ${name})
+endfunction()
+
+add_custom_target(tests)
+add_custom_target(examples)
+add_custom_target(benchmarks)
+
+add_library(test_main OBJECT EXCLUDE_FROM_ALL tests/main.cpp)
+target_compile_options(test_main PRIVATE ${pumice_warnings} -O0)
+target_link_libraries(test_main PUBLIC pumice GTest::gtest)
+
+# These layers are tested without a device, and link only the layers before them.
+set(deviceless support layout spirv compile)
+set(below "")
+foreach(layer ${deviceless} vulkan runtime image ops testfile)
+    if(layer IN_LIST deviceless)
+        list(APPEND below pumice_${layer})
+        set(libraries ${below} GTest::gtest_main $<$<STREQUAL:${layer},compile>:pumice_bridge>)
+    else()
+        set(libraries test_main)
+    endif()
+    file(GLOB sources CONFIGURE_DEPENDS tests/${layer}/*.cpp)
+    if(sources)
+        pumice_program(tests ${layer}_tests SOURCES ${sources} LIBRARIES ${libraries} GTest::gmock)
+        target_include_directories(${layer}_tests PRIVATE src tests)
+        target_compile_options(${layer}_tests PRIVATE -O0)
+    endif()
+endforeach()
+
+# Names a program after its source: examples/a/b.cpp is example_a_b.
+function(pumice_program_per_file kind folder prefix)
+    file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR}/${folder} CONFIGURE_DEPENDS
+         ${folder}/*.cpp)
+    foreach(source IN LISTS sources)
+        string(REGEX REPLACE "\\.cpp$" "" stem ${source})
+        string(MAKE_C_IDENTIFIER ${prefix}_${stem} name)
+        pumice_program(${kind} ${name} SOURCES ${folder}/${source} LIBRARIES pumice ${ARGN})
+    endforeach()
+endfunction()
+
+pumice_program_per_file(examples examples example)
+pumice_program_per_file(benchmarks bench bench
+                        Vulkan::Headers benchmark::benchmark Threads::Threads ${CMAKE_DL_LIBS})

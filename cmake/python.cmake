@@ -1,0 +1,24 @@
+# The extension module pumice._core.
+
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+set(package ${PROJECT_BINARY_DIR}/python/pumice)
+file(GLOB sources CONFIGURE_DEPENDS python/src/*.cpp)
+if(sources)
+    nanobind_add_module(pumice_python STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${sources})
+    set_target_properties(pumice_python PROPERTIES OUTPUT_NAME _core
+                                                   LIBRARY_OUTPUT_DIRECTORY ${package})
+    target_compile_options(pumice_python PRIVATE ${pumice_warnings})
+    target_link_libraries(pumice_python PRIVATE pumice)
+endif()
+
+# Links to the Python sources complete the package, so that the build tree can be imported.
+file(MAKE_DIRECTORY ${package})
+file(GLOB entries LIST_DIRECTORIES true CONFIGURE_DEPENDS python/pumice/*)
+list(FILTER entries EXCLUDE REGEX "__pycache__$")
+foreach(entry IN LISTS entries)
+    cmake_path(GET entry FILENAME name)
+    file(CREATE_LINK ${entry} ${package}/${name} SYMBOLIC)
+endforeach()

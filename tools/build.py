@@ -1,0 +1,65 @@
+"""The development build, in .dev/build."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import platform
+import subprocess
+import sys
+
+from .environment import BUILD, PREFIX, ROOT, SLANG, STATE, compiler
+
+
+def _settings() -> list[str]:
+    # Rust's copy of LLD links several times faster than the default linker.
+    lld = PREFIX / f"lib/rustlib/{platform.machine()}-unknown-linux-gnu/bin/gcc-ld"
+    link = f"-B{lld} -fuse-ld=lld -Wl,--allow-shlib-undefined"
+    settings = {
+        "CMAKE_BUILD_RPATH": PREFIX / "lib",
+        "CMAKE_C_COMPILER": compiler("cc"),
+        "CMAKE_CXX_COMPILER": compiler("c++"),
+        "CMAKE_CXX_COMPILER_LAUNCHER": PREFIX / "bin/ccache",
+        "CMAKE_CXX_FLAGS": "",
+        "CMAKE_EXE_LINKER_FLAGS": link,
+        "CMAKE_MODULE_LINKER_FLAGS": link,
+        "CMAKE_SHARED_LINKER_FLAGS": link,
+        "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
+        "CMAKE_LINK_DEPENDS_NO_SHARED": "ON",
+        "CMAKE_PREFIX_PATH": PREFIX,
+        "PUMICE_CARGO_DIR": STATE / "cargo",
+        "PUMICE_DEVELOP": "ON",
+        "PUMICE_PYTHON": "ON",
+        "PUMICE_SLANG_CACHE": SLANG,
+        "Python_EXECUTABLE": PREFIX / "bin/python",
+    }
+    return [f"-D{name}={value}" for name, value in settings.items()]
+
+
+def _configure() -> None:
+    """Runs CMake if the settings are new. Ninja reruns it for any other change."""
+    settings = _settings()
+    stamp = BUILD / "settings"
+    if stamp.exists() and stamp.read_text() == repr(settings):
+        return
+    command = ["cmake", "-S", str(ROOT), "-B", str(BUILD), "-GNinja", "--log-level=WARNING"]
+    subprocess.run(command + settings, stdout=sys.stderr, check=True)
+    stamp.write_text(repr(settings))
+
+
+def build(*targets: str) -> None:
+    """Brings the targets up to date: by default the library, the command and the Python module.
+
+    Progress goes to standard error, and nothing is printed when there is nothing to do.
+    """
+    BUILD.mkdir(parents=True, exist_ok=True)
+    with (BUILD / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        _configure()
+        command = ["ninja", f"-j{len(os.sched_getaffinity(0))}", *targets]
+        with subprocess.Popen(command, cwd=BUILD, stdout=subprocess.PIPE, text=True) as ninja:
+            for line in ninja.stdout or ():
+                if "Re-checking globbed" not in line and "no work to do" not in line:
+                    sys.stderr.write(line)
+    if ninja.returncode:
+        raise subprocess.CalledProcessError(ninja.returncode, "ninja")

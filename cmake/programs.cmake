@@ -38,6 +38,10 @@ foreach(layer ${deviceless} vulkan runtime image ops testfile)
     endif()
 endforeach()
 
+# compile_tests holds the compile layer itself, which looks for Slang beside its own binary.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+file(CREATE_LINK ${slang_root}/pumice-slang ${PROJECT_BINARY_DIR}/programs/pumice-slang SYMBOLIC)
+
 # Names a program after its source: examples/a/b.cpp is example_a_b.
 function(pumice_program_per_file kind folder prefix)
     file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR}/${folder} CONFIGURE_DEPENDS

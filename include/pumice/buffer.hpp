@@ -71,6 +71,13 @@ public:
     Array read() const;
     /// Reads into existing memory of the same shape, converting to its type.
     void read_into(const Array& destination) const;
+    template <class T>
+        requires(HostContainer<T> || HostObject<T>)
+    void read_into(T&& destination) const {
+        static_assert(std::is_lvalue_reference_v<T> || detail::is_span<std::remove_cvref_t<T>>,
+                      "The result would be lost in a temporary");
+        read_into(Array::of(std::forward<T>(destination)));
+    }
     /// The contents as of now, without waiting for them.
     Future read_async() const;
 

@@ -33,6 +33,13 @@ std::uint32_t size_of(Scalar scalar);
 /// The NumPy name: "float32", "uint8", "bool".
 std::string_view name_of(Scalar scalar);
 
+/// The largest type or array, in bytes.
+inline constexpr std::uint64_t max_type_size = std::uint64_t{1} << 48U;
+/// The deepest nesting of arrays and structs in a type, and of lists and records in a value.
+inline constexpr std::uint32_t max_type_depth = 64;
+/// The most members in a type, counting those of nested structs.
+inline constexpr std::uint32_t max_type_members = 1U << 16U;
+
 struct Type;
 using TypePtr = std::shared_ptr<const Type>;
 
@@ -53,6 +60,8 @@ struct Type {
     std::string name;
     /// Bytes from the start to the end, padding included. A run-time array counts as none.
     std::uint64_t size = 0;
+    /// Bytes from the start to the end of the last scalar.
+    std::uint64_t extent = 0;
 
     /// Of a scalar, or of the components of a vector or matrix.
     Scalar scalar = Scalar::u8;
@@ -70,10 +79,15 @@ struct Type {
     bool row_major = false;
     /// An array whose length is that of the data bound to it. Its `count` is 0.
     bool runtime_length = false;
+    /// What lies between the elements is not padding but other data, as in a slice with a step or
+    /// a row of a column-major matrix.
+    bool interleaved = false;
 
     std::vector<Member> members;
     /// Levels of nesting below this type.
     std::uint32_t depth = 0;
+    /// Members of this type and of the structs in it.
+    std::uint32_t total_members = 0;
 };
 
 struct ScalarOptions {
@@ -91,8 +105,12 @@ TypePtr matrix_type(TypePtr scalar, std::uint32_t rows, std::uint32_t columns, s
 /// No `count` makes a run-time array.
 TypePtr array_type(TypePtr element, std::optional<std::uint64_t> count, std::uint64_t stride,
                    std::string name = {});
-/// A `size` of 0 ends the struct with its last member.
+/// A `size` of 0 ends the struct with its last member. A member whose final padding holds the next
+/// one, as the scalar layout and HLSL's constant buffers allow, is cut short there.
 TypePtr struct_type(std::vector<Member> members, std::uint64_t size = 0, std::string name = {});
+
+/// Whether two types hold the same scalars at the same places, under the same member names.
+bool same_type(const Type& a, const Type& b);
 
 /// A place in a block: a type and where it starts. Indexing narrows it.
 class Layout {
@@ -102,7 +120,10 @@ public:
     /// The member at a path such as "lights[2].color". Vectors take `[i]` and `.x` to `.w`, and
     /// matrices `[row][column]`. A wrong path is a BindingError that lists what there is.
     Layout operator[](std::string_view path) const;
+    /// An element, a component or a row. A struct of one member stands for that member.
     Layout operator[](std::uint64_t index) const;
+    /// `count` of what an index gives, `step` apart.
+    Layout slice(std::uint64_t first, std::uint64_t count, std::uint64_t step = 1) const;
 
     /// From the start of the block.
     std::uint64_t offset() const { return offset_; }

@@ -44,6 +44,13 @@ public:
     Value(List value) : variant_(std::move(value)) {}
     Value(Record value) : variant_(std::move(value)) {}
     Value(const Resource& value) : variant_(value) {}
+    /// A container, a span or a described struct, as `Array::of` takes it: a variable is viewed,
+    /// not copied. Elements of `std::byte` make Bytes.
+    template <class T>
+        requires(HostContainer<T> || HostObject<T>)
+    Value(T&& data) : variant_(Array::of(std::forward<T>(data))) {
+        if constexpr (detail::ByteContainer<T>) variant_ = Bytes{std::get<Array>(variant_)};
+    }
     // NOLINTEND(google-explicit-constructor)
 
     /// The content if it is a T, else null.

@@ -1,0 +1,62 @@
+#include "layout/shapes.hpp"
+
+#include <algorithm>
+
+#include "support/checked.hpp"
+#include "support/text.hpp"
+
+namespace pumice::layout {
+
+Dimensions dimensions_of(const TypePtr& type) {
+    Dimensions result{type, {}, {}};
+    const auto add = [&](std::uint64_t count, std::uint64_t stride) {
+        result.shape.push_back(count);
+        result.strides.push_back(static_cast<std::int64_t>(stride));
+    };
+    for (const Type* level = type.get();
+         level->kind != Type::Kind::scalar && level->kind != Type::Kind::structure;
+         level = level->element.get()) {
+        if (level->kind == Type::Kind::matrix) {
+            add(level->count, level->row_major ? level->stride : level->element->size);
+            add(level->columns, level->row_major ? level->element->size : level->stride);
+        } else {
+            add(level->count, level->stride);
+        }
+        result.element = level->element;
+    }
+    return result;
+}
+
+TypePtr cut_to(const TypePtr& type, std::uint64_t room) {
+    if (type->size <= room || type->extent > room) return type;
+    auto cut = std::make_shared<Type>(*type);
+    cut->size = room;
+    return cut;
+}
+
+const Member* find_member(const Type& type, std::string_view name) {
+    const auto found = std::ranges::find(type.members, name, &Member::name);
+    return found == type.members.end() ? nullptr : &*found;
+}
+
+std::vector<std::string> member_names(const Type& type) {
+    std::vector<std::string> names;
+    names.reserve(type.members.size());
+    for (const Member& member : type.members) names.push_back(member.name);
+    return names;
+}
+
+std::uint64_t product(std::span<const std::uint64_t> shape) {
+    if (std::ranges::find(shape, 0U) != shape.end()) return 0;
+    std::uint64_t count = 1;
+    for (const std::uint64_t length : shape) count = checked_multiply(count, length);
+    return count;
+}
+
+std::string shape_text(std::span<const std::uint64_t> shape) {
+    std::vector<std::string> lengths;
+    for (const std::uint64_t length : shape) lengths.push_back(std::to_string(length));
+    return text::cat("(", text::join(lengths), shape.size() == 1 ? ",)" : ")");
+}
+
+}  // namespace pumice::layout

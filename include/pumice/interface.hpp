@@ -45,6 +45,12 @@ struct ByteRange {
     std::uint64_t end = endless;
 };
 
+/// A 32-bit word of a block that pumice fills in itself, whatever is bound to the block.
+struct Preset {
+    std::uint64_t offset = 0;
+    std::uint32_t value = 0;
+};
+
 /// One thing to bind: a descriptor, or the push constants. Arrays and structs of resources are
 /// listed leaf by leaf, with names such as "maps[2]" and "material.albedo".
 struct Parameter {
@@ -63,6 +69,9 @@ struct Parameter {
 
     /// Of a block: the type that the source declares, without any wrapper that a compiler adds.
     TypePtr type;
+    /// Of a block that holds Slang descriptor handles. Each handle is a parameter of its own, and
+    /// not a member of `type`; these words lead the shader to it.
+    std::vector<Preset> presets;
     ImageType image;
 
     /// What the code does, which may be less than the declaration allows. `used` also covers
@@ -90,11 +99,25 @@ struct EntryPoint {
     std::array<std::uint32_t, 3> workgroup_size{1, 1, 1};
 };
 
+/// A type whose values can be given for a Slang interface. A member of interface type is a struct
+/// of `type_id`, which takes `id`, and `payload`, which takes a value laid out as `type`.
+struct Implementation {
+    std::string interface_name;
+    std::uint32_t id = 0;
+    TypePtr type;
+};
+
 /// Everything that a shader declares, whether it is used or not.
 struct Interface {
     std::vector<EntryPoint> entry_points;
     std::vector<Parameter> parameters;
     std::vector<Constant> constants;
+    /// Slang's structs mix data and resources, which `parameters` lists apart. These are the paths
+    /// of both, in the order of the source. Empty for other languages.
+    std::vector<std::string> declaration_order;
+    std::vector<Implementation> implementations;
+    /// What the compiler had to say about the source, if anything.
+    std::string warnings;
 };
 
 }  // namespace pumice

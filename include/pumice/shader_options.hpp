@@ -15,6 +15,21 @@ std::string_view name_of(Language language);
 /// The language of this name, in any case. An Error that lists the names if there is none.
 Language language_named(std::string_view name);
 
+/// What only Slang and HLSL take.
+struct SlangOptions {
+    /// As for slangc: {"-fvk-use-scalar-layout", "-profile", "sm_6_6"}.
+    std::vector<std::string> arguments{};
+    /// The functions to compile; a generic one with its arguments, as "scale<float, 4>". If empty,
+    /// all that are marked `[shader(...)]` or `[numthreads(...)]`.
+    std::vector<std::string> entry_points{};
+    /// Types for the global `type_param`s and parameters of interface type, in order.
+    std::vector<std::string> specialize{};
+    /// The same for the entry points' generic parameters, and parameters of interface type.
+    std::vector<std::string> specialize_entry{};
+    /// Types to link for dynamic dispatch, each as "Type:Interface" or "Type:Interface=id".
+    std::vector<std::string> conformances{};
+};
+
 struct ShaderOptions {
     /// Found from the file's extension, or the text, if not given.
     std::optional<Language> language{};
@@ -23,6 +38,7 @@ struct ShaderOptions {
     std::vector<std::filesystem::path> include_dirs{};
     /// What messages call a shader that is given as text.
     std::string name{};
+    SlangOptions slang{};
 };
 
 }  // namespace pumice

@@ -40,6 +40,7 @@ if(PUMICE_CLI)
         set_target_properties(pumice_cli PROPERTIES OUTPUT_NAME pumice)
         # The command only parses arguments, and CLI11 is slow to optimize.
         target_compile_options(pumice_cli PRIVATE ${pumice_warnings} -O0)
+        target_compile_definitions(pumice_cli PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
         target_link_libraries(pumice_cli PRIVATE pumice CLI11::CLI11)
     endif()
 endif()

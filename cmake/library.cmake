@@ -7,7 +7,8 @@ add_library(pumice SHARED)
 add_library(pumice::pumice ALIAS pumice)
 target_compile_features(pumice PUBLIC cxx_std_20)
 target_include_directories(pumice PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_options(pumice PRIVATE LINKER:-Bsymbolic-functions)
+# The keys of the disk cache include the build id.
+target_link_options(pumice PRIVATE LINKER:-Bsymbolic-functions LINKER:--build-id)
 target_link_libraries(pumice PRIVATE pumice_bridge)
 set_target_properties(pumice PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 

@@ -9,6 +9,7 @@ function(pumice_program kind name)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
     target_compile_options(${name} PRIVATE ${pumice_warnings})
     target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
+    target_link_options(${name} PRIVATE LINKER:--build-id)
     add_dependencies(${kind} ${name})
 endfunction()
 

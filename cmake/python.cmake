@@ -11,7 +11,13 @@ if(sources)
     set_target_properties(pumice_python PROPERTIES OUTPUT_NAME _core
                                                    LIBRARY_OUTPUT_DIRECTORY ${package})
     target_compile_options(pumice_python PRIVATE ${pumice_warnings})
+    target_compile_definitions(pumice_python PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
     target_link_libraries(pumice_python PRIVATE pumice)
+
+    set(patterns ${PROJECT_SOURCE_DIR}/python/stub_patterns.txt)
+    nanobind_add_stub(pumice_stubs MODULE pumice._core OUTPUT ${package}/_core.pyi
+                      PYTHON_PATH ${PROJECT_BINARY_DIR}/python PATTERN_FILE ${patterns}
+                      DEPENDS pumice_python ${patterns} EXCLUDE_FROM_ALL)
 endif()
 
 # Links to the Python sources complete the package, so that the build tree can be imported.

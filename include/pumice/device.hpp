@@ -94,7 +94,7 @@ struct DeviceStats {
     std::uint64_t bytes_downloaded = 0;
     std::uint64_t memory = 0;  ///< Bytes that resources and the pool hold now, staging apart.
     std::uint64_t peak_memory = 0;
-    std::uint64_t staging_memory = 0;  ///< Never shrinks, so this is also its peak.
+    std::uint64_t peak_staging_memory = 0;
 };
 
 /// An open device. Work given to it runs as if in program order, and calls return before it has

@@ -15,8 +15,8 @@ class GraphState;
 ///
 /// Between `begin` and `end`, the calling thread's dispatches, copies and clears on the device are
 /// kept instead of run, each with the bindings it has then. A replay sees what its Buffers and
-/// Textures hold at the time, so write to them to change its inputs. Anything that moves data to
-/// or from the host cannot be recorded, and is an Error.
+/// Textures hold at the time, so write to them to change its inputs. Making a resource happens at
+/// once; anything else that moves data to or from the host cannot be recorded, and is an Error.
 class Graph {
 public:
     explicit Graph(const Device& device = {});

@@ -33,6 +33,8 @@ struct KernelOptions {
     Device device{};
     /// The subgroup size to run with; 0 for the device's usual one.
     std::uint32_t subgroup_size = 0;
+    /// False promises that the shader stays inside its buffers, so the device need not check.
+    bool bounds_checks = true;
 };
 
 /// One entry point of a shader, ready to run, with its bindings. Copies share the bindings.

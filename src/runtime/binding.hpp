@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "pumice/device.hpp"
+#include "pumice/interface.hpp"
+#include "pumice/value.hpp"
+#include "vulkan/descriptors.hpp"
+
+namespace pumice::runtime {
+
+/// The base of what a Resource handle refers to.
+class ResourceState {
+public:
+    virtual ~ResourceState() = default;
+
+    virtual const std::shared_ptr<vulkan::Context>& context() const = 0;
+    /// For messages: "a Buffer", "a Texture".
+    virtual std::string_view noun() const = 0;
+};
+
+/// A BindingError unless `resource`, which is given for `name`, is on this device.
+void require_same_device(const ResourceState& resource, const Device& device,
+                         std::string_view name);
+
+/// What one descriptor is bound to. Making one checks the value against the parameter, and it
+/// never changes afterwards, so that kernels can share it.
+class Binding {
+public:
+    /// A descriptor, and the objects that it names.
+    struct Argument {
+        vulkan::Descriptor descriptor;
+        std::shared_ptr<vulkan::Tracked> resource;
+        /// The sampler of a combined texture.
+        std::shared_ptr<vulkan::Tracked> sampler{};
+    };
+
+    explicit Binding(Value value) : value_(std::move(value)) {}
+    virtual ~Binding() = default;
+
+    /// The value that was bound.
+    const Value& value() const { return value_; }
+
+    /// Whether it stands for a host array. Then `argument` is called for each dispatch, to upload
+    /// it, and `write_back` after each one.
+    virtual bool live() const { return false; }
+    virtual Argument argument() const = 0;
+    virtual void write_back(const Argument& /*argument*/) const {}
+
+private:
+    Value value_;
+};
+
+using BindingPtr = std::shared_ptr<const Binding>;
+
+/// Binds `value` to a texture, a sampler or a texel buffer.
+BindingPtr bind_image(const Parameter& parameter, const Value& value, const Device& device);
+
+}  // namespace pumice::runtime

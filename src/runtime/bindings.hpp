@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pumice/device.hpp"
+#include "runtime/binding.hpp"
+#include "runtime/host_block.hpp"
+#include "runtime/names.hpp"
+#include "spirv/program.hpp"
+#include "vulkan/descriptors.hpp"
+
+namespace pumice::runtime {
+
+/// How a program's parameters map to descriptors and push constants.
+struct Signature {
+    /// Of `program`, only `parameters`, `slots` and the use of pointers matter.
+    Signature(std::string shader, const spirv::Program& program);
+
+    /// The program's, but blocks that alias each other have the uses of them all.
+    std::vector<Parameter> parameters;
+    Names names;
+    std::vector<vulkan::DescriptorSlot> slots;
+    /// For each descriptor, the parameters that can give it: one, unless blocks alias.
+    std::vector<std::vector<std::size_t>> descriptors;
+    /// For each parameter, its descriptor.
+    std::vector<std::optional<std::size_t>> descriptor_of;
+    std::optional<std::size_t> push_constants;
+    std::uint32_t push_constant_size = 0;
+    bool reads_pointers = false, writes_pointers = false;
+};
+
+/// What a program's parameters are bound to. Names are resolved and values checked when they are
+/// set, so that running again with the same bindings costs nothing here. Not thread-safe.
+class Bindings {
+public:
+    Bindings(std::shared_ptr<const Signature> signature, Device device,
+             vulkan::Engine engine = vulkan::Engine::compute);
+
+    const Signature& signature() const { return *signature_; }
+
+    /// See Kernel::set.
+    void set(const Record& values);
+    void set(std::string_view name, const Value& value);
+    /// Takes the bindings of `other`, whose parameters are the first ones of this signature.
+    void adopt(const Bindings& other);
+    Record values() const;
+
+    /// Uploads what needs it. A BindingError if something that is used has no value.
+    const vulkan::Arguments& prepare();
+    /// Follows each `prepare`, once the work is recorded: brings results back to host arrays.
+    void finish();
+
+private:
+    struct Slot {
+        /// A resource, or else `host`.
+        BindingPtr binding;
+        HostBlock host;
+        /// The descriptor as it stands; with no resource when it is to be made again.
+        Binding::Argument argument;
+
+        bool bound() const { return binding || !host.pieces().empty(); }
+        bool live() const { return binding ? binding->live() : host.live(); }
+    };
+    /// A checked value that waits for the others of its call.
+    struct Change {
+        std::size_t parameter = 0;
+        BindingPtr binding;
+        std::optional<Piece> piece;
+    };
+
+    void stage(std::string_view name, const Value& value);
+    void commit();
+    template <class Stage>
+    void change(const Stage& stage_all);
+    void check_complete() const;
+    void check_live_arrays() const;
+    void add_descriptor(std::size_t descriptor);
+    std::optional<std::size_t> giver_of(std::size_t descriptor) const;
+
+    std::shared_ptr<const Signature> signature_;
+    Device device_;
+    vulkan::Engine engine_;
+    std::vector<Slot> slots_;
+    std::vector<Change> changes_;
+    vulkan::Arguments arguments_;
+    bool complete_ = false, current_ = false, live_ = false;
+};
+
+}  // namespace pumice::runtime

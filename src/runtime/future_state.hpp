@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "pumice/array.hpp"
+#include "pumice/future.hpp"
+#include "vulkan/transfer.hpp"
+
+namespace pumice::runtime {
+
+class FutureState {
+public:
+    /// `finish` reads the snapshot into an array. It runs once, when the result is first wanted.
+    using Finish = std::function<Array(const vulkan::Snapshot&)>;
+    FutureState(vulkan::Snapshot snapshot, Finish finish);
+
+    bool done();
+    Array result();
+
+private:
+    std::mutex mutex_;
+    std::optional<vulkan::Snapshot> snapshot_;
+    Finish finish_;
+    Array result_;
+};
+
+}  // namespace pumice::runtime

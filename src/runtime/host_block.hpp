@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "layout/packing.hpp"
+#include "pumice/device.hpp"
+#include "pumice/interface.hpp"
+#include "vulkan/memory.hpp"
+
+namespace pumice::runtime {
+
+/// A host value that is bound to a block, or to a member of one.
+struct Piece {
+    /// Checks `value` against the place, and copies it unless it is an Array.
+    Piece(const Parameter& parameter, const Layout& place, std::string_view name,
+          const Value& value, const Device& device);
+
+    /// The value, in a form that can be bound again.
+    Value value() const;
+
+    std::string name;
+    std::uint64_t offset = 0, size = 0;
+    /// It gives the block's run-time array, and so covers everything from `offset` on.
+    bool endless = false;
+
+    /// A copied value, packed.
+    std::vector<std::byte> bytes;
+    /// The memory that its pointers lead to.
+    std::vector<vulkan::MemoryPtr> pointees;
+
+    /// An array, which is read at each dispatch and written back if the shader writes there.
+    struct Live {
+        Array array;
+        layout::Packing packing;
+        std::optional<layout::Unpacking> unpacking;
+    };
+    std::optional<Live> live;
+};
+
+/// The contents of a block that is bound from host values. Later pieces cover earlier ones.
+class HostBlock {
+public:
+    void set(Piece piece);
+    void clear() { pieces_.clear(); }
+
+    const std::vector<Piece>& pieces() const { return pieces_; }
+    bool live() const;
+
+    /// A member that the shader uses and that has no value, if there is one.
+    std::optional<Layout> first_missing(const Parameter& parameter, const Layout& block) const;
+
+    std::uint64_t size(const Parameter& parameter) const;
+    /// Checks that the arrays, as they are now, can be packed.
+    void recheck() const;
+    /// The block's bytes from `offset` on.
+    void pack(std::uint64_t offset, std::span<std::byte> out) const;
+
+    /// The block, in new memory.
+    vulkan::MemoryPtr upload(const Parameter& parameter, const Device& device) const;
+    /// Stores in the arrays what the shader wrote to `memory`.
+    void write_back(vulkan::Memory& memory) const;
+
+private:
+    bool covers(std::uint64_t begin, std::uint64_t end) const;
+
+    std::vector<Piece> pieces_;
+};
+
+}  // namespace pumice::runtime

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+
+#include "pumice/kernel.hpp"
+#include "runtime/bindings.hpp"
+#include "spirv/program.hpp"
+#include "vulkan/pipeline.hpp"
+
+namespace pumice::runtime {
+
+/// A program on a device: the part of a kernel that its clones share.
+class Executable {
+public:
+    Executable(Shader shader, KernelOptions options, spirv::Program program);
+
+    /// Splits a grid that is beyond the device's limit.
+    void dispatch(const vulkan::Arguments& arguments, const std::array<std::uint64_t, 3>& groups);
+    void dispatch_indirect(const vulkan::Arguments& arguments, const Buffer& counts);
+
+    const Shader shader;
+    const KernelOptions options;
+    const spirv::Program program;
+    const std::shared_ptr<const Signature> signature;
+
+private:
+    std::shared_ptr<vulkan::Pipeline> make_pipeline(const spirv::Program& code,
+                                                    const Signature& layout) const;
+    void dispatch_in_parts(vulkan::Arguments arguments, const std::array<std::uint64_t, 3>& groups);
+
+    std::array<std::uint32_t, 3> max_groups_;
+    std::shared_ptr<vulkan::Pipeline> pipeline_;
+    /// Made when a grid first needs splitting.
+    std::mutex part_mutex_;
+    std::shared_ptr<vulkan::Pipeline> part_pipeline_;
+};
+
+class KernelState {
+public:
+    explicit KernelState(std::shared_ptr<Executable> executable)
+        : executable(std::move(executable)),
+          bindings(this->executable->signature, this->executable->options.device) {}
+
+    const std::shared_ptr<Executable> executable;
+    /// Held from binding to write-back, so that threads can share a kernel through `run`.
+    std::mutex mutex;
+    Bindings bindings;
+};
+
+/// A Kernel that runs `program`, a rewriting of `kernel`'s own, and starts with its bindings. The
+/// rewriting may have added parameters after the others, which are bound by name as usual.
+Kernel rewritten(const Kernel& kernel, spirv::Program program);
+
+}  // namespace pumice::runtime

@@ -1,0 +1,114 @@
+#pragma once
+
+// Vulkan's functions, fetched at run time so that pumice loads on a machine with no driver.
+
+#define VK_NO_PROTOTYPES
+#include <vulkan/vulkan_core.h>
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace pumice::vulkan {
+
+#define PUMICE_INSTANCE_FUNCTIONS(X)                                    \
+    X(CreateDebugUtilsMessengerEXT)                                     \
+    X(CreateDevice)                                                     \
+    X(EnumerateDeviceExtensionProperties)                               \
+    X(EnumeratePhysicalDevices)                                         \
+    X(GetDeviceProcAddr)                                                \
+    X(GetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV) \
+    X(GetPhysicalDeviceCooperativeMatrixPropertiesKHR)                  \
+    X(GetPhysicalDeviceFeatures2)                                       \
+    X(GetPhysicalDeviceFormatProperties)                                \
+    X(GetPhysicalDeviceImageFormatProperties)                           \
+    X(GetPhysicalDeviceMemoryProperties)                                \
+    X(GetPhysicalDeviceProperties)                                      \
+    X(GetPhysicalDeviceProperties2)                                     \
+    X(GetPhysicalDeviceQueueFamilyProperties)
+
+#define PUMICE_DEVICE_FUNCTIONS(X)         \
+    X(AllocateCommandBuffers)              \
+    X(AllocateDescriptorSets)              \
+    X(BeginCommandBuffer)                  \
+    X(CmdBindDescriptorSets)               \
+    X(CmdBindPipeline)                     \
+    X(CmdCopyBuffer)                       \
+    X(CmdDispatch)                         \
+    X(CmdDispatchIndirect)                 \
+    X(CmdFillBuffer)                       \
+    X(CmdPipelineBarrier)                  \
+    X(CmdPushConstants)                    \
+    X(CmdPushDescriptorSetWithTemplateKHR) \
+    X(CmdResetQueryPool)                   \
+    X(CmdWriteTimestamp)                   \
+    X(CreateCommandPool)                   \
+    X(CreateComputePipelines)              \
+    X(CreateDescriptorPool)                \
+    X(CreateDescriptorSetLayout)           \
+    X(CreateDescriptorUpdateTemplate)      \
+    X(CreatePipelineCache)                 \
+    X(CreatePipelineLayout)                \
+    X(CreateQueryPool)                     \
+    X(CreateSemaphore)                     \
+    X(CreateShaderModule)                  \
+    X(DestroyCommandPool)                  \
+    X(DestroyDescriptorPool)               \
+    X(DestroyDescriptorSetLayout)          \
+    X(DestroyDescriptorUpdateTemplate)     \
+    X(DestroyDevice)                       \
+    X(DestroyPipeline)                     \
+    X(DestroyPipelineCache)                \
+    X(DestroyPipelineLayout)               \
+    X(DestroyQueryPool)                    \
+    X(DestroySemaphore)                    \
+    X(DestroyShaderModule)                 \
+    X(DeviceWaitIdle)                      \
+    X(EndCommandBuffer)                    \
+    X(GetBufferDeviceAddress)              \
+    X(GetDeviceQueue)                      \
+    X(GetPipelineCacheData)                \
+    X(GetQueryPoolResults)                 \
+    X(GetSemaphoreCounterValue)            \
+    X(QueueSubmit)                         \
+    X(ResetCommandPool)                    \
+    X(ResetDescriptorPool)                 \
+    X(SetDebugUtilsObjectNameEXT)          \
+    X(UpdateDescriptorSetWithTemplate)     \
+    X(WaitSemaphores)
+
+#define PUMICE_DECLARE_FUNCTION(name) PFN_vk##name name = nullptr;
+
+/// A function of an extension that is absent or off is null.
+struct InstanceApi {
+    PFN_vkGetInstanceProcAddr GetInstanceProcAddr = nullptr;
+    PUMICE_INSTANCE_FUNCTIONS(PUMICE_DECLARE_FUNCTION)
+};
+
+/// One device's own entry points, which skip the loader's dispatch.
+struct DeviceApi {
+    VkDevice device = VK_NULL_HANDLE;
+    PUMICE_DEVICE_FUNCTIONS(PUMICE_DECLARE_FUNCTION)
+};
+
+#undef PUMICE_DECLARE_FUNCTION
+
+/// Throws a DeviceError: "Cannot <action>: <what the result means>".
+[[noreturn]] void fail(VkResult result, std::string_view action);
+
+inline void check(VkResult result, std::string_view action) {
+    if (result < VK_SUCCESS) fail(result, action);
+}
+
+/// Runs Vulkan's two-call protocol: `list(&count, items)`. Items start as copies of `blank`.
+template <class T, class List>
+std::vector<T> enumerate(const List& list, std::string_view action, const T& blank = {}) {
+    std::uint32_t count = 0;
+    check(list(&count, nullptr), action);
+    std::vector<T> items(count, blank);
+    check(list(&count, items.data()), action);
+    items.resize(count);
+    return items;
+}
+
+}  // namespace pumice::vulkan

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "pumice/device.hpp"
+#include "vulkan/api.hpp"
+#include "vulkan/physical.hpp"
+#include "vulkan/pool.hpp"
+#include "vulkan/stream.hpp"
+
+namespace pumice::vulkan {
+
+/// An open device. Every resource holds a reference to it.
+class Context {
+public:
+    static std::shared_ptr<Context> open(std::string_view selector, const DeviceOptions& options);
+    /// Those that are open now.
+    static std::vector<std::shared_ptr<Context>> all();
+
+    Context(Physical physical, const DeviceOptions& options);
+    Context(const Context&) = delete;
+    Context& operator=(const Context&) = delete;
+    ~Context();
+
+    const Physical& physical() const { return physical_; }
+    const DeviceInfo& info() const { return physical_.info; }
+    const DeviceApi& api() const { return device_.api; }
+    Stream& stream() { return stream_; }
+    Pool& pool() { return pool_; }
+    bool has_null_descriptors() const { return null_descriptors_; }
+
+    /// Names an object for debuggers and profilers.
+    void label(VkObjectType type, void* handle, const std::string& name) const;
+
+    void count_upload(std::uint64_t bytes) { uploaded_ += bytes; }
+    void count_download(std::uint64_t bytes) { downloaded_ += bytes; }
+    DeviceStats stats();
+
+private:
+    struct LogicalDevice {
+        explicit LogicalDevice(const Physical& physical);
+        LogicalDevice(const LogicalDevice&) = delete;
+        LogicalDevice& operator=(const LogicalDevice&) = delete;
+        ~LogicalDevice();
+
+        DeviceApi api;
+    };
+
+    Physical physical_;
+    bool null_descriptors_;
+    LogicalDevice device_;
+    Stream stream_;
+    Pool pool_;
+    std::atomic<std::uint64_t> uploaded_ = 0, downloaded_ = 0;
+};
+
+}  // namespace pumice::vulkan

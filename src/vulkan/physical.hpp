@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pumice/device.hpp"
+#include "vulkan/api.hpp"
+#include "vulkan/features.hpp"
+
+namespace pumice::vulkan {
+
+/// A device before it is opened.
+struct Physical {
+    VkPhysicalDevice handle = VK_NULL_HANDLE;
+    DeviceInfo info;
+    VkPhysicalDeviceProperties properties{};
+    /// The version in use: the device's own, or `newest_version`.
+    std::uint32_t version = 0;
+    std::shared_ptr<const Features> features;
+    std::uint32_t queue_family = 0;
+    VkQueueFamilyProperties queue{};
+    /// 0 without VK_KHR_push_descriptor.
+    std::uint32_t max_push_descriptors = 0;
+    /// Shared memory that the driver keeps for cooperative matrices of workgroup scope.
+    std::uint32_t matrix_shared_memory = 0;
+};
+
+/// `disabled` names features to leave off, beside those of `PUMICE_DISABLE`.
+std::vector<Physical> physical_devices(std::span<const std::string> disabled = {});
+
+/// See Device's constructor.
+Physical choose_device(std::string_view selector, std::span<const std::string> disabled);
+
+}  // namespace pumice::vulkan

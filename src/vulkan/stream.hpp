@@ -1,0 +1,113 @@
+#pragma once
+
+// A device's one queue, as a sequence of numbered batches.
+//
+// Commands go into the open batch, which is submitted when it has enough commands or enough work,
+// or when someone waits for it. One timeline semaphore tells which batches are done. The lock is
+// held to record and to submit, and never to wait.
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pumice/device.hpp"
+#include "vulkan/encoder.hpp"
+#include "vulkan/physical.hpp"
+#include "vulkan/recording.hpp"
+
+namespace pumice::vulkan {
+
+class Stream {
+public:
+    Stream(Context& context, const DeviceApi& api, const Physical& physical);
+    Stream(const Stream&) = delete;
+    Stream& operator=(const Stream&) = delete;
+    ~Stream();
+
+    /// Calls `encode(Encoder&)` under the lock, and returns the ticket of its batch. It must not
+    /// call back into the stream, nor drop a resource. Waits if too many batches are in flight.
+    /// If this thread is recording a graph, the commands go there.
+    template <class Encode>
+    Ticket record(const Encode& encode) {
+        if (Recording* graph = Recording::active()) {
+            encode(graph->encoder_for(*context_));
+            return 0;
+        }
+        std::unique_lock lock = acquire();
+        encode(open_ ? *open_ : open_batch());
+        return finish_command(lock);
+    }
+
+    /// Submits the open batch, then this graph.
+    void replay(Recording& graph);
+
+    void flush();
+    /// Submits the batch if it is still open, and waits for it.
+    void wait(Ticket ticket);
+    void sync();
+    /// Whether the batch has finished. Never submits.
+    bool done(Ticket ticket);
+
+    Usage usage_of(const Tracked& resource);
+    /// Notes that shaders may reach this resource by its address. From now on it shares one Usage
+    /// with all such resources, and with every command that follows pointers.
+    void expose(Tracked& resource);
+
+    /// Calls `destroy` once this batch is done. `bytes` is the memory that it then frees.
+    void retire(Ticket ticket, std::function<void(Context&)> destroy, std::uint64_t bytes = 0);
+    /// Waits this long at most for what is submitted, and never throws.
+    void drain(std::chrono::nanoseconds patience) noexcept;
+    /// Drops the open batch, waits for the others, and destroys all that was retired.
+    void close() noexcept;
+
+    void add_stats(DeviceStats& stats);
+
+private:
+    /// Throws the device's first error, if it has had one.
+    std::unique_lock<std::mutex> acquire();
+    Encoder& open_batch();
+    Ticket finish_command(std::unique_lock<std::mutex>& lock);
+    void submit(VkCommandBuffer graph = VK_NULL_HANDLE);
+    void after_submit(std::unique_lock<std::mutex>& lock);
+    void block_until(Ticket ticket);
+    void note_completed(Ticket ticket);
+    void collect();
+    [[noreturn]] void lose(VkResult result, std::string_view action);
+
+    Context* context_;
+    const DeviceApi* api_;
+    std::uint32_t queue_family_;
+    bool spins_;
+    VkQueue queue_ = VK_NULL_HANDLE;
+    VkSemaphore timeline_ = VK_NULL_HANDLE;
+
+    std::mutex mutex_;
+    Sequence sequence_;
+    std::unique_ptr<Encoder> open_;
+    std::uint32_t open_commands_ = 0;
+    std::uint32_t batch_limit_;
+    std::deque<std::unique_ptr<Encoder>> in_flight_;
+    std::vector<std::unique_ptr<Encoder>> spare_;
+    std::multimap<Ticket, std::function<void(Context&)>> retired_;
+    std::atomic<Ticket> submitted_ = 0, completed_ = 0;
+
+    /// Work that was lost would leave wrong results behind, so the first failure is final.
+    std::once_flag losing_;
+    std::string loss_;
+    std::atomic<bool> lost_ = false;
+};
+
+/// See pumice::set_interrupt_check.
+void set_interrupt_check(void (*check)());
+/// Runs that check. Long loops call it, with no device lock held.
+void check_interrupt();
+
+}  // namespace pumice::vulkan

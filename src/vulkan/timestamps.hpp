@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "vulkan/api.hpp"
+#include "vulkan/tracked.hpp"
+
+namespace pumice::vulkan {
+
+/// Two readings of the device's clock. See Timer.
+class Timestamps : public Tracked {
+public:
+    explicit Timestamps(std::shared_ptr<Context> context);
+    ~Timestamps() override;
+
+    void start();
+    void stop();
+    double seconds();
+
+private:
+    VkQueryPool queries_ = VK_NULL_HANDLE;
+    std::mutex mutex_;
+    /// The batch that takes the second reading; 0 while running.
+    Ticket stopped_ = 0;
+};
+
+}  // namespace pumice::vulkan

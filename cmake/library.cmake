@@ -12,6 +12,12 @@ target_link_options(pumice PRIVATE LINKER:-Bsymbolic-functions LINKER:--build-id
 target_link_libraries(pumice PRIVATE pumice_bridge)
 set_target_properties(pumice PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
+if(PUMICE_OLD_LIBSTDCXX)
+    add_library(old_libstdcxx STATIC cmake/old_libstdcxx.cpp)
+    target_link_options(old_libstdcxx INTERFACE LINKER:--exclude-libs,libold_libstdcxx.a)
+    target_link_libraries(pumice PUBLIC $<BUILD_INTERFACE:old_libstdcxx>)
+endif()
+
 # Defines pumice_NAME from src/NAME. The other arguments are the libraries that it may use.
 function(pumice_layer name)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
@@ -50,6 +56,8 @@ add_custom_command(
 target_sources(pumice_support PRIVATE ${generated}/embedded.cpp)
 target_compile_definitions(pumice_support PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
 
+# The generated files that sources include, for tools that read the sources without building.
+add_custom_target(pumice_generated)
 set(registry_script ${PROJECT_SOURCE_DIR}/src/vulkan/registry.py)
 if(EXISTS ${registry_script})
     add_custom_command(
@@ -58,6 +66,7 @@ if(EXISTS ${registry_script})
                 ${generated}/registry.inc
         DEPENDS ${registry_script} ${VULKAN_REGISTRY} ${SPIRV_REGISTRY}
         VERBATIM)
-    target_sources(pumice_vulkan PRIVATE ${generated}/registry.inc)
+    target_sources(pumice_generated PRIVATE ${generated}/registry.inc)
+    add_dependencies(pumice_vulkan pumice_generated)
 endif()
 target_include_directories(pumice_vulkan PRIVATE ${generated})

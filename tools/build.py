@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import fcntl
-import os
 import platform
 import subprocess
 import sys
 
-from .environment import BUILD, PREFIX, ROOT, SLANG, STATE, compiler
+from .environment import BUILD, CORES, PREFIX, PYTHON, ROOT, SLANG, STATE, compiler, run
 
 
 def _settings() -> list[str]:
@@ -29,9 +28,10 @@ def _settings() -> list[str]:
         "CMAKE_PREFIX_PATH": PREFIX,
         "PUMICE_CARGO_DIR": STATE / "cargo",
         "PUMICE_DEVELOP": "ON",
+        "PUMICE_OLD_LIBSTDCXX": "ON",
         "PUMICE_PYTHON": "ON",
         "PUMICE_SLANG_CACHE": SLANG,
-        "Python_EXECUTABLE": PREFIX / "bin/python",
+        "Python_EXECUTABLE": PYTHON,
     }
     return [f"-D{name}={value}" for name, value in settings.items()]
 
@@ -42,8 +42,7 @@ def _configure() -> None:
     stamp = BUILD / "settings"
     if stamp.exists() and stamp.read_text() == repr(settings):
         return
-    command = ["cmake", "-S", str(ROOT), "-B", str(BUILD), "-GNinja", "--log-level=WARNING"]
-    subprocess.run(command + settings, stdout=sys.stderr, check=True)
+    run("cmake", "-S", ROOT, "-B", BUILD, "-GNinja", "--log-level=WARNING", *settings)
     stamp.write_text(repr(settings))
 
 
@@ -56,10 +55,10 @@ def build(*targets: str) -> None:
     with (BUILD / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         _configure()
-        command = ["ninja", f"-j{len(os.sched_getaffinity(0))}", *targets]
+        command = ["ninja", f"-j{CORES}", *targets]
         with subprocess.Popen(command, cwd=BUILD, stdout=subprocess.PIPE, text=True) as ninja:
             for line in ninja.stdout or ():
                 if "Re-checking globbed" not in line and "no work to do" not in line:
                     sys.stderr.write(line)
     if ninja.returncode:
-        raise subprocess.CalledProcessError(ninja.returncode, "ninja")
+        raise subprocess.CalledProcessError(ninja.returncode, command)

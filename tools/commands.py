@@ -3,21 +3,86 @@
 from __future__ import annotations
 
 import os
+import signal
 import subprocess
+import sys
+from pathlib import Path
+from typing import Callable, NoReturn
 
 from .build import build
-from .environment import activate
+from .environment import PYTHON, ROOT, activate, prepare
+from .lint import lint
+from .testing import test
+
+USAGE = """\
+usage: ./dev COMMAND [ARGUMENT...]
+
+  demo                 run a shader, name the device and check the result
+  test [ARGUMENT...]   run the tests, or those named: tests/layout, tests/python -k buffer
+  lint [FILE...]       check formatting, types and common faults
+  build [TARGET...]    build the library, the command and the Python module, or the targets
+  bench [ARGUMENT...]  run the benchmarks
+  wheel                make a self-contained wheel in dist/
+  run CMD...           run a command here, with pumice and its python on the path
+
+Each first brings the toolchain and the build, both in .dev/, up to date."""
+
+
+def _become(*command: str | Path) -> NoReturn:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which exec would pass on.
+    try:
+        os.execvp(command[0], command)
+    except OSError as error:
+        sys.exit(f"dev: cannot run {command[0]}: {error.strerror}")
+
+
+def _demo(*arguments: str) -> None:
+    build()
+    _become(PYTHON, ROOT / "examples/demo.py", *arguments)
+
+
+def _bench(*arguments: str) -> None:
+    build("all", "benchmarks")
+    _become(PYTHON, ROOT / "bench/run.py", *arguments)
+
+
+def _wheel() -> None:
+    build("all", "pumice_stubs")
+    os.chdir(ROOT)
+    _become(PYTHON, "-m", "tools.wheel")
+
+
+def _run(*command: str) -> None:
+    build()
+    _become(*command)
+
+
+COMMANDS: dict[str, Callable[..., int | None]] = {
+    "demo": _demo,
+    "test": test,
+    "lint": lint,
+    "build": build,
+    "bench": _bench,
+    "wheel": _wheel,
+    "run": _run,
+}
 
 
 def main(arguments: list[str]) -> int:
-    command, *rest = arguments
-    activate()
+    """Runs one command and returns the exit status."""
+    name, *rest = arguments or [""]
+    if name in ("-h", "--help", "help"):
+        print(USAGE)
+        return 0
+    if name not in COMMANDS or (name == "run" and not rest) or (name == "wheel" and rest):
+        print(USAGE, file=sys.stderr)
+        return 2
     try:
-        if command == "build":
-            build(*rest)
-        elif command == "run":
-            build()
-            os.execvp(rest[0], rest)
+        prepare()
+        activate()
+        return COMMANDS[name](*rest) or 0
     except subprocess.CalledProcessError as error:
-        return error.returncode
-    return 0
+        print(f"dev: {error.cmd[0]} failed with status {error.returncode}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

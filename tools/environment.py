@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
 import platform
+import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -15,14 +21,64 @@ PREFIX = (STATE / "env").resolve()
 CACHE = (STATE / "ccache").resolve()
 SLANG = (STATE / "slang").resolve()
 
+PYTHON = PREFIX / "bin/python"
+LICENSES = PREFIX / "pumice/licenses"
+CORES = len(os.sched_getaffinity(0))
+
 
 def compiler(name: str) -> Path:
     """The path of a program of the environment's GCC or binutils."""
     return PREFIX / "bin" / f"{platform.machine()}-conda-linux-gnu-{name}"
 
 
+def run(*command: str | Path, cwd: Path = ROOT) -> None:
+    """Runs a step of the set-up. Standard output is kept for what the user asked for."""
+    subprocess.run(command, cwd=cwd, stdout=sys.stderr, check=True)
+
+
+def output(*command: str | Path, cwd: Path = ROOT) -> str:
+    """Runs a command and returns what it prints."""
+    return subprocess.check_output(command, cwd=cwd, text=True)
+
+
+def _install(packages: list[str]) -> None:
+    tool = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
+    if tool:
+        verb = "install" if (PREFIX / "conda-meta").exists() else "create"
+        run(tool, verb, "-y", "-p", PREFIX, "--override-channels", "-c", "conda-forge", *packages)
+        return
+    venv = STATE / "rattler"
+    run(sys.executable, "-m", "venv", "--clear", venv)
+    run(venv / "bin/python", "-m", "pip", "install", "--quiet", "py-rattler")
+    run(venv / "bin/python", "-m", "tools.rattler_install", PREFIX, *packages)
+    shutil.rmtree(venv)
+
+
+def _keep_licenses() -> None:
+    """Copies each package's licence, for the wheel, out of a download cache that may be emptied."""
+    for path in (PREFIX / "conda-meta").glob("*.json"):
+        record = json.loads(path.read_text())
+        source = Path(record["extracted_package_dir"], "info/licenses")
+        if source.is_dir():
+            shutil.copytree(source, LICENSES / record["name"], dirs_exist_ok=True)
+
+
+def prepare() -> None:
+    """Installs the packages of environment.yml, unless that very list has been installed."""
+    listing = (ROOT / "environment.yml").read_text().partition("dependencies:")[2]
+    packages = re.findall(r"^\s*- (\S+)", listing, re.MULTILINE)
+    stamp = PREFIX / "pumice" / hashlib.sha256(" ".join(packages).encode()).hexdigest()
+    if stamp.exists():
+        return
+    print(f"Installing the toolchain in {PREFIX}", file=sys.stderr)
+    STATE.mkdir(exist_ok=True)
+    _install(packages)
+    _keep_licenses()
+    stamp.touch()
+
+
 def _prepend(name: str, *paths: Path, default: str = "") -> None:
-    rest = os.environ.get(name, default)
+    rest = os.environ.get(name) or default
     os.environ[name] = os.pathsep.join([*map(str, paths), *([rest] if rest else [])])
 
 
@@ -36,9 +92,9 @@ def activate() -> None:
         CCACHE_DIR=str(CACHE),
         CCACHE_BASEDIR=str(ROOT),
         CCACHE_NOHASHDIR="1",
+        CXX=str(compiler("c++")),
         PUMICE_PROGRAMS=str(PROGRAMS),
         PUMICE_SOURCE_DIR=str(ROOT),
     )
-    os.environ[f"CARGO_TARGET_{platform.machine().upper()}_UNKNOWN_LINUX_GNU_LINKER"] = str(
-        compiler("cc")
-    )
+    linker = f"CARGO_TARGET_{platform.machine().upper()}_UNKNOWN_LINUX_GNU_LINKER"
+    os.environ[linker] = str(compiler("cc"))

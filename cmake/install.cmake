@@ -1,0 +1,41 @@
+# What `cmake --install` installs, and, as the component "wheel", what a Python wheel holds.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(programs "")
+if(TARGET pumice_cli)
+    set(programs pumice_cli)
+    file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    set_target_properties(pumice_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/../lib")
+endif()
+# glslang and the others stay where the build found them.
+set_target_properties(pumice PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+
+set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/pumice)
+install(TARGETS pumice EXPORT pumice INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS ${programs})
+install(DIRECTORY include/pumice TYPE INCLUDE)
+install(DIRECTORY ${slang_root}/pumice-slang TYPE LIB)
+install(FILES LICENSE TYPE DOC)
+install(DIRECTORY ${slang_root}/licenses/ DESTINATION ${CMAKE_INSTALL_DOCDIR}/slang)
+install(EXPORT pumice NAMESPACE pumice:: FILE pumice-config.cmake DESTINATION ${config_dir})
+write_basic_package_version_file(pumice-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/pumice-config-version.cmake DESTINATION ${config_dir})
+
+if(TARGET pumice_python)
+    if(NOT SKBUILD)
+        set(SKBUILD_SCRIPTS_DIR pumice-${PROJECT_VERSION}.data/scripts)
+    endif()
+    set(wheel COMPONENT wheel EXCLUDE_FROM_ALL)
+    set_target_properties(pumice_python PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+    install(TARGETS pumice_python LIBRARY DESTINATION pumice ${wheel})
+    install(TARGETS pumice ${programs}
+            LIBRARY DESTINATION pumice/lib ${wheel} NAMELINK_SKIP
+            RUNTIME DESTINATION pumice/bin ${wheel})
+    install(DIRECTORY python/pumice DESTINATION . ${wheel} PATTERN __pycache__ EXCLUDE)
+    install(FILES ${package}/_core.pyi DESTINATION pumice ${wheel})
+    install(DIRECTORY ${slang_root}/pumice-slang DESTINATION pumice/lib ${wheel})
+    install(DIRECTORY ${slang_root}/licenses/ DESTINATION pumice/licenses/slang ${wheel})
+    install(PROGRAMS cmake/launcher.py RENAME pumice DESTINATION ${SKBUILD_SCRIPTS_DIR} ${wheel})
+endif()

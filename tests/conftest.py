@@ -1,0 +1,36 @@
+"""What holds for every Python test: fixed seeds, a private cache and no validation message."""
+
+import os
+import tempfile
+
+import hypothesis
+import pytest
+
+hypothesis.settings.register_profile("pumice", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("pumice")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--again", action="store_true", help="leave out the tests marked 'once'")
+
+
+def pytest_configure(config):
+    cache = tempfile.TemporaryDirectory()
+    config.add_cleanup(cache.cleanup)
+    os.environ["PUMICE_CACHE_DIR"] = cache.name
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("again"):
+        items[:] = [item for item in items if not item.get_closest_marker("once")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(call):
+    """Fails a test that passes while the validation layer complains: pytest would hide that."""
+    report = yield
+    errors = dict(report.sections).get(f"Captured stderr {call.when}", "")
+    if report.passed and "pumice: validation:" in errors:
+        report.outcome = "failed"
+        report.longrepr = "Vulkan validation reported a fault"
+    return report

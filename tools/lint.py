@@ -1,0 +1,135 @@
+"""./dev lint: runs the formatters and linters, skipping what has passed with the same content."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from .build import build
+from .environment import BUILD, CACHE, CORES, ROOT, STATE, compiler, output
+
+PASSED = CACHE / "lint"
+
+
+@dataclass
+class Check:
+    """A command, and everything that its verdict depends on. Paths start at the root."""
+
+    command: list[str]
+    inputs: Sequence[str]
+    flags: str = ""
+
+    def stamp(self) -> Path:
+        digests = [(name, _digest(name)) for name in sorted({*self.inputs, "environment.yml"})]
+        key = repr((self.command, self.flags, digests)).replace(str(ROOT), "")
+        return PASSED / hashlib.sha256(key.encode()).hexdigest()
+
+
+@functools.cache
+def _digest(name: str) -> str:
+    return hashlib.sha256(Path(name).read_bytes()).hexdigest()
+
+
+@functools.cache
+def _includes(name: str) -> list[str]:
+    """The project's files that a C++ file includes directly."""
+    folders = (os.path.dirname(name), "include", "src", "tests", f"{BUILD}/generated")
+    headers = re.findall(r'^#include ["<](.+?)[">]', Path(name).read_text(), re.MULTILINE)
+    paths = (os.path.join(folder, header) for header in headers for folder in folders)
+    return [os.path.relpath(path) for path in paths if os.path.isfile(path)]
+
+
+def _with_includes(name: str) -> list[str]:
+    found = [name]
+    for path in found:
+        found.extend(header for header in _includes(path) if header not in found)
+    return found
+
+
+def _cpp_checks(files: list[str]) -> Iterator[Check]:
+    if sources := [name for name in files if name.endswith((".cpp", ".hpp"))]:
+        build("pumice_generated")
+        yield Check(["clang-format", "--dry-run", "-Werror", *sources], [*sources, ".clang-format"])
+        # Warnings are GCC's business. Its <stddef.h> and the like stand in for Clang's own.
+        builtins = output(compiler("c++"), "-print-file-name=include").strip()
+        flags = ["--extra-arg=-w", f"--extra-arg=-idirafter{builtins}"]
+        for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+            if (name := os.path.relpath(entry["file"])) in sources:
+                command = ["clang-tidy", "--quiet", f"-p={BUILD}", *flags, name]
+                yield Check(command, [*_with_includes(name), ".clang-tidy"], entry["command"])
+
+
+def _python_checks(files: list[str], tree: list[str]) -> Iterator[Check]:
+    def python(names: list[str], *folders: str) -> list[str]:
+        return [n for n in names if n.startswith(folders) and n.endswith((".py", ".pyi", "dev"))]
+
+    if sources := python(files, ""):
+        inputs = [*sources, "pyproject.toml"]
+        yield Check(["ruff", "check", "--quiet", *sources], inputs)
+        yield Check(["ruff", "format", "--quiet", "--diff", *sources], inputs)
+    if python(files, "cmake/", "src/", "tools/"):
+        scripts = python(tree, "cmake/", "src/", "tools/")
+        command = ["mypy", f"--cache-dir={STATE}/mypy/scripts", *scripts]
+        yield Check(command, [*scripts, "pyproject.toml"])
+    if python(files, "python/"):
+        build("pumice_stubs")
+        stubs = os.path.relpath(BUILD / "python/pumice/_core.pyi")
+        command = ["mypy", f"--cache-dir={STATE}/mypy/package", "-p", "pumice"]
+        yield Check(command, [*python(tree, "python/"), stubs, "pyproject.toml"])
+
+
+def _rust_checks(files: list[str], tree: list[str]) -> Iterator[Check]:
+    if any(name.startswith("rust/") for name in files):
+        crate = [name for name in tree if name.startswith("rust/")]
+        manifest = "--manifest-path=rust/Cargo.toml"
+        yield Check(["cargo", "fmt", manifest, "--check"], crate)
+        target = f"--target-dir={STATE}/cargo"
+        yield Check(
+            ["cargo", "clippy", "-q", "--release", manifest, target, "--", "-Dwarnings"], crate
+        )
+
+
+def _passes(check: Check) -> bool:
+    stamp = check.stamp()
+    if stamp.exists():
+        return True
+    result = subprocess.run(
+        check.command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    if result.returncode:
+        print(f"== {check.command[0]}\n{result.stdout}", flush=True)
+    else:
+        stamp.touch()
+    return result.returncode == 0
+
+
+def _listed(*paths: str) -> list[str]:
+    """The files at or under the paths that git tracks or would."""
+    names = output("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", *paths)
+    return sorted(name for name in set(names.split("\0")) if (ROOT / name).is_file())
+
+
+def lint(*paths: str) -> int:
+    """Checks the files and folders, or else the whole tree, and returns the exit status."""
+    for path in paths:
+        if not os.path.exists(path):
+            raise SystemExit(f"dev: no such file: {path}")
+    tree, files = _listed(), _listed(*map(os.path.abspath, paths))
+    os.chdir(ROOT)
+    # On PYTHONPATH, mypy would take the package for an installed one, and not report its faults.
+    del os.environ["PYTHONPATH"]
+    os.environ["MYPYPATH"] = str(BUILD / "python")
+    PASSED.mkdir(parents=True, exist_ok=True)
+    checks = [*_rust_checks(files, tree), *_python_checks(files, tree), *_cpp_checks(files)]
+    with ThreadPoolExecutor(CORES) as pool:
+        failures = list(pool.map(_passes, checks)).count(False)
+    print(f"lint: {failures} of {len(checks)} checks failed" if failures else "lint: clean")
+    return 1 if failures else 0

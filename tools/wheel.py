@@ -28,7 +28,6 @@ INCLUDED_PACKAGES = (
     "cli11",
     "glfw",
     "glslang",
-    "libstdcxx-devel_linux-64",
     "libvulkan-headers",
     "nanobind",
     "nlohmann_json",

@@ -17,7 +17,8 @@ if(sources)
     set(patterns ${PROJECT_SOURCE_DIR}/python/stub_patterns.txt)
     nanobind_add_stub(pumice_stubs MODULE pumice._core OUTPUT ${package}/_core.pyi
                       PYTHON_PATH ${PROJECT_BINARY_DIR}/python PATTERN_FILE ${patterns}
-                      DEPENDS pumice_python ${patterns} EXCLUDE_FROM_ALL)
+                      DEPENDS pumice_python ${patterns})
+    set_target_properties(pumice_stubs PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
 # Links to the Python sources complete the package, so that the build tree can be imported.

@@ -1,0 +1,87 @@
+"""Runs a compute shader on your data, on any Vulkan GPU or the CPU.
+
+    kernel = pumice.Kernel(pumice.Shader.load("double.wgsl"))
+    kernel.run(len(values), data=values)  # The NumPy array now holds the result.
+
+Importing opens no device.
+"""
+
+from pumice._core import (
+    Buffer,
+    Constant,
+    CooperativeMatrixShape,
+    Device,
+    DeviceInfo,
+    DeviceLimits,
+    DeviceStats,
+    EntryPoint,
+    Future,
+    Graph,
+    Interface,
+    Kernel,
+    Layout,
+    Parameter,
+    Resource,
+    Shader,
+    Timer,
+    __version__,
+    devices,
+    record,
+    sync,
+    validation_messages,
+)
+
+__all__ = [
+    "BindingError",
+    "Buffer",
+    "CompileError",
+    "Constant",
+    "CooperativeMatrixShape",
+    "Device",
+    "DeviceError",
+    "DeviceInfo",
+    "DeviceLimits",
+    "DeviceStats",
+    "EntryPoint",
+    "Error",
+    "FeatureError",
+    "Future",
+    "Graph",
+    "Interface",
+    "Kernel",
+    "Layout",
+    "LimitError",
+    "Parameter",
+    "Resource",
+    "Shader",
+    "Timer",
+    "__version__",
+    "devices",
+    "record",
+    "sync",
+    "validation_messages",
+]
+
+
+class Error(Exception):
+    """The base of pumice's errors, and itself that of a file that cannot be read or written."""
+
+
+class CompileError(Error):
+    """The shader is not valid. The message gives file, line, column and the source line."""
+
+
+class BindingError(Error):
+    """A name or a value does not fit what the shader or the resource declares."""
+
+
+class LimitError(Error):
+    """Something is larger than the device, or pumice, allows."""
+
+
+class DeviceError(Error):
+    """There is no such device, or it is out of memory or lost."""
+
+
+class FeatureError(DeviceError):
+    """The device lacks a feature, a format or a cooperative-matrix shape."""

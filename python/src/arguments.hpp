@@ -1,0 +1,63 @@
+#pragma once
+
+// The kinds of argument and result that several classes share.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "pumice/device.hpp"
+#include "pumice/value.hpp"
+
+namespace pumice::python {
+
+namespace nb = nanobind;
+
+inline bool is_anything(PyObject*) { return true; }
+
+/// Declares a parameter or result type that the stubs show as `hint`, but that takes any object, so
+/// that the binding can say what is wrong with it.
+#define PUMICE_HINTED(Name, hint)                               \
+    class Name : public nb::object {                            \
+        NB_OBJECT_DEFAULT(Name, nb::object, hint, is_anything)  \
+        explicit Name(nb::object from) : nb::object(std::move(from)) {} \
+    }
+
+PUMICE_HINTED(AnyObject, "typing.Any");
+PUMICE_HINTED(CountLike, "typing.SupportsIndex");
+PUMICE_HINTED(ShapeLike, "typing.SupportsIndex | collections.abc.Sequence[typing.SupportsIndex]");
+PUMICE_HINTED(DTypeLike, "numpy.typing.DTypeLike");
+PUMICE_HINTED(NamedValues, "collections.abc.Mapping[str, typing.Any]");
+PUMICE_HINTED(IntTuple, "tuple[int, ...]");
+PUMICE_HINTED(NumpyDType, "numpy.dtype[typing.Any]");
+PUMICE_HINTED(NumpyArray, "numpy.typing.NDArray[typing.Any]");
+
+/// What `device=` takes. Declare it as `"device"_a = nb::none()`.
+using DeviceLike = std::optional<std::variant<Device, std::int64_t, std::string>>;
+/// The default device for None; for a name or an index, an opening that all such calls share. Call
+/// it without the GIL.
+Device to_device(const DeviceLike& device);
+
+/// An integer that is not negative. `what` names it in a TypeError or ValueError.
+std::uint64_t to_count(nb::handle number, std::string_view what);
+/// One count, or a sequence of them.
+Shape to_shape(nb::handle shape, std::string_view what);
+/// A mapping from names to values. None is an empty one.
+Record to_record(nb::handle mapping, std::string_view what);
+
+IntTuple to_tuple(const Shape& shape);
+/// Bytes that are not UTF-8, as a file's name or a line of it may hold, are escaped.
+nb::str to_text(std::string_view text);
+std::string type_name_of(nb::handle object);
+/// "Name(a=1, b=2)", from the properties of the object's class.
+nb::str repr_of_properties(nb::handle self);
+
+}  // namespace pumice::python

@@ -1,0 +1,38 @@
+#include "pumice/error.hpp"
+
+#include <exception>
+
+#include "arguments.hpp"
+#include "bindings.hpp"
+
+namespace pumice::python {
+namespace {
+
+/// The classes are those of the package's __init__.py.
+void raise_as(const char* name, const Error& error) {
+    PyErr_SetObject(nb::module_::import_("pumice").attr(name).ptr(), to_text(error.what()).ptr());
+}
+
+}  // namespace
+
+void bind_errors() {
+    nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+        try {
+            std::rethrow_exception(thrown);
+        } catch (const CompileError& error) {
+            raise_as("CompileError", error);
+        } catch (const BindingError& error) {
+            raise_as("BindingError", error);
+        } catch (const LimitError& error) {
+            raise_as("LimitError", error);
+        } catch (const FeatureError& error) {
+            raise_as("FeatureError", error);
+        } catch (const DeviceError& error) {
+            raise_as("DeviceError", error);
+        } catch (const Error& error) {
+            raise_as("Error", error);
+        }
+    });
+}
+
+}  // namespace pumice::python

@@ -1,0 +1,22 @@
+#include "bindings.hpp"
+#include "gil.hpp"
+
+NB_MODULE(_core, module) {
+    using namespace pumice::python;
+    module.doc() = "The compiled part of pumice. Import its names from `pumice`.";
+    module.attr("__version__") = PUMICE_VERSION;
+    // What a daemon thread or a traceback still holds at exit is no leak.
+    nb::set_leak_warnings(false);
+
+    bind_errors();
+    install_thread_hooks();
+    bind_device(module);
+    bind_layout(module);
+    bind_interface(module);
+    bind_future(module);
+    bind_buffer(module);
+    bind_shader(module);
+    bind_kernel(module);
+    bind_timer(module);
+    bind_graph(module);
+}

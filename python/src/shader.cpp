@@ -1,0 +1,120 @@
+#include "pumice/shader.hpp"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/vector.h>
+
+#include <filesystem>
+#include <vector>
+
+#include "arguments.hpp"
+#include "bindings.hpp"
+#include "convert.hpp"
+#include "gil.hpp"
+#include "support/text.hpp"
+
+namespace pumice::python {
+namespace {
+
+using namespace nb::literals;
+using Paths = std::vector<std::filesystem::path>;
+
+PUMICE_HINTED(Source, "str | collections.abc.Buffer");
+
+/// Python's spelling of a value is the shader's, but for booleans and None.
+std::string macro_text(nb::handle value) {
+    if (value.is_none()) return {};
+    if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value) ? "1" : "0";
+    return nb::str(value).c_str();
+}
+
+ShaderOptions to_options(const std::optional<std::string>& language, nb::handle defines,
+                         const Paths& include_dirs) {
+    ShaderOptions options{.include_dirs = include_dirs};
+    if (language) options.language = language_named(*language);
+    if (defines.is_none()) return options;
+    if (!nb::hasattr(defines, "keys")) {
+        throw nb::type_error(
+            text::cat("defines must be a dict, not ", type_name_of(defines), ".").c_str());
+    }
+    for (const nb::handle name : defines.attr("keys")()) {
+        options.defines[nb::str(name).c_str()] = macro_text(defines[name]);
+    }
+    return options;
+}
+
+void construct(Shader* self, const Source& source, const std::optional<std::string>& language,
+               const NamedValues& defines, const Paths& include_dirs, const std::string& name) {
+    ShaderOptions options = to_options(language, defines, include_dirs);
+    options.name = name;
+    nb::bytes code;
+    if (nb::isinstance<nb::str>(source)) {
+        code = nb::bytes(source.attr("encode")());
+    } else if (PyObject_CheckBuffer(source.ptr()) != 0) {
+        code = nb::bytes(source);
+        options.language = options.language.value_or(Language::spirv);
+    } else {
+        throw nb::type_error(text::cat("A Shader is made from text or SPIR-V bytes, not from ",
+                                       type_name_of(source), ". For a file, use Shader.load.")
+                                 .c_str());
+    }
+    const std::string_view view(code.c_str(), code.size());
+    without_gil([&] { new (self) Shader(view, options); });
+}
+
+Shader load(const std::filesystem::path& path, const std::optional<std::string>& language,
+            const NamedValues& defines, const Paths& include_dirs) {
+    const ShaderOptions options = to_options(language, defines, include_dirs);
+    return without_gil([&] { return Shader::load(path, options); });
+}
+
+Buffer buffer(const Shader& shader, std::string_view name, const AnyObject& value,
+              const std::optional<CountLike>& count, const DeviceLike& device) {
+    const auto contents = value.is_none() ? std::nullopt : std::optional(to_value(value));
+    const auto length = count ? std::optional(to_count(*count, "count")) : std::nullopt;
+    return without_gil([&] { return shader.buffer(name, contents, length, to_device(device)); });
+}
+
+nb::bytes spirv(const Shader& shader, const std::optional<std::string>& entry,
+                const NamedValues& constants) {
+    const Record values = to_record(constants, "constants");
+    const auto words = without_gil([&] { return shader.spirv(entry.value_or(""), values); });
+    return nb::bytes(words.data(), words.size() * sizeof(words[0]));
+}
+
+}  // namespace
+
+void bind_shader(nb::module_& module) {
+    nb::class_<Shader>(module, "Shader",
+                       "A compiled and validated shader. It belongs to no device, and needs none.")
+        .def("__init__", construct, "source"_a, "language"_a = nb::none(),
+             "defines"_a.none() = nb::dict(), "include_dirs"_a = nb::tuple(), nb::kw_only(),
+             "name"_a = "",
+             "Unless `language` says otherwise, text with `#version` is GLSL, text with "
+             "`[numthreads` or `[shader(` is Slang, other text is WGSL, and bytes are SPIR-V. "
+             "`name` is what messages call it.")
+        .def_static("load", load, "path"_a, "language"_a = nb::none(),
+                    "defines"_a.none() = nb::dict(), "include_dirs"_a = nb::tuple(),
+                    "The language is that of the file's extension. Includes are found beside the "
+                    "including file, then in `include_dirs`.")
+        .def_prop_ro(
+            "name", [](const Shader& self) { return to_text(self.name()); },
+            "What messages call it: the file's path, or a stand-in.")
+        .def_prop_ro("language", [](const Shader& self) { return name_of(self.language()); })
+        .def_prop_ro("interface", &Shader::interface,
+                     "Its entry points, parameters and constants.")
+        .def("layout", &Shader::layout, "name"_a, ReleasesGil(),
+             "The layout of a block, or of a member, by any name that would bind it.")
+        .def("buffer", buffer, "name"_a, "value"_a = nb::none(), "count"_a = nb::none(),
+             "device"_a = nb::none(),
+             "A Buffer laid out as that block, holding `value` or zeros. A run-time array in it has "
+             "`count` elements, or as many as `value` has.")
+        .def("spirv", spirv, "entry"_a = nb::none(), "constants"_a.none() = nb::dict(),
+             "A module for other Vulkan programs, with the sets and bindings of the source. With "
+             "no `entry` it holds every entry point.")
+        .def("__repr__", [](const Shader& self) {
+            return to_text(
+                text::cat("<pumice.Shader ", self.name(), ", ", name_of(self.language()), ">"));
+        });
+}
+
+}  // namespace pumice::python

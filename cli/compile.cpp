@@ -1,0 +1,43 @@
+#include <filesystem>
+#include <span>
+
+#include "command.hpp"
+#include "interrupt.hpp"
+#include "options.hpp"
+#include "pumice/files.hpp"
+
+namespace pumice::cli {
+namespace {
+
+class Compile : public Command {
+public:
+    void declare(Arguments& arguments) override {
+        shader_.declare(arguments);
+        entry_.declare(arguments);
+        arguments.push_back(
+            {"-o,--output", "FILE", &output_, "Where to write; without it, only check the shader"});
+    }
+
+    int run() override {
+        std::error_code missing;
+        if (std::filesystem::equivalent(shader_.path, output_, missing)) {
+            throw UsageError("--output would replace the shader itself, '" + output_ + "'.");
+        }
+        const Record constants = entry_.constants();
+        const std::vector<std::uint32_t> words = shader_.load().spirv(entry_.name, constants);
+        const CleanStop clean_stop;
+        if (!output_.empty()) write_file(output_, std::as_bytes(std::span(words)));
+        return 0;
+    }
+
+private:
+    ShaderArguments shader_;
+    EntryArguments entry_;
+    std::string output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> compile_command() { return std::make_unique<Compile>(); }
+
+}  // namespace pumice::cli

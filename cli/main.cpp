@@ -1,0 +1,113 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <exception>
+#include <new>
+
+#include "command.hpp"
+#include "interrupt.hpp"
+#include "options.hpp"
+#include "output.hpp"
+
+namespace pumice::cli {
+namespace {
+
+constexpr int fault_status = 1;
+constexpr int usage_status = 2;
+
+struct Entry {
+    const char* name;
+    const char* summary;
+    std::unique_ptr<Command> command;
+};
+
+std::vector<Entry> commands() {
+    std::vector<Entry> all;
+    all.push_back({"run", "Run a compute shader on .npy and JSON files", run_command()});
+    all.push_back({"inspect", "Show a shader's entry points, resources and layouts", inspect_command()});
+    all.push_back({"compile", "Check a shader, and write its SPIR-V", compile_command()});
+    all.push_back({"devices", "List the devices, with their limits and features", devices_command()});
+    return all;
+}
+
+/// Adds an Argument to a subcommand, in the way that its target's type asks.
+struct Declaration {
+    CLI::App& app;
+    const Argument& argument;
+
+    CLI::Option* operator()(bool* target) const {
+        return app.add_flag(argument.names, *target, argument.help);
+    }
+    CLI::Option* operator()(std::vector<std::string>* target) const {
+        const auto keep = [target](const CLI::results_t& values) {
+            *target = values;
+            return true;
+        };
+        CLI::Option* option = app.add_option(argument.names, keep, argument.help)->take_all();
+        return option->get_positional() ? option->expected(1, -1)->allow_extra_args() : option;
+    }
+    template <class T>
+    CLI::Option* operator()(T* target) const {
+        const std::string name = argument.names.substr(argument.names.rfind(',') + 1);
+        const auto keep = [target, name](const CLI::results_t& values) {
+            if constexpr (std::is_same_v<T, std::string>) {
+                *target = values.back();
+            } else if constexpr (std::is_same_v<T, std::optional<double>>) {
+                *target = parse_real(values.back(), name);
+            } else {
+                *target = parse_count(values.back(), name);
+            }
+            return true;
+        };
+        return app.add_option(argument.names, keep, argument.help);
+    }
+};
+
+void declare(CLI::App& app, const Entry& entry) {
+    CLI::App& subcommand = *app.add_subcommand(entry.name, entry.summary);
+    Arguments arguments;
+    entry.command->declare(arguments);
+    for (const Argument& argument : arguments) {
+        CLI::Option* option = std::visit(Declaration{subcommand, argument}, argument.target);
+        option->type_name(argument.placeholder)->required(option->get_positional());
+    }
+}
+
+int dispatch(int argc, char** argv) {
+    CLI::App app("Runs a compute shader on your data.", "pumice");
+    app.set_version_flag("--version", "pumice " PUMICE_VERSION);
+    app.require_subcommand(0, 1);
+    const std::vector<Entry> entries = commands();
+    for (const Entry& entry : entries) declare(app, entry);
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+        return app.exit(request);
+    } catch (const CLI::ParseError& error) {
+        throw UsageError(error.what());
+    }
+    for (const Entry& entry : entries) {
+        if (app.got_subcommand(entry.name)) return entry.command->run();
+    }
+    print_error(app.help());
+    return usage_status;
+}
+
+}  // namespace
+}  // namespace pumice::cli
+
+int main(int argc, char** argv) {
+    using namespace pumice::cli;
+    try {
+        return dispatch(argc, argv);
+    } catch (const Interrupted&) {
+        stop_as_interrupted();
+    } catch (const UsageError& error) {
+        print_error("pumice: " + std::string(error.what()) + "\nSee --help.");
+        return usage_status;
+    } catch (const std::bad_alloc&) {
+        print_error("pumice: Out of host memory.");
+    } catch (const std::exception& error) {
+        print_error("pumice: " + std::string(error.what()));
+    }
+    return fault_status;
+}

@@ -1,0 +1,171 @@
+#include "options.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include "output.hpp"
+#include "pumice/error.hpp"
+#include "pumice/json.hpp"
+#include "support/text.hpp"
+
+namespace pumice::cli {
+namespace {
+
+std::string_view trimmed(std::string_view text) {
+    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+    return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+    std::vector<std::string_view> items;
+    for (;;) {
+        const std::size_t end = text.find_first_of(separators);
+        items.push_back(trimmed(text.substr(0, end)));
+        if (end == std::string_view::npos) return items;
+        text.remove_prefix(end + 1);
+    }
+}
+
+/// The number that the whole of `text` spells.
+template <class Number, class... Base>
+std::optional<Number> number_in(std::string_view text, Base... base) {
+    if (text.starts_with('+')) text.remove_prefix(1);
+    Number number{};
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base...);
+    return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+std::optional<Value> scalar_in(std::string_view text) {
+    const std::string word = text::lower(text);
+    if (word == "true" || word == "false") return word == "true";
+    if (const auto number = number_in<std::int64_t>(word)) return *number;
+    const bool hexadecimal = word.starts_with("0x");
+    if (const auto number =
+            number_in<std::uint64_t>(text.substr(hexadecimal ? 2 : 0), hexadecimal ? 16 : 10)) {
+        return *number;
+    }
+    if (const auto number = number_in<double>(word)) return *number;
+    return std::nullopt;
+}
+
+Value parse_value(std::string_view text, const std::string& what) {
+    if (text.starts_with('[') || text.starts_with('{')) {
+        try {
+            return parse_json(text, what);
+        } catch (const Error& error) {
+            throw UsageError(error.what());
+        }
+    }
+    List items;
+    for (const std::string_view item : split(text, ",")) {
+        const std::optional<Value> scalar = scalar_in(item);
+        if (!scalar) {
+            throw UsageError(text::cat(what, ": '", item,
+                                       "' is not a number. Give a number, true or false, several "
+                                       "of these with commas between, or JSON."));
+        }
+        items.push_back(*scalar);
+    }
+    return items.size() == 1 ? items.front() : Value(std::move(items));
+}
+
+}  // namespace
+
+std::uint64_t parse_count(std::string_view text, std::string_view option) {
+    if (const auto count = number_in<std::uint64_t>(text)) return *count;
+    throw UsageError(text::cat(option, ": '", text, "' is not a whole number from 0 to 2^64 - 1."));
+}
+
+double parse_real(std::string_view text, std::string_view option) {
+    if (const auto number = number_in<double>(text)) return *number;
+    throw UsageError(text::cat(option, ": '", text, "' is not a number."));
+}
+
+Shape parse_counts(std::string_view text, std::string_view option) {
+    Shape counts;
+    // "0x10" is no grid of 0 by 10.
+    for (const std::string_view item : split(text, text.starts_with("0x") ? "," : ",x")) {
+        counts.push_back(parse_count(item, option));
+    }
+    return counts;
+}
+
+std::vector<Assignment> parse_assignments(const std::vector<std::string>& items,
+                                          std::string_view option) {
+    std::vector<Assignment> assignments;
+    for (const std::string_view item : items) {
+        const std::size_t sign = item.find('=');
+        if (sign == 0 || sign >= item.size() - 1) {
+            throw UsageError(text::cat(option, " takes a name, '=' and a value, not '", item, "'."));
+        }
+        const std::string_view name = trimmed(item.substr(0, sign));
+        for (const Assignment& earlier : assignments) {
+            if (earlier.first == name) throw UsageError(text::cat(option, " names '", name, "' twice."));
+        }
+        assignments.emplace_back(name, item.substr(sign + 1));
+    }
+    return assignments;
+}
+
+Record parse_values(const std::vector<std::string>& items, std::string_view option) {
+    Record values;
+    for (const auto& [name, value] : parse_assignments(items, option)) {
+        values.emplace_back(name, parse_value(trimmed(value), text::cat(option, " ", name)));
+    }
+    return values;
+}
+
+void ShaderArguments::declare(Arguments& arguments) {
+    arguments.push_back({"shader", "FILE", &path, "WGSL, GLSL, Slang, HLSL or SPIR-V"});
+    arguments.push_back({"--language", "NAME", &language, "If the file's extension does not say"});
+    arguments.push_back({"-D,--define", "NAME[=TEXT]", &defines, "Define a macro, by default as 1"});
+    arguments.push_back({"-I,--include-dir", "DIR", &include_dirs, "Look for includes here too"});
+}
+
+ShaderOptions ShaderArguments::options() const {
+    ShaderOptions options{.include_dirs = {include_dirs.begin(), include_dirs.end()}};
+    for (const std::string& define : defines) {
+        const std::size_t sign = define.find('=');
+        options.defines[define.substr(0, sign)] =
+            sign == std::string::npos ? "1" : define.substr(sign + 1);
+    }
+    try {
+        if (!language.empty()) options.language = language_named(language);
+    } catch (const Error& error) {
+        throw UsageError(error.what());
+    }
+    return options;
+}
+
+Shader ShaderArguments::load() const {
+    Shader shader = Shader::load(path, options());
+    if (!shader.interface().warnings.empty()) print_error(shader.interface().warnings);
+    return shader;
+}
+
+void EntryArguments::declare(Arguments& arguments) {
+    arguments.push_back({"--entry", "NAME", &name, "The entry point, if there are several"});
+    arguments.push_back({"--constant", "NAME=VALUE", &constant_items,
+                         "Set a specialization or override constant"});
+}
+
+void DeviceArgument::declare(Arguments& arguments) {
+    arguments.push_back({"--device", "DEVICE", &selector, "An index, gpu, cpu, or part of a name"});
+}
+
+void KernelArguments::declare(Arguments& arguments) {
+    shader.declare(arguments);
+    entry.declare(arguments);
+    device.declare(arguments);
+    arguments.push_back({"--set", "NAME=VALUE", &set_items,
+                         "Bind a number, a list such as 1,2,3, or JSON. NAME may be a path"});
+}
+
+Kernel KernelArguments::build() const {
+    const Record constants = entry.constants();
+    const Shader loaded = shader.load();
+    return Kernel(loaded, {.entry = entry.name, .constants = constants, .device = device.open()});
+}
+
+}  // namespace pumice::cli

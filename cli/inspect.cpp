@@ -102,9 +102,10 @@ void print_tables(const Json& shader) {
         const Json& members = resource["members"];
         const bool endless = std::any_of(members.begin(), members.end(),
                                          [](const Json& row) { return row["size"].is_null(); });
-        print_section(text::cat("Block ", cell_of(resource["name"]), ": ", cell_of(resource["size"]),
-                                endless ? " bytes, then a run-time array" : " bytes"),
-                      members, {"member", "type", "offset", "size", "stride", "padding"});
+        print_section(
+            text::cat("Block ", cell_of(resource["name"]), ": ", cell_of(resource["size"]),
+                      endless ? " bytes, then a run-time array" : " bytes"),
+            members, {"member", "type", "offset", "size", "stride", "padding"});
     }
 }
 

@@ -23,9 +23,11 @@ struct Entry {
 std::vector<Entry> commands() {
     std::vector<Entry> all;
     all.push_back({"run", "Run a compute shader on .npy and JSON files", run_command()});
-    all.push_back({"inspect", "Show a shader's entry points, resources and layouts", inspect_command()});
+    all.push_back(
+        {"inspect", "Show a shader's entry points, resources and layouts", inspect_command()});
     all.push_back({"compile", "Check a shader, and write its SPIR-V", compile_command()});
-    all.push_back({"devices", "List the devices, with their limits and features", devices_command()});
+    all.push_back(
+        {"devices", "List the devices, with their limits and features", devices_command()});
     return all;
 }
 

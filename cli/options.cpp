@@ -97,11 +97,13 @@ std::vector<Assignment> parse_assignments(const std::vector<std::string>& items,
     for (const std::string_view item : items) {
         const std::size_t sign = item.find('=');
         if (sign == 0 || sign >= item.size() - 1) {
-            throw UsageError(text::cat(option, " takes a name, '=' and a value, not '", item, "'."));
+            throw UsageError(
+                text::cat(option, " takes a name, '=' and a value, not '", item, "'."));
         }
         const std::string_view name = trimmed(item.substr(0, sign));
         for (const Assignment& earlier : assignments) {
-            if (earlier.first == name) throw UsageError(text::cat(option, " names '", name, "' twice."));
+            if (earlier.first == name)
+                throw UsageError(text::cat(option, " names '", name, "' twice."));
         }
         assignments.emplace_back(name, item.substr(sign + 1));
     }
@@ -119,7 +121,8 @@ Record parse_values(const std::vector<std::string>& items, std::string_view opti
 void ShaderArguments::declare(Arguments& arguments) {
     arguments.push_back({"shader", "FILE", &path, "WGSL, GLSL, Slang, HLSL or SPIR-V"});
     arguments.push_back({"--language", "NAME", &language, "If the file's extension does not say"});
-    arguments.push_back({"-D,--define", "NAME[=TEXT]", &defines, "Define a macro, by default as 1"});
+    arguments.push_back(
+        {"-D,--define", "NAME[=TEXT]", &defines, "Define a macro, by default as 1"});
     arguments.push_back({"-I,--include-dir", "DIR", &include_dirs, "Look for includes here too"});
 }
 
@@ -146,8 +149,8 @@ Shader ShaderArguments::load() const {
 
 void EntryArguments::declare(Arguments& arguments) {
     arguments.push_back({"--entry", "NAME", &name, "The entry point, if there are several"});
-    arguments.push_back({"--constant", "NAME=VALUE", &constant_items,
-                         "Set a specialization or override constant"});
+    arguments.push_back(
+        {"--constant", "NAME=VALUE", &constant_items, "Set a specialization or override constant"});
 }
 
 void DeviceArgument::declare(Arguments& arguments) {

@@ -28,8 +28,8 @@ std::size_t width_of(std::string_view cell) {
 
 void print(std::string_view line) {
     if (write_line(stdout, line)) return;
-    throw Error(text::cat("Cannot write to standard output: ",
-                          std::generic_category().message(errno), "."));
+    throw Error(text::cat(
+        "Cannot write to standard output: ", std::generic_category().message(errno), "."));
 }
 
 void print_error(std::string_view line) { write_line(stderr, line); }

@@ -12,6 +12,7 @@ if(sources)
                                                    LIBRARY_OUTPUT_DIRECTORY ${package})
     target_compile_options(pumice_python PRIVATE ${pumice_warnings})
     target_compile_definitions(pumice_python PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
+    target_include_directories(pumice_python PRIVATE src) # For src/support alone.
     target_link_libraries(pumice_python PRIVATE pumice)
 
     set(patterns ${PROJECT_SOURCE_DIR}/python/stub_patterns.txt)

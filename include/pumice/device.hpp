@@ -109,6 +109,9 @@ public:
     explicit Device(std::string_view selector, const DeviceOptions& options = {});
     explicit Device(std::uint32_t index, const DeviceOptions& options = {});
     explicit Device(std::shared_ptr<vulkan::Context> context);
+    /// The one opening of the selected device that all callers of this function share, and that
+    /// lasts until the program ends. The default device is such an opening.
+    static Device shared(std::string_view selector);
 
     const DeviceInfo& info() const;
     const std::string& name() const { return info().name; }

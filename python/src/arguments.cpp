@@ -1,8 +1,5 @@
 #include "arguments.hpp"
 
-#include <map>
-#include <mutex>
-
 #include "convert.hpp"
 #include "pumice/error.hpp"
 #include "support/text.hpp"
@@ -51,7 +48,8 @@ Record to_record(nb::handle mapping, std::string_view what) {
     }
     Record record;
     for (const nb::handle key : mapping.attr("keys")()) {
-        record.emplace_back(nb::str(key).c_str(), to_value(mapping[key]));
+        const std::string name = nb::str(key).c_str();
+        record.emplace_back(name, to_value(mapping[key], name));
     }
     return record;
 }
@@ -76,7 +74,8 @@ std::string type_name_of(nb::handle object) {
 nb::str repr_of_properties(nb::handle self) {
     nb::list fields;
     for (const nb::handle item : self.type().attr("__dict__").attr("items")()) {
-        if (!nb::isinstance(item[1], nb::handle(reinterpret_cast<PyObject*>(&PyProperty_Type)))) continue;
+        if (!nb::isinstance(item[1], nb::handle(reinterpret_cast<PyObject*>(&PyProperty_Type))))
+            continue;
         fields.append(nb::str("{}={!r}").format(item[0], nb::getattr(self, item[0])));
     }
     return nb::str("{}({})").format(type_name_of(self), nb::str(", ").attr("join")(fields));

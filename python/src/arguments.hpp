@@ -25,9 +25,9 @@ inline bool is_anything(PyObject*) { return true; }
 
 /// Declares a parameter or result type that the stubs show as `hint`, but that takes any object, so
 /// that the binding can say what is wrong with it.
-#define PUMICE_HINTED(Name, hint)                               \
-    class Name : public nb::object {                            \
-        NB_OBJECT_DEFAULT(Name, nb::object, hint, is_anything)  \
+#define PUMICE_HINTED(Name, hint)                                       \
+    class Name : public nb::object {                                    \
+        NB_OBJECT_DEFAULT(Name, nb::object, hint, is_anything)          \
         explicit Name(nb::object from) : nb::object(std::move(from)) {} \
     }
 

@@ -1,7 +1,5 @@
 #include "pumice/buffer.hpp"
 
-#include <functional>
-
 #include "arguments.hpp"
 #include "bindings.hpp"
 #include "convert.hpp"
@@ -19,7 +17,8 @@ PUMICE_HINTED(Elements, "collections.abc.Iterator[typing.Any]");
 void construct(Buffer* self, const AnyObject& data, const std::optional<CountLike>& size,
                const DeviceLike& device) {
     if (data.is_none() == !size) {
-        throw nb::type_error("A Buffer takes either data, or a size in bytes: give one of the two.");
+        throw nb::type_error(
+            "A Buffer takes either data, or a size in bytes: give one of the two.");
     }
     if (size) {
         const std::uint64_t bytes = to_count(*size, "size");
@@ -31,7 +30,7 @@ void construct(Buffer* self, const AnyObject& data, const std::optional<CountLik
             "A Buffer is made from an array, a list or bytes, not from a number. For zeros, use "
             "Buffer(size=bytes) or Buffer.zeros(shape, dtype).");
     }
-    const Value value = to_value(data);
+    const Value value = to_value(data, "data");
     without_gil([&] { new (self) Buffer(value, to_device(device)); });
 }
 
@@ -44,8 +43,12 @@ Buffer shaped(const ShapeLike& shape, const DTypeLike& dtype, const DeviceLike& 
 
 NumpyArray numpy(const Buffer& buffer, const std::optional<NumpyArray>& out) {
     if (!out) return NumpyArray(read_array(buffer));
-    const Array destination = to_array(*out);
-    without_gil([&] { buffer.read_into(destination); });
+    const std::optional<Array> destination = try_array(*out);
+    if (!destination) {
+        throw nb::type_error(
+            text::cat("out must be an array, not ", type_name_of(*out), ".").c_str());
+    }
+    without_gil([&] { buffer.read_into(*destination); });
     return *out;
 }
 
@@ -92,7 +95,8 @@ void bind_parts(nb::class_<Buffer, Resource>& buffer) {
             [](const Buffer& self, const CountLike& index) {
                 return self.at(position_in(self, index));
             },
-            "index"_a, "One element along the first dimension, as a Buffer that shares this memory.")
+            "index"_a,
+            "One element along the first dimension, as a Buffer that shares this memory.")
         .def(
             "slice",
             [](const Buffer& self, const CountLike& first, const CountLike& count,
@@ -112,8 +116,9 @@ void bind_parts(nb::class_<Buffer, Resource>& buffer) {
             },
             "shape"_a, "dtype"_a = nb::none(),
             "The same bytes, seen as a packed array of another shape or type, and no larger.")
-        .def("as_bytes", &Buffer::as_bytes,
-             "The same bytes with no type, which bind to any block that they are large enough for.");
+        .def(
+            "as_bytes", &Buffer::as_bytes,
+            "The same bytes with no type, which bind to any block that they are large enough for.");
 }
 
 void bind_transfers(nb::class_<Buffer, Resource>& buffer) {
@@ -130,8 +135,7 @@ void bind_transfers(nb::class_<Buffer, Resource>& buffer) {
              "Copies another Buffer of the same layout, on the device.")
         .def("clear", &Buffer::clear, ReleasesGil(), "Sets every byte to zero.")
         .def("__array__", as_array, "dtype"_a = nb::none(), "copy"_a = nb::none())
-        .def("__bytes__",
-             [](const Buffer& self) { return nb::bytes(read_array(self.as_bytes())); })
+        .def("__bytes__", [](const Buffer& self) { return nb::bytes(read_array(self.as_bytes())); })
         .def("__iter__", [](const Buffer& self) { return Elements(nb::iter(read(self))); })
         .def(
             "__getitem__",
@@ -166,11 +170,13 @@ void bind_buffer(nb::module_& module) {
         .def_prop_ro("nbytes", &Buffer::size, "Bytes on the device, padding included.")
         .def_prop_ro("device", &Buffer::device)
         .def_prop_ro(
-            "address", [](const Buffer& self) { return without_gil([&] { return self.address(); }); },
+            "address",
+            [](const Buffer& self) { return without_gil([&] { return self.address(); }); },
             "For a shader that takes a pointer as a plain integer. Prefer binding the Buffer "
             "itself to the pointer, which also keeps it alive.")
         .def("__len__", length)
-        .def("__bool__", [](const Buffer& self) { return self.shape().empty() || length(self) > 0; })
+        .def("__bool__",
+             [](const Buffer& self) { return self.shape().empty() || length(self) > 0; })
         .def("__repr__", repr);
     bind_parts(buffer);
     bind_transfers(buffer);

@@ -104,7 +104,7 @@ void bind_stats(nb::module_& module) {
         .def_ro("bytes_downloaded", &S::bytes_downloaded)
         .def_ro("memory", &S::memory, "Bytes that resources and the pool hold now, staging apart.")
         .def_ro("peak_memory", &S::peak_memory)
-        .def_ro("staging_memory", &S::staging_memory)
+        .def_ro("peak_staging_memory", &S::peak_staging_memory)
         .def("__repr__", repr_of_properties);
 }
 
@@ -151,11 +151,12 @@ void bind_device(nb::module_& module) {
              "Starts the work given so far, without waiting for it.")
         .def("sync", &Device::sync, ReleasesGil(), "Waits for the work given so far.")
         .def("trim", &Device::trim, ReleasesGil(), "Returns pooled memory to the driver.")
-        .def("__eq__",
-             [](const Device& self, nb::handle other) {
-                 return nb::isinstance<Device>(other) && self == nb::cast<const Device&>(other);
-             },
-             "other"_a.none())
+        .def(
+            "__eq__",
+            [](const Device& self, nb::handle other) {
+                return nb::isinstance<Device>(other) && self == nb::cast<const Device&>(other);
+            },
+            "other"_a.none())
         .def("__hash__", [](const Device& self) { return self.info().index; })
         .def("__repr__", [](const Device& self) { return repr_of("Device", self.info()); });
 

@@ -41,9 +41,10 @@ void check_kind(nb::handle key) {
         nb::isinstance<nb::ellipsis>(key)) {
         return;
     }
-    throw nb::type_error(text::cat("A Buffer is indexed by integers, slices and member paths, not by ",
-                                   type_name_of(key), ". Index buffer.numpy() instead.")
-                             .c_str());
+    throw nb::type_error(
+        text::cat("A Buffer is indexed by integers, slices and member paths, not by ",
+                  type_name_of(key), ". Index buffer.numpy() instead.")
+            .c_str());
 }
 
 /// The elements that a slice covers, in rising order, and the slice that puts them in its own.
@@ -57,8 +58,8 @@ std::pair<Buffer, nb::slice> sliced(const Buffer& buffer, const nb::slice& slice
 }
 
 Selection select(const Buffer& buffer, nb::handle key) {
-    const nb::tuple keys = nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key)
-                                                          : nb::make_tuple(key);
+    const nb::tuple keys =
+        nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
     Buffer part = buffer;
     nb::list rest;
     for (const nb::handle item : keys) {
@@ -80,7 +81,7 @@ Selection select(const Buffer& buffer, nb::handle key) {
     return {std::move(part), whole ? nb::tuple() : nb::tuple(rest)};
 }
 
-/// `array[rest]`, where a last key may name a field. Always a view, even of one element.
+/// `array[rest]`, where a string names a field.
 nb::object view_of(const nb::object& array, const nb::tuple& rest) {
     nb::object view = array;
     nb::list indices;
@@ -102,7 +103,8 @@ std::uint64_t position_in(const Buffer& buffer, nb::handle index) {
     if (position == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
     if (position < -length || position >= length) {
         throw nb::index_error(
-            text::cat("Index ", position, " is out of range for a length of ", length, ".").c_str());
+            text::cat("Index ", position, " is out of range for a length of ", length, ".")
+                .c_str());
     }
     return static_cast<std::uint64_t>(position < 0 ? position + length : position);
 }
@@ -144,7 +146,8 @@ void set_item(const Buffer& buffer, nb::handle key, nb::handle value) {
 void assign(const Buffer& target, const Value& value) {
     const auto* resource = value.get_if<Resource>();
     const auto source = resource != nullptr ? Buffer::from(*resource) : std::nullopt;
-    const bool pointer = target.type()->kind == Type::Kind::scalar && target.type()->scalar == Scalar::pointer;
+    const bool pointer =
+        target.type()->kind == Type::Kind::scalar && target.type()->scalar == Scalar::pointer;
     if (source && !pointer) {
         target.copy_from(*source);
     } else {

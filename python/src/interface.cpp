@@ -59,6 +59,7 @@ void bind_interface(nb::module_& module) {
         .def_ro("entry_points", &Interface::entry_points)
         .def_ro("parameters", &Interface::parameters)
         .def_ro("constants", &Interface::constants)
+        .def_ro("warnings", &Interface::warnings, "What the compiler had to say about the source.")
         .def("__repr__", repr_of_properties);
 }
 

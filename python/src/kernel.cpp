@@ -50,10 +50,11 @@ PyObject* fast_call(PyObject* self, PyObject* const* arguments, Py_ssize_t count
                     PyObject* keywords) {
     try {
         if (!nb::inst_ready(self)) throw nb::type_error("This Kernel was never initialized.");
-        const auto named = keywords == nullptr ? 0 : static_cast<std::size_t>(PyTuple_Size(keywords));
-        method(*nb::inst_ptr<Kernel>(self), {{arguments, static_cast<std::size_t>(count)},
-                                             {arguments + count, named},
-                                             keywords});
+        const auto named =
+            keywords == nullptr ? 0 : static_cast<std::size_t>(PyTuple_Size(keywords));
+        method(
+            *nb::inst_ptr<Kernel>(self),
+            {{arguments, static_cast<std::size_t>(count)}, {arguments + count, named}, keywords});
         return nb::none().release().ptr();
     } catch (...) {
         raise_current_exception();
@@ -69,10 +70,12 @@ Record bindings_of(const Call& call, std::size_t position) {
             "Bindings are given by name, as in kernel.run((x, y), data=buffer), or in one dict.");
     }
     Record bindings;
-    if (call.positional.size() > position) bindings = to_record(call.positional[position], "bindings");
+    if (call.positional.size() > position)
+        bindings = to_record(call.positional[position], "bindings");
     bindings.reserve(bindings.size() + call.keyword_values.size());
     for (std::size_t i = 0; i < call.keyword_values.size(); ++i) {
-        bindings.emplace_back(call.keyword(i), to_value(call.keyword_values[i]));
+        const std::string_view name = call.keyword(i);
+        bindings.emplace_back(name, to_value(call.keyword_values[i], name));
     }
     return bindings;
 }
@@ -157,14 +160,15 @@ const PyType_Slot* slots() {
 }
 
 void construct(Kernel* self, const Shader& shader, const std::optional<std::string>& entry,
-               const NamedValues& constants, const DeviceLike& device,
-               std::uint32_t subgroup_size) {
+               const NamedValues& constants, const DeviceLike& device, std::uint32_t subgroup_size,
+               bool bounds_checks) {
     const Record values = to_record(constants, "constants");
     const WithoutGil released;
     new (self) Kernel(shader, {.entry = entry.value_or(""),
                                .constants = values,
                                .device = to_device(device),
-                               .subgroup_size = subgroup_size});
+                               .subgroup_size = subgroup_size,
+                               .bounds_checks = bounds_checks});
 }
 
 IntTuple workgroup_size(const Kernel& kernel) {
@@ -179,10 +183,11 @@ void bind_kernel(nb::module_& module) {
                        "One entry point of a shader, ready to run, with its bindings.")
         .def("__init__", construct, "shader"_a, "entry"_a = nb::none(),
              "constants"_a.none() = nb::dict(), "device"_a = nb::none(), nb::kw_only(),
-             "subgroup_size"_a = 0,
+             "subgroup_size"_a = 0, "bounds_checks"_a = true,
              "`entry` is needed only if the shader has several compute entry points. `constants` "
              "are specialization or `override` constants, by name. A `subgroup_size` of 0 is the "
-             "device's usual one.")
+             "device's usual one. `bounds_checks=False` promises that the shader stays inside its "
+             "buffers, so the device need not check.")
         .def("dispatch_indirect", &Kernel::dispatch_indirect, "counts"_a, ReleasesGil(),
              "Runs as many workgroups as the first three 32-bit integers of `counts` say at the "
              "time.")

@@ -27,7 +27,8 @@ std::vector<std::string> member_names(const Layout& layout) {
 }  // namespace
 
 void bind_layout(nb::module_& module) {
-    nb::class_<Layout> layout(module, "Layout", "A place in a shader's block. Indexing narrows it.");
+    nb::class_<Layout> layout(module, "Layout",
+                              "A place in a shader's block. Indexing narrows it.");
     layout
         .def("__getitem__", narrowed, "path"_a,
              "The member at a path such as 'lights[2].color', or the element at an index.")
@@ -38,7 +39,8 @@ void bind_layout(nb::module_& module) {
                      "Bytes between the elements of an array or vector, or between the columns of "
                      "a matrix (its rows, if row-major); otherwise 0.")
         .def_prop_ro(
-            "type", [](const Layout& self) { return self.type()->name; }, "As the source spells it.")
+            "type", [](const Layout& self) { return self.type()->name; },
+            "As the source spells it.")
         .def_prop_ro("path", &Layout::path, "The whole path, starting with the block's name.")
         .def_prop_ro("members", member_names, "The names of a struct's members, in order.")
         .def("__repr__", [](const Layout& self) {

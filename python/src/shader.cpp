@@ -69,7 +69,7 @@ Shader load(const std::filesystem::path& path, const std::optional<std::string>&
 
 Buffer buffer(const Shader& shader, std::string_view name, const AnyObject& value,
               const std::optional<CountLike>& count, const DeviceLike& device) {
-    const auto contents = value.is_none() ? std::nullopt : std::optional(to_value(value));
+    const auto contents = value.is_none() ? std::nullopt : std::optional(to_value(value, name));
     const auto length = count ? std::optional(to_count(*count, "count")) : std::nullopt;
     return without_gil([&] { return shader.buffer(name, contents, length, to_device(device)); });
 }
@@ -100,14 +100,14 @@ void bind_shader(nb::module_& module) {
             "name", [](const Shader& self) { return to_text(self.name()); },
             "What messages call it: the file's path, or a stand-in.")
         .def_prop_ro("language", [](const Shader& self) { return name_of(self.language()); })
-        .def_prop_ro("interface", &Shader::interface,
-                     "Its entry points, parameters and constants.")
+        .def_prop_ro("interface", &Shader::interface, "Its entry points, parameters and constants.")
         .def("layout", &Shader::layout, "name"_a, ReleasesGil(),
              "The layout of a block, or of a member, by any name that would bind it.")
-        .def("buffer", buffer, "name"_a, "value"_a = nb::none(), "count"_a = nb::none(),
-             "device"_a = nb::none(),
-             "A Buffer laid out as that block, holding `value` or zeros. A run-time array in it has "
-             "`count` elements, or as many as `value` has.")
+        .def(
+            "buffer", buffer, "name"_a, "value"_a = nb::none(), "count"_a = nb::none(),
+            "device"_a = nb::none(),
+            "A Buffer laid out as that block, holding `value` or zeros. A run-time array in it has "
+            "`count` elements, or as many as `value` has.")
         .def("spirv", spirv, "entry"_a = nb::none(), "constants"_a.none() = nb::dict(),
              "A module for other Vulkan programs, with the sets and bindings of the source. With "
              "no `entry` it holds every entry point.")

@@ -18,7 +18,8 @@ void bind_timer(nb::module_& module) {
         .def("start", &Timer::start, ReleasesGil(), "Starts again.")
         .def("stop", &Timer::stop, ReleasesGil())
         .def_prop_ro(
-            "seconds", [](const Timer& self) { return without_gil([&] { return self.seconds(); }); },
+            "seconds",
+            [](const Timer& self) { return without_gil([&] { return self.seconds(); }); },
             "Stops if still running, and waits for the work.")
         .def(
             "__enter__",

@@ -1,0 +1,36 @@
+"""A first run: names the device, and checks what pumice computes on it."""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+import pumice as pm
+
+EXAMPLES = Path(__file__).parent
+
+
+def add_arrays() -> None:
+    side = 3200
+    a, b, c = np.random.default_rng().integers(-1000, 1000, (3, side, side), dtype=np.int32)
+    add = pm.Kernel(pm.Shader.load(EXAMPLES / "add.wgsl"), entry="tiles")
+    start = time.perf_counter()
+    add.run((side, side), a=a, b=b, c=c, dims={"x": side, "y": side})
+    milliseconds = 1000 * (time.perf_counter() - start)
+    if not np.array_equal(c, a + b):
+        sys.exit("The sum differs from NumPy's.")
+    print(f"Added two {side}x{side} arrays in {milliseconds:.0f} ms. The sum equals NumPy's.")
+
+
+def main() -> None:
+    info = pm.Device().info
+    print(f"Device: {info.name} ({info.kind}; {info.driver})")
+    add_arrays()
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except pm.Error as error:
+        sys.exit(str(error))

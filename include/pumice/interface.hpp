@@ -69,6 +69,9 @@ struct Parameter {
 
     /// Of a block: the type that the source declares, without any wrapper that a compiler adds.
     TypePtr type;
+    /// A byte-address buffer: `type` is an array of words, but any array or Buffer binds to it as
+    /// the bytes that it holds.
+    bool untyped = false;
     /// Of a block that holds Slang descriptor handles. Each handle is a parameter of its own, and
     /// not a member of `type`; these words lead the shader to it.
     std::vector<Preset> presets;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "pumice/array.hpp"
 #include "pumice/type.hpp"
@@ -32,6 +33,12 @@ TypePtr buffer_type(const Value& value);
 std::optional<Layout> runtime_array(const Layout& block);
 /// `type` with its run-time array, if it has one, given this length.
 TypePtr with_length(const TypePtr& type, std::uint64_t count);
+
+struct ByteRun {
+    std::uint64_t offset, size;
+};
+/// The bytes that belong to `type`: all of them in one run, unless it is interleaved with others.
+std::vector<ByteRun> data_runs(const Type& type);
 
 /// Checks that a shader that declares `declared` sees in a Buffer laid out as `actual` the values
 /// that the host put there, and that it is large enough. Signedness may differ. Otherwise throws a

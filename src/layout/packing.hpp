@@ -8,8 +8,10 @@
 // several threads, straight on staging memory.
 //
 // A value that is not a record or a structured array, given for a struct of one member, is taken
-// as that member: GLSL wraps every array in such a block.
+// as that member: GLSL wraps every array in such a block. So is one whose names are those of the
+// structs in that member. docs/data.md has the rules for shapes.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -27,7 +29,8 @@ namespace pumice::layout {
 using AddressOf =
     std::function<std::uint64_t(const Resource&, const Type& pointer, std::string_view path)>;
 
-/// A value on its way to a device. Arrays in it are read when `write` runs, not before.
+/// A value on its way to a device. Arrays in it are read when `write` runs, not before, except
+/// small ones inside lists.
 class Packing {
 public:
     /// `path` names the target in messages.
@@ -35,17 +38,22 @@ public:
             const AddressOf& address_of = {});
 
     /// The packed size, with the run-time array that the value gives.
-    std::uint64_t size() const;
+    std::uint64_t size() const { return size_; }
     /// The length of the run-time array, if the target has one.
     std::optional<std::uint64_t> count() const;
 
     /// Checks again that the integers in the value's arrays fit, in case they have changed.
     void recheck() const;
-    /// Fills `out` with the packed bytes from `offset` on. Padding is zero. Never fails.
+    /// Fills `out` with the packed bytes from `offset` on. Never fails. Padding is zero, except
+    /// in a host struct that has the target's layout: that is copied whole.
     void write(std::uint64_t offset, std::span<std::byte> out) const;
 
 private:
     struct Plan;
+    class Matcher;
+    std::uint64_t size_;
+    /// One number for one scalar needs no plan.
+    std::array<std::byte, 8> scalar_{};
     std::shared_ptr<const Plan> plan_;
 };
 

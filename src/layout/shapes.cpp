@@ -27,6 +27,21 @@ Dimensions dimensions_of(const TypePtr& type) {
     return result;
 }
 
+const Type& innermost(const Type& type) {
+    const bool leaf = type.kind == Type::Kind::scalar || type.kind == Type::Kind::structure;
+    return leaf ? type : innermost(*type.element);
+}
+
+bool runs_on(const Type& type) {
+    return type.runtime_length || (!type.members.empty() && runs_on(*type.members.back().type));
+}
+
+TypePtr packed_type(std::span<const std::uint64_t> shape, TypePtr element) {
+    for (std::size_t i = shape.size(); i-- > 0;)
+        element = array_type(element, shape[i], element->size);
+    return element;
+}
+
 TypePtr cut_to(const TypePtr& type, std::uint64_t room) {
     if (type->size <= room || type->extent > room) return type;
     auto cut = std::make_shared<Type>(*type);

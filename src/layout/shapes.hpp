@@ -21,6 +21,13 @@ struct Dimensions {
 /// A matrix is (rows, columns). A run-time array has length 0.
 Dimensions dimensions_of(const TypePtr& type);
 
+/// The scalar or struct inside all the dimensions of `type`.
+const Type& innermost(const Type& type);
+/// Whether `type` is a run-time array, or a struct that ends in one.
+bool runs_on(const Type& type);
+/// Row-major arrays of `element`, with no gaps.
+TypePtr packed_type(std::span<const std::uint64_t> shape, TypePtr element);
+
 /// `type`, without the final padding that lies beyond `room` bytes.
 TypePtr cut_to(const TypePtr& type, std::uint64_t room);
 

@@ -1,0 +1,307 @@
+#include "layout/packing.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "layout/array_moves.hpp"
+#include "layout/matching.hpp"
+#include "layout/shapes.hpp"
+#include "layout/values.hpp"
+#include "support/checked.hpp"
+#include "support/text.hpp"
+
+namespace pumice::layout {
+namespace {
+
+using Kind = Type::Kind;
+using text::cat;
+
+/// The packed bytes of a value's numbers. Only blocks that hold some take memory, so the numbers
+/// on either side of a large array cost nothing for the space between them.
+class Image {
+public:
+    /// Calls `fill(offset, bytes)` for each block's share of a range.
+    template <class Fill>
+    void edit(std::uint64_t begin, std::uint64_t end, const Fill& fill) {
+        while (begin < end) {
+            const std::uint64_t index = begin / block_size;
+            const std::uint64_t start = begin % block_size;
+            const std::uint64_t size = std::min(end - begin, block_size - start);
+            if (newest_ == nullptr || index != newest_index_) {
+                newest_ = &blocks_[index];
+                newest_index_ = index;
+            }
+            if (newest_->size() < start + size) {
+                newest_->resize(
+                    std::min(block_size, std::max<std::uint64_t>(2 * (start + size), 128)));
+            }
+            fill(begin, std::span(*newest_).subspan(start, size));
+            begin += size;
+        }
+    }
+
+    void put(std::uint64_t offset, std::span<const std::byte> bytes) {
+        edit(offset, offset + bytes.size(), [&](std::uint64_t at, std::span<std::byte> out) {
+            std::memcpy(out.data(), &bytes[at - offset], out.size());
+        });
+    }
+
+    /// Fills `out`, which lies within one block, with zeros wherever nothing was put.
+    void get(std::uint64_t offset, std::span<std::byte> out) const {
+        const auto block = blocks_.find(offset / block_size);
+        const std::uint64_t start = offset % block_size;
+        std::uint64_t size = 0;
+        if (block != blocks_.end() && start < block->second.size()) {
+            size = std::min(out.size(), block->second.size() - start);
+            std::memcpy(out.data(), &block->second[start], size);
+        }
+        std::memset(out.data() + size, 0, out.size() - size);
+    }
+
+private:
+    std::map<std::uint64_t, std::vector<std::byte>> blocks_;
+    std::vector<std::byte>* newest_ = nullptr;
+    std::uint64_t newest_index_ = 0;
+};
+
+HostNames names_in(const Value& value) {
+    if (const auto* array = value.get_if<Array>(); array != nullptr && array->element) {
+        return layout::names_in(*array->element);
+    }
+    const auto* record = value.get_if<Record>();
+    if (record == nullptr) return std::nullopt;
+    std::vector<std::string_view> names;
+    names.reserve(record->size());
+    for (const auto& entry : *record) names.emplace_back(entry.first);
+    return names;
+}
+
+}  // namespace
+
+struct Packing::Plan {
+    TypePtr target;
+    std::string path;
+    std::optional<std::uint64_t> length;
+    Image numbers;
+    std::vector<Move> moves;
+    std::vector<std::shared_ptr<void>> owners;
+
+    void check(const Move& move) const {
+        if (!move.conversion.narrows()) return;
+        if (const auto misfit = find_misfit(move)) {
+            throw_binding_error(path + path_at(*target, misfit->offset), misfit->problem + ".");
+        }
+    }
+};
+
+/// Walks a value and its target together, filling in a plan.
+class Packing::Matcher {
+public:
+    Matcher(Plan& plan, const AddressOf& address_of) : plan_(plan), address_of_(address_of) {}
+
+    /// Axes that `place` already has come from a record of arrays, given for an array of structs.
+    void match(Elements place, const Value& value) {
+        if (place.axes.empty() && place.type->kind == Kind::scalar && is_number(value)) {
+            put(*place.type, place.offset, value);
+        } else if (const auto* array = value.get_if<Array>()) {
+            add_array(std::move(place), *array);
+        } else if (const auto* bytes = value.get_if<Bytes>();
+                   bytes != nullptr && place.axes.empty()) {
+            add_bytes(place, bytes->data);
+        } else if (value.get_if<List>() != nullptr) {
+            match_list(std::move(place), value);
+        } else {
+            const HostNames names = names_in(value);
+            place = open(std::move(place), names);
+            const auto* record = value.get_if<Record>();
+            if (record != nullptr && names && place.type->kind == Kind::structure) {
+                match_record(place, *record, *names);
+            } else if (place.axes.empty() && place.type->kind == Kind::scalar) {
+                put(*place.type, place.offset, value);
+            } else {
+                throw mismatch(place, describe(value));
+            }
+        }
+    }
+
+private:
+    Mismatch mismatch(const Elements& place, const std::string& came) const {
+        std::string problem =
+            cat("expects ", describe(place, plan_.length), ", but got ", came, ".");
+        if (place.axes.empty() && place.type->kind == Kind::structure) {
+            problem +=
+                cat(" Give the members by name: ", text::join(member_names(*place.type)), ".");
+        }
+        return Mismatch(problem);
+    }
+
+    void put(const Type& type, std::uint64_t offset, const Value& value) {
+        const auto* resource = value.get_if<Resource>();
+        const auto bytes =
+            resource != nullptr && type.scalar == Scalar::pointer && address_of_
+                ? encode(type,
+                         address_of_(*resource, type, plan_.path + path_at(*plan_.target, offset)))
+                : encode(type, value);
+        plan_.numbers.put(offset, std::span(bytes).first(type.size));
+    }
+
+    void match_record(const Elements& place, const Record& record,
+                      std::span<const std::string_view> names) {
+        const auto positions = match_names(*place.type, names);
+        for (std::size_t i = 0; i < positions.size(); ++i) {
+            const Member& member = place.type->members[i];
+            within(member.name, [&] {
+                match({member.type.get(), place.offset + member.offset, place.axes},
+                      record[positions[i]].second);
+            });
+        }
+    }
+
+    void match_list(Elements place, const Value& value) {
+        const List& list = *value.get_if<List>();
+        Probe found = probe(value);
+        // The elements of a list that are records or bytes may each fill several axes.
+        const bool bytes = found.leaf->get_if<Bytes>() != nullptr;
+        if (bytes && place.axes.empty() && place.type->kind == Kind::array) {
+            const Type& array = *place.type;
+            place = {array.element.get(),
+                     place.offset,
+                     {{array.count, array.stride, Kind::array, array.runtime_length}}};
+            found.shape.resize(1);
+        } else {
+            place = open(std::move(place), names_in(*found.leaf));
+        }
+        const bool record = found.leaf->get_if<Record>() != nullptr;
+        while (record && found.shape.size() < place.axes.size()) {
+            found.shape.push_back(place.axes[found.shape.size()].count);
+        }
+
+        auto axes = fit(place.axes, found.shape, plan_.length);
+        if (!axes) {
+            throw mismatch(place, found.shape.size() == 1 || record
+                                      ? describe(value)
+                                      : cat("nested lists of shape ", shape_text(found.shape)));
+        }
+        // The shape is settled: every element must now have that of the first.
+        for (Axis& axis : *axes) axis.kind = Kind::vector;
+        match_elements(*place.type, place.offset, *axes, list);
+    }
+
+    void match_elements(const Type& type, std::uint64_t offset, std::span<const Axis> axes,
+                        const List& list) {
+        const auto inner = axes.subspan(1);
+        const bool outermost = !std::exchange(in_list_, true);
+        for (std::size_t i = 0; i < list.size(); ++i, offset += axes[0].stride) {
+            within(i, [&] {
+                const auto* nested = list[i].get_if<List>();
+                if (nested != nullptr && !inner.empty() && nested->size() == inner[0].count) {
+                    match_elements(type, offset, inner, *nested);
+                } else if (nested != nullptr && (!inner.empty() || type.kind == Kind::scalar)) {
+                    throw Mismatch(
+                        mismatch({&type, offset, {inner.begin(), inner.end()}}, describe(list[i]))
+                            .problem +
+                        " The list is ragged.");
+                } else {
+                    match({&type, offset, {inner.begin(), inner.end()}}, list[i]);
+                }
+            });
+        }
+        in_list_ = !outermost;
+    }
+
+    void add_array(Elements place, const Array& array) {
+        add(array_moves(std::move(place), array, Direction::pack, plan_.length), array);
+    }
+
+    void add_bytes(const Elements& place, const Array& bytes) {
+        const Type& type = *place.type;
+        const std::uint64_t size = bytes.count();
+        const std::uint64_t fixed = size_with(type, 0);
+        if (size < fixed) {
+            throw Mismatch(cat("expects at least ", text::byte_count(fixed), " for ", type.name,
+                               ", but got ", text::byte_count(size), "."));
+        }
+        if (runs_on(type)) {
+            plan_.length =
+                divide_up(size - fixed, std::max<std::uint64_t>(size_with(type, 1) - fixed, 1));
+        }
+        const std::uint64_t unit = std::min(size, size_with(type, plan_.length));
+        if (unit > 0) add({{place.offset, bytes.data, unit, {}, {}}}, bytes);
+    }
+
+    void add(std::vector<Move> moves, const Array& source) {
+        // A long list of little arrays would make a plan that is slower to run than to copy.
+        const bool copy_now = in_list_ && source.count() * source.element->size < block_size;
+        for (Move& move : moves) {
+            if (copy_now) {
+                plan_.check(move);
+                plan_.numbers.edit(move.offset, move.end(),
+                                   [&](std::uint64_t offset, std::span<std::byte> out) {
+                                       pack(move, offset, out);
+                                   });
+            } else {
+                plan_.moves.push_back(std::move(move));
+            }
+        }
+        if (!copy_now && source.owner) plan_.owners.push_back(source.owner);
+    }
+
+    Plan& plan_;
+    const AddressOf& address_of_;
+    bool in_list_ = false;
+};
+
+Packing::Packing(const TypePtr& target, const Value& value, std::string_view path,
+                 const AddressOf& address_of)
+    : size_(target->size) {
+    if (target->kind == Kind::scalar && is_number(value)) {
+        at_root(path, [&] { scalar_ = encode(*target, value); });
+        return;
+    }
+    auto plan = std::make_shared<Plan>();
+    plan->target = target;
+    plan->path = path;
+    at_root(path, [&] { Matcher(*plan, address_of).match({target.get(), 0, {}}, value); });
+    size_ = size_with(*target, plan->length);
+    plan_ = std::move(plan);
+    recheck();
+}
+
+std::optional<std::uint64_t> Packing::count() const { return plan_ ? plan_->length : std::nullopt; }
+
+void Packing::recheck() const {
+    if (!plan_) return;
+    for (const Move& move : plan_->moves) plan_->check(move);
+}
+
+void Packing::write(std::uint64_t offset, std::span<std::byte> out) const {
+    if (offset + out.size() > size_) {
+        const std::uint64_t inside = offset < size_ ? size_ - offset : 0;
+        std::ranges::fill(out.subspan(inside), std::byte{});
+        out = out.first(inside);
+    }
+    if (out.empty()) return;
+    if (!plan_) {
+        std::memcpy(out.data(), &scalar_[offset], out.size());
+        return;
+    }
+    const std::vector<Move>& moves = plan_->moves;
+    const std::uint64_t end = offset + out.size();
+    if (moves.size() == 1 && moves[0].dense() && moves[0].offset <= offset &&
+        moves[0].end() >= end) {
+        pack(moves[0], offset, out);
+        return;
+    }
+    // `out` may be write-combining memory, which must be written once and in order.
+    alignas(64) std::array<std::byte, block_size> scratch;
+    for_each_block(moves, offset, end,
+                   [&](std::uint64_t begin, std::uint64_t stop, std::span<const Move* const> near) {
+                       const auto block = std::span(scratch).first(stop - begin);
+                       plan_->numbers.get(begin, block);
+                       for (const Move* move : near) pack(*move, begin, block);
+                       std::memcpy(&out[begin - offset], block.data(), block.size());
+                   });
+}
+
+}  // namespace pumice::layout

@@ -1,0 +1,59 @@
+#pragma once
+
+// Floats of 16 and 8 bits, for which C++20 has no types.
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <limits>
+
+namespace pumice::layout {
+
+/// A format with no infinity uses its top exponent for numbers, and has one NaN: all bits set.
+template <class BitsType, unsigned MantissaBits, bool HasInfinity = true>
+struct SmallFloat {
+    using Bits = BitsType;
+    static constexpr unsigned sign_shift = (8 * sizeof(Bits)) - 1;
+    static constexpr std::uint32_t nan = (1U << sign_shift) - 1;
+    static constexpr std::uint32_t overflow =
+        HasInfinity ? nan >> MantissaBits << MantissaBits : nan;
+    static constexpr int min_exponent = 2 - (1 << (sign_shift - MantissaBits - 1));
+
+    /// Rounds to the nearest, and to even on a tie.
+    static Bits encode(double value) {
+        const auto bits = std::bit_cast<std::uint64_t>(value);
+        const auto sign = static_cast<std::uint32_t>(bits >> 63U) << sign_shift;
+        if (value != value) return static_cast<Bits>(sign | nan);
+        const int exponent = static_cast<int>((bits >> 52U) & 0x7FFU) - 1023;
+        const int kept_exponent = std::max(exponent, min_exponent);
+        const unsigned shift = std::min(52 - MantissaBits + (kept_exponent - exponent), 63U);
+        const std::uint64_t mantissa = (bits << 12U >> 12U) | (std::uint64_t{1} << 52U);
+        const std::uint64_t half = std::uint64_t{1} << (shift - 1);
+        const std::uint64_t rounded = (mantissa + half - 1 + ((mantissa >> shift) & 1U)) >> shift;
+        // The mantissa's leading one, and any carry, add to the exponent.
+        const std::uint64_t code =
+            (static_cast<std::uint64_t>(kept_exponent - min_exponent) << MantissaBits) + rounded;
+        return static_cast<Bits>(sign | std::min<std::uint64_t>(code, overflow));
+    }
+
+    static float decode(Bits bits) {
+        const std::uint32_t code = bits & nan;
+        float magnitude = std::numeric_limits<float>::quiet_NaN();
+        if (code < overflow) {
+            // As a float32 it has the right mantissa, and an exponent that is off by a constant.
+            constexpr auto scale =
+                std::bit_cast<float>(std::uint32_t{127 + 126 + min_exponent} << 23U);
+            magnitude = std::bit_cast<float>(code << (23 - MantissaBits)) * scale;
+        } else if (HasInfinity && code == overflow) {
+            magnitude = std::numeric_limits<float>::infinity();
+        }
+        return code == bits ? magnitude : -magnitude;
+    }
+};
+
+using Half = SmallFloat<std::uint16_t, 10>;
+using BFloat16 = SmallFloat<std::uint16_t, 7>;
+using Float8E4M3 = SmallFloat<std::uint8_t, 3, false>;
+using Float8E5M2 = SmallFloat<std::uint8_t, 2>;
+
+}  // namespace pumice::layout

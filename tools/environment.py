@@ -77,8 +77,18 @@ def prepare() -> None:
     stamp.touch()
 
 
-def _prepend(name: str, *paths: Path, default: str = "") -> None:
-    rest = os.environ.get(name) or default
+def _drivers() -> list[Path]:
+    """The system's Vulkan drivers, with the environment's lavapipe in place of an older one."""
+    data = os.environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share"
+    folders = ["/etc", "/etc/xdg", Path.home() / ".local/share", *data.split(os.pathsep)]
+    pattern = "vulkan/icd.d/*.json"
+    system = [path for folder in folders for path in sorted(Path(folder).glob(pattern))]
+    others = [path for path in system if not path.name.startswith("lvp_")]
+    return [*dict.fromkeys(others), *(PREFIX / "share").glob(pattern)]
+
+
+def _prepend(name: str, *paths: Path) -> None:
+    rest = os.environ.get(name)
     os.environ[name] = os.pathsep.join([*map(str, paths), *([rest] if rest else [])])
 
 
@@ -86,8 +96,10 @@ def activate() -> None:
     """Puts the toolchain and the build tree within reach of every child process."""
     _prepend("PATH", BUILD / "bin", PREFIX / "bin")
     _prepend("PYTHONPATH", BUILD / "python")
-    # The Vulkan loader searches these for drivers and layers: the system's stay visible.
-    _prepend("XDG_DATA_DIRS", PREFIX / "share", default="/usr/local/share:/usr/share")
+    _prepend("VK_ADD_LAYER_PATH", PREFIX / "share/vulkan/explicit_layer.d")
+    if not os.environ.keys() & {"VK_DRIVER_FILES", "VK_ICD_FILENAMES"}:
+        os.environ["VK_DRIVER_FILES"] = os.environ.get("VK_ADD_DRIVER_FILES", "")
+        _prepend("VK_DRIVER_FILES", *_drivers())
     os.environ.update(
         CCACHE_DIR=str(CACHE),
         CCACHE_BASEDIR=str(ROOT),

@@ -110,7 +110,10 @@ def test(*arguments: str) -> int:
     if not arguments:
         os.chdir(ROOT)
 
-    build(*(["all"] if with_pytest else []), *(f"{layer}_tests" for layer in layers))
+    targets = [f"{layer}_tests" for layer in layers] + (["all"] if with_pytest else [])
+    if any(Path(name).resolve().is_relative_to(ROOT / "tests/docs") for name in for_pytest):
+        targets.append("examples")
+    build(*targets)
     jobs = [Job(None, for_pytest, staging) for staging in (False, True) if with_pytest]
     jobs += [Job(layer, for_gtest, staging=False) for layer in layers]
     jobs += [Job(layer, for_gtest, staging=True) for layer in layers if layer not in DEVICELESS]

@@ -80,7 +80,7 @@ def prepare() -> None:
 def _drivers() -> list[Path]:
     """The system's Vulkan drivers, with the environment's lavapipe in place of an older one."""
     data = os.environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share"
-    folders = ["/etc", "/etc/xdg", Path.home() / ".local/share", *data.split(os.pathsep)]
+    folders = ["/etc", "/etc/xdg", f"{Path.home()}/.local/share", *data.split(os.pathsep)]
     pattern = "vulkan/icd.d/*.json"
     system = [path for folder in folders for path in sorted(Path(folder).glob(pattern))]
     others = [path for path in system if not path.name.startswith("lvp_")]

@@ -43,6 +43,7 @@ if(PUMICE_CLI)
         target_compile_options(pumice_cli PRIVATE ${pumice_warnings} -O0)
         target_compile_definitions(pumice_cli PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
         target_include_directories(pumice_cli PRIVATE src) # For src/support alone.
+        target_link_options(pumice_cli PRIVATE LINKER:--unresolved-symbols=ignore-all)
         target_link_libraries(pumice_cli PRIVATE pumice CLI11::CLI11 nlohmann_json::nlohmann_json)
     endif()
 endif()

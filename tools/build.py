@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import fcntl
 import platform
+import re
 import subprocess
 import sys
 
 from .environment import BUILD, CORES, PREFIX, PYTHON, ROOT, SLANG, STATE, compiler, run
+
+# What Ninja and CMake say when they look for new source files, and when there is nothing to do.
+CHATTER = re.compile(r".*Re-checking globbed|ninja: no work|-- |The following files|  [-+]\S+$")
 
 
 def _settings() -> list[str]:
@@ -56,9 +60,11 @@ def build(*targets: str) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         _configure()
         command = ["ninja", f"-j{CORES}", *targets]
-        with subprocess.Popen(command, cwd=BUILD, stdout=subprocess.PIPE, text=True) as ninja:
+        with subprocess.Popen(
+            command, cwd=BUILD, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        ) as ninja:
             for line in ninja.stdout or ():
-                if "Re-checking globbed" not in line and "no work to do" not in line:
+                if not CHATTER.match(line):
                     sys.stderr.write(line)
     if ninja.returncode:
         raise subprocess.CalledProcessError(ninja.returncode, command)

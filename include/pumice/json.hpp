@@ -11,7 +11,7 @@
 
 namespace pumice {
 
-/// Arrays become Lists and objects Records. An Error gives `name`, the line and the column.
+/// Arrays become Lists and objects Records. An Error gives `name` and the place of the fault.
 Value parse_json(std::string_view text, std::string_view name = "JSON text");
 Value load_json(const std::filesystem::path& path);
 

@@ -15,7 +15,8 @@ Array load_npy(const std::filesystem::path& path);
 /// A read-only array whose pages are read as they are used, for files larger than memory.
 Array map_npy(const std::filesystem::path& path);
 
-/// Writes through `replace_file`. An array of any strides is saved with no full-size copy.
+/// Writes through `replace_file`: row-major, in native byte order and without padding, with no
+/// full-size copy. bfloat16 and 8-bit floats, which the format lacks, are saved as unsigned bits.
 void save_npy(const std::filesystem::path& path, const Array& array);
 
 /// Makes a file of zeros and maps it: what is written to the array goes to the file. To replace a

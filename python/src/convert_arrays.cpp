@@ -1,0 +1,207 @@
+// NumPy arrays and other libraries' tensors as Arrays, and back.
+
+#include <nanobind/ndarray.h>
+
+#include <array>
+#include <cstring>
+
+#include "convert.hpp"
+#include "convert_numpy.hpp"
+#include "gil.hpp"
+#include "pumice/error.hpp"
+#include "support/text.hpp"
+
+namespace pumice::python {
+namespace {
+
+using namespace nb::literals;
+using text::cat;
+
+Numpy load_numpy() {
+    // Positions in NumPy's table of C functions.
+    constexpr std::size_t new_from_descr = 94;
+    constexpr std::size_t set_base_object = 282;
+
+    const nb::handle module = nb::module_::import_("numpy").release();
+    const nb::object capsule =
+        nb::module_::import_("numpy._core._multiarray_umath").attr("_ARRAY_API");
+    void** table = static_cast<void**>(PyCapsule_GetPointer(capsule.ptr(), nullptr));
+    if (table == nullptr) throw nb::python_error();
+    const auto type = [&](const char* name) {
+        return reinterpret_cast<PyTypeObject*>(nb::object(module.attr(name)).release().ptr());
+    };
+    return {.module = module,
+            .ndarray = type("ndarray"),
+            .generic = type("generic"),
+            .boolean = type("bool"),
+            .integer = type("integer"),
+            .floating = type("floating"),
+            .new_array = reinterpret_cast<decltype(Numpy::new_array)>(table[new_from_descr]),
+            .set_base = reinterpret_cast<decltype(Numpy::set_base)>(table[set_base_object])};
+}
+
+const ArrayObject* as_ndarray(PyObject* object) {
+    const bool is = object != nullptr && PyObject_TypeCheck(object, numpy().ndarray) != 0;
+    return is ? reinterpret_cast<const ArrayObject*>(object) : nullptr;
+}
+
+Array view_of(nb::handle ndarray) {
+    const ArrayObject& fields = *reinterpret_cast<const ArrayObject*>(ndarray.ptr());
+    return {.data = reinterpret_cast<std::byte*>(fields.data),
+            .element = to_type(fields.dtype),
+            .shape = {fields.shape, fields.shape + fields.rank},
+            .strides = {fields.strides, fields.strides + fields.rank},
+            .writable = (fields.flags & ArrayObject::writable) != 0,
+            .owner = keep_alive(ndarray)};
+}
+
+/// Whether nothing but the caller's one reference leads to the array's memory.
+bool is_private_copy(PyObject* object) {
+    const ArrayObject* array = as_ndarray(object);
+    return array != nullptr && Py_REFCNT(object) == 1 &&
+           ((array->flags & ArrayObject::owns_data) != 0 || is_private_copy(array->base));
+}
+
+Array through_numpy(nb::handle object) {
+    const nb::object converted = numpy().module.attr("asarray")(object);
+    // A result written to a copy would never reach the caller.
+    const bool copied = is_private_copy(converted.ptr());
+    Array array = view_of(converted);
+    array.writable = array.writable && !copied;
+    return array;
+}
+
+Scalar scalar_of(nb::dlpack::dtype dtype) {
+    using Code = nb::dlpack::dtype_code;
+    constexpr auto known = std::to_array<std::pair<Code, Scalar>>({
+        {Code::Bool, Scalar::boolean},
+        {Code::Int, Scalar::i8},
+        {Code::Int, Scalar::i16},
+        {Code::Int, Scalar::i32},
+        {Code::Int, Scalar::i64},
+        {Code::UInt, Scalar::u8},
+        {Code::UInt, Scalar::u16},
+        {Code::UInt, Scalar::u32},
+        {Code::UInt, Scalar::u64},
+        {Code::Float, Scalar::f16},
+        {Code::Float, Scalar::f32},
+        {Code::Float, Scalar::f64},
+        {Code::Bfloat, Scalar::bf16},
+        {Code::Float8_E4M3FN, Scalar::f8e4m3},
+        {Code::Float8_E5M2, Scalar::f8e5m2},
+    });
+    for (const auto& [code, scalar] : known) {
+        if (dtype.code == static_cast<std::uint8_t>(code) && dtype.bits == 8 * size_of(scalar) &&
+            dtype.lanes == 1) {
+            return scalar;
+        }
+    }
+    throw BindingError(cat("No shader has the tensor's element type (DLPack code ", dtype.code,
+                           ", ", dtype.bits, " bits). Use booleans, integers or real floats."));
+}
+
+/// What a capsule of DLPack 1 holds.
+struct VersionedTensor {
+    std::uint32_t major, minor;
+    void* context;
+    void (*deleter)(VersionedTensor*);
+    std::uint64_t flags;
+    nb::dlpack::dltensor tensor;
+
+    static constexpr std::uint64_t read_only = 1;
+    static constexpr std::uint64_t copied = 2;
+};
+
+nb::object export_tensor(nb::handle object) {
+    try {
+        return object.attr("__dlpack__")("max_version"_a = nb::make_tuple(1, 0));
+    } catch (const nb::python_error& error) {
+        if (!error.matches(PyExc_TypeError)) throw;
+        return object.attr("__dlpack__")();  // The protocol's way to meet an older library.
+    }
+}
+
+Array through_dlpack(nb::handle object) {
+    const auto device = nb::cast<int>(nb::int_(object.attr("__dlpack_device__")()[0]));
+    if (device != nb::device::cpu::value && device != nb::device::cuda_host::value &&
+        device != nb::device::rocm_host::value) {
+        throw BindingError(cat("The tensor is on another library's device (DLPack type ", device,
+                               "). Move it to the CPU first."));
+    }
+    // The capsule is left unclaimed, so that dropping it frees the tensor.
+    const nb::object capsule = export_tensor(object);
+    const bool versioned = PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0;
+    void* content =
+        PyCapsule_GetPointer(capsule.ptr(), versioned ? "dltensor_versioned" : "dltensor");
+    if (content == nullptr) throw nb::python_error();
+    const auto* header = versioned ? static_cast<const VersionedTensor*>(content) : nullptr;
+    const auto& tensor =
+        header != nullptr ? header->tensor : *static_cast<const nb::dlpack::dltensor*>(content);
+
+    const Scalar scalar = scalar_of(tensor.dtype);
+    Array array = Array::view(static_cast<std::byte*>(tensor.data) + tensor.byte_offset,
+                              scalar_type(scalar), {tensor.shape, tensor.shape + tensor.ndim});
+    for (std::size_t i = 0; tensor.strides != nullptr && i < array.shape.size(); ++i) {
+        array.strides[i] = tensor.strides[i] * size_of(scalar);
+    }
+    array.writable = header == nullptr ||
+                     (header->flags & (VersionedTensor::read_only | VersionedTensor::copied)) == 0;
+    array.owner = keep_alive(capsule);
+    return array;
+}
+
+}  // namespace
+
+const Numpy& numpy() {
+    // Not a guarded static: importing lets go of the GIL, and a second thread would then wait for
+    // the guard while holding it.
+    static constinit Numpy api{};
+    if (api.ndarray == nullptr) api = load_numpy();
+    return api;
+}
+
+std::shared_ptr<void> keep_alive(nb::handle object) {
+    return {object.inc_ref().ptr(), [](PyObject* kept) {
+                if (Py_IsInitialized() == 0) return;
+                const WithGil gil;
+                Py_DECREF(kept);
+            }};
+}
+
+std::optional<Array> try_array(nb::handle object) {
+    if (as_ndarray(object.ptr()) != nullptr) return view_of(object);
+    if (nb::hasattr(object, "__dlpack_device__")) return through_dlpack(object);
+    if (nb::isinstance<nb::bytes>(object))
+        return through_numpy(nb::steal(PyMemoryView_FromObject(object.ptr())));
+    if (PyObject_CheckBuffer(object.ptr()) != 0 || nb::hasattr(object.type(), "__array__") ||
+        nb::hasattr(object, "__array_interface__")) {
+        return through_numpy(object);
+    }
+    return std::nullopt;
+}
+
+Array to_array(nb::handle object) {
+    std::optional<Array> array = try_array(object);
+    return array ? std::move(*array) : through_numpy(object);
+}
+
+nb::object to_numpy(const Array& array) {
+    if (!array.owner) return to_numpy(array.copy());
+    using Owner = std::shared_ptr<void>;
+    nb::capsule base(new Owner(array.owner),
+                     [](void* owner) noexcept { delete static_cast<Owner*>(owner); });
+
+    static_assert(sizeof(Py_ssize_t) == sizeof(std::uint64_t));
+    const Numpy& api = numpy();
+    nb::object result = nb::steal(api.new_array(
+        api.ndarray, to_dtype(array.element).release().ptr(), static_cast<int>(array.shape.size()),
+        reinterpret_cast<const Py_ssize_t*>(array.shape.data()),
+        reinterpret_cast<const Py_ssize_t*>(array.strides.data()), array.data,
+        array.writable ? ArrayObject::writable : 0, nullptr));
+    if (!result.is_valid() || api.set_base(result.ptr(), base.release().ptr()) != 0) {
+        throw nb::python_error();
+    }
+    return result;
+}
+
+}  // namespace pumice::python

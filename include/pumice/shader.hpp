@@ -46,6 +46,14 @@ public:
     std::vector<std::uint32_t> spirv(std::string_view entry = {},
                                      const Record& constants = {}) const;
 
+    /// The files that it was made from: its own, if it has one, then those that it includes.
+    std::vector<std::filesystem::path> dependencies() const;
+
+    /// The source, the options and the text of every included file, as bytes from which
+    /// `deserialize` compiles the same shader on a machine that has none of the files.
+    std::string serialize() const;
+    static Shader deserialize(std::string_view bytes);
+
     /// For pumice's own layers.
     const std::shared_ptr<const compile::Unit>& unit() const { return unit_; }
     explicit Shader(std::shared_ptr<const compile::Unit> unit) : unit_(std::move(unit)) {}

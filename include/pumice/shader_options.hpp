@@ -39,6 +39,8 @@ struct ShaderOptions {
     /// What messages call a shader that is given as text.
     std::string name{};
     SlangOptions slang{};
+    /// Files to include that are not on disk, as text by name. They seem to lie beside the shader.
+    std::map<std::string, std::string> includes{};
 };
 
 }  // namespace pumice

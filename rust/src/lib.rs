@@ -1,5 +1,7 @@
 //! C entry points to the Rust libraries that pumice uses. `src/support/bridge.hpp` is the other side.
 
+mod wgsl;
+
 use std::mem::ManuallyDrop;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "compile/unit.hpp"
 
@@ -17,8 +18,15 @@ std::shared_ptr<const Unit> compile_spirv(Source source);
 /// Slang and HLSL.
 std::shared_ptr<const Unit> compile_slang(Source source);
 
-/// Text that changes whenever the Slang compiler does, found without loading it.
+/// The one for the source's language.
+std::shared_ptr<const Unit> compile_afresh(Source source);
+
+// Text that changes whenever the compiler does, found without starting it.
+std::string glsl_identity();
 std::string slang_identity();
+
+/// The text with a space for each comment.
+std::string without_comments(std::string_view source);
 
 /// Runs `work` on a stack that is deep enough for a compiler's recursion over long expressions,
 /// whichever thread calls. Rethrows what it throws.

@@ -26,7 +26,7 @@ std::string clean_text(std::string_view bytes);
 /// compiled again on another machine. Any thread may use it.
 class Files {
 public:
-    /// By lexically normal path.
+    /// By path, as it was asked for.
     using Contents = std::map<std::string, std::optional<std::string>>;
 
     Files() = default;
@@ -36,12 +36,16 @@ public:
     /// The file's text after `clean_text`, or null if there is no such file. Precompiled modules
     /// (".slang-module") are left as they are. The text lives as long as this object.
     const std::string* read(const std::filesystem::path& path);
+    /// Makes a file seem to be there. It is no part of `contents`.
+    void provide(const std::filesystem::path& path, std::string_view text);
+    bool sealed() const { return sealed_; }
     /// All that has been asked for.
     Contents contents() const;
 
 private:
     mutable std::mutex mutex_;
     Contents contents_;
+    std::map<std::filesystem::path, std::string> provided_;
     bool sealed_ = false;
 };
 
@@ -66,6 +70,8 @@ struct Source {
     ShaderOptions options;
     std::shared_ptr<Files> files = std::make_shared<Files>();
 
+    /// The line that a diagnostic is about, if there is one.
+    std::optional<std::string_view> line_of(const Diagnostic& diagnostic) const;
     /// "file:line:column: error: message", the source line and a caret, with no final line end.
     std::string describe(const Diagnostic& diagnostic) const;
 };

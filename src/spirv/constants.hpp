@@ -22,6 +22,9 @@ std::vector<std::optional<std::uint64_t>> constant_bits(std::span<const Constant
                                                         const Record& given,
                                                         std::string_view shader);
 
+/// The number that these bits stand for.
+Value constant_value(Scalar type, std::uint64_t bits);
+
 /// Makes every specialization constant a plain one, with the given value or its default, and works
 /// out the integer expressions that are made of them. `declared` is tied to the module by id, and
 /// may hold constants that the module has lost.

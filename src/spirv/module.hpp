@@ -3,6 +3,7 @@
 // A SPIR-V module in memory, to be read and edited.
 
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <map>
 #include <optional>
@@ -18,6 +19,10 @@ namespace pumice::spirv {
 
 using Id = std::uint32_t;
 using Words = std::vector<std::uint32_t>;
+
+/// Versions, as in a module's header.
+constexpr std::uint32_t version_1_3 = 0x10300, version_1_4 = 0x10400, version_1_5 = 0x10500,
+                        version_1_6 = 0x10600;
 
 /// An enumerant as an operand.
 template <class Enum>
@@ -99,6 +104,7 @@ public:
     Position append(Section& section, Instruction instruction);
     /// Returns the next position.
     Position erase(Section& section, Position position);
+    void erase_if(Section& section, const std::function<bool(const Instruction&)>& unwanted);
     /// Makes the instruction yield `value` instead, for all that use its result.
     static void replace(Instruction& instruction, Id value);
 
@@ -127,13 +133,12 @@ public:
     Id int_constant(std::int32_t value);
     Id float_constant(float value);
     /// A vector with this constant in every component; the constant itself for a `count` of 1.
-    Id splat(Id constant, std::uint32_t count);
+    Id splat(Id component, std::uint32_t count);
 
     /// Adds a global variable, and lists it in the entry points where the version asks for that.
     Id add_variable(spv::StorageClass storage, Id pointee);
 
 private:
-    void note(Instruction& instruction);
     const Instruction* find_note(spv::Op op, Id target, const Words& first_operands) const;
     void spell_out_decoration_groups();
 

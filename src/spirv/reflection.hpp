@@ -10,7 +10,10 @@
 // `make_program` for one entry point, or with `mark_uses` and `parameters_of` for an Interface.
 
 #include <cstdint>
+#include <optional>
+#include <set>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -32,9 +35,16 @@ struct Declaration {
     Id variable = 0;
 };
 
+/// The names of structs, each with that of a member. SPIR-V calls a boolean in a block an integer.
+using BooleanMembers = std::set<std::pair<std::string, std::string>>;
+
 /// The resources and push constants of a module whose constants are fixed, with the names and
 /// layouts of the SPIR-V, and types spelled as in GLSL.
-std::vector<Declaration> declarations_of(const Module& module);
+std::vector<Declaration> declarations_of(const Module& module, const BooleanMembers& booleans = {});
+
+/// Appends one declaration for each element of an array of resources.
+void declare_elements(std::vector<Declaration>& declarations, const Declaration& array,
+                      std::optional<std::uint64_t> length);
 
 /// The compute, vertex and fragment entry points of a module whose constants are fixed.
 std::vector<EntryPoint> entry_points_of(const Module& module);
@@ -47,7 +57,7 @@ std::vector<Parameter> parameters_of(std::vector<Declaration> declarations);
 /// The entry point of this name, or the only one of this stage if `name` is empty. Otherwise a
 /// BindingError that lists those there are.
 const EntryPoint& choose_entry(std::span<const EntryPoint> entries, std::string_view name,
-                               Stage stage, std::string_view shader);
+                               std::optional<Stage> stage, std::string_view shader);
 
 /// Drops the other entry points, and the code, variables and capabilities that only they need.
 void keep_entry(Module& module, std::string_view symbol, Stage stage);

@@ -1,0 +1,314 @@
+//! WGSL through naga. Requests, descriptions and faults cross the bridge as JSON, which
+//! `src/compile/wgsl.cpp` reads and writes.
+
+use naga::back::PipelineConstants;
+use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
+use naga::back::spv;
+use naga::common::wgsl::{ToWgsl, TryToWgsl, TypeContext};
+use naga::proc::{
+    BoundsCheckPolicies, BoundsCheckPolicy, ConstantEvaluator, ExpressionKindTracker, Layouter,
+};
+use naga::valid::{
+    Capabilities, GlobalUse, ModuleInfo, ValidationError, ValidationFlags, Validator,
+};
+use naga::{
+    AddressSpace, ArraySize, Expression, Handle, ImageClass, Literal, Module, Scalar, Span, Type,
+    TypeInner, WithSpan,
+};
+use serde_json::{Value, json};
+use std::error::Error;
+
+use crate::{Bytes, borrow, guard};
+
+fn fault<'a>(
+    message: &str,
+    labels: impl Iterator<Item = (Span, &'a str)>,
+    notes: Vec<&str>,
+) -> String {
+    let labels: Vec<Value> = labels
+        .filter_map(|(span, text)| span.to_range().map(|range| (range, text)))
+        .map(|(range, text)| json!({"begin": range.start, "end": range.end, "text": text}))
+        .collect();
+    json!({"message": message, "labels": labels, "notes": notes}).to_string()
+}
+
+/// An error's message, then those of its causes.
+fn causes(error: &dyn Error) -> String {
+    let chain = std::iter::successors(Some(error), |&error| error.source());
+    let messages: Vec<String> = chain.map(ToString::to_string).collect();
+    messages.join(": ")
+}
+
+fn plain_fault(error: &dyn Error) -> String {
+    fault(&causes(error), std::iter::empty(), Vec::new())
+}
+
+fn validation_fault(error: &WithSpan<ValidationError>) -> String {
+    // The last span is the narrowest.
+    let spans: Vec<_> = error.spans().map(|(span, _)| (*span, "")).collect();
+    fault(&causes(error), spans.into_iter().rev(), Vec::new())
+}
+
+fn parse(source: &[u8]) -> Result<(Module, ModuleInfo), String> {
+    let source = std::str::from_utf8(source).map_err(|error| plain_fault(&error))?;
+    let module = naga::front::wgsl::parse_str(source)
+        .map_err(|error| fault(error.message(), error.labels(), error.notes().collect()))?;
+    let info = Validator::new(ValidationFlags::all(), Capabilities::all())
+        .validate(&module)
+        .map_err(|error| validation_fault(&error))?;
+    Ok((module, info))
+}
+
+/// Replaces each global expression that depends on overrides with its value at their defaults,
+/// where it has one.
+fn evaluate_defaults(module: &mut Module) {
+    let kinds = ExpressionKindTracker::from_arena(&module.global_expressions);
+    let handles = module.global_expressions.iter().map(|(handle, _)| handle);
+    let pending: Vec<_> = handles.filter(|&handle| !kinds.is_const(handle)).collect();
+    let mut layouter = Layouter::default();
+    for handle in pending {
+        let value = match module.global_expressions[handle].clone() {
+            Expression::Override(constant) => module.overrides[constant].init,
+            expression => {
+                let mut kinds = ExpressionKindTracker::from_arena(&module.global_expressions);
+                ConstantEvaluator::for_wgsl_module(module, &mut kinds, &mut layouter, false)
+                    .try_eval_and_append(expression, Span::UNDEFINED)
+                    .ok()
+            }
+        };
+        if let Some(value) = value {
+            module.global_expressions[handle] = module.global_expressions[value].clone();
+        }
+    }
+}
+
+fn literal(module: &Module, expression: Handle<Expression>) -> Value {
+    match module.global_expressions[expression] {
+        Expression::Constant(constant) => literal(module, module.constants[constant].init),
+        Expression::ZeroValue(_) => json!(0),
+        Expression::Literal(value) => match value {
+            Literal::Bool(value) => json!(u8::from(value)),
+            Literal::F16(value) => json!(value.to_f64()),
+            Literal::F32(value) => json!(value),
+            Literal::F64(value) | Literal::AbstractFloat(value) => json!(value),
+            Literal::I16(value) => json!(value),
+            Literal::U16(value) => json!(value),
+            Literal::I32(value) => json!(value),
+            Literal::U32(value) => json!(value),
+            Literal::I64(value) | Literal::AbstractInt(value) => json!(value),
+            Literal::U64(value) => json!(value),
+        },
+        _ => Value::Null,
+    }
+}
+
+fn describe_image(class: ImageClass) -> Value {
+    match class {
+        ImageClass::Sampled { kind, multi } => {
+            json!({"scalar": Scalar { kind, width: 4 }.try_to_wgsl(), "multisampled": multi})
+        }
+        ImageClass::Depth { multi } => json!({"depth": true, "multisampled": multi}),
+        ImageClass::Storage { format, .. } => {
+            json!({"scalar": Scalar::from(format).try_to_wgsl(), "format": format.to_wgsl()})
+        }
+        ImageClass::External => json!({}),
+    }
+}
+
+fn describe_type(module: &Module, handle: Handle<Type>) -> Value {
+    let length = |size| match size {
+        ArraySize::Constant(count) => Some(count.get()),
+        _ => None,
+    };
+    let (kind, mut value) = match module.types[handle].inner {
+        TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) => {
+            ("scalar", json!({"scalar": scalar.try_to_wgsl()}))
+        }
+        TypeInner::Vector { size, scalar } => (
+            "vector",
+            json!({"scalar": scalar.try_to_wgsl(), "count": size as u8}),
+        ),
+        TypeInner::Matrix {
+            columns,
+            rows,
+            scalar,
+        } => (
+            "matrix",
+            json!({"scalar": scalar.try_to_wgsl(), "rows": rows as u8, "columns": columns as u8,
+                   "size": module.types[handle].inner.size(module.to_ctx())}),
+        ),
+        TypeInner::Array { base, size, stride } => (
+            "array",
+            json!({"element": base.index(), "count": length(size), "stride": stride}),
+        ),
+        TypeInner::BindingArray { base, size } => (
+            "binding_array",
+            json!({"element": base.index(), "count": length(size)}),
+        ),
+        TypeInner::Struct { ref members, span } => {
+            let members: Vec<Value> = members
+                .iter()
+                .map(|it| json!({"name": it.name, "offset": it.offset, "type": it.ty.index()}))
+                .collect();
+            let sized = !module.types[handle]
+                .inner
+                .is_dynamically_sized(&module.types);
+            (
+                "struct",
+                json!({"members": members, "size": sized.then_some(span)}),
+            )
+        }
+        TypeInner::Image {
+            dim,
+            arrayed,
+            class,
+        } => {
+            let mut image = describe_image(class);
+            image["dimension"] = json!(dim.to_wgsl());
+            image["arrayed"] = json!(arrayed);
+            ("image", image)
+        }
+        TypeInner::Sampler { comparison } => ("sampler", json!({"depth": comparison})),
+        _ => ("other", json!({})),
+    };
+    value["kind"] = json!(kind);
+    value["name"] = json!(module.to_ctx().type_to_string(handle));
+    value
+}
+
+fn describe_globals(module: &Module, info: &ModuleInfo) -> Vec<Value> {
+    let describe = |(handle, variable): (_, &naga::GlobalVariable)| {
+        let space = match variable.space {
+            AddressSpace::Uniform => "uniform",
+            AddressSpace::Storage { .. } => "storage",
+            AddressSpace::Immediate => "immediate",
+            AddressSpace::Handle => "handle",
+            _ => return None,
+        };
+        let uses: GlobalUse = (0..module.entry_points.len())
+            .map(|entry| info.get_entry_point(entry)[handle])
+            .collect();
+        Some(json!({
+            "name": variable.name,
+            "space": space,
+            "type": variable.ty.index(),
+            "group": variable.binding.as_ref().map_or(0, |it| it.group),
+            "binding": variable.binding.as_ref().map_or(0, |it| it.binding),
+            "used": !uses.is_empty(),
+            "reads": uses.intersects(GlobalUse::READ | GlobalUse::ATOMIC),
+            "writes": uses.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC),
+        }))
+    };
+    module.global_variables.iter().filter_map(describe).collect()
+}
+
+fn describe(mut module: Module, info: &ModuleInfo) -> Value {
+    evaluate_defaults(&mut module);
+    let module = &module;
+    let types = module.types.iter().map(|(it, _)| describe_type(module, it));
+    let overrides = module.overrides.iter().map(|(_, it)| {
+        json!({"name": it.name, "id": it.id, "type": it.ty.index(),
+               "default": it.init.map(|init| literal(module, init))})
+    });
+    let entry_points = module.entry_points.iter().map(|entry| {
+        let size = [0, 1, 2].map(|axis| {
+            let expression = entry.workgroup_size_overrides.and_then(|all| all[axis]);
+            expression.map_or(json!(entry.workgroup_size[axis]), |it| literal(module, it))
+        });
+        json!({"name": entry.name, "stage": format!("{:?}", entry.stage), "workgroup_size": size})
+    });
+    json!({
+        "types": types.collect::<Value>(),
+        "globals": describe_globals(module, info),
+        "overrides": overrides.collect::<Value>(),
+        "entry_points": entry_points.collect::<Value>(),
+    })
+}
+
+fn writer_options(request: &Value) -> spv::Options<'static> {
+    let checks = |robust: &str| match request[robust].as_bool() {
+        Some(true) => BoundsCheckPolicy::Unchecked,
+        _ => BoundsCheckPolicy::ReadZeroSkipWrite,
+    };
+    let defaults = spv::Options::default();
+    spv::Options {
+        lang_version: (1, 5),
+        flags: defaults.flags | spv::WriterFlags::DEBUG,
+        bounds_check_policies: BoundsCheckPolicies {
+            index: BoundsCheckPolicy::ReadZeroSkipWrite,
+            buffer: checks("robust_buffers"),
+            image_load: checks("robust_images"),
+            binding_array: BoundsCheckPolicy::Unchecked,
+        },
+        zero_initialize_workgroup_memory: match request["zeroes_workgroup_memory"].as_bool() {
+            Some(true) => spv::ZeroInitializeWorkgroupMemoryMode::Native,
+            _ => spv::ZeroInitializeWorkgroupMemoryMode::Polyfill,
+        },
+        force_loop_bounding: false,
+        ..defaults
+    }
+}
+
+fn write(module: &Module, info: &ModuleInfo, request: &Value) -> Result<Vec<u32>, String> {
+    let entry = module
+        .entry_points
+        .iter()
+        .find(|entry| request["entry"] == entry.name.as_str());
+    let constants: PipelineConstants = request["constants"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, value)| (key.clone(), value.as_f64().unwrap_or(f64::NAN)))
+        .collect();
+    let chosen = entry.map(|entry| (entry.stage, entry.name.as_str()));
+    let (module, info) =
+        process_overrides(module, info, chosen, &constants).map_err(|error| match error {
+            PipelineConstantError::MissingValue(key) => json!({"missing": key}).to_string(),
+            PipelineConstantError::ValidationError(error) => validation_fault(&error),
+            error => json!({"unfit": causes(&error)}).to_string(),
+        })?;
+    let pipeline = entry.map(|entry| spv::PipelineOptions {
+        shader_stage: entry.stage,
+        entry_point: entry.name.clone(),
+    });
+    spv::write_vec(&module, &info, &writer_options(request), pipeline.as_ref())
+        .map_err(|error| plain_fault(&error))
+}
+
+/// Validates a shader, and describes its types, resources, overrides and entry points.
+///
+/// # Safety
+/// `source` points to `size` bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pumice_wgsl_describe(
+    source: *const u8,
+    size: usize,
+    out: &mut Bytes,
+) -> bool {
+    let source = unsafe { borrow(source, size) };
+    guard(out, || {
+        let (module, info) = parse(source)?;
+        Ok(describe(module, &info).to_string().into_bytes())
+    })
+}
+
+/// Makes SPIR-V of the entry point that the request names, or of all.
+///
+/// # Safety
+/// `source` and `request` point to `size` and `request_size` bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pumice_wgsl_compile(
+    source: *const u8,
+    size: usize,
+    request: *const u8,
+    request_size: usize,
+    out: &mut Bytes,
+) -> bool {
+    let (source, request) = unsafe { (borrow(source, size), borrow(request, request_size)) };
+    guard(out, || {
+        let request: Value = serde_json::from_slice(request).map_err(|it| plain_fault(&it))?;
+        let (module, info) = parse(source)?;
+        let words = write(&module, &info, &request)?;
+        Ok(words.into_iter().flat_map(u32::to_ne_bytes).collect())
+    })
+}

@@ -1,0 +1,208 @@
+#include "compile/archive.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <type_traits>
+
+#include "pumice/error.hpp"
+
+namespace pumice::compile {
+namespace {
+
+/// Moves values in one direction or the other, so that each type is described once. Structs are
+/// taken apart by structured bindings, which stop compiling when one gains a member.
+class Archive {
+public:
+    Archive() = default;
+    explicit Archive(std::string_view bytes) : reading_(true), input_(bytes) {}
+
+    std::string take_output() { return std::move(output_); }
+    void expect_end() const {
+        if (!input_.empty()) fail();
+    }
+
+    template <class... Values>
+    void operator()(Values&... values) {
+        (move(values), ...);
+    }
+
+private:
+    [[noreturn]] static void fail() { throw Error("The bytes of a saved shader are damaged."); }
+
+    void raw(void* data, std::size_t size) {
+        if (size == 0) return;
+        if (!reading_) {
+            output_.append(static_cast<const char*>(data), size);
+            return;
+        }
+        if (size > input_.size()) fail();
+        std::memcpy(data, input_.data(), size);
+        input_.remove_prefix(size);
+    }
+
+    /// Writes `count`, or reads one that the remaining bytes can justify.
+    std::size_t length(std::uint64_t count) {
+        move(count);
+        if (reading_ && count > input_.size()) fail();
+        return count;
+    }
+
+    template <class T>
+        requires std::is_arithmetic_v<T> || std::is_enum_v<T>
+    void move(T& value) {
+        raw(&value, sizeof value);
+    }
+    void move(bool& value) {
+        std::uint8_t byte = value ? 1 : 0;
+        move(byte);
+        if (reading_) value = byte != 0;
+    }
+    void move(std::string& text) {
+        const std::size_t size = length(text.size());
+        if (reading_) text.resize(size);
+        raw(text.data(), size);
+    }
+    void move(std::filesystem::path& path) {
+        std::string text = path.string();
+        move(text);
+        if (reading_) path = text;
+    }
+    template <class T, std::size_t size>
+    void move(std::array<T, size>& items) {
+        for (T& item : items) move(item);
+    }
+    template <class T>
+    void move(std::vector<T>& items) {
+        const std::size_t size = length(items.size());
+        if (reading_) items.resize(size);
+        for (T& item : items) move(item);
+    }
+    template <class T>
+    void move(std::optional<T>& value) {
+        bool present = value.has_value();
+        move(present);
+        if (!present) return;
+        if constexpr (std::is_same_v<T, Value>) {
+            move(value ? *value : value.emplace(false));
+        } else {
+            move(value ? *value : value.emplace());
+        }
+    }
+    template <class T>
+    void move(std::map<std::string, T>& map) {
+        std::vector<std::pair<std::string, T>> items(map.begin(), map.end());
+        move(items);
+        if (reading_) map.insert(items.begin(), items.end());
+    }
+    template <class T>
+    void move(std::pair<std::string, T>& pair) {
+        (*this)(pair.first, pair.second);
+    }
+
+    /// A constant's default, which is a number.
+    void move(Value& value) {
+        move_if<bool>(value);
+        move_if<std::int64_t>(value);
+        move_if<std::uint64_t>(value);
+        move_if<double>(value);
+    }
+    template <class T>
+    void move_if(Value& value) {
+        std::optional<T> number;
+        if (!reading_ && value.get_if<T>() != nullptr) number = *value.get_if<T>();
+        move(number);
+        if (reading_ && number) value = *number;
+    }
+
+    /// A type that has been seen before is only its number, so that shared parts stay shared.
+    void move(TypePtr& type) {
+        std::uint64_t index = types_.size();
+        if (const auto seen = indices_.find(type.get()); !reading_ && seen != indices_.end()) {
+            index = seen->second;
+        }
+        move(index);
+        if (index > types_.size()) fail();
+        if (index == types_.size()) {
+            const auto made = reading_ ? std::make_shared<Type>() : std::make_shared<Type>(*type);
+            types_.push_back(made);
+            if (!reading_) indices_[type.get()] = index;
+            move(*made);
+        }
+        if (reading_) type = types_[index];
+    }
+
+// NOLINTNEXTLINE(cppcoreguidelines-macro-usage): only a macro can name each member just once.
+#define PUMICE_MEMBERS(Struct, ...)  \
+    void move(Struct& whole) {       \
+        auto& [__VA_ARGS__] = whole; \
+        (*this)(__VA_ARGS__);        \
+    }
+
+    PUMICE_MEMBERS(Member, name, offset, type)
+    PUMICE_MEMBERS(Type, kind, name, size, extent, scalar, swapped, element, count, columns, stride,
+                   row_major, runtime_length, interleaved, members, depth, total_members)
+    PUMICE_MEMBERS(ImageType, dimension, arrayed, multisampled, depth, sampled, format)
+    PUMICE_MEMBERS(ByteRange, begin, end)
+    PUMICE_MEMBERS(Preset, offset, value)
+    PUMICE_MEMBERS(Parameter, name, block_name, kind, type_name, set, binding, element, optional,
+                   type, image, untyped, presets, used, reads, writes)
+    PUMICE_MEMBERS(Constant, name, id, type, default_value)
+    PUMICE_MEMBERS(EntryPoint, name, stage, workgroup_size)
+    PUMICE_MEMBERS(Implementation, interface_name, id, type)
+    PUMICE_MEMBERS(Interface, entry_points, parameters, constants, declaration_order,
+                   implementations, warnings)
+    PUMICE_MEMBERS(Summary, paths, files_hash, interface)
+    PUMICE_MEMBERS(spirv::MatrixType, scalar, scope, rows, columns, use)
+    PUMICE_MEMBERS(spirv::MatrixProduct, a, b, c, result, saturating)
+    PUMICE_MEMBERS(spirv::Requirements, version, capabilities, extensions, features, shared_memory,
+                   matrices, products)
+    PUMICE_MEMBERS(spirv::Program, code, entry, symbol, parameters, slots, requirements,
+                   reads_pointers, writes_pointers)
+    PUMICE_MEMBERS(SlangOptions, arguments, entry_points, specialize, specialize_entry,
+                   conformances)
+    PUMICE_MEMBERS(ShaderOptions, language, defines, include_dirs, name, slang, includes)
+    PUMICE_MEMBERS(Source, name, path, text, language, options, files)
+
+#undef PUMICE_MEMBERS
+
+    void move(std::shared_ptr<Files>& files) {
+        Files::Contents contents = files->contents();
+        move(contents);
+        if (reading_) files = std::make_shared<Files>(std::move(contents));
+    }
+
+    bool reading_ = false;
+    std::string_view input_;
+    std::string output_;
+    std::vector<TypePtr> types_{nullptr};
+    std::map<const Type*, std::uint64_t> indices_{{nullptr, 0}};
+};
+
+}  // namespace
+
+template <class T>
+std::string to_bytes(const T& value) {
+    T copy = value;
+    Archive archive;
+    archive(copy);
+    return archive.take_output();
+}
+
+template <class T>
+T from_bytes(std::string_view bytes) {
+    T value;
+    Archive archive(bytes);
+    archive(value);
+    archive.expect_end();
+    return value;
+}
+
+template std::string to_bytes(const Source&);
+template std::string to_bytes(const Summary&);
+template std::string to_bytes(const spirv::Program&);
+template Source from_bytes(std::string_view);
+template Summary from_bytes(std::string_view);
+template spirv::Program from_bytes(std::string_view);
+
+}  // namespace pumice::compile

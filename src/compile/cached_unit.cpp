@@ -1,0 +1,116 @@
+// A shader has two kinds of entry in the disk cache. Its Summary is keyed on the source and the
+// options, and lists the files that the compiler asked for, found or not: it holds for as long as
+// they all give the same answers. Each Program is keyed on all of that, and on its Request.
+
+#include "compile/cached_unit.hpp"
+
+#include <mutex>
+
+#include "compile/archive.hpp"
+#include "compile/languages.hpp"
+#include "pumice/error.hpp"
+#include "spirv/constants.hpp"
+#include "spirv/validation.hpp"
+#include "support/cache.hpp"
+
+namespace pumice::compile {
+namespace {
+
+std::string hash_of(const Files::Contents& contents) {
+    cache::Key key("files");
+    for (const auto& [path, content] : contents) {
+        key.add(path).add(content ? 1 : 0);
+        if (content) key.add(*content);
+    }
+    return key.digits();
+}
+
+cache::Key key_of(const Source& source) {
+    cache::Key key("shader");
+    key.add(to_bytes(source)).add(spirv::validator_identity());
+    // naga is part of pumice's own build.
+    if (source.language == Language::glsl) key.add(glsl_identity());
+    if (source.language == Language::slang || source.language == Language::hlsl) {
+        key.add(slang_identity());
+    }
+    return key;
+}
+
+class CachedUnit final : public Unit {
+public:
+    CachedUnit(Source source, cache::Key key, Summary summary, std::shared_ptr<const Unit> compiled)
+        : Unit(std::move(source)),
+          key_(key.add(summary.files_hash)),
+          interface_(std::move(summary.interface)),
+          compiled_(std::move(compiled)) {}
+
+    const Interface& interface() const override { return interface_; }
+
+    spirv::Program program(const Request& request) const override {
+        const auto& [entry, stage, constants, target] = request;
+        const auto& [version, robust_buffers, robust_images, zeroes] = target;
+        cache::Key key = key_;
+        key.add(entry).add(name_of(stage)).add(version);
+        for (const bool flag : {robust_buffers, robust_images, zeroes}) key.add(flag ? 1 : 0);
+        for (const auto& bits : spirv::constant_bits(interface_.constants, constants, name())) {
+            key.add(bits ? 1 : 0).add(bits.value_or(0));
+        }
+        if (const auto bytes = cache::load(key)) return from_bytes<spirv::Program>(*bytes);
+        spirv::Program made = compiled().program(request);
+        cache::store(key, to_bytes(made));
+        return made;
+    }
+
+    spirv::Words module(std::string_view entry, const Record& constants) const override {
+        return compiled().module(entry, constants);
+    }
+
+private:
+    const Unit& compiled() const {
+        const std::scoped_lock lock(mutex_);
+        if (!compiled_) compiled_ = compile_afresh(source());
+        return *compiled_;
+    }
+
+    cache::Key key_;
+    Interface interface_;
+    mutable std::mutex mutex_;
+    mutable std::shared_ptr<const Unit> compiled_;
+};
+
+/// The files of a summary, if they are still as they were.
+std::shared_ptr<Files> unchanged_files(const Summary& summary, const Source& source) {
+    // Asked apart, so that a stale summary leaves no trace in the shader's record of its files.
+    auto files = source.files->sealed() ? source.files : std::make_shared<Files>();
+    try {
+        for (const std::string& path : summary.paths) files->read(path);
+    } catch (const Error&) {
+        return nullptr;  // The compiler will report it, if the shader still includes that file.
+    }
+    return hash_of(files->contents()) == summary.files_hash ? files : nullptr;
+}
+
+}  // namespace
+
+std::shared_ptr<const Unit> compile_cached(Source source) {
+    if (!cache::enabled()) return compile_afresh(std::move(source));
+    const cache::Key key = key_of(source);
+    if (const auto bytes = cache::load(key)) {
+        auto summary = from_bytes<Summary>(*bytes);
+        if (auto files = unchanged_files(summary, source)) {
+            source.files = std::move(files);
+            return std::make_shared<CachedUnit>(std::move(source), key, std::move(summary),
+                                                nullptr);
+        }
+    }
+
+    std::shared_ptr<const Unit> compiled = compile_afresh(source);
+    const Files::Contents contents = source.files->contents();
+    Summary summary{{}, hash_of(contents), compiled->interface()};
+    for (const auto& [path, content] : contents) summary.paths.push_back(path);
+    cache::store(key, to_bytes(summary));
+    return std::make_shared<CachedUnit>(std::move(source), key, std::move(summary),
+                                        std::move(compiled));
+}
+
+}  // namespace pumice::compile

@@ -1,0 +1,262 @@
+#include <glslang/Public/ResourceLimits.h>
+#include <glslang/Public/ShaderLang.h>
+#include <glslang/SPIRV/GlslangToSpv.h>
+
+#include <algorithm>
+#include <charconv>
+#include <deque>
+#include <set>
+
+#include "compile/glsl_scan.hpp"
+#include "compile/languages.hpp"
+#include "compile/module_unit.hpp"
+#include "pumice/error.hpp"
+#include "support/text.hpp"
+
+namespace pumice::compile {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t max_include_depth = 64;
+constexpr std::size_t max_includes = 10000;
+constexpr int default_version = 460;
+constexpr auto rules =
+    static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules | EShMsgDisplayErrorColumn);
+
+/// glslang knows a file as this and its index, so that no path has to survive its preprocessor or
+/// be picked out of its messages.
+constexpr std::string_view file_mark = "file#";
+
+/// Takes a number, and a colon if one follows, from the front of `text`.
+std::optional<std::uint32_t> take_number(std::string_view& text) {
+    std::uint32_t number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error != std::errc{}) return {};
+    text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+    if (text.starts_with(':')) text.remove_prefix(1);
+    return number;
+}
+
+class Includer final : public glslang::TShader::Includer {
+public:
+    explicit Includer(const Source& source) : source_(&source), paths_{source.path} {}
+
+    // glslang tries this for quoted names too.
+    IncludeResult* includeSystem(const char* name, const char* includer,
+                                 std::size_t depth) override {
+        try {
+            return include(name, includer, depth);
+        } catch (const Error& error) {
+            fault_ = error.what();
+            return &results_.emplace_back("", fault_.data(), fault_.size(), nullptr);
+        }
+    }
+    void releaseInclude(IncludeResult* /*result*/) override {}
+
+    /// What messages call the file with this index.
+    std::string name_of(std::uint32_t index) const {
+        return index == 0 || index >= paths_.size() ? source_->name : paths_[index].string();
+    }
+
+private:
+    IncludeResult* include(std::string_view name, std::string_view includer, std::size_t depth) {
+        if (depth > max_include_depth || results_.size() > max_includes) {
+            throw Error(text::cat("includes nest more than ", max_include_depth,
+                                  " deep or number more than ", max_includes,
+                                  ". A file in a cycle needs `#pragma once` or an include guard"));
+        }
+        if (includer.starts_with(file_mark)) includer.remove_prefix(file_mark.size());
+        const std::size_t parent = take_number(includer).value_or(0);
+        std::vector<fs::path> folders{paths_[parent < paths_.size() ? parent : 0].parent_path()};
+        const std::vector<fs::path>& others = source_->options.include_dirs;
+        folders.insert(folders.end(), others.begin(), others.end());
+
+        std::vector<std::string> searched;
+        for (const fs::path& folder : folders) {
+            const fs::path path = folder / name;
+            if (const std::string* content = source_->files->read(path)) {
+                const bool repeated =
+                    glsl::has_pragma_once(*content) && !included_once_.insert(*content).second;
+                paths_.push_back(path);
+                return &results_.emplace_back(text::cat(file_mark, paths_.size() - 1),
+                                              content->data(), repeated ? 0 : content->size(),
+                                              nullptr);
+            }
+            searched.push_back(text::cat("'", folder.empty() ? "." : folder.string(), "'"));
+        }
+        throw Error(text::cat("no such file in ", text::join(searched),
+                              ". Add its folder to 'include_dirs'"));
+    }
+
+    const Source* source_;
+    std::vector<fs::path> paths_;
+    /// By content, since one file has many paths.
+    std::set<std::string_view> included_once_;
+    std::deque<IncludeResult> results_;
+    std::string fault_;
+};
+
+/// Makes "'x' :  undeclared identifier " read "'x': undeclared identifier".
+std::string tidy(std::string_view message) {
+    std::string result;
+    for (const char letter : message) {
+        const bool after_space = result.empty() || result.back() == ' ';
+        if (letter == ':' && result.ends_with("' ")) result.pop_back();
+        if (letter != ' ' || !after_space) result += letter;
+    }
+    if (result.ends_with(' ')) result.pop_back();
+    if (result.starts_with("'': ")) result.erase(0, 4);
+    const std::size_t header = result.find(" for header name: ");
+    if (result.starts_with("'#include': ") && header != std::string::npos) {
+        return text::cat("cannot include '", result.substr(header + 18),
+                         "': ", result.substr(12, header - 12));
+    }
+    return result;
+}
+
+/// The messages of one severity in glslang's log, whose lines read "ERROR: file:line:column: text".
+std::string messages_in(std::string_view log, std::string_view severity, const Source& source,
+                        const Includer& includer) {
+    constexpr std::size_t max_messages = 10;
+    std::vector<std::string> messages;
+    while (!log.empty() && messages.size() < max_messages) {
+        std::string_view line = log.substr(0, log.find('\n'));
+        log.remove_prefix(std::min(line.size() + 1, log.size()));
+        if (!text::lower(line).starts_with(text::cat(severity, ": ")) ||
+            line.find("compilation terminated") != std::string_view::npos ||
+            line.find("compilation errors.") != std::string_view::npos) {
+            continue;
+        }
+        line.remove_prefix(severity.size() + 2);
+        Diagnostic diagnostic{.severity = std::string(severity)};
+        if (line.starts_with(file_mark)) {
+            line.remove_prefix(file_mark.size());
+            diagnostic.file = includer.name_of(take_number(line).value_or(0));
+            diagnostic.line = take_number(line).value_or(0);
+            diagnostic.column = take_number(line).value_or(0);
+        }
+        diagnostic.message = tidy(line);
+        glsl::move_to_token_start(diagnostic, source);
+        messages.push_back(source.describe(diagnostic));
+    }
+    return text::join(messages, "\n");
+}
+
+EShLanguage stage_of(const Source& source) {
+    std::string stage = glsl::stage_pragma(source.text);
+    if (stage.empty()) {
+        fs::path path = text::lower(source.path.empty() ? source.name : source.path.string());
+        if (path.extension() == ".glsl") path = path.stem();
+        if (path.extension() == ".vert") return EShLangVertex;
+        return path.extension() == ".frag" ? EShLangFragment : EShLangCompute;
+    }
+    if (stage == "compute") return EShLangCompute;
+    if (stage == "vertex") return EShLangVertex;
+    if (stage == "fragment") return EShLangFragment;
+    throw CompileError(source.describe({.message = text::cat("pumice runs no '", stage,
+                                                             "' shaders. The stages are compute, "
+                                                             "vertex and fragment")}));
+}
+
+std::string preamble_of(const Source& source) {
+    std::string preamble = "#extension GL_GOOGLE_include_directive : enable\n";
+    for (auto [name, value] : source.options.defines) {
+        if (!glsl::is_macro_name(name)) {
+            throw CompileError(
+                source.describe({.message = text::cat(
+                                     "'", name, "' cannot be defined: it is not a macro's name")}));
+        }
+        value = without_comments(value);
+        std::ranges::replace_if(value, [](char it) { return it == '\n' || it == '\r'; }, ' ');
+        preamble += text::cat("#define ", name, " ", value, " \n");
+    }
+    return preamble;
+}
+
+/// A TShader, with all that it points to.
+struct Input {
+    Input(const Source& source, glslang::EShTargetLanguageVersion version)
+        : preamble(preamble_of(source)),
+          text(source.text.c_str()),
+          length(static_cast<int>(source.text.size())),
+          includer(source),
+          shader(stage_of(source)) {
+        shader.setStringsWithLengthsAndNames(&text, &length, &name, 1);
+        shader.setPreamble(preamble.c_str());
+        shader.setEnvInput(glslang::EShSourceGlsl, shader.getStage(), glslang::EShClientVulkan,
+                           100);
+        shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_3);
+        shader.setEnvTarget(glslang::EShTargetSpv, version);
+        shader.setAutoMapBindings(true);
+        shader.setAutoMapLocations(true);
+    }
+
+    std::string preamble;
+    const char* text;
+    int length;
+    const char* name = "file#0";
+    Includer includer;
+    glslang::TShader shader;
+};
+
+struct Output {
+    spirv::Words words;
+    std::string warnings;
+};
+
+Output translate(const Source& source, glslang::EShTargetLanguageVersion version) {
+    Input input(source, version);
+    glslang::TProgram program;
+    const auto fail = [&](const std::string& log) {
+        const std::string errors = messages_in(log, "error", source, input.includer);
+        return CompileError(errors.empty() ? source.describe({.message = log}) : errors);
+    };
+    if (!input.shader.parse(GetDefaultResources(), default_version, false, rules, input.includer)) {
+        throw fail(input.shader.getInfoLog());
+    }
+    program.addShader(&input.shader);
+    if (!program.link(rules) || !program.mapIO()) throw fail(program.getInfoLog());
+
+    Output output;
+    output.warnings = messages_in(input.shader.getInfoLog(), "warning", source, input.includer);
+    spv::SpvBuildLogger logger;
+    glslang::GlslangToSpv(*program.getIntermediate(input.shader.getStage()), output.words, &logger);
+    const std::string log = logger.getAllMessages();
+    if (log.find("Missing functionality") != std::string::npos ||
+        log.find("error: ") != std::string::npos) {
+        throw fail(log);
+    }
+    return output;
+}
+
+spirv::BooleanMembers boolean_members(const Source& source) {
+    Input input(source, glslang::EShTargetSpv_1_6);
+    std::string expanded;
+    input.shader.preprocess(GetDefaultResources(), default_version, ENoProfile, false, false, rules,
+                            &expanded, input.includer);
+    return glsl::boolean_members(expanded);
+}
+
+}  // namespace
+
+std::string glsl_identity() {
+    const glslang::Version version = glslang::GetVersion();
+    return text::cat(version.major, ".", version.minor, ".", version.patch, version.flavor);
+}
+
+std::shared_ptr<const Unit> compile_glsl(Source source) {
+    Output output;
+    spirv::BooleanMembers booleans;
+    on_deep_stack([&] {
+        // Never finalized: other threads may be compiling as the process exits.
+        static const bool started = glslang::InitializeProcess();
+        if (!started) throw Error("The GLSL compiler cannot be started.");
+        output = translate(source, glslang::EShTargetSpv_1_5);
+        booleans = boolean_members(source);
+    });
+    return unit_of_module(std::move(source), std::move(output.words), std::move(booleans),
+                          std::move(output.warnings));
+}
+
+}  // namespace pumice::compile

@@ -1,0 +1,26 @@
+#pragma once
+
+// What glslang does not tell, found in the text.
+
+#include <string>
+#include <string_view>
+
+#include "compile/source.hpp"
+#include "spirv/reflection.hpp"
+
+namespace pumice::compile::glsl {
+
+/// The argument of `#pragma shader_stage(...)`, or nothing.
+std::string stage_pragma(std::string_view text);
+bool has_pragma_once(std::string_view text);
+/// An identifier, perhaps with a list of parameters.
+bool is_macro_name(std::string_view name);
+
+/// The members of structs and blocks that are booleans, or vectors or arrays of them.
+spirv::BooleanMembers boolean_members(std::string_view preprocessed);
+
+/// glslang gives the column where it stopped reading. This moves it to the token that the message
+/// quotes, if that is on the line.
+void move_to_token_start(Diagnostic& diagnostic, const Source& source);
+
+}  // namespace pumice::compile::glsl

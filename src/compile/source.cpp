@@ -1,0 +1,107 @@
+#include "compile/source.hpp"
+
+#include <algorithm>
+
+#include "pumice/files.hpp"
+#include "support/text.hpp"
+#include "support/utf8.hpp"
+
+namespace pumice::compile {
+namespace {
+
+/// Of a longer line, a message shows only this many bytes on each side of the fault.
+constexpr std::size_t excerpt_reach = 100;
+
+bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80; }
+
+/// The line, and below it a caret at the byte `at`.
+std::string excerpt(std::string_view line, std::size_t at) {
+    std::size_t begin = at > excerpt_reach ? at - excerpt_reach : 0;
+    std::size_t end = std::min(line.size(), at + excerpt_reach);
+    while (begin > 0 && !starts_character(line[begin])) --begin;
+    while (end < line.size() && !starts_character(line[end])) ++end;
+
+    std::string shown = text::cat(begin > 0 ? "..." : "", line.substr(begin, end - begin),
+                                  end < line.size() ? "..." : "");
+    // Control characters would act on the reader's terminal.
+    std::ranges::replace_if(shown, [](unsigned char it) { return it < ' ' && it != '\t'; }, '?');
+    std::string indent(begin > 0 ? 3 : 0, ' ');
+    for (const char byte : line.substr(begin, at - begin)) {
+        if (starts_character(byte)) indent += byte == '\t' ? '\t' : ' ';
+    }
+    return text::cat("\n  ", shown, "\n  ", indent, "^");
+}
+
+}  // namespace
+
+std::string clean_text(std::string_view bytes) {
+    bytes = text::without_bom(bytes);
+    std::string text;
+    text.reserve(bytes.size());
+    char previous = 0;
+    for (const char byte : bytes) {
+        if (byte != '\n' || previous != '\r') text += byte == '\r' ? '\n' : byte;
+        previous = byte;
+    }
+    return text::valid_utf8(text);
+}
+
+const std::string* Files::read(const std::filesystem::path& path) {
+    const std::scoped_lock lock(mutex_);
+    const auto provided = provided_.find(path.lexically_normal());
+    if (provided != provided_.end()) return &provided->second;
+    auto found = contents_.find(path.string());
+    if (found == contents_.end()) {
+        std::optional<std::string> content;
+        std::error_code absent;
+        if (!sealed_ && std::filesystem::is_regular_file(path, absent)) {
+            content = read_file(path, max_source_bytes);
+            if (path.extension() != ".slang-module") content = clean_text(*content);
+        }
+        found = contents_.emplace(path.string(), std::move(content)).first;
+    }
+    const std::optional<std::string>& content = found->second;
+    return content ? &*content : nullptr;
+}
+
+void Files::provide(const std::filesystem::path& path, std::string_view text) {
+    const std::scoped_lock lock(mutex_);
+    provided_.emplace(path.lexically_normal(), clean_text(text));
+}
+
+Files::Contents Files::contents() const {
+    const std::scoped_lock lock(mutex_);
+    return contents_;
+}
+
+std::optional<std::string_view> Source::line_of(const Diagnostic& diagnostic) const {
+    if (diagnostic.line == 0) return {};
+    const bool own = diagnostic.file.empty() || diagnostic.file == name;
+    const std::string* content = own ? &text : files->read(diagnostic.file);
+    if (content == nullptr) return {};
+    std::string_view rest = *content;
+    for (std::uint32_t line = 1; line < diagnostic.line; ++line) {
+        const std::size_t end = rest.find('\n');
+        if (end == std::string_view::npos) return {};
+        rest.remove_prefix(end + 1);
+    }
+    return rest.substr(0, rest.find('\n'));
+}
+
+std::string Source::describe(const Diagnostic& diagnostic) const {
+    const std::optional<std::string_view> line = line_of(diagnostic);
+    std::string place = diagnostic.file.empty() ? name : diagnostic.file;
+    if (diagnostic.line != 0) place += text::cat(":", diagnostic.line);
+    std::string shown;
+    if (line) {
+        const std::size_t at = std::min(
+            diagnostic.column != 0 ? diagnostic.column - 1 : line->find_first_not_of(" \t"),
+            line->size());
+        place += text::cat(":", 1 + std::ranges::count_if(line->substr(0, at), starts_character));
+        shown = excerpt(*line, at);
+    }
+    return text::valid_utf8(
+        text::cat(place, ": ", diagnostic.severity, ": ", diagnostic.message, shown));
+}
+
+}  // namespace pumice::compile

@@ -1,0 +1,141 @@
+#include "compile/unit.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "compile/cached_unit.hpp"
+#include "compile/languages.hpp"
+#include "pumice/error.hpp"
+#include "pumice/files.hpp"
+#include "spirv/validation.hpp"
+#include "support/text.hpp"
+
+namespace pumice {
+namespace {
+
+constexpr auto language_names =
+    std::to_array<std::string_view>({"wgsl", "glsl", "slang", "hlsl", "spirv"});
+
+}  // namespace
+
+std::string_view name_of(Language language) {
+    return language_names.at(static_cast<std::size_t>(language));
+}
+
+Language language_named(std::string_view name) {
+    const std::string lower = text::lower(name);
+    const auto* found = std::ranges::find(language_names, lower == "spir-v" ? "spirv" : lower);
+    if (found != language_names.end()) return static_cast<Language>(found - language_names.begin());
+    const std::vector<std::string> names(language_names.begin(), language_names.end());
+    throw Error(text::cat("There is no shader language named '", name, "'.",
+                          text::suggestion(lower, names), " The languages are: ", text::join(names),
+                          "."));
+}
+
+namespace compile {
+namespace {
+
+std::optional<Language> language_of_file(const std::filesystem::path& path) {
+    const std::string extension = text::lower(path.extension().string());
+    if (extension == ".wgsl") return Language::wgsl;
+    if (extension == ".slang") return Language::slang;
+    if (extension == ".hlsl") return Language::hlsl;
+    if (extension == ".spv") return Language::spirv;
+    if (extension == ".glsl" || extension == ".comp" || extension == ".vert" ||
+        extension == ".frag") {
+        return Language::glsl;
+    }
+    return {};
+}
+
+Language language_of_text(std::string_view source) {
+    if (spirv::is_module(source)) return Language::spirv;
+    std::string code = without_comments(source);
+    std::erase_if(code, [](char it) { return it == ' ' || it == '\t'; });
+    const auto has = [&](std::string_view mark) { return code.find(mark) != std::string::npos; };
+    if (has("#version")) return Language::glsl;
+    if (has("[numthreads") || has("[NumThreads") || has("[shader(")) return Language::slang;
+    return Language::wgsl;
+}
+
+std::shared_ptr<const Unit> compile(std::string_view bytes, const std::filesystem::path& path,
+                                    const ShaderOptions& options) {
+    Source source{.name = options.name, .path = path, .text = {}, .options = options};
+    const std::optional<Language> known =
+        options.language ? options.language : language_of_file(path);
+    source.language = known ? *known : language_of_text(bytes);
+    if (source.name.empty()) {
+        source.name = path.empty() ? text::cat("<", name_of(source.language), ">") : path.string();
+    }
+
+    const bool binary = source.language == Language::spirv;
+    const std::uint64_t limit = binary ? spirv::max_module_bytes : max_source_bytes;
+    if (bytes.size() > limit) {
+        throw LimitError(text::cat(source.name, " is ", text::byte_count(bytes.size()),
+                                   ", but the limit for a shader is ", text::byte_count(limit),
+                                   "."));
+    }
+    if (!binary && bytes.find('\0') != std::string_view::npos) {
+        throw CompileError(source.describe(
+            {.message = spirv::is_module(bytes)
+                            ? "this is SPIR-V, and not text. Give it the extension .spv"
+                            : "this is not UTF-8 text: it has zero bytes. Save it as UTF-8"}));
+    }
+    if (!options.defines.empty() && (binary || source.language == Language::wgsl)) {
+        throw CompileError(
+            source.describe({.message = text::cat(
+                                 "'", options.defines.begin()->first, "' cannot be defined, since ",
+                                 binary ? "SPIR-V" : "WGSL", " has no preprocessor. Declare ",
+                                 binary ? "a specialization constant" : "an `override`",
+                                 ", and give its value in 'constants'")}));
+    }
+    source.text = binary ? std::string(bytes) : clean_text(bytes);
+    return compile_cached(std::move(source));
+}
+
+}  // namespace
+
+std::string without_comments(std::string_view source) {
+    std::string code;
+    while (!source.empty()) {
+        std::size_t length = 0;
+        if (source.starts_with("//")) {
+            length = source.find_first_of("\r\n");
+        } else if (source.starts_with("/*")) {
+            length = std::min(source.find("*/", 2), source.size()) + 2;
+        }
+        code += length == 0 ? source[0] : ' ';
+        source.remove_prefix(std::clamp<std::size_t>(length, 1, source.size()));
+    }
+    return code;
+}
+
+std::shared_ptr<const Unit> compile_afresh(Source source) {
+    for (const auto& [name, text] : source.options.includes) {
+        source.files->provide(source.path.parent_path() / name, text);
+    }
+    switch (source.language) {
+        case Language::wgsl:
+            return compile_wgsl(std::move(source));
+        case Language::glsl:
+            return compile_glsl(std::move(source));
+        case Language::spirv:
+            return compile_spirv(std::move(source));
+        default:
+            return compile_slang(std::move(source));
+    }
+}
+
+std::shared_ptr<const Unit> from_source(std::string_view source, const ShaderOptions& options) {
+    return compile(source, {}, options);
+}
+
+std::shared_ptr<const Unit> from_file(const std::filesystem::path& path,
+                                      const ShaderOptions& options) {
+    const bool binary = language_of_file(path).value_or(Language::spirv) == Language::spirv;
+    return compile(read_file(path, binary ? spirv::max_module_bytes : max_source_bytes), path,
+                   options);
+}
+
+}  // namespace compile
+}  // namespace pumice

@@ -1,0 +1,111 @@
+#include "spirv/rewriting.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "spirv/entry.hpp"
+#include "spirv/requirements.hpp"
+
+namespace pumice::spirv {
+namespace {
+
+using enum spv::Op;
+using spv::Decoration;
+using spv::StorageClass;
+
+Id member_type(Module& module, const Type& type) {
+    Id scalar = 0;
+    if (type.scalar == Scalar::f32) {
+        scalar = module.float_type();
+    } else {
+        scalar = type.scalar == Scalar::i32 ? module.int_type() : module.uint_type();
+    }
+    const bool is_vector = type.kind == Type::Kind::vector;
+    return module.vector_type(scalar, is_vector ? static_cast<std::uint32_t>(type.count) : 1);
+}
+
+/// Turns an input variable, and the pointers that stem from it, into private ones.
+void make_private(Module& module, Id variable) {
+    std::unordered_set<Id> pointers;
+    const auto retype = [&](Instruction& it) {
+        it.type = module.pointer_type(StorageClass::Private, module.pointee(it.result).result);
+        pointers.insert(it.result);
+    };
+    retype(module[variable]);
+    module[variable].operands = {word(StorageClass::Private)};
+    // It must follow its new type.
+    module.globals.splice(module.globals.end(), module.globals,
+                          std::ranges::find(module.globals, variable, &Instruction::result));
+    for (Instruction& it : module.code) {
+        const bool derives =
+            it.op == OpAccessChain || it.op == OpInBoundsAccessChain || it.op == OpCopyObject;
+        if (derives && pointers.contains(it[0])) retype(it);
+    }
+    module.undecorate(variable, Decoration::BuiltIn);
+    if (module.version < version_1_4) {
+        Instruction& entry = module.entry_points.front();
+        const auto name_words = std::ssize(string_words(entry.string(2)));
+        Words& words = entry.operands;
+        words.erase(std::remove(words.begin() + 2 + name_words, words.end(), variable),
+                    words.end());
+    }
+}
+
+}  // namespace
+
+Id add_hidden_buffer(Program& program, Module& module, std::string name, ParameterKind kind,
+                     const TypePtr& type) {
+    Words members;
+    for (const Member& member : type->members) members.push_back(member_type(module, *member.type));
+    const Id block = module.type(OpTypeStruct, members);
+    module.decorate(block, Decoration::Block);
+    for (std::uint32_t index = 0; index < members.size(); ++index) {
+        module.decorate_member(block, index, Decoration::Offset,
+                               {static_cast<std::uint32_t>(type->members[index].offset)});
+    }
+
+    const bool storage = kind == ParameterKind::storage_buffer;
+    // Version 1.3 has the storage class, and lacks nothing that the earlier ones have.
+    if (storage) module.version = std::max(module.version, version_1_3);
+    const Id variable =
+        module.add_variable(storage ? StorageClass::StorageBuffer : StorageClass::Uniform, block);
+    std::uint32_t slot = 0;
+    for (const auto& taken : program.slots) slot = std::max(slot, taken ? *taken + 1 : 0);
+    module.decorate(variable, Decoration::DescriptorSet, {0});
+    module.decorate(variable, Decoration::Binding, {slot});
+
+    Parameter& parameter = program.parameters.emplace_back();
+    parameter.name = std::move(name);
+    parameter.kind = kind;
+    parameter.type_name = type->name;
+    parameter.binding = slot;
+    parameter.type = type;
+    parameter.used = true;
+    parameter.reads = {{0, type->size}};
+    if (storage) parameter.writes = parameter.reads;
+    program.slots.emplace_back(slot);
+    return variable;
+}
+
+void redirect_builtin(Module& module, spv::BuiltIn builtin,
+                      const std::function<Id(Builder&, Id original)>& change) {
+    const std::vector<Id> variables = builtin_ids(module, builtin);
+    if (variables.empty()) return;
+    for (const Id variable : variables) make_private(module, variable);
+    const Id input =
+        module.add_variable(StorageClass::Input, module.vector_type(module.uint_type(), 3));
+    module.decorate(input, Decoration::BuiltIn, {word(builtin)});
+
+    Builder builder = Builder::at_entry(module);
+    const Id value = change(builder, builder.load(input));
+    for (const Id variable : variables) {
+        builder.emit(OpStore, 0,
+                     {variable, builder.bitcast(module.pointee(variable).result, value)});
+    }
+}
+
+void finish_pass(Program& program, const Module& module) {
+    set_code(program, module, "The rewritten shader");
+}
+
+}  // namespace pumice::spirv

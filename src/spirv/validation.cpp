@@ -1,0 +1,125 @@
+#include "spirv/validation.hpp"
+
+#include <spirv-tools/libspirv.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+
+#include "pumice/error.hpp"
+#include "support/text.hpp"
+#include "support/utf8.hpp"
+
+namespace pumice::spirv {
+namespace {
+
+constexpr std::size_t header_words = 5;
+constexpr std::uint32_t max_module_type_depth = 255;
+constexpr std::uint64_t max_type_nodes = 1 << 20;
+
+/// Tools walk types by recursion, and as trees: a few bytes of module could make them overflow the
+/// stack or never end.
+void check_type_sizes(std::span<const std::uint32_t> words, std::string_view name) {
+    struct Size {
+        std::uint32_t depth = 0;
+        std::uint64_t nodes = 1;
+    };
+    std::unordered_map<Id, Size> sizes;
+    words = words.subspan(std::min(header_words, words.size()));
+    while (!words.empty()) {
+        const std::size_t count = words[0] >> spv::WordCountShift;
+        if (count == 0 || count > words.size()) return;  // For the validator to report.
+        const auto op = static_cast<spv::Op>(words[0] & spv::OpCodeMask);
+        const std::size_t first = op == spv::Op::OpTypePointer ? 3 : 2;
+        if (count > first && op >= spv::Op::OpTypeArray && op <= spv::Op::OpTypePointer) {
+            Size size;
+            for (const Id part : words.subspan(first, count - first)) {
+                size.depth = std::max(size.depth, sizes[part].depth + 1);
+                size.nodes += sizes[part].nodes;
+            }
+            if (size.depth > max_module_type_depth || size.nodes > max_type_nodes) {
+                throw LimitError(text::cat(name, " has a type that nests more than ",
+                                           max_module_type_depth, " deep or has more than ",
+                                           max_type_nodes, " parts. Simplify it."));
+            }
+            sizes[words[1]] = size;
+        }
+        words = words.subspan(count);
+    }
+}
+
+/// What is wrong with the module, if anything.
+std::optional<std::string> fault_in(std::span<const std::uint32_t> words, bool scalar_layout) {
+    const std::unique_ptr<spv_context_t, void (*)(spv_context)> context(
+        spvContextCreate(SPV_ENV_VULKAN_1_3), spvContextDestroy);
+    const std::unique_ptr<spv_validator_options_t, void (*)(spv_validator_options)> options(
+        spvValidatorOptionsCreate(), spvValidatorOptionsDestroy);
+    // Every device of Vulkan 1.2 has the first two.
+    spvValidatorOptionsSetRelaxBlockLayout(options.get(), true);
+    spvValidatorOptionsSetUniformBufferStandardLayout(options.get(), true);
+    spvValidatorOptionsSetScalarBlockLayout(options.get(), scalar_layout);
+    spvValidatorOptionsSetWorkgroupScalarBlockLayout(options.get(), scalar_layout);
+    // Names cost time, and only the message of the second attempt is shown.
+    spvValidatorOptionsSetFriendlyNames(options.get(), scalar_layout);
+
+    spv_const_binary_t binary{words.data(), words.size()};
+    spv_diagnostic found = nullptr;
+    const spv_result_t result =
+        spvValidateWithOptions(context.get(), options.get(), &binary, &found);
+    const std::unique_ptr<spv_diagnostic_t, void (*)(spv_diagnostic)> diagnostic(
+        found, spvDiagnosticDestroy);
+    if (result == SPV_SUCCESS) return {};
+    std::string message = text::valid_utf8(diagnostic ? diagnostic->error : "no cause given");
+    message.erase(message.find_last_not_of('\n') + 1);
+    return message;
+}
+
+}  // namespace
+
+bool validate(std::span<const std::uint32_t> words, std::string_view name) {
+    if (words.size_bytes() > max_module_bytes) {
+        throw LimitError(text::cat(name, " is ", text::byte_count(words.size_bytes()),
+                                   " of SPIR-V, but the limit is ",
+                                   text::byte_count(max_module_bytes), "."));
+    }
+    check_type_sizes(words, name);
+    if (!fault_in(words, false)) return false;
+    if (const auto fault = fault_in(words, true)) {
+        throw CompileError(text::cat(name, ": error: not valid SPIR-V for Vulkan: ", *fault));
+    }
+    return true;
+}
+
+std::string_view validator_identity() { return spvSoftwareVersionDetailsString(); }
+
+bool is_module(std::string_view bytes) {
+    return bytes.starts_with("\x03\x02\x23\x07") || bytes.starts_with("\x07\x23\x02\x03");
+}
+
+Words words_of(std::string_view bytes, std::string_view name) {
+    if (!is_module(bytes)) {
+        throw CompileError(text::cat(name,
+                                     ": error: not a SPIR-V module, which starts with the number "
+                                     "0x07230203. Give source code as text."));
+    }
+    if (bytes.size() % 4 != 0 || bytes.size() < header_words * 4) {
+        throw CompileError(text::cat(name,
+                                     ": error: the SPIR-V is cut short or damaged: ", bytes.size(),
+                                     " bytes are not a header and whole words. Compile it again."));
+    }
+    Words words(bytes.size() / 4);
+    std::memcpy(words.data(), bytes.data(), bytes.size());
+    if (words[0] != spv::MagicNumber) {
+        for (std::uint32_t& it : words) it = __builtin_bswap32(it);
+    }
+    return words;
+}
+
+Module load(std::span<const std::uint32_t> words, std::string_view name) {
+    validate(words, name);
+    return Module(words);
+}
+
+}  // namespace pumice::spirv

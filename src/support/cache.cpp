@@ -1,0 +1,191 @@
+// Each entry is a file, named by its key, that starts with a checksum of the key and the blob.
+// Files appear by renaming and are never changed, so processes need no lock.
+//
+// The length of the file "pumice.pages" counts the pages stored, and grows by appending. Only when
+// that passes the limit is the folder listed, trimmed and counted again.
+
+#include "support/cache.hpp"
+
+#include <fcntl.h>
+#include <link.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <vector>
+
+#include "pumice/files.hpp"
+#include "support/checked.hpp"
+
+namespace pumice::cache {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uint64_t page_bytes = 4096;
+constexpr std::uint64_t default_mebibytes = 256;
+constexpr std::size_t key_digits = 32;
+
+std::string_view environment(const char* name) {
+    const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets it.
+    return value != nullptr ? value : "";
+}
+
+/// The linker's hash of the file that holds this code.
+const std::string& build_id() {
+    const auto visit = [](dl_phdr_info* object, std::size_t, void* result) {
+        const std::span segments(object->dlpi_phdr, object->dlpi_phnum);
+        const std::uintptr_t here = reinterpret_cast<std::uintptr_t>(&build_id) - object->dlpi_addr;
+        const auto holds_this = [&](const ElfW(Phdr) & it) {
+            return it.p_type == PT_LOAD && here - it.p_vaddr < it.p_memsz;
+        };
+        if (std::ranges::none_of(segments, holds_this)) return 0;
+        for (const ElfW(Phdr) & it : segments) {
+            if (it.p_type != PT_NOTE) continue;
+            // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers.
+            const auto* notes = reinterpret_cast<const char*>(object->dlpi_addr + it.p_vaddr);
+            static_cast<std::string*>(result)->append(notes, it.p_memsz);
+        }
+        return 1;
+    };
+    // Never destroyed, since pipeline caches are stored as the process exits.
+    static const std::string* const id = [&] {
+        auto* notes = new std::string;
+        dl_iterate_phdr(visit, notes);
+        return notes;
+    }();
+    return *id;
+}
+
+std::uint64_t limit_pages() {
+    const std::string text(environment("PUMICE_CACHE_MB"));
+    const std::uint64_t mebibytes =
+        text.empty() ? default_mebibytes : std::strtoull(text.c_str(), nullptr, 10);
+    return std::min<std::uint64_t>(mebibytes, 1U << 30U) * ((1U << 20U) / page_bytes);
+}
+
+/// Empty if there is no place for it.
+fs::path folder() {
+    if (const auto chosen = environment("PUMICE_CACHE_DIR"); !chosen.empty()) return chosen;
+    if (const fs::path xdg = environment("XDG_CACHE_HOME"); xdg.is_absolute())
+        return xdg / "pumice";
+    const fs::path home = environment("HOME");
+    return home.empty() ? home : home / ".cache" / "pumice";
+}
+
+fs::path path_of(const Key& key) { return folder() / (key.digits() + ".entry"); }
+
+std::string checksum(Key key, std::string_view blob) { return key.add(blob).digits(); }
+
+/// The folder may be one that the user keeps other files in.
+bool is_ours(const fs::path& path) {
+    const std::string stem = path.stem().string();
+    return path.extension() == ".entry" &&
+           (stem.starts_with(".pumice-") ||
+            (stem.size() == key_digits &&
+             stem.find_first_not_of("0123456789abcdef") == std::string::npos));
+}
+
+/// Removes the entries that were used longest ago, and returns the pages that are left.
+std::uint64_t trim_to(std::uint64_t pages) {
+    struct Entry {
+        std::pair<std::int64_t, std::int64_t> used;
+        std::uint64_t pages;
+        fs::path path;
+    };
+    std::vector<Entry> entries;
+    std::uint64_t total = 0;
+    for (const fs::directory_entry& it : fs::directory_iterator(folder())) {
+        struct stat status{};
+        if (!is_ours(it.path()) || stat(it.path().c_str(), &status) != 0) continue;
+        entries.push_back({{status.st_mtim.tv_sec, status.st_mtim.tv_nsec},
+                           divide_up(static_cast<std::uint64_t>(status.st_size), page_bytes),
+                           it.path()});
+        total += entries.back().pages;
+    }
+    std::ranges::sort(entries, {}, &Entry::used);
+    for (auto it = entries.begin(); total > pages; ++it) {
+        unlink(it->path.c_str());
+        total -= it->pages;
+    }
+    return total;
+}
+
+void count_pages(std::uint64_t added) {
+    const fs::path counter = folder() / "pumice.pages";
+    const int file = open(counter.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (file < 0) return;
+    const std::string marks(added, '\0');
+    const bool counted = write(file, marks.data(), marks.size()) >= 0;
+    close(file);
+    if (!counted || fs::file_size(counter) > limit_pages()) {
+        fs::resize_file(counter, trim_to(limit_pages() * 3 / 4));
+    }
+}
+
+}  // namespace
+
+Key::Key(std::string_view kind) { add(build_id()).add(kind); }
+
+Key& Key::add(std::string_view bytes) {
+    const XXH128_hash_t part = XXH3_128bits(bytes.data(), bytes.size());
+    const std::array<std::uint64_t, 4> both{low_, high_, part.low64, part.high64};
+    const XXH128_hash_t whole = XXH3_128bits(both.data(), sizeof both);
+    low_ = whole.low64;
+    high_ = whole.high64;
+    return *this;
+}
+
+Key& Key::add(std::uint64_t number) {
+    return add(std::string_view(reinterpret_cast<const char*>(&number), sizeof number));
+}
+
+std::string Key::digits() const {
+    constexpr std::string_view hexadecimal = "0123456789abcdef";
+    std::string text;
+    for (const std::uint64_t half : {high_, low_}) {
+        for (unsigned shift = 64; shift != 0; shift -= 4) {
+            text += hexadecimal[(half >> (shift - 4)) & 0xfU];
+        }
+    }
+    return text;
+}
+
+bool enabled() { return limit_pages() != 0 && !folder().empty(); }
+
+std::optional<std::string> load(const Key& key) {
+    if (!enabled()) return {};
+    try {
+        const fs::path path = path_of(key);
+        if (!fs::is_regular_file(path)) return {};
+        std::string bytes = read_file(path, limit_pages() * page_bytes);
+        if (bytes.size() < key_digits ||
+            !bytes.starts_with(checksum(key, std::string_view(bytes).substr(key_digits)))) {
+            return {};
+        }
+        utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+        bytes.erase(0, key_digits);
+        return bytes;
+    } catch (const std::exception&) {
+        return {};
+    }
+}
+
+void store(const Key& key, std::string_view blob) {
+    const std::uint64_t pages = divide_up(key_digits + blob.size(), page_bytes);
+    if (!enabled() || pages > limit_pages() / 2) return;
+    try {
+        if (fs::create_directories(folder())) fs::permissions(folder(), fs::perms::owner_all);
+        const std::string bytes = checksum(key, blob).append(blob);
+        write_file(path_of(key), std::as_bytes(std::span(bytes)));
+        count_pages(pages);
+    } catch (const std::exception&) {
+        return;  // It will be made again.
+    }
+}
+
+}  // namespace pumice::cache

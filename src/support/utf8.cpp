@@ -1,0 +1,39 @@
+#include "support/utf8.hpp"
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+namespace pumice::text {
+namespace {
+
+/// The bytes of the character that `text` starts with, or 0 if it is malformed.
+std::size_t character_length(std::string_view text) {
+    const auto first = static_cast<std::uint8_t>(text[0]);
+    const auto length = static_cast<std::size_t>(std::countl_one(first));
+    if (length == 0) return 1;
+    if (length == 1 || length > 4 || length > text.size()) return 0;
+    std::uint32_t code = first & (0x7fU >> length);
+    for (const char next : text.substr(1, length - 1)) {
+        const auto byte = static_cast<std::uint8_t>(next);
+        if ((byte & 0xc0U) != 0x80) return 0;
+        code = (code << 6U) | (byte & 0x3fU);
+    }
+    constexpr std::array<std::uint32_t, 5> least{0, 0, 0x80, 0x800, 0x10000};
+    const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code >= least.at(length) && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+}  // namespace
+
+std::string valid_utf8(std::string_view bytes) {
+    std::string text(bytes);
+    for (std::size_t at = 0; at < bytes.size();) {
+        const std::size_t length = character_length(bytes.substr(at));
+        if (length == 0) text[at++] = '?';
+        at += length;
+    }
+    return text;
+}
+
+}  // namespace pumice::text

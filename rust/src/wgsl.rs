@@ -199,7 +199,11 @@ fn describe_globals(module: &Module, info: &ModuleInfo) -> Vec<Value> {
             "writes": uses.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC),
         }))
     };
-    module.global_variables.iter().filter_map(describe).collect()
+    module
+        .global_variables
+        .iter()
+        .filter_map(describe)
+        .collect()
 }
 
 fn describe(mut module: Module, info: &ModuleInfo) -> Value {

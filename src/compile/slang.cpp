@@ -1,0 +1,156 @@
+// The front end for Slang and HLSL.
+
+#include <algorithm>
+
+#include "compile/languages.hpp"
+#include "compile/slang_matching.hpp"
+#include "compile/slang_session.hpp"
+#include "spirv/constants.hpp"
+#include "spirv/reflection.hpp"
+#include "spirv/validation.hpp"
+
+namespace pumice::compile {
+namespace {
+
+using spirv::Module;
+
+/// Slang leaves a size that is given in GLSL's syntax out of the SPIR-V, unless the function is
+/// marked as an entry point.
+void restore_workgroup_size(Module& module, const EntryPoint& entry) {
+    const spirv::Words missing{spirv::word(spv::ExecutionMode::LocalSize), 1, 1, 1};
+    if (std::ranges::count(entry.workgroup_size, 0U) != 0 || module.entry_points.size() != 1)
+        return;
+    for (spirv::Instruction& mode : module.execution_modes) {
+        if (std::ranges::equal(std::span(mode.operands).subspan(1), missing)) {
+            std::ranges::copy(entry.workgroup_size, mode.operands.begin() + 2);
+        }
+    }
+}
+
+/// Validates what Slang made, and mends it.
+Module prepare(SlangEntry& entry, std::string_view shader) {
+    Module module = spirv::load(entry.code, shader);
+    separate_bindings(module, entry.layout, shader);
+    restore_workgroup_size(module, entry.layout.entry);
+    entry.code = module.words();
+    return module;
+}
+
+template <class Item, class Key>
+auto find_by(std::vector<Item>& items, const Item& item, Key Item::* key) {
+    return std::ranges::find(items, item.*key, key);
+}
+
+class SlangUnit final : public Unit {
+public:
+    explicit SlangUnit(Source given) : Unit(std::move(given)) {
+        SlangOutput output = run_slang(source());
+        entries_ = std::move(output.entries);
+        interface_.implementations = std::move(output.implementations);
+        interface_.warnings = std::move(output.warnings);
+        for (SlangEntry& entry : entries_) {
+            Module module = prepare(entry, name());
+            add_constants(module, entry.layout);
+            spirv::fix_constants(module);
+            add_entry(module, entry.layout);
+        }
+    }
+
+    const Interface& interface() const override { return interface_; }
+
+    spirv::Program program(const Request& request) const override {
+        const SlangEntry& entry = entry_for(
+            spirv::choose_entry(interface_.entry_points, request.entry, request.stage, name()));
+        Module module(entry.code);
+        spirv::fix_constants(module, interface_.constants, request.constants, name());
+        const SlangMatching matching(module, entry.layout);
+        const std::string symbol = spirv::entry_points_of(module).at(0).name;
+        spirv::Program program =
+            spirv::make_program(std::move(module), symbol, request.stage, matching.declarations(),
+                                request.target.spirv_version, name());
+        matching.merge(program);
+        program.entry.name = entry.layout.entry.name;
+        return program;
+    }
+
+    std::vector<std::uint32_t> module(std::string_view wanted,
+                                      const Record& constants) const override {
+        Module module = select(wanted);
+        if (!constants.empty()) {
+            spirv::fix_constants(module, interface_.constants, constants, name());
+        }
+        return module.words();
+    }
+
+private:
+    const SlangEntry& entry_for(const EntryPoint& entry) const {
+        return entries_[static_cast<std::size_t>(&entry - interface_.entry_points.data())];
+    }
+
+    Module select(std::string_view wanted) const {
+        const std::vector<EntryPoint>& all = interface_.entry_points;
+        if (wanted.empty() && all.size() > 1) {
+            SlangEntry whole = run_slang_together(source());
+            return prepare(whole, name());
+        }
+        const auto named = std::ranges::find(all, wanted, &EntryPoint::name);
+        const Stage stage = named != all.end() ? named->stage : all[0].stage;
+        return Module(entry_for(spirv::choose_entry(all, wanted, stage, name())).code);
+    }
+
+    /// The SPIR-V has the defaults, but has lost the constants that it does not use.
+    void add_constants(const Module& module, const SlangLayout& layout) {
+        std::vector<Constant>& known = interface_.constants;
+        for (const Constant& constant : layout.constants) {
+            if (find_by(known, constant, &Constant::id) == known.end()) known.push_back(constant);
+        }
+        for (const Constant& constant : spirv::constants_of(module)) {
+            const auto same = find_by(known, constant, &Constant::id);
+            if (same == known.end()) {
+                known.push_back(constant);
+            } else {
+                same->type = constant.type;
+                same->default_value = constant.default_value;
+            }
+        }
+    }
+
+    void add_entry(Module& module, const SlangLayout& layout) {
+        EntryPoint entry = spirv::entry_points_of(module).at(0);
+        entry.name = layout.entry.name;
+        interface_.entry_points.push_back(std::move(entry));
+
+        const SlangMatching matching(module, layout);
+        std::vector<spirv::Declaration> declarations = matching.declarations();
+        spirv::mark_uses(module, declarations);
+        std::vector<Parameter>& known = interface_.parameters;
+        for (Parameter& parameter : matching.merge(spirv::parameters_of(std::move(declarations)))) {
+            const auto same = std::ranges::find_if(known, [&](const Parameter& other) {
+                return other.name == parameter.name && other.block_name == parameter.block_name;
+            });
+            if (same == known.end()) {
+                known.push_back(std::move(parameter));
+            } else if (same->used) {
+                add_uses(*same, parameter);
+            } else {
+                // Only code that uses a block shows its true layout.
+                *same = std::move(parameter);
+            }
+        }
+        std::vector<std::string>& order = interface_.declaration_order;
+        for (const std::string& path : layout.declaration_order) {
+            if (std::ranges::find(order, path) == order.end()) order.push_back(path);
+        }
+    }
+
+    std::vector<SlangEntry> entries_;
+    Interface interface_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Unit> compile_slang(Source source) {
+    return std::make_shared<const SlangUnit>(std::move(source));
+}
+
+}  // namespace pumice::compile

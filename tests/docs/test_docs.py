@@ -22,12 +22,12 @@ def short(path):
 
 
 def run(*command, cwd):
+    shutil.copytree(EXAMPLES, cwd / "examples")
     subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, check=True, timeout=900)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=short)
 def test_code_blocks_run(page, tmp_path):
-    shutil.copytree(EXAMPLES, tmp_path / "examples")
     run(sys.executable, Path(__file__).with_name("run_page.py"), page, cwd=tmp_path)
 
 

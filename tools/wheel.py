@@ -106,7 +106,7 @@ def _stage(stage: Path) -> None:
 def main() -> None:
     """Makes the wheel, unless it is newer than all that goes into it, and prints its path."""
     dist = ROOT / "dist"
-    inputs = [ROOT / name for name in ("LICENSE", "README.md", "pyproject.toml", __file__)]
+    inputs = [ROOT / name for name in ("LICENSE", "pyproject.toml", __file__)]
     for pattern in ("lib/libpumice*", "bin/*", "python/pumice/*", "cmake_install.cmake"):
         inputs += BUILD.glob(pattern)
     inputs += [*ROOT.glob("python/pumice/**/*.py"), *ROOT.glob("cmake/*")]

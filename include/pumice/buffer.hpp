@@ -82,6 +82,7 @@ public:
     Future read_async() const;
 
 private:
+    Buffer part(const Layout& place, Origin origin) const;
     explicit Buffer(std::shared_ptr<runtime::ResourceState> state) : Resource(std::move(state)) {}
 };
 

@@ -31,8 +31,8 @@ class Binding {
 public:
     /// A descriptor, and the objects that it names.
     struct Argument {
-        vulkan::Descriptor descriptor;
-        std::shared_ptr<vulkan::Tracked> resource;
+        vulkan::Descriptor descriptor{};
+        std::shared_ptr<vulkan::Tracked> resource{};
         /// The sampler of a combined texture.
         std::shared_ptr<vulkan::Tracked> sampler{};
     };

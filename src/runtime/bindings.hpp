@@ -1,40 +1,18 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
 #include "pumice/device.hpp"
 #include "runtime/binding.hpp"
 #include "runtime/host_block.hpp"
-#include "runtime/names.hpp"
-#include "spirv/program.hpp"
+#include "runtime/signature.hpp"
 #include "vulkan/descriptors.hpp"
 
 namespace pumice::runtime {
-
-/// How a program's parameters map to descriptors and push constants.
-struct Signature {
-    /// Of `program`, only `parameters`, `slots` and the use of pointers matter.
-    Signature(std::string shader, const spirv::Program& program);
-
-    /// The program's, but blocks that alias each other have the uses of them all.
-    std::vector<Parameter> parameters;
-    Names names;
-    std::vector<vulkan::DescriptorSlot> slots;
-    /// For each descriptor, the parameters that can give it: one, unless blocks alias.
-    std::vector<std::vector<std::size_t>> descriptors;
-    /// For each parameter, its descriptor.
-    std::vector<std::optional<std::size_t>> descriptor_of;
-    std::optional<std::size_t> push_constants;
-    std::uint32_t push_constant_size = 0;
-    bool reads_pointers = false, writes_pointers = false;
-};
 
 /// What a program's parameters are bound to. Names are resolved and values checked when they are
 /// set, so that running again with the same bindings costs nothing here. Not thread-safe.
@@ -81,7 +59,9 @@ private:
     void change(const Stage& stage_all);
     void check_complete() const;
     void check_live_arrays() const;
-    void add_descriptor(std::size_t descriptor);
+    void refresh(std::size_t parameter);
+    void note_pointees(const HostBlock& block);
+    void fill_gaps();
     std::optional<std::size_t> giver_of(std::size_t descriptor) const;
 
     std::shared_ptr<const Signature> signature_;

@@ -15,22 +15,23 @@ namespace pumice::runtime {
 /// A typed part of some Memory. It never changes.
 class BufferState final : public ResourceState {
 public:
-    BufferState(vulkan::MemoryPtr memory, std::uint64_t offset, TypePtr type, Buffer::Origin origin,
-                bool scattered = false);
+    BufferState(vulkan::MemoryPtr memory, Layout place, Buffer::Origin origin)
+        : memory(std::move(memory)),
+          place(std::move(place)),
+          form(layout::host_form(this->place.type())),
+          origin(origin) {}
 
     const std::shared_ptr<vulkan::Context>& context() const override { return memory->context(); }
     std::string_view noun() const override { return "a Buffer"; }
 
-    vulkan::Region region() const { return {memory.get(), offset, size}; }
+    vulkan::Region region() const { return {memory.get(), place.offset(), place.size()}; }
+    /// A BindingError if other data lies between its elements, as in a slice with a step.
+    void require_contiguous(std::string_view action) const;
 
     const vulkan::MemoryPtr memory;
-    const std::uint64_t offset, size;
-    const TypePtr type;
+    const Layout place;
     const layout::HostForm form;
     const Buffer::Origin origin;
-    /// The bytes between its elements are not padding, but belong to others: it is a slice with a
-    /// step, or a row of a column-major matrix.
-    const bool scattered;
 };
 
 inline const BufferState& state_of(const Buffer& buffer) {
@@ -45,8 +46,8 @@ BindingPtr bind_buffer(const Parameter& parameter, std::string_view name, const 
 void check_binding_size(const Parameter& parameter, std::string_view name, std::uint64_t size,
                         const DeviceInfo& device);
 
-/// The device address for a pointer member. `keep` is given the memory that it points into.
-layout::AddressOf addresses(const Device& device,
-                            std::function<void(const vulkan::MemoryPtr&)> keep);
+using KeepPointee = std::function<void(std::string_view path, const vulkan::MemoryPtr& pointee)>;
+/// Gives the addresses for pointer members, and `keep` the memory that each leads to.
+layout::AddressOf addresses(const Device& device, KeepPointee keep);
 
 }  // namespace pumice::runtime

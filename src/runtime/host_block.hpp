@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "layout/matching.hpp"
 #include "layout/packing.hpp"
 #include "pumice/device.hpp"
 #include "pumice/interface.hpp"
@@ -23,16 +24,25 @@ struct Piece {
 
     /// The value, in a form that can be bound again.
     Value value() const;
+    /// Whether it gives all the bytes from `begin` up to `end`.
+    bool covers(std::uint64_t begin, std::uint64_t end) const;
+    /// Writes its share of the block's bytes from `start` on.
+    void pack(std::uint64_t start, std::span<std::byte> out) const;
 
     std::string name;
     std::uint64_t offset = 0, size = 0;
     /// It gives the block's run-time array, and so covers everything from `offset` on.
     bool endless = false;
 
+    /// The parts of it that are its own, if others lie between them.
+    std::vector<layout::ByteRun> runs;
+
     /// A copied value, packed.
     std::vector<std::byte> bytes;
     /// The memory that its pointers lead to.
     std::vector<vulkan::MemoryPtr> pointees;
+    /// The Buffer, if the value is one pointer.
+    std::optional<Resource> pointer;
 
     /// An array, which is read at each dispatch and written back if the shader writes there.
     struct Live {
@@ -53,13 +63,13 @@ public:
     bool live() const;
 
     /// A member that the shader uses and that has no value, if there is one.
-    std::optional<Layout> first_missing(const Parameter& parameter, const Layout& block) const;
+    std::optional<Layout> first_missing(const Parameter& parameter, const Layout& place) const;
 
     std::uint64_t size(const Parameter& parameter) const;
     /// Checks that the arrays, as they are now, can be packed.
     void recheck() const;
-    /// The block's bytes from `offset` on.
-    void pack(std::uint64_t offset, std::span<std::byte> out) const;
+    /// The block's bytes from `start` on.
+    void pack(const Parameter& parameter, std::uint64_t start, std::span<std::byte> out) const;
 
     /// The block, in new memory.
     vulkan::MemoryPtr upload(const Parameter& parameter, const Device& device) const;
@@ -67,8 +77,6 @@ public:
     void write_back(vulkan::Memory& memory) const;
 
 private:
-    bool covers(std::uint64_t begin, std::uint64_t end) const;
-
     std::vector<Piece> pieces_;
 };
 

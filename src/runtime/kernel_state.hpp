@@ -12,13 +12,19 @@
 
 namespace pumice::runtime {
 
+using Groups = std::array<std::uint64_t, 3>;
+
 /// A program on a device: the part of a kernel that its clones share.
 class Executable {
 public:
     Executable(Shader shader, KernelOptions options, spirv::Program program);
 
+    /// These come before the dispatches that follow, and before anything is uploaded for them.
+    void check_grid(const Groups& groups) const;
+    void check_counts(const Buffer& counts) const;
+
     /// Splits a grid that is beyond the device's limit.
-    void dispatch(const vulkan::Arguments& arguments, const std::array<std::uint64_t, 3>& groups);
+    void dispatch(const vulkan::Arguments& arguments, const Groups& groups);
     void dispatch_indirect(const vulkan::Arguments& arguments, const Buffer& counts);
 
     const Shader shader;
@@ -29,7 +35,7 @@ public:
 private:
     std::shared_ptr<vulkan::Pipeline> make_pipeline(const spirv::Program& code,
                                                     const Signature& layout) const;
-    void dispatch_in_parts(vulkan::Arguments arguments, const std::array<std::uint64_t, 3>& groups);
+    void dispatch_in_parts(vulkan::Arguments arguments, const Groups& groups);
 
     std::array<std::uint32_t, 3> max_groups_;
     std::shared_ptr<vulkan::Pipeline> pipeline_;

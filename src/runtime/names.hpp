@@ -57,7 +57,7 @@ private:
     std::map<std::string, Meanings, std::less<>> names_;
     /// The paths that stand before a '.', and before a '[', in the names of parameters.
     std::set<std::string, std::less<>> structs_, arrays_;
-    std::vector<std::string> declarations_;
+    std::vector<std::string> parameter_names_, declarations_;
 };
 
 }  // namespace pumice::runtime

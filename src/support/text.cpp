@@ -47,6 +47,16 @@ std::string join(std::span<const std::string> items, std::string_view separator)
     return text;
 }
 
+std::vector<std::string> split(std::string_view text, char separator) {
+    std::vector<std::string> parts;
+    for (std::size_t begin = 0; begin < text.size();) {
+        const std::size_t end = std::min(text.find(separator, begin), text.size());
+        if (end > begin) parts.emplace_back(text.substr(begin, end - begin));
+        begin = end + 1;
+    }
+    return parts;
+}
+
 std::string byte_count(std::uint64_t bytes) {
     if (bytes < 1024) return cat(bytes, bytes == 1 ? " byte" : " bytes");
     auto amount = static_cast<double>(bytes);

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace pumice::text {
 
@@ -40,6 +41,8 @@ std::string cat(const Pieces&... pieces) {
 }
 
 std::string join(std::span<const std::string> items, std::string_view separator = ", ");
+/// The parts between separators, without the empty ones.
+std::vector<std::string> split(std::string_view text, char separator);
 /// "12 bytes", "140 MiB", "1.5 GiB".
 std::string byte_count(std::uint64_t bytes);
 /// " Did you mean 'radius'?" if one of `known` is close to `name`, else nothing.

@@ -6,6 +6,7 @@
 #include <vulkan/vulkan_core.h>
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -93,7 +94,9 @@ struct DeviceApi {
 
 #undef PUMICE_DECLARE_FUNCTION
 
-/// Throws a DeviceError: "Cannot <action>: <what the result means>".
+/// "Cannot <action>: <what the result means>".
+std::string failure(VkResult result, std::string_view action);
+/// Throws that as a DeviceError.
 [[noreturn]] void fail(VkResult result, std::string_view action);
 
 inline void check(VkResult result, std::string_view action) {
@@ -104,7 +107,7 @@ inline void check(VkResult result, std::string_view action) {
 template <class T, class List>
 std::vector<T> enumerate(const List& list, std::string_view action, const T& blank = {}) {
     std::uint32_t count = 0;
-    check(list(&count, nullptr), action);
+    check(list(&count, static_cast<T*>(nullptr)), action);
     std::vector<T> items(count, blank);
     check(list(&count, items.data()), action);
     items.resize(count);

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "pumice/device.hpp"
@@ -17,7 +17,7 @@ namespace pumice::vulkan {
 /// An open device. Every resource holds a reference to it.
 class Context {
 public:
-    static std::shared_ptr<Context> open(std::string_view selector, const DeviceOptions& options);
+    static std::shared_ptr<Context> open(Physical physical, const DeviceOptions& options);
     /// Those that are open now.
     static std::vector<std::shared_ptr<Context>> all();
 
@@ -31,7 +31,6 @@ public:
     const DeviceApi& api() const { return device_.api; }
     Stream& stream() { return stream_; }
     Pool& pool() { return pool_; }
-    bool has_null_descriptors() const { return null_descriptors_; }
 
     /// Names an object for debuggers and profilers.
     void label(VkObjectType type, void* handle, const std::string& name) const;
@@ -51,7 +50,6 @@ private:
     };
 
     Physical physical_;
-    bool null_descriptors_;
     LogicalDevice device_;
     Stream stream_;
     Pool pool_;

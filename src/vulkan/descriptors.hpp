@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -12,18 +13,26 @@
 
 namespace pumice::vulkan {
 
-/// One descriptor, as an update template reads it. All zeros is the null descriptor.
+/// One descriptor, as an update template reads it.
 union Descriptor {
     VkDescriptorBufferInfo buffer{};
     VkDescriptorImageInfo image;
     VkBufferView texel_buffer;
 };
 
+/// A descriptor that reads as zeros, if the device has them and this kind has no sampler.
+std::optional<Descriptor> null_descriptor(const Context& context, ParameterKind kind);
+
 /// One binding of set 0.
 struct DescriptorSlot {
     std::uint32_t binding = 0;
     ParameterKind kind = ParameterKind::storage_buffer;
     std::uint32_t count = 1;
+};
+
+/// Whether a shader reaches memory by address.
+struct PointerUse {
+    bool reads = false, writes = false;
 };
 
 /// Everything that a dispatch or a draw is given.
@@ -33,8 +42,7 @@ struct Arguments {
     std::vector<std::byte> push_constants;
     /// Everything that the descriptors name, samplers too.
     std::vector<Use> uses;
-    /// Whether the shader reaches memory by address.
-    bool reads_pointers = false, writes_pointers = false;
+    PointerUse pointers;
 };
 
 /// The shape of a pipeline's Arguments. Descriptors are pushed where the device allows that many,

@@ -27,8 +27,9 @@ struct Sequence {
     /// Stands for all the memory that shaders can reach by address.
     Usage addressable;
     bool is_graph = false;
+    /// Of a graph: whether any of its commands does.
+    bool follows_pointers = false;
     std::unordered_map<const Tracked*, Kept> kept;
-    /// Off only to prove that the tests notice.
     bool places_barriers = true;
     std::uint64_t barriers = 0, dispatches = 0;
 };
@@ -46,7 +47,7 @@ public:
 
     /// Records a barrier if the next command conflicts with earlier ones, and notes its uses.
     void prepare(std::span<const Use> uses);
-    void prepare(std::initializer_list<Use> uses) { prepare({uses.begin(), uses.size()}); }
+    void prepare(std::initializer_list<Use> uses) { prepare(std::span(uses.begin(), uses.size())); }
     /// Notes that the next command needs this object to exist, and no more.
     void keep(Tracked& object);
     /// `prepare` for the arguments' uses, then binds whatever is not bound already.
@@ -65,8 +66,8 @@ private:
     friend class Recording;
 
     void begin(Ticket ticket);
-    void end();
-    void prepare(std::span<const Use> uses, bool reads_pointers, bool writes_pointers);
+    VkResult end();
+    void prepare(std::span<const Use> uses, Engine engine, PointerUse pointers);
     Stamps& stamps_of(Tracked& resource);
     void record(const Barrier& barrier);
     void bind_descriptors(const PipelineLayout& layout, std::span<const Descriptor> descriptors);

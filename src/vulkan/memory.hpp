@@ -2,7 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <string>
 
 #include "vulkan/descriptors.hpp"
 #include "vulkan/pool.hpp"
@@ -19,7 +22,7 @@ public:
     Memory(std::shared_ptr<Context> context, const Block& block, std::uint64_t size);
     ~Memory() override;
 
-    /// As asked for. The buffer goes on at least to the next multiple of 256 bytes.
+    /// As asked for. The buffer goes on at least to the next multiple of 4 bytes.
     std::uint64_t size() const { return size_; }
     VkBuffer buffer() const { return block_.buffer; }
     /// Null for device memory that must be staged.
@@ -30,9 +33,16 @@ public:
     /// A part of it, as a uniform or storage buffer. An empty part is allowed.
     Descriptor descriptor(std::uint64_t offset, std::uint64_t size) const;
 
+    /// Keeps alive the memory that the pointer at some place in this one leads to.
+    void hold(const std::string& place, std::shared_ptr<Memory> pointee);
+    /// The same for pointers that were copied from another.
+    void hold_pointees_of(Memory& other);
+
 private:
     Block block_;
     std::uint64_t size_;
+    std::mutex pointees_mutex_;
+    std::map<std::string, std::shared_ptr<Memory>> pointees_;
 };
 
 using MemoryPtr = std::shared_ptr<Memory>;

@@ -23,6 +23,10 @@ struct Physical {
     std::shared_ptr<const Features> features;
     std::uint32_t queue_family = 0;
     VkQueueFamilyProperties queue{};
+    /// Whether a compute pipeline can ask for a subgroup size.
+    bool chooses_subgroup_size = false;
+    /// Turned off, like a feature, only to prove that the tests notice.
+    bool places_barriers = true;
     /// 0 without VK_KHR_push_descriptor.
     std::uint32_t max_push_descriptors = 0;
     /// Shared memory that the driver keeps for cooperative matrices of workgroup scope.

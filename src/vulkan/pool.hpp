@@ -37,7 +37,7 @@ struct Block {
     MemoryKind kind = MemoryKind::device;
     /// Carried from one owner to the next, so that device memory can be handed out again while it
     /// is still in use: the stream orders the new work after the old.
-    Usage usage;
+    Usage usage{};
 };
 
 /// Keeps freed buffers, by size class, because making one costs from microseconds to milliseconds.
@@ -81,6 +81,7 @@ private:
     std::optional<Block> make_room_for_staging(std::uint64_t capacity);
     Block create(MemoryKind kind, std::uint64_t capacity);
     void retrying(std::uint64_t bytes, const std::function<VkResult()>& allocate);
+    void count(MemoryKind kind, std::uint64_t bytes, bool freed);
     void destroy(const Block& block);
     void retire(const Block& block);
 

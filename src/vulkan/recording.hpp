@@ -16,7 +16,8 @@ public:
 
     /// Sends this thread's commands here.
     void begin();
-    /// Sends them to the stream again. A recording that is not `complete` is never replayed.
+    /// Called on the same thread, sends them to the stream again. A recording that is not
+    /// `complete` is never replayed.
     void end(bool complete);
 
     /// The recording that this thread's commands go to, if any.
@@ -43,6 +44,8 @@ public:
 private:
     friend class Stream;
 
+    /// Set while a thread records here, so that it can outlive its Graph.
+    std::shared_ptr<Tracked> self_;
     Sequence sequence_;
     std::unique_ptr<Encoder> encoder_;
 };

@@ -16,7 +16,6 @@
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "pumice/device.hpp"
 #include "vulkan/encoder.hpp"
@@ -55,6 +54,7 @@ public:
     void sync();
     /// Whether the batch has finished. Never submits.
     bool done(Ticket ticket);
+    bool lost() const { return lost_; }
 
     Usage usage_of(const Tracked& resource);
     /// Notes that shaders may reach this resource by its address. From now on it shares one Usage
@@ -72,6 +72,7 @@ public:
 
 private:
     /// Throws the device's first error, if it has had one.
+    void check_usable() const;
     std::unique_lock<std::mutex> acquire();
     Encoder& open_batch();
     Ticket finish_command(std::unique_lock<std::mutex>& lock);
@@ -94,9 +95,10 @@ private:
     std::unique_ptr<Encoder> open_;
     std::uint32_t open_commands_ = 0;
     std::uint32_t batch_limit_;
+    /// Oldest first. One that is done serves as the next open batch.
     std::deque<std::unique_ptr<Encoder>> in_flight_;
-    std::vector<std::unique_ptr<Encoder>> spare_;
     std::multimap<Ticket, std::function<void(Context&)>> retired_;
+    std::atomic<bool> has_retired_ = false;
     std::atomic<Ticket> submitted_ = 0, completed_ = 0;
 
     /// Work that was lost would leave wrong results behind, so the first failure is final.

@@ -17,6 +17,11 @@ using Ticket = std::uint64_t;
 struct Usage {
     Stamps stamps;
     Ticket last_use = 0, last_write = 0;
+
+    void note(Ticket ticket, bool writes) {
+        last_use = ticket;
+        if (writes) last_write = ticket;
+    }
 };
 
 /// The base of whatever commands refer to: memory, images, samplers, pipelines. Always owned by a

@@ -29,7 +29,7 @@ using ChunkCopy = std::function<void(Encoder& encoder, Memory& staging, std::uin
 struct Transfer {
     std::uint64_t size = 0;
     std::uint64_t granule = 16;
-    ChunkCopy copy;
+    ChunkCopy copy{};
 };
 
 /// Returns once the host's data has been read, without waiting for the device.
@@ -66,9 +66,11 @@ Snapshot snapshot(const Region& source);
 
 /// The regions have one size, and may overlap.
 void copy(const Region& source, const Region& target);
-/// Copies `source`, in pieces of `piece` bytes, to places `stride` apart from `offset` on.
-void scatter(const Region& source, std::uint64_t piece, Memory& target, std::uint64_t offset,
-             std::uint64_t stride);
+struct Move {
+    std::uint64_t from = 0, to = 0, size = 0;
+};
+/// Many small copies between two buffers.
+void copy(Memory& source, Memory& target, std::span<const Move> moves);
 void clear(const Region& target);
 
 }  // namespace pumice::vulkan

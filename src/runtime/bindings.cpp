@@ -1,0 +1,303 @@
+#include "runtime/bindings.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "pumice/error.hpp"
+#include "runtime/buffer_state.hpp"
+#include "support/text.hpp"
+
+namespace pumice::runtime {
+namespace {
+
+/// Whether `place` is the block itself, or all that is in it.
+bool is_whole_block(const Parameter& parameter, const Layout& place) {
+    for (const Type* type = parameter.type.get();; type = type->members.front().type.get()) {
+        if (type == place.type().get()) return place.offset() == 0;
+        if (type->members.size() != 1) return false;
+    }
+}
+
+bool is_pointer(const Type& type) {
+    return type.kind == Type::Kind::scalar && type.scalar == Scalar::pointer;
+}
+
+/// Certain cases only: views that interleave, such as two columns of a table, share nothing.
+bool share_memory(const Array& a, const Array& b) {
+    if (a.count() == 0 || b.count() == 0) return false;
+    if (a.data == b.data) return true;
+    if (!a.contiguous() || !b.contiguous()) return false;
+    const auto end = [](const Array& array) {
+        return array.data + (array.count() * array.element->size);
+    };
+    return a.data < end(b) && b.data < end(a);
+}
+
+}  // namespace
+
+Bindings::Bindings(std::shared_ptr<const Signature> signature, Device device, vulkan::Engine engine)
+    : signature_(std::move(signature)),
+      device_(std::move(device)),
+      engine_(engine),
+      slots_(signature_->parameters.size()) {
+    arguments_.descriptors.resize(signature_->descriptors.size());
+    arguments_.push_constants.resize(signature_->push_constant_size);
+    arguments_.pointers = signature_->pointers;
+}
+
+void Bindings::set(const Record& values) {
+    change([&] {
+        for (const auto& [name, value] : values) stage(name, value);
+    });
+}
+
+void Bindings::set(std::string_view name, const Value& value) {
+    change([&] { stage(name, value); });
+}
+
+template <class Stage>
+void Bindings::change(const Stage& stage_all) {
+    try {
+        stage_all();
+        commit();
+    } catch (...) {
+        changes_.clear();
+        throw;
+    }
+}
+
+void Bindings::stage(std::string_view name, const Value& value) {
+    const Names& names = signature_->names;
+    if (names.splits(name, value)) {
+        if (const auto* list = value.get_if<List>()) {
+            for (std::size_t i = 0; i < list->size(); ++i)
+                stage(text::cat(name, "[", i, "]"), (*list)[i]);
+        } else {
+            for (const auto& [key, member] : *value.get_if<Record>())
+                stage(text::cat(name, ".", key), member);
+        }
+        return;
+    }
+
+    const Target target = names.find(name);
+    const Parameter& parameter = signature_->parameters[target.parameter];
+    const auto* resource = value.get_if<Resource>();
+    const auto bind = [&](const auto& make) {
+        const BindingPtr& now = slots_[target.parameter].binding;
+        const auto* held = now ? now->value().get_if<Resource>() : nullptr;
+        const bool same = resource != nullptr && held != nullptr && *held == *resource;
+        changes_.push_back({target.parameter, same ? now : make(), {}});
+    };
+    if (!target.place) return bind([&] { return bind_image(parameter, value, device_); });
+
+    const Layout& place = *target.place;
+    const bool pushed = parameter.kind == ParameterKind::push_constants;
+    if (resource == nullptr || is_pointer(*place.type())) {
+        changes_.push_back({target.parameter, {}, Piece(parameter, place, name, value, device_)});
+        return;
+    }
+    const std::optional<Buffer> buffer = Buffer::from(*resource);
+    if (buffer && !pushed && is_whole_block(parameter, place)) {
+        return bind([&] { return bind_buffer(parameter, name, *buffer, device_); });
+    }
+    const std::string& block = display_name(parameter);
+    throw BindingError(text::cat(
+        "'", name, "' (", place.type()->name, ") cannot take ", resource->state()->noun(), ".\n  ",
+        !buffer  ? "Give it a Buffer or host data."
+        : pushed ? "Push constants take numbers, lists and arrays."
+                 : text::cat("It shares the block '", block,
+                             "' with other members. Give it host data, or bind "
+                             "the whole block to shader.buffer(\"",
+                             block, "\").")));
+}
+
+void Bindings::commit() {
+    for (Change& change : changes_) {
+        Slot& slot = slots_[change.parameter];
+        if (change.binding && change.binding == slot.binding) continue;
+        if (change.piece) {
+            if (slot.binding || !slot.bound()) complete_ = false;
+            slot.host.set(std::move(*change.piece));
+        } else {
+            slot.host.clear();
+        }
+        slot.binding = std::move(change.binding);
+        slot.argument = {};
+        current_ = false;
+        if (const auto descriptor = signature_->descriptor_of[change.parameter]) {
+            for (const std::size_t alias : signature_->descriptors[*descriptor]) {
+                if (alias != change.parameter) slots_[alias] = {};
+            }
+        }
+    }
+    changes_.clear();
+}
+
+void Bindings::adopt(const Bindings& other) {
+    for (std::size_t index = 0; index < other.slots_.size(); ++index) {
+        slots_[index] = {other.slots_[index].binding, other.slots_[index].host, {}};
+    }
+    complete_ = current_ = false;
+}
+
+Record Bindings::values() const {
+    Record values;
+    for (std::size_t index = 0; index < slots_.size(); ++index) {
+        const Slot& slot = slots_[index];
+        const Parameter& parameter = signature_->parameters[index];
+        if (slot.binding) values.emplace_back(display_name(parameter), slot.binding->value());
+        for (const Piece& piece : slot.host.pieces())
+            values.emplace_back(piece.name, piece.value());
+    }
+    return values;
+}
+
+/// The parameter whose value the descriptor holds; none if it is a gap in an array.
+std::optional<std::size_t> Bindings::giver_of(std::size_t descriptor) const {
+    const std::vector<std::size_t>& aliases = signature_->descriptors[descriptor];
+    for (const std::size_t index : aliases) {
+        if (slots_[index].bound()) return index;
+    }
+    for (const std::size_t index : aliases) {
+        const Parameter& parameter = signature_->parameters[index];
+        if (parameter.used && !parameter.optional) return index;
+    }
+    return {};
+}
+
+void Bindings::check_complete() const {
+    std::vector<std::string> missing;
+    const auto check = [&](std::size_t index) {
+        const Parameter& parameter = signature_->parameters[index];
+        const std::string& name = display_name(parameter);
+        if (slots_[index].binding) return;
+        if (!parameter.type) {
+            missing.push_back(text::cat("'", name, "' (", parameter.type_name, ")"));
+        } else if (const auto place =
+                       slots_[index].host.first_missing(parameter, Layout(parameter.type, name))) {
+            missing.push_back(text::cat("'", place->path(), "' (", place->type()->name, ")"));
+        }
+    };
+    std::size_t descriptor = 0;
+    for (const vulkan::DescriptorSlot& slot : signature_->slots) {
+        bool any = false;
+        for (const std::size_t end = descriptor + slot.count; descriptor < end; ++descriptor) {
+            const auto giver = giver_of(descriptor);
+            if (giver) check(*giver);
+            any = any || giver;
+        }
+        if (any) continue;
+        const std::string& name =
+            signature_->parameters[signature_->descriptors[descriptor - 1].front()].name;
+        missing.push_back(
+            text::cat("'", name.substr(0, name.rfind('[')), "' (an array of resources)"));
+    }
+    if (signature_->push_constants) check(*signature_->push_constants);
+    if (missing.empty()) return;
+    throw BindingError(text::cat(
+        signature_->names.shader(), " uses ", text::join(missing),
+        missing.size() == 1 ? ", which is not bound. Give it" : ", which are not bound. Give each",
+        " a value by name before running."));
+}
+
+void Bindings::check_live_arrays() const {
+    std::vector<const Piece*> outputs;
+    for (std::size_t index = 0; index < slots_.size(); ++index) {
+        const Parameter& parameter = signature_->parameters[index];
+        if (!parameter.used || !slots_[index].live()) continue;
+        if (vulkan::Recording::active() != nullptr) {
+            vulkan::Recording::forbid(
+                text::cat("use the host array bound to '", display_name(parameter), "'"));
+        }
+        slots_[index].host.recheck();
+        for (const Piece& piece : slots_[index].host.pieces()) {
+            if (!piece.live || !piece.live->unpacking) continue;
+            for (const Piece* other : outputs) {
+                if (!share_memory(piece.live->array, other->live->array)) continue;
+                throw BindingError(
+                    text::cat("'", other->name, "' and '", piece.name,
+                              "' are both written, and share host memory, so one result would "
+                              "replace the other. Bind separate arrays, or one Buffer."));
+            }
+            outputs.push_back(&piece);
+        }
+    }
+}
+
+void Bindings::refresh(std::size_t parameter) {
+    Slot& slot = slots_[parameter];
+    if (slot.argument.resource && !slot.live()) return;
+    if (slot.binding) {
+        slot.argument = slot.binding->argument();
+        return;
+    }
+    const vulkan::MemoryPtr memory = slot.host.upload(signature_->parameters[parameter], device_);
+    slot.argument = {memory->descriptor(0, memory->size()), memory};
+}
+
+void Bindings::note_pointees(const HostBlock& block) {
+    for (const Piece& piece : block.pieces()) {
+        for (const auto& memory : piece.pointees) {
+            arguments_.uses.push_back({memory.get(), engine_, arguments_.pointers.writes});
+        }
+    }
+}
+
+/// Vulkan wants every element of an array valid. A sampler has no null form, so one stands in.
+void Bindings::fill_gaps() {
+    std::size_t first = 0;
+    for (const vulkan::DescriptorSlot& slot : signature_->slots) {
+        std::size_t given = first;
+        while (!giver_of(given)) ++given;
+        const vulkan::Descriptor stand_in = vulkan::null_descriptor(*device_.context(), slot.kind)
+                                                .value_or(arguments_.descriptors[given]);
+        for (const std::size_t end = first + slot.count; first < end; ++first) {
+            if (!giver_of(first)) arguments_.descriptors[first] = stand_in;
+        }
+    }
+}
+
+const vulkan::Arguments& Bindings::prepare() {
+    if (current_) return arguments_;
+    if (!complete_) check_complete();
+    complete_ = true;
+    live_ = std::any_of(slots_.begin(), slots_.end(), [](const Slot& slot) { return slot.live(); });
+    if (live_) check_live_arrays();
+
+    arguments_.uses.clear();
+    bool gaps = false;
+    for (std::size_t descriptor = 0; descriptor < arguments_.descriptors.size(); ++descriptor) {
+        const std::optional<std::size_t> giver = giver_of(descriptor);
+        gaps = gaps || !giver;
+        if (!giver) continue;
+        refresh(*giver);
+        const Binding::Argument& argument = slots_[*giver].argument;
+        arguments_.descriptors[descriptor] = argument.descriptor;
+        arguments_.uses.push_back(
+            {argument.resource.get(), engine_, !signature_->parameters[*giver].writes.empty()});
+        if (argument.sampler) arguments_.uses.push_back({argument.sampler.get(), engine_, false});
+        note_pointees(slots_[*giver].host);
+    }
+    if (gaps) fill_gaps();
+    if (const auto index = signature_->push_constants) {
+        slots_[*index].host.pack(signature_->parameters[*index], 0, arguments_.push_constants);
+        note_pointees(slots_[*index].host);
+    }
+    current_ = !live_;
+    return arguments_;
+}
+
+void Bindings::finish() {
+    if (!live_) return;
+    for (Slot& slot : slots_) {
+        if (!slot.argument.resource || !slot.live()) continue;
+        const Binding::Argument argument = std::exchange(slot.argument, {});
+        if (slot.binding) {
+            slot.binding->write_back(argument);
+        } else {
+            slot.host.write_back(static_cast<vulkan::Memory&>(*argument.resource));
+        }
+    }
+}
+
+}  // namespace pumice::runtime

@@ -1,0 +1,103 @@
+#include "pumice/device.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "pumice/error.hpp"
+#include "runtime/binding.hpp"
+#include "support/text.hpp"
+#include "vulkan/context.hpp"
+#include "vulkan/instance.hpp"
+#include "vulkan/process.hpp"
+
+namespace pumice {
+
+std::string_view name_of(DeviceKind kind) {
+    constexpr std::string_view names[] = {"discrete", "integrated", "virtual", "cpu", "other"};
+    return names[static_cast<std::size_t>(kind)];
+}
+
+std::string to_string(const CooperativeMatrixShape& shape) {
+    const bool workgroup = shape.scope == MatrixScope::workgroup;
+    return text::cat(
+        shape.flexible ? "multiples of " : "", shape.m, "x", shape.n, "x", shape.k, " ",
+        name_of(shape.a), " x ", name_of(shape.b), " + ", name_of(shape.c), " -> ",
+        name_of(shape.result), shape.saturating ? ", saturating" : "",
+        workgroup ? text::cat(", workgroup of ", shape.workgroup_threads) : ", subgroup");
+}
+
+bool DeviceInfo::has(std::string_view feature) const {
+    return std::binary_search(features.begin(), features.end(), feature);
+}
+
+std::vector<DeviceInfo> devices() {
+    std::vector<DeviceInfo> infos;
+    for (vulkan::Physical& device : vulkan::physical_devices())
+        infos.push_back(std::move(device.info));
+    return infos;
+}
+
+Device::Device() : Device(shared({})) {}
+
+Device::Device(std::string_view selector, const DeviceOptions& options)
+    : context_(vulkan::Context::open(vulkan::choose_device(selector, options.disable), options)) {}
+
+Device::Device(std::uint32_t index, const DeviceOptions& options)
+    : Device(std::to_string(index), options) {}
+
+Device::Device(std::shared_ptr<vulkan::Context> context) : context_(std::move(context)) {}
+
+Device Device::shared(std::string_view selector) {
+    struct Shared {
+        std::mutex mutex;
+        std::map<std::string, Device, std::less<>> by_selector;
+    };
+    static auto* const shared = new Shared;  // No static destructor may call Vulkan.
+    vulkan::require_vulkan();
+    const std::scoped_lock lock(shared->mutex);
+    auto& known = shared->by_selector;
+    // A lost device stays lost for those who hold it, while newcomers get a new one.
+    std::erase_if(known, [](const auto& entry) { return entry.second.context()->stream().lost(); });
+    if (const auto found = known.find(selector); found != known.end()) return found->second;
+
+    vulkan::Physical chosen = vulkan::choose_device(selector, {});
+    const auto same = std::find_if(known.begin(), known.end(), [&](const auto& entry) {
+        return entry.second.context()->physical().handle == chosen.handle;
+    });
+    const Device device =
+        same != known.end() ? same->second : Device(vulkan::Context::open(std::move(chosen), {}));
+    known.emplace(selector, device);
+    return device;
+}
+
+const DeviceInfo& Device::info() const { return context_->info(); }
+DeviceStats Device::stats() const { return context_->stats(); }
+void Device::flush() const { context_->stream().flush(); }
+void Device::sync() const { context_->stream().sync(); }
+void Device::trim() const { context_->pool().trim(); }
+
+void sync() {
+    vulkan::require_vulkan();
+    const auto contexts = vulkan::Context::all();
+    for (const auto& context : contexts) context->stream().flush();
+    for (const auto& context : contexts) context->stream().sync();
+}
+
+void set_interrupt_check(void (*check)()) { vulkan::set_interrupt_check(check); }
+
+std::uint64_t validation_messages() { return vulkan::validation_message_count(); }
+
+void runtime::require_same_device(const ResourceState& resource, const Device& device,
+                                  std::string_view name) {
+    if (resource.context() == device.context()) return;
+    const std::string& other = resource.context()->info().name;
+    throw BindingError(
+        text::cat("'", name, "' is ", resource.noun(), " on ",
+                  other == device.name() ? text::cat("another Device for ", other)
+                                         : text::cat(other, ", but is used on ", device.name()),
+                  ".\n  Make both with the same device, or pass the data through the host."));
+}
+
+}  // namespace pumice

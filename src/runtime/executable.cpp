@@ -1,0 +1,144 @@
+#include <algorithm>
+#include <cstring>
+
+#include "pumice/error.hpp"
+#include "runtime/buffer_state.hpp"
+#include "runtime/kernel_state.hpp"
+#include "runtime/requirements.hpp"
+#include "spirv/grid.hpp"
+#include "support/text.hpp"
+
+namespace pumice::runtime {
+namespace {
+
+/// Shaders count threads and groups in 32 bits.
+constexpr std::uint64_t id_range = std::uint64_t{1} << 32;
+
+void check_subgroup_size(std::uint32_t size, const DeviceInfo& device) {
+    const DeviceLimits& limits = device.limits;
+    if (size == 0 || ((size & (size - 1)) == 0 && size >= limits.min_subgroup_size &&
+                      size <= limits.max_subgroup_size)) {
+        return;
+    }
+    throw LimitError(text::cat("A subgroup size of ", size, " was asked for, but ", device.name,
+                               " has the powers of two from ", limits.min_subgroup_size, " to ",
+                               limits.max_subgroup_size, "."));
+}
+
+}  // namespace
+
+Executable::Executable(Shader shader, KernelOptions options, spirv::Program program)
+    : shader(std::move(shader)),
+      options(std::move(options)),
+      program(std::move(program)),
+      signature(std::make_shared<Signature>(this->shader.name(), this->program)),
+      max_groups_(this->options.device.info().limits.max_workgroup_count) {
+    const Device& device = this->options.device;
+    check_requirements(this->program, this->shader.name(), device);
+    check_subgroup_size(this->options.subgroup_size, device.info());
+    pipeline_ = make_pipeline(this->program, *signature);
+}
+
+std::shared_ptr<vulkan::Pipeline> Executable::make_pipeline(const spirv::Program& code,
+                                                            const Signature& layout) const {
+    const auto& size = code.entry.workgroup_size;
+    const std::uint32_t subgroup = options.subgroup_size != 0
+                                       ? options.subgroup_size
+                                       : options.device.info().limits.subgroup_size;
+    const auto& matrices = code.requirements.matrices;
+    if (size[0] % subgroup != 0 && !matrices.empty()) {
+        throw LimitError(text::cat(shader.name(), " uses cooperative matrices with ", size[0],
+                                   " threads in x, but they need whole subgroups, which are ",
+                                   subgroup, " threads on ", options.device.name(),
+                                   ".\n  Make the workgroup's x size a multiple of ", subgroup,
+                                   "."));
+    }
+    return std::make_shared<vulkan::Pipeline>(
+        options.device.context(),
+        vulkan::PipelineSource{
+            .code = code.code,
+            .symbol = code.symbol,
+            .name = text::cat(shader.name(), ":", code.entry.name),
+            .slots = layout.slots,
+            .push_constant_size = static_cast<std::uint32_t>(layout.push_constant_size),
+            .subgroup_size = options.subgroup_size,
+            .full_subgroups = !matrices.empty(),
+            .robust = options.bounds_checks,
+            .workgroup_threads = std::uint64_t{size[0]} * size[1] * size[2]});
+}
+
+void Executable::check_grid(const Groups& groups) const {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const std::uint32_t size = program.entry.workgroup_size[axis];
+        if (groups[axis] < id_range && groups[axis] * size <= id_range) continue;
+        throw LimitError(text::cat("Cannot run ", groups[axis], " workgroups of ", size,
+                                   " threads in ", "xyz"[axis],
+                                   ": a shader's ids have 32 bits, for at most ", id_range,
+                                   " threads on an axis.\n  Spread the work over two axes."));
+    }
+}
+
+void Executable::dispatch(const vulkan::Arguments& arguments, const Groups& groups) {
+    if (groups[0] == 0 || groups[1] == 0 || groups[2] == 0) return;
+    if (groups[0] > max_groups_[0] || groups[1] > max_groups_[1] || groups[2] > max_groups_[2]) {
+        return dispatch_in_parts(arguments, groups);
+    }
+    pipeline_->dispatch(
+        arguments, {static_cast<std::uint32_t>(groups[0]), static_cast<std::uint32_t>(groups[1]),
+                    static_cast<std::uint32_t>(groups[2])});
+}
+
+void Executable::dispatch_in_parts(vulkan::Arguments arguments, const Groups& groups) {
+    {
+        const std::scoped_lock lock(part_mutex_);
+        if (!part_pipeline_) {
+            const spirv::Program part = spirv::with_grid_offset(program);
+            part_pipeline_ = make_pipeline(part, Signature(shader.name(), part));
+        }
+    }
+    arguments.descriptors.emplace_back();
+    arguments.uses.emplace_back();
+    for (Groups first{}; first[2] < groups[2];) {
+        spirv::GridPart part;
+        std::array<std::uint32_t, 3> counts{};
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            part.first[axis] = static_cast<std::uint32_t>(first[axis]);
+            part.total[axis] = static_cast<std::uint32_t>(groups[axis]);
+            counts[axis] = std::min(part.total[axis] - part.first[axis], max_groups_[axis]);
+        }
+        const auto memory = vulkan::Memory::make(options.device.context(),
+                                                 vulkan::MemoryKind::constants, sizeof part);
+        std::memcpy(memory->mapped(), &part, sizeof part);
+        arguments.descriptors.back() = memory->descriptor(0, sizeof part);
+        arguments.uses.back() = {memory.get()};
+        part_pipeline_->dispatch(arguments, counts);
+
+        for (std::size_t axis = 0; (first[axis] += counts[axis]) == groups[axis] && axis < 2;
+             ++axis)
+            first[axis] = 0;
+    }
+}
+
+void Executable::check_counts(const Buffer& counts) const {
+    const BufferState& state = state_of(counts);
+    require_same_device(state, options.device, "counts");
+    state.require_contiguous("take workgroup counts from");
+    const Type& element = *counts.dtype();
+    const bool integers = element.kind == Type::Kind::scalar &&
+                          (element.scalar == Scalar::u32 || element.scalar == Scalar::i32);
+    // An array of the std140 layout has gaps between its integers.
+    const bool packed = counts.shape().size() != 1 || counts.type()->stride == 4;
+    if (counts.size() < 12 || state.place.offset() % 4 != 0 ||
+        !((integers && packed) || counts.origin() == Buffer::Origin::bytes)) {
+        throw BindingError(text::cat(
+            "An indirect dispatch takes three 32-bit integers at a multiple of 4 bytes, not ",
+            counts.type()->name, " at byte ", state.place.offset(), "."));
+    }
+}
+
+void Executable::dispatch_indirect(const vulkan::Arguments& arguments, const Buffer& counts) {
+    const BufferState& state = state_of(counts);
+    pipeline_->dispatch_indirect(arguments, *state.memory, state.place.offset());
+}
+
+}  // namespace pumice::runtime

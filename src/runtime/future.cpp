@@ -1,0 +1,30 @@
+#include "pumice/future.hpp"
+
+#include "runtime/future_state.hpp"
+
+namespace pumice {
+namespace runtime {
+
+FutureState::FutureState(vulkan::Snapshot snapshot, Finish finish)
+    : snapshot_(std::move(snapshot)), finish_(std::move(finish)) {}
+
+bool FutureState::done() {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    return lock && (!snapshot_ || snapshot_->done());
+}
+
+Array FutureState::result() {
+    const std::scoped_lock lock(mutex_);
+    if (snapshot_) {
+        result_ = finish_(*snapshot_);
+        snapshot_.reset();
+    }
+    return result_;
+}
+
+}  // namespace runtime
+
+bool Future::done() const { return state_->done(); }
+Array Future::result() const { return state_->result(); }
+
+}  // namespace pumice

@@ -1,0 +1,102 @@
+#include "pumice/kernel.hpp"
+
+#include "compile/unit.hpp"
+#include "runtime/kernel_state.hpp"
+#include "runtime/requirements.hpp"
+#include "support/checked.hpp"
+#include "vulkan/process.hpp"
+
+namespace pumice {
+namespace {
+
+using runtime::Executable;
+using runtime::KernelState;
+
+std::unique_lock<std::mutex> acquire(KernelState& state) {
+    vulkan::require_vulkan();  // In a forked child the lock may be held for good.
+    return std::unique_lock(state.mutex);
+}
+
+void launch(KernelState& state, const runtime::Groups& groups) {
+    state.executable->dispatch(state.bindings.prepare(), groups);
+    state.bindings.finish();
+}
+
+Kernel with_bindings_of(const Kernel& kernel, std::shared_ptr<Executable> executable) {
+    auto state = std::make_shared<KernelState>(std::move(executable));
+    const auto lock = acquire(*kernel.state());
+    state->bindings.adopt(kernel.state()->bindings);
+    return Kernel(std::move(state));
+}
+
+}  // namespace
+
+Kernel::Kernel(const Shader& shader, const KernelOptions& options)
+    : state_(std::make_shared<KernelState>(std::make_shared<Executable>(
+          shader, options,
+          shader.unit()->program({.entry = options.entry,
+                                  .constants = options.constants,
+                                  .target = runtime::target_of(options.device.info())})))) {}
+
+void Kernel::set(const Record& bindings) const {
+    const auto lock = acquire(*state_);
+    state_->bindings.set(bindings);
+}
+
+void Kernel::set(std::string_view name, const Value& value) const {
+    const auto lock = acquire(*state_);
+    state_->bindings.set(name, value);
+}
+
+void Kernel::dispatch(std::uint64_t x, std::uint64_t y, std::uint64_t z) const {
+    state_->executable->check_grid({x, y, z});
+    const auto lock = acquire(*state_);
+    launch(*state_, {x, y, z});
+}
+
+void Kernel::run(Threads threads, const Record& bindings) const {
+    const auto size = workgroup_size();
+    const runtime::Groups groups{divide_up(threads.x, size[0]), divide_up(threads.y, size[1]),
+                                 divide_up(threads.z, size[2])};
+    state_->executable->check_grid(groups);
+    const auto lock = acquire(*state_);
+    state_->bindings.set(bindings);
+    launch(*state_, groups);
+}
+
+void Kernel::dispatch_indirect(const Buffer& counts) const {
+    state_->executable->check_counts(counts);
+    const auto lock = acquire(*state_);
+    state_->executable->dispatch_indirect(state_->bindings.prepare(), counts);
+    state_->bindings.finish();
+}
+
+Kernel Kernel::clone() const { return with_bindings_of(*this, state_->executable); }
+
+const Shader& Kernel::shader() const { return state_->executable->shader; }
+const KernelOptions& Kernel::options() const { return state_->executable->options; }
+const std::string& Kernel::entry() const { return state_->executable->program.entry.name; }
+
+std::array<std::uint32_t, 3> Kernel::workgroup_size() const {
+    return state_->executable->program.entry.workgroup_size;
+}
+
+const std::vector<Parameter>& Kernel::parameters() const {
+    return state_->executable->program.parameters;
+}
+
+Layout Kernel::layout(std::string_view name) const {
+    return state_->executable->signature->names.layout(name);
+}
+
+Record Kernel::bindings() const {
+    const auto lock = acquire(*state_);
+    return state_->bindings.values();
+}
+
+Kernel runtime::rewritten(const Kernel& kernel, spirv::Program program) {
+    return with_bindings_of(kernel, std::make_shared<Executable>(kernel.shader(), kernel.options(),
+                                                                 std::move(program)));
+}
+
+}  // namespace pumice

@@ -1,0 +1,17 @@
+// The standard headers come first, so that only the allocator's own symbols are hidden.
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cassert>
+#include <cinttypes>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+#include <shared_mutex>
+#include <type_traits>
+#include <utility>
+
+#define VMA_IMPLEMENTATION
+#include "vulkan/allocator.hpp"

@@ -1,0 +1,123 @@
+#include "vulkan/instance.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <string_view>
+#include <vector>
+
+#include "pumice/error.hpp"
+#include "support/environment.hpp"
+#include "support/text.hpp"
+#include "vulkan/process.hpp"
+
+namespace pumice::vulkan {
+namespace {
+
+constexpr const char* validation_layer = "VK_LAYER_KHRONOS_validation";
+
+std::atomic<std::uint64_t> message_count;
+
+VKAPI_ATTR VkBool32 VKAPI_CALL report(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
+                                      VkDebugUtilsMessageTypeFlagsEXT /*type*/,
+                                      const VkDebugUtilsMessengerCallbackDataEXT* message,
+                                      void* /*user*/) {
+    ++message_count;
+    const char* id = message->pMessageIdName != nullptr ? message->pMessageIdName : "";
+    static_cast<void>(std::fprintf(stderr, "pumice: validation: %s: %s\n", id, message->pMessage));
+    return VK_FALSE;
+}
+
+PFN_vkGetInstanceProcAddr open_loader() {
+    void* library = dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
+    void* entry = library != nullptr ? dlsym(library, "vkGetInstanceProcAddr") : nullptr;
+    if (entry == nullptr) {
+        throw DeviceError(text::cat(
+            "Cannot load Vulkan (", dlerror(),
+            "). Install its loader and a driver: on Debian and Ubuntu, libvulkan1 and your GPU's "
+            "driver, or mesa-vulkan-drivers to run on the CPU."));
+    }
+    return reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry);
+}
+
+void listen(const Instance& made) {
+    VkDebugUtilsMessengerCreateInfoEXT info{
+        VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT};
+    info.messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
+                           VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT;
+    info.messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT |
+                       VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT;
+    info.pfnUserCallback = report;
+    VkDebugUtilsMessengerEXT messenger = VK_NULL_HANDLE;
+    check(made.api.CreateDebugUtilsMessengerEXT(made.handle, &info, nullptr, &messenger),
+          "listen to the validation layer");
+}
+
+Instance create() {
+    Instance made;
+    const auto find = made.api.GetInstanceProcAddr = open_loader();
+    const auto list_extensions = reinterpret_cast<PFN_vkEnumerateInstanceExtensionProperties>(
+        find(nullptr, "vkEnumerateInstanceExtensionProperties"));
+    const auto offered = enumerate<VkExtensionProperties>(
+        [&](auto* count, auto* items) { return list_extensions(nullptr, count, items); },
+        "start Vulkan");
+    std::vector<const char*> extensions;
+    const auto turn_on = [&](const char* name) {
+        const bool present = std::any_of(offered.begin(), offered.end(), [&](const auto& item) {
+            return std::string_view(item.extensionName) == name;
+        });
+        if (present) extensions.push_back(name);
+        return present;
+    };
+
+    VkApplicationInfo application{VK_STRUCTURE_TYPE_APPLICATION_INFO};
+    application.pEngineName = "pumice";
+    application.apiVersion = newest_version;
+    VkInstanceCreateInfo info{VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO};
+    info.pApplicationInfo = &application;
+    made.names_objects = turn_on(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
+    info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
+    info.ppEnabledExtensionNames = extensions.data();
+
+    // Without the second setting the layer does not look at what shaders read and write.
+    const VkBool32 on = VK_TRUE;
+    const std::array<VkLayerSettingEXT, 2> settings{{
+        {validation_layer, "validate_sync", VK_LAYER_SETTING_TYPE_BOOL32_EXT, 1, &on},
+        {validation_layer, "syncval_shader_accesses_heuristic", VK_LAYER_SETTING_TYPE_BOOL32_EXT, 1,
+         &on},
+    }};
+    const VkLayerSettingsCreateInfoEXT layer{VK_STRUCTURE_TYPE_LAYER_SETTINGS_CREATE_INFO_EXT,
+                                             nullptr, settings.size(), settings.data()};
+    const bool validates = environment_flag("PUMICE_VALIDATE");
+    if (validates) {
+        info.pNext = &layer;
+        info.enabledLayerCount = 1;
+        info.ppEnabledLayerNames = &validation_layer;
+    }
+
+    const auto create_instance =
+        reinterpret_cast<PFN_vkCreateInstance>(find(nullptr, "vkCreateInstance"));
+    check(create_instance(&info, nullptr, &made.handle), "start Vulkan");
+#define PUMICE_LOAD(name) \
+    made.api.name = reinterpret_cast<PFN_vk##name>(find(made.handle, "vk" #name));
+    PUMICE_INSTANCE_FUNCTIONS(PUMICE_LOAD)
+#undef PUMICE_LOAD
+    if (validates && made.names_objects) listen(made);
+    watch_process();
+    return made;
+}
+
+}  // namespace
+
+const Instance& instance() {
+    require_vulkan();
+    static const Instance made = create();
+    return made;
+}
+
+std::uint64_t validation_message_count() { return message_count; }
+
+}  // namespace pumice::vulkan

@@ -1,0 +1,276 @@
+#include "vulkan/stream.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "pumice/error.hpp"
+#include "vulkan/process.hpp"
+
+namespace pumice::vulkan {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// The first batch after a wait is small, so that the device starts early. Each full one doubles
+/// the next, since a submission costs as much as recording several commands.
+constexpr std::uint32_t first_batch = 16, largest_batch = 512;
+/// Threads or words. This much keeps a fast device busy for longer than a submission takes.
+constexpr std::uint64_t batch_work = std::uint64_t{1} << 23;
+constexpr Ticket most_in_flight = 16;
+/// A blocked thread takes tens of microseconds to wake, and in a virtual machine far longer.
+constexpr auto spin_time = std::chrono::milliseconds(2);
+constexpr std::chrono::nanoseconds wait_slice = std::chrono::milliseconds(50);
+
+std::atomic<void (*)()> interrupt_check;
+
+VkResult wait_for(const DeviceApi& api, VkSemaphore timeline, Ticket ticket,
+                  std::chrono::nanoseconds patience) {
+    VkSemaphoreWaitInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO};
+    info.semaphoreCount = 1;
+    info.pSemaphores = &timeline;
+    info.pValues = &ticket;
+    return api.WaitSemaphores(api.device, &info, static_cast<std::uint64_t>(patience.count()));
+}
+
+}  // namespace
+
+void set_interrupt_check(void (*check)()) { interrupt_check = check; }
+
+void check_interrupt() {
+    // The check may have to take an interpreter's lock, so a fast loop must not run it each time.
+    thread_local Clock::time_point last;
+    const auto check = interrupt_check.load();
+    if (check == nullptr || Clock::now() - last < wait_slice) return;
+    last = Clock::now();
+    check();
+}
+
+Stream::Stream(Context& context, const DeviceApi& api, const Physical& physical)
+    : context_(&context),
+      api_(&api),
+      queue_family_(physical.queue_family),
+      // On a CPU device a spinning thread takes a core from the work that it waits for.
+      spins_(physical.info.kind != DeviceKind::cpu),
+      batch_limit_(first_batch) {
+    sequence_.places_barriers = physical.places_barriers;
+    api.GetDeviceQueue(api.device, queue_family_, 0, &queue_);
+    const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
+                                         VK_SEMAPHORE_TYPE_TIMELINE, 0};
+    const VkSemaphoreCreateInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
+    check(api.CreateSemaphore(api.device, &info, nullptr, &timeline_), "make a semaphore");
+}
+
+Stream::~Stream() { api_->DestroySemaphore(api_->device, timeline_, nullptr); }
+
+void Stream::check_usable() const {
+    require_vulkan();
+    if (lost_) throw DeviceError(loss_);
+}
+
+std::unique_lock<std::mutex> Stream::acquire() {
+    require_vulkan();  // In a forked child the lock may be held for good.
+    std::unique_lock lock(mutex_);
+    check_usable();
+    return lock;
+}
+
+void Stream::lose(VkResult result, std::string_view action) {
+    std::call_once(losing_, [&] {
+        loss_ = failure(result, action);
+        if (result != VK_ERROR_DEVICE_LOST) loss_ += " Work was lost with it: open a new Device.";
+        lost_ = true;
+    });
+    throw DeviceError(loss_);
+}
+
+Encoder& Stream::open_batch() {
+    std::unique_ptr<Encoder> batch;
+    if (!in_flight_.empty() && in_flight_.front()->ticket_ <= completed_) {
+        batch = std::move(in_flight_.front());
+        in_flight_.pop_front();
+    } else {
+        batch = std::make_unique<Encoder>(*api_, queue_family_, sequence_);
+    }
+    batch->begin(submitted_ + 1);
+    open_ = std::move(batch);
+    open_commands_ = 0;
+    return *open_;
+}
+
+Ticket Stream::finish_command(std::unique_lock<std::mutex>& lock) {
+    const Ticket ticket = open_->ticket_;
+    const bool full = ++open_commands_ >= batch_limit_;
+    if (full) batch_limit_ = std::min(2 * batch_limit_, largest_batch);
+    if (full || open_->work_ >= batch_work) {
+        submit();
+        after_submit(lock);
+    }
+    return ticket;
+}
+
+void Stream::submit(VkCommandBuffer graph) {
+    std::array<VkCommandBuffer, 2> buffers{};
+    VkSubmitInfo info{VK_STRUCTURE_TYPE_SUBMIT_INFO};
+    info.pCommandBuffers = buffers.data();
+    if (open_) {
+        if (const VkResult result = open_->end(); result != VK_SUCCESS) lose(result, "record work");
+        buffers[info.commandBufferCount++] = open_->commands();
+    }
+    if (graph != VK_NULL_HANDLE) buffers[info.commandBufferCount++] = graph;
+
+    const Ticket ticket = submitted_ + 1;
+    VkTimelineSemaphoreSubmitInfo values{VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO};
+    values.signalSemaphoreValueCount = info.signalSemaphoreCount = 1;
+    values.pSignalSemaphoreValues = &ticket;
+    info.pNext = &values;
+    info.pSignalSemaphores = &timeline_;
+    if (const VkResult result = api_->QueueSubmit(queue_, 1, &info, VK_NULL_HANDLE);
+        result != VK_SUCCESS) {
+        lose(result, "submit work");
+    }
+    submitted_ = ticket;
+    if (open_) in_flight_.push_back(std::move(open_));
+}
+
+void Stream::after_submit(std::unique_lock<std::mutex>& lock) {
+    const Ticket newest = submitted_;
+    lock.unlock();
+    if (!done(newest - 1) && newest > most_in_flight) block_until(newest - most_in_flight);
+    collect();
+}
+
+void Stream::replay(Recording& graph) {
+    Recording::forbid("replay a graph");
+    std::unique_lock lock = acquire();
+    const Ticket ticket = submitted_ + 1;
+    Sequence& recorded = graph.sequence_;
+    for (auto& [key, kept] : recorded.kept)
+        kept.resource->usage_->note(ticket, kept.stamps.write != 0);
+    if (recorded.follows_pointers) sequence_.addressable.note(ticket, true);
+    graph.usage_->note(ticket, false);
+    sequence_.dispatches += recorded.dispatches;
+    sequence_.barriers += recorded.barriers;
+    submit(graph.encoder_->commands());
+    after_submit(lock);
+}
+
+void Stream::flush() {
+    std::unique_lock lock = acquire();
+    if (!open_) return;
+    submit();
+    after_submit(lock);
+}
+
+void Stream::wait(Ticket ticket) {
+    check_usable();
+    if (ticket > submitted_) {
+        const std::unique_lock lock = acquire();
+        if (ticket > submitted_) submit();
+        batch_limit_ = first_batch;
+    }
+    block_until(ticket);
+    collect();
+}
+
+void Stream::sync() {
+    std::unique_lock lock = acquire();
+    const Ticket last = submitted_ + (open_ ? 1 : 0);
+    lock.unlock();
+    wait(last);
+}
+
+bool Stream::done(Ticket ticket) {
+    check_usable();
+    if (ticket <= completed_) return true;
+    if (ticket > submitted_) return false;
+    Ticket reached = 0;
+    const VkResult result = api_->GetSemaphoreCounterValue(api_->device, timeline_, &reached);
+    if (result != VK_SUCCESS) lose(result, "finish work");
+    // Some drivers tell of a lost device by setting every semaphore to its highest value.
+    if (reached == ~Ticket{0}) lose(VK_ERROR_DEVICE_LOST, "finish work");
+    note_completed(reached);
+    return ticket <= reached;
+}
+
+void Stream::note_completed(Ticket ticket) {
+    for (Ticket known = completed_; known < ticket;) {
+        if (completed_.compare_exchange_weak(known, ticket)) break;
+    }
+}
+
+void Stream::block_until(Ticket ticket) {
+    if (done(ticket)) return;
+    for (const auto deadline = Clock::now() + spin_time; spins_ && Clock::now() < deadline;) {
+        if (done(ticket)) return;
+    }
+    while (!done(ticket)) {
+        check_interrupt();
+        const VkResult result = wait_for(*api_, timeline_, ticket, wait_slice);
+        if (result < VK_SUCCESS) lose(result, "finish work");
+    }
+}
+
+Usage Stream::usage_of(const Tracked& resource) {
+    require_vulkan();
+    const std::scoped_lock lock(mutex_);
+    return *resource.usage_;
+}
+
+void Stream::expose(Tracked& resource) {
+    const std::unique_lock lock = acquire();
+    Usage& shared = sequence_.addressable;
+    const Usage& own = *resource.usage_;
+    shared.stamps = {std::max(shared.stamps.read, own.stamps.read),
+                     std::max(shared.stamps.write, own.stamps.write)};
+    shared.last_use = std::max(shared.last_use, own.last_use);
+    shared.last_write = std::max(shared.last_write, own.last_write);
+    resource.usage_ = &shared;
+}
+
+void Stream::retire(Ticket ticket, std::function<void(Context&)> destroy, std::uint64_t bytes) {
+    if (ticket <= completed_) {
+        destroy(*context_);
+        return;
+    }
+    const std::scoped_lock lock(mutex_);
+    retired_.emplace(ticket, std::move(destroy));
+    has_retired_ = true;
+    // Memory that waits to be freed hurries its batch along.
+    if (open_ && ticket == open_->ticket_) open_->add_work(bytes / 4);
+}
+
+void Stream::collect() {
+    while (has_retired_) {
+        std::unique_lock lock(mutex_);
+        if (retired_.empty() || retired_.begin()->first > completed_) return;
+        const auto entry = retired_.extract(retired_.begin());
+        has_retired_ = !retired_.empty();
+        lock.unlock();
+        entry.mapped()(*context_);
+    }
+}
+
+void Stream::drain(std::chrono::nanoseconds patience) noexcept {
+    {
+        const std::scoped_lock wait_for_submitters(mutex_);
+    }
+    if (!lost_) wait_for(*api_, timeline_, submitted_, patience);
+}
+
+void Stream::close() noexcept {
+    api_->DeviceWaitIdle(api_->device);
+    open_.reset();
+    in_flight_.clear();
+    completed_ = ~Ticket{0};
+    collect();
+}
+
+void Stream::add_stats(DeviceStats& stats) {
+    require_vulkan();
+    const std::scoped_lock lock(mutex_);
+    stats.dispatches = sequence_.dispatches;
+    stats.barriers = sequence_.barriers;
+    stats.submissions = submitted_;
+}
+
+}  // namespace pumice::vulkan

@@ -2,6 +2,7 @@
 
 // The whole public API.
 
+#include "pumice/apply.hpp"
 #include "pumice/array.hpp"
 #include "pumice/buffer.hpp"
 #include "pumice/device.hpp"
@@ -9,6 +10,7 @@
 #include "pumice/future.hpp"
 #include "pumice/graph.hpp"
 #include "pumice/host_type.hpp"
+#include "pumice/image_files.hpp"
 #include "pumice/interface.hpp"
 #include "pumice/json.hpp"
 #include "pumice/kernel.hpp"

@@ -10,6 +10,7 @@
 #include "pumice/array.hpp"
 #include "pumice/buffer.hpp"
 #include "pumice/device.hpp"
+#include "pumice/future.hpp"
 #include "pumice/interface.hpp"
 #include "pumice/resource.hpp"
 
@@ -107,6 +108,8 @@ public:
     std::uint32_t layers() const;
     std::uint32_t mips() const;
     std::uint32_t samples() const;
+    /// The one that `with_sampler` gave it.
+    std::optional<Sampler> sampler() const;
     /// The shape and element type of what `read` returns.
     Shape shape() const;
     TypePtr dtype() const;
@@ -115,13 +118,17 @@ public:
     Texture mip(std::uint32_t level) const;
     /// One layer, sharing this Texture's memory. Cubes count their faces: +x, -x, +y, -y, +z, -z.
     Texture layer(std::uint32_t index) const;
+    /// A part of the first mip level, sharing this Texture's memory. It can be read, written and
+    /// copied, but not bound.
+    Texture region(const Size& origin, const Size& size) const;
     /// The same texture, for a parameter that combines it with a sampler. Bound to one by itself,
     /// a Texture is sampled linearly if its format allows, and clamped.
     Texture with_sampler(const Sampler& sampler) const;
 
     /// Replaces the first mip level. On an error nothing has changed.
     void write(const Array& data) const;
-    /// Sets every texel of every level to one to four numbers, as a shader would see them.
+    /// Sets every texel of every level to one to four numbers, as a shader would see them. One
+    /// number goes to every channel.
     void fill(const std::vector<double>& color) const;
     /// Copies the first mip level of a Texture of the same size and format, on the device.
     void copy_from(const Texture& source) const;
@@ -132,6 +139,8 @@ public:
     Array read() const;
     /// Reads into existing memory of the same size, converting to its type and channels.
     void read_into(const Array& destination) const;
+    /// The contents as of now, without waiting for them.
+    Future read_async() const;
     /// Writes a 2D texture to a file (see `write_image`).
     void save(const std::filesystem::path& path) const;
     /// Shows a 2D texture in a Window, until the user closes that.

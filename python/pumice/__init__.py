@@ -22,13 +22,18 @@ from pumice._core import (
     Layout,
     Parameter,
     Resource,
+    Sampler,
     Shader,
+    Texture,
     Timer,
     __version__,
     devices,
+    read_image,
     record,
     sync,
+    texture_formats,
     validation_messages,
+    write_image,
 )
 
 __all__ = [
@@ -53,13 +58,18 @@ __all__ = [
     "LimitError",
     "Parameter",
     "Resource",
+    "Sampler",
     "Shader",
+    "Texture",
     "Timer",
     "__version__",
     "devices",
+    "read_image",
     "record",
     "sync",
+    "texture_formats",
     "validation_messages",
+    "write_image",
 ]
 
 

@@ -14,6 +14,7 @@ void bind_layout(nb::module_& module);
 void bind_interface(nb::module_& module);
 void bind_future(nb::module_& module);
 void bind_buffer(nb::module_& module);
+void bind_texture(nb::module_& module);
 void bind_shader(nb::module_& module);
 void bind_kernel(nb::module_& module);
 void bind_timer(nb::module_& module);

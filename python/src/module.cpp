@@ -15,6 +15,7 @@ NB_MODULE(_core, module) {
     bind_interface(module);
     bind_future(module);
     bind_buffer(module);
+    bind_texture(module);
     bind_shader(module);
     bind_kernel(module);
     bind_timer(module);

@@ -15,6 +15,7 @@ namespace pumice::vulkan {
 #define PUMICE_INSTANCE_FUNCTIONS(X)                                    \
     X(CreateDebugUtilsMessengerEXT)                                     \
     X(CreateDevice)                                                     \
+    X(DestroySurfaceKHR)                                                \
     X(EnumerateDeviceExtensionProperties)                               \
     X(EnumeratePhysicalDevices)                                         \
     X(GetDeviceProcAddr)                                                \
@@ -26,44 +27,72 @@ namespace pumice::vulkan {
     X(GetPhysicalDeviceMemoryProperties)                                \
     X(GetPhysicalDeviceProperties)                                      \
     X(GetPhysicalDeviceProperties2)                                     \
-    X(GetPhysicalDeviceQueueFamilyProperties)
+    X(GetPhysicalDeviceQueueFamilyProperties)                           \
+    X(GetPhysicalDeviceSurfaceCapabilitiesKHR)                          \
+    X(GetPhysicalDeviceSurfaceFormatsKHR)                               \
+    X(GetPhysicalDeviceSurfaceSupportKHR)
 
 #define PUMICE_DEVICE_FUNCTIONS(X)         \
+    X(AcquireNextImageKHR)                 \
     X(AllocateCommandBuffers)              \
     X(AllocateDescriptorSets)              \
     X(BeginCommandBuffer)                  \
+    X(CmdBeginRenderPass)                  \
     X(CmdBindDescriptorSets)               \
     X(CmdBindPipeline)                     \
+    X(CmdBlitImage)                        \
+    X(CmdClearColorImage)                  \
+    X(CmdClearDepthStencilImage)           \
     X(CmdCopyBuffer)                       \
+    X(CmdCopyBufferToImage)                \
+    X(CmdCopyImage)                        \
+    X(CmdCopyImageToBuffer)                \
     X(CmdDispatch)                         \
     X(CmdDispatchIndirect)                 \
+    X(CmdDraw)                             \
+    X(CmdEndRenderPass)                    \
     X(CmdFillBuffer)                       \
     X(CmdPipelineBarrier)                  \
     X(CmdPushConstants)                    \
     X(CmdPushDescriptorSetWithTemplateKHR) \
     X(CmdResetQueryPool)                   \
     X(CmdWriteTimestamp)                   \
+    X(CreateBufferView)                    \
     X(CreateCommandPool)                   \
     X(CreateComputePipelines)              \
     X(CreateDescriptorPool)                \
     X(CreateDescriptorSetLayout)           \
     X(CreateDescriptorUpdateTemplate)      \
+    X(CreateFence)                         \
+    X(CreateFramebuffer)                   \
+    X(CreateGraphicsPipelines)             \
+    X(CreateImageView)                     \
     X(CreatePipelineCache)                 \
     X(CreatePipelineLayout)                \
     X(CreateQueryPool)                     \
+    X(CreateRenderPass)                    \
+    X(CreateSampler)                       \
     X(CreateSemaphore)                     \
     X(CreateShaderModule)                  \
+    X(CreateSwapchainKHR)                  \
+    X(DestroyBufferView)                   \
     X(DestroyCommandPool)                  \
     X(DestroyDescriptorPool)               \
     X(DestroyDescriptorSetLayout)          \
     X(DestroyDescriptorUpdateTemplate)     \
     X(DestroyDevice)                       \
+    X(DestroyFence)                        \
+    X(DestroyFramebuffer)                  \
+    X(DestroyImageView)                    \
     X(DestroyPipeline)                     \
     X(DestroyPipelineCache)                \
     X(DestroyPipelineLayout)               \
     X(DestroyQueryPool)                    \
+    X(DestroyRenderPass)                   \
+    X(DestroySampler)                      \
     X(DestroySemaphore)                    \
     X(DestroyShaderModule)                 \
+    X(DestroySwapchainKHR)                 \
     X(DeviceWaitIdle)                      \
     X(EndCommandBuffer)                    \
     X(GetBufferDeviceAddress)              \
@@ -71,11 +100,16 @@ namespace pumice::vulkan {
     X(GetPipelineCacheData)                \
     X(GetQueryPoolResults)                 \
     X(GetSemaphoreCounterValue)            \
+    X(GetSwapchainImagesKHR)               \
+    X(QueuePresentKHR)                     \
     X(QueueSubmit)                         \
+    X(QueueWaitIdle)                       \
     X(ResetCommandPool)                    \
     X(ResetDescriptorPool)                 \
+    X(ResetFences)                         \
     X(SetDebugUtilsObjectNameEXT)          \
     X(UpdateDescriptorSetWithTemplate)     \
+    X(WaitForFences)                       \
     X(WaitSemaphores)
 
 #define PUMICE_DECLARE_FUNCTION(name) PFN_vk##name name = nullptr;

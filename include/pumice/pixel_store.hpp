@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "pumice/array.hpp"
+
+namespace pumice {
+
+/// Pixels of an image, counted from its top left corner.
+struct Rect {
+    std::int64_t x = 0, y = 0, width = 0, height = 0;
+
+    bool operator==(const Rect&) const = default;
+};
+
+/// An image that is read or written a part at a time, such as a chunked file. It is called on one
+/// thread, with parts that lie in the image and are not empty.
+class PixelStore {
+public:
+    virtual ~PixelStore() = default;
+
+    /// (height, width) or (height, width, channels).
+    virtual Shape shape() const = 0;
+    virtual TypePtr dtype() const = 0;
+    /// The arrays have the store's element type, and its shape but for height and width.
+    virtual Array read(const Rect& part) = 0;
+    virtual void write(const Rect& part, const Array& pixels) = 0;
+
+    /// All of it, if it lies in memory or is mapped there. This spares a copy.
+    virtual std::optional<Array> memory() const { return {}; }
+    /// (height, width) of the blocks in which it is best written.
+    virtual Shape chunks() const { return {1, 1}; }
+    /// If not empty, it is equal for two stores of the same file, so that working in place is safe.
+    virtual std::string identity() const { return {}; }
+};
+
+/// An Array as a PixelStore.
+class ArrayStore final : public PixelStore {
+public:
+    explicit ArrayStore(Array array) : array_(std::move(array)) {}
+
+    Shape shape() const override { return array_.shape; }
+    TypePtr dtype() const override { return array_.element; }
+    Array read(const Rect& part) override;
+    void write(const Rect& part, const Array& pixels) override;
+    std::optional<Array> memory() const override { return array_; }
+
+private:
+    Array array_;
+};
+
+}  // namespace pumice

@@ -1,0 +1,234 @@
+#include "pumice/texture.hpp"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "arguments.hpp"
+#include "bindings.hpp"
+#include "convert.hpp"
+#include "gil.hpp"
+#include "pumice/error.hpp"
+#include "pumice/image_files.hpp"
+#include "support/text.hpp"
+
+namespace pumice::python {
+namespace {
+
+using namespace nb::literals;
+using OptionalText = std::optional<std::string>;
+
+/// The names of an enumeration's values, in order.
+template <class Enum, std::size_t count>
+struct Spelling {
+    std::string_view what;
+    std::array<std::string_view, count> names;
+
+    std::string_view operator()(Enum value) const { return names[static_cast<std::size_t>(value)]; }
+
+    Enum parse(std::string_view name) const {
+        const auto found = std::ranges::find(names, text::lower(name));
+        if (found != names.end()) return static_cast<Enum>(found - names.begin());
+        const std::vector<std::string> known(names.begin(), names.end());
+        throw BindingError(text::cat("There is no ", what, " '", name, "'.",
+                                     text::suggestion(name, known),
+                                     "\n  There are: ", text::join(known)));
+    }
+    std::optional<Enum> parse_optional(const OptionalText& name) const {
+        return name ? std::optional(parse(*name)) : std::nullopt;
+    }
+};
+
+constexpr Spelling<Filter, 2> filters{"filter", {"nearest", "linear"}};
+constexpr Spelling<Wrap, 4> wraps{"wrap mode", {"clamp", "repeat", "mirror", "border"}};
+constexpr Spelling<Compare, 8> compares{
+    "comparison",
+    {"never", "less", "equal", "less_equal", "greater", "not_equal", "greater_equal", "always"}};
+constexpr Spelling<Dimension, 5> dimensions{"dimension", {"1d", "2d", "3d", "cube", "buffer"}};
+
+void construct_sampler(Sampler* self, std::string_view filter, std::string_view wrap,
+                       const DeviceLike& device, const OptionalText& compare) {
+    const WithoutGil released;
+    new (self) Sampler({filters.parse(filter), wraps.parse(wrap), compares.parse_optional(compare),
+                        to_device(device)});
+}
+
+void construct(Texture* self, const AnyObject& data, const std::optional<ShapeLike>& size,
+               const OptionalText& format, const DeviceLike& device, const OptionalText& dimension,
+               std::uint32_t layers, std::uint32_t mips, std::uint32_t samples) {
+    if (data.is_none() == !size) {
+        throw nb::type_error(
+            "A Texture takes either data, or a size such as (width, height): give one of the two.");
+    }
+    if (nb::isinstance<nb::str>(data) || nb::hasattr(data, "__fspath__")) {
+        throw nb::type_error("A Texture is made from an array. For a file, use Texture.load.");
+    }
+    const Size sides = size ? to_shape(*size, "size") : Size{};
+    const Array pixels = size ? Array{} : to_array(data);
+    const WithoutGil released;
+    const TextureOptions options{
+        format.value_or(""), dimensions.parse_optional(dimension), layers, mips, samples,
+        to_device(device)};
+    new (self) Texture(size ? Texture::zeros(sides, options) : Texture(pixels, options));
+}
+
+Texture load(const std::filesystem::path& path, const OptionalText& format,
+             const DeviceLike& device, std::uint32_t mips) {
+    const WithoutGil released;
+    return Texture::load(
+        path, {.format = format.value_or(""), .mips = mips, .device = to_device(device)});
+}
+
+NumpyArray numpy(const Texture& texture, const std::optional<NumpyArray>& out) {
+    if (!out) return NumpyArray(to_numpy(without_gil([&] { return texture.read(); })));
+    const std::optional<Array> destination = try_array(*out);
+    if (!destination) {
+        throw nb::type_error(
+            text::cat("out must be an array, not ", type_name_of(*out), ".").c_str());
+    }
+    without_gil([&] { texture.read_into(*destination); });
+    return *out;
+}
+
+NumpyArray as_array(const Texture& texture, const DTypeLike& dtype, std::optional<bool> copy) {
+    if (copy == false)
+        throw nb::value_error("A Texture is on a device, so its array is always a copy.");
+    const NumpyArray array = numpy(texture, {});
+    return dtype.is_none() ? array : NumpyArray(array.attr("astype")(dtype, "copy"_a = false));
+}
+
+void write(const Texture& texture, const AnyObject& data) {
+    const Array pixels = to_array(data);
+    without_gil([&] { texture.write(pixels); });
+}
+
+void fill(const Texture& texture, const std::variant<double, std::vector<double>>& color) {
+    const auto* one = std::get_if<double>(&color);
+    texture.fill(one != nullptr ? std::vector{*one} : std::get<1>(color));
+}
+
+std::optional<nb::bytes> as_png(const Texture& texture) {
+    if (texture.dimension() != Dimension::d2 || texture.layers() != 0 || texture.samples() > 1)
+        return {};
+    const std::string file = without_gil([&] { return preview_png(texture.read()); });
+    return nb::bytes(file.data(), file.size());
+}
+
+nb::str repr(const Texture& texture) {
+    return nb::str("<pumice.Texture {} {}, {}, on {}>")
+        .format(dimensions(texture.dimension()), to_tuple(texture.size()), texture.format(),
+                texture.device().name());
+}
+
+void bind_sampler(nb::module_& module) {
+    nb::class_<Sampler, Resource>(module, "Sampler", "How a shader samples a texture.")
+        .def("__init__", construct_sampler, "filter"_a = "linear", "wrap"_a = "clamp",
+             "device"_a = nb::none(), nb::kw_only(), "compare"_a = nb::none(),
+             "`filter` is 'nearest' or 'linear'. `wrap` is 'clamp', 'repeat', 'mirror' or 'border' "
+             "(transparent black). `compare`, such as 'less', is for depth textures.")
+        .def_prop_ro("filter", [](const Sampler& self) { return filters(self.options().filter); })
+        .def_prop_ro("wrap", [](const Sampler& self) { return wraps(self.options().wrap); })
+        .def_prop_ro("compare",
+                     [](const Sampler& self) {
+                         const std::optional<Compare>& compare = self.options().compare;
+                         return compare ? std::optional(compares(*compare)) : std::nullopt;
+                     })
+        .def_prop_ro("device", [](const Sampler& self) { return self.options().device; })
+        .def("__repr__", repr_of_properties);
+}
+
+void bind_parts(nb::class_<Texture, Resource>& texture) {
+    texture.def("mip", &Texture::mip, "level"_a, "One mip level, sharing this Texture's memory.")
+        .def("layer", &Texture::layer, "index"_a,
+             "One layer, or face of a cube, sharing this Texture's memory.")
+        .def("region", &Texture::region, "origin"_a, "size"_a,
+             "A part, such as region((x, y), (width, height)), sharing this Texture's memory. It "
+             "can "
+             "be read, written and copied, but not bound.")
+        .def("with_sampler", &Texture::with_sampler, "sampler"_a,
+             "The same texture, for a parameter that combines it with a sampler.")
+        .def_prop_ro("sampler", &Texture::sampler, "The one that `with_sampler` gave it.")
+        .def_prop_ro("device", &Texture::device)
+        .def_prop_ro("format", &Texture::format)
+        .def_prop_ro("dimension", [](const Texture& self) { return dimensions(self.dimension()); })
+        .def_prop_ro(
+            "size", [](const Texture& self) { return to_tuple(self.size()); },
+            "(width,), (width, height) or (width, height, depth).")
+        .def_prop_ro("layers", &Texture::layers, "0 if it is not an array of textures.")
+        .def_prop_ro("mips", &Texture::mips)
+        .def_prop_ro("samples", &Texture::samples)
+        .def_prop_ro(
+            "shape", [](const Texture& self) { return to_tuple(self.shape()); },
+            "That of `numpy()`.")
+        .def_prop_ro("dtype",
+                     [](const Texture& self) { return NumpyDType(to_dtype(self.dtype())); });
+}
+
+void bind_files(nb::module_& module) {
+    module.def("texture_formats", texture_formats,
+               "The names of all texture formats. A device may lack some.");
+    module.def(
+        "read_image",
+        [](const std::filesystem::path& path, std::optional<std::uint64_t> max_bytes) {
+            return NumpyArray(to_numpy(without_gil([&] { return read_image(path, {max_bytes}); })));
+        },
+        "path"_a, "max_bytes"_a = nb::none(),
+        "The picture in a PNG, JPEG, TIFF, EXR or WebP file: an upright array of (height, width, "
+        "channels) with the file's channels and bit depth. A .npy file is mapped into memory. "
+        "`max_bytes` bounds the pixels: by default 256 MiB, or 200 times the file's size.");
+    module.def(
+        "write_image",
+        [](const std::filesystem::path& path, const AnyObject& pixels) {
+            const Array array = to_array(pixels);
+            without_gil([&] { write_image(path, array); });
+        },
+        "path"_a, "pixels"_a,
+        "Writes the type of file that the extension names, keeping bit depth and channels as far "
+        "as that type has them. If it fails, an existing file stays as it was.");
+}
+
+}  // namespace
+
+void bind_texture(nb::module_& module) {
+    bind_sampler(module);
+    nb::class_<Texture, Resource> texture(
+        module, "Texture", "An image on a device. Only reading waits for the device.");
+    texture
+        .def("__init__", construct, "data"_a = nb::none(), "size"_a = nb::none(),
+             "format"_a = nb::none(), "device"_a = nb::none(), nb::kw_only(),
+             "dimension"_a = nb::none(), "layers"_a = 0, "mips"_a = 1, "samples"_a = 1,
+             "A copy of an array of (height, width[, channels]), or zeros of a `size` such as "
+             "(width, height). `format` is spelled as in WGSL, and follows from the data if not "
+             "given. `dimension` is '1d', '2d', '3d' or 'cube'. `layers` makes an array of "
+             "textures. "
+             "`mips=0` gives all mip levels.")
+        .def_static(
+            "load", load, "path"_a, "format"_a = nb::none(), "device"_a = nb::none(), nb::kw_only(),
+            "mips"_a = 1,
+            "The picture in a file: RGBA of the file's bit depth, unless `format` is given.")
+        .def_static("texel_buffer", &Texture::texel_buffer, "buffer"_a, "format"_a,
+                    "A Buffer's memory as a texel buffer of this format, for binding.")
+        .def("numpy", numpy, "out"_a = nb::none(),
+             "The first mip level as a new array, or converted into `out`.")
+        .def("__array__", as_array, "dtype"_a = nb::none(), "copy"_a = nb::none())
+        .def("read_async", &Texture::read_async, ReleasesGil(),
+             "The contents as of now, without waiting for them.")
+        .def("write", write, "data"_a, "Replaces the first mip level, converting to the format.")
+        .def("fill", fill, "color"_a, ReleasesGil(),
+             "Sets every texel to one to four numbers, as a shader would see them.")
+        .def("copy_from", &Texture::copy_from, "source"_a, ReleasesGil(),
+             "Copies a Texture of the same size and format, on the device.")
+        .def("generate_mips", &Texture::generate_mips, ReleasesGil(),
+             "Computes each further mip level from the one before.")
+        .def("save", &Texture::save, "path"_a, ReleasesGil(),
+             "Writes the type of file that the extension names.")
+        .def("_repr_png_", as_png, "The picture that Jupyter shows.")
+        .def("__repr__", repr);
+    bind_parts(texture);
+    bind_files(module);
+}
+
+}  // namespace pumice::python

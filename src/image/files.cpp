@@ -1,0 +1,203 @@
+#include <algorithm>
+#include <array>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "layout/formats.hpp"
+#include "layout/matching.hpp"
+#include "layout/pixels.hpp"
+#include "pumice/error.hpp"
+#include "pumice/files.hpp"
+#include "pumice/image_files.hpp"
+#include "pumice/npy.hpp"
+#include "support/bridge.hpp"
+#include "support/checked.hpp"
+#include "support/text.hpp"
+
+namespace pumice {
+
+/// See rust/src/image_files.rs.
+struct ImageHeader {
+    std::uint32_t width, height, channels, channel_size, orientation;
+};
+
+extern "C" {
+bool pumice_image_header(const char* file, std::size_t size, std::uint64_t max_bytes,
+                         ImageHeader* header, BridgeBytes* message);
+bool pumice_image_decode(const char* file, std::size_t size, std::uint64_t max_bytes,
+                         std::byte* pixels, std::size_t pixels_size, BridgeBytes* message);
+bool pumice_image_encode(const char* extension, const ImageHeader* header, const std::byte* pixels,
+                         std::size_t size, BridgeBytes* out);
+}
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uint64_t max_file_size = std::uint64_t{16} << 30;
+constexpr std::uint64_t always_allowed = std::uint64_t{256} << 20;
+constexpr std::uint64_t max_expansion = 200;
+constexpr std::uint64_t max_preview_side = 2048;
+
+/// What a type of file can hold.
+struct FileType {
+    std::string_view extension;
+    std::uint32_t least_channel_size, most_channel_size;
+    bool alpha, grey_with_alpha;
+    std::uint64_t max_side;
+};
+
+constexpr auto file_types = std::to_array<FileType>({
+    {"png", 1, 2, true, true, 0x7fffffff},
+    {"jpg", 1, 1, false, false, 0xffff},
+    {"jpeg", 1, 1, false, false, 0xffff},
+    {"tif", 1, 4, true, false, 0xffffffff},
+    {"tiff", 1, 4, true, false, 0xffffffff},
+    {"exr", 4, 4, true, false, 0x3fffffff},
+    {"webp", 1, 1, true, true, 16384},
+});
+
+std::string extension_of(const fs::path& path) {
+    const std::string dotted = text::lower(path.extension().string());
+    return dotted.empty() ? dotted : dotted.substr(1);
+}
+
+const FileType& file_type(std::string_view extension) {
+    const auto* found = std::ranges::find(file_types, extension, &FileType::extension);
+    if (found == file_types.end()) {
+        throw Error(text::cat("Cannot write an image with the extension '", extension,
+                              "'. Use png, jpg, tif, exr, webp or npy."));
+    }
+    return *found;
+}
+
+Scalar channel_type(std::uint32_t size) {
+    if (size == 1) return Scalar::u8;
+    return size == 2 ? Scalar::u16 : Scalar::f32;
+}
+
+void flip(Array& array, std::size_t axis) {
+    array.data += static_cast<std::int64_t>(array.shape[axis] - 1) * array.strides[axis];
+    array.strides[axis] = -array.strides[axis];
+}
+
+/// A view that undoes an EXIF orientation.
+Array upright(Array pixels, std::uint32_t orientation) {
+    if (orientation >= 5) {
+        std::swap(pixels.shape[0], pixels.shape[1]);
+        std::swap(pixels.strides[0], pixels.strides[1]);
+    }
+    const std::uint32_t turn = (orientation - 1) % 4;
+    if (turn == 1 || turn == 2) flip(pixels, 1);
+    if (turn >= 2) flip(pixels, 0);
+    return pixels;
+}
+
+/// The nearest to these pixels that a type of file holds.
+layout::Format stored_format(const Array& pixels, const FileType& type) {
+    const Scalar scalar = pixels.element->scalar;
+    // Other integers are numbers rather than shades, which only floats keep, if the file has them.
+    const bool narrow = scalar == Scalar::u8 || scalar == Scalar::boolean;
+    const std::uint32_t wanted = scalar == Scalar::u16 ? 2 : 4;
+    const std::uint32_t size =
+        std::clamp(narrow ? 1 : wanted, type.least_channel_size, type.most_channel_size);
+    auto channels = static_cast<std::uint32_t>(pixels.shape[2]);
+    if (channels == 2 && (!type.grey_with_alpha || (!narrow && scalar != Scalar::u16)))
+        channels = 4;
+    if (channels == 4 && !type.alpha) channels = 3;
+    if (size == 4) channels = std::max(channels, 3U);
+    return {type.extension, channels, channel_type(size),
+            size == 4 ? layout::Encoding::real : layout::Encoding::unorm};
+}
+
+std::string encode(const Array& pixels, std::string_view extension) {
+    const FileType& type = file_type(extension);
+    const Array image = layout::with_channels(pixels, 2, "The image");
+    const std::uint64_t height = image.shape[0];
+    const std::uint64_t width = image.shape[1];
+    if (image.count() == 0 || std::max(width, height) > type.max_side) {
+        throw LimitError(text::cat("The image is ", width, "x", height, ", but each side of a ",
+                                   type.extension, " file is 1 to ", type.max_side,
+                                   " pixels long. Use another type of file, such as npy."));
+    }
+    const layout::Format format = stored_format(image, type);
+    const Array stored = layout::converted(image, format, "The image");
+    const ImageHeader header{static_cast<std::uint32_t>(width), static_cast<std::uint32_t>(height),
+                             format.channels, size_of(format.scalar), 1};
+    BridgeBytes out;
+    if (!pumice_image_encode(std::string(type.extension).c_str(), &header, stored.data,
+                             stored.count() * header.channel_size, &out)) {
+        throw Error(text::cat("Cannot encode the image as ", type.extension, ": ", out.view()));
+    }
+    return std::string(out.view());
+}
+
+}  // namespace
+
+Array read_image(const fs::path& path, const ReadImageOptions& options) {
+    if (extension_of(path) == "npy") return map_npy(path);
+    const std::string file = read_file(path, max_file_size);
+    const std::uint64_t limit =
+        options.max_bytes.value_or(std::max(always_allowed, max_expansion * file.size()));
+    // Decoders need room for their own tables, and some for a second copy of the pixels.
+    const std::uint64_t working_memory =
+        (2 * std::min(limit, ~std::uint64_t{0} / 4)) + always_allowed;
+    BridgeBytes message;
+    const auto fail = [&] {
+        throw Error(text::cat("Cannot read '", path.string(),
+                              "' as a PNG, JPEG, TIFF, EXR or WebP image: it is damaged, cut short "
+                              "or of another kind (",
+                              message.view(), ")."));
+    };
+    ImageHeader header{};
+    if (!pumice_image_header(file.data(), file.size(), working_memory, &header, &message)) fail();
+    const std::uint64_t count = std::uint64_t{header.width} * header.height;
+    const std::uint64_t pixel_size = std::uint64_t{header.channels} * header.channel_size;
+    if (count > limit / pixel_size) {
+        throw LimitError(text::cat(
+            "'", path.string(), "' is ", text::byte_count(file.size()), " long, but declares ",
+            header.width, "x", header.height, " pixels, which would take more than ",
+            text::byte_count(limit),
+            ". If you trust it, raise the limit: max_bytes of read_image, or --max-bytes."));
+    }
+    Array pixels = Array::empty(scalar_type(channel_type(header.channel_size)),
+                                {header.height, header.width, header.channels});
+    if (count == 0) return pixels;
+    if (!pumice_image_decode(file.data(), file.size(), working_memory, pixels.data,
+                             count * pixel_size, &message)) {
+        fail();
+    }
+    return upright(std::move(pixels), header.orientation);
+}
+
+Array thinned(const Array& pixels, std::uint64_t max_side) {
+    Array view = layout::with_channels(pixels, 2, "The image");
+    const std::uint64_t step =
+        divide_up(std::max({view.shape[0], view.shape[1], max_side}), max_side);
+    for (std::size_t axis = 0; axis < 2; ++axis) {
+        view.shape[axis] = divide_up(view.shape[axis], step);
+        view.strides[axis] *= static_cast<std::int64_t>(step);
+    }
+    return view;
+}
+
+std::string preview_png(const Array& pixels) {
+    const layout::Format& format = layout::format_named("rgba8unorm");
+    return encode(layout::converted(thinned(pixels, max_preview_side), format, "The image"), "png");
+}
+
+void check_image_extension(const fs::path& path) {
+    if (extension_of(path) != "npy") file_type(extension_of(path));
+}
+
+void write_image(const fs::path& path, const Array& pixels) {
+    if (extension_of(path) == "npy") {
+        save_npy(path, pixels);
+        return;
+    }
+    const std::string file = encode(pixels, extension_of(path));
+    write_file(path, std::as_bytes(std::span(file)));
+}
+
+}  // namespace pumice

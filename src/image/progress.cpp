@@ -1,0 +1,54 @@
+#include "image/progress.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <string>
+
+#include "support/text.hpp"
+#include "vulkan/stream.hpp"
+
+namespace pumice::image {
+namespace {
+
+constexpr auto first_delay = std::chrono::milliseconds(500);
+constexpr auto interval = std::chrono::milliseconds(100);
+constexpr std::size_t bar_width = 30;
+
+void redraw(const std::string& line) {
+    static_cast<void>(std::fputs(text::cat("\r", line, "\033[K").c_str(), stderr));
+}
+
+}  // namespace
+
+Progress::Progress(bool wanted)
+    : enabled_(wanted && isatty(STDERR_FILENO) != 0),
+      start_(Clock::now()),
+      next_(start_ + first_delay) {}
+
+Progress::~Progress() {
+    if (shown_) redraw("");
+}
+
+void Progress::set_stage(double begin, double end) {
+    begin_ = begin;
+    end_ = end;
+}
+
+void Progress::update(double done) {
+    vulkan::check_interrupt();
+    const Clock::time_point now = Clock::now();
+    const double share = std::min(begin_ + (done * (end_ - begin_)), 1.0);
+    if (!enabled_ || now < next_ || share <= 0) return;
+    next_ = now + interval;
+    shown_ = true;
+    std::string bar(static_cast<std::size_t>(share * bar_width), '#');
+    bar.resize(bar_width, '-');
+    const double left = std::chrono::duration<double>(now - start_).count() * (1 - share) / share;
+    redraw(text::cat("[", bar, "] ", static_cast<int>(share * 100), "%, ", std::lround(left),
+                     " s left"));
+}
+
+}  // namespace pumice::image

@@ -1,0 +1,385 @@
+#include "layout/pixels.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "layout/matching.hpp"
+#include "pumice/error.hpp"
+#include "support/parallel.hpp"
+#include "support/text.hpp"
+
+namespace pumice::layout {
+namespace {
+
+/// Texels that are converted at a time, through scratch memory that stays in the cache.
+constexpr std::uint64_t run_length = 256;
+constexpr std::uint64_t texels_per_job = 1 << 16;
+
+/// Calls `body` with a value of the C++ type for `scalar`. False if pixels cannot be of that type.
+template <class Body>
+bool with_type(Scalar scalar, const Body& body) {
+    switch (scalar) {
+        case Scalar::boolean:
+        case Scalar::u8:
+            body(std::uint8_t{});
+            return true;
+        case Scalar::i8:
+            body(std::int8_t{});
+            return true;
+        case Scalar::u16:
+            body(std::uint16_t{});
+            return true;
+        case Scalar::i16:
+            body(std::int16_t{});
+            return true;
+        case Scalar::u32:
+            body(std::uint32_t{});
+            return true;
+        case Scalar::i32:
+            body(std::int32_t{});
+            return true;
+        case Scalar::u64:
+            body(std::uint64_t{});
+            return true;
+        case Scalar::i64:
+            body(std::int64_t{});
+            return true;
+        case Scalar::f16:
+            body(_Float16{});
+            return true;
+        case Scalar::f32:
+            body(float{});
+            return true;
+        case Scalar::f64:
+            body(double{});
+            return true;
+        default:
+            return false;
+    }
+}
+
+bool is_float(Scalar scalar) {
+    return scalar == Scalar::f16 || scalar == Scalar::f32 || scalar == Scalar::f64;
+}
+
+/// The types in which pictures are kept.
+bool is_picture(Scalar scalar) { return scalar == Scalar::u8 || scalar == Scalar::u16; }
+
+double largest(Scalar scalar) {
+    double value = 1;
+    with_type(scalar, [&]<class T>(T) {
+        if constexpr (std::is_integral_v<T>)
+            value = static_cast<double>(std::numeric_limits<T>::max());
+    });
+    return value;
+}
+
+/// A row of pixels on one side of a conversion.
+struct Run {
+    std::byte* data;
+    Scalar scalar;
+    bool swapped;
+    std::uint64_t channels;
+    std::int64_t pixel_stride, channel_stride;
+    /// The stored number that stands for 1.
+    double one;
+    bool bgra = false;
+
+    std::byte* channel(std::uint64_t index) const {
+        if (bgra && index < 3) index = 2 - index;
+        return data + (static_cast<std::int64_t>(index) * channel_stride);
+    }
+    bool tight() const {
+        const std::int64_t size = size_of(scalar);
+        return !swapped && !bgra && (channels == 1 || channel_stride == size) &&
+               pixel_stride == size * static_cast<std::int64_t>(channels);
+    }
+};
+
+/// Which channel of `from` gives a channel of a pixel that has `channels`, or -1 if none does.
+int source_channel(const Run& from, std::uint64_t channels, std::uint64_t index) {
+    const bool grey =
+        from.channels == 1 || (from.channels == 2 && channels > 2 && is_picture(from.scalar));
+    if (grey && index < 3) return 0;
+    if (grey) return from.channels == 2 ? 1 : -1;
+    return index < from.channels ? static_cast<int>(index) : -1;
+}
+
+template <class T>
+T load(const std::byte* place, bool swapped) {
+    std::array<std::byte, sizeof(T)> bytes{};
+    std::memcpy(bytes.data(), place, sizeof(T));
+    if (swapped) std::ranges::reverse(bytes);
+    return std::bit_cast<T>(bytes);
+}
+
+template <class T>
+void store(std::byte* place, T value, bool swapped) {
+    auto bytes = std::bit_cast<std::array<std::byte, sizeof(T)>>(value);
+    if (swapped) std::ranges::reverse(bytes);
+    std::memcpy(place, bytes.data(), sizeof(T));
+}
+
+/// The nearest T.
+template <class T, class Number>
+T nearest(Number value) {
+    if constexpr (std::is_integral_v<T>) {
+        using Limits = std::numeric_limits<T>;
+        if (value >= static_cast<Number>(Limits::max())) return Limits::max();
+        if (value <= static_cast<Number>(Limits::min())) return Limits::min();
+        return std::isnan(value) ? T{} : static_cast<T>(std::rint(value));
+    } else {
+        return static_cast<T>(value);
+    }
+}
+
+/// Converts one channel. `Number` holds every value of the source exactly.
+template <class Number>
+void convert_channel(const Run& from, const std::byte* in, const Run& to, std::byte* out,
+                     std::uint64_t count, std::string_view name) {
+    std::array<Number, run_length> values;  // NOLINT(*-member-init): filled before it is read.
+    with_type(from.scalar, [&]<class T>(T) {
+        for (std::uint64_t i = 0; i < count; ++i, in += from.pixel_stride) {
+            values[i] = static_cast<Number>(load<T>(in, from.swapped)) * to.one / from.one;
+        }
+    });
+    const bool exact = from.one == to.one && !is_float(from.scalar) && !is_float(to.scalar);
+    with_type(to.scalar, [&]<class T>(T) {
+        for (std::uint64_t i = 0; i < count; ++i, out += to.pixel_stride) {
+            const T value = nearest<T>(values[i]);
+            if (exact && static_cast<Number>(value) != values[i]) {
+                throw BindingError(text::cat(name, " holds ", static_cast<double>(values[i]),
+                                             ", which does not fit ", name_of(to.scalar),
+                                             ". Use a wider type or format."));
+            }
+            store(out, value, to.swapped);
+        }
+    });
+}
+
+/// Converts at most `run_length` pixels.
+void convert(const Run& from, const Run& to, std::uint64_t count, std::string_view name) {
+    for (std::uint64_t index = 0; index < to.channels; ++index) {
+        const int source = source_channel(from, to.channels, index);
+        std::byte* out = to.channel(index);
+        const std::byte* in = source < 0 ? nullptr : from.channel(source);
+        if (in == nullptr) {
+            with_type(to.scalar, [&]<class T>(T) {
+                const T value = nearest<T>(index == 3 ? to.one : 0.0);
+                for (std::uint64_t i = 0; i < count; ++i, out += to.pixel_stride) {
+                    store(out, value, to.swapped);
+                }
+            });
+        } else if (from.scalar == to.scalar && from.one == to.one) {
+            with_type(to.scalar, [&]<class T>(T) {
+                for (std::uint64_t i = 0; i < count; ++i) {
+                    store(out, load<T>(in, from.swapped), to.swapped);
+                    in += from.pixel_stride;
+                    out += to.pixel_stride;
+                }
+            });
+        } else if (size_of(from.scalar) == 8 && !is_float(from.scalar)) {
+            convert_channel<long double>(from, in, to, out, count, name);
+        } else {
+            convert_channel<double>(from, in, to, out, count, name);
+        }
+    }
+}
+
+// The formats whose channels share a word go through four floats.
+
+using Texel = std::array<float, 4>;
+constexpr std::array<std::uint32_t, 4> rgb10a2_largest{1023, 1023, 1023, 3};
+/// The 11- and 10-bit floats are halves with no sign, and this many bits fewer at the end.
+constexpr std::array<std::uint32_t, 3> rg11b10_dropped{4, 4, 5};
+
+std::uint32_t to_word(const Texel& texel, const Format& format) {
+    std::uint32_t word = 0;
+    for (std::uint32_t i = 0; i < format.channels; ++i) {
+        const float value = texel[i] > 0 ? texel[i] : 0;
+        if (format.arrangement == Arrangement::rgb10a2) {
+            const auto top = static_cast<float>(rgb10a2_largest[i]);
+            word |= nearest<std::uint32_t>(std::min(format.integer() ? value : value * top, top))
+                    << (10 * i);
+        } else {
+            const auto half = static_cast<_Float16>(std::min(value, 64512.0F));
+            const std::uint32_t bits = std::bit_cast<std::uint16_t>(half);
+            word |= ((bits + (1U << (rg11b10_dropped[i] - 1))) >> rg11b10_dropped[i]) << (11 * i);
+        }
+    }
+    return word;
+}
+
+Texel from_word(std::uint32_t word, const Format& format) {
+    Texel texel{};
+    for (std::uint32_t i = 0; i < format.channels; ++i) {
+        if (format.arrangement == Arrangement::rgb10a2) {
+            texel[i] = static_cast<float>((word >> (10 * i)) & rgb10a2_largest[i]);
+            if (!format.integer()) texel[i] /= static_cast<float>(rgb10a2_largest[i]);
+        } else {
+            const auto bits =
+                static_cast<std::uint16_t>(((word >> (11 * i)) << rg11b10_dropped[i]) & 0x7fff);
+            texel[i] = static_cast<float>(std::bit_cast<_Float16>(bits));
+        }
+    }
+    return texel;
+}
+
+Run format_run(const Format& format, std::byte* data) {
+    if (format.packed()) {
+        return {data, Scalar::f32, false, format.channels, sizeof(Texel), sizeof(float), 1};
+    }
+    return {data,
+            format.scalar,
+            false,
+            format.channels,
+            format.texel_size(),
+            size_of(format.scalar),
+            format.integer() ? 1 : largest(format.scalar),
+            format.arrangement == Arrangement::bgra};
+}
+
+/// The run of `array` that starts at this pixel, where it meets `stored`, a run of `format`.
+Run array_run(const Array& array, std::uint64_t pixel, const Format& format, const Run& stored) {
+    const std::size_t last = array.shape.size() - 1;
+    std::byte* data = array.data;
+    for (std::size_t axis = last; axis-- > 0;) {
+        data += static_cast<std::int64_t>(pixel % array.shape[axis]) * array.strides[axis];
+        pixel /= array.shape[axis];
+    }
+    const Scalar scalar = array.element->scalar;
+    double one = stored.one;
+    if (format.integer() || is_float(scalar) || scalar == Scalar::boolean) {
+        one = 1;
+    } else if (is_picture(scalar)) {
+        one = largest(scalar);
+    }
+    return {data,
+            scalar,
+            array.element->swapped,
+            array.shape[last],
+            array.strides[last - 1],
+            array.strides[last],
+            one};
+}
+
+}  // namespace
+
+Array with_channels(const Array& array, std::size_t axes, std::string_view name) {
+    Array result = array;
+    if (result.shape.size() == axes) {
+        result.shape.push_back(1);
+        result.strides.push_back(static_cast<std::int64_t>(array.element->size));
+    }
+    const bool numbers =
+        array.element->kind == Type::Kind::scalar && with_type(array.element->scalar, [](auto) {});
+    if (!numbers || result.shape.size() != axes + 1 || result.shape.back() - 1 >= 4) {
+        throw BindingError(text::cat(name, " is ", describe(array),
+                                     ", but must be plain numbers with ", axes,
+                                     axes == 1 ? " axis" : " axes",
+                                     " of pixels and perhaps a last one of 1 to 4 channels."));
+    }
+    return result;
+}
+
+Array cropped(Array array, std::size_t axis, std::uint64_t first, std::uint64_t count) {
+    array.data += static_cast<std::int64_t>(first) * array.strides[axis];
+    array.shape[axis] = count;
+    return array;
+}
+
+Pixels::Pixels(Array array, const Format& format, std::string_view name)
+    : array_(std::move(array)), format_(format), name_(name) {}
+
+std::uint64_t Pixels::size() const {
+    return array_.count() / array_.shape.back() * format_.texel_size();
+}
+
+void Pixels::check() const {
+    const Scalar scalar = array_.element->scalar;
+    if (format_.integer() && is_float(scalar)) {
+        throw BindingError(text::cat(name_, " is ", describe(array_), ", but ", format_.name,
+                                     " holds integers. Convert it, or use a float format."));
+    }
+    const bool always_fits = scalar == format_.scalar || scalar == Scalar::boolean ||
+                             is_float(scalar) || is_float(format_.scalar) ||
+                             (is_picture(scalar) && !format_.integer());
+    if (always_fits) return;
+    parallel_for(size(), texels_per_job * format_.texel_size(), [&](auto begin, auto end) {
+        std::vector<std::byte> scratch(end - begin);
+        pack(begin, scratch);
+    });
+}
+
+void Pixels::pack(std::uint64_t offset, std::span<std::byte> out) const { move(offset, out, true); }
+
+void Pixels::unpack(std::uint64_t offset, std::span<const std::byte> in) const {
+    // NOLINTNEXTLINE(*-const-cast): only read when unpacking.
+    move(offset, {const_cast<std::byte*>(in.data()), in.size()}, false);
+}
+
+void Pixels::move(std::uint64_t offset, std::span<std::byte> texels, bool packing) const {
+    const std::uint64_t texel_size = format_.texel_size();
+    const std::uint64_t width = array_.shape[array_.shape.size() - 2];
+    std::array<Texel, run_length> wide;  // NOLINT(*-member-init): filled before it is read.
+    for (std::uint64_t pixel = offset / texel_size; texels.size() >= texel_size;) {
+        std::uint64_t count = std::min(width - (pixel % width), texels.size() / texel_size);
+        const Run stored = format_run(
+            format_, format_.packed() ? reinterpret_cast<std::byte*>(wide.data()) : texels.data());
+        const Run host = array_run(array_, pixel, format_, stored);
+        const Run& from = packing ? host : stored;
+        const Run& to = packing ? stored : host;
+        if (!format_.packed() && from.scalar == to.scalar && from.one == to.one &&
+            from.channels == to.channels && from.tight() && to.tight()) {
+            std::memcpy(to.data, from.data, count * texel_size);
+        } else {
+            count = std::min(count, run_length);
+            for (std::uint64_t i = 0; format_.packed() && !packing && i < count; ++i) {
+                wide[i] = from_word(load<std::uint32_t>(&texels[4 * i], false), format_);
+            }
+            convert(from, to, count, name_);
+            for (std::uint64_t i = 0; format_.packed() && packing && i < count; ++i) {
+                store(&texels[4 * i], to_word(wide[i], format_), false);
+            }
+        }
+        pixel += count;
+        texels = texels.subspan(count * texel_size);
+    }
+}
+
+Array converted(const Array& array, const Format& format, std::string_view name) {
+    const Pixels pixels(array, format, name);
+    pixels.check();
+    Shape shape = array.shape;
+    shape.back() = format.channels;
+    Array result = Array::empty(scalar_type(format.scalar), shape);
+    parallel_for(pixels.size(), texels_per_job * format.texel_size(), [&](auto begin, auto end) {
+        pixels.pack(begin, {result.data + begin, end - begin});
+    });
+    return result;
+}
+
+void change_alpha(const Array& rgba, AlphaChange change) {
+    const double one = largest(rgba.element->scalar);
+    with_type(rgba.element->scalar, [&]<class T>(T) {
+        const std::span pixels(reinterpret_cast<std::array<T, 4>*>(rgba.data), rgba.count() / 4);
+        parallel_for(pixels.size(), texels_per_job, [&](std::uint64_t begin, std::uint64_t end) {
+            for (auto& pixel : pixels.subspan(begin, end - begin)) {
+                const double alpha = static_cast<double>(pixel[3]) / one;
+                if (alpha == 0 && change == AlphaChange::divide) continue;
+                const double factor = change == AlphaChange::multiply ? alpha : 1 / alpha;
+                for (int i = 0; i < 3; ++i)
+                    pixel[i] = nearest<T>(static_cast<double>(pixel[i]) * factor);
+            }
+        });
+    });
+}
+
+}  // namespace pumice::layout

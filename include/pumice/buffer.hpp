@@ -40,6 +40,10 @@ public:
     Origin origin() const;
     /// Bytes on the device, padding included.
     std::uint64_t size() const;
+    /// Where it starts in the memory that it shares with others; 0 unless it is a part.
+    std::uint64_t offset() const;
+    /// Whether the bytes from the start to the end of each have any in common.
+    bool overlaps(const Buffer& other) const;
     /// The shape and element type of what `read` returns.
     const Shape& shape() const;
     const TypePtr& dtype() const;

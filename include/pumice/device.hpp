@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <typeinfo>
 #include <vector>
 
 #include "pumice/type.hpp"
@@ -124,12 +125,25 @@ public:
     /// Returns pooled memory to the driver.
     void trim() const;
 
+    /// The device's one T, made on first use and destroyed when the device closes: the place for a
+    /// cache of Kernels. T's constructor gets a Device that does not keep the device open, so what
+    /// is made with it must not outlive the T. It may not ask for another attachment.
+    template <class T>
+    T& attachment() const {
+        return *static_cast<T*>(attachment(typeid(T), [](const Device& device) {
+            return std::shared_ptr<void>(std::make_shared<T>(device));
+        }));
+    }
+
     /// For pumice's own layers.
     const std::shared_ptr<vulkan::Context>& context() const { return context_; }
 
     bool operator==(const Device&) const = default;
 
 private:
+    void* attachment(const std::type_info& type,
+                     std::shared_ptr<void> (*make)(const Device&)) const;
+
     std::shared_ptr<vulkan::Context> context_;
 };
 

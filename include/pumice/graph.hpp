@@ -27,6 +27,9 @@ public:
     void cancel() const;
     void replay() const;
 
+    /// Whether the calling thread is recording a Graph.
+    static bool recording();
+
 private:
     std::shared_ptr<runtime::GraphState> state_;
 };

@@ -92,6 +92,8 @@ public:
     static Texture zeros(const Size& size, const TextureOptions& options = {});
     /// Like `zeros`, with undefined contents.
     static Texture empty(const Size& size, const TextureOptions& options = {});
+    /// Undefined contents in the size, format and kind of `model`, with one mip level.
+    static Texture empty_like(const Texture& model);
     /// The picture in a file (see `read_image`): RGBA of the file's bit depth, unless a format is
     /// given. A .npy file is taken as the array that it holds.
     static Texture load(const std::filesystem::path& path, const TextureOptions& options = {});

@@ -179,6 +179,14 @@ const Shape& Buffer::shape() const { return state_of(*this).form.shape; }
 const TypePtr& Buffer::dtype() const { return state_of(*this).form.element; }
 const TypePtr& Buffer::type() const { return state_of(*this).place.type(); }
 
+std::uint64_t Buffer::offset() const { return state_of(*this).place.offset(); }
+
+bool Buffer::overlaps(const Buffer& other) const {
+    return state_of(*this).memory == state_of(other).memory &&
+           std::max(offset(), other.offset()) <
+               std::min(offset() + size(), other.offset() + other.size());
+}
+
 std::uint64_t Buffer::address() const {
     const BufferState& self = state_of(*this);
     return self.memory->address() + self.place.offset();

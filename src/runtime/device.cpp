@@ -78,6 +78,17 @@ void Device::flush() const { context_->stream().flush(); }
 void Device::sync() const { context_->stream().sync(); }
 void Device::trim() const { context_->pool().trim(); }
 
+void* Device::attachment(const std::type_info& type,
+                         std::shared_ptr<void> (*make)(const Device&)) const {
+    vulkan::require_vulkan();
+    const std::scoped_lock lock(context_->attachments_mutex);
+    for (const auto& [known, attached] : context_->attachments) {
+        if (*known == type) return attached.get();
+    }
+    const Device borrowed(std::shared_ptr<vulkan::Context>(std::shared_ptr<void>(), &*context_));
+    return context_->attachments.emplace_back(&type, make(borrowed)).second.get();
+}
+
 void sync() {
     vulkan::require_vulkan();
     const auto contexts = vulkan::Context::all();

@@ -57,6 +57,8 @@ void Graph::end() const { state_->end(true); }
 void Graph::cancel() const { state_->end(false); }
 void Graph::replay() const { state_->replay(); }
 
+bool Graph::recording() { return vulkan::Recording::active() != nullptr; }
+
 Graph record(const std::function<void()>& body, const Device& device) {
     Graph graph(device);  // If `body` throws, its destructor drops the recording.
     graph.begin();

@@ -253,6 +253,17 @@ Texture Texture::empty(const Size& size, const TextureOptions& options) {
     return handle(make_state(size, options));
 }
 
+Texture Texture::empty_like(const Texture& model) {
+    TextureState state = make_state(model.size(), {.format = std::string(model.format()),
+                                                   .dimension = model.dimension(),
+                                                   .layers = model.layers(),
+                                                   .samples = model.samples(),
+                                                   .device = model.device()});
+    state.grey = state_of(model).grey;
+    state.channel_axis = state_of(model).channel_axis;
+    return handle(std::move(state));
+}
+
 Texture Texture::zeros(const Size& size, const TextureOptions& options) {
     Texture texture = empty(size, options);
     const vulkan::Recording::Pause outside_graphs;

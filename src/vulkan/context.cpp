@@ -84,7 +84,10 @@ Context::Context(Physical physical, const DeviceOptions& options)
       stream_(*this, device_.api, physical_),
       pool_(*this, maps_device_memory(info(), options)) {}
 
-Context::~Context() { stream_.close(); }
+Context::~Context() {
+    attachments.clear();
+    stream_.close();
+}
 
 void Context::label(VkObjectType type, void* handle, const std::string& name) const {
     if (api().SetDebugUtilsObjectNameEXT == nullptr) return;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,10 @@ public:
     void count_upload(std::uint64_t bytes) { uploaded_ += bytes; }
     void count_download(std::uint64_t bytes) { downloaded_ += bytes; }
     DeviceStats stats();
+
+    /// See Device::attachment.
+    std::mutex attachments_mutex;
+    std::vector<std::pair<const std::type_info*, std::shared_ptr<void>>> attachments;
 
 private:
     struct LogicalDevice {

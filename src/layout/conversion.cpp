@@ -134,6 +134,14 @@ std::uint16_t float_to_bfloat(std::uint32_t bits) {
         (nan ? bits | 0x400000U : bits + 0x7FFFU + ((bits >> 16U) & 1U)) >> 16U);
 }
 
+/// A float64 as a float32 that can be rounded again with the result of rounding once: bits that are
+/// dropped set the last bit that is kept.
+float round_to_odd(std::uint64_t bits) {
+    constexpr std::uint64_t dropped = (std::uint64_t{1} << 29U) - 1;
+    return static_cast<float>(
+        std::bit_cast<double>((bits | ((bits & dropped) + dropped)) & ~dropped));
+}
+
 /// One step between two floats, where that is faster than going through the general formats.
 Kernel shortcut(Scalar from, Scalar to) {
 #ifdef __x86_64__
@@ -254,6 +262,10 @@ std::optional<Conversion> Conversion::between(const Type& from, const Type& to) 
     Conversion result;
     const Scalar source = result.from_ = as_number(from.scalar);
     const Scalar target = result.to_ = as_number(to.scalar);
+    result.from_size_ = static_cast<std::uint8_t>(from.size);
+    result.to_size_ = static_cast<std::uint8_t>(to.size);
+    result.swapped_source_ = from.swapped;
+    result.swapped_target_ = to.swapped;
     if (source != Scalar::boolean && (source == target || same_bits(source, target))) {
         if (from.swapped != to.swapped) result.add(swap_kernel(to.size), to.size);
         return result;
@@ -263,7 +275,6 @@ std::optional<Conversion> Conversion::between(const Type& from, const Type& to) 
         return std::nullopt;
     }
 
-    result.swapped_source_ = from.swapped;
     if (from.swapped) result.add(swap_kernel(from.size), from.size);
     if (source == Scalar::boolean) {
         const std::uint64_t size = is_float(target) ? 1 : to.size;
@@ -327,11 +338,16 @@ void Conversion::add_numeric(Scalar from, Scalar to) {
                              : transform<float, cast<float, double>>,
             size);
     } else {
-        // Through float64, since rounding twice can differ from rounding once.
-        add_numeric(from, Scalar::f64);
-        add(with_format(
-                to,
-                []<class Format>(Format) -> Kernel { return transform<double, Format::encode>; }),
+        if (from != Scalar::f32) {
+            add_numeric(from, Scalar::f64);
+            add(transform<std::uint64_t, round_to_odd>, size_of(Scalar::f32));
+        }
+        const Kernel direct = shortcut(Scalar::f32, to);
+        add(direct != nullptr ? direct
+                              : with_format(to,
+                                            []<class Format>(Format) -> Kernel {
+                                                return transform<float, Format::encode>;
+                                            }),
             size);
     }
 }
@@ -353,6 +369,23 @@ void Conversion::run(Target to, Source from, std::uint64_t count) const {
             input = {output.data, output.stride};
         }
     }
+}
+
+std::optional<Conversion::Picks> Conversion::as_picks() const {
+    const bool truth = from_ == Scalar::boolean;
+    const bool extends_sign =
+        is_signed_integer(from_) && is_signed_integer(to_) && to_size_ > from_size_;
+    if (truth ? from_size_ != 1 || is_float(to_)
+              : from_ != to_ && !same_bits(from_, to_) && (is_float(to_) || extends_sign)) {
+        return std::nullopt;
+    }
+    Picks picks{.ceiling = static_cast<std::uint8_t>(truth ? 1 : 0xFF)};
+    picks.bytes.fill(-1);
+    for (int i = 0; i < std::min(from_size_, to_size_); ++i) {
+        picks.bytes.at(swapped_target_ ? to_size_ - 1 - i : i) =
+            static_cast<std::int8_t>(swapped_source_ ? from_size_ - 1 - i : i);
+    }
+    return picks;
 }
 
 std::uint64_t Conversion::load(const std::byte* from) const {

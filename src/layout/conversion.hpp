@@ -58,6 +58,15 @@ public:
     /// "expects uint8 (0 to 255), but got 300", for a value that does not fit.
     std::string describe_misfit(const std::byte* from) const;
 
+    /// A conversion that needs no arithmetic: each byte of the result is a byte of the source, or
+    /// zero (-1), and at most `ceiling`.
+    struct Picks {
+        std::array<std::int8_t, 8> bytes;
+        std::uint8_t ceiling;
+    };
+    /// Holds for values that fit.
+    std::optional<Picks> as_picks() const;
+
     using Kernel = void (*)(Target to, Source from, std::uint64_t count);
 
 private:
@@ -69,11 +78,12 @@ private:
     void add_numeric(Scalar from, Scalar to);
     std::uint64_t load(const std::byte* from) const;
 
-    /// At most: swap, widen, widen again, narrow, swap.
+    /// At most: swap, to float64, to float32, to a smaller float, swap.
     std::array<Step, 5> steps_{};
     std::uint8_t step_count_ = 0;
     Scalar from_ = Scalar::u8, to_ = Scalar::u8;
-    bool swapped_source_ = false;
+    std::uint8_t from_size_ = 1, to_size_ = 1;
+    bool swapped_source_ = false, swapped_target_ = false;
     /// A value fits if adding the bias leaves none of these bits set.
     std::uint64_t bias_ = 0, outside_bits_ = 0;
 };

@@ -1,6 +1,7 @@
 #include "layout/moves.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <utility>
@@ -10,6 +11,9 @@
 
 namespace pumice::layout {
 namespace {
+
+/// A loop of this many turns pays for the call that runs it.
+constexpr std::uint64_t long_run = 32;
 
 std::uint64_t extent(std::span<const Loop> loops, std::uint64_t unit) {
     for (const Loop& loop : loops) unit += (loop.count - 1) * loop.packed_stride;
@@ -63,15 +67,23 @@ public:
 private:
     /// Runs the longest loop innermost, unless the innermost is long enough to pay for a call.
     void run_box(Cursor at, Loop longest, std::span<const Loop> rest) const {
-        constexpr std::uint64_t long_enough = 32;
         if (rest.empty()) {
             whole_(at, longest);
             return;
         }
         Loop other = rest.front();
-        if (other.count > longest.count || other.count >= long_enough) std::swap(other, longest);
-        for (std::uint64_t i = 0; i < other.count; ++i) {
-            run_box(at.step(other, i), longest, rest.subspan(1));
+        if (other.count > longest.count || other.count >= long_run) std::swap(other, longest);
+        // A transposed array is taken in strips, so that each line of it is fetched only once.
+        constexpr std::int64_t strip = 64;
+        const bool across =
+            std::abs(longest.host_stride) > std::max(16 * strip, std::abs(other.host_stride));
+        for (std::uint64_t done = 0; done < longest.count;) {
+            Loop part = longest;
+            if (across) part.count = std::min<std::uint64_t>(strip, longest.count - done);
+            for (std::uint64_t i = 0; i < other.count; ++i) {
+                run_box(at.step(longest, done).step(other, i), part, rest.subspan(1));
+            }
+            done += part.count;
         }
     }
 
@@ -131,7 +143,9 @@ bool continues(const Move& first, const Move& second) {
 std::uint64_t Move::end() const { return offset + extent(loops, unit); }
 
 bool Move::dense() const {
-    return loops.empty() || (loops.size() == 1 && loops.front().packed_stride == unit);
+    std::uint64_t size = unit;
+    for (const Loop& loop : loops) size *= loop.count;
+    return offset + size == end() && (loops.size() <= 1 || loops.back().count >= long_run);
 }
 
 void merge(std::vector<Move>& moves) {

@@ -39,7 +39,7 @@ struct Move {
 
     /// Where the last unit ends.
     std::uint64_t end() const;
-    /// Whether the units follow each other with no gap, in one loop at most.
+    /// Whether the units follow each other with no gap, and are moved in long runs.
     bool dense() const;
 };
 

@@ -7,6 +7,7 @@
 #include "layout/array_moves.hpp"
 #include "layout/matching.hpp"
 #include "layout/shapes.hpp"
+#include "layout/shuffle.hpp"
 #include "layout/values.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
@@ -25,18 +26,13 @@ public:
     template <class Fill>
     void edit(std::uint64_t begin, std::uint64_t end, const Fill& fill) {
         while (begin < end) {
-            const std::uint64_t index = begin / block_size;
             const std::uint64_t start = begin % block_size;
             const std::uint64_t size = std::min(end - begin, block_size - start);
-            if (newest_ == nullptr || index != newest_index_) {
-                newest_ = &blocks_[index];
-                newest_index_ = index;
+            Block& block = block_at(begin / block_size);
+            if (block.size() < start + size) {
+                block.resize(std::clamp<std::uint64_t>(2 * (start + size), 128, block_size));
             }
-            if (newest_->size() < start + size) {
-                newest_->resize(
-                    std::min(block_size, std::max<std::uint64_t>(2 * (start + size), 128)));
-            }
-            fill(begin, std::span(*newest_).subspan(start, size));
+            fill(begin, std::span(block).subspan(start, size));
             begin += size;
         }
     }
@@ -49,20 +45,35 @@ public:
 
     /// Fills `out`, which lies within one block, with zeros wherever nothing was put.
     void get(std::uint64_t offset, std::span<std::byte> out) const {
-        const auto block = blocks_.find(offset / block_size);
-        const std::uint64_t start = offset % block_size;
-        std::uint64_t size = 0;
-        if (block != blocks_.end() && start < block->second.size()) {
-            size = std::min(out.size(), block->second.size() - start);
-            std::memcpy(out.data(), &block->second[start], size);
+        std::span<const std::byte> bytes;
+        if (offset < block_size) {
+            bytes = first_;
+        } else if (const auto found = others_.find(offset / block_size); found != others_.end()) {
+            bytes = found->second;
         }
-        std::memset(out.data() + size, 0, out.size() - size);
+        bytes = bytes.subspan(std::min(offset % block_size, bytes.size()));
+        bytes = bytes.first(std::min(bytes.size(), out.size()));
+        std::fill(std::ranges::copy(bytes, out.begin()).out, out.end(), std::byte{});
+    }
+
+    bool touches(std::uint64_t begin, std::uint64_t end) const {
+        const auto next = others_.lower_bound(begin / block_size);
+        return begin < first_.size() || (next != others_.end() && next->first * block_size < end);
     }
 
 private:
-    std::map<std::uint64_t, std::vector<std::byte>> blocks_;
-    std::vector<std::byte>* newest_ = nullptr;
-    std::uint64_t newest_index_ = 0;
+    using Block = std::vector<std::byte>;
+
+    Block& block_at(std::uint64_t index) {
+        if (index == 0) return first_;
+        if (newest_ == nullptr || newest_->first != index)
+            newest_ = &*others_.try_emplace(index).first;
+        return newest_->second;
+    }
+
+    Block first_;
+    std::map<std::uint64_t, Block> others_;
+    std::pair<const std::uint64_t, Block>* newest_ = nullptr;
 };
 
 HostNames names_in(const Value& value) {
@@ -85,7 +96,41 @@ struct Packing::Plan {
     std::optional<std::uint64_t> length;
     Image numbers;
     std::vector<Move> moves;
+    std::optional<Shuffle> shuffle;
     std::vector<std::shared_ptr<void>> owners;
+
+    void write(std::uint64_t offset, std::span<std::byte> out) const {
+        const std::uint64_t end = offset + out.size();
+        if (moves.empty() && end <= block_size) {
+            numbers.get(offset, out);
+        } else if (moves.size() == 1 && moves[0].dense() && moves[0].offset <= offset &&
+                   moves[0].end() >= end) {
+            pack(moves[0], offset, out);
+        } else {
+            for_each_block(
+                moves, offset, end,
+                [&](std::uint64_t begin, std::uint64_t stop, std::span<const Move* const> near) {
+                    write_block(begin, out.subspan(begin - offset, stop - begin), near);
+                });
+        }
+    }
+
+    /// `out` may be write-combining memory, which is slow unless it is written once and in order.
+    void write_block(std::uint64_t offset, std::span<std::byte> out,
+                     std::span<const Move* const> near) const {
+        constexpr std::size_t cache_line = 64;
+        alignas(cache_line) std::array<std::byte, block_size> scratch;
+        const auto block = std::span(scratch).first(out.size());
+        numbers.get(offset, block);
+        for (std::size_t i = 0, fetched = 0; i < near.size(); ++i) {
+            // Fetching a share before each move hides the wait for memory behind the work.
+            for (; fetched < out.size() * (i + 1) / near.size(); fetched += cache_line) {
+                __builtin_prefetch(&out[fetched], 1, 2);
+            }
+            pack(*near[i], offset, block);
+        }
+        std::memcpy(out.data(), block.data(), block.size());
+    }
 
     void check(const Move& move) const {
         if (!move.conversion.narrows()) return;
@@ -264,6 +309,7 @@ Packing::Packing(const TypePtr& target, const Value& value, std::string_view pat
     plan->path = path;
     at_root(path, [&] { Matcher(*plan, address_of).match({target.get(), 0, {}}, value); });
     size_ = size_with(*target, plan->length);
+    plan->shuffle = Shuffle::of(plan->moves);
     plan_ = std::move(plan);
     recheck();
 }
@@ -286,22 +332,15 @@ void Packing::write(std::uint64_t offset, std::span<std::byte> out) const {
         std::memcpy(out.data(), &scalar_[offset], out.size());
         return;
     }
-    const std::vector<Move>& moves = plan_->moves;
     const std::uint64_t end = offset + out.size();
-    if (moves.size() == 1 && moves[0].dense() && moves[0].offset <= offset &&
-        moves[0].end() >= end) {
-        pack(moves[0], offset, out);
-        return;
+    if (plan_->shuffle && !plan_->numbers.touches(offset, end)) {
+        const Shuffle::Range range = plan_->shuffle->within(offset, end);
+        plan_->write(offset, out.first(range.begin - offset));
+        if (range.begin < range.end) plan_->shuffle->run(range, &out[range.begin - offset]);
+        plan_->write(range.end, out.subspan(range.end - offset));
+    } else {
+        plan_->write(offset, out);
     }
-    // `out` may be write-combining memory, which must be written once and in order.
-    alignas(64) std::array<std::byte, block_size> scratch;
-    for_each_block(moves, offset, end,
-                   [&](std::uint64_t begin, std::uint64_t stop, std::span<const Move* const> near) {
-                       const auto block = std::span(scratch).first(stop - begin);
-                       plan_->numbers.get(begin, block);
-                       for (const Move* move : near) pack(*move, begin, block);
-                       std::memcpy(&out[begin - offset], block.data(), block.size());
-                   });
 }
 
 }  // namespace pumice::layout

@@ -139,16 +139,6 @@ void compare(Elements declared, Elements actual, bool may_be_longer) {
     compare_axes(declared, actual, may_be_longer);
 }
 
-/// The commonest case, which is met at every dispatch: a list of scalars for a list of scalars.
-bool same_plain_array(const Type& declared, const Type& actual) {
-    if (declared.members.size() == 1 && declared.members[0].offset == 0) {
-        return same_plain_array(*declared.members[0].type, actual);
-    }
-    return declared.runtime_length && actual.kind == Kind::array &&
-           declared.stride == actual.stride && declared.element->kind == Kind::scalar &&
-           actual.element->kind == Kind::scalar && same_scalar(*declared.element, *actual.element);
-}
-
 }  // namespace
 
 void check_same_layout(const TypePtr& declared, const TypePtr& actual, std::string_view name) {
@@ -157,9 +147,18 @@ void check_same_layout(const TypePtr& declared, const TypePtr& actual, std::stri
                             "cannot be bound to a slice with a step, or to a row of a "
                             "column-major matrix. Copy it into a Buffer of its own.");
     }
-    if (declared == actual || same_plain_array(*declared, *actual)) return;
+    // A loop binds the same few Buffers again and again.
+    using Pair = std::pair<TypePtr, TypePtr>;
+    thread_local std::array<Pair, 16> agreed;
+    thread_local std::size_t oldest = 0;
+    if (std::ranges::any_of(agreed, [&](const Pair& pair) {
+            return pair.second == actual && pair.first == declared;
+        })) {
+        return;
+    }
     try {
         compare({declared.get(), 0, {}}, {actual.get(), 0, {}}, true);
+        agreed.at(oldest++ % agreed.size()) = {declared, actual};
     } catch (const Mismatch& mismatch) {
         throw_binding_error(
             cat(name, mismatch.path),

@@ -166,10 +166,14 @@ private:
         slang::VariableReflection* declaration = variable->getVariable();
         if (constant.type == Scalar::f32 || constant.type == Scalar::f64) {
             if (SLANG_SUCCEEDED(declaration->getDefaultValueFloat(&fraction))) {
-                constant.default_value = fraction;
+                constant.default_value.emplace(fraction);
             }
         } else if (SLANG_SUCCEEDED(declaration->getDefaultValueInt(&whole))) {
-            constant.default_value = constant.type == Scalar::boolean ? Value(whole != 0) : whole;
+            if (constant.type == Scalar::boolean) {
+                constant.default_value.emplace(whole != 0);
+            } else {
+                constant.default_value.emplace(whole);
+            }
         }
         layout_.constants.push_back(std::move(constant));
     }

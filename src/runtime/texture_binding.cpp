@@ -270,7 +270,7 @@ BindingPtr bind_texel_buffer(const Parameter& parameter, const Value& value, con
     const std::optional<Texture> texture = resource_in<Texture>(value, parameter, device);
     const std::optional<Buffer> buffer =
         texture ? state_of(*texture).buffer : resource_in<Buffer>(value, parameter, device);
-    if (!buffer || state_of(*buffer).scattered) {
+    if (!buffer || buffer->type()->interleaved) {
         mismatch(parameter, describe(value), "Bind a Buffer with no gaps, or an array.");
     }
     const layout::Format& format =

@@ -1,0 +1,40 @@
+"""Small shaders that several test files run."""
+
+from pathlib import Path
+
+import pumice as pm
+
+ADD = Path(__file__).parents[2] / "examples" / "add.wgsl"
+
+SCALE = """
+@group(0) @binding(0) var<storage, read> source: array<f32>;
+@group(0) @binding(1) var<storage, read_write> result: array<f32>;
+@group(0) @binding(2) var<uniform> scale: f32;
+
+@compute @workgroup_size(64)
+fn main(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x < arrayLength(&result) { result[id.x] = source[id.x] * scale; }
+}
+"""
+
+
+def in_place(statement, element="f32", workgroup="64"):
+    """WGSL that runs `statement` on the array `data`, with no guard. `i` is the thread's index."""
+    return f"""
+    @group(0) @binding(0) var<storage, read_write> data: array<{element}>;
+
+    @compute @workgroup_size({workgroup})
+    fn main(@builtin(global_invocation_id) id: vec3<u32>,
+            @builtin(workgroup_id) group: vec3<u32>,
+            @builtin(num_workgroups) groups: vec3<u32>) {{
+        let i = id.x;
+        {statement}
+    }}
+    """
+
+
+DOUBLE = in_place("data[i] *= 2.0;")
+
+
+def kernel(source, **options):
+    return pm.Kernel(pm.Shader(source), **options)

@@ -1,0 +1,195 @@
+"""Binding values to a kernel from Python, host arrays above all."""
+
+import gc
+import weakref
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from simple_kernels import ADD, DOUBLE, SCALE, in_place, kernel
+
+import pumice as pm
+
+
+@pytest.fixture(scope="module")
+def double():
+    return kernel(DOUBLE)
+
+
+@pytest.fixture
+def scale():
+    return kernel(SCALE)
+
+
+@pytest.mark.parametrize(("entry", "threads"), [("tiles", (333, 301)), ("cells", 333 * 301)])
+def test_the_example_adds(rng, entry, threads):
+    a, b, c = rng.integers(-(2**30), 2**30, (3, 301, 333), np.int32)
+    pm.Kernel(pm.Shader.load(ADD), entry).run(threads, a=a, b=b, c=c, dims={"x": 333, "y": 301})
+    assert_array_equal(c, a + b)
+
+
+VIEWS = {
+    "transposed": lambda array: array.T,
+    "every other": lambda array: array[::2, 1::2],
+    "reversed": lambda array: array[::-1, ::-1],
+    "one column": lambda array: array[:, 3],
+}
+
+
+@pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
+def test_strided_arrays_keep_their_logical_order(rng, scale, view):
+    source = view(rng.random((10, 14), np.float32))
+    result = np.zeros(source.shape, np.float32)
+    scale.run(source.size, source=source, result=result, scale=4)
+    assert_array_equal(result, source * 4)
+
+
+@pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
+def test_results_reach_the_callers_strided_array(rng, view):
+    whole = rng.integers(0, 1000, (10, 14), np.int32)
+    expected = whole.copy()
+    data = view(whole)
+    view(expected)[...] += np.arange(data.size, dtype=np.int32).reshape(data.shape)
+    kernel(in_place("data[i] += i32(i);", "i32")).run(data.size, data=data)
+    assert_array_equal(whole, expected)
+
+
+@pytest.mark.parametrize("dtype", ["f8", ">f4", ">f8", "f2"])
+def test_other_floats_are_converted_both_ways(double, dtype):
+    data = np.array([1, 2, 3, 4], dtype)
+    double.run(4, data=data)
+    assert_array_equal(data, np.array([2, 4, 6, 8], dtype), strict=True)
+
+
+def test_a_big_endian_array_makes_a_native_buffer(rng, double):
+    array = rng.random(50).astype(">f4")
+    buffer = pm.Buffer(array)
+    double.run(50, data=buffer)
+    assert_array_equal(buffer.numpy(), array * 2)
+
+
+def test_a_size_that_is_no_multiple_of_four(rng, need):
+    need("storageBuffer16BitAccess")
+    increment = kernel("""#version 450
+        #extension GL_EXT_shader_16bit_storage : require
+        layout(local_size_x = 1) in;
+        layout(binding = 0) buffer Data { uint16_t data[]; };
+        void main() { data[gl_WorkGroupID.x] = uint16_t(uint(data[gl_WorkGroupID.x]) + 1u); }""")
+    array = rng.integers(0, 60000, 3, np.uint16)
+    expected = array + 1
+    buffer = pm.Buffer(array)
+    increment.run(3, data=buffer)
+    increment.run(3, data=array)
+    assert_array_equal(buffer.numpy(), expected, strict=True)
+    assert_array_equal(array, expected)
+
+
+@pytest.mark.parametrize("make", [np.asarray, pm.Buffer])
+@pytest.mark.parametrize("threads", [0, 1])
+def test_empty_arrays(scale, make, threads):
+    source, result = make(np.zeros(0, np.float32)), make(np.zeros(0, np.float32))
+    scale.run(threads, source=source, result=result, scale=1)
+    assert np.asarray(result).shape == (0,)
+
+
+def test_bindings_persist_and_arrays_are_read_at_each_dispatch(rng, scale):
+    source, result = np.zeros((2, 20), np.float32)
+    scale.set(source=source, result=result, scale=2)
+    for _ in range(2):
+        source[:] = rng.random(20)
+        scale.dispatch(1)
+        assert_array_equal(result, source * 2)
+    scale.run(20, scale=-1)
+    assert_array_equal(result, -source)
+
+
+def test_lists_are_copied_when_set(scale):
+    source, result = [1.0, 2.0], np.zeros(2, np.float32)
+    scale.set(source=source, result=result, scale=np.float64(3))
+    source[0] = 100
+    scale.dispatch(1)
+    assert result.tolist() == [3, 6]
+
+
+def test_a_kernel_keeps_an_array_only_while_it_is_bound(scale):
+    result = np.zeros(2, np.float32)
+    scale.set(source=np.float32([1, 2]), result=result, scale=3)
+    gc.collect()
+    scale.dispatch(1)
+    assert result.tolist() == [3, 6]
+    alive = weakref.ref(result)
+    del result
+    scale.set(result=pm.Buffer.zeros(2))
+    assert alive() is None
+
+
+def test_paths_are_bound_through_a_dict(rng):
+    a, b, c = rng.integers(0, 100, (3, 2, 5), np.int32)
+    add = pm.Kernel(pm.Shader.load(ADD), "tiles")
+    add.set({"dims.x": 5, "a": a}, b=b)
+    add.run((5, 2), {"dims.y": 2}, c=c)
+    assert_array_equal(c, a + b)
+
+
+@pytest.mark.parametrize("name", ["threads", "named", "bindings", "x", "größe"])
+def test_any_name_can_be_bound(name):
+    data = np.float32([1, 2])
+    kernel(DOUBLE.replace("data", name).replace(f"id.{name}", "id.x")).run(2, **{name: data})
+    assert data.tolist() == [2, 4]
+
+
+def test_a_clone_is_bound_apart(scale):
+    first, second = np.zeros((2, 1), np.float32)
+    scale.set(source=[5.0], result=first, scale=2)
+    scale.clone().run(1, result=second, scale=3)
+    scale.dispatch(1)
+    assert (first[0], second[0]) == (10, 15)
+
+
+def test_constants_and_properties(device):
+    shader = pm.Shader(
+        "override width = 4u; override step: i32;" + in_place("data[i] = step;", "i32", "width, 2")
+    )
+    fill = pm.Kernel(shader, constants={"width": 3, "step": -7})
+    data = np.zeros(4, np.int32)
+    fill.run(1, data=data)
+    assert data.tolist() == [-7, -7, -7, 0]
+    assert (fill.entry, fill.workgroup_size, fill.device) == ("main", (3, 2, 1), device)
+    assert [(p.name, p.read, p.written) for p in fill.parameters] == [("data", False, True)]
+    assert fill.layout("data").stride == 4
+    assert "main" in repr(fill) and "3x2x1" in repr(fill)
+
+
+def test_timer_covers_its_block_alone():
+    spin = kernel(
+        in_place("for (var n = 0u; n < 20000u; n++) { data[i] = data[i] * 3u + n; }", "u32")
+    )
+    spin.run(256, data=pm.Buffer.zeros(256, "u4"))
+    with pm.Timer() as timer:
+        spin.dispatch(4)
+    seconds = timer.seconds
+    spin.dispatch(4)
+    assert 0 < seconds == timer.seconds < 60
+
+
+def test_a_recording_runs_only_when_replayed(rng, double):
+    array = rng.random(64, np.float32)
+    buffer = pm.Buffer(array)
+    with pm.record() as graph:
+        double.run(64, data=buffer)
+        double.dispatch(1)
+    assert_array_equal(buffer.numpy(), array)
+    graph.replay()
+    graph.replay()
+    assert_array_equal(buffer.numpy(), array * 16)
+
+
+def test_an_exception_cancels_a_recording(double):
+    buffer = pm.Buffer([1.0])
+    with pytest.raises(KeyError), pm.record() as graph:
+        double.run(1, data=buffer)
+        raise KeyError
+    with pytest.raises(pm.Error, match="record"):
+        graph.replay()
+    double.dispatch(1)
+    assert buffer.read() == [2.0]

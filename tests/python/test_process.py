@@ -1,0 +1,123 @@
+"""The package in its process: importing, devices, threads, Ctrl-C and exit."""
+
+import inspect
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from simple_kernels import DOUBLE, SCALE, in_place, kernel
+
+import pumice as pm
+
+
+@pytest.mark.once
+def test_every_bound_name_is_exported_and_documented():
+    bound = {name for name in vars(pm._core) if not name.startswith("_")}
+    assert bound <= set(pm.__all__)
+    assert all(inspect.getdoc(getattr(pm, name)) for name in pm.__all__)
+
+
+@pytest.mark.once
+def test_importing_loads_no_driver(python):
+    python("""
+        import pumice
+        assert "libvulkan" not in open("/proc/self/maps").read()
+    """)
+
+
+@pytest.mark.once
+def test_devices(device):
+    info = pm.devices()[device.info.index]
+    assert (info.name, info.uuid) == (device.name, device.info.uuid)
+    assert info.kind in repr(info) and info.name in repr(device)
+    assert all(info.has(feature) for feature in info.features) and not info.has("warpDrive")
+    assert f"max_workgroup_size={info.limits.max_workgroup_size}" in repr(info.limits)
+
+
+@pytest.mark.once
+def test_a_name_or_index_means_the_shared_opening(device):
+    assert {pm.Device(), device} == {device}
+    assert pm.Device(device.info.index) != device
+    data = pm.Buffer([1.0], device=device.info.index)
+    kernel(DOUBLE, device=device.name[:5].upper()).run(1, data=data)
+    assert (data.device, data.read()) == (device, [2.0])
+
+
+def test_threads_share_a_device_and_a_kernel():
+    shared = kernel(SCALE)
+
+    def work(seed):
+        rng = np.random.default_rng(seed)
+        for _ in range(50):
+            source = rng.random(rng.integers(1, 500), np.float32)
+            result = rng.choice([np.asarray, pm.Buffer])(np.zeros_like(source))
+            shared.run(source.size, source=source, result=result, scale=seed)
+            assert_array_equal(np.asarray(result), source * seed)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, [1, 2, 4, 8]))
+
+
+SLOW = in_place("for (var n = 0u; n < 60000u; n++) { data[i] = data[i] * 3u + n; }", "u32")
+
+
+@pytest.mark.once
+def test_ctrl_c_interrupts_a_wait(python):
+    python(f"""
+        import signal
+        import pumice as pm
+        data = pm.Buffer.zeros(64, "u4")
+        slow = pm.Kernel(pm.Shader({SLOW!r}))
+        slow.run(64, data=data)
+        with pm.Timer() as timer:
+            slow.dispatch(1)
+        count = int(2 / timer.seconds) + 1
+        with pm.record() as two_seconds_of_work:
+            for _ in range(count):
+                slow.dispatch(1)
+        two_seconds_of_work.replay()
+        future = data.read_async()
+
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        try:
+            pm.sync()
+        except KeyboardInterrupt:
+            assert not future.done()
+        else:
+            raise AssertionError("The wait ended first.")
+        assert (future.result() == data.numpy()).all()
+    """)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    "work",
+    [
+        "double.run(64, data=buffer)",
+        "double.run(64, data=np.ones(64))",
+        "pm.Buffer(np.ones(100_000)).numpy()",
+        "pm.Kernel(pm.Shader(source + f'// {time.time()}'))",
+    ],
+)
+def test_exit_is_clean_with_daemon_threads_at_work(python, work):
+    done = python(f"""
+        import threading, time
+        import numpy as np
+        import pumice as pm
+        source = {DOUBLE!r}
+        double, buffer = pm.Kernel(pm.Shader(source)), pm.Buffer.zeros(64)
+        started = threading.Semaphore(0)
+
+        def loop():
+            while True:
+                {work}
+                started.release()
+
+        for _ in range(3):
+            threading.Thread(target=loop, daemon=True).start()
+        for _ in range(6):
+            started.acquire()
+    """)
+    assert done.stderr == ""

@@ -6,6 +6,7 @@
 #include "interrupt.hpp"
 #include "options.hpp"
 #include "output.hpp"
+#include "pumice/error.hpp"
 #include "pumice/files.hpp"
 #include "pumice/json.hpp"
 #include "pumice/npy.hpp"
@@ -33,6 +34,16 @@ auto* find_named(Pairs& pairs, std::string_view name) {
     const auto found = std::find_if(pairs.begin(), pairs.end(),
                                     [&](const auto& pair) { return pair.first == name; });
     return found == pairs.end() ? nullptr : &found->second;
+}
+
+/// A mapped file is read-only, so if the shader writes there, it gets a copy in its own type.
+void bind_input(const Kernel& kernel, const std::string& name, const Value& value) {
+    try {
+        kernel.set(name, value);
+    } catch (const BindingError&) {
+        if (value.get_if<Array>() == nullptr) throw;
+        kernel.set(name, make_result(kernel, name, {.initial = &value}).bound);
+    }
 }
 
 struct Output {
@@ -105,7 +116,7 @@ public:
         const Kernel kernel = kernel_.build();
         Record bindings;
         for (const auto& [name, path] : inputs) {
-            bindings.emplace_back(name, is_json(path) ? load_json(path) : Value(load_npy(path)));
+            bindings.emplace_back(name, is_json(path) ? load_json(path) : Value(map_npy(path)));
         }
         const std::optional<Shape> usual = first_input_shape(kernel, bindings);
         // After the files, so that --set can change one member of what a file gives.
@@ -123,7 +134,7 @@ public:
             results.push_back({path, result.shaped});
         }
         kernel.set(receivers);
-        kernel.set(bindings);
+        for (const auto& [name, value] : bindings) bind_input(kernel, name, value);
 
         if (groups_.empty()) {
             kernel.run({grid[0], grid[1], grid[2]});

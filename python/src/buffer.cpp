@@ -66,7 +66,7 @@ AnyObject read(const Buffer& buffer) {
 
 void write(const Buffer& buffer, const AnyObject& value) {
     const Value source = to_value(value);
-    without_gil([&] { assign(buffer, source); });
+    without_gil([&] { buffer.write(source); });
 }
 
 std::uint64_t length(const Buffer& buffer) {

@@ -7,6 +7,7 @@
 #include "arguments.hpp"
 #include "convert.hpp"
 #include "gil.hpp"
+#include "pumice/error.hpp"
 #include "support/text.hpp"
 
 namespace pumice::python {
@@ -95,6 +96,17 @@ nb::object view_of(const nb::object& array, const nb::tuple& rest) {
     return view[nb::tuple(indices)];
 }
 
+/// `write` takes bytes for the start of a Buffer, but an assignment is to the whole selection.
+void check_fills(const Buffer& part, const Value& value) {
+    const auto* bytes = value.get_if<Bytes>();
+    const std::uint64_t size = part.origin() == Buffer::Origin::bytes && !part.shape().empty()
+                                   ? part.shape()[0]
+                                   : part.size();
+    if (bytes == nullptr || bytes->data.count() == size) return;
+    throw BindingError(text::cat("Cannot assign ", text::byte_count(bytes->data.count()),
+                                 " to a selection of ", text::byte_count(size), "."));
+}
+
 }  // namespace
 
 std::uint64_t position_in(const Buffer& buffer, nb::handle index) {
@@ -128,7 +140,8 @@ void set_item(const Buffer& buffer, nb::handle key, nb::handle value) {
     const auto [part, rest] = select(buffer, key);
     const Value source = to_value(value);
     if (rest.size() == 0) {
-        without_gil([&] { assign(part, source); });
+        check_fills(part, source);
+        without_gil([&] { part.write(source); });
         return;
     }
     // No part of the Buffer is exactly the selection, so change a copy of the part that holds it.
@@ -138,21 +151,10 @@ void set_item(const Buffer& buffer, nb::handle key, nb::handle value) {
     const Array selected = to_array(view_of(copy, rest));
     const WithoutGil released;
     const Buffer converted = Buffer::zeros(selected.shape, selected.element, part.device());
-    assign(converted, source);
+    check_fills(converted, source);
+    converted.write(source);
     converted.read_into(selected);
     part.write(whole);
-}
-
-void assign(const Buffer& target, const Value& value) {
-    const auto* resource = value.get_if<Resource>();
-    const auto source = resource != nullptr ? Buffer::from(*resource) : std::nullopt;
-    const bool pointer =
-        target.type()->kind == Type::Kind::scalar && target.type()->scalar == Scalar::pointer;
-    if (source && !pointer) {
-        target.copy_from(*source);
-    } else {
-        target.write(value);
-    }
 }
 
 }  // namespace pumice::python

@@ -21,7 +21,4 @@ nanobind::object in_form_of(Buffer::Origin origin, nanobind::object array);
 nanobind::object get_item(const Buffer& buffer, nanobind::handle key);
 void set_item(const Buffer& buffer, nanobind::handle key, nanobind::handle value);
 
-/// Writes a host value, or copies another Buffer.
-void assign(const Buffer& target, const Value& value);
-
 }  // namespace pumice::python

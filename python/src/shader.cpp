@@ -111,6 +111,18 @@ void bind_shader(nb::module_& module) {
         .def("spirv", spirv, "entry"_a = nb::none(), "constants"_a.none() = nb::dict(),
              "A module for other Vulkan programs, with the sets and bindings of the source. With "
              "no `entry` it holds every entry point.")
+        .def_prop_ro("dependencies", &Shader::dependencies,
+                     "The files that it was made from: its own, then those that it includes.")
+        .def("__getstate__",
+             [](const Shader& self) {
+                 const std::string saved = without_gil([&] { return self.serialize(); });
+                 return nb::bytes(saved.data(), saved.size());
+             })
+        .def("__setstate__",
+             [](Shader* self, const nb::bytes& state) {
+                 const std::string_view saved(state.c_str(), state.size());
+                 without_gil([&] { new (self) Shader(Shader::deserialize(saved)); });
+             })
         .def("__repr__", [](const Shader& self) {
             return to_text(
                 text::cat("<pumice.Shader ", self.name(), ", ", name_of(self.language()), ">"));

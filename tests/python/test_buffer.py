@@ -64,7 +64,12 @@ def test_bytes_give_bytes():
     assert (buffer[1:4], buffer[::-1], buffer[0]) == (b"umi", b"!ecimup", ord("p"))
     buffer[1:3] = b"UM"
     buffer[-1] = ord("?")
+    with pytest.raises(pm.BindingError, match="2 bytes to a selection of 3 bytes"):
+        buffer[:3] = b"ab"
     assert buffer.read() == b"pUMice?"
+    buffer[::3] = b"123"
+    buffer[2:0:-1] = b"ab"
+    assert buffer.read() == b"1ba2ce3"
     assert pm.Buffer(size=5).read() == bytes(5)
 
 

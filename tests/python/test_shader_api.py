@@ -1,5 +1,7 @@
 """What a Shader takes and tells in Python. None of it needs a device."""
 
+import pickle
+
 import numpy as np
 import pytest
 from simple_kernels import ADD, DOUBLE
@@ -65,3 +67,15 @@ def test_defines_take_python_values(tmp_path):
     assert shader.interface.entry_points[0].workgroup_size == (3, 4, 5)
     with pytest.raises(TypeError, match="defines must be a dict"):
         pm.Shader(source, defines=["WIDE"])
+
+
+def test_a_pickled_shader_needs_no_files(tmp_path):
+    main, header = tmp_path / "main.comp", tmp_path / "size.glsl"
+    main.write_text('#version 450\n#include "size.glsl"\nvoid main() {}')
+    header.write_text("layout(local_size_x = WIDTH) in;\n")
+    shader = pm.Shader.load(main, defines={"WIDTH": 7})
+    assert shader.dependencies == [main, header]
+    saved = pickle.dumps(shader)
+    main.unlink()
+    header.unlink()
+    assert pickle.loads(saved).interface.entry_points[0].workgroup_size == (7, 1, 1)

@@ -33,8 +33,13 @@ bool is_index(nb::handle key) {
            nb::len_hint(key) == 0;
 }
 
+/// `::` or `::-1`.
+nb::slice all_elements(bool reversed = false) {
+    return {nb::none(), nb::none(), reversed ? nb::object(nb::int_(-1)) : nb::none()};
+}
+
 bool selects_all(nb::handle key) {
-    return nb::isinstance<nb::ellipsis>(key) || key.equal(nb::slice());
+    return nb::isinstance<nb::ellipsis>(key) || key.equal(all_elements());
 }
 
 void check_kind(nb::handle key) {
@@ -54,8 +59,7 @@ std::pair<Buffer, nb::slice> sliced(const Buffer& buffer, const nb::slice& slice
     const Py_ssize_t last = count == 0 ? 0 : start + (static_cast<Py_ssize_t>(count - 1) * step);
     const auto first = static_cast<std::uint64_t>(count == 0 ? 0 : std::min(start, last));
     const auto apart = static_cast<std::uint64_t>(count < 2 ? 1 : std::abs(step));
-    return {buffer.slice(first, count, apart),
-            step > 0 ? nb::slice() : nb::slice(nb::none(), nb::none(), nb::int_(-1))};
+    return {buffer.slice(first, count, apart), all_elements(step < 0)};
 }
 
 Selection select(const Buffer& buffer, nb::handle key) {

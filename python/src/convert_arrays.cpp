@@ -169,7 +169,14 @@ std::shared_ptr<void> keep_alive(nb::handle object) {
 }
 
 std::optional<Array> try_array(nb::handle object) {
-    if (as_ndarray(object.ptr()) != nullptr) return view_of(object);
+    if (Py_TYPE(object.ptr()) == numpy().ndarray) return view_of(object);
+    if (as_ndarray(object.ptr()) != nullptr) {
+        if (nb::cast<bool>(numpy().module.attr("ma").attr("is_masked")(object))) {
+            throw BindingError(
+                "A shader would not see the array's mask. Give array.filled(value).");
+        }
+        return view_of(object);
+    }
     if (nb::hasattr(object, "__dlpack_device__")) return through_dlpack(object);
     if (nb::isinstance<nb::bytes>(object))
         return through_numpy(nb::steal(PyMemoryView_FromObject(object.ptr())));

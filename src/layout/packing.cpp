@@ -76,6 +76,15 @@ private:
     std::pair<const std::uint64_t, Block>* newest_ = nullptr;
 };
 
+/// Whether some list in `list` lacks the length that `shape` gives it.
+bool is_ragged(const List& list, std::span<const std::uint64_t> shape) {
+    if (shape.empty() || list.size() != shape.front()) return true;
+    return std::ranges::any_of(list, [&](const Value& item) {
+        const auto* nested = item.get_if<List>();
+        return nested != nullptr && is_ragged(*nested, shape.subspan(1));
+    });
+}
+
 HostNames names_in(const Value& value) {
     if (const auto* array = value.get_if<Array>(); array != nullptr && array->element) {
         return layout::names_in(*array->element);
@@ -224,9 +233,11 @@ private:
 
         auto axes = fit(place.axes, found.shape, plan_.length);
         if (!axes) {
-            throw mismatch(place, found.shape.size() == 1 || record
-                                      ? describe(value)
-                                      : cat("nested lists of shape ", shape_text(found.shape)));
+            if (found.shape.size() == 1 || record) throw mismatch(place, describe(value));
+            throw mismatch(place,
+                           cat(is_ragged(list, found.shape) ? "ragged lists that start as shape "
+                                                            : "nested lists of shape ",
+                               shape_text(found.shape)));
         }
         // The shape is settled: every element must now have that of the first.
         for (Axis& axis : *axes) axis.kind = Kind::vector;

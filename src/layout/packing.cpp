@@ -109,6 +109,7 @@ struct Packing::Plan {
     std::vector<std::shared_ptr<void>> owners;
 
     void write(std::uint64_t offset, std::span<std::byte> out) const {
+        if (out.empty()) return;
         const std::uint64_t end = offset + out.size();
         if (moves.empty() && end <= block_size) {
             numbers.get(offset, out);

@@ -65,6 +65,7 @@ Unpacking::Unpacking(const TypePtr& source, const Array& destination, std::strin
 std::uint64_t Unpacking::size() const { return plan_->size; }
 
 void Unpacking::read(std::uint64_t offset, std::span<const std::byte> in) const {
+    if (in.empty()) return;
     const std::vector<Move>& moves = plan_->moves;
     if (moves.size() == 1 && moves[0].dense() && !moves[0].conversion.narrows()) {
         plan_->run(moves[0], offset, in);

@@ -3,6 +3,8 @@
 A language needs a Writer here, and a place in WRITERS.
 """
 
+from typing import ClassVar
+
 import numpy as np
 from random_types import Array, Numbers, Struct, pick
 
@@ -71,13 +73,16 @@ class Writer:
 
 class Glsl(Writer):
     language = "glsl"
-    scalars = {"bool": "bool"} | {
+    scalars: ClassVar = {"bool": "bool"} | {
         f"{kind}{bits}": f"{kind}{bits}_t"
         for kind in ("int", "uint", "float")
         for bits in (8, 16, 32, 64)
         if (kind, bits) != ("float", 8)
     }
-    lengths = {"storage": ("fixed", "run-time", "constant"), "uniform": ("fixed", "constant")}
+    lengths: ClassVar = {
+        "storage": ("fixed", "run-time", "constant"),
+        "uniform": ("fixed", "constant"),
+    }
 
     def declare(self, kind, name, block=None):
         match kind:
@@ -139,7 +144,7 @@ class Glsl(Writer):
 
 class Wgsl(Writer):
     language = "wgsl"
-    scalars = {
+    scalars: ClassVar = {
         "int32": "i32",
         "uint32": "u32",
         "int64": "i64",
@@ -148,7 +153,7 @@ class Wgsl(Writer):
         "float32": "f32",
         "float64": "f64",
     }
-    lengths = {"storage": ("fixed", "run-time"), "uniform": ("fixed",)}
+    lengths: ClassVar = {"storage": ("fixed", "run-time"), "uniform": ("fixed",)}
 
     def allows(self, kind, space):
         if isinstance(kind, Numbers):

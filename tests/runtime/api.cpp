@@ -1,0 +1,114 @@
+// The C++ API as a program uses it. Behaviour that Python also reaches is tested from there.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <random>
+#include <thread>
+#include <vector>
+
+#include "pumice/pumice.hpp"
+
+namespace pumice {
+namespace {
+
+using Words = std::vector<std::uint32_t>;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+Kernel step(const Device& device = {}) {
+    return Kernel(Shader(R"(
+        struct Step { scale: u32, add: u32 }
+        @group(0) @binding(0) var<uniform> step: Step;
+        @group(1) @binding(0) var<storage, read_write> data: array<u32>;
+        @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
+            data[id.x] = data[id.x] * step.scale + step.add;
+        })"),
+                  {.device = device});
+}
+
+Words random_words(std::size_t count, unsigned seed = 1) {
+    Words words(count);
+    std::generate(words.begin(), words.end(), std::mt19937(seed));
+    return words;
+}
+
+Words stepped(Words words, std::uint32_t scale, std::uint32_t add) {
+    for (std::uint32_t& word : words) word = (word * scale) + add;
+    return words;
+}
+
+TEST(Api, AVectorHoldsTheResultAndIsUploadedAtEachDispatch) {
+    Words data = random_words(1000);
+    const Words start = data;
+    const Kernel kernel = step();
+    kernel.run(data.size(), {{"data", data}, {"step", Record{{"scale", 3}, {"add", 7}}}});
+    EXPECT_EQ(data, stepped(start, 3, 7));
+
+    const Words other = random_words(1000, 2);
+    std::copy(other.begin(), other.end(), data.begin());
+    kernel.set("step.add", 9);
+    kernel.dispatch(16);
+    EXPECT_EQ(data, stepped(other, 3, 9));
+}
+
+TEST(Api, AConstVectorCannotTakeAResult) {
+    const Words data = random_words(10);
+    EXPECT_THAT([&] { step().set("data", data); },
+                ThrowsMessage<BindingError>(HasSubstr("read-only")));
+}
+
+TEST(Api, AFailedSetChangesNoBinding) {
+    const Words start = random_words(64);
+    const Buffer data(start), other(start);
+    const Kernel kernel = step();
+    kernel.set({{"data", data}, {"scale", 3}, {"add", 7}});
+    EXPECT_THROW(kernel.set({{"data", other}, {"scale", 5}, {"add", 0.5}}), BindingError);
+    kernel.dispatch(1);
+    EXPECT_EQ(data.read().to_vector<std::uint32_t>(), stepped(start, 3, 7));
+    EXPECT_EQ(other.read().to_vector<std::uint32_t>(), start);
+}
+
+TEST(Api, BindingsCarryOverToClonesAndOtherKernels) {
+    const Words start = random_words(64);
+    const Buffer data(start);
+    const Kernel kernel = step();
+    kernel.set({{"data", data}, {"step", Record{{"scale", 3}, {"add", 1}}}, {"add", 7}});
+    const Kernel clone = kernel.clone(), rebound = step();
+    rebound.set(kernel.bindings());
+    kernel.set("scale", 100);
+    clone.dispatch(1);
+    rebound.dispatch(1);
+    EXPECT_EQ(data.read().to_vector<std::uint32_t>(), stepped(stepped(start, 3, 7), 3, 7));
+}
+
+TEST(Api, AnExceptionEndsARecording) {
+    const Words start = random_words(64);
+    const Buffer data(start);
+    EXPECT_THROW(record([&] { data.read(); }), Error);
+    const Graph graph = record([&] { step().run(64, {{"data", data}, {"scale", 3}, {"add", 7}}); });
+    graph.replay();
+    EXPECT_EQ(data.read_async().result().to_vector<std::uint32_t>(), stepped(start, 3, 7));
+}
+
+TEST(Api, ThreadsMakeRunReadAndDropOnOneDevice) {
+    const Kernel shared = step();
+    std::vector<std::jthread> threads;
+    threads.reserve(8);
+    for (unsigned seed = 0; seed < 8; ++seed) {
+        threads.emplace_back([&shared, seed] {
+            const Kernel kernel = shared.clone();
+            for (std::uint32_t round = 0; round < 30; ++round) {
+                const Words start = random_words(1 + (round * round * 97), seed);
+                const Buffer data(start);
+                kernel.run(start.size(), {{"data", data}, {"scale", seed}, {"add", round}});
+                EXPECT_EQ(data.read().to_vector<std::uint32_t>(), stepped(start, seed, round));
+            }
+        });
+    }
+}
+
+}  // namespace
+}  // namespace pumice

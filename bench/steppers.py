@@ -132,7 +132,7 @@ class Kompute:
         self.state = self.manager.tensor_t(start)
         spirv = pm.Shader.load(SHADERS / "step.comp").spirv()
         self.algorithm = self.manager.algorithm([self.state], spirv, (1, 1, 1))
-        self.manager.sequence().eval(kp.OpSyncDevice([self.state]))
+        self.manager.sequence().eval(kp.OpTensorSyncDevice([self.state]))
 
     def chain(self, count: int) -> None:
         sequence = self.manager.sequence()
@@ -142,7 +142,7 @@ class Kompute:
         sequence.eval()
 
     def read(self) -> Array:
-        self.manager.sequence().eval(self.kp.OpSyncLocal([self.state]))
+        self.manager.sequence().eval(self.kp.OpTensorSyncLocal([self.state]))
         return np.array(self.state.data())
 
 

@@ -147,9 +147,10 @@ TEST(Parameters, ReferencesArePointersEvenToThemselves) {
 
 TEST(Requirements, ScalarLayoutOnlyWhereItMakesADifference) {
     const auto features = [](const std::string& members) {
-        return glsl("#extension GL_EXT_scalar_block_layout : require\n"
-                    "layout(scalar, binding = 0) buffer B { float a; " +
-                    members + " };\nvoid main() { a = 1; }")
+        return glsl(
+                   "#extension GL_EXT_scalar_block_layout : require\n"
+                   "layout(scalar, binding = 0) buffer B { float a; " +
+                   members + " };\nvoid main() { a = 1; }")
             .requirements.features;
     };
     EXPECT_THAT(features("vec3 b;"), IsEmpty());
@@ -262,8 +263,9 @@ TEST(Wgsl, ZeroesWorkgroupMemoryOneWayOrTheOther) {
 
 TEST(Stages, ComeFromThePragmaOrTheName) {
     const std::string vertex = "#version 460\nvoid main() { gl_Position = vec4(gl_VertexIndex); }";
-    EXPECT_EQ(from_source(vertex, {.name = "a.VERT.glsl"})->program({.stage = Stage::vertex}).symbol,
-              "main");
+    EXPECT_EQ(
+        from_source(vertex, {.name = "a.VERT.glsl"})->program({.stage = Stage::vertex}).symbol,
+        "main");
     const Program fragment = glsl(R"(
         #pragma shader_stage(fragment)
         layout(binding = 0) buffer B { uint hits; };

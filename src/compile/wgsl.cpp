@@ -11,6 +11,7 @@
 #include "pumice/error.hpp"
 #include "spirv/constants.hpp"
 #include "spirv/entry.hpp"
+#include "spirv/layouts.hpp"
 #include "spirv/reflection.hpp"
 #include "spirv/validation.hpp"
 #include "support/bridge.hpp"
@@ -232,6 +233,16 @@ double as_double(const Value& number) {
     return std::get<double>(number.variant());
 }
 
+/// Mends what the validator would reject in naga's output.
+spirv::Module corrected(const spirv::Words& words) {
+    spirv::Module module(words);
+    spirv::confine_layouts_to_buffers(module);
+    if (module.has(spv::Capability::CooperativeMatrixKHR)) {
+        module.require("SPV_KHR_cooperative_matrix");
+    }
+    return module;
+}
+
 class WgslUnit final : public Unit {
 public:
     explicit WgslUnit(Source input)
@@ -244,7 +255,7 @@ public:
     spirv::Program program(const Request& request) const override {
         const EntryPoint& entry =
             spirv::choose_entry(interface_.entry_points, request.entry, request.stage, name());
-        spirv::Module parsed(translate(entry.name, request.constants, request.target));
+        spirv::Module parsed = translate(entry.name, request.constants, request.target);
         std::map<std::string, spirv::Id> variables;
         for (const spirv::Instruction& it : parsed.globals) {
             if (spirv::is_resource(it)) variables[parsed.name(it.result)] = it.result;
@@ -261,7 +272,7 @@ public:
         if (!entry.empty() || interface_.entry_points.empty()) {
             spirv::choose_entry(interface_.entry_points, entry, {}, name());
         }
-        spirv::Words words = translate(entry, constants, {});
+        spirv::Words words = translate(entry, constants, {}).words();
         spirv::validate(words, name());
         return words;
     }
@@ -346,8 +357,8 @@ private:
         return values;
     }
 
-    spirv::Words translate(std::string_view entry, const Record& constants,
-                           const Target& target) const {
+    spirv::Module translate(std::string_view entry, const Record& constants,
+                            const Target& target) const {
         const std::string request =
             Json{{"entry", entry},
                  {"constants", values_of(constants)},
@@ -361,7 +372,7 @@ private:
             succeeded = pumice_wgsl_compile(code_.data(), code_.size(), request.data(),
                                             request.size(), &out);
         });
-        if (succeeded) return spirv::words_of(out.view(), name());
+        if (succeeded) return corrected(spirv::words_of(out.view(), name()));
 
         const Json fault = fault_of(out);
         for (const Constant& it : interface_.constants) {

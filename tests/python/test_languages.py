@@ -49,7 +49,7 @@ def test_an_unused_name_may_be_bound_or_left_out(language):
         out = np.zeros(1, np.uint32)
         pm.Kernel(shader).run(1, **{first.name: out}, **extra)
         assert out[0] == 7
-    with pytest.raises(pm.BindingError, match="Did you mean 'spare'"):
+    with pytest.raises(pm.BindingError, match="no resource named 'spares'"):
         pm.Kernel(shader).set(spares=1)
 
 
@@ -342,6 +342,30 @@ def test_workgroup_memory_starts_as_zero(any_device):
     out = np.ones(32 * 200, np.uint32)
     kernel.run(out.size, out=out)
     assert not out.any()
+
+
+def test_one_struct_serves_every_address_space(rng):
+    shader = pm.Shader("""
+        struct Item { m: mat2x2f, list: array<vec4f, 2> }
+        @group(0) @binding(0) var<uniform> given: Item;
+        @group(0) @binding(1) var<storage, read_write> out: array<Item>;
+        var<workgroup> common_item: Item;
+        var<private> own: array<Item, 2>;
+        fn swapped(it: Item) -> Item { return Item(it.m, array(it.list[1], it.list[0])); }
+        @compute @workgroup_size(1) fn main() {
+            common_item = given;
+            own[1] = swapped(common_item);
+            var local = own[1];
+            out[0] = local;
+            out[1] = swapped(out[0]);
+        }""")
+    given = {"m": rng.random((2, 2), np.float32), "list": rng.random((2, 4), np.float32)}
+    out = shader.buffer("out", count=2)
+    pm.Kernel(shader).run(1, given=given, out=out)
+    np.testing.assert_array_equal(out["[0].list"], given["list"][::-1])
+    np.testing.assert_array_equal(out["[1].list"], given["list"])
+    np.testing.assert_array_equal(out["[1].m"], given["m"])
+    assert pm.Shader(shader.spirv()).layout("out[1].list").offset == 64
 
 
 @pytest.mark.parametrize(

@@ -36,16 +36,13 @@ include(cmake/library.cmake)
 if(PUMICE_CLI)
     find_package(CLI11 CONFIG REQUIRED)
     file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
-    if(sources)
-        add_executable(pumice_cli ${sources})
-        set_target_properties(pumice_cli PROPERTIES OUTPUT_NAME pumice)
-        # The command only parses arguments, and CLI11 is slow to optimize.
-        target_compile_options(pumice_cli PRIVATE ${pumice_warnings} -O0)
-        target_compile_definitions(pumice_cli PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
-        target_include_directories(pumice_cli PRIVATE src) # For src/support alone.
-        target_link_options(pumice_cli PRIVATE LINKER:--unresolved-symbols=ignore-all)
-        target_link_libraries(pumice_cli PRIVATE pumice CLI11::CLI11 nlohmann_json::nlohmann_json)
-    endif()
+    add_executable(pumice_cli ${sources})
+    set_target_properties(pumice_cli PROPERTIES OUTPUT_NAME pumice)
+    # The command only parses arguments, and CLI11 is slow to optimize.
+    target_compile_options(pumice_cli PRIVATE ${pumice_warnings} -O0)
+    target_compile_definitions(pumice_cli PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
+    target_include_directories(pumice_cli PRIVATE src) # For src/support alone.
+    target_link_libraries(pumice_cli PRIVATE pumice CLI11::CLI11 nlohmann_json::nlohmann_json)
 endif()
 if(PUMICE_PYTHON)
     include(cmake/python.cmake)

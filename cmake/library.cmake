@@ -8,7 +8,7 @@ add_library(pumice::pumice ALIAS pumice)
 target_compile_features(pumice PUBLIC cxx_std_20)
 target_include_directories(pumice PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 # The keys of the disk cache include the build id.
-target_link_options(pumice PRIVATE LINKER:-Bsymbolic-functions LINKER:--build-id)
+target_link_options(pumice PRIVATE LINKER:-Bsymbolic-functions LINKER:--build-id LINKER:-z,defs)
 target_link_libraries(pumice PRIVATE pumice_bridge)
 set_target_properties(pumice PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
@@ -60,14 +60,12 @@ target_compile_definitions(pumice_support PRIVATE PUMICE_VERSION="${PROJECT_VERS
 # The generated files that sources include, for tools that read the sources without building.
 add_custom_target(pumice_generated)
 set(registry_script ${PROJECT_SOURCE_DIR}/src/vulkan/registry.py)
-if(EXISTS ${registry_script})
-    add_custom_command(
-        OUTPUT ${generated}/registry.inc
-        COMMAND Python::Interpreter ${registry_script} ${VULKAN_REGISTRY} ${SPIRV_REGISTRY}
-                ${generated}/registry.inc
-        DEPENDS ${registry_script} ${VULKAN_REGISTRY} ${SPIRV_REGISTRY}
-        VERBATIM)
-    target_sources(pumice_generated PRIVATE ${generated}/registry.inc)
-    add_dependencies(pumice_vulkan pumice_generated)
-endif()
+add_custom_command(
+    OUTPUT ${generated}/registry.inc
+    COMMAND Python::Interpreter ${registry_script} ${VULKAN_REGISTRY} ${SPIRV_REGISTRY}
+            ${generated}/registry.inc
+    DEPENDS ${registry_script} ${VULKAN_REGISTRY} ${SPIRV_REGISTRY}
+    VERBATIM)
+target_sources(pumice_generated PRIVATE ${generated}/registry.inc)
+add_dependencies(pumice_vulkan pumice_generated)
 target_include_directories(pumice_vulkan PRIVATE ${generated})

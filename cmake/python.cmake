@@ -6,21 +6,19 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/pumice)
 file(GLOB sources CONFIGURE_DEPENDS python/src/*.cpp)
-if(sources)
-    nanobind_add_module(pumice_python STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${sources})
-    set_target_properties(pumice_python PROPERTIES OUTPUT_NAME _core
-                                                   LIBRARY_OUTPUT_DIRECTORY ${package})
-    target_compile_options(pumice_python PRIVATE ${pumice_warnings})
-    target_compile_definitions(pumice_python PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
-    target_include_directories(pumice_python PRIVATE src) # For src/support alone.
-    target_link_libraries(pumice_python PRIVATE pumice)
+nanobind_add_module(pumice_python STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${sources})
+set_target_properties(pumice_python PROPERTIES OUTPUT_NAME _core
+                                               LIBRARY_OUTPUT_DIRECTORY ${package})
+target_compile_options(pumice_python PRIVATE ${pumice_warnings})
+target_compile_definitions(pumice_python PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
+target_include_directories(pumice_python PRIVATE src) # For src/support alone.
+target_link_libraries(pumice_python PRIVATE pumice)
 
-    set(patterns ${PROJECT_SOURCE_DIR}/python/stub_patterns.txt)
-    nanobind_add_stub(pumice_stubs MODULE pumice._core OUTPUT ${package}/_core.pyi
-                      PYTHON_PATH ${PROJECT_BINARY_DIR}/python PATTERN_FILE ${patterns}
-                      DEPENDS pumice_python ${patterns})
-    set_target_properties(pumice_stubs PROPERTIES EXCLUDE_FROM_ALL ON)
-endif()
+set(patterns ${PROJECT_SOURCE_DIR}/python/stub_patterns.txt)
+nanobind_add_stub(pumice_stubs MODULE pumice._core OUTPUT ${package}/_core.pyi
+                  PYTHON_PATH ${PROJECT_BINARY_DIR}/python PATTERN_FILE ${patterns}
+                  DEPENDS pumice_python ${patterns})
+set_target_properties(pumice_stubs PROPERTIES EXCLUDE_FROM_ALL ON)
 
 # Links to the Python sources complete the package, so that the build tree can be imported.
 file(MAKE_DIRECTORY ${package})

@@ -17,7 +17,7 @@ CHATTER = re.compile(r".*Re-checking globbed|ninja: no work|-- |The following fi
 def _settings() -> list[str]:
     # Rust's copy of LLD links several times faster than the default linker.
     lld = PREFIX / f"lib/rustlib/{platform.machine()}-unknown-linux-gnu/bin/gcc-ld"
-    link = f"-B{lld} -fuse-ld=lld -Wl,--allow-shlib-undefined"
+    link = f"-B{lld} -fuse-ld=lld"
     settings = {
         "CMAKE_BUILD_RPATH": PREFIX / "lib",
         "CMAKE_C_COMPILER": compiler("cc"),

@@ -41,6 +41,15 @@ Buffer shaped(const ShapeLike& shape, const DTypeLike& dtype, const DeviceLike& 
     return without_gil([&] { return make(counts, element, to_device(device)); });
 }
 
+Buffer with_layout(const Layout& block, const AnyObject& value,
+                   const std::optional<CountLike>& count, const DeviceLike& device) {
+    const auto contents =
+        value.is_none() ? std::nullopt : std::optional(to_value(value, block.path()));
+    const auto length = count ? std::optional(to_count(*count, "count")) : std::nullopt;
+    return without_gil(
+        [&] { return Buffer::with_layout(block, contents, length, to_device(device)); });
+}
+
 NumpyArray numpy(const Buffer& buffer, const std::optional<NumpyArray>& out) {
     if (!out) return NumpyArray(read_array(buffer));
     const std::optional<Array> destination = try_array(*out);
@@ -165,6 +174,10 @@ void bind_buffer(nb::module_& module) {
                     "device"_a = nb::none())
         .def_static("empty", shaped<Buffer::empty>, "shape"_a, "dtype"_a = "float32",
                     "device"_a = nb::none(), "Like `zeros`, with undefined contents.")
+        .def_static("with_layout", with_layout, "block"_a, "value"_a = nb::none(),
+                    "count"_a = nb::none(), "device"_a = nb::none(),
+                    "Like `shader.buffer`, from a Layout. That of `kernel.layout` has the lengths "
+                    "that the kernel's constants give.")
         .def_prop_ro("shape", [](const Buffer& self) { return to_tuple(self.shape()); })
         .def_prop_ro("dtype", [](const Buffer& self) { return NumpyDType(to_dtype(self.dtype())); })
         .def_prop_ro("nbytes", &Buffer::size, "Bytes on the device, padding included.")

@@ -74,7 +74,15 @@ Layout member_of(const Layout& place, std::string_view name) {
     if (const Member* member = layout::find_member(type, name)) {
         return inside(place, member->type, dotted(place, name), member->offset);
     }
-    std::vector<std::string> known = layout::member_names(type);
+    std::vector<std::string> known = layout::member_names(layout::innermost(type));
+    if (type.kind == Type::Kind::array && !type.runtime_length &&
+        std::ranges::find(known, name) != known.end()) {
+        // The member of every element, as NumPy gives the field of a structured array.
+        const Layout first = member_of({type.element, place.path()}, name);
+        return inside(place,
+                      sequence(Type::Kind::array, first.type(), type.count, type.stride, true),
+                      first.path(), type.count == 0 ? 0 : first.offset());
+    }
     if (type.kind == Type::Kind::vector) {
         for (std::size_t i = 0; i < std::min<std::uint64_t>(type.count, 4); ++i) {
             known.emplace_back(1, "xyzw"[i]);
@@ -83,6 +91,7 @@ Layout member_of(const Layout& place, std::string_view name) {
             }
         }
     }
+    if (type.runtime_length) known.clear();
     std::string message =
         cat(subject(place), " has no member named '", name, "'.", text::suggestion(name, known));
     if (!known.empty()) {

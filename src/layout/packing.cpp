@@ -181,10 +181,11 @@ public:
     }
 
 private:
-    Mismatch mismatch(const Elements& place, const std::string& came) const {
+    Mismatch mismatch(const Elements& place, const std::string& came,
+                      bool lacks_names = false) const {
         std::string problem =
             cat("expects ", describe(place, plan_.length), ", but got ", came, ".");
-        if (place.axes.empty() && place.type->kind == Kind::structure) {
+        if ((place.axes.empty() || lacks_names) && place.type->kind == Kind::structure) {
             problem +=
                 cat(" Give the members by name: ", text::join(member_names(*place.type)), ".");
         }
@@ -238,7 +239,8 @@ private:
             throw mismatch(place,
                            cat(is_ragged(list, found.shape) ? "ragged lists that start as shape "
                                                             : "nested lists of shape ",
-                               shape_text(found.shape)));
+                               shape_text(found.shape)),
+                           !names_in(*found.leaf));
         }
         // The shape is settled: every element must now have that of the first.
         for (Axis& axis : *axes) axis.kind = Kind::vector;

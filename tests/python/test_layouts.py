@@ -313,3 +313,25 @@ def test_a_buffer_is_never_converted():
     padded = pm.Buffer.zeros((4, 4))
     kernel.run(4, data=padded)
     assert padded.numpy().tolist() == [[1, 1, 1, 0]] * 4
+
+
+def test_a_member_of_every_element_is_an_array(scene):
+    before = scene["lights"]
+    scene["lights.color"] = colors = np.arange(12).reshape(4, 3)
+    scene["lights.id"] = 5
+    before["color"], before["id"] = colors, 5
+    np.testing.assert_array_equal(scene["lights"], before)
+    np.testing.assert_array_equal(scene["lights.frame"], before["frame"])
+
+
+def test_a_kernel_lays_out_arrays_of_constant_length():
+    shader = glsl(
+        "layout(constant_id = 0) const int N = 4; layout(std140, binding = 0) buffer B { float a[N]; };",
+        "a[i] += N;",
+    )
+    kernel = pm.Kernel(shader, constants={"N": 9})
+    with pytest.raises(pm.BindingError, match=r"\(9,\).*\(4,\)"):
+        kernel.set(a=shader.buffer("a"))
+    a = pm.Buffer.with_layout(kernel.layout("a"), range(9))
+    kernel.run(9, a=a)
+    assert a.numpy().tolist() == list(range(9, 18))

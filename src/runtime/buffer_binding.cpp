@@ -37,7 +37,8 @@ std::uint64_t visible_size(const Parameter& parameter, std::string_view name,
                                      ".\n  shader.buffer(\"", name,
                                      "\") makes one of the right size."));
     }
-    if (!open_ended) return std::min(size, parameter.type->size);
+    // Whole words: lavapipe reads zeros from a uniform block that is shorter than one.
+    if (!open_ended) return round_up(std::min(size, parameter.type->size), 4);
     // Bytes that end inside a word would otherwise be cut off from an array of words.
     const bool at_end = state.place.offset() + size == state.memory->size();
     if (untyped && at_end && open_ended->stride() % 4 == 0) size = round_up(size, 4);

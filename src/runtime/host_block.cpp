@@ -156,7 +156,7 @@ std::uint64_t HostBlock::size(const Parameter& parameter) const {
     for (auto piece = pieces_.rbegin(); piece != pieces_.rend(); ++piece) {
         if (piece->endless) return round_up(piece->offset + piece->size, parameter.untyped ? 4 : 1);
     }
-    return block_size(parameter);
+    return round_up(block_size(parameter), 4);
 }
 
 void HostBlock::recheck() const {

@@ -335,3 +335,16 @@ def test_a_kernel_lays_out_arrays_of_constant_length():
     a = pm.Buffer.with_layout(kernel.layout("a"), range(9))
     kernel.run(9, a=a)
     assert a.numpy().tolist() == list(range(9, 18))
+
+
+@pytest.mark.parametrize("space", ["uniform", "buffer"])
+@pytest.mark.parametrize("count", [1, 6])
+def test_a_block_may_end_inside_a_word(need, space, count):
+    need("uniformAndStorageBuffer8BitAccess", "shaderInt8", "scalarBlockLayout")
+    shader = glsl(
+        f"layout(scalar, binding = 0) {space} B {{ uint8_t a[{count}]; }}; {GLSL_OUT}",
+        "result[i] = float(a[i]);",
+    )
+    values = list(range(7, 7 + count))
+    for a in (values, np.uint8(values), shader.buffer("a", values)):
+        assert results(shader, count, a=a).tolist() == values

@@ -16,6 +16,7 @@
 #include "pumice/kernel.hpp"
 #include "pumice/npy.hpp"
 #include "pumice/shader.hpp"
+#include "pumice/testing.hpp"
 #include "pumice/texture.hpp"
 #include "pumice/timer.hpp"
 #include "pumice/type.hpp"

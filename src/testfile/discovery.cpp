@@ -1,0 +1,93 @@
+// Finds the tests under paths.
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "pumice/error.hpp"
+#include "pumice/testing.hpp"
+#include "support/text.hpp"
+#include "testfile/directives.hpp"
+
+namespace pumice {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace testfile;
+using text::cat;
+
+bool is_shader(const fs::path& path) {
+    constexpr std::array extensions{".wgsl", ".glsl", ".comp", ".slang", ".hlsl"};
+    return std::ranges::count(extensions, text::lower(path.extension().string())) != 0;
+}
+
+std::vector<TestCase> tests_in_file(const fs::path& path) {
+    std::vector<TestCase> tests;
+    for (Directive& directive : directives_of(TestFile::load(path))) {
+        tests.push_back({path, directive.line, std::move(directive.categories),
+                         std::move(directive.other_api)});
+    }
+    return tests;
+}
+
+std::vector<TestCase> tests_in_folder(const fs::path& folder) {
+    std::vector<fs::path> files;
+    try {
+        for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+            if (entry->path().filename().string().starts_with('.')) {
+                entry.disable_recursion_pending();
+            } else if (is_shader(entry->path()) && entry->is_regular_file()) {
+                files.push_back(entry->path());
+            }
+        }
+    } catch (const fs::filesystem_error& error) {
+        throw Error(cat("Cannot search ", folder.string(), ": ", error.code().message(), "."));
+    }
+    std::ranges::sort(files);
+    std::vector<TestCase> tests;
+    for (const fs::path& file : files) {
+        try {
+            std::ranges::move(tests_in_file(file), std::back_inserter(tests));
+        } catch (const Error&) {
+            // Running it reports why it cannot be read, and the other files still run.
+            tests.push_back({file, 1});
+        }
+    }
+    return tests;
+}
+
+std::vector<TestCase> tests_at(const fs::path& path) {
+    std::error_code unknown;
+    if (fs::is_directory(path, unknown)) return tests_in_folder(path);
+    const std::string name = path.string();
+    const std::size_t colon = name.rfind(':');
+    const auto line = colon == std::string::npos || fs::exists(path, unknown)
+                          ? std::nullopt
+                          : number_in<std::uint32_t>(std::string_view(name).substr(colon + 1));
+    if (!line) return tests_in_file(path);
+    std::vector<TestCase> tests = tests_in_file(name.substr(0, colon));
+    std::erase_if(tests, [&](const TestCase& test) { return test.line != *line; });
+    if (tests.empty()) throw Error(cat(name, ": there is no test on this line."));
+    return tests;
+}
+
+}  // namespace
+
+std::string TestCase::name() const { return cat(file.string(), ":", line); }
+
+std::vector<TestCase> find_tests(std::span<const fs::path> paths, std::string_view filter) {
+    std::vector<TestCase> found;
+    std::set<std::pair<fs::path, std::uint32_t>> seen;
+    for (const fs::path& path : paths) {
+        for (TestCase& test : tests_at(path)) {
+            const bool wanted = test.name().find(filter) != std::string::npos ||
+                                std::ranges::count(test.categories, filter) != 0;
+            if (wanted && seen.emplace(test.file.lexically_normal(), test.line).second) {
+                found.push_back(std::move(test));
+            }
+        }
+    }
+    return found;
+}
+
+}  // namespace pumice

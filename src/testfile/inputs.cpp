@@ -1,0 +1,441 @@
+#include "testfile/inputs.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include "pumice/error.hpp"
+#include "support/checked.hpp"
+#include "support/text.hpp"
+#include "testfile/tokens.hpp"
+
+namespace pumice::testfile {
+namespace {
+
+using text::cat;
+using Kind = Input::Kind;
+
+/// The options of a buffer or of plain data, before they become bytes.
+struct Data {
+    std::vector<std::uint32_t> words;
+    std::uint64_t stride = 0, count = 1;
+};
+
+std::vector<std::byte> bytes_of(const std::vector<std::uint32_t>& words, std::size_t item_size) {
+    std::vector<std::byte> bytes(round_up(words.size() * item_size, 4));
+    for (std::size_t i = 0; i < words.size(); ++i) {
+        std::memcpy(&bytes[i * item_size], &words[i], item_size);
+    }
+    return bytes;
+}
+
+std::optional<Dimension> dimension_named(std::string_view name) {
+    if (name == "1D") return Dimension::d1;
+    if (name == "2D") return Dimension::d2;
+    if (name == "3D") return Dimension::d3;
+    if (name == "Cube") return Dimension::cube;
+    return std::nullopt;
+}
+
+class Parser {
+public:
+    void read_line(std::string_view text, std::uint32_t line) {
+        tokens_ = Tokens(text);
+        line_ = line;
+        SlangOptions& slang = inputs_.slang;
+        if (accept_any({"globalSpecializationArg", "global_type", "globalExistentialType"})) {
+            slang.specialize.push_back(type_name());
+        } else if (accept_any(
+                       {"entryPointSpecializationArg", "type", "entryPointExistentialType"})) {
+            slang.specialize_entry.push_back(type_name());
+        } else if (tokens_.accept("type_conformance")) {
+            slang.conformances.push_back(conformance());
+        } else if (tokens_.accept("end")) {
+            end_group();
+        } else if (tokens_.accept("set")) {
+            std::string name = path();
+            tokens_.expect("=");
+            add(value(0)).name = std::move(name);
+        } else {
+            return entry();
+        }
+        tokens_.accept(";");
+        if (!tokens_.done()) tokens_.unexpected("the end of the line");
+    }
+
+    Inputs finish(const TestFile& file) && {
+        if (!open_.empty()) file.fail(open_.back().line, "this group has no 'end' line.");
+        return std::move(inputs_);
+    }
+
+private:
+    bool accept_any(std::initializer_list<std::string_view> words) {
+        return std::ranges::any_of(words, [&](auto word) { return tokens_.accept(word); });
+    }
+
+    Input make(Kind kind) {
+        if (++count_ > max_inputs) {
+            throw Error(cat("the file has more than the limit of ", max_inputs,
+                            " inputs. Give long arrays as data=[...]."));
+        }
+        return {.kind = kind, .line = line_};
+    }
+
+    static void check_depth(std::size_t depth) {
+        if (depth >= max_input_depth) {
+            throw Error(cat("inputs nest deeper than the limit of ", max_input_depth, " levels."));
+        }
+    }
+
+    void spend(std::uint64_t bytes) {
+        if (bytes > max_input_bytes - spent_) {
+            throw Error(cat("with ", text::byte_count(bytes),
+                            " here, the inputs exceed the limit of ",
+                            text::byte_count(max_input_bytes), " for a file."));
+        }
+        spent_ += bytes;
+    }
+
+    Input& add(Input input) {
+        if (open_.empty()) return inputs_.values.emplace_back(std::move(input));
+        Input& group = open_.back().kind == Kind::object ? open_.back().children[0] : open_.back();
+        return group.children.emplace_back(std::move(input));
+    }
+
+    void end_group() {
+        if (open_.empty()) throw Error("this 'end' has no begin_array or begin_object.");
+        Input group = std::move(open_.back());
+        open_.pop_back();
+        add(std::move(group));
+    }
+
+    /// "RESOURCE:out,name=PATH". As in Slang's runner, the list ends at the first unknown text.
+    void entry() {
+        const bool array = tokens_.accept("begin_array");
+        const bool object = !array && tokens_.accept("begin_object");
+        Input input = array ? make(Kind::elements) : object ? make(Kind::object) : resource();
+        if (object) {
+            input.children.push_back(make(Kind::fields));
+            options([&](const std::string& option) {
+                if (option == "type") input.type_name = assigned_word();
+                return option == "type";
+            });
+        }
+        for (bool listing = tokens_.accept(":"); listing; tokens_.accept(",")) {
+            if (tokens_.accept("out")) {
+                input.out = true;
+            } else if (tokens_.accept("name")) {
+                tokens_.accept("=");
+                input.name = path();
+            } else {
+                listing = false;
+            }
+        }
+        if (array || object) {
+            check_depth(open_.size());
+            open_.push_back(std::move(input));
+        } else {
+            add(std::move(input));
+        }
+    }
+
+    std::string path() {
+        std::string text = tokens_.word();
+        for (;;) {
+            if (tokens_.accept(".")) {
+                text += cat(".", tokens_.word());
+            } else if (tokens_.accept("[")) {
+                text += cat("[", tokens_.count("an index", UINT32_MAX), "]");
+                tokens_.expect("]");
+            } else {
+                return text;
+            }
+        }
+    }
+
+    std::string type_name(std::uint32_t depth = 0) {
+        check_depth(depth);
+        if (tokens_.at_number()) return cat(tokens_.count("a generic argument", UINT32_MAX));
+        std::string name = tokens_.word();
+        while (tokens_.accept(".")) name += cat(".", tokens_.word());
+        if (!tokens_.accept("<")) return name;
+        name += cat("<", type_name(depth + 1));
+        while (tokens_.accept(",")) name += cat(",", type_name(depth + 1));
+        tokens_.expect(">");
+        return name + ">";
+    }
+
+    std::string conformance() {
+        std::string text = type_name();
+        tokens_.expect(":");
+        text += cat(":", type_name());
+        if (tokens_.accept("=")) text += cat("=", tokens_.count("an id", INT32_MAX));
+        return text;
+    }
+
+    Input value(std::uint32_t depth) {
+        check_depth(depth);
+        if (tokens_.at_number()) {
+            Input input = make(Kind::data);
+            input.bytes = bytes_of({tokens_.bits()}, 4);
+            return input;
+        }
+        if (tokens_.accept("{")) return list(Kind::fields, "}", depth);
+        if (tokens_.accept("[")) return list(Kind::elements, "]", depth);
+        if (tokens_.accept("new")) {
+            Input input = make(Kind::object);
+            if (tokens_.at_word()) input.type_name = type_name();
+            input.children.push_back(value(depth + 1));
+            return input;
+        }
+        if (tokens_.accept("out")) {
+            Input input = value(depth + 1);
+            input.out = true;
+            return input;
+        }
+        // Dynamic dispatch gives the results that specializing would.
+        if (tokens_.accept("specialize")) {
+            tokens_.expect("(");
+            do {
+                type_name();
+            } while (tokens_.accept(","));
+            tokens_.expect(")");
+            return value(depth + 1);
+        }
+        return tokens_.accept("dynamic") ? value(depth + 1) : resource();
+    }
+
+    Input list(Kind kind, std::string_view closing, std::uint32_t depth) {
+        Input input = make(kind);
+        while (!tokens_.accept(closing)) {
+            std::string name;
+            if (kind == Kind::fields && tokens_.at_word() && tokens_.peek_second() == ":") {
+                name = tokens_.word();
+                tokens_.expect(":");
+            }
+            input.children.emplace_back(value(depth + 1)).name = std::move(name);
+            if (tokens_.peek() != closing && !tokens_.accept(",")) {
+                tokens_.unexpected(cat("',' or '", closing, "'"));
+            }
+        }
+        return input;
+    }
+
+    /// Reads "(a=1, b)", if it follows. `read` takes one option, or returns false.
+    template <class Read>
+    void options(const Read& read) {
+        if (!tokens_.accept("(")) return;
+        while (tokens_.peek() != ")") {
+            const std::string option = tokens_.word();
+            if (!read(option)) throw Error(cat("'", excerpt(option), "' is not an option here."));
+            if (!tokens_.accept(",")) break;
+        }
+        tokens_.expect(")");
+    }
+
+    std::string assigned_word() {
+        tokens_.expect("=");
+        return tokens_.word();
+    }
+
+    std::uint32_t assigned_count(const std::string& option, std::uint64_t limit) {
+        tokens_.expect("=");
+        return static_cast<std::uint32_t>(tokens_.count(cat("a ", option), limit));
+    }
+
+    Input resource() {
+        if (!tokens_.at_word()) tokens_.unexpected("a value");
+        const std::string word = tokens_.word();
+        if (word == "ubuffer" || word == "RWTextureBuffer") return buffer(Kind::buffer);
+        if (word == "cbuffer" || word == "uniform") return buffer(Kind::data);
+        if (word == "AccelerationStructure") throw Error("pumice has no acceleration structures.");
+
+        Input input = make(Kind::resource);
+        std::string_view shape = word;
+        take(shape, "RW");
+        const bool texture = take(shape, "Texture");
+        if (take(shape, "Sampler")) input.sampler.emplace();
+        if (texture && dimension_named(shape)) {
+            input.texture = {.dimension = *dimension_named(shape)};
+        } else if (word != "Sampler") {
+            const std::vector<std::string> usual{"ubuffer",     "cbuffer", "uniform", "Texture2D",
+                                                 "RWTexture2D", "Sampler", "set"};
+            throw Error(cat("'", excerpt(word), "' is not a kind of input.",
+                            text::suggestion(word, usual)));
+        }
+        options([&](const std::string& option) {
+            return (input.texture && texture_option(option, input)) ||
+                   (input.sampler && sampler_option(option, *input.sampler));
+        });
+        if (input.texture) spend_on(*input.texture);
+        return input;
+    }
+
+    Input buffer(Kind kind) {
+        Input input = make(kind);
+        Data data;
+        options([&](const std::string& option) {
+            if (option == "data") data_list(data, input);
+            return option == "data" || (kind == Kind::buffer && buffer_option(option, data, input));
+        });
+        const std::size_t item_size = data.stride == 1 || data.stride == 2 ? data.stride : 4;
+        if (!input.addresses.empty() && (kind != Kind::buffer || item_size != 4)) {
+            throw Error(cat("'", excerpt(input.addresses[0].second),
+                            "' is not a number. Only a ubuffer with a stride of 4 or more can hold "
+                            "the address of a buffer."));
+        }
+        input.bytes = bytes_of(data.words, item_size);
+        const std::uint64_t size = std::max(input.bytes.size(), data.count * data.stride);
+        spend(size);
+        input.bytes.resize(size);
+        return input;
+    }
+
+    void data_list(Data& data, Input& input) {
+        tokens_.expect("=");
+        tokens_.expect("[");
+        while (!tokens_.accept("]")) {
+            if (tokens_.at_word()) {
+                input.addresses.emplace_back(data.words.size() * 4, tokens_.word());
+                data.words.insert(data.words.end(), 2, 0);
+            } else if (tokens_.at_number()) {
+                data.words.push_back(tokens_.bits());
+            } else {
+                tokens_.unexpected("a number or ']'");
+            }
+            tokens_.accept(",");
+        }
+    }
+
+    bool buffer_option(const std::string& option, Data& data, Input& input) {
+        if (option == "stride") {
+            data.stride = assigned_count(option, max_input_bytes);
+        } else if (option == "count") {
+            data.count = assigned_count(option, max_input_bytes);
+        } else if (option == "counter") {
+            input.counter = assigned_count(option, UINT32_MAX);
+        } else if (option == "format") {
+            input.format = assigned_word();
+        } else if (option == "random") {
+            random_data(data);
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    /// "(int|uint|float, n[, min[, max]])". Integers stay below `max`, if it is given.
+    void random_data(Data& data) {
+        tokens_.expect("(");
+        const std::string type = tokens_.word();
+        const bool real = type == "float";
+        if (!real && type != "int" && type != "uint") {
+            throw Error(cat("random takes int, uint or float, not '", excerpt(type), "'."));
+        }
+        tokens_.expect(",");
+        const std::uint64_t count = tokens_.count("a count", max_input_bytes / 4);
+        const double lowest = real ? -0x1p127 : type == "int" ? -0x1p31 : 0;
+        const double highest = real ? 0x1p127 : lowest + 0x1p32;
+        double low = real ? -1 : lowest;
+        double high = real ? 1 : highest;
+        if (tokens_.accept(",")) low = tokens_.real();
+        if (tokens_.accept(",")) high = tokens_.real();
+        tokens_.expect(")");
+        if (low < lowest || low > high || high > highest) {
+            throw Error(cat("random cannot give ", type, " values from ", low, " to ", high, "."));
+        }
+        if (!data.words.empty()) throw Error("a buffer takes one data or random option.");
+        for (std::uint64_t i = 0; i < count; ++i) {
+            const double value = low + ((high - low) * static_cast<double>(random_()) * 0x1p-32);
+            data.words.push_back(
+                real ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
+                     : static_cast<std::uint32_t>(static_cast<std::int64_t>(std::floor(value))));
+        }
+    }
+
+    bool texture_option(const std::string& option, Input& input) {
+        constexpr std::uint32_t longest = 1U << 14;
+        TextureInput& texture = *input.texture;
+        if (option == "depth") {
+            texture.depth = true;
+        } else if (option == "size") {
+            texture.size = assigned_count(option, longest);
+            if (texture.size == 0) throw Error("a texture's size is at least 1.");
+        } else if (option == "arrayLength") {
+            const std::uint32_t length = assigned_count(option, longest);
+            texture.layers = length > 1 ? length : 0;
+        } else if (option == "mipMaps") {
+            texture.mips = assigned_count(option, longest);
+        } else if (option == "format") {
+            input.format = assigned_word();
+        } else if (option == "content") {
+            const std::size_t index = position(assigned_word(), {"zero", "one", "chessboard"});
+            texture.content = static_cast<TextureInput::Content>(index);
+        } else if (option == "sampleCount") {
+            const std::string word = assigned_word();
+            const std::size_t power = position(
+                word, {"one", "two", "four", "eight", "sixteen", "thirtyTwo", "sixtyFour"});
+            texture.samples = 1U << power;
+            if (texture.samples > 64) {
+                throw Error(
+                    cat("sampleCount is one, two, four, eight, sixteen, thirtyTwo or "
+                        "sixtyFour, not '",
+                        excerpt(word), "'."));
+            }
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    /// The length of the list, if the word is not in it.
+    static std::size_t position(std::string_view word,
+                                std::initializer_list<std::string_view> list) {
+        return static_cast<std::size_t>(std::ranges::find(list, word) - list.begin());
+    }
+
+    bool sampler_option(const std::string& option, SamplerInput& sampler) {
+        if (option == "depthCompare") sampler.compare = true;
+        if (option == "filteringMode") sampler.nearest = assigned_word() == "point";
+        return option == "depthCompare" || option == "filteringMode";
+    }
+
+    void spend_on(const TextureInput& texture) {
+        std::uint64_t texels = std::uint64_t{texture.size} * std::max(texture.layers, 1U);
+        if (texture.dimension != Dimension::d1) texels *= texture.size;
+        if (texture.dimension == Dimension::d3) texels *= texture.size;
+        if (texture.dimension == Dimension::cube) texels *= 6;
+        spend(texels * 4);
+    }
+
+    Tokens tokens_{""};
+    std::uint32_t line_ = 0;
+    Inputs inputs_;
+    /// The groups that `begin_array` and `begin_object` have started.
+    std::vector<Input> open_;
+    std::uint32_t count_ = 0;
+    std::uint64_t spent_ = 0;
+    std::mt19937 random_;
+};
+
+}  // namespace
+
+Inputs inputs_of(const TestFile& file) {
+    Parser parser;
+    for (std::uint32_t i = 0; i < file.lines.size(); ++i) {
+        std::string_view text = file.lines[i];
+        if (!take(text, "//")) continue;
+        text = trim(text);
+        if (!take(text, "TEST_INPUT:")) continue;
+        try {
+            parser.read_line(text, i + 1);
+        } catch (const Error& error) {
+            file.fail(i + 1, error.what());
+        }
+    }
+    return std::move(parser).finish(file);
+}
+
+}  // namespace pumice::testfile

@@ -1,0 +1,174 @@
+// Hands tests to workers, and turns whatever becomes of them into results.
+
+#include <poll.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <deque>
+#include <mutex>
+
+#include "pumice/error.hpp"
+#include "pumice/testing.hpp"
+#include "support/text.hpp"
+#include "testfile/worker.hpp"
+#include "vulkan/stream.hpp"
+
+namespace pumice {
+namespace testfile {
+namespace {
+
+using text::cat;
+using Clock = std::chrono::steady_clock;
+using OnResult = std::function<void(const TestResult&)>;
+
+constexpr std::uint32_t max_jobs = 256;
+// Each worker holds a device and a compiler, so more than this are rarely worth their memory.
+constexpr int usual_max_jobs = 8;
+// Compilers and drivers keep a little of every shader.
+constexpr std::uint32_t tests_per_worker = 250;
+constexpr int poll_milliseconds = 50;
+
+double seconds_since(Clock::time_point start) {
+    return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+std::uint32_t usual_jobs() {
+    cpu_set_t processors{};
+    sched_getaffinity(0, sizeof processors, &processors);
+    return static_cast<std::uint32_t>(std::clamp(CPU_COUNT(&processors), 1, usual_max_jobs));
+}
+
+}  // namespace
+
+class Pool {
+public:
+    explicit Pool(TestOptions options) : options_(std::move(options)) {
+        if (options_.jobs > max_jobs) {
+            throw LimitError(
+                cat(options_.jobs, " jobs are more than the limit of ", max_jobs, "."));
+        }
+        if (!(options_.timeout > 0)) {
+            throw Error(cat("The time limit is ", options_.timeout, " s. It must be above 0."));
+        }
+        if (options_.jobs == 0) options_.jobs = usual_jobs();
+    }
+
+    std::vector<TestResult> run(std::span<const TestCase> tests, const OnResult& on_result) {
+        const std::scoped_lock lock(mutex_);
+        Batch batch{.on_result = &on_result};
+        for (const TestCase& test : tests) {
+            batch.waiting.push_back(batch.results.size());
+            batch.results.push_back({test});
+        }
+        while (!batch.waiting.empty() || !batch.running.empty()) {
+            vulkan::check_interrupt();
+            if (!batch.waiting.empty() && batch.running.size() < options_.jobs) {
+                const std::size_t index = batch.waiting.front();
+                batch.waiting.pop_front();
+                start(batch, index);
+            } else {
+                wait(batch);
+            }
+        }
+        return std::move(batch.results);
+    }
+
+private:
+    struct Job {
+        std::size_t index = 0;
+        std::unique_ptr<Worker> worker;
+        Clock::time_point start = Clock::now();
+    };
+    /// The state of one call. If that throws, its running workers end with it.
+    struct Batch {
+        const OnResult* on_result = nullptr;
+        std::vector<TestResult> results{};
+        std::deque<std::size_t> waiting{};
+        std::vector<Job> running{};
+
+        void finish(const Job& job, Verdict verdict) {
+            TestResult& result = results[job.index];
+            result.outcome = verdict.outcome;
+            result.message = std::move(verdict.message);
+            result.seconds = seconds_since(job.start);
+            if (*on_result) (*on_result)(result);
+        }
+    };
+
+    void start(Batch& batch, std::size_t index) {
+        const TestCase& test = batch.results[index].test;
+        Job job{.index = index};
+        if (!test.other_api.empty()) {
+            return batch.finish(
+                job, {TestOutcome::skipped, cat("The line is for ", test.other_api, ".")});
+        }
+        if (options_.worker.empty()) {
+            return batch.finish(job,
+                                execute(test.file, test.line, Device::shared(options_.device)));
+        }
+        if (idle_.empty()) idle_.push_back(std::make_unique<Worker>(options_.worker));
+        job.worker = std::move(idle_.back());
+        idle_.pop_back();
+        job.worker->start(test, options_.device);
+        batch.running.push_back(std::move(job));
+    }
+
+    void wait(Batch& batch) {
+        std::vector<pollfd> channels;
+        channels.reserve(batch.running.size());
+        for (const Job& job : batch.running) channels.push_back({job.worker->channel(), POLLIN, 0});
+        poll(channels.data(), channels.size(), poll_milliseconds);
+        // Ctrl-C ends the workers too, which is no fault of their tests.
+        vulkan::check_interrupt();
+        for (std::size_t i = channels.size(); i-- > 0;) {
+            const bool answered = channels[i].revents != 0;
+            if (!answered && seconds_since(batch.running[i].start) < options_.timeout) continue;
+            Job job = std::move(batch.running[i]);
+            batch.running.erase(batch.running.begin() + static_cast<std::ptrdiff_t>(i));
+            conclude(batch, std::move(job), answered);
+        }
+    }
+
+    void conclude(Batch& batch, Job job, bool answered) {
+        std::optional<Verdict> verdict = answered ? job.worker->verdict() : std::nullopt;
+        const bool healthy = verdict && !verdict->device_failed;
+        if (answered && !healthy && job.worker->tests_started() > 1) {
+            // An earlier test may have damaged the worker, so this one gets a new one.
+            job = {job.index, std::make_unique<Worker>(options_.worker)};
+            job.worker->start(batch.results[job.index].test, options_.device);
+            return batch.running.push_back(std::move(job));
+        }
+        if (!verdict) {
+            verdict = {TestOutcome::failed, answered
+                                                ? cat("The compiler or the driver crashed (",
+                                                      job.worker->cause_of_death(), ").")
+                                                : cat("The test was stopped at the time limit of ",
+                                                      options_.timeout, " s.")};
+        }
+        const std::string output = job.worker->output();
+        if (verdict->outcome == TestOutcome::failed && !output.empty()) {
+            verdict->message += cat("\nIt printed:\n", output);
+        }
+        if (healthy && job.worker->tests_started() < tests_per_worker) {
+            idle_.push_back(std::move(job.worker));
+        }
+        batch.finish(job, std::move(*verdict));
+    }
+
+    TestOptions options_;
+    std::mutex mutex_;
+    std::vector<std::unique_ptr<Worker>> idle_;
+};
+
+}  // namespace testfile
+
+TestRunner::TestRunner(const TestOptions& options)
+    : pool_(std::make_shared<testfile::Pool>(options)) {}
+
+std::vector<TestResult> TestRunner::run(std::span<const TestCase> tests,
+                                        const testfile::OnResult& on_result) const {
+    return pool_->run(tests, on_result);
+}
+
+}  // namespace pumice

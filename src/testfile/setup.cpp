@@ -1,0 +1,277 @@
+#include "testfile/setup.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "pumice/error.hpp"
+#include "pumice/texture.hpp"
+#include "support/checked.hpp"
+#include "support/text.hpp"
+#include "testfile/textures.hpp"
+
+namespace pumice::testfile {
+namespace {
+
+using text::cat;
+using Kind = Input::Kind;
+
+// Zeroed bytes after each buffer, for the accesses that no device guards: those of cooperative
+// matrices and pointers. This covers a 256 x 256 matrix of any type.
+constexpr std::uint64_t slack = std::uint64_t{512} << 10;
+
+template <class T>
+std::span<const std::byte> bytes_of(const T& value) {
+    return std::as_bytes(std::span(&value, 1));
+}
+
+Bytes raw(std::span<const std::byte> bytes) {
+    return {Array::view(bytes.data(), scalar_type(Scalar::u8), {bytes.size()})};
+}
+
+bool is_texel_buffer(const Parameter& parameter) {
+    return parameter.kind == ParameterKind::uniform_texel_buffer ||
+           parameter.kind == ParameterKind::storage_texel_buffer;
+}
+
+std::string without_blanks(std::string text) {
+    std::erase(text, ' ');
+    return text;
+}
+
+Value constant_value(const Input& input, Scalar type) {
+    std::uint32_t word = 0;
+    std::memcpy(&word, input.bytes.data(), sizeof word);
+    const std::string_view name = name_of(type);
+    if (type == Scalar::boolean) return word != 0;
+    if (name.starts_with("int")) return std::bit_cast<std::int32_t>(word);
+    if (name.starts_with("uint")) return word;
+    return std::bit_cast<float>(word);
+}
+
+}  // namespace
+
+Record take_constants(std::vector<Input>& inputs, const Interface& interface) {
+    Record constants;
+    for (Input& input : inputs) {
+        const auto constant = std::ranges::find(interface.constants, input.name, &Constant::name);
+        if (constant == interface.constants.end() || input.kind != Kind::data ||
+            input.bytes.empty()) {
+            continue;
+        }
+        constants.emplace_back(input.name, constant_value(input, constant->type));
+        input.kind = Kind::constant;
+    }
+    return constants;
+}
+
+Setup::Setup(const TestFile& file, const std::vector<Input>& inputs, Kernel kernel)
+    : kernel_(std::move(kernel)),
+      places_(kernel_.parameters(), kernel_.shader().interface().declaration_order),
+      contents_(kernel_.parameters().size()) {
+    try {
+        for (std::size_t i = 0; i < inputs.size(); ++i) {
+            const Input& input = inputs[i];
+            if (input.kind == Kind::constant) continue;
+            line_ = input.line;
+            assign(
+                input.name.empty() ? places_.at_position({}, i) : places_.at_path({}, input.name),
+                input);
+        }
+    } catch (const DeviceError&) {
+        throw;
+    } catch (const Error& error) {
+        file.fail(line_, error.what());
+    }
+    for (std::size_t i = 0; i < contents_.size(); ++i) bind(i);
+}
+
+void Setup::assign(const Place& place, const Input& input) {
+    line_ = input.line;
+    if (input.kind == Kind::buffer) return assign_buffer(place, input);
+    if (input.kind == Kind::resource) return assign_resource(place, input);
+    if (input.out) {
+        if (!place.parameter || !place.type) {
+            throw Error(cat("'", place.path, "' is not a buffer, so it cannot be an output."));
+        }
+        outputs_.push_back({.name = place.path, .parameter = place.parameter});
+    }
+    if (input.kind == Kind::data) {
+        write(place, input.bytes);
+    } else if (input.kind == Kind::object) {
+        assign_object(place, input);
+    } else {
+        assign_children(place, input);
+    }
+}
+
+void Setup::assign_children(Place place, const Input& input) {
+    // GLSL wraps every array in a block.
+    if (input.kind == Kind::elements && place.type && place.type->members.size() == 1 &&
+        place.type->members[0].type->kind == Type::Kind::array) {
+        place = places_.at_path(place, place.type->members[0].name);
+    }
+    for (std::size_t i = 0; i < input.children.size(); ++i) {
+        const Input& child = input.children[i];
+        line_ = child.line;
+        assign(
+            child.name.empty() ? places_.at_position(place, i) : places_.at_path(place, child.name),
+            child);
+    }
+}
+
+void Setup::assign_object(const Place& place, const Input& input) {
+    const Input& contents = input.children[0];
+    if (input.type_name.empty() || !place.type || place.type->members.empty() ||
+        place.type->members[0].name != "type_id" ||
+        without_blanks(place.type->name) == input.type_name) {
+        return assign(place, contents);
+    }
+    std::vector<std::string> known;
+    for (const Implementation& candidate : kernel_.shader().interface().implementations) {
+        if (candidate.interface_name != place.type->name) continue;
+        known.push_back(candidate.type->name);
+        if (without_blanks(candidate.type->name) != input.type_name) continue;
+        write(places_.at_path(place, "type_id"), bytes_of(candidate.id));
+        // The compiler drops a payload that no code reads.
+        if (place.type->members.size() == 1) return;
+        Place payload = places_.at_path(place, "payload");
+        payload.type = candidate.type;
+        return assign(payload, contents);
+    }
+    throw Error(cat(input.type_name, " is not among the implementations of ", place.type->name,
+                    " (", text::join(known), "). Add a type_conformance line for it."));
+}
+
+void Setup::assign_buffer(const Place& place, const Input& input) {
+    std::vector<std::byte> bytes = input.bytes;
+    for (const auto& [offset, name] : input.addresses) {
+        const auto target = named_.find(name);
+        if (target == named_.end()) {
+            throw Error(cat("'", excerpt(name), "' is neither a number nor an earlier buffer."));
+        }
+        std::ranges::copy(bytes_of(target->second.address()), &bytes[offset]);
+    }
+    const Buffer buffer = make_buffer(bytes, place.parameter ? place.type : nullptr);
+    named_.insert_or_assign(place.path, buffer);
+    if (input.out) outputs_.push_back({place.path, buffer, bytes.size(), place.parameter});
+
+    if (place.parameter) {
+        const Parameter& parameter = kernel_.parameters()[*place.parameter];
+        std::optional<Resource>& resource = contents_[*place.parameter].resource;
+        resource = buffer;
+        if (is_texel_buffer(parameter) && !input.format.empty()) {
+            resource = Texture::texel_buffer(buffer, format_named(input.format));
+        }
+    } else if (place.type && place.type->extent == sizeof(std::uint64_t)) {
+        write(place, bytes_of(buffer.address()));
+    } else if (place.type) {
+        throw Error(
+            cat("'", place.path, "' is ", place.type->name, ", which cannot take a buffer."));
+    }
+
+    if (const auto counter = places_.parameter_named(place.path + ".counter")) {
+        if (!input.counter) throw Error(cat("'", place.path, "' has a counter: add counter=0."));
+        contents_[*counter].resource = make_buffer(bytes_of(*input.counter), nullptr);
+    }
+}
+
+void Setup::assign_resource(const Place& place, const Input& input) {
+    if (!place.parameter) {
+        if (!place.type) return;
+        throw Error(cat("'", place.path, "' is ", place.type->name,
+                        ", which cannot take a texture or a sampler."));
+    }
+    const Parameter& parameter = kernel_.parameters()[*place.parameter];
+    if (parameter.used) {
+        contents_[*place.parameter].resource = make_resource(input, parameter, kernel_.device());
+    }
+}
+
+// As in Slang's runner, the bytes may run on into the next members, but not past the block.
+void Setup::write(const Place& place, std::span<const std::byte> bytes) {
+    if (!place.type) {
+        if (!place.parameter) return;
+        throw Error(cat("'", place.path, "' is ", kernel_.parameters()[*place.parameter].type_name,
+                        ", which cannot take plain data."));
+    }
+    const Type* last = kernel_.parameters()[place.block].type.get();
+    std::uint64_t size = last->size;
+    std::uint64_t start = 0;
+    while (!last->members.empty()) {
+        start += last->members.back().offset;
+        last = last->members.back().type.get();
+    }
+    const std::uint64_t end = place.offset + bytes.size();
+    if (last->runtime_length && end > start) {
+        size = start + round_up(end - start, std::max<std::uint64_t>(last->stride, 1));
+    }
+    if (size > max_input_bytes) {
+        throw Error(cat("'", place.path, "' lies beyond the limit of ",
+                        text::byte_count(max_input_bytes), "."));
+    }
+    std::vector<std::byte>& block = contents_[place.block].bytes;
+    block.resize(std::max(block.size(), size));
+    if (place.offset >= block.size()) return;
+    std::copy_n(bytes.begin(), std::min(bytes.size(), block.size() - place.offset),
+                &block[place.offset]);
+}
+
+Buffer Setup::make_buffer(std::span<const std::byte> bytes, const TypePtr& type) {
+    const std::uint64_t size = round_up(std::max({bytes.size(), type ? type->size : 0, 4UL}), 4);
+    const Buffer whole = Buffer::bytes(size + slack, kernel_.device());
+    if (!bytes.empty()) whole.write(raw(bytes));
+    return buffers_.emplace_back(whole.slice(0, size).as_bytes());
+}
+
+void Setup::bind(std::size_t index) {
+    const Parameter& parameter = kernel_.parameters()[index];
+    auto& [resource, bytes] = contents_[index];
+    const bool dumped = std::ranges::find(outputs_, index, &Output::parameter) != outputs_.end();
+    if (!parameter.used && !dumped) return;
+    if (!resource && parameter.type) {
+        bytes.resize(std::max(bytes.size(), parameter.type->size));
+        if (parameter.kind != ParameterKind::storage_buffer && !dumped) {
+            return kernel_.set(binding_name(parameter), raw(bytes));
+        }
+        const Buffer buffer = make_buffer(bytes, parameter.type);
+        resource = buffer;
+        for (Output& output : outputs_) {
+            if (output.parameter == index) output = {output.name, buffer, bytes.size(), index};
+        }
+    } else if (!resource) {
+        if (parameter.optional) return;
+        resource = is_texel_buffer(parameter)
+                       ? make_buffer(std::vector<std::byte>(16), nullptr)
+                       : make_resource(default_resource(parameter), parameter, kernel_.device());
+    }
+    if (parameter.used) kernel_.set(binding_name(parameter), *resource);
+}
+
+TypePtr Setup::dumped_scalar(const Parameter& parameter) const {
+    TypePtr type = parameter.type;
+    if (!type || parameter.untyped) return nullptr;
+    // Slang's runner types a buffer's elements only; other languages need wrappers for them.
+    const Language language = kernel_.shader().language();
+    const bool slang = language == Language::slang || language == Language::hlsl;
+    if (slang && type->runtime_length) type = type->element;
+    while (!slang && (type->kind == Type::Kind::array || type->members.size() == 1)) {
+        type = type->kind == Type::Kind::array ? type->element : type->members[0].type;
+    }
+    if (type->kind == Type::Kind::vector || type->kind == Type::Kind::matrix) type = type->element;
+    return type->kind == Type::Kind::scalar && type->scalar != Scalar::pointer ? type : nullptr;
+}
+
+Dump Setup::dump(bool typed) const {
+    Dump dump;
+    for (const Output& output : outputs_) {
+        if (!output.buffer) continue;
+        const Array contents = output.buffer->read();
+        const bool has_type = typed && output.parameter;
+        dump.add(output.name, {contents.data, contents.data + output.size},
+                 has_type ? dumped_scalar(kernel_.parameters()[*output.parameter]) : nullptr);
+    }
+    return dump;
+}
+
+}  // namespace pumice::testfile

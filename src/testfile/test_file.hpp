@@ -1,0 +1,52 @@
+#pragma once
+
+// The text of a test, and the small steps of reading it.
+
+#include <charconv>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pumice::testfile {
+
+constexpr std::uint64_t max_file_bytes = std::uint64_t{16} << 20;
+
+struct TestFile {
+    std::filesystem::path path;
+    /// With no byte-order mark or line ends.
+    std::vector<std::string> lines;
+
+    static TestFile of(std::filesystem::path path, std::string_view text);
+    static TestFile load(const std::filesystem::path& path);
+
+    /// "file:line: message". Lines count from 1.
+    std::string at(std::uint32_t line, std::string_view message) const;
+    /// Throws that as an Error.
+    [[noreturn]] void fail(std::uint32_t line, std::string_view message) const;
+};
+
+std::string_view trim(std::string_view text);
+/// The trimmed parts, without the empty ones.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
+/// Removes `prefix` from `text`, if it starts so.
+bool take(std::string_view& text, std::string_view prefix);
+bool is_word_letter(char letter);
+/// Removes and returns the letters, digits and underscores that `text` starts with.
+std::string_view take_word(std::string_view& text);
+/// Text to quote in a message, cut short if it is long.
+std::string excerpt(std::string_view text);
+
+/// The number that the whole of `text` spells.
+template <class Number, class... Base>
+std::optional<Number> number_in(std::string_view text, Base... base) {
+    Number number{};
+    const auto [end, error] =
+        std::from_chars(text.data(), text.data() + text.size(), number, base...);
+    if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+    return number;
+}
+
+}  // namespace pumice::testfile

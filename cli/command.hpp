@@ -45,5 +45,9 @@ std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> compile_command();
 std::unique_ptr<Command> devices_command();
+std::unique_ptr<Command> test_command();
+
+/// The only argument of the processes that `pumice test` starts.
+constexpr const char* test_worker_word = "test-worker";
 
 }  // namespace pumice::cli

@@ -7,6 +7,7 @@
 #include "interrupt.hpp"
 #include "options.hpp"
 #include "output.hpp"
+#include "pumice/testing.hpp"
 
 namespace pumice::cli {
 namespace {
@@ -23,6 +24,7 @@ struct Entry {
 std::vector<Entry> commands() {
     std::vector<Entry> all;
     all.push_back({"run", "Run a compute shader on .npy and JSON files", run_command()});
+    all.push_back({"test", "Run the //TEST lines of shader files", test_command()});
     all.push_back(
         {"inspect", "Show a shader's entry points, resources and layouts", inspect_command()});
     all.push_back({"compile", "Check a shader, and write its SPIR-V", compile_command()});
@@ -75,6 +77,7 @@ void declare(CLI::App& app, const Entry& entry) {
 }
 
 int dispatch(int argc, char** argv) {
+    if (argc == 2 && std::string_view(argv[1]) == test_worker_word) serve_tests();
     CLI::App app("Runs a compute shader on your data.", "pumice");
     app.set_version_flag("--version", "pumice " PUMICE_VERSION);
     app.require_subcommand(0, 1);

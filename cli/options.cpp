@@ -124,10 +124,20 @@ void ShaderArguments::declare(Arguments& arguments) {
     arguments.push_back(
         {"-D,--define", "NAME[=TEXT]", &defines, "Define a macro, by default as 1"});
     arguments.push_back({"-I,--include-dir", "DIR", &include_dirs, "Look for includes here too"});
+    arguments.push_back({"--slang-arg", "ARG", &slang.arguments, "One argument as for slangc"});
+    arguments.push_back({"--slang-entry", "NAME", &slang.entry_points,
+                         "Compile only this function, such as 'scale<float, 4>'"});
+    arguments.push_back({"--specialize", "TYPE", &slang.specialize,
+                         "For Slang's next global type or interface parameter"});
+    arguments.push_back({"--specialize-entry", "TYPE", &slang.specialize_entry,
+                         "For the entry point's next generic or interface parameter"});
+    arguments.push_back({"--conformance", "TYPE:INTERFACE[=ID]", &slang.conformances,
+                         "Link a Slang type for dynamic dispatch"});
 }
 
 ShaderOptions ShaderArguments::options() const {
-    ShaderOptions options{.include_dirs = {include_dirs.begin(), include_dirs.end()}};
+    ShaderOptions options{.include_dirs = {include_dirs.begin(), include_dirs.end()},
+                          .slang = slang};
     for (const std::string& define : defines) {
         const std::size_t sign = define.find('=');
         options.defines[define.substr(0, sign)] =

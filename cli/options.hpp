@@ -26,12 +26,13 @@ std::vector<Assignment> parse_assignments(const std::vector<std::string>& items,
 /// Each "NAME=VALUE", where a value is a number, true or false, several with commas, or JSON.
 Record parse_values(const std::vector<std::string>& items, std::string_view option);
 
-/// The shader's file, which is the next positional argument, with --language, -D and -I.
+/// The shader's file, which is the next positional argument, with the compilers' options.
 struct ShaderArguments {
     std::string path;
     std::string language;
     std::vector<std::string> defines;
     std::vector<std::string> include_dirs;
+    SlangOptions slang;
 
     void declare(Arguments& arguments);
     ShaderOptions options() const;

@@ -45,11 +45,12 @@ class Test : public Command {
 public:
     void declare(Arguments& arguments) override {
         arguments.push_back({"paths", "PATH", &paths_, "A shader file, FILE:LINE, or a folder"});
-        arguments.push_back(
-            {"-k,--filter", "TEXT", &filter_, "Only tests with this in their name, or as a category"});
+        arguments.push_back({"-k,--filter", "TEXT", &filter_,
+                             "Only tests with this in their name, or as a category"});
         arguments.push_back(
             {"-j,--jobs", "N", &jobs_, "Tests to run at once (one for each processor, up to 8)"});
-        arguments.push_back({"--timeout", "SECONDS", &timeout_, "The time limit for each test (60)"});
+        arguments.push_back(
+            {"--timeout", "SECONDS", &timeout_, "The time limit for each test (60)"});
         arguments.push_back({"--junit", "FILE", &junit_, "Write a JUnit XML report"});
         arguments.push_back({"-v,--verbose", "", &verbose_, "List every test"});
         arguments.push_back({"--list", "", &list_, "List the tests, and run none"});
@@ -79,7 +80,8 @@ public:
             const std::string xml = junit_xml(results);
             write_file(junit_, std::as_bytes(std::span(xml)));
         }
-        const bool failed = std::ranges::count(results, TestOutcome::failed, &TestResult::outcome) != 0;
+        const bool failed =
+            std::ranges::count(results, TestOutcome::failed, &TestResult::outcome) != 0;
         return failed || tests.empty() ? 1 : 0;
     }
 
@@ -89,7 +91,8 @@ private:
         if (!in_process_) {
             options.worker = {std::filesystem::read_symlink("/proc/self/exe"), test_worker_word};
         }
-        options.jobs = static_cast<std::uint32_t>(std::min<std::uint64_t>(jobs_.value_or(0), UINT32_MAX));
+        options.jobs =
+            static_cast<std::uint32_t>(std::min<std::uint64_t>(jobs_.value_or(0), UINT32_MAX));
         options.timeout = timeout_.value_or(options.timeout);
         try {
             return TestRunner(options);
@@ -98,7 +101,8 @@ private:
         }
     }
 
-    std::vector<TestResult> run_all(const TestRunner& runner, std::span<const TestCase> tests) const {
+    std::vector<TestResult> run_all(const TestRunner& runner,
+                                    std::span<const TestCase> tests) const {
         const ProgressLine progress;
         progress.show(text::cat("[0/", tests.size(), "]"));
         std::vector<TestResult> done;
@@ -106,7 +110,8 @@ private:
             progress.show("");
             report(result);
             done.push_back({.outcome = result.outcome});
-            progress.show(text::cat("[", done.size(), "/", tests.size(), "] ", summarize_tests(done)));
+            progress.show(
+                text::cat("[", done.size(), "/", tests.size(), "] ", summarize_tests(done)));
         });
     }
 

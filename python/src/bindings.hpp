@@ -19,5 +19,6 @@ void bind_shader(nb::module_& module);
 void bind_kernel(nb::module_& module);
 void bind_timer(nb::module_& module);
 void bind_graph(nb::module_& module);
+void bind_testing(nb::module_& module);
 
 }  // namespace pumice::python

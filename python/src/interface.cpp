@@ -55,10 +55,20 @@ void bind_interface(nb::module_& module) {
             "With the constants at their defaults; 0 where it depends on one that has none.")
         .def("__repr__", repr_of_properties);
 
+    nb::class_<Implementation>(module, "Implementation", "A type that a Slang interface can hold.")
+        .def_ro("interface_name", &Implementation::interface_name)
+        .def_ro("id", &Implementation::id, "For the `type_id` of a value of the interface.")
+        .def_prop_ro("type", [](const Implementation& self) { return self.type->name; })
+        .def_prop_ro(
+            "layout", [](const Implementation& self) { return Layout(self.type, self.type->name); },
+            "Of the `payload` of such a value.")
+        .def("__repr__", repr_of_properties);
+
     nb::class_<Interface>(module, "Interface", "Everything that a shader declares, used or not.")
         .def_ro("entry_points", &Interface::entry_points)
         .def_ro("parameters", &Interface::parameters)
         .def_ro("constants", &Interface::constants)
+        .def_ro("implementations", &Interface::implementations)
         .def_ro("warnings", &Interface::warnings, "What the compiler had to say about the source.")
         .def("__repr__", repr_of_properties);
 }

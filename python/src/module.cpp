@@ -20,4 +20,5 @@ NB_MODULE(_core, module) {
     bind_kernel(module);
     bind_timer(module);
     bind_graph(module);
+    bind_testing(module);
 }

@@ -28,8 +28,8 @@ std::string macro_text(nb::handle value) {
 }
 
 ShaderOptions to_options(const std::optional<std::string>& language, nb::handle defines,
-                         const Paths& include_dirs) {
-    ShaderOptions options{.include_dirs = include_dirs};
+                         const Paths& include_dirs, const std::optional<SlangOptions>& slang) {
+    ShaderOptions options{.include_dirs = include_dirs, .slang = slang.value_or(SlangOptions())};
     if (language) options.language = language_named(*language);
     if (defines.is_none()) return options;
     if (!nb::hasattr(defines, "keys")) {
@@ -43,8 +43,9 @@ ShaderOptions to_options(const std::optional<std::string>& language, nb::handle 
 }
 
 void construct(Shader* self, const Source& source, const std::optional<std::string>& language,
-               const NamedValues& defines, const Paths& include_dirs, const std::string& name) {
-    ShaderOptions options = to_options(language, defines, include_dirs);
+               const NamedValues& defines, const Paths& include_dirs, const std::string& name,
+               const std::optional<SlangOptions>& slang) {
+    ShaderOptions options = to_options(language, defines, include_dirs, slang);
     options.name = name;
     nb::bytes code;
     if (nb::isinstance<nb::str>(source)) {
@@ -62,8 +63,9 @@ void construct(Shader* self, const Source& source, const std::optional<std::stri
 }
 
 Shader load(const std::filesystem::path& path, const std::optional<std::string>& language,
-            const NamedValues& defines, const Paths& include_dirs) {
-    const ShaderOptions options = to_options(language, defines, include_dirs);
+            const NamedValues& defines, const Paths& include_dirs,
+            const std::optional<SlangOptions>& slang) {
+    const ShaderOptions options = to_options(language, defines, include_dirs, slang);
     return without_gil([&] { return Shader::load(path, options); });
 }
 
@@ -81,19 +83,38 @@ nb::bytes spirv(const Shader& shader, const std::optional<std::string>& entry,
     return nb::bytes(words.data(), words.size() * sizeof(words[0]));
 }
 
+void bind_slang_options(nb::module_& module) {
+    using O = SlangOptions;
+    using Words = const std::vector<std::string>&;
+    nb::class_<O>(module, "SlangOptions", "What only Slang and HLSL take.")
+        .def(nb::init<Words, Words, Words, Words, Words>(), nb::kw_only(),
+             "arguments"_a = nb::tuple(), "entry_points"_a = nb::tuple(),
+             "specialize"_a = nb::tuple(), "specialize_entry"_a = nb::tuple(),
+             "conformances"_a = nb::tuple())
+        .def_ro("arguments", &O::arguments, "As for slangc.")
+        .def_ro("entry_points", &O::entry_points, "The functions to compile, if not all.")
+        .def_ro("specialize", &O::specialize, "For the global generic and interface parameters.")
+        .def_ro("specialize_entry", &O::specialize_entry, "The same for the entry points.")
+        .def_ro("conformances", &O::conformances,
+                "Each as 'Type:Interface' or 'Type:Interface=id'.")
+        .def("__repr__", repr_of_properties);
+}
+
 }  // namespace
 
 void bind_shader(nb::module_& module) {
+    bind_slang_options(module);
     nb::class_<Shader>(module, "Shader",
                        "A compiled and validated shader. It belongs to no device, and needs none.")
         .def("__init__", construct, "source"_a, "language"_a = nb::none(),
              "defines"_a.none() = nb::dict(), "include_dirs"_a = nb::tuple(), nb::kw_only(),
-             "name"_a = "",
+             "name"_a = "", "slang"_a = nb::none(),
              "Unless `language` says otherwise, text with `#version` is GLSL, text with "
              "`[numthreads` or `[shader(` is Slang, other text is WGSL, and bytes are SPIR-V. "
              "`name` is what messages call it.")
         .def_static("load", load, "path"_a, "language"_a = nb::none(),
-                    "defines"_a.none() = nb::dict(), "include_dirs"_a = nb::tuple(),
+                    "defines"_a.none() = nb::dict(), "include_dirs"_a = nb::tuple(), nb::kw_only(),
+                    "slang"_a = nb::none(),
                     "The language is that of the file's extension. Includes are found beside the "
                     "including file, then in `include_dirs`.")
         .def_prop_ro(

@@ -16,9 +16,12 @@ using Results = std::vector<TestResult>;
 void construct(TestRunner* self, std::uint32_t jobs, double timeout, const std::string& device) {
     // The worker must find the very package that is in use here, however that was imported.
     const nb::object path = nb::module_::import_("sys").attr("path");
-    const auto python = nb::cast<std::filesystem::path>(nb::module_::import_("sys").attr("executable"));
-    const nb::str code = nb::str("import sys; sys.path[:] = {!a}; from pumice._core import serve_tests; serve_tests()")
-                             .format(path);
+    const auto python =
+        nb::cast<std::filesystem::path>(nb::module_::import_("sys").attr("executable"));
+    const nb::str code =
+        nb::str(
+            "import sys; sys.path[:] = {!a}; from pumice._core import serve_tests; serve_tests()")
+            .format(path);
     new (self) TestRunner({{python, "-c", code.c_str()}, jobs, timeout, device});
 }
 
@@ -49,10 +52,14 @@ void bind_testing(nb::module_& module) {
         module, "TestRunner",
         "Runs tests in worker processes, which it keeps from one run to the next. A test that "
         "crashes, or takes more than `timeout` seconds, fails alone.");
-    runner.def("__init__", construct, "jobs"_a = 0, "timeout"_a = TestOptions().timeout, "device"_a = "")
+    runner
+        .def("__init__", construct, "jobs"_a = 0, "timeout"_a = TestOptions().timeout,
+             "device"_a = "")
         .def(
             "run",
-            [](const TestRunner& self, const std::vector<TestCase>& tests) { return self.run(tests); },
+            [](const TestRunner& self, const std::vector<TestCase>& tests) {
+                return self.run(tests);
+            },
             "tests"_a, ReleasesGil());
 
     // Keeps pytest from taking them for test classes.
@@ -69,12 +76,13 @@ void bind_testing(nb::module_& module) {
         "The tests in these files and folders. A `filter` keeps those that have it in their name, "
         "or as a category.");
     module.def(
-        "summarize_tests", [](const Results& results) { return summarize_tests(results); }, "results"_a,
-        "'N passed, N failed, N skipped'.");
+        "summarize_tests", [](const Results& results) { return summarize_tests(results); },
+        "results"_a, "'N passed, N failed, N skipped'.");
     module.def(
         "junit_xml", [](const Results& results) { return junit_xml(results); }, "results"_a,
         "A JUnit report, with a suite for each file.");
-    module.def("serve_tests", [] { serve_tests(); }, ReleasesGil(), "The life of a TestRunner's worker.");
+    module.def(
+        "serve_tests", [] { serve_tests(); }, ReleasesGil(), "The life of a TestRunner's worker.");
 }
 
 }  // namespace pumice::python

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <span>
+#include <utility>
 
 #include "pumice/error.hpp"
 #include "support/text.hpp"

@@ -1,0 +1,363 @@
+"""`pumice test`, its Python API and the pytest plugin: above all, that wrong things fail."""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+import pumice as pm
+from pumice.testing import TestRunner, find_tests, junit_xml, summarize_tests
+
+pytestmark = pytest.mark.once
+
+TEST = "//TEST:COMPARE_COMPUTE(filecheck-buffer=CHECK):-vk -output-using-type"
+DATA = "//TEST_INPUT: set data = out ubuffer(data=[19 2 2 -7 30])"
+CODE = """
+@group(0) @binding(0) var<storage, read_write> data: array<i32>;
+@compute @workgroup_size(1) fn main() { data[0] = data[0]; }
+"""
+GOOD = f"{TEST}\n{DATA}\n// CHECK: 19\n{CODE}"
+
+
+@pytest.fixture(scope="module")
+def runner():
+    return TestRunner(jobs=1)
+
+
+@pytest.fixture
+def run(runner, tmp_path):
+    """The only result of a file of these lines."""
+
+    def run_lines(*lines, name="t.wgsl", code=CODE):
+        (tmp_path / name).write_text("\n".join(lines) + code)
+        (result,) = runner.run(find_tests([tmp_path / name]))
+        return result
+
+    return run_lines
+
+
+def assert_fails(result, line, text):
+    assert result.outcome == "failed"
+    assert f"{result.test.file}:{line}: " in result.message
+    assert text in result.message
+
+
+# The dump is "type: int32_t", 19, 2, 2, -7, 30. Beside each list is the rule that fails, if any.
+RULES = [
+    (["CHECK: 9"], None),
+    (["CHECK: 1", "CHECK: 9", "CHECK: 30"], None),
+    (["CHECK: 30", "CHECK: 19"], 1),
+    (["CHECK:   type:    int32_t  ", "CHECK-NEXT: 19"], None),
+    (["CHECK: Type"], 0),
+    (["CHECK: 19", "CHECK-NEXT: -7"], 1),
+    (["CHECK: type", "CHECK-NEXT: 2"], 1),
+    (["CHECK: 1", "CHECK-SAME: 9"], None),
+    (["CHECK: 19", "CHECK-SAME: 2"], 1),
+    (["CHECK: 30", "CHECK-EMPTY:"], None),
+    (["CHECK: -7", "CHECK-EMPTY:"], 1),
+    (["CHECK: 19", "CHECK-COUNT-2: 2", "CHECK-NEXT: -7"], None),
+    (["CHECK: 19", "CHECK-COUNT-3: 2"], 1),
+    (["CHECK: 19", "CHECK-NOT: 30", "CHECK: -7"], None),
+    (["CHECK: 19", "CHECK-NOT: -7", "CHECK: 30"], 1),
+    (["CHECK-NOT: 30"], 0),
+    (["CHECK: 19", "CHECK-DAG: 30", "CHECK-DAG: 2", "CHECK-DAG: 2"], None),
+    (["CHECK: 19", "CHECK-DAG: 2", "CHECK-DAG: 2", "CHECK-DAG: 2"], 3),
+    (["CHECK-DAG: 30", "CHECK-DAG: 19", "CHECK: -7"], 2),
+    (["CHECK: 19", "CHECK-LABEL: -7", "CHECK: 30"], None),
+    (["CHECK: 30", "CHECK-LABEL: -7"], 0),
+    (["CHECK: {{^-[0-9]+$}}", "CHECK-NEXT: 3{{0|1}}"], None),
+    (["CHECK: {{^9}}"], 0),
+    (["CHECK: 1.{{$}}"], 0),
+    (["CHECK: 19", "CHECK-NEXT: [[V:[0-9]+]]", "CHECK-NEXT: [[V]]"], None),
+    (["CHECK: [[V:1.]]", "CHECK-NEXT: [[V]]"], 1),
+    (["CHECK{LITERAL}: {{19}}"], 0),
+    (["MY_CHECK: 5", "RE-CHECK: 5", "COM: CHECK: 5", "text CHECK: 19"], None),
+    (["CHECK-NEAR: 19 2, 2", "CHECK-NEAR: -7 30"], None),
+    (["CHECK-NEAR: 9"], 0),
+    (["CHECK-NEAR: 19.0001"], 0),
+    (["CHECK-NEAR: 19 2 -7"], 0),
+    (["CHECK: -7", "CHECK-NEAR: 30 0"], 1),
+    (["CHECK-NEAR(abs=1): 20 1", "CHECK-NEAR(rel=0.5): 4"], None),
+    (["CHECK-NEAR(abs=0.5, rel=0.01): 20"], 0),
+]
+
+
+@pytest.mark.parametrize("rules, failing", RULES)
+def test_rules(run, rules, failing):
+    result = run(TEST, DATA, *[f"// {rule}" for rule in rules])
+    if failing is None:
+        assert result.outcome == "passed", result.message
+    else:
+        assert_fails(result, 3 + failing, rules[failing].strip())
+
+
+@pytest.mark.parametrize(
+    "data, rule, outcome",
+    [
+        ("1e-7", "-NEAR(rel=1e-6): 1e-7", "passed"),
+        ("1e-7", "-NEAR(rel=1e-6): 0", "failed"),
+        ("100.0005", "-NEAR: 100.0", "passed"),
+        ("100.002", "-NEAR: 100.0", "failed"),
+        ("0x7FC00000 0xFF800000", "-NEAR: nan -inf", "passed"),
+        ("0x7FC00000", "-NEAR(abs=1e30): 1.0", "failed"),
+        ("1.0", "-NEAR(rel=1): inf", "failed"),
+        ("1.0", "-NEAR: nan", "failed"),
+    ],
+)
+@pytest.mark.parametrize("test", [TEST, TEST.removesuffix(" -output-using-type")])
+def test_near_judges_floats_unrounded(run, test, data, rule, outcome):
+    line = f"//TEST_INPUT: set data = out ubuffer(data=[{data}])"
+    result = run(test, line, f"// CHECK{rule}", code=CODE.replace("i32", "f32"))
+    assert result.outcome == outcome, result.message
+
+
+def test_a_failure_shows_the_values_around_it(run):
+    message = run(TEST, DATA, "// CHECK: 19", "// CHECK-NEXT: 30").message
+    assert "    data[0]  19\n  > data[1]  2\n    data[2]  2\n" in message
+
+
+@pytest.mark.parametrize(
+    "expected, outcome",
+    [
+        ("type: float\n1.5\n0\n-200\n\n\n", "passed"),
+        ("\ufefftype: float\r\n 1.5001 \r\n", "passed"),
+        ("type: float\n1.501", "failed"),
+        ("type: float\n1.5\n1e-9", "failed"),
+        ("type: half\n1.5", "failed"),
+        ("type: float\n1.5\n0\n-200\n0", "failed"),
+        ("\n", "failed"),
+    ],
+)
+def test_expected_files(run, tmp_path, expected, outcome):
+    (tmp_path / "t.wgsl.expected.txt").write_text("wrong")
+    (tmp_path / "t.wgsl.2.expected.txt").write_text(expected, newline="")
+    result = run(
+        "//DISABLE_TEST:COMPARE_COMPUTE:-vk",
+        "//TEST:SIMPLE:-target spirv",
+        "//TEST:COMPARE_COMPUTE:-vk -output-using-type",
+        "//TEST_INPUT: ubuffer(data=[1.5 0.0 -2e2]):out",
+        code=CODE.replace("i32", "f32"),
+    )
+    assert result.outcome == outcome, result.message
+
+
+@pytest.mark.parametrize(
+    "line, text",
+    [
+        ("//TEST:COMPARE_COMPUT:-vk", "'COMPARE_COMPUT' is not a command"),
+        ("//TEST COMPARE_COMPUTE:-vk", "':' must come"),
+        ("//TEST(a:COMPARE_COMPUTE:-vk", "')' is missing"),
+        ("//TEST:COMPARE_COMPUTE(check=A):-vk", "filecheck-buffer=PREFIX"),
+        ("//TEST:COMPARE_COMPUTE:-vk", "checks nothing"),
+        ("//TEST:COMPARE_COMPUTE(filecheck-buffer=OTHER):-vk", "no 'OTHER:' rule"),
+        (f"{TEST} -output-using-typ", "Did you mean '-output-using-type'"),
+        (f"{TEST} -entry", "-entry needs a value"),
+        (f'{TEST} -entry "a', "closing quote"),
+        (f"{TEST} -Xslang... -DA", "no closing -X."),
+        (f"{TEST} -profile sm_6_0", "only for Slang"),
+        (f"{TEST} -compute-dispatch 2,0,1", "three counts"),
+        (f"{TEST} -compute-dispatch 99999,99999,99999", "4294967296"),
+        (f"{TEST} -render-feature doubel", "Did you mean 'double'"),
+        (f"{TEST} -render-feature ray-query", "pumice has no feature"),
+    ],
+)
+def test_malformed_test_lines(run, line, text):
+    assert_fails(run(DATA, line, "// CHECK: 19"), 2, text)
+
+
+@pytest.mark.parametrize(
+    "line, text",
+    [
+        ("TEST_INPUT: ubufer(data=[1])", "Did you mean 'ubuffer'"),
+        ("TEST_INPUT: ubuffer(data=[1 2)", "a number or ']'"),
+        ("TEST_INPUT: ubuffer(data=[1x])", "'1x'"),
+        ("TEST_INPUT: ubuffer(data=[4294967296])", "32-bit"),
+        ("TEST_INPUT: ubuffer(length=4)", "'length' is not an option"),
+        ("TEST_INPUT: ubuffer(count=99999999999999999999, stride=4)", "limit of 268435456"),
+        ("TEST_INPUT: ubuffer(count=200000000, stride=200000000)", "256 MiB"),
+        ("TEST_INPUT: Texture3D(size=16384)", "256 MiB"),
+        ("TEST_INPUT: set data[4000000000] = 1", "256 MiB"),
+        ("TEST_INPUT: set data = " + "[" * 100000, "64 levels"),
+        ("TEST_INPUT: set data = [" + "0," * 70000 + "]", "65536 inputs"),
+        ("TEST_INPUT: set data = 1 2", "the end of the line"),
+        ("TEST_INPUT: set date = 1", "Did you mean 'data'"),
+        ("TEST_INPUT: set data = ubuffer(data=[other])", "nor an earlier buffer"),
+        ("TEST_INPUT: ubuffer(data=[1])", "only 1 things"),
+        ("TEST_INPUT: set data = Sampler", "cannot take a texture or a sampler"),
+        ("TEST_INPUT: begin_array", "no 'end'"),
+        ("TEST_INPUT: end", "no begin_array"),
+        ("CHECK:", "no pattern"),
+        ("CHECK-NEXT: 1", "earlier CHECK:"),
+        ("CHECK-COUNT-99999999999: 1", "4194304"),
+        ("CHECK: {{(}}", "not a regular expression"),
+        ("CHECK: {{(1{999}){999}}}", "4096"),
+        ("CHECK: {{1", "'}}' is missing"),
+        ("CHECK: [[V]]", "variable V"),
+        ("CHECK-NEAR: one", "'one' is not a number"),
+        ("CHECK-NEAR(1e-3): 1", "abs=NUMBER"),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_malformed_inputs_and_rules(run, line, text):
+    assert_fails(run(TEST, DATA, f"//{line}", "// CHECK: 19"), 3, text)
+
+
+def test_too_many_outputs_are_refused(run):
+    result = run(TEST, "//TEST_INPUT: ubuffer(count=5000000, stride=4):out", "// CHECK: 0")
+    assert result.outcome == "failed" and "4194304" in result.message
+
+
+def test_random_data_keeps_to_its_range(run):
+    line = "//TEST_INPUT: ubuffer(random(int, 500, -3, 2)):out"
+    rules = [f"// CHECK-DAG: {{{{^{value}$}}}}" for value in range(-3, 2)]
+    assert run(TEST, line, *rules).outcome == "passed"
+    assert run(TEST, line, "// CHECK-NOT: {{^(-4|2)$}}").outcome == "passed"
+
+
+def test_older_groups_nest(run):
+    lines = ["begin_array:out,name=data", "uniform(data=[4])", "uniform(data=[5])", "end"]
+    result = run(TEST, *[f"//TEST_INPUT: {line}" for line in lines], "// CHECK-NEAR: 4 5")
+    assert result.outcome == "passed", result.message
+
+
+def test_a_warning_fails_unless_a_rule_expects_it(run):
+    code = "\nRWStructuredBuffer<int> data; [numthreads(1, 1, 1)] void computeMain() { data[0] = 1.5; }"
+    rules = [DATA, "// CHECK-NEAR: 1", "// SAID: warning"]
+    assert_fails(run(TEST, *rules, name="t.slang", code=code), 1, "the compiler warns")
+    expecting = TEST.replace("CHECK", "CHECK, filecheck=SAID")
+    assert run(expecting, *rules, name="t.slang", code=code).outcome == "passed"
+
+
+def test_which_lines_are_tests(runner, tmp_path):
+    other = TEST.replace("-vk", "-cuda -unknown")
+    nameless = TEST.replace("-vk", "")
+    files = {
+        "a.wgsl": f"  /// {TEST[2:]}\n{other}\n{nameless}\n//DISABLED_TEST:x\n// TEST this",
+        "b.WGSL": nameless.replace("TEST", "TEST(quick, small)"),
+        "c.wgsl": f"{TEST}\n//TEST_IGNORE_FILE",
+        "d.wgsl": "//TEST:COMPARE_COMPUTE_EX:-vk\n//TEST:COMPARE_COMPUTE:-vk -mesh",
+        "e.txt": TEST,
+    }
+    for name, head in files.items():
+        text = f"{head}\n{DATA}\n// CHECK: 19{CODE}"
+        (tmp_path / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
+    results = runner.run(find_tests([tmp_path, tmp_path / "a.wgsl"]))
+    assert [(Path(r.test.name).name, r.outcome, r.message) for r in results] == [
+        ("a.wgsl:1", "passed", ""),
+        ("a.wgsl:2", "skipped", "The line is for cuda."),
+        ("a.wgsl:3", "skipped", "The line is for d3d11."),
+        ("b.WGSL:1", "passed", ""),
+    ]
+    assert summarize_tests(results) == "2 passed, 0 failed, 2 skipped"
+    assert [test.file.name for test in find_tests([tmp_path], "small")] == ["b.WGSL"]
+    assert [test.line for test in find_tests([tmp_path], "a.wgsl:3")] == [3]
+    assert [test.line for test in find_tests([f"{tmp_path}/a.wgsl:2"])] == [2]
+
+
+def test_skips_name_what_the_device_lacks(cli, tmp_path):
+    (tmp_path / "asks.wgsl").write_text(GOOD.replace("-vk", "-vk -render-feature int64"))
+    (tmp_path / "uses.wgsl").write_text(GOOD.replace("i32", "f64"))
+    output = cli("test", ".", env={"PUMICE_DISABLE": "shaderInt64,shaderFloat64"}).stdout
+    assert "shaderInt64" in output and "shaderFloat64" in output
+    assert output.endswith("0 passed, 0 failed, 2 skipped\n")
+
+
+def test_the_commands_status_and_last_line(cli, tmp_path):
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "good.wgsl").write_text(GOOD)
+    (tmp_path / "bad.wgsl").write_text(GOOD.replace("CHECK: 19", "CHECK: 18"))
+    assert cli("test", "good.wgsl", "--in-process").stdout == "1 passed, 0 failed, 0 skipped\n"
+    assert cli("test", ".", "-j", 2, status=1).stdout.endswith("\n1 passed, 1 failed, 0 skipped\n")
+    assert cli("test", ".", "-k", "good", "--list").stdout == "./good.wgsl:1\n"
+    assert "No //TEST line" in cli("test", "empty", status=1).stderr
+    assert "absent.wgsl" in cli("test", "absent.wgsl", status=1).stderr
+    assert "no such" in cli("test", ".", "--device", "no such", status=1).stderr
+    assert "256" in cli("test", ".", "-j", 10**6, status=2).stderr
+    assert "time limit" in cli("test", ".", "--timeout", 0, status=2).stderr
+
+
+def test_names_and_messages_stay_text_in_the_report(cli, tmp_path):
+    name = "a<b>&\"c' é.wgsl"
+    rule = b"]]> </failure><x/> \x01 \xff \xef\xbf\xbf &amp;"
+    (tmp_path / name).write_bytes(GOOD.encode().replace(b"CHECK: 19", b"CHECK: " + rule))
+    (tmp_path / "good.wgsl").write_text(TEST.replace("-vk", "-cpu") + "\n" + GOOD)
+    cli("test", name, "good.wgsl", "--junit", "report.xml", status=1)
+    root = ElementTree.parse(tmp_path / "report.xml").getroot()
+    assert [root.get(key) for key in ["tests", "failures", "skipped"]] == ["3", "1", "1"]
+    assert [case.get("name") for case in root.iter("testcase")] == [f"{name}:1", "good.wgsl:1", "good.wgsl:2"]  # fmt: skip
+    assert "]]> </failure><x/> ? ? ? &amp;" in root.find(".//failure").text
+    assert ElementTree.fromstring(junit_xml([])).get("tests") == "0"
+
+
+@pytest.fixture
+def stuck_suite(tmp_path):
+    """Three tests. The second blocks its worker, which opens a pipe that no one writes to."""
+    for name in ["a", "c"]:
+        (tmp_path / f"{name}.wgsl").write_text(GOOD)
+    (tmp_path / "b.wgsl").write_text(GOOD.replace("(filecheck-buffer=CHECK)", ""))
+    os.mkfifo(tmp_path / "b.wgsl.expected.txt")
+    return tmp_path
+
+
+def start_until_stuck(folder):
+    """Starts the command, and returns once its first test is over."""
+    command = subprocess.Popen(["pumice", "test", "-v", "-j", "1", folder], stdout=subprocess.PIPE)
+    assert command.stdout.readline().startswith(b"passed")
+    return command
+
+
+def workers_of(command):
+    children = Path(f"/proc/{command.pid}/task/{command.pid}/children")
+    return [int(word) for word in children.read_text().split()]
+
+
+def test_a_hang_fails_alone(stuck_suite):
+    runner = TestRunner(jobs=1, timeout=6)
+    results = runner.run(find_tests([stuck_suite]))
+    assert [result.outcome for result in results] == ["passed", "failed", "passed"]
+    assert "time limit of 6 s" in results[1].message
+
+
+def test_a_crash_fails_alone(stuck_suite):
+    with start_until_stuck(stuck_suite) as command:
+        # The test gets a second try, in a worker that no other test has used.
+        crashed = []
+        while len(crashed) < 2:
+            for worker in set(workers_of(command)) - set(crashed):
+                os.kill(worker, signal.SIGSEGV)
+                crashed.append(worker)
+            time.sleep(0.05)
+        output = command.stdout.read().decode()
+    assert "b.wgsl:1\n    The compiler or the driver crashed (signal 11" in output
+    assert output.endswith("2 passed, 1 failed, 0 skipped\n")
+
+
+def test_workers_end_with_the_command(stuck_suite):
+    with start_until_stuck(stuck_suite) as command:
+        (worker,) = workers_of(command)
+        handle = os.pidfd_open(worker)
+        command.kill()
+    assert select.select([handle], [], [], 30)[0]
+    os.close(handle)
+
+
+def test_a_runner_needs_sane_options():
+    with pytest.raises(pm.Error, match="time limit"):
+        TestRunner(timeout=float("nan"))
+
+
+def test_the_pytest_plugin(program, tmp_path):
+    (tmp_path / "good.wgsl").write_text(TEST.replace("-vk", "-cpu") + "\n" + GOOD)
+    (tmp_path / "bad.wgsl").write_text(GOOD.replace("CHECK: 19", "CHECK: 18"))
+    (tmp_path / "plain.wgsl").write_text(CODE)
+    options = ["-p", "pumice.pytest_plugin", "-q", "-ra", "--shader-timeout=100"]
+    output = program(sys.executable, "-m", "pytest", *options, status=1).stdout
+    assert "bad.wgsl:3: CHECK: 18" in output
+    assert "good.wgsl:1: The line is for cpu." in output
+    assert "1 failed, 1 passed, 1 skipped" in output

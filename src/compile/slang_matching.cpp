@@ -1,8 +1,10 @@
 #include "compile/slang_matching.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "compile/slang_types.hpp"
 #include "pumice/error.hpp"
@@ -56,6 +58,38 @@ void widen(std::vector<ByteRange>& ranges) {
 }
 
 TypePtr words() { return array_type(scalar_type(Scalar::u32, {.name = "uint"}), {}, 4); }
+
+/// The part of the heap that holds such descriptors: "heap_sampler",
+/// "heap_sampled_texture_2d_uint".
+std::string heap_name(const Parameter& parameter) {
+    std::string name = cat("heap_", name_of(parameter.kind));
+    std::ranges::replace(name, ' ', '_');
+    if (is_block(parameter.kind) || parameter.kind == ParameterKind::sampler) return name;
+    constexpr std::array dimensions{"_1d", "_2d", "_3d", "_cube", ""};
+    const ImageType& image = parameter.image;
+    const std::string_view scalar = name_of(image.sampled);
+    return cat(name, dimensions.at(static_cast<std::size_t>(image.dimension)),
+               image.multisampled ? "_ms" : "", image.arrayed ? "_array" : "",
+               scalar.starts_with("int") ? "_int" : "", scalar.starts_with("uint") ? "_uint" : "");
+}
+
+SlangParameter open_element(Parameter parameter, std::string name) {
+    parameter.name = std::move(name);
+    parameter.block_name.clear();
+    parameter.untyped = is_block(parameter.kind);
+    if (parameter.untyped) parameter.type = words();
+    return {.parameter = std::move(parameter), .writable = true};
+}
+
+/// Gives a length to a variable that is a run-time array of resources.
+void set_length(spirv::Module& module, Id variable, std::uint32_t length) {
+    const Id element = module.pointee(variable)[0];
+    const Id array = module.type(spv::Op::OpTypeArray, {element, module.uint_constant(length)});
+    module[variable].type =
+        module.pointer_type(static_cast<spv::StorageClass>(module[variable][0]), array);
+    module.globals.splice(module.globals.end(), module.globals,
+                          std::ranges::find(module.globals, variable, &spirv::Instruction::result));
+}
 
 }  // namespace
 
@@ -192,7 +226,7 @@ void SlangMatching::link_push_constants(const spirv::Module& module, const Decla
     if (candidates.size() == 1) link(variable, candidates[0]);
 }
 
-// The heap becomes one array for each kind of descriptor, with an element for each handle among
+// The heap becomes one array for each sort of descriptor, with an element for each handle among
 // the parameters. If the code can get other handles, from a buffer or from integers, open elements
 // come first, which the user binds by number.
 void SlangMatching::link_heap(spirv::Module& module, const std::vector<Declaration>& heap) {
@@ -200,32 +234,28 @@ void SlangMatching::link_heap(spirv::Module& module, const std::vector<Declarati
         return one.parameter.kind == ParameterKind::storage_buffer && one.parameter.type &&
                holds_handles(*one.parameter.type);
     });
-    std::map<ParameterKind, std::vector<const Declaration*>> by_kind;
-    for (const Declaration& variable : heap) by_kind[variable.parameter.kind].push_back(&variable);
+    std::map<std::string, std::vector<const Declaration*>> arrays;
+    for (const Declaration& variable : heap)
+        arrays[heap_name(variable.parameter)].push_back(&variable);
 
-    for (const auto& [kind, variables] : by_kind) {
+    std::uint32_t binding = 0;
+    for (const auto& [name, variables] : arrays) {
         std::vector<std::size_t> elements;
         for (std::size_t i = 0; i < parameters_.size(); ++i) {
-            if (parameters_[i].handle && parameters_[i].parameter.kind == kind) {
+            if (parameters_[i].handle && heap_name(parameters_[i].parameter) == name) {
                 elements.push_back(i);
             }
         }
         if (elements.empty() || handles_in_data) {
-            std::string array = cat("heap_", name_of(kind));
-            std::ranges::replace(array, ' ', '_');
             for (std::uint32_t i = 0; i < spirv::unsized_array_length; ++i) {
-                Parameter open = variables[0]->parameter;
-                open.name = cat(array, "[", i, "]");
-                open.block_name.clear();
-                open.untyped = is_block(kind);
-                if (open.untyped) open.type = words();
                 elements.insert(elements.begin() + i, parameters_.size());
-                parameters_.push_back({.parameter = std::move(open), .writable = true});
+                parameters_.push_back(
+                    open_element(variables[0]->parameter, cat(name, "[", i, "]")));
             }
         }
-        const auto binding = static_cast<std::uint32_t>(kind);
         for (const Declaration* variable : variables) {
             rebind(module, variable->variable, binding);
+            set_length(module, variable->variable, static_cast<std::uint32_t>(elements.size()));
             for (const std::size_t index : elements) links_.push_back({variable->variable, index});
         }
         for (std::uint32_t i = 0; i < elements.size(); ++i) {
@@ -234,6 +264,7 @@ void SlangMatching::link_heap(spirv::Module& module, const std::vector<Declarati
             parameter.binding = binding;
             parameter.element = i;
         }
+        ++binding;
     }
 }
 

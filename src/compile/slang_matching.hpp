@@ -23,7 +23,7 @@ void separate_bindings(spirv::Module& module, SlangLayout& layout, std::string_v
 /// `merge` then joins what they found.
 class SlangMatching {
 public:
-    /// The module's constants are fixed. Its descriptor heap is split by kind of descriptor.
+    /// The module's constants are fixed. Its descriptor heap is split by sort of descriptor.
     SlangMatching(spirv::Module& module, const SlangLayout& layout);
 
     std::vector<spirv::Declaration> declarations() const;

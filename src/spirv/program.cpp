@@ -75,19 +75,23 @@ void size_resource_arrays(Module& module) {
 std::vector<std::optional<std::uint32_t>> assign_slots(Module& module,
                                                        std::span<const Declaration> declarations) {
     std::vector<std::optional<std::uint32_t>> slots;
-    std::map<std::tuple<std::uint32_t, std::uint32_t, ParameterKind, Id>, std::uint32_t> taken;
+    std::map<std::tuple<std::uint32_t, std::uint32_t, ParameterKind, std::string>, std::uint32_t>
+        taken;
     std::map<Id, std::uint32_t> moved;
     for (const auto& [parameter, variable] : declarations) {
         if (!parameter.used || parameter.kind == ParameterKind::push_constants) {
             slots.emplace_back();
             continue;
         }
-        // Blocks with one binding are views of one buffer. Textures with one binding are not.
+        // Blocks with one binding are views of one buffer. Textures with one binding are not,
+        // unless they also have one name, as the views of Slang's descriptor heap do.
         const bool is_block = parameter.kind == ParameterKind::uniform_buffer ||
                               parameter.kind == ParameterKind::storage_buffer;
+        const std::string name = module.name(variable);
+        const std::string identity = name.empty() ? std::to_string(variable) : name;
         const std::tuple key(module.decoration(variable, Decoration::DescriptorSet).value_or(0),
                              module.decoration(variable, Decoration::Binding).value_or(0),
-                             parameter.kind, is_block ? 0 : variable);
+                             parameter.kind, is_block ? std::string() : identity);
         const auto next = static_cast<std::uint32_t>(taken.size());
         slots.emplace_back(moved[variable] = taken.emplace(key, next).first->second);
     }

@@ -266,6 +266,8 @@ void SlangMatching::link_heap(spirv::Module& module, const std::vector<Declarati
         }
         ++binding;
     }
+    // Only parsing records which operands are ids, and the later steps need that.
+    if (!heap.empty()) module = spirv::Module(module.words());
 }
 
 void SlangMatching::fill_handles() {

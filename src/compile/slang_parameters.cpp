@@ -213,8 +213,10 @@ private:
             site.set = site.own_set;
             site.binding = 0;
         }
-        const SlangType contents = type.element();
-        Site inner = site.at(type.layout->getElementVarLayout());
+        // The layout that `element()` gives has this variable's offsets added in already.
+        Variable* element = type.layout->getElementVarLayout();
+        const SlangType contents{element->getTypeLayout(), type.element().declared};
+        Site inner = site.at(element);
         inner.data = {.block = layout_.parameters.size()};
         if (data_type(contents)) {
             Parameter& block = add_block(contents, site.at(container), container);

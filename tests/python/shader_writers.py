@@ -50,6 +50,10 @@ class Writer:
         """Whether a Numbers or an Array, whose element is allowed, may be in that space."""
         return True
 
+    def is_element(self, block):
+        """Whether the block is declared as an array of its type, of which element 0 is used."""
+        return False
+
     def source(self, blocks, flats, statements):
         """A whole shader. A "constant" length is named `length_<block>`, and defaults to 5."""
         raise NotImplementedError
@@ -217,4 +221,80 @@ class Wgsl(Writer):
         return f"arrayLength(&{place})"
 
 
-WRITERS = [Glsl, Wgsl]
+class Slang(Writer):
+    language = "slang"
+    scalars = Glsl.scalars
+    lengths = {"storage": ("fixed", "fixed", "run-time"), "uniform": ("fixed",)}
+    layouts = ("Default", "Std140", "Std430", "Scalar")
+
+    def __init__(self, rng):
+        super().__init__(rng)
+        self.elements = set()
+
+    def allows(self, kind, space):
+        if isinstance(kind, Numbers) and kind.atomic:
+            return space == "storage" and kind.scalar in ("int32", "uint32")
+        return True
+
+    def is_element(self, block):
+        last = list(block.type.members.values())[-1]
+        if block.space == "storage" and getattr(last, "length", "fixed") == "fixed":
+            self.elements.add(block.name)
+        return block.name in self.elements
+
+    def declare(self, kind, name):
+        match kind:
+            case Array():
+                length = kind.count if kind.length == "fixed" else ""
+                return self.declare(kind.element, f"{name}[{length}]")
+            case Struct():
+                return f"{kind.name} {name};"
+        scalar = self.scalars[kind.scalar]
+        if not kind.shape:
+            return f"Atomic<{scalar}> {name};" if kind.atomic else f"{scalar} {name};"
+        if len(kind.shape) == 1:
+            return f"vector<{scalar}, {kind.shape[0]}> {name};"
+        order = pick(self.rng, ["", "row_major", "column_major"])
+        return f"{order} matrix<{scalar}, {kind.shape[0]}, {kind.shape[1]}> {name};"
+
+    def source(self, blocks, flats, statements):
+        lines, parameters = [], []
+        for struct in {s.name: s for block in blocks for s in structs_in(block.type)}.values():
+            members = (self.declare(member, name) for name, member in struct.members.items())
+            lines.append(f"struct {struct.name} {{ {' '.join(members)} }};")
+        for block in blocks:
+            kind = block.type.name
+            laid_out = f"{kind}, {pick(self.rng, self.layouts)}DataLayout"
+            if block.space == "push":
+                parameters.append(f"uniform {kind} {block.name}")
+            elif block.space == "uniform":
+                forms = [f"ConstantBuffer<{laid_out}>", f"ParameterBlock<{kind}>"]
+                lines.append(f"{pick(self.rng, forms)} {block.name};")
+            elif self.is_element(block):
+                lines.append(f"RWStructuredBuffer<{laid_out}> {block.name};")
+            else:
+                lines.append(f"GLSLShaderStorageBuffer<{laid_out}> {block.name};")
+        lines += [f"RWStructuredBuffer<{self.scalars[s]}> flat_{s};" for s in flats]
+        main = f"[numthreads(1, 1, 1)] void main({', '.join(parameters)}) {{"
+        return "\n".join([*lines, main, *statements, "}"])
+
+    def load(self, numbers, place):
+        if numbers.atomic:
+            return f"{place}.load()"
+        return f"uint({place})" if numbers.scalar == "bool" else place
+
+    def store(self, numbers, place, value):
+        if numbers.atomic:
+            return f"{place}.store({value});"
+        return f"{place} = {value}{' != 0' if numbers.scalar == 'bool' else ''};"
+
+    def length(self, place):
+        return f"{place}.getCount()"
+
+    def place(self, block, path):
+        """Slang's matrices take the row first."""
+        start = f"{block}[0]" if block in self.elements else block
+        return super().place(start, (*path[:-1], path[-1][::-1]))
+
+
+WRITERS = [Glsl, Wgsl, Slang]

@@ -31,7 +31,7 @@ class Trial:
         self.writer, self.rng = writer, rng
         self.blocks, self.statements, self.constants = [], [], {}
         self.given, self.expected = defaultdict(list), defaultdict(list)
-        self.sources, self.targets = {}, []
+        self.sources, self.targets, self.elements = {}, [], set()
 
     def slot(self, scalar, given, expected):
         flat = flat_scalar(scalar)
@@ -43,6 +43,8 @@ class Trial:
         """Adds a block. Gives its name, and the length of its run-time array or None."""
         name = f"b{len(self.blocks)}"
         self.blocks.append(Block(name, space, kind))
+        if self.writer.is_element(self.blocks[-1]):
+            self.elements.add(name)
         member, last = list(kind.members.items())[-1]
         length = getattr(last, "length", "fixed")
         if length == "constant":
@@ -56,7 +58,8 @@ class Trial:
     def add_source(self, space, kind):
         name, _ = self.declare(space, kind)
         value = random_value(kind, self.rng)
-        self.sources[name] = space, any_form(kind, value, self.rng)
+        form = any_form(kind, value, self.rng)
+        self.sources[name] = space, [form] if name in self.elements else form
         for numbers, path in leaves(kind):
             slot = self.slot(numbers.scalar, 0, at(value, path).item())
             loaded = self.writer.load(numbers, self.writer.place(name, path))
@@ -83,15 +86,19 @@ class Trial:
             bound[name] = shader.buffer(name, value) if as_buffer else value
         for name, kind, count, _ in self.targets:
             if self.buffer_fits(name):
-                bound[name] = shader.buffer(name, count=count)
+                bound[name] = shader.buffer(name, count=1 if name in self.elements else count)
             else:
-                bound[name] = np.zeros((), dtype_of(kind, self.rng))
+                bound[name] = np.zeros((1,) * (name in self.elements), dtype_of(kind, self.rng))
         kernel.run(1, **bound)
 
         for flat, array in flats.items():
             assert array.tolist() == self.expected[flat], flat
         for name, kind, _, value in self.targets:
-            check(bound[name], kind, value, self.rng)
+            result = bound[name]
+            if name in self.elements:
+                result = result.numpy() if isinstance(result, pm.Buffer) else result
+                result = result.reshape(())
+            check(result, kind, value, self.rng)
 
     def buffer_fits(self, name):
         """Half the time, if the shader alone knows the block's length."""

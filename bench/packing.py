@@ -134,10 +134,12 @@ def on_one_core() -> dict[str, Figures]:
     results = {"growth": growth(shader)}  # First, while the peak of memory is its own.
     for label, buffer, data, padded, ways in cases(shader):
         plain = np.ones(buffer.nbytes, np.uint8)
-        times = cpu_milliseconds(
-            {"pumice": writer(buffer, data), "copy": partial(np.copyto, plain.copy(), plain)}
-        )
-        times["NumPy"] = min(cpu_milliseconds({str(i): way for i, way in enumerate(ways)}).values())
+        contenders = {
+            "pumice": writer(buffer, data),
+            "copy": partial(np.copyto, plain.copy(), plain),
+        }
+        times = cpu_milliseconds(contenders | {str(i): way for i, way in enumerate(ways)})
+        times["NumPy"] = min(times.pop(str(i)) for i in range(len(ways)))
         check("pumice", buffer.as_bytes().numpy(), padded.reshape(-1).view(np.uint8))
         results[label] = times
     return results

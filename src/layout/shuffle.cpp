@@ -15,6 +15,8 @@ namespace {
 
 using Lane = Shuffle::Lane;
 constexpr std::size_t width = Shuffle::width;
+constexpr std::size_t lanes_in_line = 4;
+constexpr std::uint64_t cache_line = lanes_in_line * width;
 
 /// Below this many packed bytes, working out the pattern takes longer than it saves.
 constexpr std::uint64_t least_size = 128 << 10;
@@ -80,22 +82,41 @@ bool supported() { return __builtin_cpu_supports("ssse3"); }
 __m128i load(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
 
 template <std::size_t Loads>
+[[gnu::target("ssse3")]] void gather_lane(const Lane& lane, const std::byte* element,
+                                          std::byte* out) {
+    __m128i bytes = _mm_setzero_si128();
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < Loads; ++k) {
+        bytes |= _mm_shuffle_epi8(load(element + lane.offsets[k]), load(&lane.picks[k]));
+    }
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(out), _mm_min_epu8(bytes, load(&lane.ceiling)));
+}
+
+/// The processor's own prefetching stops at the end of each page.
+void fetch_ahead(const std::byte* in, const std::byte* out) {
+    constexpr std::ptrdiff_t ahead = 2048;
+    __builtin_prefetch(in + ahead);
+    __builtin_prefetch(out + ahead, 1);
+}
+
+template <std::size_t Loads>
 [[gnu::target("ssse3")]] void gather(std::span<const Lane> lanes, Source host, std::uint64_t count,
                                      std::byte* out) {
-    // The processor's own prefetching stops at the end of each page.
-    constexpr std::ptrdiff_t ahead = 2048;
-    for (std::uint64_t i = 0; i < count; ++i) {
-        const std::byte* element = host[i];
-        for (const Lane& lane : lanes) {
-            __builtin_prefetch(element + lane.offsets[0] + ahead);
-            __builtin_prefetch(out + ahead, 1);
-            __m128i bytes = _mm_setzero_si128();
+    if (lanes.size() == lanes_in_line) {
+        // The commonest period. A copy that no store can alias stays in registers.
+        const std::array<Lane, lanes_in_line> line{lanes[0], lanes[1], lanes[2], lanes[3]};
+        for (std::uint64_t i = 0; i < count; ++i, out += cache_line) {
+            fetch_ahead(host[i], out);
 #pragma GCC unroll 4
-            for (std::size_t k = 0; k < Loads; ++k) {
-                bytes |= _mm_shuffle_epi8(load(element + lane.offsets[k]), load(&lane.picks[k]));
-            }
-            _mm_storeu_si128(reinterpret_cast<__m128i*>(out),
-                             _mm_min_epu8(bytes, load(&lane.ceiling)));
+            for (std::size_t k = 0; k < lanes_in_line; ++k)
+                gather_lane<Loads>(line[k], host[i], out + (k * width));
+        }
+        return;
+    }
+    for (std::uint64_t i = 0; i < count; ++i) {
+        for (const Lane& lane : lanes) {
+            fetch_ahead(host[i] + lane.offsets[0], out);
+            gather_lane<Loads>(lane, host[i], out);
             out += width;
         }
     }
@@ -120,7 +141,6 @@ std::optional<Shuffle> Shuffle::of(std::span<const Move> moves) {
     shuffle.offset_ = std::ranges::min_element(moves, {}, &Move::offset)->offset;
     shuffle.host_ = moves[0].host;
 
-    constexpr std::uint64_t cache_line = 4 * width;
     const std::uint64_t period =
         std::lcm(outer.packed_stride, outer.packed_stride < cache_line ? cache_line : width);
     const std::uint64_t group = period / outer.packed_stride;

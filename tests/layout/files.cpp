@@ -1,4 +1,4 @@
-// JSON and mapped .npy files. The Python tests compare .npy files with NumPy's.
+// JSON, mapped .npy files, and damaged text. The Python tests compare .npy files with NumPy's.
 
 #include <unistd.h>
 
@@ -7,6 +7,7 @@
 #include <random>
 
 #include "layout/helpers.hpp"
+#include "layout/npy_header.hpp"
 #include "pumice/json.hpp"
 #include "pumice/npy.hpp"
 
@@ -58,6 +59,38 @@ TEST(Npy, MapsFilesBothWays) {
     std::filesystem::resize_file(path, std::filesystem::file_size(path) - 1);
     EXPECT_FAULT(Error, map_npy(path), "cut short");
     std::filesystem::remove(path);
+}
+
+/// Gives `parse` many random edits of `text`. It must accept some, and refuse the rest with an
+/// Error.
+template <class Parse>
+void survive_edits(const std::string& text, const Parse& parse) {
+    std::mt19937 random(2);
+    int refused = 0;
+    constexpr int rounds = 3000;
+    for (int round = 0; round < rounds; ++round) {
+        std::string edited = text;
+        for (unsigned edits = 1 + (random() % 3); edits > 0; --edits) {
+            const std::array<std::string, 4> inserts{
+                "", text.substr(random() % text.size(), random() % 9),
+                std::to_string(1ULL << (random() % 64)),
+                std::string(1, static_cast<char>(random()))};
+            edited.replace(random() % (edited.size() + 1), random() % 3, inserts.at(random() % 4));
+        }
+        refused += fault<Error>([&] { parse(edited); }) != fault([] {}) ? 1 : 0;
+    }
+    EXPECT_GT(refused, 0);
+    EXPECT_LT(refused, rounds);
+}
+
+TEST(Damage, NeverGetsPastTheParsers) {
+    survive_edits(
+        R"({'descr': [('a', '>f4', (2, 3)), ('', '|V4'), (('t', 'b\xe9'), [('c', '|u1')])], 'fortran_order': False, 'shape': (3, 1L)})",
+        [](const std::string& text) { layout::parse_npy_header(text, false); });
+    survive_edits("lights[2].color[1]",
+                  [](const std::string& path) { Layout(scene, "data")[path]; });
+    survive_edits(R"({"count": 1, "lights": [{"color": [1, 2, 3], "id": 4, "power": 5e-1}]})",
+                  [](const std::string& text) { packed(scene, parse_json(text)); });
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
 #include <CLI/CLI.hpp>
-#include <cstdio>
 #include <exception>
 #include <new>
 
@@ -8,12 +7,14 @@
 #include "options.hpp"
 #include "output.hpp"
 #include "pumice/testing.hpp"
+#include "support/text.hpp"
 
 namespace pumice::cli {
 namespace {
 
 constexpr int fault_status = 1;
 constexpr int usage_status = 2;
+constexpr std::string_view prefix = "pumice: ";
 
 struct Entry {
     const char* name;
@@ -88,7 +89,9 @@ int dispatch(int argc, char** argv) {
     } catch (const CLI::Success& request) {
         return app.exit(request);
     } catch (const CLI::ParseError& error) {
-        throw UsageError(error.what());
+        std::string_view message = error.what();
+        if (message.starts_with(prefix)) message.remove_prefix(prefix.size());
+        throw UsageError(std::string(message));
     }
     for (const Entry& entry : entries) {
         if (app.got_subcommand(entry.name)) return entry.command->run();
@@ -101,18 +104,19 @@ int dispatch(int argc, char** argv) {
 }  // namespace pumice::cli
 
 int main(int argc, char** argv) {
+    using namespace pumice;
     using namespace pumice::cli;
     try {
         return dispatch(argc, argv);
     } catch (const Interrupted&) {
         stop_as_interrupted();
     } catch (const UsageError& error) {
-        print_error("pumice: " + std::string(error.what()) + "\nSee --help.");
+        print_error(text::cat(prefix, error.what(), "\nSee --help."));
         return usage_status;
     } catch (const std::bad_alloc&) {
-        print_error("pumice: Out of host memory.");
+        print_error(text::cat(prefix, "Out of host memory."));
     } catch (const std::exception& error) {
-        print_error("pumice: " + std::string(error.what()));
+        print_error(text::cat(prefix, error.what()));
     }
     return fault_status;
 }

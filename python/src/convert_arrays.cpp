@@ -161,11 +161,7 @@ const Numpy& numpy() {
 }
 
 std::shared_ptr<void> keep_alive(nb::handle object) {
-    return {object.inc_ref().ptr(), [](PyObject* kept) {
-                if (Py_IsInitialized() == 0) return;
-                const WithGil gil;
-                Py_DECREF(kept);
-            }};
+    return {object.inc_ref().ptr(), drop_reference};
 }
 
 std::optional<Array> try_array(nb::handle object) {

@@ -1,14 +1,17 @@
 #include "gil.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <chrono>
 #include <exception>
 #include <thread>
+#include <vector>
 
 #include "pumice/device.hpp"
+#include "pumice/error.hpp"
 
 namespace pumice::python {
 namespace {
@@ -17,7 +20,10 @@ namespace nb = nanobind;
 
 /// This thread's state while a WithoutGil has it outside Python, else null.
 thread_local PyThreadState* suspended = nullptr;
+/// References that this thread let go of meanwhile.
+thread_local std::vector<PyObject*> dropped;
 std::atomic<int> threads_outside{0};
+std::atomic<bool> exiting{false};
 
 [[noreturn]] void park() {
     for (;;) pause();
@@ -35,19 +41,28 @@ void resume() {
     } catch (...) {
         park();
     }
+    // One at a time: a finalizer may call pumice again.
+    while (!dropped.empty()) {
+        PyObject* object = dropped.back();
+        dropped.pop_back();
+        Py_DECREF(object);
+    }
 }
 
 void check_signals() {
     // Any other wait is that of a worker thread or a destructor, which has no one to throw to.
     if (suspended == nullptr) return;
+    if (exiting) throw Error("Python has shut down.");
+    if (syscall(SYS_gettid) != getpid()) return;  // Only the main thread handles signals.
     const WithGil gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
 /// Runs once Python has shut down. The driver's own exit handlers come next, and free what a daemon
-/// thread may still be using. Such a thread parks when its call ends or checks for Ctrl-C.
+/// thread may still be using. Such a thread abandons any wait, and parks when its call ends.
 void wait_for_daemon_threads() {
     using namespace std::chrono_literals;
+    exiting = true;
     const auto deadline = std::chrono::steady_clock::now() + 10s;
     while (threads_outside > 0 && std::chrono::steady_clock::now() < deadline) {
         std::this_thread::sleep_for(1ms);
@@ -76,6 +91,15 @@ WithGil::~WithGil() {
         suspend();
     } else {
         PyGILState_Release(state_);
+    }
+}
+
+void drop_reference(PyObject* object) {
+    if (suspended != nullptr) {
+        dropped.push_back(object);
+    } else if (Py_IsInitialized() != 0) {
+        const WithGil gil;
+        Py_DECREF(object);
     }
 }
 

@@ -2,7 +2,7 @@
 
 // The rule for every binding: convert the arguments, then release the GIL around whatever touches
 // a device, a kernel or a compiler. Those have locks of their own, and a thread that holds one may
-// need the GIL, to drop an array or to check for Ctrl-C. So no thread waits for one with the GIL.
+// need the GIL, as to check for Ctrl-C. So no thread waits for one with the GIL.
 //
 // Use these guards and not nanobind's. Python ends a daemon thread that asks for the GIL during
 // shutdown by unwinding its stack, which aborts the process in C++; these park the thread instead.
@@ -43,6 +43,10 @@ auto without_gil(Function&& function) {
     const WithoutGil released;
     return std::forward<Function>(function)();
 }
+
+/// Lets go of a reference, on any thread. Under a WithoutGil that is put off until the thread has
+/// the GIL anyway, so that a thread does not wait for it, or park, with a kernel's lock held.
+void drop_reference(PyObject* object);
 
 /// Makes Ctrl-C interrupt waits, and the process wait at exit for threads that are in a driver.
 void install_thread_hooks();

@@ -43,18 +43,18 @@ def test_inspect_prints_tables(cli, scene):
     rows = [" ".join(line.split()) for line in cli("inspect", scene).stdout.splitlines()]
     assert "main compute 8 x 4 x 1" in rows
     assert "bounces 5 int32 3" in rows
-    start = rows.index("Block scene: 112 bytes")
+    start = rows.index("Block scene: 108 bytes")
     assert rows[start + 1 : start + 8] == [
         "member type offset size stride padding",
         "weights float[2] 0 32 16 0",
         "weights[0] float 0 4 - 12",
         "turn mat3 32 48 16 0",
-        "sun Light 80 32 - 0",
+        "sun Light 80 28 - 0",
         "sun.range float 80 4 - 12",
-        "sun.color vec3 96 12 - 4",
+        "sun.color vec3 96 12 - 0",
     ]
     assert "Block Lights: 16 bytes, then a run-time array" in rows
-    assert "lights[0].color vec3 32 12 - 4" in rows
+    assert "lights[0] Light 16 28 - 4" in rows
 
 
 def test_inspect_prints_json(cli, scene):

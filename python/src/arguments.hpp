@@ -34,11 +34,11 @@ inline bool is_anything(PyObject*) { return true; }
 PUMICE_HINTED(AnyObject, "typing.Any");
 PUMICE_HINTED(CountLike, "typing.SupportsIndex");
 PUMICE_HINTED(ShapeLike, "typing.SupportsIndex | collections.abc.Sequence[typing.SupportsIndex]");
-PUMICE_HINTED(DTypeLike, "numpy.typing.DTypeLike");
+PUMICE_HINTED(DTypeLike, "DTypeLike");
 PUMICE_HINTED(NamedValues, "collections.abc.Mapping[str, typing.Any]");
 PUMICE_HINTED(IntTuple, "tuple[int, ...]");
-PUMICE_HINTED(NumpyDType, "numpy.dtype[typing.Any]");
-PUMICE_HINTED(NumpyArray, "numpy.typing.NDArray[typing.Any]");
+PUMICE_HINTED(NumpyDType, "DType[typing.Any]");
+PUMICE_HINTED(NumpyArray, "NDArray[typing.Any]");
 
 /// What `device=` takes. Declare it as `"device"_a = nb::none()`.
 using DeviceLike = std::optional<std::variant<Device, std::int64_t, std::string>>;

@@ -28,8 +28,12 @@ void bind_timer(nb::module_& module) {
                 return self;
             },
             nb::rv_policy::none, ReleasesGil())
-        .def("__exit__",
-             [](const Timer& self, const nb::args&) { without_gil([&] { self.stop(); }); });
+        .def(
+            "__exit__",
+            [](const Timer& self, nb::handle, nb::handle, nb::handle) {
+                without_gil([&] { self.stop(); });
+            },
+            "type"_a.none(), "error"_a.none(), "traceback"_a.none());
 }
 
 }  // namespace pumice::python

@@ -28,6 +28,7 @@ dependencies:
   - benchmark
   - glfw
   - clang-tools=22
+  - clang-22  # For its built-in headers, which clang-tidy needs.
   - ruff
   - mypy
   - pytest

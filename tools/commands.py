@@ -29,7 +29,6 @@ Each first brings the toolchain and the build, both in .dev/, up to date."""
 
 
 def _become(*command: str | Path) -> NoReturn:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which exec would pass on.
     try:
         os.execvp(command[0], command)
     except OSError as error:
@@ -70,6 +69,7 @@ COMMANDS: dict[str, Callable[..., int | None]] = {
 
 def main(arguments: list[str]) -> int:
     """Runs one command and returns the exit status."""
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which exec would pass on.
     name, *rest = arguments or [""]
     if name in ("-h", "--help", "help"):
         print(USAGE)

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .build import build
-from .environment import BUILD, CACHE, CORES, ROOT, STATE, compiler, output
+from .environment import BUILD, CACHE, CORES, ROOT, STATE, output
 
 PASSED = CACHE / "lint"
 
@@ -58,12 +58,10 @@ def _cpp_checks(files: list[str]) -> Iterator[Check]:
     if sources := [name for name in files if name.endswith((".cpp", ".hpp"))]:
         build("pumice_generated")
         yield Check(["clang-format", "--dry-run", "-Werror", *sources], [*sources, ".clang-format"])
-        # Warnings are GCC's business. Its <stddef.h> and the like stand in for Clang's own.
-        builtins = output(compiler("c++"), "-print-file-name=include").strip()
-        flags = ["--extra-arg=-w", f"--extra-arg=-idirafter{builtins}"]
         for entry in json.loads((BUILD / "compile_commands.json").read_text()):
             if (name := os.path.relpath(entry["file"])) in sources:
-                command = ["clang-tidy", "--quiet", f"-p={BUILD}", *flags, name]
+                # Compiler warnings are left to GCC.
+                command = ["clang-tidy", "--quiet", f"-p={BUILD}", "--extra-arg=-w", name]
                 yield Check(command, [*_with_includes(name), ".clang-tidy"], entry["command"])
 
 

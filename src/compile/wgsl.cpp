@@ -12,6 +12,7 @@
 #include "spirv/constants.hpp"
 #include "spirv/entry.hpp"
 #include "spirv/layouts.hpp"
+#include "spirv/memory_model.hpp"
 #include "spirv/reflection.hpp"
 #include "spirv/validation.hpp"
 #include "support/bridge.hpp"
@@ -239,6 +240,7 @@ spirv::Module corrected(const spirv::Words& words) {
     spirv::confine_layouts_to_buffers(module);
     if (module.has(spv::Capability::CooperativeMatrixKHR)) {
         module.require("SPV_KHR_cooperative_matrix");
+        spirv::adopt_vulkan_memory_model(module);
     }
     return module;
 }

@@ -417,15 +417,20 @@ def test_wgsl_has_cooperative_matrices(device, rng):
     ]
     if not sides:
         pytest.skip(f"{device.name} has no square float16 cooperative matrices")
-    n = sides[0]
+    n, threads = sides[0], device.info.limits.subgroup_size
     matrix = f"coop_mat{n}x{n}"
     body = f"""
-        let left = coopLoadT<{matrix}<f16, A>>(&a[0], {n});
+        for (var i = id.x; i < {n * n}; i += {threads}) {{ tile[i] = a[i]; }}
+        workgroupBarrier();
+        storageBarrier();
+        let left = coopLoadT<{matrix}<f16, A>>(&tile[0], {n});
         let right = coopLoadT<{matrix}<f16, B>>(&a[{n * n}], {n});
         let sum = coopLoadT<{matrix}<f16, C>>(&out[0], {n});
         coopStoreT(coopMultiplyAdd(left, right, sum), &out[0], {n});"""
-    declarations = "enable f16; @group(0) @binding(1) var<storage> a: array<f16>;"
-    kernel = wgsl_kernel(declarations, body, str(device.info.limits.subgroup_size), "f16")
+    declarations = """enable f16;
+        @group(0) @binding(1) var<storage> a: array<f16>;
+        var<workgroup> tile: array<f16, 256>;"""
+    kernel = wgsl_kernel(declarations, body, str(threads), "f16")
     a = rng.integers(-4, 4, (2, n, n)).astype(np.float16)
     np.testing.assert_array_equal(
         result(kernel, n * n, np.float16, a=a.ravel()), (a[0] @ a[1]).ravel()

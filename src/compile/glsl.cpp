@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <deque>
+#include <limits>
 #include <set>
 
 #include "compile/glsl_scan.hpp"
@@ -100,7 +101,8 @@ private:
 /// Makes "'x' :  undeclared identifier " read "'x': undeclared identifier".
 std::string tidy(std::string_view message) {
     std::string result;
-    for (const char letter : message) {
+    for (char letter : message) {
+        if (letter == '\n') letter = ' ';
         const bool after_space = result.empty() || result.back() == ' ';
         if (letter == ':' && result.ends_with("' ")) result.pop_back();
         if (letter != ' ' || !after_space) result += letter;
@@ -115,32 +117,66 @@ std::string tidy(std::string_view message) {
     return result;
 }
 
-/// The messages of one severity in glslang's log, whose lines read "ERROR: file:line:column: text".
+/// Takes a line from the front of `log`, and the indented lines that continue it.
+std::string_view take_entry(std::string_view& log) {
+    std::size_t end = log.find('\n');
+    while (end < log.size() - 1 && log[end + 1] == ' ') end = log.find('\n', end + 1);
+    const std::string_view entry = log.substr(0, end);
+    log.remove_prefix(std::min(entry.size() + 1, log.size()));
+    return entry;
+}
+
+/// The messages of one severity in glslang's log, whose entries read "ERROR: file:line:column:
+/// text".
 std::string messages_in(std::string_view log, std::string_view severity, const Source& source,
                         const Includer& includer) {
     constexpr std::size_t max_messages = 10;
     std::vector<std::string> messages;
+    std::set<std::pair<std::string, std::uint32_t>> lines;
     while (!log.empty() && messages.size() < max_messages) {
-        std::string_view line = log.substr(0, log.find('\n'));
-        log.remove_prefix(std::min(line.size() + 1, log.size()));
-        if (!text::lower(line).starts_with(text::cat(severity, ": ")) ||
-            line.find("compilation terminated") != std::string_view::npos ||
-            line.find("compilation errors.") != std::string_view::npos) {
+        std::string_view entry = take_entry(log);
+        if (!text::lower(entry).starts_with(text::cat(severity, ": ")) ||
+            entry.find("compilation terminated") != std::string_view::npos ||
+            entry.find("compilation errors.") != std::string_view::npos) {
             continue;
         }
-        line.remove_prefix(severity.size() + 2);
+        entry.remove_prefix(severity.size() + 2);
         Diagnostic diagnostic{.severity = std::string(severity)};
-        if (line.starts_with(file_mark)) {
-            line.remove_prefix(file_mark.size());
-            diagnostic.file = includer.name_of(take_number(line).value_or(0));
-            diagnostic.line = take_number(line).value_or(0);
-            diagnostic.column = take_number(line).value_or(0);
+        if (entry.starts_with(file_mark)) {
+            entry.remove_prefix(file_mark.size());
+            diagnostic.file = includer.name_of(take_number(entry).value_or(0));
+            diagnostic.line = take_number(entry).value_or(0);
+            diagnostic.column = take_number(entry).value_or(0);
+            // Further messages for a line mostly follow from the first.
+            if (!lines.emplace(diagnostic.file, diagnostic.line).second) continue;
+        } else if (entry.starts_with("#version") || entry.starts_with("version")) {
+            diagnostic.line = glsl::version_of(source.text).line;
         }
-        diagnostic.message = tidy(line);
+        diagnostic.message = tidy(entry);
         glsl::move_to_token_start(diagnostic, source);
         messages.push_back(source.describe(diagnostic));
     }
     return text::join(messages, "\n");
+}
+
+/// The limits of a workgroup are the device's to check.
+const TBuiltInResource* resources() {
+    static const TBuiltInResource limits = [] {
+        TBuiltInResource it = *GetDefaultResources();
+        it.maxComputeWorkGroupSizeX = it.maxComputeWorkGroupSizeY = it.maxComputeWorkGroupSizeZ =
+            std::numeric_limits<int>::max();
+        return it;
+    }();
+    return &limits;
+}
+
+/// glslang would fail in its own built-in functions, and print them all.
+void refuse_old_version(const Source& source) {
+    constexpr std::uint32_t oldest = 310;
+    const auto [number, line] = glsl::version_of(source.text);
+    if (line == 0 || number >= oldest) return;
+    throw CompileError(source.describe(
+        {.line = line, .message = "this version of GLSL is too old for Vulkan. Use #version 460"}));
 }
 
 EShLanguage stage_of(const Source& source) {
@@ -205,6 +241,7 @@ struct Output {
     std::string warnings;
 };
 
+/// Gives no words if the shader asks for an extension that needs a newer version.
 Output translate(const Source& source, glslang::EShTargetLanguageVersion version) {
     Input input(source, version);
     glslang::TProgram program;
@@ -212,9 +249,13 @@ Output translate(const Source& source, glslang::EShTargetLanguageVersion version
         const std::string errors = messages_in(log, "error", source, input.includer);
         return CompileError(errors.empty() ? source.describe({.message = log}) : errors);
     };
-    if (!input.shader.parse(GetDefaultResources(), default_version, false, rules, input.includer)) {
-        throw fail(input.shader.getInfoLog());
+    const bool parsed =
+        input.shader.parse(resources(), default_version, false, rules, input.includer);
+    if (version != glslang::EShTargetSpv_1_6 &&
+        std::string_view(input.shader.getInfoLog()).find("SPIR-V version") != std::string::npos) {
+        return {};
     }
+    if (!parsed) throw fail(input.shader.getInfoLog());
     program.addShader(&input.shader);
     if (!program.link(rules) || !program.mapIO()) throw fail(program.getInfoLog());
 
@@ -233,7 +274,7 @@ Output translate(const Source& source, glslang::EShTargetLanguageVersion version
 spirv::BooleanMembers boolean_members(const Source& source) {
     Input input(source, glslang::EShTargetSpv_1_6);
     std::string expanded;
-    input.shader.preprocess(GetDefaultResources(), default_version, ENoProfile, false, false, rules,
+    input.shader.preprocess(resources(), default_version, ENoProfile, false, false, rules,
                             &expanded, input.includer);
     return glsl::boolean_members(expanded);
 }
@@ -246,6 +287,7 @@ std::string glsl_identity() {
 }
 
 std::shared_ptr<const Unit> compile_glsl(Source source) {
+    refuse_old_version(source);
     Output output;
     spirv::BooleanMembers booleans;
     on_deep_stack([&] {
@@ -253,6 +295,7 @@ std::shared_ptr<const Unit> compile_glsl(Source source) {
         static const bool started = glslang::InitializeProcess();
         if (!started) throw Error("The GLSL compiler cannot be started.");
         output = translate(source, glslang::EShTargetSpv_1_5);
+        if (output.words.empty()) output = translate(source, glslang::EShTargetSpv_1_6);
         booleans = boolean_members(source);
     });
     return unit_of_module(std::move(source), std::move(output.words), std::move(booleans),

@@ -1,7 +1,7 @@
 #include "compile/glsl_scan.hpp"
 
 #include <algorithm>
-#include <vector>
+#include <charconv>
 
 #include "compile/languages.hpp"
 
@@ -35,6 +35,17 @@ std::optional<std::string> pragma(std::string_view text, std::string_view name) 
 }
 
 }  // namespace
+
+Version version_of(std::string_view text) {
+    const std::string code = without_comments(text);
+    std::string_view rest = code;
+    if (take_token(rest) != "#" || take_token(rest) != "version") return {};
+    const std::string_view before = std::string_view(code).substr(0, code.size() - rest.size());
+    Version version{.line = static_cast<std::uint32_t>(std::ranges::count(before, '\n')) + 1};
+    const std::string_view digits = take_token(rest);
+    std::from_chars(digits.data(), digits.data() + digits.size(), version.number);
+    return version;
+}
 
 std::string stage_pragma(std::string_view text) {
     const std::string arguments = pragma(text, "shader_stage").value_or("");

@@ -2,6 +2,7 @@
 
 // What glslang does not tell, found in the text.
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,12 @@
 #include "spirv/reflection.hpp"
 
 namespace pumice::compile::glsl {
+
+struct Version {
+    std::uint32_t number = 0;
+    std::uint32_t line = 0;  ///< 0 if the text does not start with `#version`.
+};
+Version version_of(std::string_view text);
 
 /// The argument of `#pragma shader_stage(...)`, or nothing.
 std::string stage_pragma(std::string_view text);

@@ -25,7 +25,7 @@ std::shared_ptr<const Unit> compile_afresh(Source source);
 std::string glsl_identity();
 std::string slang_identity();
 
-/// The text with a space for each comment.
+/// The text with a space for each comment, and the line ends that were in it.
 std::string without_comments(std::string_view source);
 
 /// Runs `work` on a stack that is deep enough for a compiler's recursion over long expressions,

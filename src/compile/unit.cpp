@@ -104,8 +104,11 @@ std::string without_comments(std::string_view source) {
         } else if (source.starts_with("/*")) {
             length = std::min(source.find("*/", 2), source.size()) + 2;
         }
-        code += length == 0 ? source[0] : ' ';
-        source.remove_prefix(std::clamp<std::size_t>(length, 1, source.size()));
+        const std::string_view taken = source.substr(0, std::max<std::size_t>(length, 1));
+        code += length == 0 ? taken[0] : ' ';
+        if (length != 0)
+            code.append(static_cast<std::size_t>(std::ranges::count(taken, '\n')), '\n');
+        source.remove_prefix(taken.size());
     }
     return code;
 }

@@ -1,6 +1,5 @@
 // WGSL, through naga. rust/src/wgsl.rs is the other side.
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
@@ -8,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "compile/languages.hpp"
+#include "compile/wgsl_faults.hpp"
 #include "pumice/error.hpp"
 #include "spirv/constants.hpp"
 #include "spirv/entry.hpp"
@@ -28,10 +28,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// A line of its own before the source, so that nobody has to ask for what the device can do.
-constexpr std::string_view prologue =
-    "enable wgpu_f64, wgpu_int16, wgpu_binding_array, wgpu_cooperative_matrix;\n";
-
 std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : ""; }
 
 template <class Number>
@@ -40,73 +36,19 @@ std::optional<Number> number_of(const Json& value) {
 }
 
 /// A failed call's message, which is JSON unless naga has panicked.
-Json fault_of(const BridgeBytes& message) {
-    Json fault = Json::parse(message.view(), nullptr, false);
-    return fault.is_object() ? fault : Json{{"message", message.view()}};
+Json failure_of(const BridgeBytes& message) {
+    Json failure = Json::parse(message.view(), nullptr, false);
+    return failure.is_object() ? failure : Json{{"message", message.view()}};
 }
 
-/// Drops naga's numbers for things, as in "Expression [7] is invalid".
-std::string without_handles(std::string message) {
-    for (std::size_t at = 0; (at = message.find(" [", at)) != std::string::npos;) {
-        const std::size_t end = message.find_first_not_of("0123456789", at + 2);
-        if (end != std::string::npos && end > at + 2 && message[end] == ']') {
-            message.erase(at, end + 1 - at);
-        } else {
-            ++at;
-        }
+wgsl::Fault fault_of(const Json& failure) {
+    wgsl::Fault fault{.message = text_of(failure.at("message"))};
+    for (const Json& it : failure.value("labels", Json::array())) {
+        fault.labels.push_back({it.at("begin").get<std::size_t>(), it.at("end").get<std::size_t>(),
+                                text_of(it.at("text"))});
     }
-    return message;
-}
-
-/// `code` is the text that naga was given.
-std::string describe_fault(const Json& fault, const Source& source, std::string_view code) {
-    const auto at = [&](const Json& label, std::string message, std::string severity) {
-        const std::string_view before = code.substr(0, label.at("begin").get<std::size_t>());
-        return source.describe(
-            {.line = static_cast<std::uint32_t>(std::ranges::count(before, '\n')),
-             .column = static_cast<std::uint32_t>(before.size() - before.rfind('\n')),
-             .message = std::move(message),
-             .severity = std::move(severity)});
-    };
-    std::string message = without_handles(text_of(fault.at("message")));
-    const Json labels = fault.value("labels", Json::array());
-    if (labels.empty()) return source.describe({.message = message});
-
-    const std::string first = text_of(labels[0].at("text"));
-    if (message.find(first) == std::string::npos) message += text::cat(" (", first, ")");
-    std::string result = at(labels[0], message, "error");
-    for (std::size_t index = 1; index < labels.size(); ++index) {
-        const std::string note = text_of(labels[index].at("text"));
-        if (!note.empty()) result += text::cat("\n", at(labels[index], note, "note"));
-    }
-    for (const Json& note : fault.at("notes")) result += text::cat("\n  note: ", text_of(note));
-    return result;
-}
-
-/// If naga has stumbled over a word that it has no need of or has renamed, replaces that word.
-bool mend(const Json& fault, std::string& code) {
-    const Json labels = fault.value("labels", Json::array());
-    if (labels.empty()) return false;
-    const auto begin = labels[0].at("begin").get<std::size_t>();
-    const std::size_t length = labels[0].at("end").get<std::size_t>() - begin;
-    const std::string word = code.substr(begin, length);
-    const auto about = [&](std::string_view topic) {
-        return text_of(fault.at("message")).find(topic) != std::string::npos;
-    };
-
-    std::string replacement;
-    if (word == "subgroups" && about("enable-extension")) {
-        replacement = "wgpu_f64";
-    } else if (word == "push_constant" && about("address space")) {
-        replacement = "immediate";
-    } else if (about("language extension") && length > 1) {
-        // The directive only documents: a use of what naga lacks is reported where it stands.
-        replacement = "pointer_composite_access";
-    }
-    if (replacement.empty() || replacement == word) return false;
-    if (replacement.size() < length) replacement.resize(length, ' ');
-    code.replace(begin, length, replacement);
-    return true;
+    for (const Json& it : failure.value("notes", Json::array())) fault.notes.push_back(text_of(it));
+    return fault;
 }
 
 Scalar scalar_named(const std::string& name) {
@@ -238,6 +180,11 @@ double as_double(const Value& number) {
 spirv::Module corrected(const spirv::Words& words) {
     spirv::Module module(words);
     spirv::confine_layouts_to_buffers(module);
+    for (const spirv::Instruction& it : module.globals) {
+        if (spirv::is_resource(it) && module.pointee(it.result).op == spv::Op::OpTypeRuntimeArray) {
+            module.require(spv::Capability::RuntimeDescriptorArray);
+        }
+    }
     if (module.has(spv::Capability::CooperativeMatrixKHR)) {
         module.require("SPV_KHR_cooperative_matrix");
         spirv::adopt_vulkan_memory_model(module);
@@ -248,7 +195,7 @@ spirv::Module corrected(const spirv::Words& words) {
 class WgslUnit final : public Unit {
 public:
     explicit WgslUnit(Source input)
-        : Unit(std::move(input)), code_(text::cat(prologue, source().text)) {
+        : Unit(std::move(input)), code_(text::cat(wgsl::prologue, source().text)) {
         on_deep_stack([&] { read_description(describe()); });
     }
 
@@ -287,9 +234,9 @@ private:
             if (pumice_wgsl_describe(code_.data(), code_.size(), &out)) {
                 return Json::parse(out.view());
             }
-            const Json fault = fault_of(out);
-            if (mends == max_mends || !mend(fault, code_)) {
-                throw CompileError(describe_fault(fault, source(), code_));
+            const wgsl::Fault fault = fault_of(failure_of(out));
+            if (mends == max_mends || !wgsl::mend(fault, code_)) {
+                throw CompileError(wgsl::describe(fault, source(), code_));
             }
         }
     }
@@ -376,18 +323,18 @@ private:
         });
         if (succeeded) return corrected(spirv::words_of(out.view(), name()));
 
-        const Json fault = fault_of(out);
+        const Json failure = failure_of(out);
         for (const Constant& it : interface_.constants) {
-            if (fault.value("missing", "") != key_of(it)) continue;
+            if (failure.value("missing", "") != key_of(it)) continue;
             throw BindingError(text::cat("The override '", it.name, "' (", name_of(it.type),
                                          ") of ", name(),
                                          " has no default. Give its value in 'constants'."));
         }
-        if (fault.contains("unfit")) {
+        if (failure.contains("unfit")) {
             throw BindingError(text::cat("The overrides of ", name(), " cannot have these values: ",
-                                         text_of(fault.at("unfit")), "."));
+                                         text_of(failure.at("unfit")), "."));
         }
-        throw CompileError(describe_fault(fault, source(), code_));
+        throw CompileError(wgsl::describe(fault_of(failure), source(), code_));
     }
 
     /// The prologue, and the source as naga takes it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "pumice/error.hpp"
 #include "support/text.hpp"
@@ -54,6 +55,11 @@ std::string_view wgsl_format(std::uint32_t format) {
 
 void check_room(const Type& type, std::uint64_t room, std::string_view what) {
     if (type.extent <= room) return;
+    if (type.extent > std::numeric_limits<std::int32_t>::max()) {
+        throw LimitError(text::cat("In a block, ", what, " (", type.name, ") takes ",
+                                   text::byte_count(type.extent),
+                                   ", but offsets and strides end at 2 GiB. Put it last."));
+    }
     throw BindingError(text::cat(
         "With these constants ", what, " (", type.name, ") takes ", type.extent,
         " bytes, but what follows it starts after ", room,

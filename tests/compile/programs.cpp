@@ -176,14 +176,15 @@ TEST(Requirements, FollowTheConstants) {
         #extension GL_EXT_shader_explicit_arithmetic_types : require
         layout(local_size_x_id = 0, local_size_y = 2) in;
         layout(constant_id = 1) const uint K = 8;
+        const uint depth = K * 2;
         layout(binding = 0) buffer B { uint pad; float16_t data[]; } b;
         shared vec3 tile[gl_WorkGroupSize.x * gl_WorkGroupSize.y + K / 4];
         void main() {
-            coopmat<float16_t, gl_ScopeSubgroup, 16, K * 2, gl_MatrixUseA> left;
+            coopmat<float16_t, gl_ScopeSubgroup, 16, depth, gl_MatrixUseA> left;
             coopMatLoad(left, b.data, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
             coopmat<float, gl_ScopeSubgroup, 16, 8, gl_MatrixUseAccumulator> sum;
             sum = coopMatMulAdd(
-                left, coopmat<float16_t, gl_ScopeSubgroup, K * 2, 8, gl_MatrixUseB>(1), sum);
+                left, coopmat<float16_t, gl_ScopeSubgroup, depth, 8, gl_MatrixUseB>(1), sum);
             tile[0].x = sum[0];
         })",
                                  {.constants = {{"0", 32}, {"K", 16}}});
@@ -219,8 +220,6 @@ TEST(Requirements, TensorLoadsNeedTheNewestVersion) {
                                            "scale: reads 0-4, writes"));
     EXPECT_EQ(program.requirements.matrices.at(0).scope, MatrixScope::workgroup);
     EXPECT_EQ(program.requirements.version, spirv::version_1_6);
-    EXPECT_THAT([&] { glsl(source, {.target = {.spirv_version = spirv::version_1_5}}); },
-                ThrowsMessage<FeatureError>(HasSubstr("Vulkan 1.3")));
 }
 
 TEST(Requirements, HalfFloatsInWgslAskForNoMoreThanTheyUse) {

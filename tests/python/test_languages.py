@@ -283,6 +283,13 @@ def test_workgroup_size_in_every_spelling(spelling, through_spirv):
     np.testing.assert_array_equal(counts, np.arange(70) < 64)
 
 
+def test_the_device_and_not_the_compiler_limits_a_workgroup(device):
+    limit = device.info.limits.max_workgroup_threads
+    shader = pm.Shader(f"{GLSL} layout(local_size_x = {2 * limit}) in; void main() {{}}")
+    with pytest.raises(pm.LimitError, match=f"(?s){2 * limit}.*{limit}"):
+        pm.Kernel(shader)
+
+
 def test_a_workgroup_size_with_no_default_is_reported_as_zero():
     shader = pm.Shader(
         "override a = 4; override b: i32; @compute @workgroup_size(a + 1, b) fn f() {}"
@@ -381,6 +388,12 @@ def test_directives_that_browsers_want_are_taken(directives, need):
     need("VK_SUBGROUP_FEATURE_ARITHMETIC_BIT")
     body = "let subgroups = subgroupAdd(id.x); out[id.x] = subgroups;"
     assert result(wgsl_kernel(directives, body, size="4"), 4, threads=4).tolist() == [6] * 4
+
+
+def test_subgroup_elect_picks_the_first_active_thread(need):
+    need("VK_SUBGROUP_FEATURE_ARITHMETIC_BIT")
+    body = "if id.x > 0 { out[id.x] = u32(subgroupElect()); }"
+    assert result(wgsl_kernel("enable subgroups;", body, "4"), 4).tolist() == [0, 1, 0, 0]
 
 
 @pytest.mark.parametrize(

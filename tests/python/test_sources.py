@@ -107,8 +107,26 @@ def test_wgsl_validation_errors_point_into_the_source():
     assert "var<storage> s" in line
 
 
-def test_a_glsl_file_without_main_says_so():
-    assert "entry point" in error_of(pm.Shader, "#version 460\nvoid other() {}")[0]
+def test_wgsl_types_are_spelled_as_in_wgsl():
+    first = error_of(pm.Shader, GOOD["wgsl"].replace("VALUE", "x[1] + vec3i(1)"))[0]
+    assert first.startswith("<wgsl>:5:12: error: ")
+    assert "u32" in first
+    assert "vec3<i32>" in first
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("#version 460\nvoid other() {}", "entry point"),
+        ("#version 460\nvoid absent(); void main() { absent(); }", "absent"),
+        ("/* Old\n*/\n#version 120\nvoid main() {}", ":3:1: error: this version"),
+        ("\n#version 330\nvoid main() {}", ":2:1: error: #version: compute shaders require"),
+        ("#version 460\n#pragma shader_stage(geometry)", "no 'geometry' shaders"),
+    ],
+)
+def test_faults_of_a_whole_glsl_file(source, message, capfd):
+    assert message in error_of(pm.Shader, source)[0]
+    assert capfd.readouterr().out == ""
 
 
 @pytest.mark.parametrize("extension", GOOD)

@@ -210,6 +210,21 @@ TEST(Program, IsNoNewerThanTheDeviceTakes) {
     EXPECT_THAT(program.requirements.extensions, ElementsAre("SPV_KHR_integer_dot_product"));
 }
 
+TEST(Program, SaysWhenItCannotBeMadeOlder) {
+    const Shader shader{
+        .listed = "%image",
+        .decorations = "OpDecorate %image DescriptorSet 0\nOpDecorate %image Binding 0",
+        .globals = R"(
+            %Image = OpTypeImage %uint 2D 0 0 0 2 R32ui
+            %to_image = OpTypePointer UniformConstant %Image
+            %image = OpVariable %to_image UniformConstant
+            %corner = OpConstantNull %uvec3)",
+        .body = "%it = OpLoad %Image %image\nOpImageWrite %it %corner %1u Nontemporal",
+        .version = SPV_ENV_UNIVERSAL_1_6};
+    EXPECT_THAT([&] { program_of(shader.words(), {}, version_1_5); },
+                ThrowsMessage<FeatureError>(HasSubstr("Vulkan 1.3")));
+}
+
 TEST(Rewriting, PassesStackInEveryVersion) {
     for (const auto version : {SPV_ENV_UNIVERSAL_1_0, SPV_ENV_UNIVERSAL_1_6}) {
         const Shader shader{.listed = "%id",

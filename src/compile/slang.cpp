@@ -4,6 +4,7 @@
 
 #include "compile/languages.hpp"
 #include "compile/slang_matching.hpp"
+#include "compile/slang_repairs.hpp"
 #include "compile/slang_session.hpp"
 #include "spirv/constants.hpp"
 #include "spirv/reflection.hpp"
@@ -14,26 +15,14 @@ namespace {
 
 using spirv::Module;
 
-/// Slang leaves a size that is given in GLSL's syntax out of the SPIR-V, unless the function is
-/// marked as an entry point.
-void restore_workgroup_size(Module& module, const EntryPoint& entry) {
-    const spirv::Words missing{spirv::word(spv::ExecutionMode::LocalSize), 1, 1, 1};
-    if (std::ranges::count(entry.workgroup_size, 0U) != 0 || module.entry_points.size() != 1)
-        return;
-    for (spirv::Instruction& mode : module.execution_modes) {
-        if (std::ranges::equal(std::span(mode.operands).subspan(1), missing)) {
-            std::ranges::copy(entry.workgroup_size, mode.operands.begin() + 2);
-        }
-    }
-}
-
 /// Validates what Slang made, and mends it.
 Module prepare(SlangEntry& entry, std::string_view shader) {
     Module module = spirv::load(entry.code, shader);
     separate_bindings(module, entry.layout, shader);
     restore_workgroup_size(module, entry.layout.entry);
+    pass_captures_by_value(module);
     entry.code = module.words();
-    return module;
+    return Module(entry.code);
 }
 
 template <class Item, class Key>

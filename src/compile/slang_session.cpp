@@ -5,6 +5,7 @@
 #include <cstring>
 #include <deque>
 #include <exception>
+#include <span>
 
 #include "compile/languages.hpp"
 #include "compile/slang_library.hpp"
@@ -141,7 +142,11 @@ private:
     /// The options that the user's arguments stand for.
     std::vector<slang::CompilerOptionEntry> parse_arguments() {
         if (options().arguments.empty()) return {};
-        std::vector<const char*> words;
+        if (std::ranges::count(options().arguments, "-target") != 0) {
+            fail("the target is always SPIR-V: leave out -target.");
+        }
+        // Otherwise a profile would choose the target.
+        std::vector<const char*> words{"-target", "spirv"};
         for (const std::string& word : options().arguments) words.push_back(word.c_str());
         const int count = static_cast<int>(words.size());
 
@@ -157,9 +162,14 @@ private:
         }
         slang::SessionDesc parsed;
         slang_->parseCommandLineArguments(count, words.data(), &parsed, Into(parsed_memory_));
-        if (parsed.targetCount != 0) fail("the target is always SPIR-V: leave out -target.");
-        return {parsed.compilerOptionEntries,
-                parsed.compilerOptionEntries + parsed.compilerOptionEntryCount};
+        std::vector entries(parsed.compilerOptionEntries,
+                            parsed.compilerOptionEntries + parsed.compilerOptionEntryCount);
+        for (const slang::TargetDesc& target : std::span(parsed.targets, parsed.targetCount)) {
+            entries.push_back(option(Option::Profile, static_cast<int>(target.profile)));
+            entries.insert(entries.end(), target.compilerOptionEntries,
+                           target.compilerOptionEntries + target.compilerOptionEntryCount);
+        }
+        return entries;
     }
 
     void open() {

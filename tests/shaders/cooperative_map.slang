@@ -13,7 +13,11 @@ RWStructuredBuffer<float> result;
 [numthreads(32, 1, 1)]
 void computeMain() {
     let tile = Tile.Load<CoopMatMatrixLayout.RowMajor>(source, 0, 16);
-    let mapped = tile.MapElement((uint row, uint column, float value) => value + 100 * row + column);
+    // The lambda captures a vector and an array.
+    let weights = float2(200, 2) * source[0];
+    float nothing[2] = {source[1], -source[1]};
+    let mapped = tile.MapElement((uint row, uint column, float value) =>
+                                     value + dot(weights, float2(row, column)) + (nothing[0] + nothing[1]));
     mapped.Store<CoopMatMatrixLayout.RowMajor>(result, 0, 16);
 }
 

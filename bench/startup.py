@@ -1,9 +1,11 @@
 """From the start of a process to its first result, with a warm cache."""
 
+import statistics
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ from harness import SHADERS, Row, Target, check, peer, program_path, seconds
 
 import pumice as pm
 
+REPEATS = 5
 LANGUAGES = {"WGSL": "step.wgsl", "GLSL": "step.comp", "Slang": "step.slang"}
 
 PUMICE = """
@@ -41,36 +44,53 @@ assert device.queue.read_buffer(state).cast("I").tolist() == [3 * i + 1 for i in
 """
 
 
-def milliseconds(*command: object) -> float:
-    words = list(map(str, command))
-    return 1e3 * seconds(lambda: subprocess.run(words, check=True, capture_output=True), 5, 1)
+def milliseconds(commands: dict[str, list[object]]) -> dict[str, float]:
+    """The median for each. They take turns, since a driver's start drifts by more than they differ."""
+    times: dict[str, list[float]] = {who: [] for who in commands}
+    for _ in range(1 + REPEATS):
+        for who, command in commands.items():
+            words = list(map(str, command))
+            run = partial(subprocess.run, words, check=True, capture_output=True)
+            times[who].append(seconds(run, repeats=1, warm_ups=0))
+    return {who: 1e3 * statistics.median(each[1:]) for who, each in times.items()}
 
 
-def rows() -> Iterator[Row]:
+def from_command(folder: Path) -> Iterator[Row]:
     start = np.random.default_rng(0).integers(2**32, size=64, dtype=np.uint32)
-    with tempfile.TemporaryDirectory() as name:
-        spirv, given, result = (Path(name) / file for file in ("step.spv", "in.npy", "out.npy"))
-        spirv.write_bytes(pm.Shader.load(SHADERS / "step.comp").spirv())
-        np.save(given, start)
-        plain = milliseconds(program_path("steps_vulkan"), spirv, pm.Device().name, 0)
-        for language, file in LANGUAGES.items():
-            files = ["--in", f"state={given}", "--out", f"state={result}"]
-            time = milliseconds("pumice", "run", SHADERS / file, "--threads", 64, *files)
-            check("pumice", np.load(result), start * np.uint32(3) + np.uint32(1))
-            result.unlink()
-            figures = {"pumice": time, "plain Vulkan": plain}
-            yield Row(
-                f"Start to first result, command, {language}",
-                "ms",
-                figures,
-                [Target("plain Vulkan", (plain + 50) / plain)],
-            )
-
-    peers = {}
-    if peer("wgpu"):
-        peers["wgpu-py"] = milliseconds(sys.executable, "-c", WGPU, SHADERS / "step.wgsl")
+    np.save(folder / "start.npy", start)
+    spirv = folder / "step.spv"
+    spirv.write_bytes(pm.Shader.load(SHADERS / "step.comp").spirv())
+    commands: dict[str, list[object]] = {
+        "plain": [program_path("steps_vulkan"), spirv, pm.Device().name, 0]
+    }
     for language, file in LANGUAGES.items():
-        figures = {"pumice": milliseconds(sys.executable, "-c", PUMICE, SHADERS / file)} | peers
+        files = ["--in", f"state={folder}/start.npy", "--out", f"state={folder}/{language}.npy"]
+        commands[language] = ["pumice", "run", SHADERS / file, "--threads", 64, *files]
+    times = milliseconds(commands)
+    for language in LANGUAGES:
+        check("pumice", np.load(folder / f"{language}.npy"), start * np.uint32(3) + np.uint32(1))
+        figures = {"pumice": times[language], "plain Vulkan": times["plain"]}
+        within_50_ms = Target("plain Vulkan", 1 + 50 / times["plain"])
+        yield Row(f"Start to first result, command, {language}", "ms", figures, [within_50_ms])
+
+
+def from_python() -> Iterator[Row]:
+    commands: dict[str, list[object]] = {
+        language: [sys.executable, "-c", PUMICE, SHADERS / file]
+        for language, file in LANGUAGES.items()
+    }
+    if peer("wgpu"):
+        commands["wgpu-py"] = [sys.executable, "-c", WGPU, SHADERS / "step.wgsl"]
+    times = milliseconds(commands)
+    peers = {who: time for who, time in times.items() if who not in LANGUAGES}
+    for language in LANGUAGES:
+        figures = {"pumice": times[language]} | peers
         yield Row(
             f"Start to first result, Python, {language}", "ms", figures, [Target("wgpu-py", 1)]
         )
+
+
+def rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield from from_command(Path(folder))
+    yield from from_python()

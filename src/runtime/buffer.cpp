@@ -7,6 +7,7 @@
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
 #include "runtime/future_state.hpp"
+#include "runtime/readback.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
 
@@ -299,7 +300,7 @@ void Buffer::read_into(const Array& destination) const {
                                      text::byte_count(seen->size), "."));
     }
     const layout::Unpacking unpacking(seen, destination, self.place.path());
-    vulkan::download(self.region(), into(unpacking));
+    runtime::read_back(self.region(), into(unpacking));
 }
 
 Future Buffer::read_async() const {

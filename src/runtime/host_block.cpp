@@ -5,6 +5,7 @@
 
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
+#include "runtime/readback.hpp"
 #include "runtime/signature.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
@@ -203,10 +204,10 @@ vulkan::MemoryPtr HostBlock::upload(const Parameter& parameter, const Device& de
 void HostBlock::write_back(vulkan::Memory& memory) const {
     for (const Piece& piece : pieces_) {
         if (!piece.live || !piece.live->unpacking) continue;
-        vulkan::download({&memory, piece.offset, piece.size},
-                         [&](std::uint64_t at, std::span<const std::byte> in) {
-                             piece.live->unpacking->read(at, in);
-                         });
+        read_back({&memory, piece.offset, piece.size},
+                  [&](std::uint64_t at, std::span<const std::byte> in) {
+                      piece.live->unpacking->read(at, in);
+                  });
     }
 }
 

@@ -136,6 +136,7 @@ Block Pool::create(MemoryKind kind, std::uint64_t capacity) {
         buffer.usage |= VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
         memory.preferredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
     } else {
+        buffer.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
         memory.preferredFlags = host_cached;
         // On their own, so that the staging limit bounds what is really held.
         if (capacity >= mebibyte) memory.flags |= VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT;

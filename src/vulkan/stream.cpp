@@ -92,6 +92,8 @@ Encoder& Stream::open_batch() {
         batch = std::make_unique<Encoder>(*api_, queue_family_, sequence_);
     }
     batch->begin(submitted_ + 1);
+    // What the host has seen finish is ordered ahead of any later submission, with no barrier.
+    if (completed_ == submitted_) sequence_.hazards.order_before(~Engines{0});
     open_ = std::move(batch);
     open_commands_ = 0;
     return *open_;

@@ -70,12 +70,12 @@ def test_barriers_come_only_between_conflicts(rng, device):
     kernel = pm.Kernel(STEP)
     given = words(rng, 64)
     shared = pm.Buffer(given)
-    states = [pm.Buffer(given) for _ in range(10)]
-    kernel.run(64, given=shared, state=states[0])
+    states = [pm.Buffer(given) for _ in range(5)]
+    device.sync()
 
     before = device.stats().barriers
-    for state in states[1:]:
-        kernel.run(64, state=state)
+    for state in states:
+        kernel.run(64, given=shared, state=state)
     assert device.stats().barriers == before
     for state in states:
         kernel.run(64, state=state)
@@ -126,6 +126,15 @@ def test_transfers_at_the_edges_of_chunks(rng, count):
     buffer = pm.Buffer(data)
     np.testing.assert_array_equal(buffer.numpy(), data)
     np.testing.assert_array_equal(buffer.read_async().result(), data)
+
+
+def test_many_small_reads_at_any_offset_are_right(rng):
+    data = rng.integers(256, size=40_000, dtype=np.uint8)
+    buffer = pm.Buffer(data, device=pm.Device(force_staging=True))
+    for _ in range(300):
+        first = int(rng.integers(len(data) // 4)) * int(rng.choice([1, 4, 4]))
+        part = slice(first, first + int(rng.choice([1, 3, 4, 257, 16384, 16385])))
+        np.testing.assert_array_equal(buffer[part], data[part])
 
 
 def test_new_zeros_do_not_show_what_pooled_memory_held(rng):

@@ -46,6 +46,19 @@ void bind_input(const Kernel& kernel, const std::string& name, const Value& valu
     }
 }
 
+/// Refuses a result that could only be the zeros that it starts as. A kernel takes a read-only
+/// array just where its shader does not write.
+void check_written(const Kernel& kernel, const std::string& name, Array result) {
+    result.writable = false;
+    try {
+        kernel.set(name, result);
+    } catch (const BindingError&) {
+        return;
+    }
+    throw BindingError(text::cat("--out names '", name, "', but the entry point '", kernel.entry(),
+                                 "' never writes to it. To give it a value, use --in or --set."));
+}
+
 struct Output {
     fs::path path;
     Array array;
@@ -129,6 +142,7 @@ public:
                                               {.initial = find_named(bindings, name),
                                                .shape = find_named(shapes, name),
                                                .usual = usual});
+            if (find_named(bindings, name) == nullptr) check_written(kernel, name, result.bound);
             std::erase_if(bindings, [&](const auto& binding) { return binding.first == name; });
             receivers.emplace_back(name, result.bound);
             results.push_back({path, result.shaped});

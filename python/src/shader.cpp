@@ -1,9 +1,11 @@
 #include "pumice/shader.hpp"
 
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/vector.h>
 
 #include <filesystem>
+#include <map>
 #include <vector>
 
 #include "arguments.hpp"
@@ -44,9 +46,11 @@ ShaderOptions to_options(const std::optional<std::string>& language, nb::handle 
 
 void construct(Shader* self, const Source& source, const std::optional<std::string>& language,
                const NamedValues& defines, const Paths& include_dirs, const std::string& name,
+               const std::map<std::string, std::string>& includes,
                const std::optional<SlangOptions>& slang) {
     ShaderOptions options = to_options(language, defines, include_dirs, slang);
     options.name = name;
+    options.includes = includes;
     nb::bytes code;
     if (nb::isinstance<nb::str>(source)) {
         code = nb::bytes(source.attr("encode")());
@@ -108,10 +112,11 @@ void bind_shader(nb::module_& module) {
                        "A compiled and validated shader. It belongs to no device, and needs none.")
         .def("__init__", construct, "source"_a, "language"_a = nb::none(),
              "defines"_a.none() = nb::dict(), "include_dirs"_a = nb::tuple(), nb::kw_only(),
-             "name"_a = "", "slang"_a = nb::none(),
+             "name"_a = "", "includes"_a = nb::dict(), "slang"_a = nb::none(),
              "Unless `language` says otherwise, text with `#version` is GLSL, text with "
              "`[numthreads` or `[shader(` is Slang, other text is WGSL, and bytes are SPIR-V. "
-             "`name` is what messages call it.")
+             "`name` is what messages call it. `includes` gives the text of files to include, by "
+             "name.")
         .def_static("load", load, "path"_a, "language"_a = nb::none(),
                     "defines"_a.none() = nb::dict(), "include_dirs"_a = nb::tuple(), nb::kw_only(),
                     "slang"_a = nb::none(),

@@ -36,6 +36,7 @@ def test_version_and_help(cli):
 @pytest.mark.parametrize("arguments", [[], ["frobnicate"], ["inspect"], ["devices", "extra"]])
 def test_usage_errors(cli, arguments):
     done = cli(*arguments, status=2)
+    assert done.stderr.count("pumice:") <= 1
     assert "--help" in done.stderr and not done.stdout
 
 

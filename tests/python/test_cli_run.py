@@ -216,6 +216,7 @@ def test_usage_errors(run, options, words):
         ("--in source=text.npy --set scale=1", "text.npy"),
         ("--in sorce=good.npy --set scale=1", "Did you mean 'source'?"),
         ("--in source=good.npy", "scale"),
+        ("--in source=good.npy --out scale=new.npy", "never writes"),
         ("--in source=good.npy --set scale=1,2", "scale"),
         ("--set source=1,2 --set scale=1", "--shape result="),
         ("--set source=1,2 --set scale=1 --shape result=99999999,99999999", "limit|at most"),

@@ -65,6 +65,8 @@ def test_defines_take_python_values(tmp_path):
     defines = {"WIDTH": 3, "HEIGHT": "2 * 2", "EMPTY": None, "WIDE": True, "NARROW": False}
     shader = pm.Shader(source, defines=defines, include_dirs=[tmp_path])
     assert shader.interface.entry_points[0].workgroup_size == (3, 4, 5)
+    shader = pm.Shader(source, defines=defines, includes={"size.glsl": "#define DEPTH 6\n"})
+    assert shader.interface.entry_points[0].workgroup_size == (3, 4, 6)
     with pytest.raises(TypeError, match="defines must be a dict"):
         pm.Shader(source, defines=["WIDE"])
 

@@ -21,7 +21,8 @@ public:
 
 /// One argument of a command, and the variable that receives it.
 struct Argument {
-    /// "-o,--output" for an option. A bare word is a positional argument, which must be given.
+    /// "-o,--output" for an option. A bare word is a positional argument, which must be given
+    /// unless it stands in brackets.
     std::string names;
     /// What the help shows for the value, such as "NAME=FILE".
     std::string placeholder;
@@ -42,6 +43,7 @@ public:
 };
 
 std::unique_ptr<Command> run_command();
+std::unique_ptr<Command> apply_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> compile_command();
 std::unique_ptr<Command> devices_command();

@@ -26,6 +26,7 @@ std::vector<Entry> commands() {
     std::vector<Entry> all;
     all.push_back({"run", "Run a compute shader on .npy and JSON files", run_command()});
     all.push_back({"test", "Run the //TEST lines of shader files", test_command()});
+    all.push_back({"apply", "Run an image shader on a picture of any size", apply_command()});
     all.push_back(
         {"inspect", "Show a shader's entry points, resources and layouts", inspect_command()});
     all.push_back({"compile", "Check a shader, and write its SPIR-V", compile_command()});
@@ -71,9 +72,11 @@ void declare(CLI::App& app, const Entry& entry) {
     CLI::App& subcommand = *app.add_subcommand(entry.name, entry.summary);
     Arguments arguments;
     entry.command->declare(arguments);
-    for (const Argument& argument : arguments) {
+    for (Argument& argument : arguments) {
+        const bool optional = argument.names.starts_with('[');
+        if (optional) argument.names = argument.names.substr(1, argument.names.size() - 2);
         CLI::Option* option = std::visit(Declaration{subcommand, argument}, argument.target);
-        option->type_name(argument.placeholder)->required(option->get_positional());
+        option->type_name(argument.placeholder)->required(option->get_positional() && !optional);
     }
 }
 

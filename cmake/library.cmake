@@ -38,10 +38,10 @@ pumice_layer(layout nlohmann_json::nlohmann_json)
 pumice_layer(spirv SPIRV-Headers::SPIRV-Headers SPIRV-Tools-opt)
 pumice_layer(compile glslang::glslang glslang::glslang-default-resource-limits headers::slang
              headers::xxhash nlohmann_json::nlohmann_json)
-pumice_layer(vulkan Vulkan::Headers headers::vma headers::xxhash)
+pumice_layer(vulkan Vulkan::Headers headers::glfw headers::vma headers::xxhash)
 # The headers of the Vulkan layer, which these include, include Vulkan's.
 pumice_layer(runtime Vulkan::Headers)
-pumice_layer(image Vulkan::Headers headers::glfw)
+pumice_layer(image Vulkan::Headers)
 pumice_layer(ops Vulkan::Headers)
 pumice_layer(testfile Vulkan::Headers)
 

@@ -6,6 +6,7 @@
 #include "pumice/array.hpp"
 #include "pumice/buffer.hpp"
 #include "pumice/device.hpp"
+#include "pumice/draw.hpp"
 #include "pumice/error.hpp"
 #include "pumice/future.hpp"
 #include "pumice/graph.hpp"
@@ -21,3 +22,4 @@
 #include "pumice/timer.hpp"
 #include "pumice/type.hpp"
 #include "pumice/value.hpp"
+#include "pumice/window.hpp"

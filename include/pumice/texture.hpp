@@ -30,6 +30,16 @@ enum class Compare : std::uint8_t {
     always,
 };
 
+// Names are those of the values, and "1d", "2d" and "3d". An unknown one is a BindingError.
+std::string_view name_of(Filter filter);
+std::string_view name_of(Wrap wrap);
+std::string_view name_of(Compare compare);
+std::string_view name_of(Dimension dimension);
+Filter filter_named(std::string_view name);
+Wrap wrap_named(std::string_view name);
+Compare compare_named(std::string_view name);
+Dimension dimension_named(std::string_view name);
+
 struct SamplerOptions {
     /// Between texels and between mip levels.
     Filter filter = Filter::linear;
@@ -110,6 +120,8 @@ public:
     std::uint32_t layers() const;
     std::uint32_t mips() const;
     std::uint32_t samples() const;
+    /// Whether shaders sample its one or two channels as grey and alpha.
+    bool grey() const;
     /// The one that `with_sampler` gave it.
     std::optional<Sampler> sampler() const;
     /// The shape and element type of what `read` returns.

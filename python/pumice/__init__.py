@@ -6,7 +6,10 @@
 Importing opens no device.
 """
 
+from pumice import _pickling
+from pumice._apply import apply, apply_into
 from pumice._core import (
+    ApplyStats,
     Buffer,
     Constant,
     CooperativeMatrixShape,
@@ -28,8 +31,10 @@ from pumice._core import (
     SlangOptions,
     Texture,
     Timer,
+    Window,
     __version__,
     devices,
+    draw,
     read_image,
     record,
     sync,
@@ -39,6 +44,7 @@ from pumice._core import (
 )
 
 __all__ = [
+    "ApplyStats",
     "BindingError",
     "Buffer",
     "CompileError",
@@ -66,8 +72,12 @@ __all__ = [
     "SlangOptions",
     "Texture",
     "Timer",
+    "Window",
     "__version__",
+    "apply",
+    "apply_into",
     "devices",
+    "draw",
     "read_image",
     "record",
     "sync",
@@ -75,6 +85,8 @@ __all__ = [
     "validation_messages",
     "write_image",
 ]
+
+_pickling.register()
 
 
 class Error(Exception):

@@ -11,6 +11,7 @@
 #include "bindings.hpp"
 #include "convert.hpp"
 #include "gil.hpp"
+#include "pumice/texture.hpp"
 #include "support/text.hpp"
 
 namespace pumice::python {
@@ -172,6 +173,15 @@ void construct(Kernel* self, const Shader& shader, const std::optional<std::stri
                                .bounds_checks = bounds_checks});
 }
 
+NamedValues bindings(const Kernel& kernel) {
+    return NamedValues(
+        to_python(without_gil([&] { return kernel.bindings(); }), [](const Resource& resource) {
+            if (const auto texture = Texture::from(resource)) return nb::cast(*texture);
+            if (const auto sampler = Sampler::from(resource)) return nb::cast(*sampler);
+            return nb::cast(Buffer::from(resource));
+        }));
+}
+
 IntTuple workgroup_size(const Kernel& kernel) {
     const auto size = kernel.workgroup_size();
     return to_tuple({size.begin(), size.end()});
@@ -200,6 +210,14 @@ void bind_kernel(nb::module_& module) {
         .def_prop_ro("shader", [](const Kernel& self) { return self.shader(); })
         .def_prop_ro("device", [](const Kernel& self) { return self.device(); })
         .def_prop_ro("entry", &Kernel::entry)
+        .def("bindings", bindings, "What is bound now, in a form that `set` takes.")
+        .def_prop_ro(
+            "constants",
+            [](const Kernel& self) { return NamedValues(to_python(self.options().constants)); })
+        .def_prop_ro("subgroup_size",
+                     [](const Kernel& self) { return self.options().subgroup_size; })
+        .def_prop_ro("bounds_checks",
+                     [](const Kernel& self) { return self.options().bounds_checks; })
         .def_prop_ro("workgroup_size", workgroup_size)
         .def_prop_ro("parameters", &Kernel::parameters,
                      "The shader's parameters as this entry point sees them.")

@@ -3,15 +3,10 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
-#include <array>
-#include <span>
-
 #include "arguments.hpp"
 #include "bindings.hpp"
 #include "convert.hpp"
 #include "gil.hpp"
-#include "pumice/error.hpp"
 #include "pumice/image_files.hpp"
 #include "support/text.hpp"
 
@@ -21,38 +16,11 @@ namespace {
 using namespace nb::literals;
 using OptionalText = std::optional<std::string>;
 
-/// The names of an enumeration's values, in order.
-template <class Enum, std::size_t count>
-struct Spelling {
-    std::string_view what;
-    std::array<std::string_view, count> names;
-
-    std::string_view operator()(Enum value) const { return names[static_cast<std::size_t>(value)]; }
-
-    Enum parse(std::string_view name) const {
-        const auto found = std::ranges::find(names, text::lower(name));
-        if (found != names.end()) return static_cast<Enum>(found - names.begin());
-        const std::vector<std::string> known(names.begin(), names.end());
-        throw BindingError(text::cat("There is no ", what, " '", name, "'.",
-                                     text::suggestion(name, known),
-                                     "\n  There are: ", text::join(known)));
-    }
-    std::optional<Enum> parse_optional(const OptionalText& name) const {
-        return name ? std::optional(parse(*name)) : std::nullopt;
-    }
-};
-
-constexpr Spelling<Filter, 2> filters{"filter", {"nearest", "linear"}};
-constexpr Spelling<Wrap, 4> wraps{"wrap mode", {"clamp", "repeat", "mirror", "border"}};
-constexpr Spelling<Compare, 8> compares{
-    "comparison",
-    {"never", "less", "equal", "less_equal", "greater", "not_equal", "greater_equal", "always"}};
-constexpr Spelling<Dimension, 5> dimensions{"dimension", {"1d", "2d", "3d", "cube", "buffer"}};
-
 void construct_sampler(Sampler* self, std::string_view filter, std::string_view wrap,
                        const DeviceLike& device, const OptionalText& compare) {
     const WithoutGil released;
-    new (self) Sampler({filters.parse(filter), wraps.parse(wrap), compares.parse_optional(compare),
+    new (self) Sampler({filter_named(filter), wrap_named(wrap),
+                        compare ? std::optional(compare_named(*compare)) : std::nullopt,
                         to_device(device)});
 }
 
@@ -70,7 +38,11 @@ void construct(Texture* self, const AnyObject& data, const std::optional<ShapeLi
     const Array pixels = size ? Array{} : to_array(data);
     const WithoutGil released;
     const TextureOptions options{
-        format.value_or(""), dimensions.parse_optional(dimension), layers, mips, samples,
+        format.value_or(""),
+        dimension ? std::optional(dimension_named(*dimension)) : std::nullopt,
+        layers,
+        mips,
+        samples,
         to_device(device)};
     new (self) Texture(size ? Texture::zeros(sides, options) : Texture(pixels, options));
 }
@@ -117,9 +89,20 @@ std::optional<nb::bytes> as_png(const Texture& texture) {
     return nb::bytes(file.data(), file.size());
 }
 
+void show(const Texture& texture) {
+    if (nb::module_::import_("sys")
+            .attr("modules")
+            .attr("__contains__")("ipykernel")
+            .is(nb::bool_(true))) {
+        nb::module_::import_("IPython.display").attr("display")(texture);
+    } else {
+        without_gil([&] { texture.show(); });
+    }
+}
+
 nb::str repr(const Texture& texture) {
     return nb::str("<pumice.Texture {} {}, {}, on {}>")
-        .format(dimensions(texture.dimension()), to_tuple(texture.size()), texture.format(),
+        .format(name_of(texture.dimension()), to_tuple(texture.size()), texture.format(),
                 texture.device().name());
 }
 
@@ -129,12 +112,12 @@ void bind_sampler(nb::module_& module) {
              "device"_a = nb::none(), nb::kw_only(), "compare"_a = nb::none(),
              "`filter` is 'nearest' or 'linear'. `wrap` is 'clamp', 'repeat', 'mirror' or 'border' "
              "(transparent black). `compare`, such as 'less', is for depth textures.")
-        .def_prop_ro("filter", [](const Sampler& self) { return filters(self.options().filter); })
-        .def_prop_ro("wrap", [](const Sampler& self) { return wraps(self.options().wrap); })
+        .def_prop_ro("filter", [](const Sampler& self) { return name_of(self.options().filter); })
+        .def_prop_ro("wrap", [](const Sampler& self) { return name_of(self.options().wrap); })
         .def_prop_ro("compare",
                      [](const Sampler& self) {
                          const std::optional<Compare>& compare = self.options().compare;
-                         return compare ? std::optional(compares(*compare)) : std::nullopt;
+                         return compare ? std::optional(name_of(*compare)) : std::nullopt;
                      })
         .def_prop_ro("device", [](const Sampler& self) { return self.options().device; })
         .def("__repr__", repr_of_properties);
@@ -153,12 +136,14 @@ void bind_parts(nb::class_<Texture, Resource>& texture) {
         .def_prop_ro("sampler", &Texture::sampler, "The one that `with_sampler` gave it.")
         .def_prop_ro("device", &Texture::device)
         .def_prop_ro("format", &Texture::format)
-        .def_prop_ro("dimension", [](const Texture& self) { return dimensions(self.dimension()); })
+        .def_prop_ro("dimension", [](const Texture& self) { return name_of(self.dimension()); })
         .def_prop_ro(
             "size", [](const Texture& self) { return to_tuple(self.size()); },
             "(width,), (width, height) or (width, height, depth).")
         .def_prop_ro("layers", &Texture::layers, "0 if it is not an array of textures.")
         .def_prop_ro("mips", &Texture::mips)
+        .def_prop_ro("grey", &Texture::grey,
+                     "Whether shaders sample its one or two channels as grey and alpha.")
         .def_prop_ro("samples", &Texture::samples)
         .def_prop_ro(
             "shape", [](const Texture& self) { return to_tuple(self.shape()); },
@@ -225,6 +210,8 @@ void bind_texture(nb::module_& module) {
              "Computes each further mip level from the one before.")
         .def("save", &Texture::save, "path"_a, ReleasesGil(),
              "Writes the type of file that the extension names.")
+        .def("show", show,
+             "Shows it in a window until that is closed; in a notebook, below the cell.")
         .def("_repr_png_", as_png, "The picture that Jupyter shows.")
         .def("__repr__", repr);
     bind_parts(texture);

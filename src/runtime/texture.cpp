@@ -230,16 +230,6 @@ void unpack(const vulkan::Snapshot& snapshot, const layout::Format& format, cons
 
 }  // namespace runtime
 
-Sampler::Sampler(const SamplerOptions& options)
-    : Resource(std::make_shared<runtime::SamplerState>(options)) {}
-
-std::optional<Sampler> Sampler::from(const Resource& resource) {
-    if (dynamic_cast<runtime::SamplerState*>(resource.state().get()) == nullptr) return {};
-    return Sampler(resource.state());
-}
-
-const SamplerOptions& Sampler::options() const { return state_of(*this).options; }
-
 std::vector<std::string> texture_formats() {
     std::vector<std::string> names;
     for (const layout::Format& format : layout::formats()) names.emplace_back(format.name);
@@ -292,6 +282,7 @@ Dimension Texture::dimension() const { return state_of(*this).dimension; }
 Size Texture::size() const { return sides(state_of(*this)); }
 std::uint32_t Texture::mips() const { return state_of(*this).box.range.mips; }
 std::optional<Sampler> Texture::sampler() const { return state_of(*this).sampler; }
+bool Texture::grey() const { return state_of(*this).grey; }
 TypePtr Texture::dtype() const { return scalar_type(state_of(*this).format->scalar); }
 
 std::uint32_t Texture::layers() const {

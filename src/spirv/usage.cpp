@@ -156,19 +156,6 @@ struct Place {
     }
 };
 
-void merge(std::vector<ByteRange>& ranges) {
-    std::ranges::sort(ranges, {}, &ByteRange::begin);
-    std::vector<ByteRange> merged;
-    for (const ByteRange& range : ranges) {
-        if (!merged.empty() && range.begin <= merged.back().end) {
-            merged.back().end = std::max(merged.back().end, range.end);
-        } else {
-            merged.push_back(range);
-        }
-    }
-    ranges = std::move(merged);
-}
-
 /// Who uses each id.
 struct Uses {
     explicit Uses(const Module& module) {
@@ -307,6 +294,19 @@ bool is_address(const Module& module, Id id) {
 }
 
 }  // namespace
+
+void merge(std::vector<ByteRange>& ranges) {
+    std::ranges::sort(ranges, {}, &ByteRange::begin);
+    std::vector<ByteRange> merged;
+    for (const ByteRange& range : ranges) {
+        if (!merged.empty() && range.begin <= merged.back().end) {
+            merged.back().end = std::max(merged.back().end, range.end);
+        } else {
+            merged.push_back(range);
+        }
+    }
+    ranges = std::move(merged);
+}
 
 void mark_uses(const Module& module, std::span<Declaration> declarations) {
     const Uses uses(module);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <vector>
+
+#include "pumice/interface.hpp"
 #include "spirv/module.hpp"
 
 namespace pumice::spirv {
@@ -10,5 +13,8 @@ struct Access {
 
 /// What the entry points do through device addresses.
 Access pointer_access(const Module& module);
+
+/// Sorts the ranges, and joins those that touch.
+void merge(std::vector<ByteRange>& ranges);
 
 }  // namespace pumice::spirv

@@ -1,7 +1,5 @@
 #include "vulkan/image.hpp"
 
-#include <vma/vk_mem_alloc.h>
-
 #include <algorithm>
 #include <bit>
 #include <utility>
@@ -9,6 +7,7 @@
 
 #include "pumice/error.hpp"
 #include "support/text.hpp"
+#include "vulkan/allocator.hpp"
 #include "vulkan/context.hpp"
 #include "vulkan/instance.hpp"
 #include "vulkan/process.hpp"
@@ -241,7 +240,7 @@ Transfer Image::transfer(const Box& box, bool to_image) {
         }
         encoder.add_work(staging.size() / 4);
     };
-    // Copies of depth must start at multiples of four bytes, which whole slices avoid testing.
+    // A copy of depth starts at a multiple of four bytes, so its chunks are one copy each.
     return {row * height * box.extent[2] * box.range.layers,
             is_depth(description_.format) ? row * height : row, copy};
 }

@@ -46,6 +46,7 @@ EXTENSIONS = [
     "VK_KHR_shader_subgroup_uniform_control_flow",
     "VK_KHR_shader_terminate_invocation",
     "VK_KHR_shader_untyped_pointers",
+    "VK_KHR_swapchain",
     "VK_KHR_workgroup_memory_explicit_layout",
     "VK_KHR_zero_initialize_workgroup_memory",
     "VK_NV_compute_shader_derivatives",

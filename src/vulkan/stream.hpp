@@ -48,6 +48,13 @@ public:
     /// Submits the open batch, then this graph.
     void replay(Recording& graph);
 
+    /// Calls `use(VkQueue)` under the lock, for what is no command: presenting to a window.
+    template <class Use>
+    void with_queue(const Use& use) {
+        const std::scoped_lock lock(mutex_);
+        use(queue_);
+    }
+
     void flush();
     /// Submits the batch if it is still open, and waits for it.
     void wait(Ticket ticket);

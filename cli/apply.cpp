@@ -1,0 +1,216 @@
+#include "pumice/apply.hpp"
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <thread>
+
+#include "command.hpp"
+#include "interrupt.hpp"
+#include "options.hpp"
+#include "output.hpp"
+#include "pumice/error.hpp"
+#include "pumice/files.hpp"
+#include "pumice/image_files.hpp"
+#include "pumice/npy.hpp"
+#include "pumice/window.hpp"
+#include "support/text.hpp"
+
+namespace pumice::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double watch_interval = 0.1;
+
+/// Notices when any of some files is saved.
+class Watcher {
+public:
+    /// A file that is watched already keeps the time at which it was last seen.
+    void add(const fs::path& path) { times_.emplace(path, time_of(path)); }
+
+    bool changed() {
+        bool any = false;
+        for (auto& [path, seen] : times_) {
+            const fs::file_time_type now = time_of(path);
+            any |= now != seen;
+            seen = now;
+        }
+        return any;
+    }
+
+private:
+    static fs::file_time_type time_of(const fs::path& path) {
+        std::error_code missing;  // As it is for a moment while some editors save.
+        return fs::last_write_time(path, missing);
+    }
+
+    std::map<fs::path, fs::file_time_type> times_;
+};
+
+/// "linear", "nearest,repeat".
+Sampler parse_sampler(std::string_view words, const Device& device) {
+    const std::size_t comma = words.find(',');
+    try {
+        return Sampler({.filter = filter_named(words.substr(0, comma)),
+                        .wrap = comma == std::string_view::npos
+                                    ? Wrap::clamp
+                                    : wrap_named(words.substr(comma + 1)),
+                        .device = device});
+    } catch (const BindingError& error) {
+        throw UsageError(text::cat("--sampler: ", error.what()));
+    }
+}
+
+class Apply : public Command {
+public:
+    void declare(Arguments& arguments) override {
+        kernel_.declare(arguments);
+        arguments.insert(
+            arguments.end(),
+            {{"input", "FILE", &input_, "PNG, JPEG, TIFF, EXR, WebP or .npy"},
+             {"[output]", "FILE", &output_, "Likewise; may be left out with --show"},
+             {"--passes", "N", &passes_, "Run this many times, each on the last result"},
+             {"--halo", "PIXELS", &options_.halo, "How far one pass reads; found if not given"},
+             {"--tile", "W[,H]", &tile_, "Work in tiles of this size"},
+             {"--memory", "MIB", &memory_, "Device memory for the image; by default 1024"},
+             {"--source", "NAME", &options_.source, "The texture to read, if there are several"},
+             {"--target", "NAME", &options_.target, "The texture to write, if there are several"},
+             {"--format", "NAME", &options_.format, "The format of a target that declares none"},
+             {"--in", "NAME=FILE", &inputs_, "Bind another picture, or a .npy file"},
+             {"--sampler", "NAME=FILTER[,WRAP]", &samplers_,
+              "Such as nearest,repeat; by default linear,clamp"},
+             {"--premultiply", "", &options_.premultiply,
+              "Weigh colours by alpha while the shader runs"},
+             {"--max-bytes", "N", &reading_.max_bytes,
+              "Let a small file declare a picture this large"},
+             {"--show", "", &shows_, "Show the result in a window"},
+             {"--watch", "", &watches_, "Run again whenever the shader is saved"}});
+    }
+
+    int run() override {
+        check_arguments();
+        if (shows_) window_.emplace(kernel_.shader.path);
+        const Array image = read_image(input_, reading_);
+        if (watches_) {
+            watch(image);
+        } else {
+            process(kernel_.build(), image);
+            if (window_) window_->wait();
+        }
+        return 0;
+    }
+
+private:
+    void check_arguments() {
+        if (output_.empty() && !shows_) throw UsageError("apply needs an output file, or --show.");
+        if (passes_ == 0U) throw UsageError("--passes must be at least 1.");
+        options_.passes = passes_.value_or(1);
+        if (!tile_.empty()) options_.tile = parse_counts(tile_, "--tile");
+        if (memory_) options_.memory = std::min(*memory_, UINT64_MAX >> 20) << 20;
+        if (output_.empty()) return;
+        check_image_extension(output_);
+        check_writable(output_);
+    }
+
+    Record bindings(const Device& device) const {
+        Record values = kernel_.values();
+        for (const auto& [name, path] : parse_assignments(inputs_, "--in"))
+            values.emplace_back(name, read_image(path, reading_));
+        for (const auto& [name, words] : parse_assignments(samplers_, "--sampler")) {
+            values.emplace_back(name, parse_sampler(words, device));
+        }
+        return values;
+    }
+
+    void process(const Kernel& kernel, const Array& image) {
+        options_.bind = bindings(kernel.device());
+        Array result;
+        if (text::lower(fs::path(output_).extension().string()) == ".npy") {
+            const ResultForm form = result_form(kernel, ArrayStore(image), options_);
+            const CleanStop clean_stop;
+            replace_file(output_, [&](const fs::path& temporary) {
+                result = create_npy(temporary, form.element, form.shape);
+                apply_into(kernel, image, result, options_);
+                check_interrupt();
+            });
+        } else {
+            result = apply(kernel, image, options_);
+            if (!output_.empty()) save(result);
+        }
+        if (window_) window_->show(result, kernel.device());
+    }
+
+    void save(const Array& result) const {
+        const CleanStop clean_stop;
+        replace_file(output_, [&](const fs::path& temporary) {
+            write_image(temporary, result);
+            check_interrupt();
+        });
+    }
+
+    /// False if the window has been closed.
+    bool pause() const {
+        if (window_ && window_->is_open()) return window_->poll(watch_interval);
+        std::this_thread::sleep_for(std::chrono::duration<double>(watch_interval));
+        return true;
+    }
+
+    void watch(const Array& image) {
+        Watcher watcher;
+        watcher.add(kernel_.shader.path);
+        for (;;) {
+            try {
+                const Kernel kernel = kernel_.build();
+                for (const fs::path& path : kernel.shader().dependencies()) watcher.add(path);
+                process(kernel, image);
+                print_error(output_.empty() ? "Done." : text::cat("Wrote ", output_, "."));
+            } catch (const Error& error) {
+                print_error(text::cat("pumice: ", error.what()));
+                for (const fs::path& path : files_beside_shader()) watcher.add(path);
+            }
+            print_error("Waiting for the shader to be saved. Ctrl-C stops.");
+            while (!watcher.changed()) {
+                if (!pause()) return;
+            }
+            // An editor may write a file in several steps.
+            while (pause() && watcher.changed()) {
+            }
+        }
+    }
+
+    /// A shader that does not compile has no list of includes, so these are watched in its place.
+    std::vector<fs::path> files_beside_shader() const {
+        std::vector<fs::path> folders(kernel_.shader.include_dirs.begin(),
+                                      kernel_.shader.include_dirs.end());
+        folders.push_back(fs::absolute(kernel_.shader.path).parent_path());
+        std::vector<fs::path> files;
+        std::error_code unreadable;
+        for (const fs::path& folder : folders) {
+            for (const fs::path& path : fs::directory_iterator(folder, unreadable)) {
+                const std::string extension = text::lower(path.extension().string());
+                for (const char* known :
+                     {".glsl", ".slang", ".slangh", ".hlsl", ".hlsli", ".h", ".inc"}) {
+                    if (extension == known) files.push_back(path);
+                }
+            }
+        }
+        return files;
+    }
+
+    KernelArguments kernel_;
+    std::string input_, output_, tile_;
+    std::optional<std::uint64_t> passes_, memory_;
+    std::vector<std::string> inputs_, samplers_;
+    bool shows_ = false, watches_ = false;
+    ApplyOptions options_;
+    ReadImageOptions reading_;
+    std::optional<Window> window_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> apply_command() { return std::make_unique<Apply>(); }
+
+}  // namespace pumice::cli

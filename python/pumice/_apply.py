@@ -1,0 +1,102 @@
+"""`apply`, for each kind of image. The work itself is done in C++."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from pumice import _core
+from pumice._core import ApplyOptions, ApplyStats, Kernel, Texture
+
+
+def apply(
+    kernel: Kernel,
+    image: Any,
+    passes: int = 1,
+    halo: int | None = None,
+    tile: int | Sequence[int] | None = None,
+    out: Any = None,
+    bind: Mapping[str, Any] | None = None,
+    *,
+    source: str | None = None,
+    target: str | None = None,
+    format: str | None = None,
+    memory: int | None = None,
+    premultiply: bool = False,
+    region: Sequence[int] | None = None,
+    progress: bool = True,
+) -> Any:
+    """Runs an image-to-image kernel, one thread for each pixel, and returns the last pass.
+
+    An array of (height, width[, channels]) gives an array, a Texture a Texture, and a Dask array
+    a lazy Dask array. The image and `out` may be anything with `shape`, `dtype` and slicing, such
+    as memory maps or Zarr arrays. A large image is done in tiles, with the untiled result.
+
+    Args:
+        passes: Each pass reads what the last one wrote.
+        halo: How far one pass reads beyond the pixels that it writes. Found if not given.
+        tile: Asks for tiles of this side, or (width, height).
+        out: Receives the result, converted to its type and channels, and is returned.
+        bind: The kernel's other values, for this call only.
+        source: The texture to read, if the shader has several unbound ones.
+        target: The texture to write, likewise.
+        format: That of a target which declares none.
+        memory: Bytes of device memory for the image; by default 1 GiB.
+        premultiply: Multiplies colours by alpha before the first pass, and divides after the last.
+        region: (x, y, width, height) of the only part of the result to compute.
+        progress: Whether long work shows a bar on a terminal.
+    """
+    if not isinstance(kernel, Kernel):
+        raise TypeError(f"apply takes a Kernel first, not {type(kernel).__name__}.")
+    settings: dict[str, Any] = {
+        "passes": passes,
+        "halo": halo,
+        "tile": tile,
+        "bind": bind,
+        "source": source,
+        "target": target,
+        "format": format,
+        "memory": memory,
+        "premultiply": premultiply,
+        "region": region,
+        "progress": progress,
+    }
+    if hasattr(image, "__dask_graph__"):
+        from pumice import _dask  # Dask is optional.
+
+        return _dask.apply(kernel, image, out, settings)
+    options = ApplyOptions(**settings)
+    if isinstance(image, Texture):
+        return _deliver(_core.apply_to_texture(kernel, image, options), out)
+    if out is None or isinstance(out, Texture):
+        result = np.empty(*_core.result_form(kernel, image, options))
+        _core.apply_to_store(kernel, image, result, options)
+        return _deliver(result, out)
+    _core.apply_to_store(kernel, image, _checked(out), options)
+    return out
+
+
+def apply_into(kernel: Kernel, image: Any, out: Any, **options: Any) -> ApplyStats:
+    """`apply` from one array or store to another, which says how the work was done."""
+    return _core.apply_to_store(kernel, image, _checked(out), ApplyOptions(**options))
+
+
+def _checked(out: Any) -> Any:
+    if not hasattr(out, "shape") or not hasattr(out, "__setitem__"):
+        raise TypeError(f"out must be an array that can be written to, not {type(out).__name__}.")
+    return out
+
+
+def _deliver(result: Any, out: Any) -> Any:
+    """Moves a result across to an `out` that lies on the device, or from a Texture to the host."""
+    if out is None:
+        return result
+    if not isinstance(out, Texture):
+        out[...] = result.numpy(np.empty(_checked(out).shape, out.dtype))
+    elif isinstance(result, Texture):
+        out.copy_from(result)
+    else:
+        out.write(result)
+    return out

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "pumice/pixel_store.hpp"
+
+namespace pumice::python {
+
+namespace nb = nanobind;
+
+/// A NumPy array, or any object with `shape`, `dtype` and slicing, as a PixelStore. Make and
+/// destroy it with the GIL; its methods take the GIL themselves.
+class ObjectStore final : public PixelStore {
+public:
+    /// `name` stands for the object in messages.
+    ObjectStore(nb::handle object, std::string_view name);
+
+    Shape shape() const override { return shape_; }
+    TypePtr dtype() const override { return element_; }
+    Array read(const Rect& part) override;
+    void write(const Rect& part, const Array& pixels) override;
+    std::optional<Array> memory() const override { return memory_; }
+    Shape chunks() const override { return chunks_; }
+    std::string identity() const override { return identity_; }
+
+private:
+    nb::object object_;
+    Shape shape_, chunks_{1, 1};
+    TypePtr element_;
+    std::optional<Array> memory_;
+    std::string identity_;
+};
+
+}  // namespace pumice::python

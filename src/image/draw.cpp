@@ -1,0 +1,151 @@
+#include "pumice/draw.hpp"
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <tuple>
+
+#include "compile/unit.hpp"
+#include "pumice/error.hpp"
+#include "runtime/bindings.hpp"
+#include "runtime/requirements.hpp"
+#include "runtime/texture_state.hpp"
+#include "spirv/module.hpp"
+#include "spirv/usage.hpp"
+#include "support/embedded.hpp"
+#include "support/text.hpp"
+#include "vulkan/graphics.hpp"
+
+namespace pumice {
+namespace {
+
+bool has_stage(const Shader& shader, Stage stage) {
+    return std::ranges::count(shader.interface().entry_points, stage, &EntryPoint::stage) != 0;
+}
+
+bool declares(const Shader& shader, const std::string& constant) {
+    return std::ranges::count(shader.interface().constants, constant, &Constant::name) != 0;
+}
+
+spirv::Program stage_of(const Shader& shader, Stage stage, const std::string& entry,
+                        const Record& constants, const Device& device) {
+    spirv::Program program =
+        shader.unit()->program({entry, stage, constants, runtime::target_of(device.info())});
+    runtime::check_requirements(program, shader.name(), device);
+    return program;
+}
+
+void add_ranges(std::vector<ByteRange>& ranges, const std::vector<ByteRange>& more) {
+    ranges.insert(ranges.end(), more.begin(), more.end());
+    spirv::merge(ranges);
+}
+
+/// Gives `both`, which starts as the fragment stage, the parameters of `vertex` too, and moves the
+/// descriptors in the code of `vertex` to match.
+void join(spirv::Program& both, spirv::Program& vertex) {
+    const auto identity = [](const Parameter& it) {
+        return std::tie(it.name, it.block_name, it.kind, it.set, it.binding, it.element);
+    };
+    std::uint32_t free_slot = 0;
+    for (const auto& slot : both.slots) free_slot = std::max(free_slot, slot ? *slot + 1 : 0);
+    std::map<std::uint32_t, std::uint32_t> moved;
+    for (std::size_t index = 0; index < vertex.parameters.size(); ++index) {
+        const Parameter& parameter = vertex.parameters[index];
+        const auto same = static_cast<std::size_t>(
+            std::ranges::find(both.parameters, identity(parameter), identity) -
+            both.parameters.begin());
+        if (same == both.parameters.size()) {
+            both.parameters.push_back(parameter);
+            both.slots.emplace_back();
+        } else if (parameter.used) {
+            Parameter& shared = both.parameters[same];
+            shared.used = true;
+            add_ranges(shared.reads, parameter.reads);
+            add_ranges(shared.writes, parameter.writes);
+        }
+        if (const std::optional<std::uint32_t>& slot = vertex.slots[index]) {
+            const auto [place, added] = moved.emplace(*slot, both.slots[same].value_or(free_slot));
+            if (added && place->second == free_slot) ++free_slot;
+            both.slots[same] = place->second;
+        }
+    }
+    both.reads_pointers |= vertex.reads_pointers;
+    both.writes_pointers |= vertex.writes_pointers;
+
+    spirv::Module module(vertex.code);
+    for (spirv::Instruction& it : module.annotations) {
+        if (it.op == spv::Op::OpDecorate && it[1] == spirv::word(spv::Decoration::Binding) &&
+            moved.contains(it[2])) {
+            it.operands[2] = moved[it[2]];
+        }
+    }
+    vertex.code = module.words();
+}
+
+const runtime::TextureState& checked_target(const Texture& target) {
+    const runtime::TextureState& state = runtime::state_of(target);
+    if (state.dimension != Dimension::d2 || state.arrayed || !state.whole()) {
+        throw BindingError(
+            text::cat("draw needs all of a 2D texture, or of one of its layers, not ",
+                      state.describe(), "."));
+    }
+    if (!vulkan::supports(*state.context(), state.format->name, vulkan::FormatUse::attachment)) {
+        throw FeatureError(text::cat(target.device().name(), " cannot draw into the format ",
+                                     state.format->name, ". Use another, such as rgba8unorm."));
+    }
+    return state;
+}
+
+}  // namespace
+
+void draw(const Shader& shader, const Texture& target, const DrawOptions& options) {
+    const runtime::TextureState& surface = checked_target(target);
+    const Device device = target.device();
+    const bool covers =
+        !options.vertex_shader && options.vertex_entry.empty() && !has_stage(shader, Stage::vertex);
+    const Shader first =
+        covers ? Shader(embedded("image/cover.wgsl")) : options.vertex_shader.value_or(shader);
+    Record vertex_constants = options.constants;
+    std::erase_if(vertex_constants, [&](const auto& it) { return !declares(first, it.first); });
+    Record fragment_constants = options.constants;
+    std::erase_if(fragment_constants, [&](const auto& it) {
+        return declares(first, it.first) && !declares(shader, it.first);
+    });
+    spirv::Program both =
+        stage_of(shader, Stage::fragment, options.fragment_entry, fragment_constants, device);
+    spirv::Program vertex =
+        stage_of(first, Stage::vertex, options.vertex_entry, vertex_constants, device);
+    join(both, vertex);
+
+    const auto signature = std::make_shared<runtime::Signature>(shader.name(), both);
+    runtime::Bindings bindings(signature, device, vulkan::Engine::graphics);
+    for (const Parameter& it : both.parameters) {
+        if (it.kind == ParameterKind::sampler && it.used && !it.image.depth)
+            bindings.set(it.name, Sampler({.device = device}));
+    }
+    bindings.set(options.bind);
+    const vulkan::Arguments& arguments = bindings.prepare();
+    // One level or layer may well be drawn from another.
+    const vulkan::ImageDescription& whole = surface.image->description();
+    if (whole.mips == 1 && whole.layers == 1 &&
+        std::ranges::count(arguments.uses, surface.image.get(), &vulkan::Use::resource) != 0) {
+        throw BindingError(
+            "draw: the target is also bound to the shader. Draw into another texture.");
+    }
+
+    // The code for WGSL turns y over by itself.
+    const bool y_up = first.language() == Language::slang || first.language() == Language::hlsl;
+    const auto pass = std::make_shared<vulkan::GraphicsPass>(
+        vulkan::GraphicsSource{{vertex.code, vertex.symbol},
+                               {both.code, both.symbol},
+                               shader.name(),
+                               signature->slots,
+                               static_cast<std::uint32_t>(signature->push_constant_size),
+                               y_up},
+        surface.image, surface.box.range);
+    if (options.clear) target.mip(0).fill({0});
+    pass->draw(arguments, covers ? 3 : options.vertices);
+    bindings.finish();
+}
+
+}  // namespace pumice

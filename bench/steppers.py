@@ -58,7 +58,7 @@ class CuPy:
         return np.asarray(self.state.get())
 
 
-def wgpu_device(wgpu: Any) -> Any:
+def wgpu_device(wgpu: Any, *features: str) -> Any:
     """wgpu-py's device for the one that pumice uses."""
     name = pm.Device().name
     adapters = wgpu.gpu.enumerate_adapters_sync()
@@ -66,7 +66,7 @@ def wgpu_device(wgpu: Any) -> Any:
         adapter
         for adapter in adapters
         if adapter.info["device"] == name and adapter.info["backend_type"] == "Vulkan"
-    ).request_device_sync()
+    ).request_device_sync(required_features=list(features))
 
 
 def wgpu_bind(device: Any, pipeline: Any, group: int, buffers: list[Any]) -> Any:

@@ -1,4 +1,7 @@
-"""Blurs a picture into blurred.png: the file that is named, or else one that a shader draws."""
+"""Draws a picture, and puts beside it the same after one pass of a blur, and eight.
+
+python blur.py [PICTURE]
+"""
 
 import sys
 from pathlib import Path
@@ -10,18 +13,15 @@ import pumice as pm
 HERE = Path(__file__).parent
 
 if len(sys.argv) > 1:
-    picture = pm.read_image(sys.argv[1])
+    picture = pm.Texture.load(sys.argv[1], format="rgba8unorm")
 else:
-    canvas = pm.Texture(size=(384, 192))
-    pm.draw(pm.Shader.load(HERE / "stone.wgsl"), canvas)
-    picture = canvas.numpy()
+    picture = pm.Texture(size=(288, 192))
+    pm.draw(pm.Shader.load(HERE / "stone.wgsl"), picture)
 
-blur = pm.Kernel(pm.Shader.load(HERE / "blur.wgsl"), constants={"radius": 3})
-blurred = pm.apply(blur, picture, passes=3)
+blur = pm.Kernel(pm.Shader.load(HERE / "blur.wgsl"), constants={"radius": 2})
+once = pm.apply(blur, picture)
+# An image that is too large for the device is tiled by itself. Asking for tiles changes nothing.
+often = pm.apply(blur, picture, passes=8, tile=100)
 
-# An image that is too large for the device is tiled by itself. Here tiles are asked for, to show
-# that they leave no seam.
-assert np.array_equal(pm.apply(blur, picture, passes=3, tile=100), blurred)
-
-pm.write_image("blurred.png", blurred)
-print("Wrote blurred.png. Tiled and untiled results are the same.")
+pm.write_image("blurs.png", np.hstack([picture.numpy(), once.numpy(), often.numpy()]))
+print("Wrote blurs.png.")

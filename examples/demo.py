@@ -23,10 +23,24 @@ def add_arrays() -> None:
     print(f"Added two {side}x{side} arrays in {milliseconds:.0f} ms. The sum equals NumPy's.")
 
 
+def blur_picture() -> None:
+    picture = pm.Texture(size=(512, 256))
+    pm.draw(pm.Shader.load(EXAMPLES / "stone.wgsl"), picture)
+    blur = pm.Kernel(pm.Shader.load(EXAMPLES / "blur.wgsl"), constants={"radius": 3})
+    blurred = pm.apply(blur, picture, passes=3)
+    if not np.array_equal(pm.apply(blur, picture.numpy(), passes=3, tile=200), blurred):
+        sys.exit("The tiled blur differs from the untiled one.")
+    blurred.save("blurred.png")
+    print(
+        f"Drew a picture and blurred it into {Path.cwd() / 'blurred.png'}. Tiles give the same bytes."
+    )
+
+
 def main() -> None:
     info = pm.Device().info
     print(f"Device: {info.name} ({info.kind}; {info.driver})")
     add_arrays()
+    blur_picture()
 
 
 if __name__ == "__main__":

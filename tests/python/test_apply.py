@@ -1,0 +1,177 @@
+"""`apply`: roles, passes, kinds of input and output."""
+
+import numpy as np
+import pytest
+from image_kernels import BLUR, COPY, assert_matches_model, blurred, kernel, noise, storing, wgsl
+from numpy.testing import assert_array_equal
+
+import pumice as pm
+
+MASKED = storing(
+    "textureLoad(src, p, 0) * textureLoad(mask, p, 0).r",
+    "@group(0) @binding(2) var mask: texture_2d<f32>;",
+)
+tilings = pytest.mark.parametrize("tile", [None, 16])
+
+
+class Store:
+    """An array that can only be sliced, and notes the most that was asked of it at once."""
+
+    def __init__(self, array):
+        self.array, self.shape, self.dtype = array, array.shape, array.dtype
+        self.largest = 0
+
+    def __getitem__(self, part):
+        self.largest = max(self.largest, self.array[part].size)
+        return self.array[part].copy()
+
+    def __setitem__(self, part, pixels):
+        self.largest = max(self.largest, pixels.size)
+        self.array[part] = pixels
+
+
+@pytest.mark.parametrize("passes", [1, 2, 5, 6])
+@pytest.mark.parametrize("language", ["wgsl", "glsl"])
+def test_the_last_pass_is_returned(rng, language, passes):
+    image = noise(rng, 37, 53)
+    assert_matches_model(pm.apply(kernel(BLUR[language]), image, passes), blurred(image, passes))
+
+
+@tilings
+def test_a_texture_gives_a_texture_and_is_left_alone(rng, tile):
+    image = noise(rng, 30, 40)
+    texture = pm.Texture(image)
+    result = pm.apply(kernel(BLUR["wgsl"]), texture, passes=3, tile=tile)
+    assert isinstance(result, pm.Texture)
+    assert_matches_model(result.numpy(), blurred(image, 3))
+    assert_array_equal(texture.numpy(), image)
+
+
+@pytest.mark.parametrize("source_kind", [np.asarray, pm.Texture])
+@pytest.mark.parametrize("out_kind", [np.asarray, pm.Texture])
+def test_out_may_be_on_either_side(rng, source_kind, out_kind):
+    image = noise(rng, 5, 7)
+    out = out_kind(np.zeros_like(image))
+    assert pm.apply(kernel(COPY), source_kind(image), out=out) is out
+    assert_array_equal(out, image)
+
+
+@tilings
+def test_out_has_its_own_type_channels_and_strides(rng, tile):
+    image = noise(rng, 30, 40, 3)
+    out = np.zeros((3, 40, 30), np.float64).T
+    pm.apply(kernel(COPY), image, out=out, tile=tile)
+    assert_array_equal(out, image / 255)
+    grey = Store(np.zeros((30, 40), np.uint16))
+    pm.apply(kernel(COPY), image[..., 1], out=grey, tile=tile)
+    assert_array_equal(grey.array, image[..., 1] * np.uint16(257))
+
+
+def test_stores_are_touched_a_tile_at_a_time(rng):
+    image = noise(rng, 200, 300)
+    source, out = Store(image), Store(np.zeros_like(image))
+    pm.apply(kernel(BLUR["wgsl"]), source, passes=2, tile=64, out=out)
+    assert_matches_model(out.array, blurred(image, 2))
+    assert source.largest <= 4 * (64 + 2 * 11) ** 2
+    assert out.largest == 4 * 64**2
+
+
+@tilings
+@pytest.mark.parametrize("kind", ["array", "shifted view", "store", "two maps"])
+def test_out_may_be_the_image(rng, tmp_path, kind, tile):
+    memory = noise(rng, 51, 40)
+    expected = blurred(memory[:50], 2)
+    source = out = memory[:50]
+    if kind == "shifted view":
+        out = memory[1:]
+    elif kind == "store":
+        source = out = Store(source)
+    elif kind == "two maps":
+        np.save(tmp_path / "image.npy", source)
+        source, out = (np.load(tmp_path / "image.npy", mmap_mode=mode) for mode in ("r", "r+"))
+    pm.apply(kernel(BLUR["wgsl"]), source, passes=2, tile=tile, out=out)
+    assert_matches_model(out[:, :], expected)
+
+
+def test_an_error_of_the_store_reaches_the_caller(rng):
+    class Failing(Store):
+        def __setitem__(self, part, pixels):
+            raise OSError("disk full")
+
+    image = noise(rng, 40, 40)
+    with pytest.raises(OSError, match="disk full"):
+        pm.apply(kernel(COPY), image, tile=16, out=Failing(image.copy()))
+
+
+@tilings
+def test_other_textures_are_bound_for_the_call_or_before(rng, tile):
+    image, mask = noise(rng, 30, 40), rng.random((30, 40)) < 0.5
+    expected = image * mask[..., None]
+    masked = kernel(MASKED).clone()
+    assert_array_equal(pm.apply(masked, image, tile=tile, bind={"mask": mask}), expected)
+    assert masked.bindings() == {}
+    masked.set(mask=pm.Texture(mask))
+    assert_array_equal(pm.apply(masked, image, tile=tile), expected)
+    masked.set(src=image[::-1], dst=image.copy())
+    assert_array_equal(pm.apply(masked, image, tile=tile, source="src"), expected)
+
+
+def test_bindings_left_from_a_run_are_replaced(rng):
+    image = noise(rng, 4, 4)
+    copy = kernel(COPY).clone()
+    copy.run((4, 4), src=image[::-1], dst=image.copy())
+    assert_array_equal(pm.apply(copy, image), image)
+
+
+@tilings
+def test_premultiplying_keeps_edges_white(tile):
+    image = np.zeros((40, 40, 4), np.uint8)
+    image[12:28, 12:28] = 255
+    straight = pm.apply(kernel(BLUR["wgsl"]), image, tile=tile)
+    assert_matches_model(straight, blurred(image))
+    image[:5] = (0, 255, 0, 0)  # Invisible, so it must not bleed.
+    weighed = pm.apply(kernel(BLUR["wgsl"]), image, tile=tile, premultiply=True)
+    assert_array_equal(weighed[..., 3], straight[..., 3])
+    assert len(np.unique(weighed[..., 3])) > 10
+    assert_array_equal(weighed[weighed[..., 3] > 0][:, :3], 255)
+
+
+def test_a_region_is_that_part_of_the_whole(rng):
+    image = noise(rng, 150, 170)
+    source = Store(image)
+    part = pm.apply(kernel(BLUR["glsl"]), source, passes=2, region=(61, 70, 21, 9))
+    assert_matches_model(part, blurred(image, 2)[70:79, 61:82])
+    assert source.largest < image.size / 10
+
+
+def test_an_empty_image_gives_an_empty_result():
+    assert pm.apply(kernel(COPY), np.zeros((0, 5), np.uint8), tile=8).shape == (0, 5, 4)
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "message"),
+    [
+        (MASKED, {}, "both 'src' and 'mask'"),
+        (COPY, {"source": "scr"}, "no 2D texture named 'scr'"),
+        (COPY, {"target": "src"}, "named 'src' that can be the target"),
+        (wgsl(""), {}, "writes to no 2D storage texture"),
+        (COPY, {"passes": 0}, "passes is 0"),
+        (COPY, {"tile": (4, 0)}, "tile"),
+        (COPY, {"region": (1, 1, 4, 1)}, "does not lie"),
+        (COPY, {"out": np.zeros((3, 4, 4))}, "out is 4x3, but the result is 4x4"),
+        (COPY, {"out": np.broadcast_to(0.0, (4, 4, 4))}, "read-only"),
+        (COPY, {"bind": {"radius": 1}}, "radius"),
+        (COPY, {"format": "rgba16float"}, "rgba8unorm.*rgba16float"),
+        (
+            COPY.replace("rgba8unorm", "rgba8uint").replace(
+                "textureLoad(src, p, 0)", "vec4u(textureLoad(src, p, 0))"
+            ),
+            {"passes": 2},
+            "second pass",
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 50 else "",
+)
+def test_misuse_is_explained(source, options, message):
+    with pytest.raises(pm.BindingError, match=message):
+        pm.apply(kernel(source), np.zeros((4, 4, 4), np.uint8), **options)

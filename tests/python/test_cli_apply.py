@@ -1,0 +1,142 @@
+"""`pumice apply`."""
+
+import os
+import pty
+import select
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from image_kernels import BLUR, COPY, assert_matches_model, blurred, glsl, noise, storing
+from numpy.testing import assert_array_equal
+
+import pumice as pm
+
+pytestmark = pytest.mark.once
+
+
+@pytest.fixture
+def image(rng, tmp_path):
+    """The pixels of in.png and in.npy, which lie beside blur.wgsl."""
+    pixels = noise(rng, 50, 70)
+    pm.write_image(tmp_path / "in.png", pixels)
+    np.save(tmp_path / "in.npy", pixels)
+    (tmp_path / "blur.wgsl").write_text(BLUR["wgsl"])
+    return pixels
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    """Starts `pumice apply` on a terminal. Gives the process, and a way to wait for its words."""
+    ours, theirs = pty.openpty()
+    programs = []
+
+    def expect(words):
+        seen, deadline = "", time.monotonic() + 60
+        while words not in seen:
+            assert select.select([ours], [], [], deadline - time.monotonic())[0], seen
+            seen += os.read(ours, 1).decode(errors="replace")
+        assert "validation" not in seen
+        return seen
+
+    def start(*arguments):
+        programs.append(
+            subprocess.Popen(["pumice", "apply", *arguments], cwd=tmp_path, stderr=theirs)
+        )
+        return programs[-1], expect
+
+    yield start
+    for program in programs:
+        program.kill()
+        program.wait()
+    os.close(ours)
+    os.close(theirs)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "options"),
+    [
+        ("in.png", "out.png", []),
+        ("in.npy", "out.npy", ["--tile", "32,16"]),
+        ("in.npy", "in.npy", ["--tile", "16", "--halo", "3"]),
+    ],
+)
+def test_files_are_blurred(cli, tmp_path, image, source, target, options):
+    done = cli("apply", "blur.wgsl", source, target, "--passes", 3, *options)
+    assert done.stdout + done.stderr == ""
+    assert_matches_model(pm.read_image(tmp_path / target), blurred(image, 3))
+
+
+def test_values_pictures_and_samplers_are_bound(cli, tmp_path, image):
+    (tmp_path / "mix.wgsl").write_text(
+        storing(
+            "min(textureLoad(src, p, 0), textureSampleLevel(other, taps, (vec2f(p) + shift) / vec2f(size), 0))",
+            """@group(0) @binding(2) var other: texture_2d<f32>;
+               @group(0) @binding(3) var taps: sampler;
+               @group(0) @binding(4) var<uniform> shift: vec2f;""",
+        )
+    )
+    options = ["--in", "other=in.png", "--sampler", "taps=nearest,repeat", "--set", "shift=9.3,0.3"]
+    cli("apply", "mix.wgsl", "in.png", "out.tif", *options)
+    assert_array_equal(
+        pm.read_image(tmp_path / "out.tif"), np.minimum(image, np.roll(image, -9, 1))
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["in.png"], 2, "output file, or --show"),
+        (["in.png", "old.png", "--passes", "0"], 2, "--passes"),
+        (["in.png", "old.png", "--sampler", "s=cubic"], 2, "nearest, linear"),
+        (["in.png", "old.bmp"], 1, "'bmp'"),
+        (["in.png", "nowhere/old.png"], 1, "nowhere"),
+        (["blur.wgsl", "old.png"], 1, "Cannot read 'blur.wgsl'"),
+        (["in.png", "old.png", "--max-bytes", "100"], 1, "70x50"),
+        (["in.png", "old.npy", "--tile", "16", "--halo", "1"], 1, "at least 3"),
+        (["in.png", "old.png", "--show"], 1, "Cannot open a window"),
+    ],
+)
+@pytest.mark.usefixtures("image")
+def test_a_failed_run_changes_no_file(cli, tmp_path, arguments, status, message):
+    for name in ("old.png", "old.npy"):
+        (tmp_path / name).write_bytes(b"precious")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    environment = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "XDG_RUNTIME_DIR": str(tmp_path)}
+    assert message in cli("apply", "blur.wgsl", *arguments, status=status, env=environment).stderr
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("options", [[], ["--tile", "16"]])
+def test_long_work_shows_progress_and_stops_on_ctrl_c(rng, tmp_path, terminal, options):
+    np.save(tmp_path / "in.npy", noise(rng, 512, 512))
+    (tmp_path / "copy.wgsl").write_text(COPY)
+    (tmp_path / "old.npy").write_bytes(b"precious")
+    before = sorted(tmp_path.iterdir())
+    program, expect = terminal("copy.wgsl", "in.npy", "old.npy", "--passes", "100000000", *options)
+    assert "%" in expect(" left")
+    program.send_signal(signal.SIGINT)
+    assert program.wait(30) == -signal.SIGINT
+    assert sorted(tmp_path.iterdir()) == before
+    assert (tmp_path / "old.npy").read_bytes() == b"precious"
+
+
+def test_watch_reruns_and_survives_a_compile_error(tmp_path, image, terminal):
+    header = tmp_path / "order.glsl"
+    header.write_text("#error not yet\n")
+    (tmp_path / "swap.comp").write_text(
+        glsl("imageStore(dst, p, imageLoad(src, p).ORDER);", '#include "order.glsl"\n')
+    )
+    _, expect = terminal("swap.comp", "in.png", "out.png", "--watch")
+    assert "not yet" in expect("Waiting")
+    header.write_text("#define ORDER bgra\n")
+    expect("Waiting")
+    assert_array_equal(pm.read_image(tmp_path / "out.png"), image[..., [2, 1, 0, 3]])
+    header.write_text("#define ORDER oops\n")
+    assert "swap.comp:" in expect("Waiting")
+    assert_array_equal(pm.read_image(tmp_path / "out.png"), image[..., [2, 1, 0, 3]])
+    header.write_text("#define ORDER abgr\n")
+    expect("Waiting")
+    assert_array_equal(pm.read_image(tmp_path / "out.png"), image[..., ::-1])

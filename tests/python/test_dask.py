@@ -1,0 +1,91 @@
+"""`apply` on Dask arrays, in threads and on a cluster of processes."""
+
+import os
+import signal
+
+import pytest
+from image_kernels import BLUR, VIGNETTE, kernel, noise, storing
+from numpy.testing import assert_array_equal
+
+import pumice as pm
+
+da = pytest.importorskip("dask.array")
+zarr = pytest.importorskip("zarr")
+
+pytestmark = pytest.mark.once
+
+FAR = storing(
+    "textureLoad(src, (p + vec2i(70, 1)) % size, 0) * gain",
+    "@group(0) @binding(2) var<uniform> gain: f32;",
+)
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        (BLUR["wgsl"], {}),
+        (BLUR["glsl"], {"halo": 3}),
+        (VIGNETTE["wgsl"], {}),
+        (FAR, {"bind": {"gain": 0.9}}),
+    ],
+    ids=["blur", "halo", "vignette", "beyond the margin"],
+)
+def test_chunks_see_the_whole_image(rng, source, options):
+    image = noise(rng, 70, 190)
+    result = pm.apply(kernel(source), da.from_array(image, ((3, 40, 27), 50, 2)), 2, **options)
+    assert isinstance(result, da.Array)
+    assert_array_equal(result.compute(), pm.apply(kernel(source), image, 2, **options), strict=True)
+
+
+def test_the_result_is_lazy_and_reads_only_neighbours(rng):
+    image = noise(rng, 200, 200, 1)[..., 0]
+    loaded = []
+
+    def load(chunk, block_id):
+        loaded.append(block_id)
+        return chunk
+
+    lazy = da.from_array(image, 50).map_blocks(load, meta=image[:0, :0])
+    result = pm.apply(kernel(BLUR["wgsl"]), lazy, region=(0, 0, 50, 50))
+    assert (loaded, result.shape) == ([], (50, 50, 4))
+    assert_array_equal(result.compute(), pm.apply(kernel(BLUR["wgsl"]), image)[:50, :50])
+    assert sorted(loaded) == [(0, 0), (0, 1), (1, 0), (1, 1)]
+
+
+def test_zarr_to_zarr_in_one_process(rng, tmp_path):
+    image = noise(rng, 100, 130)
+    stored = zarr.create_array(tmp_path / "image.zarr", data=image, chunks=(32, 32, 4))
+    again = zarr.open_array(tmp_path / "image.zarr")
+    pm.apply(kernel(BLUR["wgsl"]), stored, passes=2, tile=32, out=again)
+    assert_array_equal(stored[:], pm.apply(kernel(BLUR["wgsl"]), image, passes=2))
+
+
+def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(rng, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    image = noise(rng, 200, 260)
+    expected = pm.apply(kernel(BLUR["wgsl"]), image, passes=3)
+    zarr.create_array(tmp_path / "in.zarr", data=image, chunks=(64, 64, 4))
+    marker = tmp_path / "killed"
+
+    def die_once(chunk, block_id):
+        if block_id == (2, 2, 0) and not marker.exists():
+            marker.write_text(str(os.getpid()))
+            os.kill(os.getpid(), signal.SIGKILL)
+        return chunk
+
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            local_directory=tmp_path,
+        ) as cluster,
+        distributed.Client(cluster),
+    ):
+        result = pm.apply(kernel(BLUR["wgsl"]), da.from_zarr(tmp_path / "in.zarr"), passes=3)
+        result.to_zarr(tmp_path / "calm.zarr")
+        result.map_blocks(die_once, meta=result._meta).to_zarr(tmp_path / "rough.zarr")
+    assert int(marker.read_text()) != os.getpid()
+    assert_array_equal(zarr.open_array(tmp_path / "calm.zarr")[:], expected)
+    assert_array_equal(zarr.open_array(tmp_path / "rough.zarr")[:], expected)

@@ -1,0 +1,182 @@
+"""`draw`, and the window, which is checked by screenshots of a virtual display."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from image_kernels import COPY, assert_near, noise, storing
+from numpy.testing import assert_array_equal
+from PIL import ImageGrab
+
+import pumice as pm
+
+SHOW = """
+struct Corner { @builtin(position) position: vec4f, @location(0) uv: vec2f }
+@group(0) @binding(0) var<uniform> scale: vec2f;
+@group(0) @binding(1) var picture: texture_2d<f32>;
+@group(0) @binding(2) var taps: sampler;
+@vertex fn corners(@builtin(vertex_index) i: u32) -> Corner {
+    let uv = vec2f((vec2u(0x32u, 0x2cu) >> vec2u(i)) & vec2u(1u));
+    return Corner(vec4f((uv * vec2f(2, -2) + vec2f(-1, 1)) * scale, 0, 1), uv);
+}
+@fragment fn paint(corner: Corner) -> @location(0) vec4f { return textureSample(picture, taps, corner.uv); }
+"""
+
+
+def test_draw_copies_a_picture(rng):
+    image = noise(rng, 8, 12)
+    target = pm.Texture(size=(12, 8))
+    pm.draw(pm.Shader(SHOW), target, bind={"picture": image, "scale": [1, 1]})
+    assert_near(target.numpy(), image)
+    pm.draw(
+        pm.Shader(SHOW),
+        target,
+        bind={"picture": image, "scale": [1, -1], "taps": pm.Sampler("nearest")},
+    )
+    assert_array_equal(target.numpy(), image[::-1])
+
+
+@pytest.mark.parametrize("clear", [True, False])
+def test_draw_clears_unless_told_not_to(rng, clear):
+    image, before = noise(rng, 4, 4), noise(rng, 8, 8)
+    target = pm.Texture(before)
+    pm.draw(pm.Shader(SHOW), target, bind={"picture": image, "scale": [0.5, 0.5]}, clear=clear)
+    expected = before * (not clear)
+    expected[2:6, 2:6] = image
+    assert_near(target.numpy(), expected)
+
+
+def test_a_fragment_shader_alone_covers_the_target():
+    shader = pm.Shader(
+        "@fragment fn f(@location(0) uv: vec2f) -> @location(0) vec4f { return uv.xyxy; }"
+    )
+    target = pm.Texture(size=(4, 4), format="rg32float", layers=2, mips=2)
+    pm.draw(shader, target.layer(1).mip(1))
+    assert target.mip(1).numpy()[1].tolist() == [
+        [[0.25, 0.25], [0.75, 0.25]],
+        [[0.25, 0.75], [0.75, 0.75]],
+    ]
+    assert not target.mip(1).numpy()[0].any()
+
+
+@pytest.mark.parametrize(("language", "row"), [("glsl", 1), ("slang", 0)])
+def test_clip_space_is_that_of_the_language(language, row):
+    """The triangle covers the half where y is positive."""
+    target = pm.Texture(size=(1, 2), format="r32float")
+    if language == "glsl":
+        vertex = pm.Shader("""#version 450
+        #pragma shader_stage(vertex)
+        layout(binding = 0) uniform Size { float far; };
+        void main() { gl_Position = vec4((gl_VertexIndex - 1) * far, gl_VertexIndex % 2 * far, 0, 1); }""")
+        fragment = pm.Shader("""#version 450
+        #pragma shader_stage(fragment)
+        layout(binding = 0) uniform Paint { float shade; };
+        layout(location = 0) out float color;
+        void main() { color = shade; }""")
+    else:
+        vertex = None
+        fragment = pm.Shader("""uniform float far; uniform float shade;
+        [shader("vertex")] float4 v(uint i : SV_VertexID) : SV_Position { return float4((i - 1.0) * far, i % 2 * far, 0, 1); }
+        [shader("fragment")] float f() : SV_Target { return shade; }""")
+    pm.draw(fragment, target, 3, {"far": 4, "shade": 7}, vertex_shader=vertex)
+    assert target.numpy().ravel().tolist() == [7 * (index == row) for index in range(2)]
+
+
+def test_draw_explains_misuse():
+    target = pm.Texture(size=(2, 2))
+    with pytest.raises(pm.BindingError, match="also bound"):
+        pm.draw(pm.Shader(SHOW), target, bind={"picture": target, "scale": [1, 1]})
+    with pytest.raises(pm.BindingError, match="picture"):
+        pm.draw(pm.Shader(SHOW), target, bind={"scale": [1, 1]})
+    with pytest.raises(pm.BindingError, match="fragment"):
+        pm.draw(pm.Shader(COPY), target)
+    with pytest.raises(pm.BindingError, match="3D"):
+        pm.draw(pm.Shader(SHOW), pm.Texture(size=(2, 2, 2)))
+
+
+@pytest.mark.once
+def test_no_display_is_an_error(python, tmp_path):
+    code = "import pumice as pm; pm.Texture(size=(2, 2)).show()"
+    environment = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "XDG_RUNTIME_DIR": str(tmp_path)}
+    assert "Error: Cannot open a window" in python(code, status=1, env=environment).stderr
+
+
+@pytest.fixture(scope="module")
+def display():
+    if shutil.which("Xvfb") is None:
+        pytest.skip("Xvfb is not installed")
+    command = [
+        "Xvfb",
+        "-displayfd",
+        "1",
+        "-screen",
+        "0",
+        "400x400x24",
+        "-nolisten",
+        "tcp",
+        "-noreset",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        yield f":{server.stdout.readline().strip()}"
+        server.terminate()
+
+
+@pytest.fixture
+def launch(display, tmp_path):
+    """Starts a program on the display, for the length of the test."""
+    programs = []
+
+    def start(*command):
+        environment = {
+            name: value for name, value in os.environ.items() if name != "WAYLAND_DISPLAY"
+        }
+        programs.append(
+            subprocess.Popen(command, cwd=tmp_path, env=environment | {"DISPLAY": display})
+        )
+        return programs[-1]
+
+    yield start
+    for program in programs:
+        program.kill()
+        program.wait()
+
+
+def wait_for_screen(display, program, expected):
+    """With no window manager, a window lies in the top left corner."""
+    deadline = time.monotonic() + 60
+    while True:
+        screen = np.asarray(ImageGrab.grab(xdisplay=display))[
+            : expected.shape[0], : expected.shape[1]
+        ]
+        if np.abs(screen - expected.astype(float)).max() <= 1:
+            return
+        assert program.poll() is None, "the program has ended"
+        assert time.monotonic() < deadline, "the window does not show the picture"
+        time.sleep(0.1)
+
+
+@pytest.mark.once
+def test_a_texture_is_shown_enlarged_over_a_checkerboard(rng, tmp_path, display, launch):
+    image = noise(rng, 40, 64)
+    pm.write_image(tmp_path / "in.png", image)
+    program = launch(sys.executable, "-c", "import pumice as pm; pm.Texture.load('in.png').show()")
+    large = image.repeat(4, 0).repeat(4, 1).astype(float)
+    y, x = np.mgrid[:160, :256]
+    checker = np.where((x ^ y) & 8, 0.6, 0.8)[..., None] * 255
+    wait_for_screen(display, program, checker + (large[..., :3] - checker) * large[..., 3:] / 255)
+
+
+@pytest.mark.once
+def test_the_command_shows_each_saved_version(rng, tmp_path, display, launch):
+    image = noise(rng, 360, 720, 3)
+    pm.write_image(tmp_path / "in.png", image)
+    (tmp_path / "filter.wgsl").write_text(COPY)
+    program = launch("pumice", "apply", "filter.wgsl", "in.png", "--show", "--watch")
+    halved = image.reshape(180, 2, 360, 2, 3).mean((1, 3))
+    wait_for_screen(display, program, halved)
+    (tmp_path / "filter.wgsl").write_text(storing("textureLoad(src, p, 0).bgra"))
+    wait_for_screen(display, program, halved[..., ::-1])

@@ -1,0 +1,207 @@
+"""Image files, checked against Pillow."""
+
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from image_kernels import COPY, assert_near, kernel, noise, wgsl
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image, ImageOps, PngImagePlugin
+
+import pumice as pm
+
+pytestmark = pytest.mark.once
+
+
+def smooth(height, width):
+    y, x = np.mgrid[:height, :width]
+    return np.stack([3 * x, 4 * y, 255 - x - y], axis=-1).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("extension", "channels"),
+    [
+        ("png", 1),
+        ("png", 2),
+        ("png", 3),
+        ("PNG", 4),
+        ("tif", 1),
+        ("tiff", 3),
+        ("tiff", 4),
+        ("webp", 3),
+        ("webp", 4),
+    ],
+)
+def test_lossless_files_agree_with_pillow(rng, tmp_path, extension, channels):
+    data = noise(rng, 11, 17, channels)
+    path = tmp_path / f"l'été 2.{extension}"
+    pm.write_image(path, data)
+    with Image.open(path) as image:
+        assert_array_equal(np.asarray(image), data.squeeze())
+    Image.fromarray(data.squeeze()).save(path, lossless=True, exact=True)
+    assert_array_equal(pm.read_image(path), data, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("extension", "dtype", "channels"),
+    [
+        ("png", "u2", 1),
+        ("png", "u2", 4),
+        ("tif", "u2", 3),
+        ("tif", "f4", 4),
+        ("exr", "f4", 3),
+        ("exr", "f4", 4),
+        ("npy", "f2", 2),
+    ],
+)
+def test_bit_depth_is_kept(rng, tmp_path, extension, dtype, channels):
+    data = (rng.random((5, 9, channels)) * 65000).astype(dtype)
+    pm.write_image(tmp_path / f"deep.{extension}", data)
+    assert_array_equal(pm.read_image(tmp_path / f"deep.{extension}"), data, strict=True)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"progressive": True}, {"subsampling": 0, "optimize": True}]
+)
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+def test_jpeg_is_read(tmp_path, mode, options):
+    path = tmp_path / "photo.jpg"
+    Image.fromarray(smooth(40, 50)).convert(mode).save(path, quality=95, **options)
+    with Image.open(path) as image:
+        assert_near(pm.Texture.load(path).numpy(), np.asarray(image.convert("RGBA")), 4)
+
+
+def test_a_file_takes_the_nearest_form_that_it_has(tmp_path):
+    colors = smooth(40, 50)
+    pm.Texture(colors / 255).save(tmp_path / "a.jpeg")
+    assert_near(pm.read_image(tmp_path / "a.jpeg"), colors, 4)
+    pm.write_image(tmp_path / "a.png", colors / 255)
+    assert_array_equal(pm.read_image(tmp_path / "a.png"), colors * np.uint16(257), strict=True)
+    pm.write_image(tmp_path / "a.exr", colors[..., 0])
+    assert_allclose(pm.read_image(tmp_path / "a.exr"), colors[..., [0, 0, 0]] / 255, atol=1e-7)
+
+
+def test_sixteen_bit_grey_reaches_a_float_shader(tmp_path):
+    values = np.uint16([[0, 1, 256, 65535]])
+    Image.fromarray(values).save(tmp_path / "depth.png")
+    texture = pm.Texture.load(tmp_path / "depth.png")
+    assert_array_equal(texture.numpy()[..., 1], values, strict=True)
+    textures = """@group(0) @binding(0) var src: texture_2d<f32>;
+                  @group(0) @binding(1) var dst: texture_storage_2d<r32float, write>;"""
+    copy = kernel(wgsl("textureStore(dst, p, textureLoad(src, p, 0).bbbb);", textures=textures))
+    assert_array_equal(np.rint(pm.apply(copy, texture).numpy()[..., 0] * 65535), values)
+
+
+def test_grey_with_alpha_is_not_red_and_green(tmp_path):
+    Image.new("LA", (1, 1), (100, 200)).save(tmp_path / "grey.png")
+    assert pm.Texture.load(tmp_path / "grey.png").numpy().tolist() == [[[100, 100, 100, 200]]]
+    assert pm.apply(kernel(COPY), pm.read_image(tmp_path / "grey.png")).tolist() == [
+        [[100, 100, 100, 200]]
+    ]
+    assert pm.Texture.load(tmp_path / "grey.png", format="r8unorm").numpy().tolist() == [[[100]]]
+
+
+def test_a_palette_gives_colours_and_alpha(tmp_path):
+    image = Image.frombytes("P", (4, 1), bytes([3, 2, 1, 0]))
+    image.putpalette(range(10, 130, 10))
+    image.save(tmp_path / "icon.png", transparency=2)
+    expected = [[100, 110, 120, 255], [70, 80, 90, 0], [40, 50, 60, 255], [10, 20, 30, 255]]
+    assert pm.Texture.load(tmp_path / "icon.png").numpy().tolist() == [expected]
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("extension", ["jpg", "png", "webp", "tif"])
+def test_exif_orientation_is_obeyed(rng, tmp_path, extension, orientation):
+    image = Image.fromarray(noise(rng, 2, 3, 3))
+    exif = image.getexif()
+    exif[0x0112] = orientation
+    path = tmp_path / f"turned.{extension}"
+    image.save(path, exif=exif, quality=100, subsampling=0, lossless=True)
+    assert_near(
+        pm.read_image(path),
+        np.asarray(ImageOps.exif_transpose(image)),
+        6 if extension == "jpg" else 0,
+    )
+
+
+def test_an_srgb_picture_is_copied_unchanged(tmp_path):
+    info = PngImagePlugin.PngInfo()
+    info.add(b"sRGB", b"\0")
+    Image.new("RGB", (2, 2), (128, 128, 128)).save(tmp_path / "in.png", pnginfo=info)
+    pm.apply(kernel(COPY), pm.Texture.load(tmp_path / "in.png")).save(tmp_path / "out.png")
+    with Image.open(tmp_path / "out.png") as image:
+        assert image.getpixel((1, 1)) == (128, 128, 128, 255)
+
+
+def test_the_contents_decide_the_type(rng, tmp_path):
+    data = noise(rng, 3, 4)
+    Image.fromarray(data).save(tmp_path / "really a png.jpg", "PNG")
+    assert_array_equal(pm.read_image(tmp_path / "really a png.jpg"), data)
+
+
+@pytest.mark.parametrize("extension", ["png", "jpg", "tif", "exr", "webp", "npy"])
+def test_a_file_that_is_cut_short_is_never_half_read(rng, tmp_path, extension):
+    path = tmp_path / f"cut.{extension}"
+    pm.write_image(path, noise(rng, 40, 40, 3))
+    whole, expected = path.read_bytes(), pm.read_image(path).copy()
+    for length in [0, 1, *rng.integers(2, len(whole), 40)]:
+        path.write_bytes(whole[:length])
+        try:
+            pixels = pm.read_image(path)
+        except pm.Error as error:
+            assert path.name in str(error)
+        else:  # Only a trailer was lost.
+            assert_array_equal(pixels, expected)
+
+
+@pytest.mark.parametrize("extension", ["png", "jpg", "tif", "exr", "webp"])
+def test_damage_gives_an_error_or_a_picture(rng, tmp_path, extension):
+    path = tmp_path / f"damaged.{extension}"
+    pm.write_image(path, noise(rng, 20, 20, 3))
+    whole = np.fromfile(path, np.uint8)
+    refused = 0
+    for _ in range(100):
+        damaged = whole.copy()
+        damaged[rng.integers(-150, 150, 3)] = rng.integers(0, 256, 3)
+        damaged.tofile(path)
+        try:
+            assert pm.read_image(path).ndim == 3
+        except pm.Error:
+            refused += 1
+    assert refused > 0
+
+
+def test_a_small_file_cannot_claim_a_huge_image(tmp_path):
+    path = tmp_path / "bomb.png"
+    Image.new("RGBA", (4, 4)).save(path)
+    with pytest.raises(pm.LimitError, match="4x4"):
+        pm.read_image(path, max_bytes=63)
+    png = bytearray(path.read_bytes())
+    png[16:24] = struct.pack(">II", 100_000, 90_000)
+    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    path.write_bytes(png)
+    with pytest.raises(pm.LimitError, match="bomb.png.*100000x90000.*max_bytes"):
+        pm.Texture.load(path)
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path):
+    path = tmp_path / "old.webp"
+    path.write_bytes(b"precious")
+    with pytest.raises(pm.LimitError, match="20000x1.*16384"):
+        pm.write_image(path, np.zeros((1, 20000), np.uint8))
+    with pytest.raises(pm.Error, match="'gif'.*png"):
+        pm.write_image(tmp_path / "new.gif", np.zeros((1, 1)))
+    with pytest.raises(pm.Error, match="missing.png.*No such file"):
+        pm.read_image(tmp_path / "missing.png")
+    assert [(file.name, file.read_bytes()) for file in tmp_path.iterdir()] == [
+        ("old.webp", b"precious")
+    ]
+
+
+def test_jupyter_gets_a_png(rng):
+    data = noise(rng, 3, 5)
+    with Image.open(io.BytesIO(pm.Texture(data / 255)._repr_png_())) as image:
+        assert_array_equal(np.asarray(image), data)
+    assert pm.Texture(size=(2, 2, 2))._repr_png_() is None

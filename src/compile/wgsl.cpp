@@ -210,6 +210,7 @@ public:
             if (spirv::is_resource(it)) variables[parsed.name(it.result)] = it.result;
         }
         std::vector<spirv::Declaration> declarations;
+        declarations.reserve(interface_.parameters.size());
         for (const Parameter& it : interface_.parameters) {
             declarations.push_back({it, variables[it.name.substr(0, it.name.find('['))]});
         }

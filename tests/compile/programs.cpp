@@ -43,6 +43,7 @@ std::string text_of(const std::vector<ByteRange>& ranges) {
 /// For each parameter, as "name: reads 0-4 8-, writes".
 std::vector<std::string> uses(const Program& program) {
     std::vector<std::string> all;
+    all.reserve(program.parameters.size());
     for (const Parameter& it : program.parameters) {
         all.push_back(it.used ? text::cat(it.name, ": reads", text_of(it.reads), ", writes",
                                           text_of(it.writes))

@@ -45,6 +45,12 @@ bool is_plain(const SlangType& type) {
     }
 }
 
+/// The T of a type such as ConstantBuffer<T>; null if it is not generic.
+slang::TypeReflection* first_argument(slang::TypeReflection* type) {
+    slang::GenericReflection* generic = type->getGenericContainer();
+    return generic != nullptr ? generic->getConcreteType(generic->getTypeParameter(0)) : nullptr;
+}
+
 std::string joined(const std::string& path, const std::string& field) {
     return path.empty() ? field : cat(path, ".", field);
 }
@@ -228,7 +234,7 @@ private:
 
     /// The members of a block that is declared with no instance name are names of their own.
     static void name_block(Parameter& block, const SlangType& type) {
-        slang::TypeReflection* contents = type.layout->getType()->getElementType();
+        slang::TypeReflection* contents = first_argument(type.declared);
         const char* name = contents != nullptr ? contents->getName() : nullptr;
         if (name != nullptr && name == cat("SLANG_ParameterGroup_", block.name)) {
             block.block_name = std::exchange(block.name, {});
@@ -245,8 +251,7 @@ private:
     }
 
     void handle(const SlangType& type, const Site& site) {
-        slang::GenericReflection* generic = type.declared->getGenericContainer();
-        slang::TypeReflection* target = generic->getConcreteType(generic->getTypeParameter(0));
+        slang::TypeReflection* target = first_argument(type.declared);
         const SlangType resolved{program_->getTypeLayout(target), target};
         const std::size_t first = layout_.parameters.size();
         if (resolved.kind() == Kind::ConstantBuffer) {
@@ -268,7 +273,7 @@ private:
         } else if (type.kind() == Kind::ShaderStorageBuffer || type.kind() == Kind::TextureBuffer) {
             SlangParameter& added = add(site, ParameterKind::storage_buffer, type.name());
             added.writable = true;
-            if (slang::TypeReflection* contents = type.layout->getType()->getElementType()) {
+            if (slang::TypeReflection* contents = first_argument(type.declared)) {
                 added.parameter.type = data_type(
                     {program_->getTypeLayout(contents, slang::LayoutRules::DefaultStructuredBuffer),
                      contents});

@@ -224,6 +224,9 @@ private:
         }
         warnings_ = text_of(messages_);
         for (const fs::path& library : libraries_) load_library(library);
+        if (options().specialize.empty() && module_->getLayout()->getTypeParameterCount() != 0) {
+            fail("each type_param needs a type. Give them in Slang's option 'specialize'.");
+        }
         module_->addRef();
         parts_.push_back(specialized(Owned<Component>(module_), options().specialize));
     }
@@ -292,7 +295,13 @@ private:
         }
         slang::ProgramLayout* layout = entry->getLayout(0, Into(messages_));
         check(layout != nullptr, "lay out an entry point's parameters");
-        const SlangStage stage = layout->getEntryPointByIndex(0)->getStage();
+        slang::EntryPointReflection* function = layout->getEntryPointByIndex(0);
+        if (entry->getSpecializationParamCount() != 0 && options().specialize_entry.empty() &&
+            function->getFunction()->getGenericContainer() != nullptr) {
+            fail(cat("'", function->getName(),
+                     "' is generic. Give its arguments in Slang's option 'specialize_entry'."));
+        }
+        const SlangStage stage = function->getStage();
         if (stage == SLANG_STAGE_COMPUTE || stage == SLANG_STAGE_VERTEX ||
             stage == SLANG_STAGE_FRAGMENT) {
             entries_.push_back(std::move(entry));

@@ -30,4 +30,4 @@ kernel.set(a=a, b=b, c=c, inner=inner, columns=columns)
 kernel.dispatch(columns // tile.n, rows // tile.m)
 
 np.testing.assert_allclose(c, a.astype(np.float64) @ b.astype(np.float64), atol=1e-3)
-print(f"{info.name}: right, in tiles of {tile}")
+print(f"{info.name}: right, in tiles of {tile.m}x{tile.n}x{tile.k}")

@@ -5,7 +5,6 @@
 #include <cstring>
 #include <deque>
 #include <exception>
-#include <span>
 
 #include "compile/languages.hpp"
 #include "compile/slang_library.hpp"
@@ -145,9 +144,19 @@ private:
         if (std::ranges::count(options().arguments, "-target") != 0) {
             fail("the target is always SPIR-V: leave out -target.");
         }
-        // Otherwise a profile would choose the target.
-        std::vector<const char*> words{"-target", "spirv"};
-        for (const std::string& word : options().arguments) words.push_back(word.c_str());
+        std::vector<slang::CompilerOptionEntry> entries;
+        std::vector<const char*> words;
+        for (const std::string& word : options().arguments) {
+            if (words.empty() || std::string_view(words.back()) != "-profile") {
+                words.push_back(word.c_str());
+                continue;
+            }
+            // Slang's parser would want a target and an entry point to go with it.
+            const SlangProfileID profile = slang_->findProfile(word.c_str());
+            if (profile == SLANG_PROFILE_UNKNOWN) fail(cat("'", word, "' is not a profile."));
+            entries.push_back(option(Option::Profile, static_cast<int>(profile)));
+            words.pop_back();
+        }
         const int count = static_cast<int>(words.size());
 
         // parseCommandLineArguments passes over faults in silence; only this older call tells.
@@ -162,13 +171,8 @@ private:
         }
         slang::SessionDesc parsed;
         slang_->parseCommandLineArguments(count, words.data(), &parsed, Into(parsed_memory_));
-        std::vector entries(parsed.compilerOptionEntries,
-                            parsed.compilerOptionEntries + parsed.compilerOptionEntryCount);
-        for (const slang::TargetDesc& target : std::span(parsed.targets, parsed.targetCount)) {
-            entries.push_back(option(Option::Profile, static_cast<int>(target.profile)));
-            entries.insert(entries.end(), target.compilerOptionEntries,
-                           target.compilerOptionEntries + target.compilerOptionEntryCount);
-        }
+        entries.insert(entries.end(), parsed.compilerOptionEntries,
+                       parsed.compilerOptionEntries + parsed.compilerOptionEntryCount);
         return entries;
     }
 

@@ -163,8 +163,19 @@ MatrixProduct product_of(const Module& module, const Instruction& it) {
 }
 
 void add_matrices(Requirements& requirements, const Module& module) {
+    // A reduction makes a matrix smaller than any that a device lists, such as a quarter of one.
+    std::set<Id> reduced;
+    for (const Instruction& it : module.code) {
+        if (it.op == OpCooperativeMatrixReduceNV && it.type != module[it[0]].type)
+            reduced.insert(it.type);
+    }
+    for (const Instruction& it : module.code) {
+        if (it.op == OpCooperativeMatrixLoadKHR || it.op == OpCooperativeMatrixLoadTensorNV) {
+            reduced.erase(it.type);
+        }
+    }
     for (const Instruction& it : module.globals) {
-        if (it.op == OpTypeCooperativeMatrixKHR) {
+        if (it.op == OpTypeCooperativeMatrixKHR && !reduced.contains(it.result)) {
             requirements.matrices.push_back(matrix_of(module, it));
         }
     }

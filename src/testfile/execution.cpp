@@ -103,8 +103,10 @@ private:
             std::string_view rest = argument;
             if (rest.size() > 2 && take(rest, "-D")) {
                 const std::size_t sign = rest.find('=');
+                // With no value, slangc defines a macro as empty, and GLSL's compilers as 1.
+                const char* usual = is_slang(file_->path) ? "" : "1";
                 options.defines[std::string(rest.substr(0, sign))] =
-                    sign == std::string_view::npos ? "1" : rest.substr(sign + 1);
+                    sign == std::string_view::npos ? usual : rest.substr(sign + 1);
             } else if (rest.size() > 2 && take(rest, "-I")) {
                 options.include_dirs.emplace_back(rest);
             } else {

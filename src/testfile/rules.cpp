@@ -308,7 +308,7 @@ void check_expected(const TestFile& expected, const Dump& dump) {
         const std::string_view wanted = trim(expected.lines[i]);
         if (i < dump.line_count()) {
             const std::optional<Dump::Number> number = dump.number(i, Scalar::u32);
-            const std::string_view got = dump.line(i);
+            const std::string_view got = trim(dump.line(i));
             if (number && number->real ? nearly_equal(wanted, got) : wanted == got) continue;
         }
         expected.fail(i + 1, cat(excerpt(wanted), "\n  The output differs here:", dump.around(i)));

@@ -229,6 +229,7 @@ void Setup::bind(std::size_t index) {
     auto& [resource, bytes] = contents_[index];
     const bool dumped = std::ranges::find(outputs_, index, &Output::parameter) != outputs_.end();
     if (!parameter.used && !dumped) return;
+    if (!resource && bytes.empty() && parameter.optional && parameter.element != 0) return;
     if (!resource && parameter.type) {
         bytes.resize(std::max(bytes.size(), parameter.type->size));
         if (parameter.kind != ParameterKind::storage_buffer && !dumped) {
@@ -240,7 +241,6 @@ void Setup::bind(std::size_t index) {
             if (output.parameter == index) output = {output.name, buffer, bytes.size(), index};
         }
     } else if (!resource) {
-        if (parameter.optional) return;
         resource = is_texel_buffer(parameter)
                        ? make_buffer(std::vector<std::byte>(16), nullptr)
                        : make_resource(default_resource(parameter), parameter, kernel_.device());

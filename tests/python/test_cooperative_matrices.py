@@ -120,13 +120,13 @@ def test_wgsl_multiplies(device, rng):
 
 
 @pytest.mark.parametrize("source", [SLANG, GLSL], ids=["slang", "glsl"])
-@pytest.mark.parametrize("change", [{"M": 12}, {"K": 20}, {"TA": "float64_t", "TB": "float64_t"}])
+@pytest.mark.parametrize("change", [{"M": 12}, {"K": 20}, {"TA": "float32_t", "TB": "float32_t"}])
 def test_an_unsupported_shape_lists_the_supported_ones(device, source, change):
     shape = shapes_of(device, "float16", "float32", scope="subgroup")[0]
     shader = pm.Shader(source, defines=defines(device, shape, **change))
     with pytest.raises(pm.FeatureError) as error:
         pm.Kernel(shader)
-    assert str(shape) in str(error.value)
+    assert f"{shape.m}x{shape.n}x{shape.k} float16 x float16 + float32" in str(error.value)
 
 
 def test_a_device_without_them_says_so(device):
@@ -139,7 +139,7 @@ def test_a_device_without_them_says_so(device):
 LOAD = "MatrixC z; coopMatLoad(z, c, 0, N, ROWS);"
 PARTS = {
     "cooperativeMatrixPerElementOperations": (
-        "TC f(const in uint row, const in uint column, const in TC v) { return v * row + column; }",
+        "TC f(const in uint row, const in uint column, const in TC v) { return v * TC(row) + TC(column); }",
         LOAD + "coopMatPerElementNV(z, z, f);",
         lambda c: c * np.indices(c.shape)[0] + np.indices(c.shape)[1],
     ),

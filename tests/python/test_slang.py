@@ -230,7 +230,10 @@ def test_entry_points_have_their_own_parameters_and_constants():
         [shader("compute")] [numthreads(1, 3, 1)] void real(uniform float2 v) { result[0] = int(v.y * 10); }""")
     sizes = {entry.name: entry.workgroup_size for entry in shader.interface.entry_points}
     assert sizes == {"whole": (2, 1, 1), "real": (1, 3, 1)}
-    assert {c.name: c.default_value for c in shader.interface.constants} == {"extra": 1, "idle": 2.5}
+    assert {c.name: c.default_value for c in shader.interface.constants} == {
+        "extra": 1,
+        "idle": 2.5,
+    }
     result = np.zeros(2, np.int32)
     pm.Kernel(shader, "whole", {"extra": 30, "idle": 0}).run(2, v=4, result=result)
     pm.Kernel(shader, "real").run(1, v=[0, 1.5], result=result)
@@ -311,6 +314,7 @@ def test_modules_includes_and_defines_as_people_save_them(tmp_path):
         (f"{ONE} void f() {{}}", {"entry_points": ["g"]}, "cannot use 'g' as an entry point"),
         (f"{ONE} void f() {{}}", {"arguments": ["-bogus"]}, "-bogus"),
         (f"{ONE} void f() {{}}", {"arguments": ["-target", "hlsl"]}, "always SPIR-V"),
+        (f"{ONE} void f() {{}}", {"arguments": ["-profile", "cs_9"]}, "'cs_9' is not a profile"),
         (f"{ONE} void f() {{}}", {"specialize": ["int"]}, "0 specialization arguments are needed"),
         (f"{ONE} void f() {{}}", {"conformances": ["Box"]}, "Type:Interface"),
         (f"{ONE} void f() {{}}", {"conformances": ["Box:IShape"]}, "no type named 'Box'"),
@@ -332,7 +336,9 @@ def test_huge_arrays_of_resources_are_refused():
 
 @pytest.mark.once
 def test_warnings_are_kept():
-    shader = pm.Shader(f"RWStructuredBuffer<int> r;\n{ONE} void f() {{ r[0] = 1.5; }}", name="w.slang")
+    shader = pm.Shader(
+        f"RWStructuredBuffer<int> r;\n{ONE} void f() {{ r[0] = 1.5; }}", name="w.slang"
+    )
     assert "w.slang:2" in shader.interface.warnings
 
 
@@ -366,3 +372,28 @@ def test_the_command_takes_slangs_options(cli, tmp_path):
     data = ["--set", "s.side=3", "--out", "result=r.npy", "--shape", "result=1"]
     cli("run", "a.slang", "--threads", 1, *options, *data)
     assert np.load(tmp_path / "r.npy").tolist() == [180]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "RWTexture2D<float4> target; Texture2D<float4> source; uniform float gain;",
+        "struct P { Texture2D<float4> source; float gain; }; ParameterBlock<P> p; RWTexture2D<float4> target;\n#define source p.source\n#define gain p.gain",
+    ],
+)
+def test_tiled_equals_untiled(rng, source):
+    kernel = kernel_of(f"""{source}
+        [numthreads(8, 8, 1)] void main(int2 at: SV_DispatchThreadID) {{
+            int2 size;
+            source.GetDimensions(size.x, size.y);
+            if (any(at >= size)) return;
+            target[at] = source[clamp(at + int2(2, -1), 0, size - 1)] * gain + at.x;
+        }}""")
+    image = floats(rng, 45, 70, 4)
+    bind = {"p.gain" if "P {" in source else "gain": 0.5}
+    rows, columns = np.clip(np.arange(45) - 1, 0, 44), np.clip(np.arange(70) + 2, 0, 69)
+    whole = pm.apply(kernel, image, bind=bind)
+    np.testing.assert_allclose(
+        whole, image[rows][:, columns] * 0.5 + np.arange(70)[:, None], atol=1e-5
+    )
+    np.testing.assert_array_equal(pm.apply(kernel, image, tile=24, bind=bind), whole)

@@ -107,7 +107,9 @@ public:
     explicit Session(const Source& source) : source_(&source), files_(*source.files) {
         open();
         load();
-        for (const std::string& name : options().entry_points) add_entry(named_entry(name));
+        for (const std::string& name : options().entry_points) {
+            add_entry(named_entry(name), name.find('<') != std::string::npos);
+        }
         if (options().entry_points.empty()) find_entries();
         conform();
     }
@@ -228,11 +230,20 @@ private:
         }
         warnings_ = text_of(messages_);
         for (const fs::path& library : libraries_) load_library(library);
-        if (options().specialize.empty() && module_->getLayout()->getTypeParameterCount() != 0) {
-            fail("each type_param needs a type. Give them in Slang's option 'specialize'.");
-        }
+        if (options().specialize.empty()) refuse_type_parameters();
         module_->addRef();
         parts_.push_back(specialized(Owned<Component>(module_), options().specialize));
+    }
+
+    void refuse_type_parameters() const {
+        slang::ProgramLayout* layout = module_->getLayout();
+        for (unsigned i = 0; i < layout->getTypeParameterCount(); ++i) {
+            // Those with no name stand for parameters of interface type.
+            if (const char* name = layout->getTypeParameterByIndex(i)->getName()) {
+                fail(cat("the type_param '", name,
+                         "' needs a type. Give it in Slang's option 'specialize'."));
+            }
+        }
     }
 
     void load_library(const fs::path& path) {
@@ -291,7 +302,7 @@ private:
         return entry;
     }
 
-    void add_entry(Owned<slang::IEntryPoint> found) {
+    void add_entry(Owned<slang::IEntryPoint> found, bool has_arguments = false) {
         const bool generic = found->getSpecializationParamCount() != 0;
         Owned<Component> entry(found.release());
         if (generic || !options().entry_points.empty()) {
@@ -300,7 +311,7 @@ private:
         slang::ProgramLayout* layout = entry->getLayout(0, Into(messages_));
         check(layout != nullptr, "lay out an entry point's parameters");
         slang::EntryPointReflection* function = layout->getEntryPointByIndex(0);
-        if (entry->getSpecializationParamCount() != 0 && options().specialize_entry.empty() &&
+        if (generic && !has_arguments && options().specialize_entry.empty() &&
             function->getFunction()->getGenericContainer() != nullptr) {
             fail(cat("'", function->getName(),
                      "' is generic. Give its arguments in Slang's option 'specialize_entry'."));

@@ -57,7 +57,10 @@ class DataTypes {
 public:
     TypePtr of(const SlangType& type) {
         slang::TypeLayoutReflection* layout = type.layout;
-        if (layout == nullptr || layout->getSize() == 0) return nullptr;
+        if (layout == nullptr) return nullptr;
+        // An array with no length has no size either, nor has a struct of that alone.
+        const bool composite = type.kind() == Kind::Array || type.kind() == Kind::Struct;
+        if (!composite && layout->getSize() == 0) return nullptr;
         switch (type.kind()) {
             case Kind::Scalar:
                 return named(component_type(layout->getType()), type);

@@ -177,11 +177,11 @@ void Setup::assign_buffer(const Place& place, const Input& input) {
 }
 
 void Setup::assign_resource(const Place& place, const Input& input) {
-    if (!place.parameter) {
-        if (!place.type) return;
+    if (place.type) {
         throw Error(cat("'", place.path, "' is ", place.type->name,
                         ", which cannot take a texture or a sampler."));
     }
+    if (!place.parameter) return;
     const Parameter& parameter = kernel_.parameters()[*place.parameter];
     if (parameter.used) {
         contents_[*place.parameter].resource = make_resource(input, parameter, kernel_.device());

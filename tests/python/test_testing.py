@@ -1,7 +1,6 @@
 """`pumice test`, its Python API and the pytest plugin: above all, that wrong things fail."""
 
 import os
-import select
 import signal
 import subprocess
 import sys
@@ -341,10 +340,12 @@ def test_a_crash_fails_alone(stuck_suite):
 def test_workers_end_with_the_command(stuck_suite):
     with start_until_stuck(stuck_suite) as command:
         (worker,) = workers_of(command)
-        handle = os.pidfd_open(worker)
         command.kill()
-    assert select.select([handle], [], [], 30)[0]
-    os.close(handle)
+    deadline = time.monotonic() + 30
+    # A process that has ended has no command line, even before it is reaped.
+    while subprocess.run(["grep", "-qs", "test-worker", f"/proc/{worker}/cmdline"]).returncode == 0:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def test_a_runner_needs_sane_options():

@@ -1,9 +1,5 @@
 #include "layout/conversion.hpp"
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -98,33 +94,37 @@ Kernel with_format(Scalar scalar, const Function& function) {
 }
 
 #ifdef __x86_64__
-[[gnu::target("avx,f16c")]] void floats_to_halves(Target to, Source from, std::uint64_t count) {
-    std::uint64_t i = 0;
-    if (from.stride == 4 && to.stride == 2) {
-        for (; i + 8 <= count; i += 8) {
-            const __m256 floats = _mm256_loadu_ps(reinterpret_cast<const float*>(from[i]));
-            const __m128i halves = _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT);
-            std::memcpy(to[i], &halves, sizeof halves);
-        }
-    }
-    for (; i < count; ++i) {
-        const std::uint16_t half = _cvtss_sh(read<float>(from[i]), _MM_FROUND_TO_NEAREST_INT);
-        std::memcpy(to[i], &half, sizeof half);
-    }
+// The instructions of F16C convert four numbers. They are written out because GCC and Clang share
+// no builtin for them, and each can read only its own <immintrin.h>.
+using Floats = float __attribute__((vector_size(16)));
+
+using Words = std::uint64_t __attribute__((vector_size(16)));
+
+std::uint64_t four_halves(Floats floats) {
+    Words halves;
+    asm("vcvtps2ph $0, %1, %0" : "=x"(halves) : "x"(floats));
+    return halves[0];
 }
 
-[[gnu::target("avx,f16c")]] void halves_to_floats(Target to, Source from, std::uint64_t count) {
-    std::uint64_t i = 0;
-    if (from.stride == 2 && to.stride == 4) {
-        for (; i + 8 <= count; i += 8) {
-            const __m128i halves = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from[i]));
-            _mm256_storeu_ps(reinterpret_cast<float*>(to[i]), _mm256_cvtph_ps(halves));
-        }
-    }
-    for (; i < count; ++i) {
-        const float value = _cvtsh_ss(read<std::uint16_t>(from[i]));
-        std::memcpy(to[i], &value, sizeof value);
-    }
+Floats four_floats(std::uint64_t halves) {
+    Floats floats;
+    asm("vcvtph2ps %1, %0" : "=x"(floats) : "x"(Words{halves, 0}));
+    return floats;
+}
+
+std::uint16_t one_half(float value) {
+    return static_cast<std::uint16_t>(four_halves(Floats{value}));
+}
+float one_float(std::uint16_t half) { return four_floats(half)[0]; }
+
+/// Converts four at a time where both sides are contiguous, and the rest one by one.
+template <class From, auto One, class Four, auto Many>
+void by_fours(Target to, Source from, std::uint64_t count) {
+    const bool contiguous = from.stride == sizeof(From) && to.stride == sizeof(One(From{}));
+    const std::uint64_t fours = contiguous ? count / 4 : 0;
+    transform<Four, Many>({to.data, 4 * to.stride}, {from.data, 4 * from.stride}, fours);
+    transform<From, One>({to[4 * fours], to.stride}, {from[4 * fours], from.stride},
+                         count - (4 * fours));
 }
 #endif
 
@@ -146,8 +146,10 @@ float round_to_odd(std::uint64_t bits) {
 Kernel shortcut(Scalar from, Scalar to) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("f16c")) {
-        if (from == Scalar::f32 && to == Scalar::f16) return floats_to_halves;
-        if (from == Scalar::f16 && to == Scalar::f32) return halves_to_floats;
+        if (from == Scalar::f32 && to == Scalar::f16)
+            return by_fours<float, one_half, Floats, four_halves>;
+        if (from == Scalar::f16 && to == Scalar::f32)
+            return by_fours<std::uint16_t, one_float, std::uint64_t, four_floats>;
     }
 #endif
     if (from == Scalar::f32 && to == Scalar::bf16) return transform<std::uint32_t, float_to_bfloat>;

@@ -101,12 +101,8 @@ void compare_axes(const Elements& declared, const Elements& actual, bool may_be_
 
 void compare(Elements declared, Elements actual, bool may_be_longer) {
     // Structs of one member are looked through, unless the other side has that member among more.
-    const Elements actual_inside = open(actual, std::nullopt);
-    const HostNames names = names_in(*actual_inside.type);
-    declared = open(std::move(declared), names);
-    actual = declared.type->kind == Kind::structure
-                 ? open(std::move(actual), names_in(*declared.type))
-                 : actual_inside;
+    declared = open(std::move(declared), names_in(*open(actual, std::nullopt).type));
+    actual = open(std::move(actual), names_in(*declared.type));
 
     const bool empty = actual.axes.size() == 1 && actual.axes[0].count == 0;
     if (empty && !declared.axes.empty() && declared.axes[0].runtime_length) return;

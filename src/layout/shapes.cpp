@@ -28,8 +28,10 @@ Dimensions dimensions_of(const TypePtr& type) {
 }
 
 const Type& innermost(const Type& type) {
-    const bool leaf = type.kind == Type::Kind::scalar || type.kind == Type::Kind::structure;
-    return leaf ? type : innermost(*type.element);
+    const Type* level = &type;
+    while (level->kind != Type::Kind::scalar && level->kind != Type::Kind::structure)
+        level = level->element.get();
+    return *level;
 }
 
 bool runs_on(const Type& type) {

@@ -1,10 +1,7 @@
 #include "layout/shuffle.hpp"
 
-#ifdef __x86_64__
-#include <tmmintrin.h>
-#endif
-
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -79,17 +76,27 @@ std::size_t plan_lane(std::span<Origin> origins, Lane& lane) {
 #ifdef __x86_64__
 bool supported() { return __builtin_cpu_supports("ssse3"); }
 
-__m128i load(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
+using Vector = char __attribute__((vector_size(width)));
+using Unsigned = std::uint8_t __attribute__((vector_size(width)));
+
+Vector load(const void* from) {
+    Vector bytes;
+    std::memcpy(&bytes, from, sizeof bytes);
+    return bytes;
+}
 
 template <std::size_t Loads>
 [[gnu::target("ssse3")]] void gather_lane(const Lane& lane, const std::byte* element,
                                           std::byte* out) {
-    __m128i bytes = _mm_setzero_si128();
+    Vector bytes{};
 #pragma GCC unroll 4
     for (std::size_t k = 0; k < Loads; ++k) {
-        bytes |= _mm_shuffle_epi8(load(element + lane.offsets[k]), load(&lane.picks[k]));
+        bytes |= __builtin_ia32_pshufb128(load(element + lane.offsets[k]), load(&lane.picks[k]));
     }
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(out), _mm_min_epu8(bytes, load(&lane.ceiling)));
+    const auto gathered = reinterpret_cast<Unsigned>(bytes);
+    const auto ceiling = reinterpret_cast<Unsigned>(load(&lane.ceiling));
+    const Unsigned result = gathered < ceiling ? gathered : ceiling;
+    std::memcpy(out, &result, sizeof result);
 }
 
 /// The processor's own prefetching stops at the end of each page.

@@ -113,6 +113,7 @@ std::string describe(const Value& value) {
                            content.size() == 1 ? " value" : " values");
             } else if constexpr (std::is_same_v<T, Record>) {
                 std::vector<std::string> names;
+                names.reserve(content.size());
                 for (const auto& entry : content) names.push_back(entry.first);
                 return cat("a record of {", text::join(names), "}");
             } else {

@@ -141,9 +141,8 @@ TEST(Plan, TransposesLargeArrays) {
     std::iota(numbers.begin(), numbers.end(), 0);
     const auto result =
         Array::of(numbers, {rows, columns}, {4, 4 * rows}).to_vector<std::uint32_t>();
-    std::vector<std::uint32_t> expected;
-    for (std::uint64_t i = 0; i < numbers.size(); ++i)
-        expected.push_back((i % columns * rows) + (i / columns));
+    std::vector<std::uint32_t> expected = numbers;
+    for (std::uint32_t& i : expected) i = (i % columns * rows) + (i / columns);
     EXPECT_TRUE(result == expected);
 }
 

@@ -190,7 +190,7 @@ class Wgsl(Writer):
             attribute = pick(self.rng, choices)
             if space == "push" or getattr(member, "length", "") == "run-time":
                 attribute = ""
-            if space == "uniform" and (not members or isinstance(member, Array)):
+            if space == "uniform" and (not members or not isinstance(member, Numbers)):
                 attribute = "@align(32)"
             members.append(f"{attribute} {name}: {self.spell(member)}")
         return f"struct {struct.name} {{ {', '.join(members)} }}"

@@ -348,3 +348,12 @@ def test_a_block_may_end_inside_a_word(need, space, count):
     values = list(range(7, 7 + count))
     for a in (values, np.uint8(values), shader.buffer("a", values)):
         assert results(shader, count, a=a).tolist() == values
+
+
+def test_a_member_moves_only_its_own_bytes(device):
+    scene = wgsl(SCENE).buffer("data", count=1000)
+    before = device.stats()
+    scene["lights[500].color"] = scene["lights[2].color"] + 1
+    after = device.stats()
+    assert after.bytes_uploaded - before.bytes_uploaded == 12
+    assert after.bytes_downloaded - before.bytes_downloaded == 12

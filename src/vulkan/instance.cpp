@@ -21,10 +21,18 @@ constexpr const char* validation_layer = "VK_LAYER_KHRONOS_validation";
 
 std::atomic<std::uint64_t> message_count;
 
+/// Where the layer (1.4.341) finds no access to a descriptor, as with cooperative-matrix loads and
+/// stores, it checks a write at no stage, which no barrier can order.
+bool is_phantom_access(std::string_view message) {
+    return message.find("\naccess = VK_PIPELINE_STAGE_2_NONE(") != std::string_view::npos &&
+           message.find("DescriptorError\n") != std::string_view::npos;
+}
+
 VKAPI_ATTR VkBool32 VKAPI_CALL report(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
                                       VkDebugUtilsMessageTypeFlagsEXT /*type*/,
                                       const VkDebugUtilsMessengerCallbackDataEXT* message,
                                       void* /*user*/) {
+    if (is_phantom_access(message->pMessage)) return VK_FALSE;
     ++message_count;
     const char* id = message->pMessageIdName != nullptr ? message->pMessageIdName : "";
     static_cast<void>(std::fprintf(stderr, "pumice: validation: %s: %s\n", id, message->pMessage));
@@ -86,13 +94,20 @@ Instance create() {
     info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
     info.ppEnabledExtensionNames = extensions.data();
 
-    // Without the second setting the layer does not look at what shaders read and write.
-    const VkBool32 on = VK_TRUE;
-    const std::array<VkLayerSettingEXT, 2> settings{{
-        {validation_layer, "validate_sync", VK_LAYER_SETTING_TYPE_BOOL32_EXT, 1, &on},
-        {validation_layer, "syncval_shader_accesses_heuristic", VK_LAYER_SETTING_TYPE_BOOL32_EXT, 1,
-         &on},
-    }};
+    const VkBool32 on = VK_TRUE, off = VK_FALSE;
+    const auto setting = [](const char* name, const VkBool32& value) {
+        return VkLayerSettingEXT{validation_layer, name, VK_LAYER_SETTING_TYPE_BOOL32_EXT, 1,
+                                 &value};
+    };
+    const std::array settings{
+        setting("validate_sync", on),
+        // Without this the layer does not look at what shaders read and write.
+        setting("syncval_shader_accesses_heuristic", on),
+        // These two let `is_phantom_access` tell false reports, and keep them from hiding true
+        // ones.
+        setting("syncval_message_extra_properties", on),
+        setting("enable_message_limit", off),
+    };
     const VkLayerSettingsCreateInfoEXT layer{VK_STRUCTURE_TYPE_LAYER_SETTINGS_CREATE_INFO_EXT,
                                              nullptr, settings.size(), settings.data()};
     const bool validates = environment_flag("PUMICE_VALIDATE");

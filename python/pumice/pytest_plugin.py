@@ -6,8 +6,7 @@ from typing import Any
 
 import pytest
 
-from pumice import Error
-from pumice.testing import TestCase, TestRunner, find_tests
+from pumice import Error, TestCase, TestRunner, find_tests
 
 SHADER_SUFFIXES = {".wgsl", ".glsl", ".comp", ".slang", ".hlsl"}
 RUNNER = pytest.StashKey[TestRunner]()

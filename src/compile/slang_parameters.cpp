@@ -235,8 +235,9 @@ private:
     /// The members of a block that is declared with no instance name are names of their own.
     static void name_block(Parameter& block, const SlangType& type) {
         slang::TypeReflection* contents = first_argument(type.declared);
-        const char* name = contents != nullptr ? contents->getName() : nullptr;
-        if (name != nullptr && name == cat("SLANG_ParameterGroup_", block.name)) {
+        // Slang makes up a struct for the members, to which only its full name gives one.
+        if (contents != nullptr && contents->getName() == nullptr &&
+            SlangType{nullptr, contents}.name() == block.name) {
             block.block_name = std::exchange(block.name, {});
         }
     }

@@ -66,7 +66,7 @@ class Writer:
         return f"{place} = {value};"
 
     def length(self, place):
-        """The length of a run-time array, as a uint32."""
+        """The length of a run-time array, as a uint32; None if the language cannot tell."""
         raise NotImplementedError
 
     def place(self, block, path):
@@ -289,7 +289,7 @@ class Slang(Writer):
         return f"{place} = {value}{' != 0' if numbers.scalar == 'bool' else ''};"
 
     def length(self, place):
-        return f"{place}.getCount()"
+        return None
 
     def place(self, block, path):
         """Slang's matrices take the row first."""

@@ -52,7 +52,8 @@ class Trial:
         if length != "run-time":
             return name, None
         measured = self.writer.length(f"{name}.{member}")
-        self.statements.append(f"{self.slot('uint32', 0, last.count)} = {measured};")
+        if measured:
+            self.statements.append(f"{self.slot('uint32', 0, last.count)} = {measured};")
         return name, last.count
 
     def add_source(self, space, kind):

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 import pumice as pm
-from pumice.testing import TestRunner, find_tests, junit_xml, summarize_tests
+from pumice import TestRunner, find_tests, junit_xml, summarize_tests
 
 pytestmark = pytest.mark.once
 

@@ -111,7 +111,7 @@ std::optional<Shape> first_input_shape(const Kernel& kernel, const Record& input
         const Layout layout = unwrapped(kernel.layout(name));
         const Type& type = *layout.type();
         if (type.kind != Type::Kind::array) continue;
-        const Shape counts = leading(shape_of(value), element_shape(type));
+        Shape counts = leading(shape_of(value), element_shape(type));
         if (type.runtime_length) return counts;
         if (!fixed) fixed = counts;
     }

@@ -25,11 +25,13 @@ inline bool is_anything(PyObject*) { return true; }
 
 /// Declares a parameter or result type that the stubs show as `hint`, but that takes any object, so
 /// that the binding can say what is wrong with it.
+// NOLINTBEGIN(bugprone-macro-parentheses): `Name` names a class.
 #define PUMICE_HINTED(Name, hint)                                       \
     class Name : public nb::object {                                    \
         NB_OBJECT_DEFAULT(Name, nb::object, hint, is_anything)          \
         explicit Name(nb::object from) : nb::object(std::move(from)) {} \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 PUMICE_HINTED(AnyObject, "typing.Any");
 PUMICE_HINTED(CountLike, "typing.SupportsIndex");

@@ -52,7 +52,8 @@ Buffer with_layout(const Layout& block, const AnyObject& value,
 
 NumpyArray numpy(const Buffer& buffer, const std::optional<NumpyArray>& out) {
     if (!out) return NumpyArray(read_array(buffer));
-    const std::optional<Array> destination = try_array(*out);
+    const std::optional<Array> destination =
+        nb::isinstance<Resource>(*out) ? std::nullopt : try_array(*out);
     if (!destination) {
         throw nb::type_error(
             text::cat("out must be an array, not ", type_name_of(*out), ".").c_str());

@@ -69,7 +69,7 @@ Selection select(const Buffer& buffer, nb::handle key) {
     nb::list rest;
     for (const nb::handle item : keys) {
         check_kind(item);
-        if (rest.size() > 0 || nb::isinstance<nb::ellipsis>(item)) {
+        if (!rest.empty() || nb::isinstance<nb::ellipsis>(item)) {
             rest.append(item);
         } else if (nb::isinstance<nb::str>(item)) {
             part = part.member(nb::cast<std::string_view>(item));
@@ -143,7 +143,7 @@ nb::object get_item(const Buffer& buffer, nb::handle key) {
 void set_item(const Buffer& buffer, nb::handle key, nb::handle value) {
     const auto [part, rest] = select(buffer, key);
     const Value source = to_value(value);
-    if (rest.size() == 0) {
+    if (rest.empty()) {
         check_fills(part, source);
         without_gil([&] { part.write(source); });
         return;

@@ -170,6 +170,8 @@ def test_reading_into_an_existing_array(rng):
         buffer.numpy(out=np.broadcast_to(np.float32(0), (6, 5)))
     with pytest.raises(TypeError, match="list"):
         buffer.numpy(out=[0.0] * 30)
+    with pytest.raises(TypeError, match="not Buffer"):
+        buffer.numpy(out=pm.Buffer.zeros((6, 5)))
 
 
 def test_numpy_may_ask_for_a_type_but_not_for_a_view():

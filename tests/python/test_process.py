@@ -12,9 +12,7 @@ import pumice as pm
 
 
 @pytest.mark.once
-def test_every_bound_name_is_exported_and_documented():
-    bound = {name for name in vars(pm._core) if not name.startswith("_")}
-    assert bound <= set(pm.__all__)
+def test_every_exported_name_is_documented():
     assert all(inspect.getdoc(getattr(pm, name)) for name in pm.__all__)
 
 

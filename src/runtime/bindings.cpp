@@ -22,6 +22,17 @@ bool is_pointer(const Type& type) {
     return type.kind == Type::Kind::scalar && type.scalar == Scalar::pointer;
 }
 
+/// NVIDIA's driver takes a binding's size as signed when it works out an array's length, and gives
+/// 0 from 2 GiB on. Others are reported to do the like, so the limit holds on every device.
+void check_measurable(const Signature& signature, const Parameter& parameter, std::string_view name,
+                      std::uint64_t size) {
+    if (size < (std::uint64_t{1} << 31) || !signature.asks_lengths || !parameter.used) return;
+    throw LimitError(text::cat(
+        "'", name, "' is ", text::byte_count(size), ", but ", signature.names.shader(),
+        " asks for the length of an array, which drivers get wrong from 2 GiB on.\n  Pass "
+        "lengths as uniforms, or bind a part of it."));
+}
+
 /// Certain cases only: views that interleave, such as two columns of a table, share nothing.
 bool share_memory(const Array& a, const Array& b) {
     if (a.count() == 0 || b.count() == 0) return false;
@@ -94,11 +105,13 @@ void Bindings::stage(std::string_view name, const Value& value) {
     const bool pushed = parameter.kind == ParameterKind::push_constants;
     if (resource == nullptr || is_pointer(*place.type())) {
         changes_.push_back({target.parameter, {}, Piece(parameter, place, name, value, device_)});
-        return;
+        const Piece& piece = *changes_.back().piece;
+        return check_measurable(*signature_, parameter, name, piece.offset + piece.size);
     }
     const std::optional<Buffer> buffer = Buffer::from(*resource);
     if (buffer && !pushed && is_whole_block(parameter, place)) {
-        return bind([&] { return bind_buffer(parameter, name, *buffer, device_); });
+        bind([&] { return bind_buffer(parameter, name, *buffer, device_); });
+        return check_measurable(*signature_, parameter, name, buffer->size());
     }
     const std::string& block = display_name(parameter);
     throw BindingError(text::cat(

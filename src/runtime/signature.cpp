@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "spirv/array_length.hpp"
 #include "support/checked.hpp"
 
 namespace pumice::runtime {
@@ -12,7 +13,8 @@ Signature::Signature(std::string shader, const spirv::Program& program)
     : parameters(program.parameters),
       names(std::move(shader), parameters),
       descriptor_of(parameters.size()),
-      pointers{program.reads_pointers, program.writes_pointers} {
+      pointers{program.reads_pointers, program.writes_pointers},
+      asks_lengths(spirv::asks_array_length(program.code)) {
     // For each binding, the parameters of each element.
     std::map<std::uint32_t, std::vector<std::vector<std::size_t>>> bindings;
     for (std::size_t index = 0; index < parameters.size(); ++index) {

@@ -14,7 +14,7 @@ namespace pumice::runtime {
 
 /// How a program's parameters map to descriptors and push constants.
 struct Signature {
-    /// Of `program`, only `parameters`, `slots` and the use of pointers matter.
+    /// Of `program`, only `code`, `parameters`, `slots` and the use of pointers matter.
     Signature(std::string shader, const spirv::Program& program);
 
     /// The program's, but blocks that alias each other have the uses of them all.
@@ -29,6 +29,8 @@ struct Signature {
     std::optional<std::size_t> push_constants;
     std::uint64_t push_constant_size = 0;
     vulkan::PointerUse pointers;
+    /// Whether the code asks for the length of any run-time array.
+    bool asks_lengths = false;
 };
 
 /// The bytes of a block without its run-time array, and with its presets.

@@ -144,18 +144,27 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("mebibytes", [140, 2048, 4100])
-def test_a_large_array_is_summed_or_refused(rng, device, mebibytes):
+@pytest.mark.parametrize(
+    ("mebibytes", "measured"),
+    [(140, True), (2047, True), (2048, True), (2048, False), (4000, False), (4100, False)],
+)
+def test_a_large_array_is_summed_or_refused(rng, device, mebibytes, measured):
     rows = mebibytes * 256
+    summing = kernel(
+        SUM_ROWS if measured else SUM_ROWS.replace("arrayLength(&table) / 1024u", f"{rows}u")
+    )
     # Each row starts one element further into a short array, so the host holds little.
     numbers = rng.integers(0, 100, rows + 1023).astype(np.float32)
     table = np.lib.stride_tricks.sliding_window_view(numbers, 1024)
     sums = np.zeros(rows, np.float32)
     if table.nbytes > device.info.limits.max_storage_binding:
         with pytest.raises(pm.LimitError, match=r"'table' is [\d.]+ [MG]iB.*maxStorageBufferRange"):
-            kernel(SUM_ROWS).run(rows, table=table, sums=sums)
+            summing.run(rows, table=table, sums=sums)
+    elif measured and table.nbytes >= 2**31:
+        with pytest.raises(pm.LimitError, match=r"'table' is 2 GiB.*length of an array"):
+            summing.run(rows, table=table, sums=sums)
     else:
-        kernel(SUM_ROWS).run(rows, table=table, sums=sums)
+        summing.run(rows, table=table, sums=sums)
         totals = np.r_[0, np.cumsum(numbers, dtype=np.float64)]
         assert_array_equal(sums, totals[1024:] - totals[:-1024])
 

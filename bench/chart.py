@@ -35,9 +35,7 @@ def draw(device: str, rows: list[Row]) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 12}" '
         'font-family="sans-serif" font-size="12" fill="#222">',
         '<rect width="100%" height="100%" fill="#fff"/>',
-        label(
-            12, 24, f"Speed of pumice relative to its peers, on {device}", style=' font-size="16"'
-        ),
+        label(12, 24, f"Speed relative to each peer, on {device}", style=' font-size="16"'),
     ]
     for power in range(-2, 6):
         x = PARITY + power * DOUBLING
@@ -49,8 +47,8 @@ def draw(device: str, rows: list[Row]) -> str:
         length = DOUBLING * min(max(math.log2(speed_up), -2.5), 5.5)
         parts += [
             label(PARITY - 2.5 * DOUBLING - 8, y + 12, words, "end"),
-            f'<rect x="{PARITY + min(length, 0):.0f}" y="{y + 2}" width="{max(abs(length), 1):.0f}" '
-            f'height="{LINE - 6}" fill="{WIN if speed_up >= 1 else LOSS}"/>',
+            f'<rect x="{PARITY + min(length, 0):.0f}" y="{y + 2}" '
+            f'width="{max(abs(length), 1):.0f}" height="{LINE - 6}" fill="{WIN if speed_up >= 1 else LOSS}"/>',
             label(PARITY + max(length, 0) + 5, y + 13, f"{speed_up:.3g}x"),
         ]
     return "\n".join([*parts, "</svg>\n"])

@@ -45,7 +45,7 @@ assert device.queue.read_buffer(state).cast("I").tolist() == [3 * i + 1 for i in
 
 
 def milliseconds(commands: dict[str, list[object]]) -> dict[str, float]:
-    """The median for each. They take turns, since a driver's start drifts by more than they differ."""
+    """The median for each. They take turns, since the driver's start-up time drifts."""
     times: dict[str, list[float]] = {who: [] for who in commands}
     for _ in range(1 + REPEATS):
         for who, command in commands.items():

@@ -45,7 +45,8 @@ class CuPy:
     def __init__(self, cupy: Any, start: Array) -> None:
         self.state = cupy.asarray(start)
         self.kernel = cupy.RawKernel(
-            'extern "C" __global__ void step(unsigned* s) { s[threadIdx.x] = s[threadIdx.x] * 3 + 1; }',
+            'extern "C" __global__ void step(unsigned* state) {'
+            " state[threadIdx.x] = state[threadIdx.x] * 3 + 1; }",
             "step",
         )
 

@@ -28,7 +28,7 @@ def noise(side: int) -> Array:
     image = np.empty((side, side, 4), np.uint8)
 
     def fill(top: int) -> None:
-        rows = image[top : top + 64].view(np.uint64)
+        rows = image[top : top + 64].reshape(-1).view(np.uint64)
         rows[:] = np.random.PCG64(top).random_raw(rows.shape)
 
     with ThreadPoolExecutor(8) as threads:

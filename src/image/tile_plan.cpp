@@ -36,8 +36,7 @@ Pair texture_for(const TileGeometry& geometry, Pair tile, std::int64_t passes) {
     const Rect& image = geometry.image;
     if (geometry.periodic) {
         const Pair halo = periodic_halo(geometry, {});
-        return {std::min(tile.x, image.width) + (2 * halo.x),
-                std::min(tile.y, image.height) + (2 * halo.y)};
+        return {tile.x + (2 * halo.x), tile.y + (2 * halo.y)};
     }
     const Rect window =
         expanded(expanded({0, 0, tile.x, tile.y}, margin(geometry, passes - 1)), geometry.halo);
@@ -56,8 +55,16 @@ Rect TileGeometry::covered(const Rect& area, std::int64_t later) const {
     return result;
 }
 
+Rect TileGeometry::reach_base(const Rect& part) const {
+    if (!periodic) return part;
+    const Rect threads = aligned(part, workgroup);
+    return {part.x, part.y, part.width < image.width ? threads.width : part.width,
+            part.height < image.height ? threads.height : part.height};
+}
+
 Rect TileGeometry::window(const Rect& tile, std::int64_t passes) const {
-    if (periodic) return expanded(tile, periodic_halo(*this, {tile.width, tile.height}));
+    if (periodic)
+        return expanded(reach_base(tile), periodic_halo(*this, {tile.width, tile.height}));
     return intersection(expanded(covered(tile, passes - 1), halo), image);
 }
 

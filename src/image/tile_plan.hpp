@@ -34,6 +34,9 @@ struct TileGeometry {
 
     /// What a pass must cover if `later` more are to follow and give `area`.
     Rect covered(const Rect& area, std::int64_t later) const;
+    /// What the reach of a dispatch over `part` is measured from. Its surplus threads beyond the
+    /// image's edge wrap around like any others, so a periodic one takes them in.
+    Rect reach_base(const Rect& part) const;
     /// What the first of `passes` passes over a tile reads.
     Rect window(const Rect& tile, std::int64_t passes) const;
     /// Where a texture of the plan lies when it holds a window. Unless the geometry is periodic it

@@ -190,6 +190,7 @@ private:
 
     void dispatch(const Rect& part, Pair origin, std::int64_t pass) const {
         const Rect& image = geometry_.image;
+        const Rect base = geometry_.reach_base(part);
         const Pair group = geometry_.workgroup;
         const auto groups = [&](const Rect& rect) {
             return Pair{aligned(rect, group).width / group.x,
@@ -200,7 +201,7 @@ private:
               Record{{"origin", pair_value(origin.x, origin.y)},
                      {"size", pair_value(image.width, image.height)},
                      {"first", pair_value(part.x, part.y)},
-                     {"last", pair_value(part.x + part.width - 1, part.y + part.height - 1)},
+                     {"last", pair_value(base.x + base.width - 1, base.y + base.height - 1)},
                      {"halo", pair_value(geometry_.halo.x, geometry_.halo.y)},
                      {"pass", pass}}},
              {std::string(spirv::grid_parameter),

@@ -47,6 +47,13 @@ def check(source, image, tolerance=0, **options):
     return stats
 
 
+@settings(max_examples=25)
+@given(size=st.tuples(st.integers(3, 70), st.integers(3, 70)), tile=st.integers(8, 40))
+def test_a_torus_of_any_size_needs_only_its_own_reach(size, tile):
+    image = noise(np.random.default_rng(size), *size)
+    check(TORUS, image, tile=tile, passes=2, halo=2)
+
+
 @pytest.mark.parametrize("language", ["wgsl", "glsl"])
 @pytest.mark.parametrize("shaders", [BLUR, VIGNETTE, SHARED], ids=["blur", "vignette", "shared"])
 @settings(max_examples=12)
@@ -113,7 +120,7 @@ PRECISE = {
         textures="@group(0) @binding(0) var dst: texture_storage_2d<rgba8unorm, read_write>;",
     ),
     "atomics on the target": glsl(
-        "if (p.x < size.x) imageAtomicAdd(dst, p & ~1, uint(255 * texelFetch(src, p + 1, 0).r));",
+        "if (p.x < size.x) imageAtomicAdd(dst, p & ivec2(~1, ~0), uint(255 * texelFetch(src, p + 1, 0).r));",
         textures=GLSL_SAMPLED.replace("rgba8) writeonly uniform image", "r32ui) uniform uimage"),
     ),
     "slang": """
@@ -180,12 +187,11 @@ def test_reads_across_the_edge_need_only_a_small_halo(rng):
 @pytest.mark.parametrize("name", ["torus", "reach by position", "flip"])
 @pytest.mark.parametrize("region", [(0, 0, 30, 17), (250, 33, 50, 27), (131, 20, 1, 1)])
 def test_a_region_finds_its_own_halo(rng, name, region):
-    check(PRECISE[name], noise(rng, 60, 300), passes=3, region=region, tile=16)
     image = noise(rng, 60, 300)
     x, y, width, height = region
     whole = pm.apply(kernel(PRECISE[name]), image, passes=3)
     assert_array_equal(
-        pm.apply(kernel(PRECISE[name]), image, passes=3, region=region),
+        pm.apply(kernel(PRECISE[name]), image, passes=3, region=region, tile=16),
         whole[y : y + height, x : x + width],
     )
 
@@ -196,7 +202,7 @@ def test_the_halo_is_found_and_passes_share_an_upload(rng):
 
 
 def test_many_passes_take_several_sweeps(rng):
-    assert 1 < check(SHARED["wgsl"], noise(rng, 130, 130), tile=32, passes=20).sweeps <= 20
+    assert 1 < check(SHARED["wgsl"], noise(rng, 130, 130), memory=60_000, passes=20).sweeps <= 20
 
 
 def test_one_far_read_in_a_late_tile_and_pass_is_noticed(rng):

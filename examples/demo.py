@@ -31,9 +31,7 @@ def blur_picture() -> None:
     if not np.array_equal(pm.apply(blur, picture.numpy(), passes=3, tile=200), blurred):
         sys.exit("The tiled blur differs from the untiled one.")
     blurred.save("blurred.png")
-    print(
-        f"Drew a picture and blurred it into {Path.cwd() / 'blurred.png'}. Tiles give the same bytes."
-    )
+    print("Drew a picture and blurred it into blurred.png. Tiles give the same bytes.")
 
 
 def main() -> None:

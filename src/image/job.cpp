@@ -219,7 +219,8 @@ PingPong::PingPong(const Job& job, Texture input, bool expendable)
     : job_(&job),
       input_(std::move(input)),
       reuses_input_(expendable && input_.format() == job.output.format->name &&
-                    !runtime::state_of(input_).grey) {}
+                    !runtime::state_of(input_).grey),
+      clearer_(*job.output.format, job.kernel.device()) {}
 
 const Texture& PingPong::target(std::int64_t pass) {
     const auto turn = static_cast<std::size_t>(job_->in_place() ? 0 : pass % 2);
@@ -242,7 +243,7 @@ Texture PingPong::run(const Kernel& kernel, std::int64_t passes,
         kernel.set(job_->parameter(job_->target).name, written);
         if (!job_->in_place()) {
             // Otherwise pixels that the shader skips would depend on what the texture held before.
-            written.fill({0});
+            clearer_.clear(written);
             if (source.used)
                 kernel.set(source.name,
                            job_->sampler ? latest.with_sampler(*job_->sampler) : latest);

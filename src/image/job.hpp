@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "image/clearing.hpp"
 #include "image/tiles.hpp"
 #include "layout/formats.hpp"
 #include "pumice/apply.hpp"
@@ -72,6 +73,7 @@ private:
     const Job* job_;
     Texture input_;
     bool reuses_input_;
+    Clearer clearer_;
     std::vector<Texture> targets_;
 };
 

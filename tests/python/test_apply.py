@@ -144,6 +144,19 @@ def test_a_region_is_that_part_of_the_whole(rng):
     assert source.largest < image.size / 10
 
 
+@pytest.mark.parametrize(
+    ("name", "texel"), [("rgba8unorm", "vec4f"), ("rgba16uint", "vec4u"), ("r32sint", "vec4i")]
+)
+def test_every_pass_starts_with_a_clear_target(name, texel):
+    """Each pass moves the marks one pixel to the right, and writes nothing else."""
+    textures = f"""@group(0) @binding(0) var src: texture_2d<{texel[-1]}32>;
+                   @group(0) @binding(1) var dst: texture_storage_2d<{name}, write>;"""
+    body = "let c = textureLoad(src, p - vec2i(1, 0), 0); if c.r > 0 { textureStore(dst, p, c); }"
+    image = np.eye(40, dtype=np.uint8) * 9
+    result = pm.apply(kernel(wgsl(body, textures=textures)), image[..., None], passes=4)
+    assert_array_equal(result[..., 0], np.eye(40, k=4) * 9)
+
+
 def test_an_empty_image_gives_an_empty_result():
     assert pm.apply(kernel(COPY), np.zeros((0, 5), np.uint8), tile=8).shape == (0, 5, 4)
 

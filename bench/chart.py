@@ -48,7 +48,8 @@ def draw(device: str, rows: list[Row]) -> str:
         parts += [
             label(PARITY - 2.5 * DOUBLING - 8, y + 12, words, "end"),
             f'<rect x="{PARITY + min(length, 0):.0f}" y="{y + 2}" '
-            f'width="{max(abs(length), 1):.0f}" height="{LINE - 6}" fill="{WIN if speed_up >= 1 else LOSS}"/>',
+            f'width="{max(abs(length), 1):.0f}" height="{LINE - 6}" '
+            f'fill="{WIN if speed_up >= 1 else LOSS}"/>',
             label(PARITY + max(length, 0) + 5, y + 13, f"{speed_up:.3g}x"),
         ]
     return "\n".join([*parts, "</svg>\n"])

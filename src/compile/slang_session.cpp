@@ -101,6 +101,12 @@ std::string without_epilogue(std::string messages) {
     return trimmed(std::move(messages));
 }
 
+std::vector<Component*> pointers(const std::vector<Owned<Component>>& owners) {
+    std::vector<Component*> components(owners.size());
+    std::ranges::transform(owners, components.begin(), [](const auto& one) { return one.get(); });
+    return components;
+}
+
 /// One source, loaded and checked.
 class Session {
 public:
@@ -122,7 +128,7 @@ public:
         return output;
     }
 
-    SlangEntry together() { return generate(all_entries()); }
+    SlangEntry together() { return generate(pointers(entries_)); }
 
 private:
     const SlangOptions& options() const { return source_->options.slang; }
@@ -201,10 +207,12 @@ private:
         }
 
         std::vector<slang::PreprocessorMacroDesc> macros;
+        macros.reserve(source_->options.defines.size());
         for (const auto& [name, value] : source_->options.defines) {
             macros.push_back({name.c_str(), value.c_str()});
         }
         std::vector<const char*> folders;
+        folders.reserve(source_->options.include_dirs.size());
         for (const fs::path& folder : source_->options.include_dirs) {
             folders.push_back(folder.c_str());
         }
@@ -340,12 +348,6 @@ private:
         }
     }
 
-    std::vector<Component*> all_entries() const {
-        std::vector<Component*> entries;
-        for (const Owned<Component>& entry : entries_) entries.push_back(entry.get());
-        return entries;
-    }
-
     void link_conformance(slang::TypeReflection* type, slang::TypeReflection* interface,
                           std::int64_t id) {
         Owned<slang::ITypeConformance> conformance;
@@ -398,7 +400,7 @@ private:
         for (const std::string& text : options().conformances) {
             listed.push_back(add_conformance(text));
         }
-        const Owned<Component> program = compose(all_entries());
+        const Owned<Component> program = compose(pointers(entries_));
         slang::ProgramLayout* layout = program->getLayout(0, Into(messages_));
         check(layout != nullptr, "lay out the parameters");
         for (slang::TypeReflection* interface : interfaces_in(layout)) {
@@ -415,8 +417,7 @@ private:
     }
 
     Owned<Component> compose(const std::vector<Component*>& entries) {
-        std::vector<Component*> parts;
-        for (const Owned<Component>& part : parts_) parts.push_back(part.get());
+        std::vector<Component*> parts = pointers(parts_);
         parts.insert(parts.end(), entries.begin(), entries.end());
         Owned<Component> program;
         check(session_->createCompositeComponentType(parts.data(), std::ssize(parts), Into(program),

@@ -90,7 +90,7 @@ private:
     /// FILE.N.suffix, or else FILE.suffix.
     std::optional<fs::path> file_beside(std::string_view suffix) const {
         const std::string name = file_->path.string();
-        const fs::path numbered = cat(name, ".", directive_->number, suffix);
+        fs::path numbered = cat(name, ".", directive_->number, suffix);
         if (directive_->number > 0 && fs::exists(numbered)) return numbered;
         if (fs::exists(cat(name, suffix))) return cat(name, suffix);
         return std::nullopt;

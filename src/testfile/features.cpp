@@ -58,6 +58,7 @@ void require_features(std::span<const std::string> names, const DeviceInfo& devi
         const auto* feature = std::ranges::find(features, name, &Feature::name);
         if (feature == features.end()) {
             std::vector<std::string> known;
+            known.reserve(features.size());
             for (const Feature& other : features) known.emplace_back(other.name);
             throw Error(
                 cat("pumice has no feature '", excerpt(name), "'.", text::suggestion(name, known)));

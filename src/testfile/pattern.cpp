@@ -125,8 +125,8 @@ std::optional<Span> Pattern::find(const std::string& text, Span within,
     }
     std::vector<regmatch_t> groups(defined_.empty() ? 1 : groups_ + 1);
     groups[0] = {0, static_cast<regoff_t>(part.size())};
-    if (regexec(&expression_->compiled, part.data(), groups.size(), groups.data(), REG_STARTEND) !=
-        0) {
+    if (regexec(&expression_->compiled, &text[within.begin], groups.size(), groups.data(),
+                REG_STARTEND) != 0) {
         return std::nullopt;
     }
     for (const auto& [name, group] : defined_) {

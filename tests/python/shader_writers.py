@@ -224,7 +224,7 @@ class Wgsl(Writer):
 class Slang(Writer):
     language = "slang"
     scalars = Glsl.scalars
-    lengths = {"storage": ("fixed", "fixed", "run-time"), "uniform": ("fixed",)}
+    lengths: ClassVar = {"storage": ("fixed", "fixed", "run-time"), "uniform": ("fixed",)}
     layouts = ("Default", "Std140", "Std430", "Scalar")
 
     def __init__(self, rng):

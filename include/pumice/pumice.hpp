@@ -16,6 +16,7 @@
 #include "pumice/json.hpp"
 #include "pumice/kernel.hpp"
 #include "pumice/npy.hpp"
+#include "pumice/ops.hpp"
 #include "pumice/shader.hpp"
 #include "pumice/testing.hpp"
 #include "pumice/texture.hpp"

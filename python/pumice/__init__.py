@@ -6,7 +6,7 @@
 Importing opens no device.
 """
 
-from pumice import _pickling
+from pumice import _pickling, ops
 from pumice._apply import apply, apply_into
 from pumice._core import (
     ApplyStats,
@@ -90,6 +90,7 @@ __all__ = [
     "draw",
     "find_tests",
     "junit_xml",
+    "ops",
     "read_image",
     "record",
     "serve_tests",

@@ -23,4 +23,5 @@ NB_MODULE(_core, module) {
     bind_timer(module);
     bind_graph(module);
     bind_testing(module);
+    bind_ops(module);
 }

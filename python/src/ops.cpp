@@ -1,0 +1,134 @@
+#include "pumice/ops.hpp"
+
+#include <nanobind/stl/vector.h>
+
+#include "arguments.hpp"
+#include "bindings.hpp"
+#include "convert.hpp"
+#include "gil.hpp"
+#include "indexing.hpp"
+
+namespace pumice::python {
+namespace {
+
+using namespace nb::literals;
+
+/// Call it without the GIL.
+std::optional<Device> chosen(const DeviceLike& device) {
+    return device ? std::optional(to_device(device)) : std::nullopt;
+}
+
+bool on_device(const Value& value) { return value.get_if<Resource>() != nullptr; }
+
+/// The Buffer itself, or else its array; a NumPy scalar if it has no dimensions.
+AnyObject result_of(const Buffer& buffer, bool stays) {
+    if (stays) return AnyObject(nb::cast(buffer));
+    const nb::object array = read_array(buffer);
+    return AnyObject(buffer.shape().empty() ? nb::object(array[nb::tuple()]) : array);
+}
+
+AnyObject matmul(const AnyObject& a, const AnyObject& b, const AnyObject& out,
+                 const std::optional<std::string>& epilogue, const std::optional<NamedValues>& bind,
+                 bool transpose_a, bool transpose_b, const DTypeLike& dtype,
+                 const std::optional<std::string>& method, const DeviceLike& device) {
+    const Value left = to_value(a, "a"), right = to_value(b, "b");
+    ops::MatmulOptions options{.epilogue = epilogue.value_or(""),
+                               .transpose_a = transpose_a,
+                               .transpose_b = transpose_b,
+                               .method = method.value_or("")};
+    if (!out.is_none()) options.out = to_value(out, "out");
+    if (bind) options.bind = to_record(*bind, "bind");
+    if (!dtype.is_none()) options.dtype = to_type(dtype)->scalar;
+    const Buffer result = without_gil([&] {
+        options.device = chosen(device);
+        return ops::matmul(left, right, options);
+    });
+    return options.out ? out : result_of(result, on_device(left) || on_device(right));
+}
+
+std::vector<std::string> matmul_methods(const DTypeLike& dtype, const DeviceLike& device) {
+    const Scalar scalar = to_type(dtype)->scalar;
+    return without_gil([&] { return ops::matmul_methods(scalar, to_device(device)); });
+}
+
+AnyObject box_blur(const AnyObject& image, const CountLike& radius, const CountLike& passes,
+                   std::string_view edge, const DeviceLike& device) {
+    const std::uint64_t reach = to_count(radius, "radius");
+    ops::BlurOptions options{.passes = to_count(passes, "passes"), .edge = ops::edge_named(edge)};
+    const auto blur = [&](const auto& pixels) {
+        return without_gil([&] {
+            options.device = chosen(device);
+            return ops::box_blur(pixels, reach, options);
+        });
+    };
+    if (nb::isinstance<Texture>(image)) return AnyObject(nb::cast(blur(nb::cast<Texture>(image))));
+    return AnyObject(to_numpy(blur(to_array(image))));
+}
+
+AnyObject reduce(const AnyObject& x, std::string_view op, const DeviceLike& device) {
+    const Value source = to_value(x, "x");
+    const Buffer result = without_gil([&] {
+        return ops::reduce(source, {.op = ops::reduction_named(op), .device = chosen(device)});
+    });
+    return result_of(result, on_device(source));
+}
+
+AnyObject scan(const AnyObject& x, bool exclusive, const std::optional<std::string>& method,
+               const DeviceLike& device) {
+    const Value source = to_value(x, "x");
+    const Buffer result = without_gil([&] {
+        return ops::scan(
+            source,
+            {.exclusive = exclusive, .method = method.value_or(""), .device = chosen(device)});
+    });
+    return result_of(result, on_device(source));
+}
+
+AnyObject sort(const AnyObject& keys, const AnyObject& values, const DeviceLike& device) {
+    const Value unsorted = to_value(keys, "keys");
+    const ops::SortOptions options{.device = without_gil([&] { return chosen(device); })};
+    if (values.is_none()) {
+        return result_of(without_gil([&] { return ops::sort(unsorted, options); }),
+                         on_device(unsorted));
+    }
+    const Value cargo = to_value(values, "values");
+    const auto sorted = without_gil([&] { return ops::sort(unsorted, cargo, options); });
+    const bool stays = on_device(unsorted) || on_device(cargo);
+    return AnyObject(
+        nb::make_tuple(result_of(sorted.keys, stays), result_of(sorted.values, stays)));
+}
+
+}  // namespace
+
+void bind_ops(nb::module_& module) {
+    module.def(
+        "matmul", matmul, "a"_a, "b"_a, "out"_a = nb::none(), "epilogue"_a = nb::none(),
+        nb::kw_only(), "bind"_a = nb::none(), "transpose_a"_a = false, "transpose_b"_a = false,
+        "dtype"_a = nb::none(), "method"_a = nb::none(), "device"_a = nb::none(),
+        "`a @ b`, for float32, float16, bfloat16 or int8. The result is float32, or int32 for "
+        "int8, "
+        "unless `dtype` or `out` says otherwise.\n\n"
+        "`epilogue` is a GLSL expression for what to store, of `value`, `row`, `column`, `batch`, "
+        "`rows`, `columns` and the numbers and arrays in `bind`. `method` is one of "
+        "`matmul_methods`, or its first word; by default they are measured and the fastest is "
+        "kept.");
+    module.def("matmul_methods", matmul_methods, "dtype"_a, "device"_a = nb::none(),
+               "The kernels and tiles that a device can multiply this type with.");
+    module.def("box_blur", box_blur, "image"_a, "radius"_a, "passes"_a = 1, nb::kw_only(),
+               "edge"_a = "zero", "device"_a = nb::none(),
+               "Each channel's mean over a square of 2 * radius + 1 pixels. Beyond the image lie "
+               "zeros, or with `edge='clamp'` the nearest pixels.");
+    module.def("reduce", reduce, "x"_a, "op"_a = "sum", nb::kw_only(), "device"_a = nb::none(),
+               "The 'sum', 'min' or 'max' of all the elements. Integers sum in 64 bits.");
+    module.def(
+        "scan", scan, "x"_a, "exclusive"_a = false, nb::kw_only(), "method"_a = nb::none(),
+        "device"_a = nb::none(),
+        "Running sums, as `numpy.cumsum(x, dtype=x.dtype)`. An exclusive scan starts with 0. "
+        "`method` is 'look_back', 'no_wait' or 'passes'.");
+    module.def("sort", sort, "keys"_a, "values"_a = nb::none(), nb::kw_only(),
+               "device"_a = nb::none(),
+               "The keys in ascending order, NaNs last; or, given values of any type, (keys, "
+               "values). Equal keys keep their order.");
+}
+
+}  // namespace pumice::python

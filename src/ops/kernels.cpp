@@ -1,0 +1,120 @@
+#include "ops/kernels.hpp"
+
+#include <memory>
+#include <mutex>
+#include <stdexcept>
+#include <unordered_map>
+#include <utility>
+
+#include "support/embedded.hpp"
+
+namespace pumice::ops {
+namespace {
+
+/// Adds the files that `source` includes, and theirs, unless they are there already.
+void add_includes(std::string_view source, std::map<std::string, std::string>& includes) {
+    constexpr std::string_view directive = "\n#include \"";
+    for (std::size_t at = source.find(directive); at != std::string_view::npos;
+         at = source.find(directive, at)) {
+        at += directive.size();
+        const std::string name(source.substr(at, source.find('"', at) - at));
+        if (includes.contains(name)) continue;
+        add_includes(includes[name] = embedded("ops/" + name), includes);
+    }
+}
+
+Kernel compile(const Variant& variant, const Device& device) {
+    const std::string_view source = embedded("ops/" + variant.file);
+    ShaderOptions options{.language = Language::glsl,
+                          .defines = variant.defines,
+                          .name = variant.file,
+                          .includes = variant.includes};
+    add_includes(source, options.includes);
+    return Kernel(Shader(source, options), {.device = device,
+                                            .subgroup_size = variant.subgroup_size,
+                                            .bounds_checks = variant.bounds_checks});
+}
+
+std::string key_of(const Variant& variant) {
+    std::string key = variant.file;
+    for (const auto* texts : {&variant.defines, &variant.includes}) {
+        for (const auto& [name, text] : *texts) ((key += '\0').append(name) += '\0').append(text);
+    }
+    return key;
+}
+
+/// A device's kernels. Nothing is ever bound to them, so they keep no resource alive.
+class Kernels {
+public:
+    explicit Kernels(Device device) : device_(std::move(device)) {}
+
+    Kernel get(const Variant& variant) {
+        std::string key = key_of(variant);
+        {
+            const std::scoped_lock lock(mutex_);
+            const auto found = kernels_.find(key);
+            if (found != kernels_.end()) return found->second.clone();
+        }
+        const Kernel kernel = compile(variant, device_);
+        const std::scoped_lock lock(mutex_);
+        if (kernels_.size() == capacity) kernels_.clear();
+        return kernels_.try_emplace(std::move(key), kernel).first->second.clone();
+    }
+
+private:
+    /// Only a program that makes up epilogues without end gets this far.
+    static constexpr std::size_t capacity = 1024;
+
+    Device device_;
+    std::mutex mutex_;
+    std::unordered_map<std::string, Kernel> kernels_;
+};
+
+}  // namespace
+
+Variant::Variant(std::string_view file, std::initializer_list<Define> defines) : file(file) {
+    define(defines);
+}
+
+Variant& Variant::define(std::initializer_list<Define> more) {
+    for (const Define& one : more) defines[std::string(one.name)] = one.value.view();
+    return *this;
+}
+
+Variant& Variant::with_subgroups(std::uint32_t count, const DeviceInfo& device) {
+    if (device.limits.min_subgroup_size != device.limits.max_subgroup_size) {
+        subgroup_size = lanes_of(device);
+    }
+    return define({{"SUBGROUPS", count}, {"LANES", lanes_of(device)}});
+}
+
+Kernel kernel_for(const Variant& variant, const Device& device) {
+    return device.attachment<Kernels>().get(variant);
+}
+
+std::uint32_t lanes_of(const DeviceInfo& device) {
+    const DeviceLimits& limits = device.limits;
+    const bool offers_32 = limits.min_subgroup_size <= 32 && 32 <= limits.max_subgroup_size;
+    return offers_32 ? 32 : limits.subgroup_size;
+}
+
+std::string_view define_for(Scalar scalar) {
+    switch (scalar) {
+        case Scalar::f32:
+            return "FLOAT32";
+        case Scalar::f16:
+            return "FLOAT16";
+        case Scalar::bf16:
+            return "BFLOAT16";
+        case Scalar::i8:
+            return "INT8";
+        case Scalar::i32:
+            return "INT32";
+        case Scalar::u32:
+            return "UINT32";
+        default:
+            throw std::logic_error("no kernel takes this type");
+    }
+}
+
+}  // namespace pumice::ops

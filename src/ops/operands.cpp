@@ -1,0 +1,150 @@
+#include "ops/operands.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "pumice/error.hpp"
+#include "support/checked.hpp"
+#include "support/text.hpp"
+
+namespace pumice::ops {
+namespace {
+
+/// Whether the elements follow each other in row-major order, with no gaps.
+bool packed(const Type& type) {
+    if (type.kind == Type::Kind::matrix) {
+        return type.row_major && type.stride == type.columns * type.element->size;
+    }
+    if (type.kind != Type::Kind::array && type.kind != Type::Kind::vector) return true;
+    return (type.count <= 1 || type.stride == type.element->size) && packed(*type.element);
+}
+
+}  // namespace
+
+Operand::Operand(std::string_view operation, std::string_view name, const Value& value,
+                 const Device& device)
+    : operation_(operation), name_(name), device_(device), buffer_(buffer_in(value)) {
+    if (const auto* array = value.get_if<Array>()) {
+        array_ = *array;
+    } else if (value.get_if<List>() != nullptr) {
+        buffer_ = Buffer(value, device);
+    } else if (!buffer_) {
+        throw BindingError(
+            text::cat(operation, ": '", name, "' must be an array, a list or a Buffer."));
+    } else if (buffer_->device() != device) {
+        throw BindingError(text::cat(operation, ": '", name, "' is on another Device (",
+                                     buffer_->device().name(), ") than the rest (", device.name(),
+                                     "). Make all of them on one."));
+    } else if (!packed(*buffer_->type())) {
+        throw BindingError(
+            text::cat(operation, ": ", describe(), " is laid out as ", buffer_->type()->name,
+                      ", with gaps or by columns. Pass a packed, row-major Buffer."));
+    }
+}
+
+std::uint64_t Operand::count() const { return product(shape()); }
+
+std::string Operand::describe() const {
+    const Type& type = *dtype();
+    return text::cat("'", name_, "' (",
+                     type.kind == Type::Kind::scalar ? name_of(type.scalar) : "structs", ", shape ",
+                     shape_text(shape()), ")");
+}
+
+Scalar Operand::require_type(std::initializer_list<Scalar> allowed) const {
+    std::vector<std::string> names;
+    for (const Scalar scalar : allowed) {
+        if (dtype()->kind == Type::Kind::scalar && dtype()->scalar == scalar) return scalar;
+        names.emplace_back(name_of(scalar));
+    }
+    throw BindingError(text::cat(operation_, ": ", describe(), " must be one of ",
+                                 text::join(names), ". Convert it first."));
+}
+
+void Operand::require_one_binding() const {
+    const std::uint64_t bytes = checked_multiply(count(), dtype()->size);
+    if (bytes <= device_.info().limits.max_storage_binding) return;
+    ops::require_one_binding(text::cat(operation_, ": ", describe()), bytes, device_);
+}
+
+bool Operand::untranspose() {
+    if (!array_ || shape().size() < 2 || array_->contiguous()) return false;
+    const std::size_t last = shape().size() - 1;
+    if (array_->strides[last - 1] != static_cast<std::int64_t>(dtype()->size)) return false;
+    std::swap(array_->shape[last - 1], array_->shape[last]);
+    std::swap(array_->strides[last - 1], array_->strides[last]);
+    return true;
+}
+
+Buffer Operand::buffer() const {
+    if (array_) return Buffer(*array_, device_);
+    if (bindable(*buffer_)) return *buffer_;
+    Buffer copy = Buffer::empty(shape(), dtype(), device_);
+    copy.copy_from(buffer_->view(shape(), dtype()));
+    return copy;
+}
+
+std::optional<Buffer> buffer_in(const Value& value) {
+    const auto* resource = value.get_if<Resource>();
+    return resource != nullptr ? Buffer::from(*resource) : std::nullopt;
+}
+
+Device device_for(std::span<const Value> values, const std::optional<Device>& chosen) {
+    if (chosen) return *chosen;
+    for (const Value& value : values) {
+        if (const std::optional<Buffer> buffer = buffer_in(value)) return buffer->device();
+    }
+    return {};
+}
+
+bool bindable(const Buffer& buffer) {
+    // The kernels read whole words, and up to four at a time.
+    const std::uint32_t alignment = std::max(buffer.device().info().limits.storage_alignment, 16U);
+    return buffer.offset() % alignment == 0 && buffer.size() % 4 == 0;
+}
+
+void require_one_binding(std::string_view what, std::uint64_t bytes, const Device& device) {
+    const std::uint64_t limit = device.info().limits.max_storage_binding;
+    if (bytes <= limit) return;
+    throw LimitError(
+        text::cat(what, " is ", text::byte_count(bytes), ", but ", device.name(), " binds at most ",
+                  text::byte_count(limit),
+                  " (maxStorageBufferRange). Work in parts, or choose another device."));
+}
+
+Buffer scratch_words(std::uint64_t count, const Device& device) {
+    return Buffer::empty({count}, type_of<std::uint32_t>(), device).as_bytes();
+}
+
+Buffer words_of(const Buffer& buffer, std::uint64_t first, std::uint64_t count) {
+    if (count * 4 == buffer.size()) return buffer.as_bytes();
+    return buffer.view({first + count}, type_of<std::uint32_t>()).slice(first, count).as_bytes();
+}
+
+std::uint64_t slice_words(std::uint64_t tile, const DeviceInfo& device) {
+    return device.limits.max_storage_binding / 4 / tile * tile;
+}
+
+std::uint64_t product(std::span<const std::uint64_t> shape) {
+    std::uint64_t count = 1;
+    for (const std::uint64_t length : shape) count = checked_multiply(count, length);
+    return count;
+}
+
+std::string shape_text(const Shape& shape) {
+    std::vector<std::string> lengths;
+    for (const std::uint64_t length : shape) lengths.push_back(std::to_string(length));
+    return text::cat("(", text::join(lengths), shape.size() == 1 ? ",)" : ")");
+}
+
+std::size_t choice_of(std::string_view operation, std::string_view option, std::string_view name,
+                      std::span<const std::string> names) {
+    const auto found = std::ranges::find(names, name);
+    if (found != names.end()) return found - names.begin();
+    throw BindingError(text::cat(operation, ": '", option, "' cannot be '", name, "'.",
+                                 text::suggestion(name, names),
+                                 " It is one of: ", text::join(names), "."));
+}
+
+}  // namespace pumice::ops

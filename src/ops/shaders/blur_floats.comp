@@ -1,0 +1,52 @@
+#version 460
+// A pass of the box blur in floats (see blur.glsl). A sliding window would carry the rounding error
+// of a bright texel, or a NaN, down the rest of the line, so nothing is subtracted here. A stretch
+// is as long as the window, so all of its windows hold one texel, the pivot. The thread sums
+// backwards from the pivot, keeping each sum in `partial`, then forwards (van Herk; Gil and
+// Werman).
+
+#extension GL_GOOGLE_include_directive : require
+
+#include "blur.glsl"
+
+layout(binding = 1, SUMS_FORMAT) restrict uniform image2D partial;
+#if LAST
+layout(binding = 0, SUMS_FORMAT) restrict readonly uniform image2D source;
+layout(binding = 2, IMAGE_FORMAT) restrict writeonly uniform image2D target;
+#else
+layout(binding = 0, IMAGE_FORMAT) restrict readonly uniform image2D source;
+#define target partial
+#endif
+
+// Each texel is weighted as it is read, so that large values do not overflow.
+vec4 load(int position) {
+    const int nearest = clamp(position, 0, line_length - 1);
+    const vec4 texel = imageLoad(source, texel_at(nearest)) * (1.0 / float(2 * radius + 1));
+    return nearest == position ? texel : vec4(0);
+}
+
+void main() {
+    if (line >= lines) return;
+    const int reach = stretch / 2;
+    const int first = int(gl_WorkGroupID.y) * stretch;
+    const int end = min(first + stretch, line_length);
+
+    vec4 sum = vec4(0);
+    for (int position = min(first + stretch, line_length + reach) - 1; position >= first;
+         --position) {
+        sum += load(position - reach);
+        if (position < end) imageStore(partial, texel_at(position), sum);
+    }
+    memoryBarrierImage();
+
+    const vec4 first_texel = load(0), last_texel = load(line_length - 1);
+    sum = vec4(0);
+    for (int position = first; position < end; ++position) {
+        vec4 mean = imageLoad(partial, texel_at(position)) + sum;
+        sum += load(position + reach + 1);
+        const ivec2 beyond = CLAMP != 0 ? overhang(position) : ivec2(0);
+        if (beyond.x > 0) mean += first_texel * float(beyond.x);
+        if (beyond.y > 0) mean += last_texel * float(beyond.y);
+        imageStore(target, texel_at(position), mean);
+    }
+}

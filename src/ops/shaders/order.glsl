@@ -1,0 +1,18 @@
+// Values of type ELEMENT as unsigned integers in the same order. The two zeros stay apart, and NaNs
+// land at both ends.
+
+#include "types.glsl"
+
+const uint sign_bit = 0x80000000u;
+
+bool is_nan(uint bits) { return ELEMENT == FLOAT32 && (bits & ~sign_bit) > 0x7F800000u; }
+
+uint to_order(uint bits) {
+    if (ELEMENT == FLOAT32) return bits ^ (uint(int(bits) >> 31) | sign_bit);
+    return ELEMENT == INT32 ? bits ^ sign_bit : bits;
+}
+
+uint from_order(uint order) {
+    if (ELEMENT == FLOAT32) return order ^ (uint(int(~order) >> 31) | sign_bit);
+    return to_order(order);
+}

@@ -1,0 +1,157 @@
+// A least-significant-digit radix sort. See shaders/sort.glsl.
+
+#include <algorithm>
+#include <array>
+
+#include "ops/kernels.hpp"
+#include "ops/operands.hpp"
+#include "pumice/error.hpp"
+#include "pumice/ops.hpp"
+#include "support/checked.hpp"
+
+namespace pumice::ops {
+namespace {
+
+constexpr std::uint64_t digits = 256;
+
+/// What moves with the keys: nothing, 32-bit values, or the positions that the keys start in.
+enum class Cargo : std::uint8_t { nothing, values, indices };
+
+struct Tiling {
+    std::uint32_t subgroups, keys_per_thread;
+    std::uint64_t run_length;
+};
+
+Tiling tiling_for(const DeviceInfo& device) {
+    // A subgroup's counters take 1 KiB. They get a quarter of the shared memory, and keys the rest.
+    const DeviceLimits& limits = device.limits;
+    const std::uint32_t lanes = lanes_of(device);
+    const std::uint32_t subgroups =
+        std::min({12U, limits.max_shared_memory / 4096, limits.max_workgroup_threads / lanes});
+    const std::uint32_t threads = subgroups * lanes;
+    const auto spare_words =
+        static_cast<std::uint32_t>((limits.max_shared_memory / 4) - ((subgroups + 2) * digits));
+    // On the CPU more keys only take longer to compile.
+    const std::uint32_t keys =
+        std::min(device.kind == DeviceKind::cpu ? 8U : 22U, spare_words / threads);
+    // A run is long enough that its counts are few beside its keys.
+    return {subgroups, keys, round_up(32 * digits, std::uint64_t{threads} * keys)};
+}
+
+/// The sorted keys, and the cargo as words.
+Sorted<Buffer> radix_sort(const Buffer& keys, Cargo cargo, const Buffer& values) {
+    const Device device = keys.device();
+    const std::uint64_t count = keys.shape()[0];
+    const Tiling tiling = tiling_for(device.info());
+    const std::uint64_t runs = divide_up(count, tiling.run_length);
+    const std::string_view element = define_for(keys.dtype()->scalar);
+
+    const Kernel counter = kernel_for(
+        {"sort_count.comp",
+         {{"ELEMENT", element}, {"THREADS", tiling.subgroups * lanes_of(device.info())}}},
+        device);
+    const auto mover_for = [&](Cargo moved) {
+        constexpr std::array names{"NOTHING", "VALUES", "INDICES"};
+        return kernel_for(
+            Variant("sort_move.comp", {{"ELEMENT", element},
+                                       {"KEYS", tiling.keys_per_thread},
+                                       {"CARGO", names.at(static_cast<std::size_t>(moved))}})
+                .with_subgroups(tiling.subgroups, device.info()),
+            device);
+    };
+
+    const auto allocate = [&] {
+        return Sorted<Buffer>{scratch_words(count, device),
+                              cargo == Cargo::nothing ? values : scratch_words(count, device)};
+    };
+    const std::array targets{allocate(), allocate()};
+    const Buffer counts = Buffer::empty({digits * runs}, type_of<std::uint32_t>(), device);
+    Sorted<Buffer> source{keys.as_bytes(), values.as_bytes()};
+    for (std::uint32_t pass = 0; pass < 4; ++pass) {
+        const Record shared{{"keys", source.keys},
+                            {"count", count},
+                            {"run_length", tiling.run_length},
+                            {"shift", 8 * pass}};
+        counter.set(shared);
+        counter.set("counts", counts);
+        counter.dispatch(runs);
+
+        const Sorted<Buffer>& target = targets[pass % 2];
+        const Kernel mover = mover_for(cargo == Cargo::indices && pass > 0 ? Cargo::values : cargo);
+        mover.set(shared);
+        mover.set({{"positions", scan(counts, {.exclusive = true})}, {"moved_keys", target.keys}});
+        if (cargo != Cargo::nothing) {
+            mover.set({{"values", source.values}, {"moved_values", target.values}});
+        }
+        mover.dispatch(runs);
+        source = target;
+    }
+    return {source.keys.view({count}, keys.dtype()), source.values};
+}
+
+Buffer gather(const Buffer& values, const Buffer& indices) {
+    Buffer result = Buffer::empty(values.shape(), values.dtype(), values.device());
+    if (result.size() == 0) return result;
+    kernel_for({"gather.comp"}, values.device())
+        .run(divide_up(result.size(), 4), {{"indices", indices},
+                                           {"source", values.as_bytes()},
+                                           {"target", result.as_bytes()},
+                                           {"count", values.shape()[0]},
+                                           {"item_bytes", result.size() / values.shape()[0]}});
+    return result;
+}
+
+Operand checked_keys(const Value& keys, const Device& device) {
+    Operand operand("sort", "keys", keys, device);
+    operand.require_type({Scalar::i32, Scalar::u32, Scalar::f32});
+    if (operand.shape().size() != 1) {
+        throw BindingError(
+            text::cat("sort: ", operand.describe(), " must have one dimension. Flatten it first."));
+    }
+    operand.require_one_binding();
+    return operand;
+}
+
+Buffer empty_like(const Operand& operand, const Device& device) {
+    return Buffer::empty(operand.shape(), operand.dtype(), device);
+}
+
+}  // namespace
+
+Array sort(const Array& keys, const SortOptions& options) {
+    return sort(Value(keys), options).read();
+}
+
+Buffer sort(const Value& keys, const SortOptions& options) {
+    const Device device = device_for({&keys, 1}, options.device);
+    const Operand operand = checked_keys(keys, device);
+    if (operand.count() == 0) return empty_like(operand, device);
+    const Buffer unsorted = operand.buffer();
+    return radix_sort(unsorted, Cargo::nothing, unsorted).keys;
+}
+
+Sorted<Array> sort(const Array& keys, const Array& values, const SortOptions& options) {
+    const Sorted<Buffer> sorted = sort(Value(keys), Value(values), options);
+    return {sorted.keys.read(), sorted.values.read()};
+}
+
+Sorted<Buffer> sort(const Value& keys, const Value& values, const SortOptions& options) {
+    const Device device = device_for(std::array{keys, values}, options.device);
+    const Operand key_operand = checked_keys(keys, device);
+    const Operand value_operand("sort", "values", values, device);
+    const std::uint64_t count = key_operand.count();
+    if (value_operand.shape().empty() || value_operand.shape()[0] != count) {
+        throw BindingError(text::cat("sort: ", key_operand.describe(), " and ",
+                                     value_operand.describe(), " must have the same length."));
+    }
+    value_operand.require_one_binding();
+    if (count == 0) return {empty_like(key_operand, device), empty_like(value_operand, device)};
+
+    const Buffer items = value_operand.buffer();
+    const Cargo cargo = items.size() == count * 4 ? Cargo::values : Cargo::indices;
+    const Sorted<Buffer> sorted = radix_sort(key_operand.buffer(), cargo, items);
+    return {sorted.keys, cargo == Cargo::values ? sorted.values.view(items.shape(), items.dtype())
+                                                : gather(items, sorted.values)};
+}
+
+}  // namespace pumice::ops

@@ -1,0 +1,67 @@
+// What Python cannot reach: the C++ overloads, bfloat16 without ml_dtypes, and a device's lifetime.
+
+#include "pumice/ops.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <random>
+
+namespace pumice {
+namespace {
+
+float widened(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
+
+TEST(Ops, ArraysGiveArraysAndBuffersGiveBuffers) {
+    std::vector<std::int32_t> keys(5003);
+    std::mt19937 random(1);
+    std::ranges::generate(keys, [&] { return static_cast<std::int32_t>(random()); });
+
+    const Array total = ops::reduce(Array::of(keys));
+    EXPECT_EQ(total.to<std::int64_t>(), std::accumulate(keys.begin(), keys.end(), std::int64_t{0}));
+    const Buffer least = ops::reduce(Buffer(keys), {.op = ops::Reduction::min});
+    EXPECT_EQ(least.read().to<std::int32_t>(), std::ranges::min(keys));
+
+    const auto [sorted, values] = ops::sort(Array::of(keys), Array::of(keys));
+    std::ranges::sort(keys);
+    EXPECT_EQ(sorted.to_vector<std::int32_t>(), keys);
+    EXPECT_EQ(values.to_vector<std::int32_t>(), keys);
+}
+
+TEST(Ops, MultipliesBfloat16AndRoundsTheResult) {
+    constexpr std::uint64_t side = 37;
+    std::vector<std::uint16_t> bits(side * side);
+    std::mt19937 random(2);
+    std::normal_distribution<float> normal;
+    std::ranges::generate(bits,
+                          [&] { return std::bit_cast<std::uint32_t>(normal(random)) >> 16U; });
+    const Array a = Array::view(bits.data(), scalar_type(Scalar::bf16), {side, side});
+
+    const auto sums = ops::matmul(a, a, {.transpose_b = true}).to_vector<float>();
+    const Array rounded = ops::matmul(a, a, {.transpose_b = true, .dtype = Scalar::bf16});
+    for (std::uint64_t i = 0; i < side * side; ++i) {
+        double exact = 0;
+        for (std::uint64_t k = 0; k < side; ++k) {
+            exact += widened(bits[(i / side * side) + k]) * widened(bits[(i % side * side) + k]);
+        }
+        ASSERT_NEAR(sums[i], exact, 1e-4);
+        ASSERT_NEAR(widened(reinterpret_cast<const std::uint16_t*>(rounded.data)[i]), sums[i],
+                    std::abs(sums[i]) / 256);
+    }
+}
+
+TEST(Ops, KeptKernelsDoNotKeepADeviceOpen) {
+    std::weak_ptr<vulkan::Context> context;
+    {
+        const Device device("");
+        context = device.context();
+        const Buffer sums = ops::scan(Buffer(std::vector{1, 2, 3}, device));
+        EXPECT_EQ(sums.read().to_vector<std::int32_t>(), (std::vector{1, 3, 6}));
+    }
+    EXPECT_TRUE(context.expired());
+}
+
+}  // namespace
+}  // namespace pumice

@@ -1,0 +1,185 @@
+"""The tuned kernels, on data that is on the device already. On the CPU the peer is NumPy."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from harness import (
+    SHADERS,
+    Array,
+    Row,
+    Target,
+    check,
+    cuda_seconds,
+    device_seconds,
+    on_cpu,
+    peer,
+    seconds,
+)
+
+import pumice as pm
+from pumice import ops
+
+BLUR = SHADERS.parent.parent / "examples/blur.wgsl"
+
+
+def pumice_seconds(work: Callable[[], object]) -> float:
+    return device_seconds(work, repeats=3) if on_cpu() else device_seconds(work, calls=3)
+
+
+def check_near(who: str, result: Array, expected: Array, error: float) -> None:
+    if not np.all(np.abs(result.astype(np.float64) - expected) <= error):
+        raise AssertionError(f"{who} is more than {error:g} from the right result")
+
+
+def random(rng: np.random.Generator, shape: tuple[int, ...], dtype: str) -> Array:
+    if dtype == "int8":
+        return rng.integers(-128, 128, shape, np.int8)
+    return rng.standard_normal(shape, np.float32).astype(dtype)
+
+
+def matmul_rates(
+    rng: np.random.Generator, dtype: str, shape: tuple[int, int, int], fused: bool = False
+) -> dict[str, float]:
+    """In 10^12 operations a second. Floats are stored in the operands' type, as cuBLAS does."""
+    rows, depth, columns = shape
+    a, b = random(rng, (rows, depth), dtype), random(rng, (depth, columns), dtype)
+    bias = random(rng, (columns,), dtype)
+    sample = [0, *rng.choice(rows, 14), rows - 1]
+    expected = a[sample].astype(np.float64) @ b.astype(np.float64)
+    if fused:
+        expected = np.maximum(expected + bias, 0)
+    error = {"int8": 0, "float16": 2e-3, "float32": 1e-5}[dtype] * np.abs(expected).max()
+
+    out = pm.Buffer.zeros((rows, columns), "int32" if dtype == "int8" else dtype)
+    work = partial(ops.matmul, pm.Buffer(a), pm.Buffer(b), out)
+    if fused:
+        work = partial(work, "max(value + bias[column], 0.0)", bind={"bias": pm.Buffer(bias)})
+    times = {"pumice": pumice_seconds(work)}
+    check_near("pumice", out.numpy()[sample], expected, error)
+
+    if torch := peer("torch"):
+        torch.backends.cuda.matmul.allow_tf32 = False
+        x, y, z = (torch.from_numpy(array).cuda() for array in (a, b, bias))
+        if dtype == "int8":  # cuBLAS is quick only with `b` stored by columns.
+            work = partial(torch._int_mm, x, y.T.contiguous().T)
+        else:
+            work = partial(torch._addmm_activation, z, x, y) if fused else partial(torch.mm, x, y)
+        times["cuBLAS"] = cuda_seconds(work, calls=3)
+        check_near("cuBLAS", work().cpu().numpy()[sample], expected, error)
+    elif on_cpu() and dtype == "float32":
+        times["NumPy"] = seconds(lambda: a @ b)
+    return {who: 2e-12 * rows * depth * columns / time for who, time in times.items()}
+
+
+def matmuls(rng: np.random.Generator) -> Iterator[Row]:
+    side, uneven = (512, (504, 376, 624)) if on_cpu() else (4096, (4000, 3000, 5000))
+    square = (side, side, side)
+    half = matmul_rates(rng, "float16", square)
+    yield Row(f"f16 matmul, {side}", "TFLOP/s", half, [Target("cuBLAS", 0.55)])
+    plain = f"pumice, plain {side}"
+    for work, shape, fused, bound in [
+        ("x".join(map(str, uneven)), uneven, False, 0.85),
+        (f"{side}, bias and ReLU fused", square, True, 0.95),
+    ]:
+        rates = matmul_rates(rng, "float16", shape, fused) | {plain: half["pumice"]}
+        yield Row(
+            f"f16 matmul, {work}", "TFLOP/s", rates, [] if on_cpu() else [Target(plain, bound)]
+        )
+    rates = matmul_rates(rng, "float16", (2 * side, 2 * side, 2 * side))
+    yield Row(f"f16 matmul, {2 * side}", "TFLOP/s", rates, [Target("cuBLAS", 0.55)])
+    yield Row(f"int8 matmul, {side}", "TOP/s", matmul_rates(rng, "int8", square))
+    rates = matmul_rates(rng, "float32", square)
+    yield Row(f"f32 matmul, {side}", "TFLOP/s", rates, [Target("cuBLAS", 0.7)])
+
+
+def blurs(rng: np.random.Generator) -> Iterator[Row]:
+    side = 1024 if on_cpu() else 8192
+    pixels = rng.integers(0, 256, (side, side, 4), np.uint8)
+    image, direct = pm.Texture(pixels), pm.Texture(size=(side, side))
+    kernel = pm.Kernel(pm.Shader.load(BLUR))
+    run_direct = partial(kernel.run, (side, side), source=image, blurred=direct)
+    figures = {
+        "pumice": pumice_seconds(lambda: ops.box_blur(image, 10, edge="clamp")) * 1e3,
+        "blur.wgsl": device_seconds(run_direct, repeats=1 if on_cpu() else 3) * 1e3,
+    }
+    clamped = ops.box_blur(image, 10, edge="clamp").numpy()
+    near = np.abs(clamped.astype(np.int16) - direct.numpy()) <= 1
+    check("pumice", near.all(), np.True_)
+    yield Row(f"Box blur, radius 10, {side}x{side}", "ms", figures, [Target("blur.wgsl", 1 / 15)])
+
+    wide = ops.box_blur(image, 50).numpy()
+    for y, x in rng.integers(0, side, (200, 2)):
+        window = pixels[max(y - 50, 0) : y + 51, max(x - 50, 0) : x + 51]
+        check_near("pumice", wide[y, x], window.sum((0, 1)) / 101**2, 0.5)
+    figures = {
+        "pumice": pumice_seconds(lambda: ops.box_blur(image, 50, edge="clamp")) * 1e3,
+        "pumice, radius 10": figures["pumice"],
+    }
+    yield Row(
+        f"Box blur, radius 50, {side}x{side}", "ms", figures, [Target("pumice, radius 10", 1.5)]
+    )
+
+
+def sequence_row(
+    work: str, x: Array, ours: Any, theirs: dict[str, Any], verify: Any, bound: float
+) -> Row:
+    """`theirs` has a function for each peer, of its module and its array."""
+    buffer = pm.Buffer(x)
+    times = {"pumice": pumice_seconds(lambda: ours(buffer))}
+    verify("pumice", ours(buffer).numpy())
+    if torch := peer("torch"):
+        run = partial(theirs["PyTorch"], torch, torch.from_numpy(x).cuda())
+        times["PyTorch"] = cuda_seconds(run, calls=3)
+        verify("PyTorch", run().cpu().numpy())
+    if cupy := peer("cupy"):
+        run = partial(theirs["NumPy"], cupy, cupy.asarray(x))
+        times["CuPy"] = cuda_seconds(run, calls=3)
+        verify("CuPy", run().get())
+    if on_cpu():
+        times["NumPy"] = seconds(partial(theirs["NumPy"], np, x), repeats=3, warm_ups=1)
+    return Row(
+        f"{work} of 2^{len(x).bit_length() - 1} {x.dtype}",
+        "Gitem/s",
+        {who: len(x) / time / 1e9 for who, time in times.items()},
+        [Target("PyTorch", bound), Target("CuPy", bound)],
+    )
+
+
+def sequences(rng: np.random.Generator) -> Iterator[Row]:
+    count = 2**22 if on_cpu() else 2**28
+    floats = rng.random(count, np.float32)
+    total = floats.sum(dtype=np.float64)
+    yield sequence_row(
+        "Sum",
+        floats,
+        ops.reduce,
+        {"PyTorch": lambda _, x: x.sum(), "NumPy": lambda _, x: x.sum()},
+        partial(check_near, expected=total, error=1e-5 * total),
+        0.95,
+    )
+    keys = rng.integers(-(2**31), 2**31, count, np.int32)
+    yield sequence_row(
+        "Scan",
+        keys,
+        ops.scan,
+        dict.fromkeys(["PyTorch", "NumPy"], lambda module, x: module.cumsum(x, 0, dtype=x.dtype)),
+        partial(check, expected=np.cumsum(keys, dtype=np.int32)),
+        0.8,
+    )
+    yield sequence_row(
+        "Sort",
+        keys,
+        ops.sort,
+        {"PyTorch": lambda _, x: x.sort().values, "NumPy": lambda module, x: module.sort(x)},
+        partial(check, expected=np.sort(keys)),
+        0.6,
+    )
+
+
+def rows() -> Iterator[Row]:
+    rng = np.random.default_rng(0)
+    yield from matmuls(rng)
+    yield from blurs(rng)
+    yield from sequences(rng)

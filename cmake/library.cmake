@@ -21,10 +21,6 @@ endif()
 # Defines pumice_NAME from src/NAME. The other arguments are the libraries that it may use.
 function(pumice_layer name)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
-    if(NOT sources)
-        file(CONFIGURE OUTPUT ${generated}/empty.cpp CONTENT "")
-        set(sources ${generated}/empty.cpp)
-    endif()
     add_library(pumice_${name} OBJECT ${sources})
     target_include_directories(pumice_${name} PUBLIC include src)
     target_compile_options(pumice_${name} PRIVATE ${pumice_warnings} -fno-semantic-interposition

@@ -105,7 +105,10 @@ def test_infinity_and_nan_reach_only_later_sums(rng, method):
 
 @pytest.mark.once
 def test_lengths_beyond_one_binding(rng, device):
-    count = device.info.limits.max_storage_binding // 4 + 100_003
+    limits = device.info.limits
+    count = limits.max_storage_binding // 4 + 100_003
+    if 4 * count > limits.max_buffer_size:
+        pytest.skip(f"{device.name} can bind the whole of its largest buffer")
     x = np.resize(random(rng, 1_000_003, np.int32), count)
     buffer = pm.Buffer(x)
     assert ops.reduce(buffer).numpy() == x.sum()

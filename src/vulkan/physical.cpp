@@ -202,12 +202,12 @@ bool choose_queue(Physical& device) {
 
 bool matches(const DeviceInfo& info, std::string_view selector) {
     std::uint32_t index = 0;
-    const char* end = selector.data() + selector.size();
-    if (const auto number = std::from_chars(selector.data(), end, index);
+    const std::string wanted = text::lower(selector);
+    const char* end = wanted.data() + wanted.size();
+    if (const auto number = std::from_chars(wanted.data(), end, index);
         number.ec == std::errc() && number.ptr == end) {
         return info.index == index;
     }
-    const std::string wanted = text::lower(selector);
     if (wanted == "gpu") return info.kind != DeviceKind::cpu && info.kind != DeviceKind::other;
     if (wanted == "cpu") return info.kind == DeviceKind::cpu;
     if (wanted == "lavapipe") return info.name.starts_with("llvmpipe");

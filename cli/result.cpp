@@ -57,16 +57,94 @@ Shape shape_of(const Value& value) {
     return shape;
 }
 
+/// A Buffer for `block`, narrowed as by `unwrapped`. The value may name the array in the block.
+Buffer unwrapped_buffer(const Kernel& kernel, const Layout& block,
+                        const std::optional<Value>& value,
+                        std::optional<std::uint64_t> count = {}) {
+    const Buffer buffer = Buffer::with_layout(block, value, count, kernel.device());
+    const bool wrapper = unwrapped(block).type() != block.type();
+    return wrapper ? buffer.member(block.type()->members[0].name) : buffer;
+}
+
+/// The dimensions of `value` that count the elements of the array in `block`.
+Shape counts_of(const Kernel& kernel, const Layout& block, const Value& value) {
+    const Shape element = element_shape(*unwrapped(block).type());
+    const Shape shape = shape_of(value);
+    if (shape.size() > element.size()) return leading(shape, element);
+    // A record of arrays, or vectors laid end to end: only packing tells how many they are.
+    return {unwrapped_buffer(kernel, block, value).shape()[0]};
+}
+
 Array zeros_like(const Buffer& buffer) {
     Array array = Array::empty(buffer.dtype(), buffer.shape());
     std::fill_n(array.data, array.count() * array.element->size, std::byte{});
     return array;
 }
 
+/// One spelling for all the names of a place: from the block, even if that is nameless.
+std::string full_path(const Kernel& kernel, const std::string& name) {
+    std::string path = name;
+    try {
+        path = unwrapped(kernel.layout(name)).path();
+    } catch (const BindingError&) {  // NOLINT(bugprone-empty-catch)
+        // It is no block, or lies in a run-time array. Binding it tells of any fault.
+    }
+    const std::string first = path.substr(0, path.find_first_of(".["));
+    for (const Parameter& parameter : kernel.parameters()) {
+        if (!parameter.name.empty() || !parameter.type) continue;
+        for (const Member& member : parameter.type->members) {
+            if (member.name == first) return text::cat(parameter.block_name, ".", path);
+        }
+    }
+    return path;
+}
+
+Array reshaped(const Array& array, const Shape& shape, const std::string& name) {
+    if (product(shape) != array.count()) {
+        throw BindingError(text::cat("--shape gives '", name, "' ", product(shape),
+                                     " values, but it has ", array.count(), "."));
+    }
+    Array shaped = Array::view(array.data, array.element, shape);
+    shaped.owner = array.owner;
+    return shaped;
+}
+
 }  // namespace
 
+std::optional<std::string> path_between(const Kernel& kernel, const std::string& outer,
+                                        const std::string& inner) {
+    const std::string start = full_path(kernel, outer);
+    const std::string path = full_path(kernel, inner);
+    if (!path.starts_with(start)) return std::nullopt;
+    // A buffer's counter, and the resources in a struct, only have a name under another's.
+    for (const Parameter& parameter : kernel.parameters()) {
+        if (parameter.name.size() > start.size() && path.starts_with(parameter.name))
+            return std::nullopt;
+    }
+    std::string rest = path.substr(start.size());
+    if (rest.empty() || rest[0] == '.' || rest[0] == '[') return rest;
+    return std::nullopt;
+}
+
+Array part_of(const Kernel& kernel, const Result& result, const std::string& path,
+              const Shape* shape) {
+    if (path.empty() && shape == nullptr) return result.shaped;
+    const Layout place = result.layout[path];
+    const Array part = path.empty()
+                           ? result.bound
+                           : Buffer::with_layout(result.layout, result.bound, {}, kernel.device())
+                                 .member(path)
+                                 .read();
+    if (shape == nullptr || place.type()->kind != Type::Kind::array) return part;
+    const Shape element = element_shape(*place.type());
+    Shape whole = leading(*shape, element);
+    whole.insert(whole.end(), element.begin(), element.end());
+    return reshaped(part, whole, place.path());
+}
+
 Result make_result(const Kernel& kernel, const std::string& name, const ShapeSources& sources) {
-    const Layout layout = unwrapped(kernel.layout(name));
+    const Layout block = kernel.layout(name);
+    const Layout layout = unwrapped(block);
     const Type& type = *layout.type();
     const bool open = has_run_time_array(type);
     const bool plain = type.kind == Type::Kind::array;
@@ -76,9 +154,13 @@ Result make_result(const Kernel& kernel, const std::string& name, const ShapeSou
     if (sources.shape != nullptr) {
         counts = leading(*sources.shape, element);
     } else if (sources.initial != nullptr) {
-        if (plain) counts = leading(shape_of(*sources.initial), element);
+        if (plain) counts = counts_of(kernel, block, *sources.initial);
     } else if (open) {
         counts = sources.usual;
+        for (const auto& [path, value] : sources.parts) {
+            if (!layout[path].type()->runtime_length) continue;
+            counts = counts_of(kernel, layout[path], value);
+        }
     }
     if (open && !counts && sources.initial == nullptr) {
         throw BindingError(text::cat("The shader leaves the length of '", name,
@@ -87,31 +169,31 @@ Result make_result(const Kernel& kernel, const std::string& name, const ShapeSou
     }
 
     const bool counted = open && sources.initial == nullptr;
-    const Buffer buffer = Buffer::with_layout(
-        layout, sources.initial != nullptr ? std::optional(*sources.initial) : std::nullopt,
-        counted ? std::optional(product(*counts)) : std::nullopt, kernel.device());
-    const Array bound = sources.initial != nullptr ? buffer.read() : zeros_like(buffer);
-    if (!counts || (counted && !plain)) return {bound, bound};
+    const Buffer buffer = unwrapped_buffer(
+        kernel, block, sources.initial != nullptr ? std::optional(*sources.initial) : std::nullopt,
+        counted ? std::optional(product(*counts)) : std::nullopt);
+    for (const auto& [path, value] : sources.parts) buffer.member(path).write(value);
+    const bool blank = sources.initial == nullptr && sources.parts.empty();
+    const Array bound = blank ? zeros_like(buffer) : buffer.read();
+    Result result{bound, bound, Layout(buffer.type(), layout.path())};
+    if (!counts || (counted && !plain)) return result;
 
     Shape shape = *counts;
     shape.insert(shape.end(), element.begin(), element.end());
-    if (product(shape) != bound.count()) {
-        if (sources.shape == nullptr) return {bound, bound};
-        throw BindingError(text::cat("--shape gives '", name, "' ", product(shape),
-                                     " values, but it has ", bound.count(), "."));
+    if (sources.shape != nullptr || product(shape) == bound.count()) {
+        result.shaped = reshaped(bound, shape, name);
     }
-    Array shaped = Array::view(bound.data, bound.element, shape);
-    shaped.owner = bound.owner;
-    return {bound, shaped};
+    return result;
 }
 
 std::optional<Shape> first_input_shape(const Kernel& kernel, const Record& inputs) {
     std::optional<Shape> fixed;
     for (const auto& [name, value] : inputs) {
-        const Layout layout = unwrapped(kernel.layout(name));
+        const Layout block = kernel.layout(name);
+        const Layout layout = unwrapped(block);
         const Type& type = *layout.type();
         if (type.kind != Type::Kind::array) continue;
-        Shape counts = leading(shape_of(value), element_shape(type));
+        Shape counts = counts_of(kernel, block, value);
         if (type.runtime_length) return counts;
         if (!fixed) fixed = counts;
     }

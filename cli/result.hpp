@@ -15,13 +15,25 @@ struct ShapeSources {
     const Value* initial = nullptr;
     const Shape* shape = nullptr;
     std::optional<Shape> usual;
+    /// Values for parts of the result, by their paths in it. They cover `initial`.
+    Record parts{};
 };
 
 /// Two views of the same host memory, in the shader's own type.
 struct Result {
     Array bound;
     Array shaped;
+    /// With the length that its run-time array was given.
+    Layout layout;
 };
+
+/// The path from `outer` to `inner`, if that is a part of it. It is empty if both name one thing.
+std::optional<std::string> path_between(const Kernel& kernel, const std::string& outer,
+                                        const std::string& inner);
+
+/// What the result holds now at a path in it, in `shape` if that is given.
+Array part_of(const Kernel& kernel, const Result& result, const std::string& path,
+              const Shape* shape);
 
 Result make_result(const Kernel& kernel, const std::string& name, const ShapeSources& sources);
 

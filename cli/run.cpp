@@ -59,6 +59,51 @@ void check_written(const Kernel& kernel, const std::string& name, Array result) 
                                  "' never writes to it. To give it a value, use --in or --set."));
 }
 
+/// The widest of the named things that holds `name`, or else `name`. An output is taken from that,
+/// since a binding replaces any earlier one that lies in it.
+template <class Pairs>
+std::string widest_around(const Kernel& kernel, std::string name, const Pairs& others) {
+    for (const auto& other : others) {
+        if (path_between(kernel, other.first, name)) name = other.first;
+    }
+    return name;
+}
+
+/// The array that is to receive `name`. The inputs that lie in it leave `inputs`, and fill it.
+Result make_receiver(const Kernel& kernel, const std::string& name, Record& inputs,
+                     ShapeSources sources) {
+    std::optional<Value> initial;
+    Record others;
+    for (auto& [other, value] : inputs) {
+        const std::optional<std::string> path = path_between(kernel, name, other);
+        if (!path) {
+            others.emplace_back(other, std::move(value));
+        } else if (path->empty()) {
+            initial = std::move(value);
+        } else {
+            sources.parts.emplace_back(*path, std::move(value));
+        }
+    }
+    inputs = std::move(others);
+    if (initial) sources.initial = &*initial;
+    const Result result = make_result(kernel, name, sources);
+    if (!initial) check_written(kernel, name, result.bound);
+    return result;
+}
+
+using Receivers = std::vector<std::pair<std::string, Result>>;
+
+/// Paths can overlap with neither starting with the other, as "grid.id" and "grid[0].id" do.
+void check_still_bound(const Kernel& kernel, const Receivers& receivers) {
+    const Record bound = kernel.bindings();
+    for (const auto& [name, result] : receivers) {
+        if (find_named(bound, name) != nullptr) continue;
+        throw BindingError(text::cat("'", name,
+                                     "' is to be saved, but another option names the "
+                                     "same bytes by another path. Save the whole block."));
+    }
+}
+
 struct Output {
     fs::path path;
     Array array;
@@ -135,20 +180,29 @@ public:
         // After the files, so that --set can change one member of what a file gives.
         bindings.insert(bindings.end(), values.begin(), values.end());
 
-        std::vector<Output> results;
-        Record receivers;
+        Receivers receivers;
+        std::vector<std::string> holders;
         for (const auto& [name, path] : outputs) {
-            const Result result = make_result(kernel, name,
-                                              {.initial = find_named(bindings, name),
-                                               .shape = find_named(shapes, name),
-                                               .usual = usual});
-            if (find_named(bindings, name) == nullptr) check_written(kernel, name, result.bound);
-            std::erase_if(bindings, [&](const auto& binding) { return binding.first == name; });
-            receivers.emplace_back(name, result.bound);
-            results.push_back({path, result.shaped});
+            holders.push_back(
+                widest_around(kernel, widest_around(kernel, name, outputs), bindings));
         }
-        kernel.set(receivers);
+        for (const std::string& name : holders) {
+            if (find_named(receivers, name) != nullptr) continue;
+            receivers.emplace_back(
+                name, make_receiver(kernel, name, bindings,
+                                    {.shape = find_named(shapes, name), .usual = usual}));
+        }
+        for (const auto& [name, result] : receivers) kernel.set(name, result.bound);
         for (const auto& [name, value] : bindings) bind_input(kernel, name, value);
+        check_still_bound(kernel, receivers);
+
+        const auto inner_path = [&](std::size_t i) {
+            return path_between(kernel, holders[i], outputs[i].first).value_or("");
+        };
+        // A wrong path is refused before the run.
+        for (std::size_t i = 0; i < outputs.size(); ++i) {
+            find_named(receivers, holders[i])->layout[inner_path(i)];
+        }
 
         if (groups_.empty()) {
             kernel.run({grid[0], grid[1], grid[2]});
@@ -156,6 +210,12 @@ public:
             kernel.dispatch(grid[0], grid[1], grid[2]);
         }
         kernel.device().sync();
+        std::vector<Output> results;
+        for (std::size_t i = 0; i < outputs.size(); ++i) {
+            const auto& [name, path] = outputs[i];
+            results.push_back({path, part_of(kernel, *find_named(receivers, holders[i]),
+                                             inner_path(i), find_named(shapes, name))});
+        }
         const CleanStop clean_stop;
         save(results);
         return 0;

@@ -72,13 +72,16 @@ public:
         return add(std::move(record));
     }
 
-    bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+    bool parse_error(std::size_t /*position*/, const std::string& token,
                      const json::exception& error) override {
         constexpr std::size_t longest = 300;
         const std::string_view message = error.what();
+        // Python writes NaN and Infinity bare, and the parser stops at their first letter.
+        const bool bare = token.ends_with('N') || token.ends_with('I');
         // It starts with a code in brackets.
-        throw Error(
-            cat(name_, " is not valid JSON: ", message.substr(message.find(' ') + 1, longest)));
+        throw Error(cat(name_,
+                        " is not valid JSON: ", message.substr(message.find(' ') + 1, longest),
+                        bare ? R"(. Write "NaN", "Infinity" and "-Infinity" in quotes.)" : ""));
     }
 
 private:

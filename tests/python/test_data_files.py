@@ -125,3 +125,49 @@ def test_a_damaged_file_is_named_and_nothing_is_lost(cli, tmp_path, content, rea
     message = cli("run", "copy.wgsl", "--threads", 1, *files, status=1).stderr
     assert "in.npy" in message and reason in message
     assert (tmp_path / "out.npy").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        ["--in", "scene=scene.json"],
+        ["--in", "scene.lights=lights.json", "--set", "scene.gain=2"],
+        ["--in", "scene=scene.json", "--set", "scene.lights[1].id=8"],
+    ],
+)
+def test_an_output_may_hold_inputs_or_lie_in_one(cli, tmp_path, inputs):
+    lights = [{"color": [1, 2, i], "id": 7 + i, "power": 1.5 + i} for i in range(2)]
+    scene = {"gain": 2, "frame": [[0, 0], [0, 0]], "lights": lights}
+    (tmp_path / "scene.json").write_text(json.dumps(scene))
+    (tmp_path / "lights.json").write_text(json.dumps(lights))
+    for light in lights:
+        light["power"] *= 2
+    expected = {"scene.lights.power": [3, 5], "scene": scene, "scene.lights": lights}
+    for names in (["scene.lights"], expected):
+        outputs = [f"--out={name}=-" for name in names]
+        printed = cli("run", "scene.wgsl", "--threads", 2, *inputs, *outputs).stdout
+        assert list(map(json.loads, printed.splitlines())) == [expected[name] for name in names]
+
+
+def test_a_block_and_its_only_array_are_one_thing(cli, tmp_path):
+    light = {"color": [1, 2, 3], "id": 7, "power": 1.5}
+    other = light | {"id": 8}
+    (tmp_path / "a.json").write_text(json.dumps([light, light]))
+    (tmp_path / "b.json").write_text(json.dumps({"target": [other, other]}))
+    inputs = ["--in", "source=a.json", "--in", "B=b.json"]
+    printed = cli("run", "lights.comp", "--threads", 1, *inputs, "--out", "target=-").stdout
+    assert json.loads(printed) == [light, other]
+
+
+def test_a_bare_nan_is_refused_with_the_remedy(cli, tmp_path):
+    (tmp_path / "in.json").write_text(json.dumps([1.0, float("nan")]))
+    error = cli("run", "copy.wgsl", "--threads", 1, "--in", "source=in.json", status=1).stderr
+    assert '"NaN"' in error
+
+
+def test_a_record_of_arrays_gives_an_output_its_length(cli, tmp_path):
+    columns = {"color": [[1, 2, 3], [4, 5, 6]], "id": [7, 8], "power": [1.5, 2.5]}
+    (tmp_path / "a.json").write_text(json.dumps(columns))
+    options = ["--threads", 2, "--in", "source=a.json", "--out", "target=-"]
+    lights = json.loads(cli("run", "lights.comp", *options).stdout)
+    assert {name: [light[name] for light in lights] for name in columns} == columns

@@ -85,7 +85,10 @@ private:
                     PyBytes_Check(raw) || PyByteArray_Check(raw) || PyMemoryView_Check(raw);
                 if (bytes_like && view->element == scalar_type(Scalar::u8) &&
                     view->shape.size() == 1) {
-                    return Bytes{view->contiguous() ? std::move(*view) : view->copy()};
+                    if (view->contiguous()) return Bytes{std::move(*view)};
+                    Array copy = view->copy();
+                    copy.writable = false;
+                    return Bytes{std::move(copy)};
                 }
                 return std::move(*view);
             }

@@ -20,13 +20,14 @@ constexpr auto scalar_count = static_cast<std::size_t>(Scalar::pointer);
 
 std::string text_of(nb::handle object) { return nb::cast<std::string>(nb::str(object)); }
 
-TypePtr translate(nb::handle dtype, std::uint32_t depth) {
+/// `path` leads to `dtype` through the fields that hold it.
+TypePtr translate(nb::handle dtype, std::uint32_t depth, const std::string& path = {}) {
     if (depth > max_type_depth) {
         throw LimitError(
             cat("A dtype is nested deeper than the limit of ", max_type_depth, " levels."));
     }
     if (const nb::object subarray = dtype.attr("subdtype"); !subarray.is_none()) {
-        TypePtr type = translate(subarray[0], depth + 1);
+        TypePtr type = translate(subarray[0], depth + 1, path);
         const nb::object shape = subarray[1];
         for (std::size_t i = nb::len(shape); i-- > 0;) {
             type = array_type(type, nb::cast<std::uint64_t>(shape[i]), type->size);
@@ -38,8 +39,9 @@ TypePtr translate(nb::handle dtype, std::uint32_t depth) {
         std::vector<Member> members;
         for (const nb::handle name : names) {
             const nb::object field = fields[name];
-            members.push_back(
-                {text_of(name), nb::cast<std::uint64_t>(field[1]), translate(field[0], depth + 1)});
+            members.push_back({text_of(name), nb::cast<std::uint64_t>(field[1]),
+                               translate(field[0], depth + 1,
+                                         cat(path, path.empty() ? "" : ".", text_of(name)))});
         }
         return struct_type(std::move(members), nb::cast<std::uint64_t>(dtype.attr("itemsize")));
     }
@@ -53,6 +55,7 @@ TypePtr translate(nb::handle dtype, std::uint32_t depth) {
     }
     throw BindingError(
         cat("No shader has the dtype ", text_of(dtype),
+            path.empty() ? "" : cat(" of the field '", path, "'"),
             ". Use booleans, integers or floats of up to 64 bits, or structs of them."));
 }
 

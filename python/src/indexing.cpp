@@ -22,8 +22,12 @@ struct Selection {
 
 std::uint64_t length_of(const Buffer& buffer) {
     if (buffer.shape().empty()) {
+        const std::vector<Member>& members = buffer.type()->members;
+        const std::string remedy = members.empty() ? ""
+                                                   : text::cat(" Name a member, as in buffer[\"",
+                                                               members.back().name, "\"].");
         throw nb::index_error(
-            text::cat("A ", buffer.type()->name, " has no elements to index.").c_str());
+            text::cat("A ", buffer.type()->name, " has no elements to index.", remedy).c_str());
     }
     return buffer.shape()[0];
 }

@@ -59,13 +59,19 @@ public:
         }
     }
 
-    const TypePtr& element() const { return element_ ? element_ : real_; }
+    /// A float of under 32 bits would not hold the values of another type.
+    const TypePtr& element() const {
+        if (!element_) return real_;
+        return mixed_ && is_float(element_->scalar) && element_->size < real_->size ? real_
+                                                                                    : element_;
+    }
 
 private:
     static std::pair<int, std::uint64_t> rank(const Type& type) {
         return {(is_float(type.scalar) ? 2 : 0) + (is_integer(type.scalar) ? 1 : 0), type.size};
     }
     void add(const TypePtr& element) {
+        mixed_ = mixed_ || (element_ && element->scalar != element_->scalar);
         if (!element_ || (element != element_ && rank(*element) > rank(*element_)))
             element_ = element;
     }
@@ -74,6 +80,7 @@ private:
     TypePtr integer_ = scalar_type(Scalar::i32);
     TypePtr real_ = scalar_type(Scalar::f32);
     TypePtr element_;
+    bool mixed_ = false;
 };
 
 void add_runs(const Type& type, std::uint64_t offset, std::vector<ByteRun>& runs) {

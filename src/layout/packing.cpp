@@ -85,6 +85,25 @@ bool is_ragged(const List& list, std::span<const std::uint64_t> shape) {
     });
 }
 
+/// The size of `type` with the padding that a host's copy of it may have.
+std::uint64_t padded_size(const Type& type) {
+    constexpr std::uint64_t block_alignment = 16;
+    if (type.kind == Kind::structure) return round_up(type.size, block_alignment);
+    return type.kind == Kind::vector ? round_up(type.count, 2) * type.stride : type.size;
+}
+
+/// The length that `size` bytes give the run-time array that `type` ends in. They may stop short
+/// of the last element's padding, or inside its last word.
+std::uint64_t elements_in(const Type& type, std::uint64_t size) {
+    if (!type.runtime_length) return elements_in(*type.members.back().type, size);
+    const std::uint64_t stride = std::max<std::uint64_t>(type.stride, 1);
+    if (size % stride != 0 && round_up(size % stride, 4) < type.element->extent) {
+        throw Mismatch(cat("expects ", text::byte_count(stride), " for each element of ", type.name,
+                           ", but got ", text::byte_count(size), ", which end inside one."));
+    }
+    return divide_up(size, stride);
+}
+
 HostNames names_in(const Value& value) {
     if (const auto* array = value.get_if<Array>(); array != nullptr && array->element) {
         return layout::names_in(*array->element);
@@ -233,9 +252,11 @@ private:
             found.shape.push_back(place.axes[found.shape.size()].count);
         }
 
-        auto axes = fit(place.axes, found.shape, plan_.length);
+        const bool nameless = place.type->kind == Kind::structure && is_number(*found.leaf);
+        auto axes = nameless ? std::nullopt : fit(place.axes, found.shape, plan_.length);
         if (!axes) {
-            if (found.shape.size() == 1 || record) throw mismatch(place, describe(value));
+            if (found.shape.size() == 1 || record || nameless)
+                throw mismatch(place, describe(value), nameless);
             throw mismatch(place,
                            cat(is_ragged(list, found.shape) ? "ragged lists that start as shape "
                                                             : "nested lists of shape ",
@@ -282,8 +303,10 @@ private:
                                ", but got ", text::byte_count(size), "."));
         }
         if (runs_on(type)) {
-            plan_.length =
-                divide_up(size - fixed, std::max<std::uint64_t>(size_with(type, 1) - fixed, 1));
+            plan_.length = elements_in(type, size - fixed);
+        } else if (size > padded_size(type)) {
+            throw Mismatch(cat("expects ", text::byte_count(fixed), " for ", type.name,
+                               ", but got ", text::byte_count(size), "."));
         }
         const std::uint64_t unit = std::min(size, size_with(type, plan_.length));
         if (unit > 0) add({{place.offset, bytes.data, unit, {}, {}}}, bytes);

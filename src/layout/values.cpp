@@ -41,7 +41,9 @@ Encoded encode_number(const Type& type, T number) {
         return narrow;
     }
     if constexpr (std::is_floating_point_v<T>) {
-        throw Mismatch(cat("expects ", name_of(scalar), ", but got the float ", number,
+        std::string digits = cat(number);
+        if (digits.find_first_not_of("-0123456789") == std::string::npos) digits += ".0";
+        throw Mismatch(cat("expects ", name_of(scalar), ", but got the float ", digits,
                            scalar == Scalar::boolean ? "." : ". Round it to an integer first."));
     } else {
         if (scalar == Scalar::boolean) {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "layout/shapes.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
 #include "runtime/future_state.hpp"
@@ -118,6 +119,34 @@ void store(const BufferState& state, std::uint64_t size, const vulkan::Producer&
                        std::memcpy(out.data(), packed.data() + at, out.size());
                    });
     vulkan::copy(*between, *state.memory, moves);
+}
+
+/// Reads the Buffer's bytes. What lies between its parts comes too, unless there is so much of it
+/// that a copy command for each part is quicker.
+void load(const BufferState& state, const vulkan::Consumer& consume) {
+    constexpr std::uint64_t sparse = 256;
+    const Layout& place = state.place;
+    const std::uint64_t own = layout::product(state.form.shape) * state.form.element->size;
+    if (!place.type()->interleaved || own == 0 || vulkan::Recording::active() != nullptr ||
+        place.size() / sparse < own) {
+        return runtime::read_back(state.region(), consume);
+    }
+    std::vector<vulkan::Move> moves;
+    std::uint64_t size = 0;
+    for (const layout::ByteRun& run : layout::data_runs(*place.type())) {
+        moves.push_back({place.offset() + run.offset, size, run.size});
+        size += run.size;
+    }
+    const auto between = vulkan::Memory::make(state.context(), vulkan::MemoryKind::device, size);
+    vulkan::copy(*state.memory, *between, moves);
+    std::vector<std::byte> packed(size);
+    runtime::read_back({between.get(), 0, size},
+                       [&](std::uint64_t at, std::span<const std::byte> in) {
+                           std::memcpy(packed.data() + at, in.data(), in.size());
+                       });
+    for (const vulkan::Move& move : moves) {
+        consume(move.from - place.offset(), std::span(packed).subspan(move.to, move.size));
+    }
 }
 
 vulkan::Consumer into(const layout::Unpacking& unpacking) {
@@ -300,7 +329,7 @@ void Buffer::read_into(const Array& destination) const {
                                      text::byte_count(seen->size), "."));
     }
     const layout::Unpacking unpacking(seen, destination, self.place.path());
-    runtime::read_back(self.region(), into(unpacking));
+    load(self, into(unpacking));
 }
 
 Future Buffer::read_async() const {

@@ -59,6 +59,13 @@ Piece::Piece(const Parameter& parameter, const Layout& place, std::string_view n
     }
     if (type->interleaved) runs = layout::data_runs(*type);
 
+    const bool written =
+        touches(parameter.writes, offset, endless ? ByteRange::endless : offset + size);
+    if (const auto* raw = value.get_if<Bytes>(); raw != nullptr && raw->data.writable && written) {
+        const TypePtr own = layout::buffer_type(value);
+        live = Live{raw->data, packing, layout::Unpacking(own, raw->data, place.path()), true};
+        return;
+    }
     if (array == nullptr) {
         bytes.resize(size);
         packing.write(0, bytes);
@@ -66,7 +73,7 @@ Piece::Piece(const Parameter& parameter, const Layout& place, std::string_view n
         return;
     }
     live = Live{*array, packing, {}};
-    if (!touches(parameter.writes, offset, endless ? ByteRange::endless : offset + size)) return;
+    if (!written) return;
     if (!array->writable) {
         throw BindingError(
             text::cat("The shader writes to '", name,
@@ -77,9 +84,11 @@ Piece::Piece(const Parameter& parameter, const Layout& place, std::string_view n
 }
 
 Value Piece::value() const {
-    if (live) return live->array;
+    if (live) return live->raw ? Value(Bytes{live->array}) : Value(live->array);
     if (pointer) return *pointer;
-    return Bytes{Array::view(bytes.data(), scalar_type(Scalar::u8), {bytes.size()}).copy()};
+    Array copy = Array::view(bytes.data(), scalar_type(Scalar::u8), {bytes.size()}).copy();
+    copy.writable = false;
+    return Bytes{std::move(copy)};
 }
 
 bool Piece::covers(std::uint64_t begin, std::uint64_t end) const {

@@ -18,7 +18,8 @@ namespace pumice::runtime {
 
 /// A host value that is bound to a block, or to a member of one.
 struct Piece {
-    /// Checks `value` against the place, and copies it unless it is an Array.
+    /// Checks `value` against the place, and copies it unless it is an Array, or Bytes
+    /// that can receive what the shader writes.
     Piece(const Parameter& parameter, const Layout& place, std::string_view name,
           const Value& value, const Device& device);
 
@@ -49,6 +50,8 @@ struct Piece {
         Array array;
         layout::Packing packing;
         std::optional<layout::Unpacking> unpacking;
+        /// The array is that of writable Bytes.
+        bool raw = false;
     };
     std::optional<Live> live;
 };

@@ -233,7 +233,8 @@ void Setup::bind(std::size_t index) {
     if (!resource && parameter.type) {
         bytes.resize(std::max(bytes.size(), parameter.type->size));
         if (parameter.kind != ParameterKind::storage_buffer && !dumped) {
-            return kernel_.set(binding_name(parameter), raw(bytes));
+            return kernel_.set(binding_name(parameter),
+                               raw(std::span(bytes).first(parameter.type->size)));
         }
         const Buffer buffer = make_buffer(bytes, parameter.type);
         resource = buffer;

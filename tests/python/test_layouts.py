@@ -357,3 +357,14 @@ def test_a_member_moves_only_its_own_bytes(device):
     after = device.stats()
     assert after.bytes_uploaded - before.bytes_uploaded == 12
     assert after.bytes_downloaded - before.bytes_downloaded == 12
+
+
+def test_members_that_are_far_apart_are_read_without_what_lies_between(device, rng):
+    scene = wgsl(SCENE).buffer("data", count=5000)
+    ids = rng.integers(2**32, size=5000)
+    scene["lights.id"] = ids
+    before = device.stats().bytes_downloaded
+    found = scene.member("lights").slice(3, 5, 1000)["id"]
+    assert found.tolist() == ids[3::1000].tolist()
+    assert device.stats().bytes_downloaded - before == 5 * 4
+    np.testing.assert_array_equal(scene["lights", 3::1000], scene["lights"][3::1000])

@@ -172,7 +172,7 @@ def records(*fields):
         ("scene", scene(grid=[[1, 2], [3, 4, 5]]), ["'scene.grid", "ragged"]),
         ("scene", scene(grid=[[1, 2, 3], [4, [5], 6]]), ["'scene.grid[1][1]'", "ragged"]),
         ("scene", scene(grid=[[1, 2, 3], 4]), ["'scene.grid[1]'", "the number 4"]),
-        ("scene", scene(shift=1.0), ["'scene.shift'", "int32", "the float 1"]),
+        ("scene", scene(shift=1.0), ["'scene.shift'", "int32", "the float 1.0"]),
         ("scene", scene(shift=2**31), ["'scene.shift'", "2147483647", "got 2147483648"]),
         ("scene", scene(shift=2**64), ["'scene.shift'", "18446744073709551616"]),
         ("scene", scene(shift=[1, 2]), ["'scene.shift'", "one int32", "list of 2"]),
@@ -193,6 +193,11 @@ def records(*fields):
             ["'scene.lights[0].color'", "(3,)", "list of 4"],
         ),
         ("light", [[1, 2, 3], 4], ["'light'", "by name: color, id"]),
+        ("light", bytes(32), ["'light'", "16 bytes", "32 bytes"]),
+        ("scene", scene(shift=bytes(8)), ["'scene.shift'", "4 bytes", "8 bytes"]),
+        ("points", bytes(36), ["'points'", "16 bytes for each", "36 bytes"]),
+        ("lights", [([1, 2, 3], 4)], ["'lights' expects", "by name: color, id"]),
+        ("lights", records(("color", "f4", 3), ("id", "U4")), ["'lights'", "field 'id'", "<U4"]),
         ("light", b"123", ["'light'", "16 bytes", "3 bytes"]),
         ("lights", np.zeros((2, 4)), ["'lights'", "Light", "float64 array of shape (2, 4)"]),
         ("lights", records(("color", "f4", 3)), ["'lights.id'", "missing"]),
@@ -291,3 +296,26 @@ def test_bfloat16_converts_from_floats(rng):
     buffer.write(values)
     assert buffer.dtype == bfloat16
     assert buffer.numpy().tobytes() == values.astype(bfloat16).tobytes()
+
+
+@pytest.mark.parametrize("wrap", [lambda data: data, memoryview])
+def test_writable_bytes_receive_the_result(shader, rng, wrap):
+    values = rng.random(5, "f4")
+    data = bytearray(values.tobytes())
+    kernel = pm.Kernel(shader)
+    kernel.run(5, floats=wrap(data))
+    kernel.run(5)
+    assert data == (4 * values).tobytes()
+
+
+@pytest.mark.parametrize("strides", [(0, 8), (8, 8), (16, 0)])
+def test_results_are_refused_by_elements_that_share_memory(shader, strides):
+    view = np.lib.stride_tricks.as_strided(np.ones(4), (2, 2), strides)
+    with pytest.raises(pm.BindingError, match=r"'floats'.*share memory"):
+        pm.Kernel(shader).run(4, floats=view)
+    assert shader.buffer("floats", view).numpy().tolist() == [1] * 4
+
+
+def test_a_list_of_unlike_arrays_keeps_their_values():
+    rows = [np.float16([0.5, 1]), np.array([70000, 2049])]
+    assert pm.Buffer(rows).read() == [[0.5, 1], [70000, 2049]]

@@ -32,9 +32,9 @@ uvec2 combine(uvec2 a, uvec2 b) {
     if (OPERATION == MIN) return uvec2(min(a.x, b.x), 0);
     if (OPERATION == MAX) return uvec2(max(a.x, b.x), 0);
     if (!wide) return uvec2(floatBitsToUint(uintBitsToFloat(a.x) + uintBitsToFloat(b.x)), 0);
-    uint carry;
-    const uint low = uaddCarry(a.x, b.x, carry);
-    return uvec2(low, a.y + b.y + carry);
+    // Not uaddCarry, on which lavapipe's compiler can crash with 512-bit vectors.
+    const uint low = a.x + b.x;
+    return uvec2(low, a.y + b.y + uint(low < a.x));
 }
 
 uvec2 from_word(uint word) {

@@ -130,11 +130,11 @@ Array part_of(const Kernel& kernel, const Result& result, const std::string& pat
               const Shape* shape) {
     if (path.empty() && shape == nullptr) return result.shaped;
     const Layout place = result.layout[path];
-    const Array part = path.empty()
-                           ? result.bound
-                           : Buffer::with_layout(result.layout, result.bound, {}, kernel.device())
-                                 .member(path)
-                                 .read();
+    Array part = path.empty()
+                     ? result.bound
+                     : Buffer::with_layout(result.layout, result.bound, {}, kernel.device())
+                           .member(path)
+                           .read();
     if (shape == nullptr || place.type()->kind != Type::Kind::array) return part;
     const Shape element = element_shape(*place.type());
     Shape whole = leading(*shape, element);

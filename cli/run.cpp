@@ -182,6 +182,7 @@ public:
 
         Receivers receivers;
         std::vector<std::string> holders;
+        holders.reserve(outputs.size());
         for (const auto& [name, path] : outputs) {
             holders.push_back(
                 widest_around(kernel, widest_around(kernel, name, outputs), bindings));

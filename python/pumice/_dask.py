@@ -116,8 +116,9 @@ def _is_persisted(image: da.Array) -> bool:
 
 def apply(kernel: Kernel, image: da.Array, out: Any, settings: dict[str, Any]) -> Any:
     """A lazy result; or with `out`, stores the result there now."""
-    shape, dtype = _core.result_form(kernel, image, ApplyOptions(**settings | {"region": None}))
+    _core.result_form(kernel, image, ApplyOptions(**settings))  # Finds faults now, not in a task.
     region = settings.pop("region")
+    shape, dtype = _core.result_form(kernel, image, ApplyOptions(**settings))
     settings["progress"] = False
     if image.ndim == 3:
         image = image.rechunk({2: -1})

@@ -86,6 +86,7 @@ const Format& format_named(std::string_view name) {
     const auto* found = std::ranges::find(table, name, &Format::name);
     if (found != table.end()) return *found;
     std::vector<std::string> names;
+    names.reserve(table.size());
     for (const Format& format : table) names.emplace_back(format.name);
     throw BindingError(text::cat("There is no texture format '", name, "'.",
                                  text::suggestion(name, names),

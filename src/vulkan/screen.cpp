@@ -16,13 +16,23 @@
 namespace pumice::vulkan {
 namespace {
 
-#define PUMICE_GLFW_FUNCTIONS(X)                                                               \
-    X(CreateWindow)                                                                            \
-    X(CreateWindowSurface)                                                                     \
-    X(DestroyWindow) X(GetError) X(GetFramebufferSize) X(GetPrimaryMonitor) X(GetVideoMode)    \
-        X(GetWindowUserPointer) X(Init) X(SetKeyCallback) X(SetWindowRefreshCallback)          \
-            X(SetWindowShouldClose) X(SetWindowUserPointer) X(WaitEventsTimeout) X(WindowHint) \
-                X(WindowShouldClose)
+#define PUMICE_GLFW_FUNCTIONS(X) \
+    X(CreateWindow)              \
+    X(CreateWindowSurface)       \
+    X(DestroyWindow)             \
+    X(GetError)                  \
+    X(GetFramebufferSize)        \
+    X(GetPrimaryMonitor)         \
+    X(GetVideoMode)              \
+    X(GetWindowUserPointer)      \
+    X(Init)                      \
+    X(SetKeyCallback)            \
+    X(SetWindowRefreshCallback)  \
+    X(SetWindowShouldClose)      \
+    X(SetWindowUserPointer)      \
+    X(WaitEventsTimeout)         \
+    X(WindowHint)                \
+    X(WindowShouldClose)
 
 struct Glfw {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <span>
 
 #include "command.hpp"
@@ -61,7 +62,7 @@ public:
 
     int run() override {
         const TestRunner runner = make_runner();
-        if (!junit_.empty()) check_writable(junit_);
+        if (!junit_.empty()) check_report_path();
         const std::vector<std::filesystem::path> paths(paths_.begin(), paths_.end());
         const std::vector<TestCase> tests = find_tests(paths, filter_);
         if (tests.empty()) {
@@ -86,6 +87,20 @@ public:
     }
 
 private:
+    /// With "--junit *.slang", the report would replace the first shader.
+    void check_report_path() const {
+        std::error_code missing;
+        const std::filesystem::path path = junit_;
+        if (text::lower(path.extension().string()) != ".xml" &&
+            std::filesystem::is_regular_file(path, missing)) {
+            const int first = std::ifstream(path).peek();
+            if (first != EOF && first != '<') {
+                throw UsageError("--junit would replace '" + junit_ + "', which is not a report.");
+            }
+        }
+        check_writable(path);
+    }
+
     TestRunner make_runner() const {
         TestOptions options{.device = device_.selector};
         if (!in_process_) {

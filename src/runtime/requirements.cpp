@@ -117,7 +117,8 @@ private:
         const auto present = [&](const std::string& name) { return device_.has(name); };
         if (std::any_of(need.any_of.begin(), need.any_of.end(), present)) return;
         if (need.any_of.empty()) {
-            throw FeatureError(
+            // No device would do, so this is no FeatureError, which makes a test skip.
+            throw CompileError(
                 text::cat(shader_, " uses ", kind, need.name, ", which Vulkan does not support."));
         }
         throw FeatureError(

@@ -73,14 +73,14 @@ Words split_arguments(std::string_view text, const std::string& folder) {
 void read_keys(const Words& keys, Directive& directive) {
     for (const std::string& key : keys) {
         const Words parts = split(key, "=");
-        if (parts.size() == 2 && parts[0] == "filecheck-buffer") {
-            directive.buffer_prefix = parts[1];
-        } else if (parts.size() == 2 && parts[0] == "filecheck") {
-            directive.message_prefix = parts[1];
-        } else {
+        if (parts.size() != 2 || (parts[0] != "filecheck-buffer" && parts[0] != "filecheck")) {
             throw Error(cat("'", excerpt(key),
                             "' is neither filecheck-buffer=PREFIX nor filecheck=PREFIX."));
         }
+        std::string& prefix =
+            parts[0] == "filecheck" ? directive.message_prefix : directive.buffer_prefix;
+        if (!prefix.empty()) throw Error(cat(parts[0], " is given twice. A test has one prefix."));
+        prefix = parts[1];
     }
 }
 
@@ -166,6 +166,8 @@ private:
         } else if (word == "-allow-glsl" || word == "-emit-spirv-via-glsl" ||
                    word.starts_with("-D") || word.starts_with("-I")) {
             compile_with({word});
+        } else if (among(other_apis, word)) {
+            throw Error(cat("the line names both -vk and ", word, ". Give each API its own line."));
         } else {
             const Words usual{"-vk",      "-output-using-type", "-compute-dispatch", "-entry",
                               "-profile", "-render-feature",    "-Xslang",           "-capability"};
@@ -189,6 +191,7 @@ struct Line {
 bool read_line(std::string_view text, const TestFile& file, Line& line) {
     line.directive.categories = take_list(text);
     if (!take(text, ":")) throw Error("a ':' must come before the command.");
+    text = trim(text);
     const std::string_view command = take_word(text);
     if (among(other_commands, command)) return false;
     if (command != "COMPARE_COMPUTE" && command != "COMPARE_COMPUTE_EX") {
@@ -206,6 +209,7 @@ bool read_line(std::string_view text, const TestFile& file, Line& line) {
         if (word == "-vk" || word == "-vulkan") line.names_vulkan = true;
         if (among(other_apis, word)) line.directive.other_api = word.substr(1);
     }
+    if (line.names_vulkan) line.directive.other_api.clear();
     return compute;
 }
 

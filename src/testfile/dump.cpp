@@ -142,7 +142,6 @@ std::optional<Dump::Number> Dump::number(std::size_t index, Scalar untyped) cons
 }
 
 std::string Dump::around(std::size_t index) const {
-    if (starts_.empty()) return "\n    There is no output: is an input marked 'out'?";
     constexpr std::size_t before = 3;
     constexpr std::size_t after = 5;
     const std::size_t first = index - std::min(index, before);

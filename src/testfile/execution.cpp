@@ -57,6 +57,9 @@ public:
         device.sync();
 
         const Dump dump = setup.dump(directive_->typed);
+        if (dump.line_count() == 0) {
+            fail("the test has no output to check. Mark a buffer that is not empty as 'out'.");
+        }
         if (buffer_rules.empty()) {
             check_expected(TestFile::load(*expected), dump);
         } else {
@@ -132,7 +135,7 @@ private:
         add_unless("-matrix-layout-", "-matrix-layout-row-major");
 
         const bool has_usual = std::ranges::any_of(file_->lines, [](const std::string& line) {
-            return line.find(usual_entry) != std::string::npos;
+            return line.find(usual_entry) < line.find("//");
         });
         if (!directive_->entry.empty()) {
             options.slang.entry_points = {directive_->entry};

@@ -398,7 +398,13 @@ private:
 
     bool sampler_option(const std::string& option, SamplerInput& sampler) {
         if (option == "depthCompare") sampler.compare = true;
-        if (option == "filteringMode") sampler.nearest = assigned_word() == "point";
+        if (option == "filteringMode") {
+            const std::string mode = assigned_word();
+            sampler.nearest = mode == "point";
+            if (!sampler.nearest && mode != "linear") {
+                throw Error(cat("filteringMode is point or linear, not '", excerpt(mode), "'."));
+            }
+        }
         return option == "depthCompare" || option == "filteringMode";
     }
 
@@ -428,7 +434,12 @@ Inputs inputs_of(const TestFile& file) {
         std::string_view text = file.lines[i];
         if (!take(text, "//")) continue;
         text = trim(text);
-        if (!take(text, "TEST_INPUT:")) continue;
+        if (take_word(text) != "TEST_INPUT") continue;
+        if (!take(text, ":")) {
+            // Prose may start with the same word.
+            if (text.find('=') == std::string_view::npos) continue;
+            file.fail(i + 1, "a ':' must come straight after TEST_INPUT.");
+        }
         try {
             parser.read_line(text, i + 1);
         } catch (const Error& error) {

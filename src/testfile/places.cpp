@@ -24,6 +24,16 @@ bool narrow_to_member(Place& place, std::string_view name) {
     return true;
 }
 
+/// Whether a place is all that a storage block holds, as GLSL needs a block around any array.
+/// What can hold an address takes a buffer in that way instead.
+bool fills_buffer(const Place& place, const Parameter& block) {
+    const Type& type = *place.type;
+    const bool address = type.kind == Type::Kind::scalar &&
+                         (type.scalar == Scalar::pointer || type.scalar == Scalar::u64);
+    return !address && block.kind == ParameterKind::storage_buffer && place.offset == 0 &&
+           block.type->members.size() == 1 && block.type->members[0].type == place.type;
+}
+
 }  // namespace
 
 const std::string& binding_name(const Parameter& parameter) {
@@ -51,6 +61,8 @@ std::optional<Place> Places::resolved(Place place) const {
         place.block = *place.parameter;
         place.offset = 0;
         place.type = (*parameters_)[place.block].type;
+    } else if (place.type && fills_buffer(place, (*parameters_)[place.block])) {
+        place.parameter = place.block;
     }
     const auto within = [&](const std::string& path) { return is_within(path, place.path); };
     if (place.parameter || place.type || std::ranges::any_of(order_, within)) return place;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 #include <span>
 #include <utility>
@@ -54,15 +55,16 @@ void take_tolerances(std::string_view& text, Rule& rule) {
     if (!take(text, ")") || !text.starts_with(':')) throw Error("a '):' is missing.");
 }
 
+constexpr std::array<std::pair<std::string_view, Kind>, 7> suffixes{{{"-NEXT", Kind::next},
+                                                                     {"-SAME", Kind::same},
+                                                                     {"-EMPTY", Kind::empty},
+                                                                     {"-LABEL", Kind::label},
+                                                                     {"-NOT", Kind::absent},
+                                                                     {"-DAG", Kind::unordered},
+                                                                     {"-NEAR", Kind::near}}};
+
 /// The rule that `text`, which follows a prefix, spells; if it does.
 std::optional<Rule> rule_in(std::string_view text) {
-    constexpr std::array<std::pair<std::string_view, Kind>, 7> suffixes{{{"-NEXT", Kind::next},
-                                                                         {"-SAME", Kind::same},
-                                                                         {"-EMPTY", Kind::empty},
-                                                                         {"-LABEL", Kind::label},
-                                                                         {"-NOT", Kind::absent},
-                                                                         {"-DAG", Kind::unordered},
-                                                                         {"-NEAR", Kind::near}}};
     Rule rule;
     if (take(text, "-COUNT-")) {
         rule.count = number_in<std::uint64_t>(take_word(text)).value_or(0);
@@ -84,19 +86,68 @@ std::optional<Rule> rule_in(std::string_view text) {
         throw Error(rule.pattern.empty() ? "the rule has no pattern." : "-EMPTY takes no pattern.");
     }
     if (rule.kind == Kind::near) {
-        for (const std::string& number : split(rule.pattern, " ,")) wanted_number(number);
+        const std::vector<std::string> numbers = split(rule.pattern, " ,");
+        if (numbers.empty()) throw Error("the rule has no number.");
+        for (const std::string& number : numbers) wanted_number(number);
     }
     return rule;
 }
 
-std::optional<Rule> first_rule(std::string_view line, std::string_view prefix) {
-    const std::size_t comment = line.find("COM:");
-    for (std::size_t at = line.find(prefix); at < comment; at = line.find(prefix, at + 1)) {
-        if (at > 0 && (is_word_letter(line[at - 1]) || line[at - 1] == '-')) continue;
+bool is_label_letter(char letter) { return is_word_letter(letter) || letter == '-'; }
+
+/// Where `label` next occurs in `line`, other than as the end of a longer one.
+std::size_t find_label(std::string_view line, std::string_view label, std::size_t from = 0) {
+    std::size_t at = line.find(label, from);
+    while (at != std::string_view::npos && at > 0 && is_label_letter(line[at - 1])) {
+        at = line.find(label, at + 1);
+    }
+    return at;
+}
+
+/// Fails if the prefix at `at`, which starts no rule, was plainly meant to. FileCheck passes over
+/// such text, and the test then checks less than its author believes.
+void refuse_misspelling(const TestFile& file, std::string_view line, std::size_t at,
+                        std::string_view prefix) {
+    std::string_view rest = line.substr(at + prefix.size());
+    const std::string_view suffix(rest.begin(), std::ranges::find_if_not(rest, is_label_letter));
+    rest = trim(rest.substr(suffix.size()));
+    const bool starts_comment = line.find_first_not_of(" \t/") == at && line.find('/') < at;
+    const bool punctuated =
+        rest.starts_with(':') || rest.starts_with("(abs") || rest.starts_with("(rel");
+    const bool numeric = number_in<double>(rest.substr(0, rest.find(' '))).has_value();
+    const bool suspect = starts_comment ? punctuated || numeric : punctuated && !suffix.empty();
+    if (!suspect) return;
+
+    if (!suffix.empty()) {
+        const std::string_view first = suffix.substr(0, suffix.find('-', 1));
+        std::vector<std::string> known{"-COUNT"};
+        for (const auto& one : suffixes) known.emplace_back(one.first);
+        if (std::isalnum(static_cast<unsigned char>(first[0])) != 0 ||
+            text::suggestion(first, known).empty())
+            return;
+        // It may be the prefix of another test.
+        const std::string key = cat("=", prefix, first);
+        const auto names_it = [&](const std::string& other) {
+            return other.find(key) != std::string::npos;
+        };
+        if (std::ranges::any_of(file.lines, names_it)) return;
+    }
+    throw Error(
+        cat("'", excerpt(line.substr(at)), "' is not a rule. After ", prefix,
+            " comes ':', or one of -NEXT: -SAME: -NOT: -DAG: -EMPTY: -LABEL: -COUNT-n: -NEAR: "
+            "-NEAR(abs=x, rel=y):"));
+}
+
+std::optional<Rule> first_rule(const TestFile& file, std::string_view line,
+                               std::string_view prefix) {
+    const std::size_t comment = find_label(line, "COM:");
+    for (std::size_t at = find_label(line, prefix); at < comment;
+         at = find_label(line, prefix, at + 1)) {
         if (std::optional<Rule> rule = rule_in(line.substr(at + prefix.size()))) {
             rule->spelling = excerpt(trim(line.substr(at)));
             return rule;
         }
+        refuse_misspelling(file, line, at, prefix);
     }
     return std::nullopt;
 }
@@ -280,7 +331,7 @@ std::vector<Rule> rules_of(const TestFile& file, std::string_view prefix) {
     bool anchored = false;
     for (std::uint32_t i = 0; i < file.lines.size(); ++i) {
         try {
-            std::optional<Rule> rule = first_rule(file.lines[i], prefix);
+            std::optional<Rule> rule = first_rule(file, file.lines[i], prefix);
             if (!rule) continue;
             const Kind kind = rule->kind;
             if (!anchored && (kind == Kind::next || kind == Kind::same || kind == Kind::empty)) {

@@ -46,6 +46,10 @@ Value constant_value(const Input& input, Scalar type) {
     if (type == Scalar::boolean) return word != 0;
     if (name.starts_with("int")) return std::bit_cast<std::int32_t>(word);
     if (name.starts_with("uint")) return word;
+    // "1.5h" fills the low 16 bits only.
+    if (type == Scalar::f16 && word <= UINT16_MAX) {
+        return Array::view(input.bytes.data(), scalar_type(type), {1}).to_vector<float>()[0];
+    }
     return std::bit_cast<float>(word);
 }
 
@@ -166,8 +170,9 @@ void Setup::assign_buffer(const Place& place, const Input& input) {
     } else if (place.type && place.type->extent == sizeof(std::uint64_t)) {
         write(place, bytes_of(buffer.address()));
     } else if (place.type) {
-        throw Error(
-            cat("'", place.path, "' is ", place.type->name, ", which cannot take a buffer."));
+        throw Error(cat("'", place.path, "' is ", place.type->name, " within '",
+                        binding_name(kernel_.parameters()[place.block]),
+                        "', so it cannot take a buffer."));
     }
 
     if (const auto counter = places_.parameter_named(place.path + ".counter")) {

@@ -1,5 +1,5 @@
 // Both ends of the conversation with a worker. A message is a list of strings, each sent after its
-// length. A request is {file, line, device}, and a reply is {status, message}.
+// length. A request is {file, line, device, working folder}, and a reply is {status, message}.
 
 #include "testfile/worker.hpp"
 
@@ -81,6 +81,9 @@ Message answer(const Message& request, std::optional<Device>& device) {
     } catch (const Error& error) {
         return {std::string(no_device), error.what()};
     }
+    // The runner may have moved since it started this worker.
+    std::error_code removed;
+    std::filesystem::current_path(request[3], removed);
     const Verdict verdict =
         execute(request[0], number_in<std::uint32_t>(request[1]).value_or(0), *device);
     return {std::string(verdict.device_failed ? device_failed : name_of(verdict.outcome)),
@@ -124,7 +127,9 @@ Worker::~Worker() {
 
 void Worker::start(const TestCase& test, const std::string& device) {
     if (tests_started_++ != 0 && ftruncate(output_.number(), 0) != 0) fail_to_start(errno);
-    send_message(channel(), {test.file.string(), std::to_string(test.line), device});
+    std::error_code removed;
+    send_message(channel(), {test.file.string(), std::to_string(test.line), device,
+                             std::filesystem::current_path(removed).string()});
 }
 
 std::optional<Verdict> Worker::verdict() {
@@ -180,7 +185,7 @@ void serve_tests() {
     }).detach();
 
     std::optional<Device> device;
-    while (const std::optional<Message> request = receive(channel_in_worker, 3)) {
+    while (const std::optional<Message> request = receive(channel_in_worker, 4)) {
         const Message reply = answer(*request, device);
         std::fflush(nullptr);
         send_message(channel_in_worker, reply);

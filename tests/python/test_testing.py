@@ -77,6 +77,8 @@ RULES = [
     (["CHECK: [[V:1.]]", "CHECK-NEXT: [[V]]"], 1),
     (["CHECK{LITERAL}: {{19}}"], 0),
     (["MY_CHECK: 5", "RE-CHECK: 5", "COM: CHECK: 5", "text CHECK: 19"], None),
+    (["CHECK-HLSL: 5", "CHECK_CUDA-NEXT: 5", "CHECK-NEXT is a rule", "CHECK: 19"], None),
+    (["(filecheck=CHECK-TEXT)", "CHECK-TEXT: 5", "CHECK: 19"], None),
     (["CHECK-NEAR: 19 2, 2", "CHECK-NEAR: -7 30"], None),
     (["CHECK-NEAR: 9"], 0),
     (["CHECK-NEAR: 19.0001"], 0),
@@ -156,6 +158,8 @@ def test_expected_files(run, tmp_path, expected, outcome):
         ("//TEST:COMPARE_COMPUTE:-vk", "checks nothing"),
         ("//TEST:COMPARE_COMPUTE(filecheck-buffer=OTHER):-vk", "no 'OTHER:' rule"),
         (f"{TEST} -output-using-typ", "Did you mean '-output-using-type'"),
+        (TEST.replace("=CHECK", "=OTHER, filecheck-buffer=CHECK"), "given twice"),
+        (f"{TEST} -cuda", "both -vk and -cuda"),
         (f"{TEST} -entry", "-entry needs a value"),
         (f'{TEST} -entry "a', "closing quote"),
         (f"{TEST} -Xslang... -DA", "no closing -X."),
@@ -191,6 +195,19 @@ def test_malformed_test_lines(run, line, text):
         ("TEST_INPUT: set data = Sampler", "cannot take a texture or a sampler"),
         ("TEST_INPUT: begin_array", "no 'end'"),
         ("TEST_INPUT: end", "no begin_array"),
+        ("TEST_INPUT set data = 1", "':' must come"),
+        ("TEST_INPUT: Sampler(filteringMode=nearest)", "point or linear"),
+        ("TELECOM: CHECK: 5", "Nothing matches"),
+        ("CHECK-NXET: 5", "not a rule"),
+        ("so CHECK_NEXT: 5", "not a rule"),
+        ("CHECK-near: 5", "not a rule"),
+        ("CHECK-COUNT: 5", "not a rule"),
+        ("CHECK-DAG-NOT: 19", "not a rule"),
+        ("CHECK : 5", "not a rule"),
+        ("CHECK-NEAR 5 6", "not a rule"),
+        ("CHECK-NEAR (abs=1): 5", "not a rule"),
+        ("CHECK(rel=0.1): 5", "not a rule"),
+        ("CHECK-NEAR: ,", "no number"),
         ("CHECK:", "no pattern"),
         ("CHECK-NEXT: 1", "earlier CHECK:"),
         ("CHECK-COUNT-99999999999: 1", "4194304"),
@@ -205,6 +222,51 @@ def test_malformed_test_lines(run, line, text):
 )
 def test_malformed_inputs_and_rules(run, line, text):
     assert_fails(run(TEST, DATA, f"//{line}", "// CHECK: 19"), 3, text)
+
+
+def test_a_test_with_no_output_fails(run):
+    assert_fails(run(TEST, DATA.replace("out ", ""), "// CHECK-NOT: 19"), 1, "no output")
+
+
+@pytest.mark.parametrize("spelling", ["1.5", "1.5h"])
+def test_a_half_constant_takes_either_spelling(run, need, spelling):
+    need("shaderFloat16")
+    code = "\nenable f16; override scale: f16;" + CODE.replace("= data[0]", "= i32(scale * 2)")
+    result = run(TEST, DATA, f"//TEST_INPUT: set scale = {spelling}", "// CHECK-NEAR: 3", code=code)
+    assert result.outcome == "passed", result.message
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ubuffer(data=[3 4]):out,name=values",
+        "set values = out [3, 4]",
+        "set Block = out ubuffer(data=[3 4])",
+    ],
+)
+@pytest.mark.parametrize("length", ["", "2"])
+def test_a_glsl_block_goes_by_its_only_member(run, line, length):
+    code = f"""
+        #version 450
+        layout(local_size_x = 1) in;
+        layout(binding = 0) buffer Block {{ int values[{length}]; }};
+        void main() {{ values[0] *= values[1]; }}"""
+    result = run(TEST, f"//TEST_INPUT: {line}", "// CHECK-NEAR: 12 4", name="t.comp", code=code)
+    assert result.outcome == "passed", result.message
+
+
+def test_a_comment_does_not_choose_the_entry_point(run):
+    code = "\nRWStructuredBuffer<int> data; [numthreads(1, 1, 1)] void main() { data[0] = 5; }"
+    result = run(TEST, DATA, "// Not computeMain.", "// CHECK-NEAR: 5", name="t.slang", code=code)
+    assert result.outcome == "passed", result.message
+
+
+def test_workers_follow_the_working_folder(runner, tmp_path, monkeypatch):
+    for outcome, text in [("passed", GOOD), ("failed", GOOD.replace("CHECK: 19", "CHECK: 18"))]:
+        (tmp_path / outcome).mkdir()
+        monkeypatch.chdir(tmp_path / outcome)
+        Path("t.wgsl").write_text(text)
+        assert runner.run(find_tests(["t.wgsl"]))[0].outcome == outcome
 
 
 def test_too_many_outputs_are_refused(run):
@@ -277,6 +339,7 @@ def test_the_commands_status_and_last_line(cli, tmp_path):
     assert "No //TEST line" in cli("test", "empty", status=1).stderr
     assert "absent.wgsl" in cli("test", "absent.wgsl", status=1).stderr
     assert "no such" in cli("test", ".", "--device", "no such", status=1).stderr
+    assert "would replace" in cli("test", "--junit", "bad.wgsl", "good.wgsl", status=2).stderr
     assert "256" in cli("test", ".", "-j", 10**6, status=2).stderr
     assert "time limit" in cli("test", ".", "--timeout", 0, status=2).stderr
 

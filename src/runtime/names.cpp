@@ -76,6 +76,10 @@ Target Names::find(std::string_view path) const {
             const bool whole = !target.place || target.place->path() == owner;
             choices.push_back(whole ? owner : text::cat(owner, ".", found->first));
         }
+        if (choices[0] == choices[1]) {
+            throw BindingError(text::cat("'", found->first, "' is declared more than once in ",
+                                         shader_, ", so no name tells them apart. Rename one."));
+        }
         throw BindingError(text::cat("'", found->first, "' is ambiguous in ", shader_,
                                      ". Name one of: ", text::join(choices), "."));
     }

@@ -1,6 +1,8 @@
 #include "pumice/shader.hpp"
 
 #include "compile/unit.hpp"
+#include "layout/matching.hpp"
+#include "pumice/error.hpp"
 #include "runtime/names.hpp"
 
 namespace pumice {
@@ -26,7 +28,23 @@ Layout Shader::layout(std::string_view name) const {
 
 Buffer Shader::buffer(std::string_view name, const std::optional<Value>& value,
                       std::optional<std::uint64_t> count, const Device& device) const {
-    return Buffer::with_layout(layout(name), value, count, device);
+    const Layout place = layout(name);
+    const Type& type = *place.type();
+    if (type.kind != Type::Kind::scalar || type.scalar != Scalar::pointer || !type.element) {
+        return Buffer::with_layout(place, value, count, device);
+    }
+    // A pointer takes a Buffer of what it leads to: one value, or else an array of them.
+    const Layout one(type.element, place.path());
+    if (one.size() == 0 || layout::runtime_array(one))
+        return Buffer::with_layout(one, value, count, device);
+    const Layout many(array_type(type.element, {}, type.stride != 0 ? type.stride : one.size()),
+                      place.path());
+    if (count) return Buffer::with_layout(many, value, count, device);
+    try {
+        return Buffer::with_layout(one, value, count, device);
+    } catch (const BindingError&) {
+        return Buffer::with_layout(many, value, count, device);
+    }
 }
 
 std::vector<std::uint32_t> Shader::spirv(std::string_view entry, const Record& constants) const {

@@ -141,6 +141,40 @@ def test_pointers_take_buffers(need, rng):
     np.testing.assert_array_equal(sums.numpy(), pairs[:, 2] + pairs[:, 3])
 
 
+@pytest.mark.parametrize(
+    "pointee, value, read",
+    [
+        ("float", [1, 7], "p[1]"),
+        ("bool", [False, False, True], "p[2] ? 7 : 0"),
+        ("Turn", {"m": [[0, 7], [1, 2]], "on": True}, "p.on ? p.m[0][1] : 0"),
+        (
+            "Turn",
+            [{"m": np.eye(2) * n, "on": n == 7} for n in (1, 7)],
+            "p[1].on ? p[1].m[1][1] : 0",
+        ),
+        ("Tail", [{"wide": n, "last": n} for n in (1, 2, 7)], "p[2].last"),
+    ],
+)
+def test_a_shader_makes_buffers_for_its_pointers(need, pointee, value, read):
+    need("bufferDeviceAddress", "shaderInt64")
+    kernel = kernel_of(f"""
+        struct Turn {{ column_major float2x2 m; bool on; }};
+        struct Tail {{ int64_t wide; float last; }};
+        {ONE} void main(uniform {pointee}* p, RWStructuredBuffer<float> got) {{ got[0] = {read}; }}""")
+    got = np.zeros(1, np.float32)
+    kernel.run(1, p=kernel.shader.buffer("p", value), got=got)
+    assert got[0] == 7
+
+
+def test_two_resources_of_one_name_say_so():
+    kernel = kernel_of(f"""
+        namespace A {{ RWStructuredBuffer<float> data; }}
+        namespace B {{ StructuredBuffer<float> data; }}
+        {ONE} void main() {{ A::data[0] = B::data[0]; }}""")
+    with pytest.raises(pm.BindingError, match="declared more than once"):
+        kernel.run(1, data=np.zeros(1, np.float32))
+
+
 @pytest.mark.parametrize("length", ["3", ""])
 def test_arrays_of_resources(rng, length):
     kernel = kernel_of(f"""

@@ -197,6 +197,13 @@ TypePtr match_struct(const Type& declared, const Type& lowered) {
     return struct_type(std::move(members), lowered.size, declared.name);
 }
 
+TypePtr match_pointer(Type declared, const Type& lowered) {
+    if (declared.element && lowered.element)
+        declared.element = with_layout_of(declared.element, lowered.element);
+    if (lowered.scalar == Scalar::pointer) declared.stride = lowered.stride;
+    return std::make_shared<const Type>(std::move(declared));
+}
+
 TypePtr match(const TypePtr& declared, const TypePtr& lowered) {
     switch (declared->kind) {
         case Type::Kind::structure:
@@ -211,11 +218,8 @@ TypePtr match(const TypePtr& declared, const TypePtr& lowered) {
             if (lowered->kind == Type::Kind::structure || lowered->extent != declared->extent) {
                 return nullptr;
             }
-            if (declared->scalar == Scalar::pointer && declared->element && lowered->element) {
-                return pointer_type(with_layout_of(declared->element, lowered->element),
-                                    declared->name);
-            }
-            return declared;
+            return declared->scalar == Scalar::pointer ? match_pointer(*declared, *lowered)
+                                                       : declared;
     }
 }
 

@@ -51,6 +51,10 @@ void check_pointee(const Type& pointer, const TypePtr& actual, std::string_view 
     if (pointee->size == 0 || layout::runtime_array(Layout(pointee, {}))) {
         return layout::check_same_layout(pointee, actual, path);
     }
+    // The check for one value looks at the first alone, whatever the stride.
+    if (pointer.stride != 0 && actual->count > 1 && actual->size >= 2 * pointee->extent) {
+        return layout::check_same_layout(array_type(pointee, {}, pointer.stride), actual, path);
+    }
     try {
         layout::check_same_layout(pointee, actual, path);
     } catch (const BindingError&) {

@@ -220,7 +220,10 @@ TypePtr TypeReader::make_pointer(const Instruction& type) {
     }
     std::string name = module_->name(type[1]);
     if (name.empty()) name = text::cat(pointee ? pointee->name : "void", "*");
-    return pumice::pointer_type(pointee, name);
+    // Indexing a pointer may step further than its pointee's last member ends.
+    Type pointer = *pumice::pointer_type(pointee, name);
+    pointer.stride = module_->decoration(type.result, Decoration::ArrayStride).value_or(0);
+    return std::make_shared<const Type>(std::move(pointer));
 }
 
 }  // namespace pumice::spirv

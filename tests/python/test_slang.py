@@ -166,6 +166,19 @@ def test_a_shader_makes_buffers_for_its_pointers(need, pointee, value, read):
     assert got[0] == 7
 
 
+def test_a_pointers_buffer_must_have_its_stride(need):
+    need("bufferDeviceAddress", "shaderInt64")
+    kernel = kernel_of(f"""
+        struct Tail {{ int64_t wide; float last; }};
+        {ONE} void main(uniform Tail* p, RWStructuredBuffer<float> got) {{ got[0] = p[2].last; }}""")
+    fields, got = [("wide", "i8"), ("last", "f4")], np.zeros(1, np.float32)
+    packed = np.array([(0, 1), (0, 2), (0, 7)], fields)
+    with pytest.raises(pm.BindingError, match="stride of 16"):
+        kernel.run(1, p=pm.Buffer(packed), got=got)
+    kernel.run(1, p=pm.Buffer(packed.astype(np.dtype(fields, align=True))), got=got)
+    assert got[0] == 7
+
+
 def test_two_resources_of_one_name_say_so():
     kernel = kernel_of(f"""
         namespace A {{ RWStructuredBuffer<float> data; }}

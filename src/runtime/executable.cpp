@@ -3,6 +3,7 @@
 
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
+#include "runtime/indirect.hpp"
 #include "runtime/kernel_state.hpp"
 #include "runtime/requirements.hpp"
 #include "spirv/grid.hpp"
@@ -137,8 +138,12 @@ void Executable::check_counts(const Buffer& counts) const {
 }
 
 void Executable::dispatch_indirect(const vulkan::Arguments& arguments, const Buffer& counts) {
-    const BufferState& state = state_of(counts);
-    pipeline_->dispatch_indirect(arguments, *state.memory, state.place.offset());
+    std::array<std::uint32_t, 3> most = max_groups_;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const std::uint64_t with_ids = id_range / program.entry.workgroup_size[axis];
+        if (with_ids < most[axis]) most[axis] = static_cast<std::uint32_t>(with_ids);
+    }
+    pipeline_->dispatch_indirect(arguments, *checked_counts(state_of(counts).region(), most), 0);
 }
 
 }  // namespace pumice::runtime

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "pumice/error.hpp"
+#include "vulkan/fault_check.hpp"
 #include "vulkan/process.hpp"
 
 namespace pumice::vulkan {
@@ -172,6 +173,7 @@ void Stream::wait(Ticket ticket) {
     }
     block_until(ticket);
     collect();
+    FaultCheck::run_all(*this);
 }
 
 void Stream::sync() {

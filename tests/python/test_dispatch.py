@@ -182,3 +182,26 @@ def test_a_buffer_too_large_to_bind_can_be_bound_in_part(device):
     last = (count // 64 - 1) * 64
     store.run(64, data=buffer.slice(last, 64))
     assert_array_equal(buffer[last : last + 64], np.arange(64))
+
+
+@pytest.mark.parametrize("axis", range(3))
+@pytest.mark.parametrize("recorded", [False, True])
+def test_indirect_counts_beyond_the_limit_are_an_error(device, axis, recorded):
+    report = kernel(in_place("if all(id == vec3u()) { data[0] = groups; }", "vec3u", "2, 2, 2"))
+    data = report.shader.buffer("data", count=1)
+    report.set(data=data)
+    counts = pm.Buffer.zeros(4, np.uint32).slice(1, 3)
+    with pm.record() as graph:
+        report.dispatch_indirect(counts)
+    start = graph.replay if recorded else lambda: report.dispatch_indirect(counts)
+
+    too_many = min(device.info.limits.max_workgroup_count[axis], 2**31) + 1
+    counts.write(np.roll([too_many, 1, 1], axis))
+    start()
+    with pytest.raises(pm.LimitError, match=f"{too_many} workgroups in {'xyz'[axis]}"):
+        data.numpy()
+    assert not data.numpy().any()
+
+    counts.write([2, 3, 4])
+    start()
+    assert data.numpy().tolist() == [[2, 3, 4]]

@@ -33,15 +33,32 @@ void check_measurable(const Signature& signature, const Parameter& parameter, st
         "lengths as uniforms, or bind a part of it."));
 }
 
+/// The host memory from an array's lowest element to the end of its highest.
+struct Extent {
+    explicit Extent(const Array& array) : begin(array.data), end(array.data + array.element->size) {
+        for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
+            const auto last = static_cast<std::int64_t>(array.shape[axis] - 1);
+            (array.strides[axis] < 0 ? begin : end) += last * array.strides[axis];
+        }
+        spare = end - begin - static_cast<std::int64_t>(array.count() * array.element->size);
+    }
+
+    /// Whether elements fill it, and one end of `other` lies among them.
+    bool holds_end_of(const Extent& other) const {
+        return spare == 0 && ((begin <= other.begin && other.begin < end) ||
+                              (begin < other.end && other.end <= end));
+    }
+
+    const std::byte *begin, *end;
+    /// The bytes between the elements; negative if they lie on each other.
+    std::int64_t spare = 0;
+};
+
 /// Certain cases only: views that interleave, such as two columns of a table, share nothing.
 bool share_memory(const Array& a, const Array& b) {
-    if (a.count() == 0 || b.count() == 0) return false;
-    if (a.data == b.data) return true;
-    if (!a.contiguous() || !b.contiguous()) return false;
-    const auto end = [](const Array& array) {
-        return array.data + (array.count() * array.element->size);
-    };
-    return a.data < end(b) && b.data < end(a);
+    const Extent first(a), second(b);
+    return a.data == b.data || first.begin == second.begin || first.holds_end_of(second) ||
+           second.holds_end_of(first);
 }
 
 }  // namespace
@@ -64,6 +81,33 @@ void Bindings::set(const Record& values) {
 
 void Bindings::set(std::string_view name, const Value& value) {
     change([&] { stage(name, value); });
+}
+
+void Bindings::set_for(const Record& values, const std::function<void()>& launch) {
+    // Complete bindings with no host array cannot be refused, so a steady loop saves nothing.
+    const auto unsettles = [&](const Change& change) {
+        if (!change.piece) return change.binding->live();
+        const Slot& slot = slots_[change.parameter];
+        return change.piece->live || slot.binding || !slot.bound();
+    };
+    std::optional<std::vector<Slot>> before;
+    change([&] {
+        for (const auto& [name, value] : values) stage(name, value);
+        if (changes_.empty()) return;
+        if (!complete_ || live_ || !current_ ||
+            std::any_of(changes_.begin(), changes_.end(), unsettles)) {
+            before = slots_;
+        }
+    });
+    try {
+        launch();
+    } catch (...) {
+        if (before) {
+            slots_ = std::move(*before);
+            complete_ = current_ = false;
+        }
+        throw;
+    }
 }
 
 template <class Stage>
@@ -224,7 +268,13 @@ void Bindings::check_live_arrays() const {
         }
         slots_[index].host.recheck();
         for (const Piece& piece : slots_[index].host.pieces()) {
-            if (!piece.live || !piece.live->unpacking) continue;
+            if (!piece.live || !piece.live->unpacking || piece.live->array.count() == 0) continue;
+            if (Extent(piece.live->array).spare < 0) {
+                throw BindingError(
+                    text::cat("'", piece.name,
+                              "' is written, and the array's elements share memory, so one result "
+                              "would replace another. Bind a copy of it."));
+            }
             for (const Piece* other : outputs) {
                 if (!share_memory(piece.live->array, other->live->array)) continue;
                 throw BindingError(

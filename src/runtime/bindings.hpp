@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -26,6 +27,8 @@ public:
     /// See Kernel::set.
     void set(const Record& values);
     void set(std::string_view name, const Value& value);
+    /// Sets, then calls `launch`. If that refuses the bindings, they are as they were before.
+    void set_for(const Record& values, const std::function<void()>& launch);
     /// Takes the bindings of `other`, whose parameters are the first ones of this signature.
     void adopt(const Bindings& other);
     Record values() const;

@@ -60,8 +60,7 @@ void Kernel::run(Threads threads, const Record& bindings) const {
                                  divide_up(threads.z, size[2])};
     state_->executable->check_grid(groups);
     const auto lock = acquire(*state_);
-    state_->bindings.set(bindings);
-    launch(*state_, groups);
+    state_->bindings.set_for(bindings, [&] { launch(*state_, groups); });
 }
 
 void Kernel::dispatch_indirect(const Buffer& counts) const {

@@ -193,3 +193,31 @@ def test_an_exception_cancels_a_recording(double):
         graph.replay()
     double.dispatch(1)
     assert buffer.read() == [2.0]
+
+
+def test_outputs_that_share_memory_in_any_order_are_refused(double):
+    both = kernel("""#version 450
+        buffer A { float a[]; }; buffer B { float b[]; };
+        void main() { a[0] = 1; b[0] = 2; }""")
+    x = np.zeros(6, np.float32)
+    for a, b in [(x, x[::-1]), (x[1::2], x), (x[:4][::-1], x[2:]), (x[::2], x[4::-2])]:
+        with pytest.raises(pm.BindingError, match="share host memory"):
+            both.run(1, a=a, b=b)
+    with pytest.raises(pm.BindingError, match="elements share memory"):
+        double.run(4, data=np.lib.stride_tricks.as_strided(x, (4,), (0,)))
+    both.run(1, a=x[::2], b=x[::-2])
+    assert x.tolist() == [1, 0, 0, 0, 0, 2]
+
+
+def test_a_run_that_fails_keeps_the_bindings_it_had():
+    scale, result = kernel(SCALE), pm.Buffer([0.0])
+    with pytest.raises(pm.BindingError, match="not bound"):
+        scale.run(1, scale=3)
+    assert scale.bindings() == {}
+
+    scale.run(1, source=pm.Buffer([5.0]), result=result, scale=2)
+    with pytest.raises(pm.Error, match="host array"), pm.record():
+        scale.run(1, source=np.ones(1), scale=7)
+    result.clear()
+    scale.run(1)
+    assert result.read() == [10]

@@ -140,6 +140,9 @@ std::string messages_in(std::string_view log, std::string_view severity, const S
             entry.find("compilation errors.") != std::string_view::npos) {
             continue;
         }
+        // After a fault in an included file, glslang trips over its own return to the includer.
+        if (!messages.empty() && entry.find("cannot be preceded by") != std::string_view::npos)
+            continue;
         entry.remove_prefix(severity.size() + 2);
         Diagnostic diagnostic{.severity = std::string(severity)};
         if (entry.starts_with(file_mark)) {

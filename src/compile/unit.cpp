@@ -58,6 +58,20 @@ Language language_of_text(std::string_view source) {
     return Language::wgsl;
 }
 
+/// Text is taken for WGSL when it is nothing else, so two slips would get WGSL's syntax errors.
+void check_is_wgsl(const Source& source) {
+    const std::string& text = source.text;
+    if (text.find_first_of("\n;{") == std::string::npos && !text.starts_with("//") &&
+        language_of_file(text)) {
+        throw CompileError(source.describe(
+            {.message = text::cat("'", text, "' is a file's name, not source. Use Shader.load")}));
+    }
+    if (without_comments(text).find("void main(") != std::string::npos) {
+        throw CompileError(source.describe(
+            {.message = "this is not WGSL. Start GLSL with '#version 450', or give the language"}));
+    }
+}
+
 std::shared_ptr<const Unit> compile(std::string_view bytes, const std::filesystem::path& path,
                                     const ShaderOptions& options) {
     Source source{.name = options.name, .path = path, .text = {}, .options = options};
@@ -90,6 +104,7 @@ std::shared_ptr<const Unit> compile(std::string_view bytes, const std::filesyste
                                  ", and give its value in 'constants'")}));
     }
     source.text = binary ? std::string(bytes) : clean_text(bytes);
+    if (!known && source.language == Language::wgsl) check_is_wgsl(source);
     return compile_cached(std::move(source));
 }
 

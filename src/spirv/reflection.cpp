@@ -176,7 +176,7 @@ const EntryPoint& choose_entry(std::span<const EntryPoint> entries, std::string_
     if (!name.empty()) {
         fault = text::cat("no ", kind, " named '", name, "'.", text::suggestion(name, names));
     } else if (!fitting.empty()) {
-        fault = text::cat(fitting.size(), " ", kind, "s. Choose one with 'entry'.");
+        fault = text::cat(fitting.size(), " ", kind, "s. Choose one with 'entry' (--entry).");
     }
     throw BindingError(text::cat(shader, " has ", fault,
                                  listed.empty() ? "" : "\n  It declares: ", text::join(listed)));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "pumice/error.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
 #include "vulkan/instance.hpp"
@@ -78,12 +79,31 @@ std::vector<std::string> abilities(VkPhysicalDevice device, std::uint32_t versio
     return names;
 }
 
+/// A name that only other devices have passes, so that one list serves every machine.
+void check_known(std::span<const std::string> disabled, std::vector<std::string> known) {
+    known.emplace_back("barriers");
+    for (const FeatureStruct& entry : feature_structs) {
+        for (std::string& name : text::split(entry.members, ' ')) known.push_back(std::move(name));
+    }
+    for (const NeedRow& row : capability_needs) {
+        for (std::string& name : text::split(row.any_of, ' ')) known.push_back(std::move(name));
+    }
+    known.insert(known.end(), std::begin(wanted_extensions), std::end(wanted_extensions));
+    for (const std::string& name : disabled) {
+        if (name.empty() || contains(known, name)) continue;
+        throw DeviceError(text::cat("Cannot disable '", name,
+                                    "': pumice turns on no feature of that name.",
+                                    text::suggestion(name, known), " See `pumice devices`."));
+    }
+}
+
 Need need_of(const NeedRow& row) { return {row.name, text::split(row.any_of, ' ')}; }
 
 }  // namespace
 
 Features::Features(VkPhysicalDevice device, std::uint32_t version,
                    std::span<const std::string> disabled) {
+    if (!disabled.empty()) check_known(disabled, abilities(device, version));
     const InstanceApi& api = instance().api;
     const auto allowed = [&](std::string_view name) {
         for (const auto& [dependent, needed] : prerequisites) {

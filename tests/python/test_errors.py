@@ -167,3 +167,8 @@ def test_no_vulkan_driver(python, cli, tmp_path):
     assert len(lines) == 3
     assert all("driver" in line and "install" in line.lower() for line in lines)
     assert "driver" in cli("devices", env=no_driver, status=1).stderr
+
+
+def test_a_misspelled_feature_cannot_be_disabled(device):
+    with pytest.raises(pm.DeviceError, match="Did you mean 'shaderFloat64'"):
+        pm.Device(device.info.index, disable=["shaderFlot64"])

@@ -239,3 +239,14 @@ def test_spirv_keeps_names_in_either_byte_order(extension, tmp_path):
 def test_damaged_spirv_is_refused(damage, message):
     module = pm.Shader(GOOD["comp"], defines={"VALUE": 1}).spirv()
     assert message in error_of(pm.Shader, damage(module))[0]
+
+
+def test_text_that_is_plainly_not_wgsl_says_what_to_do():
+    assert "Shader.load" in error_of(pm.Shader, "shaders/add.wgsl")[0]
+    assert "#version" in error_of(pm.Shader, "layout(local_size_x = 1) in; void main() {}")[0]
+
+
+def test_a_fault_in_a_nested_include_is_reported_once():
+    includes = {"a.h": '#include "b.h"\n', "b.h": "\nint q = missing;\n"}
+    lines = error_of(pm.Shader, including('"a.h"'), includes=includes)
+    assert [line.split(":")[:2] for line in lines if "error:" in line] == [["b.h", "2"]]

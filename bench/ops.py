@@ -29,7 +29,7 @@ def pumice_seconds(work: Callable[[], object]) -> float:
 
 
 def check_near(who: str, result: Array, expected: Array, error: float) -> None:
-    if not np.all(np.abs(result.astype(np.float64) - expected) <= error):
+    if not np.all(np.abs(result.astype(np.float32) - expected) <= error):
         raise AssertionError(f"{who} is more than {error:g} from the right result")
 
 
@@ -105,8 +105,7 @@ def blurs(rng: np.random.Generator) -> Iterator[Row]:
         "blur.wgsl": device_seconds(run_direct, repeats=1 if on_cpu() else 3) * 1e3,
     }
     clamped = ops.box_blur(image, 10, edge="clamp").numpy()
-    near = np.abs(clamped.astype(np.int16) - direct.numpy()) <= 1
-    check("pumice", near.all(), np.True_)
+    check_near("pumice", clamped, direct.numpy(), 1)
     yield Row(f"Box blur, radius 10, {side}x{side}", "ms", figures, [Target("blur.wgsl", 1 / 15)])
 
     wide = ops.box_blur(image, 50).numpy()

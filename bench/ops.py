@@ -108,9 +108,10 @@ def blurs(rng: np.random.Generator) -> Iterator[Row]:
     check_near("pumice", clamped, direct.numpy(), 1)
     yield Row(f"Box blur, radius 10, {side}x{side}", "ms", figures, [Target("blur.wgsl", 1 / 15)])
 
-    wide = ops.box_blur(image, 50).numpy()
+    wide = ops.box_blur(image, 50, edge="clamp").numpy()
+    padded = np.pad(pixels, [(50, 50), (50, 50), (0, 0)], "edge")
     for y, x in rng.integers(0, side, (200, 2)):
-        window = pixels[max(y - 50, 0) : y + 51, max(x - 50, 0) : x + 51]
+        window = padded[y : y + 101, x : x + 101]
         check_near("pumice", wide[y, x], window.sum((0, 1)) / 101**2, 0.5)
     figures = {
         "pumice": pumice_seconds(lambda: ops.box_blur(image, 50, edge="clamp")) * 1e3,
@@ -167,6 +168,7 @@ def sequences(rng: np.random.Generator) -> Iterator[Row]:
         partial(check, expected=np.cumsum(keys, dtype=np.int32)),
         0.8,
     )
+    # PyTorch has no sort of keys alone: it also makes int64 indices. CuPy does the same work as us.
     yield sequence_row(
         "Sort",
         keys,

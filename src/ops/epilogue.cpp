@@ -15,12 +15,12 @@ constexpr std::array<std::string_view, 6> given_names{"value", "row",  "column",
                                                       "batch", "rows", "columns"};
 constexpr std::string_view blanks = " \t\r\n";
 
+bool in_name(char c) {
+    return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
 void check_name(const std::string& name) {
-    const auto fits = [](char c) {
-        return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') ||
-               (c >= 'A' && c <= 'Z');
-    };
-    if (name.empty() || (name[0] >= '0' && name[0] <= '9') || !std::ranges::all_of(name, fits)) {
+    if (name.empty() || (name[0] >= '0' && name[0] <= '9') || !std::ranges::all_of(name, in_name)) {
         throw BindingError(text::cat("matmul: '", name,
                                      "' cannot be a name in an epilogue. Use letters, digits and "
                                      "'_', and start with a letter."));
@@ -37,22 +37,20 @@ Scalar wide_type(Scalar scalar) {
     return scalar >= Scalar::i8 && scalar <= Scalar::u64 ? Scalar::i32 : Scalar::f32;
 }
 
-Buffer converted(const Value& value, const Shape& shape, Scalar scalar, const Device& device) {
-    return Buffer::with_layout(
-        Layout(Buffer::empty(shape, scalar_type(scalar), device).type(), "bind"), value, {},
-        device);
-}
-
 Buffer to_device(const std::string& name, const Value& value, const Device& device) {
-    if (value.get_if<double>() != nullptr) return converted(value, {}, Scalar::f32, device);
-    if (value.get_if<bool>() != nullptr) return converted(value, {}, Scalar::boolean, device);
+    const auto converted = [&](const Shape& shape, Scalar scalar) {
+        const Layout layout(Buffer::empty(shape, scalar_type(scalar), device).type(), name);
+        return Buffer::with_layout(layout, value, {}, device);
+    };
+    if (value.get_if<double>() != nullptr) return converted({}, Scalar::f32);
+    if (value.get_if<bool>() != nullptr) return converted({}, Scalar::boolean);
     if (value.get_if<std::int64_t>() != nullptr || value.get_if<std::uint64_t>() != nullptr) {
-        return converted(value, {}, Scalar::i32, device);
+        return converted({}, Scalar::i32);
     }
     const Operand operand("matmul", name, value, device);
     operand.require_one_binding();
     if (value.get_if<Array>() != nullptr && operand.dtype()->kind == Type::Kind::scalar) {
-        return converted(value, operand.shape(), wide_type(operand.dtype()->scalar), device);
+        return converted(operand.shape(), wide_type(operand.dtype()->scalar));
     }
     operand.require_type({Scalar::f32, Scalar::f16, Scalar::bf16, Scalar::i32, Scalar::u32,
                           Scalar::i16, Scalar::u16, Scalar::i8, Scalar::u8, Scalar::boolean});
@@ -72,6 +70,26 @@ std::string declaration(const Buffer& buffer, std::size_t index) {
                      "layout(set = 1, binding = ", index, ") restrict readonly buffer PumiceArray",
                      index, " { ", name_of(scalar), scalar == Scalar::boolean ? " " : "_t ",
                      member_name(index), axes, "; };\n");
+}
+
+/// The start of an expression, up to the first comment or condition, without its blanks.
+std::string always_evaluated(std::string expression) {
+    for (const char* mark : {"?", "&&", "||", "//", "/*"}) {
+        expression.resize(std::min(expression.find(mark), expression.size()));
+    }
+    std::erase_if(expression, [](char c) { return blanks.find(c) != std::string_view::npos; });
+    return expression;
+}
+
+/// The indices that `code` starts with: "row" and "i[0]", of "[row][i[0]]+1".
+std::vector<std::string_view> leading_indices(std::string_view code) {
+    std::vector<std::string_view> indices;
+    std::size_t depth = 0, start = 0;
+    for (std::size_t at = 0; at < code.size() && (depth > 0 || code[at] == '['); ++at) {
+        if (code[at] == '[' && depth++ == 0) start = at + 1;
+        if (code[at] == ']' && --depth == 0) indices.push_back(code.substr(start, at - start));
+    }
+    return indices;
 }
 
 }  // namespace
@@ -103,6 +121,31 @@ Epilogue::Epilogue(const std::string& expression, const Record& arrays, const De
 bool Epilogue::reads(const Buffer& buffer) const {
     return std::ranges::any_of(arrays_,
                                [&](const auto& array) { return array.second.overlaps(buffer); });
+}
+
+void Epilogue::check_lengths(std::uint64_t rows, std::uint64_t columns,
+                             std::uint64_t batches) const {
+    const auto length_for = [&](std::string_view index) -> std::uint64_t {
+        if (index == "row") return rows;
+        if (index == "column") return columns;
+        return index == "batch" ? batches : 0;
+    };
+    const std::string code = always_evaluated(expression_);
+    for (const auto& [name, buffer] : arrays_) {
+        const Shape& shape = buffer.shape();
+        for (auto at = code.find(name); at != std::string::npos; at = code.find(name, at + 1)) {
+            if (at > 0 && in_name(code[at - 1])) continue;
+            const auto indices = leading_indices(std::string_view(code).substr(at + name.size()));
+            for (std::size_t axis = 0; axis < std::min(indices.size(), shape.size()); ++axis) {
+                const std::uint64_t needed = length_for(indices[axis]);
+                if (shape[axis] >= needed) continue;
+                throw BindingError(text::cat("matmul: '", name, "' has shape ", shape_text(shape),
+                                             ", but the epilogue indexes its axis ", axis, " by '",
+                                             indices[axis], "', which needs a length of ", needed,
+                                             "."));
+            }
+        }
+    }
 }
 
 Kernel Epilogue::kernel_for(Variant variant, const Device& device) const {
@@ -137,8 +180,15 @@ std::string Epilogue::explain(const std::string& message) const {
                               line, "\n  ", std::string(line.size(), ' '), "^");
     }
     std::vector<std::string> names(given_names.begin(), given_names.end());
-    for (const auto& [name, buffer] : arrays_) names.push_back(name);
-    return text::cat(explained, "\nAn epilogue is one GLSL expression of ", text::join(names), ".");
+    std::string shapes;
+    for (const auto& [name, buffer] : arrays_) {
+        names.push_back(name);
+        if (buffer.shape().size() < 2) continue;
+        shapes += text::cat(" '", name, "' has shape ", shape_text(buffer.shape()),
+                            ", and takes a pair of brackets for each axis.");
+    }
+    return text::cat(explained, "\nAn epilogue is one GLSL expression of ", text::join(names), ".",
+                     shapes);
 }
 
 }  // namespace pumice::ops

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
@@ -19,6 +20,9 @@ public:
 
     bool has_arrays() const { return !arrays_.empty(); }
     bool reads(const Buffer& buffer) const;
+    /// A BindingError if the expression always indexes an array by `row`, `column` or `batch`, and
+    /// the array is too short for that.
+    void check_lengths(std::uint64_t rows, std::uint64_t columns, std::uint64_t batches) const;
     /// The kernel with this epilogue in it and its arrays bound. A CompileError points into the
     /// expression.
     Kernel kernel_for(Variant variant, const Device& device) const;

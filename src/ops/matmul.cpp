@@ -170,6 +170,8 @@ Buffer matmul(const Value& a_value, const Value& b_value, const MatmulOptions& o
     const std::optional<Buffer> out = options.out ? buffer_in(*options.out) : std::nullopt;
     const auto allocate = [&] { return Buffer::empty(*shape, scalar_type(output), device); };
     if (product(*shape) == 0) return out ? *out : allocate();
+    const Batch batch = batch_of(left.batch, right.batch);
+    epilogue.check_lengths(left.width, right.width, batch.count);
 
     // A vector is contiguous along its depth, whatever the options say.
     const bool a_swapped = a.untranspose(), b_swapped = b.untranspose();
@@ -184,7 +186,7 @@ Buffer matmul(const Value& a_value, const Value& b_value, const MatmulOptions& o
                        .rows = left.width,
                        .columns = right.width,
                        .depth = left.depth,
-                       .batch = batch_of(left.batch, right.batch),
+                       .batch = batch,
                        .epilogue = std::move(epilogue)};
     prepare(work, choose_method(work, options.method))();
 

@@ -58,12 +58,14 @@ Scalar Operand::require_type(std::initializer_list<Scalar> allowed) const {
         if (dtype()->kind == Type::Kind::scalar && dtype()->scalar == scalar) return scalar;
         names.emplace_back(name_of(scalar));
     }
-    throw BindingError(text::cat(operation_, ": ", describe(), " must be one of ",
-                                 text::join(names), ". Convert it first."));
+    const bool has_members = buffer_ && dtype()->kind == Type::Kind::structure;
+    throw BindingError(text::cat(
+        operation_, ": ", describe(), " must be one of ", text::join(names),
+        has_members ? ". Pass one of its members, with Buffer.member." : ". Convert it first."));
 }
 
 void Operand::require_one_binding() const {
-    const std::uint64_t bytes = checked_multiply(count(), dtype()->size);
+    const std::uint64_t bytes = checked_multiply(count(), stored_element()->size);
     if (bytes <= device_.info().limits.max_storage_binding) return;
     ops::require_one_binding(text::cat(operation_, ": ", describe()), bytes, device_);
 }
@@ -77,11 +79,17 @@ bool Operand::untranspose() {
     return true;
 }
 
+TypePtr Operand::stored_element() const {
+    return array_ ? array_->element : ops::stored_element(*buffer_);
+}
+
+Buffer Operand::empty_like() const { return Buffer::empty(shape(), stored_element(), device_); }
+
 Buffer Operand::buffer() const {
     if (array_) return Buffer(*array_, device_);
     if (bindable(*buffer_)) return *buffer_;
-    Buffer copy = Buffer::empty(shape(), dtype(), device_);
-    copy.copy_from(buffer_->view(shape(), dtype()));
+    Buffer copy = empty_like();
+    copy.copy_from(buffer_->view(shape(), stored_element()));
     return copy;
 }
 
@@ -96,6 +104,14 @@ Device device_for(std::span<const Value> values, const std::optional<Device>& ch
         if (const std::optional<Buffer> buffer = buffer_in(value)) return buffer->device();
     }
     return {};
+}
+
+TypePtr stored_element(const Buffer& buffer) {
+    TypePtr type = buffer.type();
+    while (type->kind != Type::Kind::scalar && type->kind != Type::Kind::structure) {
+        type = type->element;
+    }
+    return type;
 }
 
 bool bindable(const Buffer& buffer) {

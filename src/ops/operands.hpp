@@ -35,10 +35,14 @@ public:
     /// Swaps the last two axes of an Array, and says so, if it then uploads without a shuffle.
     bool untranspose();
 
+    /// Undefined contents, laid out as `buffer` would give them.
+    Buffer empty_like() const;
     /// Its elements on the device, packed, and at an offset that can be bound.
     Buffer buffer() const;
 
 private:
+    TypePtr stored_element() const;
+
     std::string_view operation_, name_;
     Device device_;
     std::optional<Array> array_;
@@ -49,6 +53,8 @@ std::optional<Buffer> buffer_in(const Value& value);
 /// The device of the first Buffer among `values`, unless one is `chosen`; else the default.
 Device device_for(std::span<const Value> values, const std::optional<Device>& chosen);
 
+/// An element as it lies on the device. Unlike `dtype`, it has the padding of a struct.
+TypePtr stored_element(const Buffer& buffer);
 /// Whether a kernel can bind the Buffer where it is.
 bool bindable(const Buffer& buffer);
 /// A LimitError, which begins with `what`, if the device cannot bind this many bytes.

@@ -90,7 +90,7 @@ Sorted<Buffer> radix_sort(const Buffer& keys, Cargo cargo, const Buffer& values)
 }
 
 Buffer gather(const Buffer& values, const Buffer& indices) {
-    Buffer result = Buffer::empty(values.shape(), values.dtype(), values.device());
+    Buffer result = Buffer::empty(values.shape(), stored_element(values), values.device());
     if (result.size() == 0) return result;
     kernel_for({"gather.comp"}, values.device())
         .run(divide_up(result.size(), 4), {{"indices", indices},
@@ -112,10 +112,6 @@ Operand checked_keys(const Value& keys, const Device& device) {
     return operand;
 }
 
-Buffer empty_like(const Operand& operand, const Device& device) {
-    return Buffer::empty(operand.shape(), operand.dtype(), device);
-}
-
 }  // namespace
 
 Array sort(const Array& keys, const SortOptions& options) {
@@ -125,7 +121,7 @@ Array sort(const Array& keys, const SortOptions& options) {
 Buffer sort(const Value& keys, const SortOptions& options) {
     const Device device = device_for({&keys, 1}, options.device);
     const Operand operand = checked_keys(keys, device);
-    if (operand.count() == 0) return empty_like(operand, device);
+    if (operand.count() == 0) return operand.empty_like();
     const Buffer unsorted = operand.buffer();
     return radix_sort(unsorted, Cargo::nothing, unsorted).keys;
 }
@@ -145,13 +141,14 @@ Sorted<Buffer> sort(const Value& keys, const Value& values, const SortOptions& o
                                      value_operand.describe(), " must have the same length."));
     }
     value_operand.require_one_binding();
-    if (count == 0) return {empty_like(key_operand, device), empty_like(value_operand, device)};
+    if (count == 0) return {key_operand.empty_like(), value_operand.empty_like()};
 
     const Buffer items = value_operand.buffer();
     const Cargo cargo = items.size() == count * 4 ? Cargo::values : Cargo::indices;
     const Sorted<Buffer> sorted = radix_sort(key_operand.buffer(), cargo, items);
-    return {sorted.keys, cargo == Cargo::values ? sorted.values.view(items.shape(), items.dtype())
-                                                : gather(items, sorted.values)};
+    return {sorted.keys, cargo == Cargo::values
+                             ? sorted.values.view(items.shape(), stored_element(items))
+                             : gather(items, sorted.values)};
 }
 
 }  // namespace pumice::ops

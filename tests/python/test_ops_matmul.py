@@ -242,6 +242,28 @@ def test_an_error_points_into_the_epilogue(epilogue, place, cause):
     assert "value, row, column, batch, rows, columns, bias" in last
 
 
+@pytest.mark.parametrize(
+    ("epilogue", "shape", "cause"),
+    [
+        ("value + x[column]", (3,), "axis 0 by 'column', which needs a length of 4"),
+        ("value + x[0] + x [ row ]", (0,), "axis 0 by 'row', which needs a length of 3"),
+        ("x[int(x[0][0])][column] > 0 ? value : 0", (3, 1), "axis 1 by 'column'"),
+        ("x[batch][row][column]", (1, 3, 4), "axis 0 by 'batch', which needs a length of 2"),
+    ],
+)
+def test_an_array_too_short_for_its_index_is_refused(epilogue, shape, cause):
+    a, b = np.ones((2, 3, 5), np.float32), np.ones((5, 4), np.float32)
+    with pytest.raises(pm.BindingError, match=f"'x' has shape .*{cause}"):
+        ops.matmul(a, b, epilogue=epilogue, bind={"x": np.ones(shape)})
+
+
+def test_a_short_array_may_be_guarded():
+    a = np.eye(3, dtype=np.float32)
+    bind = {"x": [5.0], "xx": [1.0, 2.0, 3.0]}
+    result = ops.matmul(a, a, epilogue="xx[column] + (column < 1 ? x[column] : value)", bind=bind)
+    assert result.tolist() == [[6, 2, 3], [6, 3, 3], [6, 2, 4]]
+
+
 def test_bad_input_is_named(device):
     a, b = np.ones((2, 3), np.float32), np.ones((3, 4), np.float32)
 
@@ -259,6 +281,15 @@ def test_bad_input_is_named(device):
     refused("float32 cannot be stored as int32", a, b, dtype="int32")
     refused("'dtype' is float16", a, b, out=a @ b, dtype="float16")
     refused(r"'fast'.*tiled", a, b, method="fast")
+    refused("'s' expects int32", a, b, epilogue="value * s", bind={"s": 2**40})
+    refused(
+        r"'r' has shape \(2, 4\).*brackets",
+        a,
+        b,
+        epilogue="r[row, column]",
+        bind={"r": a @ b},
+        error=pm.CompileError,
+    )
     refused("no epilogue", a, b, bind={"bias": 1})
     refused("'row' of its own", a, b, epilogue="value", bind={"row": 1})
     refused("'x y' cannot be a name", a, b, epilogue="value", bind={"x y": 1})

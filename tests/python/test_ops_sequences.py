@@ -159,6 +159,34 @@ def test_values_of_any_type_follow_their_keys(rng, dtype, item):
     assert_same(ops.sort(keys, values)[1], values[np.argsort(keys, kind="stable")])
 
 
+@pytest.mark.parametrize("fields", [[("a", "f8"), ("b", "u1")], [("a", "u1"), ("b", "u2")]])
+def test_padded_structs_follow_their_keys(rng, fields):
+    keys = rng.integers(-5, 5, 101, np.int32)
+    values = np.zeros(len(keys), np.dtype(fields, align=True))
+    values["a"], values["b"] = rng.integers(0, 200, (2, len(keys)))
+    order = np.argsort(keys, kind="stable")
+    assert ops.sort(keys, values)[1].tolist() == values[order].tolist()
+
+    part = pm.Buffer(np.insert(values, 0, values[5])).slice(1, len(keys))
+    assert ops.sort(keys, part)[1].numpy().tolist() == values[order].tolist()
+
+
+def test_sorted_structs_still_bind_to_their_shader(rng):
+    shader = pm.Shader("""
+        struct Particle { place: vec3f, mass: f32, age: f32 }
+        @group(0) @binding(0) var<storage, read_write> particles: array<Particle>;
+        @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) id: vec3u) {
+            particles[id.x].age += particles[id.x].mass;
+        }""")
+    keys = rng.permutation(11).astype(np.int32)
+    particles = [{"place": [0, 0, 0], "mass": key, "age": 100} for key in keys.tolist()]
+    _, ordered = ops.sort(keys, shader.buffer("particles", particles))
+    pm.Kernel(shader).run(len(keys), particles=ordered)
+    assert_array_equal(ordered.numpy()["age"], 100 + np.arange(11))
+    with pytest.raises(pm.BindingError, match="one of its members"):
+        ops.reduce(ordered)
+
+
 def test_lists_strides_and_byte_orders(rng):
     assert ops.reduce([1, 2, 3]) == 6
     assert ops.scan([0.5, 1.5]).tolist() == [0.5, 2.0]

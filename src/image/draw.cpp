@@ -12,6 +12,7 @@
 #include "runtime/texture_state.hpp"
 #include "spirv/module.hpp"
 #include "spirv/usage.hpp"
+#include "spirv/varyings.hpp"
 #include "support/embedded.hpp"
 #include "support/text.hpp"
 #include "vulkan/graphics.hpp"
@@ -96,6 +97,44 @@ const runtime::TextureState& checked_target(const Texture& target) {
     return state;
 }
 
+std::string numbers_of(const spirv::Varying& varying) {
+    return text::cat(varying.components, " of ", name_of(varying.kind));
+}
+
+/// A device makes up the values that a stage is not given, and says nothing.
+void check_stages_meet(const spirv::Varyings& vertex, const spirv::Varyings& fragment,
+                       const layout::Format& format) {
+    if (!vertex.inputs.empty()) {
+        throw BindingError(text::cat(
+            "draw: the vertex stage reads location ", vertex.inputs.begin()->first,
+            ", but there is no vertex buffer. Read a storage buffer at the vertex's index."));
+    }
+    for (const auto& [location, read] : fragment.inputs) {
+        const auto written = vertex.outputs.find(location);
+        const bool missing = written == vertex.outputs.end();
+        if (missing || written->second.kind != read.kind ||
+            written->second.components < read.components) {
+            throw BindingError(text::cat("draw: the fragment stage reads ", numbers_of(read),
+                                         " at location ", location, ", but the vertex stage gives ",
+                                         missing ? "nothing" : numbers_of(written->second),
+                                         " there. Make the two agree."));
+        }
+    }
+    if (fragment.outputs.empty()) return;
+    const auto& [location, color] = *fragment.outputs.begin();
+    if (location != 0) {
+        throw BindingError(text::cat("draw: the fragment stage writes location ", location,
+                                     ", but the target is at location 0."));
+    }
+    const Scalar stored = format.encoding == layout::Encoding::uint ? Scalar::u32 : Scalar::i32;
+    if (color.kind != (format.integer() ? stored : Scalar::f32)) {
+        throw BindingError(text::cat("draw: the fragment stage writes ", name_of(color.kind),
+                                     ", but the target is ", format.name,
+                                     ". Make it with a format such as ",
+                                     layout::format_for(format.scalar, 4, color.kind).name, "."));
+    }
+}
+
 }  // namespace
 
 void draw(const Shader& shader, const Texture& target, const DrawOptions& options) {
@@ -115,6 +154,7 @@ void draw(const Shader& shader, const Texture& target, const DrawOptions& option
         stage_of(shader, Stage::fragment, options.fragment_entry, fragment_constants, device);
     spirv::Program vertex =
         stage_of(first, Stage::vertex, options.vertex_entry, vertex_constants, device);
+    check_stages_meet(spirv::varyings_of(vertex), spirv::varyings_of(both), *surface.format);
     join(both, vertex);
 
     const auto signature = std::make_shared<runtime::Signature>(shader.name(), both);

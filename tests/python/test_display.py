@@ -98,6 +98,54 @@ def test_draw_explains_misuse():
         pm.draw(pm.Shader(SHOW), pm.Texture(size=(2, 2, 2)))
 
 
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (
+            SHOW.replace("@builtin(vertex_index)", "@location(2)"),
+            "location 2, but there is no vertex buffer",
+        ),
+        (
+            "@fragment fn f(@location(1) c: vec4f) -> @location(0) vec4f { return c; }",
+            "location 1, but the vertex stage gives nothing",
+        ),
+        (
+            "@fragment fn f(@location(0) c: vec4f) -> @location(0) vec4f { return c; }",
+            "reads 4 of .* gives 2 of",
+        ),
+        ("@fragment fn f() -> @location(1) vec4f { return vec4f(1); }", "writes location 1"),
+        (
+            "@fragment fn f() -> @location(0) vec4u { return vec4u(1); }",
+            "is rgba8unorm.*such as rgba8uint",
+        ),
+    ],
+    ids=["vertex input", "missing", "too few", "location", "type"],
+)
+def test_draw_makes_up_no_values(source, message):
+    with pytest.raises(pm.BindingError, match=message):
+        pm.draw(pm.Shader(source), pm.Texture(size=(2, 2)))
+
+
+def test_stages_meet_by_location_however_they_group_their_values():
+    vertex = pm.Shader("""#version 450
+    #pragma shader_stage(vertex)
+    layout(location = 1) out Both { mat2 turn; float shades[2]; };
+    void main() {
+        turn = mat2(1, 2, 3, 4); shades = float[](5, 6);
+        gl_Position = vec4(gl_VertexIndex % 2 * 4 - 1, gl_VertexIndex / 2 * 4 - 1, 0, 1);
+    }""")
+    fragment = pm.Shader("""#version 450
+    #pragma shader_stage(fragment)
+    layout(location = 2) flat in vec2 column;
+    layout(location = 4) flat in float shade;
+    layout(location = 7) in vec4 unused;
+    layout(location = 0) out ivec4 color;
+    void main() { color = ivec4(column, -shade, 0); }""")
+    target = pm.Texture(size=(1, 1), format="rgba8sint")
+    pm.draw(fragment, target, 3, vertex_shader=vertex)
+    assert target.numpy().ravel().tolist() == [3, 4, -6, 0]
+
+
 @pytest.mark.once
 def test_no_display_is_an_error(python, tmp_path):
     code = "import pumice as pm; pm.Texture(size=(2, 2)).show()"

@@ -148,6 +148,17 @@ Texture from_data(const Array& data, TextureOptions options) {
     return handle(std::move(state));
 }
 
+/// Refuses a number that a channel of an integer format cannot hold.
+void check_fits(double value, const layout::Format& format, std::size_t channel) {
+    const bool is_signed = format.encoding == layout::Encoding::sint;
+    int bits = static_cast<int>(8 * size_of(format.scalar));
+    if (format.packed()) bits = channel < 3 ? 10 : 2;
+    const double end = std::ldexp(1, is_signed ? bits - 1 : bits);
+    if (value >= (is_signed ? -end : 0) && value < end && value == std::rint(value)) return;
+    throw BindingError(text::cat("Cannot fill with ", value, ", which does not fit ", format.name,
+                                 ". Use a wider format, or one of floats."));
+}
+
 void check_index(std::string_view noun, std::uint32_t index, std::uint32_t count) {
     if (index >= count) {
         throw BindingError(
@@ -361,14 +372,18 @@ void Texture::fill(const std::vector<double>& color) const {
     if (color.size() == 1) values.fill(color[0]);
     std::ranges::copy(color, values.begin());
     std::array<std::uint32_t, 4> words{};
-    for (std::size_t i = 0; i < 4; ++i) {
-        words[i] = state.format->integer()
-                       ? static_cast<std::uint32_t>(std::llround(values[i]))
-                       : std::bit_cast<std::uint32_t>(static_cast<float>(values[i]));
+    for (std::size_t i = 0; i < state.format->channels; ++i) {
+        if (!state.format->integer()) {
+            words[i] = std::bit_cast<std::uint32_t>(static_cast<float>(values[i]));
+            continue;
+        }
+        check_fits(values[i], *state.format, i);
+        const auto bits = values[i] < 0 ? static_cast<std::uint64_t>(std::llround(values[i]))
+                                        : static_cast<std::uint64_t>(values[i]);
+        words[i] = static_cast<std::uint32_t>(bits);
+        // A 64-bit channel takes its upper half from the second word.
+        if (size_of(state.format->scalar) == 8) words[1] = static_cast<std::uint32_t>(bits >> 32);
     }
-    // A 64-bit channel takes its upper half from the second word.
-    if (size_of(state.format->scalar) == 8)
-        words[1] = static_cast<std::uint32_t>(std::llround(values[0]) >> 32);
     state.pixels("fill").clear(state.box.range, words);
 }
 
@@ -383,7 +398,6 @@ void Texture::copy_from(const Texture& source) const {
     }
     if (from.image && from.image == to.image) {  // The two may overlap.
         TextureState between = from;
-
         between.image = vulkan::Image::make(to.context(), from.image->description());
         between.image->copy_from(*from.image, from.box, from.box);
         copy_from(handle(std::move(between)));

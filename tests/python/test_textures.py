@@ -370,3 +370,31 @@ def test_a_kernel_pickles_with_its_constants_and_bindings():
     result = np.zeros(4, np.float32)
     pickle.loads(pickle.dumps(original)).run(1, result=result)
     assert result.tolist() == [130.5, 200.5, 300.5, 310.5]
+
+
+@pytest.mark.parametrize(
+    ("name", "fits", "misfits"),
+    [
+        ("rg8uint", [255, 0], [256, -1, 0.5, np.nan]),
+        ("rg16sint", [-32768, 32767], [-32769, 32768]),
+        ("rgb10a2uint", [1023, 0, 5, 3], [4]),
+    ],
+)
+def test_fill_refuses_what_an_integer_format_cannot_hold(name, fits, misfits):
+    texture = pm.Texture(size=(1, 1), format=name)
+    texture.fill(fits)
+    for number in misfits:
+        with pytest.raises(pm.BindingError, match=f"does not fit {name}"):
+            texture.fill([number])
+    assert texture.numpy().ravel().tolist() == fits
+
+
+@pytest.mark.parametrize(
+    "options", [{"size": (9,)}, {"size": (9,), "layers": 2}, {"size": (3, 4, 5)}]
+)
+def test_only_a_plain_2d_texture_is_saved_as_a_picture(tmp_path, options):
+    texture = pm.Texture(**options)
+    with pytest.raises(pm.BindingError, match="plain 2D"):
+        texture.save(tmp_path / "a.png")
+    texture.save(tmp_path / "a.npy")
+    assert np.load(tmp_path / "a.npy").shape == texture.shape

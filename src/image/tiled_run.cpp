@@ -26,6 +26,13 @@ namespace {
 /// cheap.
 constexpr std::int64_t short_reach = 128;
 
+/// A load beyond the halo gives a wrong pixel, which may send the shader much further than the
+/// right one would. So a halo at most doubles.
+std::int64_t grown(std::int64_t halo, std::int64_t reach) {
+    constexpr std::int64_t first_step = 16;
+    return std::clamp(reach, halo, std::max(2 * halo, first_step));
+}
+
 List pair_value(std::int64_t x, std::int64_t y) { return {x, y}; }
 
 void check_no_side_effects(const Job& job) {
@@ -250,8 +257,8 @@ private:
                                        reach,
                                        " pixels. Raise it, or leave it out to have it found."));
         } else {
-            geometry_.halo = {std::max<std::int64_t>(geometry_.halo.x, fault_.reach_x),
-                              std::max<std::int64_t>(geometry_.halo.y, fault_.reach_y)};
+            geometry_.halo = {grown(geometry_.halo.x, fault_.reach_x),
+                              grown(geometry_.halo.y, fault_.reach_y)};
         }
     }
 

@@ -84,8 +84,9 @@ private:
         const std::optional<std::uint32_t>& slot = program_->slots[parameter];
         if (!slot) return 0;
         if (std::ranges::count(program_->slots, slot) > 1) {
-            throw Untileable(text::cat("'", program_->parameters[parameter].name,
-                                       "' shares its binding with another resource"));
+            throw Untileable(
+                text::cat("'", program_->parameters[parameter].name,
+                          "' is in an array, or shares its binding with another resource"));
         }
         return module_.variable_at(0, *slot);
     }

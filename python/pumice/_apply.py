@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -50,6 +51,11 @@ def apply(
     """
     if not isinstance(kernel, Kernel):
         raise TypeError(f"apply takes a Kernel first, not {type(kernel).__name__}.")
+    if image is None or isinstance(image, str | os.PathLike):
+        raise TypeError(
+            f"The image is an array or a Texture, not {type(image).__name__}. For a file, use "
+            "read_image."
+        )
     settings: dict[str, Any] = {
         "passes": passes,
         "halo": halo,
@@ -95,8 +101,10 @@ def _deliver(result: Any, out: Any) -> Any:
         return result
     if not isinstance(out, Texture):
         out[...] = result.numpy(np.empty(_checked(out).shape, out.dtype))
-    elif isinstance(result, Texture):
+    elif not isinstance(result, Texture):
+        out.write(result)
+    elif result.format == out.format:
         out.copy_from(result)
     else:
-        out.write(result)
+        out.write(result.numpy())
     return out

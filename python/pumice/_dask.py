@@ -114,12 +114,27 @@ def _is_persisted(image: da.Array) -> bool:
     return distributed is not None and bool(distributed.futures_of(image))
 
 
+def _is_read_from(image: da.Array, store: Any) -> bool:
+    """`from_array` and `from_zarr` keep their source in a layer of its own."""
+    return any(
+        _core.store_identity(source) == _core.store_identity(store)
+        for name, layer in image.dask.layers.items()
+        if name.startswith("original-")
+        for source in layer.values()
+    )
+
+
 def apply(kernel: Kernel, image: da.Array, out: Any, settings: dict[str, Any]) -> Any:
     """A lazy result; or with `out`, stores the result there now."""
-    _core.result_form(kernel, image, ApplyOptions(**settings))  # Finds faults now, not in a task.
-    region = settings.pop("region")
     shape, dtype = _core.result_form(kernel, image, ApplyOptions(**settings))
+    if out is not None and _is_read_from(image, out):
+        raise ValueError(
+            "out is the array that the Dask image reads, so chunks would see their neighbours' "
+            "results. Give another out, or give that array itself as the image."
+        )
+    region = settings.pop("region")
     settings["progress"] = False
+    image = image.copy()  # Assigning to a Dask array changes its graph in place.
     if image.ndim == 3:
         image = image.rechunk({2: -1})
     pickled = pickle.dumps((kernel, settings))

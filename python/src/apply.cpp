@@ -1,6 +1,7 @@
 #include "pumice/apply.hpp"
 
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "arguments.hpp"
@@ -77,6 +78,8 @@ void bind_apply(nb::module_& module) {
         },
         "kernel"_a, "image"_a, "options"_a, ReleasesGil());
     module.def("apply_to_store", apply_to_store, "kernel"_a, "image"_a, "out"_a, "options"_a);
+    module.def(
+        "store_identity", [](const AnyObject& store) { return identity_of(store); }, "store"_a);
     module.def("result_form", form, "kernel"_a, "image"_a, "options"_a);
 }
 

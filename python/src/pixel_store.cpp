@@ -13,17 +13,23 @@ nb::tuple slices_of(const Rect& part) {
                           nb::slice(part.x, part.x + part.width));
 }
 
-/// The file of a memory map or a Zarr array, else the object itself.
+}  // namespace
+
 std::string identity_of(nb::handle object) {
-    if (const nb::object file = nb::getattr(object, "filename", nb::none()); !file.is_none()) {
-        return nb::repr(nb::module_::import_("os.path").attr("realpath")(file)).c_str();
+    if (nb::hasattr(object, "store_path")) {
+        const nb::object place = object.attr("store_path");
+        const nb::object store = place.attr("store");
+        // Zarr's own stores have a root, and those of fsspec, which Dask opens, have a path.
+        const nb::object root = nb::getattr(store, "root", nb::getattr(store, "path", nb::none()));
+        if (root.is_none()) return nb::repr(nb::str(place)).c_str();
+        const nb::object paths = nb::module_::import_("os.path");
+        return nb::repr(paths.attr("realpath")(paths.attr("join")(root, place.attr("path"))))
+            .c_str();
     }
-    if (nb::hasattr(object, "store_path"))
-        return nb::repr(nb::str(object.attr("store_path"))).c_str();
+    if (const Py_hash_t hash = PyObject_Hash(object.ptr()); hash != -1) return std::to_string(hash);
+    PyErr_Clear();
     return std::to_string(reinterpret_cast<std::uintptr_t>(object.ptr()));
 }
-
-}  // namespace
 
 ObjectStore::ObjectStore(nb::handle object, std::string_view name) : object_(nb::borrow(object)) {
     // A tensor lies in memory, whereas the `__array__` of anything else might load all of a file.
@@ -32,7 +38,6 @@ ObjectStore::ObjectStore(nb::handle object, std::string_view name) : object_(nb:
         memory_ = to_array(object);
         shape_ = memory_->shape;
         element_ = memory_->element;
-        if (nb::hasattr(object, "flush")) identity_ = identity_of(object);
         return;
     }
     shape_ = to_shape(object.attr("shape"), text::cat(name, ".shape"));

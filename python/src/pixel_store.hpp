@@ -12,6 +12,10 @@ namespace pumice::python {
 
 namespace nb = nanobind;
 
+/// Equal for two objects that stand for the same stored array: a Zarr array's place, else the
+/// object's hash, which for HDF5 is that of the dataset, else its address.
+std::string identity_of(nb::handle object);
+
 /// A NumPy array, or any object with `shape`, `dtype` and slicing, as a PixelStore. Make and
 /// destroy it with the GIL; its methods take the GIL themselves.
 class ObjectStore final : public PixelStore {

@@ -1,6 +1,9 @@
 #include "pumice/apply.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <memory>
+#include <string>
 #include <utility>
 
 #include "image/job.hpp"
@@ -134,24 +137,34 @@ void run_whole(const Job& job, PixelStore& image, PixelStore& out, const Rect& b
         out, progress);
 }
 
-/// `out` stands for the whole result.
+/// What is left to do for a shader that cannot be tiled.
+std::string whole_image_advice(const Job& job, const Rect& bounds) {
+    const DeviceInfo& device = job.kernel.device().info();
+    if (image::fits_whole(job, bounds, device.memory)) {
+        return "It can run on the whole image, so ask for no tile, region or memory budget, and "
+               "give a Dask array as one chunk.";
+    }
+    return text::cat("It can only run on a whole image, of at most ", device.limits.max_texture_2d,
+                     " pixels a side and ", text::byte_count(device.memory), " on ", device.name,
+                     "; this one is ", bounds.width, "x", bounds.height, ".");
+}
+
+/// `out` stands for the whole result. Only tiles need to ask whether it `overwrites_input`.
 ApplyStats run(const Job& job, PixelStore& image, PixelStore& out, const Rect& area,
-               const ApplyOptions& options, bool overwrites_input) {
+               const ApplyOptions& options, const std::function<bool()>& overwrites_input) {
     const Rect bounds = image::bounds_of(image, "The image");
     const DeviceInfo& device = job.kernel.device().info();
     const bool may_be_whole = options.tile.empty() && area == bounds;
     if (!may_be_whole || !image::fits_whole(job, bounds, image::memory_budget(options, device))) {
         try {
-            return image::run_tiled(job, image, out, area, options, overwrites_input);
+            return image::run_tiled(job, image, out, area, options, overwrites_input());
         } catch (const spirv::Untileable& reason) {
             // The usual budget is only a preference.
             if (!may_be_whole ||
                 !image::fits_whole(job, bounds, options.memory.value_or(device.memory))) {
-                throw LimitError(text::cat(
-                    "apply: ", job.kernel.shader().name(), " cannot be tiled: ", reason.what(),
-                    ". It can only run on a whole image, of at most ", device.limits.max_texture_2d,
-                    " pixels a side on ", device.name, "; this one is ", bounds.width, "x",
-                    bounds.height, "."));
+                throw LimitError(text::cat("apply: ", job.kernel.shader().name(),
+                                           " cannot be tiled: ", reason.what(), ". ",
+                                           whole_image_advice(job, bounds)));
             }
         }
     }
@@ -179,16 +192,25 @@ ApplyStats store_result(const Job& job, PixelStore& image, PixelStore& out,
     if (const auto memory = out.memory(); memory && !memory->writable)
         throw BindingError("apply: out is read-only.");
     if (area.width == 0 || area.height == 0) return {};
-    const bool overwrites_input =
-        image::overlap(image, out) || std::ranges::any_of(job.extras, [&](const auto& extra) {
-            return image::overlap(ArrayStore(extra.pixels), out);
-        });
+    const std::function<bool()> overwrites_input = [&] {
+        return image::overlap(image, out) ||
+               std::ranges::any_of(job.extras, [&](const auto& extra) {
+                   return image::overlap(ArrayStore(extra.pixels), out);
+               });
+    };
     Placed placed(out, area);
     PixelStore& sink = area.x == 0 && area.y == 0 ? out : placed;
     if (!options.premultiply) return run(job, image, sink, area, options, overwrites_input);
     Premultiplied from(image, alpha_format(*job.input.format));
     Premultiplied to(sink, alpha_format(*job.output.format));
     return run(job, from, to, area, options, overwrites_input);
+}
+
+/// The result for a Texture, with an axis of channels where an array's would have one.
+Texture shaped(const Texture& result, const Texture& image) {
+    runtime::TextureState state = runtime::state_of(result);
+    state.channel_axis = state.format->channels > 1 || runtime::state_of(image).channel_axis;
+    return *Texture::from(Resource(std::make_shared<runtime::TextureState>(std::move(state))));
 }
 
 Array result_of(const Job& job, PixelStore& image, const ApplyOptions& options) {
@@ -217,18 +239,18 @@ Texture apply(const Kernel& kernel, const Texture& image, const ApplyOptions& op
                   &image);
     if (options.tile.empty() && !options.memory && !options.region && !options.premultiply &&
         job.input.format == state.format && state.whole()) {
-        return run_whole(job, image, false);
+        return shaped(run_whole(job, image, false), image);
     }
     if (image.mips() > 1) {
         throw LimitError(
             "apply: an image with mip levels cannot be tiled or converted, as that would lose "
-            "them. "
-            "Give it whole, in the source's format, or give its mip(0).");
+            "them. Give it whole, in the source's format, or give its mip(0).");
     }
     ArrayStore source(image.read());
-    return Texture(result_of(job, source, options), {.format = std::string(job.output.format->name),
-                                                     .dimension = Dimension::d2,
-                                                     .device = kernel.device()});
+    const Rect area = area_of(source, options);
+    const Texture result = job.output.texture({area.width, area.height}, kernel.device());
+    result.write(result_of(job, source, options));
+    return shaped(result, image);
 }
 
 ApplyStats apply_into(const Kernel& kernel, PixelStore& image, PixelStore& out,

@@ -23,9 +23,32 @@ bool is_picture(const Parameter& parameter) {
     return texture && type.dimension == Dimension::d2 && !type.arrayed && !type.multisampled;
 }
 
+const Value* value_at(const Value& value, const std::string& path, std::string_view wanted);
+
+/// The value that has the path `wanted`, where the names of `members` follow `prefix`.
+const Value* member_at(const Record& members, const std::string& prefix, std::string_view wanted) {
+    for (const auto& [name, value] : members) {
+        if (const Value* found = value_at(value, prefix + name, wanted)) return found;
+    }
+    return nullptr;
+}
+
+const Value* value_at(const Value& value, const std::string& path, std::string_view wanted) {
+    if (path == wanted) return &value;
+    if (!wanted.starts_with(path)) return nullptr;
+    if (const auto* members = value.get_if<Record>())
+        return member_at(*members, path + ".", wanted);
+    const auto* items = value.get_if<List>();
+    for (std::size_t i = 0; items != nullptr && i < items->size(); ++i) {
+        if (const Value* found = value_at((*items)[i], text::cat(path, "[", i, "]"), wanted))
+            return found;
+    }
+    return nullptr;
+}
+
+/// A parameter may also be bound as a part of its struct or array.
 const Value* value_of(const Record& bindings, const Parameter& parameter) {
-    const auto found = std::ranges::find(bindings, parameter.name, &Record::value_type::first);
-    return found == bindings.end() ? nullptr : &found->second;
+    return member_at(bindings, "", parameter.name);
 }
 
 std::optional<Sampler> sampler_in(const Value* value) {
@@ -163,6 +186,8 @@ Job::Job(const Kernel& original, const PixelStore& image, const ApplyOptions& op
             input = {state.format, state.grey};
         sampler = state.sampler;
     }
+    // A later pass sees one or two channels as the first one does.
+    output.grey = input.grey;
     if (in_place()) input = output;
     if (passes > 1 && read.used &&
         !(any_format ? output.format->suits(read.image.sampled)
@@ -204,7 +229,7 @@ Job::Job(const Kernel& original, const PixelStore& image, const ApplyOptions& op
 
 std::uint64_t Job::bytes_per_pixel() const {
     if (in_place()) return input.format->texel_size();
-    const bool third = passes > 1 && (input.format != output.format || input.format->channels < 4);
+    const bool third = passes > 1 && input.format != output.format;
     return input.format->texel_size() + ((third ? 2ULL : 1ULL) * output.format->texel_size());
 }
 
@@ -218,8 +243,7 @@ void Job::bind_whole(const ExtraInput& extra) const {
 PingPong::PingPong(const Job& job, Texture input, bool expendable)
     : job_(&job),
       input_(std::move(input)),
-      reuses_input_(expendable && input_.format() == job.output.format->name &&
-                    !runtime::state_of(input_).grey),
+      reuses_input_(expendable && input_.format() == job.output.format->name),
       clearer_(*job.output.format, job.kernel.device()) {}
 
 const Texture& PingPong::target(std::int64_t pass) {

@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <optional>
 #include <random>
+#include <set>
+#include <sstream>
+#include <string>
 
 #include "layout/matching.hpp"
 #include "layout/pixels.hpp"
@@ -53,6 +57,26 @@ std::pair<std::uintptr_t, std::uintptr_t> extent_of(const Array& array) {
         (array.strides[axis] < 0 ? low : high) += (array.shape[axis] - 1) * array.strides[axis];
     }
     return {low, high};
+}
+
+/// The device and inode of each file that is mapped where an array lies.
+std::set<std::string> files_behind(const Array& array) {
+    const auto [low, high] = extent_of(array);
+    std::set<std::string> files;
+    std::ifstream maps("/proc/self/maps");
+    for (std::string line; std::getline(maps, line);) {
+        std::uintptr_t start = 0;
+        std::uintptr_t end = 0;
+        char dash = 0;
+        std::string ignored;
+        std::string device;
+        std::string inode;
+        std::istringstream(line) >> std::hex >> start >> dash >> end >> ignored >> ignored >>
+            device >> inode;
+        if (start >= high) break;
+        if (low < end && inode != "0") files.insert(text::cat(device, " ", inode));
+    }
+    return files;
 }
 
 Array scratch_array(const TypePtr& element, const Shape& shape) {
@@ -106,8 +130,15 @@ bool overlap(const PixelStore& a, const PixelStore& b) {
     if (&a == &b || (!a.identity().empty() && a.identity() == b.identity())) return true;
     const std::optional<Array> first = a.memory();
     const std::optional<Array> second = b.memory();
-    return first && second && extent_of(*first).first < extent_of(*second).second &&
-           extent_of(*second).first < extent_of(*first).second;
+    if (!first || !second) return false;
+    if (extent_of(*first).first < extent_of(*second).second &&
+        extent_of(*second).first < extent_of(*first).second) {
+        return true;
+    }
+    const std::set<std::string> files = files_behind(*second);
+    return !files.empty() && std::ranges::any_of(files_behind(*first), [&](const auto& file) {
+        return files.contains(file);
+    });
 }
 
 Rect expanded(const Rect& rect, Pair margin) {

@@ -2,7 +2,17 @@
 
 import numpy as np
 import pytest
-from image_kernels import BLUR, COPY, assert_matches_model, blurred, kernel, noise, storing, wgsl
+from image_kernels import (
+    BLUR,
+    COPY,
+    assert_matches_model,
+    blurred,
+    glsl,
+    kernel,
+    noise,
+    storing,
+    wgsl,
+)
 from numpy.testing import assert_array_equal
 
 import pumice as pm
@@ -77,7 +87,7 @@ def test_stores_are_touched_a_tile_at_a_time(rng):
 
 
 @tilings
-@pytest.mark.parametrize("kind", ["array", "shifted view", "store", "two maps"])
+@pytest.mark.parametrize("kind", ["array", "shifted view", "store", "two maps", "read_image"])
 def test_out_may_be_the_image(rng, tmp_path, kind, tile):
     memory = noise(rng, 51, 40)
     expected = blurred(memory[:50], 2)
@@ -89,8 +99,54 @@ def test_out_may_be_the_image(rng, tmp_path, kind, tile):
     elif kind == "two maps":
         np.save(tmp_path / "image.npy", source)
         source, out = (np.load(tmp_path / "image.npy", mmap_mode=mode) for mode in ("r", "r+"))
+    elif kind == "read_image":
+        np.save(tmp_path / "image.npy", source)
+        source = pm.read_image(tmp_path / "image.npy")
+        out = np.asarray(np.load(tmp_path / "image.npy", mmap_mode="r+"))
     pm.apply(kernel(BLUR["wgsl"]), source, passes=2, tile=tile, out=out)
     assert_matches_model(out[:, :], expected)
+
+
+def test_handles_that_hash_alike_are_one_store(rng):
+    class Dataset(Store):
+        def __hash__(self):
+            return id(self.array)
+
+    image = noise(rng, 50, 40)
+    expected = blurred(image)
+    pm.apply(kernel(BLUR["wgsl"]), Dataset(image), tile=16, out=Dataset(image))
+    assert_matches_model(image, expected)
+
+
+def test_a_texture_is_converted_for_an_out_of_another_format(rng):
+    image = noise(rng, 5, 7)
+    out = pm.Texture(size=(7, 5), format="rgba16unorm")
+    pm.apply(kernel(COPY), pm.Texture(image), out=out)
+    assert_array_equal(out.numpy(), image * np.uint16(257))
+
+
+@tilings
+@pytest.mark.parametrize("kind", [np.asarray, pm.Texture])
+def test_grey_is_grey_in_every_pass(rng, kind, tile):
+    halve = kernel(storing("textureLoad(src, p, 0).bbbb / 2.0").replace("rgba8unorm", "r32float"))
+    image = rng.random((20, 30), np.float32)
+    result = pm.apply(halve, kind(image), passes=3, tile=tile)
+    assert_array_equal(np.asarray(pm.apply(halve, result)), image / 16, strict=True)
+
+
+def test_textures_bound_as_a_list_are_not_taken_for_the_source(rng):
+    source = glsl(
+        "imageStore(dst, p, imageLoad(src, p) * texelFetch(masks[1], p, 0).r);",
+        "layout(binding = 2) uniform sampler2D masks[2];",
+    )
+    image, mask = noise(rng, 5, 7), rng.random((5, 7)) < 0.5
+    result = pm.apply(kernel(source), image, bind={"masks": [~mask, mask]})
+    assert_array_equal(result, image * mask[..., None])
+
+
+def test_a_path_is_not_an_image():
+    with pytest.raises(TypeError, match="read_image"):
+        pm.apply(kernel(COPY), "photo.png")
 
 
 def test_an_error_of_the_store_reaches_the_caller(rng):

@@ -52,12 +52,30 @@ def test_the_result_is_lazy_and_reads_only_neighbours(rng):
     assert sorted(loaded) == [(0, 0), (0, 1), (1, 0), (1, 1)]
 
 
-def test_zarr_to_zarr_in_one_process(rng, tmp_path):
+def test_zarr_to_zarr_in_one_process(rng, tmp_path, monkeypatch):
     image = noise(rng, 100, 130)
     stored = zarr.create_array(tmp_path / "image.zarr", data=image, chunks=(32, 32, 4))
-    again = zarr.open_array(tmp_path / "image.zarr")
+    monkeypatch.chdir(tmp_path)
+    again = zarr.open_array("image.zarr")
     pm.apply(kernel(BLUR["wgsl"]), stored, passes=2, tile=32, out=again)
     assert_array_equal(stored[:], pm.apply(kernel(BLUR["wgsl"]), image, passes=2))
+
+
+def test_a_dask_image_is_not_stored_over_its_own_source(rng, tmp_path):
+    image = noise(rng, 40, 40)
+    stored = zarr.create_array(tmp_path / "image.zarr", data=image, chunks=(20, 20, 4))
+    lazy = da.from_zarr(tmp_path / "image.zarr")
+    with pytest.raises(ValueError, match="that the Dask image reads"):
+        pm.apply(kernel(BLUR["wgsl"]), 255 - lazy, out=stored)
+    assert_array_equal(stored[:], image)
+    other = zarr.create_array(tmp_path / "other.zarr", data=image, chunks=(20, 20, 4))
+    pm.apply(kernel(BLUR["wgsl"]), lazy, out=other)
+    assert_array_equal(other[:], pm.apply(kernel(BLUR["wgsl"]), image))
+
+
+def test_a_region_must_lie_in_a_dask_image():
+    with pytest.raises(pm.BindingError, match="does not lie"):
+        pm.apply(kernel(BLUR["wgsl"]), da.zeros((40, 40)), region=(30, 30, 20, 20))
 
 
 def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(rng, tmp_path):

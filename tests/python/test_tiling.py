@@ -215,6 +215,15 @@ def test_one_far_read_in_a_late_tile_and_pass_is_noticed(rng):
         pm.apply(kernel(rare), image, tile=32, passes=2, halo=4)
 
 
+def test_a_search_is_not_led_astray_by_pixels_that_the_tile_lacks(rng):
+    to_the_wall = wgsl("""var q = p;
+        while q.x < size.x && textureLoad(src, q, 0).a < 0.5 { q.x++; }
+        textureStore(dst, p, textureLoad(src, q, 0));""")
+    image = noise(rng, 8, 3000) & 127
+    image[:, ::10, 3] = 255
+    assert check(to_the_wall, image, memory=20_000).halo <= 16
+
+
 @pytest.mark.parametrize("halo", [0, 2])
 def test_a_halo_that_is_too_small_says_what_is_needed(rng, halo):
     with pytest.raises(pm.LimitError, match=f"halo={halo} is too small.*at least 3 pixels"):
@@ -260,7 +269,7 @@ def test_grey_input_and_a_wider_target_over_several_sweeps(rng):
     ids=["scatter", "far", "side effect", "projection"],
 )
 def test_a_shader_that_cannot_be_tiled_says_why(rng, source, options, reason):
-    with pytest.raises(pm.LimitError, match=f"cannot be tiled: .*{reason}"):
+    with pytest.raises(pm.LimitError, match=f"cannot be tiled: .*{reason}.*ask for no tile"):
         pm.apply(kernel(source), noise(rng, 100, 100), **options)
 
 

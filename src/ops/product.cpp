@@ -54,7 +54,7 @@ public:
 
 private:
     /// A product of few tiles is cut along its depth, to keep the device busy. On the CPU a long
-    /// one is cut too, since lavapipe silently ends a thread's loops after 65,535 turns.
+    /// one is cut too, since old lavapipes silently end a thread's loops after 65,535 turns.
     std::uint64_t split_depth() const {
         const bool cpu = device_.info().kind == DeviceKind::cpu;
         const std::uint64_t wanted = std::max<std::uint64_t>((cpu ? 4 : 128) / tiles_, 1);

@@ -1,6 +1,7 @@
 """What holds for every Python test: fixed seeds, a private cache and no validation message."""
 
 import os
+import signal
 import tempfile
 
 import hypothesis
@@ -15,6 +16,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell starts background jobs with Ctrl-C ignored, which the tests' children would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     cache = tempfile.TemporaryDirectory()
     config.add_cleanup(cache.cleanup)
     os.environ["PUMICE_CACHE_DIR"] = cache.name

@@ -137,10 +137,11 @@ class Program:
                 effect()
             self.write()
 
-    def run(self, length):
+    def run(self, length, indirect=True):
         """Returns how many reads were wrong."""
         steps = [self.blend] * 8 + [self.stir] * 4 + [self.write] * 2
-        steps += [self.copy, self.stir_indirectly, self.blend_with_host_arrays, self.clear]
+        steps += [self.copy, self.blend_with_host_arrays, self.clear]
+        steps += [self.stir_indirectly] * indirect
         steps += [self.replace, self.read, self.read_later, self.replay, self.device.flush]
         for _ in range(length):
             if effect := self.rng.choice(steps)():
@@ -153,5 +154,6 @@ class Program:
 
 
 if __name__ == "__main__":
-    wrong = Program(int(sys.argv[1]), pm.Device()).run(200)
+    # With barriers out, an indirect dispatch could read stale counts, and run for days.
+    wrong = Program(int(sys.argv[1]), pm.Device()).run(200, indirect=False)
     print(wrong + pm.validation_messages())

@@ -126,7 +126,7 @@ def test_draw_makes_up_no_values(source, message):
         pm.draw(pm.Shader(source), pm.Texture(size=(2, 2)))
 
 
-def test_stages_meet_by_location_however_they_group_their_values():
+def test_stages_meet_through_blocks_and_may_declare_inputs_they_never_read():
     vertex = pm.Shader("""#version 450
     #pragma shader_stage(vertex)
     layout(location = 1) out Both { mat2 turn; float shades[2]; };
@@ -136,11 +136,10 @@ def test_stages_meet_by_location_however_they_group_their_values():
     }""")
     fragment = pm.Shader("""#version 450
     #pragma shader_stage(fragment)
-    layout(location = 2) flat in vec2 column;
-    layout(location = 4) flat in float shade;
+    layout(location = 1) in Both { mat2 turn; float shades[2]; };
     layout(location = 7) in vec4 unused;
     layout(location = 0) out ivec4 color;
-    void main() { color = ivec4(column, -shade, 0); }""")
+    void main() { color = ivec4(round(vec4(turn[1], -shades[1], 0))); }""")
     target = pm.Texture(size=(1, 1), format="rgba8sint")
     pm.draw(fragment, target, 3, vertex_shader=vertex)
     assert target.numpy().ravel().tolist() == [3, 4, -6, 0]

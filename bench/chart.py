@@ -12,12 +12,12 @@ WIN, LOSS = "#1b7f79", "#c8553d"
 
 
 def speed_ups(rows: list[Row]) -> list[tuple[str, float]]:
-    """How many times as fast pumice is as each peer that a target names."""
+    """How many times as fast pumice is as each peer, other than itself, that a target names."""
     bars = []
     for row in rows:
         for target in row.targets:
             ratio = row.ratio(target)
-            if ratio and target.peer and row.unit != "MiB":
+            if ratio and target.peer and not target.peer.startswith("pumice") and row.unit != "MiB":
                 bars.append(
                     (f"{row.work} vs {target.peer}", ratio if row.unit in RATES else 1 / ratio)
                 )

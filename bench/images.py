@@ -132,8 +132,12 @@ def huge_image(shader: Path) -> list[Row]:
     texture = pm.Texture(part)
     compute = scale * device_seconds(lambda: pm.apply(kernel, texture, PASSES), repeats=3)
     transfer = scale * seconds(lambda: (texture.write(part), texture.numpy(out=back)), 3, 1)
-    larger = "compute alone" if compute >= transfer else "transfer alone"
-    figures = {"pumice": elapsed, "compute alone": compute, "transfer alone": transfer}
+    larger = "pumice, compute alone" if compute >= transfer else "pumice, transfer alone"
+    figures = {
+        "pumice": elapsed,
+        "pumice, compute alone": compute,
+        "pumice, transfer alone": transfer,
+    }
     return [
         Row(f"Blur of {side}x{side} in tiles", "s", figures, [Target(larger, 1.3)]),
         Row("Its device memory", "MiB", {"pumice": on_device / MIB}, [Target(None, 1024)]),

@@ -152,8 +152,8 @@ def rows() -> Iterator[Row]:
         figures = results[label] | {"pumice, all cores": seconds(writer(buffer, data)) * 1e3}
         yield Row(f"Pack {label}", "ms", figures, [Target("NumPy", 1), Target("copy", 2)])
     grown = results["growth"]
-    times = {"pumice": grown["large"], "a tenth": grown["small"]}
-    yield Row(f"Pack {grown['size']:.0f} MiB of vec3", "ms", times, [Target("a tenth", 12)])
+    times = {"pumice": grown["large"], "pumice, a tenth": grown["small"]}
+    yield Row(f"Pack {grown['size']:.0f} MiB of vec3", "ms", times, [Target("pumice, a tenth", 12)])
     memory = {"pumice": grown["added"], "copy": grown["size"]}
     yield Row("Host memory added by that", "MiB", memory, [Target("copy", 0.25)])
 

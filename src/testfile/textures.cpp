@@ -109,7 +109,7 @@ std::string format_named(std::string_view name) {
 
 Resource make_resource(const Input& input, const Parameter& parameter, const Device& device) {
     if (!input.texture) return make_sampler(*input.sampler, parameter, device);
-    const Texture texture =
+    Texture texture =
         make_texture(*input.texture,
                      input.format.empty() ? default_format(*input.texture, parameter.image)
                                           : format_named(input.format),

@@ -27,7 +27,11 @@ def run_cpp(code):
         code = "".join(includes) + f"int main() {{\n{code}}}\n"
     libraries = Path(os.environ["PUMICE_PROGRAMS"]).with_name("lib")
     command = [os.environ["CXX"], "-std=c++20", f"-I{ROOT}/include", "-xc++", "-", "-oblock"]
-    command += [f"-L{libraries}", f"-Wl,-rpath,{libraries},-rpath-link,{sys.prefix}/lib", "-lpumice"]
+    command += [
+        f"-L{libraries}",
+        f"-Wl,-rpath,{libraries},-rpath-link,{sys.prefix}/lib",
+        "-lpumice",
+    ]
     subprocess.run(command, input=code, text=True, check=True)
     subprocess.run(["./block"], check=True)
 

@@ -87,10 +87,11 @@ Instance create() {
     VkInstanceCreateInfo info{VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO};
     info.pApplicationInfo = &application;
     made.names_objects = turn_on(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
-    for (const char* name : {"VK_KHR_surface", "VK_KHR_xcb_surface", "VK_KHR_xlib_surface",
-                             "VK_KHR_wayland_surface"}) {
+    for (const char* name : {"VK_KHR_surface", "VK_KHR_xcb_surface", "VK_KHR_xlib_surface"}) {
         turn_on(name);
     }
+    // Mesa's device-selection layer takes this as a cue to connect, and complains if it cannot.
+    if (!environment("WAYLAND_DISPLAY").empty()) turn_on("VK_KHR_wayland_surface");
     info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
     info.ppEnabledExtensionNames = extensions.data();
 

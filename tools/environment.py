@@ -84,7 +84,8 @@ def _drivers() -> list[Path]:
     pattern = "vulkan/icd.d/*.json"
     system = [path for folder in folders for path in sorted(Path(folder).glob(pattern))]
     others = [path for path in system if not path.name.startswith("lvp_")]
-    return [*dict.fromkeys(others), *(PREFIX / "share").glob(pattern)]
+    # Lavapipe is loaded first: it needs newer X libraries than a system driver would bring in.
+    return [*(PREFIX / "share").glob(pattern), *dict.fromkeys(others)]
 
 
 def _prepend(name: str, *paths: Path) -> None:

@@ -24,11 +24,13 @@ dependencies:
   - cli11
   - nlohmann_json
   - xxhash
+  - dlpack
   - gtest
   - benchmark
   - glfw
   - clang-tools=22
-  - clang-22  # For its built-in headers, which clang-tidy needs.
+  - clang-22  # For the fuzzers, and for its built-in headers, which clang-tidy needs.
+  - compiler-rt22
   - ruff
   - mypy
   - pytest

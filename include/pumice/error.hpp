@@ -29,6 +29,12 @@ public:
     using Error::Error;
 };
 
+/// In checked mode, a shader reached outside a buffer. The device can still be used.
+class BoundsError : public Error {
+public:
+    using Error::Error;
+};
+
 /// There is no such device, or it is out of memory or lost.
 class DeviceError : public Error {
 public:

@@ -35,6 +35,9 @@ struct KernelOptions {
     std::uint32_t subgroup_size = 0;
     /// False promises that the shader stays inside its buffers, so the device need not check.
     bool bounds_checks = true;
+    /// Checked mode, which `PUMICE_CHECK=1` turns on for every kernel: the wait that follows an
+    /// access outside a buffer throws a BoundsError.
+    bool checked = false;
 };
 
 /// One entry point of a shader, ready to run, with its bindings. Copies share the bindings.

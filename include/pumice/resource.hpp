@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <string_view>
 #include <utility>
 
 namespace pumice {
@@ -14,6 +16,11 @@ class ResourceState;
 class Resource {
 public:
     explicit Resource(std::shared_ptr<runtime::ResourceState> state) : state_(std::move(state)) {}
+
+    /// What debuggers and profilers call it. One that was given no name takes that of the first
+    /// parameter that it is bound to. The parts of a Buffer share one name.
+    std::string name() const;
+    void set_name(std::string_view name) const;
 
     /// For pumice's own layers.
     const std::shared_ptr<runtime::ResourceState>& state() const { return state_; }

@@ -36,7 +36,7 @@ pumice_layer(compile glslang::glslang glslang::glslang-default-resource-limits h
              headers::xxhash nlohmann_json::nlohmann_json)
 pumice_layer(vulkan Vulkan::Headers headers::glfw headers::vma headers::xxhash)
 # The headers of the Vulkan layer, which these include, include Vulkan's.
-pumice_layer(runtime Vulkan::Headers)
+pumice_layer(runtime Vulkan::Headers headers::dlpack)
 pumice_layer(image Vulkan::Headers)
 pumice_layer(ops Vulkan::Headers)
 pumice_layer(testfile Vulkan::Headers)

@@ -12,7 +12,7 @@ set_target_properties(pumice_python PROPERTIES OUTPUT_NAME _core
 target_compile_options(pumice_python PRIVATE ${pumice_warnings})
 target_compile_definitions(pumice_python PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
 target_include_directories(pumice_python PRIVATE src) # For src/support alone.
-target_link_libraries(pumice_python PRIVATE pumice)
+target_link_libraries(pumice_python PRIVATE pumice headers::dlpack)
 
 set(patterns ${PROJECT_SOURCE_DIR}/python/stub_patterns.txt)
 nanobind_add_stub(pumice_stubs MODULE pumice._core OUTPUT ${package}/_core.pyi

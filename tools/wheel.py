@@ -26,6 +26,7 @@ NEWEST_VERSIONS = {"GLIBC": (2, 35), "GLIBCXX": (3, 4, 30), "CXXABI": (1, 3, 13)
 # The environment's packages of which some code ends up in the wheel.
 INCLUDED_PACKAGES = (
     "cli11",
+    "dlpack",
     "glfw",
     "glslang",
     "libvulkan-headers",

@@ -5,6 +5,8 @@ option(PUMICE_CLI "Build the pumice command" ON)
 option(PUMICE_PYTHON "Build the Python module" OFF)
 option(PUMICE_DEVELOP "Define tests, examples and benchmarks; make warnings errors" OFF)
 option(PUMICE_OLD_LIBSTDCXX "Make binaries from GCC 14 run with GCC 12's libstdc++" OFF)
+option(PUMICE_RUN_CARGO "Build the Rust bridge, rather than take it from another build" ON)
+set(PUMICE_SANITIZE "" CACHE STRING "With Clang: address (ASan, UBSan and the fuzzers) or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -31,6 +33,9 @@ find_package(Python 3.12 REQUIRED COMPONENTS Interpreter
 include(cmake/dependencies.cmake)
 include(cmake/rust.cmake)
 include(cmake/slang.cmake)
+if(PUMICE_SANITIZE)
+    include(cmake/sanitizers.cmake)
+endif()
 include(cmake/library.cmake)
 
 if(PUMICE_CLI)

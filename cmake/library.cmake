@@ -8,7 +8,10 @@ add_library(pumice::pumice ALIAS pumice)
 target_compile_features(pumice PUBLIC cxx_std_20)
 target_include_directories(pumice PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 # The keys of the disk cache include the build id.
-target_link_options(pumice PRIVATE LINKER:-Bsymbolic-functions LINKER:--build-id LINKER:-z,defs)
+target_link_options(pumice PRIVATE LINKER:-Bsymbolic-functions LINKER:--build-id)
+if(NOT PUMICE_SANITIZE) # A sanitizer's functions come from the program.
+    target_link_options(pumice PRIVATE LINKER:-z,defs)
+endif()
 target_link_libraries(pumice PRIVATE pumice_bridge)
 set_target_properties(pumice PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
@@ -24,7 +27,8 @@ function(pumice_layer name)
     add_library(pumice_${name} OBJECT ${sources})
     target_include_directories(pumice_${name} PUBLIC include src)
     target_compile_options(pumice_${name} PRIVATE ${pumice_warnings} -fno-semantic-interposition
-                                                  -fvisibility-inlines-hidden)
+                                                  -fvisibility-inlines-hidden
+                                                  ${pumice_${name}_options})
     target_link_libraries(pumice_${name} PUBLIC ${ARGN})
     target_link_libraries(pumice PRIVATE $<BUILD_INTERFACE:pumice_${name}>)
 endfunction()

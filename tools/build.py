@@ -1,4 +1,4 @@
-"""The development build, in .dev/build."""
+"""The development build, in .dev/build, and the sanitizers' builds beside it."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import platform
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 from .environment import BUILD, CORES, PREFIX, PYTHON, ROOT, SLANG, STATE, compiler, run
 
@@ -14,7 +15,12 @@ from .environment import BUILD, CORES, PREFIX, PYTHON, ROOT, SLANG, STATE, compi
 CHATTER = re.compile(r".*Re-checking globbed|ninja: no work|-- |The following files|  [-+]\S+$")
 
 
-def _settings() -> list[str]:
+def folder(sanitizer: str | None) -> Path:
+    """Where a build is."""
+    return STATE / f"build-{sanitizer}" if sanitizer else BUILD
+
+
+def _settings(sanitizer: str | None) -> list[str]:
     # Rust's copy of LLD links several times faster than the default linker.
     lld = PREFIX / f"lib/rustlib/{platform.machine()}-unknown-linux-gnu/bin/gcc-ld"
     link = f"-B{lld} -fuse-ld=lld"
@@ -37,31 +43,49 @@ def _settings() -> list[str]:
         "PUMICE_SLANG_CACHE": SLANG,
         "Python_EXECUTABLE": PYTHON,
     }
+    if sanitizer:
+        triple = f"{platform.machine()}-conda-linux-gnu"
+        toolchain = (
+            f"--target={triple} --gcc-toolchain={PREFIX} --sysroot={PREFIX}/{triple}/sysroot"
+        )
+        settings |= {
+            "CMAKE_BUILD_TYPE": "None",
+            "CMAKE_CXX_COMPILER": PREFIX / "bin/clang++-22",
+            "CMAKE_CXX_FLAGS": toolchain,
+            "PUMICE_CLI": "OFF",
+            "PUMICE_OLD_LIBSTDCXX": "OFF",
+            "PUMICE_PYTHON": "OFF",
+            "PUMICE_RUN_CARGO": "OFF",
+            "PUMICE_SANITIZE": sanitizer,
+        }
     return [f"-D{name}={value}" for name, value in settings.items()]
 
 
-def _configure() -> None:
+def _configure(sanitizer: str | None) -> None:
     """Runs CMake if the settings are new. Ninja reruns it for any other change."""
-    settings = _settings()
-    stamp = BUILD / "settings"
+    settings, tree = _settings(sanitizer), folder(sanitizer)
+    stamp = tree / "settings"
     if stamp.exists() and stamp.read_text() == repr(settings):
         return
-    run("cmake", "-S", ROOT, "-B", BUILD, "-GNinja", "--log-level=WARNING", *settings)
+    run("cmake", "-S", ROOT, "-B", tree, "-GNinja", "--log-level=WARNING", *settings)
     stamp.write_text(repr(settings))
 
 
-def build(*targets: str) -> None:
+def build(*targets: str, sanitizer: str | None = None) -> None:
     """Brings the targets up to date: by default the library, the command and the Python module.
 
     Progress goes to standard error, and nothing is printed when there is nothing to do.
     """
-    BUILD.mkdir(parents=True, exist_ok=True)
-    with (BUILD / "lock").open("w") as lock:
+    if sanitizer:
+        build("pumice_cargo")
+    tree = folder(sanitizer)
+    tree.mkdir(parents=True, exist_ok=True)
+    with (tree / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        _configure()
+        _configure(sanitizer)
         command = ["ninja", f"-j{CORES}", *targets]
         with subprocess.Popen(
-            command, cwd=BUILD, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            command, cwd=tree, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         ) as ninja:
             for line in ninja.stdout or ():
                 if not CHATTER.match(line):

@@ -12,13 +12,14 @@ from typing import Callable, NoReturn
 from .build import build
 from .environment import PYTHON, ROOT, activate, prepare
 from .lint import lint
-from .testing import test
+from .testing import sanitize, test
 
 USAGE = """\
 usage: ./dev COMMAND [ARGUMENT...]
 
   demo                 run a shader, name the device and check the result
   test [ARGUMENT...]   run the tests, or those named: tests/layout, tests/python -k buffer
+  sanitize KIND [...]  run the C++ tests under the address or the thread sanitizer
   lint [FILE...]       check formatting, types and common faults
   build [TARGET...]    build the library, the command and the Python module, or the targets
   bench [ARGUMENT...]  run the benchmarks
@@ -59,6 +60,7 @@ def _run(*command: str) -> None:
 COMMANDS: dict[str, Callable[..., int | None]] = {
     "demo": _demo,
     "test": test,
+    "sanitize": sanitize,
     "lint": lint,
     "build": build,
     "bench": _bench,

@@ -1,23 +1,26 @@
-"""./dev test: runs the C++ test programs and pytest under validation, with and without staging."""
+"""./dev test and ./dev sanitize: run the tests under validation, with and without staging."""
 
 from __future__ import annotations
 
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from .build import build
-from .environment import CORES, PROGRAMS, PYTHON, ROOT
+from .build import build, folder
+from .environment import CORES, PYTHON, ROOT
 
 VALIDATION_PREFIX = "pumice: validation:"
 # The tests of these layers make no device, so forced staging changes nothing for them.
-DEVICELESS = ("support", "layout", "spirv", "compile")
+DEVICELESS = ("support", "layout", "spirv", "compile", "fuzz")
+SANITIZERS = ("address", "thread")
 
 
 @dataclass
@@ -27,6 +30,7 @@ class Job:
     layer: str | None  # None stands for pytest.
     arguments: list[str]
     staging: bool
+    sanitizer: str | None = None
 
     def __str__(self) -> str:
         name = f"{self.layer}_tests" if self.layer else "pytest"
@@ -34,7 +38,7 @@ class Job:
 
     def command(self, report: Path) -> list[str]:
         if self.layer:
-            program = PROGRAMS / f"{self.layer}_tests"
+            program = folder(self.sanitizer) / f"programs/{self.layer}_tests"
             return [
                 str(program),
                 "--gtest_brief=1",
@@ -64,9 +68,11 @@ def _outcomes(report: Path) -> Counter[str]:
 
 def _execute(job: Job) -> Counter[str]:
     start = time.monotonic()
-    with tempfile.TemporaryDirectory() as folder:
-        report = Path(folder, "report.xml")
-        environment = dict(os.environ, PUMICE_VALIDATE="1", PUMICE_CACHE_DIR=f"{folder}/cache")
+    with tempfile.TemporaryDirectory() as work:
+        report = Path(work, "report.xml")
+        environment = dict(os.environ, PUMICE_CACHE_DIR=f"{work}/cache")
+        # The validation layer's own locks would order the threads, and so hide their races.
+        environment["PUMICE_VALIDATE"] = "0" if job.sanitizer == "thread" else "1"
         if job.staging:
             environment["PUMICE_STAGING"] = "1"
         result = subprocess.run(
@@ -89,24 +95,44 @@ def _execute(job: Job) -> Counter[str]:
     return counts
 
 
-def test(*arguments: str) -> int:
-    """Runs the tests and returns the exit status.
-
-    A folder of C++ tests selects its program, which gets any --gtest_ options. The other
-    arguments are pytest's. With no selection, everything in the default suite runs.
-    """
+def _select(arguments: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
+    """Sorts arguments into the layers to test, options for their programs, and the rest."""
     folders = {path.parent: path.parent.name for path in sorted(ROOT.glob("tests/*/*.cpp"))}
-    layers, for_gtest, for_pytest = [], [], []
+    layers, for_gtest, rest = [], [], []
     for argument in arguments:
         if layer := folders.get(Path(argument).resolve()):
             layers.append(layer)
         elif argument.startswith("--gtest_"):
             for_gtest.append(argument)
         else:
-            for_pytest.append(argument)
-    with_pytest = bool(for_pytest) or not arguments
+            rest.append(argument)
     if not layers and (for_gtest or not arguments):
         layers = list(folders.values())
+    return layers, for_gtest, rest
+
+
+def _gtest_jobs(layers: list[str], options: list[str], sanitizer: str | None) -> list[Job]:
+    jobs = [Job(layer, options, False, sanitizer) for layer in layers]
+    return jobs + [
+        Job(layer, options, True, sanitizer) for layer in layers if layer not in DEVICELESS
+    ]
+
+
+def _run_all(jobs: list[Job]) -> int:
+    with ThreadPoolExecutor(CORES) as pool:
+        total = sum(pool.map(_execute, jobs), Counter[str]())
+    print(_summary(total))
+    return 1 if total["failed"] or not sum(total.values()) else 0
+
+
+def test(*arguments: str) -> int:
+    """Runs the tests and returns the exit status.
+
+    A folder of C++ tests selects its program, which gets any --gtest_ options. The other
+    arguments are pytest's. With no selection, everything in the default suite runs.
+    """
+    layers, for_gtest, for_pytest = _select(arguments)
+    with_pytest = bool(for_pytest) or not arguments
     if not arguments:
         os.chdir(ROOT)
 
@@ -115,9 +141,29 @@ def test(*arguments: str) -> int:
         targets.append("examples")
     build(*targets)
     jobs = [Job(None, for_pytest, staging) for staging in (False, True) if with_pytest]
-    jobs += [Job(layer, for_gtest, staging=False) for layer in layers]
-    jobs += [Job(layer, for_gtest, staging=True) for layer in layers if layer not in DEVICELESS]
-    with ThreadPoolExecutor(CORES) as pool:
-        total = sum(pool.map(_execute, jobs), Counter[str]())
-    print(_summary(total))
-    return 1 if total["failed"] or not sum(total.values()) else 0
+    return _run_all(jobs + _gtest_jobs(layers, for_gtest, None))
+
+
+def set_sanitizer_options() -> None:
+    """Sets up the sanitizers of every child process. The caller's own options take precedence."""
+    options = {
+        "ASAN_OPTIONS": "detect_leaks=1 check_initialization_order=1 allow_addr2line=1",
+        "UBSAN_OPTIONS": "print_stacktrace=1",
+        # Drivers and compilers are not instrumented, so their own synchronization cannot be seen.
+        "TSAN_OPTIONS": "ignore_noninstrumented_modules=1 second_deadlock_stack=1 allow_addr2line=1",
+    }
+    for name, value in options.items():
+        os.environ[name] = f"{value} {os.environ.get(name, '')}"
+
+
+def sanitize(sanitizer: str = "", *arguments: str) -> int:
+    """Runs the C++ tests, chosen as for `test`, under a sanitizer, and returns the exit status."""
+    layers, for_gtest, rest = _select(arguments)
+    if sanitizer not in SANITIZERS or rest:
+        print(
+            "usage: ./dev sanitize address|thread [tests/LAYER...] [--gtest_...]", file=sys.stderr
+        )
+        return 2
+    build(*(f"{layer}_tests" for layer in layers), sanitizer=sanitizer)
+    set_sanitizer_options()
+    return _run_all(_gtest_jobs(layers, for_gtest, sanitizer))

@@ -149,8 +149,7 @@ def set_sanitizer_options() -> None:
     options = {
         "ASAN_OPTIONS": "detect_leaks=1 check_initialization_order=1 allow_addr2line=1",
         "UBSAN_OPTIONS": "print_stacktrace=1",
-        # Drivers and compilers are not instrumented, so their own synchronization cannot be seen.
-        "TSAN_OPTIONS": "ignore_noninstrumented_modules=1 second_deadlock_stack=1 allow_addr2line=1",
+        "TSAN_OPTIONS": f"suppressions='{ROOT}/tools/thread.supp' allow_addr2line=1",
     }
     for name, value in options.items():
         os.environ[name] = f"{value} {os.environ.get(name, '')}"

@@ -39,11 +39,11 @@ pumice_layer(spirv SPIRV-Headers::SPIRV-Headers SPIRV-Tools-opt)
 pumice_layer(compile glslang::glslang glslang::glslang-default-resource-limits headers::slang
              headers::xxhash nlohmann_json::nlohmann_json)
 pumice_layer(vulkan Vulkan::Headers headers::glfw headers::vma headers::xxhash)
-# The headers of the Vulkan layer, which these include, include Vulkan's.
+# The headers of the Vulkan layer, which this one includes, include Vulkan's.
 pumice_layer(runtime Vulkan::Headers headers::dlpack)
-pumice_layer(image Vulkan::Headers)
-pumice_layer(ops Vulkan::Headers)
-pumice_layer(testfile Vulkan::Headers)
+pumice_layer(image)
+pumice_layer(ops)
+pumice_layer(testfile)
 
 file(GLOB_RECURSE files RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*)
 list(FILTER files INCLUDE REGEX "^src/[^/]+/shaders/")

@@ -79,6 +79,9 @@ struct TextureOptions {
     /// Of a multisampled texture, which can be filled but not written or read by the host.
     std::uint32_t samples = 1;
     Device device{};
+    /// Has shaders sample one channel as grey, and two `unorm` ones as grey and alpha, even though
+    /// a format is given.
+    bool grey = false;
 };
 
 /// The names of all texture formats. A device may lack some.

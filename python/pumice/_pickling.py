@@ -52,7 +52,8 @@ def _reduce_sampler(sampler: Sampler) -> _Recipe:
 
 def _reduce_texture(texture: Texture) -> _Recipe:
     options = {
-        "format": None if texture.grey else texture.format,
+        "format": texture.format,
+        "grey": texture.grey,
         "dimension": texture.dimension,
         "layers": texture.layers,
     }

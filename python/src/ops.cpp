@@ -62,6 +62,7 @@ AnyObject box_blur(const AnyObject& image, const CountLike& radius, const CountL
         });
     };
     if (nb::isinstance<Texture>(image)) return AnyObject(nb::cast(blur(nb::cast<Texture>(image))));
+    if (nb::isinstance<Buffer>(image)) return AnyObject(nb::cast(blur(nb::cast<Buffer>(image))));
     return AnyObject(to_numpy(blur(to_array(image))));
 }
 
@@ -106,8 +107,7 @@ void bind_ops(nb::module_& module) {
         nb::kw_only(), "bind"_a = nb::none(), "transpose_a"_a = false, "transpose_b"_a = false,
         "dtype"_a = nb::none(), "method"_a = nb::none(), "device"_a = nb::none(),
         "`a @ b`, for float32, float16, bfloat16 or int8. The result is float32, or int32 for "
-        "int8, "
-        "unless `dtype` or `out` says otherwise.\n\n"
+        "int8, unless `dtype` or `out` says otherwise.\n\n"
         "`epilogue` is a GLSL expression for what to store, of `value`, `row`, `column`, `batch`, "
         "`rows`, `columns` and the numbers and arrays in `bind`. `method` is one of "
         "`matmul_methods`, or its first word; by default they are measured and the fastest is "

@@ -26,7 +26,7 @@ void construct_sampler(Sampler* self, std::string_view filter, std::string_view 
 
 void construct(Texture* self, const AnyObject& data, const std::optional<ShapeLike>& size,
                const OptionalText& format, const DeviceLike& device, const OptionalText& dimension,
-               std::uint32_t layers, std::uint32_t mips, std::uint32_t samples) {
+               std::uint32_t layers, std::uint32_t mips, std::uint32_t samples, bool grey) {
     if (data.is_none() == !size) {
         throw nb::type_error(
             "A Texture takes either data, or a size such as (width, height): give one of the two.");
@@ -43,7 +43,8 @@ void construct(Texture* self, const AnyObject& data, const std::optional<ShapeLi
         layers,
         mips,
         samples,
-        to_device(device)};
+        to_device(device),
+        grey};
     new (self) Texture(size ? Texture::zeros(sides, options) : Texture(pixels, options));
 }
 
@@ -129,8 +130,7 @@ void bind_parts(nb::class_<Texture, Resource>& texture) {
              "One layer, or face of a cube, sharing this Texture's memory.")
         .def("region", &Texture::region, "origin"_a, "size"_a,
              "A part, such as region((x, y), (width, height)), sharing this Texture's memory. It "
-             "can "
-             "be read, written and copied, but not bound.")
+             "can be read, written and copied, but not bound.")
         .def("with_sampler", &Texture::with_sampler, "sampler"_a,
              "The same texture, for a parameter that combines it with a sampler.")
         .def_prop_ro("sampler", &Texture::sampler, "The one that `with_sampler` gave it.")
@@ -185,11 +185,12 @@ void bind_texture(nb::module_& module) {
         .def("__init__", construct, "data"_a = nb::none(), "size"_a = nb::none(),
              "format"_a = nb::none(), "device"_a = nb::none(), nb::kw_only(),
              "dimension"_a = nb::none(), "layers"_a = 0, "mips"_a = 1, "samples"_a = 1,
+             "grey"_a = false,
              "A copy of an array of (height, width[, channels]), or zeros of a `size` such as "
              "(width, height). `format` is spelled as in WGSL, and follows from the data if not "
              "given. `dimension` is '1d', '2d', '3d' or 'cube'. `layers` makes an array of "
-             "textures. "
-             "`mips=0` gives all mip levels.")
+             "textures. `mips=0` gives all mip levels. With `grey`, shaders see one or two "
+             "channels of a given format as grey and alpha.")
         .def_static(
             "load", load, "path"_a, "format"_a = nb::none(), "device"_a = nb::none(), nb::kw_only(),
             "mips"_a = 1,

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "layout/formats.hpp"
 #include "pumice/kernel.hpp"
 #include "pumice/texture.hpp"
+#include "runtime/pictures.hpp"
 
 namespace pumice::image {
 
@@ -12,7 +12,7 @@ namespace pumice::image {
 /// have few of the graphics units that do Vulkan's own clear: an H200 manages 55 GB/s that way.
 class Clearer {
 public:
-    Clearer(const layout::Format& format, const Device& device);
+    Clearer(const runtime::PixelForm& form, const Device& device);
 
     void clear(const Texture& texture) const;
 

@@ -4,13 +4,12 @@
 #include <string>
 #include <utility>
 
-#include "layout/formats.hpp"
-#include "layout/matching.hpp"
-#include "layout/pixels.hpp"
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
 #include "pumice/image_files.hpp"
 #include "pumice/npy.hpp"
+#include "pumice/texture.hpp"
+#include "runtime/pictures.hpp"
 #include "support/bridge.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
@@ -63,6 +62,8 @@ std::string extension_of(const fs::path& path) {
     return dotted.empty() ? dotted : dotted.substr(1);
 }
 
+bool is_npy(const fs::path& path) { return extension_of(path) == "npy"; }
+
 const FileType& file_type(std::string_view extension) {
     const auto* found = std::ranges::find(file_types, extension, &FileType::extension);
     if (found == file_types.end()) {
@@ -70,6 +71,19 @@ const FileType& file_type(std::string_view extension) {
                               "'. Use png, jpg, tif, exr, webp or npy."));
     }
     return *found;
+}
+
+[[noreturn]] void throw_unreadable(const fs::path& path, std::string_view cause) {
+    if (cause.find("for Tiff does not support") != std::string_view::npos) {
+        throw Error(text::cat("Cannot read '", path.string(),
+                              "': its pixels are of a kind that is not supported (", cause,
+                              "). TIFF files with a palette, grey floats, grey with alpha or "
+                              "signed integers are not read. Convert it to PNG, EXR or .npy."));
+    }
+    throw Error(text::cat(
+        "Cannot read '", path.string(),
+        "' as a PNG, JPEG, TIFF, EXR or WebP image: it is damaged, cut short or of another kind (",
+        cause, ")."));
 }
 
 Scalar channel_type(std::uint32_t size) {
@@ -94,8 +108,8 @@ Array upright(Array pixels, std::uint32_t orientation) {
     return pixels;
 }
 
-/// The nearest to these pixels that a type of file holds.
-layout::Format stored_format(const Array& pixels, const FileType& type) {
+/// These pixels in the nearest form that a type of file holds.
+Array stored_form(const Array& pixels, const FileType& type) {
     const Scalar scalar = pixels.element->scalar;
     // Other integers are numbers rather than shades, which only floats keep, if the file has them.
     const bool narrow = scalar == Scalar::u8 || scalar == Scalar::boolean;
@@ -107,13 +121,12 @@ layout::Format stored_format(const Array& pixels, const FileType& type) {
         channels = 4;
     if (channels == 4 && !type.alpha) channels = 3;
     if (size == 4) channels = std::max(channels, 3U);
-    return {type.extension, channels, channel_type(size),
-            size == 4 ? layout::Encoding::real : layout::Encoding::unorm};
+    return runtime::converted(pixels, channel_type(size), channels, "The image");
 }
 
 std::string encode(const Array& pixels, std::string_view extension) {
     const FileType& type = file_type(extension);
-    const Array image = layout::with_channels(pixels, 2, "The image");
+    const Array image = runtime::with_channels(pixels, "The image");
     const std::uint64_t height = image.shape[0];
     const std::uint64_t width = image.shape[1];
     if (image.count() == 0 || std::max(width, height) > type.max_side) {
@@ -121,10 +134,10 @@ std::string encode(const Array& pixels, std::string_view extension) {
                                    type.extension, " file is 1 to ", type.max_side,
                                    " pixels long. Use another type of file, such as npy."));
     }
-    const layout::Format format = stored_format(image, type);
-    const Array stored = layout::converted(image, format, "The image");
+    const Array stored = stored_form(image, type);
     const ImageHeader header{static_cast<std::uint32_t>(width), static_cast<std::uint32_t>(height),
-                             format.channels, size_of(format.scalar), 1};
+                             static_cast<std::uint32_t>(stored.shape[2]),
+                             size_of(stored.element->scalar), 1};
     BridgeBytes out;
     if (!pumice_image_encode(std::string(type.extension).c_str(), &header, stored.data,
                              stored.count() * header.channel_size, &out)) {
@@ -136,7 +149,7 @@ std::string encode(const Array& pixels, std::string_view extension) {
 }  // namespace
 
 Array read_image(const fs::path& path, const ReadImageOptions& options) {
-    if (extension_of(path) == "npy") return map_npy(path);
+    if (is_npy(path)) return map_npy(path);
     const std::string file = read_file(path, max_file_size);
     const std::uint64_t limit =
         options.max_bytes.value_or(std::max(always_allowed, max_expansion * file.size()));
@@ -144,12 +157,7 @@ Array read_image(const fs::path& path, const ReadImageOptions& options) {
     const std::uint64_t working_memory =
         (2 * std::min(limit, ~std::uint64_t{0} / 4)) + always_allowed;
     BridgeBytes message;
-    const auto fail = [&] {
-        throw Error(text::cat("Cannot read '", path.string(),
-                              "' as a PNG, JPEG, TIFF, EXR or WebP image: it is damaged, cut short "
-                              "or of another kind (",
-                              message.view(), ")."));
-    };
+    const auto fail = [&] { throw_unreadable(path, message.view()); };
     ImageHeader header{};
     if (!pumice_image_header(file.data(), file.size(), working_memory, &header, &message)) fail();
     const std::uint64_t count = std::uint64_t{header.width} * header.height;
@@ -172,7 +180,8 @@ Array read_image(const fs::path& path, const ReadImageOptions& options) {
 }
 
 Array thinned(const Array& pixels, std::uint64_t max_side) {
-    Array view = layout::with_channels(pixels, 2, "The image");
+    if (max_side == 0) throw BindingError("thinned: max_side is 0, but must be at least 1.");
+    Array view = runtime::with_channels(pixels, "The image");
     const std::uint64_t step =
         divide_up(std::max({view.shape[0], view.shape[1], max_side}), max_side);
     for (std::size_t axis = 0; axis < 2; ++axis) {
@@ -183,21 +192,38 @@ Array thinned(const Array& pixels, std::uint64_t max_side) {
 }
 
 std::string preview_png(const Array& pixels) {
-    const layout::Format& format = layout::format_named("rgba8unorm");
-    return encode(layout::converted(thinned(pixels, max_preview_side), format, "The image"), "png");
+    return encode(runtime::converted(thinned(pixels, max_preview_side), Scalar::u8, 4, "The image"),
+                  "png");
 }
 
 void check_image_extension(const fs::path& path) {
-    if (extension_of(path) != "npy") file_type(extension_of(path));
+    if (!is_npy(path)) file_type(extension_of(path));
 }
 
 void write_image(const fs::path& path, const Array& pixels) {
-    if (extension_of(path) == "npy") {
+    if (is_npy(path)) {
         save_npy(path, pixels);
         return;
     }
     const std::string file = encode(pixels, extension_of(path));
     write_file(path, std::as_bytes(std::span(file)));
+}
+
+Texture Texture::load(const fs::path& path, const TextureOptions& options) {
+    const Array pixels = read_image(path);
+    TextureOptions chosen = options;
+    if (chosen.format.empty() && !is_npy(path))
+        chosen.format = runtime::PixelForm::holding(pixels.element->scalar, 4).format;
+    return Texture(pixels, chosen);
+}
+
+void Texture::save(const fs::path& path) const {
+    check_image_extension(path);
+    if (!is_npy(path) && !runtime::is_plain_2d(*this)) {
+        throw BindingError(text::cat("Only a plain 2D texture can be saved as a picture, not ",
+                                     runtime::describe(*this), ". Save a layer, or a .npy file."));
+    }
+    write_image(path, read());
 }
 
 }  // namespace pumice

@@ -4,9 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "layout/pixels.hpp"
 #include "pumice/error.hpp"
-#include "runtime/texture_state.hpp"
 #include "support/text.hpp"
 
 namespace pumice::image {
@@ -52,8 +50,7 @@ const Value* value_of(const Record& bindings, const Parameter& parameter) {
 }
 
 std::optional<Sampler> sampler_in(const Value* value) {
-    const Resource* resource = value != nullptr ? value->get_if<Resource>() : nullptr;
-    return resource != nullptr ? Sampler::from(*resource) : std::nullopt;
+    return value != nullptr ? runtime::sampler_in(*value) : std::nullopt;
 }
 
 /// Finds the source and the target among a kernel's 2D textures.
@@ -144,22 +141,13 @@ private:
     Record earlier_;
 };
 
-const layout::Format& target_format(const Parameter& target, Scalar scalar,
-                                    const std::string& asked) {
+PixelForm target_form(const Parameter& target, Scalar scalar, const std::string& asked) {
     if (asked.empty() && target.image.format.empty())
-        return layout::format_for(scalar, 4, target.image.sampled);
-    return layout::format_named(asked.empty() ? target.image.format : asked);
+        return PixelForm::holding(scalar, 4, target.image.sampled);
+    return PixelForm::named(asked.empty() ? target.image.format : asked);
 }
 
 }  // namespace
-
-Texture PixelForm::texture(Pair size, const Device& device) const {
-    const Array like{
-        .shape = {static_cast<std::uint64_t>(size.y), static_cast<std::uint64_t>(size.x), 1}};
-    return runtime::texture_like(
-        like, {.format = std::string(format->name), .dimension = Dimension::d2, .device = device},
-        grey);
-}
 
 Job::Job(const Kernel& original, const PixelStore& image, const ApplyOptions& options,
          const Texture* texture)
@@ -168,33 +156,30 @@ Job::Job(const Kernel& original, const PixelStore& image, const ApplyOptions& op
         throw BindingError(
             text::cat("apply: passes is ", options.passes, ", but must be 1 to ", max_passes, "."));
     }
-    bounds_of(image, "The image");
+    runtime::bounds_of(image, "The image");
     const Casting casting(original, options);
     target = casting.target();
     source = casting.source(target);
     const Parameter& read = parameter(source);
 
-    output.format = &target_format(parameter(target), image.dtype()->scalar, options.format);
-    input = {&runtime::format_for(read, {.element = image.dtype(),
-                                         .shape = {options.premultiply ? 4 : channels_of(image)}}),
-             true};
+    output = target_form(parameter(target), image.dtype()->scalar, options.format);
+    input = PixelForm::bound_to(
+        read, {.element = image.dtype(), .shape = {options.premultiply ? 4 : channels_of(image)}});
     const bool any_format =
         read.kind != ParameterKind::storage_texture || read.image.format.empty();
     if (texture != nullptr) {
-        const runtime::TextureState& state = runtime::state_of(*texture);
-        if (any_format && state.format->suits(read.image.sampled) && !options.premultiply)
-            input = {state.format, state.grey};
-        sampler = state.sampler;
+        const PixelForm own = PixelForm::of(*texture);
+        if (any_format && own.suits(read.image.sampled) && !options.premultiply) input = own;
+        sampler = texture->sampler();
     }
     // A later pass sees one or two channels as the first one does.
     output.grey = input.grey;
     if (in_place()) input = output;
     if (passes > 1 && read.used &&
-        !(any_format ? output.format->suits(read.image.sampled)
-                     : output.format->name == read.image.format)) {
+        !(any_format ? output.suits(read.image.sampled) : output.format == read.image.format)) {
         throw BindingError(
-            text::cat("apply: a second pass would read ", output.format->name, " through '",
-                      read.name, "', which is declared as ", read.type_name,
+            text::cat("apply: a second pass would read ", output.format, " through '", read.name,
+                      "', which is declared as ", read.type_name,
                       ". Give the source and the target one format, or run one pass."));
     }
 
@@ -207,11 +192,7 @@ Job::Job(const Kernel& original, const PixelStore& image, const ApplyOptions& op
     kernel.set(bindings);
     bindings = kernel.bindings();
 
-    SamplerOptions usual{.device = kernel.device()};
-    if (!vulkan::supports(*kernel.device().context(), input.format->name,
-                          vulkan::FormatUse::filtered)) {
-        usual.filter = Filter::nearest;
-    }
+    const SamplerOptions usual = runtime::usual_sampler(input.format, kernel.device());
     if (read.kind == ParameterKind::combined_texture && !sampler) sampler = Sampler(usual);
     for (std::size_t index = 0; index < kernel.parameters().size(); ++index) {
         const Parameter& it = parameter(index);
@@ -221,20 +202,21 @@ Job::Job(const Kernel& original, const PixelStore& image, const ApplyOptions& op
             kernel.set(it.name, Sampler(usual));
         if (is_picture(it) && it.writes.empty() && value != nullptr &&
             value->get_if<Array>() != nullptr) {
-            const Array pixels = layout::with_channels(*value->get_if<Array>(), 2, it.name);
-            extras.push_back({index, pixels, {&runtime::format_for(it, pixels), true}});
+            const Array pixels = runtime::with_channels(*value->get_if<Array>(), it.name);
+            extras.push_back({index, pixels, PixelForm::bound_to(it, pixels)});
         }
     }
 }
 
 std::uint64_t Job::bytes_per_pixel() const {
-    if (in_place()) return input.format->texel_size();
+    if (in_place()) return input.texel_size;
     const bool third = passes > 1 && input.format != output.format;
-    return input.format->texel_size() + ((third ? 2ULL : 1ULL) * output.format->texel_size());
+    return input.texel_size + ((third ? 2ULL : 1ULL) * output.texel_size);
 }
 
 void Job::bind_whole(const ExtraInput& extra) const {
-    const Rect bounds = bounds_of(ArrayStore(extra.pixels), parameter(extra.parameter).name);
+    const Rect bounds =
+        runtime::bounds_of(ArrayStore(extra.pixels), parameter(extra.parameter).name);
     const Texture texture = extra.form.texture({bounds.width, bounds.height}, kernel.device());
     texture.write(extra.pixels);
     kernel.set(parameter(extra.parameter).name, texture);
@@ -243,8 +225,8 @@ void Job::bind_whole(const ExtraInput& extra) const {
 PingPong::PingPong(const Job& job, Texture input, bool expendable)
     : job_(&job),
       input_(std::move(input)),
-      reuses_input_(expendable && input_.format() == job.output.format->name),
-      clearer_(*job.output.format, job.kernel.device()) {}
+      reuses_input_(expendable && input_.format() == job.output.format),
+      clearer_(job.output, job.kernel.device()) {}
 
 const Texture& PingPong::target(std::int64_t pass) {
     const auto turn = static_cast<std::size_t>(job_->in_place() ? 0 : pass % 2);
@@ -292,7 +274,7 @@ bool has_size(const ExtraInput& extra, const Rect& image) {
 bool fits_whole(const Job& job, const Rect& image, std::uint64_t budget) {
     std::uint64_t bytes = job.bytes_per_pixel();
     for (const ExtraInput& extra : job.extras)
-        bytes += has_size(extra, image) ? extra.form.format->texel_size() : 0;
+        bytes += has_size(extra, image) ? extra.form.texel_size : 0;
     return std::max(image.width, image.height) <=
                job.kernel.device().info().limits.max_texture_2d &&
            std::cmp_less_equal(image.width * image.height, budget / bytes);

@@ -9,20 +9,10 @@
 #include <vector>
 
 #include "image/clearing.hpp"
-#include "image/tiles.hpp"
-#include "layout/formats.hpp"
+#include "image/stores.hpp"
 #include "pumice/apply.hpp"
 
 namespace pumice::image {
-
-/// How an image lies in a texture.
-struct PixelForm {
-    const layout::Format* format = nullptr;
-    /// Whether one or two channels are sampled as grey and alpha.
-    bool grey = false;
-
-    Texture texture(Pair size, const Device& device) const;
-};
 
 /// A host array that the shader reads beside its source.
 struct ExtraInput {
@@ -77,7 +67,7 @@ private:
     std::vector<Texture> targets_;
 };
 
-/// Does `area` of the result in tiles. Throws spirv::Untileable, perhaps after writing some.
+/// Does `area` of the result in tiles. Throws runtime::Untileable, perhaps after writing some.
 ApplyStats run_tiled(const Job& job, PixelStore& image, PixelStore& out, const Rect& area,
                      const ApplyOptions& options, bool overwrites_input);
 

@@ -8,7 +8,6 @@
 #include <string>
 
 #include "support/text.hpp"
-#include "vulkan/stream.hpp"
 
 namespace pumice::image {
 namespace {
@@ -38,7 +37,6 @@ void Progress::set_stage(double begin, double end) {
 }
 
 void Progress::update(double done) {
-    vulkan::check_interrupt();
     const Clock::time_point now = Clock::now();
     const double share = std::min(begin_ + (done * (end_ - begin_)), 1.0);
     if (!enabled_ || now < next_ || share <= 0) return;

@@ -15,7 +15,6 @@ public:
 
     /// Says which share of the whole, from 0 to 1, later calls of `update` count through.
     void set_stage(double begin, double end);
-    /// Also lets Ctrl-C stop the work.
     void update(double done);
 
 private:

@@ -7,6 +7,8 @@
 namespace pumice::image {
 namespace {
 
+using runtime::max_side;
+
 /// A trip through the host takes about as long as this many passes of a light shader.
 constexpr double sweep_cost = 16;
 constexpr std::int64_t max_passes_per_sweep = 1024;
@@ -38,8 +40,8 @@ Pair texture_for(const TileGeometry& geometry, Pair tile, std::int64_t passes) {
         const Pair halo = periodic_halo(geometry, {});
         return {tile.x + (2 * halo.x), tile.y + (2 * halo.y)};
     }
-    const Rect window =
-        expanded(expanded({0, 0, tile.x, tile.y}, margin(geometry, passes - 1)), geometry.halo);
+    const Rect window = expanded(
+        runtime::expanded({0, 0, tile.x, tile.y}, margin(geometry, passes - 1)), geometry.halo);
     return {std::min(window.width, image.width), std::min(window.height, image.height)};
 }
 
@@ -47,7 +49,7 @@ Pair texture_for(const TileGeometry& geometry, Pair tile, std::int64_t passes) {
 
 Rect TileGeometry::covered(const Rect& area, std::int64_t later) const {
     const Rect wide = expanded(aligned(area, workgroup), margin(*this, later));
-    Rect result = intersection(wide, image);
+    Rect result = runtime::intersection(wide, image);
     if (periodic && later > 0 && result.width != wide.width)
         result = {0, result.y, image.width, result.height};
     if (periodic && later > 0 && result.height != wide.height)
@@ -65,7 +67,7 @@ Rect TileGeometry::reach_base(const Rect& part) const {
 Rect TileGeometry::window(const Rect& tile, std::int64_t passes) const {
     if (periodic)
         return expanded(reach_base(tile), periodic_halo(*this, {tile.width, tile.height}));
-    return intersection(expanded(covered(tile, passes - 1), halo), image);
+    return runtime::intersection(expanded(covered(tile, passes - 1), halo), image);
 }
 
 Pair TileGeometry::origin(const Rect& window, const TilePlan& plan) const {

@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "image/tiles.hpp"
+#include "image/stores.hpp"
 
 namespace pumice::image {
 
@@ -25,7 +25,7 @@ struct TileGeometry {
     Rect image;
     Pair workgroup;
     Pair halo;
-    /// See spirv::Tiling. A tile then gets one pass for each upload.
+    /// See runtime::TiledTextures. A tile then gets one pass for each upload.
     bool periodic = false;
 
     /// The tile to use if there is room for it.

@@ -4,23 +4,25 @@
 // large beside the tile, or the shader reads across the image's edges.
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <iterator>
 #include <memory>
 #include <utility>
 
 #include "image/job.hpp"
+#include "image/progress.hpp"
 #include "image/tile_plan.hpp"
-#include "runtime/kernel_state.hpp"
-#include "runtime/requirements.hpp"
-#include "runtime/texture_state.hpp"
-#include "spirv/tiling.hpp"
+#include "runtime/tiled_kernel.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
 
 namespace pumice::image {
 namespace {
+
+using runtime::bounds_of;
+using runtime::intersection;
+using runtime::max_side;
+using runtime::TileResult;
+using runtime::Untileable;
 
 /// Loads that reach further than this may have wrapped around an edge, which periodic tiles make
 /// cheap.
@@ -31,30 +33,6 @@ constexpr std::int64_t short_reach = 128;
 std::int64_t grown(std::int64_t halo, std::int64_t reach) {
     constexpr std::int64_t first_step = 16;
     return std::clamp(reach, halo, std::max(2 * halo, first_step));
-}
-
-List pair_value(std::int64_t x, std::int64_t y) { return {x, y}; }
-
-void check_no_side_effects(const Job& job) {
-    for (std::size_t index = 0; index < job.kernel.parameters().size(); ++index) {
-        const Parameter& it = job.parameter(index);
-        if (index != job.target && !it.writes.empty()) {
-            throw spirv::Untileable(text::cat("it also writes to '", runtime::display_name(it),
-                                              "', and would do so again where tiles overlap"));
-        }
-    }
-    if (job.kernel.state()->executable->program.writes_pointers) {
-        throw spirv::Untileable(
-            "it writes through pointers, and would do so again where tiles overlap");
-    }
-    if (!runtime::target_of(job.kernel.device().info()).robust_images) {
-        throw spirv::Untileable("the device lacks robustImageAccess");
-    }
-}
-
-spirv::Sampling sampling_of(const Sampler& sampler) {
-    return {sampler.options().filter == Filter::linear,
-            static_cast<spirv::Sampling::Wrap>(sampler.options().wrap)};
 }
 
 Pair first_tile(const Job& job, const Rect& image, const PixelStore& out, const Size& asked) {
@@ -77,8 +55,6 @@ public:
           area_(area),
           fixed_halo_(options.halo.has_value()),
           budget_(memory_budget(options, job.kernel.device().info())),
-          report_(Buffer::zeros({sizeof(spirv::TileReport) / 4}, scalar_type(Scalar::u32),
-                                job.kernel.device())),
           progress_(options.progress) {
         const auto halo =
             static_cast<std::int64_t>(std::min<std::uint64_t>(options.halo.value_or(0), max_side));
@@ -89,14 +65,14 @@ public:
                      .max_texture_side = job.kernel.device().info().limits.max_texture_2d};
         // Later sweeps upload results, which may be wider than the image's pixels.
         std::uint64_t bytes = std::max<std::uint64_t>(
-            job.bytes_per_pixel(), job.passes > 1 ? 2 * job.output.format->texel_size() : 0);
+            job.bytes_per_pixel(), job.passes > 1 ? 2 * job.output.texel_size : 0);
         const bool extras_fit = fits_whole(job, geometry_.image, budget_);
         for (const ExtraInput& extra : job.extras) {
             if (extras_fit || !has_size(extra, geometry_.image)) {
                 job.bind_whole(extra);
             } else {
                 companions_.push_back(extra);
-                bytes += extra.form.format->texel_size();
+                bytes += extra.form.texel_size;
             }
         }
         geometry_.max_texture_area = static_cast<std::int64_t>(
@@ -118,9 +94,7 @@ public:
             const Rect area = passes == left ? area_ : geometry_.covered(area_, left - passes);
             std::unique_ptr<Scratch> next;
             if (passes < left || overwrites_input) {
-                next = std::make_unique<Scratch>(geometry_.image, area,
-                                                 scalar_type(job_->output.format->scalar),
-                                                 job_->output.format->channels);
+                next = std::make_unique<Scratch>(geometry_.image, area, job_->output);
             }
             const auto share = [&](std::int64_t rest) {
                 return 1 - (static_cast<double>(rest) / static_cast<double>(job_->passes));
@@ -144,28 +118,18 @@ private:
         std::vector<Texture> companions;
     };
 
+    const Device& device() const { return job_->kernel.device(); }
+
     void rewrite() {
-        spirv::Tiling tiling{.target = job_->target, .periodic = geometry_.periodic};
-        if (!job_->in_place()) tiling.inputs.push_back(job_->source);
+        runtime::TiledTextures textures{.target = job_->target, .periodic = geometry_.periodic};
+        if (!job_->in_place()) textures.inputs.push_back(job_->source);
         for (const ExtraInput& extra : companions_) {
-            tiling.inputs.push_back(extra.parameter);
-            tiling.samplers[extra.parameter].linear =
-                vulkan::supports(*job_->kernel.device().context(), extra.form.format->name,
-                                 vulkan::FormatUse::filtered);
+            textures.inputs.push_back(extra.parameter);
+            textures.samplers.emplace(extra.parameter,
+                                      runtime::usual_sampler(extra.form.format, device()));
         }
-        if (job_->sampler) tiling.samplers[job_->source] = sampling_of(*job_->sampler);
-        const std::vector<Parameter>& all = job_->kernel.parameters();
-        for (const auto& [name, value] : job_->kernel.bindings()) {
-            const auto* resource = value.get_if<Resource>();
-            if (const auto sampler =
-                    resource != nullptr ? Sampler::from(*resource) : std::nullopt) {
-                tiling.samplers[std::ranges::find(all, name, &Parameter::name) - all.begin()] =
-                    sampling_of(*sampler);
-            }
-        }
-        kernel_ = runtime::rewritten(
-            job_->kernel, spirv::with_tiling(job_->kernel.state()->executable->program, tiling));
-        kernel_.set(spirv::report_parameter, report_.as_bytes());
+        if (job_->sampler) textures.samplers.emplace(job_->source, job_->sampler->options());
+        tiled_.emplace(job_->kernel, textures);
     }
 
     TilePlan plan_for(std::int64_t passes) const {
@@ -174,10 +138,10 @@ private:
     }
 
     [[noreturn]] void throw_no_room() const {
-        throw spirv::Untileable(
-            text::cat("with a halo of ", geometry_.halo.x, "x", geometry_.halo.y,
-                      " pixels not even one workgroup fits in ", text::byte_count(budget_),
-                      " of memory and in textures of ", geometry_.max_texture_side, " a side"));
+        throw Untileable(text::cat("with a halo of ", geometry_.halo.x, "x", geometry_.halo.y,
+                                   " pixels not even one workgroup fits in ",
+                                   text::byte_count(budget_), " of memory and in textures of ",
+                                   geometry_.max_texture_side, " a side"));
     }
 
     bool holds_enough(const Scratch& done, std::int64_t left) const {
@@ -186,35 +150,12 @@ private:
     }
 
     Stage make_stage(const TilePlan& plan, const PixelForm& form) const {
-        const Device& device = kernel_.device();
-        Stage stage{plan, PingPong(*job_, form.texture(plan.texture, device), true), {}};
+        Stage stage{plan, PingPong(*job_, form.texture(plan.texture, device()), true), {}};
         for (const ExtraInput& extra : companions_) {
-            stage.companions.push_back(extra.form.texture(plan.texture, device));
-            kernel_.set(job_->parameter(extra.parameter).name, stage.companions.back());
+            stage.companions.push_back(extra.form.texture(plan.texture, device()));
+            tiled_->kernel().set(job_->parameter(extra.parameter).name, stage.companions.back());
         }
         return stage;
-    }
-
-    void dispatch(const Rect& part, Pair origin, std::int64_t pass) const {
-        const Rect& image = geometry_.image;
-        const Rect base = geometry_.reach_base(part);
-        const Pair group = geometry_.workgroup;
-        const auto groups = [&](const Rect& rect) {
-            return Pair{aligned(rect, group).width / group.x,
-                        aligned(rect, group).height / group.y};
-        };
-        kernel_.set(
-            {{std::string(spirv::tile_parameter),
-              Record{{"origin", pair_value(origin.x, origin.y)},
-                     {"size", pair_value(image.width, image.height)},
-                     {"first", pair_value(part.x, part.y)},
-                     {"last", pair_value(base.x + base.width - 1, base.y + base.height - 1)},
-                     {"halo", pair_value(geometry_.halo.x, geometry_.halo.y)},
-                     {"pass", pass}}},
-             {std::string(spirv::grid_parameter),
-              Record{{"first", List{part.x / group.x, part.y / group.y, 0}},
-                     {"total", List{groups(image).x, groups(image).y, 1}}}}});
-        kernel_.dispatch(groups(part).x, groups(part).y);
     }
 
     TileResult start(Stage& stage, PixelStore& source, const Rect& tile, const Rect& area) {
@@ -228,37 +169,44 @@ private:
             ArrayStore extra(companions_[i].pixels);
             upload_window(extra, window, stage.companions[i], origin);
         }
-        report_.clear();
-        const Texture result = stage.textures.run(kernel_, passes, [&](std::int64_t later) {
-            dispatch(geometry_.covered(tile, later), origin, passes - later);
-        });
+        tiled_->begin_tile();
+        const Texture result =
+            stage.textures.run(tiled_->kernel(), passes, [&](std::int64_t later) {
+                const Rect part = geometry_.covered(tile, later);
+                tiled_->dispatch({.image_size = {geometry_.image.width, geometry_.image.height},
+                                  .origin = origin,
+                                  .part = part,
+                                  .base = geometry_.reach_base(part),
+                                  .halo = geometry_.halo,
+                                  .number = passes - later});
+            });
         const Rect place = intersection(tile, area);
-        return {part_of(result, origin, place), place, [this, report = report_.read_async()] {
-                    const auto words = report.result().to<std::array<std::uint32_t, 4>>();
-                    fault_ = std::bit_cast<spirv::TileReport>(words);
-                    return fault_.pass == 0;
+        return {part_of(result, origin, place), place, [this, outcome = tiled_->end_tile()] {
+                    const std::optional<runtime::TileFault> fault = outcome();
+                    if (fault) fault_ = *fault;
+                    return !fault;
                 }};
     }
 
     /// Changes the halo, or the kind of tile, so that the last fault does not come again.
     void learn() {
-        if (fault_.strayed != 0) {
-            throw spirv::Untileable(text::cat("a workgroup touches pixels of '",
-                                              job_->parameter(job_->target).name,
-                                              "' that are not at its own threads' global ids"));
+        if (fault_.strayed) {
+            throw Untileable(text::cat("a workgroup touches pixels of '",
+                                       job_->parameter(job_->target).name,
+                                       "' that are not at its own threads' global ids"));
         }
-        const std::int64_t reach = std::max(fault_.reach_x, fault_.reach_y);
+        const std::int64_t reach = std::max(fault_.reach.x, fault_.reach.y);
         if (!geometry_.periodic && (fixed_halo_ || reach > short_reach)) {
             geometry_.periodic = true;
             rewrite();
         } else if (fixed_halo_) {
             throw LimitError(text::cat("apply: halo=", geometry_.halo.x, " is too small for ",
-                                       kernel_.shader().name(), ", which needs a halo of at least ",
-                                       reach,
+                                       job_->kernel.shader().name(),
+                                       ", which needs a halo of at least ", reach,
                                        " pixels. Raise it, or leave it out to have it found."));
         } else {
-            geometry_.halo = {grown(geometry_.halo.x, fault_.reach_x),
-                              grown(geometry_.halo.y, fault_.reach_y)};
+            geometry_.halo = {grown(geometry_.halo.x, fault_.reach.x),
+                              grown(geometry_.halo.y, fault_.reach.y)};
         }
     }
 
@@ -287,9 +235,9 @@ private:
                 std::ranges::copy(tiles_of(part, plan->tile), std::back_inserter(tiles));
             Stage stage = make_stage(*plan, done != nullptr ? job_->output : job_->input);
             PixelStore& source = done != nullptr ? *done : *image_;
-            const std::size_t stored = stream_tiles(
+            const std::size_t stored = runtime::stream_tiles(
                 tiles, [&](const Rect& tile) { return start(stage, source, tile, area); }, out,
-                progress_);
+                [&](double share) { progress_.update(share); });
             if (stored == tiles.size()) return true;
             learn();
             if (done != nullptr && !holds_enough(*done, left)) return false;
@@ -301,15 +249,14 @@ private:
     void copy(Scratch& result, PixelStore& out) {
         const Pair size = plan_for(1).tile;
         const Texture texture = job_->output.texture(
-            {std::min(size.x, area_.width), std::min(size.y, area_.height)}, kernel_.device());
-        progress_.set_stage(1, 1);
-        stream_tiles(
+            {std::min(size.x, area_.width), std::min(size.y, area_.height)}, device());
+        runtime::stream_tiles(
             tiles_of(area_, size),
             [&](const Rect& tile) {
-                upload_window(result, tile, texture, {tile.x, tile.y});
-                return TileResult{part_of(texture, {tile.x, tile.y}, tile), tile};
+                runtime::upload_window(result, tile, texture, {tile.x, tile.y});
+                return TileResult{runtime::part_of(texture, {tile.x, tile.y}, tile), tile};
             },
-            out, progress_);
+            out);
     }
 
     const Job* job_;
@@ -320,9 +267,8 @@ private:
     TileGeometry geometry_;
     /// The extra inputs that are tiled with the image.
     std::vector<ExtraInput> companions_;
-    Kernel kernel_ = job_->kernel;
-    Buffer report_;
-    spirv::TileReport fault_;
+    std::optional<runtime::TiledKernel> tiled_;
+    runtime::TileFault fault_;
     Progress progress_;
     ApplyStats stats_;
 };
@@ -331,7 +277,6 @@ private:
 
 ApplyStats run_tiled(const Job& job, PixelStore& image, PixelStore& out, const Rect& area,
                      const ApplyOptions& options, bool overwrites_input) {
-    check_no_side_effects(job);
     return TiledRun(job, image, area, out, options).run(out, overwrites_input);
 }
 

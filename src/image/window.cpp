@@ -4,14 +4,13 @@
 #include <optional>
 #include <utility>
 
-#include "layout/pixels.hpp"
 #include "pumice/error.hpp"
 #include "pumice/image_files.hpp"
 #include "pumice/kernel.hpp"
-#include "runtime/texture_state.hpp"
+#include "runtime/display.hpp"
+#include "runtime/pacing.hpp"
 #include "support/embedded.hpp"
 #include "support/text.hpp"
-#include "vulkan/screen.hpp"
 
 namespace pumice {
 namespace {
@@ -19,39 +18,41 @@ namespace {
 /// Every device has textures this large, and few displays are larger.
 constexpr std::uint64_t max_shown_side = 4096;
 /// A smaller picture is enlarged by a whole factor.
-constexpr std::uint64_t least_window_side = 256;
+constexpr std::int64_t least_window_side = 256;
 constexpr double interrupt_interval = 0.05;
+
+runtime::Pair size_of(const Texture& picture) {
+    const Size size = picture.size();
+    return {static_cast<std::int64_t>(size[0]), static_cast<std::int64_t>(size[1])};
+}
 
 }  // namespace
 
 struct Window::State {
     std::string title;
     bool closed = false;
-    std::optional<vulkan::Screen> screen;
+    std::optional<runtime::Display> screen;
     /// Holds the picture.
     std::optional<Kernel> fit;
 
     void redraw() {
-        const auto [width, height] = screen->size();
-        if (width == 0 || height == 0) return;
-        const Texture frame = Texture::empty({width, height}, {.device = fit->device()});
-        fit->run({width, height}, {{"frame", frame}});
-        screen->present(*runtime::state_of(frame).image);
+        const runtime::Pair size = screen->size();
+        if (size.x == 0 || size.y == 0) return;
+        const Texture frame = runtime::PixelForm::named("rgba8unorm").texture(size, fit->device());
+        fit->run({frame.size()[0], frame.size()[1]}, {{"frame", frame}});
+        screen->present(frame);
     }
 
     void show(const Texture& picture) {
         if (closed) return;
-        vulkan::Recording::forbid("show a picture");
+        runtime::forbid_recording("show a picture");
         if (!screen) {
             fit.emplace(Shader(embedded("image/view.wgsl")),
                         KernelOptions{.device = picture.device()});
-            const Size size = picture.size();
-            const std::uint64_t zoom =
-                std::max<std::uint64_t>(least_window_side / std::max(size[0], size[1]), 1);
-            screen.emplace(picture.device().context(),
-                           vulkan::Screen::Size{static_cast<std::uint32_t>(size[0] * zoom),
-                                                static_cast<std::uint32_t>(size[1] * zoom)},
-                           title);
+            const auto [width, height] = size_of(picture);
+            const std::int64_t zoom =
+                std::max<std::int64_t>(least_window_side / std::max(width, height), 1);
+            screen.emplace(picture.device(), runtime::Pair{width * zoom, height * zoom}, title);
         }
         fit->set("picture", picture);
         redraw();
@@ -59,27 +60,21 @@ struct Window::State {
 };
 
 Window::Window(std::string title) : state_(std::make_shared<State>(std::move(title))) {
-    vulkan::Screen::connect();
+    runtime::Display::require_desktop();
 }
 
 void Window::show(const Texture& picture) const {
-    const runtime::TextureState& state = runtime::state_of(picture);
-    if (state.dimension != Dimension::d2 || state.arrayed || picture.samples() > 1) {
-        throw BindingError(
-            text::cat("Only a plain 2D texture can be shown, not ", state.describe(), "."));
+    if (!runtime::is_plain_2d(picture)) {
+        throw BindingError(text::cat("Only a plain 2D texture can be shown, not ",
+                                     runtime::describe(picture), "."));
     }
-    // A shader would see other values in these than a saved file holds.
-    const layout::Format& format = *state.format;
-    if (format.integer() || format.srgb() || format.depth() ||
-        (format.channels < 3 && !state.grey)) {
+    // The window is to show what a saved file would hold.
+    if (!runtime::samples_as_stored(picture)) {
         show(picture.read(), picture.device());
         return;
     }
-    const Texture copy = runtime::texture_like({.shape = {picture.size()[1], picture.size()[0], 1}},
-                                               {.format = std::string(format.name),
-                                                .dimension = Dimension::d2,
-                                                .device = picture.device()},
-                                               state.grey);
+    const Texture copy =
+        runtime::PixelForm::of(picture).texture(size_of(picture), picture.device());
     copy.copy_from(picture);
     state_->show(copy);
 }
@@ -93,14 +88,15 @@ bool Window::is_open() const { return state_->screen.has_value(); }
 
 bool Window::poll(double seconds) const {
     if (state_->screen) {
-        if (state_->screen->poll(seconds)) state_->redraw();
-        if (state_->screen->closing()) close();
+        const runtime::Display::Events events = state_->screen->poll(seconds);
+        if (events.damaged) state_->redraw();
+        if (events.closing) close();
     }
     return !state_->closed;
 }
 
 void Window::wait() const {
-    while (state_->screen && poll(interrupt_interval)) vulkan::check_interrupt();
+    while (state_->screen && poll(interrupt_interval)) runtime::check_interrupt();
 }
 
 void Window::close() const {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "image/tiles.hpp"
 #include "ops/kernels.hpp"
 #include "ops/operands.hpp"
 #include "pumice/error.hpp"
 #include "pumice/ops.hpp"
+#include "runtime/tiles.hpp"
 #include "support/checked.hpp"
 
 namespace pumice::ops {
@@ -100,10 +100,41 @@ private:
     Texture between_;
 };
 
+void blur_in_place(const Texture& texture, std::uint64_t radius, const BlurOptions& options) {
+    const Blur blur(texture, radius, options.edge);
+    for (std::uint64_t pass = 0; pass < options.passes; ++pass) blur.run(texture, texture);
+}
+
 void check_radius(std::uint64_t radius) {
     if (radius <= max_radius) return;
     throw LimitError(
         text::cat("box_blur: the radius is ", radius, ", but can be at most ", max_radius, "."));
+}
+
+Operand checked_image(const Value& image, const Device& device) {
+    Operand operand("box_blur", "image", image, device);
+    operand.require_type({Scalar::u8, Scalar::u16, Scalar::f16, Scalar::f32});
+    const Shape& shape = operand.shape();
+    if (shape.size() != 2 && (shape.size() != 3 || shape[2] < 1 || shape[2] > 4)) {
+        throw BindingError(text::cat("box_blur: ", operand.describe(),
+                                     " must be (height, width) or (height, width, 1 to 4)."));
+    }
+    return operand;
+}
+
+/// Copies between a Buffer's tight pixels and a texture of their size and type.
+void copy_pixels(const Buffer& pixels, const Texture& texture, bool to_texture) {
+    const Format format(texture.format());
+    const Shape& shape = pixels.shape();
+    const std::uint64_t threads = to_texture ? shape[0] * shape[1] : divide_up(pixels.size(), 4);
+    kernel_for({"pixels.comp",
+                {{"TO_IMAGE", to_texture},
+                 {"FORMAT", format.glsl_name()},
+                 {"BITS", format.bits},
+                 {"REAL", format.kind == "float"},
+                 {"CHANNELS", shape.size() > 2 ? shape[2] : 1}}},
+               pixels.device())
+        .run(threads, {{"words", pixels.as_bytes()}, {"image", texture}, {"threads", threads}});
 }
 
 /// The length of a tile along an axis, which has `halo` more on each side.
@@ -123,20 +154,18 @@ Array blur_in_tiles(const Array& pixels, std::uint64_t radius, const BlurOptions
     const Device& device = *options.device;
     Array result = Array::empty(scalar_type(pixels.element->scalar), pixels.shape);
     ArrayStore source(pixels), target(result);
-    const Rect bounds = image::bounds_of(source, "box_blur: 'image'");
+    const Rect bounds = runtime::bounds_of(source, "box_blur: 'image'");
     const auto halo = static_cast<std::int64_t>(radius * options.passes);
-    const auto tiles = image::tiles_of(bounds, {tile_length(bounds.width, halo, device),
-                                                tile_length(bounds.height, halo, device)});
+    const auto tiles = runtime::tiles_of(bounds, {tile_length(bounds.width, halo, device),
+                                                  tile_length(bounds.height, halo, device)});
 
-    const auto blur_tile = [&](const Rect& tile) -> image::TileResult {
-        const Rect window = image::intersection(image::expanded(tile, {halo, halo}), bounds);
+    const auto blur_tile = [&](const Rect& tile) -> runtime::TileResult {
+        const Rect window = runtime::intersection(runtime::expanded(tile, {halo, halo}), bounds);
         const Texture texture(source.read(window), {.dimension = Dimension::d2, .device = device});
-        const Blur blur(texture, radius, options.edge);
-        for (std::uint64_t pass = 0; pass < options.passes; ++pass) blur.run(texture, texture);
-        return {image::part_of(texture, {window.x, window.y}, tile), tile};
+        blur_in_place(texture, radius, options);
+        return {runtime::part_of(texture, {window.x, window.y}, tile), tile};
     };
-    image::Progress progress(false);
-    image::stream_tiles(tiles, blur_tile, target, progress);
+    runtime::stream_tiles(tiles, blur_tile, target);
     return result;
 }
 
@@ -151,13 +180,7 @@ Array box_blur(const Array& image, std::uint64_t radius, const BlurOptions& opti
     check_radius(radius);
     BlurOptions sweep = options;
     const Device device = sweep.device.emplace(device_for({}, options.device));
-    const Operand operand("box_blur", "image", image, device);
-    operand.require_type({Scalar::u8, Scalar::u16, Scalar::f16, Scalar::f32});
-    const Shape& shape = image.shape;
-    if (shape.size() != 2 && (shape.size() != 3 || shape[2] < 1 || shape[2] > 4)) {
-        throw BindingError(text::cat("box_blur: ", operand.describe(),
-                                     " must be (height, width) or (height, width, 1 to 4)."));
-    }
+    checked_image(image, device);
     if (image.count() == 0 || radius == 0 || options.passes == 0) return image.copy();
 
     // As many passes at a time as leave a tile larger than its halo.
@@ -171,12 +194,38 @@ Array box_blur(const Array& image, std::uint64_t radius, const BlurOptions& opti
     return result;
 }
 
+Buffer box_blur(const Buffer& image, std::uint64_t radius, const BlurOptions& options) {
+    check_radius(radius);
+    const Device device = options.device.value_or(image.device());
+    const Operand operand = checked_image(image, device);
+    if (operand.count() == 0) return operand.empty_like();
+    const Shape& shape = image.shape();
+    const DeviceLimits& limits = device.info().limits;
+    // The kernel counts numbers in 32 bits, a word beyond the last.
+    const std::uint64_t most_bytes =
+        std::min<std::uint64_t>(limits.max_storage_binding, UINT32_MAX - 4);
+    if (std::max(shape[0], shape[1]) > limits.max_texture_2d || image.size() > most_bytes) {
+        return Buffer(box_blur(image.read(), radius, {options.passes, options.edge, device}),
+                      device);
+    }
+
+    const auto form =
+        runtime::PixelForm::holding(image.dtype()->scalar, shape.size() > 2 ? shape[2] : 1);
+    const Texture texture = form.texture(
+        {static_cast<std::int64_t>(shape[1]), static_cast<std::int64_t>(shape[0])}, device);
+    copy_pixels(operand.buffer(), texture, true);
+    if (radius > 0) blur_in_place(texture, radius, options);
+    Buffer result = operand.empty_like();
+    copy_pixels(result, texture, false);
+    return result;
+}
+
 Texture box_blur(const Texture& image, std::uint64_t radius, const BlurOptions& options) {
     check_radius(radius);
     if (options.device && *options.device != image.device()) {
         throw BindingError("box_blur: 'image' is on another Device than 'device'. Leave that out.");
     }
-    if (image.dimension() != Dimension::d2 || image.layers() > 0 || image.samples() > 1) {
+    if (!runtime::is_plain_2d(image)) {
         throw BindingError(text::cat("box_blur: 'image', of shape ", shape_text(image.shape()),
                                      ", must be one 2D texture with one sample a pixel. Pass a "
                                      "layer of an array or a cube."));

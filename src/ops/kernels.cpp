@@ -1,11 +1,8 @@
 #include "ops/kernels.hpp"
 
-#include <memory>
-#include <mutex>
 #include <stdexcept>
-#include <unordered_map>
-#include <utility>
 
+#include "runtime/device_cache.hpp"
 #include "support/embedded.hpp"
 
 namespace pumice::ops {
@@ -43,33 +40,6 @@ std::string key_of(const Variant& variant) {
     return key;
 }
 
-/// A device's kernels. Nothing is ever bound to them, so they keep no resource alive.
-class Kernels {
-public:
-    explicit Kernels(Device device) : device_(std::move(device)) {}
-
-    Kernel get(const Variant& variant) {
-        std::string key = key_of(variant);
-        {
-            const std::scoped_lock lock(mutex_);
-            const auto found = kernels_.find(key);
-            if (found != kernels_.end()) return found->second.clone();
-        }
-        const Kernel kernel = compile(variant, device_);
-        const std::scoped_lock lock(mutex_);
-        if (kernels_.size() == capacity) kernels_.clear();
-        return kernels_.try_emplace(std::move(key), kernel).first->second.clone();
-    }
-
-private:
-    /// Only a program that makes up epilogues without end gets this far.
-    static constexpr std::size_t capacity = 1024;
-
-    Device device_;
-    std::mutex mutex_;
-    std::unordered_map<std::string, Kernel> kernels_;
-};
-
 }  // namespace
 
 Variant::Variant(std::string_view file, std::initializer_list<Define> defines) : file(file) {
@@ -89,7 +59,8 @@ Variant& Variant::with_subgroups(std::uint32_t count, const DeviceInfo& device) 
 }
 
 Kernel kernel_for(const Variant& variant, const Device& device) {
-    return device.attachment<Kernels>().get(variant);
+    const auto make = [&](const Device& owner) { return compile(variant, owner); };
+    return runtime::DeviceCache<Kernel>::get(device, key_of(variant), make).clone();
 }
 
 std::uint32_t lanes_of(const DeviceInfo& device) {

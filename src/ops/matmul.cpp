@@ -130,12 +130,6 @@ Device device_of(const Value& a, const Value& b, const MatmulOptions& options) {
 
 }  // namespace
 
-bool Product::aligned() const {
-    const std::uint64_t elements = 16 / size_of(input());
-    return (transpose_a ? rows : depth) % elements == 0 &&
-           (transpose_b ? depth : columns) % elements == 0;
-}
-
 Array matmul(const Array& a, const Array& b, const MatmulOptions& options) {
     const Buffer result = matmul(Value(a), Value(b), options);
     const Array* out = options.out ? options.out->get_if<Array>() : nullptr;

@@ -142,18 +142,6 @@ std::uint64_t slice_words(std::uint64_t tile, const DeviceInfo& device) {
     return device.limits.max_storage_binding / 4 / tile * tile;
 }
 
-std::uint64_t product(std::span<const std::uint64_t> shape) {
-    std::uint64_t count = 1;
-    for (const std::uint64_t length : shape) count = checked_multiply(count, length);
-    return count;
-}
-
-std::string shape_text(const Shape& shape) {
-    std::vector<std::string> lengths;
-    for (const std::uint64_t length : shape) lengths.push_back(std::to_string(length));
-    return text::cat("(", text::join(lengths), shape.size() == 1 ? ",)" : ")");
-}
-
 std::size_t choice_of(std::string_view operation, std::string_view option, std::string_view name,
                       std::span<const std::string> names) {
     const auto found = std::ranges::find(names, name);

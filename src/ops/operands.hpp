@@ -12,6 +12,7 @@
 #include "pumice/buffer.hpp"
 #include "pumice/device.hpp"
 #include "pumice/value.hpp"
+#include "support/shapes.hpp"
 
 namespace pumice::ops {
 
@@ -66,10 +67,6 @@ Buffer scratch_words(std::uint64_t count, const Device& device);
 Buffer words_of(const Buffer& buffer, std::uint64_t first, std::uint64_t count);
 /// The most words that one binding takes, in whole tiles.
 std::uint64_t slice_words(std::uint64_t tile, const DeviceInfo& device);
-
-std::uint64_t product(std::span<const std::uint64_t> shape);
-/// As NumPy prints it.
-std::string shape_text(const Shape& shape);
 
 /// The position of `name` among `names`. A BindingError, which lists them, if it is not there.
 std::size_t choice_of(std::string_view operation, std::string_view option, std::string_view name,

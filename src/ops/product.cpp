@@ -130,6 +130,12 @@ private:
 
 }  // namespace
 
+bool Product::aligned() const {
+    const std::uint64_t elements = 16 / size_of(input());
+    return (transpose_a ? rows : depth) % elements == 0 &&
+           (transpose_b ? depth : columns) % elements == 0;
+}
+
 std::uint64_t tile_count(const Product& product, const Method& method) {
     return product.batch.count * divide_up(product.rows, method.tile.m) *
            divide_up(product.columns, method.tile.n);

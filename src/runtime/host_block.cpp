@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "layout/shapes.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
 #include "runtime/readback.hpp"
@@ -19,11 +20,6 @@ bool touches(const std::vector<ByteRange>& ranges, std::uint64_t begin, std::uin
     });
 }
 
-bool is_open_ended(const Type& type) {
-    if (type.kind != Type::Kind::structure) return type.runtime_length;
-    return !type.members.empty() && is_open_ended(*type.members.back().type);
-}
-
 /// The part of `out`, which holds the bytes from `start` on, that lies in `run`.
 template <class Visit>
 void overlap(std::uint64_t start, std::span<std::byte> out, layout::ByteRun run,
@@ -37,8 +33,8 @@ void overlap(std::uint64_t start, std::span<std::byte> out, layout::ByteRun run,
 
 Piece::Piece(const Parameter& parameter, const Layout& place, std::string_view name,
              const Value& value, const Device& device)
-    : name(name), offset(place.offset()), endless(is_open_ended(*place.type())) {
-    if (!endless && is_open_ended(*parameter.type) &&
+    : name(name), offset(place.offset()), endless(layout::runs_on(*place.type())) {
+    if (!endless && layout::runs_on(*parameter.type) &&
         offset >= layout::runtime_array(Layout(parameter.type, {}))->offset()) {
         throw BindingError(text::cat("'", name,
                                      "' lies in a run-time array, which is bound whole. To set "
@@ -131,7 +127,7 @@ bool HostBlock::live() const {
 std::optional<Layout> HostBlock::first_missing(const Parameter& parameter,
                                                const Layout& place) const {
     const Type& type = *place.type();
-    const bool open_ended = is_open_ended(type);
+    const bool open_ended = layout::runs_on(type);
     const std::uint64_t begin = place.offset();
     const std::uint64_t end = open_ended ? ByteRange::endless : begin + type.extent;
     const auto covers = [&](const Piece& piece) { return piece.covers(begin, end); };

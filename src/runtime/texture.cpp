@@ -14,6 +14,7 @@
 
 namespace pumice {
 
+using runtime::handle;
 using runtime::state_of;
 using runtime::TextureState;
 
@@ -66,6 +67,10 @@ void check_size(const Size& size, Dimension dimension, std::uint64_t layers,
 TextureState make_state(const Size& size, const TextureOptions& options) {
     TextureState state;
     state.format = &layout::format_named(options.format.empty() ? "rgba8unorm" : options.format);
+    const layout::Format& format = *state.format;
+    state.grey = options.grey && !format.depth() &&
+                 (format.channels == 1 ||
+                  (format.channels == 2 && format.encoding == layout::Encoding::unorm));
     state.dimension = options.dimension.value_or(
         static_cast<Dimension>(std::clamp<std::size_t>(size.size(), 1, 3) - 1));
     state.arrayed = options.layers != 0;
@@ -94,10 +99,6 @@ TextureState make_state(const Size& size, const TextureOptions& options) {
                             {state.format->name, state.format->texel_size(), state.dimension,
                              state.box.extent, state.box.range.layers, mips, options.samples});
     return state;
-}
-
-Texture handle(TextureState state) {
-    return *Texture::from(Resource(std::make_shared<TextureState>(std::move(state))));
 }
 
 /// The shape of the host's array, without channels.
@@ -137,10 +138,11 @@ Texture from_data(const Array& data, TextureOptions options) {
     }
     const Array pixels = layout::with_channels(
         data, runtime::axes_of(*options.dimension, options.layers != 0), "The texture's data");
-    const bool as_grey = options.format.empty();
-    if (as_grey)
+    if (options.format.empty()) {
         options.format = layout::format_for(data.element->scalar, pixels.shape.back()).name;
-    TextureState state = state_of(runtime::texture_like(pixels, options, as_grey));
+        options.grey = true;
+    }
+    TextureState state = state_of(runtime::texture_like(pixels, options));
     state.channel_axis = pixels.shape.size() == data.shape.size() || state.format->channels > 1;
     const vulkan::Recording::Pause outside_graphs;
     runtime::upload(state, fitting(state, data, "The texture's data"), "The texture's data");
@@ -201,16 +203,15 @@ std::string kind_name(Dimension dimension, bool arrayed) {
     return text::cat(names[static_cast<std::size_t>(dimension)], arrayed ? " array" : "");
 }
 
-Texture texture_like(const Array& pixels, TextureOptions options, bool as_grey) {
+Texture handle(TextureState state) {
+    return *Texture::from(Resource(std::make_shared<TextureState>(std::move(state))));
+}
+
+Texture texture_like(const Array& pixels, const TextureOptions& options) {
     const auto width = pixels.shape.rbegin() + 1;
     const auto count =
         static_cast<std::ptrdiff_t>(sides_of(options.dimension.value_or(Dimension::d2)));
-    TextureState state = make_state(Size(width, width + count), options);
-    const layout::Format& format = *state.format;
-    state.grey = as_grey && !format.depth() &&
-                 (format.channels == 1 ||
-                  (format.channels == 2 && format.encoding == layout::Encoding::unorm));
-    return handle(std::move(state));
+    return Texture::empty(Size(width, width + count), options);
 }
 
 void upload(const TextureState& target, const Array& pixels, std::string_view name) {
@@ -259,8 +260,8 @@ Texture Texture::empty_like(const Texture& model) {
                                                    .dimension = model.dimension(),
                                                    .layers = model.layers(),
                                                    .samples = model.samples(),
-                                                   .device = model.device()});
-    state.grey = state_of(model).grey;
+                                                   .device = model.device(),
+                                                   .grey = model.grey()});
     state.channel_axis = state_of(model).channel_axis;
     return handle(std::move(state));
 }

@@ -7,6 +7,7 @@
 #include "layout/pixels.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
+#include "runtime/pictures.hpp"
 #include "runtime/texture_state.hpp"
 #include "support/text.hpp"
 
@@ -142,10 +143,7 @@ Binding::Argument texture_argument(const Parameter& parameter, const TextureStat
     Binding::Argument argument{texture.image->descriptor(view), texture.image};
     if (parameter.kind != ParameterKind::combined_texture) return argument;
 
-    SamplerOptions usual{.device = Device(texture.context())};
-    if (!vulkan::supports(*texture.context(), texture.format->name, FormatUse::filtered)) {
-        usual.filter = Filter::nearest;
-    }
+    SamplerOptions usual = usual_sampler(texture.format->name, Device(texture.context()));
     if (parameter.image.depth) usual.compare = Compare::less;
     const auto sampler = texture.sampler ? state_of(*texture.sampler).sampler
                                          : std::make_shared<vulkan::Sampler>(usual);
@@ -166,12 +164,11 @@ TextureState uploaded(const Parameter& parameter, const Array& pixels, const Dev
     const std::uint64_t layers =
         type.arrayed ? std::min<std::uint64_t>(pixels.shape[0] / faces, UINT32_MAX) : 0;
     TextureState texture =
-        state_of(texture_like(pixels,
-                              {.format = std::string(format_for(parameter, pixels).name),
-                               .dimension = type.dimension,
-                               .layers = static_cast<std::uint32_t>(layers),
-                               .device = device},
-                              true));
+        state_of(texture_like(pixels, {.format = std::string(format_for(parameter, pixels).name),
+                                       .dimension = type.dimension,
+                                       .layers = static_cast<std::uint32_t>(layers),
+                                       .device = device,
+                                       .grey = true}));
     upload(texture, pixels, quoted(parameter));
     return texture;
 }

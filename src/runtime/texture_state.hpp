@@ -69,10 +69,11 @@ std::size_t axes_of(Dimension dimension, bool arrayed);
 /// "2D", "cube array".
 std::string kind_name(Dimension dimension, bool arrayed);
 
+Texture handle(TextureState state);
+
 /// A Texture of undefined contents that fits `pixels`, an array with an axis of channels.
-/// `options.dimension` is given. With `as_grey`, one or two channels are grey, and alpha, if such
-/// data can be.
-Texture texture_like(const Array& pixels, TextureOptions options, bool as_grey);
+/// `options.dimension` is given.
+Texture texture_like(const Array& pixels, const TextureOptions& options);
 
 /// Copies an array that has an axis of channels, and the texture's size. `name` is for messages.
 void upload(const TextureState& target, const Array& pixels, std::string_view name);

@@ -10,9 +10,9 @@
 
 #include "pumice/error.hpp"
 #include "pumice/testing.hpp"
+#include "runtime/pacing.hpp"
 #include "support/text.hpp"
 #include "testfile/worker.hpp"
-#include "vulkan/stream.hpp"
 
 namespace pumice {
 namespace testfile {
@@ -62,7 +62,7 @@ public:
             batch.results.push_back({test});
         }
         while (!batch.waiting.empty() || !batch.running.empty()) {
-            vulkan::check_interrupt();
+            runtime::check_interrupt();
             if (!batch.waiting.empty() && batch.running.size() < options_.jobs) {
                 const std::size_t index = batch.waiting.front();
                 batch.waiting.pop_front();
@@ -120,7 +120,7 @@ private:
         for (const Job& job : batch.running) channels.push_back({job.worker->channel(), POLLIN, 0});
         poll(channels.data(), channels.size(), poll_milliseconds);
         // Ctrl-C ends the workers too, which is no fault of their tests.
-        vulkan::check_interrupt();
+        runtime::check_interrupt();
         for (std::size_t i = channels.size(); i-- > 0;) {
             const bool answered = channels[i].revents != 0;
             if (!answered && seconds_since(batch.running[i].start) < options_.timeout) continue;

@@ -1,7 +1,6 @@
 #include "vulkan/graphics.hpp"
 
 #include <array>
-#include <utility>
 
 #include "support/text.hpp"
 #include "vulkan/context.hpp"
@@ -9,39 +8,68 @@
 #include "vulkan/process.hpp"
 
 namespace pumice::vulkan {
+namespace {
 
-void GraphicsPass::Handles::destroy(const DeviceApi& api) const {
+class Framebuffer : public Tracked {
+public:
+    Framebuffer(Image& target, const Subresources& range, VkRenderPass pass, VkExtent2D size)
+        : Tracked(target.context()) {
+        const DeviceApi& api = context()->api();
+        VkImageView view = target.view({{range.mip, 1, range.layer, 1}, FormatUse::attachment});
+        const VkFramebufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO,
+                                           .renderPass = pass,
+                                           .attachmentCount = 1,
+                                           .pAttachments = &view,
+                                           .width = size.width,
+                                           .height = size.height,
+                                           .layers = 1};
+        check(api.CreateFramebuffer(api.device, &info, nullptr, &handle_), "make a framebuffer");
+    }
+
+    ~Framebuffer() override {
+        retire([handle = handle_](Context& context) {
+            context.api().DestroyFramebuffer(context.api().device, handle, nullptr);
+        });
+    }
+
+    VkFramebuffer handle() const { return handle_; }
+
+private:
+    VkFramebuffer handle_ = VK_NULL_HANDLE;
+};
+
+}  // namespace
+
+void GraphicsPipeline::Handles::destroy(const DeviceApi& api) const {
     api.DestroyPipeline(api.device, pipeline, nullptr);
-    api.DestroyFramebuffer(api.device, framebuffer, nullptr);
     api.DestroyRenderPass(api.device, pass, nullptr);
 }
 
-GraphicsPass::GraphicsPass(const GraphicsSource& source, ImagePtr target, const Subresources& range)
-    : Tracked(target->context()), target_(std::move(target)) {
+GraphicsPipeline::GraphicsPipeline(const std::shared_ptr<Context>& context,
+                                   const GraphicsSource& source)
+    : Tracked(context), area_{{}, {source.extent[0], source.extent[1]}} {
     require_vulkan();
-    require_graphics(*context(), "draw");
-    const Extent extent = mip_extent(target_->description().extent, range.mip);
-    area_.extent = {extent[0], extent[1]};
-    layout_ = std::make_shared<PipelineLayout>(context(), Engine::graphics, source.slots,
+    require_graphics(*context, "draw");
+    layout_ = std::make_shared<PipelineLayout>(context, Engine::graphics, source.slots,
                                                source.push_constant_size);
     try {
-        create_pass(range);
+        create_pass(source);
         create_pipeline(source);
     } catch (...) {
-        handles_.destroy(context()->api());
+        handles_.destroy(context->api());
         throw;
     }
 }
 
-GraphicsPass::~GraphicsPass() {
+GraphicsPipeline::~GraphicsPipeline() {
     retire([handles = handles_](Context& context) { handles.destroy(context.api()); });
 }
 
-void GraphicsPass::create_pass(const Subresources& range) {
+void GraphicsPipeline::create_pass(const GraphicsSource& source) {
     const DeviceApi& api = context()->api();
     const VkAttachmentDescription attachment{
-        .format = format_named(target_->description().format),
-        .samples = static_cast<VkSampleCountFlagBits>(target_->description().samples),
+        .format = format_named(source.format),
+        .samples = static_cast<VkSampleCountFlagBits>(source.samples),
         .loadOp = VK_ATTACHMENT_LOAD_OP_LOAD,
         .storeOp = VK_ATTACHMENT_STORE_OP_STORE,
         .initialLayout = VK_IMAGE_LAYOUT_GENERAL,
@@ -54,20 +82,9 @@ void GraphicsPass::create_pass(const Subresources& range) {
                                       .subpassCount = 1,
                                       .pSubpasses = &subpass};
     check(api.CreateRenderPass(api.device, &pass, nullptr, &handles_.pass), "make a render pass");
-
-    VkImageView view = target_->view({{range.mip, 1, range.layer, 1}, FormatUse::attachment});
-    const VkFramebufferCreateInfo framebuffer{.sType = VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO,
-                                              .renderPass = handles_.pass,
-                                              .attachmentCount = 1,
-                                              .pAttachments = &view,
-                                              .width = area_.extent.width,
-                                              .height = area_.extent.height,
-                                              .layers = 1};
-    check(api.CreateFramebuffer(api.device, &framebuffer, nullptr, &handles_.framebuffer),
-          "make a framebuffer");
 }
 
-void GraphicsPass::create_pipeline(const GraphicsSource& source) {
+void GraphicsPipeline::create_pipeline(const GraphicsSource& source) {
     const DeviceApi& api = context()->api();
     const ShaderModule vertex(api, source.vertex.code);
     const ShaderModule fragment(api, source.fragment.code);
@@ -96,7 +113,7 @@ void GraphicsPass::create_pipeline(const GraphicsSource& source) {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO, .lineWidth = 1};
     const VkPipelineMultisampleStateCreateInfo samples{
         .sType = VK_STRUCTURE_TYPE_PIPELINE_MULTISAMPLE_STATE_CREATE_INFO,
-        .rasterizationSamples = static_cast<VkSampleCountFlagBits>(target_->description().samples)};
+        .rasterizationSamples = static_cast<VkSampleCountFlagBits>(source.samples)};
     const VkPipelineColorBlendAttachmentState replace{
         .colorWriteMask = VK_COLOR_COMPONENT_R_BIT | VK_COLOR_COMPONENT_G_BIT |
                           VK_COLOR_COMPONENT_B_BIT | VK_COLOR_COMPONENT_A_BIT};
@@ -121,12 +138,17 @@ void GraphicsPass::create_pipeline(const GraphicsSource& source) {
           text::cat("build ", source.name, " for ", context()->info().name));
 }
 
-void GraphicsPass::draw(Arguments arguments, std::uint32_t vertices) {
-    arguments.uses.push_back({target_.get(), Engine::graphics, true});
+void GraphicsPipeline::draw(Arguments arguments, Image& target, const Subresources& range,
+                            std::uint32_t vertices) {
+    require_vulkan();
+    const auto framebuffer =
+        std::make_shared<Framebuffer>(target, range, handles_.pass, area_.extent);
+    arguments.uses.push_back({&target, Engine::graphics, true});
+    arguments.uses.push_back({framebuffer.get(), Engine::graphics, false});
     context()->stream().record([&](Encoder& encoder) {
         encoder.bind(*this, handles_.pipeline, *layout_, arguments);
         const VkRenderPassBeginInfo begin{VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO, nullptr,
-                                          handles_.pass, handles_.framebuffer, area_};
+                                          handles_.pass, framebuffer->handle(), area_};
         encoder.api().CmdBeginRenderPass(encoder.commands(), &begin, VK_SUBPASS_CONTENTS_INLINE);
         encoder.api().CmdDraw(encoder.commands(), vertices, 1, 0, 0);
         encoder.api().CmdEndRenderPass(encoder.commands());

@@ -22,30 +22,33 @@ struct GraphicsSource {
     std::uint32_t push_constant_size = 0;
     /// The vertex shader takes y as pointing up, and not down as Vulkan does.
     bool y_up = false;
+    /// Of the targets.
+    std::string_view format;
+    std::uint32_t samples = 1;
+    Extent extent{};
 };
 
-/// A pipeline that draws a list of triangles into one level of one layer of an image, with no
-/// vertex buffer, depth test or blending.
-class GraphicsPass : public Tracked {
+/// A pipeline that draws a list of triangles, with no vertex buffer, depth test or blending.
+class GraphicsPipeline : public Tracked {
 public:
-    GraphicsPass(const GraphicsSource& source, ImagePtr target, const Subresources& range);
-    ~GraphicsPass() override;
+    GraphicsPipeline(const std::shared_ptr<Context>& context, const GraphicsSource& source);
+    ~GraphicsPipeline() override;
 
-    void draw(Arguments arguments, std::uint32_t vertices);
+    /// Into the first level of the first layer of `range`, which is as the source says.
+    void draw(Arguments arguments, Image& target, const Subresources& range,
+              std::uint32_t vertices);
 
 private:
     struct Handles {
         VkRenderPass pass = VK_NULL_HANDLE;
-        VkFramebuffer framebuffer = VK_NULL_HANDLE;
         VkPipeline pipeline = VK_NULL_HANDLE;
 
         void destroy(const DeviceApi& api) const;
     };
 
-    void create_pass(const Subresources& range);
+    void create_pass(const GraphicsSource& source);
     void create_pipeline(const GraphicsSource& source);
 
-    ImagePtr target_;
     VkRect2D area_{};
     std::shared_ptr<PipelineLayout> layout_;
     Handles handles_;

@@ -1,5 +1,6 @@
 """`draw`, and the window, which is checked by screenshots of a virtual display."""
 
+import itertools
 import os
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ import time
 import numpy as np
 import pytest
 from image_kernels import COPY, assert_near, noise, storing
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from PIL import ImageGrab
 
 import pumice as pm
@@ -84,6 +85,36 @@ def test_clip_space_is_that_of_the_language(language, row):
         [shader("fragment")] float f() : SV_Target { return shade; }""")
     pm.draw(fragment, target, 3, {"far": 4, "shade": 7}, vertex_shader=vertex)
     assert target.numpy().ravel().tolist() == [7 * (index == row) for index in range(2)]
+
+
+def test_one_shader_draws_with_each_constant_entry_and_target(rng):
+    shader = pm.Shader("""
+    override gain: f32 = 1;
+    @group(0) @binding(0) var<uniform> lift: f32;
+    @fragment fn across(@location(0) uv: vec2f) -> @location(0) f32 { return uv.x * gain + lift; }
+    @fragment fn down(@location(0) uv: vec2f) -> @location(0) f32 { return uv.y * gain + lift; }""")
+    cases = itertools.product(["across", "down"], [2, 2.5], [4, 6], ["r32float", "r16float"])
+    drawn = []
+    for entry, gain, side, name in 2 * list(cases):
+        target, lift = pm.Texture(size=(side, side), format=name), rng.random()
+        pm.draw(shader, target, bind={"lift": lift}, fragment_entry=entry, constants={"gain": gain})
+        ramp = np.tile((np.arange(side) + 0.5) / side * gain + lift, (side, 1))
+        drawn.append((target, ramp if entry == "across" else ramp.T))
+    for target, expected in drawn:
+        assert_allclose(target.numpy()[..., 0], expected, atol=3e-3)
+
+
+def test_a_recorded_draw_outlives_the_pipelines_that_are_kept(rng):
+    picture, target = pm.Texture(size=(12, 8)), pm.Texture(size=(12, 8))
+    shader = pm.Shader(SHOW)
+    with pm.record() as graph:
+        pm.draw(shader, target, bind={"picture": picture, "scale": [1, 1]})
+    for width in range(1, 70):
+        pm.draw(shader, pm.Texture(size=(width, 1)), 0, {"picture": picture, "scale": [1, 1]})
+    image = noise(rng, 8, 12)
+    picture.write(image)
+    graph.replay()
+    assert_near(target.numpy(), image)
 
 
 def test_draw_explains_misuse():

@@ -173,6 +173,16 @@ def test_damage_gives_an_error_or_a_picture(rng, tmp_path, extension):
     assert refused > 0
 
 
+@pytest.mark.parametrize(
+    ("mode", "cause"),
+    [("P", "a palette"), ("F", "grey floats"), ("LA", "grey with alpha"), ("I", "signed integers")],
+)
+def test_a_tiff_of_another_kind_is_not_called_damaged(rng, tmp_path, mode, cause):
+    Image.fromarray(noise(rng, 4, 5)).convert(mode).save(tmp_path / "scan.tif")
+    with pytest.raises(pm.Error, match=f"scan.tif.*not supported.*{cause}"):
+        pm.read_image(tmp_path / "scan.tif")
+
+
 def test_a_small_file_cannot_claim_a_huge_image(tmp_path):
     path = tmp_path / "bomb.png"
     Image.new("RGBA", (4, 4)).save(path)

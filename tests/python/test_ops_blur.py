@@ -111,12 +111,46 @@ def test_a_texture_is_left_as_it_was_and_can_be_recorded(rng):
         assert_array_equal(source.numpy(), image)
 
 
+@pytest.mark.parametrize("channels", [(), (2,), (3,), (4,)])
+@pytest.mark.parametrize(("dtype", "error"), [("u1", 0), ("u2", 1), ("f2", 1e-3), ("f4", 1e-6)])
+def test_a_buffer_stays_on_the_device(rng, device, channels, dtype, error):
+    scale = np.iinfo(dtype).max if dtype[0] == "u" else 1
+    images = (rng.random((2, 23, 31, *channels)) * scale).astype(dtype)
+    stack = pm.Buffer(images)
+    before = device.stats().bytes_downloaded
+    blurred, same = ops.box_blur(stack.at(1), 3, edge="clamp"), ops.box_blur(stack.at(0), 0)
+    assert device.stats().bytes_downloaded == before
+    assert_array_equal(same.numpy(), images[0], strict=True)
+    expected = model(images[1], 3, edge="clamp")
+    assert_allclose(blurred.numpy().astype(float), expected, rtol=0, atol=error)
+    assert_array_equal(stack.numpy(), images)
+
+
+def test_a_buffer_can_be_recorded(rng):
+    source = pm.Buffer.zeros((30, 41, 3), np.uint8)
+    with pm.record() as graph:
+        blurred = ops.box_blur(source, 2, 2)
+    for _ in range(2):
+        image = rng.integers(0, 256, source.shape, np.uint8)
+        source.write(image)
+        graph.replay()
+        assert_array_equal(blurred.numpy(), model(image, 2, 2))
+
+
+def test_a_buffer_of_any_size_gives_a_buffer(rng):
+    image = rng.integers(0, 256, (3, 40_009), np.uint8)
+    assert_array_equal(ops.box_blur(pm.Buffer(image), 6, 2).numpy(), model(image, 6, 2))
+    assert ops.box_blur(pm.Buffer(image[:0]), 6).numpy().shape == (0, 40_009)
+
+
 def test_bad_input_is_named():
     image = np.zeros((4, 5), np.uint8)
     with pytest.raises(pm.BindingError, match=r"float64.*uint8, uint16, float16, float32"):
         ops.box_blur(np.zeros((4, 5)), 1)
     with pytest.raises(pm.BindingError, match=r"\(4, 5, 6\).*1 to 4"):
         ops.box_blur(np.zeros((4, 5, 6), np.uint8), 1)
+    with pytest.raises(pm.BindingError, match=r"shape \(20,\).*1 to 4"):
+        ops.box_blur(pm.Buffer(image.ravel()), 1)
     with pytest.raises(pm.BindingError, match=r"'wrap'.*zero, clamp"):
         ops.box_blur(image, 1, edge="wrap")
     with pytest.raises(ValueError, match="radius"):

@@ -344,6 +344,14 @@ def test_bad_arguments(make, error, message):
         make()
 
 
+@pytest.mark.parametrize("grey", [False, True])
+def test_a_texture_pickles_with_its_format_and_its_greyness(rng, grey):
+    data = rng.integers(1, 128, (1, 5), np.int8)
+    copy = pickle.loads(pickle.dumps(pm.Texture(data, format="r8snorm", grey=grey)))
+    assert copy.format == "r8snorm"
+    assert_allclose(fetch_row(copy, 5)[:, :3], data.T / 127 * [1, grey, grey], atol=1e-6)
+
+
 def test_a_kernel_pickles_with_its_constants_and_bindings():
     shader = pm.Shader("""
     override gain: f32 = 1;

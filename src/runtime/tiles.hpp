@@ -8,29 +8,20 @@
 #include <span>
 #include <vector>
 
-#include "image/progress.hpp"
 #include "pumice/pixel_store.hpp"
 #include "pumice/texture.hpp"
+#include "runtime/pictures.hpp"
 
-namespace pumice::image {
-
-/// A position, a size or a distance.
-struct Pair {
-    std::int64_t x = 0, y = 0;
-
-    bool operator==(const Pair&) const = default;
-};
+namespace pumice::runtime {
 
 /// No side of an image is longer, so that shaders can add and double coordinates in 32 bits.
 constexpr std::int64_t max_side = std::int64_t{1} << 28;
 
 /// The whole of a store. A BindingError that calls it `name` unless it is an image.
 Rect bounds_of(const PixelStore& store, std::string_view name);
-std::uint64_t channels_of(const PixelStore& store);
-Pair chunks_of(const PixelStore& store);
-/// Whether writing to one might change the other.
-bool overlap(const PixelStore& a, const PixelStore& b);
 
+/// `rect` as it lies in something whose corner is at `origin`.
+Rect relative(const Rect& rect, Pair origin);
 Rect expanded(const Rect& rect, Pair margin);
 Rect intersection(const Rect& a, const Rect& b);
 /// The smallest rectangle of whole cells that holds `rect`, which has no negative coordinate.
@@ -56,35 +47,10 @@ struct TileResult {
 
 /// Calls `start` for each tile, to upload it and record its work, and stores the results in order.
 /// The host prepares one tile and stores another while the device works. Returns how many tiles
-/// were stored before the first that was not accepted.
+/// were stored before the first that was not accepted. After each, it checks for Ctrl-C and tells
+/// `progress` the share that is done.
 std::size_t stream_tiles(std::span<const Rect> tiles,
                          const std::function<TileResult(const Rect&)>& start, PixelStore& out,
-                         Progress& progress);
+                         const std::function<void(double done)>& progress = {});
 
-/// An image that holds only `area` of its pixels, between two sweeps. A large one lies in a
-/// temporary file.
-class Scratch final : public PixelStore {
-public:
-    Scratch(const Rect& image, const Rect& area, TypePtr element, std::uint64_t channels);
-
-    const Rect& area() const { return area_; }
-
-    Shape shape() const override { return shape_; }
-    TypePtr dtype() const override { return pixels_.dtype(); }
-    Array read(const Rect& part) override { return pixels_.read(within(part)); }
-    void write(const Rect& part, const Array& pixels) override {
-        pixels_.write(within(part), pixels);
-    }
-    std::optional<Array> memory() const override;
-
-private:
-    Rect within(const Rect& part) const {
-        return {part.x - area_.x, part.y - area_.y, part.width, part.height};
-    }
-
-    Shape shape_;
-    Rect area_;
-    ArrayStore pixels_;
-};
-
-}  // namespace pumice::image
+}  // namespace pumice::runtime

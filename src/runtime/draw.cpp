@@ -1,13 +1,16 @@
 #include "pumice/draw.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <memory>
+#include <string>
 #include <tuple>
 
 #include "compile/unit.hpp"
 #include "pumice/error.hpp"
 #include "runtime/bindings.hpp"
+#include "runtime/device_cache.hpp"
 #include "runtime/requirements.hpp"
 #include "runtime/texture_state.hpp"
 #include "spirv/module.hpp"
@@ -135,15 +138,23 @@ void check_stages_meet(const spirv::Varyings& vertex, const spirv::Varyings& fra
     }
 }
 
-}  // namespace
+/// Both stages, built for targets of one format and size.
+struct Drawing {
+    /// Held so that no other shader takes their addresses, which are in the key.
+    Shader vertex, fragment;
+    /// The vertex stage is pumice's own.
+    bool covers;
+    std::shared_ptr<const runtime::Signature> signature;
+    std::shared_ptr<vulkan::GraphicsPipeline> pipeline;
+};
 
-void draw(const Shader& shader, const Texture& target, const DrawOptions& options) {
-    const runtime::TextureState& surface = checked_target(target);
-    const Device device = target.device();
+Drawing build(const Shader& shader, const Texture& target, const DrawOptions& options,
+              const Device& device) {
+    const runtime::TextureState& surface = runtime::state_of(target);
     const bool covers =
         !options.vertex_shader && options.vertex_entry.empty() && !has_stage(shader, Stage::vertex);
     const Shader first =
-        covers ? Shader(embedded("image/cover.wgsl")) : options.vertex_shader.value_or(shader);
+        covers ? Shader(embedded("runtime/cover.wgsl")) : options.vertex_shader.value_or(shader);
     Record vertex_constants = options.constants;
     std::erase_if(vertex_constants, [&](const auto& it) { return !declares(first, it.first); });
     Record fragment_constants = options.constants;
@@ -158,8 +169,68 @@ void draw(const Shader& shader, const Texture& target, const DrawOptions& option
     join(both, vertex);
 
     const auto signature = std::make_shared<runtime::Signature>(shader.name(), both);
-    runtime::Bindings bindings(signature, device, vulkan::Engine::graphics);
-    for (const Parameter& it : both.parameters) {
+    // The code for WGSL turns y over by itself.
+    const bool y_up = first.language() == Language::slang || first.language() == Language::hlsl;
+    const vulkan::GraphicsSource source{
+        .vertex = {vertex.code, vertex.symbol},
+        .fragment = {both.code, both.symbol},
+        .name = shader.name(),
+        .slots = signature->slots,
+        .push_constant_size = static_cast<std::uint32_t>(signature->push_constant_size),
+        .y_up = y_up,
+        .format = target.format(),
+        .samples = target.samples(),
+        .extent = surface.box.extent};
+    return {first, shader, covers, signature,
+            std::make_shared<vulkan::GraphicsPipeline>(device.context(), source)};
+}
+
+/// Names all that `build` depends on. Nothing if a constant is not a plain number.
+std::optional<std::string> key_of(const Shader& shader, const Texture& target,
+                                  const DrawOptions& options) {
+    std::string key;
+    const auto add = [&](const auto&... parts) { ((key += text::cat(parts, '\0')), ...); };
+    const auto address = [](const Shader& it) {
+        return std::bit_cast<std::uintptr_t>(it.unit().get());
+    };
+    const Size size = target.size();
+    add(address(shader), options.vertex_shader ? address(*options.vertex_shader) : 0,
+        options.vertex_entry, options.fragment_entry, target.format(), target.samples(), size[0],
+        size[1]);
+    for (const auto& [name, value] : options.constants) {
+        add(name, value.variant().index());
+        if (const auto* real = value.get_if<double>()) {
+            add(std::bit_cast<std::uint64_t>(*real));
+        } else if (const auto* integer = value.get_if<std::int64_t>()) {
+            add(*integer);
+        } else if (const auto* count = value.get_if<std::uint64_t>()) {
+            add(*count);
+        } else if (const auto* flag = value.get_if<bool>()) {
+            add(*flag);
+        } else {
+            return {};
+        }
+    }
+    return key;
+}
+
+Drawing drawing_for(const Shader& shader, const Texture& target, const DrawOptions& options) {
+    // Few, since each keeps its shaders and their compiler's state.
+    constexpr std::size_t most_kept = 64;
+    const auto make = [&](const Device& device) { return build(shader, target, options, device); };
+    const std::optional<std::string> key = key_of(shader, target, options);
+    return key ? runtime::DeviceCache<Drawing, most_kept>::get(target.device(), *key, make)
+               : make(target.device());
+}
+
+}  // namespace
+
+void draw(const Shader& shader, const Texture& target, const DrawOptions& options) {
+    const runtime::TextureState& surface = checked_target(target);
+    const Device device = target.device();
+    const Drawing drawing = drawing_for(shader, target, options);
+    runtime::Bindings bindings(drawing.signature, device, vulkan::Engine::graphics);
+    for (const Parameter& it : drawing.signature->parameters) {
         if (it.kind == ParameterKind::sampler && it.used && !it.image.depth)
             bindings.set(it.name, Sampler({.device = device}));
     }
@@ -173,18 +244,9 @@ void draw(const Shader& shader, const Texture& target, const DrawOptions& option
             "draw: the target is also bound to the shader. Draw into another texture.");
     }
 
-    // The code for WGSL turns y over by itself.
-    const bool y_up = first.language() == Language::slang || first.language() == Language::hlsl;
-    const auto pass = std::make_shared<vulkan::GraphicsPass>(
-        vulkan::GraphicsSource{{vertex.code, vertex.symbol},
-                               {both.code, both.symbol},
-                               shader.name(),
-                               signature->slots,
-                               static_cast<std::uint32_t>(signature->push_constant_size),
-                               y_up},
-        surface.image, surface.box.range);
     if (options.clear) target.mip(0).fill({0});
-    pass->draw(arguments, covers ? 3 : options.vertices);
+    drawing.pipeline->draw(arguments, *surface.image, surface.box.range,
+                           drawing.covers ? 3 : options.vertices);
     bindings.finish();
 }
 

@@ -1,0 +1,126 @@
+#include "image/stores.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <set>
+#include <sstream>
+#include <string>
+
+#include "pumice/error.hpp"
+#include "pumice/npy.hpp"
+#include "runtime/host_extent.hpp"
+#include "support/text.hpp"
+
+namespace pumice::image {
+namespace {
+
+constexpr std::uint64_t max_scratch_in_memory = std::uint64_t{256} << 20;
+
+/// The device and inode of each file that is mapped where an array lies.
+std::set<std::string> files_behind(const Array& array) {
+    const runtime::HostExtent extent(array);
+    const auto low = reinterpret_cast<std::uintptr_t>(extent.begin);
+    const auto high = reinterpret_cast<std::uintptr_t>(extent.end);
+    std::set<std::string> files;
+    std::ifstream maps("/proc/self/maps");
+    for (std::string line; std::getline(maps, line);) {
+        std::uintptr_t start = 0;
+        std::uintptr_t end = 0;
+        char dash = 0;
+        std::string ignored;
+        std::string device;
+        std::string inode;
+        std::istringstream(line) >> std::hex >> start >> dash >> end >> ignored >> ignored >>
+            device >> inode;
+        if (start >= high) break;
+        if (low < end && inode != "0") files.insert(text::cat(device, " ", inode));
+    }
+    return files;
+}
+
+Array scratch_array(const TypePtr& element, const Shape& shape) {
+    if (shape[0] * shape[1] * shape[2] * element->size <= max_scratch_in_memory)
+        return Array::empty(element, shape);
+    std::random_device random;
+    const std::filesystem::path path = std::filesystem::temp_directory_path() /
+                                       text::cat("pumice-", random(), "-", random(), ".npy");
+    // The mapping outlives the name, so nothing is left behind however the process ends.
+    std::error_code ignored;
+    try {
+        Array array = create_npy(path, element, shape);
+        std::filesystem::remove(path, ignored);
+        return array;
+    } catch (const Error& error) {
+        std::filesystem::remove(path, ignored);
+        throw Error(text::cat(
+            error.what(), " It holds the image between passes: set TMPDIR to a folder with room."));
+    }
+}
+
+}  // namespace
+
+std::uint64_t channels_of(const PixelStore& store) {
+    const Shape shape = store.shape();
+    return shape.size() > 2 ? shape[2] : 1;
+}
+
+Pair chunks_of(const PixelStore& store) {
+    const Shape chunks = store.chunks();
+    const auto side = [](std::uint64_t length) {
+        return static_cast<std::int64_t>(std::clamp<std::uint64_t>(length, 1, runtime::max_side));
+    };
+    return {side(chunks.at(1)), side(chunks.at(0))};
+}
+
+bool overlap(const PixelStore& a, const PixelStore& b) {
+    if (&a == &b || (!a.identity().empty() && a.identity() == b.identity())) return true;
+    const std::optional<Array> first = a.memory();
+    const std::optional<Array> second = b.memory();
+    if (!first || !second) return false;
+    const runtime::HostExtent one(*first), other(*second);
+    if (one.begin < other.end && other.begin < one.end) return true;
+    const std::set<std::string> files = files_behind(*second);
+    return !files.empty() && std::ranges::any_of(files_behind(*first), [&](const auto& file) {
+        return files.contains(file);
+    });
+}
+
+Premultiplied::Premultiplied(PixelStore& straight, const PixelForm& form)
+    : straight_(&straight), form_(PixelForm::holding(form.scalar, 4, Scalar::f32)) {
+    if (!form.suits(Scalar::f32)) {
+        throw BindingError(text::cat("apply: premultiply needs a normalized or float format, not ",
+                                     form.format, "."));
+    }
+}
+
+Array Premultiplied::read(const Rect& part) {
+    return runtime::premultiplied(straight_->read(part), form_, "The image");
+}
+
+void Premultiplied::write(const Rect& part, const Array& pixels) {
+    Shape shape = straight_->shape();
+    std::copy_n(pixels.shape.begin(), 2, shape.begin());
+    const Array stored = Array::empty(straight_->dtype(), shape);
+    runtime::unpremultiply(pixels, form_, stored);
+    straight_->write(part, stored);
+}
+
+Scratch::Scratch(const Rect& image, const Rect& area, const PixelForm& form)
+    : shape_{static_cast<std::uint64_t>(image.height), static_cast<std::uint64_t>(image.width),
+             form.channels},
+      area_(area),
+      pixels_(scratch_array(scalar_type(form.scalar),
+                            {static_cast<std::uint64_t>(area.height),
+                             static_cast<std::uint64_t>(area.width), form.channels})) {}
+
+std::optional<Array> Scratch::memory() const {
+    return pixels_.shape() == shape_ ? pixels_.memory() : std::nullopt;
+}
+
+Array Scratch::read(const Rect& part) {
+    return pixels_.read(runtime::relative(part, {area_.x, area_.y}));
+}
+
+}  // namespace pumice::image

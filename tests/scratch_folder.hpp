@@ -1,0 +1,25 @@
+#pragma once
+
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <string>
+
+namespace pumice {
+
+/// An empty folder that is removed with all that a test put there.
+class ScratchFolder {
+public:
+    ScratchFolder() { std::filesystem::create_directory(path_); }
+    ScratchFolder(const ScratchFolder&) = delete;
+    ScratchFolder& operator=(const ScratchFolder&) = delete;
+    ~ScratchFolder() { std::filesystem::remove_all(path_); }
+
+    const std::filesystem::path& path() const { return path_; }
+
+private:
+    std::filesystem::path path_ = testing::TempDir() + "pumice-test-" + std::to_string(getpid());
+};
+
+}  // namespace pumice

@@ -1,0 +1,62 @@
+"""The references name everything that is public."""
+
+import inspect
+import re
+
+import pytest
+from pages import ROOT, prose
+
+import pumice
+
+pytestmark = pytest.mark.once
+
+PYTHON = {name: getattr(module, name) for module in (pumice, pumice.ops) for name in module.__all__}
+HEADERS = sorted(ROOT.glob("include/pumice/*.hpp"))
+
+
+def words(text):
+    """The identifiers that are written as code."""
+    return set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", text))))
+
+
+def arguments(function):
+    if inspect.isfunction(function):
+        return set(inspect.signature(function).parameters) - {"self"}
+    signatures = [overload[0] for overload in getattr(function, "__nb_signature__", ())]
+    return set(re.findall(r"(\w+): ", " ".join(text.rpartition("/")[2] for text in signatures)))
+
+
+def python_names(thing):
+    """The arguments of a function; the members of a class, and their arguments."""
+    if not inspect.isclass(thing):
+        return arguments(thing)
+    members = {name for name in vars(thing) if not name.startswith("_")}
+    return members.union(*(arguments(getattr(thing, name)) for name in [*members, "__init__"]))
+
+
+def cpp_names(header):
+    """What a header declares at the level of the public namespaces."""
+    private = r"^namespace detail \{.*?^\}  // namespace detail|^class \w+;|//[^\n]*"
+    text = re.sub(private, "", header.read_text(), flags=re.MULTILINE | re.DOTALL)
+    types = re.findall(r"^(?:class|struct|enum class|using|concept) (\w+)", text, re.MULTILINE)
+    others = re.findall(r"^(?!template|#)\S[^(=\n]*[ &*](\w+)(?:\(| = )", text, re.MULTILINE)
+    return {*types, *others}
+
+
+@pytest.mark.parametrize("name", PYTHON)
+def test_python_name_has_a_section_with_its_members_and_arguments(name):
+    sections = map(words, re.split(r"^## ", prose(ROOT / "docs/python.md"), flags=re.MULTILINE))
+    wanted = {name} | python_names(PYTHON[name])
+    assert min((wanted - section for section in sections), key=len) == set()
+
+
+def test_python_exports_are_all_listed():
+    found = {name for name, thing in vars(pumice).items() if name[0] != "_" and callable(thing)}
+    assert found - set(pumice.__all__) == set()
+
+
+@pytest.mark.parametrize("header", HEADERS, ids=lambda path: path.name)
+def test_cpp_header_has_a_row_with_its_names(header):
+    row = re.search(rf"^\| \[`{header.name}`\].*", prose(ROOT / "docs/cpp.md"), re.MULTILINE)
+    assert row, "docs/cpp.md does not list this header"
+    assert cpp_names(header) - words(row[0]) == set()

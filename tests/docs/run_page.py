@@ -3,21 +3,30 @@
 docs/developing.md says what happens to each kind of block.
 """
 
+import contextlib
+import importlib.util
+import io
 import json
 import os
 import re
 import subprocess
 import sys
-import textwrap
 import types
 from pathlib import Path
 
+from pages import ROOT, blocks
+
 import pumice
 
-ROOT = Path(__file__).parents[2]
-FENCE = re.compile(r"^( *)```(\S*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 FILE_NAME = re.compile(r"(?://|#) ([\w./-]+\.\w+)\n")
 CPP_HEADERS = ("pumice/pumice.hpp", "array", "cstdint", "cstdio", "numeric", "string", "vector")
+
+
+def run_program(*command):
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if result.returncode:
+        sys.exit(f"{result.stdout}exit status {result.returncode}")
+    return result.stdout
 
 
 def run_cpp(code):
@@ -33,38 +42,64 @@ def run_cpp(code):
         "-lpumice",
     ]
     subprocess.run(command, input=code, text=True, check=True)
-    subprocess.run(["./block"], check=True)
+    return run_program("./block")
 
 
-def run_block(language, code, page, line):
-    if named := FILE_NAME.match(code):
+def run_python(block, page):
+    code = compile("\n" * block.line + block.code, page, "exec")
+    module = block.mark.removeprefix("needs=")
+    if module and not importlib.util.find_spec(module):
+        return f"only parsed, since {module} is not installed\n"
+    printed = io.StringIO()
+    with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
+        exec(code, vars(sys.modules["__main__"]))
+    return printed.getvalue()
+
+
+def check_excerpt(block, whole):
+    if block.code.rstrip() not in whole:
+        sys.exit(f"this block is no part of:\n{whole}")
+
+
+def run_block(block, page, printed_before):
+    """Does what the block's kind asks for, and returns what it prints."""
+    if named := FILE_NAME.match(block.code):
         path = Path(named[1])
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(code)
-    elif language == "python":
-        exec(compile("\n" * line + code, page, "exec"), vars(sys.modules["__main__"]))
-    elif language == "sh":
-        subprocess.run(["bash", "-e", "-o", "pipefail", "-c", code], check=True)
-    elif language == "cpp":
-        run_cpp(code)
-    elif language in ("wgsl", "glsl", "slang", "hlsl"):
-        pumice.Shader(code, language=language)
-    elif language == "json":
-        json.loads(code)
-    elif language not in ("text", "console"):
-        sys.exit(f"cannot run a block of language {language!r}: name its file, or mark it as text")
+        path.write_text(block.code)
+        return ""
+    match block.language, block.mark:
+        case "python", mark if not mark or mark.startswith("needs="):
+            return run_python(block, page)
+        case "sh", "":
+            return run_program("bash", "-e", "-o", "pipefail", "-c", block.code)
+        case "cpp", "":
+            return run_cpp(block.code)
+        case "wgsl" | "glsl" | "slang" | "hlsl", "":
+            pumice.Shader(block.code, language=block.language)
+        case "json", "":
+            json.loads(block.code)
+        case "cmake", "":
+            check_excerpt(block, (ROOT / "tests/install/consumer/CMakeLists.txt").read_text())
+        case "text", "output":
+            check_excerpt(block, printed_before)
+        case "text" | "console", "":
+            pass
+        case _:
+            sys.exit("cannot run a block of this kind: name its file, or mark it as text")
+    return ""
 
 
 def main(page):
     sys.path[0] = os.getcwd()
     runner, sys.modules["__main__"] = sys.modules["__main__"], types.ModuleType("__main__")
-    text = Path(page).read_text()
-    for block in FENCE.finditer(text):
-        line = text.count("\n", 0, block.start(3))
-        print(f"{page}:{line}", flush=True)
-        run_block(block[2], textwrap.dedent(block[3]), page, line)
+    printed = ""
+    for block in blocks(page):
+        print(f"{page}:{block.line}", flush=True)
+        printed = run_block(block, page, printed)
+        print(printed, end="")
     sys.modules["__main__"] = runner
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(Path(sys.argv[1]))

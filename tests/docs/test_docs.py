@@ -8,22 +8,30 @@ import sys
 from pathlib import Path
 
 import pytest
+from pages import PAGES, ROOT, blocks, prose, short
 
 pytestmark = pytest.mark.once
 
-ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
-PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md"), *EXAMPLES.rglob("*.md")])
 PROGRAMS = sorted(path for path in EXAMPLES.rglob("*") if path.suffix in (".cpp", ".py", ".sh"))
 
 
-def short(path):
-    return str(path.relative_to(ROOT))
-
-
 def run(*command, cwd):
-    shutil.copytree(EXAMPLES, cwd / "examples")
+    for folder in ("examples", "docs"):
+        shutil.copytree(ROOT / folder, cwd / folder)
     subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, check=True, timeout=900)
+
+
+def links(page):
+    """The file and the anchor of each link within the project."""
+    text = re.sub(r"`[^`\n]*`", "", prose(page))
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", text):
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=short)
@@ -32,10 +40,32 @@ def test_code_blocks_run(page, tmp_path):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=short)
+def test_blocks_that_are_not_run_hold_no_program(page):
+    assert "```" not in prose(page), "a fence that is not seen as one"
+    program = re.compile(
+        r"^(pumice [a-z]+ .*|import \w+|#include|.*\b(pm|np)\.\w+\()", re.MULTILINE
+    )
+    hidden = [
+        f"line {block.line}: {match[0]}"
+        for block in blocks(page)
+        if (block.language, block.mark) == ("text", "") and (match := program.search(block.code))
+    ]
+    assert hidden == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=short)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    broken = [
+        f"{path}#{anchor}"
+        for path, anchor in links(page)
+        if not path.exists() or (anchor and anchor not in anchors(path))
+    ]
+    assert broken == []
+
+
+def test_readme_leads_to_every_page():
+    readme = ROOT / "README.md"
+    assert set(PAGES) - {path for path, _ in links(readme)} - {readme} == set()
 
 
 @pytest.mark.parametrize("example", PROGRAMS, ids=short)

@@ -64,7 +64,7 @@ def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cmake")
     build = Path(os.environ["PUMICE_PROGRAMS"]).parent
     subprocess.run(["cmake", "--install", build, "--prefix", folder / "first"], check=True)
-    return (folder / "first").rename(folder / "prefix")
+    return (folder / "first").rename(folder / "my prefix")
 
 
 @pytest.fixture(scope="module")
@@ -127,6 +127,11 @@ def test_wheel_holds_stubs_and_licences(wheel):
     for part in ("slang/", "glslang/", "spirv-tools/", "glfw/", "crates/naga-", "crates/image-"):
         folder = f"pumice/licenses/{part}"
         assert any(name.startswith(folder) and not name.endswith("/") for name in names), part
+
+
+def test_wheel_types_a_users_script(venv, tmp_path):
+    mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", venv / "python"]
+    plain(*mypy, shutil.copy(HERE / "typed.py", tmp_path), cwd=tmp_path)
 
 
 def test_wheel_keeps_to_its_platform_tag(wheel):

@@ -72,7 +72,7 @@ def apply(
     if hasattr(image, "__dask_graph__"):
         from pumice import _dask  # Dask is optional.
 
-        return _dask.apply(kernel, image, out, settings)
+        return _dask.apply(kernel, image, None if out is None else _checked(out), settings)
     options = ApplyOptions(**settings)
     if isinstance(image, Texture):
         return _deliver(_core.apply_to_texture(kernel, image, options), out)
@@ -86,6 +86,8 @@ def apply(
 
 def apply_into(kernel: Kernel, image: Any, out: Any, **options: Any) -> ApplyStats:
     """`apply` from one array or store to another, which says how the work was done."""
+    if isinstance(image, Texture):
+        raise TypeError("apply_into takes an array or a store. For a Texture, use apply.")
     return _core.apply_to_store(kernel, image, _checked(out), ApplyOptions(**options))
 
 

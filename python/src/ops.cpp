@@ -7,6 +7,7 @@
 #include "convert.hpp"
 #include "gil.hpp"
 #include "indexing.hpp"
+#include "pumice/error.hpp"
 
 namespace pumice::python {
 namespace {
@@ -16,6 +17,12 @@ using namespace nb::literals;
 /// Call it without the GIL.
 std::optional<Device> chosen(const DeviceLike& device) {
     return device ? std::optional(to_device(device)) : std::nullopt;
+}
+
+Scalar to_scalar(const DTypeLike& dtype) {
+    const TypePtr type = to_type(dtype);
+    if (type->kind == Type::Kind::scalar) return type->scalar;
+    throw BindingError("matmul: 'dtype' must be a type of number, not a struct or an array.");
 }
 
 bool on_device(const Value& value) { return value.get_if<Resource>() != nullptr; }
@@ -38,7 +45,7 @@ AnyObject matmul(const AnyObject& a, const AnyObject& b, const AnyObject& out,
                                .method = method.value_or("")};
     if (!out.is_none()) options.out = to_value(out, "out");
     if (bind) options.bind = to_record(*bind, "bind");
-    if (!dtype.is_none()) options.dtype = to_type(dtype)->scalar;
+    if (!dtype.is_none()) options.dtype = to_scalar(dtype);
     const Buffer result = without_gil([&] {
         options.device = chosen(device);
         return ops::matmul(left, right, options);
@@ -47,7 +54,7 @@ AnyObject matmul(const AnyObject& a, const AnyObject& b, const AnyObject& out,
 }
 
 std::vector<std::string> matmul_methods(const DTypeLike& dtype, const DeviceLike& device) {
-    const Scalar scalar = to_type(dtype)->scalar;
+    const Scalar scalar = to_scalar(dtype);
     return without_gil([&] { return ops::matmul_methods(scalar, to_device(device)); });
 }
 

@@ -101,6 +101,7 @@ private:
 };
 
 void blur_in_place(const Texture& texture, std::uint64_t radius, const BlurOptions& options) {
+    if (radius == 0 || options.passes == 0) return;
     const Blur blur(texture, radius, options.edge);
     for (std::uint64_t pass = 0; pass < options.passes; ++pass) blur.run(texture, texture);
 }
@@ -214,7 +215,7 @@ Buffer box_blur(const Buffer& image, std::uint64_t radius, const BlurOptions& op
     const Texture texture = form.texture(
         {static_cast<std::int64_t>(shape[1]), static_cast<std::int64_t>(shape[0])}, device);
     copy_pixels(operand.buffer(), texture, true);
-    if (radius > 0) blur_in_place(texture, radius, options);
+    blur_in_place(texture, radius, options);
     Buffer result = operand.empty_like();
     copy_pixels(result, texture, false);
     return result;
@@ -236,8 +237,9 @@ Texture box_blur(const Texture& image, std::uint64_t radius, const BlurOptions& 
     }
 
     Texture result = Texture::empty_like(image);
-    if (radius == 0 || options.passes == 0) {
+    if (radius == 0 || options.passes == 0 || !runtime::is_whole(image)) {
         result.copy_from(image);
+        blur_in_place(result, radius, options);
         return result;
     }
     const Blur blur(image, radius, options.edge);

@@ -149,6 +149,12 @@ def test_a_path_is_not_an_image():
         pm.apply(kernel(COPY), "photo.png")
 
 
+def test_apply_into_sends_a_texture_to_apply(rng):
+    image = noise(rng, 4, 4)
+    with pytest.raises(TypeError, match="For a Texture, use apply"):
+        pm.apply_into(kernel(COPY), pm.Texture(image), image)
+
+
 def test_an_error_of_the_store_reaches_the_caller(rng):
     class Failing(Store):
         def __setitem__(self, part, pixels):

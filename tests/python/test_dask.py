@@ -78,6 +78,11 @@ def test_a_region_must_lie_in_a_dask_image():
         pm.apply(kernel(BLUR["wgsl"]), da.zeros((40, 40)), region=(30, 30, 20, 20))
 
 
+def test_out_is_checked_before_a_dask_image_is_computed():
+    with pytest.raises(TypeError, match="can be written to, not Texture"):
+        pm.apply(kernel(BLUR["wgsl"]), da.zeros((4, 4)), out=pm.Texture(size=(4, 4)))
+
+
 def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(rng, tmp_path):
     distributed = pytest.importorskip("distributed")
     image = noise(rng, 200, 260)

@@ -126,6 +126,12 @@ def test_a_buffer_stays_on_the_device(rng, device, channels, dtype, error):
     assert_array_equal(stack.numpy(), images)
 
 
+def test_a_region_of_a_texture_has_its_own_edges(rng):
+    image = rng.integers(0, 256, (30, 40, 4), np.uint8)
+    blurred = ops.box_blur(pm.Texture(image).region((5, 2), (20, 11)), 3, 2)
+    assert_array_equal(blurred.numpy(), model(image[2:13, 5:25], 3, 2))
+
+
 def test_a_buffer_can_be_recorded(rng):
     source = pm.Buffer.zeros((30, 41, 3), np.uint8)
     with pm.record() as graph:

@@ -279,6 +279,7 @@ def test_bad_input_is_named(device):
     refused(r"'out'.*\(2, 3\).*\(2, 4\)", a, b, out=a)
     refused("writable", a, b, out=np.broadcast_to(np.float32(0), (2, 4)))
     refused("float32 cannot be stored as int32", a, b, dtype="int32")
+    refused("'dtype' must be a type of number", a, b, dtype=("f4", 3))
     refused("'dtype' is float16", a, b, out=a @ b, dtype="float16")
     refused(r"'fast'.*tiled", a, b, method="fast")
     refused("'s' expects int32", a, b, epilogue="value * s", bind={"s": 2**40})

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "pumice/error.hpp"
-#include "support/checked.hpp"
+#include "support/shapes.hpp"
 #include "support/text.hpp"
 
 namespace pumice::cli {
@@ -39,12 +39,6 @@ Shape leading(Shape shape, const Shape& last) {
         shape.resize(shape.size() - last.size());
     }
     return shape;
-}
-
-std::uint64_t product(const Shape& shape) {
-    std::uint64_t count = 1;
-    for (const std::uint64_t length : shape) count = checked_multiply(count, length);
-    return count;
 }
 
 /// That of an array, or of nested lists.

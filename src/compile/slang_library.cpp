@@ -2,11 +2,11 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
 #include <tuple>
 
 #include "compile/languages.hpp"
 #include "pumice/error.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile {
@@ -16,8 +16,8 @@ namespace fs = std::filesystem;
 using text::cat;
 
 fs::path chosen_folder() {
-    const char* named = std::getenv("PUMICE_SLANG_DIR");
-    if (named != nullptr && *named != '\0') return named;
+    const std::string_view named = environment("PUMICE_SLANG_DIR");
+    if (!named.empty()) return named;
     Dl_info self{};
     dladdr(reinterpret_cast<void*>(&chosen_folder), &self);
     return fs::path(self.dli_fname).parent_path() / "pumice-slang";

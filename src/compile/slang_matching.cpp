@@ -8,6 +8,7 @@
 
 #include "compile/slang_types.hpp"
 #include "pumice/error.hpp"
+#include "spirv/usage.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile {
@@ -39,25 +40,14 @@ void rebind(spirv::Module& module, Id variable, std::uint32_t binding) {
     module.decorate(variable, Decoration::Binding, {binding});
 }
 
-std::vector<ByteRange> united(std::vector<ByteRange> ranges, const std::vector<ByteRange>& more) {
+void add_ranges(std::vector<ByteRange>& ranges, const std::vector<ByteRange>& more) {
     ranges.insert(ranges.end(), more.begin(), more.end());
-    std::ranges::sort(ranges, {}, &ByteRange::begin);
-    std::vector<ByteRange> result;
-    for (const ByteRange& range : ranges) {
-        if (!result.empty() && range.begin <= result.back().end) {
-            result.back().end = std::max(result.back().end, range.end);
-        } else {
-            result.push_back(range);
-        }
-    }
-    return result;
+    spirv::merge(ranges);
 }
 
 void widen(std::vector<ByteRange>& ranges) {
     if (!ranges.empty()) ranges = {ByteRange{}};
 }
-
-TypePtr words() { return array_type(scalar_type(Scalar::u32, {.name = "uint"}), {}, 4); }
 
 /// The part of the heap that holds such descriptors: "heap_sampler",
 /// "heap_sampled_texture_2d_uint".
@@ -77,7 +67,7 @@ SlangParameter open_element(Parameter parameter, std::string name) {
     parameter.name = std::move(name);
     parameter.block_name.clear();
     parameter.untyped = is_block(parameter.kind);
-    if (parameter.untyped) parameter.type = words();
+    if (parameter.untyped) parameter.type = word_array();
     return {.parameter = std::move(parameter), .writable = true};
 }
 
@@ -95,8 +85,8 @@ void set_length(spirv::Module& module, Id variable, std::uint32_t length) {
 
 void add_uses(Parameter& parameter, const Parameter& other) {
     parameter.used = parameter.used || other.used;
-    parameter.reads = united(std::move(parameter.reads), other.reads);
-    parameter.writes = united(std::move(parameter.writes), other.writes);
+    add_ranges(parameter.reads, other.reads);
+    add_ranges(parameter.writes, other.writes);
 }
 
 void separate_bindings(spirv::Module& module, SlangLayout& layout, std::string_view shader) {
@@ -174,7 +164,7 @@ SlangMatching::SlangMatching(spirv::Module& module, const SlangLayout& layout)
 
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
         Parameter& parameter = parameters_[i].parameter;
-        if (is_block(parameter.kind) && !parameter.type) parameter.type = words();
+        if (is_block(parameter.kind) && !parameter.type) parameter.type = word_array();
         if (std::ranges::find(links_, i, &Link::parameter) == links_.end())
             links_.push_back({0, i});
     }
@@ -329,11 +319,6 @@ void SlangMatching::merge(spirv::Program& program) const {
     std::vector<std::optional<std::uint32_t>> slots(parameters.size());
     for (std::size_t i = 0; i < links_.size(); ++i) {
         if (program.slots[i]) slots[links_[i].parameter] = program.slots[i];
-    }
-    // Passes may have added parameters of their own.
-    for (std::size_t i = links_.size(); i < program.parameters.size(); ++i) {
-        parameters.push_back(program.parameters[i]);
-        slots.push_back(program.slots[i]);
     }
     program.parameters = std::move(parameters);
     program.slots = std::move(slots);

@@ -295,7 +295,7 @@ private:
         added.writable = type.layout->getResourceAccess() != SLANG_RESOURCE_ACCESS_READ;
         added.parameter.untyped = untyped;
         if (untyped) {
-            added.parameter.type = array_type(scalar_type(Scalar::u32, {.name = "uint"}), {}, 4);
+            added.parameter.type = word_array();
             return;
         }
         if (const TypePtr element = data_type(type.element())) {

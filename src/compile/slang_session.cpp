@@ -200,6 +200,12 @@ private:
                 continue;
             }
             if (entry.name == Option::Profile) target.profile = static_cast<SlangProfileID>(number);
+            // For these two, the target's own fields overrule the option.
+            if (entry.name == Option::GLSLForceScalarLayout)
+                target.forceGLSLScalarBufferLayout = number != 0;
+            if (entry.name == Option::FloatingPointMode) {
+                target.floatingPointMode = static_cast<SlangFloatingPointMode>(number);
+            }
             if (entry.name == Option::EmitSpirvMethod && number == SLANG_EMIT_SPIRV_VIA_GLSL) {
                 target.flags = 0;
             }
@@ -435,6 +441,11 @@ private:
         const SlangResult result =
             entries.size() == 1 ? linked->getEntryPointCode(0, 0, Into(code), Into(messages_))
                                 : linked->getTargetCode(0, Into(code), Into(messages_));
+        if (SLANG_FAILED(result) && text_of(messages_).find("= String") != std::string::npos) {
+            fail(
+                "Slang cannot pass a string along with values that are worked out at run time. "
+                "With printf, write it into the format.");
+        }
         check(SLANG_SUCCEEDED(result) && code, "generate code");
         return {layout_of(layout), spirv::words_of(text_of(code), source_->name)};
     }

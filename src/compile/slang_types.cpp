@@ -321,6 +321,8 @@ Scalar scalar_of(slang::TypeReflection::ScalarType scalar) {
     }
 }
 
+TypePtr word_array() { return array_type(scalar_type(Scalar::u32, {.name = "uint"}), {}, 4); }
+
 TypePtr data_type(const SlangType& type) { return DataTypes().of(type); }
 
 TypePtr tightly_packed(const TypePtr& type) {

@@ -30,6 +30,9 @@ struct SlangType {
 
 Scalar scalar_of(slang::TypeReflection::ScalarType scalar);
 
+/// What a buffer of no type is taken for.
+TypePtr word_array();
+
 /// The plain data in a type, with the offsets of Slang's reflection, or null if it holds none.
 TypePtr data_type(const SlangType& type);
 

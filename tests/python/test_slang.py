@@ -444,3 +444,16 @@ def test_tiled_equals_untiled(rng, source):
         whole, image[rows][:, columns] * 0.5 + np.arange(70)[:, None], atol=1e-5
     )
     np.testing.assert_array_equal(pm.apply(kernel, image, tile=24, bind=bind), whole)
+
+
+def test_the_scalar_layout_flag_packs_vectors(need, rng):
+    need("scalarBlockLayout")
+    shader = pm.Shader(
+        f"RWStructuredBuffer<float3> p; {ONE} void main(uint i: SV_DispatchThreadID) {{ p[i] *= 2; }}",
+        slang=pm.SlangOptions(arguments=["-fvk-use-scalar-layout"]),
+    )
+    assert shader.layout("p").stride == 12
+    points = rng.random((5, 3), np.float32)
+    buffer = pm.Buffer(points)
+    pm.Kernel(shader).run(5, p=buffer)
+    np.testing.assert_array_equal(buffer.numpy(), points * 2)

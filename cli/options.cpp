@@ -167,18 +167,25 @@ void DeviceArgument::declare(Arguments& arguments) {
     arguments.push_back({"--device", "DEVICE", &selector, "An index, gpu, cpu, or part of a name"});
 }
 
+Argument check_argument(bool& checks) {
+    return {"--check", "", &checks, "Fail if the shader reaches out of bounds, and say where"};
+}
+
 void KernelArguments::declare(Arguments& arguments) {
     shader.declare(arguments);
     entry.declare(arguments);
     device.declare(arguments);
     arguments.push_back({"--set", "NAME=VALUE", &set_items,
                          "Bind a number, a list such as 1,2,3, or JSON. NAME may be a path"});
+    arguments.push_back(check_argument(checks));
 }
 
 Kernel KernelArguments::build() const {
     const Record constants = entry.constants();
     const Shader loaded = shader.load();
-    return Kernel(loaded, {.entry = entry.name, .constants = constants, .device = device.open()});
+    return Kernel(
+        loaded,
+        {.entry = entry.name, .constants = constants, .device = device.open(), .checked = checks});
 }
 
 }  // namespace pumice::cli

@@ -57,12 +57,16 @@ struct DeviceArgument {
     Device open() const { return Device::shared(selector); }
 };
 
+/// --check.
+Argument check_argument(bool& checks);
+
 /// All of the above, and --set.
 struct KernelArguments {
     ShaderArguments shader;
     EntryArguments entry;
     DeviceArgument device;
     std::vector<std::string> set_items;
+    bool checks = false;
 
     void declare(Arguments& arguments);
     /// Loads the shader anew. The kernel has no bindings yet.

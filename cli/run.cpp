@@ -10,6 +10,7 @@
 #include "pumice/files.hpp"
 #include "pumice/json.hpp"
 #include "pumice/npy.hpp"
+#include "pumice/printing.hpp"
 #include "result.hpp"
 #include "support/text.hpp"
 
@@ -170,6 +171,9 @@ public:
             }
         }
         check_outputs(outputs);
+        if (std::ranges::count(outputs, standard_output, &Assignment::second) != 0) {
+            set_print_handler(print_error);  // Standard output is to hold JSON alone.
+        }
 
         const Kernel kernel = kernel_.build();
         Record bindings;

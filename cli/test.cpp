@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <span>
@@ -57,10 +58,12 @@ public:
         arguments.push_back({"--list", "", &list_, "List the tests, and run none"});
         arguments.push_back(
             {"--in-process", "", &in_process_, "Use no worker processes, as for a debugger"});
+        arguments.push_back(check_argument(checks_));
         device_.declare(arguments);
     }
 
     int run() override {
+        if (checks_) setenv("PUMICE_CHECK", "1", 1);  // Workers inherit it.
         const TestRunner runner = make_runner();
         if (!junit_.empty()) check_report_path();
         const std::vector<std::filesystem::path> paths(paths_.begin(), paths_.end());
@@ -135,7 +138,8 @@ private:
         if (result.outcome == TestOutcome::failed) {
             print(text::cat("FAILED ", name, "\n", indented(result.message), "\n"));
         } else if (result.outcome == TestOutcome::passed) {
-            if (verbose_) print("passed " + name);
+            if (verbose_ || !result.output.empty()) print("passed " + name);
+            if (!result.output.empty()) print(indented(result.output));
         } else if (verbose_ || result.test.other_api.empty()) {
             print(text::cat("skipped ", name, "\n", indented(result.message)));
         }
@@ -145,7 +149,7 @@ private:
     std::string filter_, junit_;
     std::optional<std::uint64_t> jobs_;
     std::optional<double> timeout_;
-    bool verbose_ = false, list_ = false, in_process_ = false;
+    bool verbose_ = false, list_ = false, in_process_ = false, checks_ = false;
     DeviceArgument device_;
 };
 

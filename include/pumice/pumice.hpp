@@ -17,6 +17,7 @@
 #include "pumice/kernel.hpp"
 #include "pumice/npy.hpp"
 #include "pumice/ops.hpp"
+#include "pumice/printing.hpp"
 #include "pumice/shader.hpp"
 #include "pumice/testing.hpp"
 #include "pumice/texture.hpp"

@@ -38,6 +38,8 @@ struct TestResult {
     /// Why it failed or was skipped.
     std::string message{};
     double seconds = 0;
+    /// The end of what its worker printed, the shader's printf included.
+    std::string output{};
 };
 
 /// The tests in these files, in the shader files under these folders, and at these "file:line"

@@ -43,6 +43,7 @@ from pumice._core import (
     read_image,
     record,
     serve_tests,
+    set_print_handler,
     summarize_tests,
     sync,
     texture_formats,
@@ -53,6 +54,7 @@ from pumice._core import (
 __all__ = [
     "ApplyStats",
     "BindingError",
+    "BoundsError",
     "Buffer",
     "CompileError",
     "Constant",
@@ -94,6 +96,7 @@ __all__ = [
     "read_image",
     "record",
     "serve_tests",
+    "set_print_handler",
     "summarize_tests",
     "sync",
     "texture_formats",
@@ -118,6 +121,10 @@ class BindingError(Error):
 
 class LimitError(Error):
     """Something is larger than the device, or pumice, allows."""
+
+
+class BoundsError(Error):
+    """In checked mode, a shader reached out of bounds. The device can still be used."""
 
 
 class DeviceError(Error):

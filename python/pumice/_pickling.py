@@ -42,6 +42,7 @@ def _reduce_kernel(kernel: Kernel) -> _Recipe:
         "constants": kernel.constants,
         "subgroup_size": kernel.subgroup_size,
         "bounds_checks": kernel.bounds_checks,
+        "checked": kernel.checked,
     }
     return _kernel, (kernel.shader, options, kernel.bindings())
 

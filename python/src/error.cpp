@@ -25,6 +25,8 @@ void bind_errors() {
             raise_as("BindingError", error);
         } catch (const LimitError& error) {
             raise_as("LimitError", error);
+        } catch (const BoundsError& error) {
+            raise_as("BoundsError", error);
         } catch (const FeatureError& error) {
             raise_as("FeatureError", error);
         } catch (const DeviceError& error) {

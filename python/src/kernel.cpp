@@ -163,14 +163,15 @@ const PyType_Slot* slots() {
 
 void construct(Kernel* self, const Shader& shader, const std::optional<std::string>& entry,
                const NamedValues& constants, const DeviceLike& device, std::uint32_t subgroup_size,
-               bool bounds_checks) {
+               bool bounds_checks, bool checked) {
     const Record values = to_record(constants, "constants");
     const WithoutGil released;
     new (self) Kernel(shader, {.entry = entry.value_or(""),
                                .constants = values,
                                .device = to_device(device),
                                .subgroup_size = subgroup_size,
-                               .bounds_checks = bounds_checks});
+                               .bounds_checks = bounds_checks,
+                               .checked = checked});
 }
 
 NamedValues bindings(const Kernel& kernel) {
@@ -194,11 +195,12 @@ void bind_kernel(nb::module_& module) {
                        "One entry point of a shader, ready to run, with its bindings.")
         .def("__init__", construct, "shader"_a, "entry"_a = nb::none(),
              "constants"_a.none() = nb::dict(), "device"_a = nb::none(), nb::kw_only(),
-             "subgroup_size"_a = 0, "bounds_checks"_a = true,
+             "subgroup_size"_a = 0, "bounds_checks"_a = true, "checked"_a = false,
              "`entry` is needed only if the shader has several compute entry points. `constants` "
              "are specialization or `override` constants, by name. A `subgroup_size` of 0 is the "
              "device's usual one. `bounds_checks=False` promises that the shader stays inside its "
-             "buffers, so the device need not check.")
+             "buffers, so the device need not check. With `checked=True`, or PUMICE_CHECK=1, the "
+             "wait that follows an access out of bounds raises a BoundsError.")
         .def("dispatch_indirect", &Kernel::dispatch_indirect, "counts"_a, ReleasesGil(),
              "Runs as many workgroups as the first three 32-bit integers of `counts` say at the "
              "time.")
@@ -218,6 +220,7 @@ void bind_kernel(nb::module_& module) {
                      [](const Kernel& self) { return self.options().subgroup_size; })
         .def_prop_ro("bounds_checks",
                      [](const Kernel& self) { return self.options().bounds_checks; })
+        .def_prop_ro("checked", [](const Kernel& self) { return self.options().checked; })
         .def_prop_ro("workgroup_size", workgroup_size)
         .def_prop_ro("parameters", &Kernel::parameters,
                      "The shader's parameters as this entry point sees them.")

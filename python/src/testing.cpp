@@ -45,6 +45,9 @@ void bind_testing(nb::module_& module) {
         .def_prop_ro(
             "message", [](const TestResult& self) { return to_text(self.message); },
             "Why it failed or was skipped.")
+        .def_prop_ro(
+            "output", [](const TestResult& self) { return to_text(self.output); },
+            "The end of what its worker printed, the shader's printf included.")
         .def_ro("seconds", &TestResult::seconds)
         .def("__repr__", repr_of_properties);
 

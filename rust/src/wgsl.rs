@@ -229,19 +229,20 @@ fn describe(mut module: Module, info: &ModuleInfo) -> Value {
     })
 }
 
-fn writer_options(request: &Value) -> spv::Options<'static> {
-    let checks = |robust: &str| match request[robust].as_bool() {
-        Some(true) => BoundsCheckPolicy::Unchecked,
-        _ => BoundsCheckPolicy::ReadZeroSkipWrite,
+fn writer_options<'a>(request: &Value, source: &'a str) -> spv::Options<'a> {
+    let guard_unless = |needless: bool| match needless {
+        true => BoundsCheckPolicy::Unchecked,
+        false => BoundsCheckPolicy::ReadZeroSkipWrite,
     };
+    let checked = request["checked"] == true;
     let defaults = spv::Options::default();
     spv::Options {
         lang_version: (1, 5),
         flags: defaults.flags | spv::WriterFlags::DEBUG,
         bounds_check_policies: BoundsCheckPolicies {
-            index: BoundsCheckPolicy::ReadZeroSkipWrite,
-            buffer: checks("robust_buffers"),
-            image_load: checks("robust_images"),
+            index: guard_unless(checked),
+            buffer: guard_unless(checked || request["robust_buffers"] == true),
+            image_load: guard_unless(request["robust_images"] == true),
             binding_array: BoundsCheckPolicy::Unchecked,
         },
         zero_initialize_workgroup_memory: match request["zeroes_workgroup_memory"].as_bool() {
@@ -249,11 +250,17 @@ fn writer_options(request: &Value) -> spv::Options<'static> {
             _ => spv::ZeroInitializeWorkgroupMemoryMode::Polyfill,
         },
         force_loop_bounding: false,
+        debug_info: checked.then_some(spv::DebugInfo {
+            source_code: source,
+            file_name: "",
+            language: spv::SourceLanguage::WGSL,
+        }),
         ..defaults
     }
 }
 
-fn write(module: &Module, info: &ModuleInfo, request: &Value) -> Result<Vec<u32>, String> {
+fn write(source: &[u8], request: &Value) -> Result<Vec<u32>, String> {
+    let (module, info) = &parse(source)?;
     let entry = module
         .entry_points
         .iter()
@@ -275,8 +282,9 @@ fn write(module: &Module, info: &ModuleInfo, request: &Value) -> Result<Vec<u32>
         shader_stage: entry.stage,
         entry_point: entry.name.clone(),
     });
-    spv::write_vec(&module, &info, &writer_options(request), pipeline.as_ref())
-        .map_err(|error| plain_fault(&error))
+    let text = String::from_utf8_lossy(source);
+    let options = writer_options(request, &text);
+    spv::write_vec(&module, &info, &options, pipeline.as_ref()).map_err(|error| plain_fault(&error))
 }
 
 /// Validates a shader, and describes its types, resources, overrides and entry points.
@@ -311,8 +319,7 @@ pub unsafe extern "C" fn pumice_wgsl_compile(
     let (source, request) = unsafe { (borrow(source, size), borrow(request, request_size)) };
     guard(out, || {
         let request: Value = serde_json::from_slice(request).map_err(|it| plain_fault(&it))?;
-        let (module, info) = parse(source)?;
-        let words = write(&module, &info, &request)?;
+        let words = write(source, &request)?;
         Ok(words.into_iter().flat_map(u32::to_ne_bytes).collect())
     })
 }

@@ -48,10 +48,11 @@ public:
 
     spirv::Program program(const Request& request) const override {
         const auto& [entry, stage, constants, target] = request;
-        const auto& [version, robust_buffers, robust_images, zeroes] = target;
+        const auto& [version, robust_buffers, robust_images, zeroes, checked] = target;
         cache::Key key = key_;
         key.add(entry).add(name_of(stage)).add(version);
-        for (const bool flag : {robust_buffers, robust_images, zeroes}) key.add(flag ? 1 : 0);
+        for (const bool flag : {robust_buffers, robust_images, zeroes, checked})
+            key.add(flag ? 1 : 0);
         for (const auto& bits : spirv::constant_bits(interface_.constants, constants, name())) {
             key.add(bits ? 1 : 0).add(bits.value_or(0));
         }

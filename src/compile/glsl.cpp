@@ -198,8 +198,19 @@ EShLanguage stage_of(const Source& source) {
                                                              "vertex and fragment")}));
 }
 
-std::string preamble_of(const Source& source) {
-    std::string preamble = "#extension GL_GOOGLE_include_directive : enable\n";
+/// What a shader turns out to need, and what is wanted of it.
+struct Dialect {
+    glslang::EShTargetLanguageVersion version = glslang::EShTargetSpv_1_5;
+    /// It calls `printf`, and defines none of its own.
+    bool plain_printf = false;
+    bool with_lines = false;
+};
+
+std::string preamble_of(const Source& source, const Dialect& dialect) {
+    std::string preamble =
+        "#extension GL_GOOGLE_include_directive : enable\n"
+        "#extension GL_EXT_debug_printf : enable\n";
+    if (dialect.plain_printf) preamble += "#define printf debugPrintfEXT\n";
     for (auto [name, value] : source.options.defines) {
         if (!glsl::is_macro_name(name)) {
             throw CompileError(
@@ -215,8 +226,8 @@ std::string preamble_of(const Source& source) {
 
 /// A TShader, with all that it points to.
 struct Input {
-    Input(const Source& source, glslang::EShTargetLanguageVersion version)
-        : preamble(preamble_of(source)),
+    Input(const Source& source, const Dialect& dialect)
+        : preamble(preamble_of(source, dialect)),
           text(source.text.c_str()),
           length(static_cast<int>(source.text.size())),
           includer(source),
@@ -226,7 +237,7 @@ struct Input {
         shader.setEnvInput(glslang::EShSourceGlsl, shader.getStage(), glslang::EShClientVulkan,
                            100);
         shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_3);
-        shader.setEnvTarget(glslang::EShTargetSpv, version);
+        shader.setEnvTarget(glslang::EShTargetSpv, dialect.version);
         shader.setAutoMapBindings(true);
         shader.setAutoMapLocations(true);
     }
@@ -244,9 +255,21 @@ struct Output {
     std::string warnings;
 };
 
-/// Gives no words if the shader asks for an extension that needs a newer version.
-Output translate(const Source& source, glslang::EShTargetLanguageVersion version) {
-    Input input(source, version);
+/// Gives the files that OpLines refer to their true names.
+spirv::Words with_file_names(const spirv::Words& words, const Includer& includer) {
+    spirv::Module module(words);
+    for (spirv::Instruction& it : module.debug) {
+        const std::string text = it.op == spv::Op::OpString ? it.string(0) : "";
+        if (!text.starts_with(file_mark)) continue;
+        std::string_view number = std::string_view(text).substr(file_mark.size());
+        const std::optional<std::uint32_t> index = take_number(number);
+        if (index && number.empty()) it.operands = spirv::string_words(includer.name_of(*index));
+    }
+    return module.words();
+}
+
+Output translate(const Source& source, Dialect dialect) {
+    Input input(source, dialect);
     glslang::TProgram program;
     const auto fail = [&](const std::string& log) {
         const std::string errors = messages_in(log, "error", source, input.includer);
@@ -254,9 +277,16 @@ Output translate(const Source& source, glslang::EShTargetLanguageVersion version
     };
     const bool parsed =
         input.shader.parse(resources(), default_version, false, rules, input.includer);
-    if (version != glslang::EShTargetSpv_1_6 &&
-        std::string_view(input.shader.getInfoLog()).find("SPIR-V version") != std::string::npos) {
-        return {};
+    const auto logged = [&](std::string_view text) {
+        return std::string_view(input.shader.getInfoLog()).find(text) != std::string::npos;
+    };
+    if (dialect.version != glslang::EShTargetSpv_1_6 && logged("SPIR-V version")) {
+        dialect.version = glslang::EShTargetSpv_1_6;
+        return translate(source, dialect);
+    }
+    if (!dialect.plain_printf && logged("'printf' : no matching overloaded function")) {
+        dialect.plain_printf = true;
+        return translate(source, dialect);
     }
     if (!parsed) throw fail(input.shader.getInfoLog());
     program.addShader(&input.shader);
@@ -265,21 +295,31 @@ Output translate(const Source& source, glslang::EShTargetLanguageVersion version
     Output output;
     output.warnings = messages_in(input.shader.getInfoLog(), "warning", source, input.includer);
     spv::SpvBuildLogger logger;
-    glslang::GlslangToSpv(*program.getIntermediate(input.shader.getStage()), output.words, &logger);
+    glslang::SpvOptions options;
+    options.generateDebugInfo = dialect.with_lines;
+    glslang::GlslangToSpv(*program.getIntermediate(input.shader.getStage()), output.words, &logger,
+                          &options);
     const std::string log = logger.getAllMessages();
     if (log.find("Missing functionality") != std::string::npos ||
         log.find("error: ") != std::string::npos) {
         throw fail(log);
     }
+    if (dialect.with_lines) output.words = with_file_names(output.words, input.includer);
     return output;
 }
 
 spirv::BooleanMembers boolean_members(const Source& source) {
-    Input input(source, glslang::EShTargetSpv_1_6);
+    Input input(source, {.version = glslang::EShTargetSpv_1_6});
     std::string expanded;
     input.shader.preprocess(resources(), default_version, ENoProfile, false, false, rules,
                             &expanded, input.includer);
     return glsl::boolean_members(expanded);
+}
+
+spirv::Module with_lines(const Source& source) {
+    spirv::Words words;
+    on_deep_stack([&] { words = translate(source, {.with_lines = true}).words; });
+    return spirv::Module(words);
 }
 
 }  // namespace
@@ -297,12 +337,11 @@ std::shared_ptr<const Unit> compile_glsl(Source source) {
         // Never finalized: other threads may be compiling as the process exits.
         static const bool started = glslang::InitializeProcess();
         if (!started) throw Error("The GLSL compiler cannot be started.");
-        output = translate(source, glslang::EShTargetSpv_1_5);
-        if (output.words.empty()) output = translate(source, glslang::EShTargetSpv_1_6);
+        output = translate(source, {});
         booleans = boolean_members(source);
     });
     return unit_of_module(std::move(source), std::move(output.words), std::move(booleans),
-                          std::move(output.warnings));
+                          std::move(output.warnings), with_lines);
 }
 
 }  // namespace pumice::compile

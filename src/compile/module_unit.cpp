@@ -10,8 +10,11 @@ namespace {
 class ModuleUnit final : public Unit {
 public:
     ModuleUnit(Source source, spirv::Words words, spirv::BooleanMembers booleans,
-               std::string warnings)
-        : Unit(std::move(source)), words_(std::move(words)), booleans_(std::move(booleans)) {
+               std::string warnings, WithLines with_lines)
+        : Unit(std::move(source)),
+          words_(std::move(words)),
+          booleans_(std::move(booleans)),
+          with_lines_(std::move(with_lines)) {
         spirv::Module parsed = spirv::load(words_, name());
         interface_.constants = spirv::constants_of(parsed);
         spirv::fix_constants(parsed, {}, {}, name());
@@ -27,7 +30,8 @@ public:
     spirv::Program program(const Request& request) const override {
         const EntryPoint& entry =
             spirv::choose_entry(interface_.entry_points, request.entry, request.stage, name());
-        spirv::Module parsed(words_);
+        spirv::Module parsed =
+            request.target.checked && with_lines_ ? with_lines_(source()) : spirv::Module(words_);
         spirv::fix_constants(parsed, interface_.constants, request.constants, name());
         auto declarations = spirv::declarations_of(parsed, booleans_);
         return spirv::make_program(std::move(parsed), entry.name, entry.stage,
@@ -52,15 +56,17 @@ public:
 private:
     spirv::Words words_;
     spirv::BooleanMembers booleans_;
+    WithLines with_lines_;
     Interface interface_;
 };
 
 }  // namespace
 
 std::shared_ptr<const Unit> unit_of_module(Source source, spirv::Words words,
-                                           spirv::BooleanMembers booleans, std::string warnings) {
+                                           spirv::BooleanMembers booleans, std::string warnings,
+                                           WithLines with_lines) {
     return std::make_shared<ModuleUnit>(std::move(source), std::move(words), std::move(booleans),
-                                        std::move(warnings));
+                                        std::move(warnings), std::move(with_lines));
 }
 
 std::shared_ptr<const Unit> compile_spirv(Source source) {

@@ -1,6 +1,7 @@
 // The front end for Slang and HLSL.
 
 #include <algorithm>
+#include <set>
 
 #include "compile/languages.hpp"
 #include "compile/slang_matching.hpp"
@@ -9,6 +10,7 @@
 #include "spirv/constants.hpp"
 #include "spirv/reflection.hpp"
 #include "spirv/validation.hpp"
+#include "support/text.hpp"
 
 namespace pumice::compile {
 namespace {
@@ -23,6 +25,29 @@ Module prepare(SlangEntry& entry, std::string_view shader) {
     pass_captures_by_value(module);
     entry.code = module.words();
     return Module(entry.code);
+}
+
+/// Slang calls an included file "name:HASH", with no folder.
+void restore_file_names(Module& module, const Source& source) {
+    const Files::Contents files = source.files->contents();
+    std::set<spirv::Id> named;
+    for (const spirv::Instruction& it : module.code) {
+        if (it.op == spv::Op::OpLine) named.insert(it[0]);
+    }
+    for (const spirv::Id id : named) {
+        const std::string given = module[id].string(0);
+        const std::string stem = given.substr(0, given.rfind(':'));
+        if (given == source.name || stem == given) continue;
+        std::set<std::filesystem::path> matches;
+        std::string found;
+        for (const auto& [path, content] : files) {
+            const std::filesystem::path file = path;
+            if (!content || text::lower(file.filename().string()) != text::lower(stem)) continue;
+            matches.insert(file.lexically_normal());
+            found = path;
+        }
+        module[id].operands = spirv::string_words(matches.size() == 1 ? found : stem);
+    }
 }
 
 template <class Item, class Key>
@@ -50,7 +75,7 @@ public:
     spirv::Program program(const Request& request) const override {
         const SlangEntry& entry = entry_for(
             spirv::choose_entry(interface_.entry_points, request.entry, request.stage, name()));
-        Module module(entry.code);
+        Module module = request.target.checked ? with_lines(entry) : Module(entry.code);
         spirv::fix_constants(module, interface_.constants, request.constants, name());
         const SlangMatching matching(module, entry.layout);
         const std::string symbol = spirv::entry_points_of(module).at(0).name;
@@ -74,6 +99,15 @@ public:
 private:
     const SlangEntry& entry_for(const EntryPoint& entry) const {
         return entries_[static_cast<std::size_t>(&entry - interface_.entry_points.data())];
+    }
+
+    Module with_lines(const SlangEntry& entry) const {
+        Source again = source();
+        again.options.slang.arguments.emplace_back("-g1");
+        SlangOutput output = run_slang(again);
+        Module module = prepare(output.entries.at(&entry - entries_.data()), name());
+        restore_file_names(module, source());
+        return module;
     }
 
     Module select(std::string_view wanted) const {

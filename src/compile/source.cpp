@@ -14,6 +14,12 @@ constexpr std::size_t excerpt_reach = 100;
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80; }
 
+/// Control characters would act on the reader's terminal.
+std::string harmless(std::string text) {
+    std::ranges::replace_if(text, [](unsigned char it) { return it < ' ' && it != '\t'; }, '?');
+    return text;
+}
+
 /// The line, and below it a caret at the byte `at`.
 std::string excerpt(std::string_view line, std::size_t at) {
     std::size_t begin = at > excerpt_reach ? at - excerpt_reach : 0;
@@ -21,10 +27,8 @@ std::string excerpt(std::string_view line, std::size_t at) {
     while (begin > 0 && !starts_character(line[begin])) --begin;
     while (end < line.size() && !starts_character(line[end])) ++end;
 
-    std::string shown = text::cat(begin > 0 ? "..." : "", line.substr(begin, end - begin),
-                                  end < line.size() ? "..." : "");
-    // Control characters would act on the reader's terminal.
-    std::ranges::replace_if(shown, [](unsigned char it) { return it < ' ' && it != '\t'; }, '?');
+    const std::string shown = harmless(text::cat(
+        begin > 0 ? "..." : "", line.substr(begin, end - begin), end < line.size() ? "..." : ""));
     std::string indent(begin > 0 ? 3 : 0, ' ');
     for (const char byte : line.substr(begin, at - begin)) {
         if (starts_character(byte)) indent += byte == '\t' ? '\t' : ' ';
@@ -86,6 +90,17 @@ std::optional<std::string_view> Source::line_of(const Diagnostic& diagnostic) co
         rest.remove_prefix(end + 1);
     }
     return rest.substr(0, rest.find('\n'));
+}
+
+std::optional<std::string> Source::known_line(const std::string& file, std::uint32_t line) const {
+    if (language == Language::spirv) return {};
+    const bool own = file == name || file == path.string();
+    if (!own && !files->contents().contains(file)) return {};
+    const std::optional<std::string_view> found =
+        line_of({.file = own ? name : file, .line = line});
+    if (!found) return {};
+    const std::size_t indent = std::min(found->find_first_not_of(" \t"), found->size());
+    return text::valid_utf8(harmless(std::string(found->substr(indent, 2 * excerpt_reach))));
 }
 
 std::string Source::describe(const Diagnostic& diagnostic) const {

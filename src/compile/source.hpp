@@ -72,6 +72,9 @@ struct Source {
 
     /// The line that a diagnostic is about, if there is one.
     std::optional<std::string_view> line_of(const Diagnostic& diagnostic) const;
+    /// That line without its indent, in a form that is safe to show, if it is of the source's own
+    /// text or of a file that has been read. It never asks the disk.
+    std::optional<std::string> known_line(const std::string& file, std::uint32_t line) const;
     /// "file:line:column: error: message", the source line and a caret, with no final line end.
     std::string describe(const Diagnostic& diagnostic) const;
 };

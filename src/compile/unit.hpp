@@ -25,6 +25,8 @@ struct Target {
     bool robust_images = false;
     /// It can zero workgroup memory by itself.
     bool zeroes_workgroup_memory = false;
+    /// Checked mode will guard each index, and wants the source's lines and no other guard.
+    bool checked = false;
 };
 
 struct Request {

@@ -176,9 +176,15 @@ double as_double(const Value& number) {
     return std::get<double>(number.variant());
 }
 
-/// Mends what the validator would reject in naga's output.
-spirv::Module corrected(const spirv::Words& words) {
+/// Mends what the validator would reject in naga's output, and makes its lines the source's.
+spirv::Module corrected(const spirv::Words& words, std::string_view file) {
     spirv::Module module(words);
+    for (spirv::Instruction& it : module.debug) {
+        if (it.op == spv::Op::OpString) it.operands = spirv::string_words(file);
+    }
+    for (spirv::Instruction& it : module.code) {
+        if (it.op == spv::Op::OpLine && it[1] != 0) --it.operands[1];  // The prologue.
+    }
     spirv::confine_layouts_to_buffers(module);
     for (const spirv::Instruction& it : module.globals) {
         if (spirv::is_resource(it) && module.pointee(it.result).op == spv::Op::OpTypeRuntimeArray) {
@@ -309,20 +315,20 @@ private:
 
     spirv::Module translate(std::string_view entry, const Record& constants,
                             const Target& target) const {
-        const std::string request =
-            Json{{"entry", entry},
-                 {"constants", values_of(constants)},
-                 {"robust_buffers", target.robust_buffers},
-                 {"robust_images", target.robust_images},
-                 {"zeroes_workgroup_memory", target.zeroes_workgroup_memory}}
-                .dump();
+        const std::string request = Json{
+            {"entry", entry},
+            {"constants", values_of(constants)},
+            {"robust_buffers", target.robust_buffers},
+            {"robust_images", target.robust_images},
+            {"zeroes_workgroup_memory", target.zeroes_workgroup_memory},
+            {"checked", target.checked}}.dump();
         BridgeBytes out;
         bool succeeded = false;
         on_deep_stack([&] {
             succeeded = pumice_wgsl_compile(code_.data(), code_.size(), request.data(),
                                             request.size(), &out);
         });
-        if (succeeded) return corrected(spirv::words_of(out.view(), name()));
+        if (succeeded) return corrected(spirv::words_of(out.view(), name()), name());
 
         const Json failure = failure_of(out);
         for (const Constant& it : interface_.constants) {

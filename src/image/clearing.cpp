@@ -3,6 +3,7 @@
 #include <string>
 
 #include "runtime/device_cache.hpp"
+#include "runtime/own_kernel.hpp"
 #include "support/embedded.hpp"
 
 namespace pumice::image {
@@ -18,7 +19,7 @@ Clearer::Clearer(const runtime::PixelForm& form, const Device& device) {
         const Shader shader(
             embedded("image/clear.comp"),
             {.defines = {{"IMAGE", prefix + "image2D"}, {"TEXEL", prefix + "vec4"}}});
-        return Kernel(shader, {.device = owner});
+        return runtime::own_kernel(shader, {.device = owner});
     };
     kernel_ = runtime::DeviceCache<Kernel>::get(device, "clear " + prefix, compile).clone();
 }

@@ -46,6 +46,20 @@ Pair first_tile(const Job& job, const Rect& image, const PixelStore& out, const 
     return {side(asked.front(), group[0]), side(asked.back(), group[1])};
 }
 
+/// Takes the place of another store, and keeps nothing.
+class Discard final : public PixelStore {
+public:
+    explicit Discard(PixelStore& model) : model_(&model) {}
+
+    Shape shape() const override { return model_->shape(); }
+    TypePtr dtype() const override { return model_->dtype(); }
+    Array read(const Rect& part) override { return model_->read(part); }
+    void write(const Rect& /*part*/, const Array& /*pixels*/) override {}
+
+private:
+    PixelStore* model_;
+};
+
 class TiledRun {
 public:
     TiledRun(const Job& job, PixelStore& image, const Rect& area, const PixelStore& out,
@@ -82,6 +96,17 @@ public:
 
     ApplyStats run(PixelStore& out, bool overwrites_input) {
         if (!fixed_halo_) probe();
+        // A tile that is tried with too small a halo would report wrong values, and then again.
+        if (tiled_->reports()) {
+            Discard nowhere(out);
+            sweep_all(nowhere, false);
+            settled_ = true;
+        }
+        return sweep_all(out, overwrites_input);
+    }
+
+private:
+    ApplyStats sweep_all(PixelStore& out, bool overwrites_input) {
         stats_.sweeps = 0;
         std::unique_ptr<Scratch> done;
         for (std::int64_t left = job_->passes; left > 0;) {
@@ -110,7 +135,6 @@ public:
         return stats_;
     }
 
-private:
     /// The textures of a plan.
     struct Stage {
         TilePlan plan;
@@ -178,7 +202,8 @@ private:
                                   .part = part,
                                   .base = geometry_.reach_base(part),
                                   .halo = geometry_.halo,
-                                  .number = passes - later});
+                                  .number = passes - later,
+                                  .reporting = settled_ ? tile : Rect()});
             });
         const Rect place = intersection(tile, area);
         return {part_of(result, origin, place), place, [this, outcome = tiled_->end_tile()] {
@@ -263,6 +288,8 @@ private:
     PixelStore* image_;
     Rect area_;
     bool fixed_halo_;
+    /// A whole run has succeeded with this halo.
+    bool settled_ = false;
     std::uint64_t budget_;
     TileGeometry geometry_;
     /// The extra inputs that are tiled with the image.

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "runtime/device_cache.hpp"
+#include "runtime/own_kernel.hpp"
 #include "support/embedded.hpp"
 
 namespace pumice::ops {
@@ -27,9 +28,9 @@ Kernel compile(const Variant& variant, const Device& device) {
                           .name = variant.file,
                           .includes = variant.includes};
     add_includes(source, options.includes);
-    return Kernel(Shader(source, options), {.device = device,
-                                            .subgroup_size = variant.subgroup_size,
-                                            .bounds_checks = variant.bounds_checks});
+    return runtime::own_kernel(Shader(source, options), {.device = device,
+                                                         .subgroup_size = variant.subgroup_size,
+                                                         .bounds_checks = variant.bounds_checks});
 }
 
 std::string key_of(const Variant& variant) {

@@ -34,10 +34,23 @@ Executable::Executable(Shader shader, KernelOptions options, spirv::Program prog
       program(std::move(program)),
       signature(std::make_shared<Signature>(this->shader.name(), this->program)),
       max_groups_(this->options.device.info().limits.max_workgroup_count) {
-    const Device& device = this->options.device;
-    check_requirements(this->program, this->shader.name(), device);
-    check_subgroup_size(this->options.subgroup_size, device.info());
-    pipeline_ = make_pipeline(this->program, *signature);
+    check_subgroup_size(this->options.subgroup_size, this->options.device.info());
+    whole_ = build(this->program, *signature);
+}
+
+Executable::Code Executable::build(const spirv::Program& code, const Signature& layout) const {
+    std::optional<spirv::Probed> probed = spirv::with_probes(code, options.checked, shader.name());
+    check_requirements(probed ? probed->program : code, shader.name(), options.device);
+    if (!probed) return {make_pipeline(code, layout), {}};
+    return {make_pipeline(probed->program, Signature(shader.name(), probed->program)),
+            Reporter(options.device, shader, std::move(probed->probes), layout)};
+}
+
+void Executable::Code::dispatch(const vulkan::Arguments& arguments,
+                                const std::array<std::uint32_t, 3>& groups,
+                                const ReportScope& scope) const {
+    if (!reporter) return pipeline->dispatch(arguments, groups);
+    pipeline->dispatch(reporter->complete(arguments, scope).arguments, groups);
 }
 
 std::shared_ptr<vulkan::Pipeline> Executable::make_pipeline(const spirv::Program& code,
@@ -79,22 +92,25 @@ void Executable::check_grid(const Groups& groups) const {
     }
 }
 
-void Executable::dispatch(const vulkan::Arguments& arguments, const Groups& groups) {
+void Executable::dispatch(const vulkan::Arguments& arguments, const Groups& groups,
+                          const ReportScope& scope) {
     if (groups[0] == 0 || groups[1] == 0 || groups[2] == 0) return;
     if (groups[0] > max_groups_[0] || groups[1] > max_groups_[1] || groups[2] > max_groups_[2]) {
-        return dispatch_in_parts(arguments, groups);
+        return dispatch_in_parts(arguments, groups, scope);
     }
-    pipeline_->dispatch(
-        arguments, {static_cast<std::uint32_t>(groups[0]), static_cast<std::uint32_t>(groups[1]),
-                    static_cast<std::uint32_t>(groups[2])});
+    whole_.dispatch(arguments,
+                    {static_cast<std::uint32_t>(groups[0]), static_cast<std::uint32_t>(groups[1]),
+                     static_cast<std::uint32_t>(groups[2])},
+                    scope);
 }
 
-void Executable::dispatch_in_parts(vulkan::Arguments arguments, const Groups& groups) {
+void Executable::dispatch_in_parts(vulkan::Arguments arguments, const Groups& groups,
+                                   const ReportScope& scope) {
     {
         const std::scoped_lock lock(part_mutex_);
-        if (!part_pipeline_) {
+        if (!part_.pipeline) {
             const spirv::Program part = spirv::with_grid_offset(program);
-            part_pipeline_ = make_pipeline(part, Signature(shader.name(), part));
+            part_ = build(part, Signature(shader.name(), part));
         }
     }
     arguments.descriptors.emplace_back();
@@ -112,7 +128,7 @@ void Executable::dispatch_in_parts(vulkan::Arguments arguments, const Groups& gr
         std::memcpy(memory->mapped(), &part, sizeof part);
         arguments.descriptors.back() = memory->descriptor(0, sizeof part);
         arguments.uses.back() = {memory.get()};
-        part_pipeline_->dispatch(arguments, counts);
+        part_.dispatch(arguments, counts, scope);
 
         for (std::size_t axis = 0; (first[axis] += counts[axis]) == groups[axis] && axis < 2;
              ++axis)
@@ -143,7 +159,10 @@ void Executable::dispatch_indirect(const vulkan::Arguments& arguments, const Buf
         const std::uint64_t with_ids = id_range / program.entry.workgroup_size[axis];
         if (with_ids < most[axis]) most[axis] = static_cast<std::uint32_t>(with_ids);
     }
-    pipeline_->dispatch_indirect(arguments, *checked_counts(state_of(counts).region(), most), 0);
+    const vulkan::MemoryPtr passed = checked_counts(state_of(counts).region(), most);
+    if (!whole_.reporter) return whole_.pipeline->dispatch_indirect(arguments, *passed, 0);
+    whole_.pipeline->dispatch_indirect(whole_.reporter->complete(arguments, {}).arguments, *passed,
+                                       0);
 }
 
 }  // namespace pumice::runtime

@@ -11,6 +11,7 @@
 
 #include "pumice/error.hpp"
 #include "runtime/kernel_state.hpp"
+#include "runtime/own_kernel.hpp"
 #include "support/embedded.hpp"
 #include "support/text.hpp"
 #include "vulkan/fault_check.hpp"
@@ -29,8 +30,9 @@ struct Request {
 class CountChecker {
 public:
     explicit CountChecker(const Device& device)
-        : kernel_(Shader(embedded("runtime/check_counts.wgsl"), {.name = "check_counts.wgsl"}),
-                  {.device = device}),
+        : kernel_(own_kernel(
+              Shader(embedded("runtime/check_counts.wgsl"), {.name = "check_counts.wgsl"}),
+              {.device = device})),
           refused_(vulkan::Memory::make(device.context(), vulkan::MemoryKind::snapshot,
                                         sizeof(Counts))) {
         std::memset(refused_->mapped(), 0, sizeof(Counts));
@@ -64,8 +66,8 @@ private:
         std::vector<std::string> faults;
         for (std::size_t axis = 0; axis < 3; ++axis) {
             const std::atomic_ref word(words[axis]);
-            if (word.load() == 0) continue;
-            faults.push_back(text::cat(word.exchange(0), " workgroups in ", "xyz"[axis]));
+            const std::uint32_t count = word.load() != 0 ? word.exchange(0) : 0;
+            if (count != 0) faults.push_back(text::cat(count, " workgroups in ", "xyz"[axis]));
         }
         if (faults.empty()) return;
         const DeviceInfo& device = kernel_.device().info();

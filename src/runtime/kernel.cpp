@@ -2,8 +2,12 @@
 
 #include "compile/unit.hpp"
 #include "runtime/kernel_state.hpp"
+#include "runtime/own_kernel.hpp"
 #include "runtime/requirements.hpp"
 #include "support/checked.hpp"
+#include "support/environment.hpp"
+#include "vulkan/context.hpp"
+#include "vulkan/fault_check.hpp"
 #include "vulkan/process.hpp"
 
 namespace pumice {
@@ -17,9 +21,28 @@ std::unique_lock<std::mutex> acquire(KernelState& state) {
     return std::unique_lock(state.mutex);
 }
 
-void launch(KernelState& state, const runtime::Groups& groups) {
-    state.executable->dispatch(state.bindings.prepare(), groups);
+/// The handler of printf may use this very kernel, so it runs once the lock is free.
+template <class Work>
+void locked(KernelState& state, const Work& work) {
+    vulkan::FaultCheck::after(state.executable->options.device.context()->stream(), [&] {
+        const auto lock = acquire(state);
+        work();
+    });
+}
+
+void launch(KernelState& state, const runtime::Groups& groups, const runtime::ReportScope& scope) {
+    state.executable->dispatch(state.bindings.prepare(), groups, scope);
     state.bindings.finish();
+}
+
+std::shared_ptr<KernelState> state_for(const Shader& shader, KernelOptions options, bool checked) {
+    options.checked = checked;
+    compile::Target target = runtime::target_of(options.device.info());
+    target.checked = checked;
+    spirv::Program program = shader.unit()->program(
+        {.entry = options.entry, .constants = options.constants, .target = target});
+    return std::make_shared<KernelState>(
+        std::make_shared<Executable>(shader, std::move(options), std::move(program)));
 }
 
 Kernel with_bindings_of(const Kernel& kernel, std::shared_ptr<Executable> executable) {
@@ -32,11 +55,11 @@ Kernel with_bindings_of(const Kernel& kernel, std::shared_ptr<Executable> execut
 }  // namespace
 
 Kernel::Kernel(const Shader& shader, const KernelOptions& options)
-    : state_(std::make_shared<KernelState>(std::make_shared<Executable>(
-          shader, options,
-          shader.unit()->program({.entry = options.entry,
-                                  .constants = options.constants,
-                                  .target = runtime::target_of(options.device.info())})))) {}
+    : state_(state_for(shader, options, options.checked || environment_flag("PUMICE_CHECK"))) {}
+
+Kernel runtime::own_kernel(const Shader& shader, const KernelOptions& options) {
+    return Kernel(state_for(shader, options, options.checked));
+}
 
 void Kernel::set(const Record& bindings) const {
     const auto lock = acquire(*state_);
@@ -50,8 +73,7 @@ void Kernel::set(std::string_view name, const Value& value) const {
 
 void Kernel::dispatch(std::uint64_t x, std::uint64_t y, std::uint64_t z) const {
     state_->executable->check_grid({x, y, z});
-    const auto lock = acquire(*state_);
-    launch(*state_, {x, y, z});
+    locked(*state_, [&] { launch(*state_, {x, y, z}, state_->scope); });
 }
 
 void Kernel::run(Threads threads, const Record& bindings) const {
@@ -59,15 +81,19 @@ void Kernel::run(Threads threads, const Record& bindings) const {
     const runtime::Groups groups{divide_up(threads.x, size[0]), divide_up(threads.y, size[1]),
                                  divide_up(threads.z, size[2])};
     state_->executable->check_grid(groups);
-    const auto lock = acquire(*state_);
-    state_->bindings.set_for(bindings, [&] { launch(*state_, groups); });
+    const auto last = [](std::uint64_t count) { return static_cast<std::uint32_t>(count - 1); };
+    const runtime::ReportScope scope{
+        .last_wanted = {last(threads.x), last(threads.y), last(threads.z)}};
+    locked(*state_,
+           [&] { state_->bindings.set_for(bindings, [&] { launch(*state_, groups, scope); }); });
 }
 
 void Kernel::dispatch_indirect(const Buffer& counts) const {
     state_->executable->check_counts(counts);
-    const auto lock = acquire(*state_);
-    state_->executable->dispatch_indirect(state_->bindings.prepare(), counts);
-    state_->bindings.finish();
+    locked(*state_, [&] {
+        state_->executable->dispatch_indirect(state_->bindings.prepare(), counts);
+        state_->bindings.finish();
+    });
 }
 
 Kernel Kernel::clone() const { return with_bindings_of(*this, state_->executable); }

@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "pumice/kernel.hpp"
 #include "runtime/bindings.hpp"
+#include "runtime/reports.hpp"
 #include "spirv/program.hpp"
 #include "vulkan/pipeline.hpp"
 
@@ -24,24 +26,40 @@ public:
     void check_counts(const Buffer& counts) const;
 
     /// Splits a grid that is beyond the device's limit.
-    void dispatch(const vulkan::Arguments& arguments, const Groups& groups);
+    void dispatch(const vulkan::Arguments& arguments, const Groups& groups,
+                  const ReportScope& scope = {});
     void dispatch_indirect(const vulkan::Arguments& arguments, const Buffer& counts);
+
+    /// Whether it prints, or has an index to check.
+    bool reports() const { return whole_.reporter.has_value(); }
 
     const Shader shader;
     const KernelOptions options;
+    /// Without the probes that printf and checked mode add.
     const spirv::Program program;
     const std::shared_ptr<const Signature> signature;
 
 private:
+    /// A pipeline, and what reads its reports, if it makes any.
+    struct Code {
+        std::shared_ptr<vulkan::Pipeline> pipeline;
+        std::optional<Reporter> reporter;
+
+        void dispatch(const vulkan::Arguments& arguments,
+                      const std::array<std::uint32_t, 3>& groups, const ReportScope& scope) const;
+    };
+
+    Code build(const spirv::Program& code, const Signature& layout) const;
     std::shared_ptr<vulkan::Pipeline> make_pipeline(const spirv::Program& code,
                                                     const Signature& layout) const;
-    void dispatch_in_parts(vulkan::Arguments arguments, const Groups& groups);
+    void dispatch_in_parts(vulkan::Arguments arguments, const Groups& groups,
+                           const ReportScope& scope);
 
     std::array<std::uint32_t, 3> max_groups_;
-    std::shared_ptr<vulkan::Pipeline> pipeline_;
+    Code whole_;
     /// Made when a grid first needs splitting.
     std::mutex part_mutex_;
-    std::shared_ptr<vulkan::Pipeline> part_pipeline_;
+    Code part_;
 };
 
 class KernelState {
@@ -54,6 +72,8 @@ public:
     /// Held from binding to write-back, so that threads can share a kernel through `run`.
     std::mutex mutex;
     Bindings bindings;
+    /// For `dispatch`.
+    ReportScope scope;
 };
 
 /// A Kernel that runs `program`, a rewriting of `kernel`'s own, and starts with its bindings. The

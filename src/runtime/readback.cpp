@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "runtime/kernel_state.hpp"
+#include "runtime/own_kernel.hpp"
 #include "support/checked.hpp"
 #include "support/embedded.hpp"
 
@@ -28,7 +29,7 @@ public:
         if (++reads_ <= reads_before_building) return nullptr;
         std::call_once(building_, [&] {
             const Shader shader(embedded("runtime/copy_words.wgsl"), {.name = "copy_words.wgsl"});
-            kernel_.emplace(shader, KernelOptions{.device = device_});
+            kernel_ = own_kernel(shader, {.device = device_});
         });
         return kernel_->state()->executable.get();
     }

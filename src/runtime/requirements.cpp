@@ -4,6 +4,7 @@
 
 #include "pumice/error.hpp"
 #include "runtime/signature.hpp"
+#include "spirv/probes.hpp"
 #include "support/text.hpp"
 #include "vulkan/context.hpp"
 #include "vulkan/features.hpp"
@@ -188,6 +189,11 @@ compile::Target target_of(const DeviceInfo& device) {
 
 void check_requirements(const spirv::Program& program, std::string_view shader,
                         const Device& device) {
+    if (program.entry.stage != Stage::compute && spirv::prints(program)) {
+        throw CompileError(text::cat(shader, ": error: the ", name_of(program.entry.stage),
+                                     " stage calls printf, which works only in compute shaders. "
+                                     "Write the values to a buffer."));
+    }
     const Checker check(program, shader, device);
     check.features();
     if (program.entry.stage == Stage::compute) check.workgroup();

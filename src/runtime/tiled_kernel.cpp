@@ -60,6 +60,15 @@ Kernel tiled(const Kernel& kernel, const TiledTextures& textures) {
 
 List value_of(Pair pair) { return {pair.x, pair.y}; }
 
+ReportScope scope_of(const Rect& pixels, Pair group) {
+    if (pixels.width == 0) return {.first = ReportScope::highest, .last = {}};
+    const Rect threads = aligned(pixels, group);
+    const auto id = [](std::int64_t value) { return static_cast<std::uint32_t>(value); };
+    return {.first = {id(threads.x), id(threads.y), 0},
+            .last = {id(threads.x + threads.width - 1), id(threads.y + threads.height - 1),
+                     UINT32_MAX}};
+}
+
 }  // namespace
 
 TiledKernel::TiledKernel(const Kernel& original, const TiledTextures& textures)
@@ -67,6 +76,8 @@ TiledKernel::TiledKernel(const Kernel& original, const TiledTextures& textures)
       report_(Buffer::zeros({ReportWords().size()}, scalar_type(Scalar::u32), original.device())) {
     kernel_.set(spirv::report_parameter, report_.as_bytes());
 }
+
+bool TiledKernel::reports() const { return kernel_.state()->executable->reports(); }
 
 void TiledKernel::begin_tile() const { report_.clear(); }
 
@@ -88,6 +99,7 @@ void TiledKernel::dispatch(const TilePass& pass) const {
                  {std::string(spirv::grid_parameter),
                   Record{{"first", List{part.x / group.x, part.y / group.y, 0}},
                          {"total", List{total.x, total.y, 1}}}}});
+    kernel_.state()->scope = scope_of(pass.reporting, group);
     kernel_.dispatch(groups(part).x, groups(part).y);
 }
 

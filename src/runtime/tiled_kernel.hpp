@@ -46,6 +46,8 @@ struct TilePass {
     Pair halo;
     /// From 1.
     std::int64_t number = 1;
+    /// The pixels whose workgroups may print, and report accesses out of bounds.
+    Rect reporting{};
 };
 
 /// What went wrong in the first pass that had a fault. Later passes work on wrong pixels.
@@ -63,6 +65,9 @@ public:
 
     /// For binding the textures.
     const Kernel& kernel() const { return kernel_; }
+
+    /// Whether it prints, or is checked.
+    bool reports() const;
 
     /// Forgets the faults of earlier passes.
     void begin_tile() const;

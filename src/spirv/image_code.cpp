@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <spirv-tools/optimizer.hpp>
+
+#include "spirv/inlining.hpp"
 
 namespace pumice::spirv {
 namespace {
@@ -163,20 +164,9 @@ Module with_images_in_sight(std::span<const std::uint32_t> code) {
         return (it.op == OpFunctionParameter || it.op == OpFunction) && is_opaque(module, it.type);
     });
     if (!passes_images) return module;
-    spvtools::Optimizer optimizer(SPV_ENV_UNIVERSAL_1_6);
-    optimizer.SetMessageConsumer([](auto, auto, const auto&, auto) {});
-    optimizer.RegisterPass(spvtools::CreateDeadBranchElimPass())
-        .RegisterPass(spvtools::CreateMergeReturnPass())
-        .RegisterPass(spvtools::CreateInlineExhaustivePass())
-        .RegisterPass(spvtools::CreateEliminateDeadFunctionsPass())
-        .RegisterPass(spvtools::CreateLocalSingleStoreElimPass());
-    spvtools::OptimizerOptions options;
-    options.set_run_validator(false);
-    Words inlined;
-    if (!optimizer.Run(code.data(), code.size(), &inlined, options)) {
-        throw Untileable("it passes textures to functions that cannot be inlined");
-    }
-    return Module(inlined);
+    const std::optional<Words> inlined = with_calls_inlined(code);
+    if (!inlined) throw Untileable("it passes textures to functions that cannot be inlined");
+    return Module(*inlined);
 }
 
 Id image_variable(const Module& module, Id image) { return variable_behind(module, image, 0); }

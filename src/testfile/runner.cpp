@@ -150,6 +150,7 @@ private:
         if (verdict->outcome == TestOutcome::failed && !output.empty()) {
             verdict->message += cat("\nIt printed:\n", output);
         }
+        batch.results[job.index].output = output;
         if (healthy && job.worker->tests_started() < tests_per_worker) {
             idle_.push_back(std::move(job.worker));
         }

@@ -32,7 +32,7 @@ using Message = std::vector<std::string>;
 
 constexpr int channel_in_worker = 3;
 constexpr std::size_t longest_text = std::size_t{1} << 16;
-constexpr std::size_t longest_output = 4096;
+constexpr std::size_t longest_output = std::size_t{1} << 16;
 // Statuses beside the names of the outcomes.
 constexpr std::string_view device_failed = "device failed";
 constexpr std::string_view no_device = "no device";
@@ -161,7 +161,8 @@ std::string Worker::output() const {
     std::string text(std::min<std::size_t>(std::max<off_t>(size, 0), longest_output), '\0');
     const ssize_t got = pread(output_.number(), text.data(), text.size(), size - std::ssize(text));
     text.resize(std::max<ssize_t>(got, 0));
-    return text;
+    if (size <= std::ssize(text)) return text;
+    return cat("(", size - std::ssize(text), " earlier bytes are left out.)\n", text);
 }
 
 }  // namespace testfile

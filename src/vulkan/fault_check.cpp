@@ -1,8 +1,12 @@
 #include "vulkan/fault_check.hpp"
 
+#include <cstdio>
+#include <exception>
 #include <mutex>
 #include <utility>
 #include <vector>
+
+#include "vulkan/context.hpp"
 
 namespace pumice::vulkan {
 namespace {
@@ -16,6 +20,8 @@ Checks& checks() {
     static auto* const checks = new Checks;  // Devices may close after the statics are gone.
     return *checks;
 }
+
+thread_local FaultCheck::Hold* innermost_hold = nullptr;
 
 }  // namespace
 
@@ -31,10 +37,37 @@ FaultCheck::~FaultCheck() {
 }
 
 void FaultCheck::run_all(const Stream& stream) {
-    const std::scoped_lock lock(checks().mutex);
-    for (const FaultCheck* each : checks().all) {
-        if (each->stream_ == &stream) each->check_();
+    if (innermost_hold != nullptr) {
+        innermost_hold->missed = true;
+        return;
     }
+    std::vector<const FaultCheck*> due;
+    {
+        const std::scoped_lock lock(checks().mutex);
+        for (const FaultCheck* each : checks().all) {
+            if (each->stream_ == &stream) due.push_back(each);
+        }
+    }
+    for (const FaultCheck* each : due) each->check_();
+}
+
+void FaultCheck::finish_all() noexcept {
+    for (const auto& context : Context::all()) {
+        try {
+            if (!context->stream().lost()) run_all(context->stream());
+        } catch (const std::exception& fault) {
+            write_late_fault(fault.what());
+        } catch (...) {
+            return;  // The wait was interrupted.
+        }
+    }
+}
+
+FaultCheck::Hold::Hold() : outer_(std::exchange(innermost_hold, this)) {}
+FaultCheck::Hold::~Hold() { innermost_hold = outer_; }
+
+void write_late_fault(const char* message) noexcept {
+    static_cast<void>(std::fprintf(stderr, "pumice: %s\n", message));
 }
 
 }  // namespace pumice::vulkan

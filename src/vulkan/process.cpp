@@ -10,6 +10,7 @@
 
 #include "pumice/error.hpp"
 #include "vulkan/context.hpp"
+#include "vulkan/fault_check.hpp"
 
 namespace pumice::vulkan {
 namespace {
@@ -27,7 +28,10 @@ struct MainThreadExit {
     MainThreadExit() = default;
     MainThreadExit(const MainThreadExit&) = delete;
     MainThreadExit& operator=(const MainThreadExit&) = delete;
-    ~MainThreadExit() { drain_devices(); }
+    ~MainThreadExit() {
+        FaultCheck::finish_all();
+        drain_devices();
+    }
 };
 
 bool watch_main_thread() {

@@ -1,0 +1,24 @@
+#pragma once
+
+// Where a shader's printf goes. See docs/debugging.md.
+
+#include <functional>
+#include <string_view>
+
+namespace pumice {
+
+/// Takes one message, as UTF-8 and without a final line end.
+using PrintHandler = std::function<void(std::string_view message)>;
+
+/// Sends the messages of every device to `handler`, or to standard output if it is empty, and
+/// gives the one before. It is called at the end of a wait, on a thread that waits, by one thread
+/// at a time and under no lock, so it may use pumice. What it throws comes out of that wait, and
+/// the remaining messages follow at the next.
+PrintHandler set_print_handler(PrintHandler handler);
+
+/// Waits for the kernels that print or are checked, and passes on their messages. A fault goes to
+/// standard error. The end of the program does this, after which a handler's own objects may be
+/// gone: so call it, or `sync`, before destroying them.
+void finish_printing();
+
+}  // namespace pumice

@@ -1,0 +1,78 @@
+#include "runtime/printing.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <deque>
+#include <iterator>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "pumice/printing.hpp"
+#include "vulkan/fault_check.hpp"
+
+namespace pumice {
+namespace {
+
+struct Queue {
+    std::mutex mutex;
+    std::deque<std::string> messages;
+    bool delivering = false;
+    /// Shared, so that it can be replaced while it runs.
+    std::shared_ptr<const PrintHandler> handler = std::make_shared<PrintHandler>();
+};
+
+Queue& queue() {
+    static auto* const queue = new Queue;  // Devices may close after the statics are gone.
+    return *queue;
+}
+
+void deliver(std::string message, std::shared_ptr<const PrintHandler> handler, bool last) {
+    if (message.ends_with('\n')) message.pop_back();
+    if (*handler) return (*handler)(message);
+    message += '\n';
+    static_cast<void>(std::fwrite(message.data(), 1, message.size(), stdout));
+    if (last) static_cast<void>(std::fflush(stdout));
+}
+
+}  // namespace
+
+PrintHandler set_print_handler(PrintHandler handler) {
+    std::shared_ptr<const PrintHandler> other = std::make_shared<PrintHandler>(std::move(handler));
+    {
+        const std::scoped_lock lock(queue().mutex);
+        queue().handler.swap(other);
+    }
+    return *other;
+}
+
+void finish_printing() { vulkan::FaultCheck::finish_all(); }
+
+void runtime::queue_messages(std::vector<std::string> messages) {
+    const std::scoped_lock lock(queue().mutex);
+    std::ranges::move(messages, std::back_inserter(queue().messages));
+}
+
+void runtime::deliver_messages() {
+    Queue& all = queue();
+    std::unique_lock lock(all.mutex);
+    while (!all.delivering && !all.messages.empty()) {
+        std::string message = std::move(all.messages.front());
+        all.messages.pop_front();
+        std::shared_ptr<const PrintHandler> handler = all.handler;
+        const bool last = all.messages.empty();
+        all.delivering = true;
+        lock.unlock();
+        try {
+            deliver(std::move(message), std::move(handler), last);
+        } catch (...) {
+            lock.lock();
+            all.delivering = false;
+            throw;
+        }
+        lock.lock();
+        all.delivering = false;
+    }
+}
+
+}  // namespace pumice

@@ -6,6 +6,7 @@
 #include "pumice/array.hpp"
 #include "pumice/buffer.hpp"
 #include "pumice/device.hpp"
+#include "pumice/dlpack.hpp"
 #include "pumice/draw.hpp"
 #include "pumice/error.hpp"
 #include "pumice/future.hpp"

@@ -3,6 +3,7 @@
 #include "arguments.hpp"
 #include "bindings.hpp"
 #include "convert.hpp"
+#include "dlpack.hpp"
 #include "gil.hpp"
 #include "indexing.hpp"
 #include "support/text.hpp"
@@ -87,6 +88,14 @@ std::uint64_t length(const Buffer& buffer) {
     return buffer.shape()[0];
 }
 
+nb::object only_value(const Buffer& buffer) {
+    if (!buffer.shape().empty() || buffer.dtype()->kind != Type::Kind::scalar) {
+        throw nb::type_error(
+            text::cat("A Buffer of ", buffer.type()->name, " is not one number.").c_str());
+    }
+    return read_array(buffer).attr("item")();
+}
+
 nb::str repr(const Buffer& buffer) {
     return nb::str("<pumice.Buffer {}, {}, on {}>")
         .format(buffer.type()->name, text::byte_count(buffer.size()), buffer.device().name());
@@ -95,7 +104,10 @@ nb::str repr(const Buffer& buffer) {
 void bind_resource(nb::module_& module) {
     nb::class_<Resource>(module, "Resource",
                          "Something on a device, which lives until it is dropped and the device "
-                         "has finished with it.");
+                         "has finished with it.")
+        .def_prop_rw("name", &Resource::name, &Resource::set_name,
+                     "What debuggers and profilers call it. One that was given no name takes that "
+                     "of the first parameter that it is bound to.");
 }
 
 void bind_parts(nb::class_<Buffer, Resource>& buffer) {
@@ -191,9 +203,12 @@ void bind_buffer(nb::module_& module) {
         .def("__len__", length)
         .def("__bool__",
              [](const Buffer& self) { return self.shape().empty() || length(self) > 0; })
+        .def("__float__", [](const Buffer& self) { return nb::float_(only_value(self)); })
+        .def("__int__", [](const Buffer& self) { return nb::int_(only_value(self)); })
         .def("__repr__", repr);
     bind_parts(buffer);
     bind_transfers(buffer);
+    bind_dlpack(module, buffer);
 }
 
 }  // namespace pumice::python

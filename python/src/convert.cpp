@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "convert_numpy.hpp"
+#include "dlpack.hpp"
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 
@@ -65,7 +66,7 @@ private:
             nb::try_cast(object, resource, false) && resource != nullptr) {
             return *resource;
         }
-        if (is(object, numpy().ndarray)) return *array(object, place);
+        if (is(object, numpy().ndarray)) return *viewed(try_array, object, place);
         if (is(object, numpy().boolean)) return PyObject_IsTrue(raw) == 1;
         if (PyFloat_Check(raw) || is(object, numpy().floating)) return real(object);
         if (PyLong_Check(raw) || (is(object, numpy().integer) && PyIndex_Check(raw) != 0))
@@ -80,7 +81,9 @@ private:
                 return attributes(object, object.attr("_fields"), place);
             if (nb::hasattr(object, "__dataclass_fields__"))
                 return attributes(object, field_names(object.type()), place);
-            if (std::optional<Array> view = array(object, place)) {
+            if (std::optional<Value> tensor = viewed(try_tensor, object, place))
+                return std::move(*tensor);
+            if (std::optional<Array> view = viewed(try_array, object, place)) {
                 const bool bytes_like =
                     PyBytes_Check(raw) || PyByteArray_Check(raw) || PyMemoryView_Check(raw);
                 if (bytes_like && view->element == scalar_type(Scalar::u8) &&
@@ -122,9 +125,11 @@ private:
                 ", which is out of range for 64-bit integers. For a float, write it as one."));
     }
 
-    static std::optional<Array> array(nb::handle object, const Place& place) {
+    template <class View>
+    static std::optional<View> viewed(std::optional<View> (*view)(nb::handle), nb::handle object,
+                                      const Place& place) {
         try {
-            return try_array(object);
+            return view(object);
         } catch (const BindingError& error) {
             place.refuse(cat("cannot be used. ", error.what()));
         }

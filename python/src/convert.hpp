@@ -15,8 +15,8 @@ namespace pumice::python {
 namespace nb = nanobind;
 
 /// Numbers and NumPy scalars; lists, tuples and ranges; mappings, dataclasses and named tuples;
-/// `bytes`, `bytearray` and memoryviews of bytes (as Bytes); Resources; and whatever `try_array`
-/// takes. Arrays are viewed, not copied. `name` starts the path in messages.
+/// `bytes`, `bytearray` and memoryviews of bytes (as Bytes); Resources; CUDA tensors; and whatever
+/// `try_array` takes. Arrays are viewed, not copied. `name` starts the path in messages.
 Value to_value(nb::handle object, std::string_view name = "value");
 
 /// A view of a NumPy array, a CPU tensor (DLPack), or an object with `__array__` or the buffer

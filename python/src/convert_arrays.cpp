@@ -1,21 +1,13 @@
 // NumPy arrays and other libraries' tensors as Arrays, and back.
 
-#include <nanobind/ndarray.h>
-
-#include <array>
-#include <cstring>
-
 #include "convert.hpp"
 #include "convert_numpy.hpp"
+#include "dlpack.hpp"
 #include "gil.hpp"
 #include "pumice/error.hpp"
-#include "support/text.hpp"
 
 namespace pumice::python {
 namespace {
-
-using namespace nb::literals;
-using text::cat;
 
 Numpy load_numpy() {
     // Positions in NumPy's table of C functions.
@@ -71,85 +63,6 @@ Array through_numpy(nb::handle object) {
     return array;
 }
 
-Scalar scalar_of(nb::dlpack::dtype dtype) {
-    using Code = nb::dlpack::dtype_code;
-    constexpr auto known = std::to_array<std::pair<Code, Scalar>>({
-        {Code::Bool, Scalar::boolean},
-        {Code::Int, Scalar::i8},
-        {Code::Int, Scalar::i16},
-        {Code::Int, Scalar::i32},
-        {Code::Int, Scalar::i64},
-        {Code::UInt, Scalar::u8},
-        {Code::UInt, Scalar::u16},
-        {Code::UInt, Scalar::u32},
-        {Code::UInt, Scalar::u64},
-        {Code::Float, Scalar::f16},
-        {Code::Float, Scalar::f32},
-        {Code::Float, Scalar::f64},
-        {Code::Bfloat, Scalar::bf16},
-        {Code::Float8_E4M3FN, Scalar::f8e4m3},
-        {Code::Float8_E5M2, Scalar::f8e5m2},
-    });
-    for (const auto& [code, scalar] : known) {
-        if (dtype.code == static_cast<std::uint8_t>(code) && dtype.bits == 8 * size_of(scalar) &&
-            dtype.lanes == 1) {
-            return scalar;
-        }
-    }
-    throw BindingError(cat("No shader has the tensor's element type (DLPack code ", dtype.code,
-                           ", ", dtype.bits, " bits). Use booleans, integers or real floats."));
-}
-
-/// What a capsule of DLPack 1 holds.
-struct VersionedTensor {
-    std::uint32_t major, minor;
-    void* context;
-    void (*deleter)(VersionedTensor*);
-    std::uint64_t flags;
-    nb::dlpack::dltensor tensor;
-
-    static constexpr std::uint64_t read_only = 1;
-    static constexpr std::uint64_t copied = 2;
-};
-
-nb::object export_tensor(nb::handle object) {
-    try {
-        return object.attr("__dlpack__")("max_version"_a = nb::make_tuple(1, 0));
-    } catch (const nb::python_error& error) {
-        if (!error.matches(PyExc_TypeError)) throw;
-        return object.attr("__dlpack__")();  // The protocol's way to meet an older library.
-    }
-}
-
-Array through_dlpack(nb::handle object) {
-    const auto device = nb::cast<int>(nb::int_(object.attr("__dlpack_device__")()[0]));
-    if (device != nb::device::cpu::value && device != nb::device::cuda_host::value &&
-        device != nb::device::rocm_host::value) {
-        throw BindingError(cat("The tensor is on another library's device (DLPack type ", device,
-                               "). Move it to the CPU first."));
-    }
-    // The capsule is left unclaimed, so that dropping it frees the tensor.
-    const nb::object capsule = export_tensor(object);
-    const bool versioned = PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0;
-    void* content =
-        PyCapsule_GetPointer(capsule.ptr(), versioned ? "dltensor_versioned" : "dltensor");
-    if (content == nullptr) throw nb::python_error();
-    const auto* header = versioned ? static_cast<const VersionedTensor*>(content) : nullptr;
-    const auto& tensor =
-        header != nullptr ? header->tensor : *static_cast<const nb::dlpack::dltensor*>(content);
-
-    const Scalar scalar = scalar_of(tensor.dtype);
-    Array array = Array::view(static_cast<std::byte*>(tensor.data) + tensor.byte_offset,
-                              scalar_type(scalar), {tensor.shape, tensor.shape + tensor.ndim});
-    for (std::size_t i = 0; tensor.strides != nullptr && i < array.shape.size(); ++i) {
-        array.strides[i] = tensor.strides[i] * size_of(scalar);
-    }
-    array.writable = header == nullptr ||
-                     (header->flags & (VersionedTensor::read_only | VersionedTensor::copied)) == 0;
-    array.owner = keep_alive(capsule);
-    return array;
-}
-
 }  // namespace
 
 const Numpy& numpy() {
@@ -173,7 +86,12 @@ std::optional<Array> try_array(nb::handle object) {
         }
         return view_of(object);
     }
-    if (nb::hasattr(object, "__dlpack_device__")) return through_dlpack(object);
+    if (const std::optional<Value> tensor = try_tensor(object)) {
+        if (const auto* array = tensor->get_if<Array>()) return *array;
+        throw BindingError(
+            "Host data is needed here, but the tensor is in CUDA's memory. Move it "
+            "to the CPU first.");
+    }
     if (nb::isinstance<nb::bytes>(object))
         return through_numpy(nb::steal(PyMemoryView_FromObject(object.ptr())));
     if (PyObject_CheckBuffer(object.ptr()) != 0 || nb::hasattr(object.type(), "__array__") ||

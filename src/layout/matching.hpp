@@ -40,6 +40,9 @@ struct ByteRun {
 /// The bytes that belong to `type`: all of them in one run, unless it is interleaved with others.
 std::vector<ByteRun> data_runs(const Type& type);
 
+/// Whether two scalar types have the same bits for a value. Signedness may differ.
+bool same_scalar(const Type& a, const Type& b);
+
 /// Checks that a shader that declares `declared` sees in a Buffer laid out as `actual` the values
 /// that the host put there, and that it is large enough. Signedness may differ. Otherwise throws a
 /// BindingError that gives the first difference and suggests `shader.buffer`.

@@ -14,17 +14,6 @@ namespace {
 using Kind = Type::Kind;
 using text::cat;
 
-bool same_scalar(const Type& a, const Type& b) {
-    // SPIR-V from elsewhere calls a boolean an unsigned integer.
-    const auto stored = [](Scalar scalar) {
-        return scalar == Scalar::boolean ? Scalar::u32 : scalar;
-    };
-    const bool boolean = a.scalar == Scalar::boolean || b.scalar == Scalar::boolean;
-    return a.size == b.size &&
-           (stored(a.scalar) == stored(b.scalar) || same_bits(a.scalar, b.scalar) ||
-            (!boolean && is_integer(a.scalar) && is_integer(b.scalar)));
-}
-
 Shape shape_of(const Axes& axes) {
     Shape shape;
     shape.reserve(axes.size());
@@ -136,6 +125,17 @@ void compare(Elements declared, Elements actual, bool may_be_longer) {
 }
 
 }  // namespace
+
+bool same_scalar(const Type& a, const Type& b) {
+    // SPIR-V from elsewhere calls a boolean an unsigned integer.
+    const auto stored = [](Scalar scalar) {
+        return scalar == Scalar::boolean ? Scalar::u32 : scalar;
+    };
+    const bool boolean = a.scalar == Scalar::boolean || b.scalar == Scalar::boolean;
+    return a.size == b.size &&
+           (stored(a.scalar) == stored(b.scalar) || same_bits(a.scalar, b.scalar) ||
+            (!boolean && is_integer(a.scalar) && is_integer(b.scalar)));
+}
 
 void check_same_layout(const TypePtr& declared, const TypePtr& actual, std::string_view name) {
     if (actual->interleaved) {

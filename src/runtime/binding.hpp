@@ -43,9 +43,13 @@ public:
     /// The value that was bound.
     const Value& value() const { return value_; }
 
-    /// Whether it stands for a host array. Then `argument` is called for each dispatch, to upload
-    /// it, and `write_back` after each one.
+    /// The bytes that a block is bound to.
+    virtual std::uint64_t size() const { return 0; }
+    /// Whether it stands for an array that is not on the device. Then `argument` is called for each
+    /// dispatch, to copy it there, and `write_back` after each one.
     virtual bool live() const { return false; }
+    /// What `write_back` stores into, if two of them must not share memory.
+    virtual const Array* output() const { return nullptr; }
     virtual Argument argument() const = 0;
     virtual void write_back(const Argument& /*argument*/) const {}
 

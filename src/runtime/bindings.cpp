@@ -5,6 +5,7 @@
 
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
+#include "runtime/cuda_tensor.hpp"
 #include "support/text.hpp"
 
 namespace pumice::runtime {
@@ -153,19 +154,24 @@ void Bindings::stage(std::string_view name, const Value& value) {
         return check_measurable(*signature_, parameter, name, piece.offset + piece.size);
     }
     const std::optional<Buffer> buffer = Buffer::from(*resource);
-    if (buffer && !pushed && is_whole_block(parameter, place)) {
-        bind([&] { return bind_buffer(parameter, name, *buffer, device_); });
-        return check_measurable(*signature_, parameter, name, buffer->size());
+    const CudaTensor* tensor = buffer ? nullptr : CudaTensor::in(value);
+    const bool is_memory = buffer || tensor != nullptr;
+    if (is_memory && !pushed && is_whole_block(parameter, place)) {
+        bind([&] {
+            return buffer ? bind_buffer(parameter, name, *buffer, device_)
+                          : bind_cuda_tensor(parameter, name, value, device_);
+        });
+        return check_measurable(*signature_, parameter, name, changes_.back().binding->size());
     }
     const std::string& block = display_name(parameter);
     throw BindingError(text::cat(
         "'", name, "' (", place.type()->name, ") cannot take ", resource->state()->noun(), ".\n  ",
-        !buffer  ? "Give it a Buffer or host data."
-        : pushed ? "Push constants take numbers, lists and arrays."
-                 : text::cat("It shares the block '", block,
-                             "' with other members. Give it host data, or bind "
-                             "the whole block to shader.buffer(\"",
-                             block, "\").")));
+        !is_memory ? "Give it a Buffer or host data."
+        : pushed   ? "Push constants take numbers, lists and arrays."
+                   : text::cat("It shares the block '", block,
+                               "' with other members. Give it host data, or bind "
+                               "the whole block to shader.buffer(\"",
+                               block, "\").")));
 }
 
 void Bindings::commit() {
@@ -258,31 +264,38 @@ void Bindings::check_complete() const {
 }
 
 void Bindings::check_live_arrays() const {
-    std::vector<const Piece*> outputs;
+    std::vector<std::pair<std::string_view, const Array*>> outputs;
+    const auto add_output = [&](std::string_view name, const Array& array) {
+        if (array.count() == 0) return;
+        if (Extent(array).spare < 0) {
+            throw BindingError(
+                text::cat("'", name,
+                          "' is written, and the array's elements share memory, so one result "
+                          "would replace another. Bind a copy of it."));
+        }
+        for (const auto& [other_name, other] : outputs) {
+            if (!share_memory(array, *other)) continue;
+            throw BindingError(
+                text::cat("'", other_name, "' and '", name,
+                          "' are both written, and share memory, so one result would replace the "
+                          "other. Bind separate arrays, or one Buffer."));
+        }
+        outputs.emplace_back(name, &array);
+    };
     for (std::size_t index = 0; index < slots_.size(); ++index) {
         const Parameter& parameter = signature_->parameters[index];
-        if (!parameter.used || !slots_[index].live()) continue;
+        const Slot& slot = slots_[index];
+        if (!parameter.used || !slot.live()) continue;
         if (vulkan::Recording::active() != nullptr) {
-            vulkan::Recording::forbid(
-                text::cat("use the host array bound to '", display_name(parameter), "'"));
+            const bool tensor = slot.binding && CudaTensor::in(slot.binding->value()) != nullptr;
+            vulkan::Recording::forbid(text::cat("use the ", tensor ? "CUDA tensor" : "host array",
+                                                " bound to '", display_name(parameter), "'"));
         }
-        slots_[index].host.recheck();
-        for (const Piece& piece : slots_[index].host.pieces()) {
-            if (!piece.live || !piece.live->unpacking || piece.live->array.count() == 0) continue;
-            if (Extent(piece.live->array).spare < 0) {
-                throw BindingError(
-                    text::cat("'", piece.name,
-                              "' is written, and the array's elements share memory, so one result "
-                              "would replace another. Bind a copy of it."));
-            }
-            for (const Piece* other : outputs) {
-                if (!share_memory(piece.live->array, other->live->array)) continue;
-                throw BindingError(
-                    text::cat("'", other->name, "' and '", piece.name,
-                              "' are both written, and share host memory, so one result would "
-                              "replace the other. Bind separate arrays, or one Buffer."));
-            }
-            outputs.push_back(&piece);
+        if (const Array* output = slot.binding ? slot.binding->output() : nullptr)
+            add_output(display_name(parameter), *output);
+        slot.host.recheck();
+        for (const Piece& piece : slot.host.pieces()) {
+            if (piece.live && piece.live->unpacking) add_output(piece.name, piece.live->array);
         }
     }
 }
@@ -290,12 +303,16 @@ void Bindings::check_live_arrays() const {
 void Bindings::refresh(std::size_t parameter) {
     Slot& slot = slots_[parameter];
     if (slot.argument.resource && !slot.live()) return;
+    const Parameter& declared = signature_->parameters[parameter];
     if (slot.binding) {
         slot.argument = slot.binding->argument();
-        return;
+    } else {
+        const vulkan::MemoryPtr memory = slot.host.upload(declared, device_);
+        slot.argument = {memory->descriptor(0, memory->size()), memory};
+        // Uniforms may change at each dispatch, which would then pay for a name.
+        if (declared.kind == ParameterKind::uniform_buffer) return;
     }
-    const vulkan::MemoryPtr memory = slot.host.upload(signature_->parameters[parameter], device_);
-    slot.argument = {memory->descriptor(0, memory->size()), memory};
+    slot.argument.resource->suggest_name(display_name(declared));
 }
 
 void Bindings::note_pointees(const HostBlock& block) {

@@ -7,6 +7,7 @@
 #include "layout/shapes.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
+#include "runtime/cuda_tensor.hpp"
 #include "runtime/future_state.hpp"
 #include "runtime/readback.hpp"
 #include "support/checked.hpp"
@@ -16,11 +17,10 @@ namespace pumice {
 namespace {
 
 using runtime::BufferState;
+using runtime::CudaTensor;
 using runtime::state_of;
+using runtime::unnamed_buffer;
 using StatePtr = std::shared_ptr<BufferState>;
-
-/// What messages call a Buffer that has no block's name.
-constexpr const char* unnamed = "buffer";
 
 TypePtr bytes_type(std::uint64_t size) { return array_type(scalar_type(Scalar::u8), size, 1); }
 
@@ -31,6 +31,12 @@ TypePtr own_type(const Value& value) {
 
 bool is_untyped(const BufferState& state) {
     return state.origin == Buffer::Origin::bytes && !state.place.type()->interleaved;
+}
+
+/// Whether the array is a view of the Buffer's own memory, which DLPack has shared with the host.
+bool lies_in(const Array& array, const BufferState& state) {
+    const std::byte* start = state.memory->mapped();
+    return start != nullptr && array.data >= start && array.data < start + state.memory->size();
 }
 
 /// A value that is ready to be written, and the memory that its pointers lead to.
@@ -74,17 +80,38 @@ StatePtr filled(StatePtr state, const Contents& contents) {
     return state;
 }
 
+StatePtr copy_of(const Buffer& source, const Device& device) {
+    const BufferState& from = state_of(source);
+    runtime::require_same_device(from, device, "data");
+    from.require_contiguous("copy");
+    StatePtr state = allocate(source.type(), from.place.path(), from.origin, device);
+    const vulkan::Recording::Pause now;
+    // A shader sees bytes as whole words.
+    if (source.size() % 4 != 0) vulkan::clear(state->region());
+    vulkan::copy(from.region(), state->region());
+    state->memory->hold_pointees_of(*from.memory);
+    return state;
+}
+
 StatePtr from_value(const Value& data, const Device& device) {
+    if (const CudaTensor* tensor = CudaTensor::in(data)) {
+        StatePtr state = allocate(layout::buffer_type(tensor->array), unnamed_buffer,
+                                  Buffer::Origin::array, device);
+        const vulkan::Recording::Pause now;
+        tensor->copy_to(*state);
+        return state;
+    }
     if (const auto* resource = data.get_if<Resource>()) {
-        throw BindingError(text::cat("A Buffer is made from host data, and not from ",
-                                     resource->state()->noun(),
-                                     ". To copy a Buffer, use copy_from."));
+        if (const std::optional<Buffer> source = Buffer::from(*resource))
+            return copy_of(*source, device);
+        throw BindingError(
+            text::cat("A Buffer cannot be made from ", resource->state()->noun(), "."));
     }
     using enum Buffer::Origin;
     const Buffer::Origin origin = data.get_if<Bytes>() != nullptr  ? bytes
                                   : data.get_if<List>() != nullptr ? list
                                                                    : array;
-    StatePtr state = allocate(own_type(data), unnamed, origin, device);
+    StatePtr state = allocate(own_type(data), unnamed_buffer, origin, device);
     return filled(state, Contents(state->place, data, device));
 }
 
@@ -166,16 +193,17 @@ void runtime::BufferState::require_contiguous(std::string_view action) const {
 Buffer::Buffer(const Value& data, const Device& device) : Resource(from_value(data, device)) {}
 
 Buffer Buffer::bytes(std::uint64_t size, const Device& device) {
-    return Buffer(zeroed(allocate(bytes_type(size), unnamed, Origin::bytes, device)));
+    return Buffer(zeroed(allocate(bytes_type(size), unnamed_buffer, Origin::bytes, device)));
 }
 
 Buffer Buffer::zeros(const Shape& shape, const TypePtr& element, const Device& device) {
-    return Buffer(
-        zeroed(allocate(layout::buffer_type(shape, element), unnamed, Origin::array, device)));
+    return Buffer(zeroed(
+        allocate(layout::buffer_type(shape, element), unnamed_buffer, Origin::array, device)));
 }
 
 Buffer Buffer::empty(const Shape& shape, const TypePtr& element, const Device& device) {
-    return Buffer(allocate(layout::buffer_type(shape, element), unnamed, Origin::array, device));
+    return Buffer(
+        allocate(layout::buffer_type(shape, element), unnamed_buffer, Origin::array, device));
 }
 
 Buffer Buffer::with_layout(const Layout& block, const std::optional<Value>& value,
@@ -258,6 +286,9 @@ Buffer Buffer::as_bytes() const {
 
 void Buffer::write(const Value& value) const {
     const BufferState& self = state_of(*this);
+    if (const CudaTensor* tensor = CudaTensor::in(value)) return tensor->copy_to(self);
+    if (const auto* array = value.get_if<Array>(); array != nullptr && lies_in(*array, self))
+        return write(array->copy());
     const auto* resource = value.get_if<Resource>();
     if (resource != nullptr && type()->scalar != Scalar::pointer) {
         if (const std::optional<Buffer> source = from(*resource)) return copy_from(*source);
@@ -320,6 +351,11 @@ Array Buffer::read() const {
 
 void Buffer::read_into(const Array& destination) const {
     const BufferState& self = state_of(*this);
+    if (lies_in(destination, self)) {
+        const Array copy = Array::empty(destination.element, destination.shape);
+        read_into(copy);
+        return copy.copy_to(destination);
+    }
     // With no type of its own, it takes that of the destination.
     const bool raw = is_untyped(self) && destination.element->size > 1;
     const TypePtr seen = raw ? layout::buffer_type(destination.shape, destination.element) : type();

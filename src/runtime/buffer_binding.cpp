@@ -12,25 +12,28 @@ namespace {
 
 class BufferBinding final : public Binding {
 public:
-    BufferBinding(const Buffer& buffer, Argument argument)
-        : Binding(buffer), argument_(std::move(argument)) {}
+    BufferBinding(const Buffer& buffer, std::uint64_t size)
+        : Binding(buffer),
+          size_(size),
+          argument_{state_of(buffer).memory->descriptor(buffer.offset(), size),
+                    state_of(buffer).memory} {}
 
+    std::uint64_t size() const override { return size_; }
     Argument argument() const override { return argument_; }
 
 private:
+    std::uint64_t size_;
     Argument argument_;
 };
 
-/// How many of the Buffer's bytes the shader is to see.
-std::uint64_t visible_size(const Parameter& parameter, std::string_view name,
-                           const BufferState& state) {
+std::uint64_t size_in_block(const Parameter& parameter, std::string_view name, const Offer& offer) {
     const Layout block(parameter.type, std::string(name));
     const std::optional<Layout> open_ended = layout::runtime_array(block);
     const std::uint64_t needed = open_ended ? open_ended->offset() : parameter.type->extent;
-    std::uint64_t size = state.place.size();
-    const bool untyped = parameter.untyped || state.origin == Buffer::Origin::bytes;
+    std::uint64_t size = offer.type->size;
+    const bool untyped = parameter.untyped || offer.untyped;
     if (!untyped) {
-        layout::check_same_layout(parameter.type, state.place.type(), name);
+        layout::check_same_layout(parameter.type, offer.type, name);
     } else if (size < needed) {
         throw BindingError(text::cat("'", name, "' needs ", text::byte_count(needed),
                                      ", but the Buffer has ", text::byte_count(size),
@@ -40,8 +43,7 @@ std::uint64_t visible_size(const Parameter& parameter, std::string_view name,
     // Whole words: lavapipe reads zeros from a uniform block that is shorter than one.
     if (!open_ended) return round_up(std::min(size, parameter.type->size), 4);
     // Bytes that end inside a word would otherwise be cut off from an array of words.
-    const bool at_end = state.place.offset() + size == state.memory->size();
-    if (untyped && at_end && open_ended->stride() % 4 == 0) size = round_up(size, 4);
+    if (untyped && offer.ends_memory && open_ended->stride() % 4 == 0) size = round_up(size, 4);
     return size;
 }
 
@@ -78,18 +80,26 @@ void check_binding_size(const Parameter& parameter, std::string_view name, std::
                 : " (maxStorageBufferRange).\n  Bind a part of it, or choose another device."));
 }
 
+std::uint64_t visible_size(const Parameter& parameter, std::string_view name, const Offer& offer,
+                           const DeviceInfo& device) {
+    const std::uint64_t size = size_in_block(parameter, name, offer);
+    check_binding_size(parameter, name, size, device);
+    return size;
+}
+
 BindingPtr bind_buffer(const Parameter& parameter, std::string_view name, const Buffer& buffer,
                        const Device& device) {
     const BufferState& state = state_of(buffer);
     require_same_device(state, device, name);
     state.require_contiguous("bind");
-    const std::uint64_t size = visible_size(parameter, name, state);
-    check_binding_size(parameter, name, size, device.info());
+    const std::uint64_t offset = state.place.offset();
+    const Offer offer{state.place.type(), state.origin == Buffer::Origin::bytes,
+                      offset + state.place.size() == state.memory->size()};
+    const std::uint64_t size = visible_size(parameter, name, offer, device.info());
 
     const DeviceLimits& limits = device.info().limits;
     const bool uniform = parameter.kind == ParameterKind::uniform_buffer;
     const std::uint64_t alignment = uniform ? limits.uniform_alignment : limits.storage_alignment;
-    const std::uint64_t offset = state.place.offset();
     if (size > 0 && offset % alignment != 0) {
         throw LimitError(text::cat("'", name, "' starts at byte ", offset, " of its Buffer, but ",
                                    device.name(), " binds only at multiples of ", alignment,
@@ -97,8 +107,7 @@ BindingPtr bind_buffer(const Parameter& parameter, std::string_view name, const 
                                    "BufferOffsetAlignment).\n  Start the part at such a multiple, "
                                    "or copy it to a Buffer of its own."));
     }
-    return std::make_shared<BufferBinding>(
-        buffer, Binding::Argument{state.memory->descriptor(offset, size), state.memory});
+    return std::make_shared<BufferBinding>(buffer, size);
 }
 
 layout::AddressOf addresses(const Device& device, KeepPointee keep) {

@@ -38,6 +38,26 @@ inline const BufferState& state_of(const Buffer& buffer) {
     return static_cast<const BufferState&>(*buffer.state());
 }
 
+/// What messages call a Buffer that has no block's name.
+constexpr const char* unnamed_buffer = "buffer";
+
+inline Buffer buffer_in(vulkan::MemoryPtr memory, Layout place, Buffer::Origin origin) {
+    const auto state = std::make_shared<BufferState>(std::move(memory), std::move(place), origin);
+    return Buffer::from(Resource(state)).value();
+}
+
+/// Device memory that is offered to a block.
+struct Offer {
+    TypePtr type;
+    /// It has no type of its own, and suits any block that it is large enough for.
+    bool untyped = false;
+    /// Nothing else lies in the rest of its last word.
+    bool ends_memory = false;
+};
+/// How many of its bytes the shader is to see. A BindingError or LimitError if it does not suit.
+std::uint64_t visible_size(const Parameter& parameter, std::string_view name, const Offer& offer,
+                           const DeviceInfo& device);
+
 /// Binds a Buffer to a uniform or storage block.
 BindingPtr bind_buffer(const Parameter& parameter, std::string_view name, const Buffer& buffer,
                        const Device& device);

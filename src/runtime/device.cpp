@@ -103,6 +103,9 @@ std::uint64_t validation_messages() { return vulkan::validation_message_count();
 void runtime::require_same_device(const ResourceState& resource, const Device& device,
                                   std::string_view name) {
     if (resource.context() == device.context()) return;
+    if (!resource.context()) {
+        throw BindingError(text::cat("'", name, "' cannot take ", resource.noun(), "."));
+    }
     const std::string& other = resource.context()->info().name;
     throw BindingError(
         text::cat("'", name, "' is ", resource.noun(), " on ",

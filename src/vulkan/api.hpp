@@ -15,6 +15,7 @@ namespace pumice::vulkan {
 #define PUMICE_INSTANCE_FUNCTIONS(X)                                    \
     X(CreateDebugUtilsMessengerEXT)                                     \
     X(CreateDevice)                                                     \
+    X(DestroyInstance)                                                  \
     X(DestroySurfaceKHR)                                                \
     X(EnumerateDeviceExtensionProperties)                               \
     X(EnumeratePhysicalDevices)                                         \
@@ -97,6 +98,7 @@ namespace pumice::vulkan {
     X(EndCommandBuffer)                    \
     X(GetBufferDeviceAddress)              \
     X(GetDeviceQueue)                      \
+    X(GetMemoryFdKHR)                      \
     X(GetPipelineCacheData)                \
     X(GetQueryPoolResults)                 \
     X(GetSemaphoreCounterValue)            \

@@ -5,6 +5,7 @@
 #include "pumice/error.hpp"
 #include "support/environment.hpp"
 #include "support/text.hpp"
+#include "vulkan/cuda.hpp"
 #include "vulkan/instance.hpp"
 #include "vulkan/process.hpp"
 
@@ -56,7 +57,7 @@ Context::LogicalDevice::LogicalDevice(const Physical& physical) {
         throw FeatureError(text::cat("pumice needs the feature timelineSemaphore, which ",
                                      physical.info.name, " lacks."));
     }
-    const InstanceApi& loader = instance().api;
+    const InstanceApi& vulkan = instance().api;
     const float priority = 1;
     VkDeviceQueueCreateInfo queue{VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO};
     queue.queueFamilyIndex = physical.queue_family;
@@ -67,10 +68,10 @@ Context::LogicalDevice::LogicalDevice(const Physical& physical) {
     info.pQueueCreateInfos = &queue;
     info.enabledExtensionCount = static_cast<std::uint32_t>(physical.features->extensions().size());
     info.ppEnabledExtensionNames = physical.features->extensions().data();
-    check(loader.CreateDevice(physical.handle, &info, nullptr, &api.device),
+    check(vulkan.CreateDevice(physical.handle, &info, nullptr, &api.device),
           text::cat("open ", physical.info.name));
 #define PUMICE_LOAD(name) \
-    api.name = reinterpret_cast<PFN_vk##name>(loader.GetDeviceProcAddr(api.device, "vk" #name));
+    api.name = reinterpret_cast<PFN_vk##name>(vulkan.GetDeviceProcAddr(api.device, "vk" #name));
     PUMICE_DEVICE_FUNCTIONS(PUMICE_LOAD)
 #undef PUMICE_LOAD
     if (!instance().names_objects) api.SetDebugUtilsObjectNameEXT = nullptr;
@@ -87,6 +88,21 @@ Context::Context(Physical physical, const DeviceOptions& options)
 Context::~Context() {
     attachments.clear();
     stream_.close();
+}
+
+Cuda& Context::cuda() {
+    require_vulkan();
+    const std::scoped_lock lock(cuda_mutex_);
+    if (cuda_) return *cuda_;
+    if (!Cuda::suits(info())) {
+        throw FeatureError(text::cat(
+            info().name,
+            " cannot share memory with CUDA. That takes a discrete NVIDIA GPU with "
+            "VK_KHR_external_memory_fd.\n  Choose another device, or move the tensor to the CPU."));
+    }
+    cuda_ = std::make_unique<Cuda>(api(), info());
+    open_cuda_ = cuda_.get();
+    return *cuda_;
 }
 
 void Context::label(VkObjectType type, void* handle, const std::string& name) const {

@@ -15,6 +15,8 @@
 
 namespace pumice::vulkan {
 
+class Cuda;
+
 /// An open device. Every resource holds a reference to it.
 class Context {
 public:
@@ -32,6 +34,10 @@ public:
     const DeviceApi& api() const { return device_.api; }
     Stream& stream() { return stream_; }
     Pool& pool() { return pool_; }
+    /// Opened on first use. A FeatureError if the device cannot share memory with CUDA.
+    Cuda& cuda();
+    /// Null until then.
+    Cuda* cuda_if_open() const { return open_cuda_; }
 
     /// Names an object for debuggers and profilers.
     void label(VkObjectType type, void* handle, const std::string& name) const;
@@ -41,7 +47,7 @@ public:
     DeviceStats stats();
 
     /// See Device::attachment.
-    std::mutex attachments_mutex;
+    std::recursive_mutex attachments_mutex;
     std::vector<std::pair<const std::type_info*, std::shared_ptr<void>>> attachments;
 
 private:
@@ -56,6 +62,9 @@ private:
 
     Physical physical_;
     LogicalDevice device_;
+    std::mutex cuda_mutex_;
+    std::unique_ptr<Cuda> cuda_;
+    std::atomic<Cuda*> open_cuda_ = nullptr;
     Stream stream_;
     Pool pool_;
     std::atomic<std::uint64_t> uploaded_ = 0, downloaded_ = 0;

@@ -1,5 +1,6 @@
 #include "vulkan/encoder.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace pumice::vulkan {
@@ -60,6 +61,14 @@ void Encoder::record(const Barrier& barrier) {
                              0, nullptr, 0, nullptr);
 }
 
+void Encoder::count_dispatch(const std::shared_ptr<Pace>& pace, double threads) {
+    ++sequence_->dispatches;
+    if (sequence_->is_graph) return;
+    // Capped, since only whether it is large matters.
+    add_work(static_cast<std::uint64_t>(std::min(threads, 1e15)));
+    time_.add(pace, threads);
+}
+
 void Encoder::full_barrier() {
     sequence_->hazards.order_before((1U << engine_count) - 1);
     record({VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
@@ -72,6 +81,11 @@ Stamps& Encoder::stamps_of(Tracked& resource) {
     Sequence::Kept& kept = sequence_->kept[&resource];
     if (!kept.resource) kept.resource = resource.shared_from_this();
     return kept.stamps;
+}
+
+void Encoder::note(Usage& usage, bool writes) {
+    if (usage.on_loan()) sequence_->touched_loan = true;
+    usage.note(ticket_, writes);
 }
 
 void Encoder::keep(Tracked& object) {
@@ -111,11 +125,11 @@ void Encoder::prepare(std::span<const Use> uses, Engine engine, PointerUse point
 
     for (const Use& use : uses) {
         hazards.stamp(stamps_of(*use.resource), use.engine, use.writes);
-        if (!sequence.is_graph) use.resource->usage_->note(ticket_, use.writes);
+        if (!sequence.is_graph) note(*use.resource->usage_, use.writes);
     }
     if (follows_pointers) {
         hazards.stamp(sequence.addressable.stamps, engine, pointers.writes);
-        sequence.addressable.note(ticket_, pointers.writes);
+        note(sequence.addressable, pointers.writes);
     }
 }
 

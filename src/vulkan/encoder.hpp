@@ -11,6 +11,7 @@
 #include "vulkan/api.hpp"
 #include "vulkan/descriptors.hpp"
 #include "vulkan/hazards.hpp"
+#include "vulkan/pace.hpp"
 #include "vulkan/tracked.hpp"
 
 namespace pumice::vulkan {
@@ -30,6 +31,8 @@ struct Sequence {
     /// Of a graph: whether any of its commands does.
     bool follows_pointers = false;
     std::unordered_map<const Tracked*, Kept> kept;
+    /// Of the stream: whether the last command touched memory that is on loan.
+    bool touched_loan = false;
     bool places_barriers = true;
     std::uint64_t barriers = 0, dispatches = 0;
 };
@@ -59,7 +62,8 @@ public:
     /// Says how much the last command does, in threads or in 4-byte words. A batch with much to do
     /// is submitted at once, so that the device starts on it and no batch runs for long.
     void add_work(std::uint64_t amount) { work_ += amount; }
-    void count_dispatch() { ++sequence_->dispatches; }
+    /// Follows a dispatch. `threads` is 0 if the count is not known.
+    void count_dispatch(const std::shared_ptr<Pace>& pace, double threads);
 
 private:
     friend class Stream;
@@ -69,6 +73,7 @@ private:
     VkResult end();
     void prepare(std::span<const Use> uses, Engine engine, PointerUse pointers);
     Stamps& stamps_of(Tracked& resource);
+    void note(Usage& usage, bool writes);
     void record(const Barrier& barrier);
     void bind_descriptors(const PipelineLayout& layout, std::span<const Descriptor> descriptors);
 
@@ -79,6 +84,7 @@ private:
     DescriptorPools descriptor_pools_;
     Ticket ticket_ = 0;
     std::uint64_t work_ = 0;
+    BatchTime time_;
     /// In a graph, a command that uses addresses stands between full barriers.
     bool owes_barrier_ = false;
 

@@ -81,7 +81,7 @@ std::vector<std::string> abilities(VkPhysicalDevice device, std::uint32_t versio
 
 /// A name that only other devices have passes, so that one list serves every machine.
 void check_known(std::span<const std::string> disabled, std::vector<std::string> known) {
-    known.emplace_back("barriers");
+    known.insert(known.end(), {"barriers", "pacing"});
     for (const FeatureStruct& entry : feature_structs) {
         for (std::string& name : text::split(entry.members, ' ')) known.push_back(std::move(name));
     }

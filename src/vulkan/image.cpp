@@ -63,6 +63,7 @@ void check_support(const Context& context, const VkImageCreateInfo& info,
         context.physical().handle, info.format, info.imageType, info.tiling, info.usage, info.flags,
         &limits);
     const std::string& device = context.info().name;
+    if (result != VK_ERROR_FORMAT_NOT_SUPPORTED) check(result, "make a texture");
     if (result != VK_SUCCESS || image.mips > limits.maxMipLevels) {
         throw FeatureError(text::cat(device, " has no ", image.format,
                                      " textures of this kind. Use another format."));
@@ -151,6 +152,10 @@ Image::~Image() {
         vmaDestroyImage(context.pool().allocator(), handle, allocation);
         context.pool().count_freed(bytes);
     });
+}
+
+void Image::label(const std::string& name) const {
+    context()->label(VK_OBJECT_TYPE_IMAGE, handle_, name);
 }
 
 VkImageAspectFlags Image::aspect() const {

@@ -97,6 +97,7 @@ public:
     void generate_mips(const Subresources& range);
 
 private:
+    void label(const std::string& name) const override;
     Transfer transfer(const Box& box, bool to_image);
     VkImageAspectFlags aspect() const;
     VkImageSubresourceRange levels(const Subresources& range) const;

@@ -60,13 +60,15 @@ void listen(const Instance& made) {
                        VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT;
     info.pfnUserCallback = report;
     VkDebugUtilsMessengerEXT messenger = VK_NULL_HANDLE;
-    check(made.api.CreateDebugUtilsMessengerEXT(made.handle, &info, nullptr, &messenger),
-          "listen to the validation layer");
+    const VkResult result =
+        made.api.CreateDebugUtilsMessengerEXT(made.handle, &info, nullptr, &messenger);
+    if (result != VK_SUCCESS) made.api.DestroyInstance(made.handle, nullptr);
+    check(result, "listen to the validation layer");
 }
 
 Instance create() {
     Instance made;
-    const auto find = made.api.GetInstanceProcAddr = open_loader();
+    const auto find = made.api.GetInstanceProcAddr = loader();
     const auto list_extensions = reinterpret_cast<PFN_vkEnumerateInstanceExtensionProperties>(
         find(nullptr, "vkEnumerateInstanceExtensionProperties"));
     const auto offered = enumerate<VkExtensionProperties>(
@@ -126,11 +128,16 @@ Instance create() {
     PUMICE_INSTANCE_FUNCTIONS(PUMICE_LOAD)
 #undef PUMICE_LOAD
     if (validates && made.names_objects) listen(made);
-    watch_process();
+    watch_process(validates);
     return made;
 }
 
 }  // namespace
+
+PFN_vkGetInstanceProcAddr& loader() {
+    static PFN_vkGetInstanceProcAddr entry = open_loader();
+    return entry;
+}
 
 const Instance& instance() {
     require_vulkan();

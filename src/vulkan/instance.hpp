@@ -16,6 +16,10 @@ struct Instance {
     bool names_objects = false;
 };
 
+/// Vulkan's entry point, through which every function is found. The loader is opened on first use.
+/// Tests replace it, before there is an instance, to make calls fail.
+PFN_vkGetInstanceProcAddr& loader();
+
 /// The process's one instance, made on first use and never destroyed.
 const Instance& instance();
 

@@ -27,8 +27,15 @@ Memory::Memory(std::shared_ptr<Context> context, const Block& block, std::uint64
 Memory::~Memory() {
     if (!may_call_vulkan()) return;
     block_.usage = context()->stream().usage_of(*this);
+    block_.usage.loans = 0;  // Any are those of other memory that is reached by address.
     context()->pool().give_back(block_);
 }
+
+void Memory::label(const std::string& name) const {
+    context()->label(VK_OBJECT_TYPE_BUFFER, block_.buffer, name);
+}
+
+std::uint64_t Memory::cuda_address() const { return context()->pool().cuda_address(block_); }
 
 std::uint64_t Memory::address() {
     if (!context()->info().has("bufferDeviceAddress")) {

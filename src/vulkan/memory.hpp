@@ -28,6 +28,8 @@ public:
     /// Null for device memory that must be staged.
     std::byte* mapped() const { return block_.mapped; }
 
+    /// Where CUDA sees it. See Loan for using it there.
+    std::uint64_t cuda_address() const;
     /// Calls Stream::expose.
     std::uint64_t address();
     /// A part of it, as a uniform or storage buffer. An empty part is allowed.
@@ -39,6 +41,8 @@ public:
     void hold_pointees_of(Memory& other);
 
 private:
+    void label(const std::string& name) const override;
+
     Block block_;
     std::uint64_t size_;
     std::mutex pointees_mutex_;

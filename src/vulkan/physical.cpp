@@ -220,6 +220,9 @@ std::vector<Physical> physical_devices(std::span<const std::string> disabled) {
     const Instance& vulkan = instance();
     std::vector<std::string> off = text::split(environment("PUMICE_DISABLE"), ',');
     off.insert(off.end(), disabled.begin(), disabled.end());
+    const auto on = [&](std::string_view name) {
+        return std::ranges::find(off, name) == off.end();
+    };
 
     std::vector<Physical> devices;
     for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>(
@@ -235,11 +238,11 @@ std::vector<Physical> physical_devices(std::span<const std::string> disabled) {
         device.handle = handle;
         vulkan.api.GetPhysicalDeviceProperties(handle, &device.properties);
         if (device.properties.apiVersion < VK_API_VERSION_1_2 || !choose_queue(device)) continue;
-        const bool newest = device.properties.apiVersion >= newest_version &&
-                            std::find(off.begin(), off.end(), "VK_VERSION_1_3") == off.end();
+        const bool newest = device.properties.apiVersion >= newest_version && on("VK_VERSION_1_3");
         device.version = newest ? newest_version : VK_API_VERSION_1_2;
         device.features = std::make_shared<Features>(handle, device.version, off);
-        device.places_barriers = std::find(off.begin(), off.end(), "barriers") == off.end();
+        device.places_barriers = on("barriers");
+        device.paces_batches = on("pacing");
         device.info.index = static_cast<std::uint32_t>(devices.size());
         device.info.features = device.features->names();
         describe(device);

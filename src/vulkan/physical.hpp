@@ -27,6 +27,8 @@ struct Physical {
     bool chooses_subgroup_size = false;
     /// Turned off, like a feature, only to prove that the tests notice.
     bool places_barriers = true;
+    /// Turned off in the same way, so that where batches end does not depend on timing.
+    bool paces_batches = true;
     /// 0 without VK_KHR_push_descriptor.
     std::uint32_t max_push_descriptors = 0;
     /// Shared memory that the driver keeps for cooperative matrices of workgroup scope.

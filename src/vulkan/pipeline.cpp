@@ -82,6 +82,7 @@ Pipeline::Pipeline(const std::shared_ptr<Context>& context, const PipelineSource
     layout_ = std::make_shared<PipelineLayout>(context, Engine::compute, source.slots,
                                                source.push_constant_size);
     const ShaderModule module(api, source.code);
+    context->label(VK_OBJECT_TYPE_SHADER_MODULE, module.handle(), source.name);
 
     VkComputePipelineCreateInfo info{VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO};
     info.stage.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO;
@@ -118,15 +119,12 @@ Pipeline::~Pipeline() {
 }
 
 void Pipeline::dispatch(const Arguments& arguments, const std::array<std::uint32_t, 3>& groups) {
-    // Capped, since only whether it is large matters.
     const double threads =
         static_cast<double>(workgroup_threads_) * groups[0] * groups[1] * groups[2];
-    const auto work = static_cast<std::uint64_t>(threads < 1e15 ? threads : 1e15);
     context()->stream().record([&](Encoder& encoder) {
         encoder.bind(*this, handle_, *layout_, arguments);
         encoder.api().CmdDispatch(encoder.commands(), groups[0], groups[1], groups[2]);
-        encoder.add_work(work);
-        encoder.count_dispatch();
+        encoder.count_dispatch(pace_, threads);
     });
 }
 
@@ -135,7 +133,7 @@ void Pipeline::dispatch_indirect(Arguments arguments, Memory& counts, std::uint6
     context()->stream().record([&](Encoder& encoder) {
         encoder.bind(*this, handle_, *layout_, arguments);
         encoder.api().CmdDispatchIndirect(encoder.commands(), counts.buffer(), offset);
-        encoder.count_dispatch();
+        encoder.count_dispatch(pace_, 0);
     });
 }
 

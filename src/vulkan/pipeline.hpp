@@ -8,6 +8,7 @@
 
 #include "vulkan/descriptors.hpp"
 #include "vulkan/memory.hpp"
+#include "vulkan/pace.hpp"
 #include "vulkan/tracked.hpp"
 
 namespace pumice::vulkan {
@@ -55,6 +56,7 @@ private:
     std::shared_ptr<PipelineLayout> layout_;
     VkPipeline handle_ = VK_NULL_HANDLE;
     std::uint64_t workgroup_threads_;
+    std::shared_ptr<Pace> pace_ = std::make_shared<Pace>();
 };
 
 }  // namespace pumice::vulkan

@@ -8,6 +8,7 @@
 #include "support/text.hpp"
 #include "vulkan/allocator.hpp"
 #include "vulkan/context.hpp"
+#include "vulkan/cuda.hpp"
 #include "vulkan/instance.hpp"
 
 namespace pumice::vulkan {
@@ -23,6 +24,18 @@ constexpr std::uint64_t most_blocks = 16384;
 constexpr VkMemoryPropertyFlags host_coherent =
     VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
 constexpr VkMemoryPropertyFlags host_cached = host_coherent | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+
+constexpr VkExternalMemoryBufferCreateInfo exportable_buffer{
+    VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr,
+    VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
+constexpr VkExportMemoryAllocateInfo exportable_memory{
+    VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, nullptr,
+    VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
+
+void VKAPI_PTR before_freeing(VmaAllocator /*allocator*/, std::uint32_t /*type*/,
+                              VkDeviceMemory memory, VkDeviceSize /*size*/, void* context) {
+    if (Cuda* cuda = static_cast<Context*>(context)->cuda_if_open()) cuda->unmap(memory);
+}
 
 /// Four classes to each doubling, so that similar sizes share blocks. Large ones waste less.
 std::uint64_t size_class(std::uint64_t size) {
@@ -51,13 +64,33 @@ Pool::Pool(Context& context, bool map_device_memory)
     info.pVulkanFunctions = &functions;
     info.instance = instance().handle;
     info.vulkanApiVersion = VK_API_VERSION_1_2;
-    check(vmaCreateAllocator(&info, &allocator_), "set up the device's memory");
+    const VmaDeviceMemoryCallbacks callbacks{nullptr, before_freeing, &context};
+    info.pDeviceMemoryCallbacks = &callbacks;
+    constexpr std::string_view action = "set up the device's memory";
+    check(vmaCreateAllocator(&info, &allocator_), action);
+    if (!Cuda::suits(context.info())) return;
+    if (const VkResult result = make_exportable(); result != VK_SUCCESS) {
+        vmaDestroyAllocator(allocator_);
+        fail(result, action);
+    }
+}
+
+VkResult Pool::make_exportable() {
+    VkBufferCreateInfo buffer = buffer_info(MemoryKind::device, 1);
+    buffer.pNext = &exportable_buffer;
+    const VmaAllocationCreateInfo memory = memory_info(MemoryKind::device, 1);
+    VmaPoolCreateInfo info{};
+    info.pMemoryAllocateNext = const_cast<VkExportMemoryAllocateInfo*>(&exportable_memory);
+    const VkResult result =
+        vmaFindMemoryTypeIndexForBufferInfo(allocator_, &buffer, &memory, &info.memoryTypeIndex);
+    return result == VK_SUCCESS ? vmaCreatePool(allocator_, &info, &exportable_) : result;
 }
 
 Pool::~Pool() {
     for (Shelf& each : shelves_) {
         while (each.count > 0) destroy(pop_oldest(each));
     }
+    vmaDestroyPool(allocator_, exportable_);
     vmaDestroyAllocator(allocator_);
 }
 
@@ -114,34 +147,44 @@ std::optional<Block> Pool::make_room_for_staging(std::uint64_t capacity) {
     }
 }
 
-Block Pool::create(MemoryKind kind, std::uint64_t capacity) {
+VkBufferCreateInfo Pool::buffer_info(MemoryKind kind, std::uint64_t capacity) const {
     VkBufferCreateInfo buffer{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO};
     buffer.size = capacity;
-    buffer.usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+    buffer.usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+                   (kind == MemoryKind::constants ? VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
+                                                  : VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
+    if (kind != MemoryKind::device) return buffer;
+    buffer.usage |= VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT |
+                    VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT;
+    if (context_->info().has("bufferDeviceAddress")) {
+        buffer.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+    }
+    if (exportable_ != nullptr) buffer.pNext = &exportable_buffer;
+    return buffer;
+}
+
+VmaAllocationCreateInfo Pool::memory_info(MemoryKind kind, std::uint64_t capacity) const {
     VmaAllocationCreateInfo memory{};
     memory.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT;
     memory.requiredFlags = host_coherent;
     if (kind == MemoryKind::device) {
-        buffer.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
-                        VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT |
-                        VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT |
-                        VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT;
-        if (context_->info().has("bufferDeviceAddress")) {
-            buffer.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
-        }
         memory.flags = map_device_memory_ ? VMA_ALLOCATION_CREATE_MAPPED_BIT : 0;
         memory.requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
         memory.preferredFlags = map_device_memory_ ? host_cached : 0;
+        memory.pool = exportable_;
     } else if (kind == MemoryKind::constants) {
-        buffer.usage |= VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
         memory.preferredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
     } else {
-        buffer.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
         memory.preferredFlags = host_cached;
         // On their own, so that the staging limit bounds what is really held.
         if (capacity >= mebibyte) memory.flags |= VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT;
     }
+    return memory;
+}
 
+Block Pool::create(MemoryKind kind, std::uint64_t capacity) {
+    const VkBufferCreateInfo buffer = buffer_info(kind, capacity);
+    const VmaAllocationCreateInfo memory = memory_info(kind, capacity);
     Block block{.capacity = capacity, .kind = kind};
     VmaAllocationInfo made{};
     retrying(capacity, [&] {
@@ -157,6 +200,14 @@ Block Pool::create(MemoryKind kind, std::uint64_t capacity) {
     }
     count(kind, capacity, false);
     return block;
+}
+
+std::uint64_t Pool::cuda_address(const Block& block) {
+    VmaAllocationInfo2 place{};
+    vmaGetAllocationInfo2(allocator_, block.allocation, &place);
+    return context_->cuda().map(place.allocationInfo.deviceMemory, place.blockSize,
+                                place.dedicatedMemory != VK_FALSE) +
+           place.allocationInfo.offset;
 }
 
 void Pool::retrying(std::uint64_t bytes, const std::function<VkResult()>& allocate) {
@@ -206,7 +257,6 @@ void Pool::give_back(const Block& block) {
 }
 
 void Pool::trim() {
-    context_->stream().sync();
     std::vector<Block> blocks;
     {
         const std::scoped_lock lock(mutex_);
@@ -215,9 +265,11 @@ void Pool::trim() {
         }
     }
     for (const Block& block : blocks) retire(block);
+    context_->stream().sync();
 }
 
 void Pool::destroy(const Block& block) {
+    if (block.usage.returned) context_->cuda_if_open()->drain();
     vmaDestroyBuffer(allocator_, block.buffer, block.allocation);
     count(block.kind, block.capacity, true);
 }

@@ -15,6 +15,8 @@
 
 VK_DEFINE_HANDLE(VmaAllocator)
 VK_DEFINE_HANDLE(VmaAllocation)
+VK_DEFINE_HANDLE(VmaPool)
+struct VmaAllocationCreateInfo;
 
 namespace pumice::vulkan {
 
@@ -55,6 +57,9 @@ public:
     /// Frees all that is pooled, and waits until it is gone.
     void trim();
 
+    /// Where CUDA sees a block of device memory.
+    std::uint64_t cuda_address(const Block& block);
+
     VmaAllocator allocator() const { return allocator_; }
     /// Runs `allocate`, and if memory is short, trims and runs it again. Then counts `bytes` as in
     /// use, until `count_freed`. For allocations that are not Blocks.
@@ -79,6 +84,9 @@ private:
     static Block pop_oldest(Shelf& shelf);
     std::optional<Block> reuse(MemoryKind kind, std::uint64_t capacity);
     std::optional<Block> make_room_for_staging(std::uint64_t capacity);
+    VkBufferCreateInfo buffer_info(MemoryKind kind, std::uint64_t capacity) const;
+    VmaAllocationCreateInfo memory_info(MemoryKind kind, std::uint64_t capacity) const;
+    VkResult make_exportable();
     Block create(MemoryKind kind, std::uint64_t capacity);
     void retrying(std::uint64_t bytes, const std::function<VkResult()>& allocate);
     void count(MemoryKind kind, std::uint64_t bytes, bool freed);
@@ -87,6 +95,8 @@ private:
 
     Context* context_;
     VmaAllocator allocator_ = nullptr;
+    /// Where CUDA may borrow a Buffer, all device blocks come from here, so that none need move.
+    VmaPool exportable_ = nullptr;
     bool map_device_memory_;
     std::uint64_t shelf_limit_;
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
 #include <mutex>
 
@@ -34,6 +35,13 @@ struct MainThreadExit {
     }
 };
 
+/// The validation layer's destructors wait for its threads, which a forked child does not have.
+void leave_if_forked(int status, void* /*unused*/) {
+    if (process_state != ProcessState::forked) return;
+    static_cast<void>(std::fflush(nullptr));
+    _exit(status);
+}
+
 bool watch_main_thread() {
     if (syscall(SYS_gettid) != getpid()) return false;
     thread_local const MainThreadExit guard;
@@ -55,12 +63,14 @@ void refuse_vulkan() {
         "with the 'spawn' method: multiprocessing.get_context('spawn').");
 }
 
-void watch_process() {
+void watch_process(bool validates) {
     static std::once_flag once;
-    std::call_once(once, [] {
+    std::call_once(once, [&] {
+        if (validates) on_exit(leave_if_forked, nullptr);
         pthread_atfork(nullptr, nullptr, [] { process_state = ProcessState::forked; });
         // Registered after the driver's own handlers, and so run before them.
         static_cast<void>(std::atexit([] {
+            if (!may_call_vulkan()) return;
             const auto open = Context::all();
             process_state = ProcessState::exiting;
             for (const auto& context : open) context->stream().drain(std::chrono::seconds(1));

@@ -23,6 +23,6 @@ inline void require_vulkan() {
 }
 
 /// To be called once the driver is loaded.
-void watch_process();
+void watch_process(bool validates);
 
 }  // namespace pumice::vulkan

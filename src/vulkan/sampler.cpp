@@ -46,6 +46,10 @@ Sampler::~Sampler() {
     });
 }
 
+void Sampler::label(const std::string& name) const {
+    context()->label(VK_OBJECT_TYPE_SAMPLER, handle_, name);
+}
+
 Descriptor Sampler::descriptor(Descriptor image) const {
     image.image.sampler = handle_;
     return image;

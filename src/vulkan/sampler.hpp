@@ -21,6 +21,8 @@ public:
     Descriptor descriptor(Descriptor image = {}) const;
 
 private:
+    void label(const std::string& name) const override;
+
     VkSampler handle_ = VK_NULL_HANDLE;
 };
 

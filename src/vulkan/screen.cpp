@@ -240,6 +240,7 @@ void Screen::copy_to(VkImage target, Image& image) {
                                    VK_FILTER_NEAREST);
         move(VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, VK_IMAGE_LAYOUT_PRESENT_SRC_KHR);
     });
+    stream.flush_or_lose();  // The stream does not keep a window's images alive.
     stream.wait(ticket);
 }
 

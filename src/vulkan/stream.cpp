@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "pumice/error.hpp"
+#include "vulkan/context.hpp"
+#include "vulkan/cuda.hpp"
 #include "vulkan/fault_check.hpp"
 #include "vulkan/process.hpp"
 
@@ -21,6 +24,8 @@ constexpr Ticket most_in_flight = 16;
 /// A blocked thread takes tens of microseconds to wake, and in a virtual machine far longer.
 constexpr auto spin_time = std::chrono::milliseconds(2);
 constexpr std::chrono::nanoseconds wait_slice = std::chrono::milliseconds(50);
+
+constexpr const char* work_lost = " Work was lost with it: open a new Device.";
 
 std::atomic<void (*)()> interrupt_check;
 
@@ -52,6 +57,7 @@ Stream::Stream(Context& context, const DeviceApi& api, const Physical& physical)
       queue_family_(physical.queue_family),
       // On a CPU device a spinning thread takes a core from the work that it waits for.
       spins_(physical.info.kind != DeviceKind::cpu),
+      paces_(physical.paces_batches),
       batch_limit_(first_batch) {
     sequence_.places_barriers = physical.places_barriers;
     api.GetDeviceQueue(api.device, queue_family_, 0, &queue_);
@@ -75,18 +81,32 @@ std::unique_lock<std::mutex> Stream::acquire() {
     return lock;
 }
 
+void Stream::fail_to_wait(VkResult result) {
+    if (result == VK_ERROR_DEVICE_LOST) lose(result, "finish work");
+    fail(result, "wait for work");
+}
+
 void Stream::lose(VkResult result, std::string_view action) {
+    lose(failure(result, action) + (result == VK_ERROR_DEVICE_LOST ? "" : work_lost));
+}
+
+void Stream::lose(const std::string& message) {
     std::call_once(losing_, [&] {
-        loss_ = failure(result, action);
-        if (result != VK_ERROR_DEVICE_LOST) loss_ += " Work was lost with it: open a new Device.";
+        loss_ = message;
         lost_ = true;
     });
     throw DeviceError(loss_);
 }
 
 Encoder& Stream::open_batch() {
+    if (stalled_) submit();
+    const Ticket completed = completed_;
+    for (const auto& each : in_flight_) {
+        if (each->ticket_ > completed) break;
+        each->time_.finished();
+    }
     std::unique_ptr<Encoder> batch;
-    if (!in_flight_.empty() && in_flight_.front()->ticket_ <= completed_) {
+    if (!in_flight_.empty() && in_flight_.front()->ticket_ <= completed) {
         batch = std::move(in_flight_.front());
         in_flight_.pop_front();
     } else {
@@ -104,20 +124,32 @@ Ticket Stream::finish_command(std::unique_lock<std::mutex>& lock) {
     const Ticket ticket = open_->ticket_;
     const bool full = ++open_commands_ >= batch_limit_;
     if (full) batch_limit_ = std::min(2 * batch_limit_, largest_batch);
-    if (full || open_->work_ >= batch_work) {
-        submit();
+    if (std::exchange(sequence_.touched_loan, false)) {
+        take_turn(lock);
+    } else if (full || open_->work_ >= batch_work || (paces_ && open_->time_.long_enough())) {
+        try {
+            submit();
+        } catch (const DeviceError&) {
+            // This command will run all the same, so the error is for the next one.
+            if (lost_) throw;
+            return ticket;
+        }
         after_submit(lock);
     }
     return ticket;
 }
 
 void Stream::submit(VkCommandBuffer graph) {
+    // Another thread is waiting for the same, without the lock.
+    if (behind_cuda_ > 0) wait_for_cuda();
     std::array<VkCommandBuffer, 2> buffers{};
     VkSubmitInfo info{VK_STRUCTURE_TYPE_SUBMIT_INFO};
     info.pCommandBuffers = buffers.data();
     if (open_) {
-        if (const VkResult result = open_->end(); result != VK_SUCCESS) lose(result, "record work");
+        const VkResult result = std::exchange(stalled_, true) ? VK_SUCCESS : open_->end();
+        if (result != VK_SUCCESS) lose(result, "record work");
         buffers[info.commandBufferCount++] = open_->commands();
+        open_->time_.submitted();
     }
     if (graph != VK_NULL_HANDLE) buffers[info.commandBufferCount++] = graph;
 
@@ -127,12 +159,43 @@ void Stream::submit(VkCommandBuffer graph) {
     values.pSignalSemaphoreValues = &ticket;
     info.pNext = &values;
     info.pSignalSemaphores = &timeline_;
-    if (const VkResult result = api_->QueueSubmit(queue_, 1, &info, VK_NULL_HANDLE);
-        result != VK_SUCCESS) {
-        lose(result, "submit work");
-    }
+    // Short of memory, a submission changes nothing, and can be tried again.
+    const VkResult result = api_->QueueSubmit(queue_, 1, &info, VK_NULL_HANDLE);
+    if (result == VK_ERROR_DEVICE_LOST) lose(result, "submit work");
+    check(result, "submit work");
     submitted_ = ticket;
+    stalled_ = false;
+    behind_cuda_ = 0;
     if (open_) in_flight_.push_back(std::move(open_));
+}
+
+template <class Step>
+void Stream::or_lose(const Step& step) {
+    try {
+        step();
+    } catch (const DeviceError& error) {
+        lose(error.what() + std::string(work_lost));
+    }
+}
+
+void Stream::wait_for_cuda() {
+    if (const Cuda* cuda = context_->cuda_if_open()) or_lose([&] { cuda->finish(); });
+}
+
+/// Runs the last command after the borrower's work so far, and waits for it.
+void Stream::take_turn(std::unique_lock<std::mutex>& lock) {
+    const Ticket ticket = open_->ticket_;
+    ++behind_cuda_;
+    lock.unlock();
+    wait_for_cuda();
+    lock = acquire();
+    if (ticket > submitted_) {
+        --behind_cuda_;
+        // It cannot be tried again, since the borrower goes on meanwhile.
+        or_lose([&] { submit(); });
+    }
+    lock.unlock();
+    wait(ticket);
 }
 
 void Stream::after_submit(std::unique_lock<std::mutex>& lock) {
@@ -145,16 +208,25 @@ void Stream::after_submit(std::unique_lock<std::mutex>& lock) {
 void Stream::replay(Recording& graph) {
     Recording::forbid("replay a graph");
     std::unique_lock lock = acquire();
-    const Ticket ticket = submitted_ + 1;
     Sequence& recorded = graph.sequence_;
+    const auto on_loan = [](const auto& entry) { return entry.second.resource->usage_->on_loan(); };
+    const bool takes_turn = std::ranges::any_of(recorded.kept, on_loan) ||
+                            (recorded.follows_pointers && sequence_.addressable.on_loan());
+    if (takes_turn) {
+        lock.unlock();
+        wait_for_cuda();
+        lock = acquire();
+    }
+    submit(graph.encoder_->commands());
+    const Ticket ticket = submitted_;
     for (auto& [key, kept] : recorded.kept)
         kept.resource->usage_->note(ticket, kept.stamps.write != 0);
     if (recorded.follows_pointers) sequence_.addressable.note(ticket, true);
     graph.usage_->note(ticket, false);
     sequence_.dispatches += recorded.dispatches;
     sequence_.barriers += recorded.barriers;
-    submit(graph.encoder_->commands());
     after_submit(lock);
+    if (takes_turn) wait(ticket);
 }
 
 void Stream::flush() {
@@ -162,6 +234,11 @@ void Stream::flush() {
     if (!open_) return;
     submit();
     after_submit(lock);
+}
+
+void Stream::flush_or_lose() {
+    const std::unique_lock lock = acquire();
+    if (open_) or_lose([&] { submit(); });
 }
 
 void Stream::wait(Ticket ticket) {
@@ -189,7 +266,7 @@ bool Stream::done(Ticket ticket) {
     if (ticket > submitted_) return false;
     Ticket reached = 0;
     const VkResult result = api_->GetSemaphoreCounterValue(api_->device, timeline_, &reached);
-    if (result != VK_SUCCESS) lose(result, "finish work");
+    if (result != VK_SUCCESS) fail_to_wait(result);
     // Some drivers tell of a lost device by setting every semaphore to its highest value.
     if (reached == ~Ticket{0}) lose(VK_ERROR_DEVICE_LOST, "finish work");
     note_completed(reached);
@@ -210,7 +287,7 @@ void Stream::block_until(Ticket ticket) {
     while (!done(ticket)) {
         check_interrupt();
         const VkResult result = wait_for(*api_, timeline_, ticket, wait_slice);
-        if (result < VK_SUCCESS) lose(result, "finish work");
+        if (result < VK_SUCCESS) fail_to_wait(result);
     }
 }
 
@@ -224,11 +301,25 @@ void Stream::expose(Tracked& resource) {
     const std::unique_lock lock = acquire();
     Usage& shared = sequence_.addressable;
     const Usage& own = *resource.usage_;
+    if (&own == &shared) return;
+    shared.loans += own.loans;
+    shared.returned = shared.returned || own.returned;
     shared.stamps = {std::max(shared.stamps.read, own.stamps.read),
                      std::max(shared.stamps.write, own.stamps.write)};
     shared.last_use = std::max(shared.last_use, own.last_use);
     shared.last_write = std::max(shared.last_write, own.last_write);
     resource.usage_ = &shared;
+}
+
+void Stream::lend(Tracked& resource) {
+    const std::unique_lock lock = acquire();
+    ++resource.usage_->loans;
+}
+
+void Stream::take_back(Tracked& resource) noexcept {
+    const std::scoped_lock lock(mutex_);
+    --resource.usage_->loans;
+    resource.usage_->returned = context_->cuda_if_open() != nullptr;
 }
 
 void Stream::retire(Ticket ticket, std::function<void(Context&)> destroy, std::uint64_t bytes) {
@@ -262,7 +353,10 @@ void Stream::drain(std::chrono::nanoseconds patience) noexcept {
 }
 
 void Stream::close() noexcept {
-    api_->DeviceWaitIdle(api_->device);
+    if (const VkResult result = api_->DeviceWaitIdle(api_->device);
+        result != VK_SUCCESS && result != VK_ERROR_DEVICE_LOST) {
+        wait_for(*api_, timeline_, submitted_, std::chrono::nanoseconds::max());
+    }
     open_.reset();
     in_flight_.clear();
     completed_ = ~Ticket{0};

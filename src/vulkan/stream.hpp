@@ -2,9 +2,9 @@
 
 // A device's one queue, as a sequence of numbered batches.
 //
-// Commands go into the open batch, which is submitted when it has enough commands or enough work,
-// or when someone waits for it. One timeline semaphore tells which batches are done. The lock is
-// held to record and to submit, and never to wait.
+// Commands go into the open batch, which is submitted when it has enough commands, work or running
+// time, or when someone waits for it. One timeline semaphore tells which batches are done. The lock
+// is held to record and to submit, and never to wait.
 
 #include <atomic>
 #include <chrono>
@@ -41,14 +41,14 @@ public:
             return 0;
         }
         std::unique_lock lock = acquire();
-        encode(open_ ? *open_ : open_batch());
+        encode(open_ && !stalled_ ? *open_ : open_batch());
         return finish_command(lock);
     }
 
     /// Submits the open batch, then this graph.
     void replay(Recording& graph);
 
-    /// Calls `use(VkQueue)` under the lock, for what is no command: presenting to a window.
+    /// Calls `use(VkQueue)` under the lock, for what is no command: presenting, or naming.
     template <class Use>
     void with_queue(const Use& use) {
         const std::scoped_lock lock(mutex_);
@@ -56,6 +56,8 @@ public:
     }
 
     void flush();
+    /// For work that must not run later instead: if it cannot be submitted, the device is lost.
+    void flush_or_lose();
     /// Submits the batch if it is still open, and waits for it.
     void wait(Ticket ticket);
     void sync();
@@ -63,10 +65,16 @@ public:
     bool done(Ticket ticket);
     bool lost() const { return lost_; }
 
+    /// Waits for the work that has used it so far.
+    void wait_for_uses(const Tracked& resource) { wait(usage_of(resource).last_use); }
     Usage usage_of(const Tracked& resource);
     /// Notes that shaders may reach this resource by its address. From now on it shares one Usage
     /// with all such resources, and with every command that follows pointers.
     void expose(Tracked& resource);
+
+    // The start and the end of a Loan.
+    void lend(Tracked& resource);
+    void take_back(Tracked& resource) noexcept;
 
     /// Calls `destroy` once this batch is done. `bytes` is the memory that it then frees.
     void retire(Ticket ticket, std::function<void(Context&)> destroy, std::uint64_t bytes = 0);
@@ -84,31 +92,42 @@ private:
     Encoder& open_batch();
     Ticket finish_command(std::unique_lock<std::mutex>& lock);
     void submit(VkCommandBuffer graph = VK_NULL_HANDLE);
+    void take_turn(std::unique_lock<std::mutex>& lock);
+    void wait_for_cuda();
+    template <class Step>
+    void or_lose(const Step& step);
     void after_submit(std::unique_lock<std::mutex>& lock);
     void block_until(Ticket ticket);
     void note_completed(Ticket ticket);
     void collect();
+    /// Throws, for a call that asked about the work and lost none.
+    [[noreturn]] void fail_to_wait(VkResult result);
     [[noreturn]] void lose(VkResult result, std::string_view action);
+    [[noreturn]] void lose(const std::string& message);
 
     Context* context_;
     const DeviceApi* api_;
     std::uint32_t queue_family_;
-    bool spins_;
+    bool spins_, paces_;
     VkQueue queue_ = VK_NULL_HANDLE;
     VkSemaphore timeline_ = VK_NULL_HANDLE;
 
     std::mutex mutex_;
     Sequence sequence_;
     std::unique_ptr<Encoder> open_;
+    /// Whether the open batch has been ended, and there was no memory to submit it.
+    bool stalled_ = false;
     std::uint32_t open_commands_ = 0;
     std::uint32_t batch_limit_;
+    /// How many commands of the open batch may not start until CUDA has finished.
+    std::uint32_t behind_cuda_ = 0;
     /// Oldest first. One that is done serves as the next open batch.
     std::deque<std::unique_ptr<Encoder>> in_flight_;
     std::multimap<Ticket, std::function<void(Context&)>> retired_;
     std::atomic<bool> has_retired_ = false;
     std::atomic<Ticket> submitted_ = 0, completed_ = 0;
 
-    /// Work that was lost would leave wrong results behind, so the first failure is final.
+    /// Work that was lost would leave wrong results behind, so the first such failure is final.
     std::once_flag losing_;
     std::string loss_;
     std::atomic<bool> lost_ = false;

@@ -5,6 +5,22 @@
 
 namespace pumice::vulkan {
 
+std::string Tracked::name() const {
+    require_vulkan();
+    std::string name;
+    context_->stream().with_queue([&](VkQueue) { name = name_; });
+    return name;
+}
+
+void Tracked::set_name(std::string_view name) {
+    require_vulkan();
+    context_->stream().with_queue([&](VkQueue) {
+        name_ = name;
+        named_ = !name.empty();
+        label(name_);
+    });
+}
+
 void Tracked::retire(std::function<void(Context&)> destroy) const noexcept {
     if (!may_call_vulkan()) return;
     Stream& stream = context_->stream();

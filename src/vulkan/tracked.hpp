@@ -1,8 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
+#include <string_view>
 
 #include "vulkan/hazards.hpp"
 
@@ -17,10 +20,17 @@ using Ticket = std::uint64_t;
 struct Usage {
     Stamps stamps;
     Ticket last_use = 0, last_write = 0;
+    /// How many Loans there are of it.
+    std::uint32_t loans = 0;
+    /// Whether CUDA may still be at work on it, although its Loan has ended.
+    bool returned = false;
 
+    bool on_loan() const { return loans > 0 || returned; }
+    /// A command that finds it on loan takes a turn, which waits for CUDA.
     void note(Ticket ticket, bool writes) {
         last_use = ticket;
         if (writes) last_write = ticket;
+        returned = false;
     }
 };
 
@@ -36,7 +46,18 @@ public:
 
     const std::shared_ptr<Context>& context() const { return context_; }
 
+    /// See Resource::name.
+    std::string name() const;
+    void set_name(std::string_view name);
+    /// Names it, unless it has a name.
+    void suggest_name(std::string_view name) {
+        if (!named_.load(std::memory_order_relaxed)) set_name(name);
+    }
+
 protected:
+    /// Passes a name on to Context::label, with the object's handle.
+    virtual void label(const std::string& /*name*/) const {}
+
     /// Calls `destroy` once the device has finished with this object. It must hold no reference to
     /// the Context, which is still whole when it runs.
     void retire(std::function<void(Context&)> destroy) const noexcept;
@@ -49,6 +70,9 @@ private:
     Usage own_usage_;
     /// Its own, until shaders can reach it by address: see Stream::expose.
     Usage* usage_ = &own_usage_;
+    /// The stream's lock guards it, since Vulkan forbids naming an object that another call uses.
+    std::string name_;
+    std::atomic<bool> named_ = false;
 };
 
 /// What one command does to one resource.

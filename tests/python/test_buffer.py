@@ -246,3 +246,25 @@ def test_bad_arguments(make, error, words):
 
 def test_repr(device):
     assert repr(pm.Buffer.zeros(3, "u2")) == f"<pumice.Buffer uint16[3], 6 bytes, on {device.name}>"
+
+
+def test_a_buffer_made_from_a_buffer_is_a_copy(rng):
+    values = rng.integers(256, size=(5, 3), dtype=np.uint8)
+    source = pm.Buffer(values)
+    copy = pm.Buffer(source.slice(1, 3))
+    source.clear()
+    np.testing.assert_array_equal(copy.numpy(), values[1:4])
+
+
+def test_a_buffer_of_one_value_is_a_number():
+    buffer = pm.Buffer([2.5, -7.0])
+    assert (float(buffer.at(0)), int(buffer.at(1))) == (2.5, -7)
+    with pytest.raises(TypeError, match="not one number"):
+        float(buffer)
+
+
+def test_a_name_is_shared_by_the_parts():
+    buffer = pm.Buffer([1.0, 2.0])
+    assert buffer.name == ""
+    buffer.at(1).name = "poids"
+    assert buffer.name == "poids"

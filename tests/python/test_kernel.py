@@ -201,7 +201,7 @@ def test_outputs_that_share_memory_in_any_order_are_refused(double):
         void main() { a[0] = 1; b[0] = 2; }""")
     x = np.zeros(6, np.float32)
     for a, b in [(x, x[::-1]), (x[1::2], x), (x[:4][::-1], x[2:]), (x[::2], x[4::-2])]:
-        with pytest.raises(pm.BindingError, match="share host memory"):
+        with pytest.raises(pm.BindingError, match="share memory"):
             both.run(1, a=a, b=b)
     with pytest.raises(pm.BindingError, match="elements share memory"):
         double.run(4, data=np.lib.stride_tricks.as_strided(x, (4,), (0,)))

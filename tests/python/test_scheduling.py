@@ -84,11 +84,12 @@ def test_barriers_come_only_between_conflicts(rng, device):
         np.testing.assert_array_equal(state.numpy(), (given * 3 + given) * 3 + given)
 
 
-def test_a_long_chain_goes_in_few_batches(rng, device):
+def test_a_long_chain_goes_in_few_batches(rng):
+    device = pm.Device(pm.Device().info.index, disable=["pacing"])
     given, expected = words(rng, 64), words(rng, 64)
-    state = pm.Buffer(expected)
-    kernel = pm.Kernel(STEP)
-    kernel.set(given=pm.Buffer(given), state=state)
+    state = pm.Buffer(expected, device=device)
+    kernel = pm.Kernel(STEP, device=device)
+    kernel.set(given=pm.Buffer(given, device=device), state=state)
     before = device.stats()
     for _ in range(3000):
         kernel.dispatch(1)

@@ -2,6 +2,7 @@
 
 import array
 import collections
+import ctypes
 import dataclasses
 import enum
 import gc
@@ -47,19 +48,29 @@ class Kind(enum.IntEnum):
 class Tensor:
     """Offers an array through DLPack alone, as another library would."""
 
-    def __init__(self, data, device=1):
-        self.data, self.device = data, device
+    def __init__(self, data):
+        self.data = data
 
     def __dlpack__(self, **options):
         return self.data.__dlpack__(**options)
 
     def __dlpack_device__(self):
-        return self.device, 0
+        return 1, 0
 
 
 class OldTensor(Tensor):
     def __dlpack__(self):
         return self.data.__dlpack__()
+
+
+class RocmTensor(Tensor):
+    def __dlpack__(self):
+        capsule = self.data.__dlpack__()
+        content = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+            ("PyCapsule_GetPointer", ctypes.pythonapi)
+        )(capsule, b"dltensor")
+        ctypes.c_int32.from_address(content + 8).value = 10  # The type of its device.
+        return capsule
 
 
 class Lazy:
@@ -220,7 +231,7 @@ def records(*fields):
         ("floats", np.array([None]), ["'floats'", "object"]),
         ("floats", np.ma.masked_array([1.0, 2.0], [False, True]), ["'floats'", "mask"]),
         ("floats", {1.0, 2.0}, ["'floats'", "set"]),
-        ("floats", Tensor(np.ones(3), device=2), ["'floats'", "CPU"]),
+        ("floats", RocmTensor(np.ones(3)), ["'floats'", "CPU"]),
         ("floats", Tensor(np.ones(3, complex)), ["'floats'", "element type"]),
     ],
 )

@@ -1,0 +1,21 @@
+#pragma once
+
+// Python's side of DLPack: capsules, and the methods of the array API. These need the GIL.
+
+#include <nanobind/nanobind.h>
+
+#include <optional>
+
+#include "pumice/buffer.hpp"
+
+namespace pumice::python {
+
+namespace nb = nanobind;
+
+/// What `from_dlpack` makes of another library's tensor; nothing for any other object. The value
+/// keeps the tensor alive, and may be dropped without the GIL.
+std::optional<Value> try_tensor(nb::handle object);
+
+void bind_dlpack(nb::module_& module, nb::class_<Buffer, Resource>& buffer);
+
+}  // namespace pumice::python

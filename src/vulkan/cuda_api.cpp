@@ -1,0 +1,50 @@
+#include "vulkan/cuda_api.hpp"
+
+#include <dlfcn.h>
+
+#include "pumice/error.hpp"
+#include "support/text.hpp"
+
+namespace pumice::vulkan::cuda {
+namespace {
+
+static_assert(sizeof(MemoryImport) == 104 && sizeof(MemoryRange) == 88);
+
+[[noreturn]] void refuse(std::string_view cause) {
+    throw FeatureError(
+        text::cat("Cannot share memory with CUDA (", cause,
+                  "). Check that libcuda, from NVIDIA's driver, is installed and sees the GPU."));
+}
+
+std::string reason(const Api& api, Result result) {
+    const char* words = nullptr;
+    api.GetErrorString(result, &words);
+    return text::cat("CUDA error ", result, ", ", words != nullptr ? words : "unknown");
+}
+
+Api load() {
+    void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) refuse(dlerror());
+    Api loaded;
+#define PUMICE_LOAD(name, version, parameters)                                                  \
+    loaded.name = reinterpret_cast<decltype(loaded.name)>(dlsym(library, "cu" #name #version)); \
+    if (loaded.name == nullptr) refuse(dlerror());
+    PUMICE_CUDA_FUNCTIONS(PUMICE_LOAD)
+#undef PUMICE_LOAD
+    if (const Result result = loaded.Init(0); result != 0) refuse(reason(loaded, result));
+    return loaded;
+}
+
+}  // namespace
+
+void Api::check(Result result, std::string_view action) const {
+    if (result != 0)
+        throw DeviceError(text::cat("Cannot ", action, ": ", reason(*this, result), "."));
+}
+
+const Api& api() {
+    static const Api loaded = load();
+    return loaded;
+}
+
+}  // namespace pumice::vulkan::cuda

@@ -10,35 +10,13 @@
 #include <vector>
 
 #include "pumice/pumice.hpp"
+#include "runtime/steps.hpp"
 
 namespace pumice {
 namespace {
 
-using Words = std::vector<std::uint32_t>;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
-
-Kernel step(const Device& device = {}) {
-    return Kernel(Shader(R"(
-        struct Step { scale: u32, add: u32 }
-        @group(0) @binding(0) var<uniform> step: Step;
-        @group(1) @binding(0) var<storage, read_write> data: array<u32>;
-        @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
-            data[id.x] = data[id.x] * step.scale + step.add;
-        })"),
-                  {.device = device});
-}
-
-Words random_words(std::size_t count, unsigned seed = 1) {
-    Words words(count);
-    std::generate(words.begin(), words.end(), std::mt19937(seed));
-    return words;
-}
-
-Words stepped(Words words, std::uint32_t scale, std::uint32_t add) {
-    for (std::uint32_t& word : words) word = (word * scale) + add;
-    return words;
-}
 
 TEST(Api, AVectorHoldsTheResultAndIsUploadedAtEachDispatch) {
     Words data = random_words(1000);

@@ -1,0 +1,147 @@
+"""Runs one loop of test_soak.py, and prints what the process holds after each tenth of it."""
+
+import ctypes
+import json
+import os
+import resource
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pumice as pm
+
+SOURCE = """
+@group(0) @binding(0) var<uniform> add: u32;
+@group(0) @binding(1) var<storage, read_write> data: array<u32>;
+@compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
+    if id.x < arrayLength(&data) { data[id.x] = data[id.x] * %du + add; }
+}
+"""
+SHADER = pm.Shader(SOURCE % 3)
+rng = np.random.default_rng(0)
+
+
+def words(count):
+    return rng.integers(2**32, size=count, dtype=np.uint32)
+
+
+def dispatches(numbers):
+    start = words(64)
+    kernel, buffer = pm.Kernel(SHADER), pm.Buffer(start)
+    factor, term = 1, 0
+    for add in numbers:
+        kernel.run(64, add=add, data=buffer)
+        factor, term = factor * 3 % 2**32, (term * 3 + add) % 2**32
+    assert (buffer.numpy() == start * np.uint32(factor) + np.uint32(term)).all()
+
+
+def buffers(numbers):
+    kernel = pm.Kernel(SHADER)
+    for add in numbers:
+        start = words(rng.integers(1, 2000))
+        buffer = pm.Buffer(start)
+        kernel.run(len(start), add=add, data=buffer)
+        if add % 100 == 0:
+            assert (buffer.numpy() == start * 3 + add).all()
+
+
+def kernels(numbers):
+    for factor in numbers:
+        start = words(64)
+        data = start.copy()
+        pm.Kernel(pm.Shader(SOURCE % factor)).run(64, add=1, data=data)
+        assert (data == start * factor + 1).all()
+
+
+def devices(numbers):
+    for add in numbers:
+        device = pm.Device(pm.Device().info.index)
+        start = words(2**16)
+        buffer = pm.Buffer(start, device=device)
+        pm.Kernel(SHADER, device=device).run(len(start), add=add, data=buffer)
+        assert int(pm.ops.reduce(buffer)) == (start * 3 + add).sum(dtype=np.uint64)
+
+
+def leave(number):
+    """Ends with work in flight, in one of four ways."""
+    kernel = pm.Kernel(SHADER)
+    kernel.set(add=1, data=pm.Buffer(words(2**18)))
+
+    def use_devices():
+        while True:
+            pm.Buffer([1], device=pm.Device(kernel.device.info.index)).read()
+
+    def dispatch():
+        while True:
+            kernel.run(64, add=number)
+
+    if work := [None, None, use_devices, dispatch][number % 4]:
+        threading.Thread(target=work, daemon=True).start()
+    for _ in range(20 + number):
+        kernel.run(2**18)
+    kernel.device.flush()
+    if number % 4 == 1:
+        sys.exit(0)
+
+
+def exhaust(rounds):
+    """Fills the device's memory, which for a CPU is that of a process with a limit."""
+    start = words(2**16)
+    kernel, kept = pm.Kernel(SHADER), pm.Buffer(start)
+    kernel.run(len(start), add=0, data=pm.Buffer(start))
+    pm.sync()
+    info = kernel.device.info
+    if info.kind == "cpu":
+        resource.setrlimit(resource.RLIMIT_AS, (pages()[0] + 2**30, resource.RLIM_INFINITY))
+    size = 2**27 if info.kind == "cpu" else min(2**31, info.limits.max_buffer_size)
+    for add in range(rounds):
+        hoard = []
+        with pytest.raises(pm.DeviceError, match="Cannot allocate .* out of memory"):
+            while len(hoard) * size < 1.1 * info.memory:
+                hoard.append(pm.Buffer.empty(size, "u1"))
+        assert hoard
+        hoard.clear()
+        kernel.run(len(start), add=add, data=kept)
+        start = start * 3 + add
+        assert (kept.numpy() == start).all()
+
+
+def pages():
+    """The bytes that the process has mapped, and those that are resident."""
+    counts = Path("/proc/self/statm").read_text().split()[:2]
+    return [int(count) * resource.getpagesize() for count in counts]
+
+
+class MallocInfo(ctypes.Structure):
+    _fields_ = [("fields", ctypes.c_size_t * 10)]
+
+
+def holdings():
+    pm.sync()
+    libc = ctypes.CDLL(None)
+    libc.mallinfo2.restype = MallocInfo
+    libc.malloc_trim(0)
+    heap = libc.mallinfo2().fields
+    return {
+        "heap": heap[4] + heap[7],  # Mapped blocks, and those in use in the arenas.
+        "resident": pages()[1],
+        "device": pm.Device().stats().memory,
+        "files": len(os.listdir("/proc/self/fd")),
+        "threads": len(os.listdir("/proc/self/task")),
+    }
+
+
+def main(name, count):
+    if name in ("leave", "exhaust"):
+        return globals()[name](count)
+    tenths = []
+    for first in range(0, count, count // 10):
+        globals()[name](range(first, first + count // 10))
+        tenths.append(holdings())
+    print(json.dumps(tenths))
+
+
+main(sys.argv[1], int(sys.argv[2]))

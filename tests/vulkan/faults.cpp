@@ -1,0 +1,321 @@
+// Makes each Vulkan call of several small programs fail in turn, in each way that it can.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <optional>
+#include <thread>
+
+#include "pumice/dlpack.hpp"
+#include "pumice/pumice.hpp"
+#include "runtime/steps.hpp"
+#include "spy.hpp"
+#include "support/environment.hpp"
+
+namespace pumice {
+namespace {
+
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::ThrowsMessage;
+
+/// Polls and repeats of one call are tried this far.
+constexpr std::uint64_t most_calls = 12;
+
+/// pumice does without these, or is closing when it calls them.
+bool is_dispensable(const std::string& function) {
+    const std::set<std::string> functions{"CreatePipelineCache",  "DeviceWaitIdle",
+                                          "GetPipelineCacheData", "QueueWaitIdle",
+                                          "ResetDescriptorPool",  "SetDebugUtilsObjectNameEXT"};
+    return functions.contains(function);
+}
+
+void buffers(const Device& device) {
+    const Words start = random_words(700);
+    const Buffer buffer(start, device), copy = Buffer::zeros({700}, buffer.dtype(), device);
+    const Kernel kernel = step(device);
+    run_step(kernel, buffer, 700, 1);
+    const Future early = buffer.read_async();
+    copy.copy_from(buffer);
+    buffer.write(start);
+    Words live = start;
+    run_step(kernel, live, 700, 2);
+    EXPECT_EQ(live, stepped(start, 3, 2));
+    EXPECT_EQ(words_of(copy), stepped(start, 3, 1));
+    EXPECT_EQ(early.result().to_vector<std::uint32_t>(), stepped(start, 3, 1));
+    EXPECT_EQ(words_of(buffer), start);
+    device.trim();
+}
+
+void graphs(const Device& device) {
+    const Words start = random_words(128);
+    const Buffer buffer(start, device), counts(Words{2, 1, 1}, device);
+    const Kernel kernel = step(device);
+    const Timer timer(device);
+    const Graph graph = record([&] { run_step(kernel, buffer, 128, 5); }, device);
+    graph.replay();
+    kernel.dispatch_indirect(counts);
+    EXPECT_GE(timer.seconds(), 0);
+    EXPECT_EQ(words_of(buffer), stepped(stepped(start, 3, 5), 3, 5));
+}
+
+/// Long enough that even a GPU is waited for by blocking.
+void long_wait(const Device& device) {
+    static const Shader shader(R"(
+        @group(0) @binding(0) var<storage, read_write> data: u32;
+        @compute @workgroup_size(1) fn main() {
+            var x = data;
+            for (var n = 0u; n < 50000u; n++) { x = x * x + n; }
+            data = x;
+        })");
+    std::uint32_t expected = 7;
+    const Buffer buffer(Words{expected}, device);
+    const Kernel kernel(shader, {.device = device});
+    for (int round = 0; round < 24; ++round) {
+        kernel.run(1, {{"data", buffer}});
+        for (std::uint32_t n = 0; n < 50000; ++n) expected = (expected * expected) + n;
+    }
+    EXPECT_EQ(words_of(buffer), Words{expected});
+}
+
+Texture picture(const Device& device) {
+    Words pixels = random_words(64);
+    return Texture(Array::view(pixels.data(), scalar_type(Scalar::u8), {8, 8, 4}),
+                   {.device = device});
+}
+
+void textures(const Device& device) {
+    static const Shader shader(R"(
+        @group(0) @binding(0) var source: texture_2d<f32>;
+        @group(0) @binding(1) var nearest: sampler;
+        @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {
+            return textureSample(source, nearest, at.xy / 8.0);
+        })");
+    const Texture source = picture(device), target = Texture::empty_like(source);
+    const Sampler nearest({.filter = Filter::nearest, .device = device});
+    draw(shader, target, {.bind = {{"source", source}, {"nearest", nearest}}});
+    EXPECT_EQ(target.read().to_vector<std::uint8_t>(), source.read().to_vector<std::uint8_t>());
+}
+
+void texel_buffers(const Device& device) {
+    static const Shader shader(R"(#version 460
+        layout(local_size_x = 64) in;
+        layout(binding = 0, r32ui) uniform uimageBuffer data;
+        void main() {
+            int i = int(gl_GlobalInvocationID.x);
+            imageStore(data, i, imageLoad(data, i) * 3u + 1u);
+        })");
+    const Words start = random_words(64);
+    const Buffer buffer(start, device);
+    Kernel(shader, {.device = device}).run(64, {{"data", buffer}});
+    EXPECT_EQ(words_of(buffer), stepped(start, 3, 1));
+}
+
+void sharing(const Device& device) {
+    const Words start = random_words(256);
+    const Buffer buffer(start, device);
+    const Value tensor = from_dlpack(to_dlpack(buffer));
+    run_step(step(device), buffer, 256, 4);
+    EXPECT_EQ(words_of(buffer), stepped(start, 3, 4));
+}
+
+void window(const Device& device) {
+    const Window shown;
+    shown.show(picture(device));
+    EXPECT_TRUE(shown.is_open());
+}
+
+/// Starts an X server that ends with this process.
+bool start_display() {
+    // NOLINTNEXTLINE(cert-env33-c,bugprone-command-processor): the command is fixed.
+    static FILE* const server = popen(
+        "exec setpriv --pdeathsig TERM Xvfb -displayfd 1 -nolisten tcp -noreset 2>/dev/null", "r");
+    std::array<char, 16> number{':'};
+    if (server == nullptr || std::fscanf(server, "%14s", &number[1]) != 1) return false;
+    unsetenv("WAYLAND_DISPLAY");
+    return setenv("DISPLAY", number.data(), 1) == 0;
+}
+
+struct Scenario {
+    const char* name;
+    void (*run)(const Device&);
+    DeviceOptions options{};
+    /// Whether the calls that open the device fail too.
+    bool from_opening = false;
+};
+
+std::set<std::string> functions_failed;
+std::uint64_t cases_run = 0;
+
+/// Gives the message that it ended with, if any. `after` gets the device, if that opened.
+std::optional<std::string> attempt(const Scenario& scenario, const spy::Fault& fault,
+                                   const std::function<void(const Device&)>& after = {}) {
+    std::optional<Device> device;
+    spy::expect(scenario.from_opening ? fault : spy::Fault{});
+    try {
+        device.emplace("", scenario.options);
+        if (!scenario.from_opening) spy::expect(fault);
+        scenario.run(*device);
+        return {};
+    } catch (const DeviceError& error) {
+        if (device && after) after(*device);
+        return error.what();
+    }
+}
+
+void check_fault(const Scenario& scenario, const spy::Fault& fault) {
+    SCOPED_TRACE(testing::Message() << fault.function << ", call " << fault.call << ", result "
+                                    << fault.result << (fault.lasts ? ", lasting" : ""));
+    const bool loses = fault.result == VK_ERROR_DEVICE_LOST;
+    const auto objects = spy::objects();
+    const std::optional<std::string> message = attempt(scenario, fault, [&](const Device& device) {
+        EXPECT_TRUE(spy::struck());
+        if (loses) {
+            EXPECT_THAT([&] { buffers(device); }, ThrowsMessage<DeviceError>(HasSubstr("lost")));
+            return;
+        }
+        spy::expect();
+        try {
+            scenario.run(device);
+        } catch (const DeviceError& error) {
+            // These can take work with them that earlier calls had given.
+            const bool cannot_retry = scenario.run == sharing || scenario.run == window;
+            EXPECT_TRUE(fault.function == "EndCommandBuffer" ||
+                        (fault.function == "QueueSubmit" && cannot_retry));
+            EXPECT_THAT(error.what(), HasSubstr("open a new Device"));
+        }
+    });
+    EXPECT_EQ(spy::objects(), objects);
+    if (message) {
+        EXPECT_THAT(*message, HasSubstr(loses ? "lost" : "out of memory"));
+    } else if (!spy::struck()) {
+        return;  // A poll that was not needed this time.
+    } else {
+        // A single failure may be overcome, and the scenario has then checked its results.
+        EXPECT_TRUE(is_dispensable(fault.function) || !(loses || fault.lasts));
+    }
+    functions_failed.insert(fault.function);
+    ++cases_run;
+}
+
+void check_every_call(const Scenario& scenario) {
+    SCOPED_TRACE(scenario.name);
+    ASSERT_EQ(attempt(scenario, {}), std::nullopt);
+    // That run filled the disk cache, so this one makes the calls that later ones will.
+    ASSERT_EQ(attempt(scenario, {}), std::nullopt);
+    for (const auto& [function, count] : spy::calls()) {
+        for (std::uint64_t call = 1; call <= std::min(count, most_calls); ++call) {
+            check_fault(scenario, {function, call, VK_ERROR_OUT_OF_DEVICE_MEMORY, true});
+            check_fault(scenario, {function, call, VK_ERROR_OUT_OF_HOST_MEMORY, false});
+            if (spy::reports_loss(function))
+                check_fault(scenario, {function, call, VK_ERROR_DEVICE_LOST});
+        }
+    }
+}
+
+TEST(Faults, EveryCallEndsInAnErrorOrARightResultAndLeaksNothing) {
+    spy::expect();
+    const DeviceInfo device = Device("").info();
+    std::vector<Scenario> scenarios{
+        {"opening", [](const Device&) {}, {}, true},
+        {"buffers", buffers},
+        {"graphs", graphs, {.disable = {"VK_KHR_push_descriptor"}}},
+        {"a long wait", long_wait, {.disable = {"VK_KHR_push_descriptor"}}},
+        {"textures", textures},
+        {"texel buffers", texel_buffers},
+        {"sharing", sharing},
+    };
+    // A GPU may not be able to draw on a virtual display.
+    const bool shows = device.kind == DeviceKind::cpu && start_display();
+    if (shows) scenarios.push_back({"a window", window});
+    for (const Scenario& scenario : scenarios) check_every_call(scenario);
+    spy::expect();
+    std::printf("%ju faults in %zu functions\n", std::uintmax_t{cases_run},
+                functions_failed.size());
+
+    // A function that is added to pumice must be reached from here.
+    const bool cuda = dlpack_device(Buffer::bytes(4, Device(""))).type != 1;
+    for (const std::string& function : spy::fallible_functions()) {
+        const auto mentions = [&](auto... words) {
+            return ((function.find(words) != std::string::npos) || ...);
+        };
+        const bool absent =
+            (mentions("FdKHR") && !cuda) ||
+            (mentions("Swapchain", "Surface", "Fence", "Acquire", "Present", "QueueWait") &&
+             !shows) ||
+            (mentions("MatrixProperties") && !device.has("cooperativeMatrix")) ||
+            (mentions("Flexible") && !device.has("cooperativeMatrixFlexibleDimensions")) ||
+            (mentions("PushDescriptor", "ObjectName", "PipelineCache"));
+        const bool tested_below = mentions("Instance", "Messenger");
+        EXPECT_TRUE(functions_failed.contains(function) || absent || tested_below) << function;
+    }
+}
+
+TEST(Faults, VulkanStartsAfterFailingTo) {
+    const auto start = [] {
+        std::vector<spy::Fault> faults{{"EnumerateInstanceExtensionProperties", 1},
+                                       {"EnumerateInstanceExtensionProperties", 2},
+                                       {"CreateInstance"}};
+        if (environment_flag("PUMICE_VALIDATE")) faults.push_back({"CreateDebugUtilsMessengerEXT"});
+        for (const spy::Fault& fault : faults) {
+            spy::expect(fault);
+            EXPECT_THAT(devices, ThrowsMessage<DeviceError>(HasSubstr("out of memory")));
+            EXPECT_THAT(spy::objects(), IsEmpty());
+        }
+        spy::expect();
+        buffers(Device(""));
+        std::exit(testing::Test::HasFailure() ? 1 : 0);
+    };
+    GTEST_FLAG_SET(death_test_style, "threadsafe");  // A new process, which has no instance yet.
+    EXPECT_EXIT(start(), testing::ExitedWithCode(0), "");
+}
+
+TEST(Faults, WorkSurvivesASubmissionThatRunsOutOfMemory) {
+    spy::expect();
+    const Device device("");
+    Words expected = random_words(64);
+    const Buffer buffer(expected, device);
+    const Kernel kernel = step(device);
+    spy::expect({"QueueSubmit", 2, VK_ERROR_OUT_OF_DEVICE_MEMORY, true});
+    int refused = 0;
+    for (std::uint32_t add = 0; add < 100; ++add) {
+        try {
+            run_step(kernel, buffer, 64, add);
+            expected = stepped(expected, 3, add);
+        } catch (const DeviceError&) {
+            ++refused;
+        }
+    }
+    EXPECT_GT(refused, 0);
+    EXPECT_THAT([&] { device.sync(); }, ThrowsMessage<DeviceError>(HasSubstr("out of memory")));
+    spy::expect();
+    EXPECT_EQ(words_of(buffer), expected);
+}
+
+TEST(Faults, EveryThreadLearnsOfALossAndTheDefaultDeviceOpensAgain) {
+    spy::expect();
+    const Device device;
+    spy::expect({"QueueSubmit", 40, VK_ERROR_DEVICE_LOST});
+    std::array<std::jthread, 4> threads;
+    for (std::jthread& thread : threads) {
+        thread = std::jthread([&] {
+            const auto work = [&] {
+                for (;;) long_wait(device);
+            };
+            EXPECT_THAT(work, ThrowsMessage<DeviceError>(HasSubstr("the device was lost")));
+        });
+    }
+    threads = {};
+    spy::expect();
+    EXPECT_THAT([&] { device.sync(); }, ThrowsMessage<DeviceError>(HasSubstr("lost")));
+    EXPECT_NE(Device(), device);
+    buffers(Device());
+    EXPECT_NO_THROW(Device().sync());
+}
+
+}  // namespace
+}  // namespace pumice

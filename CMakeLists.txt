@@ -4,7 +4,10 @@ project(pumice VERSION 0.1.0 LANGUAGES C CXX)
 option(PUMICE_CLI "Build the pumice command" ON)
 option(PUMICE_PYTHON "Build the Python module" OFF)
 option(PUMICE_DEVELOP "Define tests, examples and benchmarks; make warnings errors" OFF)
-option(PUMICE_OLD_LIBSTDCXX "Make binaries from GCC 14 run with GCC 12's libstdc++" OFF)
+# NumPy, or a user's own compiler, brings the system's libstdc++, whichever one the build had.
+string(REGEX MATCH "^[0-9]+" compiler_major "${CMAKE_CXX_COMPILER_VERSION}")
+string(COMPARE EQUAL "${CMAKE_CXX_COMPILER_ID} ${compiler_major}" "GNU 14" is_gcc_14)
+option(PUMICE_OLD_LIBSTDCXX "Make binaries from GCC 14 run with GCC 12's libstdc++" ${is_gcc_14})
 option(PUMICE_RUN_CARGO "Build the Rust bridge, rather than take it from another build" ON)
 set(PUMICE_SANITIZE "" CACHE STRING "With Clang: address (ASan, UBSan and the fuzzers) or thread")
 

@@ -186,21 +186,27 @@ private:
     /// The first line that no rule has matched a part of.
     std::size_t next_line() const { return started_ ? dump_->line_at(position_) + 1 : 0; }
 
-    Pattern pattern_of(const Rule& rule) const {
+    template <class Action>
+    std::invoke_result_t<Action> at_line(const Rule& rule, const Action& action) const {
         try {
-            return rule.literal ? Pattern(rule.pattern) : Pattern(rule.pattern, variables_);
+            return action();
         } catch (const Error& error) {
             file_->fail(rule.line, error.what());
         }
     }
 
-    std::optional<Span> find(const Pattern& pattern, Span within) {
-        return pattern.find(dump_->text(), within, variables_);
+    Pattern pattern_of(const Rule& rule) const {
+        if (rule.literal) return Pattern(rule.pattern);
+        return at_line(rule, [&] { return Pattern(rule.pattern, variables_); });
+    }
+
+    std::optional<Span> find(const Rule& rule, const Pattern& pattern, Span within) {
+        return at_line(rule, [&] { return pattern.find(dump_->text(), within, variables_); });
     }
 
     Span require(const Rule& rule, const Pattern& pattern, std::size_t from,
                  std::string_view reason = "Nothing matches from here on:") {
-        const std::optional<Span> match = find(pattern, {std::min(from, end_), end_});
+        const std::optional<Span> match = find(rule, pattern, {std::min(from, end_), end_});
         if (!match) fail(rule, reason, next_line());
         return *match;
     }
@@ -208,7 +214,7 @@ private:
     /// Moves past a match, before which the waiting -NOT rules must find nothing.
     void advance(Span match) {
         for (const Rule* rule : std::exchange(absent_, {})) {
-            if (const auto found = find(pattern_of(*rule), {position_, match.begin})) {
+            if (const auto found = find(*rule, pattern_of(*rule), {position_, match.begin})) {
                 fail(*rule, "It occurs here:", dump_->line_at(found->begin));
             }
         }
@@ -237,7 +243,7 @@ private:
         if (rule.kind == Kind::next || rule.kind == Kind::same) {
             const bool next = rule.kind == Kind::next;
             const std::size_t line = next_line() - (next ? 0 : 1);
-            const std::optional<Span> match = find(pattern, {position_, end_});
+            const std::optional<Span> match = find(rule, pattern, {position_, end_});
             if (!match || dump_->line_at(match->begin) > line) {
                 fail(rule,
                      next ? "The next line does not match:" : "The line does not match:", line);
@@ -249,8 +255,10 @@ private:
         }
         advance(require(rule, pattern, position_));
         for (std::uint64_t i = 1; i < rule.count; ++i) {
+            const std::size_t before = position_;
             advance(require(rule, pattern, position_,
                             cat("It matches only ", i, " times, and not from here on:")));
+            if (position_ == before) return;  // It matches nothing, and would do so again.
         }
     }
 

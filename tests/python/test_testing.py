@@ -212,7 +212,7 @@ def test_malformed_test_lines(run, line, text):
         ("CHECK-NEXT: 1", "earlier CHECK:"),
         ("CHECK-COUNT-99999999999: 1", "4194304"),
         ("CHECK: {{(}}", "not a regular expression"),
-        ("CHECK: {{(1{999}){999}}}", "4096"),
+        ("CHECK: {{(1{999}){999}}}", "16384"),
         ("CHECK: {{1", "'}}' is missing"),
         ("CHECK: [[V]]", "variable V"),
         ("CHECK-NEAR: one", "'one' is not a number"),

@@ -21,6 +21,14 @@ using Kind = Input::Kind;
 struct Data {
     std::vector<std::uint32_t> words;
     std::uint64_t stride = 0, count = 1;
+
+    struct Random {
+        std::uint64_t count = 0;
+        bool real = false;
+        double low = 0, high = 0;
+    };
+    /// In place of `words`. They are made only once the buffer is known to be within the limit.
+    std::optional<Random> random;
 };
 
 std::vector<std::byte> bytes_of(const std::vector<std::uint32_t>& words, std::size_t item_size) {
@@ -41,6 +49,8 @@ std::optional<Dimension> dimension_named(std::string_view name) {
 
 class Parser {
 public:
+    explicit Parser(std::uint64_t byte_limit) : byte_limit_(byte_limit) {}
+
     void read_line(std::string_view text, std::uint32_t line) {
         tokens_ = Tokens(text);
         line_ = line;
@@ -90,10 +100,10 @@ private:
     }
 
     void spend(std::uint64_t bytes) {
-        if (bytes > max_input_bytes - spent_) {
+        if (bytes > byte_limit_ - spent_) {
             throw Error(cat("with ", text::byte_count(bytes),
-                            " here, the inputs exceed the limit of ",
-                            text::byte_count(max_input_bytes), " for a file."));
+                            " here, the inputs exceed the limit of ", text::byte_count(byte_limit_),
+                            " for a file."));
         }
         spent_ += bytes;
     }
@@ -280,15 +290,18 @@ private:
             if (option == "data") data_list(data, input);
             return option == "data" || (kind == Kind::buffer && buffer_option(option, data, input));
         });
+        if (data.random && !data.words.empty()) throw one_source();
         const std::size_t item_size = data.stride == 1 || data.stride == 2 ? data.stride : 4;
         if (!input.addresses.empty() && (kind != Kind::buffer || item_size != 4)) {
             throw Error(cat("'", excerpt(input.addresses[0].second),
                             "' is not a number. Only a ubuffer with a stride of 4 or more can hold "
                             "the address of a buffer."));
         }
-        input.bytes = bytes_of(data.words, item_size);
-        const std::uint64_t size = std::max(input.bytes.size(), data.count * data.stride);
+        const std::uint64_t items = data.random ? data.random->count : data.words.size();
+        const std::uint64_t size =
+            std::max(round_up(items * item_size, 4), data.count * data.stride);
         spend(size);
+        input.bytes = bytes_of(data.random ? random_words(*data.random) : data.words, item_size);
         input.bytes.resize(size);
         return input;
     }
@@ -346,13 +359,21 @@ private:
         if (low < lowest || low > high || high > highest) {
             throw Error(cat("random cannot give ", type, " values from ", low, " to ", high, "."));
         }
-        if (!data.words.empty()) throw Error("a buffer takes one data or random option.");
-        for (std::uint64_t i = 0; i < count; ++i) {
+        if (data.random) throw one_source();
+        data.random = {count, real, low, high};
+    }
+
+    static Error one_source() { return Error{"a buffer takes one data or random option."}; }
+
+    std::vector<std::uint32_t> random_words(const Data::Random& wanted) {
+        const auto [count, real, low, high] = wanted;
+        std::vector<std::uint32_t> words(count);
+        for (std::uint32_t& word : words) {
             const double value = low + ((high - low) * static_cast<double>(random_()) * 0x1p-32);
-            data.words.push_back(
-                real ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
-                     : static_cast<std::uint32_t>(static_cast<std::int64_t>(std::floor(value))));
+            word = real ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
+                        : static_cast<std::uint32_t>(static_cast<std::int64_t>(std::floor(value)));
         }
+        return words;
     }
 
     bool texture_option(const std::string& option, Input& input) {
@@ -422,14 +443,14 @@ private:
     /// The groups that `begin_array` and `begin_object` have started.
     std::vector<Input> open_;
     std::uint32_t count_ = 0;
-    std::uint64_t spent_ = 0;
+    std::uint64_t byte_limit_, spent_ = 0;
     std::mt19937 random_;
 };
 
 }  // namespace
 
-Inputs inputs_of(const TestFile& file) {
-    Parser parser;
+Inputs inputs_of(const TestFile& file, std::uint64_t byte_limit) {
+    Parser parser(byte_limit);
     for (std::uint32_t i = 0; i < file.lines.size(); ++i) {
         std::string_view text = file.lines[i];
         if (!take(text, "//")) continue;

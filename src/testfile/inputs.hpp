@@ -76,6 +76,6 @@ struct Inputs {
 };
 
 /// A malformed line is an Error that gives its place.
-Inputs inputs_of(const TestFile& file);
+Inputs inputs_of(const TestFile& file, std::uint64_t byte_limit = max_input_bytes);
 
 }  // namespace pumice::testfile

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "layout/conversion.hpp"
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 
@@ -68,15 +69,11 @@ bool is_unsigned(Scalar scalar) {
     return scalar == u8 || scalar == u16 || scalar == u32 || scalar == u64;
 }
 
-bool is_signed(Scalar scalar) {
-    return scalar == i8 || scalar == i16 || scalar == i32 || scalar == i64;
-}
-
 }  // namespace
 
 bool Format::suits(Scalar sampled) const {
-    if (!integer()) return !is_unsigned(sampled) && !is_signed(sampled);
-    return (encoding == uint ? is_unsigned(sampled) : is_signed(sampled)) &&
+    if (!integer()) return !is_unsigned(sampled) && !is_signed_integer(sampled);
+    return (encoding == uint ? is_unsigned(sampled) : is_signed_integer(sampled)) &&
            (size_of(sampled) == 8) == (size_of(scalar) == 8);
 }
 
@@ -98,7 +95,7 @@ const Format& format_for(Scalar scalar, std::uint64_t channels, std::optional<Sc
     if (!sampled) {
         sampled = f32;
         if (scalar == u32 || scalar == u64) sampled = u32;
-        if (is_signed(scalar)) sampled = i32;
+        if (is_signed_integer(scalar)) sampled = i32;
     }
     if (channels > 2) channels = 4;
     const Format* widest = nullptr;

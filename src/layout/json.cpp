@@ -27,6 +27,34 @@ constexpr std::uint64_t max_json_elements = 1 << 28;
     throw LimitError(cat(name, " is nested deeper than the limit of ", max_type_depth, " levels."));
 }
 
+/// Python writes NaN and Infinity bare, which the parser does not take. This puts them in quotes.
+std::string with_words_quoted(std::string_view text) {
+    std::string result;
+    bool in_string = false;
+    while (!text.empty()) {
+        std::size_t length = in_string && text[0] == '\\' ? 2 : 1;
+        if (text[0] == '"') in_string = !in_string;
+        for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+            if (!in_string && text.starts_with(word)) length = word.size();
+        }
+        const std::string_view piece = text.substr(0, length);
+        result += !in_string && length > 1 ? cat('"', piece, '"') : piece;
+        text.remove_prefix(piece.size());
+    }
+    return result;
+}
+
+/// The items of all the JSON arrays and objects that `count` values of this shape make.
+double items_in(const Type& element, std::span<const std::uint64_t> shape, double count = 1) {
+    double items = 0;
+    for (const std::uint64_t length : shape) items += count *= static_cast<double>(length);
+    for (const Member& member : element.members) {
+        const layout::Dimensions inner = layout::dimensions_of(member.type);
+        if (count != 0) items += count + items_in(*inner.element, inner.shape, count);
+    }
+    return items;
+}
+
 class Reader : public json::json_sax_t {
 public:
     explicit Reader(std::string_view name) : name_(name), open_(1) {}
@@ -72,16 +100,13 @@ public:
         return add(std::move(record));
     }
 
-    bool parse_error(std::size_t /*position*/, const std::string& token,
+    bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
                      const json::exception& error) override {
         constexpr std::size_t longest = 300;
         const std::string_view message = error.what();
-        // Python writes NaN and Infinity bare, and the parser stops at their first letter.
-        const bool bare = token.ends_with('N') || token.ends_with('I');
         // It starts with a code in brackets.
-        throw Error(cat(name_,
-                        " is not valid JSON: ", message.substr(message.find(' ') + 1, longest),
-                        bare ? R"(. Write "NaN", "Infinity" and "-Infinity" in quotes.)" : ""));
+        throw Error(
+            cat(name_, " is not valid JSON: ", message.substr(message.find(' ') + 1, longest)));
     }
 
 private:
@@ -200,11 +225,6 @@ private:
             element(type, data);
             return;
         }
-        if (shape[0] > max_json_elements - written_) {
-            throw LimitError(cat("The value has more than ", max_json_elements,
-                                 " elements, the limit for JSON. Save it as .npy."));
-        }
-        written_ += shape[0];
         sequence('[', shape[0], ']', [&](std::uint64_t i) {
             elements(type, layout::Source{data, strides[0]}[i], shape.subspan(1),
                      strides.subspan(1));
@@ -217,6 +237,11 @@ private:
     void add(double value, std::uint32_t /*depth*/) { real(value); }
     void add(const Bytes& bytes, std::uint32_t depth) { add(bytes.data, depth); }
     void add(const Array& array, std::uint32_t /*depth*/) {
+        items_ += items_in(*array.element, array.shape);
+        if (!(items_ <= max_json_elements)) {
+            throw LimitError(cat("The value has more than ", max_json_elements,
+                                 " elements, the limit for JSON. Save it as .npy."));
+        }
         elements(*array.element, array.data, array.shape, array.strides);
     }
     void add(const List& list, std::uint32_t depth) {
@@ -234,7 +259,7 @@ private:
     }
 
     std::string text_;
-    std::uint64_t written_ = 0;
+    double items_ = 0;
 };
 
 }  // namespace
@@ -245,7 +270,11 @@ Value parse_json(std::string_view text, std::string_view name) {
                              text::byte_count(max_json_size), ". Use .npy for large arrays."));
     }
     Reader reader(name);
-    json::sax_parse(text, &reader);
+    if (text.find('\0') != std::string_view::npos) {
+        throw Error(cat(name, " is not UTF-8 text: it has zero bytes. Save it as UTF-8."));
+    }
+    const bool has_words = text.find_first_of("NI") != std::string_view::npos;
+    json::sax_parse(has_words ? std::string_view(with_words_quoted(text)) : text, &reader);
     return reader.take();
 }
 

@@ -140,6 +140,9 @@ std::vector<ByteRun> data_runs(const Type& type) {
     std::vector<ByteRun> runs;
     add_runs(type, 0, runs);
     std::ranges::sort(runs, {}, &ByteRun::offset);
+    // An interleaved type ends with its last scalar, and not with that element's padding.
+    std::erase_if(runs, [&](const ByteRun& run) { return run.offset > type.size; });
+    if (!runs.empty()) runs.back().size = type.size - runs.back().offset;
     return runs;
 }
 

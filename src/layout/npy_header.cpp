@@ -9,6 +9,7 @@
 #include "pumice/error.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
+#include "support/utf8.hpp"
 
 namespace pumice::layout {
 namespace {
@@ -144,7 +145,7 @@ private:
                 append_utf8(result, code);
             }
         }
-        return result;
+        return text::valid_utf8(result);
     }
 
     static TypePtr scalar(std::string_view descr) {

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "layout/conversion.hpp"
 #include "layout/matching.hpp"
 #include "pumice/error.hpp"
 #include "support/parallel.hpp"
@@ -63,10 +64,6 @@ bool with_type(Scalar scalar, const Body& body) {
         default:
             return false;
     }
-}
-
-bool is_float(Scalar scalar) {
-    return scalar == Scalar::f16 || scalar == Scalar::f32 || scalar == Scalar::f64;
 }
 
 /// The types in which pictures are kept.

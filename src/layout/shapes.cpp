@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "support/checked.hpp"
-#include "support/text.hpp"
-
 namespace pumice::layout {
 
 Dimensions dimensions_of(const TypePtr& type) {
@@ -61,19 +58,6 @@ std::vector<std::string> member_names(const Type& type) {
     names.reserve(type.members.size());
     for (const Member& member : type.members) names.push_back(member.name);
     return names;
-}
-
-std::uint64_t product(std::span<const std::uint64_t> shape) {
-    if (std::ranges::find(shape, 0U) != shape.end()) return 0;
-    std::uint64_t count = 1;
-    for (const std::uint64_t length : shape) count = checked_multiply(count, length);
-    return count;
-}
-
-std::string shape_text(std::span<const std::uint64_t> shape) {
-    std::vector<std::string> lengths;
-    for (const std::uint64_t length : shape) lengths.push_back(std::to_string(length));
-    return text::cat("(", text::join(lengths), shape.size() == 1 ? ",)" : ")");
 }
 
 }  // namespace pumice::layout

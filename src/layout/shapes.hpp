@@ -9,6 +9,7 @@
 
 #include "pumice/array.hpp"
 #include "pumice/type.hpp"
+#include "support/shapes.hpp"
 
 namespace pumice::layout {
 
@@ -34,9 +35,7 @@ TypePtr cut_to(const TypePtr& type, std::uint64_t room);
 const Member* find_member(const Type& type, std::string_view name);
 std::vector<std::string> member_names(const Type& type);
 
-/// The product of the lengths. A LimitError if it does not fit.
-std::uint64_t product(std::span<const std::uint64_t> shape);
-/// As NumPy prints it: "(4, 3)", "(4,)".
-std::string shape_text(std::span<const std::uint64_t> shape);
+using pumice::product;
+using pumice::shape_text;
 
 }  // namespace pumice::layout

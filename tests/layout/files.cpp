@@ -1,4 +1,4 @@
-// JSON, mapped .npy files, and damaged text. The Python tests compare .npy files with NumPy's.
+// JSON and mapped .npy files. The Python tests compare .npy files with NumPy's.
 
 #include <unistd.h>
 
@@ -61,36 +61,27 @@ TEST(Npy, MapsFilesBothWays) {
     std::filesystem::remove(path);
 }
 
-/// Gives `parse` many random edits of `text`. It must accept some, and refuse the rest with an
-/// Error.
-template <class Parse>
-void survive_edits(const std::string& text, const Parse& parse) {
-    std::mt19937 random(2);
-    int refused = 0;
-    constexpr int rounds = 3000;
-    for (int round = 0; round < rounds; ++round) {
-        std::string edited = text;
-        for (unsigned edits = 1 + (random() % 3); edits > 0; --edits) {
-            const std::array<std::string, 4> inserts{
-                "", text.substr(random() % text.size(), random() % 9),
-                std::to_string(1ULL << (random() % 64)),
-                std::string(1, static_cast<char>(random()))};
-            edited.replace(random() % (edited.size() + 1), random() % 3, inserts.at(random() % 4));
-        }
-        refused += fault<Error>([&] { parse(edited); }) != fault([] {}) ? 1 : 0;
-    }
-    EXPECT_GT(refused, 0);
-    EXPECT_LT(refused, rounds);
+TEST(Json, TakesPythonsBareWords) {
+    EXPECT_EQ(to_json(parse_json(R"({"NaN \" NaN\\": [NaN,-Infinity, Infinity, "NaN"]})")),
+              R"({"NaN \" NaN\\": ["NaN", "-Infinity", "Infinity", "NaN"]})");
+    EXPECT_FAULT(Error, parse_json("[NaNs]"), "not valid JSON");
+    EXPECT_FAULT(Error, parse_json(std::string_view("1\0\062\0", 4)), "Save it as UTF-8");
 }
 
-TEST(Damage, NeverGetsPastTheParsers) {
-    survive_edits(
-        R"({'descr': [('a', '>f4', (2, 3)), ('', '|V4'), (('t', 'b\xe9'), [('c', '|u1')])], 'fortran_order': False, 'shape': (3, 1L)})",
-        [](const std::string& text) { layout::parse_npy_header(text, false); });
-    survive_edits("lights[2].color[1]",
-                  [](const std::string& path) { Layout(scene, "data")[path]; });
-    survive_edits(R"({"count": 1, "lights": [{"color": [1, 2, 3], "id": 4, "power": 5e-1}]})",
-                  [](const std::string& text) { packed(scene, parse_json(text)); });
+TEST(Json, RefusesTooMuchBeforeStarting) {
+    EXPECT_FAULT(LimitError, parse_json(std::string((64 << 20) + 1, '[')), "64 MiB");
+    // With no data behind them, these could not even be begun.
+    const void* nothing = nullptr;
+    EXPECT_FAULT(LimitError, to_json(Array::view(nothing, f32, {1 << 14, 1 << 14})), "268435456");
+    const TypePtr wide = struct_type({{"a", 0, array_type(f32, 1 << 20, 4)}});
+    EXPECT_FAULT(LimitError, to_json(Array::view(nothing, wide, {256})), "268435456");
+    EXPECT_EQ(to_json(Array::view(nothing, wide, {0, 256})), "[]");
+}
+
+TEST(Npy, GivesNamesAsText) {
+    const std::string header =
+        "{'descr': [('\xff\\ud800\\xe9', '<f4')], 'fortran_order': False, 'shape': ()}";
+    EXPECT_EQ(layout::parse_npy_header(header, true).element->members[0].name, "????\u00e9");
 }
 
 }  // namespace

@@ -19,6 +19,14 @@ TEST(Type, RefusesAbsurdSizesWithoutOverflow) {
     EXPECT_FAULT(BindingError, array_type(vec3, 2, 8), "overlap");
 }
 
+TEST(Layout, RunsEndWithTheirPlace) {
+    const TypePtr lamps = array_type(struct_type({{"light", 0, light}, {"n", 32, u32}}, 48), 2, 48);
+    const Layout lights = Layout(lamps, "lamps")["light"];
+    EXPECT_EQ(lights.size(), 68);
+    EXPECT_THAT(layout::data_runs(*lights.type()),
+                testing::ElementsAre(testing::FieldsAre(0, 32), testing::FieldsAre(48, 20)));
+}
+
 TEST(Type, RefusesAbsurdNesting) {
     TypePtr deep = f32;
     for (std::uint32_t i = 0; i < max_type_depth; ++i) deep = array_type(deep, 1, 4);

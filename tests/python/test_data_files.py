@@ -159,10 +159,10 @@ def test_a_block_and_its_only_array_are_one_thing(cli, tmp_path):
     assert json.loads(printed) == [light, other]
 
 
-def test_a_bare_nan_is_refused_with_the_remedy(cli, tmp_path):
-    (tmp_path / "in.json").write_text(json.dumps([1.0, float("nan")]))
-    error = cli("run", "copy.wgsl", "--threads", 1, "--in", "source=in.json", status=1).stderr
-    assert '"NaN"' in error
+def test_bare_words_are_read_as_python_writes_them(cli, tmp_path):
+    (tmp_path / "in.json").write_text(json.dumps([1.5, float("nan"), -float("inf")]))
+    options = ["--threads", 3, "--in", "source=in.json", "--out", "copy=-"]
+    assert json.loads(cli("run", "copy.wgsl", *options).stdout) == [1.5, "NaN", "-Infinity"]
 
 
 def test_a_record_of_arrays_gives_an_output_its_length(cli, tmp_path):

@@ -14,12 +14,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
+#include <charconv>
 #include <filesystem>
 #include <vector>
 
 #include "pumice/files.hpp"
 #include "support/checked.hpp"
+#include "support/environment.hpp"
+#include "support/text.hpp"
 
 namespace pumice::cache {
 namespace {
@@ -29,11 +31,6 @@ namespace fs = std::filesystem;
 constexpr std::uint64_t page_bytes = 4096;
 constexpr std::uint64_t default_mebibytes = 256;
 constexpr std::size_t key_digits = 32;
-
-std::string_view environment(const char* name) {
-    const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets it.
-    return value != nullptr ? value : "";
-}
 
 /// The linker's hash of the file that holds this code.
 const std::string& build_id() {
@@ -62,9 +59,13 @@ const std::string& build_id() {
 }
 
 std::uint64_t limit_pages() {
-    const std::string text(environment("PUMICE_CACHE_MB"));
-    const std::uint64_t mebibytes =
-        text.empty() ? default_mebibytes : std::strtoull(text.c_str(), nullptr, 10);
+    const std::string_view given = environment("PUMICE_CACHE_MB");
+    std::uint64_t mebibytes = default_mebibytes;
+    const auto [end, error] = std::from_chars(given.begin(), given.end(), mebibytes);
+    if (!given.empty() && (error != std::errc() || end != given.end())) {
+        throw Error(text::cat("PUMICE_CACHE_MB is '", given, "', but must be a whole number of ",
+                              "MiB, or 0 to turn the shader cache off."));
+    }
     return std::min<std::uint64_t>(mebibytes, 1U << 30U) * ((1U << 20U) / page_bytes);
 }
 
@@ -158,8 +159,8 @@ std::string Key::digits() const {
 bool enabled() { return limit_pages() != 0 && !folder().empty(); }
 
 std::optional<std::string> load(const Key& key) {
-    if (!enabled()) return {};
     try {
+        if (!enabled()) return {};
         const fs::path path = path_of(key);
         if (!fs::is_regular_file(path)) return {};
         std::string bytes = read_file(path, limit_pages() * page_bytes);
@@ -177,8 +178,8 @@ std::optional<std::string> load(const Key& key) {
 
 void store(const Key& key, std::string_view blob) {
     const std::uint64_t pages = divide_up(key_digits + blob.size(), page_bytes);
-    if (!enabled() || pages > limit_pages() / 2) return;
     try {
+        if (!enabled() || pages > limit_pages() / 2) return;
         if (fs::create_directories(folder())) fs::permissions(folder(), fs::perms::owner_all);
         const std::string bytes = checksum(key, blob).append(blob);
         write_file(path_of(key), std::as_bytes(std::span(bytes)));

@@ -1,7 +1,7 @@
 #pragma once
 
 // A store of blobs on disk, shared by all of a user's processes, for what is slow to make again.
-// Nothing here throws: a damaged entry, a full disk or a read-only folder only costs time.
+// A damaged entry, a full disk or a read-only folder only costs time.
 //
 // It lives in PUMICE_CACHE_DIR, else in pumice/ under XDG_CACHE_HOME or ~/.cache. It holds at most
 // PUMICE_CACHE_MB mebibytes (256 by default), dropping what was used longest ago; 0 turns it off.
@@ -28,6 +28,7 @@ private:
     std::uint64_t low_ = 0, high_ = 0;
 };
 
+/// An Error if PUMICE_CACHE_MB is no number. Nothing else here throws.
 bool enabled();
 /// Exactly what was stored, or nothing.
 std::optional<std::string> load(const Key& key);

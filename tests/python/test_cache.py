@@ -147,3 +147,10 @@ def test_processes_share_a_small_cache(cache, python):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: python(code, env={"PUMICE_CACHE_MB": "1"}), range(3)))
     assert len(entries(cache)) <= 256 + 3
+
+
+@pytest.mark.parametrize("size", ["lots", "1GB", "-1", "0.5"])
+def test_a_size_that_is_no_number_is_an_error(cache, monkeypatch, size):
+    monkeypatch.setenv("PUMICE_CACHE_MB", size)
+    with pytest.raises(pm.Error, match=f"PUMICE_CACHE_MB is '{size}'"):
+        run("wgsl")

@@ -24,6 +24,10 @@ void fix_workgroup_size(Module& module, const EntryPoint& entry, std::string_vie
         throw BindingError(text::cat("The workgroup size of ", shader, " is ", x, "x", y, "x", z,
                                      ". Give constants that make each side at least 1."));
     }
+    if (std::uint64_t{x} * y > UINT32_MAX / z) {
+        throw LimitError(text::cat("The workgroup size of ", shader, " is ", x, "x", y, "x", z,
+                                   ", which is more threads than any device allows."));
+    }
     for (const Id id : builtin_ids(module, spv::BuiltIn::WorkgroupSize)) {
         module.undecorate(id, Decoration::BuiltIn);
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "pumice/error.hpp"
 #include "spirv/entry.hpp"
 #include "spirv/requirements.hpp"
 
@@ -89,6 +90,14 @@ Id add_hidden_buffer(Program& program, Module& module, std::string name, Paramet
 
 void redirect_builtin(Module& module, spv::BuiltIn builtin,
                       const std::function<Id(Builder&, Id original)>& change) {
+    for (const Instruction& it : module.annotations) {
+        if (it.op == OpMemberDecorate && it[2] == word(Decoration::BuiltIn) &&
+            it[3] == word(builtin)) {
+            throw LimitError(
+                "The shader cannot run in parts, since a built-in id is a member of a block. Make "
+                "the id a variable of its own, or use a smaller grid or image.");
+        }
+    }
     const std::vector<Id> variables = builtin_ids(module, builtin);
     if (variables.empty()) return;
     for (const Id variable : variables) make_private(module, variable);

@@ -196,9 +196,10 @@ TypePtr TypeReader::make_struct(const Instruction& type) {
             read(type[index], {.matrix_stride = decoration(Decoration::MatrixStride).value_or(0),
                                .row_major = decoration(Decoration::RowMajor).has_value(),
                                .boolean = booleans_.contains({name, member.name})});
-        if (member.name.empty() || !names.insert(member.name).second) {
+        if (member.name.empty() || names.contains(member.name)) {
             member.name = text::cat("member", index);
         }
+        while (!names.insert(member.name).second) member.name += '_';
         offsets.insert(member.offset);
         members.push_back(std::move(member));
     }

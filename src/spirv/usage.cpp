@@ -9,6 +9,7 @@
 #include <tuple>
 #include <utility>
 
+#include "layout/shapes.hpp"
 #include "spirv/entry.hpp"
 #include "spirv/reflection.hpp"
 #include "spirv/types.hpp"
@@ -107,9 +108,7 @@ Effect effect_of(const Instruction& it, std::size_t operand) {
 }
 
 std::uint64_t end_of(const Type& type, std::uint64_t begin) {
-    const Type* last = &type;
-    while (!last->members.empty()) last = last->members.back().type.get();
-    return last->runtime_length ? ByteRange::endless : begin + type.size;
+    return layout::runs_on(type) ? ByteRange::endless : begin + type.size;
 }
 
 /// What a pointer or handle may refer to.

@@ -18,37 +18,66 @@ namespace {
 constexpr std::size_t header_words = 5;
 constexpr std::uint32_t max_module_type_depth = 255;
 constexpr std::uint64_t max_type_nodes = 1 << 20;
+constexpr std::uint64_t max_grouped_decorations = 1 << 18;
 
-/// Tools walk types by recursion, and as trees: a few bytes of module could make them overflow the
-/// stack or never end.
-void check_type_sizes(std::span<const std::uint32_t> words, std::string_view name) {
+/// Refuses a few bytes of module that tools, the validator among them, would expand without end.
+class SizeCheck {
+public:
+    explicit SizeCheck(std::string_view name) : name_(name) {}
+
+    void run(std::span<const std::uint32_t> words) {
+        words = words.subspan(std::min(header_words, words.size()));
+        while (!words.empty()) {
+            const std::size_t count = words[0] >> spv::WordCountShift;
+            if (count == 0 || count > words.size()) return;  // For the validator to report.
+            const auto op = static_cast<spv::Op>(words[0] & spv::OpCodeMask);
+            if (count > 2) {
+                add_type(op, words[1], words.subspan(2, count - 2));
+                add_decoration(op, words[1], count - 2);
+            }
+            words = words.subspan(count);
+        }
+    }
+
+private:
     struct Size {
         std::uint32_t depth = 0;
         std::uint64_t nodes = 1;
     };
-    std::unordered_map<Id, Size> sizes;
-    words = words.subspan(std::min(header_words, words.size()));
-    while (!words.empty()) {
-        const std::size_t count = words[0] >> spv::WordCountShift;
-        if (count == 0 || count > words.size()) return;  // For the validator to report.
-        const auto op = static_cast<spv::Op>(words[0] & spv::OpCodeMask);
-        const std::size_t first = op == spv::Op::OpTypePointer ? 3 : 2;
-        if (count > first && op >= spv::Op::OpTypeArray && op <= spv::Op::OpTypePointer) {
-            Size size;
-            for (const Id part : words.subspan(first, count - first)) {
-                size.depth = std::max(size.depth, sizes[part].depth + 1);
-                size.nodes += sizes[part].nodes;
-            }
-            if (size.depth > max_module_type_depth || size.nodes > max_type_nodes) {
-                throw LimitError(text::cat(name, " has a type that nests more than ",
-                                           max_module_type_depth, " deep or has more than ",
-                                           max_type_nodes, " parts. Simplify it."));
-            }
-            sizes[words[1]] = size;
+
+    /// Types are walked by recursion, and as trees.
+    void add_type(spv::Op op, Id type, std::span<const Id> parts) {
+        if (op < spv::Op::OpTypeArray || op > spv::Op::OpTypePointer) return;
+        Size size;
+        for (const Id part : parts.subspan(op == spv::Op::OpTypePointer ? 1 : 0)) {
+            size.depth = std::max(size.depth, sizes_[part].depth + 1);
+            size.nodes += sizes_[part].nodes;
         }
-        words = words.subspan(count);
+        if (size.depth > max_module_type_depth || size.nodes > max_type_nodes) {
+            throw LimitError(text::cat(name_, " has a type that nests more than ",
+                                       max_module_type_depth, " deep or has more than ",
+                                       max_type_nodes, " parts. Simplify it."));
+        }
+        sizes_[type] = size;
     }
-}
+
+    /// Each target of a group gets a copy of each of its decorations.
+    void add_decoration(spv::Op op, Id target, std::uint64_t operands) {
+        using enum spv::Op;
+        if (op == OpDecorate || op == OpDecorateId || op == OpDecorateString) ++held_[target];
+        if (op != OpGroupDecorate && op != OpGroupMemberDecorate) return;
+        grouped_ += held_[target] * (op == OpGroupDecorate ? operands : operands / 2);
+        if (grouped_ > max_grouped_decorations) {
+            throw LimitError(text::cat(name_, " has decoration groups that stand for more than ",
+                                       max_grouped_decorations, " decorations, the limit."));
+        }
+    }
+
+    std::string_view name_;
+    std::unordered_map<Id, Size> sizes_;
+    std::unordered_map<Id, std::uint64_t> held_;
+    std::uint64_t grouped_ = 0;
+};
 
 /// What is wrong with the module, if anything.
 std::optional<std::string> fault_in(std::span<const std::uint32_t> words, bool scalar_layout) {
@@ -84,7 +113,7 @@ bool validate(std::span<const std::uint32_t> words, std::string_view name) {
                                    " of SPIR-V, but the limit is ",
                                    text::byte_count(max_module_bytes), "."));
     }
-    check_type_sizes(words, name);
+    SizeCheck(name).run(words);
     if (!fault_in(words, false)) return false;
     if (const auto fault = fault_in(words, true)) {
         throw CompileError(text::cat(name, ": error: not valid SPIR-V for Vulkan: ", *fault));
@@ -119,7 +148,11 @@ Words words_of(std::string_view bytes, std::string_view name) {
 
 Module load(std::span<const std::uint32_t> words, std::string_view name) {
     validate(words, name);
-    return Module(words);
+    Module module(words);
+    // The validator checks less of a decoration that comes through a group.
+    const Words spelled_out = module.words();
+    if (!std::ranges::equal(spelled_out, words)) validate(spelled_out, name);
+    return module;
 }
 
 }  // namespace pumice::spirv

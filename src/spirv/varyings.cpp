@@ -36,7 +36,9 @@ struct Spreader {
                 type.op == OpTypeMatrix ? type[1] : module->literal(type[1]).value_or(1);
             for (std::uint64_t i = 0; i < count && location.value_or(max_locations) < max_locations;
                  ++i) {
+                const auto before = location;
                 add((*module)[type[0]]);
+                if (location == before) break;  // Elements that take no room may be countless.
             }
         } else if (type.op == OpTypeVector) {
             add_numbers((*module)[type[0]], type[1]);

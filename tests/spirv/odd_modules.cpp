@@ -1,0 +1,85 @@
+// Modules that the validator takes, and that no compiler would write.
+
+#include "spirv/assembly.hpp"
+#include "spirv/grid.hpp"
+#include "spirv/varyings.hpp"
+
+namespace pumice::spirv::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+std::string times(int count, const std::string& text) {
+    std::string result;
+    while (count-- > 0) result += text;
+    return result;
+}
+
+TEST(Groups, AreCheckedAsWhatTheyStandFor) {
+    Shader shader = storing_one();
+    shader.decorations += R"(
+        OpDecorate %group Binding 4
+        %group = OpDecorationGroup
+        OpGroupDecorate %group %data)";
+    EXPECT_THAT([&] { load(shader.words(), "x"); },
+                ThrowsMessage<CompileError>(HasSubstr("Binding multiple times")));
+}
+
+TEST(Groups, CannotMultiplyWithoutEnd) {
+    const Shader shader{.decorations = times(20'000, "OpDecorate %group RelaxedPrecision\n") +
+                                       "%group = OpDecorationGroup\nOpGroupDecorate %group" +
+                                       times(60'000, " %1u")};
+    EXPECT_THAT([&] { load(shader.words(), "x"); }, ThrowsMessage<LimitError>(HasSubstr("262144")));
+}
+
+TEST(Reflection, MakesUpNoNameThatIsTaken) {
+    Shader shader = storing_one();
+    shader.decorations = "OpMemberName %Data 0 \"member1\"" + shader.decorations;
+    const Program program = program_of(shader.words());
+    const Layout block(program.parameters.at(0).type, "");
+    EXPECT_EQ(block["member1"].offset(), 0);
+    EXPECT_EQ(block["member1_"].offset(), 4);
+}
+
+TEST(Program, RefusesAWorkgroupWhoseThreadsOverflow) {
+    const Shader shader{
+        .modes = "", .decorations = "OpDecorate %size BuiltIn WorkgroupSize", .globals = R"(
+            %side = OpSpecConstant %uint 65536
+            %size = OpSpecConstantComposite %uvec3 %side %side %1u)"};
+    EXPECT_THAT([&] { program_of(shader.words()); },
+                ThrowsMessage<LimitError>(HasSubstr("65536x65536x1, which is more threads")));
+}
+
+TEST(Varyings, PassOverArraysOfNothing) {
+    const Program program{.code = Shader{.decorations = "OpDecorate %out Location 0",
+                                         .globals = R"(
+            %many = OpConstant %uint 4000000000
+            %Empty = OpTypeStruct
+            %Row = OpTypeArray %Empty %many
+            %Table = OpTypeArray %Row %many
+            %Out = OpTypeStruct %Table %uvec3
+            %to_out = OpTypePointer Output %Out
+            %out = OpVariable %to_out Output)",
+                                         .body = "%same = OpCopyObject %to_out %out"}
+                                      .words()};
+    EXPECT_EQ(varyings_of(program).outputs.at(0).components, 3);
+}
+
+TEST(Grid, RefusesAnIdThatItCannotMove) {
+    const Shader shader{.listed = "%ids",
+                        .decorations = R"(
+            OpDecorate %Ids Block
+            OpMemberDecorate %Ids 0 BuiltIn GlobalInvocationId)",
+                        .globals = R"(
+            %Ids = OpTypeStruct %uvec3
+            %to_ids = OpTypePointer Input %Ids
+            %ids = OpVariable %to_ids Input)",
+                        .body = "%all = OpLoad %Ids %ids"};
+    const Program program = program_of(shader.words());
+    EXPECT_THAT([&] { with_grid_offset(program); },
+                ThrowsMessage<LimitError>(HasSubstr("member of a block")));
+}
+
+}  // namespace
+}  // namespace pumice::spirv::test

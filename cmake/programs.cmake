@@ -57,3 +57,5 @@ endfunction()
 pumice_program_per_file(examples examples example)
 pumice_program_per_file(benchmarks bench bench
                         Vulkan::Headers benchmark::benchmark Threads::Threads ${CMAKE_DL_LIBS})
+
+include(cmake/fuzzers.cmake)

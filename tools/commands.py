@@ -11,6 +11,7 @@ from typing import Callable, NoReturn
 
 from .build import build
 from .environment import PYTHON, ROOT, activate, prepare
+from .fuzzing import fuzz
 from .lint import lint
 from .testing import sanitize, test
 
@@ -20,6 +21,7 @@ usage: ./dev COMMAND [ARGUMENT...]
   demo                 run a shader, name the device and check the result
   test [ARGUMENT...]   run the tests, or those named: tests/layout, tests/python -k buffer
   sanitize KIND [...]  run the C++ tests under the address or the thread sanitizer
+  fuzz [TARGET...]     fuzz the parsers, each for --seconds N
   lint [FILE...]       check formatting, types and common faults
   build [TARGET...]    build the library, the command and the Python module, or the targets
   bench [ARGUMENT...]  run the benchmarks
@@ -61,6 +63,7 @@ COMMANDS: dict[str, Callable[..., int | None]] = {
     "demo": _demo,
     "test": test,
     "sanitize": sanitize,
+    "fuzz": fuzz,
     "lint": lint,
     "build": build,
     "bench": _bench,

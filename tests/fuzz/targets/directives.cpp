@@ -1,0 +1,70 @@
+// The //TEST and //TEST_INPUT lines of a file, and the places that the inputs go to.
+
+#include "testfile/directives.hpp"
+
+#include "fuzz/targets/targets.hpp"
+#include "testfile/inputs.hpp"
+#include "testfile/places.hpp"
+
+namespace pumice::fuzz {
+namespace {
+
+using namespace testfile;
+
+/// In place of the real limit, so that any larger allocation is a fault.
+constexpr std::uint64_t byte_limit = 1 << 14;
+
+const std::vector<Parameter>& parameters() {
+    static const std::vector<Parameter> list{
+        {.name = "data", .type = array_type(scalar_type(Scalar::f32), {}, 4)},
+        {.name = "scene", .type = sample_block()},
+        {.block_name = "Nameless", .type = sample_block()},
+        {.name = "maps[0]", .kind = ParameterKind::sampled_texture},
+        {.name = "material.filter", .kind = ParameterKind::sampler}};
+    return list;
+}
+
+/// Returns the bytes of the buffers among the inputs.
+std::uint64_t place_all(const Places& places, const Place& parent, const std::vector<Input>& inputs,
+                        std::uint32_t depth) {
+    promise(depth <= 4 * max_input_depth, "inputs nest no deeper than the limit");
+    std::uint64_t bytes = 0;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const Input& input = inputs[i];
+        if (input.kind == Input::Kind::buffer) bytes += input.bytes.size();
+        promise(input.kind != Input::Kind::object || input.children.size() == 1,
+                "an object has one child");
+        promise(input.kind != Input::Kind::resource || input.texture || input.sampler,
+                "a resource is a texture or a sampler");
+        for (const auto& address : input.addresses) {
+            promise(address.first + 8 <= input.bytes.size(), "an address lies in its buffer");
+        }
+        Place place = parent;
+        accepts([&] {
+            place = input.name.empty() ? places.at_position(parent, i)
+                                       : places.at_path(parent, input.name);
+        });
+        bytes += place_all(places, place, input.children, depth + 1);
+    }
+    return bytes;
+}
+
+}  // namespace
+
+bool directives(std::string_view input) {
+    const TestFile file = TestFile::of("folder/test.slang", input);
+    bool sound = true;
+    for (const Directive& directive : directives_of(file)) {
+        promise(directive.line >= 1 && directive.line <= file.lines.size(), "a test has a line");
+        const auto [x, y, z] = directive.workgroups;
+        promise(x * y * z >= 1 && x * y * z <= max_workgroups, "a grid is within the limit");
+        sound = sound && directive.problem.empty();
+    }
+    Inputs inputs;
+    if (!accepts([&] { inputs = inputs_of(file, byte_limit); })) return false;
+    promise(place_all(Places(parameters(), {}), {}, inputs.values, 0) <= byte_limit,
+            "buffers are within the limit");
+    return sound;
+}
+
+}  // namespace pumice::fuzz

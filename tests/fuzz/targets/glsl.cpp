@@ -1,0 +1,27 @@
+// What pumice reads from GLSL's text by itself.
+
+#include <algorithm>
+
+#include "compile/glsl_scan.hpp"
+#include "compile/languages.hpp"
+#include "fuzz/targets/targets.hpp"
+
+namespace pumice::fuzz {
+
+bool glsl(std::string_view input) {
+    namespace scan = compile::glsl;
+    const std::string code = compile::without_comments(input);
+    const auto line_ends = std::ranges::count(input, '\n');
+    promise(std::ranges::count(code, '\n') == line_ends, "comments leave their line ends");
+    const scan::Version version = scan::version_of(input);
+    promise(version.line <= line_ends + 1, "the version is on a line of the text");
+    promise(code.find(scan::stage_pragma(input)) != std::string::npos, "the stage is in the code");
+    scan::has_pragma_once(input);
+    scan::is_macro_name(input);
+    for (const auto& [owner, member] : scan::boolean_members(code)) {
+        promise(code.find(member) != std::string::npos, "a member is in the code");
+    }
+    return version.line != 0;
+}
+
+}  // namespace pumice::fuzz

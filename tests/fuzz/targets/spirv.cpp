@@ -1,0 +1,168 @@
+// A SPIR-V file's way to the driver: validation, reflection, and each pass. A module that is valid
+// must stay so. The header's word for the generator makes the choices that a user would.
+
+#include <algorithm>
+
+#include "fuzz/targets/targets.hpp"
+#include "spirv/array_length.hpp"
+#include "spirv/constants.hpp"
+#include "spirv/grid.hpp"
+#include "spirv/layouts.hpp"
+#include "spirv/memory_model.hpp"
+#include "spirv/probes.hpp"
+#include "spirv/reflection.hpp"
+#include "spirv/tiling.hpp"
+#include "spirv/validation.hpp"
+#include "spirv/varyings.hpp"
+
+namespace pumice::fuzz {
+namespace {
+
+using namespace pumice::spirv;
+
+constexpr std::string_view name = "fuzz.spv";
+
+class Choices {
+public:
+    explicit Choices(std::uint32_t bits) : bits_(bits) {}
+
+    std::uint32_t below(std::size_t count) {
+        const auto choice = static_cast<std::uint32_t>(bits_ % count);
+        bits_ = static_cast<std::uint32_t>(bits_ / count);
+        return choice;
+    }
+
+private:
+    std::uint32_t bits_;
+};
+
+/// A pass may refuse a module, but every pass validates its result, and that must not fail.
+template <class Pass>
+void run_pass(const Pass& pass) {
+    accepts([&] {
+        try {
+            pass();
+        } catch (const CompileError& error) {
+            const std::string message = error.what();
+            promise(message.find("not valid SPIR-V") == std::string::npos &&
+                        message.find("which it does not define") == std::string::npos,
+                    ("a pass keeps a module valid: " + message).c_str());
+        }
+    });
+}
+
+void check_ranges(const std::vector<ByteRange>& ranges) {
+    for (std::size_t i = 0; i < ranges.size(); ++i) {
+        promise(ranges[i].begin <= ranges[i].end && (i == 0 || ranges[i - 1].end < ranges[i].begin),
+                "ranges are sorted and disjoint");
+    }
+}
+
+void check_program(const Program& program) {
+    promise(program.slots.size() == program.parameters.size(), "each parameter has a slot");
+    for (std::size_t i = 0; i < program.slots.size(); ++i) {
+        const Parameter& it = program.parameters[i];
+        promise(
+            program.slots[i].has_value() == (it.used && it.kind != ParameterKind::push_constants),
+            "what is used has a descriptor");
+        check_ranges(it.reads);
+        check_ranges(it.writes);
+    }
+    asks_array_length(program.code);
+}
+
+void probe(const Program& program, bool checked) {
+    const std::optional<Probed> probed = with_probes(program, checked, name);
+    if (!probed) return;
+    check_program(probed->program);
+    for (const PrintFormat& format : probed->probes.formats) format.text(Words(format.words(), 1));
+    for (const BoundsSite& site : probed->probes.sites) site.name(Fault{.outer = {0, 1, 99}}.outer);
+}
+
+/// As `apply` would choose: plain 2D textures, of which one is written.
+std::optional<Program> tiled(const Program& program, Choices& choices) {
+    Tiling tiling{.periodic = choices.below(2) == 1};
+    const Sampling sampling{choices.below(2) == 0, static_cast<Sampling::Wrap>(choices.below(4))};
+    bool has_target = false;
+    for (std::size_t i = 0; i < program.parameters.size(); ++i) {
+        const Parameter& it = program.parameters[i];
+        if (it.kind == ParameterKind::sampler || it.kind == ParameterKind::combined_texture) {
+            tiling.samplers[i] = sampling;
+        }
+        if (it.type || it.kind == ParameterKind::sampler || it.image.dimension != Dimension::d2 ||
+            it.image.arrayed || it.image.multisampled) {
+            continue;
+        }
+        if (it.writes.empty()) {
+            tiling.inputs.push_back(i);
+        } else {
+            tiling.target = i;
+            has_target = true;
+        }
+    }
+    return has_target ? std::optional(with_tiling(program, tiling)) : std::nullopt;
+}
+
+void run_program(const Program& program, Choices& choices) {
+    check_program(program);
+    if (program.entry.stage != Stage::compute) {
+        varyings_of(program);
+        return;
+    }
+    std::optional<Program> rewritten;
+    run_pass([&] { rewritten = tiled(program, choices); });
+    if (!rewritten && choices.below(2) == 0)
+        run_pass([&] { rewritten = with_grid_offset(program); });
+    if (rewritten) check_program(*rewritten);
+    probe(rewritten ? *rewritten : program, choices.below(4) != 3);
+}
+
+void reflect(const Words& words, Module module, Choices& choices) {
+    const std::vector<Constant> constants = constants_of(module);
+    Record given;
+    if (!constants.empty() && choices.below(2) == 1) {
+        given.emplace_back(constants[choices.below(constants.size())].name, choices.below(8));
+    }
+    fix_constants(module, constants, given, name);
+    // The validator passes over what depends on such constants, which may now prove to be wrong.
+    const Module original(words);
+    const bool specialized = std::ranges::any_of(original.globals, [](const Instruction& it) {
+        return (it.op >= spv::Op::OpSpecConstantTrue && it.op <= spv::Op::OpSpecConstantOp) ||
+               it.op == spv::Op::OpSpecConstantCompositeReplicateEXT;
+    });
+    const std::vector<EntryPoint> entries = entry_points_of(module);
+    std::vector<Declaration> declarations = declarations_of(module);
+    mark_uses(module, declarations);
+    if (entries.empty() || (specialized && !accepts([&] { validate(module.words(), name); }))) {
+        return;
+    }
+
+    const EntryPoint& entry = entries[choices.below(entries.size())];
+    const std::uint32_t version = choices.below(2) == 0 ? version_1_6 : version_1_5;
+    run_program(make_program(std::move(module), entry.name, entry.stage, std::move(declarations),
+                             version, name),
+                choices);
+}
+
+/// These passes are for naga's modules, so they need not leave another one valid.
+void mend_as_wgsl(const Words& words) {
+    Module module(words);
+    if (module.version < version_1_4) return;
+    confine_layouts_to_buffers(module);
+    adopt_vulkan_memory_model(module);
+    module.words();
+}
+
+}  // namespace
+
+bool spirv(std::string_view input) {
+    Words words;
+    std::optional<Module> module;
+    if (!accepts([&] { module = load(words = words_of(input, name), name); })) return false;
+    Choices choices(words[2]);
+    if (choices.below(4) == 0) accepts([&] { mend_as_wgsl(words); });
+    run_pass([&] { reflect(words, std::move(*module), choices); });
+    return true;
+}
+
+}  // namespace pumice::fuzz

@@ -19,7 +19,7 @@ from pages import ROOT, blocks
 import pumice
 
 FILE_NAME = re.compile(r"(?://|#) ([\w./-]+\.\w+)\n")
-CPP_HEADERS = ("pumice/pumice.hpp", "array", "cstdint", "cstdio", "numeric", "string", "vector")
+CPP_HEADERS = ("array", "cstdint", "cstdio", "iostream", "numeric", "string", "vector")
 
 
 def run_program(*command):
@@ -31,7 +31,7 @@ def run_program(*command):
 
 def run_cpp(code):
     if not re.search(r"\bint main\(", code):
-        includes = [f"#include <{header}>\n" for header in CPP_HEADERS]
+        includes = [f"#include <{header}>\n" for header in ("pumice/pumice.hpp", *CPP_HEADERS)]
         includes += re.findall(r"^#include.*\n", code, re.MULTILINE)
         code = "".join(includes) + f"int main() {{\n{code}}}\n"
     libraries = Path(os.environ["PUMICE_PROGRAMS"]).with_name("lib")

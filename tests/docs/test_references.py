@@ -36,7 +36,7 @@ def python_names(thing):
 
 def cpp_names(header):
     """What a header declares at the level of the public namespaces."""
-    private = r"^namespace detail \{.*?^\}  // namespace detail|^class \w+;|//[^\n]*"
+    private = r"^namespace detail \{.*?^\}  // namespace detail|^(class|struct) \w+;|//[^\n]*"
     text = re.sub(private, "", header.read_text(), flags=re.MULTILINE | re.DOTALL)
     types = re.findall(r"^(?:class|struct|enum class|using|concept) (\w+)", text, re.MULTILINE)
     others = re.findall(r"^(?!template|#)\S[^(=\n]*[ &*](\w+)(?:\(| = )", text, re.MULTILINE)

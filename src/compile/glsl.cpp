@@ -308,12 +308,12 @@ Output translate(const Source& source, Dialect dialect) {
     return output;
 }
 
-spirv::BooleanMembers boolean_members(const Source& source) {
+std::string preprocessed(const Source& source) {
     Input input(source, {.version = glslang::EShTargetSpv_1_6});
     std::string expanded;
     input.shader.preprocess(resources(), default_version, ENoProfile, false, false, rules,
                             &expanded, input.includer);
-    return glsl::boolean_members(expanded);
+    return expanded;
 }
 
 spirv::Module with_lines(const Source& source) {
@@ -332,16 +332,17 @@ std::string glsl_identity() {
 std::shared_ptr<const Unit> compile_glsl(Source source) {
     refuse_old_version(source);
     Output output;
-    spirv::BooleanMembers booleans;
+    std::string expanded;
     on_deep_stack([&] {
         // Never finalized: other threads may be compiling as the process exits.
         static const bool started = glslang::InitializeProcess();
         if (!started) throw Error("The GLSL compiler cannot be started.");
         output = translate(source, {});
-        booleans = boolean_members(source);
+        expanded = preprocessed(source);
     });
-    return unit_of_module(std::move(source), std::move(output.words), std::move(booleans),
-                          std::move(output.warnings), with_lines);
+    return unit_of_module(std::move(source), std::move(output.words),
+                          {glsl::boolean_members(expanded), glsl::placed_blocks(expanded),
+                           std::move(output.warnings), with_lines});
 }
 
 }  // namespace pumice::compile

@@ -93,6 +93,20 @@ spirv::BooleanMembers boolean_members(std::string_view preprocessed) {
     return members;
 }
 
+std::set<std::string> placed_blocks(std::string_view preprocessed) {
+    std::set<std::string> blocks;
+    std::string_view previous;
+    bool placed = false;
+    while (!preprocessed.empty()) {
+        const std::string_view token = take_token(preprocessed);
+        if (token == "=" && previous == "binding") placed = true;
+        if (token == "{" && placed) blocks.emplace(previous);
+        if (token == "{" || token == ";") placed = false;
+        previous = token;
+    }
+    return blocks;
+}
+
 void move_to_token_start(Diagnostic& diagnostic, const Source& source) {
     const std::string& message = diagnostic.message;
     const std::size_t end = message.find("': ");

@@ -3,6 +3,7 @@
 // What glslang does not tell, found in the text.
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -25,6 +26,8 @@ bool is_macro_name(std::string_view name);
 
 /// The members of structs and blocks that are booleans, or vectors or arrays of them.
 spirv::BooleanMembers boolean_members(std::string_view preprocessed);
+/// The names of the blocks that are declared with a `binding`.
+std::set<std::string> placed_blocks(std::string_view preprocessed);
 
 /// glslang gives the column where it stopped reading. This moves it to the token that the message
 /// quotes, if that is on the line.

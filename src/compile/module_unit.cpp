@@ -7,22 +7,38 @@
 namespace pumice::compile {
 namespace {
 
+/// Blocks with one binding are views of one buffer, which binds by the name of any of them.
+void join_unused_aliases(spirv::Program& program, const std::set<std::string>& placed) {
+    const auto may_alias = [&](const Parameter& it) {
+        return placed.contains(it.block_name) && it.name.find('[') == std::string::npos;
+    };
+    for (std::size_t used = 0; used < program.parameters.size(); ++used) {
+        const Parameter& block = program.parameters[used];
+        if (!program.slots[used] || !may_alias(block)) continue;
+        for (std::size_t other = 0; other < program.parameters.size(); ++other) {
+            Parameter& alias = program.parameters[other];
+            if (alias.used || !may_alias(alias) || alias.kind != block.kind ||
+                alias.set != block.set || alias.binding != block.binding) {
+                continue;
+            }
+            alias.used = true;
+            program.slots[other] = program.slots[used];
+        }
+    }
+}
+
 class ModuleUnit final : public Unit {
 public:
-    ModuleUnit(Source source, spirv::Words words, spirv::BooleanMembers booleans,
-               std::string warnings, WithLines with_lines)
-        : Unit(std::move(source)),
-          words_(std::move(words)),
-          booleans_(std::move(booleans)),
-          with_lines_(std::move(with_lines)) {
+    ModuleUnit(Source source, spirv::Words words, ModuleNotes notes)
+        : Unit(std::move(source)), words_(std::move(words)), notes_(std::move(notes)) {
         spirv::Module parsed = spirv::load(words_, name());
         interface_.constants = spirv::constants_of(parsed);
         spirv::fix_constants(parsed, {}, {}, name());
         interface_.entry_points = spirv::entry_points_of(parsed);
-        auto declarations = spirv::declarations_of(parsed, booleans_);
+        auto declarations = spirv::declarations_of(parsed, notes_.booleans);
         spirv::mark_uses(parsed, declarations);
         interface_.parameters = spirv::parameters_of(std::move(declarations));
-        interface_.warnings = std::move(warnings);
+        interface_.warnings = notes_.warnings;
     }
 
     const Interface& interface() const override { return interface_; }
@@ -30,12 +46,16 @@ public:
     spirv::Program program(const Request& request) const override {
         const EntryPoint& entry =
             spirv::choose_entry(interface_.entry_points, request.entry, request.stage, name());
-        spirv::Module parsed =
-            request.target.checked && with_lines_ ? with_lines_(source()) : spirv::Module(words_);
+        spirv::Module parsed = request.target.checked && notes_.with_lines != nullptr
+                                   ? notes_.with_lines(source())
+                                   : spirv::Module(words_);
         spirv::fix_constants(parsed, interface_.constants, request.constants, name());
-        auto declarations = spirv::declarations_of(parsed, booleans_);
-        return spirv::make_program(std::move(parsed), entry.name, entry.stage,
-                                   std::move(declarations), request.target.spirv_version, name());
+        auto declarations = spirv::declarations_of(parsed, notes_.booleans);
+        spirv::Program program =
+            spirv::make_program(std::move(parsed), entry.name, entry.stage, std::move(declarations),
+                                request.target.spirv_version, name());
+        join_unused_aliases(program, notes_.placed_blocks);
+        return program;
     }
 
     spirv::Words module(std::string_view entry, const Record& constants) const override {
@@ -55,18 +75,14 @@ public:
 
 private:
     spirv::Words words_;
-    spirv::BooleanMembers booleans_;
-    WithLines with_lines_;
+    ModuleNotes notes_;
     Interface interface_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Unit> unit_of_module(Source source, spirv::Words words,
-                                           spirv::BooleanMembers booleans, std::string warnings,
-                                           WithLines with_lines) {
-    return std::make_shared<ModuleUnit>(std::move(source), std::move(words), std::move(booleans),
-                                        std::move(warnings), std::move(with_lines));
+std::shared_ptr<const Unit> unit_of_module(Source source, spirv::Words words, ModuleNotes notes) {
+    return std::make_shared<ModuleUnit>(std::move(source), std::move(words), std::move(notes));
 }
 
 std::shared_ptr<const Unit> compile_spirv(Source source) {

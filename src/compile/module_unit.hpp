@@ -1,7 +1,7 @@
 #pragma once
 
-#include <functional>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "compile/unit.hpp"
@@ -9,12 +9,18 @@
 
 namespace pumice::compile {
 
-/// Compiles the source again, with OpLines.
-using WithLines = std::function<spirv::Module(const Source&)>;
+/// What a compiler knows, and its module does not say.
+struct ModuleNotes {
+    spirv::BooleanMembers booleans{};
+    /// The blocks whose bindings the source states. An unused one of the others has a made-up one.
+    std::set<std::string> placed_blocks{};
+    std::string warnings{};
+    /// Compiles the source again, with OpLines.
+    spirv::Module (*with_lines)(const Source&) = nullptr;
+};
 
-/// A shader that is one SPIR-V module, which holds all that there is to know of it.
+/// A shader that is one SPIR-V module.
 std::shared_ptr<const Unit> unit_of_module(Source source, spirv::Words words,
-                                           spirv::BooleanMembers booleans = {},
-                                           std::string warnings = {}, WithLines with_lines = {});
+                                           ModuleNotes notes = {});
 
 }  // namespace pumice::compile

@@ -89,6 +89,20 @@ def test_aliased_blocks_are_views_of_one_buffer(rng):
     np.testing.assert_array_equal(x, expected)
 
 
+def test_an_unused_alias_binds_its_buffer_and_a_block_with_no_binding_does_not(rng):
+    shader = pm.Shader(f"""{GLSL}
+        layout(binding = 0) buffer Floats {{ float floats[]; }};
+        layout(binding = 0) buffer Pairs {{ vec2 pairs[]; }};
+        buffer Other {{ float other[]; }};
+        void main() {{ floats[gl_WorkGroupID.x] *= 2; }}""")
+    x = rng.random((4, 2), np.float32)
+    expected = x * 2
+    pm.Kernel(shader).run(8, pairs=x, other=np.zeros(8, np.float32))
+    np.testing.assert_array_equal(x, expected)
+    with pytest.raises(pm.BindingError, match="'floats'.*not bound"):
+        pm.Kernel(shader).run(8, other=x.ravel())
+
+
 def test_arrays_of_buffers_bind_element_by_element(rng):
     shader = pm.Shader(f"""{GLSL}
         #extension GL_EXT_nonuniform_qualifier : require

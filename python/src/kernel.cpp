@@ -12,6 +12,7 @@
 #include "convert.hpp"
 #include "gil.hpp"
 #include "pumice/texture.hpp"
+#include "shader.hpp"
 #include "support/text.hpp"
 
 namespace pumice::python {
@@ -165,10 +166,11 @@ void construct(Kernel* self, const Shader& shader, const std::optional<std::stri
                const NamedValues& constants, const DeviceLike& device, std::uint32_t subgroup_size,
                bool bounds_checks, bool checked) {
     const Record values = to_record(constants, "constants");
+    const DeviceLike chosen = device_for(shader, device);
     const WithoutGil released;
     new (self) Kernel(shader, {.entry = entry.value_or(""),
                                .constants = values,
-                               .device = to_device(device),
+                               .device = to_device(chosen),
                                .subgroup_size = subgroup_size,
                                .bounds_checks = bounds_checks,
                                .checked = checked});

@@ -12,6 +12,7 @@
 #include "bindings.hpp"
 #include "convert.hpp"
 #include "gil.hpp"
+#include "shader.hpp"
 #include "support/text.hpp"
 
 namespace pumice::python {
@@ -44,10 +45,18 @@ ShaderOptions to_options(const std::optional<std::string>& language, nb::handle 
     return options;
 }
 
-void construct(Shader* self, const Source& source, const std::optional<std::string>& language,
-               const NamedValues& defines, const Paths& include_dirs, const std::string& name,
+constexpr const char* usual_device = "_device";
+
+void remember(nb::handle shader, const DeviceLike& device) {
+    if (device) shader.attr(usual_device) = without_gil([&] { return to_device(device); });
+}
+
+void construct(nb::pointer_and_handle<Shader> self, const Source& source,
+               const std::optional<std::string>& language, const NamedValues& defines,
+               const Paths& include_dirs, const std::string& name,
                const std::map<std::string, std::string>& includes,
-               const std::optional<SlangOptions>& slang) {
+               const std::optional<SlangOptions>& slang, const DeviceLike& device) {
+    remember(self.h, device);
     ShaderOptions options = to_options(language, defines, include_dirs, slang);
     options.name = name;
     options.includes = includes;
@@ -63,21 +72,26 @@ void construct(Shader* self, const Source& source, const std::optional<std::stri
                                  .c_str());
     }
     const std::string_view view(code.c_str(), code.size());
-    without_gil([&] { new (self) Shader(view, options); });
+    without_gil([&] { new (self.p) Shader(view, options); });
 }
 
-Shader load(const std::filesystem::path& path, const std::optional<std::string>& language,
-            const NamedValues& defines, const Paths& include_dirs,
-            const std::optional<SlangOptions>& slang) {
+nb::typed<nb::object, Shader> load(const std::filesystem::path& path,
+                                   const std::optional<std::string>& language,
+                                   const NamedValues& defines, const Paths& include_dirs,
+                                   const std::optional<SlangOptions>& slang,
+                                   const DeviceLike& device) {
     const ShaderOptions options = to_options(language, defines, include_dirs, slang);
-    return without_gil([&] { return Shader::load(path, options); });
+    nb::object shader = nb::cast(without_gil([&] { return Shader::load(path, options); }));
+    remember(shader, device);
+    return shader;
 }
 
 Buffer buffer(const Shader& shader, std::string_view name, const AnyObject& value,
               const std::optional<CountLike>& count, const DeviceLike& device) {
     const auto contents = value.is_none() ? std::nullopt : std::optional(to_value(value, name));
     const auto length = count ? std::optional(to_count(*count, "count")) : std::nullopt;
-    return without_gil([&] { return shader.buffer(name, contents, length, to_device(device)); });
+    const DeviceLike chosen = device_for(shader, device);
+    return without_gil([&] { return shader.buffer(name, contents, length, to_device(chosen)); });
 }
 
 nb::bytes spirv(const Shader& shader, const std::optional<std::string>& entry,
@@ -106,20 +120,26 @@ void bind_slang_options(nb::module_& module) {
 
 }  // namespace
 
+DeviceLike device_for(const Shader& shader, const DeviceLike& given) {
+    if (given) return given;
+    return nb::cast<DeviceLike>(nb::getattr(nb::find(shader), usual_device, nb::none()));
+}
+
 void bind_shader(nb::module_& module) {
     bind_slang_options(module);
-    nb::class_<Shader>(module, "Shader",
+    nb::class_<Shader>(module, "Shader", nb::dynamic_attr(),
                        "A compiled and validated shader. It belongs to no device, and needs none.")
         .def("__init__", construct, "source"_a, "language"_a = nb::none(),
              "defines"_a.none() = nb::dict(), "include_dirs"_a = nb::tuple(), nb::kw_only(),
              "name"_a = "", "includes"_a = nb::dict(), "slang"_a = nb::none(),
+             "device"_a = nb::none(),
              "Unless `language` says otherwise, text with `#version` is GLSL, text with "
              "`[numthreads` or `[shader(` is Slang, other text is WGSL, and bytes are SPIR-V. "
              "`name` is what messages call it. `includes` gives the text of files to include, by "
-             "name.")
+             "name. `device` is only the default for its kernels and for `buffer`.")
         .def_static("load", load, "path"_a, "language"_a = nb::none(),
                     "defines"_a.none() = nb::dict(), "include_dirs"_a = nb::tuple(), nb::kw_only(),
-                    "slang"_a = nb::none(),
+                    "slang"_a = nb::none(), "device"_a = nb::none(),
                     "The language is that of the file's extension. Includes are found beside the "
                     "including file, then in `include_dirs`.")
         .def_prop_ro(

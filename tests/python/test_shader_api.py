@@ -81,3 +81,13 @@ def test_a_pickled_shader_needs_no_files(tmp_path):
     main.unlink()
     header.unlink()
     assert pickle.loads(saved).interface.entry_points[0].workgroup_size == (7, 1, 1)
+
+
+def test_a_shaders_device_is_the_default_for_what_is_made_from_it(tmp_path, device):
+    other, path = pm.Device(""), tmp_path / "one.wgsl"
+    path.write_text("""@group(0) @binding(0) var<storage, read_write> n: u32;
+        @compute @workgroup_size(1) fn main() { n = 1; }""")
+    for shader in (pm.Shader(path.read_text(), device=other), pm.Shader.load(path, device=other)):
+        assert pm.Kernel(shader).device == shader.buffer("n").device == other != device
+        assert pm.Kernel(shader, device=device).device == device
+    assert pm.Kernel(pm.Shader.load(path)).device == device

@@ -16,6 +16,7 @@ constexpr const char* handler_name = "_print_handler";
 
 void pass_on(nb::handle module, std::string_view message) {
     const WithGil gil;
+    const nb::error_scope aside;  // A device may close while an exception is on its way.
     const nb::object handler = module.attr(handler_name);
     if (!handler.is_none()) {
         handler(to_text(message));

@@ -235,6 +235,17 @@ def test_a_device_prints_as_it_closes(printed):
     assert printed(wait=False) == ["say 3"]
 
 
+def test_a_device_that_an_exception_closes_leaves_it_whole(capsys):
+    def started():
+        say = kernel(SAY, device=pm.Device(""))
+        say.run(1, n=3)
+        return say
+
+    with pytest.raises(ZeroDivisionError):
+        print(started(), 1 / 0)
+    assert capsys.readouterr().out == "say 3\n"
+
+
 @pytest.mark.once
 def test_a_script_that_only_dispatches_prints(python):
     done = python(f"""

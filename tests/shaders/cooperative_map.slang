@@ -4,8 +4,7 @@ using namespace linalg;
 
 typealias Tile = CoopMat<float, MemoryScope.Subgroup, 16, 16, CoopMatMatrixUse.MatrixAccumulator>;
 
-// The load reads far past this buffer's end, where it finds zeros.
-//TEST_INPUT: set source = ubuffer(data=[0.5 1.5 2.5])
+//TEST_INPUT: set source = ubuffer(data=[0.5 1.5 2.5], count=256, stride=4)
 StructuredBuffer<float> source;
 //TEST_INPUT: set result = out ubuffer(count=256, stride=4)
 RWStructuredBuffer<float> result;

@@ -66,7 +66,7 @@ struct BlurOptions {
 Array box_blur(const Array& image, std::uint64_t radius, const BlurOptions& options = {});
 Texture box_blur(const Texture& image, std::uint64_t radius, const BlurOptions& options = {});
 /// A Buffer is shaped like an Array. One that exceeds a texture or a binding goes through the host.
-Buffer box_blur(const Buffer& image, std::uint64_t radius, const BlurOptions& options = {});
+Buffer box_blur(const Value& image, std::uint64_t radius, const BlurOptions& options = {});
 
 // The rest take int32, uint32 and float32.
 

@@ -69,7 +69,10 @@ AnyObject box_blur(const AnyObject& image, const CountLike& radius, const CountL
         });
     };
     if (nb::isinstance<Texture>(image)) return AnyObject(nb::cast(blur(nb::cast<Texture>(image))));
-    if (nb::isinstance<Buffer>(image)) return AnyObject(nb::cast(blur(nb::cast<Buffer>(image))));
+    if (nb::hasattr(image, "__dlpack_device__")) {
+        const Value tensor = to_value(image, "image");
+        if (on_device(tensor)) return AnyObject(nb::cast(blur(tensor)));
+    }
     return AnyObject(to_numpy(blur(to_array(image))));
 }
 

@@ -195,26 +195,27 @@ Array box_blur(const Array& image, std::uint64_t radius, const BlurOptions& opti
     return result;
 }
 
-Buffer box_blur(const Buffer& image, std::uint64_t radius, const BlurOptions& options) {
+Buffer box_blur(const Value& image, std::uint64_t radius, const BlurOptions& options) {
     check_radius(radius);
-    const Device device = options.device.value_or(image.device());
+    const Device device = device_for({&image, 1}, options.device);
     const Operand operand = checked_image(image, device);
     if (operand.count() == 0) return operand.empty_like();
-    const Shape& shape = image.shape();
+    const Buffer pixels = operand.buffer();
+    const Shape& shape = pixels.shape();
     const DeviceLimits& limits = device.info().limits;
     // The kernel counts numbers in 32 bits, a word beyond the last.
     const std::uint64_t most_bytes =
         std::min<std::uint64_t>(limits.max_storage_binding, UINT32_MAX - 4);
-    if (std::max(shape[0], shape[1]) > limits.max_texture_2d || image.size() > most_bytes) {
-        return Buffer(box_blur(image.read(), radius, {options.passes, options.edge, device}),
+    if (std::max(shape[0], shape[1]) > limits.max_texture_2d || pixels.size() > most_bytes) {
+        return Buffer(box_blur(pixels.read(), radius, {options.passes, options.edge, device}),
                       device);
     }
 
     const auto form =
-        runtime::PixelForm::holding(image.dtype()->scalar, shape.size() > 2 ? shape[2] : 1);
+        runtime::PixelForm::holding(pixels.dtype()->scalar, shape.size() > 2 ? shape[2] : 1);
     const Texture texture = form.texture(
         {static_cast<std::int64_t>(shape[1]), static_cast<std::int64_t>(shape[0])}, device);
-    copy_pixels(operand.buffer(), texture, true);
+    copy_pixels(pixels, texture, true);
     blur_in_place(texture, radius, options);
     Buffer result = operand.empty_like();
     copy_pixels(result, texture, false);

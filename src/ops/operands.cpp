@@ -4,7 +4,9 @@
 #include <utility>
 #include <vector>
 
+#include "pumice/dlpack.hpp"
 #include "pumice/error.hpp"
+#include "pumice/texture.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
 
@@ -20,6 +22,13 @@ bool packed(const Type& type) {
     return (type.count <= 1 || type.stride == type.element->size) && packed(*type.element);
 }
 
+/// Whether it is another library's tensor on a GPU.
+bool is_tensor(const Value& value) {
+    const auto* resource = value.get_if<Resource>();
+    return resource != nullptr && !Buffer::from(*resource) && !Texture::from(*resource) &&
+           !Sampler::from(*resource);
+}
+
 }  // namespace
 
 Operand::Operand(std::string_view operation, std::string_view name, const Value& value,
@@ -27,7 +36,7 @@ Operand::Operand(std::string_view operation, std::string_view name, const Value&
     : operation_(operation), name_(name), device_(device), buffer_(buffer_in(value)) {
     if (const auto* array = value.get_if<Array>()) {
         array_ = *array;
-    } else if (value.get_if<List>() != nullptr) {
+    } else if (value.get_if<List>() != nullptr || (!buffer_ && is_tensor(value))) {
         buffer_ = Buffer(value, device);
     } else if (!buffer_) {
         throw BindingError(
@@ -94,8 +103,7 @@ Buffer Operand::buffer() const {
 }
 
 std::optional<Buffer> buffer_in(const Value& value) {
-    const auto* resource = value.get_if<Resource>();
-    return resource != nullptr ? Buffer::from(*resource) : std::nullopt;
+    return value.get_if<Resource>() != nullptr ? buffer_under(value) : std::nullopt;
 }
 
 Device device_for(std::span<const Value> values, const std::optional<Device>& chosen) {

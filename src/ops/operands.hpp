@@ -19,7 +19,8 @@ namespace pumice::ops {
 /// An argument of an operation, on the host or on a device.
 class Operand {
 public:
-    /// A list goes to `device` at once. An Array waits for `buffer`, so that checks come first.
+    /// A list, or a CUDA tensor that lies in no Buffer, is copied to `device` at once. An Array
+    /// waits for `buffer`, so that checks come first.
     Operand(std::string_view operation, std::string_view name, const Value& value,
             const Device& device);
 
@@ -50,6 +51,7 @@ private:
     std::optional<Buffer> buffer_;
 };
 
+/// The Buffer that a value is, or that a CUDA tensor lies in.
 std::optional<Buffer> buffer_in(const Value& value);
 /// The device of the first Buffer among `values`, unless one is `chosen`; else the default.
 Device device_for(std::span<const Value> values, const std::optional<Device>& chosen);

@@ -57,8 +57,8 @@ def test_a_texture_gives_a_texture_and_is_left_alone(rng, tile):
     assert_array_equal(texture.numpy(), image)
 
 
-@pytest.mark.parametrize("source_kind", [np.asarray, pm.Texture])
-@pytest.mark.parametrize("out_kind", [np.asarray, pm.Texture])
+@pytest.mark.parametrize("source_kind", [np.asarray, pm.Texture, pm.Buffer])
+@pytest.mark.parametrize("out_kind", [np.asarray, pm.Texture, pm.Buffer])
 def test_out_may_be_on_either_side(rng, source_kind, out_kind):
     image = noise(rng, 5, 7)
     out = out_kind(np.zeros_like(image))

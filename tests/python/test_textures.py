@@ -352,6 +352,17 @@ def test_a_texture_pickles_with_its_format_and_its_greyness(rng, grey):
     assert_allclose(fetch_row(copy, 5)[:, :3], data.T / 127 * [1, grey, grey], atol=1e-6)
 
 
+def test_textures_and_samplers_have_names():
+    texture, sampler, unnamed = (
+        pm.Texture(size=(4, 4), mips=2),
+        pm.Sampler(),
+        pm.Texture(size=(4, 4)),
+    )
+    texture.name, sampler.name = "été", "taps"
+    kernel(COPY).clone().run((4, 4), src=texture, dst=unnamed)
+    assert (texture.mip(1).name, sampler.name, unnamed.name) == ("été", "taps", "dst")
+
+
 def test_a_kernel_pickles_with_its_constants_and_bindings():
     shader = pm.Shader("""
     override gain: f32 = 1;

@@ -8,10 +8,15 @@ namespace pumice::python {
 
 Device to_device(const DeviceLike& device) {
     if (!device) return {};
-    if (const auto* open = std::get_if<Device>(&*device)) return *open;
-    const auto* index = std::get_if<std::int64_t>(&*device);
-    return Device::shared(index != nullptr ? std::to_string(*index)
-                                           : std::get<std::string>(*device));
+    return std::visit(
+        []<class T>(const T& given) {
+            if constexpr (std::is_same_v<T, Device>) {
+                return given;
+            } else {
+                return Device::shared(selector_of(given));
+            }
+        },
+        *device);
 }
 
 std::uint64_t to_count(nb::handle number, std::string_view what) {

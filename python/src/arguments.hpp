@@ -43,9 +43,13 @@ PUMICE_HINTED(NumpyDType, "DType[typing.Any]");
 PUMICE_HINTED(NumpyArray, "NDArray[typing.Any]");
 
 /// What `device=` takes. Declare it as `"device"_a = nb::none()`.
-using DeviceLike = std::optional<std::variant<Device, std::int64_t, std::string>>;
-/// The default device for None; for a name or an index, an opening that all such calls share. Call
-/// it without the GIL.
+using DeviceLike = std::optional<std::variant<Device, std::int64_t, std::string, DeviceInfo>>;
+/// What C++ takes to choose a device.
+inline std::string selector_of(const std::string& name) { return name; }
+inline std::string selector_of(std::int64_t index) { return std::to_string(index); }
+inline std::string selector_of(const DeviceInfo& info) { return std::to_string(info.index); }
+/// The default device for None; for a name, an index or a DeviceInfo, an opening that all such
+/// calls share. Call it without the GIL.
 Device to_device(const DeviceLike& device);
 
 /// An integer that is not negative. `what` names it in a TypeError or ValueError.

@@ -111,10 +111,8 @@ void bind_stats(nb::module_& module) {
 using Selector = std::optional<std::variant<std::int64_t, std::string, DeviceInfo>>;
 
 std::string spelled(const Selector& selector) {
-    if (!selector) return {};
-    if (const auto* index = std::get_if<std::int64_t>(&*selector)) return std::to_string(*index);
-    if (const auto* info = std::get_if<DeviceInfo>(&*selector)) return std::to_string(info->index);
-    return std::get<std::string>(*selector);
+    return selector ? std::visit([](const auto& given) { return selector_of(given); }, *selector)
+                    : "";
 }
 
 void construct(Device* self, const Selector& selector, bool force_staging,

@@ -37,14 +37,14 @@ public:
         std::shared_ptr<vulkan::Tracked> sampler{};
     };
 
-    explicit Binding(Value value) : value_(std::move(value)) {}
+    explicit Binding(Value value, std::uint64_t size = 0) : value_(std::move(value)), size_(size) {}
     virtual ~Binding() = default;
 
     /// The value that was bound.
     const Value& value() const { return value_; }
+    /// The bytes that the shader sees, if it is of a block.
+    std::uint64_t size() const { return size_; }
 
-    /// The bytes that a block is bound to.
-    virtual std::uint64_t size() const { return 0; }
     /// Whether it stands for an array that is not on the device. Then `argument` is called for each
     /// dispatch, to copy it there, and `write_back` after each one.
     virtual bool live() const { return false; }
@@ -55,6 +55,19 @@ public:
 
 private:
     Value value_;
+    std::uint64_t size_;
+};
+
+/// To something that stays on the device.
+class FixedBinding final : public Binding {
+public:
+    FixedBinding(Value value, Argument argument, std::uint64_t size = 0)
+        : Binding(std::move(value), size), argument_(std::move(argument)) {}
+
+    Argument argument() const override { return argument_; }
+
+private:
+    Argument argument_;
 };
 
 using BindingPtr = std::shared_ptr<const Binding>;

@@ -6,6 +6,7 @@
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
 #include "runtime/cuda_tensor.hpp"
+#include "runtime/host_extent.hpp"
 #include "support/text.hpp"
 
 namespace pumice::runtime {
@@ -34,15 +35,10 @@ void check_measurable(const Signature& signature, const Parameter& parameter, st
         "lengths as uniforms, or bind a part of it."));
 }
 
-/// The host memory from an array's lowest element to the end of its highest.
-struct Extent {
-    explicit Extent(const Array& array) : begin(array.data), end(array.data + array.element->size) {
-        for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
-            const auto last = static_cast<std::int64_t>(array.shape[axis] - 1);
-            (array.strides[axis] < 0 ? begin : end) += last * array.strides[axis];
-        }
-        spare = end - begin - static_cast<std::int64_t>(array.count() * array.element->size);
-    }
+struct Extent : HostExtent {
+    explicit Extent(const Array& array)
+        : HostExtent(array),
+          spare(end - begin - static_cast<std::int64_t>(array.count() * array.element->size)) {}
 
     /// Whether elements fill it, and one end of `other` lies among them.
     bool holds_end_of(const Extent& other) const {
@@ -50,9 +46,8 @@ struct Extent {
                               (begin < other.end && other.end <= end));
     }
 
-    const std::byte *begin, *end;
     /// The bytes between the elements; negative if they lie on each other.
-    std::int64_t spare = 0;
+    std::int64_t spare;
 };
 
 /// Certain cases only: views that interleave, such as two columns of a table, share nothing.

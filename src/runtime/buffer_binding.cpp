@@ -10,22 +10,6 @@
 namespace pumice::runtime {
 namespace {
 
-class BufferBinding final : public Binding {
-public:
-    BufferBinding(const Buffer& buffer, std::uint64_t size)
-        : Binding(buffer),
-          size_(size),
-          argument_{state_of(buffer).memory->descriptor(buffer.offset(), size),
-                    state_of(buffer).memory} {}
-
-    std::uint64_t size() const override { return size_; }
-    Argument argument() const override { return argument_; }
-
-private:
-    std::uint64_t size_;
-    Argument argument_;
-};
-
 std::uint64_t size_in_block(const Parameter& parameter, std::string_view name, const Offer& offer) {
     const Layout block(parameter.type, std::string(name));
     const std::optional<Layout> open_ended = layout::runtime_array(block);
@@ -107,7 +91,8 @@ BindingPtr bind_buffer(const Parameter& parameter, std::string_view name, const 
                                    "BufferOffsetAlignment).\n  Start the part at such a multiple, "
                                    "or copy it to a Buffer of its own."));
     }
-    return std::make_shared<BufferBinding>(buffer, size);
+    return std::make_shared<FixedBinding>(
+        buffer, Binding::Argument{state.memory->descriptor(offset, size), state.memory}, size);
 }
 
 layout::AddressOf addresses(const Device& device, KeepPointee keep) {

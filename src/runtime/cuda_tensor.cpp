@@ -79,20 +79,18 @@ class TensorBinding final : public Binding {
 public:
     TensorBinding(const Value& value, Placement placement, std::uint64_t visible_size, bool written,
                   Device device)
-        : Binding(value),
+        : Binding(value, visible_size),
           tensor_(&CudaTensor::in(value)->array),
           placement_(std::move(placement)),
-          visible_size_(visible_size),
           written_(written),
           device_(std::move(device)) {}
 
-    std::uint64_t size() const override { return visible_size_; }
     bool live() const override { return true; }
     const Array* output() const override { return written_ ? tensor_ : nullptr; }
 
     Argument argument() const override {
         const vulkan::MemoryPtr memory = copy_of(*tensor_, placement_, device_);
-        return {memory->descriptor(0, visible_size_), memory};
+        return {memory->descriptor(0, size()), memory};
     }
 
     void write_back(const Argument& argument) const override {
@@ -103,7 +101,6 @@ public:
 private:
     const Array* tensor_;
     Placement placement_;
-    std::uint64_t visible_size_;
     bool written_;
     Device device_;
 };

@@ -16,17 +16,6 @@ namespace {
 
 using vulkan::FormatUse;
 
-class FixedBinding final : public Binding {
-public:
-    FixedBinding(Value value, Argument argument)
-        : Binding(std::move(value)), argument_(std::move(argument)) {}
-
-    Argument argument() const override { return argument_; }
-
-private:
-    Argument argument_;
-};
-
 /// Stands for pixels that go through the host at each dispatch.
 class LiveBinding final : public Binding {
 public:

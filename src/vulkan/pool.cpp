@@ -9,6 +9,7 @@
 #include "vulkan/allocator.hpp"
 #include "vulkan/context.hpp"
 #include "vulkan/cuda.hpp"
+#include "vulkan/fault_check.hpp"
 #include "vulkan/instance.hpp"
 
 namespace pumice::vulkan {
@@ -64,6 +65,10 @@ Pool::Pool(Context& context, bool map_device_memory)
     info.pVulkanFunctions = &functions;
     info.instance = instance().handle;
     info.vulkanApiVersion = VK_API_VERSION_1_2;
+    // A CPU driver promises any amount, and the system then kills the process that uses it.
+    std::array<VkDeviceSize, VK_MAX_MEMORY_HEAPS> most{};
+    most.fill(context.info().memory);
+    if (context.info().kind == DeviceKind::cpu) info.pHeapSizeLimit = most.data();
     const VmaDeviceMemoryCallbacks callbacks{nullptr, before_freeing, &context};
     info.pDeviceMemoryCallbacks = &callbacks;
     constexpr std::string_view action = "set up the device's memory";
@@ -130,6 +135,7 @@ std::optional<Block> Pool::reuse(MemoryKind kind, std::uint64_t capacity) {
 
 /// Waits for the oldest blocks and frees them, until one of them will do or another may be made.
 std::optional<Block> Pool::make_room_for_staging(std::uint64_t capacity) {
+    const FaultCheck::Hold hold;  // A shader's fault must not cut an unrelated transfer short.
     for (Shelf& staging = shelf(MemoryKind::staging);;) {
         std::unique_lock lock(mutex_);
         // With none to wait for, other threads hold it all, a few chunks each.
@@ -213,6 +219,7 @@ std::uint64_t Pool::cuda_address(const Block& block) {
 void Pool::retrying(std::uint64_t bytes, const std::function<VkResult()>& allocate) {
     VkResult result = allocate();
     if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY) {
+        const FaultCheck::Hold hold;
         trim();
         result = allocate();
     }

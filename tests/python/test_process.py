@@ -40,6 +40,7 @@ def test_a_name_or_index_means_the_shared_opening(device):
     data = pm.Buffer([1.0], device=device.info.index)
     kernel(DOUBLE, device=device.name[:5].upper()).run(1, data=data)
     assert (data.device, data.read()) == (device, [2.0])
+    assert pm.Buffer([1.0], device=device.info).device == device
 
 
 def test_threads_share_a_device_and_a_kernel():

@@ -2,8 +2,8 @@
 
 import ctypes
 import json
+import mmap
 import os
-import resource
 import sys
 import threading
 from pathlib import Path
@@ -88,15 +88,13 @@ def leave(number):
 
 
 def exhaust(rounds):
-    """Fills the device's memory, which for a CPU is that of a process with a limit."""
+    """Asks for all of the device's memory. A CPU's is never touched, and so never taken."""
     start = words(2**16)
     kernel, kept = pm.Kernel(SHADER), pm.Buffer(start)
     kernel.run(len(start), add=0, data=pm.Buffer(start))
     pm.sync()
     info = kernel.device.info
-    if info.kind == "cpu":
-        resource.setrlimit(resource.RLIMIT_AS, (pages()[0] + 2**30, resource.RLIM_INFINITY))
-    size = 2**27 if info.kind == "cpu" else min(2**31, info.limits.max_buffer_size)
+    size = min(2**30, info.limits.max_buffer_size)
     for add in range(rounds):
         hoard = []
         with pytest.raises(pm.DeviceError, match="Cannot allocate .* out of memory"):
@@ -107,12 +105,6 @@ def exhaust(rounds):
         kernel.run(len(start), add=add, data=kept)
         start = start * 3 + add
         assert (kept.numpy() == start).all()
-
-
-def pages():
-    """The bytes that the process has mapped, and those that are resident."""
-    counts = Path("/proc/self/statm").read_text().split()[:2]
-    return [int(count) * resource.getpagesize() for count in counts]
 
 
 class MallocInfo(ctypes.Structure):
@@ -127,7 +119,7 @@ def holdings():
     heap = libc.mallinfo2().fields
     return {
         "heap": heap[4] + heap[7],  # Mapped blocks, and those in use in the arenas.
-        "resident": pages()[1],
+        "resident": int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE,
         "device": pm.Device().stats().memory,
         "files": len(os.listdir("/proc/self/fd")),
         "threads": len(os.listdir("/proc/self/task")),

@@ -38,7 +38,7 @@ def test_memory_levels_off(loop, count):
     print(loop, {name: [tenth[name] for tenth in tenths] for name in tenths[0]})
 
     def growth(name):
-        """From the peak of the first half to the end, so that a steady leak cannot hide."""
+        """Over the second half. Lavapipe's LLVM keeps a little for each kernel and device."""
         return tenths[-1][name] - max(tenth[name] for tenth in tenths[:5])
 
     assert growth("heap") < MIB

@@ -195,8 +195,10 @@ void check_fault(const Scenario& scenario, const spy::Fault& fault) {
     } else if (!spy::struck()) {
         return;  // A poll that was not needed this time.
     } else {
-        // A single failure may be overcome, and the scenario has then checked its results.
-        EXPECT_TRUE(is_dispensable(fault.function) || !(loses || fault.lasts));
+        // A single failure may be overcome, and emptying the pool may make room in memory that is
+        // there already. The scenario has then checked its results.
+        const bool made_room = fault.function == "AllocateMemory" || fault.function == "MapMemory";
+        EXPECT_TRUE(is_dispensable(fault.function) || made_room || !(loses || fault.lasts));
     }
     functions_failed.insert(fault.function);
     ++cases_run;
@@ -294,6 +296,25 @@ TEST(Faults, WorkSurvivesASubmissionThatRunsOutOfMemory) {
     EXPECT_THAT([&] { device.sync(); }, ThrowsMessage<DeviceError>(HasSubstr("out of memory")));
     spy::expect();
     EXPECT_EQ(words_of(buffer), expected);
+}
+
+TEST(Faults, AThreadThatWaitsHoldsUpNoOther) {
+    spy::expect();
+    static const Device* device = nullptr;
+    static bool submitted = false;
+    const Device own("");
+    device = &own;
+    // This runs in the middle of a wait.
+    set_interrupt_check([] {
+        if (std::exchange(submitted, true)) return;
+        std::jthread([] {
+            Buffer(random_words(64), *device).clear();
+            device->flush();
+        }).join();
+    });
+    for (int tries = 0; tries < 1000 && !submitted; ++tries) long_wait(own);
+    set_interrupt_check(nullptr);
+    EXPECT_TRUE(submitted);
 }
 
 TEST(Faults, EveryThreadLearnsOfALossAndTheDefaultDeviceOpensAgain) {

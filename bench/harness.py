@@ -113,7 +113,7 @@ def cuda_seconds(work: Callable[[], object], repeats: int = 9, calls: int = 1) -
         end.record()
         end.synchronize()
         elapsed = start.elapsed_time(end) if torch else cupy.cuda.get_elapsed_time(start, end)
-        times.append(elapsed / 1e3 / calls)
+        times.append(float(elapsed) / 1e3 / calls)
     return statistics.median(times)
 
 
@@ -130,5 +130,5 @@ def program_path(name: str) -> Path:
 
 def program(name: str, *arguments: object) -> Any:
     """Runs it, and gives the JSON that it prints."""
-    command = [program_path(name), *map(str, arguments)]
+    command = [str(it) for it in (program_path(name), *arguments)]
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)

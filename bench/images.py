@@ -131,7 +131,12 @@ def huge_image(shader: Path) -> list[Row]:
     part, back = image[:sample, :sample], result[:sample, :sample]
     texture = pm.Texture(part)
     compute = scale * device_seconds(lambda: pm.apply(kernel, texture, PASSES), repeats=3)
-    transfer = scale * seconds(lambda: (texture.write(part), texture.numpy(out=back)), 3, 1)
+
+    def round_trip() -> None:
+        texture.write(part)
+        texture.numpy(out=back)
+
+    transfer = scale * seconds(round_trip, 3, 1)
     larger = "pumice, compute alone" if compute >= transfer else "pumice, transfer alone"
     figures = {
         "pumice": elapsed,

@@ -1,6 +1,7 @@
 """Handing a shared tensor from PyTorch to pumice and back."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from dispatch import after
@@ -20,7 +21,7 @@ def rows() -> Iterator[Row]:
     buffer = pm.Buffer.zeros(2**28, "i4")
     shared = torch.from_dlpack(buffer)
 
-    def each_way(tensor: "torch.Tensor", step: Callable[[], None]) -> float:
+    def each_way(tensor: Any, step: Callable[[], None]) -> float:
         """Half of a turn, whose two kernels touch 256 bytes. Each depends on the one before."""
         head = tensor[:64]
         head.copy_(torch.from_numpy(start.view(np.int32)))

@@ -28,7 +28,7 @@ def pumice_seconds(work: Callable[[], object]) -> float:
     return device_seconds(work, repeats=3) if on_cpu() else device_seconds(work, calls=3)
 
 
-def check_near(who: str, result: Array, expected: Array, error: float) -> None:
+def check_near(who: str, result: Array, expected: Array | float, error: float) -> None:
     if not np.all(np.abs(result.astype(np.float32) - expected) <= error):
         raise AssertionError(f"{who} is more than {error:g} from the right result")
 

@@ -78,7 +78,7 @@ def padded_structs(data: Array, layout: pm.Layout) -> tuple[Array, list[Work]]:
         "offsets": [layout[0][name].offset for name in names],
         "itemsize": layout.stride,
     }
-    padded = np.zeros(len(data), np.dtype(dtype))  # type: ignore[call-overload]
+    padded: Array = np.zeros(len(data), np.dtype(dtype))  # type: ignore[call-overload]
 
     def by_field() -> None:
         for name in names:
@@ -134,7 +134,7 @@ def on_one_core() -> dict[str, Figures]:
     results = {"growth": growth(shader)}  # First, while the peak of memory is its own.
     for label, buffer, data, padded, ways in cases(shader):
         plain = np.ones(buffer.nbytes, np.uint8)
-        contenders = {
+        contenders: dict[str, Work] = {
             "pumice": writer(buffer, data),
             "copy": partial(np.copyto, plain.copy(), plain),
         }

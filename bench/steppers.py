@@ -1,6 +1,6 @@
 """The step of shaders/step.wgsl, as each Python library runs it at its fastest."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 import numpy as np
@@ -150,11 +150,12 @@ class Kompute:
 def steppers(start: Array) -> Iterator[tuple[str, Stepper]]:
     yield "pumice", Pumice(start)
     yield "pumice, rebinding", PumiceRebinding(start)
-    for name, module, kind in [
+    peers: list[tuple[str, str, Callable[..., Stepper]]] = [
         ("CuPy", "cupy", CuPy),
         ("wgpu-py", "wgpu", Wgpu),
         ("SlangPy", "slangpy", SlangPy),
         ("Kompute", "kp", Kompute),
-    ]:
+    ]
+    for name, module, kind in peers:
         if library := peer(module):
             yield name, kind(library, start)

@@ -1,6 +1,6 @@
 """Bandwidth: between NumPy and the device, a whole small job, and the device's own memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -66,7 +66,7 @@ def add_with_wgpu(wgpu: Any, a: Array, b: Array) -> Any:
     pipeline = device.create_compute_pipeline(
         layout="auto", compute={"module": module, "entry_point": "tiles"}
     )
-    dims = device.create_buffer_with_data(data=np.uint32([SIDE, SIDE]), usage="UNIFORM")
+    dims = device.create_buffer_with_data(data=np.array([SIDE, SIDE], np.uint32), usage="UNIFORM")
     buffers = [
         device.create_buffer(size=a.nbytes, usage="STORAGE|COPY_SRC|COPY_DST") for _ in range(3)
     ]
@@ -90,14 +90,17 @@ def add_with_wgpu(wgpu: Any, a: Array, b: Array) -> Any:
 
 def whole_job(rng: np.random.Generator) -> Row:
     a, b = rng.integers(-(2**30), 2**30, (2, SIDE, SIDE), dtype=np.int32)
-    c = np.zeros_like(a)
+    c: Array = np.zeros_like(a)
     kernel = pm.Kernel(pm.Shader.load(ADD), "tiles")
 
     def add() -> Array:
         kernel.run((SIDE, SIDE), a=a, b=b, c=c, dims={"x": SIDE, "y": SIDE})
         return c
 
-    contenders = {"pumice": add, "NumPy": lambda: np.add(a, b, out=c)}
+    contenders: dict[str, Callable[[], Array]] = {
+        "pumice": add,
+        "NumPy": lambda: np.add(a, b, out=c),
+    }
     if cupy := peer("cupy"):
         contenders["CuPy"] = lambda: (cupy.asarray(a) + cupy.asarray(b)).get(out=c)
     if torch := peer("torch"):

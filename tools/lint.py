@@ -58,6 +58,8 @@ def _cpp_checks(files: list[str]) -> Iterator[Check]:
     if sources := [name for name in files if name.endswith((".cpp", ".hpp"))]:
         build("pumice_generated")
         yield Check(["clang-format", "--dry-run", "-Werror", *sources], [*sources, ".clang-format"])
+        headers = [header for name in sources for header in _with_includes(name)]
+        yield Check(["python", "tools/layers.py", *sources], [*headers, "tools/layers.py"])
         for entry in json.loads((BUILD / "compile_commands.json").read_text()):
             if (name := os.path.relpath(entry["file"])) in sources:
                 # Compiler warnings are left to GCC.
@@ -77,11 +79,14 @@ def _python_checks(files: list[str], tree: list[str]) -> Iterator[Check]:
         scripts = python(tree, "cmake/", "src/", "tools/")
         command = ["mypy", f"--cache-dir={STATE}/mypy/scripts", *scripts]
         yield Check(command, [*scripts, "pyproject.toml"])
-    if python(files, "python/"):
-        build("pumice_stubs")
-        stubs = os.path.relpath(BUILD / "python/pumice/_core.pyi")
-        command = ["mypy", f"--cache-dir={STATE}/mypy/package", "-p", "pumice"]
-        yield Check(command, [*python(tree, "python/"), stubs, "pyproject.toml"])
+    # Benchmarks and examples are scripts, so names can repeat from one folder to the next.
+    for folder in ("python/", "bench/", "examples/"):
+        if python(files, "python/", folder):
+            build("pumice_stubs")
+            stubs = os.path.relpath(BUILD / "python/pumice/_core.pyi")
+            targets = ["-p", "pumice"] if folder == "python/" else python(tree, folder)
+            command = ["mypy", f"--cache-dir={STATE}/mypy/{folder}", *targets]
+            yield Check(command, [*python(tree, "python/", folder), stubs, "pyproject.toml"])
 
 
 def _rust_checks(files: list[str], tree: list[str]) -> Iterator[Check]:

@@ -6,8 +6,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "pumice/error.hpp"
 #include "spirv/bounds.hpp"
 #include "spirv/types.hpp"
+#include "support/text.hpp"
 
 namespace pumice::spirv {
 namespace {
@@ -37,9 +39,16 @@ Id zero_of(WordCode& code, const Instruction& type) {
         return code.emit(OpBitcast, type.result, {module.splat(code.number(0), 2)});
     }
     if (type.op == OpTypeArray) {
-        return code.emit(
-            OpCompositeConstruct, type.result,
-            Words(module.literal(type[1]).value_or(0), zero_of(code, module[type[0]])));
+        // An instruction has at most 65,535 words.
+        constexpr std::uint64_t longest = 65532;
+        const std::uint64_t length = module.literal(type[1]).value_or(0);
+        if (length > longest) {
+            throw LimitError(text::cat("The shader reads an array of ", length,
+                                       " pointers at once, but in checked mode the limit is ",
+                                       longest, ". Read one at a time."));
+        }
+        return code.emit(OpCompositeConstruct, type.result,
+                         Words(length, zero_of(code, module[type[0]])));
     }
     Words members;
     for (const Id member : type.operands) members.push_back(zero_of(code, module[member]));

@@ -15,7 +15,8 @@ Program with_grid_offset(const Program& program) {
     const TypePtr type = struct_type({{"first", offsetof(GridPart, first), counts},
                                       {"total", offsetof(GridPart, total), counts}},
                                      sizeof(GridPart), "GridPart");
-    const Id grid = add_hidden_buffer(part, module, "<grid>", ParameterKind::uniform_buffer, type);
+    const Id grid = add_hidden_buffer(part, module, std::string(grid_parameter),
+                                      ParameterKind::uniform_buffer, type);
     const auto first = [&](Builder& code) { return code.load(code.access(grid, {0})); };
     const Id uvec3 = module.vector_type(module.uint_type(), 3);
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string_view>
 
 #include "spirv/program.hpp"
 
@@ -12,6 +13,8 @@ struct GridPart {
     std::array<std::uint32_t, 4> first{};
     std::array<std::uint32_t, 4> total{};
 };
+
+constexpr std::string_view grid_parameter = "<grid>";
 
 /// The program, made to run as one part of a grid: its workgroup id, global id and workgroup count
 /// are those of the whole. It gains a last parameter, in a slot after all the others, which is a

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "spirv/entry.hpp"
+#include "spirv/grid.hpp"
 #include "spirv/rewriting.hpp"
-#include "spirv/tiling.hpp"
 #include "support/checked.hpp"
 
 namespace pumice::spirv {

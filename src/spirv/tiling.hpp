@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "pumice/error.hpp"
+#include "spirv/grid.hpp"
 #include "spirv/program.hpp"
 
 namespace pumice::spirv {
@@ -47,7 +48,8 @@ struct Tiling {
     bool periodic = false;
 };
 
-/// The parameters that `with_tiling` adds. Positions are in pixels of the whole image.
+/// The parameters that `with_tiling` adds, before `grid_parameter`. Positions are in pixels of the
+/// whole image.
 ///
 /// A uniform of int32 pairs: `origin` of the window, `size` of the image, `first` and `last` pixel
 /// that the dispatch covers, and the `halo` around those that the inputs hold; and of `pass`, which
@@ -55,8 +57,6 @@ struct Tiling {
 constexpr std::string_view tile_parameter = "<tile>";
 /// A storage buffer that holds a TileReport, zeroed beforehand.
 constexpr std::string_view report_parameter = "<report>";
-/// See `with_grid_offset`.
-constexpr std::string_view grid_parameter = "<grid>";
 
 /// What went wrong in the first pass that had a fault. Later passes work on wrong pixels.
 struct TileReport {

@@ -2,6 +2,7 @@
 
 #include "spirv/assembly.hpp"
 #include "spirv/grid.hpp"
+#include "spirv/probes.hpp"
 #include "spirv/varyings.hpp"
 
 namespace pumice::spirv::test {
@@ -79,6 +80,46 @@ TEST(Grid, RefusesAnIdThatItCannotMove) {
     const Program program = program_of(shader.words());
     EXPECT_THAT([&] { with_grid_offset(program); },
                 ThrowsMessage<LimitError>(HasSubstr("member of a block")));
+}
+
+TEST(Probes, DoNotSpellOutCountlessNullPointers) {
+    const auto program = [](const std::string& length) {
+        return program_of(assemble(R"(
+            OpCapability Shader
+            OpCapability PhysicalStorageBufferAddresses
+            OpMemoryModel PhysicalStorageBuffer64 GLSL450
+            OpEntryPoint GLCompute %main "main" %data
+            OpExecutionMode %main LocalSize 1 1 1
+            OpDecorate %Row ArrayStride 8
+            OpDecorate %Rows ArrayStride 2000000000
+            OpDecorate %Data Block
+            OpMemberDecorate %Data 0 Offset 0
+            OpDecorate %data DescriptorSet 0
+            OpDecorate %data Binding 0
+            %void = OpTypeVoid
+            %action = OpTypeFunction %void
+            %uint = OpTypeInt 32 0
+            %zero = OpConstant %uint 0
+            %length = OpConstant %uint )" +
+                                       length + R"(
+            %address = OpTypePointer PhysicalStorageBuffer %uint
+            %Row = OpTypeArray %address %length
+            %Rows = OpTypeRuntimeArray %Row
+            %Data = OpTypeStruct %Rows
+            %to_data = OpTypePointer StorageBuffer %Data
+            %to_row = OpTypePointer StorageBuffer %Row
+            %data = OpVariable %to_data StorageBuffer
+            %main = OpFunction %void None %action
+            %start = OpLabel
+            %first = OpAccessChain %to_row %data %zero %zero
+            %row = OpLoad %Row %first
+            OpReturn
+            OpFunctionEnd)",
+                                   SPV_ENV_UNIVERSAL_1_5));
+    };
+    EXPECT_EQ(with_probes(program("65532"), true, "x")->probes.sites.size(), 1);
+    EXPECT_THAT([&] { with_probes(program("200000000"), true, "x"); },
+                ThrowsMessage<LimitError>(HasSubstr("the limit is 65532")));
 }
 
 }  // namespace

@@ -40,11 +40,6 @@ void rebind(spirv::Module& module, Id variable, std::uint32_t binding) {
     module.decorate(variable, Decoration::Binding, {binding});
 }
 
-void add_ranges(std::vector<ByteRange>& ranges, const std::vector<ByteRange>& more) {
-    ranges.insert(ranges.end(), more.begin(), more.end());
-    spirv::merge(ranges);
-}
-
 void widen(std::vector<ByteRange>& ranges) {
     if (!ranges.empty()) ranges = {ByteRange{}};
 }
@@ -85,8 +80,8 @@ void set_length(spirv::Module& module, Id variable, std::uint32_t length) {
 
 void add_uses(Parameter& parameter, const Parameter& other) {
     parameter.used = parameter.used || other.used;
-    add_ranges(parameter.reads, other.reads);
-    add_ranges(parameter.writes, other.writes);
+    spirv::add_ranges(parameter.reads, other.reads);
+    spirv::add_ranges(parameter.writes, other.writes);
 }
 
 void separate_bindings(spirv::Module& module, SlangLayout& layout, std::string_view shader) {

@@ -39,11 +39,6 @@ spirv::Program stage_of(const Shader& shader, Stage stage, const std::string& en
     return program;
 }
 
-void add_ranges(std::vector<ByteRange>& ranges, const std::vector<ByteRange>& more) {
-    ranges.insert(ranges.end(), more.begin(), more.end());
-    spirv::merge(ranges);
-}
-
 /// Gives `both`, which starts as the fragment stage, the parameters of `vertex` too, and moves the
 /// descriptors in the code of `vertex` to match.
 void join(spirv::Program& both, spirv::Program& vertex) {
@@ -64,8 +59,8 @@ void join(spirv::Program& both, spirv::Program& vertex) {
         } else if (parameter.used) {
             Parameter& shared = both.parameters[same];
             shared.used = true;
-            add_ranges(shared.reads, parameter.reads);
-            add_ranges(shared.writes, parameter.writes);
+            spirv::add_ranges(shared.reads, parameter.reads);
+            spirv::add_ranges(shared.writes, parameter.writes);
         }
         if (const std::optional<std::uint32_t>& slot = vertex.slots[index]) {
             const auto [place, added] = moved.emplace(*slot, both.slots[same].value_or(free_slot));

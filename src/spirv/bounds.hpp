@@ -34,7 +34,6 @@ struct Guard {
 
 /// Whether an instruction only makes a pointer or a handle from another, and touches no memory.
 bool derives(const Module& module, const Instruction& instruction);
-bool is_address(const Instruction& type);
 bool holds_address(const Module& module, Id type);
 
 /// Inlines calls if any hides where a pointer or a handle comes from.

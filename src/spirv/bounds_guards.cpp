@@ -8,6 +8,8 @@
 
 #include "pumice/error.hpp"
 #include "spirv/bounds.hpp"
+#include "spirv/instructions.hpp"
+#include "spirv/rewriting.hpp"
 #include "spirv/types.hpp"
 #include "support/text.hpp"
 
@@ -128,13 +130,7 @@ public:
         for (const Id variable : {fault_, outer_}) {
             start.emit(OpStore, 0, {variable, module_.constant(OpConstantNull, quad_)});
         }
-        Id function = 0;
-        for (auto it = module_.code.begin(); it != module_.code.end(); ++it) {
-            if (it->op == OpFunction) function = it->result;
-            if (it->op == OpReturn && function == module_.entry_points.front()[1]) {
-                Builder(module_, it).emit(OpFunctionCall, nothing_, {report});
-            }
-        }
+        call_at_exit(module_, report);
         for (const Guard& guard : guards) write_guard(guard);
         write_note();
         write_report(report);

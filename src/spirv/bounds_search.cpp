@@ -6,6 +6,7 @@
 #include "spirv/bounds.hpp"
 #include "spirv/entry.hpp"
 #include "spirv/inlining.hpp"
+#include "spirv/instructions.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
 
@@ -17,34 +18,20 @@ using spv::Decoration;
 using spv::StorageClass;
 using Access = BoundsSite::Access;
 
-bool is_chain(const Instruction& it) {
-    return it.op == OpAccessChain || it.op == OpInBoundsAccessChain;
-}
-
-bool is_handle(const Instruction& type) {
-    return type.op == OpTypeImage || type.op == OpTypeSampler || type.op == OpTypeSampledImage;
-}
-
 /// What an instruction does to the memory or the image behind an operand, if it is an access.
 std::optional<Access> access_of(const Instruction& it, std::size_t operand) {
-    const auto within = [&](spv::Op first, spv::Op last) {
-        return it.op >= first && it.op <= last;
-    };
     if (it.op == OpCopyMemory) return operand == 0 ? Access::write : Access::read;
     if (it.op == OpExtInst) return Access::write;  // Such as the second result of frexp.
     if (operand != 0) return {};
-    if (within(OpAtomicLoad, OpAtomicXor) || within(OpAtomicFMinEXT, OpAtomicFMaxEXT) ||
-        it.op == OpAtomicFAddEXT) {
-        return Access::atomic;
-    }
+    if (is_atomic(it)) return Access::atomic;
     if (it.op == OpStore || it.op == OpImageWrite || it.op == OpCooperativeMatrixStoreKHR ||
         it.op == OpCooperativeVectorStoreNV) {
         return Access::write;
     }
     if (it.op == OpLoad || it.op == OpArrayLength || it.op == OpCooperativeMatrixLoadKHR ||
         it.op == OpCooperativeVectorLoadNV || it.op == OpImageSparseRead ||
-        within(OpImageSampleImplicitLod, OpImageQuerySamples) ||
-        within(OpImageSparseSampleImplicitLod, OpImageSparseDrefGather)) {
+        is_within(it, OpImageSampleImplicitLod, OpImageQuerySamples) ||
+        is_within(it, OpImageSparseSampleImplicitLod, OpImageSparseDrefGather)) {
         return Access::read;
     }
     return {};
@@ -64,8 +51,7 @@ public:
          std::uint32_t position)
         : module_(&module), type_(&module.pointee(root)), elements_(std::move(elements)) {
         here_.position = position;
-        among_resources_ =
-            !elements_.empty() && (type_->op == OpTypeArray || type_->op == OpTypeRuntimeArray);
+        among_resources_ = !elements_.empty() && is_array(*type_);
         if (elements_.empty()) {
             name() = module.name(root);
         } else if (among_resources_) {
@@ -94,8 +80,8 @@ public:
         } else {
             cut_at(index);
         }
-        const bool is_array = source_ != nullptr && source_->kind == Type::Kind::array;
-        source_ = is_array ? source_->element.get() : nullptr;
+        const bool in_array = source_ != nullptr && source_->kind == Type::Kind::array;
+        source_ = in_array ? source_->element.get() : nullptr;
         offset_ = 0;
     }
 
@@ -394,10 +380,6 @@ bool hides_access(const Module& module, Id argument) {
 }
 
 }  // namespace
-
-bool is_address(const Instruction& type) {
-    return type.op == OpTypePointer && type[0] == word(StorageClass::PhysicalStorageBuffer);
-}
 
 bool holds_address(const Module& module, Id type) {
     const Instruction& it = module[type];

@@ -5,6 +5,7 @@
 
 #include "pumice/error.hpp"
 #include "spirv/capabilities.hpp"
+#include "spirv/instructions.hpp"
 #include "spirv/reflection.hpp"
 #include "support/text.hpp"
 
@@ -15,6 +16,13 @@ using enum spv::Op;
 using spv::StorageClass;
 
 using Ids = std::unordered_set<Id>;
+
+/// Whether an instruction only informs debuggers.
+bool is_debug_information(const Module& module, const Instruction& instruction) {
+    if (instruction.op != OpExtInst && instruction.op != OpExtInstWithForwardRefsKHR) return false;
+    const std::string set = module[instruction[0]].string(0);
+    return set.starts_with("NonSemantic.") && set != print_instructions;
+}
 
 /// The ids that the entry point needs, directly or not.
 Ids live_ids(const Module& module) {
@@ -124,12 +132,6 @@ bool is_resource(const Instruction& global) {
     const auto storage = static_cast<StorageClass>(global[0]);
     return storage == StorageClass::UniformConstant || storage == StorageClass::Uniform ||
            storage == StorageClass::StorageBuffer || storage == StorageClass::PushConstant;
-}
-
-bool is_debug_information(const Module& module, const Instruction& instruction) {
-    if (instruction.op != OpExtInst && instruction.op != OpExtInstWithForwardRefsKHR) return false;
-    const std::string set = module[instruction[0]].string(0);
-    return set.starts_with("NonSemantic.") && set != "NonSemantic.DebugPrintf";
 }
 
 std::vector<const Instruction*> reachable_code(const Module& module) {

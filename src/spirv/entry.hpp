@@ -24,9 +24,6 @@ std::vector<Id> builtin_ids(const Module& module, spv::BuiltIn builtin);
 /// Whether a global is a variable that the host must bind.
 bool is_resource(const Instruction& global);
 
-/// Whether an instruction only informs debuggers.
-bool is_debug_information(const Module& module, const Instruction& instruction);
-
 /// The instructions of the entry points' functions, and of all the functions that they reach.
 std::vector<const Instruction*> reachable_code(const Module& module);
 

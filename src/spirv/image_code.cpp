@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "spirv/inlining.hpp"
+#include "spirv/instructions.hpp"
 
 namespace pumice::spirv {
 namespace {
@@ -22,7 +23,7 @@ constexpr std::int32_t positive_bias = (1 << 30) + (1 << 28);
 bool is_opaque(const Module& module, Id type) {
     const Instruction& it = module[type];
     if (it.op == OpTypePointer) return it[0] == word(spv::StorageClass::UniformConstant);
-    return it.op == OpTypeImage || it.op == OpTypeSampler || it.op == OpTypeSampledImage;
+    return is_handle(it);
 }
 
 /// The variable behind a value. Where an image and a sampler are joined, follows operand `part`.

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "pumice/error.hpp"
+#include "spirv/instructions.hpp"
 #include "spirv/probe_code.hpp"
 #include "support/text.hpp"
 
@@ -28,9 +29,7 @@ PrintArgument argument_of(const Module& module, Id value) {
     if (type->op == OpTypeInt) {
         return {(*type)[1] != 0 ? Kind::sint : Kind::uint, (*type)[0], components};
     }
-    const bool is_address =
-        type->op == OpTypePointer && (*type)[0] == word(spv::StorageClass::PhysicalStorageBuffer);
-    return {is_address ? Kind::pointer : Kind::other, 64, components};
+    return {is_address(*type) ? Kind::pointer : Kind::other, 64, components};
 }
 
 /// The function that appends a message: it takes the format's position, then the arguments' words.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "spirv/entry.hpp"
 #include "spirv/grid.hpp"
 #include "spirv/rewriting.hpp"
 #include "support/checked.hpp"
@@ -63,8 +62,7 @@ Id WordCode::word_at(Id buffer, Id index) {
 }
 
 Id WordCode::atomic(spv::Op op, Id pointer, const Words& values) {
-    const bool has_model = module().has(spv::Capability::VulkanMemoryModel);
-    Words operands{pointer, number(word(has_model ? spv::Scope::QueueFamily : spv::Scope::Device))};
+    Words operands{pointer, widest_scope(module())};
     operands.insert(operands.end(), op == OpAtomicCompareExchange ? 2 : 1, number(0));  // Relaxed.
     operands.insert(operands.end(), values.begin(), values.end());
     return emit(op, module().uint_type(), operands);
@@ -117,6 +115,12 @@ Id add_array(Program& program, Module& module, std::string name, ParameterKind k
     return variable;
 }
 
+Id read_builtin(WordCode& code, spv::BuiltIn builtin) {
+    Module& module = code.module();
+    const Id type = module.vector_type(module.uint_type(), 3);
+    return code.bitcast(type, code.load(builtin_variable(module, builtin)));
+}
+
 }  // namespace
 
 void Probing::add_settings(std::size_t sizes) {
@@ -144,15 +148,6 @@ void Probing::add_settings(std::size_t sizes) {
 Id Probing::add_words(std::string name) {
     return add_array(program, module, std::move(name), ParameterKind::storage_buffer,
                      module.type(OpTypeRuntimeArray, {module.uint_type()}), 4);
-}
-
-Id Probing::read_builtin(WordCode& code, spv::BuiltIn builtin) {
-    const Id type = module.vector_type(module.uint_type(), 3);
-    const std::vector<Id> variables = builtin_ids(module, builtin);
-    if (!variables.empty()) return code.bitcast(type, code.load(variables.front()));
-    const Id variable = module.add_variable(StorageClass::Input, type);
-    module.decorate(variable, spv::Decoration::BuiltIn, {word(builtin)});
-    return code.load(variable);
 }
 
 Id Probing::setting(WordCode& code, std::size_t offset) const {

@@ -11,8 +11,6 @@
 
 namespace pumice::spirv {
 
-constexpr std::string_view print_instructions = "NonSemantic.DebugPrintf";
-
 /// Writes arithmetic on unsigned words, and whole functions.
 class WordCode : public Builder {
 public:
@@ -76,8 +74,6 @@ public:
     Module& module;
 
 private:
-    Id read_builtin(WordCode& code, spv::BuiltIn builtin);
-
     Id settings_ = 0, grid_ = 0, invocation_ = 0;
 };
 

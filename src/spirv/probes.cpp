@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "spirv/bounds.hpp"
+#include "spirv/instructions.hpp"
 #include "spirv/probe_code.hpp"
 #include "spirv/rewriting.hpp"
 #include "support/text.hpp"
@@ -23,7 +24,6 @@ std::string BoundsSite::name(std::span<const std::uint32_t, max_outer> outer) co
 }
 
 bool prints(const Program& program) {
-    constexpr std::size_t header_words = 5;
     static const Words name = string_words(print_instructions);
     for (std::span code = std::span(program.code).subspan(header_words); !code.empty();) {
         const auto op = static_cast<spv::Op>(code[0] & spv::OpCodeMask);

@@ -4,6 +4,7 @@
 
 #include "pumice/error.hpp"
 #include "spirv/entry.hpp"
+#include "spirv/instructions.hpp"
 #include "spirv/types.hpp"
 #include "support/text.hpp"
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "pumice/error.hpp"
+#include "spirv/instructions.hpp"
 #include "spirv/types.hpp"
 #include "spirv/validation.hpp"
 #include "support/checked.hpp"
@@ -90,11 +91,8 @@ bool is_extended_for_subgroups(const Module& module, Id type) {
 }
 
 std::string feature_for(const Module& module, const Instruction& it) {
-    if ((it.op >= OpAtomicLoad && it.op <= OpAtomicXor) || it.op == OpAtomicFAddEXT ||
-        it.op == OpAtomicFMinEXT || it.op == OpAtomicFMaxEXT) {
-        return atomic_feature(module, it);
-    }
-    if (it.op >= OpGroupNonUniformElect && it.op <= OpGroupNonUniformQuadSwap &&
+    if (is_atomic(it)) return atomic_feature(module, it);
+    if (is_within(it, OpGroupNonUniformElect, OpGroupNonUniformQuadSwap) &&
         is_extended_for_subgroups(module, it.type)) {
         return "shaderSubgroupExtendedTypes";
     }

@@ -5,6 +5,7 @@
 
 #include "pumice/error.hpp"
 #include "spirv/entry.hpp"
+#include "spirv/instructions.hpp"
 #include "spirv/requirements.hpp"
 
 namespace pumice::spirv {
@@ -38,9 +39,7 @@ void make_private(Module& module, Id variable) {
     module.globals.splice(module.globals.end(), module.globals,
                           std::ranges::find(module.globals, variable, &Instruction::result));
     for (Instruction& it : module.code) {
-        const bool derives =
-            it.op == OpAccessChain || it.op == OpInBoundsAccessChain || it.op == OpCopyObject;
-        if (derives && pointers.contains(it[0])) retype(it);
+        if ((is_chain(it) || it.op == OpCopyObject) && pointers.contains(it[0])) retype(it);
     }
     module.undecorate(variable, Decoration::BuiltIn);
     if (module.version < version_1_4) {
@@ -88,6 +87,15 @@ Id add_hidden_buffer(Program& program, Module& module, std::string name, Paramet
     return variable;
 }
 
+Id builtin_variable(Module& module, spv::BuiltIn builtin) {
+    const std::vector<Id> variables = builtin_ids(module, builtin);
+    if (!variables.empty()) return variables.front();
+    const Id input =
+        module.add_variable(StorageClass::Input, module.vector_type(module.uint_type(), 3));
+    module.decorate(input, Decoration::BuiltIn, {word(builtin)});
+    return input;
+}
+
 void redirect_builtin(Module& module, spv::BuiltIn builtin,
                       const std::function<Id(Builder&, Id original)>& change) {
     for (const Instruction& it : module.annotations) {
@@ -101,9 +109,7 @@ void redirect_builtin(Module& module, spv::BuiltIn builtin,
     const std::vector<Id> variables = builtin_ids(module, builtin);
     if (variables.empty()) return;
     for (const Id variable : variables) make_private(module, variable);
-    const Id input =
-        module.add_variable(StorageClass::Input, module.vector_type(module.uint_type(), 3));
-    module.decorate(input, Decoration::BuiltIn, {word(builtin)});
+    const Id input = builtin_variable(module, builtin);
 
     Builder builder = Builder::at_entry(module);
     const Id value = change(builder, builder.load(input));
@@ -111,6 +117,21 @@ void redirect_builtin(Module& module, spv::BuiltIn builtin,
         builder.emit(OpStore, 0,
                      {variable, builder.bitcast(module.pointee(variable).result, value)});
     }
+}
+
+void call_at_exit(Module& module, Id function) {
+    Id current = 0;
+    for (auto it = module.code.begin(); it != module.code.end(); ++it) {
+        if (it->op == OpFunction) current = it->result;
+        if (it->op == OpReturn && current == module.entry_points.front()[1]) {
+            Builder(module, it).emit(OpFunctionCall, module.type(OpTypeVoid), {function});
+        }
+    }
+}
+
+Id widest_scope(Module& module) {
+    const bool has_model = module.has(spv::Capability::VulkanMemoryModel);
+    return module.uint_constant(word(has_model ? spv::Scope::QueueFamily : spv::Scope::Device));
 }
 
 void finish_pass(Program& program, const Module& module) {

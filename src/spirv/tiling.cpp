@@ -4,9 +4,9 @@
 #include <array>
 #include <set>
 
-#include "spirv/entry.hpp"
 #include "spirv/grid.hpp"
 #include "spirv/image_code.hpp"
+#include "spirv/instructions.hpp"
 #include "spirv/rewriting.hpp"
 #include "support/text.hpp"
 
@@ -39,12 +39,11 @@ TypePtr report_type() {
 }
 
 /// Whether an instruction's first operand is an image, or a pointer to one, that it looks into.
-bool uses_image(spv::Op op) {
-    const auto between = [&](spv::Op first, spv::Op last) { return op >= first && op <= last; };
-    return op == OpImageTexelPointer || between(OpImageSampleImplicitLod, OpImageWrite) ||
-           between(OpImageQuerySizeLod, OpImageQueryLod) ||
-           between(OpImageSparseSampleImplicitLod, OpImageSparseDrefGather) ||
-           op == OpImageSparseRead || op == OpImageSampleFootprintNV;
+bool uses_image(const Instruction& it) {
+    return it.op == OpImageTexelPointer || is_within(it, OpImageSampleImplicitLod, OpImageWrite) ||
+           is_within(it, OpImageQuerySizeLod, OpImageQueryLod) ||
+           is_within(it, OpImageSparseSampleImplicitLod, OpImageSparseDrefGather) ||
+           it.op == OpImageSparseRead || it.op == OpImageSampleFootprintNV;
 }
 
 class Tiler {
@@ -66,13 +65,9 @@ public:
             [&](Id variable) { return sampling_of(variable); });
         write_prologue();
         const Id epilogue = module_.new_id();
-        Id function = 0;
+        call_at_exit(module_, epilogue);
         for (auto it = module_.code.begin(); it != module_.code.end(); ++it) {
-            if (it->op == OpFunction) function = it->result;
-            if (it->op == OpReturn && function == module_.entry_points.front()[1]) {
-                Builder(module_, it).emit(OpFunctionCall, module_.type(OpTypeVoid), {epilogue});
-            }
-            if (uses_image(it->op)) rewrite(it);
+            if (uses_image(*it)) rewrite(it);
         }
         write_epilogue(epilogue);
         finish_pass(*program_, module_);
@@ -118,15 +113,7 @@ private:
         lowest_ = variable_with(code, field(code, Field::first));
         highest_ = variable_with(code, field(code, Field::last));
         strayed_ = variable_with(code, module_.constant(OpConstantFalse, code.boolean));
-
-        const std::vector<Id> ids = builtin_ids(module_, spv::BuiltIn::WorkgroupId);
-        if (!ids.empty()) {
-            group_ = ids.front();
-            return;
-        }
-        group_ =
-            module_.add_variable(StorageClass::Input, module_.vector_type(module_.uint_type(), 3));
-        module_.decorate(group_, spv::Decoration::BuiltIn, {word(spv::BuiltIn::WorkgroupId)});
+        group_ = builtin_variable(module_, spv::BuiltIn::WorkgroupId);
     }
 
     void rewrite(Position at) {
@@ -214,9 +201,7 @@ private:
     void write_report(PairCode& code, Id distances, Id strayed) {
         const Id number = module_.uint_type();
         const Id zero = module_.uint_constant(0);  // Also the relaxed memory order.
-        const Id scope = module_.uint_constant(word(module_.has(spv::Capability::VulkanMemoryModel)
-                                                        ? spv::Scope::QueueFamily
-                                                        : spv::Scope::Device));
+        const Id scope = widest_scope(module_);
         const Id pass = field(code, Field::pass);
         const Id earlier = code.emit(OpAtomicCompareExchange, number,
                                      {code.access(report_, {0}), scope, zero, zero, pass, zero});

@@ -90,10 +90,6 @@ Scalar scalar_of(const Instruction& type) {
                                  word(type.op), ") where pumice needs a number."));
 }
 
-bool is_array(const Instruction& type) {
-    return type.op == OpTypeArray || type.op == OpTypeRuntimeArray;
-}
-
 std::optional<std::uint64_t> length_of(const Module& module, const Instruction& array) {
     if (array.op == OpTypeRuntimeArray) return {};
     if (const auto length = module.literal(array[1])) return length;
@@ -172,11 +168,8 @@ TypePtr TypeReader::make_array(const Instruction& type, const Context& context) 
     const std::optional<std::uint64_t> length = length_of(*module_, type);
     const auto declared = module_->decoration(type.result, Decoration::ArrayStride);
     const std::uint64_t stride = declared ? *declared : element->size;
-    std::string name = element->name;
-    name.insert(std::min(name.find('['), name.size()),
-                length ? text::cat("[", *length, "]") : "[]");
     check_room(*element, stride, "an element of an array");
-    return array_type(element, length, stride, name);
+    return array_type(element, length, stride);
 }
 
 TypePtr TypeReader::make_struct(const Instruction& type) {

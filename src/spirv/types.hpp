@@ -18,7 +18,6 @@ namespace pumice::spirv {
 Scalar scalar_of(const Instruction& type);
 /// The length of an OpTypeArray; nothing for an OpTypeRuntimeArray.
 std::optional<std::uint64_t> length_of(const Module& module, const Instruction& array);
-bool is_array(const Instruction& type);
 
 /// Of an OpTypeImage.
 ImageType image_of(const Module& module, const Instruction& type);

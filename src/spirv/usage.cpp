@@ -11,6 +11,7 @@
 
 #include "layout/shapes.hpp"
 #include "spirv/entry.hpp"
+#include "spirv/instructions.hpp"
 #include "spirv/reflection.hpp"
 #include "spirv/types.hpp"
 
@@ -36,20 +37,15 @@ enum class Effect : std::uint8_t {
 };
 
 Effect effect_of(const Instruction& it, std::size_t operand) {
-    const auto within = [&](spv::Op first, spv::Op last) {
-        return it.op >= first && it.op <= last;
-    };
-    if (within(OpImageSampleImplicitLod, OpImageRead) || it.op == OpImageSparseRead ||
-        within(OpImageSparseSampleImplicitLod, OpImageSparseDrefGather)) {
+    if (is_within(it, OpImageSampleImplicitLod, OpImageRead) || it.op == OpImageSparseRead ||
+        is_within(it, OpImageSparseSampleImplicitLod, OpImageSparseDrefGather)) {
         return Effect::reads;
     }
-    if (within(OpImageQueryFormat, OpImageQuerySamples) || within(OpPtrEqual, OpPtrDiff)) {
+    if (is_within(it, OpImageQueryFormat, OpImageQuerySamples) ||
+        is_within(it, OpPtrEqual, OpPtrDiff)) {
         return Effect::none;
     }
-    if (within(OpAtomicExchange, OpAtomicXor) || within(OpAtomicFMinEXT, OpAtomicFMaxEXT) ||
-        it.op == OpAtomicFAddEXT) {
-        return Effect::updates;
-    }
+    if (is_atomic(it) && it.op != OpAtomicLoad && it.op != OpAtomicStore) return Effect::updates;
     switch (it.op) {
         case OpArrayLength:
         case OpUntypedArrayLengthKHR:
@@ -109,6 +105,20 @@ Effect effect_of(const Instruction& it, std::size_t operand) {
 
 std::uint64_t end_of(const Type& type, std::uint64_t begin) {
     return layout::runs_on(type) ? ByteRange::endless : begin + type.size;
+}
+
+/// Sorts the ranges, and joins those that touch.
+void merge(std::vector<ByteRange>& ranges) {
+    std::ranges::sort(ranges, {}, &ByteRange::begin);
+    std::vector<ByteRange> merged;
+    for (const ByteRange& range : ranges) {
+        if (!merged.empty() && range.begin <= merged.back().end) {
+            merged.back().end = std::max(merged.back().end, range.end);
+        } else {
+            merged.push_back(range);
+        }
+    }
+    ranges = std::move(merged);
 }
 
 /// What a pointer or handle may refer to.
@@ -286,7 +296,8 @@ private:
     std::vector<std::pair<Id, Place>> pending_;
 };
 
-bool is_address(const Module& module, Id id) {
+/// Whether a value is a device address, typed or not.
+bool has_address_type(const Module& module, Id id) {
     const Instruction* type = module.find(module[id].type);
     return type != nullptr && (type->op == OpTypePointer || type->op == OpTypeUntypedPointerKHR) &&
            (*type)[0] == word(spv::StorageClass::PhysicalStorageBuffer);
@@ -294,17 +305,9 @@ bool is_address(const Module& module, Id id) {
 
 }  // namespace
 
-void merge(std::vector<ByteRange>& ranges) {
-    std::ranges::sort(ranges, {}, &ByteRange::begin);
-    std::vector<ByteRange> merged;
-    for (const ByteRange& range : ranges) {
-        if (!merged.empty() && range.begin <= merged.back().end) {
-            merged.back().end = std::max(merged.back().end, range.end);
-        } else {
-            merged.push_back(range);
-        }
-    }
-    ranges = std::move(merged);
+void add_ranges(std::vector<ByteRange>& ranges, const std::vector<ByteRange>& more) {
+    ranges.insert(ranges.end(), more.begin(), more.end());
+    merge(ranges);
 }
 
 void mark_uses(const Module& module, std::span<Declaration> declarations) {
@@ -324,7 +327,7 @@ Access pointer_access(const Module& module) {
     for (const Instruction* it : reachable_code(module)) {
         for (const std::uint16_t at : it->id_operands) {
             const Effect effect = effect_of(*it, at);
-            if (effect < Effect::reads || !is_address(module, (*it)[at])) continue;
+            if (effect < Effect::reads || !has_address_type(module, (*it)[at])) continue;
             access.reads |= effect != Effect::writes && effect != Effect::writes_onward;
             access.writes |= effect != Effect::reads && effect != Effect::reads_onward;
         }

@@ -14,7 +14,7 @@ struct Access {
 /// What the entry points do through device addresses.
 Access pointer_access(const Module& module);
 
-/// Sorts the ranges, and joins those that touch.
-void merge(std::vector<ByteRange>& ranges);
+/// Leaves `ranges` sorted, with those that touch joined.
+void add_ranges(std::vector<ByteRange>& ranges, const std::vector<ByteRange>& more);
 
 }  // namespace pumice::spirv

@@ -9,13 +9,13 @@
 #include <unordered_map>
 
 #include "pumice/error.hpp"
+#include "spirv/instructions.hpp"
 #include "support/text.hpp"
 #include "support/utf8.hpp"
 
 namespace pumice::spirv {
 namespace {
 
-constexpr std::size_t header_words = 5;
 constexpr std::uint32_t max_module_type_depth = 255;
 constexpr std::uint64_t max_type_nodes = 1 << 20;
 constexpr std::uint64_t max_grouped_decorations = 1 << 18;

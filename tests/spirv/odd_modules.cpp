@@ -3,6 +3,7 @@
 #include "spirv/assembly.hpp"
 #include "spirv/grid.hpp"
 #include "spirv/probes.hpp"
+#include "spirv/types.hpp"
 #include "spirv/varyings.hpp"
 
 namespace pumice::spirv::test {
@@ -41,6 +42,15 @@ TEST(Reflection, MakesUpNoNameThatIsTaken) {
     const Layout block(program.parameters.at(0).type, "");
     EXPECT_EQ(block["member1"].offset(), 0);
     EXPECT_EQ(block["member1_"].offset(), 4);
+}
+
+TEST(Reflection, TellsAnArrayOfPointersFromAPointerToArrays) {
+    const Module module(Shader{.globals = R"(
+        %Row = OpTypeArray %uint %1u
+        %address = OpTypePointer PhysicalStorageBuffer %Row
+        %Addresses = OpTypeArray %address %2u)"}
+                            .words());
+    EXPECT_EQ(TypeReader(module).read(module.globals.back().result)->name, "uint[1]*[2]");
 }
 
 TEST(Program, RefusesAWorkgroupWhoseThreadsOverflow) {

@@ -38,7 +38,7 @@ pumice_layer(layout nlohmann_json::nlohmann_json)
 pumice_layer(spirv SPIRV-Headers::SPIRV-Headers SPIRV-Tools-opt)
 pumice_layer(compile glslang::glslang glslang::glslang-default-resource-limits headers::slang
              headers::xxhash nlohmann_json::nlohmann_json)
-pumice_layer(vulkan Vulkan::Headers headers::glfw headers::vma headers::xxhash)
+pumice_layer(vulkan Vulkan::Headers headers::glfw headers::vma)
 # The headers of the Vulkan layer, which this one includes, include Vulkan's.
 pumice_layer(runtime Vulkan::Headers headers::dlpack)
 pumice_layer(image)
@@ -55,7 +55,6 @@ add_custom_command(
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     VERBATIM)
 target_sources(pumice_support PRIVATE ${generated}/embedded.cpp)
-target_compile_definitions(pumice_support PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
 
 # The generated files that sources include, for tools that read the sources without building.
 add_custom_target(pumice_generated)

@@ -1,12 +1,12 @@
 #include "options.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include "output.hpp"
 #include "pumice/error.hpp"
 #include "pumice/json.hpp"
+#include "support/scanning.hpp"
 #include "support/text.hpp"
 
 namespace pumice::cli {
@@ -27,13 +27,11 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
     }
 }
 
-/// The number that the whole of `text` spells.
+/// The number that the whole of `text` spells, which may have a plus sign.
 template <class Number, class... Base>
 std::optional<Number> number_in(std::string_view text, Base... base) {
     if (text.starts_with('+')) text.remove_prefix(1);
-    Number number{};
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base...);
-    return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+    return text::number_in<Number>(text, base...);
 }
 
 std::optional<Value> scalar_in(std::string_view text) {

@@ -4,14 +4,12 @@
 #include <charconv>
 
 #include "compile/languages.hpp"
+#include "support/scanning.hpp"
 
 namespace pumice::compile::glsl {
 namespace {
 
-bool is_word_letter(char it) {
-    return it == '_' || (it >= '0' && it <= '9') || (it >= 'a' && it <= 'z') ||
-           (it >= 'A' && it <= 'Z');
-}
+using text::is_word_letter;
 
 /// Takes a word or any other single character from the front of `text`. Empty at its end.
 std::string_view take_token(std::string_view& text) {

@@ -13,7 +13,6 @@
 namespace pumice {
 namespace {
 
-using layout::shape_text;
 using text::cat;
 
 /// Puts dimensions in front of an array's, with `stride` bytes between neighbours in the last.
@@ -61,7 +60,7 @@ std::shared_ptr<void> allocate(std::uint64_t size) {
 }  // namespace
 
 Array Array::empty(TypePtr element, Shape shape) {
-    const std::uint64_t size = checked_multiply(layout::product(shape), element->size);
+    const std::uint64_t size = checked_multiply(product(shape), element->size);
     Array array = view(static_cast<void*>(nullptr), std::move(element), std::move(shape));
     array.owner = allocate(size);
     array.data = static_cast<std::byte*>(array.owner.get());
@@ -87,7 +86,7 @@ Array Array::view(const void* data, TypePtr element, Shape shape) {
     return array;
 }
 
-std::uint64_t Array::count() const { return layout::product(shape); }
+std::uint64_t Array::count() const { return product(shape); }
 
 bool Array::contiguous() const {
     if (count() == 0) return true;
@@ -129,8 +128,8 @@ std::size_t Array::count_exactly(const TypePtr& item, bool to_write) const {
 }
 
 Array Array::split(const Shape& leading) const {
-    if (layout::product(leading) != shape.front()) {
-        throw BindingError(cat("The shape ", shape_text(leading), " has ", layout::product(leading),
+    if (product(leading) != shape.front()) {
+        throw BindingError(cat("The shape ", shape_text(leading), " has ", product(leading),
                                " elements, but the container has ", shape.front(), "."));
     }
     Array array = without_first_dimension(*this);

@@ -27,9 +27,9 @@ Array Array::copy() const {
 
 void Array::copy_to(const Array& destination) const {
     if (destination.shape != shape) {
-        throw BindingError(text::cat("An array of shape ", layout::shape_text(shape),
+        throw BindingError(text::cat("An array of shape ", shape_text(shape),
                                      " cannot be copied to one of shape ",
-                                     layout::shape_text(destination.shape), "."));
+                                     shape_text(destination.shape), "."));
     }
     const TypePtr packed = layout::packed_type(shape, element);
     const layout::Unpacking unpacking(packed, destination, "array");

@@ -115,6 +115,16 @@ private:
     std::vector<Move> moves_;
 };
 
+/// "(n, 3)".
+std::string axes_text(std::span<const Axis> axes, std::optional<std::uint64_t> length) {
+    std::vector<std::string> counts;
+    for (const Axis& axis : axes) {
+        const auto count = axis.runtime_length ? length : axis.count;
+        counts.push_back(count ? std::to_string(*count) : "n");
+    }
+    return cat("(", text::join(counts), axes.size() == 1 ? ",)" : ")");
+}
+
 }  // namespace
 
 std::vector<Move> array_moves(Elements place, const Array& array, Direction direction,
@@ -157,7 +167,7 @@ std::string describe(const Elements& place, std::optional<std::uint64_t> length)
     const std::string name(type.kind == Kind::scalar ? name_of(type.scalar) : type.name);
     if (place.axes.empty())
         return type.kind == Kind::scalar ? cat("one ", name) : cat("the struct ", name);
-    return cat(name, " values of shape ", shape_text(place.axes, length));
+    return cat(name, " values of shape ", axes_text(place.axes, length));
 }
 
 std::string describe(const Type& element, std::span<const std::uint64_t> shape) {

@@ -92,15 +92,6 @@ std::optional<Axes> fit(const Axes& axes, std::span<const std::uint64_t> shape,
     return result;
 }
 
-std::string shape_text(std::span<const Axis> axes, std::optional<std::uint64_t> length) {
-    std::vector<std::string> counts;
-    for (const Axis& axis : axes) {
-        const auto count = axis.runtime_length ? length : axis.count;
-        counts.push_back(count ? std::to_string(*count) : "n");
-    }
-    return cat("(", text::join(counts), axes.size() == 1 ? ",)" : ")");
-}
-
 std::vector<std::size_t> match_names(const Type& type, std::span<const std::string_view> names) {
     const std::size_t absent = names.size();
     std::vector<std::size_t> positions(type.members.size(), absent);

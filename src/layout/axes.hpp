@@ -42,9 +42,6 @@ Elements open(Elements place, const HostNames& names);
 std::optional<Axes> fit(const Axes& axes, std::span<const std::uint64_t> shape,
                         std::optional<std::uint64_t>& length);
 
-/// "(n, 3)".
-std::string shape_text(std::span<const Axis> axes, std::optional<std::uint64_t> length);
-
 /// For each member of `type`, its position in `names`. Throws a Mismatch unless the names are
 /// exactly those of the members.
 std::vector<std::size_t> match_names(const Type& type, std::span<const std::string_view> names);

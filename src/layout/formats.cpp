@@ -65,15 +65,11 @@ constexpr auto table = std::to_array<Format>({
     {"depth32float", 1, f32, real},
 });
 
-bool is_unsigned(Scalar scalar) {
-    return scalar == u8 || scalar == u16 || scalar == u32 || scalar == u64;
-}
-
 }  // namespace
 
 bool Format::suits(Scalar sampled) const {
-    if (!integer()) return !is_unsigned(sampled) && !is_signed_integer(sampled);
-    return (encoding == uint ? is_unsigned(sampled) : is_signed_integer(sampled)) &&
+    if (!integer()) return !is_integer(sampled);
+    return is_integer(sampled) && is_signed_integer(sampled) == (encoding == sint) &&
            (size_of(sampled) == 8) == (size_of(scalar) == 8);
 }
 

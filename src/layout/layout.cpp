@@ -1,13 +1,13 @@
 // Layout: member paths.
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "layout/shapes.hpp"
 #include "pumice/error.hpp"
 #include "pumice/type.hpp"
 #include "support/checked.hpp"
+#include "support/scanning.hpp"
 #include "support/text.hpp"
 
 namespace pumice {
@@ -109,13 +109,6 @@ Layout unwrapped(Layout place) {
     return place;
 }
 
-std::optional<std::uint64_t> parse_index(std::string_view digits) {
-    std::uint64_t index = 0;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), index);
-    if (error != std::errc{} || end != digits.end()) return std::nullopt;
-    return index;
-}
-
 }  // namespace
 
 Layout::Layout(TypePtr type, std::string path, std::uint64_t offset)
@@ -134,7 +127,7 @@ Layout Layout::operator[](std::string_view path) const {
         if (path[at] == '[') {
             const std::size_t close = path.find(']', ++at);
             if (close == std::string_view::npos) throw malformed(path.size(), "a ']'");
-            const auto index = parse_index(path.substr(at, close - at));
+            const auto index = text::number_in<std::uint64_t>(path.substr(at, close - at));
             if (!index) throw malformed(at, "an index from 0 up");
             place = place[*index];
             at = close + 1;

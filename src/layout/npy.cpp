@@ -103,9 +103,8 @@ struct Contents {
 };
 
 Error cut_short(const Contents& contents) {
-    return Error{cat("it is cut short. Its shape, ", layout::shape_text(contents.array.shape),
-                     ", needs ", text::byte_count(contents.size), " of ",
-                     contents.array.element->name, ".")};
+    return Error{cat("it is cut short. Its shape, ", shape_text(contents.array.shape), ", needs ",
+                     text::byte_count(contents.size), " of ", contents.array.element->name, ".")};
 }
 
 Contents read_header(File& file) {

@@ -70,12 +70,7 @@ bool with_type(Scalar scalar, const Body& body) {
 bool is_picture(Scalar scalar) { return scalar == Scalar::u8 || scalar == Scalar::u16; }
 
 double largest(Scalar scalar) {
-    double value = 1;
-    with_type(scalar, [&]<class T>(T) {
-        if constexpr (std::is_integral_v<T>)
-            value = static_cast<double>(std::numeric_limits<T>::max());
-    });
-    return value;
+    return is_integer(scalar) ? static_cast<double>(highest(scalar)) : 1;
 }
 
 /// A row of pixels on one side of a conversion.

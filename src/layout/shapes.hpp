@@ -35,7 +35,4 @@ TypePtr cut_to(const TypePtr& type, std::uint64_t room);
 const Member* find_member(const Type& type, std::string_view name);
 std::vector<std::string> member_names(const Type& type);
 
-using pumice::product;
-using pumice::shape_text;
-
 }  // namespace pumice::layout

@@ -153,7 +153,7 @@ void store(const BufferState& state, std::uint64_t size, const vulkan::Producer&
 void load(const BufferState& state, const vulkan::Consumer& consume) {
     constexpr std::uint64_t sparse = 256;
     const Layout& place = state.place;
-    const std::uint64_t own = layout::product(state.form.shape) * state.form.element->size;
+    const std::uint64_t own = product(state.form.shape) * state.form.element->size;
     if (!place.type()->interleaved || own == 0 || vulkan::Recording::active() != nullptr ||
         place.size() / sparse < own) {
         return runtime::read_back(state.region(), consume);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
-#include <charconv>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -16,6 +15,7 @@
 #include "runtime/printing.hpp"
 #include "support/checked.hpp"
 #include "support/environment.hpp"
+#include "support/scanning.hpp"
 #include "support/text.hpp"
 #include "vulkan/context.hpp"
 #include "vulkan/fault_check.hpp"
@@ -50,9 +50,8 @@ std::uint64_t print_bytes(const DeviceInfo& device) {
     if (given.empty()) return usual_print_bytes;
     const std::uint64_t most =
         std::min(most_print_bytes, device.limits.max_storage_binding - print_overhead);
-    std::uint64_t bytes = 0;
-    const auto [end, error] = std::from_chars(given.begin(), given.end(), bytes);
-    if (error != std::errc() || end != given.end() || bytes < 4 || bytes > most) {
+    const std::uint64_t bytes = text::number_in<std::uint64_t>(given).value_or(0);
+    if (bytes < 4 || bytes > most) {
         throw LimitError(cat("PUMICE_PRINTF_BYTES is '", given, "', but on ", device.name,
                              " it must be a number from 4 to ", most, "."));
     }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cstdio>
 
 #include "pumice/error.hpp"
+#include "support/scanning.hpp"
 #include "support/text.hpp"
 #include "support/utf8.hpp"
 
@@ -122,9 +122,8 @@ public:
 private:
     std::string_view width() {
         const std::string_view number = take(rest_, digits);
-        std::uint32_t value = 0;
-        const auto read = std::from_chars(number.data(), number.data() + number.size(), value);
-        if (read.ec == std::errc::result_out_of_range || value > max_print_width) {
+        if (!number.empty() &&
+            text::number_in<std::uint32_t>(number).value_or(UINT32_MAX) > max_print_width) {
             fail(cat("a width or precision is more than ", max_print_width, "."));
         }
         return number;

@@ -14,13 +14,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <filesystem>
 #include <vector>
 
 #include "pumice/files.hpp"
 #include "support/checked.hpp"
 #include "support/environment.hpp"
+#include "support/scanning.hpp"
 #include "support/text.hpp"
 
 namespace pumice::cache {
@@ -60,13 +60,13 @@ const std::string& build_id() {
 
 std::uint64_t limit_pages() {
     const std::string_view given = environment("PUMICE_CACHE_MB");
-    std::uint64_t mebibytes = default_mebibytes;
-    const auto [end, error] = std::from_chars(given.begin(), given.end(), mebibytes);
-    if (!given.empty() && (error != std::errc() || end != given.end())) {
+    const auto mebibytes =
+        given.empty() ? default_mebibytes : text::number_in<std::uint64_t>(given);
+    if (!mebibytes) {
         throw Error(text::cat("PUMICE_CACHE_MB is '", given, "', but must be a whole number of ",
                               "MiB, or 0 to turn the shader cache off."));
     }
-    return std::min<std::uint64_t>(mebibytes, 1U << 30U) * ((1U << 20U) / page_bytes);
+    return std::min<std::uint64_t>(*mebibytes, 1U << 30U) * ((1U << 20U) / page_bytes);
 }
 
 /// Empty if there is no place for it.

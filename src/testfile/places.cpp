@@ -125,7 +125,8 @@ Place Places::at_path(Place from, std::string_view path) const {
     return from;
 }
 
-Place Places::at_position(const Place& from, std::uint64_t position) const {
+Place Places::find(const Place& from, std::string_view path, std::uint64_t position) const {
+    if (!path.empty()) return at_path(from, path);
     const std::vector<std::string> names = fields_of(from);
     if (names.empty() && !from.path.empty()) return element(from, position);
     if (position < names.size()) return field(from, names[position]);

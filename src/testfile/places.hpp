@@ -33,8 +33,8 @@ public:
 
     /// A path such as "lights[2].color".
     Place at_path(Place from, std::string_view path) const;
-    /// The field, element, component or row at this position.
-    Place at_position(const Place& from, std::uint64_t position) const;
+    /// By its path, or if that is empty, the field, element, component or row at this position.
+    Place find(const Place& from, std::string_view path, std::uint64_t position) const;
     /// The parameter with exactly this name.
     std::optional<std::size_t> parameter_named(std::string_view name) const;
 

@@ -78,9 +78,7 @@ Setup::Setup(const TestFile& file, const std::vector<Input>& inputs, Kernel kern
             const Input& input = inputs[i];
             if (input.kind == Kind::constant) continue;
             line_ = input.line;
-            assign(
-                input.name.empty() ? places_.at_position({}, i) : places_.at_path({}, input.name),
-                input);
+            assign(places_.find({}, input.name, i), input);
         }
     } catch (const DeviceError&) {
         throw;
@@ -118,9 +116,7 @@ void Setup::assign_children(Place place, const Input& input) {
     for (std::size_t i = 0; i < input.children.size(); ++i) {
         const Input& child = input.children[i];
         line_ = child.line;
-        assign(
-            child.name.empty() ? places_.at_position(place, i) : places_.at_path(place, child.name),
-            child);
+        assign(places_.find(place, child.name, i), child);
     }
 }
 

@@ -25,12 +25,8 @@ TestFile TestFile::load(const std::filesystem::path& path) {
     return of(path, read_file(path, max_file_bytes));
 }
 
-std::string TestFile::at(std::uint32_t line, std::string_view message) const {
-    return text::cat(path.string(), ":", line, ": ", message);
-}
-
 void TestFile::fail(std::uint32_t line, std::string_view message) const {
-    throw Error(at(line, message));
+    throw Error(text::cat(path.string(), ":", line, ": ", message));
 }
 
 std::string_view trim(std::string_view text) {
@@ -53,11 +49,6 @@ bool take(std::string_view& text, std::string_view prefix) {
     if (!text.starts_with(prefix)) return false;
     text.remove_prefix(prefix.size());
     return true;
-}
-
-bool is_word_letter(char letter) {
-    return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-           (letter >= '0' && letter <= '9') || letter == '_';
 }
 
 std::string_view take_word(std::string_view& text) {

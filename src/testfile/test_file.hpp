@@ -2,15 +2,18 @@
 
 // The text of a test, and the small steps of reading it.
 
-#include <charconv>
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "support/scanning.hpp"
+
 namespace pumice::testfile {
+
+using text::is_word_letter;
+using text::number_in;
 
 constexpr std::uint64_t max_file_bytes = std::uint64_t{16} << 20;
 
@@ -22,9 +25,7 @@ struct TestFile {
     static TestFile of(std::filesystem::path path, std::string_view text);
     static TestFile load(const std::filesystem::path& path);
 
-    /// "file:line: message". Lines count from 1.
-    std::string at(std::uint32_t line, std::string_view message) const;
-    /// Throws that as an Error.
+    /// Throws "file:line: message" as an Error. Lines count from 1.
     [[noreturn]] void fail(std::uint32_t line, std::string_view message) const;
 };
 
@@ -33,20 +34,9 @@ std::string_view trim(std::string_view text);
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 /// Removes `prefix` from `text`, if it starts so.
 bool take(std::string_view& text, std::string_view prefix);
-bool is_word_letter(char letter);
 /// Removes and returns the letters, digits and underscores that `text` starts with.
 std::string_view take_word(std::string_view& text);
 /// Text to quote in a message, cut short if it is long.
 std::string excerpt(std::string_view text);
-
-/// The number that the whole of `text` spells.
-template <class Number, class... Base>
-std::optional<Number> number_in(std::string_view text, Base... base) {
-    Number number{};
-    const auto [end, error] =
-        std::from_chars(text.data(), text.data() + text.size(), number, base...);
-    if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-    return number;
-}
 
 }  // namespace pumice::testfile

@@ -1,12 +1,12 @@
 #include "vulkan/physical.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <utility>
 
 #include "pumice/error.hpp"
 #include "support/environment.hpp"
+#include "support/scanning.hpp"
 #include "support/text.hpp"
 #include "vulkan/instance.hpp"
 
@@ -201,13 +201,8 @@ bool choose_queue(Physical& device) {
 }
 
 bool matches(const DeviceInfo& info, std::string_view selector) {
-    std::uint32_t index = 0;
+    if (const auto index = text::number_in<std::uint32_t>(selector)) return info.index == *index;
     const std::string wanted = text::lower(selector);
-    const char* end = wanted.data() + wanted.size();
-    if (const auto number = std::from_chars(wanted.data(), end, index);
-        number.ec == std::errc() && number.ptr == end) {
-        return info.index == index;
-    }
     if (wanted == "gpu") return info.kind != DeviceKind::cpu && info.kind != DeviceKind::other;
     if (wanted == "cpu") return info.kind == DeviceKind::cpu;
     if (wanted == "lavapipe") return info.name.starts_with("llvmpipe");

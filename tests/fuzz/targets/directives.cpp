@@ -40,10 +40,7 @@ std::uint64_t place_all(const Places& places, const Place& parent, const std::ve
             promise(address.first + 8 <= input.bytes.size(), "an address lies in its buffer");
         }
         Place place = parent;
-        accepts([&] {
-            place = input.name.empty() ? places.at_position(parent, i)
-                                       : places.at_path(parent, input.name);
-        });
+        accepts([&] { place = places.find(parent, input.name, i); });
         bytes += place_all(places, place, input.children, depth + 1);
     }
     return bytes;

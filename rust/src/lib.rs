@@ -56,7 +56,11 @@ pub(crate) fn guard(out: &mut Bytes, body: impl FnOnce() -> Result<Vec<u8>, Stri
     let result = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|cause| {
         let text = cause.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| cause.downcast_ref::<&str>().copied());
-        Err(format!("internal error: {}", text.unwrap_or("no message")))
+        let text = text.unwrap_or("no message");
+        Err(format!(
+            "internal error: {}",
+            text.trim_start_matches("internal error: ")
+        ))
     });
     let succeeded = result.is_ok();
     *out = result.unwrap_or_else(String::into_bytes).into();

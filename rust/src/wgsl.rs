@@ -172,6 +172,7 @@ fn describe_type(module: &Module, handle: Handle<Type>) -> Value {
         _ => ("other", json!({})),
     };
     value["kind"] = json!(kind);
+    value["atomic"] = json!(matches!(module.types[handle].inner, TypeInner::Atomic(_)));
     value["name"] = json!(module.to_ctx().type_to_string(handle));
     value
 }
@@ -234,14 +235,14 @@ fn writer_options<'a>(request: &Value, source: &'a str) -> spv::Options<'a> {
         true => BoundsCheckPolicy::Unchecked,
         false => BoundsCheckPolicy::ReadZeroSkipWrite,
     };
-    let checked = request["checked"] == true;
+    let unguarded = request["guards"] == false;
     let defaults = spv::Options::default();
     spv::Options {
         lang_version: (1, 5),
         flags: defaults.flags | spv::WriterFlags::DEBUG,
         bounds_check_policies: BoundsCheckPolicies {
-            index: guard_unless(checked),
-            buffer: guard_unless(checked || request["robust_buffers"] == true),
+            index: guard_unless(unguarded),
+            buffer: guard_unless(unguarded || request["robust_buffers"] == true),
             image_load: guard_unless(request["robust_images"] == true),
             binding_array: BoundsCheckPolicy::Unchecked,
         },
@@ -250,7 +251,7 @@ fn writer_options<'a>(request: &Value, source: &'a str) -> spv::Options<'a> {
             _ => spv::ZeroInitializeWorkgroupMemoryMode::Polyfill,
         },
         force_loop_bounding: false,
-        debug_info: checked.then_some(spv::DebugInfo {
+        debug_info: (request["lines"] == true).then_some(spv::DebugInfo {
             source_code: source,
             file_name: "",
             language: spv::SourceLanguage::WGSL,

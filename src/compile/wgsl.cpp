@@ -1,5 +1,6 @@
 // WGSL, through naga. rust/src/wgsl.rs is the other side.
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
@@ -11,6 +12,7 @@
 #include "pumice/error.hpp"
 #include "spirv/constants.hpp"
 #include "spirv/entry.hpp"
+#include "spirv/index_guards.hpp"
 #include "spirv/layouts.hpp"
 #include "spirv/memory_model.hpp"
 #include "spirv/reflection.hpp"
@@ -250,6 +252,9 @@ private:
 
     void read_description(const Json& description) {
         Types types(description.at("types"));
+        own_guards_ = std::ranges::any_of(description.at("types"), [](const Json& type) {
+            return type.at("atomic") == true || type.at("kind") == "binding_array";
+        });
         std::vector<spirv::Declaration> declarations;
         for (const Json& global : description.at("globals")) declare(global, types, declarations);
         interface_.parameters = spirv::parameters_of(std::move(declarations));
@@ -321,14 +326,19 @@ private:
             {"robust_buffers", target.robust_buffers},
             {"robust_images", target.robust_images},
             {"zeroes_workgroup_memory", target.zeroes_workgroup_memory},
-            {"checked", target.checked}}.dump();
+            {"guards", !target.checked && !own_guards_},
+            {"lines", target.checked}}.dump();
         BridgeBytes out;
         bool succeeded = false;
         on_deep_stack([&] {
             succeeded = pumice_wgsl_compile(code_.data(), code_.size(), request.data(),
                                             request.size(), &out);
         });
-        if (succeeded) return corrected(spirv::words_of(out.view(), name()), name());
+        if (succeeded) {
+            spirv::Module module = corrected(spirv::words_of(out.view(), name()), name());
+            if (target.checked || !own_guards_) return module;
+            return spirv::Module(spirv::with_index_guards(module.words(), !target.robust_buffers));
+        }
 
         const Json failure = failure_of(out);
         for (const Constant& it : interface_.constants) {
@@ -347,6 +357,9 @@ private:
     /// The prologue, and the source as naga takes it.
     std::string code_;
     Interface interface_;
+    /// naga guards all indices or none, and fails at those of atomics and of some arrays of
+    /// buffers.
+    bool own_guards_ = false;
 };
 
 }  // namespace

@@ -53,6 +53,10 @@ void spell_types(std::string& message) {
 
 std::string readable(std::string message) {
     drop_handles(message);
+    if (message.find("Expression is not cached") != std::string::npos) {
+        return "naga cannot pass a pointer to a member or an element, as in f(&a[i]). Copy it to a "
+               "var, and pass a pointer to that.";
+    }
     spell_types(message);
     // The line and the caret say this better.
     constexpr std::string_view context = "Expression is invalid: ";

@@ -6,6 +6,7 @@
 #include "runtime/indirect.hpp"
 #include "runtime/kernel_state.hpp"
 #include "runtime/requirements.hpp"
+#include "spirv/array_length.hpp"
 #include "spirv/grid.hpp"
 #include "support/text.hpp"
 
@@ -67,10 +68,16 @@ std::shared_ptr<vulkan::Pipeline> Executable::make_pipeline(const spirv::Program
                                    ".\n  Make the workgroup's x size a multiple of ", subgroup,
                                    "."));
     }
+    const auto is_array = [](const vulkan::DescriptorSlot& slot) { return slot.count > 1; };
+    std::optional<spirv::Program> mended;
+    if (options.device.info().kind == DeviceKind::cpu && layout.asks_lengths &&
+        std::ranges::any_of(layout.slots, is_array)) {
+        mended = spirv::with_lengths_by_element(code);
+    }
     return std::make_shared<vulkan::Pipeline>(
         options.device.context(),
         vulkan::PipelineSource{
-            .code = code.code,
+            .code = mended ? mended->code : code.code,
             .symbol = code.symbol,
             .name = text::cat(shader.name(), ":", code.entry.name),
             .slots = layout.slots,
@@ -105,7 +112,7 @@ void Executable::dispatch(const vulkan::Arguments& arguments, const Groups& grou
 }
 
 void Executable::dispatch_in_parts(vulkan::Arguments arguments, const Groups& groups,
-                                   const ReportScope& scope) {
+                                   ReportScope scope) {
     {
         const std::scoped_lock lock(part_mutex_);
         if (!part_.pipeline) {
@@ -113,6 +120,7 @@ void Executable::dispatch_in_parts(vulkan::Arguments arguments, const Groups& gr
             part_ = build(part, Signature(shader.name(), part));
         }
     }
+    if (part_.reporter) scope.dispatch = part_.reporter->new_dispatch();
     arguments.descriptors.emplace_back();
     arguments.uses.emplace_back();
     for (Groups first{}; first[2] < groups[2];) {

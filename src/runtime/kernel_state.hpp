@@ -52,8 +52,7 @@ private:
     Code build(const spirv::Program& code, const Signature& layout) const;
     std::shared_ptr<vulkan::Pipeline> make_pipeline(const spirv::Program& code,
                                                     const Signature& layout) const;
-    void dispatch_in_parts(vulkan::Arguments arguments, const Groups& groups,
-                           const ReportScope& scope);
+    void dispatch_in_parts(vulkan::Arguments arguments, const Groups& groups, ReportScope scope);
 
     std::array<std::uint32_t, 3> max_groups_;
     Code whole_;

@@ -146,11 +146,14 @@ public:
         return keys_[key->number] = key;
     }
 
+    std::uint32_t new_dispatch() {
+        return static_cast<std::uint32_t>(dispatches_++ % UINT32_MAX) + 1;
+    }
+
     /// Needs no lock: the mailboxes of a key are made before it is handed out, and then stay.
     void add_mailboxes(const ReportKey& key, spirv::ProbeSettings& settings,
                        vulkan::Arguments& arguments) {
         settings.kernel = key.number;
-        settings.dispatch = static_cast<std::uint32_t>(dispatches_++ % UINT32_MAX) + 1;
         if (!key.probes.formats.empty()) {
             settings.print_words = static_cast<std::uint32_t>(print_bytes_ / 4);
             prints_->add_to(arguments);
@@ -254,6 +257,8 @@ Reporter::Reporter(const Device& device, const Shader& shader, spirv::Probes pro
     }
 }
 
+std::uint32_t Reporter::new_dispatch() const { return desk_->new_dispatch(); }
+
 Reporter::Completed Reporter::complete(vulkan::Arguments arguments,
                                        const ReportScope& scope) const {
     // The host tells the sizes, since drivers get those of large buffers wrong.
@@ -262,8 +267,10 @@ Reporter::Completed Reporter::complete(vulkan::Arguments arguments,
         const std::uint64_t range = arguments.descriptors[descriptor].buffer.range;
         sizes.push_back(range > UINT32_MAX ? 0 : static_cast<std::uint32_t>(range));  // A null one.
     }
-    spirv::ProbeSettings settings{
-        .first = scope.first, .last = scope.last, .last_wanted = scope.last_wanted};
+    spirv::ProbeSettings settings{.first = scope.first,
+                                  .last = scope.last,
+                                  .dispatch = scope.dispatch != 0 ? scope.dispatch : new_dispatch(),
+                                  .last_wanted = scope.last_wanted};
     const std::uint64_t size = round_up(sizeof settings + (4 * sizes.size()), 16);
     const auto memory = vulkan::Memory::make(key_->context(), vulkan::MemoryKind::constants, size);
     arguments.descriptors.push_back(memory->descriptor(0, size));

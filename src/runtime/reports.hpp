@@ -24,6 +24,8 @@ struct ReportScope {
     Id first{}, last = highest;
     /// Those beyond it run only because workgroups are whole.
     Id last_wanted = highest;
+    /// From `Reporter::new_dispatch`, for parts that count as one dispatch. Otherwise 0.
+    std::uint32_t dispatch = 0;
 };
 
 class ReportDesk;
@@ -35,6 +37,8 @@ public:
     /// `signature` is that of the program without its probes.
     Reporter(const Device& device, const Shader& shader, spirv::Probes probes,
              const Signature& signature);
+
+    std::uint32_t new_dispatch() const;
 
     struct Completed {
         vulkan::Arguments arguments;

@@ -60,13 +60,14 @@ Kernel tiled(const Kernel& kernel, const TiledTextures& textures) {
 
 List value_of(Pair pair) { return {pair.x, pair.y}; }
 
-ReportScope scope_of(const Rect& pixels, Pair group) {
+ReportScope scope_of(const Rect& pixels, Pair group, Pair image_size) {
     if (pixels.width == 0) return {.first = ReportScope::highest, .last = {}};
     const Rect threads = aligned(pixels, group);
     const auto id = [](std::int64_t value) { return static_cast<std::uint32_t>(value); };
-    return {.first = {id(threads.x), id(threads.y), 0},
-            .last = {id(threads.x + threads.width - 1), id(threads.y + threads.height - 1),
-                     UINT32_MAX}};
+    return {
+        .first = {id(threads.x), id(threads.y), 0},
+        .last = {id(threads.x + threads.width - 1), id(threads.y + threads.height - 1), UINT32_MAX},
+        .last_wanted = {id(image_size.x - 1), id(image_size.y - 1), 0}};
 }
 
 }  // namespace
@@ -99,7 +100,7 @@ void TiledKernel::dispatch(const TilePass& pass) const {
                  {std::string(spirv::grid_parameter),
                   Record{{"first", List{part.x / group.x, part.y / group.y, 0}},
                          {"total", List{total.x, total.y, 1}}}}});
-    kernel_.state()->scope = scope_of(pass.reporting, group);
+    kernel_.state()->scope = scope_of(pass.reporting, group, pass.image_size);
     kernel_.dispatch(groups(part).x, groups(part).y);
 }
 

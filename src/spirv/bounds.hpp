@@ -1,6 +1,6 @@
 #pragma once
 
-// Checked mode: finds the accesses that may be out of bounds, and puts a guard around each.
+// Finds the accesses that may be out of bounds, and puts a guard around each.
 
 #include <cstdint>
 #include <vector>
@@ -12,6 +12,8 @@ namespace pumice::spirv {
 /// One index of an access, and what it must stay below.
 struct Bound {
     BoundsSite site;
+    /// Where the pointer starts from; 0 for a vector that is a value.
+    Id root = 0;
     Id index = 0;
     /// The values that are missing from the site's path.
     Words outer{};
@@ -43,7 +45,11 @@ Module with_accesses_in_sight(std::span<const std::uint32_t> code);
 std::vector<Guard> find_guards(const Program& program, Module& module,
                                std::vector<std::size_t>& measured);
 
-/// There is at least one guard.
+/// For a module whose parameters are not known. Nothing is measured, and a bound's `resource` is
+/// the index into its root, if that is an array.
+std::vector<Guard> find_guards(Module& module);
+
+/// Makes guards that report. There is at least one.
 std::vector<BoundsSite> write_guards(Probing& probing, const std::vector<Guard>& guards);
 
 }  // namespace pumice::spirv

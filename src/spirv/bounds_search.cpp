@@ -50,6 +50,7 @@ public:
     Walk(const Module& module, Id root, std::vector<const Parameter*> elements,
          std::uint32_t position)
         : module_(&module), type_(&module.pointee(root)), elements_(std::move(elements)) {
+        here_.root = root;
         here_.position = position;
         among_resources_ = !elements_.empty() && is_array(*type_);
         if (elements_.empty()) {
@@ -68,6 +69,7 @@ public:
         const std::optional<std::uint64_t> known = module_->literal(index);
         if (type_->op == OpTypeStruct) return enter_member(static_cast<std::uint32_t>(*known));
         name_members();
+        if (elements_.empty() && type_ == &module_->pointee(here_.root)) here_.resource = index;
         Bound bound = here_;
         bound.index = index;
         if (measure(bound)) bounds.push_back(std::move(bound));
@@ -155,7 +157,7 @@ private:
             bound.stride = module_->decoration(type_->result, Decoration::ArrayStride).value_or(0);
             bound.site.open_ended = true;
             bound.site.unit = untyped_ ? bound.stride : 0;
-            return !elements_.empty() && bound.stride != 0;
+            return bound.stride != 0;
         } else if (type_->op == OpTypeVector || type_->op == OpTypeMatrix) {
             bound.length = (*type_)[1];
         } else if (type_->op == OpTypeArray || type_->op == OpTypeVectorIdEXT) {
@@ -178,6 +180,7 @@ class Search {
 public:
     Search(const Program& program, Module& module, std::vector<std::size_t>& measured)
         : program_(&program), module_(&module), measured_(&measured) {}
+    explicit Search(Module& module) : module_(&module) {}
 
     std::vector<Guard> run() {
         Module& module = *module_;
@@ -202,7 +205,7 @@ private:
     /// The parameters of a variable, element by element, and where their sizes are to lie.
     std::pair<std::vector<const Parameter*>, std::uint32_t> parameters_of(Id variable) {
         const Module& module = *module_;
-        if (!is_resource(module[variable])) return {};
+        if (program_ == nullptr || !is_resource(module[variable])) return {};
         auto [known, added] = variables_.try_emplace(variable);
         auto& [elements, position] = known->second;
         if (!added) return known->second;
@@ -249,8 +252,11 @@ private:
             return {};
         }
         auto [elements, position] = parameters_of(pointer);
+        const bool has_no_size = program_ != nullptr && elements.empty();
         Walk walk(module, pointer, std::move(elements), position);
         for (const Id index : indices) walk.step(index);
+        if (has_no_size)
+            std::erase_if(walk.bounds, [](const Bound& it) { return it.site.open_ended; });
         return walk;
     }
 
@@ -362,9 +368,9 @@ private:
         bound.site.line = source_.line;
     }
 
-    const Program* program_;
+    const Program* program_ = nullptr;
     Module* module_;
-    std::vector<std::size_t>* measured_;
+    std::vector<std::size_t>* measured_ = nullptr;
     std::map<Id, std::pair<std::vector<const Parameter*>, std::uint32_t>> variables_;
     SourceLine source_;
 };
@@ -418,5 +424,7 @@ std::vector<Guard> find_guards(const Program& program, Module& module,
                                std::vector<std::size_t>& measured) {
     return Search(program, module, measured).run();
 }
+
+std::vector<Guard> find_guards(Module& module) { return Search(module).run(); }
 
 }  // namespace pumice::spirv

@@ -357,6 +357,113 @@ def test_out_of_bounds_reads_give_zero_and_writes_are_dropped(any_device):
     np.testing.assert_array_equal(out, np.minimum(np.arange(42), 39) + 1)
 
 
+HISTOGRAM = """
+@group(0) @binding(0) var<storage> keys: array<i32>;
+struct Counts { total: atomic<u32>, bins: array<atomic<u32>> }
+@group(0) @binding(1) var<storage, read_write> counts: Counts;
+var<workgroup> rows: array<array<atomic<u32>, 8>, 2>;
+
+@compute @workgroup_size(16)
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) i: u32) {
+    let key = keys[id.x];
+    if id.x < arrayLength(&keys) { atomicAdd(&rows[i % 2][key], 1u); }
+    workgroupBarrier();
+    let count = atomicExchange(&rows[i / 8][i % 8], 0u);
+    atomicAdd(&counts.bins[i % 8], count);
+    atomicAdd(&counts.total, count);
+}"""
+
+
+@pytest.mark.parametrize("through_spirv", [False, True])
+def test_atomics_out_of_bounds_are_dropped(any_device, through_spirv, rng):
+    shader = pm.Shader(HISTOGRAM)
+    if through_spirv:
+        shader = pm.Shader(shader.spirv())
+    keys = rng.integers(-3, 12, 1001, np.int32)
+    memory = pm.Buffer.zeros(9, "u4", device=any_device)
+    pm.Kernel(shader, device=any_device).run(1001, keys=keys, counts=memory.slice(0, 7).as_bytes())
+    expected = np.bincount(keys[keys >= 0])[:8]
+    assert memory.numpy().tolist() == [expected.sum(), *expected[:6], 0, 0]
+
+
+@pytest.mark.parametrize("index", [1, 3, 2**32 - 1])
+def test_a_shader_with_atomics_has_every_other_guard(any_device, index):
+    declarations = """
+        var<workgroup> count: atomic<u32>;
+        var<private> own: array<u32, 3> = array(1, 2, 3);
+        @group(0) @binding(1) var<uniform> k: u32;
+        @group(0) @binding(2) var<storage> source: array<u32>;
+        fn put(to: ptr<function, array<u32, 3>>) { (*to)[k] = 9; }"""
+    body = """
+        var local = array(4u, 5u, 6u);
+        var v = vec3u(7, 8, 9) + atomicAdd(&count, 1u);
+        let value = v;
+        put(&local);
+        v[k] = 1;
+        let m = mat3x2f(1, 2, 3, 4, 5, 6) * f32(value.x);
+        out[0] = own[k];
+        out[1] = local[0] + local[1] + local[2];
+        out[2] = value[k];
+        out[3] = v.x + v.y + v.z;
+        out[4] = u32(m[k].y);
+        out[5] = source[k];"""
+    kernel = wgsl_kernel(declarations, body, device=any_device)
+    out = result(kernel, 6, k=index, source=np.array([10, 11], np.uint32))
+    assert out.tolist() == ([2, 19, 8, 17, 28, 11] if index == 1 else [0, 15, 0, 24, 0, 0])
+
+
+@pytest.mark.parametrize("length", [", 2", ""])
+def test_each_buffer_of_an_array_has_its_own_end(any_device, length, need, rng):
+    need("runtimeDescriptorArray", "shaderStorageBufferArrayNonUniformIndexing")
+    declarations = f"""
+        struct Row {{ first: u32, rest: array<u32> }}
+        @group(0) @binding(1) var<storage> rows: binding_array<Row{length}>;"""
+    body = "out[id.x] = rows[id.x % 2].rest[id.x / 2];"
+    kernel = wgsl_kernel(declarations, body, size="16", device=any_device)
+    words = rng.integers(1, 1000, 16, np.uint32)
+    memory = pm.Buffer(words, device=any_device)
+    rows = [memory.slice(0, count).as_bytes() for count in (4, 8)]
+    out = result(kernel, 16, rows=rows)
+    assert out[::2].tolist() == [*words[1:4], 0, 0, 0, 0, 0]
+    assert out[1::2].tolist() == [*words[1:8], 0]
+
+
+LENGTHS = {
+    "glsl": """#version 460
+        #extension GL_EXT_nonuniform_qualifier : require
+        layout(local_size_x = 9) in;
+        buffer Row { uint v[]; } rows[3];
+        buffer Out { uint lengths[]; };
+        void main() {
+            uint i = gl_GlobalInvocationID.x;
+            lengths[i] = rows[nonuniformEXT(i % 3)].v.length();
+        }""",
+    "slang": """
+        StructuredBuffer<uint> rows[3];
+        RWStructuredBuffer<uint> lengths;
+        [numthreads(9, 1, 1)] void main(uint i: SV_DispatchThreadID) {
+            lengths[i] = rows[NonUniformResourceIndex(i % 3)].getCount();
+        }""",
+}
+
+
+@pytest.mark.parametrize("language", LENGTHS)
+def test_each_thread_gets_the_length_of_its_own_buffer(language, need, rng):
+    need("shaderStorageBufferArrayNonUniformIndexing")
+    counts, lengths = rng.permutation(100)[:3] + 1, np.zeros(9, np.uint32)
+    rows = [pm.Buffer.zeros(int(count), "u4") for count in counts]
+    pm.Kernel(pm.Shader(LENGTHS[language])).run(9, rows=rows, lengths=lengths)
+    np.testing.assert_array_equal(lengths, np.tile(counts, 3))
+
+
+@pytest.mark.parametrize("argument", ["&pair.a", "&list[out[0]]"])
+def test_a_pointer_to_a_part_is_refused_with_the_remedy(argument):
+    declarations = "struct Pair { a: u32 } fn set_one(p: ptr<function, u32>) { *p = 1; }"
+    body = f"var pair: Pair; var list: array<u32, 2>; set_one({argument}); out[0] = pair.a;"
+    with pytest.raises(pm.CompileError, match="Copy it to a var"):
+        wgsl_kernel(declarations, body)
+
+
 def test_workgroup_memory_starts_as_zero(any_device):
     body = "out[id.x] = tile[id.x % 32]; workgroupBarrier(); tile[id.x % 32] = 77;"
     kernel = wgsl_kernel("var<workgroup> tile: array<u32, 32>;", body, "32", device=any_device)

@@ -109,6 +109,7 @@ void run_program(const Program& program, Choices& choices) {
         varyings_of(program);
         return;
     }
+    run_pass([&] { check_program(with_lengths_by_element(program)); });
     std::optional<Program> rewritten;
     run_pass([&] { rewritten = tiled(program, choices); });
     if (!rewritten && choices.below(2) == 0)

@@ -12,21 +12,6 @@
 namespace pumice::cli {
 namespace {
 
-std::string_view trimmed(std::string_view text) {
-    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-    return text.substr(0, text.find_last_not_of(' ') + 1);
-}
-
-std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
-    std::vector<std::string_view> items;
-    for (;;) {
-        const std::size_t end = text.find_first_of(separators);
-        items.push_back(trimmed(text.substr(0, end)));
-        if (end == std::string_view::npos) return items;
-        text.remove_prefix(end + 1);
-    }
-}
-
 /// The number that the whole of `text` spells, which may have a plus sign.
 template <class Number, class... Base>
 std::optional<Number> number_in(std::string_view text, Base... base) {
@@ -56,7 +41,7 @@ Value parse_value(std::string_view text, const std::string& what) {
         }
     }
     List items;
-    for (const std::string_view item : split(text, ",")) {
+    for (const std::string_view item : text::fields(text, ",")) {
         const std::optional<Value> scalar = scalar_in(item);
         if (!scalar) {
             throw UsageError(text::cat(what, ": '", item,
@@ -83,7 +68,7 @@ double parse_real(std::string_view text, std::string_view option) {
 Shape parse_counts(std::string_view text, std::string_view option) {
     Shape counts;
     // "0x10" is no grid of 0 by 10.
-    for (const std::string_view item : split(text, text.starts_with("0x") ? "," : ",x")) {
+    for (const std::string_view item : text::fields(text, text.starts_with("0x") ? "," : ",x")) {
         counts.push_back(parse_count(item, option));
     }
     return counts;
@@ -98,7 +83,7 @@ std::vector<Assignment> parse_assignments(const std::vector<std::string>& items,
             throw UsageError(
                 text::cat(option, " takes a name, '=' and a value, not '", item, "'."));
         }
-        const std::string_view name = trimmed(item.substr(0, sign));
+        const std::string_view name = text::trim(item.substr(0, sign));
         for (const Assignment& earlier : assignments) {
             if (earlier.first == name)
                 throw UsageError(text::cat(option, " names '", name, "' twice."));
@@ -111,7 +96,7 @@ std::vector<Assignment> parse_assignments(const std::vector<std::string>& items,
 Record parse_values(const std::vector<std::string>& items, std::string_view option) {
     Record values;
     for (const auto& [name, value] : parse_assignments(items, option)) {
-        values.emplace_back(name, parse_value(trimmed(value), text::cat(option, " ", name)));
+        values.emplace_back(name, parse_value(text::trim(value), text::cat(option, " ", name)));
     }
     return values;
 }

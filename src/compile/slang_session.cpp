@@ -88,17 +88,16 @@ private:
 
 slang::CompilerOptionEntry option(Option name, int value) { return {name, {.intValue0 = value}}; }
 
-std::string trimmed(std::string text) {
-    text.erase(text.find_last_not_of(std::string_view(" \n\0", 3)) + 1);
-    text.erase(0, text.find_first_not_of(' '));
-    return text;
+/// Slang's messages may end in a zero.
+std::string trimmed(std::string_view text) {
+    return std::string(text::trim(text.substr(0, text.find_last_not_of('\0') + 1)));
 }
 
 /// Drops the lines with which Slang follows every error.
 std::string without_epilogue(std::string messages) {
     const std::size_t end = messages.find("error[E39999]: import failed due to compilation error");
     if (end != std::string::npos && end != 0) messages.erase(end);
-    return trimmed(std::move(messages));
+    return trimmed(messages);
 }
 
 std::vector<Component*> pointers(const std::vector<Owned<Component>>& owners) {

@@ -41,8 +41,12 @@ std::string cat(const Pieces&... pieces) {
 }
 
 std::string join(std::span<const std::string> items, std::string_view separator = ", ");
-/// The parts between separators, without the empty ones.
-std::vector<std::string> split(std::string_view text, char separator);
+/// Without the white space at its ends.
+std::string_view trim(std::string_view text);
+/// The parts between any of the separators, trimmed.
+std::vector<std::string_view> fields(std::string_view text, std::string_view separators);
+/// Those that are not empty.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
 /// "12 bytes", "140 MiB", "1.5 GiB".
 std::string byte_count(std::uint64_t bytes);
 /// " Did you mean 'radius'?" if one of `known` is close to `name`, else nothing.

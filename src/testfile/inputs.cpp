@@ -392,40 +392,29 @@ private:
         } else if (option == "format") {
             input.format = assigned_word();
         } else if (option == "content") {
-            const std::size_t index = position(assigned_word(), {"zero", "one", "chessboard"});
-            texture.content = static_cast<TextureInput::Content>(index);
+            texture.content = static_cast<TextureInput::Content>(
+                assigned_choice(option, {"zero", "one", "chessboard", "gradient"}));
         } else if (option == "sampleCount") {
-            const std::string word = assigned_word();
-            const std::size_t power = position(
-                word, {"one", "two", "four", "eight", "sixteen", "thirtyTwo", "sixtyFour"});
-            texture.samples = 1U << power;
-            if (texture.samples > 64) {
-                throw Error(
-                    cat("sampleCount is one, two, four, eight, sixteen, thirtyTwo or "
-                        "sixtyFour, not '",
-                        excerpt(word), "'."));
-            }
+            texture.samples = 1U << assigned_choice(option, {"one", "two", "four", "eight",
+                                                             "sixteen", "thirtyTwo", "sixtyFour"});
         } else {
             return false;
         }
         return true;
     }
 
-    /// The length of the list, if the word is not in it.
-    static std::size_t position(std::string_view word,
-                                std::initializer_list<std::string_view> list) {
-        return static_cast<std::size_t>(std::ranges::find(list, word) - list.begin());
+    /// The position in the list of the word that is assigned.
+    std::size_t assigned_choice(std::string_view option, const std::vector<std::string>& list) {
+        const std::string word = assigned_word();
+        const auto found = std::ranges::find(list, word);
+        if (found != list.end()) return found - list.begin();
+        throw Error(cat(option, " is one of ", text::join(list), ", not '", excerpt(word), "'."));
     }
 
     bool sampler_option(const std::string& option, SamplerInput& sampler) {
         if (option == "depthCompare") sampler.compare = true;
-        if (option == "filteringMode") {
-            const std::string mode = assigned_word();
-            sampler.nearest = mode == "point";
-            if (!sampler.nearest && mode != "linear") {
-                throw Error(cat("filteringMode is point or linear, not '", excerpt(mode), "'."));
-            }
-        }
+        if (option == "filteringMode")
+            sampler.nearest = assigned_choice(option, {"point", "linear"}) == 0;
         return option == "depthCompare" || option == "filteringMode";
     }
 

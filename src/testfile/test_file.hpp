@@ -9,11 +9,14 @@
 #include <vector>
 
 #include "support/scanning.hpp"
+#include "support/text.hpp"
 
 namespace pumice::testfile {
 
 using text::is_word_letter;
 using text::number_in;
+using text::split;
+using text::trim;
 
 constexpr std::uint64_t max_file_bytes = std::uint64_t{16} << 20;
 
@@ -29,9 +32,6 @@ struct TestFile {
     [[noreturn]] void fail(std::uint32_t line, std::string_view message) const;
 };
 
-std::string_view trim(std::string_view text);
-/// The trimmed parts, without the empty ones.
-std::vector<std::string> split(std::string_view text, std::string_view separators);
 /// Removes `prefix` from `text`, if it starts so.
 bool take(std::string_view& text, std::string_view prefix);
 /// Removes and returns the letters, digits and underscores that `text` starts with.

@@ -83,10 +83,10 @@ std::vector<std::string> abilities(VkPhysicalDevice device, std::uint32_t versio
 void check_known(std::span<const std::string> disabled, std::vector<std::string> known) {
     known.insert(known.end(), {"barriers", "pacing"});
     for (const FeatureStruct& entry : feature_structs) {
-        for (std::string& name : text::split(entry.members, ' ')) known.push_back(std::move(name));
+        for (std::string& name : text::split(entry.members, " ")) known.push_back(std::move(name));
     }
     for (const NeedRow& row : capability_needs) {
-        for (std::string& name : text::split(row.any_of, ' ')) known.push_back(std::move(name));
+        for (std::string& name : text::split(row.any_of, " ")) known.push_back(std::move(name));
     }
     known.insert(known.end(), std::begin(wanted_extensions), std::end(wanted_extensions));
     for (const std::string& name : disabled) {
@@ -97,7 +97,7 @@ void check_known(std::span<const std::string> disabled, std::vector<std::string>
     }
 }
 
-Need need_of(const NeedRow& row) { return {row.name, text::split(row.any_of, ' ')}; }
+Need need_of(const NeedRow& row) { return {row.name, text::split(row.any_of, " ")}; }
 
 }  // namespace
 
@@ -130,7 +130,7 @@ Features::Features(VkPhysicalDevice device, std::uint32_t version,
     std::vector<const FeatureStruct*> chained;
     VkBaseOutStructure* last = nullptr;
     for (const FeatureStruct& entry : feature_structs) {
-        const std::vector<std::string> givers = text::split(entry.extensions, ' ');
+        const std::vector<std::string> givers = text::split(entry.extensions, " ");
         const auto is_on = [&](const std::string& name) { return contains(names_, name); };
         if (version < entry.first_version || version > entry.last_version ||
             !(givers.empty() || std::any_of(givers.begin(), givers.end(), is_on))) {
@@ -148,7 +148,7 @@ Features::Features(VkPhysicalDevice device, std::uint32_t version,
     for (std::size_t i = 0; i < chained.size(); ++i) {
         auto* member =
             reinterpret_cast<std::byte*>(structs_[i].data()) + sizeof(VkBaseOutStructure);
-        for (std::string& name : text::split(chained[i]->members, ' ')) {
+        for (std::string& name : text::split(chained[i]->members, " ")) {
             VkBool32 on = VK_FALSE;
             if (name != "-" && allowed(name)) std::memcpy(&on, member, sizeof on);
             std::memcpy(member, &on, sizeof on);

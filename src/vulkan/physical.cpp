@@ -213,7 +213,7 @@ bool matches(const DeviceInfo& info, std::string_view selector) {
 
 std::vector<Physical> physical_devices(std::span<const std::string> disabled) {
     const Instance& vulkan = instance();
-    std::vector<std::string> off = text::split(environment("PUMICE_DISABLE"), ',');
+    std::vector<std::string> off = text::split(environment("PUMICE_DISABLE"), ",");
     off.insert(off.end(), disabled.begin(), disabled.end());
     const auto on = [&](std::string_view name) {
         return std::ranges::find(off, name) == off.end();

@@ -42,7 +42,7 @@ std::string text_of(const fs::path& path) { return read_file(path, 1 << 20); }
 Seeds excerpts(std::string_view mark, const std::string& extension) {
     Seeds seeds;
     for (const fs::path& path : shaders()) {
-        Seeds lines = text::split(text_of(path), '\n');
+        Seeds lines = text::split(text_of(path), "\n");
         std::erase_if(lines, [&](const std::string& it) { return it.find(mark) == it.npos; });
         if (!lines.empty()) seeds.push_back(text::join(lines, "\n"));
     }

@@ -8,7 +8,7 @@
 
 @compute @workgroup_size(64)
 fn main(@builtin(global_invocation_id) id: vec3u) {
-    points[id.x] *= scale;
+    if id.x < arrayLength(&points) { points[id.x] *= scale; }
 }
 
 // CHECK-NEAR: 2.5 5  -10 1.25

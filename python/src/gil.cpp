@@ -55,7 +55,7 @@ void check_signals() {
     if (exiting) throw Error("Python has shut down.");
     if (syscall(SYS_gettid) != getpid()) return;  // Only the main thread handles signals.
     const WithGil gil;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (PyErr_CheckSignals() != 0) throw Raised(nb::python_error());
 }
 
 /// Runs once Python has shut down. The driver's own exit handlers come next, and free what a daemon

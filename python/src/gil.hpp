@@ -9,6 +9,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <string>
 #include <utility>
 
 namespace pumice::python {
@@ -33,6 +34,19 @@ public:
 private:
     PyThreadState* resumed_;
     PyGILState_STATE state_{};
+};
+
+/// A Python exception on its way through the library, which may ask for its message. nanobind's own
+/// aborts the process if there is no traceback, as when a built-in function has raised it.
+class Raised : public nanobind::python_error {
+public:
+    explicit Raised(python_error&& error)
+        : python_error(std::move(error)), message_(nanobind::repr(value()).c_str()) {}
+
+    const char* what() const noexcept override { return message_.c_str(); }
+
+private:
+    std::string message_;
 };
 
 /// For `def`, when the function's arguments and result are all C++ values.

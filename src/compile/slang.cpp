@@ -27,7 +27,7 @@ Module prepare(SlangEntry& entry, std::string_view shader) {
     return Module(entry.code);
 }
 
-/// Slang calls an included file "name:HASH", with no folder.
+/// Slang makes a path absolute, or calls an included file "name:HASH", with no folder.
 void restore_file_names(Module& module, const Source& source) {
     const Files::Contents files = source.files->contents();
     std::set<spirv::Id> named;
@@ -36,6 +36,13 @@ void restore_file_names(Module& module, const Source& source) {
     }
     for (const spirv::Id id : named) {
         const std::string given = module[id].string(0);
+        const auto is_given = [&](const std::filesystem::path& path) {
+            return !path.empty() && std::filesystem::absolute(path).lexically_normal() == given;
+        };
+        for (const auto& [path, content] : files) {
+            if (content && is_given(path)) module[id].operands = spirv::string_words(path);
+        }
+        if (is_given(source.path)) module[id].operands = spirv::string_words(source.name);
         const std::string stem = given.substr(0, given.rfind(':'));
         if (given == source.name || stem == given) continue;
         std::set<std::filesystem::path> matches;

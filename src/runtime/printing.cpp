@@ -1,15 +1,19 @@
 #include "runtime/printing.hpp"
 
 #include <algorithm>
+#include <condition_variable>
+#include <cstdint>
 #include <cstdio>
 #include <deque>
 #include <iterator>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include "pumice/printing.hpp"
 #include "vulkan/fault_check.hpp"
+#include "vulkan/process.hpp"
 
 namespace pumice {
 namespace {
@@ -17,7 +21,10 @@ namespace {
 struct Queue {
     std::mutex mutex;
     std::deque<std::string> messages;
-    bool delivering = false;
+    /// The thread that is in the handler, if any.
+    std::thread::id deliverer;
+    std::uint64_t queued = 0, delivered = 0;
+    std::condition_variable progress;
     /// Shared, so that it can be replaced while it runs.
     std::shared_ptr<const PrintHandler> handler = std::make_shared<PrintHandler>();
 };
@@ -46,32 +53,46 @@ PrintHandler set_print_handler(PrintHandler handler) {
     return *other;
 }
 
-void finish_printing() { vulkan::FaultCheck::finish_all(); }
+void finish_printing() {
+    vulkan::FaultCheck::finish_all();
+    if (!vulkan::may_call_vulkan()) return;  // A forked child has none of the other threads.
+    Queue& all = queue();
+    std::unique_lock lock(all.mutex);
+    all.progress.wait(lock, [&, due = all.queued] {
+        return all.delivered >= due || all.deliverer == std::thread::id() ||
+               all.deliverer == std::this_thread::get_id();
+    });
+}
 
 void runtime::queue_messages(std::vector<std::string> messages) {
     const std::scoped_lock lock(queue().mutex);
+    queue().queued += messages.size();
     std::ranges::move(messages, std::back_inserter(queue().messages));
 }
 
 void runtime::deliver_messages() {
     Queue& all = queue();
     std::unique_lock lock(all.mutex);
-    while (!all.delivering && !all.messages.empty()) {
+    const auto resume = [&] {
+        lock.lock();
+        all.deliverer = {};
+        ++all.delivered;
+        all.progress.notify_all();
+    };
+    while (all.deliverer == std::thread::id() && !all.messages.empty()) {
         std::string message = std::move(all.messages.front());
         all.messages.pop_front();
         std::shared_ptr<const PrintHandler> handler = all.handler;
         const bool last = all.messages.empty();
-        all.delivering = true;
+        all.deliverer = std::this_thread::get_id();
         lock.unlock();
         try {
             deliver(std::move(message), std::move(handler), last);
         } catch (...) {
-            lock.lock();
-            all.delivering = false;
+            resume();
             throw;
         }
-        lock.lock();
-        all.delivering = false;
+        resume();
     }
 }
 

@@ -1,7 +1,12 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <string>
 #include <string_view>
+
+#include "support/text.hpp"
 
 namespace pumice {
 
@@ -11,10 +16,11 @@ inline std::string_view environment(const char* name) {
     return value != nullptr ? value : "";
 }
 
-/// Whether it is set to anything but nothing or 0.
+/// Whether it is set to anything but nothing, or a way to say no.
 inline bool environment_flag(const char* name) {
-    const std::string_view value = environment(name);
-    return !value.empty() && value != "0";
+    const std::string value = text::lower(environment(name));
+    constexpr std::array noes{"", "0", "false", "no", "off"};
+    return std::ranges::find(noes, value) == noes.end();
 }
 
 }  // namespace pumice

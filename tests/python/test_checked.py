@@ -153,8 +153,19 @@ def test_the_message_has_the_line(language):
     assert first == f"{place}: out-of-bounds {fault('write to', 'data', 8, 7)}"
 
 
+@pytest.mark.parametrize("name", ["a.wgsl", "a.glsl", "a.slang"])
+def test_a_file_is_named_as_it_was_given(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).write_text(SOURCES[name[2:]].replace("STATEMENT", "data[k] = 1.0;"))
+    with pytest.raises(pm.BoundsError, match=rf"^{name}:\d+: .*\n +data\[k\] = 1.0;"):
+        run(pm.Kernel(pm.Shader.load(name), checked=True), 8, 0)
+        pm.sync()
+
+
+@pytest.mark.parametrize("relative", [False, True])
 @pytest.mark.parametrize("name, head", [("a.comp", "#version 460\n"), ("a.slang", "")])
-def test_a_line_of_an_included_file(name, head, tmp_path):
+def test_a_line_of_an_included_file(name, head, relative, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "put é.h").write_text("\nvoid put() {\n    data[3] = 1;\n}\n")
     buffer = (
         "layout(binding = 0) buffer D { int data[]; };" if head else "RWStructuredBuffer<int> data;"
@@ -162,7 +173,8 @@ def test_a_line_of_an_included_file(name, head, tmp_path):
     main = f"{'' if head else '[numthreads(1, 1, 1)]'} void main() {{ put(); }}"
     (tmp_path / name).write_text(f'{head}{buffer}\n#include "put é.h"\n{main}')
     with pytest.raises(pm.BoundsError, match=r"put é\.h:3: .*\n +data\[3\] = 1;"):
-        pm.Kernel(pm.Shader.load(tmp_path / name), checked=True).run(1, data=np.zeros(3, np.int32))
+        shader = pm.Shader.load(name if relative else tmp_path / name)
+        pm.Kernel(shader, checked=True).run(1, data=np.zeros(3, np.int32))
 
 
 @pytest.mark.parametrize(
@@ -385,6 +397,8 @@ def test_the_invocation_in_a_grid_of_parts(device):
     assert fault_of(lambda: kernel.dispatch(1, most + 9)) == fault(
         "write to", "data", length, length, (0, length, 0)
     )
+    with pytest.raises(pm.BoundsError, match=f"\n  {2 * (most + 9) - 4} invocations"):
+        kernel.run((1, 2 * (most + 9)), data=np.zeros(4, np.float32))
 
 
 def test_the_invocation_in_tiles(rng):
@@ -398,6 +412,16 @@ def test_the_invocation_in_tiles(rng):
         pm.BoundsError, match=re.escape(fault("read of", "gains", 37, 37, (0, 37, 0)))
     ):
         pm.apply(kernel, image, tile=16, bind={"gains": rng.random(37)})
+    with pytest.raises(pm.BoundsError, match=r"\(32, 45, 1\) threads were asked for"):
+        pm.apply(kernel, image[:45], tile=16, bind={"gains": rng.random(45)})
+
+
+@pytest.mark.parametrize("value", ["", "0", "false", "OFF", "No"])
+def test_the_variable_can_say_no(value, monkeypatch):
+    monkeypatch.setenv("PUMICE_CHECK", value)
+    data = np.ones(3, np.float32)
+    pm.Kernel(pm.Shader(in_place("data[i] += 1.0;"))).run(3, data=data)
+    assert_array_equal(data, 2)
 
 
 def test_the_variable_and_pickles_keep_it_on(monkeypatch):

@@ -256,6 +256,17 @@ def test_a_script_that_only_dispatches_prints(python):
     assert (done.stdout, done.stderr) == ("before\nsay 4\n", "")
 
 
+@pytest.mark.once
+def test_a_built_in_handler_that_fails_at_exit_is_reported(python):
+    done = python(f"""
+        import pumice as pm
+        with open("log", "w") as log:
+            pm.set_print_handler(log.write)
+            pm.Kernel(pm.Shader({SAY!r})).run(1, n=4)
+    """)
+    assert done.stderr == "pumice: ValueError('I/O operation on closed file.')\n"
+
+
 def test_a_logger_is_a_handler(printed, caplog):
     pm.set_print_handler(logging.getLogger("shader").warning)
     kernel(glsl('printf("100%%\\n");')).run(1)

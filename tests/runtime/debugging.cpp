@@ -4,7 +4,9 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdlib>
+#include <latch>
 #include <string>
 #include <thread>
 #include <vector>
@@ -59,6 +61,24 @@ TEST_F(Printing, ThreadsTakeTurnsInTheHandler) {
     }
     finish_printing();
     EXPECT_EQ(messages.size(), threads * steps);
+}
+
+TEST_F(Printing, FinishingWaitsForAnotherThreadInTheHandler) {
+    const Kernel kernel = echo();
+    std::latch entered(1);
+    set_print_handler([&](std::string_view message) {
+        if (message == "saw 1") entered.count_down();
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+        messages.emplace_back(message);
+    });
+    const std::jthread other([&] {
+        kernel.run(1, {{"data", List{1}}});
+        sync();
+    });
+    entered.wait();
+    kernel.run(1, {{"data", List{2}}});
+    finish_printing();
+    EXPECT_THAT(messages, testing::ElementsAre("saw 1", "saw 2"));
 }
 
 TEST_F(Printing, AnAttachmentMayHoldAKernelThatPrints) {

@@ -70,6 +70,12 @@ Capsule enclosed(Tensor* tensor) {
 }
 
 DLManagedTensor* as_legacy(DLManagedTensorVersioned* tensor) {
+    if ((tensor->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0) {
+        tensor->deleter(tensor);
+        throw nb::buffer_error(
+            "This Buffer can only be given as a read-only copy, which DLPack before 1.0 cannot "
+            "mark. Use numpy().");
+    }
     return new DLManagedTensor{tensor->dl_tensor, tensor, [](DLManagedTensor* self) {
                                    auto* held =
                                        static_cast<DLManagedTensorVersioned*>(self->manager_ctx);
@@ -123,7 +129,8 @@ Buffer import_buffer(const AnyObject& tensor, const DeviceLike& device, std::opt
             "without a copy.");
     }
     if (!under) return Buffer(data, target);
-    return Buffer(can_share ? Value(*under) : Value(under->read()), target);
+    const bool on_device = can_share && !under->type()->interleaved;
+    return Buffer(on_device ? Value(*under) : Value(under->read()), target);
 }
 
 }  // namespace

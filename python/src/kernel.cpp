@@ -11,6 +11,7 @@
 #include "bindings.hpp"
 #include "convert.hpp"
 #include "gil.hpp"
+#include "pumice/error.hpp"
 #include "pumice/texture.hpp"
 #include "shader.hpp"
 #include "support/text.hpp"
@@ -181,7 +182,9 @@ NamedValues bindings(const Kernel& kernel) {
         to_python(without_gil([&] { return kernel.bindings(); }), [](const Resource& resource) {
             if (const auto texture = Texture::from(resource)) return nb::cast(*texture);
             if (const auto sampler = Sampler::from(resource)) return nb::cast(*sampler);
-            return nb::cast(Buffer::from(resource));
+            if (const auto buffer = Buffer::from(resource)) return nb::cast(*buffer);
+            throw BindingError(
+                "A CUDA tensor is bound, which cannot be given back or pickled. Bind a Buffer.");
         }));
 }
 

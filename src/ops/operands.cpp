@@ -6,6 +6,7 @@
 
 #include "pumice/dlpack.hpp"
 #include "pumice/error.hpp"
+#include "pumice/graph.hpp"
 #include "pumice/texture.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
@@ -34,6 +35,11 @@ bool is_tensor(const Value& value) {
 Operand::Operand(std::string_view operation, std::string_view name, const Value& value,
                  const Device& device)
     : operation_(operation), name_(name), device_(device), buffer_(buffer_in(value)) {
+    if (!buffer_ && Graph::recording() && (value.get_if<Array>() != nullptr || is_tensor(value))) {
+        throw Error(text::cat(operation, ": '", name,
+                              "' would be copied once while a graph is being recorded, and no "
+                              "replay would see it change. Keep it in a Buffer."));
+    }
     if (const auto* array = value.get_if<Array>()) {
         array_ = *array;
     } else if (value.get_if<List>() != nullptr || (!buffer_ && is_tensor(value))) {

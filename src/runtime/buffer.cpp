@@ -39,6 +39,24 @@ bool lies_in(const Array& array, const BufferState& state) {
     return start != nullptr && array.data >= start && array.data < start + state.memory->size();
 }
 
+/// Whether any part of the value is.
+bool lies_in(const Value& value, const BufferState& state) {
+    if (const auto* array = value.get_if<Array>()) return lies_in(*array, state);
+    if (const auto* raw = value.get_if<Bytes>()) return lies_in(raw->data, state);
+    if (const auto* list = value.get_if<List>())
+        return std::ranges::any_of(*list, [&](const Value& it) { return lies_in(it, state); });
+    const auto* record = value.get_if<Record>();
+    return record != nullptr &&
+           std::ranges::any_of(*record, [&](const auto& it) { return lies_in(it.second, state); });
+}
+
+/// Gives bytes that must outlive it.
+vulkan::Producer from_bytes(std::span<const std::byte> bytes) {
+    return [bytes](std::uint64_t at, std::span<std::byte> out) {
+        std::ranges::copy(bytes.subspan(at, out.size()), out.begin());
+    };
+}
+
 /// A value that is ready to be written, and the memory that its pointers lead to.
 struct Contents {
     Contents(const Layout& place, const Value& value, const Device& device)
@@ -98,6 +116,7 @@ StatePtr from_value(const Value& data, const Device& device) {
         StatePtr state = allocate(layout::buffer_type(tensor->array), unnamed_buffer,
                                   Buffer::Origin::array, device);
         const vulkan::Recording::Pause now;
+        if (state->place.size() % 4 != 0) vulkan::clear(state->region());
         tensor->copy_to(*state);
         return state;
     }
@@ -141,10 +160,7 @@ void store(const BufferState& state, std::uint64_t size, const vulkan::Producer&
     }
     const auto between =
         vulkan::Memory::make(state.context(), vulkan::MemoryKind::device, packed.size());
-    vulkan::upload({between.get(), 0, packed.size()},
-                   [&](std::uint64_t at, std::span<std::byte> out) {
-                       std::memcpy(out.data(), packed.data() + at, out.size());
-                   });
+    vulkan::upload({between.get(), 0, packed.size()}, from_bytes(packed));
     vulkan::copy(*between, *state.memory, moves);
 }
 
@@ -287,8 +303,6 @@ Buffer Buffer::as_bytes() const {
 void Buffer::write(const Value& value) const {
     const BufferState& self = state_of(*this);
     if (const CudaTensor* tensor = CudaTensor::in(value)) return tensor->copy_to(self);
-    if (const auto* array = value.get_if<Array>(); array != nullptr && lies_in(*array, self))
-        return write(array->copy());
     const auto* resource = value.get_if<Resource>();
     if (resource != nullptr && type()->scalar != Scalar::pointer) {
         if (const std::optional<Buffer> source = from(*resource)) return copy_from(*source);
@@ -312,7 +326,14 @@ void Buffer::write(const Value& value) const {
     const bool fills = number && !shape().empty() && dtype()->kind == Type::Kind::scalar;
     const Contents contents(place, fills ? repeated(value, self.form, place.path()) : value,
                             device());
-    store(self, std::min(contents.packing.size(), size()), contents.producer());
+    const std::uint64_t stored = std::min(contents.packing.size(), size());
+    if (self.memory->mapped() != nullptr && lies_in(value, self)) {
+        std::vector<std::byte> packed(stored);
+        contents.packing.write(0, packed);
+        store(self, stored, from_bytes(packed));
+    } else {
+        store(self, stored, contents.producer());
+    }
     contents.hand_pointees_to(*self.memory);
 }
 

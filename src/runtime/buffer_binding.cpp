@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "pumice/dlpack.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
 #include "support/checked.hpp"
@@ -71,6 +72,11 @@ std::uint64_t visible_size(const Parameter& parameter, std::string_view name, co
     return size;
 }
 
+std::uint64_t binding_alignment(const Parameter& parameter, const DeviceInfo& device) {
+    return parameter.kind == ParameterKind::uniform_buffer ? device.limits.uniform_alignment
+                                                           : device.limits.storage_alignment;
+}
+
 BindingPtr bind_buffer(const Parameter& parameter, std::string_view name, const Buffer& buffer,
                        const Device& device) {
     const BufferState& state = state_of(buffer);
@@ -81,9 +87,8 @@ BindingPtr bind_buffer(const Parameter& parameter, std::string_view name, const 
                       offset + state.place.size() == state.memory->size()};
     const std::uint64_t size = visible_size(parameter, name, offer, device.info());
 
-    const DeviceLimits& limits = device.info().limits;
     const bool uniform = parameter.kind == ParameterKind::uniform_buffer;
-    const std::uint64_t alignment = uniform ? limits.uniform_alignment : limits.storage_alignment;
+    const std::uint64_t alignment = binding_alignment(parameter, device.info());
     if (size > 0 && offset % alignment != 0) {
         throw LimitError(text::cat("'", name, "' starts at byte ", offset, " of its Buffer, but ",
                                    device.name(), " binds only at multiples of ", alignment,
@@ -98,7 +103,7 @@ BindingPtr bind_buffer(const Parameter& parameter, std::string_view name, const 
 layout::AddressOf addresses(const Device& device, KeepPointee keep) {
     return [device, keep = std::move(keep)](const Resource& resource, const Type& pointer,
                                             std::string_view path) {
-        const std::optional<Buffer> buffer = Buffer::from(resource);
+        const std::optional<Buffer> buffer = buffer_under(resource);
         if (!buffer) {
             throw BindingError(text::cat("'", path, "' is a pointer, and takes a Buffer, not ",
                                          resource.state()->noun(), "."));

@@ -58,6 +58,9 @@ struct Offer {
 std::uint64_t visible_size(const Parameter& parameter, std::string_view name, const Offer& offer,
                            const DeviceInfo& device);
 
+/// What is bound to this block must start at a multiple of it.
+std::uint64_t binding_alignment(const Parameter& parameter, const DeviceInfo& device);
+
 /// Binds a Buffer to a uniform or storage block.
 BindingPtr bind_buffer(const Parameter& parameter, std::string_view name, const Buffer& buffer,
                        const Device& device);

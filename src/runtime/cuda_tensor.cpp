@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "layout/axes.hpp"
+#include "pumice/dlpack.hpp"
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 #include "vulkan/cuda.hpp"
@@ -40,6 +41,15 @@ Placement packed(const Array& tensor) {
     return place_in(layout::buffer_type(tensor.shape, tensor.element), tensor).value();
 }
 
+/// Whether the placement has the tensor's own strides.
+bool keeps_layout(const Placement& placement, const Array& tensor) {
+    for (std::size_t i = 0; i < tensor.shape.size(); ++i) {
+        const auto stride = static_cast<std::int64_t>(placement.axes[i].stride);
+        if (tensor.shape[i] > 1 && stride != tensor.strides[i]) return false;
+    }
+    return placement.offset == 0;
+}
+
 void require_same_gpu(const CudaTensor& tensor, vulkan::Context& context, std::string_view name) {
     const int ordinal = context.cuda().ordinal();
     if (tensor.ordinal == ordinal) return;
@@ -70,7 +80,9 @@ void copy(const Array& tensor, const Placement& placement, vulkan::Memory& memor
 vulkan::MemoryPtr copy_of(const Array& tensor, const Placement& placement, const Device& device) {
     auto memory =
         vulkan::Memory::make(device.context(), vulkan::MemoryKind::device, placement.type->size);
-    if (placement.widens) vulkan::clear({memory.get(), 0, memory->size()});
+    // A shader sees whole words.
+    if (placement.widens || memory->size() % 4 != 0)
+        vulkan::clear({memory.get(), 0, memory->size()});
     copy(tensor, placement, *memory, 0, false);
     return memory;
 }
@@ -152,6 +164,16 @@ BindingPtr bind_cuda_tensor(const Parameter& parameter, std::string_view name, c
     std::optional<Placement> placement;
     if (!parameter.untyped) placement = place_in(parameter.type, tensor.array);
     if (!placement) placement = packed(tensor.array);
+    if (const std::optional<Buffer> own = buffer_under(value);
+        own && own->offset() % binding_alignment(parameter, device.info()) == 0 &&
+        keeps_layout(*placement, tensor.array)) {
+        return bind_buffer(parameter, name, *own, device);
+    }
+    if (written && placement->widens) {
+        throw BindingError(text::cat("'", name,
+                                     "' is written by the shader, in words that a tensor of "
+                                     "booleans cannot hold.\n  Bind one of int32, or a Buffer."));
+    }
     const std::uint64_t size = visible_size(
         parameter, name, {.type = placement->type, .ends_memory = true}, device.info());
     return std::make_shared<TensorBinding>(value, std::move(*placement), size, written, device);

@@ -174,6 +174,13 @@ DLManagedTensorVersioned* to_dlpack(const Buffer& buffer, const DlpackOptions& o
             "A Buffer of ", buffer.type()->name, " on ", buffer.device().name(), " cannot be seen ",
             options.on_host ? "by the host" : "by another library", " without a copy. Allow one."));
     }
+    if (!options.copy && !options.on_host &&
+        vulkan::Loan::borrower_of(*state_of(buffer).memory) == Borrower::nobody) {
+        // Not every library heeds the mark of read-only, and its writes would be lost.
+        throw BindingError(text::cat("No other library can reach the memory of ",
+                                     buffer.device().name(),
+                                     ".\n  Ask for a copy: with copy=True, or on the CPU."));
+    }
     const bool stays = shares && borrower == Borrower::cuda;
     DLManagedTensorVersioned* copy = stays ? copy_on_device(buffer) : copy_on_host(buffer);
     copy->flags = DLPACK_FLAG_BITMASK_IS_COPIED;
@@ -203,11 +210,7 @@ Value from_dlpack(DLManagedTensorVersioned* tensor) {
                                          static_cast<int>(device.device_type),
                                          "). Move it to the CPU first."));
     }
-    const Value foreign =
-        Resource(std::make_shared<runtime::CudaTensor>(std::move(array), device.device_id));
-    const std::optional<Buffer> own = buffer_under(foreign);
-    const bool binds = own && own->offset() % own->device().info().limits.storage_alignment == 0;
-    return binds ? *own : foreign;
+    return Resource(std::make_shared<runtime::CudaTensor>(std::move(array), device.device_id));
 }
 
 std::optional<Buffer> buffer_under(const Value& data) {

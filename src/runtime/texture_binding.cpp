@@ -5,6 +5,7 @@
 
 #include "layout/matching.hpp"
 #include "layout/pixels.hpp"
+#include "pumice/dlpack.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
 #include "runtime/pictures.hpp"
@@ -254,15 +255,16 @@ BindingPtr bind_texel_buffer(const Parameter& parameter, const Value& value, con
     if (const auto* array = value.get_if<Array>())
         return bind_texel_array(parameter, *array, device);
     const std::optional<Texture> texture = resource_in<Texture>(value, parameter, device);
-    const std::optional<Buffer> buffer =
-        texture ? state_of(*texture).buffer : resource_in<Buffer>(value, parameter, device);
+    const std::optional<Buffer> buffer = texture ? state_of(*texture).buffer : buffer_under(value);
+    if (buffer) require_same_device(*buffer->state(), device, parameter.name);
     if (!buffer || buffer->type()->interleaved) {
         mismatch(parameter, describe(value), "Bind a Buffer with no gaps, or an array.");
     }
     const layout::Format& format =
         texture ? *state_of(*texture).format : format_of(parameter, *buffer);
     check_format(parameter, format, device);
-    return std::make_shared<FixedBinding>(value, texel_argument(*buffer, format));
+    return std::make_shared<FixedBinding>(texture ? value : *buffer,
+                                          texel_argument(*buffer, format));
 }
 
 BindingPtr bind_sampler(const Parameter& parameter, const Value& value, const Device& device) {

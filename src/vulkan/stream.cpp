@@ -77,6 +77,7 @@ void Stream::check_usable() const {
 std::unique_lock<std::mutex> Stream::acquire() {
     require_vulkan();  // In a forked child the lock may be held for good.
     std::unique_lock lock(mutex_);
+    cuda_finished_.wait(lock, [this] { return !behind_cuda_; });
     check_usable();
     return lock;
 }
@@ -140,8 +141,6 @@ Ticket Stream::finish_command(std::unique_lock<std::mutex>& lock) {
 }
 
 void Stream::submit(VkCommandBuffer graph) {
-    // Another thread is waiting for the same, without the lock.
-    if (behind_cuda_ > 0) wait_for_cuda();
     std::array<VkCommandBuffer, 2> buffers{};
     VkSubmitInfo info{VK_STRUCTURE_TYPE_SUBMIT_INFO};
     info.pCommandBuffers = buffers.data();
@@ -165,7 +164,6 @@ void Stream::submit(VkCommandBuffer graph) {
     check(result, "submit work");
     submitted_ = ticket;
     stalled_ = false;
-    behind_cuda_ = 0;
     if (open_) in_flight_.push_back(std::move(open_));
 }
 
@@ -178,24 +176,45 @@ void Stream::or_lose(const Step& step) {
     }
 }
 
-void Stream::wait_for_cuda() {
-    if (const Cuda* cuda = context_->cuda_if_open()) or_lose([&] { cuda->finish(); });
+/// Lets go of the lock meanwhile. Other threads can then drop resources, but give no commands.
+void Stream::wait_for_cuda(std::unique_lock<std::mutex>& lock) {
+    const Cuda* cuda = context_->cuda_if_open();
+    if (cuda == nullptr) return;
+    const auto resume = [&] {
+        lock.lock();
+        behind_cuda_ = false;
+        cuda_finished_.notify_all();
+    };
+    behind_cuda_ = true;
+    lock.unlock();
+    try {
+        or_lose([&] { cuda->finish(); });
+    } catch (...) {
+        resume();
+        throw;
+    }
+    resume();
+    check_usable();
 }
 
 /// Runs the last command after the borrower's work so far, and waits for it.
 void Stream::take_turn(std::unique_lock<std::mutex>& lock) {
-    const Ticket ticket = open_->ticket_;
-    ++behind_cuda_;
+    wait_for_cuda(lock);
+    // It cannot be tried again, since the borrower goes on meanwhile.
+    or_lose([&] { submit(); });
+    const Ticket ticket = submitted_;
     lock.unlock();
-    wait_for_cuda();
-    lock = acquire();
-    if (ticket > submitted_) {
-        --behind_cuda_;
-        // It cannot be tried again, since the borrower goes on meanwhile.
-        or_lose([&] { submit(); });
+    finish_turn(ticket);
+}
+
+/// The borrower would race with work that is left running, so it takes a second interrupt to leave.
+void Stream::finish_turn(Ticket ticket) {
+    try {
+        wait(ticket);
+    } catch (...) {
+        block_until(ticket);
+        throw;
     }
-    lock.unlock();
-    wait(ticket);
 }
 
 void Stream::after_submit(std::unique_lock<std::mutex>& lock) {
@@ -212,11 +231,7 @@ void Stream::replay(Recording& graph) {
     const auto on_loan = [](const auto& entry) { return entry.second.resource->usage_->on_loan(); };
     const bool takes_turn = std::ranges::any_of(recorded.kept, on_loan) ||
                             (recorded.follows_pointers && sequence_.addressable.on_loan());
-    if (takes_turn) {
-        lock.unlock();
-        wait_for_cuda();
-        lock = acquire();
-    }
+    if (takes_turn) wait_for_cuda(lock);
     submit(graph.encoder_->commands());
     const Ticket ticket = submitted_;
     for (auto& [key, kept] : recorded.kept)
@@ -225,8 +240,9 @@ void Stream::replay(Recording& graph) {
     graph.usage_->note(ticket, false);
     sequence_.dispatches += recorded.dispatches;
     sequence_.barriers += recorded.barriers;
-    after_submit(lock);
-    if (takes_turn) wait(ticket);
+    if (!takes_turn) return after_submit(lock);
+    lock.unlock();
+    finish_turn(ticket);
 }
 
 void Stream::flush() {

@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -93,7 +94,8 @@ private:
     Ticket finish_command(std::unique_lock<std::mutex>& lock);
     void submit(VkCommandBuffer graph = VK_NULL_HANDLE);
     void take_turn(std::unique_lock<std::mutex>& lock);
-    void wait_for_cuda();
+    void wait_for_cuda(std::unique_lock<std::mutex>& lock);
+    void finish_turn(Ticket ticket);
     template <class Step>
     void or_lose(const Step& step);
     void after_submit(std::unique_lock<std::mutex>& lock);
@@ -119,8 +121,9 @@ private:
     bool stalled_ = false;
     std::uint32_t open_commands_ = 0;
     std::uint32_t batch_limit_;
-    /// How many commands of the open batch may not start until CUDA has finished.
-    std::uint32_t behind_cuda_ = 0;
+    /// Whether a thread waits for CUDA to finish, before which nothing may be submitted.
+    bool behind_cuda_ = false;
+    std::condition_variable cuda_finished_;
     /// Oldest first. One that is done serves as the next open batch.
     std::deque<std::unique_ptr<Encoder>> in_flight_;
     std::multimap<Ticket, std::function<void(Context&)>> retired_;

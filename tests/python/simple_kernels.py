@@ -34,6 +34,7 @@ def in_place(statement, element="f32", workgroup="64"):
 
 
 DOUBLE = in_place("data[i] *= 2.0;")
+SLOW = in_place("for (var n = 0u; n < 60000u; n++) { data[i] = data[i] * 3u + n; }", "u32")
 
 
 def kernel(source, **options):

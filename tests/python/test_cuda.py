@@ -1,6 +1,7 @@
 """Sharing memory with PyTorch and CuPy on an NVIDIA GPU."""
 
 import gc
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -195,10 +196,51 @@ def test_padding_and_matrix_order_are_those_of_a_host_array(torch, rng):
     m, tensor = torch.from_numpy(matrix).cuda(), torch.from_numpy(points).cuda()
     padded = shader.buffer("points", count=100)
     padded.write(tensor)
-    for data in tensor, padded:
-        pm.Kernel(shader).run(100, m=m, points=data)
+    own_m, own = (torch.from_dlpack(pm.Buffer(it)) for it in (matrix, points))
+    for data in tensor, padded, own:
+        pm.Kernel(shader).run(100, m=own_m if data is own else m, points=data)
         assert_allclose(torch.from_dlpack(data).cpu().numpy(), points @ matrix.T, rtol=1e-5)
     assert torch.from_dlpack(padded).stride() == (4, 1)
+
+
+def test_a_shared_tensor_fills_a_member_and_serves_as_a_pointer_or_texels(torch, rng, need):
+    need("bufferDeviceAddress")
+    values = rng.random(64, np.float32)
+    tensor = torch.from_dlpack(pm.Buffer(values))
+    pairs = pm.Buffer(np.zeros(64, [("x", "f4"), ("y", "f4")]))
+    pairs.member("y").write(tensor)
+    assert_array_equal(pairs.numpy()["y"], values)
+    texels = torch.from_dlpack(pm.Buffer.zeros(64))
+    kernel("""#version 460
+        #extension GL_EXT_buffer_reference : require
+        layout(local_size_x = 64) in;
+        layout(buffer_reference) buffer Floats { float v[]; };
+        layout(push_constant) uniform P { Floats source; };
+        layout(r32f) uniform imageBuffer texels;
+        void main() {
+            int i = int(gl_GlobalInvocationID.x);
+            imageStore(texels, i, vec4(source.v[i]));
+        }
+    """).run(64, source=tensor, texels=texels)
+    assert_array_equal(texels.cpu().numpy(), values)
+
+
+def test_the_rest_of_a_last_word_is_zero(torch):
+    tensor = torch.arange(1, 6, dtype=torch.uint8, device="cuda")
+    second = pm.Kernel(
+        pm.Shader("""
+        ByteAddressBuffer source;
+        RWStructuredBuffer<uint> result;
+        [numthreads(1, 1, 1)] void main() { result[0] = source.Load(4); }
+    """)
+    )
+    for make in lambda: tensor, lambda: pm.Buffer(tensor).as_bytes():
+        dirty = [pm.Buffer(b"\xff" * 8) for _ in range(8)]
+        pm.sync()
+        dirty.clear()
+        result = np.zeros(1, np.uint32)
+        second.run(1, source=make(), result=result)
+        assert result[0] == 5
 
 
 def test_a_bound_tensor_is_read_at_each_dispatch(torch):
@@ -237,6 +279,13 @@ def test_tensors_that_do_not_suit_are_refused(torch):
         pm.from_dlpack(ones, copy=False)
     with pytest.raises(pm.Error, match="CUDA tensor bound to 'data' while a graph"), pm.record():
         double.run(64, data=ones)
+    with pytest.raises(pm.Error, match="'x' would be copied once"), pm.record():
+        pm.ops.reduce(ones)
+    with pytest.raises(pm.BindingError, match="booleans cannot hold"):
+        kernel(in_place("data[i] = 256u;", "u32")).run(64, data=ones > 0)
+    double.set(data=ones)
+    with pytest.raises(pm.BindingError, match="cannot be given back"):
+        double.bindings()
     lesser = pm.Device(pm.Device().info.index, disable=["VK_KHR_external_memory_fd"])
     with pytest.raises(pm.FeatureError, match="VK_KHR_external_memory_fd"):
         kernel(DOUBLE, device=lesser).run(64, data=ones)
@@ -259,6 +308,28 @@ def test_threads_share_tensors(torch):
 
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(work, range(4)))
+
+
+def test_a_thread_that_waits_for_cuda_holds_up_no_other(torch, rng):
+    start = integers(rng, 4096)
+    step, other = kernel(STEP), kernel(STEP)
+    tensor, apart = torch.from_dlpack(pm.Buffer(start)), pm.Buffer(start)
+    dropped, done = [pm.Buffer(start)], torch.cuda.Event()
+    pm.sync()
+    torch.cuda._sleep(3_000_000_000)
+    tensor += 1
+    done.record()
+    with ThreadPoolExecutor(2) as threads:
+        turn = threads.submit(step.run, 4096, data=tensor)
+        time.sleep(0.1)
+        read = threads.submit(lambda: (other.run(4096, data=apart), apart.numpy())[1])
+        time.sleep(0.1)
+        dropped.clear()
+        assert not done.query()
+    index = np.arange(4096, dtype=np.int32)
+    turn.result()
+    assert_array_equal(read.result(), start * 3 + index)
+    assert_array_equal(tensor.cpu().numpy(), (start + 1) * 3 + index)
 
 
 def test_cupy_shares_and_binds(cupy, rng):

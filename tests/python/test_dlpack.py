@@ -5,7 +5,7 @@ import gc
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from simple_kernels import DOUBLE, in_place, kernel
+from simple_kernels import DOUBLE, SLOW, in_place, kernel
 
 import pumice as pm
 
@@ -27,7 +27,7 @@ class Legacy:
         self.buffer = buffer
 
     def __dlpack__(self):
-        return self.buffer.__dlpack__(dl_device=CPU)
+        return self.buffer.__dlpack__(dl_device=CPU, copy=True)
 
     def __dlpack_device__(self):
         return CPU
@@ -143,7 +143,9 @@ def test_a_copy_is_writable_only_if_it_was_asked_for(rng):
     flags = rng.random(9) < 0.5
     buffer = pm.Buffer(flags)  # Four bytes to a boolean, which no tensor can describe.
     assert buffer.__dlpack_device__() == CPU
-    assert not np.from_dlpack(buffer).flags.writeable
+    assert not np.from_dlpack(buffer, device="cpu").flags.writeable
+    with pytest.raises(BufferError, match="read-only copy"):
+        buffer.__dlpack__(dl_device=CPU)
     with pytest.raises(BufferError, match="without a copy"):
         np.from_dlpack(buffer, copy=False)
     values = rng.random(9)
@@ -152,6 +154,23 @@ def test_a_copy_is_writable_only_if_it_was_asked_for(rng):
     assert_array_equal(buffer.numpy(), values)
     with pytest.raises(BufferError, match=r"DLPack device \(10, 0\)"):
         buffer.__dlpack__(dl_device=(10, 0))
+
+
+def test_memory_that_no_library_can_reach_is_copied_only_on_request(rng, device, monkeypatch):
+    monkeypatch.setenv("PUMICE_STAGING", "1")
+    apart = pm.Device(device.info.index, disable=["VK_KHR_external_memory_fd"])
+    values = rng.random(9)
+    buffer = pm.Buffer(values, device=apart)
+    with pytest.raises(BufferError, match="Ask for a copy"):
+        np.from_dlpack(buffer)
+    assert_array_equal(np.from_dlpack(buffer, copy=True), values)
+    assert_array_equal(np.from_dlpack(buffer, device="cpu"), values)
+
+
+def test_a_slice_with_a_step_is_copied(rng):
+    values = rng.random(9)
+    copy = pm.from_dlpack(pm.Buffer(values).slice(1, 2, 3), copy=True)
+    assert_array_equal(copy.numpy(), values[[1, 4]])
 
 
 def test_an_array_outlives_its_buffer_and_device(rng, device, shared):
@@ -196,6 +215,37 @@ def test_a_buffer_may_be_written_from_and_read_into_itself(rng, shared):
     assert_array_equal(array, values[::-1])
     buffer.numpy(out=array[::-1])
     assert_array_equal(array, values)
+    buffer.slice(250, len(values) - 250).write(memoryview(array[:-250].view("u1")))
+    assert_array_equal(array[250:], values[:-250])
+    array[:] = values
+    buffer.view((2, 2**19), "f4").write([array[2**19 :], array[: 2**19]])
+    assert_array_equal(array, np.roll(values, 2**19))
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("work", ["slow.dispatch(groups)", "graph.replay()"])
+def test_ctrl_c_leaves_no_work_running_on_shared_memory(shared, python, work):
+    python(f"""
+        import signal
+        import numpy as np, pumice as pm
+        data = pm.Buffer.zeros(2**20, "u4")
+        slow = pm.Kernel(pm.Shader({SLOW!r}))
+        slow.run(64, data=data)
+        with pm.Timer() as timer:
+            slow.dispatch(8)
+        groups = int(8 * 0.5 / timer.seconds) + 1
+        with pm.record() as graph:
+            slow.dispatch(groups)
+        array = np.from_dlpack(data)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        try:
+            {work}
+        except KeyboardInterrupt:
+            array[:] = 0
+        pm.sync()
+        assert not array.any()
+    """)
 
 
 @pytest.mark.once

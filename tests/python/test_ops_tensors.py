@@ -42,6 +42,11 @@ def test_host_tensors_give_arrays(x):
         assert_array_equal(result, expected)
 
 
+def test_an_array_is_not_frozen_into_a_graph(x):
+    with pytest.raises(pm.Error, match="'a' would be copied once"), pm.record():
+        ops.matmul(x, pm.Buffer(x), pm.Buffer(x))
+
+
 @pytest.mark.parametrize("shared", [False, True])
 @pytest.mark.parametrize("name", ["torch", "cupy"])
 def test_cuda_tensors_give_buffers(x, name, shared):

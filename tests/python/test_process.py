@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from simple_kernels import DOUBLE, SCALE, in_place, kernel
+from simple_kernels import DOUBLE, SCALE, SLOW, kernel
 
 import pumice as pm
 
@@ -56,9 +56,6 @@ def test_threads_share_a_device_and_a_kernel():
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, [1, 2, 4, 8]))
-
-
-SLOW = in_place("for (var n = 0u; n < 60000u; n++) { data[i] = data[i] * 3u + n; }", "u32")
 
 
 @pytest.mark.once

@@ -7,6 +7,7 @@
 #include <random>
 #include <vector>
 
+#include "pumice/dlpack.hpp"
 #include "pumice/pumice.hpp"
 
 namespace pumice {
@@ -45,5 +46,10 @@ inline Words stepped(Words words, std::uint32_t scale, std::uint32_t add) {
 }
 
 inline Words words_of(const Buffer& buffer) { return buffer.read().to_vector<std::uint32_t>(); }
+
+/// The Buffer as another library would see it, or a copy where none can.
+inline Value tensor_of(const Buffer& buffer) {
+    return from_dlpack(to_dlpack(buffer, {.on_host = dlpack_device(buffer).type == 1}));
+}
 
 }  // namespace pumice

@@ -127,7 +127,7 @@ private:
 
     void share() {
         const Buffer buffer(start_, device());
-        const Value tensor = from_dlpack(to_dlpack(buffer));
+        const Value tensor = tensor_of(buffer);
         run(own_, buffer);
         const std::optional<Buffer> same = buffer_under(tensor);
         EXPECT_EQ(words_of(same.value_or(buffer)), once());

@@ -118,9 +118,33 @@ void texel_buffers(const Device& device) {
 void sharing(const Device& device) {
     const Words start = random_words(256);
     const Buffer buffer(start, device);
-    const Value tensor = from_dlpack(to_dlpack(buffer));
+    const Value tensor = tensor_of(buffer);
     run_step(step(device), buffer, 256, 4);
+    if (const auto* array = tensor.get_if<Array>(); array != nullptr && array->writable) {
+        EXPECT_EQ(array->to_vector<std::uint32_t>(), stepped(start, 3, 4));
+    }
     EXPECT_EQ(words_of(buffer), stepped(start, 3, 4));
+}
+
+void reports(const Device& device) {
+    static const Shader shader(R"(#version 460
+        layout(binding = 0) buffer Data { int data[]; };
+        void main() { printf("saw %d", data[gl_GlobalInvocationID.x]); })");
+    static std::vector<std::string> messages;
+    set_print_handler([](std::string_view message) { messages.emplace_back(message); });
+    try {
+        device.sync();              // An attempt that failed may have left its reports.
+    } catch (const BoundsError&) {  // NOLINT(bugprone-empty-catch)
+    }
+    messages.clear();
+    Kernel(shader, {.device = device, .checked = true}).run(2, {{"data", List{41}}});
+    try {
+        device.sync();
+        ADD_FAILURE() << "No BoundsError.";
+    } catch (const BoundsError& error) {
+        EXPECT_THAT(error.what(), HasSubstr("'data': index 1"));
+    }
+    EXPECT_THAT(messages, testing::UnorderedElementsAre("saw 41", "saw 0"));
 }
 
 void window(const Device& device) {
@@ -230,6 +254,7 @@ TEST(Faults, EveryCallEndsInAnErrorOrARightResultAndLeaksNothing) {
         {"textures", textures},
         {"texel buffers", texel_buffers},
         {"sharing", sharing},
+        {"reports", reports},
     };
     // A GPU may not be able to draw on a virtual display.
     const bool shows = device.kind == DeviceKind::cpu && start_display();

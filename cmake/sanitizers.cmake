@@ -15,8 +15,6 @@ else()
     message(FATAL_ERROR "PUMICE_SANITIZE is '${PUMICE_SANITIZE}', but must be address or thread")
 endif()
 
-# VMA is compiled with hidden symbols, which must not include the function that assert calls.
-set_source_files_properties(src/vulkan/allocator.cpp PROPERTIES COMPILE_OPTIONS -includecassert)
 add_compile_options(${checks} -gline-tables-only -fno-omit-frame-pointer)
 add_link_options(${checks})
 set(pumice_warnings -w) # Warnings are left to the ordinary build.

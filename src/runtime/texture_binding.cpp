@@ -8,6 +8,7 @@
 #include "pumice/dlpack.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
+#include "runtime/cuda_tensor.hpp"
 #include "runtime/pictures.hpp"
 #include "runtime/texture_state.hpp"
 #include "support/text.hpp"
@@ -254,17 +255,19 @@ const layout::Format& format_of(const Parameter& parameter, const Buffer& buffer
 BindingPtr bind_texel_buffer(const Parameter& parameter, const Value& value, const Device& device) {
     if (const auto* array = value.get_if<Array>())
         return bind_texel_array(parameter, *array, device);
+    if (const std::optional<Buffer> own =
+            CudaTensor::in(value) != nullptr ? buffer_under(value) : std::nullopt)
+        return bind_texel_buffer(parameter, *own, device);
     const std::optional<Texture> texture = resource_in<Texture>(value, parameter, device);
-    const std::optional<Buffer> buffer = texture ? state_of(*texture).buffer : buffer_under(value);
-    if (buffer) require_same_device(*buffer->state(), device, parameter.name);
+    const std::optional<Buffer> buffer =
+        texture ? state_of(*texture).buffer : resource_in<Buffer>(value, parameter, device);
     if (!buffer || buffer->type()->interleaved) {
         mismatch(parameter, describe(value), "Bind a Buffer with no gaps, or an array.");
     }
     const layout::Format& format =
         texture ? *state_of(*texture).format : format_of(parameter, *buffer);
     check_format(parameter, format, device);
-    return std::make_shared<FixedBinding>(texture ? value : *buffer,
-                                          texel_argument(*buffer, format));
+    return std::make_shared<FixedBinding>(value, texel_argument(*buffer, format));
 }
 
 BindingPtr bind_sampler(const Parameter& parameter, const Value& value, const Device& device) {

@@ -13,5 +13,7 @@
 #include <type_traits>
 #include <utility>
 
+// Its own list has <cassert>, which declares anew at each inclusion.
+#define VMA_CONFIGURATION_USER_INCLUDES_H <utility>
 #define VMA_IMPLEMENTATION
 #include "vulkan/allocator.hpp"

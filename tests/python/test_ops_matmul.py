@@ -187,7 +187,7 @@ def test_out_may_be_strided_a_part_or_an_input(rng):
 def test_a_graph_sees_new_inputs(rng):
     a, b = pm.Buffer.zeros((24, 40), "float16"), random(rng, (40, 16), "float16")
     with pm.record() as graph:
-        result = ops.matmul(a, b, epilogue="value * scale", bind={"scale": 2})
+        result = ops.matmul(a, pm.Buffer(b), epilogue="value * scale", bind={"scale": 2})
     for _ in range(2):
         x = random(rng, a.shape, "float16")
         a.write(x)
@@ -208,7 +208,7 @@ def test_a_large_product_is_measured_once_for_all_processes(python, tmp_path):
         import numpy as np, pumice as pm
         a, b = np.random.default_rng(1).integers(-9, 9, (2, 1024, 1024)).astype(np.float32)
         with pm.record():
-            pm.ops.matmul(pm.Buffer(a), b)  # Nothing can be measured here.
+            pm.ops.matmul(pm.Buffer(a), pm.Buffer(b))  # Nothing can be measured here.
         for _ in range(2):
             before = pm.Device().stats().dispatches
             assert np.array_equal(pm.ops.matmul(a, b), a @ b)

@@ -75,7 +75,8 @@ void long_wait(const Device& device) {
     std::uint32_t expected = 7;
     const Buffer buffer(Words{expected}, device);
     const Kernel kernel(shader, {.device = device});
-    for (int round = 0; round < 24; ++round) {
+    const int rounds = device.info().kind == DeviceKind::cpu ? 24 : 200;
+    for (int round = 0; round < rounds; ++round) {
         kernel.run(1, {{"data", buffer}});
         for (std::uint32_t n = 0; n < 50000; ++n) expected = (expected * expected) + n;
     }

@@ -71,8 +71,11 @@ def _execute(job: Job) -> Counter[str]:
     with tempfile.TemporaryDirectory() as work:
         report = Path(work, "report.xml")
         environment = dict(os.environ, PUMICE_CACHE_DIR=f"{work}/cache")
-        # The validation layer's own locks would order the threads, and so hide their races.
-        environment["PUMICE_VALIDATE"] = "0" if job.sanitizer == "thread" else "1"
+        # The validation layer's locks would hide races, and its handles would look like leaks.
+        environment["PUMICE_VALIDATE"] = "0" if job.sanitizer else "1"
+        if job.sanitizer:
+            # A sanitizer stands in for dlopen, after which Slang no longer finds its own parts.
+            environment["LD_LIBRARY_PATH"] = str(folder(job.sanitizer) / "lib/pumice-slang")
         if job.staging:
             environment["PUMICE_STAGING"] = "1"
         result = subprocess.run(
@@ -148,6 +151,7 @@ def set_sanitizer_options() -> None:
     """Sets up the sanitizers of every child process. The caller's own options take precedence."""
     options = {
         "ASAN_OPTIONS": "detect_leaks=1 check_initialization_order=1 allow_addr2line=1",
+        "LSAN_OPTIONS": f"suppressions='{ROOT}/tools/leak.supp' print_suppressions=0",
         "UBSAN_OPTIONS": "print_stacktrace=1",
         "TSAN_OPTIONS": f"suppressions='{ROOT}/tools/thread.supp' allow_addr2line=1",
     }

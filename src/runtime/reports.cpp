@@ -164,7 +164,13 @@ public:
 private:
     void check() {
         vulkan::require_vulkan();
-        std::optional<std::string> fault = collect();
+        std::optional<std::string> fault;
+        try {
+            fault = collect();
+        } catch (const DeviceError&) {
+            deliver_messages();  // Those that were read before the failure.
+            throw;
+        }
         try {
             deliver_messages();
         } catch (...) {

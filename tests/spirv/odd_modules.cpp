@@ -5,18 +5,13 @@
 #include "spirv/probes.hpp"
 #include "spirv/types.hpp"
 #include "spirv/varyings.hpp"
+#include "times.hpp"
 
 namespace pumice::spirv::test {
 namespace {
 
 using testing::HasSubstr;
 using testing::ThrowsMessage;
-
-std::string times(int count, const std::string& text) {
-    std::string result;
-    while (count-- > 0) result += text;
-    return result;
-}
 
 TEST(Groups, AreCheckedAsWhatTheyStandFor) {
     Shader shader = storing_one();

@@ -7,18 +7,13 @@
 #include "testfile/directives.hpp"
 #include "testfile/dump.hpp"
 #include "testfile/inputs.hpp"
+#include "times.hpp"
 
 namespace pumice::testfile {
 namespace {
 
 using testing::HasSubstr;
 using testing::ThrowsMessage;
-
-std::string times(int count, const std::string& text) {
-    std::string result;
-    while (count-- > 0) result += text;
-    return result;
-}
 
 Inputs inputs_in(const std::string& line, int count = 1) {
     return inputs_of(TestFile::of("t", times(count, "//TEST_INPUT: " + line + "\n")));

@@ -16,9 +16,10 @@ using PrintHandler = std::function<void(std::string_view message)>;
 /// the remaining messages follow at the next.
 PrintHandler set_print_handler(PrintHandler handler);
 
-/// Waits for the kernels that print or are checked, and until their messages have been passed on,
-/// by whichever thread. A fault goes to standard error. Messages also come at the end of the
-/// program, when a handler's own objects may be gone: so call this before destroying them.
-void finish_printing();
+/// Waits for the kernels that print or are checked, and passes on their messages. A fault goes to
+/// standard error. If another thread is in the handler, that one passes them on, and is waited for
+/// unless `with_other_threads` is false. Messages also come at the end of the program, when a
+/// handler's own objects may be gone: so call this before destroying them.
+void finish_printing(bool with_other_threads = true);
 
 }  // namespace pumice

@@ -35,7 +35,8 @@ void finish() {
     const nb::object cause = nb::getattr(nb::module_::import_("sys"), "last_exc", nb::none());
     const bool interrupted = PyErr_GivenExceptionMatches(cause.ptr(), PyExc_KeyboardInterrupt) != 0;
     const WithoutGil released;
-    if (!interrupted) finish_printing();
+    // Any other thread is a daemon by now, and may never leave the handler.
+    if (!interrupted) finish_printing(false);
     set_print_handler({});
 }
 

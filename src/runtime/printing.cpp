@@ -53,9 +53,10 @@ PrintHandler set_print_handler(PrintHandler handler) {
     return *other;
 }
 
-void finish_printing() {
+void finish_printing(bool with_other_threads) {
     vulkan::FaultCheck::finish_all();
-    if (!vulkan::may_call_vulkan()) return;  // A forked child has none of the other threads.
+    // A forked child has none of the other threads.
+    if (!with_other_threads || !vulkan::may_call_vulkan()) return;
     Queue& all = queue();
     std::unique_lock lock(all.mutex);
     all.progress.wait(lock, [&, due = all.queued] {

@@ -29,6 +29,7 @@ struct Bound {
 };
 
 struct Guard {
+    /// Where naga picks a column with a switch, an OpCopyObject of the selector.
     Position access;
     /// Outermost first. None for an access through a pointer that a skipped read may have given.
     std::vector<Bound> bounds;

@@ -313,6 +313,7 @@ private:
             return {.site = {}, .index = index, .length = type.op == OpTypeVector ? type[1] : 0};
         }
         walk->step(index);
+        walk->bounds.back().root = 0;
         return walk->bounds.back();
     }
 

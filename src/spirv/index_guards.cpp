@@ -1,5 +1,7 @@
 #include "spirv/index_guards.hpp"
 
+#include <algorithm>
+
 #include "spirv/guard_function.hpp"
 
 namespace pumice::spirv {
@@ -32,6 +34,16 @@ Id length_of(GuardFunction& function, const Bound& bound) {
     return code.emit(OpArrayLength, module.uint_type(), {block, last});
 }
 
+/// Makes a function that picks a column by a switch on this selector give zero for any other.
+void give_zero_by_default(Module& module, Position selector) {
+    auto function = selector;
+    while (function->op != OpFunction) --function;
+    const auto choice = std::ranges::find(selector, module.code.end(), OpSwitch, &Instruction::op);
+    const auto other =
+        std::ranges::find(choice, module.code.end(), (*choice)[1], &Instruction::result);
+    *std::next(other) = {OpReturnValue, 0, 0, {module.constant(OpConstantNull, function->type)}};
+}
+
 }  // namespace
 
 Words with_index_guards(std::span<const std::uint32_t> code, bool in_buffers) {
@@ -42,6 +54,10 @@ Words with_index_guards(std::span<const std::uint32_t> code, bool in_buffers) {
         std::erase_if(guard.bounds,
                       [&](const Bound& it) { return !needs_guard(module, it, in_buffers); });
         if (guard.bounds.empty()) continue;
+        if (guard.access->op == OpCopyObject) {
+            give_zero_by_default(module, guard.access);
+            continue;
+        }
         GuardFunction function(module, locals, guard);
         for (const Bound& bound : guard.bounds) {
             const Id length = length_of(function, bound);

@@ -393,6 +393,8 @@ def test_a_shader_with_atomics_has_every_other_guard(any_device, index):
         var<private> own: array<u32, 3> = array(1, 2, 3);
         @group(0) @binding(1) var<uniform> k: u32;
         @group(0) @binding(2) var<storage> source: array<u32>;
+        struct Table { row: vec3u, m: mat3x2f }
+        @group(0) @binding(3) var<uniform> table: Table;
         fn put(to: ptr<function, array<u32, 3>>) { (*to)[k] = 9; }"""
     body = """
         var local = array(4u, 5u, 6u);
@@ -406,10 +408,15 @@ def test_a_shader_with_atomics_has_every_other_guard(any_device, index):
         out[2] = value[k];
         out[3] = v.x + v.y + v.z;
         out[4] = u32(m[k].y);
-        out[5] = source[k];"""
+        out[5] = source[k];
+        let row = table.row;
+        out[6] = row[k];
+        out[7] = u32(table.m[k].y);"""
     kernel = wgsl_kernel(declarations, body, device=any_device)
-    out = result(kernel, 6, k=index, source=np.array([10, 11], np.uint32))
-    assert out.tolist() == ([2, 19, 8, 17, 28, 11] if index == 1 else [0, 15, 0, 24, 0, 0])
+    table = {"row": [12, 13, 14], "m": [[1, 2, 3], [4, 5, 6]]}
+    out = result(kernel, 8, k=index, source=np.array([10, 11], np.uint32), table=table)
+    inside, outside = [2, 19, 8, 17, 28, 11, 13, 5], [0, 15, 0, 24, 0, 0, 0, 0]
+    assert out.tolist() == (inside if index == 1 else outside)
 
 
 @pytest.mark.parametrize("length", [", 2", ""])

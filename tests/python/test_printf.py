@@ -267,6 +267,21 @@ def test_a_built_in_handler_that_fails_at_exit_is_reported(python):
     assert done.stderr == "pumice: ValueError('I/O operation on closed file.')\n"
 
 
+@pytest.mark.once
+def test_exit_does_not_wait_for_a_daemon_thread_in_the_handler(python):
+    python(
+        f"""
+        import threading, pumice as pm
+        entered = threading.Event()
+        pm.set_print_handler(lambda message: (entered.set(), threading.Event().wait()))
+        say = pm.Kernel(pm.Shader({SAY!r}))
+        threading.Thread(target=lambda: (say.run(1, n=4), pm.sync()), daemon=True).start()
+        entered.wait()
+    """,
+        timeout=30,
+    )
+
+
 def test_a_logger_is_a_handler(printed, caplog):
     pm.set_print_handler(logging.getLogger("shader").warning)
     kernel(glsl('printf("100%%\\n");')).run(1)

@@ -166,6 +166,9 @@ Words Module::words() const {
     for (const Section* section : {&capabilities, &extensions, &imports, &entry_points,
                                    &execution_modes, &debug, &annotations, &globals, &code}) {
         for (const Instruction& it : *section) {
+            // A name or a decoration goes with what it is for.
+            const bool is_note = note_key(it) || (section == &annotations && it.result == 0);
+            if (is_note && find(it[0]) == nullptr) continue;
             const std::size_t start = words.size();
             words.push_back(word(it.op));
             if (it.type != 0) words.push_back(it.type);

@@ -87,6 +87,26 @@ TEST(Grid, RefusesAnIdThatItCannotMove) {
                 ThrowsMessage<LimitError>(HasSubstr("member of a block")));
 }
 
+TEST(Probes, DropTheNameOfWhatTheyRemove) {
+    const Program program = program_of(assemble(R"(
+        OpCapability Shader
+        OpExtension "SPV_KHR_non_semantic_info"
+        %prints = OpExtInstImport "NonSemantic.DebugPrintf"
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main"
+        OpExecutionMode %main LocalSize 1 1 1
+        %format = OpString "here"
+        OpName %prints "prints"
+        %void = OpTypeVoid
+        %action = OpTypeFunction %void
+        %main = OpFunction %void None %action
+        %start = OpLabel
+        %call = OpExtInst %void %prints 1 %format
+        OpReturn
+        OpFunctionEnd)"));
+    EXPECT_EQ(with_probes(program, false, "x")->probes.formats.size(), 1);
+}
+
 TEST(Probes, DoNotSpellOutCountlessNullPointers) {
     const auto program = [](const std::string& length) {
         return program_of(assemble(R"(

@@ -133,10 +133,11 @@ private:
 
     /// The copy gets the original's names and decorations, and some of its uses.
     void duplicate(Section& section, Position at) {
-        const auto copy = section.insert(std::next(at), *at);
+        Instruction twin = *at;
+        if (twin.result != 0) twin.result = module_.new_id();
+        const auto copy = module_.insert(section, std::next(at), std::move(twin));
         if (at->op == OpEntryPoint) copy->operands.at(2) ^= 1U;
         if (at->result == 0) return;
-        copy->result = module_.new_id();
         for (const auto& [place, user] : all_) {
             for (const std::uint16_t index : user->id_operands) {
                 if ((*user)[index] != at->result) continue;
@@ -169,7 +170,7 @@ private:
         } else if (form == 1) {
             operands[0] = module_.new_id();
             notes.push_back({OpDecorate, 0, 0, operands});
-            notes.push_back({OpDecorationGroup, 0, operands[0]});
+            module_.append(notes, {OpDecorationGroup, 0, operands[0]});
             notes.push_back({OpGroupDecorate, 0, 0, {operands[0], target}});
         } else {
             notes.push_back({OpDecorate, 0, 0, operands});

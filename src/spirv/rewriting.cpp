@@ -41,7 +41,8 @@ void make_private(Module& module, Id variable) {
     for (Instruction& it : module.code) {
         if ((is_chain(it) || it.op == OpCopyObject) && pointers.contains(it[0])) retype(it);
     }
-    module.undecorate(variable, Decoration::BuiltIn);
+    // Besides BuiltIn, it may have decorations that only an input can.
+    module.erase_if(module.annotations, [&](const Instruction& it) { return it[0] == variable; });
     if (module.version < version_1_4) {
         Instruction& entry = module.entry_points.front();
         const auto name_words = std::ssize(string_words(entry.string(2)));

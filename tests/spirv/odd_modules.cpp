@@ -87,6 +87,18 @@ TEST(Grid, RefusesAnIdThatItCannotMove) {
                 ThrowsMessage<LimitError>(HasSubstr("member of a block")));
 }
 
+TEST(Grid, MovesAnIdThatHasOtherDecorations) {
+    const Shader shader{.listed = "%id",
+                        .decorations = R"(
+            OpDecorate %id BuiltIn GlobalInvocationId
+            OpDecorate %id Flat)",
+                        .globals = R"(
+            %to_id = OpTypePointer Input %uvec3
+            %id = OpVariable %to_id Input)",
+                        .body = "%own = OpLoad %uvec3 %id"};
+    EXPECT_EQ(with_grid_offset(program_of(shader.words())).parameters.back().name, grid_parameter);
+}
+
 TEST(Probes, DropTheNameOfWhatTheyRemove) {
     const Program program = program_of(assemble(R"(
         OpCapability Shader

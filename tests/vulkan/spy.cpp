@@ -61,7 +61,9 @@ std::string kind_after(std::string_view verb, std::string_view function) {
 
 void count_object(const std::string& kind, int change) {
     const std::scoped_lock lock(state().mutex);
-    if (!kind.empty() && (state().objects[kind] += change) == 0) state().objects.erase(kind);
+    if (kind.empty()) return;
+    state().objects[kind] += change;
+    if (state().objects[kind] == 0) state().objects.erase(kind);
 }
 
 template <Id id, class Function>

@@ -41,7 +41,9 @@ def cache(tmp_path, monkeypatch):
 def run(extension, k=2, **options):
     x = np.zeros(1, np.uint32)
     shader = pm.Shader.load(f"a.{extension}", include_dirs=["lib"], **options)
-    pm.Kernel(shader, constants={"K": k}).run(1, x=x)
+    # A device that has had many reads builds a kernel for them, which would be cached too.
+    device = pm.Device(pm.Device().info.index)
+    pm.Kernel(shader, constants={"K": k}, device=device).run(1, x=x)
     return x[0]
 
 

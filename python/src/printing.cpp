@@ -18,13 +18,13 @@ void pass_on(nb::handle module, std::string_view message) {
     const WithGil gil;
     const nb::error_scope aside;  // A device may close while an exception is on its way.
     const nb::object handler = module.attr(handler_name);
-    const nb::object out = nb::module_::import_("sys").attr("stdout");
     try {
         if (!handler.is_none()) {
             handler(to_text(message));
-        } else if (!out.is_none()) {
-            out.attr("write")(to_text(std::string(message) + '\n'));
+            return;
         }
+        const nb::object out = nb::module_::import_("sys").attr("stdout");
+        if (!out.is_none()) out.attr("write")(to_text(std::string(message) + '\n'));
     } catch (nb::python_error& error) {
         throw Raised(std::move(error));
     }

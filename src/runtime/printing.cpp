@@ -23,7 +23,7 @@ struct Queue {
     std::deque<std::string> messages;
     /// The thread that is in the handler, if any.
     std::thread::id deliverer;
-    std::uint64_t queued = 0, delivered = 0;
+    std::uint64_t delivered = 0;
     std::condition_variable progress;
     /// Shared, so that it can be replaced while it runs.
     std::shared_ptr<const PrintHandler> handler = std::make_shared<PrintHandler>();
@@ -59,7 +59,8 @@ void finish_printing(bool with_other_threads) {
     if (!with_other_threads || !vulkan::may_call_vulkan()) return;
     Queue& all = queue();
     std::unique_lock lock(all.mutex);
-    all.progress.wait(lock, [&, due = all.queued] {
+    const std::uint64_t due = all.delivered + all.messages.size() + 1;  // One is in the handler.
+    all.progress.wait(lock, [&] {
         return all.delivered >= due || all.deliverer == std::thread::id() ||
                all.deliverer == std::this_thread::get_id();
     });
@@ -67,7 +68,6 @@ void finish_printing(bool with_other_threads) {
 
 void runtime::queue_messages(std::vector<std::string> messages) {
     const std::scoped_lock lock(queue().mutex);
-    queue().queued += messages.size();
     std::ranges::move(messages, std::back_inserter(queue().messages));
 }
 

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 import pumice as pm
 
 ADD = Path(__file__).parents[2] / "examples" / "add.wgsl"
@@ -39,3 +41,18 @@ SLOW = in_place("for (var n = 0u; n < 60000u; n++) { data[i] = data[i] * 3u + n;
 
 def kernel(source, **options):
     return pm.Kernel(pm.Shader(source), **options)
+
+
+def wgsl_kernel(declarations, body, size="1", element="u32", **options):
+    """A kernel with the array `out`, and the thread's `id`."""
+    source = f"""{declarations}
+        @group(0) @binding(0) var<storage, read_write> out: array<{element}>;
+        @compute @workgroup_size({size})
+        fn main(@builtin(global_invocation_id) id: vec3u) {{ {body} }}"""
+    return pm.Kernel(pm.Shader(source), **options)
+
+
+def result(kernel, count, dtype=np.uint32, threads=1, **bindings):
+    out = np.zeros(count, dtype)
+    kernel.run(threads, out=out, **bindings)
+    return out

@@ -310,7 +310,7 @@ def test_threads_share_tensors(torch):
         list(threads.map(work, range(4)))
 
 
-def test_a_thread_that_waits_for_cuda_holds_up_no_other(torch, rng):
+def test_a_buffer_can_be_dropped_while_a_thread_waits_for_cuda(torch, rng):
     start = integers(rng, 4096)
     step, other = kernel(STEP), kernel(STEP)
     tensor, apart = torch.from_dlpack(pm.Buffer(start)), pm.Buffer(start)

@@ -23,11 +23,11 @@ struct Particle { position: vec3f, mass: f32, id: u32 }
 class Legacy:
     """Asks for the capsule of DLPack before 1.0, as older libraries do."""
 
-    def __init__(self, buffer):
-        self.buffer = buffer
+    def __init__(self, buffer, copy=True):
+        self.buffer, self.copy = buffer, copy
 
     def __dlpack__(self):
-        return self.buffer.__dlpack__(dl_device=CPU, copy=True)
+        return self.buffer.__dlpack__(dl_device=CPU, copy=self.copy)
 
     def __dlpack_device__(self):
         return CPU
@@ -53,6 +53,17 @@ def test_every_type_and_shape_reaches_the_host(rng, dtype, shape):
         result = np.from_dlpack(source, **{} if isinstance(source, Legacy) else {"device": "cpu"})
         assert_array_equal(result, values, strict=True)
     assert_array_equal(pm.from_dlpack(values).numpy(), values, strict=True)
+
+
+def test_what_is_asked_for_with_no_options(rng, shared):
+    values = rng.random(9)
+    buffer = pm.Buffer(values)
+    older = np.from_dlpack(Legacy(buffer, copy=None))
+    assert np.shares_memory(older, shared(buffer))
+    assert_array_equal(older, values)
+    flags = np.from_dlpack(pm.Buffer(values < 0.5))
+    assert not flags.flags.writeable
+    assert_array_equal(flags, values < 0.5)
 
 
 def test_a_shared_array_and_its_buffer_take_turns(rng, shared):

@@ -36,7 +36,7 @@ spirv::Program stage_of(const Shader& shader, Stage stage, const std::string& en
     spirv::Program program =
         shader.unit()->program({entry, stage, constants, runtime::target_of(device.info())});
     runtime::check_requirements(program, shader.name(), device);
-    return program;
+    return runtime::mended_for(device.info(), std::move(program));
 }
 
 /// Gives `both`, which starts as the fragment stage, the parameters of `vertex` too, and moves the

@@ -6,7 +6,6 @@
 #include "runtime/indirect.hpp"
 #include "runtime/kernel_state.hpp"
 #include "runtime/requirements.hpp"
-#include "spirv/array_length.hpp"
 #include "spirv/grid.hpp"
 #include "support/text.hpp"
 
@@ -68,16 +67,11 @@ std::shared_ptr<vulkan::Pipeline> Executable::make_pipeline(const spirv::Program
                                    ".\n  Make the workgroup's x size a multiple of ", subgroup,
                                    "."));
     }
-    const auto is_array = [](const vulkan::DescriptorSlot& slot) { return slot.count > 1; };
-    std::optional<spirv::Program> mended;
-    if (options.device.info().kind == DeviceKind::cpu && layout.asks_lengths &&
-        std::ranges::any_of(layout.slots, is_array)) {
-        mended = spirv::with_lengths_by_element(code);
-    }
+    const spirv::Program mended = mended_for(options.device.info(), code);
     return std::make_shared<vulkan::Pipeline>(
         options.device.context(),
         vulkan::PipelineSource{
-            .code = mended ? mended->code : code.code,
+            .code = mended.code,
             .symbol = code.symbol,
             .name = text::cat(shader.name(), ":", code.entry.name),
             .slots = layout.slots,

@@ -4,6 +4,7 @@
 
 #include "pumice/error.hpp"
 #include "runtime/signature.hpp"
+#include "spirv/array_length.hpp"
 #include "spirv/probes.hpp"
 #include "support/text.hpp"
 #include "vulkan/context.hpp"
@@ -199,6 +200,15 @@ void check_requirements(const spirv::Program& program, std::string_view shader,
     if (program.entry.stage == Stage::compute) check.workgroup();
     check.push_constants();
     check.matrices();
+}
+
+spirv::Program mended_for(const DeviceInfo& device, spirv::Program program) {
+    const auto in_array = [](const Parameter& parameter) { return parameter.element > 0; };
+    if (device.kind == DeviceKind::cpu && std::ranges::any_of(program.parameters, in_array) &&
+        spirv::asks_array_length(program.code)) {
+        return spirv::with_lengths_by_element(std::move(program));
+    }
+    return program;
 }
 
 }  // namespace pumice::runtime

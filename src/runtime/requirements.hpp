@@ -15,4 +15,7 @@ compile::Target target_of(const DeviceInfo& device);
 void check_requirements(const spirv::Program& program, std::string_view shader,
                         const Device& device);
 
+/// The program, led around the known faults of the device's driver.
+spirv::Program mended_for(const DeviceInfo& device, spirv::Program program);
+
 }  // namespace pumice::runtime

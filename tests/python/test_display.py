@@ -117,6 +117,19 @@ def test_a_recorded_draw_outlives_the_pipelines_that_are_kept(rng):
     assert_near(target.numpy(), image)
 
 
+def test_each_fragment_gets_the_length_of_its_own_buffer(need, rng):
+    need("shaderStorageBufferArrayNonUniformIndexing")
+    shader = pm.Shader("""
+        StructuredBuffer<uint> rows[3];
+        [shader("fragment")] uint paint(float4 at: SV_Position): SV_Target {
+            return rows[NonUniformResourceIndex(uint(at.x) % 3)].getCount();
+        }""")
+    counts = rng.permutation(100)[:3] + 1
+    target = pm.Texture(size=(9, 2), format="r32uint")
+    pm.draw(shader, target, bind={"rows": [pm.Buffer.zeros(int(it), "u4") for it in counts]})
+    assert_array_equal(target.numpy().reshape(2, 9), np.tile(counts, (2, 3)))
+
+
 def test_draw_explains_misuse():
     target = pm.Texture(size=(2, 2))
     with pytest.raises(pm.BindingError, match="also bound"):

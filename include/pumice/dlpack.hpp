@@ -32,8 +32,8 @@ struct DlpackOptions {
 DlpackDevice dlpack_device(const Buffer& buffer);
 
 /// The Buffer as a tensor, which the caller frees through its `deleter`. A Buffer of structs, or a
-/// copy where none is allowed, is a BindingError. So is memory that no other library can reach,
-/// unless the options ask for a copy or for the host.
+/// copy where none is allowed, is a BindingError. So is one that cannot be shared, such as one of
+/// booleans, unless the options ask for a copy or for the host.
 ///
 /// A tensor that is no copy keeps the memory alive, and work on the two runs in program order:
 /// while it exists, a call that gives a command for the Buffer first waits for CUDA's work so far,

@@ -65,7 +65,8 @@ layout::Elements elements_of(const Type& type, std::uint64_t offset = 0) {
 }
 
 /// DLPack counts strides in elements, and has booleans of one byte only.
-bool dlpack_can_describe(const layout::Elements& elements) {
+bool dlpack_can_describe(const Buffer& buffer) {
+    const layout::Elements elements = elements_of(*buffer.type(), buffer.offset());
     const std::uint64_t size = elements.type->size;
     const auto whole = [&](const layout::Axis& axis) { return axis.stride % size == 0; };
     return elements.type->kind == Type::Kind::scalar && size == size_of(elements.type->scalar) &&
@@ -73,9 +74,8 @@ bool dlpack_can_describe(const layout::Elements& elements) {
 }
 
 Borrower borrower_of(const Buffer& buffer) {
-    return dlpack_can_describe(elements_of(*buffer.type(), buffer.offset()))
-               ? vulkan::Loan::borrower_of(*state_of(buffer).memory)
-               : Borrower::nobody;
+    return dlpack_can_describe(buffer) ? vulkan::Loan::borrower_of(*state_of(buffer).memory)
+                                       : Borrower::nobody;
 }
 
 /// A tensor, and all that it points to.
@@ -174,12 +174,14 @@ DLManagedTensorVersioned* to_dlpack(const Buffer& buffer, const DlpackOptions& o
             "A Buffer of ", buffer.type()->name, " on ", buffer.device().name(), " cannot be seen ",
             options.on_host ? "by the host" : "by another library", " without a copy. Allow one."));
     }
-    if (!options.copy && !options.on_host &&
-        vulkan::Loan::borrower_of(*state_of(buffer).memory) == Borrower::nobody) {
-        // Not every library heeds the mark of read-only, and its writes would be lost.
-        throw BindingError(text::cat("No other library can reach the memory of ",
-                                     buffer.device().name(),
-                                     ".\n  Ask for a copy: with copy=True, or on the CPU."));
+    // Not every library heeds the mark of read-only, and its writes would be lost.
+    if (!options.copy && !options.on_host) {
+        throw BindingError(text::cat(
+            dlpack_can_describe(buffer)
+                ? text::cat("No other library can reach the memory of ", buffer.device().name())
+                : text::cat("No tensor is laid out as this Buffer of ", buffer.type()->name,
+                            " is: one has booleans of one byte, and strides of whole elements"),
+            ".\n  Ask for a copy: with copy=True, or on the CPU."));
     }
     const bool stays = shares && borrower == Borrower::cuda;
     DLManagedTensorVersioned* copy = stays ? copy_on_device(buffer) : copy_on_host(buffer);

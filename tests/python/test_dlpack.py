@@ -61,9 +61,9 @@ def test_what_is_asked_for_with_no_options(rng, shared):
     older = np.from_dlpack(Legacy(buffer, copy=None))
     assert np.shares_memory(older, shared(buffer))
     assert_array_equal(older, values)
-    flags = np.from_dlpack(pm.Buffer(values < 0.5))
-    assert not flags.flags.writeable
-    assert_array_equal(flags, values < 0.5)
+    with pytest.raises(BufferError, match=r"(?s)booleans of one byte.*Ask for a copy"):
+        np.from_dlpack(pm.Buffer(values < 0.5))
+    assert_array_equal(np.from_dlpack(pm.Buffer(values < 0.5), copy=True), values < 0.5)
 
 
 def test_a_shared_array_and_its_buffer_take_turns(rng, shared):

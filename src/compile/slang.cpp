@@ -1,6 +1,7 @@
 // The front end for Slang and HLSL.
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "compile/languages.hpp"
@@ -28,33 +29,31 @@ Module prepare(SlangEntry& entry, std::string_view shader) {
 }
 
 /// Slang makes a path absolute, or calls an included file "name:HASH", with no folder.
+std::string original_name(const std::string& given, const Source& source) {
+    const auto is_given = [&](const std::filesystem::path& path) {
+        return !path.empty() && std::filesystem::absolute(path).lexically_normal() == given;
+    };
+    if (given == source.name || is_given(source.path)) return source.name;
+    const bool has_folder = std::filesystem::path(given).has_parent_path();
+    const std::string stem = has_folder ? given : given.substr(0, given.rfind(':'));
+    std::map<std::filesystem::path, std::string> namesakes;
+    for (const auto& [path, content] : source.files->contents()) {
+        if (!content) continue;
+        const std::filesystem::path file = path;
+        if (is_given(file)) return path;
+        if (text::lower(file.filename().string()) == text::lower(stem))
+            namesakes[file.lexically_normal()] = path;
+    }
+    return namesakes.size() == 1 ? namesakes.begin()->second : stem;
+}
+
 void restore_file_names(Module& module, const Source& source) {
-    const Files::Contents files = source.files->contents();
     std::set<spirv::Id> named;
     for (const spirv::Instruction& it : module.code) {
         if (it.op == spv::Op::OpLine) named.insert(it[0]);
     }
-    for (const spirv::Id id : named) {
-        const std::string given = module[id].string(0);
-        const auto is_given = [&](const std::filesystem::path& path) {
-            return !path.empty() && std::filesystem::absolute(path).lexically_normal() == given;
-        };
-        for (const auto& [path, content] : files) {
-            if (content && is_given(path)) module[id].operands = spirv::string_words(path);
-        }
-        if (is_given(source.path)) module[id].operands = spirv::string_words(source.name);
-        const std::string stem = given.substr(0, given.rfind(':'));
-        if (given == source.name || stem == given) continue;
-        std::set<std::filesystem::path> matches;
-        std::string found;
-        for (const auto& [path, content] : files) {
-            const std::filesystem::path file = path;
-            if (!content || text::lower(file.filename().string()) != text::lower(stem)) continue;
-            matches.insert(file.lexically_normal());
-            found = path;
-        }
-        module[id].operands = spirv::string_words(matches.size() == 1 ? found : stem);
-    }
+    for (const spirv::Id id : named)
+        module[id].operands = spirv::string_words(original_name(module[id].string(0), source));
 }
 
 template <class Item, class Key>

@@ -177,6 +177,20 @@ def test_a_line_of_an_included_file(name, head, relative, tmp_path, monkeypatch)
         pm.Kernel(shader, checked=True).run(1, data=np.zeros(3, np.int32))
 
 
+@pytest.mark.parametrize("included", [False, True])
+def test_a_line_of_slang_in_a_folder_with_a_colon(included, tmp_path, monkeypatch):
+    folder = tmp_path / "12:30"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    put = "RWStructuredBuffer<int> data;\nvoid put() { data[3] = 1; }\n"
+    (folder / "put.h").write_text(put)
+    head = '#include "put.h"\n' if included else put
+    (folder / "a.slang").write_text(head + "[numthreads(1, 1, 1)] void main() { put(); }")
+    name = "put.h" if included else "a.slang"
+    with pytest.raises(pm.BoundsError, match=rf"^{name}:2: .*\n +void put"):
+        pm.Kernel(pm.Shader.load("a.slang"), checked=True).run(1, data=np.zeros(3, np.int32))
+
+
 @pytest.mark.parametrize(
     "statement",
     [

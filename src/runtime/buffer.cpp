@@ -104,8 +104,7 @@ StatePtr copy_of(const Buffer& source, const Device& device) {
     from.require_contiguous("copy");
     StatePtr state = allocate(source.type(), from.place.path(), from.origin, device);
     const vulkan::Recording::Pause now;
-    // A shader sees bytes as whole words.
-    if (source.size() % 4 != 0) vulkan::clear(state->region());
+    vulkan::clear_partial_word(*state->memory);
     vulkan::copy(from.region(), state->region());
     state->memory->hold_pointees_of(*from.memory);
     return state;
@@ -116,7 +115,7 @@ StatePtr from_value(const Value& data, const Device& device) {
         StatePtr state = allocate(layout::buffer_type(tensor->array), unnamed_buffer,
                                   Buffer::Origin::array, device);
         const vulkan::Recording::Pause now;
-        if (state->place.size() % 4 != 0) vulkan::clear(state->region());
+        vulkan::clear_partial_word(*state->memory);
         tensor->copy_to(*state);
         return state;
     }

@@ -80,9 +80,8 @@ void copy(const Array& tensor, const Placement& placement, vulkan::Memory& memor
 vulkan::MemoryPtr copy_of(const Array& tensor, const Placement& placement, const Device& device) {
     auto memory =
         vulkan::Memory::make(device.context(), vulkan::MemoryKind::device, placement.type->size);
-    // A shader sees whole words.
-    if (placement.widens || memory->size() % 4 != 0)
-        vulkan::clear({memory.get(), 0, memory->size()});
+    if (placement.widens) vulkan::clear({memory.get(), 0, memory->size()});
+    vulkan::clear_partial_word(*memory);
     copy(tensor, placement, *memory, 0, false);
     return memory;
 }

@@ -215,4 +215,9 @@ void clear(const Region& target) {
     }
 }
 
+void clear_partial_word(Memory& memory) {
+    const std::uint64_t used = memory.size() % 4;
+    clear({&memory, memory.size() - used, used});
+}
+
 }  // namespace pumice::vulkan

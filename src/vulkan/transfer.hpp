@@ -72,5 +72,7 @@ struct Move {
 /// Many small copies between two buffers.
 void copy(Memory& source, Memory& target, std::span<const Move> moves);
 void clear(const Region& target);
+/// Zeroes the last word if the memory ends inside it, since a shader sees whole words.
+void clear_partial_word(Memory& memory);
 
 }  // namespace pumice::vulkan

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pumice/error.hpp"
+#include "support/runtime_array.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
 
@@ -14,11 +15,6 @@ Layout unwrapped(const Layout& layout) {
     const std::vector<Member>& members = layout.type()->members;
     const bool wrapper = members.size() == 1 && members[0].type->kind == Type::Kind::array;
     return wrapper ? layout[members[0].name] : layout;
-}
-
-bool has_run_time_array(const Type& type) {
-    return type.runtime_length ||
-           (!type.members.empty() && has_run_time_array(*type.members.back().type));
 }
 
 /// The dimensions that one element of an array takes on the host: (3) for a vec3.
@@ -140,7 +136,7 @@ Result make_result(const Kernel& kernel, const std::string& name, const ShapeSou
     const Layout block = kernel.layout(name);
     const Layout layout = unwrapped(block);
     const Type& type = *layout.type();
-    const bool open = has_run_time_array(type);
+    const bool open = runs_on(type);
     const bool plain = type.kind == Type::Kind::array;
     const Shape element = plain ? element_shape(type) : Shape();
 

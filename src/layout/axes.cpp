@@ -5,6 +5,7 @@
 #include "layout/shapes.hpp"
 #include "pumice/error.hpp"
 #include "support/checked.hpp"
+#include "support/runtime_array.hpp"
 #include "support/text.hpp"
 
 namespace pumice::layout {

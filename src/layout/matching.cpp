@@ -7,6 +7,7 @@
 #include "layout/shapes.hpp"
 #include "layout/values.hpp"
 #include "pumice/error.hpp"
+#include "support/runtime_array.hpp"
 #include "support/text.hpp"
 
 namespace pumice::layout {

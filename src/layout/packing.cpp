@@ -10,6 +10,7 @@
 #include "layout/shuffle.hpp"
 #include "layout/values.hpp"
 #include "support/checked.hpp"
+#include "support/runtime_array.hpp"
 #include "support/text.hpp"
 
 namespace pumice::layout {

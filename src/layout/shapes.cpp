@@ -31,10 +31,6 @@ const Type& innermost(const Type& type) {
     return *level;
 }
 
-bool runs_on(const Type& type) {
-    return type.runtime_length || (!type.members.empty() && runs_on(*type.members.back().type));
-}
-
 TypePtr packed_type(std::span<const std::uint64_t> shape, TypePtr element) {
     for (std::size_t i = shape.size(); i-- > 0;)
         element = array_type(element, shape[i], element->size);

@@ -24,8 +24,6 @@ Dimensions dimensions_of(const TypePtr& type);
 
 /// The scalar or struct inside all the dimensions of `type`.
 const Type& innermost(const Type& type);
-/// Whether `type` is a run-time array, or a struct that ends in one.
-bool runs_on(const Type& type);
 /// Row-major arrays of `element`, with no gaps.
 TypePtr packed_type(std::span<const std::uint64_t> shape, TypePtr element);
 

@@ -6,6 +6,7 @@
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
 #include "support/checked.hpp"
+#include "support/runtime_array.hpp"
 #include "support/text.hpp"
 
 namespace pumice::runtime {
@@ -35,7 +36,7 @@ std::uint64_t size_in_block(const Parameter& parameter, std::string_view name, c
 /// A pointer leads to one value, or to the first of an array of them.
 void check_pointee(const Type& pointer, const TypePtr& actual, std::string_view path) {
     const TypePtr& pointee = pointer.element;
-    if (pointee->size == 0 || layout::runtime_array(Layout(pointee, {}))) {
+    if (pointee->size == 0 || runs_on(*pointee)) {
         return layout::check_same_layout(pointee, actual, path);
     }
     // The check for one value looks at the first alone, whatever the stride.

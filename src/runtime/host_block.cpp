@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cstring>
 
-#include "layout/shapes.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
 #include "runtime/readback.hpp"
 #include "runtime/signature.hpp"
 #include "support/checked.hpp"
+#include "support/runtime_array.hpp"
 #include "support/text.hpp"
 
 namespace pumice::runtime {
@@ -33,9 +33,9 @@ void overlap(std::uint64_t start, std::span<std::byte> out, layout::ByteRun run,
 
 Piece::Piece(const Parameter& parameter, const Layout& place, std::string_view name,
              const Value& value, const Device& device)
-    : name(name), offset(place.offset()), endless(layout::runs_on(*place.type())) {
-    if (!endless && layout::runs_on(*parameter.type) &&
-        offset >= layout::runtime_array(Layout(parameter.type, {}))->offset()) {
+    : name(name), offset(place.offset()), endless(runs_on(*place.type())) {
+    if (const std::optional<OpenEnd> open = open_end(*parameter.type);
+        !endless && open && offset >= open->offset) {
         throw BindingError(text::cat("'", name,
                                      "' lies in a run-time array, which is bound whole. To set "
                                      "single elements, bind a Buffer from shader.buffer."));
@@ -127,7 +127,7 @@ bool HostBlock::live() const {
 std::optional<Layout> HostBlock::first_missing(const Parameter& parameter,
                                                const Layout& place) const {
     const Type& type = *place.type();
-    const bool open_ended = layout::runs_on(type);
+    const bool open_ended = runs_on(type);
     const std::uint64_t begin = place.offset();
     const std::uint64_t end = open_ended ? ByteRange::endless : begin + type.extent;
     const auto covers = [&](const Piece& piece) { return piece.covers(begin, end); };

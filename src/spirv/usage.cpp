@@ -9,11 +9,11 @@
 #include <tuple>
 #include <utility>
 
-#include "layout/shapes.hpp"
 #include "spirv/entry.hpp"
 #include "spirv/instructions.hpp"
 #include "spirv/reflection.hpp"
 #include "spirv/types.hpp"
+#include "support/runtime_array.hpp"
 
 namespace pumice::spirv {
 namespace {
@@ -104,7 +104,7 @@ Effect effect_of(const Instruction& it, std::size_t operand) {
 }
 
 std::uint64_t end_of(const Type& type, std::uint64_t begin) {
-    return layout::runs_on(type) ? ByteRange::endless : begin + type.size;
+    return runs_on(type) ? ByteRange::endless : begin + type.size;
 }
 
 /// Sorts the ranges, and joins those that touch.

@@ -7,6 +7,7 @@
 #include "pumice/error.hpp"
 #include "pumice/texture.hpp"
 #include "support/checked.hpp"
+#include "support/runtime_array.hpp"
 #include "support/text.hpp"
 #include "testfile/textures.hpp"
 
@@ -196,16 +197,12 @@ void Setup::write(const Place& place, std::span<const std::byte> bytes) {
         throw Error(cat("'", place.path, "' is ", kernel_.parameters()[*place.parameter].type_name,
                         ", which cannot take plain data."));
     }
-    const Type* last = kernel_.parameters()[place.block].type.get();
-    std::uint64_t size = last->size;
-    std::uint64_t start = 0;
-    while (!last->members.empty()) {
-        start += last->members.back().offset;
-        last = last->members.back().type.get();
-    }
+    const Type& whole = *kernel_.parameters()[place.block].type;
+    std::uint64_t size = whole.size;
     const std::uint64_t end = place.offset + bytes.size();
-    if (last->runtime_length && end > start) {
-        size = start + round_up(end - start, std::max<std::uint64_t>(last->stride, 1));
+    if (const std::optional<OpenEnd> open = open_end(whole); open && end > open->offset) {
+        size =
+            open->offset + round_up(end - open->offset, std::max<std::uint64_t>(open->stride, 1));
     }
     if (size > max_input_bytes) {
         throw Error(cat("'", place.path, "' lies beyond the limit of ",

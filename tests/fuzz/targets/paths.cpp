@@ -5,6 +5,7 @@
 #include "fuzz/targets/targets.hpp"
 #include "layout/matching.hpp"
 #include "layout/shapes.hpp"
+#include "support/runtime_array.hpp"
 
 namespace pumice::fuzz {
 namespace {
@@ -17,7 +18,7 @@ void check_place(const Layout& place) {
         promise(type.extent == 0 || place.offset() + type.extent <= sample_block()->size,
                 "a fixed member lies in its block");
     }
-    if (layout::runs_on(type) || type.count > 1000) return;
+    if (runs_on(type) || type.count > 1000) return;
     std::uint64_t end = 0;
     for (const layout::ByteRun& run : layout::data_runs(type)) {
         promise(run.offset >= end, "the runs of a place do not overlap");

@@ -35,7 +35,7 @@ Json describe(const CooperativeMatrixShape& shape) {
             {"b", name_of(shape.b)},
             {"c", name_of(shape.c)},
             {"result", name_of(shape.result)},
-            {"scope", shape.scope == MatrixScope::subgroup ? "subgroup" : "workgroup"},
+            {"scope", name_of(shape.scope)},
             {"saturating", shape.saturating},
             {"flexible", shape.flexible},
             {"workgroup_threads", shape.workgroup_threads}};

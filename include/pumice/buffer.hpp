@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "pumice/device.hpp"
@@ -84,6 +85,11 @@ public:
     }
     /// The contents as of now, without waiting for them.
     Future read_async() const;
+
+    /// The type and the contents, as bytes from which `deserialize` makes an equal Buffer on any
+    /// device. A BindingError if it holds pointers, whose addresses would mean nothing there.
+    std::string serialize() const;
+    static Buffer deserialize(std::string_view bytes, const Device& device = {});
 
 private:
     Buffer part(const Layout& place, Origin origin) const;

@@ -41,6 +41,7 @@ struct DeviceLimits {
 };
 
 enum class MatrixScope : std::uint8_t { subgroup, workgroup };
+std::string_view name_of(MatrixScope scope);
 
 /// A cooperative-matrix product that a device can do: result (m x n) = a (m x k) b (k x n) + c.
 struct CooperativeMatrixShape {

@@ -9,6 +9,7 @@
 #include "pumice/dlpack.hpp"
 #include "pumice/draw.hpp"
 #include "pumice/error.hpp"
+#include "pumice/files.hpp"
 #include "pumice/future.hpp"
 #include "pumice/graph.hpp"
 #include "pumice/host_type.hpp"

@@ -1,11 +1,14 @@
 #include "compile/archive.hpp"
 
+#include <xxhash.h>
+
 #include <algorithm>
 #include <cstring>
 #include <map>
 #include <type_traits>
 
 #include "pumice/error.hpp"
+#include "support/text.hpp"
 
 namespace pumice::compile {
 namespace {
@@ -28,7 +31,7 @@ public:
     }
 
 private:
-    [[noreturn]] static void fail() { throw Error("The bytes of a saved shader are damaged."); }
+    [[noreturn]] static void fail() { throw Error("The saved bytes are damaged."); }
 
     void raw(void* data, std::size_t size) {
         if (size == 0) return;
@@ -162,6 +165,7 @@ private:
     PUMICE_MEMBERS(SlangOptions, arguments, entry_points, specialize, specialize_entry,
                    conformances)
     PUMICE_MEMBERS(ShaderOptions, language, defines, include_dirs, name, slang, includes)
+    PUMICE_MEMBERS(SavedBuffer, type, path, origin, contents)
     PUMICE_MEMBERS(Source, name, path, text, language, options, files)
 
 #undef PUMICE_MEMBERS
@@ -179,13 +183,16 @@ private:
     std::map<const Type*, std::uint64_t> indices_{{nullptr, 0}};
 };
 
+std::string seal(std::string_view noun, std::string_view body) {
+    return text::cat("pumice ", noun, " 1\n", XXH3_64bits(body.data(), body.size()), "\n");
+}
+
 }  // namespace
 
 template <class T>
-std::string to_bytes(const T& value) {
-    T copy = value;
+std::string to_bytes(T value) {
     Archive archive;
-    archive(copy);
+    archive(value);
     return archive.take_output();
 }
 
@@ -198,11 +205,27 @@ T from_bytes(std::string_view bytes) {
     return value;
 }
 
-template std::string to_bytes(const Source&);
-template std::string to_bytes(const Summary&);
-template std::string to_bytes(const spirv::Program&);
+std::string sealed(std::string_view noun, std::string_view body) {
+    return seal(noun, body).append(body);
+}
+
+std::string_view unsealed(std::string_view noun, std::string_view bytes) {
+    const std::size_t start = bytes.find('\n', bytes.find('\n') + 1) + 1;
+    const std::string_view body = bytes.substr(start);
+    if (bytes.substr(0, start) != seal(noun, body)) {
+        throw Error(text::cat("These bytes are not a saved ", noun,
+                              ", or are damaged, or come from a later version of pumice."));
+    }
+    return body;
+}
+
+template std::string to_bytes(Source);
+template std::string to_bytes(Summary);
+template std::string to_bytes(spirv::Program);
+template std::string to_bytes(SavedBuffer);
 template Source from_bytes(std::string_view);
 template Summary from_bytes(std::string_view);
 template spirv::Program from_bytes(std::string_view);
+template SavedBuffer from_bytes(std::string_view);
 
 }  // namespace pumice::compile

@@ -1,26 +1,12 @@
 // What a Shader tells of the files that it was made from.
 
-#include <xxhash.h>
-
 #include <algorithm>
 
 #include "compile/archive.hpp"
 #include "compile/cached_unit.hpp"
-#include "pumice/error.hpp"
 #include "pumice/shader.hpp"
-#include "support/text.hpp"
 
 namespace pumice {
-namespace {
-
-/// The number goes up whenever Source or ShaderOptions changes.
-constexpr std::string_view signature = "pumice shader 1\n";
-
-std::string sealed(std::string_view body) {
-    return text::cat(signature, XXH3_64bits(body.data(), body.size()), "\n", body);
-}
-
-}  // namespace
 
 std::vector<std::filesystem::path> Shader::dependencies() const {
     const compile::Source& source = unit_->source();
@@ -36,15 +22,12 @@ std::vector<std::filesystem::path> Shader::dependencies() const {
     return paths;
 }
 
-std::string Shader::serialize() const { return sealed(compile::to_bytes(unit_->source())); }
+std::string Shader::serialize() const {
+    return compile::sealed("shader", compile::to_bytes(unit_->source()));
+}
 
 Shader Shader::deserialize(std::string_view bytes) {
-    const std::string_view body = bytes.substr(bytes.find('\n', signature.size()) + 1);
-    if (bytes != sealed(body)) {
-        throw Error(
-            "These bytes are not a saved shader, or are damaged, or come from a version of pumice "
-            "that saves shaders in another way.");
-    }
+    const std::string_view body = compile::unsealed("shader", bytes);
     return Shader(compile::compile_cached(compile::from_bytes<compile::Source>(body)));
 }
 

@@ -13,13 +13,14 @@
 #include "pumice/interface.hpp"
 #include "pumice/shader_options.hpp"
 #include "spirv/program.hpp"
+#include "spirv/versions.hpp"
 
 namespace pumice::compile {
 
 /// What the generated code may count on from the device.
 struct Target {
     /// The newest version of SPIR-V that it takes, as in a module's header.
-    std::uint32_t spirv_version = 0x10600;
+    std::uint32_t spirv_version = spirv::version_1_6;
     /// Out-of-bounds reads give zero and such writes are dropped.
     bool robust_buffers = false;
     bool robust_images = false;

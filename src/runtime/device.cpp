@@ -19,13 +19,16 @@ std::string_view name_of(DeviceKind kind) {
     return names[static_cast<std::size_t>(kind)];
 }
 
+std::string_view name_of(MatrixScope scope) {
+    return scope == MatrixScope::workgroup ? "workgroup" : "subgroup";
+}
+
 std::string to_string(const CooperativeMatrixShape& shape) {
-    const bool workgroup = shape.scope == MatrixScope::workgroup;
     return text::cat(
         shape.flexible ? "multiples of " : "", shape.m, "x", shape.n, "x", shape.k, " ",
         name_of(shape.a), " x ", name_of(shape.b), " + ", name_of(shape.c), " -> ",
-        name_of(shape.result), shape.saturating ? ", saturating" : "",
-        workgroup ? text::cat(", workgroup of ", shape.workgroup_threads) : ", subgroup");
+        name_of(shape.result), shape.saturating ? ", saturating" : "", ", ", name_of(shape.scope),
+        shape.scope == MatrixScope::workgroup ? text::cat(" of ", shape.workgroup_threads) : "");
 }
 
 bool DeviceInfo::has(std::string_view feature) const {

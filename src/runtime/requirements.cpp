@@ -159,7 +159,7 @@ private:
         constexpr const char* uses[] = {"A", "B", "accumulator"};
         return text::cat("of ", type.rows, "x", type.columns, " ", name_of(type.scalar), " (",
                          uses[static_cast<std::size_t>(type.use)], ", ",
-                         type.scope == MatrixScope::workgroup ? "workgroup" : "subgroup",
+                         name_of(type.scope),
                          " scope)");
     }
 
@@ -182,7 +182,7 @@ private:
 }  // namespace
 
 compile::Target target_of(const DeviceInfo& device) {
-    return {.spirv_version = device.has("VK_VERSION_1_3") ? 0x10600U : 0x10500U,
+    return {.spirv_version = device.has("VK_VERSION_1_3") ? spirv::version_1_6 : spirv::version_1_5,
             .robust_buffers = device.has("robustBufferAccess2"),
             .robust_images = device.has("robustImageAccess2"),
             .zeroes_workgroup_memory = device.has("shaderZeroInitializeWorkgroupMemory")};

@@ -15,14 +15,12 @@
 
 #include <spirv/unified1/spirv.hpp11>
 
+#include "spirv/versions.hpp"
+
 namespace pumice::spirv {
 
 using Id = std::uint32_t;
 using Words = std::vector<std::uint32_t>;
-
-/// Versions, as in a module's header.
-constexpr std::uint32_t version_1_3 = 0x10300, version_1_4 = 0x10400, version_1_5 = 0x10500,
-                        version_1_6 = 0x10600;
 
 /// An enumerant as an operand.
 template <class Enum>

@@ -1,18 +1,19 @@
 """Lets kernels, with their bindings, travel to other processes and machines.
 
-What is unpickled lies on that process's default device.
+What is unpickled lies on that process's default device. Pickles name the functions here that
+rebuild objects, so those keep their names and arguments.
 """
 
 from __future__ import annotations
 
 import copyreg
-import math
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakValueDictionary
 
 from numpy.typing import NDArray
 
-from pumice._core import Buffer, Kernel, Sampler, Shader, Texture
+from pumice._core import Buffer, Kernel, Resource, Sampler, Shader, Texture
 
 type _Recipe = tuple[Callable[..., Any], tuple[Any, ...]]
 
@@ -62,15 +63,50 @@ def _reduce_texture(texture: Texture) -> _Recipe:
     return _texture, (levels, options, texture.sampler)
 
 
+def _buffer(saved: bytes) -> Buffer:
+    return Buffer.deserialize(saved)
+
+
 def _reduce_buffer(buffer: Buffer) -> _Recipe:
-    # An array would lose the padding that a shader counts on.
-    padded = buffer.nbytes != math.prod(buffer.shape) * buffer.dtype.itemsize
-    return Buffer, (bytes(buffer) if padded else buffer.read(),)
+    return _buffer, (buffer.serialize(),)
+
+
+_RECIPES: dict[type, Callable[[Any], _Recipe]] = {
+    Buffer: _reduce_buffer,
+    Sampler: _reduce_sampler,
+    Texture: _reduce_texture,
+}
+
+
+class _Identity:
+    """Stands for a resource. A pickle knows objects by identity, and a resource has many handles."""
+
+    def __init__(self, resource: Resource) -> None:
+        self.resource = resource
+
+    def __reduce__(self) -> _Recipe:
+        return _RECIPES[type(self.resource)](self.resource)
+
+
+# Each lasts as long as a pickler remembers it.
+_identities: WeakValueDictionary[Resource, _Identity] = WeakValueDictionary()
+
+
+def _resource(made: Resource | _Identity) -> Resource:
+    if isinstance(made, Resource):
+        return made
+    # `copy.copy` hands the stand-in over as it is.
+    make, arguments = made.__reduce__()
+    copied: Resource = make(*arguments)
+    return copied
+
+
+def _reduce_resource(resource: Resource) -> _Recipe:
+    return _resource, (_identities.setdefault(resource, _Identity(resource)),)
 
 
 def register() -> None:
     """Tells `pickle` and `copy` about pumice's classes."""
     copyreg.pickle(Kernel, _reduce_kernel)
-    copyreg.pickle(Sampler, _reduce_sampler)
-    copyreg.pickle(Texture, _reduce_texture)
-    copyreg.pickle(Buffer, _reduce_buffer)
+    for kind in _RECIPES:
+        copyreg.pickle(kind, _reduce_resource)

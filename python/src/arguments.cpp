@@ -33,6 +33,21 @@ std::uint64_t to_count(nb::handle number, std::string_view what) {
         text::cat(what, " cannot be negative, but is ", nb::str(number).c_str(), ".").c_str());
 }
 
+std::uint32_t to_small_count(nb::handle number, std::string_view what) {
+    const std::uint64_t count = to_count(number, what);
+    if (count > UINT32_MAX) throw LimitError(text::cat(what, " must be less than 2^32."));
+    return static_cast<std::uint32_t>(count);
+}
+
+std::optional<std::uint64_t> to_optional_count(const std::optional<CountLike>& number,
+                                               std::string_view what) {
+    return number ? std::optional(to_count(*number, what)) : std::nullopt;
+}
+
+std::optional<Value> to_optional_value(nb::handle object, std::string_view name) {
+    return object.is_none() ? std::nullopt : std::optional(to_value(object, name));
+}
+
 Shape to_shape(nb::handle shape, std::string_view what) {
     if (nb::len_hint(shape) == 0 && PyIndex_Check(shape.ptr()) != 0) return {to_count(shape, what)};
     if (PySequence_Check(shape.ptr()) == 0 || nb::isinstance<nb::str>(shape)) {

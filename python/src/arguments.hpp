@@ -54,12 +54,19 @@ Device to_device(const DeviceLike& device);
 
 /// An integer that is not negative. `what` names it in a TypeError or ValueError.
 std::uint64_t to_count(nb::handle number, std::string_view what);
+/// The same, below 2^32.
+std::uint32_t to_small_count(nb::handle number, std::string_view what);
+/// For arguments that may be None.
+std::optional<std::uint64_t> to_optional_count(const std::optional<CountLike>& number,
+                                               std::string_view what);
+std::optional<Value> to_optional_value(nb::handle object, std::string_view name);
 /// One count, or a sequence of them.
 Shape to_shape(nb::handle shape, std::string_view what);
 /// A mapping from names to values. None is an empty one.
 Record to_record(nb::handle mapping, std::string_view what);
 
 IntTuple to_tuple(const Shape& shape);
+inline nb::bytes to_bytes(std::string_view bytes) { return nb::bytes(bytes.data(), bytes.size()); }
 /// Bytes that are not UTF-8, as a file's name or a line of it may hold, are escaped.
 nb::str to_text(std::string_view text);
 std::string type_name_of(nb::handle object);

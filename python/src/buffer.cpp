@@ -6,6 +6,7 @@
 #include "dlpack.hpp"
 #include "gil.hpp"
 #include "indexing.hpp"
+#include "reading.hpp"
 #include "support/text.hpp"
 
 namespace pumice::python {
@@ -26,7 +27,7 @@ void construct(Buffer* self, const AnyObject& data, const std::optional<CountLik
         without_gil([&] { new (self) Buffer(Buffer::bytes(bytes, to_device(device))); });
         return;
     }
-    if (nb::isinstance<nb::int_>(data)) {
+    if (PyIndex_Check(data.ptr()) != 0 && !nb::hasattr(data, "__len__")) {
         throw nb::type_error(
             "A Buffer is made from an array, a list or bytes, not from a number. For zeros, use "
             "Buffer(size=bytes) or Buffer.zeros(shape, dtype).");
@@ -44,31 +45,10 @@ Buffer shaped(const ShapeLike& shape, const DTypeLike& dtype, const DeviceLike& 
 
 Buffer with_layout(const Layout& block, const AnyObject& value,
                    const std::optional<CountLike>& count, const DeviceLike& device) {
-    const auto contents =
-        value.is_none() ? std::nullopt : std::optional(to_value(value, block.path()));
-    const auto length = count ? std::optional(to_count(*count, "count")) : std::nullopt;
+    const auto contents = to_optional_value(value, block.path());
+    const auto length = to_optional_count(count, "count");
     return without_gil(
         [&] { return Buffer::with_layout(block, contents, length, to_device(device)); });
-}
-
-NumpyArray numpy(const Buffer& buffer, const std::optional<NumpyArray>& out) {
-    if (!out) return NumpyArray(read_array(buffer));
-    const std::optional<Array> destination =
-        nb::isinstance<Resource>(*out) ? std::nullopt : try_array(*out);
-    if (!destination) {
-        throw nb::type_error(
-            text::cat("out must be an array, not ", type_name_of(*out), ".").c_str());
-    }
-    without_gil([&] { buffer.read_into(*destination); });
-    return *out;
-}
-
-NumpyArray as_array(const Buffer& buffer, const DTypeLike& dtype, std::optional<bool> copy) {
-    if (copy == false) {
-        throw nb::value_error("A Buffer is on a device, so its array is always a copy.");
-    }
-    const nb::object array = read_array(buffer);
-    return NumpyArray(dtype.is_none() ? array : array.attr("astype")(dtype, "copy"_a = false));
 }
 
 AnyObject read(const Buffer& buffer) {
@@ -107,7 +87,11 @@ void bind_resource(nb::module_& module) {
                          "has finished with it.")
         .def_prop_rw("name", &Resource::name, &Resource::set_name,
                      "What debuggers and profilers call it. One that was given no name takes that "
-                     "of the first parameter that it is bound to.");
+                     "of the first parameter that it is bound to.")
+        .def("__eq__", &Resource::operator==, nb::is_operator(),
+             nb::sig("def __eq__(self, other: object, /) -> bool"))
+        .def("__hash__",
+             [](const Resource& self) { return std::hash<const void*>()(self.state().get()); });
 }
 
 void bind_parts(nb::class_<Buffer, Resource>& buffer) {
@@ -145,7 +129,7 @@ void bind_parts(nb::class_<Buffer, Resource>& buffer) {
 
 void bind_transfers(nb::class_<Buffer, Resource>& buffer) {
     buffer
-        .def("numpy", numpy, "out"_a = nb::none(),
+        .def("numpy", read_numpy<Buffer>, "out"_a = nb::none(),
              "The contents as an array with no padding: a new one, or `out`.")
         .def("read", read, "The contents, as the kind it was made from: array, list or bytes.")
         .def("read_async", &Buffer::read_async, ReleasesGil(),
@@ -156,7 +140,7 @@ void bind_transfers(nb::class_<Buffer, Resource>& buffer) {
         .def("copy_from", &Buffer::copy_from, "source"_a, ReleasesGil(),
              "Copies another Buffer of the same layout, on the device.")
         .def("clear", &Buffer::clear, ReleasesGil(), "Sets every byte to zero.")
-        .def("__array__", as_array, "dtype"_a = nb::none(), "copy"_a = nb::none())
+        .def("__array__", as_array<Buffer>, "dtype"_a = nb::none(), "copy"_a = nb::none())
         .def("__bytes__", [](const Buffer& self) { return nb::bytes(read_array(self.as_bytes())); })
         .def("__iter__", [](const Buffer& self) { return Elements(nb::iter(read(self))); })
         .def(
@@ -200,6 +184,19 @@ void bind_buffer(nb::module_& module) {
             [](const Buffer& self) { return without_gil([&] { return self.address(); }); },
             "For a shader that takes a pointer as a plain integer. Prefer binding the Buffer "
             "itself to the pointer, which also keeps it alive.")
+        .def(
+            "serialize",
+            [](const Buffer& self) {
+                return to_bytes(without_gil([&] { return self.serialize(); }));
+            },
+            "The layout and the contents, as a pickle holds them.")
+        .def_static(
+            "deserialize",
+            [](const nb::bytes& saved, const DeviceLike& device) {
+                const std::string_view view(saved.c_str(), saved.size());
+                return without_gil([&] { return Buffer::deserialize(view, to_device(device)); });
+            },
+            "saved"_a, "device"_a = nb::none(), "A new Buffer, from what `serialize` gave.")
         .def("__len__", length)
         .def("__bool__",
              [](const Buffer& self) { return self.shape().empty() || length(self) > 0; })

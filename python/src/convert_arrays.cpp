@@ -24,7 +24,6 @@ Numpy load_numpy() {
     };
     return {.module = module,
             .ndarray = type("ndarray"),
-            .generic = type("generic"),
             .boolean = type("bool"),
             .integer = type("integer"),
             .floating = type("floating"),
@@ -47,10 +46,17 @@ Array view_of(nb::handle ndarray) {
             .owner = keep_alive(ndarray)};
 }
 
+/// The base of the arrays that `to_numpy` makes is a capsule of this.
+using Owner = std::shared_ptr<void>;
+constexpr const char* owner_name = "pumice.owner";
+
 /// Whether nothing but the caller's one reference leads to the array's memory.
 bool is_private_copy(PyObject* object) {
+    if (object == nullptr || Py_REFCNT(object) != 1) return false;
+    if (PyCapsule_IsValid(object, owner_name) != 0)
+        return static_cast<Owner*>(PyCapsule_GetPointer(object, owner_name))->use_count() == 1;
     const ArrayObject* array = as_ndarray(object);
-    return array != nullptr && Py_REFCNT(object) == 1 &&
+    return array != nullptr &&
            ((array->flags & ArrayObject::owns_data) != 0 || is_private_copy(array->base));
 }
 
@@ -108,8 +114,7 @@ Array to_array(nb::handle object) {
 
 nb::object to_numpy(const Array& array) {
     if (!array.owner) return to_numpy(array.copy());
-    using Owner = std::shared_ptr<void>;
-    nb::capsule base(new Owner(array.owner),
+    nb::capsule base(new Owner(array.owner), owner_name,
                      [](void* owner) noexcept { delete static_cast<Owner*>(owner); });
 
     static_assert(sizeof(Py_ssize_t) == sizeof(std::uint64_t));

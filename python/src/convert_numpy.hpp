@@ -28,7 +28,7 @@ struct ArrayObject {
 
 struct Numpy {
     nb::handle module;
-    PyTypeObject *ndarray, *generic, *boolean, *integer, *floating;
+    PyTypeObject *ndarray, *boolean, *integer, *floating;
     /// Takes over the reference to `dtype`.
     PyObject* (*new_array)(PyTypeObject* type, PyObject* dtype, int rank, const Py_ssize_t* shape,
                            const Py_ssize_t* strides, void* data, int flags, PyObject* parent);

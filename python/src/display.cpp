@@ -10,12 +10,12 @@ namespace {
 
 using namespace nb::literals;
 
-void draw_into(const Shader& shader, const Texture& target, std::uint32_t vertices,
+void draw_into(const Shader& shader, const Texture& target, const CountLike& vertices,
                const NamedValues& bind, const std::optional<std::string>& vertex_entry,
                const std::optional<std::string>& fragment_entry,
                const std::optional<Shader>& vertex_shader, const NamedValues& constants,
                bool clear) {
-    const DrawOptions options{vertices,
+    const DrawOptions options{to_small_count(vertices, "vertices"),
                               to_record(bind, "bind"),
                               vertex_entry.value_or(""),
                               fragment_entry.value_or(""),

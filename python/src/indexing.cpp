@@ -104,15 +104,19 @@ nb::object view_of(const nb::object& array, const nb::tuple& rest) {
     return view[nb::tuple(indices)];
 }
 
-/// `write` takes bytes for the start of a Buffer, but an assignment is to the whole selection.
+/// `write` takes bytes, and for a Buffer of bytes any array, for the start of a Buffer. An
+/// assignment is to the whole selection.
 void check_fills(const Buffer& part, const Value& value) {
+    const bool untyped = part.origin() == Buffer::Origin::bytes;
     const auto* bytes = value.get_if<Bytes>();
-    const std::uint64_t size = part.origin() == Buffer::Origin::bytes && !part.shape().empty()
-                                   ? part.shape()[0]
-                                   : part.size();
-    if (bytes == nullptr || bytes->data.count() == size) return;
-    throw BindingError(text::cat("Cannot assign ", text::byte_count(bytes->data.count()),
-                                 " to a selection of ", text::byte_count(size), "."));
+    const Array* given = bytes != nullptr ? &bytes->data : nullptr;
+    if (given == nullptr && untyped && !part.type()->interleaved) given = value.get_if<Array>();
+    if (given == nullptr) return;
+    const std::uint64_t size = untyped && !part.shape().empty() ? part.shape()[0] : part.size();
+    const std::uint64_t count = given->count() * given->element->size;
+    if (count == size) return;
+    throw BindingError(text::cat("Cannot assign ", text::byte_count(count), " to a selection of ",
+                                 text::byte_count(size), "."));
 }
 
 }  // namespace

@@ -149,8 +149,8 @@ const PyType_Slot* slots() {
             "of a nameless block, a uniform or the push constants. A dict can also hold paths, "
             "such as 'dims.x'.\n\n"
             "An array is uploaded at each dispatch and, if the shader writes to it, holds the "
-            "result when the dispatch returns. Numbers, lists and dicts are copied now. On an "
-            "error no binding has changed."),
+            "result when the dispatch returns. Numbers, lists and dicts are copied now. If a "
+            "name or value is refused, no binding has changed."),
         fast_method<dispatch>("dispatch",
                               "dispatch($self, x, y=1, z=1)\n--\n\nRuns this many workgroups."),
         fast_method<run>("run",
@@ -164,15 +164,16 @@ const PyType_Slot* slots() {
 }
 
 void construct(Kernel* self, const Shader& shader, const std::optional<std::string>& entry,
-               const NamedValues& constants, const DeviceLike& device, std::uint32_t subgroup_size,
-               bool bounds_checks, bool checked) {
+               const NamedValues& constants, const DeviceLike& device,
+               const CountLike& subgroup_size, bool bounds_checks, bool checked) {
     const Record values = to_record(constants, "constants");
     const DeviceLike chosen = device_for(shader, device);
+    const std::uint32_t lanes = to_small_count(subgroup_size, "subgroup_size");
     const WithoutGil released;
     new (self) Kernel(shader, {.entry = entry.value_or(""),
                                .constants = values,
                                .device = to_device(chosen),
-                               .subgroup_size = subgroup_size,
+                               .subgroup_size = lanes,
                                .bounds_checks = bounds_checks,
                                .checked = checked});
 }
@@ -214,7 +215,8 @@ void bind_kernel(nb::module_& module) {
              "this one.")
         .def("layout", &Kernel::layout, "name"_a, ReleasesGil(),
              "The layout of a block or member, with the lengths that the constants give.")
-        .def_prop_ro("shader", [](const Kernel& self) { return self.shader(); })
+        .def_prop_ro("shader",
+                     [](const Kernel& self) { return shader_for(self.shader(), self.device()); })
         .def_prop_ro("device", [](const Kernel& self) { return self.device(); })
         .def_prop_ro("entry", &Kernel::entry)
         .def("bindings", bindings, "What is bound now, in a form that `set` takes.")

@@ -20,6 +20,7 @@ namespace {
 
 using namespace nb::literals;
 using Paths = std::vector<std::filesystem::path>;
+using Includes = std::map<std::string, std::string>;
 
 PUMICE_HINTED(Source, "str | collections.abc.Buffer");
 
@@ -31,8 +32,11 @@ std::string macro_text(nb::handle value) {
 }
 
 ShaderOptions to_options(const std::optional<std::string>& language, nb::handle defines,
-                         const Paths& include_dirs, const std::optional<SlangOptions>& slang) {
-    ShaderOptions options{.include_dirs = include_dirs, .slang = slang.value_or(SlangOptions())};
+                         const Paths& include_dirs, const Includes& includes,
+                         const std::optional<SlangOptions>& slang) {
+    ShaderOptions options{.include_dirs = include_dirs,
+                          .slang = slang.value_or(SlangOptions()),
+                          .includes = includes};
     if (language) options.language = language_named(*language);
     if (defines.is_none()) return options;
     if (!nb::hasattr(defines, "keys")) {
@@ -53,13 +57,11 @@ void remember(nb::handle shader, const DeviceLike& device) {
 
 void construct(nb::pointer_and_handle<Shader> self, const Source& source,
                const std::optional<std::string>& language, const NamedValues& defines,
-               const Paths& include_dirs, const std::string& name,
-               const std::map<std::string, std::string>& includes,
+               const Paths& include_dirs, const std::string& name, const Includes& includes,
                const std::optional<SlangOptions>& slang, const DeviceLike& device) {
     remember(self.h, device);
-    ShaderOptions options = to_options(language, defines, include_dirs, slang);
+    ShaderOptions options = to_options(language, defines, include_dirs, includes, slang);
     options.name = name;
-    options.includes = includes;
     nb::bytes code;
     if (nb::isinstance<nb::str>(source)) {
         code = nb::bytes(source.attr("encode")());
@@ -78,18 +80,17 @@ void construct(nb::pointer_and_handle<Shader> self, const Source& source,
 nb::typed<nb::object, Shader> load(const std::filesystem::path& path,
                                    const std::optional<std::string>& language,
                                    const NamedValues& defines, const Paths& include_dirs,
+                                   const Includes& includes,
                                    const std::optional<SlangOptions>& slang,
                                    const DeviceLike& device) {
-    const ShaderOptions options = to_options(language, defines, include_dirs, slang);
-    nb::object shader = nb::cast(without_gil([&] { return Shader::load(path, options); }));
-    remember(shader, device);
-    return shader;
+    const ShaderOptions options = to_options(language, defines, include_dirs, includes, slang);
+    return shader_for(without_gil([&] { return Shader::load(path, options); }), device);
 }
 
 Buffer buffer(const Shader& shader, std::string_view name, const AnyObject& value,
               const std::optional<CountLike>& count, const DeviceLike& device) {
-    const auto contents = value.is_none() ? std::nullopt : std::optional(to_value(value, name));
-    const auto length = count ? std::optional(to_count(*count, "count")) : std::nullopt;
+    const auto contents = to_optional_value(value, name);
+    const auto length = to_optional_count(count, "count");
     const DeviceLike chosen = device_for(shader, device);
     return without_gil([&] { return shader.buffer(name, contents, length, to_device(chosen)); });
 }
@@ -120,6 +121,12 @@ void bind_slang_options(nb::module_& module) {
 
 }  // namespace
 
+nb::typed<nb::object, Shader> shader_for(const Shader& shader, const DeviceLike& device) {
+    nb::object object = nb::cast(shader, nb::rv_policy::copy);
+    remember(object, device);
+    return object;
+}
+
 DeviceLike device_for(const Shader& shader, const DeviceLike& given) {
     if (given) return given;
     return nb::cast<DeviceLike>(nb::getattr(nb::find(shader), usual_device, nb::none()));
@@ -139,7 +146,7 @@ void bind_shader(nb::module_& module) {
              "name. `device` is only the default for its kernels and for `buffer`.")
         .def_static("load", load, "path"_a, "language"_a = nb::none(),
                     "defines"_a.none() = nb::dict(), "include_dirs"_a = nb::tuple(), nb::kw_only(),
-                    "slang"_a = nb::none(), "device"_a = nb::none(),
+                    "includes"_a = nb::dict(), "slang"_a = nb::none(), "device"_a = nb::none(),
                     "The language is that of the file's extension. Includes are found beside the "
                     "including file, then in `include_dirs`.")
         .def_prop_ro(
@@ -161,8 +168,7 @@ void bind_shader(nb::module_& module) {
                      "The files that it was made from: its own, then those that it includes.")
         .def("__getstate__",
              [](const Shader& self) {
-                 const std::string saved = without_gil([&] { return self.serialize(); });
-                 return nb::bytes(saved.data(), saved.size());
+                 return to_bytes(without_gil([&] { return self.serialize(); }));
              })
         .def("__setstate__",
              [](Shader* self, const nb::bytes& state) {

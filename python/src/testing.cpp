@@ -13,7 +13,7 @@ namespace {
 using namespace nb::literals;
 using Results = std::vector<TestResult>;
 
-void construct(TestRunner* self, std::uint32_t jobs, double timeout, const std::string& device) {
+void construct(TestRunner* self, const CountLike& jobs, double timeout, const std::string& device) {
     // The worker must find the very package that is in use here, however that was imported.
     const nb::object path = nb::module_::import_("sys").attr("path");
     const auto python =
@@ -22,7 +22,8 @@ void construct(TestRunner* self, std::uint32_t jobs, double timeout, const std::
         nb::str(
             "import sys; sys.path[:] = {!a}; from pumice._core import serve_tests; serve_tests()")
             .format(path);
-    new (self) TestRunner({{python, "-c", code.c_str()}, jobs, timeout, device});
+    new (self)
+        TestRunner({{python, "-c", code.c_str()}, to_small_count(jobs, "jobs"), timeout, device});
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include "convert.hpp"
 #include "gil.hpp"
 #include "pumice/image_files.hpp"
-#include "support/text.hpp"
+#include "reading.hpp"
 
 namespace pumice::python {
 namespace {
@@ -26,7 +26,8 @@ void construct_sampler(Sampler* self, std::string_view filter, std::string_view 
 
 void construct(Texture* self, const AnyObject& data, const std::optional<ShapeLike>& size,
                const OptionalText& format, const DeviceLike& device, const OptionalText& dimension,
-               std::uint32_t layers, std::uint32_t mips, std::uint32_t samples, bool grey) {
+               const CountLike& layers, const CountLike& mips, const CountLike& samples,
+               bool grey) {
     if (data.is_none() == !size) {
         throw nb::type_error(
             "A Texture takes either data, or a size such as (width, height): give one of the two.");
@@ -36,41 +37,26 @@ void construct(Texture* self, const AnyObject& data, const std::optional<ShapeLi
     }
     const Size sides = size ? to_shape(*size, "size") : Size{};
     const Array pixels = size ? Array{} : to_array(data);
+    const std::array counts{to_small_count(layers, "layers"), to_small_count(mips, "mips"),
+                            to_small_count(samples, "samples")};
     const WithoutGil released;
     const TextureOptions options{
         format.value_or(""),
         dimension ? std::optional(dimension_named(*dimension)) : std::nullopt,
-        layers,
-        mips,
-        samples,
+        counts[0],
+        counts[1],
+        counts[2],
         to_device(device),
         grey};
     new (self) Texture(size ? Texture::zeros(sides, options) : Texture(pixels, options));
 }
 
 Texture load(const std::filesystem::path& path, const OptionalText& format,
-             const DeviceLike& device, std::uint32_t mips) {
+             const DeviceLike& device, const CountLike& mips) {
+    const std::uint32_t levels = to_small_count(mips, "mips");
     const WithoutGil released;
     return Texture::load(
-        path, {.format = format.value_or(""), .mips = mips, .device = to_device(device)});
-}
-
-NumpyArray numpy(const Texture& texture, const std::optional<NumpyArray>& out) {
-    if (!out) return NumpyArray(to_numpy(without_gil([&] { return texture.read(); })));
-    const std::optional<Array> destination = try_array(*out);
-    if (!destination) {
-        throw nb::type_error(
-            text::cat("out must be an array, not ", type_name_of(*out), ".").c_str());
-    }
-    without_gil([&] { texture.read_into(*destination); });
-    return *out;
-}
-
-NumpyArray as_array(const Texture& texture, const DTypeLike& dtype, std::optional<bool> copy) {
-    if (copy == false)
-        throw nb::value_error("A Texture is on a device, so its array is always a copy.");
-    const NumpyArray array = numpy(texture, {});
-    return dtype.is_none() ? array : NumpyArray(array.attr("astype")(dtype, "copy"_a = false));
+        path, {.format = format.value_or(""), .mips = levels, .device = to_device(device)});
 }
 
 void write(const Texture& texture, const AnyObject& data) {
@@ -86,8 +72,7 @@ void fill(const Texture& texture, const std::variant<double, std::vector<double>
 std::optional<nb::bytes> as_png(const Texture& texture) {
     if (texture.dimension() != Dimension::d2 || texture.layers() != 0 || texture.samples() > 1)
         return {};
-    const std::string file = without_gil([&] { return preview_png(texture.read()); });
-    return nb::bytes(file.data(), file.size());
+    return to_bytes(without_gil([&] { return preview_png(texture.read()); }));
 }
 
 void show(const Texture& texture) {
@@ -125,12 +110,27 @@ void bind_sampler(nb::module_& module) {
 }
 
 void bind_parts(nb::class_<Texture, Resource>& texture) {
-    texture.def("mip", &Texture::mip, "level"_a, "One mip level, sharing this Texture's memory.")
-        .def("layer", &Texture::layer, "index"_a,
-             "One layer, or face of a cube, sharing this Texture's memory.")
-        .def("region", &Texture::region, "origin"_a, "size"_a,
-             "A part, such as region((x, y), (width, height)), sharing this Texture's memory. It "
-             "can be read, written and copied, but not bound.")
+    texture
+        .def(
+            "mip",
+            [](const Texture& self, const CountLike& level) {
+                return self.mip(to_small_count(level, "level"));
+            },
+            "level"_a, "One mip level, sharing this Texture's memory.")
+        .def(
+            "layer",
+            [](const Texture& self, const CountLike& index) {
+                return self.layer(to_small_count(index, "index"));
+            },
+            "index"_a, "One layer, or face of a cube, sharing this Texture's memory.")
+        .def(
+            "region",
+            [](const Texture& self, const ShapeLike& origin, const ShapeLike& size) {
+                return self.region(to_shape(origin, "origin"), to_shape(size, "size"));
+            },
+            "origin"_a, "size"_a,
+            "A part, such as region((x, y), (width, height)), sharing this Texture's memory. It "
+            "can be read, written and copied, but not bound.")
         .def("with_sampler", &Texture::with_sampler, "sampler"_a,
              "The same texture, for a parameter that combines it with a sampler.")
         .def_prop_ro("sampler", &Texture::sampler, "The one that `with_sampler` gave it.")
@@ -157,8 +157,9 @@ void bind_files(nb::module_& module) {
                "The names of all texture formats. A device may lack some.");
     module.def(
         "read_image",
-        [](const std::filesystem::path& path, std::optional<std::uint64_t> max_bytes) {
-            return NumpyArray(to_numpy(without_gil([&] { return read_image(path, {max_bytes}); })));
+        [](const std::filesystem::path& path, const std::optional<CountLike>& max_bytes) {
+            const auto most = to_optional_count(max_bytes, "max_bytes");
+            return NumpyArray(to_numpy(without_gil([&] { return read_image(path, {most}); })));
         },
         "path"_a, "max_bytes"_a = nb::none(),
         "The picture in a PNG, JPEG, TIFF, EXR or WebP file: an upright array of (height, width, "
@@ -197,9 +198,9 @@ void bind_texture(nb::module_& module) {
             "The picture in a file: RGBA of the file's bit depth, unless `format` is given.")
         .def_static("texel_buffer", &Texture::texel_buffer, "buffer"_a, "format"_a,
                     "A Buffer's memory as a texel buffer of this format, for binding.")
-        .def("numpy", numpy, "out"_a = nb::none(),
+        .def("numpy", read_numpy<Texture>, "out"_a = nb::none(),
              "The first mip level as a new array, or converted into `out`.")
-        .def("__array__", as_array, "dtype"_a = nb::none(), "copy"_a = nb::none())
+        .def("__array__", as_array<Texture>, "dtype"_a = nb::none(), "copy"_a = nb::none())
         .def("read_async", &Texture::read_async, ReleasesGil(),
              "The contents as of now, without waiting for them.")
         .def("write", write, "data"_a, "Replaces the first mip level, converting to the format.")

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "pumice/dlpack.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
 #include "runtime/cuda_tensor.hpp"
@@ -35,26 +36,29 @@ void check_measurable(const Signature& signature, const Parameter& parameter, st
         "lengths as uniforms, or bind a part of it."));
 }
 
-struct Extent : HostExtent {
-    explicit Extent(const Array& array)
-        : HostExtent(array),
-          spare(end - begin - static_cast<std::int64_t>(array.count() * array.element->size)) {}
+bool elements_collide(const Array& array) {
+    const HostExtent extent(array);
+    return std::cmp_less(extent.end - extent.begin, array.count() * array.element->size);
+}
 
-    /// Whether elements fill it, and one end of `other` lies among them.
-    bool holds_end_of(const Extent& other) const {
-        return spare == 0 && ((begin <= other.begin && other.begin < end) ||
-                              (begin < other.end && other.end <= end));
+/// Whether both are one resource, or one view of the same host memory.
+bool same_data(const Value& a, const Value& b) {
+    const auto *first = a.get_if<Array>(), *second = b.get_if<Array>();
+    if (first != nullptr && second != nullptr) {
+        return first->data == second->data && first->shape == second->shape &&
+               first->strides == second->strides;
     }
+    const auto *one = a.get_if<Resource>(), *other = b.get_if<Resource>();
+    return one != nullptr && other != nullptr && *one == *other;
+}
 
-    /// The bytes between the elements; negative if they lie on each other.
-    std::int64_t spare;
-};
-
-/// Certain cases only: views that interleave, such as two columns of a table, share nothing.
-bool share_memory(const Array& a, const Array& b) {
-    const Extent first(a), second(b);
-    return a.data == b.data || first.begin == second.begin || first.holds_end_of(second) ||
-           second.holds_end_of(first);
+/// The bytes of a bound Buffer, if a host array could be a view of them.
+std::optional<Array> mapped_bytes(const Binding& binding) {
+    const auto* resource = binding.value().get_if<Resource>();
+    const std::optional<Buffer> buffer = resource ? buffer_under(*resource) : std::nullopt;
+    std::byte* start = buffer ? state_of(*buffer).memory->mapped() : nullptr;
+    if (start == nullptr) return {};
+    return Array::view(start + buffer->offset(), scalar_type(Scalar::u8), {buffer->size()});
 }
 
 }  // namespace
@@ -110,6 +114,7 @@ template <class Stage>
 void Bindings::change(const Stage& stage_all) {
     try {
         stage_all();
+        check_aliases();
         commit();
     } catch (...) {
         changes_.clear();
@@ -167,6 +172,29 @@ void Bindings::stage(std::string_view name, const Value& value) {
                                "' with other members. Give it host data, or bind "
                                "the whole block to shader.buffer(\"",
                                block, "\").")));
+}
+
+/// Declarations at one binding hold one value, so the second of a call would replace the first.
+void Bindings::check_aliases() const {
+    const auto value_of = [](const Change& change) {
+        return change.piece ? change.piece->value() : change.binding->value();
+    };
+    for (auto change = changes_.begin(); change != changes_.end(); ++change) {
+        const auto descriptor = signature_->descriptor_of[change->parameter];
+        if (!descriptor || signature_->descriptors[*descriptor].size() == 1) continue;
+        for (auto earlier = changes_.begin(); earlier != change; ++earlier) {
+            if (earlier->parameter == change->parameter ||
+                signature_->descriptor_of[earlier->parameter] != descriptor ||
+                same_data(value_of(*earlier), value_of(*change))) {
+                continue;
+            }
+            throw BindingError(text::cat(
+                "'", display_name(signature_->parameters[earlier->parameter]), "' and '",
+                display_name(signature_->parameters[change->parameter]),
+                "' are declared at one binding, and cannot hold different data. Bind one of them, "
+                "or give each a binding of its own."));
+        }
+    }
 }
 
 void Bindings::commit() {
@@ -260,21 +288,24 @@ void Bindings::check_complete() const {
 
 void Bindings::check_live_arrays() const {
     std::vector<std::pair<std::string_view, const Array*>> outputs;
-    const auto add_output = [&](std::string_view name, const Array& array) {
-        if (array.count() == 0) return;
-        if (Extent(array).spare < 0) {
-            throw BindingError(
-                text::cat("'", name,
-                          "' is written, and the array's elements share memory, so one result "
-                          "would replace another. Bind a copy of it."));
-        }
+    const auto check_apart = [&](std::string_view name, const Array& array) {
         for (const auto& [other_name, other] : outputs) {
-            if (!share_memory(array, *other)) continue;
+            if (!may_share_memory(array, *other)) continue;
             throw BindingError(
                 text::cat("'", other_name, "' and '", name,
                           "' are both written, and share memory, so one result would replace the "
                           "other. Bind separate arrays, or one Buffer."));
         }
+    };
+    const auto add_output = [&](std::string_view name, const Array& array) {
+        if (array.count() == 0) return;
+        if (elements_collide(array)) {
+            throw BindingError(
+                text::cat("'", name,
+                          "' is written, and the array's elements share memory, so one result "
+                          "would replace another. Bind a copy of it."));
+        }
+        check_apart(name, array);
         outputs.emplace_back(name, &array);
     };
     for (std::size_t index = 0; index < slots_.size(); ++index) {
@@ -292,6 +323,12 @@ void Bindings::check_live_arrays() const {
         for (const Piece& piece : slot.host.pieces()) {
             if (piece.live && piece.live->unpacking) add_output(piece.name, piece.live->array);
         }
+    }
+    for (std::size_t index = 0; index < slots_.size() && !outputs.empty(); ++index) {
+        const Parameter& parameter = signature_->parameters[index];
+        const BindingPtr& binding = slots_[index].binding;
+        if (!binding || binding->live() || parameter.writes.empty()) continue;
+        if (const auto bytes = mapped_bytes(*binding)) check_apart(display_name(parameter), *bytes);
     }
 }
 

@@ -57,6 +57,7 @@ private:
     };
 
     void stage(std::string_view name, const Value& value);
+    void check_aliases() const;
     void commit();
     template <class Stage>
     void change(const Stage& stage_all);

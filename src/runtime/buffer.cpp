@@ -352,7 +352,7 @@ void Buffer::copy_from(const Buffer& source) const {
         layout::check_same_layout(type(), source.type(), self.place.path());
     }
     vulkan::copy(other.region(), self.region());
-    if (self.memory != other.memory) self.memory->hold_pointees_of(*other.memory);
+    self.memory->hold_pointees_of(*other.memory);
 }
 
 void Buffer::clear() const {

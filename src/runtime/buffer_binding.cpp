@@ -114,6 +114,12 @@ layout::AddressOf addresses(const Device& device, KeepPointee keep) {
         state.require_contiguous("point to");
         if (pointer.element && state.origin != Buffer::Origin::bytes) {
             check_pointee(pointer, buffer->type(), path);
+        } else if (pointer.element && buffer->size() > 0 &&
+                   buffer->size() < pointer.element->extent) {
+            throw BindingError(
+                text::cat("'", path, "' points to ", pointer.element->name, ", which needs ",
+                          text::byte_count(pointer.element->extent), ", but the Buffer has ",
+                          text::byte_count(buffer->size()), "."));
         }
         keep(path, state.memory);
         return buffer->address();

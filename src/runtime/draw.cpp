@@ -218,6 +218,26 @@ Drawing drawing_for(const Shader& shader, const Texture& target, const DrawOptio
                : make(target.device());
 }
 
+/// One level or layer of an image may be drawn from another, but none from itself.
+void check_target_unbound(const runtime::Bindings& bindings, const runtime::TextureState& surface) {
+    const runtime::Signature& signature = bindings.signature();
+    const auto& drawn = surface.box.range;
+    for (const auto& [name, value] : bindings.values()) {
+        const auto* resource = value.get_if<Resource>();
+        const std::optional<Texture> texture = resource ? Texture::from(*resource) : std::nullopt;
+        if (!texture || runtime::state_of(*texture).image != surface.image) continue;
+        const Parameter& parameter = signature.parameters[signature.names.find(name).parameter];
+        const auto& seen = runtime::state_of(*texture).box.range;
+        const std::uint32_t mips = parameter.kind == ParameterKind::storage_texture ? 1 : seen.mips;
+        if (!parameter.used || drawn.mip - seen.mip >= mips ||
+            drawn.layer - seen.layer >= seen.layers)
+            continue;
+        throw BindingError(text::cat("draw: the target is also bound to '", name,
+                                     "'. Draw into another texture, or bind only the other level "
+                                     "or layer, as in texture.mip(0)."));
+    }
+}
+
 }  // namespace
 
 void draw(const Shader& shader, const Texture& target, const DrawOptions& options) {
@@ -231,13 +251,8 @@ void draw(const Shader& shader, const Texture& target, const DrawOptions& option
     }
     bindings.set(options.bind);
     const vulkan::Arguments& arguments = bindings.prepare();
-    // One level or layer may well be drawn from another.
-    const vulkan::ImageDescription& whole = surface.image->description();
-    if (whole.mips == 1 && whole.layers == 1 &&
-        std::ranges::count(arguments.uses, surface.image.get(), &vulkan::Use::resource) != 0) {
-        throw BindingError(
-            "draw: the target is also bound to the shader. Draw into another texture.");
-    }
+    if (std::ranges::count(arguments.uses, surface.image.get(), &vulkan::Use::resource) != 0)
+        check_target_unbound(bindings, surface);
 
     if (options.clear) target.mip(0).fill({0});
     drawing.pipeline->draw(arguments, *surface.image, surface.box.range,

@@ -162,9 +162,8 @@ void Executable::dispatch_indirect(const vulkan::Arguments& arguments, const Buf
         if (with_ids < most[axis]) most[axis] = static_cast<std::uint32_t>(with_ids);
     }
     const vulkan::MemoryPtr passed = checked_counts(state_of(counts).region(), most);
-    if (!whole_.reporter) return whole_.pipeline->dispatch_indirect(arguments, *passed, 0);
-    whole_.pipeline->dispatch_indirect(whole_.reporter->complete(arguments, {}).arguments, *passed,
-                                       0);
+    if (!whole_.reporter) return whole_.pipeline->dispatch_indirect(arguments, *passed);
+    whole_.pipeline->dispatch_indirect(whole_.reporter->complete(arguments, {}).arguments, *passed);
 }
 
 }  // namespace pumice::runtime

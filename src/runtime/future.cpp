@@ -6,7 +6,7 @@ namespace pumice {
 namespace runtime {
 
 FutureState::FutureState(vulkan::Snapshot snapshot, Finish finish)
-    : snapshot_(std::move(snapshot)), finish_(std::move(finish)) {}
+    : context_(snapshot.context()), snapshot_(std::move(snapshot)), finish_(std::move(finish)) {}
 
 bool FutureState::done() {
     const std::unique_lock lock(mutex_, std::try_to_lock);
@@ -14,11 +14,11 @@ bool FutureState::done() {
 }
 
 Array FutureState::result() {
-    const std::scoped_lock lock(mutex_);
-    if (snapshot_) {
+    mutex_.during(context_->stream(), [&] {
+        if (!snapshot_) return;
         result_ = finish_(*snapshot_);
         snapshot_.reset();
-    }
+    });
     return result_;
 }
 

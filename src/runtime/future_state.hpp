@@ -1,12 +1,13 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
+#include <memory>
 #include <optional>
 
 #include "pumice/array.hpp"
 #include "pumice/future.hpp"
 #include "vulkan/transfer.hpp"
+#include "vulkan/waiting_mutex.hpp"
 
 namespace pumice::runtime {
 
@@ -20,7 +21,8 @@ public:
     Array result();
 
 private:
-    std::mutex mutex_;
+    std::shared_ptr<vulkan::Context> context_;
+    vulkan::WaitingMutex mutex_{"Future"};
     std::optional<vulkan::Snapshot> snapshot_;
     Finish finish_;
     Array result_;

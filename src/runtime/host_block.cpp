@@ -29,6 +29,22 @@ void overlap(std::uint64_t start, std::span<std::byte> out, layout::ByteRun run,
     if (begin < end) visit(begin, out.subspan(begin - start, end - begin));
 }
 
+/// Shares no host memory with `value`.
+Value deep_copy(const Value& value) {
+    if (const auto* array = value.get_if<Array>()) return array->copy();
+    if (const auto* raw = value.get_if<Bytes>()) return Bytes{raw->data.copy()};
+    if (const auto* list = value.get_if<List>()) {
+        List copy;
+        for (const Value& item : *list) copy.push_back(deep_copy(item));
+        return copy;
+    }
+    const auto* record = value.get_if<Record>();
+    if (record == nullptr) return value;
+    Record copy;
+    for (const auto& [name, item] : *record) copy.emplace_back(name, deep_copy(item));
+    return copy;
+}
+
 }  // namespace
 
 Piece::Piece(const Parameter& parameter, const Layout& place, std::string_view name,
@@ -57,15 +73,15 @@ Piece::Piece(const Parameter& parameter, const Layout& place, std::string_view n
 
     const bool written =
         touches(parameter.writes, offset, endless ? ByteRange::endless : offset + size);
-    if (const auto* raw = value.get_if<Bytes>(); raw != nullptr && raw->data.writable && written) {
-        const TypePtr own = layout::buffer_type(value);
-        live = Live{raw->data, packing, layout::Unpacking(own, raw->data, place.path()), true};
+    if (const auto* raw = value.get_if<Bytes>(); raw != nullptr && raw->data.writable) {
+        live = Live{raw->data, packing, {}, true};
+        if (written) live->unpacking.emplace(layout::buffer_type(value), raw->data, place.path());
         return;
     }
     if (array == nullptr) {
         bytes.resize(size);
         packing.write(0, bytes);
-        if (const auto* resource = value.get_if<Resource>()) pointer = *resource;
+        if (!pointees.empty()) with_pointers = deep_copy(value);
         return;
     }
     live = Live{*array, packing, {}};
@@ -81,7 +97,7 @@ Piece::Piece(const Parameter& parameter, const Layout& place, std::string_view n
 
 Value Piece::value() const {
     if (live) return live->raw ? Value(Bytes{live->array}) : Value(live->array);
-    if (pointer) return *pointer;
+    if (with_pointers) return *with_pointers;
     Array copy = Array::view(bytes.data(), scalar_type(Scalar::u8), {bytes.size()}).copy();
     copy.writable = false;
     return Bytes{std::move(copy)};

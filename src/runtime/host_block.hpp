@@ -18,8 +18,8 @@ namespace pumice::runtime {
 
 /// A host value that is bound to a block, or to a member of one.
 struct Piece {
-    /// Checks `value` against the place, and copies it unless it is an Array, or Bytes
-    /// that can receive what the shader writes.
+    /// Checks `value` against the place, and copies it unless it is an Array or writable
+    /// Bytes.
     Piece(const Parameter& parameter, const Layout& place, std::string_view name,
           const Value& value, const Device& device);
 
@@ -42,8 +42,9 @@ struct Piece {
     std::vector<std::byte> bytes;
     /// The memory that its pointers lead to.
     std::vector<vulkan::MemoryPtr> pointees;
-    /// The Buffer, if the value is one pointer.
-    std::optional<Resource> pointer;
+    /// The value as it was given, if it has such pointers: their addresses alone would keep
+    /// nothing.
+    std::optional<Value> with_pointers;
 
     /// An array, which is read at each dispatch and written back if the shader writes there.
     struct Live {

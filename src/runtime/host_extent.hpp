@@ -20,4 +20,9 @@ struct HostExtent {
     const std::byte *begin, *end;
 };
 
+/// Whether the elements of two arrays have a byte in common. Views that interleave, such as two
+/// columns of a table, have none. Strides so odd that this would take long to tell count as
+/// sharing.
+bool may_share_memory(const Array& a, const Array& b);
+
 }  // namespace pumice::runtime

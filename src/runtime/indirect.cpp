@@ -41,20 +41,17 @@ public:
 
     vulkan::MemoryPtr check(const vulkan::Region& source, const Counts& most) const {
         vulkan::Memory& memory = *source.memory;
-        const std::uint64_t skipped =
-            source.offset % kernel_.device().info().limits.storage_alignment;
-        const Request request{most, static_cast<std::uint32_t>(skipped / 4)};
+        const auto [words, first] = BoundWords({&memory, source.offset, sizeof(Counts)});
+        const Request request{most, first};
         auto passed =
             vulkan::Memory::make(memory.context(), vulkan::MemoryKind::device, sizeof(Counts));
-        vulkan::Arguments arguments{
-            .descriptors = {memory.descriptor(source.offset - skipped, skipped + sizeof(Counts)),
-                            passed->descriptor(0, sizeof(Counts)),
-                            refused_->descriptor(0, sizeof(Counts))},
-            .push_constants = std::vector<std::byte>(sizeof request),
-            .uses = {{&memory, vulkan::Engine::compute, false},
-                     {passed.get(), vulkan::Engine::compute, true},
-                     {refused_.get(), vulkan::Engine::compute, true}},
-            .pointers = {}};
+        vulkan::Arguments arguments{.descriptors = {words, passed->descriptor(0, sizeof(Counts)),
+                                                    refused_->descriptor(0, sizeof(Counts))},
+                                    .push_constants = std::vector<std::byte>(sizeof request),
+                                    .uses = {{&memory, vulkan::Engine::compute, false},
+                                             {passed.get(), vulkan::Engine::compute, true},
+                                             {refused_.get(), vulkan::Engine::compute, true}},
+                                    .pointers = {}};
         std::memcpy(arguments.push_constants.data(), &request, sizeof request);
         kernel_.state()->executable->dispatch(arguments, {1, 1, 1});
         return passed;

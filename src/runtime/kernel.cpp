@@ -7,7 +7,6 @@
 #include "support/checked.hpp"
 #include "support/environment.hpp"
 #include "vulkan/context.hpp"
-#include "vulkan/fault_check.hpp"
 #include "vulkan/process.hpp"
 
 namespace pumice {
@@ -16,18 +15,10 @@ namespace {
 using runtime::Executable;
 using runtime::KernelState;
 
-std::unique_lock<std::mutex> acquire(KernelState& state) {
-    vulkan::require_vulkan();  // In a forked child the lock may be held for good.
-    return std::unique_lock(state.mutex);
-}
-
-/// The handler of printf may use this very kernel, so it runs once the lock is free.
 template <class Work>
 void locked(KernelState& state, const Work& work) {
-    vulkan::FaultCheck::after(state.executable->options.device.context()->stream(), [&] {
-        const auto lock = acquire(state);
-        work();
-    });
+    vulkan::require_vulkan();
+    state.mutex.during(state.executable->options.device.context()->stream(), work);
 }
 
 void launch(KernelState& state, const runtime::Groups& groups, const runtime::ReportScope& scope) {
@@ -47,8 +38,7 @@ std::shared_ptr<KernelState> state_for(const Shader& shader, KernelOptions optio
 
 Kernel with_bindings_of(const Kernel& kernel, std::shared_ptr<Executable> executable) {
     auto state = std::make_shared<KernelState>(std::move(executable));
-    const auto lock = acquire(*kernel.state());
-    state->bindings.adopt(kernel.state()->bindings);
+    locked(*kernel.state(), [&] { state->bindings.adopt(kernel.state()->bindings); });
     return Kernel(std::move(state));
 }
 
@@ -62,13 +52,11 @@ Kernel runtime::own_kernel(const Shader& shader, const KernelOptions& options) {
 }
 
 void Kernel::set(const Record& bindings) const {
-    const auto lock = acquire(*state_);
-    state_->bindings.set(bindings);
+    locked(*state_, [&] { state_->bindings.set(bindings); });
 }
 
 void Kernel::set(std::string_view name, const Value& value) const {
-    const auto lock = acquire(*state_);
-    state_->bindings.set(name, value);
+    locked(*state_, [&] { state_->bindings.set(name, value); });
 }
 
 void Kernel::dispatch(std::uint64_t x, std::uint64_t y, std::uint64_t z) const {
@@ -115,8 +103,9 @@ Layout Kernel::layout(std::string_view name) const {
 }
 
 Record Kernel::bindings() const {
-    const auto lock = acquire(*state_);
-    return state_->bindings.values();
+    Record values;
+    locked(*state_, [&] { values = state_->bindings.values(); });
+    return values;
 }
 
 Kernel runtime::rewritten(const Kernel& kernel, spirv::Program program) {

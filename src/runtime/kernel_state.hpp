@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 
 #include "pumice/kernel.hpp"
@@ -11,6 +10,7 @@
 #include "runtime/reports.hpp"
 #include "spirv/program.hpp"
 #include "vulkan/pipeline.hpp"
+#include "vulkan/waiting_mutex.hpp"
 
 namespace pumice::runtime {
 
@@ -57,7 +57,7 @@ private:
     std::array<std::uint32_t, 3> max_groups_;
     Code whole_;
     /// Made when a grid first needs splitting.
-    std::mutex part_mutex_;
+    vulkan::WaitingMutex part_mutex_{"kernel"};
     Code part_;
 };
 
@@ -69,7 +69,7 @@ public:
 
     const std::shared_ptr<Executable> executable;
     /// Held from binding to write-back, so that threads can share a kernel through `run`.
-    std::mutex mutex;
+    vulkan::WaitingMutex mutex{"kernel"};
     Bindings bindings;
     /// For `dispatch`.
     ReportScope scope;

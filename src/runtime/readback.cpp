@@ -53,15 +53,12 @@ void read_back(const vulkan::Region& source, const vulkan::Consumer& consume) {
     if (copier == nullptr) return vulkan::download(source, consume);
 
     const std::uint64_t size = round_up(source.size, 4);
-    const std::uint64_t skipped = source.offset % device.info().limits.storage_alignment;
-    const auto first = static_cast<std::uint32_t>(skipped / 4);
+    const auto [words, first] = BoundWords({&memory, source.offset, size});
     const auto staging = vulkan::Memory::make(device.context(), vulkan::MemoryKind::staging, size);
-    vulkan::Arguments arguments{
-        .descriptors = {memory.descriptor(source.offset - skipped, skipped + size),
-                        staging->descriptor(0, size)},
-        .push_constants = std::vector<std::byte>(sizeof first),
-        .uses = {{&memory, vulkan::Engine::compute, false},
-                 {staging.get(), vulkan::Engine::compute, true}}};
+    vulkan::Arguments arguments{.descriptors = {words, staging->descriptor(0, size)},
+                                .push_constants = std::vector<std::byte>(sizeof first),
+                                .uses = {{&memory, vulkan::Engine::compute, false},
+                                         {staging.get(), vulkan::Engine::compute, true}}};
     std::memcpy(arguments.push_constants.data(), &first, sizeof first);
     copier->dispatch(arguments,
                      {divide_up(size / 4, copier->program.entry.workgroup_size[0]), 1, 1});

@@ -21,6 +21,7 @@
 #include "vulkan/fault_check.hpp"
 #include "vulkan/mailbox.hpp"
 #include "vulkan/process.hpp"
+#include "vulkan/waiting_mutex.hpp"
 
 namespace pumice::runtime {
 
@@ -245,7 +246,7 @@ private:
     Device device_;
     std::atomic<std::uint64_t> dispatches_ = 0;
     /// Held while waiting for the mailboxes, so that no wait ends ahead of their reading.
-    std::mutex mutex_;
+    vulkan::WaitingMutex mutex_{"printf buffer"};
     std::optional<vulkan::Mailbox> prints_, faults_;
     std::uint64_t print_bytes_ = 0;
     std::map<std::uint32_t, std::shared_ptr<ReportKey>> keys_;

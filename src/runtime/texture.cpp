@@ -209,8 +209,7 @@ Texture handle(TextureState state) {
 
 Texture texture_like(const Array& pixels, const TextureOptions& options) {
     const auto width = pixels.shape.rbegin() + 1;
-    const auto count =
-        static_cast<std::ptrdiff_t>(sides_of(options.dimension.value_or(Dimension::d2)));
+    const auto count = static_cast<std::ptrdiff_t>(sides_of(options.dimension.value()));
     return Texture::empty(Size(width, width + count), options);
 }
 
@@ -372,6 +371,8 @@ void Texture::fill(const std::vector<double>& color) const {
     std::array<double, 4> values{0, 0, 0, 1};
     if (color.size() == 1) values.fill(color[0]);
     std::ranges::copy(color, values.begin());
+    // A shader sees the second channel of grey as the fourth of a colour.
+    if (state.grey && color.size() > 2) values[1] = values[3];
     std::array<std::uint32_t, 4> words{};
     for (std::size_t i = 0; i < state.format->channels; ++i) {
         if (!state.format->integer()) {

@@ -11,6 +11,7 @@
 #include "runtime/cuda_tensor.hpp"
 #include "runtime/pictures.hpp"
 #include "runtime/texture_state.hpp"
+#include "support/shapes.hpp"
 #include "support/text.hpp"
 
 namespace pumice::runtime {
@@ -24,10 +25,12 @@ public:
     using Upload = std::function<Argument()>;
     using Download = std::function<void(const Argument&)>;
 
+    /// `download` is given if the shader writes to `value`, which is then an Array.
     LiveBinding(Value value, Upload upload, Download download = {})
         : Binding(std::move(value)), upload_(std::move(upload)), download_(std::move(download)) {}
 
     bool live() const override { return true; }
+    const Array* output() const override { return download_ ? value().get_if<Array>() : nullptr; }
     Argument argument() const override { return upload_(); }
     void write_back(const Argument& argument) const override {
         if (download_) download_(argument);
@@ -37,6 +40,10 @@ private:
     Upload upload_;
     Download download_;
 };
+
+LiveBinding::Download if_written(const Parameter& parameter, LiveBinding::Download download) {
+    return parameter.writes.empty() ? nullptr : std::move(download);
+}
 
 std::string quoted(const Parameter& parameter) { return text::cat("'", parameter.name, "'"); }
 
@@ -82,7 +89,7 @@ std::string_view demanded_format(const Parameter& parameter) {
 
 bool has_demanded_format(const Parameter& parameter, const layout::Format& format) {
     const std::string_view demanded = demanded_format(parameter);
-    return demanded.empty() || demanded == format.name.substr(0, format.name.find("-srgb"));
+    return demanded.empty() || demanded == vulkan::storage_format(format.name);
 }
 
 void check_format(const Parameter& parameter, const layout::Format& format, const Device& device) {
@@ -126,6 +133,14 @@ Array host_pixels(const Parameter& parameter, const Array& array, const Device& 
     return pixels;
 }
 
+/// Either way round, what the shader then reads is undefined.
+void check_comparison(const Parameter& parameter, const Sampler& sampler) {
+    if (parameter.image.depth == sampler.options().compare.has_value()) return;
+    if (parameter.image.depth)
+        mismatch(parameter, "a Sampler that does not compare", "Make it with `compare`.");
+    mismatch(parameter, "a Sampler that compares", "Make it without `compare`.");
+}
+
 Binding::Argument texture_argument(const Parameter& parameter, const TextureState& texture) {
     const FormatUse use = use_of(parameter);
     vulkan::View view{texture.box.range, use, parameter.image.dimension, parameter.image.arrayed};
@@ -134,6 +149,7 @@ Binding::Argument texture_argument(const Parameter& parameter, const TextureStat
     Binding::Argument argument{texture.image->descriptor(view), texture.image};
     if (parameter.kind != ParameterKind::combined_texture) return argument;
 
+    if (texture.sampler) check_comparison(parameter, *texture.sampler);
     SamplerOptions usual = usual_sampler(texture.format->name, Device(texture.context()));
     if (parameter.image.depth) usual.compare = Compare::less;
     const auto sampler = texture.sampler ? state_of(*texture.sampler).sampler
@@ -168,15 +184,14 @@ BindingPtr bind_array(const Parameter& parameter, const Array& array, const Devi
     const Array pixels = host_pixels(parameter, array, device);
     return std::make_shared<LiveBinding>(
         array, [=] { return texture_argument(parameter, uploaded(parameter, pixels, device)); },
-        [=](const Binding::Argument& argument) {
-            if (parameter.writes.empty()) return;
+        if_written(parameter, [=](const Binding::Argument& argument) {
             TextureState texture;
             texture.image = std::static_pointer_cast<vulkan::Image>(argument.resource);
             texture.format = &format_for(parameter, pixels);
             texture.box.extent = texture.image->description().extent;
             texture.box.range.layers = texture.image->description().layers;
             download(texture, pixels, quoted(parameter));
-        });
+        }));
 }
 
 BindingPtr bind_texture(const Parameter& parameter, const Texture& texture, const Device& device) {
@@ -225,12 +240,11 @@ BindingPtr bind_texel_array(const Parameter& parameter, const Array& array, cons
                            [&](auto offset, auto out) { texels.pack(offset, out); });
             return texel_argument(buffer, *format);
         },
-        [=](const Binding::Argument& argument) {
-            if (parameter.writes.empty()) return;
+        if_written(parameter, [=](const Binding::Argument& argument) {
             vulkan::download(
                 {static_cast<vulkan::Memory*>(argument.resource.get()), 0, texels.size()},
                 [&](auto offset, auto in) { texels.unpack(offset, in); });
-        });
+        }));
 }
 
 /// The format in which a Buffer is bound by itself.
@@ -245,6 +259,10 @@ const layout::Format& format_of(const Parameter& parameter, const Buffer& buffer
     const bool fits = buffer.dtype()->kind == Type::Kind::scalar &&
                       format.scalar == buffer.dtype()->scalar &&
                       (shape.size() < 2 || shape.back() == format.channels);
+    if (typed && fits && buffer.size() != product(shape) * buffer.dtype()->size) {
+        mismatch(parameter, text::cat("a Buffer of ", buffer.type()->name, ", which has padding"),
+                 "Bind a Buffer with no gaps, or an array.");
+    }
     if (typed ? !fits : parameter.image.format.empty()) {
         mismatch(parameter, text::cat("a Buffer of ", buffer.type()->name),
                  "Say its format with Texture.texel_buffer(buffer, format).");
@@ -273,9 +291,7 @@ BindingPtr bind_texel_buffer(const Parameter& parameter, const Value& value, con
 BindingPtr bind_sampler(const Parameter& parameter, const Value& value, const Device& device) {
     const std::optional<Sampler> sampler = resource_in<Sampler>(value, parameter, device);
     if (!sampler) mismatch(parameter, describe(value), "Bind a Sampler.");
-    if (parameter.image.depth && !sampler->options().compare) {
-        mismatch(parameter, "a Sampler that does not compare", "Make it with `compare`.");
-    }
+    check_comparison(parameter, *sampler);
     const auto& handle = state_of(*sampler).sampler;
     return std::make_shared<FixedBinding>(value, Binding::Argument{handle->descriptor(), handle});
 }

@@ -28,7 +28,7 @@ struct Sequence {
     /// Stands for all the memory that shaders can reach by address.
     Usage addressable;
     bool is_graph = false;
-    /// Of a graph: whether any of its commands does.
+    /// Of a graph: whether any of its commands reaches that memory.
     bool follows_pointers = false;
     std::unordered_map<const Tracked*, Kept> kept;
     /// Of the stream: whether the last command touched memory that is on loan.

@@ -181,7 +181,7 @@ VkImageView Image::view(const View& view) {
     if (view.use == FormatUse::attachment) usage.usage = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT;
     if (view.use == FormatUse::storage) {
         usage.usage = VK_IMAGE_USAGE_STORAGE_BIT;
-        format = format.substr(0, format.find("-srgb"));
+        format = storage_format(format);
     }
     VkImageViewCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
                                .pNext = &usage,

@@ -20,6 +20,10 @@ namespace pumice::vulkan {
 
 /// The format that WGSL calls `name`.
 VkFormat format_named(std::string_view name);
+/// The format in which a shader stores to an image of this one: no device stores sRGB.
+inline std::string_view storage_format(std::string_view name) {
+    return name.substr(0, name.find("-srgb"));
+}
 
 /// What a device can do with a format.
 enum class FormatUse : std::uint8_t {

@@ -70,7 +70,7 @@ VkFormat format_named(std::string_view name) {
 }
 
 bool supports(const Context& context, std::string_view format, FormatUse use) {
-    if (use == FormatUse::storage) format = format.substr(0, format.find("-srgb"));
+    if (use == FormatUse::storage) format = storage_format(format);
     VkFormatProperties properties{};
     instance().api.GetPhysicalDeviceFormatProperties(context.physical().handle,
                                                      format_named(format), &properties);

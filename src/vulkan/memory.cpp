@@ -1,11 +1,26 @@
 #include "vulkan/memory.hpp"
 
+#include <list>
+
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 #include "vulkan/context.hpp"
 #include "vulkan/process.hpp"
 
 namespace pumice::vulkan {
+namespace {
+
+/// In a loop, since a long linked list of buffers would overflow the stack of a recursion.
+void let_go(Memory::Pointees pointees) {
+    thread_local std::list<Memory::Pointees>* waiting = nullptr;
+    if (waiting != nullptr) return waiting->push_back(std::move(pointees));
+    std::list<Memory::Pointees> queue;
+    waiting = &queue;
+    for (pointees.clear(); !queue.empty(); queue.pop_front()) queue.front().clear();
+    waiting = nullptr;
+}
+
+}  // namespace
 
 MemoryPtr Memory::make(const std::shared_ptr<Context>& context, MemoryKind kind,
                        std::uint64_t size) {
@@ -25,6 +40,7 @@ Memory::Memory(std::shared_ptr<Context> context, const Block& block, std::uint64
     : Tracked(std::move(context), block.usage), block_(block), size_(size) {}
 
 Memory::~Memory() {
+    if (!pointees_.empty()) let_go(std::move(pointees_));
     if (!may_call_vulkan()) return;
     block_.usage = context()->stream().usage_of(*this);
     block_.usage.loans = 0;  // Any are those of other memory that is reached by address.
@@ -57,11 +73,12 @@ void Memory::hold(const std::string& place, MemoryPtr pointee) {
 }
 
 void Memory::hold_pointees_of(Memory& other) {
-    const std::scoped_lock lock(pointees_mutex_, other.pointees_mutex_);
-    for (const auto& [place, pointee] : other.pointees_) {
+    std::unique_lock lock(other.pointees_mutex_);
+    const auto copied = other.pointees_;
+    lock.unlock();
+    for (const auto& [place, pointee] : copied) {
         // Where the pointer now lies is not known, so it is filed under where it leads.
-        if (pointee && pointee.get() != this)
-            pointees_[std::to_string(pointee->address())] = pointee;
+        if (pointee) hold(std::to_string(pointee->address()), pointee);
     }
 }
 

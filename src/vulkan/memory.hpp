@@ -16,6 +16,8 @@ namespace pumice::vulkan {
 /// A buffer from the device's pool, to which it returns. Its contents start undefined.
 class Memory : public Tracked {
 public:
+    using Pointees = std::map<std::string, std::shared_ptr<Memory>>;
+
     /// A LimitError if no buffer can be this large; a DeviceError if there is no room.
     static std::shared_ptr<Memory> make(const std::shared_ptr<Context>& context, MemoryKind kind,
                                         std::uint64_t size);
@@ -37,7 +39,7 @@ public:
 
     /// Keeps alive the memory that the pointer at some place in this one leads to.
     void hold(const std::string& place, std::shared_ptr<Memory> pointee);
-    /// The same for pointers that were copied from another.
+    /// The same for pointers that were copied from another, or from another part of this one.
     void hold_pointees_of(Memory& other);
 
 private:
@@ -46,7 +48,7 @@ private:
     Block block_;
     std::uint64_t size_;
     std::mutex pointees_mutex_;
-    std::map<std::string, std::shared_ptr<Memory>> pointees_;
+    Pointees pointees_;
 };
 
 using MemoryPtr = std::shared_ptr<Memory>;

@@ -201,7 +201,10 @@ bool choose_queue(Physical& device) {
 }
 
 bool matches(const DeviceInfo& info, std::string_view selector) {
-    if (const auto index = text::number_in<std::uint32_t>(selector)) return info.index == *index;
+    // A larger number is part of a name, as in "4090".
+    constexpr std::uint32_t most_devices = 100;
+    if (const auto index = text::number_in<std::uint32_t>(selector); index && *index < most_devices)
+        return info.index == *index;
     const std::string wanted = text::lower(selector);
     if (wanted == "gpu") return info.kind != DeviceKind::cpu && info.kind != DeviceKind::other;
     if (wanted == "cpu") return info.kind == DeviceKind::cpu;
@@ -234,8 +237,8 @@ std::vector<Physical> physical_devices(std::span<const std::string> disabled) {
         vulkan.api.GetPhysicalDeviceProperties(handle, &device.properties);
         if (device.properties.apiVersion < VK_API_VERSION_1_2 || !choose_queue(device)) continue;
         const bool newest = device.properties.apiVersion >= newest_version && on("VK_VERSION_1_3");
-        device.version = newest ? newest_version : VK_API_VERSION_1_2;
-        device.features = std::make_shared<Features>(handle, device.version, off);
+        device.features =
+            std::make_shared<Features>(handle, newest ? newest_version : VK_API_VERSION_1_2, off);
         device.places_barriers = on("barriers");
         device.paces_batches = on("pacing");
         device.info.index = static_cast<std::uint32_t>(devices.size());

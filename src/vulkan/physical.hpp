@@ -18,8 +18,6 @@ struct Physical {
     VkPhysicalDevice handle = VK_NULL_HANDLE;
     DeviceInfo info;
     VkPhysicalDeviceProperties properties{};
-    /// The version in use: the device's own, or `newest_version`.
-    std::uint32_t version = 0;
     std::shared_ptr<const Features> features;
     std::uint32_t queue_family = 0;
     VkQueueFamilyProperties queue{};

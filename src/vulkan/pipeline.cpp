@@ -128,11 +128,11 @@ void Pipeline::dispatch(const Arguments& arguments, const std::array<std::uint32
     });
 }
 
-void Pipeline::dispatch_indirect(Arguments arguments, Memory& counts, std::uint64_t offset) {
+void Pipeline::dispatch_indirect(Arguments arguments, Memory& counts) {
     arguments.uses.push_back({&counts, Engine::indirect, false});
     context()->stream().record([&](Encoder& encoder) {
         encoder.bind(*this, handle_, *layout_, arguments);
-        encoder.api().CmdDispatchIndirect(encoder.commands(), counts.buffer(), offset);
+        encoder.api().CmdDispatchIndirect(encoder.commands(), counts.buffer(), 0);
         encoder.count_dispatch(pace_, 0);
     });
 }

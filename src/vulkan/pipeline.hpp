@@ -50,7 +50,7 @@ public:
 
     /// The counts are within the device's limits.
     void dispatch(const Arguments& arguments, const std::array<std::uint32_t, 3>& groups);
-    void dispatch_indirect(Arguments arguments, Memory& counts, std::uint64_t offset);
+    void dispatch_indirect(Arguments arguments, Memory& counts);
 
 private:
     std::shared_ptr<PipelineLayout> layout_;

@@ -1,5 +1,7 @@
 #include "vulkan/pool.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <bit>
 #include <vector>
@@ -38,6 +40,29 @@ void VKAPI_PTR before_freeing(VmaAllocator /*allocator*/, std::uint32_t /*type*/
     if (Cuda* cuda = static_cast<Context*>(context)->cuda_if_open()) cuda->unmap(memory);
 }
 
+template <class Function>
+Function device_function(VkDevice device, const char* name) {
+    return reinterpret_cast<Function>(instance().api.GetDeviceProcAddr(device, name));
+}
+
+/// When the system refuses it memory, lavapipe reports success, and keeps the address of a failed
+/// `mmap`.
+VkResult VKAPI_PTR allocate_checked(VkDevice device, const VkMemoryAllocateInfo* info,
+                                    const VkAllocationCallbacks* callbacks,
+                                    VkDeviceMemory* memory) {
+    VkResult result = device_function<PFN_vkAllocateMemory>(device, "vkAllocateMemory")(
+        device, info, callbacks, memory);
+    if (result != VK_SUCCESS) return result;
+    void* start = nullptr;
+    result = device_function<PFN_vkMapMemory>(device, "vkMapMemory")(device, *memory, 0,
+                                                                     VK_WHOLE_SIZE, 0, &start);
+    if (result == VK_SUCCESS)
+        device_function<PFN_vkUnmapMemory>(device, "vkUnmapMemory")(device, *memory);
+    if (result == VK_SUCCESS && start != MAP_FAILED) return VK_SUCCESS;
+    device_function<PFN_vkFreeMemory>(device, "vkFreeMemory")(device, *memory, callbacks);
+    return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+}
+
 /// Four classes to each doubling, so that similar sizes share blocks. Large ones waste less.
 std::uint64_t size_class(std::uint64_t size) {
     const std::uint64_t step = size > 64 * mebibyte ? 2 * mebibyte : std::bit_floor(size) / 4;
@@ -55,6 +80,7 @@ Pool::Pool(Context& context, bool map_device_memory)
     VmaVulkanFunctions functions{};
     functions.vkGetInstanceProcAddr = instance().api.GetInstanceProcAddr;
     functions.vkGetDeviceProcAddr = instance().api.GetDeviceProcAddr;
+    if (context.info().name.starts_with("llvmpipe")) functions.vkAllocateMemory = allocate_checked;
     VmaAllocatorCreateInfo info{};
     if (context.info().has("bufferDeviceAddress")) {
         info.flags = VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT;

@@ -65,7 +65,7 @@ EXTENSIONS = [
 WANTED = re.compile(
     r"(shader|storage|uniform|variablePointers|vulkanMemoryModel|subgroup|compute|cooperative"
     r"|workgroupMemory|robust|image|sampler|longVector).*"
-    r"|bufferDeviceAddress|dynamicRendering|fragmentStoresAndAtomics|maintenance4|nullDescriptor"
+    r"|bufferDeviceAddress|fragmentStoresAndAtomics|maintenance4|nullDescriptor"
     r"|pipelineRobustness|runtimeDescriptorArray|sampleRateShading|scalarBlockLayout"
     r"|timelineSemaphore|vertexPipelineStoresAndAtomics"
 )

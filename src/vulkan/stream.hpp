@@ -4,7 +4,7 @@
 //
 // Commands go into the open batch, which is submitted when it has enough commands, work or running
 // time, or when someone waits for it. One timeline semaphore tells which batches are done. The lock
-// is held to record and to submit, and never to wait.
+// is held to record and to submit, and is free during waits, save that of a window for its frames.
 
 #include <atomic>
 #include <chrono>

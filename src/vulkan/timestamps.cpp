@@ -58,13 +58,14 @@ void Timestamps::stop() {
 
 double Timestamps::seconds() {
     stop();
-    const std::scoped_lock lock(mutex_);
-    context()->stream().wait(stopped_);
-    const DeviceApi& api = context()->api();
     std::array<std::uint64_t, 2> ticks{};
-    check(api.GetQueryPoolResults(api.device, queries_, 0, 2, sizeof ticks, ticks.data(),
-                                  sizeof ticks[0], VK_QUERY_RESULT_64_BIT),
-          "read a Timer");
+    mutex_.during(context()->stream(), [&] {
+        context()->stream().wait(stopped_);
+        const DeviceApi& api = context()->api();
+        check(api.GetQueryPoolResults(api.device, queries_, 0, 2, sizeof ticks, ticks.data(),
+                                      sizeof ticks[0], VK_QUERY_RESULT_64_BIT),
+              "read a Timer");
+    });
     const Physical& device = context()->physical();
     const std::uint64_t mask = ~std::uint64_t{0} >> (64 - device.queue.timestampValidBits);
     return static_cast<double>((ticks[1] - ticks[0]) & mask) *

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 
 #include "vulkan/api.hpp"
 #include "vulkan/tracked.hpp"
+#include "vulkan/waiting_mutex.hpp"
 
 namespace pumice::vulkan {
 
@@ -20,7 +20,7 @@ public:
 
 private:
     VkQueryPool queries_ = VK_NULL_HANDLE;
-    std::mutex mutex_;
+    WaitingMutex mutex_{"Timer"};
     /// The batch that takes the second reading; 0 while running.
     Ticket stopped_ = 0;
 };

@@ -43,6 +43,7 @@ class Snapshot {
 public:
     Snapshot(const std::shared_ptr<Context>& context, const Transfer& transfer);
 
+    const std::shared_ptr<Context>& context() const { return memory_->context(); }
     bool done() const;
     /// Waits for it.
     void read(const Consumer& consume) const;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "pumice/error.hpp"
+#include "runtime/bound_words.hpp"
 #include "runtime/kernel_state.hpp"
 #include "runtime/own_kernel.hpp"
 #include "support/embedded.hpp"

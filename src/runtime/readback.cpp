@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 
+#include "runtime/bound_words.hpp"
 #include "runtime/kernel_state.hpp"
 #include "runtime/own_kernel.hpp"
 #include "support/checked.hpp"

@@ -268,3 +268,13 @@ def test_a_name_is_shared_by_the_parts():
     assert buffer.name == ""
     buffer.at(1).name = "poids"
     assert buffer.name == "poids"
+
+
+def test_an_array_that_is_assigned_to_bytes_must_fill_the_selection(rng):
+    raw, values = pm.Buffer(size=16), rng.random(2, np.float32)
+    with pytest.raises(pm.BindingError, match="8 bytes to a selection of 12"):
+        raw[4:] = values
+    raw[8:] = values
+    assert raw.read() == bytes(8) + values.tobytes()
+    with pytest.raises(TypeError, match="not from a number"):
+        pm.Buffer(np.int64(100))

@@ -271,3 +271,13 @@ def test_the_command_shows_each_saved_version(rng, tmp_path, display, launch):
     wait_for_screen(display, program, halved)
     (tmp_path / "filter.wgsl").write_text(storing("textureLoad(src, p, 0).bgra"))
     wait_for_screen(display, program, halved[..., ::-1])
+
+
+def test_a_level_is_drawn_from_another_but_not_from_itself(rng):
+    image = noise(rng, 1, 1).repeat(4, 0).repeat(4, 1)
+    texture, shader = pm.Texture(image, mips=2), pm.Shader(SHOW)
+    for picture in (texture, texture.mip(1)):
+        with pytest.raises(pm.BindingError, match="also bound to 'picture'"):
+            pm.draw(shader, texture.mip(1), bind={"picture": picture, "scale": [1, 1]})
+    pm.draw(shader, texture.mip(1), bind={"picture": texture.mip(0), "scale": [1, 1]})
+    assert_near(texture.mip(1).numpy(), image[:2, :2])

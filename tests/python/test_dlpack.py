@@ -267,3 +267,14 @@ def test_exit_is_clean_with_an_array_alive(python):
         capsule = pm.Buffer([3]).__dlpack__()
     """)
     assert done.stderr == ""
+
+
+def test_a_buffer_and_its_own_array_cannot_both_be_written(shared):
+    both = kernel("""#version 450
+        buffer A { float a[]; }; buffer B { float b[]; };
+        void main() { a[0] = 1; b[0] = 2; }""")
+    buffer = pm.Buffer.zeros(8)
+    with pytest.raises(pm.BindingError, match="share memory"):
+        both.run(1, a=buffer, b=shared(buffer)[::-1])
+    both.run(1, a=buffer.slice(0, 4), b=shared(buffer)[4:])
+    assert buffer[::4].tolist() == [1, 2]

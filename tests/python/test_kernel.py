@@ -221,3 +221,66 @@ def test_a_run_that_fails_keeps_the_bindings_it_had():
     result.clear()
     scale.run(1)
     assert result.read() == [10]
+
+
+def test_outputs_are_refused_exactly_when_they_share_a_byte(rng):
+    both = kernel("""#version 450
+        buffer A { float a[]; }; buffer B { float b[]; };
+        void main() { a[0] = 1; b[0] = 2; }""")
+    memory = np.zeros((6, 9, 7), np.float32)
+
+    def view():
+        starts = [rng.integers(length // 2) for length in memory.shape]
+        part = memory[tuple(slice(it, it + rng.integers(2, 7), rng.integers(1, 4)) for it in starts)]
+        return np.flip(part, rng.integers(3)).transpose(rng.permutation(3))
+
+    outcomes = []
+    for _ in range(200):
+        a, b = view(), view()
+        outcomes.append(np.shares_memory(a, b))
+        if outcomes[-1]:
+            with pytest.raises(pm.BindingError, match="share memory"):
+                both.run(1, a=a, b=b)
+        else:
+            both.run(1, a=a, b=b)
+            assert (a.flat[0], b.flat[0]) == (1, 2)
+    assert 40 < sum(outcomes) < 160
+    long = np.zeros(1 << 20, np.float32)
+    both.run(1, a=long[::2], b=long[1::4])
+    assert long[:2].tolist() == [1, 2]
+
+
+def test_one_call_cannot_give_two_values_to_one_binding(rng):
+    aliased = kernel("""#version 450
+        layout(binding = 0) buffer A { float a[]; }; layout(binding = 0) buffer B { float b[]; };
+        void main() { b[gl_WorkGroupID.x] = 2 * a[gl_WorkGroupID.x]; }""")
+    values = rng.random(4, np.float32)
+    for make in (np.array, pm.Buffer):
+        data = make(values)
+        with pytest.raises(pm.BindingError, match="declared at one binding"):
+            aliased.run(4, a=data, b=make(values))
+        aliased.run(4, a=data, b=data)
+        assert_array_equal(data, 2 * values)
+
+
+def test_a_bytearray_is_read_at_each_dispatch(rng):
+    scale, source, result = kernel(SCALE), bytearray(16), np.zeros(4, np.float32)
+    scale.set(source=source, result=result, scale=2)
+    values = rng.random(4, np.float32)
+    source[:] = values.tobytes()
+    scale.run(4)
+    assert_array_equal(result, 2 * values)
+
+
+def test_a_result_is_not_written_to_a_copy_of_a_buffer(double):
+    class Wrapper:
+        def __array__(self, dtype=None, copy=None):
+            return pm.Buffer([1.0]).numpy()
+
+    with pytest.raises(pm.BindingError, match="read-only"):
+        double.run(1, data=Wrapper())
+
+
+def test_the_shader_of_a_kernel_defaults_to_its_device(device):
+    other = pm.Device(device.info.index)
+    assert kernel(DOUBLE, device=other).shader.buffer("data", count=1).device == other

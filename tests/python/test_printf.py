@@ -315,6 +315,18 @@ def test_a_handler_may_run_the_kernel_that_printed(printed):
     assert seen == ["0", "1", "2"]
 
 
+def test_a_handler_may_use_the_future_or_timer_that_is_waited_for(printed):
+    data, seen = pm.Buffer([7]), []
+    kernel(ECHO).run(1, data=data)
+    future = data.read_async()
+    pm.set_print_handler(lambda message: seen.append(future.result()[0]))
+    assert future.result()[0] == 8
+    with pm.Timer() as timer:
+        kernel(ECHO).run(1, data=data)
+    pm.set_print_handler(lambda message: seen.append(timer.seconds))
+    assert [8, timer.seconds] == seen
+
+
 def test_threads_lose_no_message(printed):
     echo = kernel(ECHO)
 

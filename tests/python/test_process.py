@@ -88,6 +88,55 @@ def test_ctrl_c_interrupts_a_wait(python):
 
 
 @pytest.mark.once
+def test_a_kernel_that_is_in_use_neither_blocks_ctrl_c_nor_hangs_a_signal_handler(python):
+    python(f"""
+        import signal, threading, time
+        import numpy as np, pumice as pm, pytest
+        slow, data = pm.Kernel(pm.Shader({SLOW!r})), np.zeros(64, "u4")
+        slow.run(64, data=pm.Buffer(data))
+        with pm.Timer() as timer:
+            slow.dispatch(1)
+        with pm.record() as two_seconds_of_work:
+            for _ in range(int(2 / timer.seconds) + 1):
+                slow.dispatch(1)
+        two_seconds_of_work.replay()
+
+        signal.signal(signal.SIGALRM, lambda *_: slow.dispatch(1))
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        with pytest.raises(pm.Error, match="signal handler cannot use the kernel"):
+            slow.run(64, data=data)
+
+        two_seconds_of_work.replay()
+        holder = threading.Thread(target=lambda: slow.run(64, data=data))
+        holder.start()
+        time.sleep(0.2)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        with pytest.raises(KeyboardInterrupt):
+            slow.bindings()
+        assert not data.any()
+        holder.join()
+        assert data.all()
+    """)
+
+
+@pytest.mark.once
+def test_memory_that_the_system_refuses_is_an_error(python, device):
+    if device.info.kind != "cpu":
+        pytest.skip("Only a CPU device takes its memory from the process")
+    python("""
+        import resource
+        import pumice as pm, pytest
+        assert pm.Buffer([1]).read() == [1]
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + (256 << 20), resource.RLIM_INFINITY))
+        with pytest.raises(pm.DeviceError, match="memory"):
+            pm.Buffer(size=512 << 20).read()
+        assert pm.Buffer([2]).read() == [2]
+    """)
+
+
+@pytest.mark.once
 @pytest.mark.parametrize(
     "work",
     [

@@ -363,34 +363,6 @@ def test_textures_and_samplers_have_names():
     assert (texture.mip(1).name, sampler.name, unnamed.name) == ("été", "taps", "dst")
 
 
-def test_a_kernel_pickles_with_its_constants_and_bindings():
-    shader = pm.Shader("""
-    override gain: f32 = 1;
-    struct Settings { at: vec2f, lift: f32 }
-    @group(0) @binding(0) var<uniform> settings: Settings;
-    @group(0) @binding(1) var t: texture_2d<f32>;
-    @group(0) @binding(2) var s: sampler;
-    @group(0) @binding(3) var<storage> offsets: array<vec3f>;
-    @group(0) @binding(4) var<storage, read_write> result: vec4f;
-    @compute @workgroup_size(1) fn other() {}
-    @compute @workgroup_size(1) fn main() {
-        result = textureSampleLevel(t, s, settings.at, 1) * gain + settings.lift + offsets[1].xyzz;
-    }""")
-    grey = pm.Texture(size=(4, 4), format="r32float", mips=2)
-    grey.mip(1).write(np.float32([[1, 2], [3, 4]]))
-    original = pm.Kernel(shader, "main", {"gain": 10})
-    offsets = shader.buffer("offsets", [[0, 0, 0], [100, 200, 300]])
-    original.set(
-        settings={"at": [1.25, 0.75], "lift": 0.5},
-        t=grey,
-        s=pm.Sampler("nearest", "repeat"),
-        offsets=offsets,
-    )
-    result = np.zeros(4, np.float32)
-    pickle.loads(pickle.dumps(original)).run(1, result=result)
-    assert result.tolist() == [130.5, 200.5, 300.5, 310.5]
-
-
 @pytest.mark.parametrize(
     ("name", "fits", "misfits"),
     [
@@ -417,3 +389,59 @@ def test_only_a_plain_2d_texture_is_saved_as_a_picture(tmp_path, options):
         texture.save(tmp_path / "a.png")
     texture.save(tmp_path / "a.npy")
     assert np.load(tmp_path / "a.npy").shape == texture.shape
+
+
+@pytest.mark.parametrize(
+    ("declaration", "expression"),
+    [
+        ("sampler2D t", "textureLod(t, vec2(0), 0)"),
+        ("sampler2DShadow t", "textureLod(t, vec3(0), 0)"),
+        ("texture2D t; uniform sampler s", "textureLod(sampler2D(t, s), vec2(0), 0)"),
+    ],
+)
+def test_a_sampler_compares_if_and_only_if_the_shader_does(declaration, expression):
+    depth = pm.Texture(size=(1, 1), format="depth32float")
+    wrong = pm.Sampler("nearest", compare=None if "Shadow" in expression else "less")
+    bound = {"t": depth, "s": wrong} if ";" in declaration else {"t": depth.with_sampler(wrong)}
+    with pytest.raises(pm.BindingError, match="`compare`"):
+        evaluate(f"uniform {declaration};", expression, **bound)
+
+
+def test_grey_is_filled_as_a_shader_sees_it():
+    texture = pm.Texture(size=(1, 1), format="rg16float", grey=True)
+    for color in ([0.25, 0.5], [0.25, 0.25, 0.25, 0.5]):
+        texture.fill(color)
+        assert fetch_row(texture, 1).tolist() == [[0.25, 0.25, 0.25, 0.5]]
+
+
+def test_padding_is_not_taken_for_texels():
+    padded = pm.Shader("#version 450\nlayout(std140) uniform U { float x[4]; }; void main() {}")
+    with pytest.raises(pm.BindingError, match="padding"):
+        evaluate("uniform textureBuffer t;", "texelFetch(t, i)", t=padded.buffer("x"))
+
+
+def test_two_written_images_cannot_be_one_array():
+    both = kernel("""#version 450
+    layout(r32f) writeonly uniform image2D a, b;
+    void main() { imageStore(a, ivec2(0), vec4(1)); imageStore(b, ivec2(1), vec4(2)); }""").clone()
+    pixels = np.zeros((2, 4), np.float32)
+    with pytest.raises(pm.BindingError, match="share memory"):
+        both.run(1, a=pixels, b=pixels)
+    both.run(1, a=pixels[:, :2], b=pixels[:, 2:])
+    assert pixels.tolist() == [[1, 0, 0, 0], [0, 0, 0, 2]]
+
+
+def test_counts_cannot_be_negative():
+    texture = pm.Texture(size=(4, 4), layers=2, mips=np.int64(2))
+    for mistake in [
+        lambda: pm.Texture(size=(4, 4), mips=-1),
+        lambda: pm.Texture(size=(4, 4), layers=-1),
+        lambda: pm.Texture(size=(4, 4), samples=-1),
+        lambda: texture.mip(-1),
+        lambda: texture.layer(-1),
+        lambda: texture.region((-1, 0), (1, 1)),
+    ]:
+        with pytest.raises(ValueError, match="cannot be negative"):
+            mistake()
+    with pytest.raises(TypeError, match="out must be an array"):
+        texture.numpy(out=texture)

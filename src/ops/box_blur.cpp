@@ -38,6 +38,10 @@ struct Format {
                          : kind == "snorm" ? "_snorm"
                                            : "");
     }
+    /// The stored integer that stands for 1, or 0 for floats.
+    int steps() const {
+        return kind == "float" ? 0 : (1 << (std::stoi(bits) - (kind == "snorm" ? 1 : 0))) - 1;
+    }
 
     std::string channels, bits, kind;
 };
@@ -82,6 +86,8 @@ private:
                                            {"CLAMP", edge_ == Edge::clamp},
                                            {"IMAGE_FORMAT", format_.glsl_name()},
                                            {"SUMS_FORMAT", Format(sums_format()).glsl_name()},
+                                           {"STEPS", format_.steps()},
+                                           {"HALF", format_.bits == "16"},
                                            {"THREADS", 64},
                                            {"BATCH", 8}}},
                                          device_);

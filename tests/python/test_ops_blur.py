@@ -69,6 +69,24 @@ def test_channels_and_types_are_kept(rng, channels, dtype, error):
     assert_array_equal(texture[..., :3] if channels == (3,) else texture, blurred)
 
 
+@pytest.mark.parametrize("kind", [np.asarray, pm.Texture, pm.Buffer])
+@pytest.mark.parametrize(("dtype", "scale"), [("f2", 1), ("f2", 65000), ("f2", 1e-4), ("u2", 9999)])
+def test_sixteen_bits_round_to_the_nearest(rng, kind, dtype, scale):
+    signs = [1, -1, 1, -1] if dtype == "f2" else 1
+    image = (rng.random((40, 50, 4)) * scale * signs).astype(dtype)
+    blurred = np.asarray(ops.box_blur(kind(image), 2))
+    # Sums in float32 may put a mean that is nearly half way on either side.
+    exact = model(image.astype(np.float64), 2)
+    least = np.abs(model(image, 2) - exact)
+    assert np.all(np.abs(blurred - exact) <= least + 1e-6 * np.abs(exact))
+
+
+def test_infinities_and_nan_stay_in_float16(rng):
+    image = rng.random((30, 40)).astype(np.float16)
+    image[3, 3], image[15, 20], image[25, 35] = np.inf, np.nan, -np.inf
+    assert_allclose(ops.box_blur(image, 2), model(image, 2), rtol=1e-3)
+
+
 def test_passes_round_in_between(rng):
     image = rng.integers(0, 256, (90, 70, 4), np.uint8)[::-1, ::2]
     for passes in [0, 2, 5]:

@@ -25,6 +25,23 @@ vec4 load(int position) {
     return nearest == position ? texel : vec4(0);
 }
 
+// The nearest that the target holds, ties to even, since a device may truncate what it stores. A
+// normalized format has STEPS above 0.
+vec4 rounded(vec4 mean) {
+#if LAST && STEPS
+    return roundEven(mean * STEPS) / STEPS;
+#elif LAST && HALF
+    const uvec4 bits = floatBitsToUint(mean);
+    const vec4 normal = uintBitsToFloat((bits + 0xFFFu + (bits >> 13 & 1u)) & ~0x1FFFu);
+    const vec4 subnormal = roundEven(mean * 16777216.0) * (1.0 / 16777216.0);
+    const uvec4 magnitude = bits & 0x7FFFFFFFu;
+    const vec4 finite = mix(normal, subnormal, lessThan(magnitude, uvec4(0x38800000u)));
+    return mix(mean, finite, lessThan(magnitude, uvec4(0x7F800000u)));
+#else
+    return mean;
+#endif
+}
+
 void main() {
     if (line >= lines) return;
     const int reach = stretch / 2;
@@ -47,6 +64,6 @@ void main() {
         const ivec2 beyond = CLAMP != 0 ? overhang(position) : ivec2(0);
         if (beyond.x > 0) mean += first_texel * float(beyond.x);
         if (beyond.y > 0) mean += last_texel * float(beyond.y);
-        imageStore(target, texel_at(position), mean);
+        imageStore(target, texel_at(position), rounded(mean));
     }
 }

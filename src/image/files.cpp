@@ -86,6 +86,23 @@ const FileType& file_type(std::string_view extension) {
         cause, ")."));
 }
 
+/// Removes the zeros that some programs leave between the headers of a JPEG file, which a strict
+/// decoder takes for damage. Other bytes stay, as they may be a header that has lost its marker.
+std::string without_jpeg_padding(std::string file) {
+    if (!file.starts_with("\xFF\xD8")) return file;
+    const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(file[at]); };
+    constexpr unsigned char start_of_scan = 0xDA;
+    std::string headers = file.substr(0, 2);
+    for (std::size_t at = 2;;) {
+        const std::size_t kind = file.find_first_not_of(std::string_view("\0\xFF", 2), at);
+        if (kind >= file.size() - 2 || kind == at || byte(kind - 1) != 0xFF) return file;
+        if (byte(kind) == start_of_scan) return std::move(file.replace(0, kind - 1, headers));
+        const std::size_t length = (std::size_t{byte(kind + 1)} << 8) + byte(kind + 2);
+        headers.append(file, kind - 1, 2 + length);
+        at = kind + 1 + length;
+    }
+}
+
 Scalar channel_type(std::uint32_t size) {
     if (size == 1) return Scalar::u8;
     return size == 2 ? Scalar::u16 : Scalar::f32;
@@ -108,14 +125,28 @@ Array upright(Array pixels, std::uint32_t orientation) {
     return pixels;
 }
 
+/// The bytes of a channel that holds these pixels. Integers other than uint8 and uint16 are numbers
+/// rather than shades, and get the fewest that keep them, so that 0 to 255 is an 8-bit picture.
+std::uint32_t needed_size(const Array& pixels, const FileType& type) {
+    const Scalar scalar = pixels.element->scalar;
+    if (scalar == Scalar::u8 || scalar == Scalar::boolean) return 1;
+    if (scalar == Scalar::u16) return 2;
+    if (scalar == Scalar::f16 || scalar == Scalar::f32 || scalar == Scalar::f64) return 4;
+    const auto [least, most] = std::ranges::minmax(pixels.to_vector<double>());
+    constexpr double exact_in_floats = 0x1p24;
+    const std::uint32_t size = least < 0 || most > UINT16_MAX ? 4 : (most > UINT8_MAX ? 2 : 1);
+    if (size <= type.most_channel_size && std::max(-least, most) <= exact_in_floats) return size;
+    throw BindingError(text::cat("The image is ", name_of(scalar), " from ", least, " to ", most,
+                                 ", which a ", type.extension, " file cannot hold. Convert it to ",
+                                 "uint8, uint16 or floats from 0 to 1, or write a .npy file."));
+}
+
 /// These pixels in the nearest form that a type of file holds.
 Array stored_form(const Array& pixels, const FileType& type) {
     const Scalar scalar = pixels.element->scalar;
-    // Other integers are numbers rather than shades, which only floats keep, if the file has them.
     const bool narrow = scalar == Scalar::u8 || scalar == Scalar::boolean;
-    const std::uint32_t wanted = scalar == Scalar::u16 ? 2 : 4;
     const std::uint32_t size =
-        std::clamp(narrow ? 1 : wanted, type.least_channel_size, type.most_channel_size);
+        std::clamp(needed_size(pixels, type), type.least_channel_size, type.most_channel_size);
     auto channels = static_cast<std::uint32_t>(pixels.shape[2]);
     if (channels == 2 && (!type.grey_with_alpha || (!narrow && scalar != Scalar::u16)))
         channels = 4;
@@ -150,7 +181,7 @@ std::string encode(const Array& pixels, std::string_view extension) {
 
 Array read_image(const fs::path& path, const ReadImageOptions& options) {
     if (is_npy(path)) return map_npy(path);
-    const std::string file = read_file(path, max_file_size);
+    const std::string file = without_jpeg_padding(read_file(path, max_file_size));
     const std::uint64_t limit =
         options.max_bytes.value_or(std::max(always_allowed, max_expansion * file.size()));
     // Decoders need room for their own tables, and some for a second copy of the pixels.

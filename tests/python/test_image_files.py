@@ -1,6 +1,7 @@
 """Image files, checked against Pillow."""
 
 import io
+import re
 import struct
 import zlib
 
@@ -73,6 +74,21 @@ def test_jpeg_is_read(tmp_path, mode, options):
         assert_near(pm.Texture.load(path).numpy(), np.asarray(image.convert("RGBA")), 4)
 
 
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("padding", [bytes(1), bytes(40), b"\xff" * 40])
+def test_padding_in_a_jpeg_is_not_damage(rng, tmp_path, progressive, padding):
+    path = tmp_path / "padded.jpg"
+    Image.fromarray(noise(rng, 40, 50, 3)).save(path, progressive=progressive)
+    whole, expected = path.read_bytes(), pm.read_image(path)
+    markers = [found.start() for found in re.finditer(rb"\xff[\xc0\xc2\xc4\xd9\xda\xdb]", whole)]
+    for at in [*markers, len(whole)]:
+        path.write_bytes(whole[:at] + padding + whole[at:])
+        assert_array_equal(pm.read_image(path), expected)
+    path.write_bytes(whole.replace(b"\xff\xdb", b"\0\xdb", 1))
+    with pytest.raises(pm.Error, match="damaged"):
+        pm.read_image(path)
+
+
 def test_a_file_takes_the_nearest_form_that_it_has(tmp_path):
     colors = smooth(40, 50)
     pm.Texture(colors / 255).save(tmp_path / "a.jpeg")
@@ -81,6 +97,27 @@ def test_a_file_takes_the_nearest_form_that_it_has(tmp_path):
     assert_array_equal(pm.read_image(tmp_path / "a.png"), colors * np.uint16(257), strict=True)
     pm.write_image(tmp_path / "a.exr", colors[..., 0])
     assert_allclose(pm.read_image(tmp_path / "a.exr"), colors[..., [0, 0, 0]] / 255, atol=1e-7)
+
+
+@pytest.mark.parametrize("dtype", ["i8", "i4", ">u4"])
+@pytest.mark.parametrize(
+    ("extension", "limit", "stored"),
+    [("png", 256, "u1"), ("tif", 256, "u1"), ("png", 65536, "u2"), ("tif", 2**24, "f4")],
+)
+def test_other_integers_keep_their_values(rng, tmp_path, dtype, extension, limit, stored):
+    data = rng.integers(0, limit, (11, 17, 3))
+    pm.write_image(tmp_path / f"a.{extension}", data.astype(dtype))
+    assert_array_equal(pm.read_image(tmp_path / f"a.{extension}"), data.astype(stored), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("extension", "value"), [("jpg", 256), ("png", -1), ("png", 65536), ("exr", 2**24 + 1)]
+)
+def test_integers_that_a_file_cannot_hold_are_refused(rng, tmp_path, extension, value):
+    data = rng.integers(0, 256, (11, 17, 3))
+    data[5, 6, 1] = value
+    with pytest.raises(pm.BindingError, match=f"int64 from .*{extension} file cannot hold"):
+        pm.write_image(tmp_path / f"a.{extension}", data)
 
 
 def test_sixteen_bit_grey_reaches_a_float_shader(tmp_path):

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "image/job.hpp"
 #include "image/progress.hpp"
+#include "image/textures.hpp"
 #include "image/tile_plan.hpp"
 #include "runtime/pacing.hpp"
 #include "runtime/tiled_kernel.hpp"
@@ -113,6 +115,16 @@ ApplyStats run(const Job& job, PixelStore& image, PixelStore& out, const Rect& a
     return {};
 }
 
+/// Whether the kernel reads host memory that lies in `out`, which it would at each dispatch.
+bool is_bound(const Job& job, const PixelStore& out) {
+    return std::ranges::any_of(job.kernel.bindings(), [&](const auto& binding) {
+        const Value& value = binding.second;
+        const auto* bytes = value.get_if<Bytes>();
+        const Array* array = bytes != nullptr ? &bytes->data : value.get_if<Array>();
+        return array != nullptr && image::overlap(ArrayStore(*array), out);
+    });
+}
+
 ApplyStats store_result(const Job& job, PixelStore& image, PixelStore& out,
                         const ApplyOptions& options) {
     const Rect area = area_of(image, options);
@@ -124,18 +136,12 @@ ApplyStats store_result(const Job& job, PixelStore& image, PixelStore& out,
     if (const auto memory = out.memory(); memory && !memory->writable)
         throw BindingError("apply: out is read-only.");
     if (area.width == 0 || area.height == 0) return {};
-    const std::function<bool()> overwrites_input = [&] {
-        return image::overlap(image, out) ||
-               std::ranges::any_of(job.extras, [&](const auto& extra) {
-                   return image::overlap(ArrayStore(extra.pixels), out);
-               });
-    };
+    const auto overwrites_input = [&] { return image::overlap(image, out) || is_bound(job, out); };
     image::Placed placed(out, {area.x, area.y});
     PixelStore& sink = area.x == 0 && area.y == 0 ? out : placed;
-    if (!options.premultiply) return run(job, image, sink, area, options, overwrites_input);
-    image::Premultiplied from(image, job.input);
-    image::Premultiplied to(sink, job.output);
-    return run(job, from, to, area, options, overwrites_input);
+    std::optional<image::Premultiplied> from, to;
+    return run(job, job.multiplies ? from.emplace(image, job.input) : image,
+               job.divides ? to.emplace(sink, job.output) : sink, area, options, overwrites_input);
 }
 
 Array result_of(const Job& job, PixelStore& image, const ApplyOptions& options) {
@@ -170,7 +176,8 @@ Texture apply(const Kernel& kernel, const Texture& image, const ApplyOptions& op
             "apply: an image with mip levels cannot be tiled or converted, as that would lose "
             "them. Give it whole, in the source's format, or give its mip(0).");
     }
-    ArrayStore source(image.read());
+    const bool sampled = job.parameter(job.source).kind != ParameterKind::storage_texture;
+    ArrayStore source(image::pixels_for(image, job.input, sampled));
     const Rect area = area_of(source, options);
     const Texture result = job.output.texture({area.width, area.height}, kernel.device());
     result.write(result_of(job, source, options));

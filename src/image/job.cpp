@@ -4,7 +4,9 @@
 #include <string>
 #include <utility>
 
+#include "image/textures.hpp"
 #include "pumice/error.hpp"
+#include "runtime/names.hpp"
 #include "support/text.hpp"
 
 namespace pumice::image {
@@ -128,8 +130,7 @@ private:
     [[noreturn]] void fail(const std::string& fault) const {
         std::vector<std::string> declared;
         for (const Parameter& it : kernel_->parameters()) {
-            declared.push_back(
-                text::cat(it.name.empty() ? it.block_name : it.name, " (", it.type_name, ")"));
+            declared.push_back(text::cat(runtime::display_name(it), " (", it.type_name, ")"));
         }
         throw BindingError(
             text::cat("apply: ", kernel_->shader().name(), " ", fault,
@@ -145,6 +146,21 @@ PixelForm target_form(const Parameter& target, Scalar scalar, const std::string&
     if (asked.empty() && target.image.format.empty())
         return PixelForm::holding(scalar, 4, target.image.sampled);
     return PixelForm::named(asked.empty() ? target.image.format : asked);
+}
+
+/// Whether a shader sees an alpha channel in the image.
+bool has_alpha(const PixelStore& image, const Texture* texture) {
+    const Scalar scalar = image.dtype()->scalar;
+    const bool grey =
+        texture != nullptr ? texture->grey() : scalar == Scalar::u8 || scalar == Scalar::u16;
+    return channels_of(image) == 4 || (channels_of(image) == 2 && grey);
+}
+
+void check_premultiplied(const Parameter& texture, const PixelForm& form, bool needs_alpha) {
+    if (form.suits(Scalar::f32) && (form.channels == 4 || !needs_alpha)) return;
+    throw BindingError(text::cat("apply: premultiply needs a normalized or float format with an ",
+                                 "alpha channel, but '", texture.name, "' is ", form.format,
+                                 ". Use such an RGBA format, or leave premultiply out."));
 }
 
 }  // namespace
@@ -163,18 +179,29 @@ Job::Job(const Kernel& original, const PixelStore& image, const ApplyOptions& op
     const Parameter& read = parameter(source);
 
     output = target_form(parameter(target), image.dtype()->scalar, options.format);
+    multiplies = options.premultiply && has_alpha(image, texture);
+    divides = options.premultiply && output.channels == 4;
     input = PixelForm::bound_to(
-        read, {.element = image.dtype(), .shape = {options.premultiply ? 4 : channels_of(image)}});
+        read, {.element = image.dtype(), .shape = {multiplies ? 4 : channels_of(image)}});
     const bool any_format =
         read.kind != ParameterKind::storage_texture || read.image.format.empty();
     if (texture != nullptr) {
         const PixelForm own = PixelForm::of(*texture);
-        if (any_format && own.suits(read.image.sampled) && !options.premultiply) input = own;
+        if (any_format && own.suits(read.image.sampled) && !multiplies) input = own;
         sampler = texture->sampler();
+    }
+    // Products are rounded only as far as the target would round them.
+    if (multiplies && any_format && input.suits(Scalar::f32) &&
+        (input.format != output.format || (texture != nullptr && is_srgb(*texture)))) {
+        input = PixelForm::named("rgba32float");
     }
     // A later pass sees one or two channels as the first one does.
     output.grey = input.grey;
     if (in_place()) input = output;
+    if (options.premultiply) {
+        check_premultiplied(read, input, multiplies);
+        check_premultiplied(parameter(target), output, multiplies);
+    }
     if (passes > 1 && read.used &&
         !(any_format ? output.suits(read.image.sampled) : output.format == read.image.format)) {
         throw BindingError(
@@ -232,10 +259,7 @@ const Texture& PingPong::target(std::int64_t pass) {
     const auto turn = static_cast<std::size_t>(job_->in_place() ? 0 : pass % 2);
     if (reuses_input_ && (turn == 1 || job_->in_place())) return input_;
     if (turn == targets_.size()) {
-        const Size size = input_.size();
-        targets_.push_back(job_->output.texture(
-            {static_cast<std::int64_t>(size[0]), static_cast<std::int64_t>(size[1])},
-            job_->kernel.device()));
+        targets_.push_back(job_->output.texture(extent_of(input_), job_->kernel.device()));
     }
     return targets_[turn];
 }

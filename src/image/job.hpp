@@ -40,6 +40,8 @@ struct Job {
     std::int64_t passes;
     /// Of the image, and of each pass's result.
     PixelForm input, output;
+    /// Whether colours are multiplied by alpha on the way in, and divided by it on the way out.
+    bool multiplies = false, divides = false;
     /// For a source that is a combined texture.
     std::optional<Sampler> sampler;
     std::vector<ExtraInput> extras;

@@ -87,13 +87,10 @@ bool overlap(const PixelStore& a, const PixelStore& b) {
     });
 }
 
+// Where the order or the packing of channels is the device's own, the host has plain RGBA.
 Premultiplied::Premultiplied(PixelStore& straight, const PixelForm& form)
-    : straight_(&straight), form_(PixelForm::holding(form.scalar, 4, Scalar::f32)) {
-    if (!form.suits(Scalar::f32)) {
-        throw BindingError(text::cat("apply: premultiply needs a normalized or float format, not ",
-                                     form.format, "."));
-    }
-}
+    : straight_(&straight),
+      form_(form.format.ends_with("snorm") ? form : PixelForm::holding(form.scalar, 4)) {}
 
 Array Premultiplied::read(const Rect& part) {
     return runtime::premultiplied(straight_->read(part), form_, "The image");

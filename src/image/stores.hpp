@@ -21,7 +21,7 @@ bool overlap(const PixelStore& a, const PixelStore& b);
 /// Stands for another store, as RGBA whose colours are multiplied by alpha.
 class Premultiplied final : public PixelStore {
 public:
-    /// The pixels keep the precision of `form`. A BindingError if that is one of integers.
+    /// The pixels have the precision of `form`, which is normalized or float RGBA.
     Premultiplied(PixelStore& straight, const PixelForm& form);
 
     Shape shape() const override { return {straight_->shape()[0], straight_->shape()[1], 4}; }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "image/textures.hpp"
 #include "pumice/error.hpp"
 #include "pumice/image_files.hpp"
 #include "pumice/kernel.hpp"
@@ -20,11 +21,6 @@ constexpr std::uint64_t max_shown_side = 4096;
 /// A smaller picture is enlarged by a whole factor.
 constexpr std::int64_t least_window_side = 256;
 constexpr double interrupt_interval = 0.05;
-
-runtime::Pair size_of(const Texture& picture) {
-    const Size size = picture.size();
-    return {static_cast<std::int64_t>(size[0]), static_cast<std::int64_t>(size[1])};
-}
 
 }  // namespace
 
@@ -49,7 +45,7 @@ struct Window::State {
         if (!screen) {
             fit.emplace(Shader(embedded("image/view.wgsl")),
                         KernelOptions{.device = picture.device()});
-            const auto [width, height] = size_of(picture);
+            const auto [width, height] = image::extent_of(picture);
             const std::int64_t zoom =
                 std::max<std::int64_t>(least_window_side / std::max(width, height), 1);
             screen.emplace(picture.device(), runtime::Pair{width * zoom, height * zoom}, title);
@@ -74,7 +70,7 @@ void Window::show(const Texture& picture) const {
         return;
     }
     const Texture copy =
-        runtime::PixelForm::of(picture).texture(size_of(picture), picture.device());
+        runtime::PixelForm::of(picture).texture(image::extent_of(picture), picture.device());
     copy.copy_from(picture);
     state_->show(copy);
 }

@@ -13,7 +13,7 @@ from image_kernels import (
     storing,
     wgsl,
 )
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import pumice as pm
 
@@ -196,6 +196,91 @@ def test_premultiplying_keeps_edges_white(tile):
     assert_array_equal(weighed[..., 3], straight[..., 3])
     assert len(np.unique(weighed[..., 3])) > 10
     assert_array_equal(weighed[weighed[..., 3] > 0][:, :3], 255)
+
+
+def halving_alpha(source, target):
+    """Stores the colours that it reads, and half their alpha."""
+    sampled = source == "sampled"
+    declared = "texture_2d<f32>" if sampled else f"texture_storage_2d<{source}, read>"
+    textures = f"""@group(0) @binding(0) var src: {declared};
+                   @group(0) @binding(1) var dst: texture_storage_2d<{target}, write>;"""
+    load = "textureLoad(src, p, 0)" if sampled else "textureLoad(src, p)"
+    return kernel(wgsl(f"textureStore(dst, p, {load} * vec4f(1, 1, 1, 0.5));", textures=textures))
+
+
+def texture_and_colours(rng, name):
+    """A Texture with no transparent pixel, and the RGBA that a shader samples from it."""
+    channels = {"r": 1, "rg": 2}.get(name.split("8")[0], 4)
+    if "snorm" in name:
+        stored = rng.integers(-128, 128, (20, 30, channels), np.int8)
+        stored[..., 3:] = rng.integers(1, 128, (20, 30, 1))
+        values = np.maximum(stored / 127, -1)
+    else:
+        stored = np.maximum(noise(rng, 20, 30, channels), 1)
+        values = stored / 255
+    colours = np.zeros((20, 30, 4)) + [0, 0, 0, 1]
+    colours[..., :channels] = values
+    if "srgb" in name:
+        rgb = colours[..., :3]
+        rgb[:] = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
+    return pm.Texture(stored, format=name), colours
+
+
+FORMATS = ["rgba8unorm", "bgra8unorm", "rgba8snorm", "rg8snorm", "rg8unorm", "r8unorm"]
+
+
+@tilings
+@pytest.mark.parametrize("name", [*FORMATS, "rgba8unorm-srgb"])
+def test_premultiplying_keeps_a_textures_meaning_and_the_targets_precision(rng, name, tile):
+    texture, colours = texture_and_colours(rng, name)
+    halve = halving_alpha("sampled", "rgba32float")
+    result = pm.apply(halve, texture, tile=tile, premultiply=True)
+    assert_allclose(result.numpy(), colours * [2, 2, 2, 0.5], atol=1e-4)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_texture_keeps_its_meaning_in_the_sources_format(rng, name):
+    texture, colours = texture_and_colours(rng, name)
+    result = pm.apply(halving_alpha("rgba32float", "rgba32float"), texture)
+    assert_allclose(result.numpy(), colours * [1, 1, 1, 0.5], atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [np.asarray, pm.Texture])
+@pytest.mark.parametrize("channels", [2, 4])
+def test_faint_pixels_keep_their_colour_in_a_float_target(rng, kind, channels):
+    image = noise(rng, 20, 30, channels)
+    image[..., -1] = rng.integers(1, 5, (20, 30))
+    result = pm.apply(halving_alpha("sampled", "rgba32float"), kind(image), premultiply=True)
+    colours = image[..., [0, 0, 0, 1]] if channels == 2 else image
+    assert_allclose(np.asarray(result), colours / 255 * [2, 2, 2, 0.5], rtol=1e-6)
+
+
+def test_premultiplying_in_snorm(rng):
+    image = rng.integers(-60, 60, (20, 30, 4), np.int8)
+    image[..., 3] = 2 * rng.integers(40, 64, (20, 30))
+    result = pm.apply(halving_alpha("rgba8snorm", "rgba8snorm"), image, premultiply=True)
+    assert_allclose(result, image * [2, 2, 2, 0.5], atol=2.1)
+
+
+def test_premultiplying_needs_a_place_for_alpha(rng):
+    image = noise(rng, 20, 30)
+    for formats in [("sampled", "r32float"), ("rg32float", "rgba32float")]:
+        with pytest.raises(pm.BindingError, match="alpha channel, but '...' is rg?32float"):
+            pm.apply(halving_alpha(*formats), image, premultiply=True)
+    opaque = pm.apply(halving_alpha("sampled", "r32float"), image[..., :3], premultiply=True)
+    assert_allclose(opaque[..., 0], image[..., 0] / 255, atol=1e-6)
+
+
+@tilings
+def test_out_may_be_bound_as_a_buffer(rng, tile):
+    source = storing(
+        "min(textureLoad(src, p, 0), unpack4x8unorm(words[size.x * size.y - 1 - p.y * size.x - p.x]))",
+        "@group(0) @binding(2) var<storage> words: array<u32>;",
+    )
+    image, out = noise(rng, 48, 64), noise(rng, 48, 64)
+    expected = np.minimum(image, out[::-1, ::-1])
+    pm.apply(kernel(source), image, tile=tile, out=out, bind={"words": out.view(np.uint32)})
+    assert_array_equal(out, expected)
 
 
 def test_a_region_is_that_part_of_the_whole(rng):

@@ -222,10 +222,10 @@ std::vector<Directive> directives_of(const TestFile& file) {
     for (std::uint32_t i = 0; i < file.lines.size(); ++i) {
         std::string_view text = comment_of(file.lines[i]);
         std::string_view word = take_word(text);
-        if (word == "TEST_IGNORE_FILE") return {};
+        // Prose may start with the same words.
+        if (word == "TEST_IGNORE_FILE" && (text.empty() || text.starts_with(':'))) return {};
         const bool disabled = take(word, "DISABLE_");
         if (word != "TEST" && word != "DIAGNOSTIC_TEST") continue;
-        // Prose may start with the same word.
         if (!text.starts_with('(') && !text.starts_with(':') &&
             text.find("COMPARE_COMPUTE") == std::string_view::npos) {
             continue;
@@ -245,12 +245,9 @@ std::vector<Directive> directives_of(const TestFile& file) {
     std::vector<Directive> directives;
     for (auto& [directive, arguments, names_vulkan] : lines) {
         // A line that names no API is for Direct3D 11, and serves for Vulkan if no other does.
-        if (directive.problem.empty() && !names_vulkan && directive.other_api.empty()) {
-            if (uses_vulkan) {
-                directive.other_api = "d3d11";
-            } else {
-                directive.number = tests++;
-            }
+        if (directive.problem.empty() && uses_vulkan && !names_vulkan &&
+            directive.other_api.empty()) {
+            directive.other_api = "d3d11";
         }
         try {
             if (directive.other_api.empty()) Arguments(arguments, directive).read();

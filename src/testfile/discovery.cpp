@@ -18,7 +18,7 @@ using text::cat;
 
 bool is_shader(const fs::path& path) {
     constexpr std::array extensions{".wgsl", ".glsl", ".comp", ".slang", ".hlsl"};
-    return std::ranges::count(extensions, text::lower(path.extension().string())) != 0;
+    return std::ranges::count(extensions, extension_of(path)) != 0;
 }
 
 std::vector<TestCase> tests_in_file(const fs::path& path) {
@@ -73,7 +73,7 @@ std::vector<TestCase> tests_at(const fs::path& path) {
 
 }  // namespace
 
-std::string TestCase::name() const { return cat(file.string(), ":", line); }
+std::string TestCase::name() const { return cat(printable(file.string()), ":", line); }
 
 std::vector<TestCase> find_tests(std::span<const fs::path> paths, std::string_view filter) {
     std::vector<TestCase> found;

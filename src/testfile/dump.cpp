@@ -1,21 +1,19 @@
 #include "testfile/dump.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cstring>
 
 #include "pumice/array.hpp"
 #include "pumice/error.hpp"
 #include "support/text.hpp"
+#include "testfile/scalars.hpp"
 #include "testfile/test_file.hpp"
 
 namespace pumice::testfile {
 namespace {
 
 using text::cat;
-
-bool is_real(Scalar scalar) { return scalar >= Scalar::f16 && scalar != Scalar::pointer; }
 
 std::string header_name(const Type& type) {
     if (type.name == "intptr_t" || type.name == "uintptr_t") return type.name;
@@ -42,12 +40,6 @@ std::string header_name(const Type& type) {
 template <class T>
 std::vector<T> converted(const std::byte* data, Scalar scalar, std::uint64_t count) {
     return Array::view(data, scalar_type(scalar), {count}).to_vector<T>();
-}
-
-template <class Number, class... Format>
-std::string spelled(Number number, Format... format) {
-    std::array<char, 320> digits{};
-    return {digits.data(), std::to_chars(digits.begin(), digits.end(), number, format...).ptr};
 }
 
 std::string hexadecimal(std::uint32_t word) {
@@ -95,7 +87,7 @@ void Dump::add(std::string name, std::vector<std::byte> bytes, const TypePtr& sc
     if (!part.scalar) {
         for (const auto word : converted<std::uint32_t>(data, type, count))
             add_line(hexadecimal(word));
-    } else if (is_real(type)) {
+    } else if (is_float(type)) {
         for (const double value : converted<double>(data, type, count)) {
             add_line(spelled(value, std::chars_format::fixed, 6));
         }
@@ -134,7 +126,7 @@ std::optional<Dump::Number> Dump::number(std::size_t index, Scalar untyped) cons
     if (part == nullptr) return std::nullopt;
     const Scalar type = part->scalar.value_or(untyped);
     const std::byte* data = &part->bytes[(index - part->begin) * size_of(type)];
-    if (is_real(type)) return Number{converted<double>(data, type, 1)[0], true};
+    if (is_float(type)) return Number{converted<double>(data, type, 1)[0], true};
     if (type == Scalar::u64) {
         return Number{static_cast<long double>(converted<std::uint64_t>(data, type, 1)[0])};
     }

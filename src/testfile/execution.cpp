@@ -19,8 +19,18 @@ using text::cat;
 constexpr const char* usual_entry = "computeMain";
 
 bool is_slang(const fs::path& path) {
-    const std::string extension = text::lower(path.extension().string());
+    const std::string extension = extension_of(path);
     return extension == ".slang" || extension == ".hlsl";
+}
+
+bool names_usual_entry(std::string_view line) {
+    line = line.substr(0, line.find("//"));
+    while (!line.empty()) {
+        const std::string_view word = take_word(line);
+        if (word == usual_entry) return true;
+        if (word.empty()) line.remove_prefix(1);
+    }
+    return false;
 }
 
 /// The text that Slang's runner checks a run's messages in.
@@ -94,7 +104,7 @@ private:
     std::optional<fs::path> file_beside(std::string_view suffix) const {
         const std::string name = file_->path.string();
         fs::path numbered = cat(name, ".", directive_->number, suffix);
-        if (directive_->number > 0 && fs::exists(numbered)) return numbered;
+        if (fs::exists(numbered)) return numbered;
         if (fs::exists(cat(name, suffix))) return cat(name, suffix);
         return std::nullopt;
     }
@@ -134,12 +144,9 @@ private:
         add_unless("-O", "-O0");
         add_unless("-matrix-layout-", "-matrix-layout-row-major");
 
-        const bool has_usual = std::ranges::any_of(file_->lines, [](const std::string& line) {
-            return line.find(usual_entry) < line.find("//");
-        });
         if (!directive_->entry.empty()) {
             options.slang.entry_points = {directive_->entry};
-        } else if (directive_->default_entry && has_usual) {
+        } else if (directive_->default_entry && std::ranges::any_of(file_->lines, names_usual_entry)) {
             options.slang.entry_points = {usual_entry};
         }
     }

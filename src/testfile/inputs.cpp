@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <random>
 
 #include "pumice/error.hpp"
@@ -26,6 +27,7 @@ struct Data {
         std::uint64_t count = 0;
         bool real = false;
         double low = 0, high = 0;
+        bool has_range = false;
     };
     /// In place of `words`. They are made only once the buffer is known to be within the limit.
     std::optional<Random> random;
@@ -37,6 +39,34 @@ std::vector<std::byte> bytes_of(const std::vector<std::uint32_t>& words, std::si
         std::memcpy(&bytes[i * item_size], &words[i], item_size);
     }
     return bytes;
+}
+
+/// Whether the low bytes of a word say all: it extends them, or repeats them as a filler does.
+bool fits(std::uint32_t word, std::size_t item_size) {
+    if (item_size == 4) return true;
+    const auto bits = static_cast<int>(8 * item_size);
+    return word >> bits == 0 || ~word >> (bits - 1) == 0 || word == std::rotl(word, bits);
+}
+
+void check_fit(const Data& data, std::size_t item_size) {
+    bool all_fit = std::ranges::all_of(data.words, [&](auto word) { return fits(word, item_size); });
+    if (data.random && item_size != 4) {
+        const double span = item_size == 1 ? 0x1p8 : 0x1p16;
+        const auto [count, real, low, high, has_range] = *data.random;
+        all_fit = !real && (!has_range || (low >= -span / 2 && high <= span));
+    }
+    if (all_fit) return;
+    throw Error(cat("with a stride of ", item_size, ", each number must be an integer of ",
+                    8 * item_size, " bits", item_size == 2 ? ", or a half such as 1.5h." : "."));
+}
+
+/// The float next to `value` that is at least `low`, and below `high`.
+float float_within(double value, double low, double high) {
+    constexpr float far = std::numeric_limits<float>::infinity();
+    const auto nearest = static_cast<float>(value);
+    if (low == high) return nearest;
+    if (nearest >= high) return std::nextafter(nearest, -far);
+    return nearest < low ? std::nextafter(nearest, far) : nearest;
 }
 
 std::optional<Dimension> dimension_named(std::string_view name) {
@@ -69,7 +99,7 @@ public:
             tokens_.expect("=");
             add(value(0)).name = std::move(name);
         } else {
-            return entry();
+            entry();
         }
         tokens_.accept(";");
         if (!tokens_.done()) tokens_.unexpected("the end of the line");
@@ -121,7 +151,7 @@ private:
         add(std::move(group));
     }
 
-    /// "RESOURCE:out,name=PATH". As in Slang's runner, the list ends at the first unknown text.
+    /// "RESOURCE:out,name=PATH".
     void entry() {
         const bool array = tokens_.accept("begin_array");
         const bool object = !array && tokens_.accept("begin_object");
@@ -133,21 +163,32 @@ private:
                 return option == "type";
             });
         }
-        for (bool listing = tokens_.accept(":"); listing; tokens_.accept(",")) {
-            if (tokens_.accept("out")) {
-                input.out = true;
-            } else if (tokens_.accept("name")) {
-                tokens_.accept("=");
-                input.name = path();
-            } else {
-                listing = false;
-            }
+        if (tokens_.accept(":")) {
+            labels(input);
+        } else if (tokens_.peek() == "," && tokens_.peek_second() == "name") {
+            // Many of Slang's tests have this slip. Its runner then goes by position.
+            for (const char* token : {",", "name", "="}) tokens_.accept(token);
+            path();
         }
         if (array || object) {
             check_depth(open_.size());
             open_.push_back(std::move(input));
         } else {
             add(std::move(input));
+        }
+    }
+
+    void labels(Input& input) {
+        while (!tokens_.done() && tokens_.peek() != ";") {
+            if (tokens_.accept("out")) {
+                input.out = true;
+            } else if (input.name.empty() && tokens_.accept("name")) {
+                tokens_.accept("=");
+                input.name = path();
+            } else {
+                tokens_.unexpected("'out' or one 'name=PATH'");
+            }
+            tokens_.accept(",");
         }
     }
 
@@ -297,6 +338,7 @@ private:
                             "' is not a number. Only a ubuffer with a stride of 4 or more can hold "
                             "the address of a buffer."));
         }
+        check_fit(data, item_size);
         const std::uint64_t items = data.random ? data.random->count : data.words.size();
         const std::uint64_t size =
             std::max(round_up(items * item_size, 4), data.count * data.stride);
@@ -339,7 +381,7 @@ private:
         return true;
     }
 
-    /// "(int|uint|float, n[, min[, max]])". Integers stay below `max`, if it is given.
+    /// "(int|uint|float, n[, min[, max]])". Values stay below `max`.
     void random_data(Data& data) {
         tokens_.expect("(");
         const std::string type = tokens_.word();
@@ -353,24 +395,25 @@ private:
         const double highest = real ? 0x1p127 : lowest + 0x1p32;
         double low = real ? -1 : lowest;
         double high = real ? 1 : highest;
-        if (tokens_.accept(",")) low = tokens_.real();
+        const bool has_range = tokens_.accept(",");
+        if (has_range) low = tokens_.real();
         if (tokens_.accept(",")) high = tokens_.real();
         tokens_.expect(")");
         if (low < lowest || low > high || high > highest) {
             throw Error(cat("random cannot give ", type, " values from ", low, " to ", high, "."));
         }
         if (data.random) throw one_source();
-        data.random = {count, real, low, high};
+        data.random = {count, real, low, high, has_range};
     }
 
     static Error one_source() { return Error{"a buffer takes one data or random option."}; }
 
     std::vector<std::uint32_t> random_words(const Data::Random& wanted) {
-        const auto [count, real, low, high] = wanted;
+        const auto [count, real, low, high, has_range] = wanted;
         std::vector<std::uint32_t> words(count);
         for (std::uint32_t& word : words) {
             const double value = low + ((high - low) * static_cast<double>(random_()) * 0x1p-32);
-            word = real ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
+            word = real ? std::bit_cast<std::uint32_t>(float_within(value, low, high))
                         : static_cast<std::uint32_t>(static_cast<std::int64_t>(std::floor(value)));
         }
         return words;
@@ -441,7 +484,7 @@ private:
 Inputs inputs_of(const TestFile& file, std::uint64_t byte_limit) {
     Parser parser(byte_limit);
     for (std::uint32_t i = 0; i < file.lines.size(); ++i) {
-        std::string_view text = file.lines[i];
+        std::string_view text = trim(file.lines[i]);
         if (!take(text, "//")) continue;
         text = trim(text);
         if (take_word(text) != "TEST_INPUT") continue;
@@ -450,6 +493,8 @@ Inputs inputs_of(const TestFile& file, std::uint64_t byte_limit) {
             if (text.find('=') == std::string_view::npos) continue;
             file.fail(i + 1, "a ':' must come straight after TEST_INPUT.");
         }
+        if (!file.lines[i].starts_with("//"))
+            file.fail(i + 1, "an input line must start in the first column.");
         try {
             parser.read_line(text, i + 1);
         } catch (const Error& error) {

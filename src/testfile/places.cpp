@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "pumice/error.hpp"
+#include "runtime/names.hpp"
 #include "support/text.hpp"
 #include "testfile/test_file.hpp"
 
 namespace pumice::testfile {
 namespace {
 
+using runtime::display_name;
 using text::cat;
 
 bool is_within(std::string_view path, std::string_view prefix) {
@@ -36,18 +38,14 @@ bool fills_buffer(const Place& place, const Parameter& block) {
 
 }  // namespace
 
-const std::string& binding_name(const Parameter& parameter) {
-    return parameter.name.empty() ? parameter.block_name : parameter.name;
-}
-
 Places::Places(const std::vector<Parameter>& parameters, std::vector<std::string> declaration_order)
     : parameters_(&parameters), order_(std::move(declaration_order)) {
     if (!order_.empty()) return;
-    for (const Parameter& parameter : parameters) order_.push_back(binding_name(parameter));
+    for (const Parameter& parameter : parameters) order_.push_back(display_name(parameter));
 }
 
 std::optional<std::size_t> Places::parameter_named(std::string_view name) const {
-    auto found = std::ranges::find(*parameters_, name, binding_name);
+    auto found = std::ranges::find(*parameters_, name, display_name);
     if (found == parameters_->end()) {
         found = std::ranges::find(*parameters_, name, &Parameter::block_name);
     }

@@ -49,7 +49,4 @@ private:
     std::vector<std::string> order_;
 };
 
-/// The name that binds the whole of a parameter.
-const std::string& binding_name(const Parameter& parameter);
-
 }  // namespace pumice::testfile

@@ -7,6 +7,7 @@
 #include "pumice/testing.hpp"
 #include "support/text.hpp"
 #include "support/utf8.hpp"
+#include "testfile/test_file.hpp"
 
 namespace pumice {
 namespace {
@@ -40,10 +41,7 @@ std::string escaped(std::string_view raw) {
 std::string time_of(Results results) {
     double seconds = 0;
     for (const TestResult& result : results) seconds += result.seconds;
-    std::array<char, 320> digits{};
-    char* end =
-        std::to_chars(digits.begin(), digits.end(), seconds, std::chars_format::fixed, 3).ptr;
-    return cat(" time=\"", std::string_view(digits.data(), end), "\"");
+    return cat(" time=\"", testfile::spelled(seconds, std::chars_format::fixed, 3), "\"");
 }
 
 std::string totals(Results results) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -104,50 +104,97 @@ std::size_t find_label(std::string_view line, std::string_view label, std::size_
     return at;
 }
 
-/// Fails if the prefix at `at`, which starts no rule, was plainly meant to. FileCheck passes over
-/// such text, and the test then checks less than its author believes.
-void refuse_misspelling(const TestFile& file, std::string_view line, std::size_t at,
-                        std::string_view prefix) {
-    std::string_view rest = line.substr(at + prefix.size());
-    const std::string_view suffix(rest.begin(), std::ranges::find_if_not(rest, is_label_letter));
-    rest = trim(rest.substr(suffix.size()));
-    const bool starts_comment = line.find_first_not_of(" \t/") == at && line.find('/') < at;
-    const bool punctuated =
-        rest.starts_with(':') || rest.starts_with("(abs") || rest.starts_with("(rel");
-    const bool numeric = number_in<double>(rest.substr(0, rest.find(' '))).has_value();
-    const bool suspect = starts_comment ? punctuated || numeric : punctuated && !suffix.empty();
-    if (!suspect) return;
+using Prefixes = std::set<std::string, std::less<>>;
 
-    if (!suffix.empty()) {
-        const std::string_view first = suffix.substr(0, suffix.find('-', 1));
-        std::vector<std::string> known{"-COUNT"};
-        for (const auto& one : suffixes) known.emplace_back(one.first);
-        if (std::isalnum(static_cast<unsigned char>(first[0])) != 0 ||
-            text::suggestion(first, known).empty())
-            return;
-        // It may be the prefix of another test.
-        const std::string key = cat("=", prefix, first);
-        const auto names_it = [&](const std::string& other) {
-            return other.find(key) != std::string::npos;
-        };
-        if (std::ranges::any_of(file.lines, names_it)) return;
-    }
-    throw Error(
-        cat("'", excerpt(line.substr(at)), "' is not a rule. After ", prefix,
-            " comes ':', or one of -NEXT: -SAME: -NOT: -DAG: -EMPTY: -LABEL: -COUNT-n: -NEAR: "
-            "-NEAR(abs=x, rel=y):"));
+std::string_view label_at(std::string_view text) {
+    return {text.begin(), std::ranges::find_if_not(text, is_label_letter)};
 }
 
-std::optional<Rule> first_rule(const TestFile& file, std::string_view line,
-                               std::string_view prefix) {
-    const std::size_t comment = find_label(line, "COM:");
-    for (std::size_t at = find_label(line, prefix); at < comment;
+/// Those that the file's test lines give, whatever their command.
+Prefixes prefixes_of(const TestFile& file) {
+    Prefixes prefixes;
+    for (const std::string_view line : file.lines) {
+        for (const std::string_view key : {"filecheck", "filecheck-buffer", "diag"}) {
+            std::size_t at = find_label(line, key);
+            for (; at != std::string_view::npos; at = find_label(line, key, at + 1)) {
+                std::string_view rest = trim(line.substr(at + key.size()));
+                if (take(rest, "=")) prefixes.emplace(label_at(trim(rest)));
+            }
+        }
+    }
+    return prefixes;
+}
+
+/// Whether a label is a rule of another test: its longest known prefix is not this one.
+bool is_for_other(std::string_view label, std::string_view prefix, const Prefixes& known) {
+    for (; label != prefix && !known.contains(label); label = label.substr(0, label.rfind('-'))) {
+        if (label.find('-') == std::string_view::npos) return false;
+    }
+    return label != prefix;
+}
+
+/// Whether text starts with a word that is no number, and a blank.
+bool is_prose(std::string_view text) {
+    const std::string_view word = take_word(text);
+    return !word.empty() && word[0] >= 'a' && !number_in<double>(word) && text.starts_with(' ');
+}
+
+/// "check" or "CHEKC" for "CHECK".
+bool is_slip_for(std::string_view word, std::string_view prefix) {
+    if (word.size() + 1 < prefix.size() || word.size() > prefix.size() + 1) return false;
+    if (std::ranges::is_permutation(text::lower(word), text::lower(prefix))) return true;
+    // Short words and ordinary ones are often a letter apart by chance.
+    const bool capitals = std::ranges::none_of(word, [](char letter) { return letter >= 'a'; });
+    return capitals && prefix.size() > 4 &&
+           !text::suggestion(word, std::array{std::string(prefix)}).empty();
+}
+
+/// Whether `text`, which starts no rule, was plainly meant to. FileCheck passes over such text, and
+/// the test then checks less than its author believes.
+bool is_misspelt(std::string_view text, std::string_view prefix, bool starts_comment) {
+    std::string_view suffix = label_at(text);
+    const std::string_view rest = trim(text.substr(suffix.size()));
+    const bool punctuated =
+        rest.starts_with(':') || rest.starts_with("(abs") || rest.starts_with("(rel");
+    if (!take(suffix, prefix)) {
+        return punctuated && is_slip_for(suffix.substr(0, suffix.find('-', prefix.size() - 1)), prefix);
+    }
+    const bool separate = suffix.empty() || suffix[0] == '-';
+    if (starts_comment) return punctuated || (separate && !is_prose(rest));
+
+    std::vector<std::string> known{"-COUNT"};
+    for (const auto& one : suffixes) known.emplace_back(one.first);
+    return punctuated && !suffix.empty() &&
+           !text::suggestion(suffix.substr(0, suffix.find('-', 1)), known).empty();
+}
+
+/// Where the text of the line's comment starts, or its size.
+std::size_t comment_start(std::string_view line) {
+    const std::size_t mark = std::min(line.find("//"), line.find("/*"));
+    return std::min(line.find_first_not_of("/* \t", mark), line.size());
+}
+
+std::optional<Rule> first_rule(std::string_view line, std::string_view prefix,
+                               const Prefixes& known) {
+    const std::size_t end = find_label(line, "COM:");
+    const std::size_t comment = comment_start(line);
+    const auto refuse_misspelling = [&](std::size_t at) {
+        const std::string_view text = line.substr(at);
+        if (!is_misspelt(text, prefix, at == comment) || is_for_other(label_at(text), prefix, known))
+            return;
+        std::string forms;
+        for (const auto& one : suffixes) forms += cat(one.first, ": ");
+        throw Error(cat("'", excerpt(text), "' is not a rule. After ", prefix,
+                        " comes ':', or one of ", forms, "-NEAR(abs=x, rel=y): -COUNT-n:"));
+    };
+    if (comment < end && !line.substr(comment).starts_with(prefix)) refuse_misspelling(comment);
+    for (std::size_t at = find_label(line, prefix); at < end;
          at = find_label(line, prefix, at + 1)) {
         if (std::optional<Rule> rule = rule_in(line.substr(at + prefix.size()))) {
             rule->spelling = excerpt(trim(line.substr(at)));
             return rule;
         }
-        refuse_misspelling(file, line, at, prefix);
+        refuse_misspelling(at);
     }
     return std::nullopt;
 }
@@ -322,13 +369,13 @@ private:
     bool started_ = false;
 };
 
-/// The comparison of Slang's runner.
+/// The comparison of Slang's runner, in which any NaN is like any other.
 bool nearly_equal(std::string_view expected, std::string_view actual) {
     constexpr double tolerance = 1e-4;
     const std::optional<double> a = number_in<double>(expected);
     const std::optional<double> b = number_in<double>(actual);
     if (!a || !b) return false;
-    return *a == *b ||
+    return *a == *b || (std::isnan(*a) && std::isnan(*b)) ||
            (*a != 0 && *b != 0 && std::abs(*a - *b) < tolerance * (std::abs(*a) + std::abs(*b)));
 }
 
@@ -336,10 +383,11 @@ bool nearly_equal(std::string_view expected, std::string_view actual) {
 
 std::vector<Rule> rules_of(const TestFile& file, std::string_view prefix) {
     std::vector<Rule> rules;
+    const Prefixes known = prefixes_of(file);
     bool anchored = false;
     for (std::uint32_t i = 0; i < file.lines.size(); ++i) {
         try {
-            std::optional<Rule> rule = first_rule(file, file.lines[i], prefix);
+            std::optional<Rule> rule = first_rule(file.lines[i], prefix, known);
             if (!rule) continue;
             const Kind kind = rule->kind;
             if (!anchored && (kind == Kind::next || kind == Kind::same || kind == Kind::empty)) {
@@ -362,7 +410,8 @@ void check_rules(const TestFile& file, const std::vector<Rule>& rules, const Dum
 void check_expected(const TestFile& expected, const Dump& dump) {
     std::size_t count = expected.lines.size();
     while (count > 0 && trim(expected.lines[count - 1]).empty()) --count;
-    if (count == 0) expected.fail(1, "the file has no expected values.");
+    const bool only_header = count == 1 && trim(expected.lines[0]).starts_with("type:");
+    if (count == 0 || only_header) expected.fail(1, "the file has no expected values.");
     for (std::uint32_t i = 0; i < count; ++i) {
         const std::string_view wanted = trim(expected.lines[i]);
         if (i < dump.line_count()) {

@@ -12,6 +12,8 @@
 #include "pumice/testing.hpp"
 #include "runtime/pacing.hpp"
 #include "support/text.hpp"
+#include "support/utf8.hpp"
+#include "testfile/test_file.hpp"
 #include "testfile/worker.hpp"
 
 namespace pumice {
@@ -87,10 +89,10 @@ private:
         std::deque<std::size_t> waiting{};
         std::vector<Job> running{};
 
-        void finish(const Job& job, Verdict verdict) {
+        void finish(const Job& job, const Verdict& verdict) {
             TestResult& result = results[job.index];
             result.outcome = verdict.outcome;
-            result.message = std::move(verdict.message);
+            result.message = printable(text::valid_utf8(verdict.message));
             result.seconds = seconds_since(job.start);
             if (*on_result) (*on_result)(result);
         }
@@ -146,7 +148,7 @@ private:
                                                 : cat("The test was stopped at the time limit of ",
                                                       options_.timeout, " s.")};
         }
-        const std::string output = job.worker->output();
+        const std::string output = printable(text::valid_utf8(job.worker->output()));
         if (verdict->outcome == TestOutcome::failed && !output.empty()) {
             verdict->message += cat("\nIt printed:\n", output);
         }
@@ -154,7 +156,7 @@ private:
         if (healthy && job.worker->tests_started() < tests_per_worker) {
             idle_.push_back(std::move(job.worker));
         }
-        batch.finish(job, std::move(*verdict));
+        batch.finish(job, *verdict);
     }
 
     TestOptions options_;

@@ -6,14 +6,17 @@
 
 #include "pumice/error.hpp"
 #include "pumice/texture.hpp"
+#include "runtime/names.hpp"
 #include "support/checked.hpp"
 #include "support/runtime_array.hpp"
 #include "support/text.hpp"
+#include "testfile/scalars.hpp"
 #include "testfile/textures.hpp"
 
 namespace pumice::testfile {
 namespace {
 
+using runtime::display_name;
 using text::cat;
 using Kind = Input::Kind;
 
@@ -40,13 +43,20 @@ std::string without_blanks(std::string text) {
     return text;
 }
 
+Error no_output(std::string_view path) {
+    return Error{cat("'", path, "' is not a buffer, so it cannot be an output.")};
+}
+
+Error second_input(std::string_view path) {
+    return Error{cat("'", path, "' already has an input, and only one of them could be bound.")};
+}
+
 Value constant_value(const Input& input, Scalar type) {
     std::uint32_t word = 0;
     std::memcpy(&word, input.bytes.data(), sizeof word);
-    const std::string_view name = name_of(type);
     if (type == Scalar::boolean) return word != 0;
-    if (name.starts_with("int")) return std::bit_cast<std::int32_t>(word);
-    if (name.starts_with("uint")) return word;
+    if (is_signed_integer(type)) return std::bit_cast<std::int32_t>(word);
+    if (is_unsigned_integer(type)) return word;
     // "1.5h" fills the low 16 bits only.
     if (type == Scalar::f16 && word <= UINT16_MAX) {
         return Array::view(input.bytes.data(), scalar_type(type), {1}).to_vector<float>()[0];
@@ -75,11 +85,16 @@ Setup::Setup(const TestFile& file, const std::vector<Input>& inputs, Kernel kern
       places_(kernel_.parameters(), kernel_.shader().interface().declaration_order),
       contents_(kernel_.parameters().size()) {
     try {
-        for (std::size_t i = 0; i < inputs.size(); ++i) {
-            const Input& input = inputs[i];
-            if (input.kind == Kind::constant) continue;
+        std::uint64_t position = 0;
+        for (const Input& input : inputs) {
             line_ = input.line;
-            assign(places_.find({}, input.name, i), input);
+            if (input.kind != Kind::constant) {
+                assign(places_.find({}, input.name, position++), input);
+                continue;
+            }
+            if (input.out) throw no_output(input.name);
+            // Only Slang has constants among its parameters.
+            position += std::ranges::count(kernel_.shader().interface().declaration_order, input.name);
         }
     } catch (const DeviceError&) {
         throw;
@@ -94,9 +109,7 @@ void Setup::assign(const Place& place, const Input& input) {
     if (input.kind == Kind::buffer) return assign_buffer(place, input);
     if (input.kind == Kind::resource) return assign_resource(place, input);
     if (input.out) {
-        if (!place.parameter || !place.type) {
-            throw Error(cat("'", place.path, "' is not a buffer, so it cannot be an output."));
-        }
+        if (!place.parameter || !place.type) throw no_output(place.path);
         outputs_.push_back({.name = place.path, .parameter = place.parameter});
     }
     if (input.kind == Kind::data) {
@@ -154,12 +167,13 @@ void Setup::assign_buffer(const Place& place, const Input& input) {
         std::ranges::copy(bytes_of(target->second.address()), &bytes[offset]);
     }
     const Buffer buffer = make_buffer(bytes, place.parameter ? place.type : nullptr);
-    named_.insert_or_assign(place.path, buffer);
+    if (!named_.emplace(place.path, buffer).second) throw second_input(place.path);
     if (input.out) outputs_.push_back({place.path, buffer, bytes.size(), place.parameter});
 
     if (place.parameter) {
         const Parameter& parameter = kernel_.parameters()[*place.parameter];
-        std::optional<Resource>& resource = contents_[*place.parameter].resource;
+        auto& [resource, data] = contents_[*place.parameter];
+        if (resource || !data.empty()) throw second_input(place.path);
         resource = buffer;
         if (is_texel_buffer(parameter) && !input.format.empty()) {
             resource = Texture::texel_buffer(buffer, format_named(input.format));
@@ -168,7 +182,7 @@ void Setup::assign_buffer(const Place& place, const Input& input) {
         write(place, bytes_of(buffer.address()));
     } else if (place.type) {
         throw Error(cat("'", place.path, "' is ", place.type->name, " within '",
-                        binding_name(kernel_.parameters()[place.block]),
+                        display_name(kernel_.parameters()[place.block]),
                         "', so it cannot take a buffer."));
     }
 
@@ -183,7 +197,9 @@ void Setup::assign_resource(const Place& place, const Input& input) {
         throw Error(cat("'", place.path, "' is ", place.type->name,
                         ", which cannot take a texture or a sampler."));
     }
+    if (input.out) throw no_output(place.path);
     if (!place.parameter) return;
+    if (contents_[*place.parameter].resource) throw second_input(place.path);
     const Parameter& parameter = kernel_.parameters()[*place.parameter];
     if (parameter.used) {
         contents_[*place.parameter].resource = make_resource(input, parameter, kernel_.device());
@@ -208,7 +224,8 @@ void Setup::write(const Place& place, std::span<const std::byte> bytes) {
         throw Error(cat("'", place.path, "' lies beyond the limit of ",
                         text::byte_count(max_input_bytes), "."));
     }
-    std::vector<std::byte>& block = contents_[place.block].bytes;
+    auto& [resource, block] = contents_[place.block];
+    if (resource) throw second_input(display_name(kernel_.parameters()[place.block]));
     block.resize(std::max(block.size(), size));
     if (place.offset >= block.size()) return;
     std::copy_n(bytes.begin(), std::min(bytes.size(), block.size() - place.offset),
@@ -231,7 +248,7 @@ void Setup::bind(std::size_t index) {
     if (!resource && parameter.type) {
         bytes.resize(std::max(bytes.size(), parameter.type->size));
         if (parameter.kind != ParameterKind::storage_buffer && !dumped) {
-            return kernel_.set(binding_name(parameter),
+            return kernel_.set(display_name(parameter),
                                raw(std::span(bytes).first(parameter.type->size)));
         }
         const Buffer buffer = make_buffer(bytes, parameter.type);
@@ -244,7 +261,7 @@ void Setup::bind(std::size_t index) {
                        ? make_buffer(std::vector<std::byte>(16), nullptr)
                        : make_resource(default_resource(parameter), parameter, kernel_.device());
     }
-    if (parameter.used) kernel_.set(binding_name(parameter), *resource);
+    if (parameter.used) kernel_.set(display_name(parameter), *resource);
 }
 
 TypePtr Setup::dumped_scalar(const Parameter& parameter) const {

@@ -43,7 +43,28 @@ std::string_view take_word(std::string_view& text) {
 
 std::string excerpt(std::string_view text) {
     constexpr std::size_t longest = 160;
-    return text.size() <= longest ? std::string(text) : text::cat(text.substr(0, longest), "...");
+    if (text.size() <= longest) return std::string(text);
+    // A UTF-8 character has up to three bytes after its first.
+    std::size_t end = longest;
+    while (end > longest - 3 && (text[end] & 0xC0) == 0x80) --end;
+    return text::cat(text.substr(0, end), "...");
+}
+
+std::string printable(std::string_view text) {
+    std::string result;
+    for (const char letter : text) {
+        const auto byte = static_cast<unsigned char>(letter);
+        if (result.ends_with('\xC2') && (byte & 0xE0) == 0x80) {
+            result.back() = '?';  // U+0080 to U+009F.
+        } else {
+            result += (byte < ' ' && byte != '\t' && byte != '\n') || byte == 0x7F ? '?' : letter;
+        }
+    }
+    return result;
+}
+
+std::string extension_of(const std::filesystem::path& path) {
+    return text::lower(path.extension().string());
 }
 
 }  // namespace pumice::testfile

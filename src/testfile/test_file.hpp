@@ -2,6 +2,8 @@
 
 // The text of a test, and the small steps of reading it.
 
+#include <array>
+#include <charconv>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -38,5 +40,17 @@ bool take(std::string_view& text, std::string_view prefix);
 std::string_view take_word(std::string_view& text);
 /// Text to quote in a message, cut short if it is long.
 std::string excerpt(std::string_view text);
+/// With '?' for each control character but tab and newline, since a terminal would obey those.
+std::string printable(std::string_view text);
+
+/// A number as `std::to_chars` writes it.
+template <class Number, class... Format>
+std::string spelled(Number number, Format... format) {
+    std::array<char, 320> digits{};
+    return {digits.data(), std::to_chars(digits.begin(), digits.end(), number, format...).ptr};
+}
+
+/// ".slang", in lower case.
+std::string extension_of(const std::filesystem::path& path);
 
 }  // namespace pumice::testfile

@@ -8,6 +8,7 @@
 #include "pumice/error.hpp"
 #include "pumice/texture.hpp"
 #include "support/text.hpp"
+#include "testfile/scalars.hpp"
 
 namespace pumice::testfile {
 namespace {
@@ -20,9 +21,8 @@ using Texel = std::array<std::uint8_t, 4>;
 std::string default_format(const TextureInput& texture, const ImageType& image) {
     if (!image.format.empty()) return image.format;
     if (texture.depth || image.depth) return "depth32float";
-    const std::string_view scalar = name_of(image.sampled);
-    if (scalar.starts_with("int")) return "rgba8sint";
-    return scalar.starts_with("uint") ? "rgba8uint" : "rgba8unorm";
+    if (is_signed_integer(image.sampled)) return "rgba8sint";
+    return is_unsigned_integer(image.sampled) ? "rgba8uint" : "rgba8unorm";
 }
 
 Texel texel_at(std::array<std::uint32_t, 3> position, std::uint32_t size, Content content,

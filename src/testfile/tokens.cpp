@@ -94,12 +94,16 @@ std::uint64_t Tokens::count(std::string_view what, std::uint64_t limit) {
 std::uint32_t Tokens::bits() {
     const bool negative = accept("-");
     if (const std::optional<std::uint64_t> whole = integer_in(current_)) {
-        if (*whole > UINT32_MAX) unexpected("a 32-bit number (a 64-bit one takes two items)");
+        if (*whole > (negative ? std::uint64_t{1} << 31 : UINT32_MAX))
+            unexpected("a 32-bit number (a 64-bit one takes two items)");
         advance();
         return static_cast<std::uint32_t>(negative ? 0 - *whole : *whole);
     }
     if (current_.find_first_of(".eEfFhH") == std::string_view::npos) unexpected("a 32-bit number");
     const bool half = current_.ends_with('h') || current_.ends_with('H');
+    // From here on, a number would round to infinity.
+    if (real_in(current_) >= (half ? 0x1.ffep15 : 0x1.ffffffp127))
+        unexpected(half ? "a half of at most 65504" : "a float of at most 3.4e38");
     const double value = negative ? -real() : real();
     return half ? half_bits(value) : std::bit_cast<std::uint32_t>(static_cast<float>(value));
 }

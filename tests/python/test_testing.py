@@ -77,7 +77,8 @@ RULES = [
     (["CHECK: [[V:1.]]", "CHECK-NEXT: [[V]]"], 1),
     (["CHECK{LITERAL}: {{19}}"], 0),
     (["MY_CHECK: 5", "RE-CHECK: 5", "COM: CHECK: 5", "text CHECK: 19"], None),
-    (["CHECK-HLSL: 5", "CHECK_CUDA-NEXT: 5", "CHECK-NEXT is a rule", "CHECK: 19"], None),
+    (["(filecheck=CHECK_CUDA)", "CHECK_CUDA-NEXT: 5", "CHECK-NEXT is a rule", "CHECK: 19"], None),
+    (["(filecheck=CHECK2)", "CHECK2: 5", "Chunk: 5", "see CHECK-HLSL: 5", "CHECK: 19"], None),
     (["(filecheck=CHECK-TEXT)", "CHECK-TEXT: 5", "CHECK: 19"], None),
     (["CHECK-NEAR: 19 2, 2", "CHECK-NEAR: -7 30"], None),
     (["CHECK-NEAR: 9"], 0),
@@ -133,6 +134,8 @@ def test_a_failure_shows_the_values_around_it(run):
         ("type: half\n1.5", "failed"),
         ("type: float\n1.5\n0\n-200\n0", "failed"),
         ("\n", "failed"),
+        ("type: float\n", "failed"),
+        ("type: float\nnan", "failed"),
     ],
 )
 def test_expected_files(run, tmp_path, expected, outcome):
@@ -208,6 +211,30 @@ def test_malformed_test_lines(run, line, text):
         ("CHECK-NEAR 5 6", "not a rule"),
         ("CHECK-NEAR (abs=1): 5", "not a rule"),
         ("CHECK(rel=0.1): 5", "not a rule"),
+        ("CHECK-NEAR 5,6", "not a rule"),
+        ("CHECK-NEAR nan 6", "not a rule"),
+        ("CHECK-NEXT 3F800000", "not a rule"),
+        ("CHECK type: float", "not a rule"),
+        ("CHECK; 5", "not a rule"),
+        ("CHECK-EMPTY", "not a rule"),
+        ("CHECK-APPROX: 5", "not a rule"),
+        ("CHECKNEXT: 5", "not a rule"),
+        ("check: 5", "not a rule"),
+        ("CHEKC-NEXT: 5", "not a rule"),
+        ("CHCK: 5", "not a rule"),
+        ("TEST_INPUT: set data = ubuffer(data=[1])", "'data' already has an input"),
+        ("TEST_INPUT: set data[0] = 1", "'data' already has an input"),
+        ("TEST_INPUT: ubuffer(data=[1]):otu,name=data", "found 'otu'"),
+        ("TEST_INPUT: ubuffer(data=[1]):name=a,name=b", "found 'name'"),
+        ("TEST_INPUT: ubuffer(data=[1]),out", "the end of the line"),
+        ("TEST_INPUT: ubuffer(data=[1 300], stride=1)", "integer of 8 bits"),
+        ("TEST_INPUT: ubuffer(data=[-129], stride=1)", "integer of 8 bits"),
+        ("TEST_INPUT: ubuffer(data=[1.5], stride=2)", "half such as 1.5h"),
+        ("TEST_INPUT: ubuffer(random(float, 4), stride=2)", "half such as 1.5h"),
+        ("TEST_INPUT: ubuffer(random(int, 4, 0, 257), stride=1)", "integer of 8 bits"),
+        ("TEST_INPUT: ubuffer(data=[-2147483649])", "32-bit"),
+        ("TEST_INPUT: ubuffer(data=[-1e39])", "at most 3.4e38"),
+        ("TEST_INPUT: ubuffer(data=[65520.0h])", "at most 65504"),
         ("CHECK-NEAR: ,", "no number"),
         ("CHECK:", "no pattern"),
         ("CHECK-NEXT: 1", "earlier CHECK:"),
@@ -223,6 +250,76 @@ def test_malformed_test_lines(run, line, text):
 )
 def test_malformed_inputs_and_rules(run, line, text):
     assert_fails(run(TEST, DATA, f"//{line}", "// CHECK: 19"), 3, text)
+
+
+@pytest.mark.parametrize(
+    "line, text",
+    [
+        ("const a = 1; // CHECK 5", "not a rule"),
+        ("/* CHECK-NEXT 5 */", "not a rule"),
+        ("  //TEST_INPUT: set data[0] = 1", "first column"),
+        ("//TEST_INPUT: set data = ubuffer(data=[1])", "already has an input"),
+        ("//TEST_INPUT: set scale = out 1", "cannot be an output"),
+        ("//TEST_INPUT: Texture2D(size=2):out,name=picture", "cannot be an output"),
+    ],
+)
+def test_lines_that_cannot_be_honoured(run, line, text):
+    code = f"{CODE}override scale = 1; @group(0) @binding(1) var picture: texture_2d<f32>;"
+    result = run(TEST, "//TEST_INPUT: set data = out [19]", line, "// CHECK: 19", code=code)
+    assert_fails(result, 3, text)
+
+
+@pytest.mark.parametrize("api", ["-vk", ""])
+@pytest.mark.parametrize("number", [0, 1])
+def test_a_numbered_expected_file_comes_first(run, tmp_path, api, number):
+    (tmp_path / "t.wgsl.expected.txt").write_text("13")
+    (tmp_path / f"t.wgsl.{number}.expected.txt").write_text("14")
+    result = run(*number * ["//TEST:SIMPLE:"], f"//TEST:COMPARE_COMPUTE:{api}", DATA)
+    assert f"t.wgsl.{number}.expected.txt:1: 14" in result.message
+
+
+def test_an_expected_file_may_hold_nan(run, tmp_path):
+    (tmp_path / "t.wgsl.expected.txt").write_text("type: float\nnan\nnan\n-inf")
+    line = "//TEST_INPUT: ubuffer(data=[0x7FC00000 0xFFC00000 0xFF800000]):out"
+    code = CODE.replace("i32", "f32")
+    result = run(TEST.replace("(filecheck-buffer=CHECK)", ""), line, code=code)
+    assert result.outcome == "passed", result.message
+
+
+def test_narrow_numbers_may_have_either_sign(run):
+    line = "//TEST_INPUT: ubuffer(data=[255 -128 0xAAAAAAAA 1], stride=1):out"
+    result = run(TEST, line, f"// CHECK-NEAR: {0x01AA80FF}")
+    assert result.outcome == "passed", result.message
+
+
+@pytest.mark.parametrize(
+    "name, code",
+    [
+        ("t.wgsl", "\noverride scale = 1;" + CODE.replace("= data[0]", "*= scale")),
+        (
+            "t.slang",
+            """
+            [SpecializationConstant] const int scale = 1;
+            RWStructuredBuffer<int> data;
+            [numthreads(1, 1, 1)] void computeMain() { data[0] *= scale; }""",
+        ),
+    ],
+    ids=["wgsl", "slang"],
+)
+def test_a_constant_takes_a_position_only_where_it_is_a_parameter(run, name, code):
+    lines = ["//TEST_INPUT: set scale = 3", "//TEST_INPUT: ubuffer(data=[7]):out"]
+    result = run(TEST, *lines, "// CHECK-NEAR: 21", name=name, code=code)
+    assert result.outcome == "passed", result.message
+
+
+def test_prose_does_not_turn_a_file_off(run):
+    assert run("// TEST_IGNORE_FILE would hide this test.", GOOD, code="").outcome == "passed"
+
+
+def test_messages_are_whole_characters_and_no_commands_to_a_terminal(run):
+    message = run(TEST, DATA, "// CHECK: \x1b[2J\x9b0m" + 100 * "é").message
+    assert "CHECK: ?[2J?0mé" in message and "éé...\n" in message
+    assert "éé...\n" in run(TEST, DATA, "// CHECK: " + 100 * "é").message
 
 
 def test_a_test_with_no_output_fails(run):
@@ -262,6 +359,14 @@ def test_a_comment_does_not_choose_the_entry_point(run):
     assert result.outcome == "passed", result.message
 
 
+def test_a_longer_name_does_not_choose_the_entry_point(run):
+    code = """
+        RWStructuredBuffer<int> data;
+        [shader("compute")] [numthreads(1, 1, 1)] void computeMainPass() { data[0] = 5; }"""
+    result = run(TEST, DATA, "// CHECK-NEAR: 5", name="t.slang", code=code)
+    assert result.outcome == "passed", result.message
+
+
 def test_workers_follow_the_working_folder(runner, tmp_path, monkeypatch):
     for outcome, text in [("passed", GOOD), ("failed", GOOD.replace("CHECK: 19", "CHECK: 18"))]:
         (tmp_path / outcome).mkdir()
@@ -280,6 +385,13 @@ def test_random_data_keeps_to_its_range(run):
     rules = [f"// CHECK-DAG: {{{{^{value}$}}}}" for value in range(-3, 2)]
     assert run(TEST, line, *rules).outcome == "passed"
     assert run(TEST, line, "// CHECK-NOT: {{^(-4|2)$}}").outcome == "passed"
+
+
+def test_random_floats_stay_below_their_maximum(run):
+    line = "//TEST_INPUT: ubuffer(random(float, 500, 16777214, 16777216)):out"
+    rules = ["// CHECK-NOT: {{^1677721[^45]}}"]
+    result = run(TEST, line, *rules, code=CODE.replace("i32", "f32"))
+    assert result.outcome == "passed", result.message
 
 
 def test_older_groups_nest(run):

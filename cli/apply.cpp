@@ -1,5 +1,6 @@
 #include "pumice/apply.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <filesystem>
 #include <map>
@@ -11,10 +12,10 @@
 #include "options.hpp"
 #include "output.hpp"
 #include "pumice/error.hpp"
-#include "pumice/files.hpp"
 #include "pumice/image_files.hpp"
 #include "pumice/npy.hpp"
 #include "pumice/window.hpp"
+#include "result.hpp"
 #include "support/text.hpp"
 
 namespace pumice::cli {
@@ -50,17 +51,14 @@ private:
 };
 
 /// "linear", "nearest,repeat".
-Sampler parse_sampler(std::string_view words, const Device& device) {
+SamplerOptions parse_sampler(std::string_view words) {
     const std::size_t comma = words.find(',');
-    try {
-        return Sampler({.filter = filter_named(words.substr(0, comma)),
-                        .wrap = comma == std::string_view::npos
-                                    ? Wrap::clamp
-                                    : wrap_named(words.substr(comma + 1)),
-                        .device = device});
-    } catch (const BindingError& error) {
-        throw UsageError(text::cat("--sampler: ", error.what()));
-    }
+    return as_usage("--sampler", [&] {
+        return SamplerOptions{.filter = filter_named(words.substr(0, comma)),
+                              .wrap = comma == std::string_view::npos
+                                          ? Wrap::clamp
+                                          : wrap_named(words.substr(comma + 1))};
+    });
 }
 
 class Apply : public Command {
@@ -108,50 +106,63 @@ private:
         if (passes_ == 0U) throw UsageError("--passes must be at least 1.");
         options_.passes = passes_.value_or(1);
         if (!tile_.empty()) options_.tile = parse_counts(tile_, "--tile");
+        if (options_.tile.size() > 2 || std::ranges::count(options_.tile, 0U) != 0)
+            throw UsageError("--tile is a side, or a width and a height, of at least 1.");
+        if (memory_ == 0U) throw UsageError("--memory must be at least 1.");
         if (memory_) options_.memory = std::min(*memory_, UINT64_MAX >> 20) << 20;
+        const std::vector<std::string> formats = texture_formats();
+        if (!options_.format.empty() && std::ranges::count(formats, options_.format) == 0) {
+            throw UsageError(text::cat("--format: there is no format '", options_.format, "'.",
+                                       text::suggestion(options_.format, formats),
+                                       "\n  There are: ", text::join(formats)));
+        }
+        kernel_.check();
+        parse_assignments(inputs_, "--in");
+        for (const auto& [name, words] : parse_assignments(samplers_, "--sampler"))
+            parse_sampler(words);
+        std::vector<std::string> bound = kernel_.set_items;
+        bound.insert(bound.end(), inputs_.begin(), inputs_.end());
+        bound.insert(bound.end(), samplers_.begin(), samplers_.end());
+        parse_assignments(bound, "--set, --in or --sampler");
         if (output_.empty()) return;
-        check_image_extension(output_);
+        as_usage("output", [&] { check_image_extension(output_); });
         check_writable(output_);
     }
 
-    Record bindings(const Device& device) const {
+    Record bindings(const Kernel& kernel) const {
         Record values = kernel_.values();
         for (const auto& [name, path] : parse_assignments(inputs_, "--in"))
             values.emplace_back(name, read_image(path, reading_));
         for (const auto& [name, words] : parse_assignments(samplers_, "--sampler")) {
-            values.emplace_back(name, parse_sampler(words, device));
+            SamplerOptions sampler = parse_sampler(words);
+            sampler.device = kernel.device();
+            values.emplace_back(name, Sampler(sampler));
         }
-        return values;
+        return wholes_first(kernel, values);
     }
 
     void process(const Kernel& kernel, const Array& image) {
-        options_.bind = bindings(kernel.device());
+        options_.bind = bindings(kernel);
         Array result;
-        if (text::lower(fs::path(output_).extension().string()) == ".npy") {
+        if (extension_of(output_) == ".npy") {
             const ResultForm form = result_form(kernel, ArrayStore(image), options_);
-            const CleanStop clean_stop;
-            replace_file(output_, [&](const fs::path& temporary) {
+            save_file(output_, [&](const fs::path& temporary) {
                 result = create_npy(temporary, form.element, form.shape);
                 apply_into(kernel, image, result, options_);
-                check_interrupt();
             });
         } else {
             result = apply(kernel, image, options_);
-            if (!output_.empty()) save(result);
+            if (!output_.empty()) {
+                save_file(output_,
+                          [&](const fs::path& temporary) { write_image(temporary, result); });
+            }
         }
         if (window_) window_->show(result, kernel.device());
     }
 
-    void save(const Array& result) const {
-        const CleanStop clean_stop;
-        replace_file(output_, [&](const fs::path& temporary) {
-            write_image(temporary, result);
-            check_interrupt();
-        });
-    }
-
     /// False if the window has been closed.
     bool pause() const {
+        check_interrupt();
         if (window_ && window_->is_open()) return window_->poll(watch_interval);
         std::this_thread::sleep_for(std::chrono::duration<double>(watch_interval));
         return true;
@@ -189,7 +200,7 @@ private:
         std::error_code unreadable;
         for (const fs::path& folder : folders) {
             for (const fs::path& path : fs::directory_iterator(folder, unreadable)) {
-                const std::string extension = text::lower(path.extension().string());
+                const std::string extension = extension_of(path);
                 for (const char* known :
                      {".glsl", ".slang", ".slangh", ".hlsl", ".hlsli", ".h", ".inc"}) {
                     if (extension == known) files.push_back(path);

@@ -2,9 +2,8 @@
 #include <span>
 
 #include "command.hpp"
-#include "interrupt.hpp"
 #include "options.hpp"
-#include "pumice/files.hpp"
+#include "output.hpp"
 
 namespace pumice::cli {
 namespace {
@@ -25,8 +24,7 @@ public:
         }
         const Record constants = entry_.constants();
         const std::vector<std::uint32_t> words = shader_.load().spirv(entry_.name, constants);
-        const CleanStop clean_stop;
-        if (!output_.empty()) write_file(output_, std::as_bytes(std::span(words)));
+        if (!output_.empty()) save_file(output_, std::as_bytes(std::span(words)));
         return 0;
     }
 

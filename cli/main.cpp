@@ -54,7 +54,11 @@ struct Declaration {
     template <class T>
     CLI::Option* operator()(T* target) const {
         const std::string name = argument.names.substr(argument.names.rfind(',') + 1);
-        const auto keep = [target, name](const CLI::results_t& values) {
+        // As from a shell variable that is not set. It would pass for a file that was left out.
+        const bool needs_text = argument.placeholder == "FILE";
+        const auto keep = [target, name, needs_text](const CLI::results_t& values) {
+            if (needs_text && values.back().empty())
+                throw UsageError(text::cat(name, ": the name of the file is empty."));
             if constexpr (std::is_same_v<T, std::string>) {
                 *target = values.back();
             } else if constexpr (std::is_same_v<T, std::optional<double>>) {
@@ -97,7 +101,10 @@ int dispatch(int argc, char** argv) {
         throw UsageError(std::string(message));
     }
     for (const Entry& entry : entries) {
-        if (app.got_subcommand(entry.name)) return entry.command->run();
+        if (!app.got_subcommand(entry.name)) continue;
+        const int status = entry.command->run();
+        check_interrupt();  // It may have come as a file took its name.
+        return status;
     }
     print_error(app.help());
     return usage_status;

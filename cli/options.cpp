@@ -123,14 +123,13 @@ ShaderOptions ShaderArguments::options() const {
                           .slang = slang};
     for (const std::string& define : defines) {
         const std::size_t sign = define.find('=');
+        if (define.empty() || sign == 0)
+            throw UsageError(text::cat("--define takes NAME or NAME=TEXT, not '", define, "'."));
         options.defines[define.substr(0, sign)] =
             sign == std::string::npos ? "1" : define.substr(sign + 1);
     }
-    try {
-        if (!language.empty()) options.language = language_named(language);
-    } catch (const Error& error) {
-        throw UsageError(error.what());
-    }
+    if (!language.empty())
+        options.language = as_usage("--language", [&] { return language_named(language); });
     return options;
 }
 
@@ -161,6 +160,12 @@ void KernelArguments::declare(Arguments& arguments) {
     arguments.push_back({"--set", "NAME=VALUE", &set_items,
                          "Bind a number, a list such as 1,2,3, or JSON. NAME may be a path"});
     arguments.push_back(check_argument(checks));
+}
+
+void KernelArguments::check() const {
+    shader.options();
+    entry.constants();
+    values();
 }
 
 Kernel KernelArguments::build() const {

@@ -10,9 +10,20 @@
 #include <vector>
 
 #include "command.hpp"
+#include "pumice/error.hpp"
 #include "pumice/kernel.hpp"
 
 namespace pumice::cli {
+
+/// The result of `parse`, for which an Error is a fault of the command line.
+template <class Parse>
+auto as_usage(std::string_view option, const Parse& parse) {
+    try {
+        return parse();
+    } catch (const Error& error) {
+        throw UsageError(std::string(option) + ": " + error.what());
+    }
+}
 
 std::uint64_t parse_count(std::string_view text, std::string_view option);
 double parse_real(std::string_view text, std::string_view option);
@@ -69,6 +80,8 @@ struct KernelArguments {
     bool checks = false;
 
     void declare(Arguments& arguments);
+    /// Throws any UsageError now, before a file can give an Error.
+    void check() const;
     /// Loads the shader anew. The kernel has no bindings yet.
     Kernel build() const;
     Record values() const { return parse_values(set_items, "--set"); }

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "interrupt.hpp"
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
 #include "support/text.hpp"
@@ -49,6 +50,23 @@ void print_table(const std::vector<Row>& rows) {
         }
     }
     for (const std::string& line : lines) print(line.substr(0, line.find_last_not_of(' ') + 1));
+}
+
+std::string extension_of(const std::filesystem::path& path) {
+    return text::lower(path.extension().string());
+}
+
+void save_file(const std::filesystem::path& path,
+               const std::function<void(const std::filesystem::path&)>& write) {
+    const CleanStop clean_stop;
+    replace_file(path, [&](const std::filesystem::path& temporary) {
+        write(temporary);
+        check_interrupt();
+    });
+}
+
+void save_file(const std::filesystem::path& path, std::span<const std::byte> bytes) {
+    save_file(path, [&](const std::filesystem::path& temporary) { write_file(temporary, bytes); });
 }
 
 void check_writable(const std::filesystem::path& path) {

@@ -1,8 +1,11 @@
 #include "result.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "pumice/error.hpp"
+#include "pumice/texture.hpp"
+#include "support/checked.hpp"
 #include "support/runtime_array.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
@@ -65,8 +68,8 @@ Shape counts_of(const Kernel& kernel, const Layout& block, const Value& value) {
     return {unwrapped_buffer(kernel, block, value).shape()[0]};
 }
 
-Array zeros_like(const Buffer& buffer) {
-    Array array = Array::empty(buffer.dtype(), buffer.shape());
+Array zeros(const TypePtr& element, const Shape& shape) {
+    Array array = Array::empty(element, shape);
     std::fill_n(array.data, array.count() * array.element->size, std::byte{});
     return array;
 }
@@ -99,6 +102,85 @@ Array reshaped(const Array& array, const Shape& shape, const std::string& name) 
     return shaped;
 }
 
+[[noreturn]] void throw_no_shape(const std::string& name, const Type& type) {
+    throw BindingError(text::cat("--shape cannot give '", name, "' that shape, as it is a struct, ",
+                                 type.name, ". It can only give the length of a run-time array, ",
+                                 "in a struct that has no input."));
+}
+
+/// The texture or texel buffer of this name, or null.
+const Parameter* texture_named(const Kernel& kernel, const std::string& name) {
+    const auto found = std::ranges::find(kernel.parameters(), name, &Parameter::name);
+    const bool texture = found != kernel.parameters().end() && !found->type &&
+                         found->kind != ParameterKind::sampler;
+    return texture ? &*found : nullptr;
+}
+
+/// The axes of a texture's array, without that of channels.
+std::size_t axes_of(const ImageType& image) {
+    const bool line = image.dimension == Dimension::d1 || image.dimension == Dimension::buffer;
+    const bool layers = image.arrayed || image.dimension == Dimension::cube;
+    return (line ? 1 : 2) + (layers || image.dimension == Dimension::d3 ? 1 : 0);
+}
+
+/// The pixels converted to a format. They go as rows of a 2D texture, whatever their axes are.
+Array in_format(const Array& pixels, const Shape& size, const TextureOptions& options) {
+    const std::uint64_t count = product(size);
+    const std::uint64_t channels = pixels.count() / count;
+    const std::uint64_t most = options.device.info().limits.max_texture_2d;
+    const std::uint64_t width = std::min(count, most);
+    const Array rows = zeros(scalar_type(pixels.element->scalar),
+                             {divide_up(count, width), width, channels});
+    pixels.copy_to(Array::view(rows.data, rows.element, pixels.shape));
+    return Texture(rows, options).read();
+}
+
+Result texture_result(const Kernel& kernel, const Parameter& texture, const ShapeSources& sources) {
+    const std::string& name = texture.name;
+    const std::size_t axes = axes_of(texture.image);
+    const Array* initial = sources.initial != nullptr ? sources.initial->get_if<Array>() : nullptr;
+    if (sources.initial != nullptr && initial == nullptr)
+        throw BindingError(text::cat("'", name, "' is a texture, which takes a .npy file."));
+
+    Shape shape = initial != nullptr ? initial->shape : sources.usual.value_or(Shape());
+    if (initial == nullptr && sources.shape != nullptr) shape = *sources.shape;
+    const bool guessed = initial == nullptr && sources.shape == nullptr;
+    if (shape.size() < axes || shape.size() > axes + (guessed ? 0 : 1) || product(shape) == 0) {
+        throw BindingError(text::cat("'", name, "' is ", texture.type_name, ", which needs ", axes,
+                                     " lengths of at least 1, the width last. Give it a .npy file ",
+                                     "of that shape, or give --shape ", name, "=..."));
+    }
+    shape.resize(axes);
+
+    std::string format = texture.image.format;
+    Array pixels;
+    if (format.empty() && initial != nullptr) {
+        pixels = initial->copy();
+    } else {
+        if (format.empty()) {
+            const Scalar sampled = texture.image.sampled;
+            format = sampled == Scalar::u32   ? "rgba32uint"
+                     : sampled == Scalar::i32 ? "rgba32sint"
+                                              : "rgba32float";
+        }
+        const TextureOptions options{.format = format, .device = kernel.device()};
+        const Array texels = initial != nullptr
+                                 ? in_format(*initial, shape, options)
+                                 : Texture::zeros({1, 1}, options).read();
+        if (texels.shape.size() > 2 && texels.shape[2] > 1) shape.push_back(texels.shape[2]);
+        pixels = zeros(texels.element, shape);
+        if (initial != nullptr)
+            std::copy_n(texels.data, pixels.count() * pixels.element->size, pixels.data);
+    }
+    Result result{pixels, pixels, Layout(pixels.element, name)};
+    if (sources.shape != nullptr) {
+        Shape whole = *sources.shape;
+        if (whole.size() == axes && pixels.shape.size() > axes) whole.push_back(pixels.shape.back());
+        result.shaped = reshaped(pixels, whole, name);
+    }
+    return result;
+}
+
 }  // namespace
 
 std::optional<std::string> path_between(const Kernel& kernel, const std::string& outer,
@@ -116,6 +198,27 @@ std::optional<std::string> path_between(const Kernel& kernel, const std::string&
     return std::nullopt;
 }
 
+Record wholes_first(const Kernel& kernel, const Record& values) {
+    // By how many of the others hold each.
+    std::multimap<std::size_t, const Record::value_type*> ranked;
+    for (const auto& value : values) {
+        std::size_t holders = 0;
+        for (const auto& other : values) {
+            if (&other == &value) continue;
+            const std::optional<std::string> path = path_between(kernel, other.first, value.first);
+            if (path == "") {
+                throw BindingError(text::cat("'", value.first, "' and '", other.first,
+                                             "' name the same thing. Give only one a value."));
+            }
+            holders += path ? 1 : 0;
+        }
+        ranked.emplace(holders, &value);
+    }
+    Record sorted;
+    for (const auto& [holders, value] : ranked) sorted.push_back(*value);
+    return sorted;
+}
+
 Array part_of(const Kernel& kernel, const Result& result, const std::string& path,
               const Shape* shape) {
     if (path.empty() && shape == nullptr) return result.shaped;
@@ -125,7 +228,12 @@ Array part_of(const Kernel& kernel, const Result& result, const std::string& pat
                      : Buffer::with_layout(result.layout, result.bound, {}, kernel.device())
                            .member(path)
                            .read();
-    if (shape == nullptr || place.type()->kind != Type::Kind::array) return part;
+    if (shape == nullptr) return part;
+    if (place.type()->kind != Type::Kind::array) {
+        if (path.empty()) return result.shaped;
+        if (place.type()->kind == Type::Kind::structure) throw_no_shape(place.path(), *place.type());
+        return reshaped(part, *shape, place.path());
+    }
     const Shape element = element_shape(*place.type());
     Shape whole = leading(*shape, element);
     whole.insert(whole.end(), element.begin(), element.end());
@@ -133,6 +241,8 @@ Array part_of(const Kernel& kernel, const Result& result, const std::string& pat
 }
 
 Result make_result(const Kernel& kernel, const std::string& name, const ShapeSources& sources) {
+    if (const Parameter* texture = texture_named(kernel, name))
+        return texture_result(kernel, *texture, sources);
     const Layout block = kernel.layout(name);
     const Layout layout = unwrapped(block);
     const Type& type = *layout.type();
@@ -142,6 +252,8 @@ Result make_result(const Kernel& kernel, const std::string& name, const ShapeSou
 
     std::optional<Shape> counts;
     if (sources.shape != nullptr) {
+        if (type.kind == Type::Kind::structure && (!open || sources.initial != nullptr || sources.shape->size() > 1))
+            throw_no_shape(name, type);
         counts = leading(*sources.shape, element);
     } else if (sources.initial != nullptr) {
         if (plain) counts = counts_of(kernel, block, *sources.initial);
@@ -164,7 +276,7 @@ Result make_result(const Kernel& kernel, const std::string& name, const ShapeSou
         counted ? std::optional(product(*counts)) : std::nullopt);
     for (const auto& [path, value] : sources.parts) buffer.member(path).write(value);
     const bool blank = sources.initial == nullptr && sources.parts.empty();
-    const Array bound = blank ? zeros_like(buffer) : buffer.read();
+    const Array bound = blank ? zeros(buffer.dtype(), buffer.shape()) : buffer.read();
     Result result{bound, bound, Layout(buffer.type(), layout.path())};
     if (!counts || (counted && !plain)) return result;
 
@@ -179,6 +291,11 @@ Result make_result(const Kernel& kernel, const std::string& name, const ShapeSou
 std::optional<Shape> first_input_shape(const Kernel& kernel, const Record& inputs) {
     std::optional<Shape> fixed;
     for (const auto& [name, value] : inputs) {
+        if (const Parameter* texture = texture_named(kernel, name)) {
+            Shape size = shape_of(value);
+            size.resize(std::min(size.size(), axes_of(texture->image)));
+            return size;
+        }
         const Layout block = kernel.layout(name);
         const Layout layout = unwrapped(block);
         const Type& type = *layout.type();

@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view standard_output = "-";
 
 bool is_json(const fs::path& path) {
-    const std::string extension = text::lower(path.extension().string());
+    const std::string extension = extension_of(path);
     if (extension != ".json" && extension != ".npy") {
         throw UsageError(text::cat("'", path.string(), "' must be a .npy or a .json file."));
     }
@@ -163,6 +163,7 @@ public:
         const auto inputs = parse_assignments(inputs_, "--in");
         const auto outputs = parse_assignments(outputs_, "--out");
         const auto shapes = parse_shapes(outputs);
+        kernel_.check();
         const Record values = kernel_.values();
         for (const auto& [name, path] : inputs) {
             is_json(path);
@@ -181,8 +182,8 @@ public:
             bindings.emplace_back(name, is_json(path) ? load_json(path) : Value(map_npy(path)));
         }
         const std::optional<Shape> usual = first_input_shape(kernel, bindings);
-        // After the files, so that --set can change one member of what a file gives.
         bindings.insert(bindings.end(), values.begin(), values.end());
+        bindings = wholes_first(kernel, bindings);
 
         Receivers receivers;
         std::vector<std::string> holders;
@@ -193,9 +194,12 @@ public:
         }
         for (const std::string& name : holders) {
             if (find_named(receivers, name) != nullptr) continue;
+            const auto shape = std::ranges::find_if(shapes, [&](const auto& one) {
+                return path_between(kernel, name, one.first) == "";
+            });
+            const Shape* given = shape != shapes.end() ? &shape->second : nullptr;
             receivers.emplace_back(
-                name, make_receiver(kernel, name, bindings,
-                                    {.shape = find_named(shapes, name), .usual = usual}));
+                name, make_receiver(kernel, name, bindings, {.shape = given, .usual = usual}));
         }
         for (const auto& [name, result] : receivers) kernel.set(name, result.bound);
         for (const auto& [name, value] : bindings) bind_input(kernel, name, value);

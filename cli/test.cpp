@@ -11,7 +11,6 @@
 #include "options.hpp"
 #include "output.hpp"
 #include "pumice/error.hpp"
-#include "pumice/files.hpp"
 #include "pumice/testing.hpp"
 #include "support/text.hpp"
 
@@ -82,7 +81,7 @@ public:
         print(summarize_tests(results));
         if (!junit_.empty()) {
             const std::string xml = junit_xml(results);
-            write_file(junit_, std::as_bytes(std::span(xml)));
+            save_file(junit_, std::as_bytes(std::span(xml)));
         }
         const bool failed =
             std::ranges::count(results, TestOutcome::failed, &TestResult::outcome) != 0;
@@ -94,7 +93,7 @@ private:
     void check_report_path() const {
         std::error_code missing;
         const std::filesystem::path path = junit_;
-        if (text::lower(path.extension().string()) != ".xml" &&
+        if (extension_of(path) != ".xml" &&
             std::filesystem::is_regular_file(path, missing)) {
             const int first = std::ifstream(path).peek();
             if (first != EOF && first != '<') {

@@ -1,6 +1,12 @@
 """`pumice inspect`, `compile` and `devices`, and what all commands share."""
 
 import json
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -98,6 +104,29 @@ def test_compile_never_replaces_its_source(cli, scene, tmp_path):
     cli("compile", scene, "-o", f"./{scene}", status=2)
     cli("compile", scene)
     assert [path.read_text() for path in tmp_path.iterdir()] == [SCENE]
+
+
+def test_an_empty_file_name_is_not_a_missing_option(cli, scene):
+    assert "--output: the name" in cli("compile", scene, "-o", "", status=2).stderr
+    assert "--junit: the name" in cli("test", scene, "--junit", "", status=2).stderr
+
+
+def test_ctrl_c_stops_compile_while_it_writes(scene, tmp_path):
+    """The output is a pipe, so the command waits there until it is read."""
+    os.mkfifo(tmp_path / "out.spv")
+    with subprocess.Popen(
+        ["pumice", "compile", scene, "-o", "out.spv"],
+        cwd=tmp_path,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        status, caught = Path(f"/proc/{process.pid}/status"), 0
+        while not caught >> (signal.SIGTERM - 1) & 1:
+            assert process.poll() is None
+            time.sleep(0.02)
+            caught = int(re.search(r"SigCgt:\s*(\w+)", status.read_text())[1], 16)
+        process.send_signal(signal.SIGINT)
+        (tmp_path / "out.spv").read_bytes()
+    assert process.returncode == -signal.SIGINT
 
 
 def test_inspect_and_compile_need_no_driver(cli, scene):

@@ -7,7 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from simple_kernels import ADD, DOUBLE, SCALE, in_place
 
 pytestmark = pytest.mark.once
@@ -142,6 +142,67 @@ def test_json_both_ways(run, tmp_path):
     )
     expected = {"moved": 11, "particles": [particle | {"position": [1.5, 2, 2]}]}
     assert json.loads((tmp_path / "o.json").read_text()) == expected
+
+
+NESTED = """
+struct Inner { a: i32, b: i32 }
+struct State { inner: Inner, turn: mat2x2<f32>, sum: i32 }
+@group(0) @binding(0) var<storage, read_write> state: State;
+@group(0) @binding(1) var<uniform> step: Inner;
+@compute @workgroup_size(1) fn main() { state.sum = step.a * 10 + step.b; }
+"""
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_part_covers_the_whole_in_any_order(run, order):
+    values = ['state.inner={"a":1,"b":2}', "state.inner.a=3", 'step={"a":4,"b":5}', "b=6"]
+    options = " ".join(f"--set {value}" for value in values[::order])
+    state = json.loads(run(NESTED, f"--threads 1 {options} --out state=-").stdout)
+    assert (state["inner"], state["sum"]) == ({"a": 3, "b": 2}, 46)
+
+
+def test_one_thing_takes_one_value(run):
+    options = "--threads 1 --set step.a=1 --set a=2 --set b=3 --out state=-"
+    assert "name the same thing" in run(NESTED, options, status=1).stderr
+
+
+def test_a_shape_is_obeyed_or_refused(run):
+    options = "--threads 1 --set a=0 --set b=0 --set state.turn=[[1,2],[3,4]] --out state=o.json"
+    done = run(NESTED, f"{options} --out state.turn=- --shape state.turn=4")
+    assert json.loads(done.stdout) == [1, 2, 3, 4]
+    for name in ["state.turn", "state.sum", "state.inner"]:
+        assert "--shape" in run(NESTED, f"{options} --out {name}=- --shape {name}=3", status=1).stderr
+    options = "--threads 1 --set shift=1,2,3 --set gain=1 --out cloud=- --shape cloud="
+    assert len(json.loads(run(PARTICLES, f"{options}2").stdout)["particles"]) == 2
+    assert "--shape" in run(PARTICLES, f"{options}2,3", status=1).stderr
+
+
+TEXTURES = """
+@group(0) @binding(0) var picture: texture_2d<f32>;
+@group(0) @binding(1) var total: texture_storage_2d<r32float, read_write>;
+@group(0) @binding(2) var swapped: texture_storage_2d<rgba8unorm, write>;
+@compute @workgroup_size(1) fn main(@builtin(global_invocation_id) id: vec3u) {
+    let color = textureLoad(picture, id.xy, 0);
+    textureStore(total, id.xy, textureLoad(total, id.xy) + color.g);
+    textureStore(swapped, id.xy, color.abgr);
+}
+"""
+
+
+def test_textures_both_ways(rng, run):
+    picture, start = rng.integers(0, 256, (5, 7, 4), np.uint8), rng.integers(0, 99, (5, 7))
+    np.save("picture.npy", picture)
+    np.save("start.npy", start)
+    options = "--threads 7,5 --in picture=picture.npy --out swapped=swapped.npy"
+    run(TEXTURES, f"{options} --in total=start.npy --out total=total.npy")
+    assert_array_equal(np.load("swapped.npy"), picture[..., ::-1], strict=True)
+    expected = np.float32(start + picture[..., 1] / 255)
+    assert_allclose(np.load("total.npy"), expected, rtol=1e-6, strict=True)
+    run(TEXTURES, f"{options} --in total=start.npy --shape swapped=2,3")
+    assert_array_equal(np.load("swapped.npy"), picture[:2, :3, ::-1], strict=True)
+    for shape in ["35", "5,7,3"]:
+        done = run(TEXTURES, f"{options} --in total=start.npy --shape swapped={shape}", status=1)
+        assert "--shape" in done.stderr
 
 
 def test_set_takes_numbers_as_people_type_them(run):

@@ -1,1 +1,4 @@
-"""What ./dev does. It runs on any Python 3.9 or later, with the standard library alone."""
+"""What ./dev does.
+
+All but wheel.py and rattler_install.py run on Python 3.9 or later, with the standard library alone.
+"""

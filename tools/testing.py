@@ -19,7 +19,7 @@ from .environment import CORES, PYTHON, ROOT
 
 VALIDATION_PREFIX = "pumice: validation:"
 # The tests of these layers make no device, so forced staging changes nothing for them.
-DEVICELESS = ("support", "layout", "spirv", "compile", "fuzz")
+DEVICELESS = ("layout", "spirv", "compile", "fuzz")
 SANITIZERS = ("address", "thread")
 
 

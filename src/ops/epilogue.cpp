@@ -5,6 +5,7 @@
 
 #include "ops/operands.hpp"
 #include "pumice/error.hpp"
+#include "support/scanning.hpp"
 
 namespace pumice::ops {
 namespace {
@@ -15,12 +16,8 @@ constexpr std::array<std::string_view, 6> given_names{"value", "row",  "column",
                                                       "batch", "rows", "columns"};
 constexpr std::string_view blanks = " \t\r\n";
 
-bool in_name(char c) {
-    return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
-
 void check_name(const std::string& name) {
-    if (name.empty() || (name[0] >= '0' && name[0] <= '9') || !std::ranges::all_of(name, in_name)) {
+    if (name.empty() || (name[0] >= '0' && name[0] <= '9') || !std::ranges::all_of(name, text::is_word_letter)) {
         throw BindingError(text::cat("matmul: '", name,
                                      "' cannot be a name in an epilogue. Use letters, digits and "
                                      "'_', and start with a letter."));
@@ -134,7 +131,7 @@ void Epilogue::check_lengths(std::uint64_t rows, std::uint64_t columns,
     for (const auto& [name, buffer] : arrays_) {
         const Shape& shape = buffer.shape();
         for (auto at = code.find(name); at != std::string::npos; at = code.find(name, at + 1)) {
-            if (at > 0 && in_name(code[at - 1])) continue;
+            if (at > 0 && text::is_word_letter(code[at - 1])) continue;
             const auto indices = leading_indices(std::string_view(code).substr(at + name.size()));
             for (std::size_t axis = 0; axis < std::min(indices.size(), shape.size()); ++axis) {
                 const std::uint64_t needed = length_for(indices[axis]);

@@ -3,15 +3,17 @@
 #include <glslang/SPIRV/GlslangToSpv.h>
 
 #include <algorithm>
-#include <charconv>
 #include <deque>
 #include <limits>
+#include <map>
 #include <set>
 
 #include "compile/glsl_scan.hpp"
 #include "compile/languages.hpp"
 #include "compile/module_unit.hpp"
 #include "pumice/error.hpp"
+#include "spirv/instructions.hpp"
+#include "support/scanning.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile {
@@ -31,10 +33,10 @@ constexpr std::string_view file_mark = "file#";
 
 /// Takes a number, and a colon if one follows, from the front of `text`.
 std::optional<std::uint32_t> take_number(std::string_view& text) {
-    std::uint32_t number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error != std::errc{}) return {};
-    text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+    const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+    const auto number = text::number_in<std::uint32_t>(digits);
+    if (!number) return {};
+    text.remove_prefix(digits.size());
     if (text.starts_with(':')) text.remove_prefix(1);
     return number;
 }
@@ -250,22 +252,62 @@ struct Input {
     glslang::TShader shader;
 };
 
+std::string preprocessed(const Source& source) {
+    Input input(source, {.version = glslang::EShTargetSpv_1_6});
+    std::string expanded;
+    input.shader.preprocess(resources(), default_version, ENoProfile, false, false, rules,
+                            &expanded, input.includer);
+    return expanded;
+}
+
 struct Output {
     spirv::Words words;
+    spirv::BooleanMembers booleans;
     std::string warnings;
 };
 
 /// Gives the files that OpLines refer to their true names.
-spirv::Words with_file_names(const spirv::Words& words, const Includer& includer) {
-    spirv::Module module(words);
+void restore_file_names(spirv::Module& module, const Includer& includer) {
     for (spirv::Instruction& it : module.debug) {
         const std::string text = it.op == spv::Op::OpString ? it.string(0) : "";
         if (!text.starts_with(file_mark)) continue;
-        std::string_view number = std::string_view(text).substr(file_mark.size());
-        const std::optional<std::uint32_t> index = take_number(number);
-        if (index && number.empty()) it.operands = spirv::string_words(includer.name_of(*index));
+        if (const auto index = text::number_in<std::uint32_t>(text.substr(file_mark.size())))
+            it.operands = spirv::string_words(includer.name_of(*index));
     }
-    return module.words();
+}
+
+/// Gives each resource that has no `binding` the lowest free one of its set, in the order of
+/// declaration. glslang has left them all at 0: its own numbering passes over those that it takes
+/// for unused, even if the code that it makes uses them.
+void number_bindings(spirv::Module& module, const glsl::Resources& declared) {
+    using spv::Decoration;
+    const auto set_of = [&](spirv::Id variable) {
+        return module.decoration(variable, Decoration::DescriptorSet).value_or(0);
+    };
+    std::set<std::pair<std::uint32_t, std::uint32_t>> taken;
+    std::multimap<std::size_t, spirv::Instruction*> unplaced;
+    for (spirv::Instruction& it : module.annotations) {
+        if (it.op != spv::Op::OpDecorate || it[1] != spirv::word(Decoration::Binding)) continue;
+        const spirv::Id variable = it[0];
+        const spirv::Instruction* type = &module.pointee(variable);
+        while (spirv::is_array(*type)) type = &module[(*type)[0]];
+        const auto found = declared.find(
+            {module[variable][0] == spirv::word(spv::StorageClass::StorageBuffer),
+             module.name(type->op == spv::Op::OpTypeStruct ? type->result : variable)});
+        const glsl::Resource resource =
+            found != declared.end() ? found->second : glsl::Resource{.position = declared.size()};
+        if (resource.placed || it[2] != 0) {
+            taken.emplace(set_of(variable), it[2]);
+        } else {
+            unplaced.emplace(resource.position, &it);
+        }
+    }
+    std::map<std::uint32_t, std::uint32_t> next;
+    for (const auto& [position, decoration] : unplaced) {
+        const std::uint32_t set = set_of((*decoration)[0]);
+        while (!taken.emplace(set, next[set]).second) ++next[set];
+        decoration->operands[2] = next[set];
+    }
 }
 
 Output translate(const Source& source, Dialect dialect) {
@@ -289,6 +331,8 @@ Output translate(const Source& source, Dialect dialect) {
         return translate(source, dialect);
     }
     if (!parsed) throw fail(input.shader.getInfoLog());
+    // It was on only so that the parser would take resources with no binding.
+    input.shader.setAutoMapBindings(false);
     program.addShader(&input.shader);
     if (!program.link(rules) || !program.mapIO()) throw fail(program.getInfoLog());
 
@@ -304,16 +348,13 @@ Output translate(const Source& source, Dialect dialect) {
         log.find("error: ") != std::string::npos) {
         throw fail(log);
     }
-    if (dialect.with_lines) output.words = with_file_names(output.words, input.includer);
+    const std::string expanded = preprocessed(source);
+    output.booleans = glsl::boolean_members(expanded);
+    spirv::Module module(output.words);
+    number_bindings(module, glsl::resources_in(expanded));
+    if (dialect.with_lines) restore_file_names(module, input.includer);
+    output.words = module.words();
     return output;
-}
-
-std::string preprocessed(const Source& source) {
-    Input input(source, {.version = glslang::EShTargetSpv_1_6});
-    std::string expanded;
-    input.shader.preprocess(resources(), default_version, ENoProfile, false, false, rules,
-                            &expanded, input.includer);
-    return expanded;
 }
 
 spirv::Module with_lines(const Source& source) {
@@ -332,17 +373,17 @@ std::string glsl_identity() {
 std::shared_ptr<const Unit> compile_glsl(Source source) {
     refuse_old_version(source);
     Output output;
-    std::string expanded;
     on_deep_stack([&] {
         // Never finalized: other threads may be compiling as the process exits.
         static const bool started = glslang::InitializeProcess();
         if (!started) throw Error("The GLSL compiler cannot be started.");
         output = translate(source, {});
-        expanded = preprocessed(source);
     });
     return unit_of_module(std::move(source), std::move(output.words),
-                          {glsl::boolean_members(expanded), glsl::placed_blocks(expanded),
-                           std::move(output.warnings), with_lines});
+                          {.booleans = std::move(output.booleans),
+                           .unused_aliases = true,
+                           .warnings = std::move(output.warnings),
+                           .with_lines = with_lines});
 }
 
 }  // namespace pumice::compile

@@ -1,10 +1,11 @@
 #include "compile/glsl_scan.hpp"
 
 #include <algorithm>
-#include <charconv>
+#include <vector>
 
 #include "compile/languages.hpp"
 #include "support/scanning.hpp"
+#include "support/text.hpp"
 
 namespace pumice::compile::glsl {
 namespace {
@@ -39,10 +40,8 @@ Version version_of(std::string_view text) {
     std::string_view rest = code;
     if (take_token(rest) != "#" || take_token(rest) != "version") return {};
     const std::string_view before = std::string_view(code).substr(0, code.size() - rest.size());
-    Version version{.line = static_cast<std::uint32_t>(std::ranges::count(before, '\n')) + 1};
-    const std::string_view digits = take_token(rest);
-    std::from_chars(digits.data(), digits.data() + digits.size(), version.number);
-    return version;
+    return {.number = text::number_in<std::uint32_t>(take_token(rest)).value_or(0),
+            .line = static_cast<std::uint32_t>(std::ranges::count(before, '\n')) + 1};
 }
 
 std::string stage_pragma(std::string_view text) {
@@ -91,18 +90,32 @@ spirv::BooleanMembers boolean_members(std::string_view preprocessed) {
     return members;
 }
 
-std::set<std::string> placed_blocks(std::string_view preprocessed) {
-    std::set<std::string> blocks;
+Resources resources_in(std::string_view preprocessed) {
+    Resources resources;
     std::string_view previous;
+    std::string_view storage;
+    std::vector<std::string_view> words;
     bool placed = false;
     while (!preprocessed.empty()) {
         const std::string_view token = take_token(preprocessed);
-        if (token == "=" && previous == "binding") placed = true;
-        if (token == "{" && placed) blocks.emplace(previous);
-        if (token == "{" || token == ";") placed = false;
+        if (token == "=" && text::lower(previous) == "binding") placed = true;
+        if (token == "uniform" || token == "buffer") storage = token;
+        // A name is followed by one of these.
+        if (!storage.empty() && (token == "{" || token == "[" || token == "," || token == ";"))
+            words.push_back(previous);
         previous = token;
+        if (token != "{" && token != "}" && token != ";") continue;
+
+        for (const std::string_view word : words) {
+            const Resource next{.position = resources.size()};
+            resources.try_emplace({storage == "buffer", std::string(word)}, next)
+                .first->second.placed |= placed;
+        }
+        words.clear();
+        storage = {};
+        placed = false;
     }
-    return blocks;
+    return resources;
 }
 
 void move_to_token_start(Diagnostic& diagnostic, const Source& source) {

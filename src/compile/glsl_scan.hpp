@@ -2,10 +2,12 @@
 
 // What glslang does not tell, found in the text.
 
+#include <cstddef>
 #include <cstdint>
-#include <set>
+#include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "compile/source.hpp"
 #include "spirv/reflection.hpp"
@@ -26,8 +28,15 @@ bool is_macro_name(std::string_view name);
 
 /// The members of structs and blocks that are booleans, or vectors or arrays of them.
 spirv::BooleanMembers boolean_members(std::string_view preprocessed);
-/// The names of the blocks that are declared with a `binding`.
-std::set<std::string> placed_blocks(std::string_view preprocessed);
+
+struct Resource {
+    std::size_t position = 0;  ///< In the order of declaration.
+    bool placed = false;       ///< It is declared with a `binding`.
+};
+/// By whether it is a `buffer`, as against a `uniform`, and by its name, which for a block is the
+/// block's own. There may be further entries, of names that no resource has.
+using Resources = std::map<std::pair<bool, std::string>, Resource>;
+Resources resources_in(std::string_view preprocessed);
 
 /// glslang gives the column where it stopped reading. This moves it to the token that the message
 /// quotes, if that is on the line.

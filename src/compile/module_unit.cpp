@@ -8,9 +8,9 @@ namespace pumice::compile {
 namespace {
 
 /// Blocks with one binding are views of one buffer, which binds by the name of any of them.
-void join_unused_aliases(spirv::Program& program, const std::set<std::string>& placed) {
-    const auto may_alias = [&](const Parameter& it) {
-        return placed.contains(it.block_name) && it.name.find('[') == std::string::npos;
+void join_unused_aliases(spirv::Program& program) {
+    const auto may_alias = [](const Parameter& it) {
+        return !it.block_name.empty() && it.name.find('[') == std::string::npos;
     };
     for (std::size_t used = 0; used < program.parameters.size(); ++used) {
         const Parameter& block = program.parameters[used];
@@ -54,7 +54,7 @@ public:
         spirv::Program program =
             spirv::make_program(std::move(parsed), entry.name, entry.stage, std::move(declarations),
                                 request.target.spirv_version, name());
-        join_unused_aliases(program, notes_.placed_blocks);
+        if (notes_.unused_aliases) join_unused_aliases(program);
         return program;
     }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <set>
 #include <string>
 
 #include "compile/unit.hpp"
@@ -12,8 +11,9 @@ namespace pumice::compile {
 /// What a compiler knows, and its module does not say.
 struct ModuleNotes {
     spirv::BooleanMembers booleans{};
-    /// The blocks whose bindings the source states. An unused one of the others has a made-up one.
-    std::set<std::string> placed_blocks{};
+    /// Whether an unused block is a view of another with its binding. Not so in just any module:
+    /// glslang's command leaves at 0 those that it has not numbered.
+    bool unused_aliases = false;
     std::string warnings{};
     /// Compiles the source again, with OpLines.
     spirv::Module (*with_lines)(const Source&) = nullptr;

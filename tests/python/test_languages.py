@@ -64,6 +64,43 @@ def test_glsl_needs_no_binding_numbers(rng):
     np.testing.assert_array_equal(b, a + 1)
 
 
+@pytest.mark.parametrize("route", ["plain", "checked", "spirv"])
+@pytest.mark.parametrize("first", ["", "layout(binding = 0)"])
+def test_blocks_that_glslang_takes_for_unused_have_bindings_of_their_own(first, route, rng):
+    shader = pm.Shader(f"""{GLSL}
+        {first} buffer A {{ int a[]; }};
+        buffer B {{ int b[]; }}; buffer C {{ int c[]; }}; buffer D {{ int d[]; }};
+        int early() {{ return b[gl_WorkGroupID.x]; }}
+        int start = early() + d[gl_WorkGroupID.x];
+        void main() {{
+            if (false) c[gl_WorkGroupID.x] = 0;
+            a[gl_WorkGroupID.x] -= start;
+        }}""")
+    if route == "spirv":
+        shader = pm.Shader(shader.spirv())
+    a, b, c, d = rng.integers(-99, 99, (4, 5), np.int32)
+    expected = a - b - d
+    pm.Kernel(shader, checked=route == "checked").run(5, a=a, b=b, c=c, d=d)
+    np.testing.assert_array_equal(a, expected)
+
+
+def test_free_bindings_are_given_in_the_order_of_declaration():
+    shader = pm.Shader(f"""{GLSL}
+        #define AT(n) layout(binding = n)
+        buffer Same {{ float x; }} a;
+        uniform AT(0) Same {{ float x; }} b;
+        layout(r32f) uniform image2D c, d[1];
+        AT(2) uniform sampler e;
+        layout(set = 1) uniform texture2D f;
+        layout(set = 1, BINDING = 0) uniform samplerBuffer g;
+        void main() {{ if (false) imageStore(d[0], ivec2(0), imageLoad(c, ivec2(0))); }}""")
+    places = [(it.name, it.set, it.binding) for it in shader.interface.parameters]
+    assert places == [
+        *(("b", 0, 0), ("a", 0, 1), ("e", 0, 2), ("c", 0, 3), ("d[0]", 0, 4)),
+        *(("g", 1, 0), ("f", 1, 1)),
+    ]
+
+
 def test_aliased_blocks_are_views_of_one_buffer(rng):
     shader = pm.Shader(f"""{GLSL}
         layout(binding = 3) buffer Floats {{ float floats[]; }};

@@ -18,6 +18,7 @@ bool glsl(std::string_view input) {
     promise(code.find(scan::stage_pragma(input)) != std::string::npos, "the stage is in the code");
     scan::has_pragma_once(input);
     scan::is_macro_name(input);
+    scan::resources_in(code);
     for (const auto& [owner, member] : scan::boolean_members(code)) {
         promise(code.find(member) != std::string::npos, "a member is in the code");
     }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "compile/slang_types.hpp"
+#include "layout/conversion.hpp"
 #include "pumice/error.hpp"
 #include "spirv/usage.hpp"
 #include "support/text.hpp"
@@ -48,14 +49,13 @@ void widen(std::vector<ByteRange>& ranges) {
 /// "heap_sampled_texture_2d_uint".
 std::string heap_name(const Parameter& parameter) {
     std::string name = cat("heap_", name_of(parameter.kind));
-    std::ranges::replace(name, ' ', '_');
     if (is_block(parameter.kind) || parameter.kind == ParameterKind::sampler) return name;
     constexpr std::array dimensions{"_1d", "_2d", "_3d", "_cube", ""};
     const ImageType& image = parameter.image;
-    const std::string_view scalar = name_of(image.sampled);
+    const char* integers = layout::is_signed_integer(image.sampled) ? "_int" : "_uint";
     return cat(name, dimensions.at(static_cast<std::size_t>(image.dimension)),
                image.multisampled ? "_ms" : "", image.arrayed ? "_array" : "",
-               scalar.starts_with("int") ? "_int" : "", scalar.starts_with("uint") ? "_uint" : "");
+               layout::is_integer(image.sampled) ? integers : "");
 }
 
 SlangParameter open_element(Parameter parameter, std::string name) {
@@ -72,8 +72,7 @@ void set_length(spirv::Module& module, Id variable, std::uint32_t length) {
     const Id array = module.type(spv::Op::OpTypeArray, {element, module.uint_constant(length)});
     module[variable].type =
         module.pointer_type(static_cast<spv::StorageClass>(module[variable][0]), array);
-    module.globals.splice(module.globals.end(), module.globals,
-                          std::ranges::find(module.globals, variable, &spirv::Instruction::result));
+    module.move_global(variable, module.globals.end());
 }
 
 }  // namespace
@@ -251,7 +250,7 @@ void SlangMatching::link_heap(spirv::Module& module, const std::vector<Declarati
         }
         ++binding;
     }
-    // Only parsing records which operands are ids, and the later steps need that.
+    // The later steps need to know which operands of the new types are ids.
     if (!heap.empty()) module = spirv::Module(module.words());
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "compile/languages.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
 
@@ -16,12 +17,6 @@ constexpr std::string_view handle_prefix = "DescriptorHandle<";
 // A value of an interface starts with two 64-bit ids, of which the code reads only the second.
 constexpr std::uint64_t type_id_offset = 8;
 constexpr std::uint64_t payload_offset = 16;
-
-void erase_all(std::string& text, std::string_view part) {
-    for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at)) {
-        text.erase(at, part.size());
-    }
-}
 
 /// "vector<float,3>" becomes "float3", and "matrix<int,2,3>" becomes "int2x3".
 void shorten(std::string& name, std::string_view generic) {
@@ -255,7 +250,7 @@ std::string SlangType::name() const {
     std::string name = text_of(blob);
     for (const char* noise : {", DefaultDataLayout", ", DefaultPushConstantDataLayout",
                               "SLANG_ParameterGroup_", ", Access.ReadWrite, AddressSpace.Device"}) {
-        erase_all(name, noise);
+        replace_all(name, noise, "");
     }
     shorten(name, "vector<");
     shorten(name, "matrix<");

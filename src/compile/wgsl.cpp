@@ -9,6 +9,7 @@
 
 #include "compile/languages.hpp"
 #include "compile/wgsl_faults.hpp"
+#include "layout/conversion.hpp"
 #include "pumice/error.hpp"
 #include "spirv/constants.hpp"
 #include "spirv/entry.hpp"
@@ -145,7 +146,7 @@ Constant constant_of(const Json& constant, const Types& types) {
     if (value.is_null()) return result;
     if (result.type == Scalar::boolean) {
         result.default_value = value != 0;
-    } else if (name_of(result.type).starts_with("float")) {
+    } else if (layout::is_float(result.type)) {
         result.default_value = value.get<double>();
     } else {
         result.default_value = spirv::constant_value(result.type, value.get<std::uint64_t>());

@@ -4,17 +4,11 @@
 #include <array>
 #include <utility>
 
+#include "compile/languages.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile::wgsl {
 namespace {
-
-void replace_all(std::string& text, std::string_view old, std::string_view replacement) {
-    for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos;) {
-        text.replace(at, old.size(), replacement);
-        at += replacement.size();
-    }
-}
 
 /// Drops naga's numbers for things, as in "Expression [7] is invalid".
 void drop_handles(std::string& message) {

@@ -152,15 +152,13 @@ HostNames names_in(const Type& element) {
 }
 
 std::uint64_t size_with(const Type& type, std::optional<std::uint64_t> length) {
-    if (!length || !runs_on(type)) return type.size;
-    if (!type.runtime_length) {
-        return type.members.back().offset + size_with(*type.members.back().type, length);
-    }
-    if (*length > max_type_size / std::max<std::uint64_t>(type.stride, 1)) {
+    const std::optional<OpenEnd> open = open_end(type);
+    if (!length || !open) return type.size;
+    if (*length > max_type_size / std::max<std::uint64_t>(open->stride, 1)) {
         throw LimitError(cat(*length, " elements of ", type.name, " are larger than the limit of ",
                              text::byte_count(max_type_size), ". Use fewer."));
     }
-    return *length * type.stride;
+    return open->offset + (*length * open->stride);
 }
 
 std::string describe(const Elements& place, std::optional<std::uint64_t> length) {

@@ -29,7 +29,7 @@ TypePtr buffer_type(const Shape& shape, const TypePtr& element);
 /// The layout of a Buffer made from `value`. In lists, floats are float32 and integers int32.
 TypePtr buffer_type(const Value& value);
 
-/// The run-time array that `type` is or ends in, if there is one.
+/// The run-time array that `block` is or ends in, if there is one.
 std::optional<Layout> runtime_array(const Layout& block);
 /// `type` with its run-time array, if it has one, given this length.
 TypePtr with_length(const TypePtr& type, std::uint64_t count);

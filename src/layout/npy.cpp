@@ -16,6 +16,7 @@
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
 #include "support/checked.hpp"
+#include "support/open_file.hpp"
 #include "support/text.hpp"
 
 namespace pumice {
@@ -76,10 +77,7 @@ private:
         throw Error(cat(std::generic_category().message(error), "."));
     }
 
-    struct Close {
-        void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-    };
-    std::unique_ptr<std::FILE, Close> file_;
+    OpenFile file_;
 };
 
 template <class Action>

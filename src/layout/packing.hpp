@@ -63,7 +63,6 @@ public:
     /// A run-time array in `source` takes its length from `destination`.
     Unpacking(const TypePtr& source, const Array& destination, std::string_view path);
 
-    std::uint64_t size() const;
     /// Stores what `in`, the packed bytes from `offset` on, holds. Pieces start at multiples of 16
     /// bytes. An integer that does not fit the destination is a BindingError.
     void read(std::uint64_t offset, std::span<const std::byte> in) const;

@@ -25,7 +25,6 @@ bool overlaps_itself(const Array& array) {
 struct Unpacking::Plan {
     TypePtr source;
     std::string path;
-    std::uint64_t size = 0;
     std::vector<Move> moves;
     std::shared_ptr<void> owner;
 
@@ -77,12 +76,9 @@ Unpacking::Unpacking(const TypePtr& source, const Array& destination, std::strin
     }
     plan->source = source;
     plan->path = path;
-    plan->size = size_with(*source, length);
     plan->owner = destination.owner;
     plan_ = std::move(plan);
 }
-
-std::uint64_t Unpacking::size() const { return plan_->size; }
 
 void Unpacking::read(std::uint64_t offset, std::span<const std::byte> in) const {
     if (in.empty()) return;

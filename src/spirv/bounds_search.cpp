@@ -414,10 +414,7 @@ Module with_accesses_in_sight(std::span<const std::uint32_t> code) {
                            [&](Id argument) { return hides_access(module, argument); });
     });
     if (!hidden) return module;
-    for (Instruction& it : module.code) {
-        if (it.op == OpFunction) it.operands[0] &= ~word(spv::FunctionControlMask::DontInline);
-    }
-    const std::optional<Words> flat = with_calls_inlined(module.words());
+    const std::optional<Words> flat = with_calls_inlined(code);
     return flat ? Module(*flat) : std::move(module);
 }
 

@@ -216,24 +216,14 @@ Id PairCode::ints(std::int32_t value) const {
 
 Id PairCode::floats(float value) const { return module().splat(module().float_constant(value), 2); }
 
-Id PairCode::calculate(spv::Op op, Id a, Id b) { return emit(op, module()[a].type, {a, b}); }
-
 Id PairCode::calculate(GLSLstd450 function, const Words& operands) {
     Words words{module().import("GLSL.std.450"), word(function)};
     words.insert(words.end(), operands.begin(), operands.end());
     return emit(OpExtInst, module()[operands[0]].type, words);
 }
 
-Id PairCode::select(Id condition, Id a, Id b) {
-    return emit(OpSelect, module()[a].type, {condition, a, b});
-}
-
 Id PairCode::inside(Id position, Id size) {
     return emit(OpAll, boolean, {compare(OpULessThan, position, size)});
-}
-
-Id PairCode::either(Id condition, Id a, Id b) {
-    return select(emit(OpCompositeConstruct, bool2, {condition, condition}), a, b);
 }
 
 void spell_out_sampling(Module& module, const std::function<bool(Id)>& chosen,

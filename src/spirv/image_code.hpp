@@ -34,15 +34,11 @@ public:
     Id pair(Id vector);
     Id ints(std::int32_t value) const;
     Id floats(float value) const;
-    /// An operation whose result has the type of its first operand.
-    Id calculate(spv::Op op, Id a, Id b);
+    using Builder::calculate;
+    /// A function whose result has the type of its first operand.
     Id calculate(GLSLstd450 function, const Words& operands);
-    Id compare(spv::Op op, Id a, Id b) { return emit(op, bool2, {a, b}); }
-    Id select(Id condition, Id a, Id b);
     /// Whether 0 <= position < size on both axes.
     Id inside(Id position, Id size);
-    /// `a` if the one `condition` holds, else `b`.
-    Id either(Id condition, Id a, Id b);
 
     const Id boolean, bool2, int2, float2;
 };

@@ -286,6 +286,10 @@ void Module::erase_if(Section& section, const std::function<bool(const Instructi
     }
 }
 
+void Module::move_global(Id id, Position before) {
+    globals.splice(before, globals, std::ranges::find(globals, id, &Instruction::result));
+}
+
 void Module::replace(Instruction& instruction, Id value) {
     instruction = {OpCopyObject, instruction.type, instruction.result, {value}, {0}};
 }
@@ -407,6 +411,24 @@ Id Builder::load(Id pointer) { return emit(OpLoad, module_->pointee(pointer).res
 
 Id Builder::bitcast(Id type, Id value) {
     return (*module_)[value].type == type ? value : emit(OpBitcast, type, {value});
+}
+
+Id Builder::calculate(spv::Op op, Id a, Id b) { return emit(op, (*module_)[a].type, {a, b}); }
+
+Id Builder::compare(spv::Op op, Id a, Id b) {
+    const Instruction& type = module_->type_of(a);
+    const std::uint32_t count = type.op == OpTypeVector ? type[1] : 1;
+    return emit(op, module_->vector_type(module_->bool_type(), count), {a, b});
+}
+
+Id Builder::select(Id condition, Id a, Id b) {
+    const Instruction& type = module_->type_of(a);
+    // Before version 1.4, vectors need a vector of conditions.
+    if (type.op == OpTypeVector && module_->type_of(condition).op != OpTypeVector) {
+        condition = emit(OpCompositeConstruct, module_->vector_type(module_->bool_type(), type[1]),
+                         Words(type[1], condition));
+    }
+    return emit(OpSelect, type.result, {condition, a, b});
 }
 
 }  // namespace pumice::spirv

@@ -34,7 +34,7 @@ struct Instruction {
     Id result = 0;  ///< 0 if it has none.
     /// The words after the type and the result.
     Words operands{};
-    /// The positions of the operands that are ids. Only parsing fills this in.
+    /// The positions of the operands that are ids. Parsing fills this in, but most edits do not.
     std::vector<std::uint16_t> id_operands{};
 
     std::uint32_t operator[](std::size_t index) const { return operands.at(index); }
@@ -73,6 +73,8 @@ public:
 
     // Looking up.
 
+    /// The number that Khronos has given to the tool that made it.
+    std::uint32_t generator() const { return generator_ >> 16U; }
     /// The instruction that has this result, or null.
     const Instruction* find(Id id) const;
     /// The same, for an id that must exist.
@@ -103,6 +105,8 @@ public:
     /// Returns the next position.
     Position erase(Section& section, Position position);
     void erase_if(Section& section, const std::function<bool(const Instruction&)>& unwanted);
+    /// Moves a type, a constant or a global variable, as each must follow those that it uses.
+    void move_global(Id id, Position before);
     /// Makes the instruction yield `value` instead, for all that use its result.
     static void replace(Instruction& instruction, Id value);
 
@@ -164,6 +168,12 @@ public:
     Id load(Id pointer);
     /// `value` as another type of the same size, if it has not that type already.
     Id bitcast(Id type, Id value);
+    /// An operation whose result has the type of its first operand.
+    Id calculate(spv::Op op, Id a, Id b);
+    /// An operation that gives a boolean for each component.
+    Id compare(spv::Op op, Id a, Id b);
+    /// The condition is one boolean, or one for each component.
+    Id select(Id condition, Id a, Id b);
 
     Module& module() const { return *module_; }
 

@@ -15,20 +15,6 @@ Id WordCode::number(std::uint64_t value) const {
     return module().uint_constant(static_cast<std::uint32_t>(value));
 }
 
-Id WordCode::calculate(spv::Op op, Id a, Id b) { return emit(op, module()[a].type, {a, b}); }
-
-Id WordCode::compare(spv::Op op, Id a, Id b) {
-    const Instruction& type = module().type_of(a);
-    const std::uint32_t count = type.op == OpTypeVector ? type[1] : 1;
-    return emit(op, module().vector_type(module().bool_type(), count), {a, b});
-}
-
-Id WordCode::select(Id condition, Id a, Id b) {
-    const Instruction& type = module().type_of(a);
-    if (type.op == OpTypeVector) condition = vector(Words(type[1], condition));
-    return emit(OpSelect, type.result, {condition, a, b});
-}
-
 Id WordCode::component(Id vector, std::uint32_t index) {
     return emit(OpCompositeExtract, module().type_of(vector)[0], {vector, index});
 }

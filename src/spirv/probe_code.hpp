@@ -20,11 +20,6 @@ public:
     explicit WordCode(Module& module) : Builder(module, module.code.end()) {}
 
     Id number(std::uint64_t value) const;
-    /// An operation whose result has the type of its first operand.
-    Id calculate(spv::Op op, Id a, Id b);
-    Id compare(spv::Op op, Id a, Id b);
-    /// The condition is a scalar, and so may the others be.
-    Id select(Id condition, Id a, Id b);
     Id component(Id vector, std::uint32_t index);
     Id vector(const Words& components);
     /// The bits of any scalar: one word, with its sign extended, or the low one and the high one.

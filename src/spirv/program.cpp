@@ -65,10 +65,8 @@ void size_resource_arrays(Module& module) {
     }
     if (length != 0) {
         // The length must be defined before the arrays.
-        for (const Id id : {length, module.uint_type()}) {
-            module.globals.splice(module.globals.begin(), module.globals,
-                                  std::ranges::find(module.globals, id, &Instruction::result));
-        }
+        for (const Id id : {length, module.uint_type()})
+            module.move_global(id, module.globals.begin());
     }
     module.erase_if(module.capabilities, [](const Instruction& it) {
         return it[0] == word(spv::Capability::RuntimeDescriptorArray);

@@ -36,8 +36,7 @@ void make_private(Module& module, Id variable) {
     retype(module[variable]);
     module[variable].operands = {word(StorageClass::Private)};
     // It must follow its new type.
-    module.globals.splice(module.globals.end(), module.globals,
-                          std::ranges::find(module.globals, variable, &Instruction::result));
+    module.move_global(variable, module.globals.end());
     for (Instruction& it : module.code) {
         if ((is_chain(it) || it.op == OpCopyObject) && pointers.contains(it[0])) retype(it);
     }

@@ -139,7 +139,7 @@ private:
 
     /// Where a position lies in the window; nowhere if it is not in the image.
     Id in_window(PairCode& code, Id position, Id in_image) const {
-        return code.either(in_image, code.calculate(OpISub, position, code.load(origin_)),
+        return code.select(in_image, code.calculate(OpISub, position, code.load(origin_)),
                            code.ints(-1));
     }
 
@@ -180,7 +180,7 @@ private:
         Id shift = code.select(code.compare(OpSLessThan, away, back), size, code.ints(0));
         shift = code.select(code.compare(OpSGreaterThan, away, size), back, shift);
         const Id nearest = code.calculate(OpIAdd, position, shift);
-        note_load(code, code.either(in_image, nearest, first));
+        note_load(code, code.select(in_image, nearest, first));
         return in_window(code, nearest, in_image);
     }
 

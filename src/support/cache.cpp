@@ -14,6 +14,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cinttypes>
+#include <cstdio>
 #include <filesystem>
 #include <vector>
 
@@ -146,14 +148,10 @@ Key& Key::add(std::uint64_t number) {
 }
 
 std::string Key::digits() const {
-    constexpr std::string_view hexadecimal = "0123456789abcdef";
-    std::string text;
-    for (const std::uint64_t half : {high_, low_}) {
-        for (unsigned shift = 64; shift != 0; shift -= 4) {
-            text += hexadecimal[(half >> (shift - 4)) & 0xfU];
-        }
-    }
-    return text;
+    std::array<char, 33> text{};
+    static_cast<void>(
+        std::snprintf(text.data(), text.size(), "%016" PRIx64 "%016" PRIx64, high_, low_));
+    return text.data();
 }
 
 bool enabled() { return limit_pages() != 0 && !folder().empty(); }

@@ -6,21 +6,16 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
-#include <memory>
 #include <system_error>
 
 #include "pumice/error.hpp"
+#include "support/open_file.hpp"
 #include "support/text.hpp"
 
 namespace pumice {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct Closer {
-    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-};
-using File = std::unique_ptr<std::FILE, Closer>;
 
 [[noreturn]] void fail(std::string_view action, const fs::path& path, int code = errno) {
     throw Error(text::cat("Cannot ", action, " '", path.string(),
@@ -30,7 +25,7 @@ using File = std::unique_ptr<std::FILE, Closer>;
 }  // namespace
 
 std::string read_file(const fs::path& path, std::uint64_t limit) {
-    const File file(std::fopen(path.c_str(), "rbe"));
+    const OpenFile file(std::fopen(path.c_str(), "rbe"));
     if (!file) fail("read", path);
     std::error_code unknown;  // A pipe has no size, and is measured as it is read.
     const std::uint64_t size = fs::file_size(path, unknown);
@@ -62,7 +57,7 @@ void replace_file(const fs::path& path, const std::function<void(const fs::path&
     }
     const fs::path temporary = target.parent_path() / text::cat(".pumice-", getpid(), "-", serial++,
                                                                 path.extension().string());
-    if (!File(std::fopen(temporary.c_str(), "wbe"))) fail("write", path);
+    if (!OpenFile(std::fopen(temporary.c_str(), "wbe"))) fail("write", path);
     try {
         write(temporary);
         if (fs::exists(status)) fs::permissions(temporary, status.permissions(), error);
@@ -76,7 +71,7 @@ void replace_file(const fs::path& path, const std::function<void(const fs::path&
 
 void write_file(const fs::path& path, std::span<const std::byte> bytes) {
     replace_file(path, [&](const fs::path& temporary) {
-        const File file(std::fopen(temporary.c_str(), "wbe"));
+        const OpenFile file(std::fopen(temporary.c_str(), "wbe"));
         const auto written = [&] { return std::fwrite(bytes.data(), 1, bytes.size(), file.get()); };
         if (!file || (!bytes.empty() && written() != bytes.size()) ||
             std::fflush(file.get()) != 0) {

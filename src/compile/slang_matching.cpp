@@ -29,11 +29,12 @@ bool is_block(ParameterKind kind) {
            kind == ParameterKind::push_constants;
 }
 
-/// By way of GLSL, "a.b" becomes "a_b_0".
-bool is_symbol(std::string name, std::string symbol) {
-    std::ranges::replace(name, '.', '_');
+/// Whether Slang gives a variable the name of this symbol. By way of GLSL, "a.b" becomes "a_b_0".
+bool has_symbol(const spirv::Module& module, Id variable, std::string symbol) {
+    constexpr std::uint32_t glslang = 8;
+    if (module.generator() != glslang) return module.name(variable) == symbol;
     std::ranges::replace(symbol, '.', '_');
-    return name == symbol || name == symbol + "_0";
+    return module.name(variable) == symbol + "_0";
 }
 
 void rebind(spirv::Module& module, Id variable, std::uint32_t binding) {
@@ -107,19 +108,21 @@ void separate_bindings(spirv::Module& module, SlangLayout& layout, std::string_v
         std::vector<std::uint32_t> bindings{place.second};
         while (bindings.size() < sharers.size()) bindings.push_back(next++);
         for (const Id variable : variables[place]) {
-            const auto owner = std::ranges::find_if(sharers, [&](const std::string& symbol) {
-                return is_symbol(module.name(variable), symbol);
-            });
-            if (owner == sharers.end()) {
+            const auto owns = [&](const std::string& symbol) {
+                return has_symbol(module, variable, symbol);
+            };
+            if (std::ranges::count_if(sharers, owns) != 1) {
                 throw CompileError(cat(shader, ": error: ", text::join(sharers), " share binding ",
                                        place.second, " of set ", place.first,
                                        ". Give each its own with [[vk::binding(n)]]."));
             }
+            const auto owner = std::ranges::find_if(sharers, owns);
             rebind(module, variable, bindings[owner - sharers.begin()]);
         }
         for (SlangParameter& reflected : layout.parameters) {
             const auto owner = std::ranges::find(sharers, reflected.symbol);
-            if (has_binding(reflected) && owner != sharers.end()) {
+            if (has_binding(reflected) && owner != sharers.end() &&
+                Place(reflected.parameter.set, reflected.parameter.binding) == place) {
                 reflected.parameter.binding = bindings[owner - sharers.begin()];
             }
         }
@@ -202,7 +205,7 @@ void SlangMatching::link_push_constants(const spirv::Module& module, const Decla
     std::vector<std::size_t> candidates;
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
         if (parameters_[i].parameter.kind != ParameterKind::push_constants) continue;
-        if (is_symbol(module.name(variable.variable), parameters_[i].symbol)) {
+        if (has_symbol(module, variable.variable, parameters_[i].symbol)) {
             return link(variable, i);
         }
         candidates.push_back(i);

@@ -322,6 +322,23 @@ def test_hlsl_registers_of_different_kinds_stay_apart(tmp_path, rng):
     np.testing.assert_allclose(ys, xs @ m.T + 5, atol=1e-5)
 
 
+@pytest.mark.parametrize("arguments", [[], ["-emit-spirv-via-glsl"]], ids=["direct", "via glsl"])
+@pytest.mark.parametrize("read, written", [("x", "x_0"), ("x_0", "x")])
+def test_hlsl_registers_with_like_names_stay_apart(rng, arguments, read, written):
+    shader = pm.Shader(
+        f"""
+        StructuredBuffer<float> {read} : register(t0);
+        RWStructuredBuffer<float> {written} : register(u0);
+        {ONE} void main(uint i: SV_GroupID) {{ {written}[i] -= {read}[i]; }}""",
+        "hlsl",
+        slang=pm.SlangOptions(arguments=arguments),
+    )
+    a, b = floats(rng, 2, 5)
+    expected = b - a
+    pm.Kernel(shader).run(5, {read: a, written: b})
+    np.testing.assert_array_equal(b, expected)
+
+
 def test_modules_includes_and_defines_as_people_save_them(tmp_path):
     folder, library = tmp_path / "my café", tmp_path / "library"
     files = {

@@ -83,6 +83,8 @@ struct Run {
     /// The stored number that stands for 1.
     double one;
     bool bgra = false;
+    /// It holds integers, even if as floats.
+    bool whole = !is_float(scalar);
 
     std::byte* channel(std::uint64_t index) const {
         if (bgra && index < 3) index = 2 - index;
@@ -142,7 +144,7 @@ void convert_channel(const Run& from, const std::byte* in, const Run& to, std::b
             values[i] = static_cast<Number>(load<T>(in, from.swapped)) * to.one / from.one;
         }
     });
-    const bool exact = from.one == to.one && !is_float(from.scalar) && !is_float(to.scalar);
+    const bool exact = from.one == to.one && from.whole && !is_float(to.scalar);
     with_type(to.scalar, [&]<class T>(T) {
         for (std::uint64_t i = 0; i < count; ++i, out += to.pixel_stride) {
             const T value = nearest<T>(values[i]);
@@ -185,48 +187,75 @@ void convert(const Run& from, const Run& to, std::uint64_t count, std::string_vi
     }
 }
 
-// The formats whose channels share a word go through four floats.
+// The formats whose channels share a word go through four doubles.
 
-using Texel = std::array<float, 4>;
+using Texel = std::array<double, 4>;
 constexpr std::array<std::uint32_t, 4> rgb10a2_largest{1023, 1023, 1023, 3};
-/// The 11- and 10-bit floats are halves with no sign, and this many bits fewer at the end.
-constexpr std::array<std::uint32_t, 3> rg11b10_dropped{4, 4, 5};
+/// The 11- and 10-bit floats are halves with no sign, and this many bits of mantissa.
+constexpr std::array<std::uint32_t, 3> rg11b10_mantissas{6, 6, 5};
 
-std::uint32_t to_word(const Texel& texel, const Format& format) {
+/// Whether the fields of a packed format are given as the integers that they hold.
+bool as_integers(const Format& format, Scalar host) {
+    return format.arrangement == Arrangement::rgb10a2 &&
+           (format.integer() || (is_integer(host) && !is_picture(host)));
+}
+
+/// As Vulkan converts: to the nearest finite value, with infinity and NaN kept.
+std::uint32_t unsigned_float(double value, std::uint32_t mantissa) {
+    constexpr int min_exponent = -14;
+    const std::uint32_t infinity = 31U << mantissa;
+    if (std::isnan(value)) return infinity | (1U << (mantissa - 1));
+    if (value <= 0) return 0;
+    if (std::isinf(value)) return infinity;
+    const int exponent = std::max(std::ilogb(value), min_exponent);
+    // The mantissa's leading one, and any carry, add to the exponent.
+    const std::uint32_t code =
+        (static_cast<std::uint32_t>(exponent - min_exponent) << mantissa) +
+        nearest<std::uint32_t>(std::ldexp(value, static_cast<int>(mantissa) - exponent));
+    return std::min(code, infinity - 1);
+}
+
+std::uint32_t to_word(const Texel& texel, const Format& format, bool integers,
+                      std::string_view name) {
     std::uint32_t word = 0;
     for (std::uint32_t i = 0; i < format.channels; ++i) {
-        const float value = texel[i] > 0 ? texel[i] : 0;
-        if (format.arrangement == Arrangement::rgb10a2) {
-            const auto top = static_cast<float>(rgb10a2_largest[i]);
-            word |= nearest<std::uint32_t>(std::min(format.integer() ? value : value * top, top))
-                    << (10 * i);
-        } else {
-            const auto half = static_cast<_Float16>(std::min(value, 64512.0F));
-            const std::uint32_t bits = std::bit_cast<std::uint16_t>(half);
-            word |= ((bits + (1U << (rg11b10_dropped[i] - 1))) >> rg11b10_dropped[i]) << (11 * i);
+        if (format.arrangement == Arrangement::rg11b10) {
+            word |= unsigned_float(texel[i], rg11b10_mantissas[i]) << (11 * i);
+            continue;
         }
+        const std::uint32_t top = rgb10a2_largest[i];
+        if (integers && (texel[i] < 0 || texel[i] > top)) {
+            throw BindingError(text::cat(name, " holds ", texel[i], ", which does not fit channel ",
+                                         i, " of ", format.name, " (0 to ", top,
+                                         "). Use a wider format."));
+        }
+        word |= std::min(nearest<std::uint32_t>(integers ? texel[i] : texel[i] * top), top)
+                << (10 * i);
     }
     return word;
 }
 
-Texel from_word(std::uint32_t word, const Format& format) {
+Texel from_word(std::uint32_t word, const Format& format, bool integers) {
     Texel texel{};
     for (std::uint32_t i = 0; i < format.channels; ++i) {
         if (format.arrangement == Arrangement::rgb10a2) {
-            texel[i] = static_cast<float>((word >> (10 * i)) & rgb10a2_largest[i]);
-            if (!format.integer()) texel[i] /= static_cast<float>(rgb10a2_largest[i]);
+            texel[i] = (word >> (10 * i)) & rgb10a2_largest[i];
+            if (!integers) texel[i] /= rgb10a2_largest[i];
         } else {
-            const auto bits =
-                static_cast<std::uint16_t>(((word >> (11 * i)) << rg11b10_dropped[i]) & 0x7fff);
-            texel[i] = static_cast<float>(std::bit_cast<_Float16>(bits));
+            const auto bits = static_cast<std::uint16_t>(
+                ((word >> (11 * i)) << (10 - rg11b10_mantissas[i])) & 0x7fff);
+            texel[i] = static_cast<double>(std::bit_cast<_Float16>(bits));
         }
     }
     return texel;
 }
 
-Run format_run(const Format& format, std::byte* data) {
+Run format_run(const Format& format, std::byte* data, bool integers) {
     if (format.packed()) {
-        return {data, Scalar::f32, false, format.channels, sizeof(Texel), sizeof(float), 1};
+        // Integers are not scaled, so `one` only serves as the alpha of data that has none.
+        const double one = integers && !format.integer() ? rgb10a2_largest[3] : 1;
+        return {data,           Scalar::f64, false, format.channels, sizeof(Texel),
+                sizeof(double), one,         false, integers};
     }
     return {data,
             format.scalar,
@@ -303,7 +332,7 @@ void Pixels::check() const {
     const bool always_fits = scalar == format_.scalar || scalar == Scalar::boolean ||
                              is_float(scalar) || is_float(format_.scalar) ||
                              (is_picture(scalar) && !format_.integer());
-    if (always_fits) return;
+    if (always_fits && !as_integers(format_, scalar)) return;
     parallel_for(size(), texels_per_job * format_.texel_size(), [&](auto begin, auto end) {
         std::vector<std::byte> scratch(end - begin);
         pack(begin, scratch);
@@ -320,11 +349,13 @@ void Pixels::unpack(std::uint64_t offset, std::span<const std::byte> in) const {
 void Pixels::move(std::uint64_t offset, std::span<std::byte> texels, bool packing) const {
     const std::uint64_t texel_size = format_.texel_size();
     const std::uint64_t width = array_.shape[array_.shape.size() - 2];
+    const bool integers = as_integers(format_, array_.element->scalar);
     std::array<Texel, run_length> wide;  // NOLINT(*-member-init): filled before it is read.
     for (std::uint64_t pixel = offset / texel_size; texels.size() >= texel_size;) {
         std::uint64_t count = std::min(width - (pixel % width), texels.size() / texel_size);
         const Run stored = format_run(
-            format_, format_.packed() ? reinterpret_cast<std::byte*>(wide.data()) : texels.data());
+            format_, format_.packed() ? reinterpret_cast<std::byte*>(wide.data()) : texels.data(),
+            integers);
         const Run host = array_run(array_, pixel, format_, stored);
         const Run& from = packing ? host : stored;
         const Run& to = packing ? stored : host;
@@ -334,11 +365,11 @@ void Pixels::move(std::uint64_t offset, std::span<std::byte> texels, bool packin
         } else {
             count = std::min(count, run_length);
             for (std::uint64_t i = 0; format_.packed() && !packing && i < count; ++i) {
-                wide[i] = from_word(load<std::uint32_t>(&texels[4 * i], false), format_);
+                wide[i] = from_word(load<std::uint32_t>(&texels[4 * i], false), format_, integers);
             }
             convert(from, to, count, name_);
             for (std::uint64_t i = 0; format_.packed() && packing && i < count; ++i) {
-                store(&texels[4 * i], to_word(wide[i], format_), false);
+                store(&texels[4 * i], to_word(wide[i], format_, integers, name_), false);
             }
         }
         pixel += count;

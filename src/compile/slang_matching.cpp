@@ -291,7 +291,13 @@ std::vector<Parameter> SlangMatching::merge(const std::vector<Parameter>& found)
     std::vector<Parameter> merged;
     merged.reserve(parameters_.size());
     for (const SlangParameter& reflected : parameters_) merged.push_back(reflected.parameter);
-    for (std::size_t i = 0; i < links_.size(); ++i) add_uses(merged[links_[i].parameter], found[i]);
+    for (std::size_t i = 0; i < links_.size(); ++i) {
+        const std::size_t index = links_[i].parameter;
+        add_uses(merged[index], found[i]);
+        // A handle's own type tells this better than the uses of the whole heap.
+        if (merged[index].kind == ParameterKind::sampler && !parameters_[index].handle)
+            merged[index].image.depth |= found[i].image.depth;
+    }
 
     for (std::size_t i = 0; i < merged.size(); ++i) {
         Parameter& parameter = merged[i];

@@ -103,6 +103,22 @@ Effect effect_of(const Instruction& it, std::size_t operand) {
     }
 }
 
+bool compares_depth(const Instruction& it) {
+    switch (it.op) {
+        case OpImageSampleDrefImplicitLod:
+        case OpImageSampleDrefExplicitLod:
+        case OpImageSampleProjDrefImplicitLod:
+        case OpImageSampleProjDrefExplicitLod:
+        case OpImageDrefGather:
+        case OpImageSparseSampleDrefImplicitLod:
+        case OpImageSparseSampleDrefExplicitLod:
+        case OpImageSparseDrefGather:
+            return true;
+        default:
+            return false;
+    }
+}
+
 std::uint64_t end_of(const Type& type, std::uint64_t begin) {
     return runs_on(type) ? ByteRange::endless : begin + type.size;
 }
@@ -245,7 +261,17 @@ private:
         }
     }
 
+    void mark_depth(const Place& place) {
+        for (Parameter* parameter : parameters_) {
+            if (!place.element || *place.element == parameter->element)
+                parameter->image.depth = true;
+        }
+    }
+
     void follow(const Instruction& user, std::uint16_t operand, Place place) {
+        // This takes the sampler off an image again.
+        if (user.op == OpImage && parameters_[0]->kind == ParameterKind::sampler) return;
+        if (is_handle_ && compares_depth(user)) mark_depth(place);
         const Effect effect =
             is_handle_ && user.op == OpLoad && module_->pointee(user[0]).op > OpTypeMatrix
                 ? Effect::forwards

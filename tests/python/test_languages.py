@@ -166,6 +166,28 @@ def test_each_thread_gets_the_length_of_its_own_buffer(language, need, rng):
     np.testing.assert_array_equal(lengths, np.tile(counts, 3))
 
 
+@pytest.mark.parametrize("through_spirv", [False, True])
+def test_a_sampler_that_compares_depths_is_known_by_its_use(through_spirv, rng):
+    shader = pm.Shader(f"""{GLSL}
+        uniform texture2D depths; uniform sampler plain[2]; uniform samplerShadow shadows[2];
+        buffer Out {{ vec2 found[]; }};
+        float lit(samplerShadow s, vec2 at) {{
+            return textureLod(sampler2DShadow(depths, s), vec3(at, 0.5), 0);
+        }}
+        void main() {{
+            vec2 at = vec2((gl_WorkGroupID.x + 0.5) / 16, 0.5);
+            float depth = textureLod(sampler2D(depths, plain[1]), at, 0).r;
+            found[gl_WorkGroupID.x] = vec2(depth, lit(shadows[1], at));
+        }}""")
+    kernel = pm.Kernel(pm.Shader(shader.spirv()) if through_spirv else shader)
+    plain, less = pm.Sampler("nearest"), pm.Sampler("nearest", compare="less")
+    depths, found = rng.random((1, 16), np.float32), np.zeros((16, 2), np.float32)
+    with pytest.raises(pm.BindingError, match="shadows.1.*does not compare"):
+        kernel.set(shadows=[plain, plain])
+    kernel.run(16, depths=depths, plain=[plain, plain], shadows=[plain, less], found=found)
+    np.testing.assert_array_equal(found.T, [depths[0], 0.5 < depths[0]])
+
+
 def test_glsl_booleans_stay_booleans_through_macros_and_structs():
     shader = pm.Shader(f"""{GLSL}
         #define FLAG bool

@@ -64,7 +64,10 @@ public:
         if (sched_getaffinity(0, sizeof cores, &cores) != 0) return;
         const unsigned threads = std::min<unsigned>(CPU_COUNT(&cores), max_threads);
         lingers_ = threads > 4;
-        for (unsigned i = 1; i < threads; ++i) std::thread([this] { serve(); }).detach();
+        try {
+            for (unsigned i = 1; i < threads; ++i) std::thread([this] { serve(); }).detach();
+        } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer helpers will do.
+        }
     }
 
     void offer(std::shared_ptr<Job> job) {

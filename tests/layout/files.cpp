@@ -8,6 +8,7 @@
 
 #include "layout/helpers.hpp"
 #include "layout/npy_header.hpp"
+#include "pumice/files.hpp"
 #include "pumice/json.hpp"
 #include "pumice/npy.hpp"
 
@@ -58,6 +59,27 @@ TEST(Npy, MapsFilesBothWays) {
     EXPECT_THAT(load_npy(path).to_vector<int>(), ElementsAre(0, 0, 0, -7, 0, 0));
     std::filesystem::resize_file(path, std::filesystem::file_size(path) - 1);
     EXPECT_FAULT(Error, map_npy(path), "cut short");
+    std::filesystem::remove(path);
+}
+
+TEST(Files, GoIntoAPipe) {
+    std::array<int, 2> ends{};
+    ASSERT_EQ(pipe(ends.data()), 0);
+    const std::vector<int> numbers{3, -1, 4};
+    save_npy("/dev/fd/" + std::to_string(ends[1]), Array::of(numbers));
+    close(ends[1]);
+    EXPECT_EQ(load_npy("/dev/fd/" + std::to_string(ends[0])).to_vector<int>(), numbers);
+    close(ends[0]);
+}
+
+TEST(Files, AddToWhatADescriptorHasWritten) {
+    std::string path = testing::TempDir() + "/log-XXXXXX";
+    const int log = mkstemp(path.data());
+    ASSERT_EQ(write(log, "before\n", 7), 7);
+    save_json("/dev/fd/" + std::to_string(log), std::array{3, -1, 4});
+    ASSERT_EQ(write(log, "after\n", 6), 6);
+    close(log);
+    EXPECT_EQ(read_file(path, 100), "before\n[3, -1, 4]\nafter\n");
     std::filesystem::remove(path);
 }
 

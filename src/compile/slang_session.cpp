@@ -1,7 +1,6 @@
 #include "compile/slang_session.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <deque>
 #include <exception>
@@ -12,6 +11,7 @@
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
 #include "spirv/validation.hpp"
+#include "support/scanning.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile {
@@ -378,14 +378,15 @@ private:
 
     /// Takes "Type:Interface" or "Type:Interface=id", and returns the interface.
     slang::TypeReflection* add_conformance(const std::string& text) {
-        const std::size_t colon = text.find(':');
+        std::string unscoped = text;
+        replace_all(unscoped, "::", "..");
+        const std::size_t colon = unscoped.find(':');
         const std::size_t equals = std::min(text.find('='), text.size());
         std::int64_t id = -1;
         bool valid = colon < equals;
         if (equals != text.size()) {
-            const std::string digits = trimmed(text.substr(equals + 1));
-            const auto read = std::from_chars(digits.data(), digits.data() + digits.size(), id);
-            valid = valid && *read.ptr == '\0' && id >= 0 && id <= INT32_MAX;
+            id = text::number_in<std::int32_t>(trimmed(text.substr(equals + 1))).value_or(-1);
+            valid = valid && id >= 0;
         }
         if (!valid) {
             fail(cat("the conformance '", text, "' is not of the form Type:Interface[=id]."));

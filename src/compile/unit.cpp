@@ -51,10 +51,12 @@ std::optional<Language> language_of_file(const std::filesystem::path& path) {
 Language language_of_text(std::string_view source) {
     if (spirv::is_module(source)) return Language::spirv;
     std::string code = without_comments(source);
-    std::erase_if(code, [](char it) { return it == ' ' || it == '\t'; });
+    std::erase_if(code, [](char it) { return it == ' ' || it == '\t' || it == '\r' || it == '\n'; });
     const auto has = [&](std::string_view mark) { return code.find(mark) != std::string::npos; };
     if (has("#version")) return Language::glsl;
-    if (has("[numthreads") || has("[NumThreads") || has("[shader(")) return Language::slang;
+    // In WGSL, what looks like one of Slang's attributes is an index.
+    if (has("@compute") || has("@vertex") || has("@fragment")) return Language::wgsl;
+    if (has("[numthreads(") || has("[NumThreads(") || has("[shader(")) return Language::slang;
     return Language::wgsl;
 }
 

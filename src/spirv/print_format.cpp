@@ -92,8 +92,11 @@ public:
             fail(cat("'", spelling, "' is no conversion. Write %% for a percent sign."));
         }
         if (argument == nullptr) fail(cat("'", spelling, "' has no argument."));
-        // The validation layer's spelling of %lu.
-        if (field.letter == 'u' && argument->bits == 64) take(rest_, "l", 1);
+        // The validation layer's spelling of %lu is %ul, which a word must not lose a letter to.
+        if (field.letter == 'u' && argument->bits == 64 && !spelling.ends_with("lu") &&
+            (rest_.size() < 2 || !text::is_word_letter(rest_[1]))) {
+            take(rest_, "l", 1);
+        }
 
         const auto [noun, letters] = nature_of(argument->kind);
         if (!is_one_of(field.letter, letters) || components != argument->components) {

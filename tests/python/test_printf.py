@@ -102,6 +102,7 @@ def test_other_conversions(printed, need):
         '"%v3f", vec3(i + 1, 2.5, -3)': "1.000000, 2.500000, -3.000000",
         '"(%4.1v2f) %v4d", dvec2(1, 2), ivec4(-1, 0, 1, 2)': "( 1.0,  2.0) -1, 0, 1, 2",
         '"%v2lu %ul.", u64vec2(1ul << 40, 2), 1ul << 63': f"{2**40}, 2 {2**63}.",
+        '"%lulanes %ulanes %lul", 3ul, 4ul, 5ul': "3lanes 4lanes 5l",
         '"%d %s %v2u", i == 0, i == 1, bvec2(false, i == 0)': "1 false 0, 1",
         '"%x %x %u", -1, int8_t(-2), -3': "ffffffff fe -3",
         '"100%% %c%c é\\tx", 111, 107u': "100% ok é\tx",

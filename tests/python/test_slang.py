@@ -268,6 +268,18 @@ def test_dynamic_dispatch(conformances):
     assert result.tolist() == [15, 16]
 
 
+def test_a_conformance_may_name_namespaces(rng):
+    kernel = kernel_of(
+        f"""namespace n {{ {SHAPES.replace("RWStructuredBuffer<float> result;", "")} }}
+        StructuredBuffer<n::IShape> shapes; RWStructuredBuffer<float> result;
+        {ONE} void f() {{ result[0] = shapes[0].area(); }}""",
+        conformances=["n::Box:n::IShape=3", "n::Square:n::IShape=4"],
+    )
+    size, result = floats(rng, 1, 2), np.zeros(1, np.float32)
+    kernel.run(1, shapes={"type_id": [3], "payload": size.view(np.uint32)}, result=result)
+    assert result[0] == size.prod()
+
+
 def test_entry_points_have_their_own_parameters_and_constants():
     shader = pm.Shader("""
         [SpecializationConstant] const int extra = 1;

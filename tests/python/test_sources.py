@@ -99,6 +99,15 @@ def test_the_language_of_text_is_not_taken_from_comments():
         pm.Shader(source, language="wsgl")
 
 
+@pytest.mark.parametrize("entry", ["", "@compute @workgroup_size(1)"])
+def test_an_index_is_no_attribute(entry):
+    index = "shader(1)" if entry else "0"
+    source = f"""const NumThreads = 4; var<private> x: array<i32, 4>;
+        fn shader(i: i32) -> i32 {{ return i; }}
+        {entry} fn main() {{ x[NumThreads - 1] = x[{index}]; }}"""
+    assert pm.Shader(source).language == "wgsl"
+
+
 def test_wgsl_validation_errors_point_into_the_source():
     source = "struct S { flag: bool }\n@group(0) @binding(0) var<storage> s: S;"
     first, line, _ = error_of(pm.Shader, source, name="flags.wgsl")[:3]

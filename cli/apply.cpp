@@ -16,6 +16,7 @@
 #include "pumice/npy.hpp"
 #include "pumice/window.hpp"
 #include "result.hpp"
+#include "support/paths.hpp"
 #include "support/text.hpp"
 
 namespace pumice::cli {

@@ -52,10 +52,6 @@ void print_table(const std::vector<Row>& rows) {
     for (const std::string& line : lines) print(line.substr(0, line.find_last_not_of(' ') + 1));
 }
 
-std::string extension_of(const std::filesystem::path& path) {
-    return text::lower(path.extension().string());
-}
-
 void save_file(const std::filesystem::path& path,
                const std::function<void(const std::filesystem::path&)>& write) {
     const CleanStop clean_stop;

@@ -19,9 +19,6 @@ using Row = std::vector<std::string>;
 /// Indented and aligned, with the first row as the heading. Columns of numbers align right.
 void print_table(const std::vector<Row>& rows);
 
-/// ".npy", in lower case.
-std::string extension_of(const std::filesystem::path& path);
-
 /// `replace_file`, which Ctrl-C stops with `path` as it was and no temporary file left.
 void save_file(const std::filesystem::path& path,
                const std::function<void(const std::filesystem::path& temporary)>& write);

@@ -111,8 +111,8 @@ Array reshaped(const Array& array, const Shape& shape, const std::string& name) 
 /// The texture or texel buffer of this name, or null.
 const Parameter* texture_named(const Kernel& kernel, const std::string& name) {
     const auto found = std::ranges::find(kernel.parameters(), name, &Parameter::name);
-    const bool texture = found != kernel.parameters().end() && !found->type &&
-                         found->kind != ParameterKind::sampler;
+    const bool texture =
+        found != kernel.parameters().end() && !found->type && found->kind != ParameterKind::sampler;
     return texture ? &*found : nullptr;
 }
 
@@ -129,8 +129,8 @@ Array in_format(const Array& pixels, const Shape& size, const TextureOptions& op
     const std::uint64_t channels = pixels.count() / count;
     const std::uint64_t most = options.device.info().limits.max_texture_2d;
     const std::uint64_t width = std::min(count, most);
-    const Array rows = zeros(scalar_type(pixels.element->scalar),
-                             {divide_up(count, width), width, channels});
+    const Array rows =
+        zeros(scalar_type(pixels.element->scalar), {divide_up(count, width), width, channels});
     pixels.copy_to(Array::view(rows.data, rows.element, pixels.shape));
     return Texture(rows, options).read();
 }
@@ -164,9 +164,8 @@ Result texture_result(const Kernel& kernel, const Parameter& texture, const Shap
                                               : "rgba32float";
         }
         const TextureOptions options{.format = format, .device = kernel.device()};
-        const Array texels = initial != nullptr
-                                 ? in_format(*initial, shape, options)
-                                 : Texture::zeros({1, 1}, options).read();
+        const Array texels = initial != nullptr ? in_format(*initial, shape, options)
+                                                : Texture::zeros({1, 1}, options).read();
         if (texels.shape.size() > 2 && texels.shape[2] > 1) shape.push_back(texels.shape[2]);
         pixels = zeros(texels.element, shape);
         if (initial != nullptr)
@@ -175,7 +174,8 @@ Result texture_result(const Kernel& kernel, const Parameter& texture, const Shap
     Result result{pixels, pixels, Layout(pixels.element, name)};
     if (sources.shape != nullptr) {
         Shape whole = *sources.shape;
-        if (whole.size() == axes && pixels.shape.size() > axes) whole.push_back(pixels.shape.back());
+        if (whole.size() == axes && pixels.shape.size() > axes)
+            whole.push_back(pixels.shape.back());
         result.shaped = reshaped(pixels, whole, name);
     }
     return result;
@@ -231,7 +231,8 @@ Array part_of(const Kernel& kernel, const Result& result, const std::string& pat
     if (shape == nullptr) return part;
     if (place.type()->kind != Type::Kind::array) {
         if (path.empty()) return result.shaped;
-        if (place.type()->kind == Type::Kind::structure) throw_no_shape(place.path(), *place.type());
+        if (place.type()->kind == Type::Kind::structure)
+            throw_no_shape(place.path(), *place.type());
         return reshaped(part, *shape, place.path());
     }
     const Shape element = element_shape(*place.type());
@@ -252,7 +253,8 @@ Result make_result(const Kernel& kernel, const std::string& name, const ShapeSou
 
     std::optional<Shape> counts;
     if (sources.shape != nullptr) {
-        if (type.kind == Type::Kind::structure && (!open || sources.initial != nullptr || sources.shape->size() > 1))
+        if (type.kind == Type::Kind::structure &&
+            (!open || sources.initial != nullptr || sources.shape->size() > 1))
             throw_no_shape(name, type);
         counts = leading(*sources.shape, element);
     } else if (sources.initial != nullptr) {

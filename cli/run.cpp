@@ -12,6 +12,7 @@
 #include "pumice/npy.hpp"
 #include "pumice/printing.hpp"
 #include "result.hpp"
+#include "support/paths.hpp"
 #include "support/text.hpp"
 
 namespace pumice::cli {

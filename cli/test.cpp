@@ -12,6 +12,7 @@
 #include "output.hpp"
 #include "pumice/error.hpp"
 #include "pumice/testing.hpp"
+#include "support/paths.hpp"
 #include "support/text.hpp"
 
 namespace pumice::cli {
@@ -93,8 +94,7 @@ private:
     void check_report_path() const {
         std::error_code missing;
         const std::filesystem::path path = junit_;
-        if (extension_of(path) != ".xml" &&
-            std::filesystem::is_regular_file(path, missing)) {
+        if (extension_of(path) != ".xml" && std::filesystem::is_regular_file(path, missing)) {
             const int first = std::ifstream(path).peek();
             if (first != EOF && first != '<') {
                 throw UsageError("--junit would replace '" + junit_ + "', which is not a report.");

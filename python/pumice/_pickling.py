@@ -79,7 +79,7 @@ _RECIPES: dict[type, Callable[[Any], _Recipe]] = {
 
 
 class _Identity:
-    """Stands for a resource. A pickle knows objects by identity, and a resource has many handles."""
+    """Stands for a resource, which has many handles: a pickle knows objects by identity."""
 
     def __init__(self, resource: Resource) -> None:
         self.resource = resource

@@ -57,9 +57,7 @@ void bind_matrix_shape(nb::module_& module) {
         .def_prop_ro("c", [](const S& s) { return name_of(s.c); })
         .def_prop_ro("result", [](const S& s) { return name_of(s.result); })
         .def_prop_ro(
-            "scope",
-            [](const S& s) { return name_of(s.scope); },
-            "'subgroup' or 'workgroup'.")
+            "scope", [](const S& s) { return name_of(s.scope); }, "'subgroup' or 'workgroup'.")
         .def_ro("saturating", &S::saturating)
         .def_ro("flexible", &S::flexible, "Whether any multiples of m, n and k will do.")
         .def_ro("workgroup_threads", &S::workgroup_threads,

@@ -190,8 +190,8 @@ void bind_texture(nb::module_& module) {
              "A copy of an array of (height, width[, channels]), or zeros of a `size` such as "
              "(width, height). `format` is spelled as in WGSL, and follows from the data if not "
              "given. `dimension` is '1d', '2d', '3d' or 'cube'. `layers` makes an array of "
-             "textures. `mips=0` gives all mip levels. With `grey`, shaders see one or two "
-             "channels of a given format as grey and alpha.")
+             "textures. `mips=0` gives all mip levels. With `grey`, shaders see a given "
+             "format's one channel as grey, and two `unorm` ones as grey and alpha.")
         .def_static(
             "load", load, "path"_a, "format"_a = nb::none(), "device"_a = nb::none(), nb::kw_only(),
             "mips"_a = 1,

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "compile/slang_types.hpp"
-#include "layout/conversion.hpp"
 #include "pumice/error.hpp"
 #include "spirv/usage.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile {
@@ -53,10 +53,10 @@ std::string heap_name(const Parameter& parameter) {
     if (is_block(parameter.kind) || parameter.kind == ParameterKind::sampler) return name;
     constexpr std::array dimensions{"_1d", "_2d", "_3d", "_cube", ""};
     const ImageType& image = parameter.image;
-    const char* integers = layout::is_signed_integer(image.sampled) ? "_int" : "_uint";
+    const char* integers = is_signed_integer(image.sampled) ? "_int" : "_uint";
     return cat(name, dimensions.at(static_cast<std::size_t>(image.dimension)),
                image.multisampled ? "_ms" : "", image.arrayed ? "_array" : "",
-               layout::is_integer(image.sampled) ? integers : "");
+               is_integer(image.sampled) ? integers : "");
 }
 
 SlangParameter open_element(Parameter parameter, std::string name) {
@@ -179,8 +179,7 @@ void SlangMatching::link(const Declaration& variable, std::size_t index) {
         parameter.image = lowered.image;
         parameter.image.depth = depth;
     } else if (!parameter.untyped) {
-        parameter.type =
-            parameter.type ? with_layout_of(parameter.type, lowered.type) : lowered.type;
+        parameter.type = with_layout_of(parameter.type, lowered.type);
     }
 }
 

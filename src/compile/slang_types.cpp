@@ -182,12 +182,14 @@ TypePtr match_struct(const Type& declared, const Type& lowered) {
         return interface_value(actual.size() > 2 ? round_up(actual[2].type->extent, 4) : 0,
                                declared.name);
     }
-    if (actual.size() != declared.members.size()) return nullptr;
-    std::vector<Member> members;
+    std::vector<Member> members = declared.members;
+    // Reflection takes an array of length 0 for one with no length, and the code leaves it out.
+    if (actual.size() < members.size())
+        std::erase_if(members, [](const Member& it) { return it.type->runtime_length; });
+    if (actual.size() != members.size()) return nullptr;
     for (std::size_t i = 0; i < actual.size(); ++i) {
-        const Member& member = declared.members[i];
-        members.push_back(
-            {member.name, actual[i].offset, with_layout_of(member.type, actual[i].type)});
+        members[i].offset = actual[i].offset;
+        members[i].type = with_layout_of(members[i].type, actual[i].type);
     }
     return struct_type(std::move(members), lowered.size, declared.name);
 }
@@ -216,6 +218,19 @@ TypePtr match(const TypePtr& declared, const TypePtr& lowered) {
             return declared->scalar == Scalar::pointer ? match_pointer(*declared, *lowered)
                                                        : declared;
     }
+}
+
+/// A type of the SPIR-V, whose columns are Slang's rows, with its matrices as the source has them.
+TypePtr with_slang_matrices(const TypePtr& lowered) {
+    if (lowered->kind == Type::Kind::matrix) {
+        return matrix_type(lowered->element, lowered->columns,
+                           static_cast<std::uint32_t>(lowered->count), lowered->stride,
+                           !lowered->row_major);
+    }
+    Type type = *lowered;
+    if (type.element) type.element = with_slang_matrices(type.element);
+    for (Member& member : type.members) member.type = with_slang_matrices(member.type);
+    return std::make_shared<const Type>(std::move(type));
 }
 
 /// Null if nothing is left.
@@ -350,11 +365,13 @@ TypePtr tightly_packed(const TypePtr& type) {
 }
 
 TypePtr with_layout_of(const TypePtr& declared, const TypePtr& lowered) {
+    if (!declared) return with_slang_matrices(lowered);
     // Slang wraps blocks, arrays and matrices in structs of one member.
     for (TypePtr inner = lowered;; inner = inner->members[0].type) {
         if (TypePtr matched = match(declared, inner)) return matched;
-        if (inner->members.size() != 1 || inner->members[0].offset != 0) return lowered;
+        if (inner->members.size() != 1 || inner->members[0].offset != 0) break;
     }
+    return with_slang_matrices(lowered);
 }
 
 bool holds_handles(const Type& type) {

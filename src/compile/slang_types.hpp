@@ -40,7 +40,7 @@ TypePtr data_type(const SlangType& type);
 TypePtr tightly_packed(const TypePtr& type);
 
 /// `declared` with the offsets, strides and lengths of `lowered`, which the SPIR-V has for it. If
-/// the two do not correspond, `lowered` itself.
+/// `declared` is null or does not correspond, `lowered` with its matrices as Slang has them.
 TypePtr with_layout_of(const TypePtr& declared, const TypePtr& lowered);
 
 bool holds_handles(const Type& type);

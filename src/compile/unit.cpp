@@ -8,6 +8,7 @@
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
 #include "spirv/validation.hpp"
+#include "support/paths.hpp"
 #include "support/text.hpp"
 
 namespace pumice {
@@ -36,7 +37,7 @@ namespace compile {
 namespace {
 
 std::optional<Language> language_of_file(const std::filesystem::path& path) {
-    const std::string extension = text::lower(path.extension().string());
+    const std::string extension = extension_of(path);
     if (extension == ".wgsl") return Language::wgsl;
     if (extension == ".slang") return Language::slang;
     if (extension == ".hlsl") return Language::hlsl;
@@ -51,7 +52,8 @@ std::optional<Language> language_of_file(const std::filesystem::path& path) {
 Language language_of_text(std::string_view source) {
     if (spirv::is_module(source)) return Language::spirv;
     std::string code = without_comments(source);
-    std::erase_if(code, [](char it) { return it == ' ' || it == '\t' || it == '\r' || it == '\n'; });
+    std::erase_if(code,
+                  [](char it) { return it == ' ' || it == '\t' || it == '\r' || it == '\n'; });
     const auto has = [&](std::string_view mark) { return code.find(mark) != std::string::npos; };
     if (has("#version")) return Language::glsl;
     // In WGSL, what looks like one of Slang's attributes is an index.

@@ -9,7 +9,6 @@
 
 #include "compile/languages.hpp"
 #include "compile/wgsl_faults.hpp"
-#include "layout/conversion.hpp"
 #include "pumice/error.hpp"
 #include "spirv/constants.hpp"
 #include "spirv/entry.hpp"
@@ -19,6 +18,7 @@
 #include "spirv/reflection.hpp"
 #include "spirv/validation.hpp"
 #include "support/bridge.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile {
@@ -146,7 +146,7 @@ Constant constant_of(const Json& constant, const Types& types) {
     if (value.is_null()) return result;
     if (result.type == Scalar::boolean) {
         result.default_value = value != 0;
-    } else if (layout::is_float(result.type)) {
+    } else if (is_float(result.type)) {
         result.default_value = value.get<double>();
     } else {
         result.default_value = spirv::constant_value(result.type, value.get<std::uint64_t>());

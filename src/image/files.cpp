@@ -12,6 +12,7 @@
 #include "runtime/pictures.hpp"
 #include "support/bridge.hpp"
 #include "support/checked.hpp"
+#include "support/paths.hpp"
 #include "support/text.hpp"
 
 namespace pumice {
@@ -57,12 +58,12 @@ constexpr auto file_types = std::to_array<FileType>({
     {"webp", 1, 1, true, true, 16384},
 });
 
-std::string extension_of(const fs::path& path) {
-    const std::string dotted = text::lower(path.extension().string());
+std::string type_name_of(const fs::path& path) {
+    const std::string dotted = extension_of(path);
     return dotted.empty() ? dotted : dotted.substr(1);
 }
 
-bool is_npy(const fs::path& path) { return extension_of(path) == "npy"; }
+bool is_npy(const fs::path& path) { return extension_of(path) == ".npy"; }
 
 const FileType& file_type(std::string_view extension) {
     const auto* found = std::ranges::find(file_types, extension, &FileType::extension);
@@ -228,7 +229,7 @@ std::string preview_png(const Array& pixels) {
 }
 
 void check_image_extension(const fs::path& path) {
-    if (!is_npy(path)) file_type(extension_of(path));
+    if (!is_npy(path)) file_type(type_name_of(path));
 }
 
 void write_image(const fs::path& path, const Array& pixels) {
@@ -236,7 +237,7 @@ void write_image(const fs::path& path, const Array& pixels) {
         save_npy(path, pixels);
         return;
     }
-    const std::string file = encode(pixels, extension_of(path));
+    const std::string file = encode(pixels, type_name_of(path));
     write_file(path, std::as_bytes(std::span(file)));
 }
 

@@ -40,7 +40,8 @@ Array pixels_for(const Texture& texture, const runtime::PixelForm& form, bool sa
     texture.read_into(stored);
     for (Color& color : rgba.as<Color>()) {
         // Two numbers of a snorm format stand for -1.
-        if (snorm) std::ranges::replace_if(color, [](float channel) { return channel < -1; }, -1.0F);
+        if (snorm)
+            std::ranges::replace_if(color, [](float channel) { return channel < -1; }, -1.0F);
         if (decodes) std::transform(color.begin(), color.begin() + 3, color.begin(), linear);
     }
     return rgba;

@@ -6,6 +6,7 @@
 #include "pumice/error.hpp"
 #include "support/checked.hpp"
 #include "support/runtime_array.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice::layout {

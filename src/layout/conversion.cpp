@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "layout/small_floats.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice::layout {
@@ -200,17 +201,6 @@ bool any_outside(Source from, std::uint64_t count, T bias, T outside_bits) {
 Scalar as_number(Scalar scalar) { return scalar == Scalar::pointer ? Scalar::u64 : scalar; }
 
 }  // namespace
-
-bool is_signed_integer(Scalar scalar) {
-    return scalar == Scalar::i8 || scalar == Scalar::i16 || scalar == Scalar::i32 ||
-           scalar == Scalar::i64;
-}
-
-bool is_integer(Scalar scalar) {
-    return (scalar >= Scalar::i8 && scalar <= Scalar::u64) || scalar == Scalar::pointer;
-}
-
-bool is_float(Scalar scalar) { return scalar != Scalar::boolean && !is_integer(scalar); }
 
 bool same_bits(Scalar a, Scalar b) {
     if (is_float(b)) std::swap(a, b);

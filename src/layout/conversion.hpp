@@ -25,9 +25,6 @@ struct Strided {
 using Source = Strided<const std::byte>;
 using Target = Strided<std::byte>;
 
-bool is_integer(Scalar scalar);
-bool is_signed_integer(Scalar scalar);
-bool is_float(Scalar scalar);
 /// Whether one is bfloat16 or an 8-bit float, and the other the unsigned integer that stands for
 /// it in languages that lack the type.
 bool same_bits(Scalar a, Scalar b);

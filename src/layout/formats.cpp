@@ -7,6 +7,7 @@
 
 #include "layout/conversion.hpp"
 #include "pumice/error.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice::layout {

@@ -11,6 +11,7 @@
 #include "layout/shapes.hpp"
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice {
@@ -210,9 +211,9 @@ private:
             add(load<bool>(type, data), 0);
         } else if (type.scalar == Scalar::f64) {
             real(load<double>(type, data));
-        } else if (layout::is_float(type.scalar)) {
+        } else if (is_float(type.scalar)) {
             real(load<float>(type, data));
-        } else if (layout::is_signed_integer(type.scalar)) {
+        } else if (is_signed_integer(type.scalar)) {
             add(load<std::int64_t>(type, data), 0);
         } else {
             add(load<std::uint64_t>(type, data), 0);

@@ -8,6 +8,7 @@
 #include "layout/values.hpp"
 #include "pumice/error.hpp"
 #include "support/runtime_array.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice::layout {

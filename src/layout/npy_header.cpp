@@ -8,6 +8,7 @@
 #include "layout/shapes.hpp"
 #include "pumice/error.hpp"
 #include "support/checked.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 #include "support/utf8.hpp"
 

@@ -14,6 +14,7 @@
 #include "layout/matching.hpp"
 #include "pumice/error.hpp"
 #include "support/parallel.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice::layout {

@@ -6,6 +6,7 @@
 #include "layout/conversion.hpp"
 #include "layout/matching.hpp"
 #include "layout/shapes.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice::layout {

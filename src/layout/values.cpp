@@ -8,6 +8,7 @@
 #include "layout/conversion.hpp"
 #include "layout/matching.hpp"
 #include "pumice/error.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice::layout {

@@ -17,7 +17,8 @@ constexpr std::array<std::string_view, 6> given_names{"value", "row",  "column",
 constexpr std::string_view blanks = " \t\r\n";
 
 void check_name(const std::string& name) {
-    if (name.empty() || (name[0] >= '0' && name[0] <= '9') || !std::ranges::all_of(name, text::is_word_letter)) {
+    if (name.empty() || (name[0] >= '0' && name[0] <= '9') ||
+        !std::ranges::all_of(name, text::is_word_letter)) {
         throw BindingError(text::cat("matmul: '", name,
                                      "' cannot be a name in an epilogue. Use letters, digits and "
                                      "'_', and start with a letter."));

@@ -25,8 +25,8 @@ public:
 void require_same_device(const ResourceState& resource, const Device& device,
                          std::string_view name);
 
-/// What one descriptor is bound to. Making one checks the value against the parameter, and it
-/// never changes afterwards, so that kernels can share it.
+/// What one descriptor is bound to. Making one checks the value against the parameter. It stands
+/// for that value for good, so that kernels can share it.
 class Binding {
 public:
     /// A descriptor, and the objects that it names.

@@ -158,8 +158,7 @@ private:
     static std::string describe(const MatrixType& type) {
         constexpr const char* uses[] = {"A", "B", "accumulator"};
         return text::cat("of ", type.rows, "x", type.columns, " ", name_of(type.scalar), " (",
-                         uses[static_cast<std::size_t>(type.use)], ", ",
-                         name_of(type.scope),
+                         uses[static_cast<std::size_t>(type.use)], ", ", name_of(type.scope),
                          " scope)");
     }
 

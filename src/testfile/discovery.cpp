@@ -6,6 +6,7 @@
 
 #include "pumice/error.hpp"
 #include "pumice/testing.hpp"
+#include "support/paths.hpp"
 #include "support/text.hpp"
 #include "testfile/directives.hpp"
 

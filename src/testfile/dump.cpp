@@ -6,8 +6,8 @@
 
 #include "pumice/array.hpp"
 #include "pumice/error.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
-#include "testfile/scalars.hpp"
 #include "testfile/test_file.hpp"
 
 namespace pumice::testfile {

@@ -4,6 +4,7 @@
 
 #include "pumice/error.hpp"
 #include "pumice/kernel.hpp"
+#include "support/paths.hpp"
 #include "support/text.hpp"
 #include "testfile/directives.hpp"
 #include "testfile/features.hpp"
@@ -146,7 +147,8 @@ private:
 
         if (!directive_->entry.empty()) {
             options.slang.entry_points = {directive_->entry};
-        } else if (directive_->default_entry && std::ranges::any_of(file_->lines, names_usual_entry)) {
+        } else if (directive_->default_entry &&
+                   std::ranges::any_of(file_->lines, names_usual_entry)) {
             options.slang.entry_points = {usual_entry};
         }
     }

@@ -49,7 +49,8 @@ bool fits(std::uint32_t word, std::size_t item_size) {
 }
 
 void check_fit(const Data& data, std::size_t item_size) {
-    bool all_fit = std::ranges::all_of(data.words, [&](auto word) { return fits(word, item_size); });
+    bool all_fit =
+        std::ranges::all_of(data.words, [&](auto word) { return fits(word, item_size); });
     if (data.random && item_size != 4) {
         const double span = item_size == 1 ? 0x1p8 : 0x1p16;
         const auto [count, real, low, high, has_range] = *data.random;

@@ -157,7 +157,8 @@ bool is_misspelt(std::string_view text, std::string_view prefix, bool starts_com
     const bool punctuated =
         rest.starts_with(':') || rest.starts_with("(abs") || rest.starts_with("(rel");
     if (!take(suffix, prefix)) {
-        return punctuated && is_slip_for(suffix.substr(0, suffix.find('-', prefix.size() - 1)), prefix);
+        return punctuated &&
+               is_slip_for(suffix.substr(0, suffix.find('-', prefix.size() - 1)), prefix);
     }
     const bool separate = suffix.empty() || suffix[0] == '-';
     if (starts_comment) return punctuated || (separate && !is_prose(rest));
@@ -180,7 +181,8 @@ std::optional<Rule> first_rule(std::string_view line, std::string_view prefix,
     const std::size_t comment = comment_start(line);
     const auto refuse_misspelling = [&](std::size_t at) {
         const std::string_view text = line.substr(at);
-        if (!is_misspelt(text, prefix, at == comment) || is_for_other(label_at(text), prefix, known))
+        if (!is_misspelt(text, prefix, at == comment) ||
+            is_for_other(label_at(text), prefix, known))
             return;
         std::string forms;
         for (const auto& one : suffixes) forms += cat(one.first, ": ");

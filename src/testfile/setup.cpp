@@ -9,8 +9,8 @@
 #include "runtime/names.hpp"
 #include "support/checked.hpp"
 #include "support/runtime_array.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
-#include "testfile/scalars.hpp"
 #include "testfile/textures.hpp"
 
 namespace pumice::testfile {
@@ -56,7 +56,7 @@ Value constant_value(const Input& input, Scalar type) {
     std::memcpy(&word, input.bytes.data(), sizeof word);
     if (type == Scalar::boolean) return word != 0;
     if (is_signed_integer(type)) return std::bit_cast<std::int32_t>(word);
-    if (is_unsigned_integer(type)) return word;
+    if (is_integer(type)) return word;
     // "1.5h" fills the low 16 bits only.
     if (type == Scalar::f16 && word <= UINT16_MAX) {
         return Array::view(input.bytes.data(), scalar_type(type), {1}).to_vector<float>()[0];
@@ -94,7 +94,8 @@ Setup::Setup(const TestFile& file, const std::vector<Input>& inputs, Kernel kern
             }
             if (input.out) throw no_output(input.name);
             // Only Slang has constants among its parameters.
-            position += std::ranges::count(kernel_.shader().interface().declaration_order, input.name);
+            position +=
+                std::ranges::count(kernel_.shader().interface().declaration_order, input.name);
         }
     } catch (const DeviceError&) {
         throw;

@@ -63,8 +63,4 @@ std::string printable(std::string_view text) {
     return result;
 }
 
-std::string extension_of(const std::filesystem::path& path) {
-    return text::lower(path.extension().string());
-}
-
 }  // namespace pumice::testfile

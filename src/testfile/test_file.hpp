@@ -50,7 +50,4 @@ std::string spelled(Number number, Format... format) {
     return {digits.data(), std::to_chars(digits.begin(), digits.end(), number, format...).ptr};
 }
 
-/// ".slang", in lower case.
-std::string extension_of(const std::filesystem::path& path);
-
 }  // namespace pumice::testfile

@@ -7,8 +7,8 @@
 
 #include "pumice/error.hpp"
 #include "pumice/texture.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
-#include "testfile/scalars.hpp"
 
 namespace pumice::testfile {
 namespace {
@@ -22,7 +22,7 @@ std::string default_format(const TextureInput& texture, const ImageType& image) 
     if (!image.format.empty()) return image.format;
     if (texture.depth || image.depth) return "depth32float";
     if (is_signed_integer(image.sampled)) return "rgba8sint";
-    return is_unsigned_integer(image.sampled) ? "rgba8uint" : "rgba8unorm";
+    return is_integer(image.sampled) ? "rgba8uint" : "rgba8unorm";
 }
 
 Texel texel_at(std::array<std::uint32_t, 3> position, std::uint32_t size, Content content,

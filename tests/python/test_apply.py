@@ -218,7 +218,7 @@ def texture_and_colours(rng, name):
     else:
         stored = np.maximum(noise(rng, 20, 30, channels), 1)
         values = stored / 255
-    colours = np.zeros((20, 30, 4)) + [0, 0, 0, 1]
+    colours = np.tile([0.0, 0, 0, 1], (20, 30, 1))
     colours[..., :channels] = values
     if "srgb" in name:
         rgb = colours[..., :3]

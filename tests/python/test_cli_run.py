@@ -171,7 +171,9 @@ def test_a_shape_is_obeyed_or_refused(run):
     done = run(NESTED, f"{options} --out state.turn=- --shape state.turn=4")
     assert json.loads(done.stdout) == [1, 2, 3, 4]
     for name in ["state.turn", "state.sum", "state.inner"]:
-        assert "--shape" in run(NESTED, f"{options} --out {name}=- --shape {name}=3", status=1).stderr
+        assert (
+            "--shape" in run(NESTED, f"{options} --out {name}=- --shape {name}=3", status=1).stderr
+        )
     options = "--threads 1 --set shift=1,2,3 --set gain=1 --out cloud=- --shape cloud="
     assert len(json.loads(run(PARTICLES, f"{options}2").stdout)["particles"]) == 2
     assert "--shape" in run(PARTICLES, f"{options}2,3", status=1).stderr

@@ -231,7 +231,9 @@ def test_outputs_are_refused_exactly_when_they_share_a_byte(rng):
 
     def view():
         starts = [rng.integers(length // 2) for length in memory.shape]
-        part = memory[tuple(slice(it, it + rng.integers(2, 7), rng.integers(1, 4)) for it in starts)]
+        part = memory[
+            tuple(slice(it, it + rng.integers(2, 7), rng.integers(1, 4)) for it in starts)
+        ]
         return np.flip(part, rng.integers(3)).transpose(rng.permutation(3))
 
     outcomes = []

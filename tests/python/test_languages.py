@@ -185,7 +185,7 @@ def test_a_sampler_that_compares_depths_is_known_by_its_use(through_spirv, rng):
     with pytest.raises(pm.BindingError, match="shadows.1.*does not compare"):
         kernel.set(shadows=[plain, plain])
     kernel.run(16, depths=depths, plain=[plain, plain], shadows=[plain, less], found=found)
-    np.testing.assert_array_equal(found.T, [depths[0], 0.5 < depths[0]])
+    np.testing.assert_array_equal(found.T, [depths[0], depths[0] > 0.5])
 
 
 def test_glsl_booleans_stay_booleans_through_macros_and_structs():

@@ -408,10 +408,10 @@ def test_a_sampler_compares_if_and_only_if_the_shader_does(declaration, expressi
 
 
 def test_grey_is_filled_as_a_shader_sees_it():
-    texture = pm.Texture(size=(1, 1), format="rg16float", grey=True)
-    for color in ([0.25, 0.5], [0.25, 0.25, 0.25, 0.5]):
+    texture = pm.Texture(size=(1, 1), format="rg8unorm", grey=True)
+    for color in ([0.2, 0.6], [0.2, 0.2, 0.2, 0.6]):
         texture.fill(color)
-        assert fetch_row(texture, 1).tolist() == [[0.25, 0.25, 0.25, 0.5]]
+        np.testing.assert_allclose(fetch_row(texture, 1), [[0.2, 0.2, 0.2, 0.6]], atol=1e-6)
 
 
 def test_padding_is_not_taken_for_texels():

@@ -49,7 +49,11 @@ bool same_data(const Value& a, const Value& b) {
                first->strides == second->strides;
     }
     const auto *one = a.get_if<Resource>(), *other = b.get_if<Resource>();
-    return one != nullptr && other != nullptr && *one == *other;
+    if (one == nullptr || other == nullptr) return false;
+    const std::optional<Buffer> left = Buffer::from(*one), right = Buffer::from(*other);
+    if (!left || !right) return *one == *other;
+    return state_of(*left).memory == state_of(*right).memory && left->offset() == right->offset() &&
+           left->size() == right->size();
 }
 
 /// The bytes of a bound Buffer, if a host array could be a view of them.

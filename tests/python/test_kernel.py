@@ -263,6 +263,11 @@ def test_one_call_cannot_give_two_values_to_one_binding(rng):
             aliased.run(4, a=data, b=make(values))
         aliased.run(4, a=data, b=data)
         assert_array_equal(data, 2 * values)
+    both = pm.Buffer(np.concatenate([values, values]))
+    with pytest.raises(pm.BindingError, match="declared at one binding"):
+        aliased.run(4, a=both.slice(0, 4), b=both.slice(4, 4))
+    aliased.run(4, a=both.slice(4, 4), b=both.slice(4, 4).as_bytes())
+    assert_array_equal(both, [*values, *(2 * values)])
 
 
 def test_a_bytearray_is_read_at_each_dispatch(rng):

@@ -27,10 +27,12 @@ def test_integers_are_stored_as_they_are_and_must_fit(format, dtype, rng):
     assert_array_equal(opaque[..., 3], 1)
 
 
-def test_reading_into_too_narrow_an_array_is_refused(rng):
-    data = rng.integers(0, TOPS + 1, (3, 30, 4)).astype(np.uint16)
+def test_a_result_that_its_array_cannot_hold_is_refused():
+    shader = pm.Shader("""#version 450
+    layout(rgb10_a2ui) writeonly uniform uimage2D target;
+    void main() { imageStore(target, ivec2(0), uvec4(1, 256, 1, 1)); }""")
     with pytest.raises(pm.BindingError, match="does not fit uint8"):
-        pm.Texture(data, format="rgb10a2uint").read(out=np.zeros(data.shape, np.uint8))
+        pm.Kernel(shader).run(1, target=np.zeros((1, 1, 4), np.uint8))
 
 
 def test_small_floats_round_to_the_nearest_finite_value(rng):

@@ -66,6 +66,18 @@ def test_matrix_times_vector_is_numpys(need, rng, order, scalar, dtype, rows, co
     np.testing.assert_array_equal(result, m[:3] @ v)
 
 
+@pytest.mark.parametrize("nothing", ["float none[0];", "Empty none;", "Empty none[2];"])
+def test_a_matrix_beside_an_empty_member_stays_upright(rng, nothing):
+    kernel = kernel_of(f"""
+        struct Empty {{}};
+        struct Item {{ {nothing} float3x3 m; float3 v; }};
+        ConstantBuffer<Item> item; RWStructuredBuffer<float3> result;
+        {ONE} void main() {{ result[0] = mul(item.m, item.v); }}""")
+    m, v, result = floats(rng, 3, 3), floats(rng, 3), np.zeros((1, 3), np.float32)
+    kernel.run(1, item={"m": m, "v": v}, result=result)
+    np.testing.assert_allclose(result[0], m @ v, atol=1e-5)
+
+
 def test_users_see_their_own_names_and_types():
     shader = pm.Shader(f"""
         enum Mode {{ Off, On }};

@@ -401,7 +401,7 @@ def test_only_a_plain_2d_texture_is_saved_as_a_picture(tmp_path, options):
 )
 def test_a_sampler_compares_if_and_only_if_the_shader_does(declaration, expression):
     depth = pm.Texture(size=(1, 1), format="depth32float")
-    wrong = pm.Sampler("nearest", compare=None if "Shadow" in expression else "less")
+    wrong = pm.Sampler("nearest", compare=None if "Shadow" in declaration else "less")
     bound = {"t": depth, "s": wrong} if ";" in declaration else {"t": depth.with_sampler(wrong)}
     with pytest.raises(pm.BindingError, match="`compare`"):
         evaluate(f"uniform {declaration};", expression, **bound)

@@ -145,7 +145,8 @@ private:
     void process(const Kernel& kernel, const Array& image) {
         options_.bind = bindings(kernel);
         Array result;
-        if (extension_of(output_) == ".npy") {
+        // A pipe cannot be mapped.
+        if (extension_of(output_) == ".npy" && !fs::is_other(output_)) {
             const ResultForm form = result_form(kernel, ArrayStore(image), options_);
             save_file(output_, [&](const fs::path& temporary) {
                 result = create_npy(temporary, form.element, form.shape);

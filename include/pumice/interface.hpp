@@ -82,6 +82,8 @@ struct Parameter {
     /// anything else has one whole range, or none.
     bool used = false;
     std::vector<ByteRange> reads, writes;
+    /// Whether the code may sample with it for values, and for comparisons of depth.
+    bool samples = false, compares = false;
 };
 
 /// A specialization constant, or a WGSL `override`.

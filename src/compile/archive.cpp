@@ -149,7 +149,7 @@ private:
     PUMICE_MEMBERS(ByteRange, begin, end)
     PUMICE_MEMBERS(Preset, offset, value)
     PUMICE_MEMBERS(Parameter, name, block_name, kind, type_name, set, binding, element, optional,
-                   type, image, untyped, presets, used, reads, writes)
+                   type, image, untyped, presets, used, reads, writes, samples, compares)
     PUMICE_MEMBERS(Constant, name, id, type, default_value)
     PUMICE_MEMBERS(EntryPoint, name, stage, workgroup_size)
     PUMICE_MEMBERS(Implementation, interface_name, id, type)

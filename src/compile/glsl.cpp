@@ -252,12 +252,17 @@ struct Input {
     glslang::TShader shader;
 };
 
+/// With macros and includes expanded, and no directive left.
 std::string preprocessed(const Source& source) {
     Input input(source, {.version = glslang::EShTargetSpv_1_6});
     std::string expanded;
     input.shader.preprocess(resources(), default_version, ENoProfile, false, false, rules,
                             &expanded, input.includer);
-    return expanded;
+    std::string code;
+    for (const std::string_view line : text::fields(expanded, "\n")) {
+        if (!line.starts_with('#')) code.append(line) += '\n';
+    }
+    return code;
 }
 
 struct Output {

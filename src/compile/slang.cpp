@@ -10,6 +10,7 @@
 #include "compile/slang_session.hpp"
 #include "spirv/constants.hpp"
 #include "spirv/reflection.hpp"
+#include "spirv/usage.hpp"
 #include "spirv/validation.hpp"
 #include "support/text.hpp"
 
@@ -160,7 +161,7 @@ private:
             if (same == known.end()) {
                 known.push_back(std::move(parameter));
             } else if (same->used) {
-                add_uses(*same, parameter);
+                spirv::add_uses(*same, parameter);
             } else {
                 // Only code that uses a block shows its true layout.
                 *same = std::move(parameter);

@@ -78,12 +78,6 @@ void set_length(spirv::Module& module, Id variable, std::uint32_t length) {
 
 }  // namespace
 
-void add_uses(Parameter& parameter, const Parameter& other) {
-    parameter.used = parameter.used || other.used;
-    spirv::add_ranges(parameter.reads, other.reads);
-    spirv::add_ranges(parameter.writes, other.writes);
-}
-
 void separate_bindings(spirv::Module& module, SlangLayout& layout, std::string_view shader) {
     using Place = std::pair<std::uint32_t, std::uint32_t>;
     std::map<Place, std::vector<Id>> variables;
@@ -292,9 +286,9 @@ std::vector<Parameter> SlangMatching::merge(const std::vector<Parameter>& found)
     for (const SlangParameter& reflected : parameters_) merged.push_back(reflected.parameter);
     for (std::size_t i = 0; i < links_.size(); ++i) {
         const std::size_t index = links_[i].parameter;
-        add_uses(merged[index], found[i]);
+        spirv::add_uses(merged[index], found[i]);
         // A handle's own type tells this better than the uses of the whole heap.
-        if (merged[index].kind == ParameterKind::sampler && !parameters_[index].handle)
+        if (merged[index].kind != ParameterKind::sampled_texture && !parameters_[index].handle)
             merged[index].image.depth |= found[i].image.depth;
     }
 

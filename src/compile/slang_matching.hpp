@@ -49,7 +49,4 @@ private:
     std::vector<std::uint64_t> handle_offsets_;
 };
 
-/// Adds the uses of `other` to those of `parameter`.
-void add_uses(Parameter& parameter, const Parameter& other);
-
 }  // namespace pumice::compile

@@ -303,6 +303,10 @@ private:
             added.parameter.type = array_type(element, {}, std::max(stride, element->extent));
         }
         if (Variable* counter = type.layout->getExplicitCounter()) {
+            const bool nested =
+                cat(site.symbol, site.path).find_first_of(".[") != std::string::npos;
+            if (nested || type.layout->getSize(Category::DescriptorTableSlot) == 1)
+                layout_.unplaceable = site.path;
             added.symbol += ".elements";
             SlangParameter& count =
                 add(site.field(counter, "counter"), ParameterKind::storage_buffer, "int");

@@ -41,6 +41,9 @@ struct SlangLayout {
     std::vector<std::string> declaration_order;
     /// The descriptor set of the heap that handles lead into.
     std::uint32_t heap_set = 0;
+    /// A buffer with a counter on which Slang would crash or make invalid code, if there is one:
+    /// one that is no global of its own, or that a `register` leaves room for one descriptor.
+    std::string unplaceable;
 };
 
 /// The parameters of a program: the global ones, then those of its entry point, if it has one. A

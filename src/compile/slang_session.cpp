@@ -437,6 +437,12 @@ private:
         check(compose(entries)->link(Into(linked), Into(messages_)), "link");
         slang::ProgramLayout* layout = linked->getLayout(0, Into(messages_));
         check(layout != nullptr, "lay out the parameters");
+        SlangLayout parameters = layout_of(layout);
+        if (!parameters.unplaceable.empty()) {
+            fail(cat("Slang cannot place the counter of '", parameters.unplaceable,
+                     "'. Declare it as a global of its own, with no register(), or with "
+                     "[[vk::binding(n)]] as well."));
+        }
         Owned<ISlangBlob> code;
         const SlangResult result =
             entries.size() == 1 ? linked->getEntryPointCode(0, 0, Into(code), Into(messages_))
@@ -447,7 +453,7 @@ private:
                 "With printf, write it into the format.");
         }
         check(SLANG_SUCCEEDED(result) && code, "generate code");
-        return {layout_of(layout), spirv::words_of(text_of(code), source_->name)};
+        return {std::move(parameters), spirv::words_of(text_of(code), source_->name)};
     }
 
     // Destroyed from the last to the first, as each needs those before it.

@@ -354,6 +354,12 @@ Packing::Packing(const TypePtr& target, const Value& value, std::string_view pat
 
 std::optional<std::uint64_t> Packing::count() const { return plan_ ? plan_->length : std::nullopt; }
 
+const std::byte* Packing::verbatim() const {
+    if (!plan_ || plan_->moves.size() != 1) return nullptr;
+    const Move& move = plan_->moves[0];
+    return move.conversion.identity() && move.unit == size_ ? move.host : nullptr;
+}
+
 void Packing::recheck() const {
     if (!plan_) return;
     for (const Move& move : plan_->moves) plan_->check(move);

@@ -42,6 +42,9 @@ public:
     /// The length of the run-time array, if the target has one.
     std::optional<std::uint64_t> count() const;
 
+    /// Where the packed bytes lie on the host, if they are there as they are. Otherwise null.
+    const std::byte* verbatim() const;
+
     /// Checks again that the integers in the value's arrays fit, in case they have changed.
     void recheck() const;
     /// Fills `out` with the packed bytes from `offset` on. Never fails. Padding is zero, except

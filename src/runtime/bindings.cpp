@@ -41,14 +41,22 @@ bool elements_collide(const Array& array) {
     return std::cmp_less(extent.end - extent.begin, array.count() * array.element->size);
 }
 
-/// Whether both are one resource, or one view of the same host memory.
-bool same_data(const Value& a, const Value& b) {
-    const auto *first = a.get_if<Array>(), *second = b.get_if<Array>();
+/// Whether both give the same bytes, whatever their arrays come to hold.
+bool same_data(const Piece& a, const Piece& b) {
+    if (a.offset != b.offset || a.size != b.size) return false;
+    if (!a.live || !b.live) return !a.live && !b.live && a.bytes == b.bytes;
+    const std::byte* host = a.live->packing.verbatim();
+    return host != nullptr && host == b.live->packing.verbatim();
+}
+
+/// Whether both are to one resource, or to the same memory.
+bool same_data(const Binding& a, const Binding& b) {
+    const auto *first = a.value().get_if<Array>(), *second = b.value().get_if<Array>();
     if (first != nullptr && second != nullptr) {
         return first->data == second->data && first->shape == second->shape &&
                first->strides == second->strides;
     }
-    const auto *one = a.get_if<Resource>(), *other = b.get_if<Resource>();
+    const auto *one = a.value().get_if<Resource>(), *other = b.value().get_if<Resource>();
     if (one == nullptr || other == nullptr) return false;
     const std::optional<Buffer> left = Buffer::from(*one), right = Buffer::from(*other);
     if (!left || !right) return *one == *other;
@@ -180,8 +188,9 @@ void Bindings::stage(std::string_view name, const Value& value) {
 
 /// Declarations at one binding hold one value, so the second of a call would replace the first.
 void Bindings::check_aliases() const {
-    const auto value_of = [](const Change& change) {
-        return change.piece ? change.piece->value() : change.binding->value();
+    const auto agree = [](const Change& a, const Change& b) {
+        if (a.piece && b.piece) return same_data(*a.piece, *b.piece);
+        return !a.piece && !b.piece && same_data(*a.binding, *b.binding);
     };
     for (auto change = changes_.begin(); change != changes_.end(); ++change) {
         const auto descriptor = signature_->descriptor_of[change->parameter];
@@ -189,7 +198,7 @@ void Bindings::check_aliases() const {
         for (auto earlier = changes_.begin(); earlier != change; ++earlier) {
             if (earlier->parameter == change->parameter ||
                 signature_->descriptor_of[earlier->parameter] != descriptor ||
-                same_data(value_of(*earlier), value_of(*change))) {
+                agree(*earlier, *change)) {
                 continue;
             }
             throw BindingError(text::cat(

@@ -57,10 +57,8 @@ void join(spirv::Program& both, spirv::Program& vertex) {
             both.parameters.push_back(parameter);
             both.slots.emplace_back();
         } else if (parameter.used) {
-            Parameter& shared = both.parameters[same];
-            shared.used = true;
-            spirv::add_ranges(shared.reads, parameter.reads);
-            spirv::add_ranges(shared.writes, parameter.writes);
+            spirv::add_uses(both.parameters[same], parameter);
+            both.parameters[same].image.depth |= parameter.image.depth;
         }
         if (const std::optional<std::uint32_t>& slot = vertex.slots[index]) {
             const auto [place, added] = moved.emplace(*slot, both.slots[same].value_or(free_slot));
@@ -246,7 +244,7 @@ void draw(const Shader& shader, const Texture& target, const DrawOptions& option
     const Drawing drawing = drawing_for(shader, target, options);
     runtime::Bindings bindings(drawing.signature, device, vulkan::Engine::graphics);
     for (const Parameter& it : drawing.signature->parameters) {
-        if (it.kind == ParameterKind::sampler && it.used && !it.image.depth)
+        if (it.kind == ParameterKind::sampler && it.used && !it.compares)
             bindings.set(it.name, Sampler({.device = device}));
     }
     bindings.set(options.bind);

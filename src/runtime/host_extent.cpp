@@ -32,7 +32,16 @@ public:
         }
     }
 
-    bool reaches(std::int64_t distance) { return reaches(distance, steps_.size()); }
+    bool reaches(std::int64_t distance) {
+        // The small steps alone must make up what the large ones' common divisor leaves. That tells
+        // the channels of an image apart without going through its pixels.
+        std::int64_t divisor = 0;
+        for (std::size_t small = steps_.size(); small-- > 0;) {
+            divisor = std::gcd(divisor, steps_[small].size);
+            if (steps_[small].rest < divisor && !reaches(distance % divisor, small)) return false;
+        }
+        return reaches(distance, steps_.size());
+    }
 
 private:
     struct Step {

@@ -135,10 +135,11 @@ Array host_pixels(const Parameter& parameter, const Array& array, const Device& 
 
 /// Either way round, what the shader then reads is undefined.
 void check_comparison(const Parameter& parameter, const Sampler& sampler) {
-    if (parameter.image.depth == sampler.options().compare.has_value()) return;
-    if (parameter.image.depth)
+    const bool compares = sampler.options().compare.has_value();
+    if (!compares && parameter.compares && parameter.image.depth)
         mismatch(parameter, "a Sampler that does not compare", "Make it with `compare`.");
-    mismatch(parameter, "a Sampler that compares", "Make it without `compare`.");
+    if (compares && parameter.samples && !parameter.compares)
+        mismatch(parameter, "a Sampler that compares", "Make it without `compare`.");
 }
 
 Binding::Argument texture_argument(const Parameter& parameter, const TextureState& texture) {

@@ -49,8 +49,8 @@ void declare_elements(std::vector<Declaration>& declarations, const Declaration&
 /// The compute, vertex and fragment entry points of a module whose constants are fixed.
 std::vector<EntryPoint> entry_points_of(const Module& module);
 
-/// Adds to `used`, `reads` and `writes` what any entry point of the module does. Sets `image.depth`
-/// of the samplers and textures that take part in a depth comparison.
+/// Adds to each parameter's uses what any entry point of the module does. Sets `image.depth` of
+/// the samplers and textures that serve for depth comparisons.
 void mark_uses(const Module& module, std::span<Declaration> declarations);
 
 std::vector<Parameter> parameters_of(std::vector<Declaration> declarations);

@@ -36,9 +36,15 @@ enum class Effect : std::uint8_t {
     unknown,
 };
 
+bool uses_sampler(const Instruction& it) {
+    return (is_within(it, OpImageSampleImplicitLod, OpImageDrefGather) ||
+            is_within(it, OpImageSparseSampleImplicitLod, OpImageSparseDrefGather)) &&
+           it.op != OpImageFetch && it.op != OpImageSparseFetch;
+}
+
 Effect effect_of(const Instruction& it, std::size_t operand) {
-    if (is_within(it, OpImageSampleImplicitLod, OpImageRead) || it.op == OpImageSparseRead ||
-        is_within(it, OpImageSparseSampleImplicitLod, OpImageSparseDrefGather)) {
+    if (uses_sampler(it) || it.op == OpImageFetch || it.op == OpImageSparseFetch ||
+        it.op == OpImageRead || it.op == OpImageSparseRead) {
         return Effect::reads;
     }
     if (is_within(it, OpImageQueryFormat, OpImageQuerySamples) ||
@@ -222,6 +228,7 @@ public:
         }
         for (Parameter* parameter : parameters_) {
             parameter->used = true;
+            parameter->image.depth |= parameter->compares && !parameter->samples;
             merge(parameter->reads);
             merge(parameter->writes);
         }
@@ -261,17 +268,22 @@ private:
         }
     }
 
-    void mark_depth(const Place& place) {
+    void record_sampling(const Place& place, bool compares) {
+        // An index that is worked out at run time may keep to the samplers that suit. Of textures,
+        // the validation layer wants every element to allow the comparison.
+        const bool certain = place.element || parameters_.size() == 1 ||
+                             parameters_[0]->kind != ParameterKind::sampler;
         for (Parameter* parameter : parameters_) {
-            if (!place.element || *place.element == parameter->element)
-                parameter->image.depth = true;
+            if (place.element && *place.element != parameter->element) continue;
+            (compares ? parameter->compares : parameter->samples) = true;
+            parameter->image.depth |= compares && certain;
         }
     }
 
     void follow(const Instruction& user, std::uint16_t operand, Place place) {
         // This takes the sampler off an image again.
         if (user.op == OpImage && parameters_[0]->kind == ParameterKind::sampler) return;
-        if (is_handle_ && compares_depth(user)) mark_depth(place);
+        if (uses_sampler(user)) record_sampling(place, compares_depth(user));
         const Effect effect =
             is_handle_ && user.op == OpLoad && module_->pointee(user[0]).op > OpTypeMatrix
                 ? Effect::forwards
@@ -329,11 +341,19 @@ bool has_address_type(const Module& module, Id id) {
            (*type)[0] == word(spv::StorageClass::PhysicalStorageBuffer);
 }
 
-}  // namespace
-
 void add_ranges(std::vector<ByteRange>& ranges, const std::vector<ByteRange>& more) {
     ranges.insert(ranges.end(), more.begin(), more.end());
     merge(ranges);
+}
+
+}  // namespace
+
+void add_uses(Parameter& parameter, const Parameter& other) {
+    parameter.used |= other.used;
+    parameter.samples |= other.samples;
+    parameter.compares |= other.compares;
+    add_ranges(parameter.reads, other.reads);
+    add_ranges(parameter.writes, other.writes);
 }
 
 void mark_uses(const Module& module, std::span<Declaration> declarations) {

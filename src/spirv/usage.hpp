@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "pumice/interface.hpp"
 #include "spirv/module.hpp"
 
@@ -14,7 +12,7 @@ struct Access {
 /// What the entry points do through device addresses.
 Access pointer_access(const Module& module);
 
-/// Leaves `ranges` sorted, with those that touch joined.
-void add_ranges(std::vector<ByteRange>& ranges, const std::vector<ByteRange>& more);
+/// Adds what other code does with the same parameter.
+void add_uses(Parameter& parameter, const Parameter& other);
 
 }  // namespace pumice::spirv

@@ -139,14 +139,19 @@ bool is_prose(std::string_view text) {
     return !word.empty() && word[0] >= 'a' && !number_in<double>(word) && text.starts_with(' ');
 }
 
-/// "check" or "CHEKC" for "CHECK".
+/// "check", "CHEKC" or "CHCK" for "CHECK".
 bool is_slip_for(std::string_view word, std::string_view prefix) {
-    if (word.size() + 1 < prefix.size() || word.size() > prefix.size() + 1) return false;
-    if (std::ranges::is_permutation(text::lower(word), text::lower(prefix))) return true;
+    std::string stray = text::lower(word);
+    std::size_t missing = 0;
+    for (const char letter : text::lower(prefix)) {
+        const std::size_t at = stray.find(letter);
+        if (at != std::string::npos) stray.erase(at, 1);
+        missing += at == std::string::npos ? 1 : 0;
+    }
+    if (stray.empty() && missing == 0) return true;
     // Short words and ordinary ones are often a letter apart by chance.
     const bool capitals = std::ranges::none_of(word, [](char letter) { return letter >= 'a'; });
-    return capitals && prefix.size() > 4 &&
-           !text::suggestion(word, std::array{std::string(prefix)}).empty();
+    return capitals && prefix.size() > 4 && stray.size() <= 1 && missing <= 1;
 }
 
 /// Whether `text`, which starts no rule, was plainly meant to. FileCheck passes over such text, and
@@ -157,16 +162,17 @@ bool is_misspelt(std::string_view text, std::string_view prefix, bool starts_com
     const bool punctuated =
         rest.starts_with(':') || rest.starts_with("(abs") || rest.starts_with("(rel");
     if (!take(suffix, prefix)) {
-        return punctuated &&
+        return punctuated && !is_prose(trim(rest.substr(1))) &&
                is_slip_for(suffix.substr(0, suffix.find('-', prefix.size() - 1)), prefix);
     }
-    const bool separate = suffix.empty() || suffix[0] == '-';
-    if (starts_comment) return punctuated || (separate && !is_prose(rest));
-
     std::vector<std::string> known{"-COUNT"};
     for (const auto& one : suffixes) known.emplace_back(one.first);
-    return punctuated && !suffix.empty() &&
-           !text::suggestion(suffix.substr(0, suffix.find('-', 1)), known).empty();
+    const bool like_a_suffix =
+        !suffix.empty() && !text::suggestion(suffix.substr(0, suffix.find('-', 1)), known).empty();
+    if (!starts_comment) return punctuated && like_a_suffix;
+    // CHECKSUM is a word of its own.
+    if (suffix.size() > 1 && suffix[0] >= 'A' && suffix[0] != '_' && !like_a_suffix) return false;
+    return punctuated || ((suffix.empty() || suffix[0] == '-') && !is_prose(rest));
 }
 
 /// Where the text of the line's comment starts, or its size.
@@ -186,8 +192,9 @@ std::optional<Rule> first_rule(std::string_view line, std::string_view prefix,
             return;
         std::string forms;
         for (const auto& one : suffixes) forms += cat(one.first, ": ");
-        throw Error(cat("'", excerpt(text), "' is not a rule. After ", prefix,
-                        " comes ':', or one of ", forms, "-NEAR(abs=x, rel=y): -COUNT-n:"));
+        throw Error(
+            cat("'", excerpt(text), "' is not a rule. After ", prefix, " comes ':', or one of ",
+                forms, "-NEAR(abs=x, rel=y): -COUNT-n:\n  If it is a remark, put COM: before it."));
     };
     if (comment < end && !line.substr(comment).starts_with(prefix)) refuse_misspelling(comment);
     for (std::size_t at = find_label(line, prefix); at < end;

@@ -1,5 +1,6 @@
 """`pumice apply`."""
 
+import io
 import os
 import pty
 import select
@@ -146,3 +147,13 @@ def test_watch_reruns_and_survives_a_compile_error(tmp_path, image, terminal):
     header.write_text("#define ORDER abgr\n")
     expect("Waiting")
     assert_array_equal(pm.read_image(tmp_path / "out.png"), image[..., ::-1])
+
+
+def test_an_array_goes_to_a_pipe(image, tmp_path):
+    (tmp_path / "copy.wgsl").write_text(COPY)
+    os.mkfifo(tmp_path / "out.npy")
+    command = ["pumice", "apply", "copy.wgsl", "in.png", "out.npy"]
+    with subprocess.Popen(command, cwd=tmp_path) as process:
+        written = (tmp_path / "out.npy").read_bytes()
+    assert process.returncode == 0
+    assert_array_equal(np.load(io.BytesIO(written)), image)

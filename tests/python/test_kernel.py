@@ -250,6 +250,9 @@ def test_outputs_are_refused_exactly_when_they_share_a_byte(rng):
     long = np.zeros(1 << 20, np.float32)
     both.run(1, a=long[::2], b=long[1::4])
     assert long[:2].tolist() == [1, 2]
+    pixels = long.reshape(-1, 8)
+    both.run(1, a=pixels[:, 4], b=pixels[::2, 5:])
+    assert long[4:6].tolist() == [1, 2]
 
 
 def test_one_call_cannot_give_two_values_to_one_binding(rng):
@@ -268,6 +271,21 @@ def test_one_call_cannot_give_two_values_to_one_binding(rng):
         aliased.run(4, a=both.slice(0, 4), b=both.slice(4, 4))
     aliased.run(4, a=both.slice(4, 4), b=both.slice(4, 4).as_bytes())
     assert_array_equal(both, [*values, *(2 * values)])
+
+
+def test_one_array_serves_two_types_at_one_binding_only_unconverted(rng):
+    aliased = kernel("""#version 450
+        layout(binding = 0) buffer A { float a[]; }; layout(binding = 0) buffer B { vec4 b[]; };
+        layout(binding = 0) buffer C { uint c[]; }; buffer Out { float result[]; };
+        void main() { result[0] = a[1]; result[1] = b[1].z; result[2] = uintBitsToFloat(c[3]); }""")
+    values, result = rng.random(8, np.float32), np.zeros(3, np.float32)
+    for a, b in [(values, values.reshape(2, 4)), [values.tobytes()] * 2, [bytearray(values)] * 2]:
+        result[:] = 0
+        aliased.run(1, a=a, b=b, result=result)
+        assert_array_equal(result, values[[1, 6, 3]])
+    numbers = rng.integers(1, 99, 8, np.int32)
+    with pytest.raises(pm.BindingError, match="declared at one binding"):
+        aliased.run(1, a=numbers, c=numbers)
 
 
 def test_a_bytearray_is_read_at_each_dispatch(rng):

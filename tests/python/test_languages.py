@@ -421,3 +421,14 @@ def test_threads_compile_at_once():
 
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(run, range(24))) == list(range(24))
+
+
+def test_a_directive_within_a_declaration_leaves_its_binding():
+    shader = pm.Shader(f"""{GLSL}
+        buffer A {{ float a[]; }} first;
+        layout(binding = 0) buffer B
+        #line 40
+        {{ float b[]; }} second;
+        void main() {{ first.a[0] = second.b[0]; }}""")
+    found = {it.name: it.binding for it in pm.Kernel(shader).parameters}
+    assert found == {"first": 1, "second": 0}

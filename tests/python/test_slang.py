@@ -140,6 +140,45 @@ def test_append_and_consume_buffers_have_counters(rng):
     assert sorted(evens[:32]) == list(range(0, 64, 2))
 
 
+@pytest.mark.parametrize(
+    "declaration, parameter, use",
+    [
+        ("Items items : register(u0);", "", "items"),
+        ("Items items[2];", "", "items[1]"),
+        ("struct S { Items items; }; ParameterBlock<S> s;", "", "s.items"),
+        ("cbuffer C { float f; Items items; }", "", "items"),
+        ("", "Items items", "items"),
+    ],
+)
+def test_a_counter_that_slang_cannot_place_is_refused(declaration, parameter, use):
+    with pytest.raises(pm.CompileError, match=r"cannot place the counter of '.*items"):
+        pm.Shader(f"""typedef AppendStructuredBuffer<float> Items;
+            StructuredBuffer<float> given : register(t0); {declaration}
+            {ONE} void main({parameter}) {{ {use}.Append(given[0]); }}""")
+
+
+def test_an_append_buffer_may_have_a_register_beside_a_binding(rng):
+    kernel = kernel_of(f"""StructuredBuffer<float> given : register(t0);
+        [[vk::binding(1)]] AppendStructuredBuffer<float> items : register(u0);
+        {ONE} void main() {{ items.Append(given[0]); }}""")
+    given, items, count = floats(rng, 1), np.zeros(2, np.float32), np.ones(1, np.int32)
+    kernel.run(1, {"items.counter": count}, given=given, items=items)
+    assert (items[1], count[0]) == (given[0], 2)
+
+
+def test_a_combined_texture_compares_if_the_shader_does(rng):
+    kernel = kernel_of(f"""Sampler2D<float> depths; RWStructuredBuffer<float> lit;
+        {ONE} void main(uint i: SV_GroupID) {{
+            lit[i] = depths.SampleCmpLevelZero(float2((i + 0.5) / 16, 0.5), 0.5);
+        }}""")
+    values = rng.random((1, 16), np.float32)
+    depths = pm.Texture(values, format="depth32float")
+    for bound in (depths, depths.with_sampler(pm.Sampler("nearest", compare="less"))):
+        lit = np.zeros(16, np.float32)
+        kernel.run(16, depths=bound, lit=lit)
+        np.testing.assert_array_equal(lit, values[0] > 0.5)
+
+
 def test_pointers_take_buffers(need, rng):
     need("bufferDeviceAddress")
     kernel = kernel_of(f"""

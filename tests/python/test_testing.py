@@ -79,6 +79,7 @@ RULES = [
     (["MY_CHECK: 5", "RE-CHECK: 5", "COM: CHECK: 5", "text CHECK: 19"], None),
     (["(filecheck=CHECK_CUDA)", "CHECK_CUDA-NEXT: 5", "CHECK-NEXT is a rule", "CHECK: 19"], None),
     (["(filecheck=CHECK2)", "CHECK2: 5", "Chunk: 5", "see CHECK-HLSL: 5", "CHECK: 19"], None),
+    (["Check: the first is 19", "CHUNK: 64", "CHECKED: 5", "CHECKSUM: 46", "CHECK: 19"], None),
     (["(filecheck=CHECK-TEXT)", "CHECK-TEXT: 5", "CHECK: 19"], None),
     (["CHECK-NEAR: 19 2, 2", "CHECK-NEAR: -7 30"], None),
     (["CHECK-NEAR: 9"], 0),

@@ -407,6 +407,30 @@ def test_a_sampler_compares_if_and_only_if_the_shader_does(declaration, expressi
         evaluate(f"uniform {declaration};", expression, **bound)
 
 
+def test_a_sampler_that_does_not_sample_may_be_of_either_kind():
+    depth, less = pm.Texture(size=(3, 1), format="depth32float"), pm.Sampler(compare="less")
+    declarations = "uniform texture2D t; uniform samplerShadow s;"
+    size = evaluate(declarations, "textureSize(sampler2DShadow(t, s), 0), 0, 0", t=depth, s=less)
+    assert size.tolist() == [[3, 1, 0, 0]]
+    depth.fill([0.25])
+    fetch = "texelFetch(t, ivec2(0), 0)"
+    assert evaluate("uniform sampler2D t;", fetch, t=depth.with_sampler(less))[0, 0] == 0.25
+
+
+def test_samplers_indexed_at_run_time_may_be_of_both_kinds(need, rng):
+    need("shaderSampledImageArrayDynamicIndexing")
+    depth = rng.random((1, 1), np.float32)
+    found = evaluate(
+        "uniform texture2D t; uniform sampler s[2]; uniform U { int first; };",
+        """textureLod(sampler2DShadow(t, s[first]), vec3(0.5), 0),
+           textureLod(sampler2D(t, s[first + 1]), vec2(0.5), 0).r, 0, 0""",
+        t=pm.Texture(depth, format="depth32float"),
+        s=[pm.Sampler("nearest", compare="less"), pm.Sampler("nearest")],
+        first=0,
+    )
+    assert found[0, :2].tolist() == [depth.item() > 0.5, depth.item()]
+
+
 def test_grey_is_filled_as_a_shader_sees_it():
     texture = pm.Texture(size=(1, 1), format="rg8unorm", grey=True)
     for color in ([0.2, 0.6], [0.2, 0.2, 0.2, 0.6]):

@@ -29,7 +29,7 @@ NumpyArray as_array(const Handle& resource, const DTypeLike& dtype, std::optiona
     if (copy == false) {
         throw nb::value_error("The data is on a device, so its array is always a copy.");
     }
-    const NumpyArray array = read_numpy(resource, {});
+    NumpyArray array = read_numpy(resource, {});
     if (dtype.is_none()) return array;
     return NumpyArray(array.attr("astype")(dtype, nb::arg("copy") = false));
 }

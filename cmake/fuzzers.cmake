@@ -14,19 +14,24 @@ pumice_program(tests fuzz_tests SOURCES tests/fuzz/replay.cpp LIBRARIES fuzz_see
 pumice_program(tests write_seeds SOURCES tests/fuzz/programs/write_seeds.cpp LIBRARIES fuzz_seeds)
 target_compile_options(fuzz_tests PRIVATE -O0)
 
+# From an archive a fuzzer takes only the code that it uses, and has no other coverage to look through.
+add_library(fuzzed STATIC EXCLUDE_FROM_ALL)
+target_link_libraries(fuzzed PRIVATE pumice_support pumice_layout pumice_spirv pumice_testfile)
+
 if(NOT PUMICE_SANITIZE STREQUAL address)
-    # Only compiled, so that it cannot rot.
-    add_library(fuzzer OBJECT EXCLUDE_FROM_ALL tests/fuzz/programs/fuzzer.cpp)
+    # Never run: every target is linked as its fuzzer would be, so that none can rot.
+    add_library(fuzzer MODULE EXCLUDE_FROM_ALL tests/fuzz/programs/fuzzer.cpp)
     target_compile_definitions(fuzzer PRIVATE PUMICE_FUZZ_TARGET=spirv PUMICE_FUZZ_SPIRV)
     target_compile_options(fuzzer PRIVATE ${pumice_warnings} -O0)
-    target_link_libraries(fuzzer PRIVATE fuzz_targets)
+    target_link_libraries(fuzzer PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,fuzz_targets> fuzzed
+                                         pumice_compile pumice_bridge)
+    if(NOT PUMICE_SANITIZE)
+        target_link_options(fuzzer PRIVATE LINKER:-z,defs LINKER:--defsym=LLVMFuzzerMutate=0)
+    endif()
     add_dependencies(fuzz_tests fuzzer write_seeds)
     return()
 endif()
 
-# From an archive a fuzzer takes only the code that it uses, and has no other coverage to look through.
-add_library(fuzzed STATIC EXCLUDE_FROM_ALL)
-target_link_libraries(fuzzed PRIVATE pumice_support pumice_layout pumice_spirv pumice_testfile)
 foreach(name directives formats glsl json npy paths rules spirv)
     string(TOUPPER ${name} upper)
     add_executable(fuzz_${name} EXCLUDE_FROM_ALL tests/fuzz/programs/fuzzer.cpp)

@@ -14,11 +14,6 @@ constexpr std::string_view steps = ".[";
 
 }  // namespace
 
-const std::string& display_name(const Parameter& parameter) {
-    if (!parameter.name.empty()) return parameter.name;
-    return parameter.block_name.empty() ? parameter.type_name : parameter.block_name;
-}
-
 Names::Names(std::string shader, std::span<const Parameter> parameters)
     : shader_(std::move(shader)) {
     for (std::size_t index = 0; index < parameters.size(); ++index) {

@@ -21,8 +21,11 @@ struct Target {
     std::optional<Layout> place;
 };
 
-/// What messages call a parameter.
-const std::string& display_name(const Parameter& parameter);
+/// What messages call a parameter. Inline, because the fuzzers link none of this layer.
+inline const std::string& display_name(const Parameter& parameter) {
+    if (!parameter.name.empty()) return parameter.name;
+    return parameter.block_name.empty() ? parameter.type_name : parameter.block_name;
+}
 
 /// The names by which a shader's parameters are bound.
 ///

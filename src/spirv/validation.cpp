@@ -105,6 +105,16 @@ std::optional<std::string> fault_in(std::span<const std::uint32_t> words, bool s
     return message;
 }
 
+/// The validator takes any bytes, but the driver is asked for an entry point by its name as text.
+void check_entry_names(const Module& module, std::string_view name) {
+    for (const Instruction& it : module.entry_points) {
+        const std::string entry = it.string(2);
+        if (std::memcmp(entry.data(), &it.operands[2], entry.size()) == 0) continue;
+        throw CompileError(text::cat(name, ": error: the name of the entry point '", entry,
+                                     "' is not UTF-8. Compile the module again."));
+    }
+}
+
 }  // namespace
 
 bool validate(std::span<const std::uint32_t> words, std::string_view name) {
@@ -152,6 +162,7 @@ Module load(std::span<const std::uint32_t> words, std::string_view name) {
     // The validator checks less of a decoration that comes through a group.
     const Words spelled_out = module.words();
     if (!std::ranges::equal(spelled_out, words)) validate(spelled_out, name);
+    check_entry_names(module, name);
     return module;
 }
 

@@ -30,6 +30,17 @@ TEST(Groups, CannotMultiplyWithoutEnd) {
     EXPECT_THAT([&] { load(shader.words(), "x"); }, ThrowsMessage<LimitError>(HasSubstr("262144")));
 }
 
+TEST(EntryPoints, HaveNamesThatTellThemApart) {
+    const auto with_two = [](const std::string& first, const std::string& second) {
+        const std::string entry = "\nOpEntryPoint GLCompute %main \"";
+        return load(Shader{.listed = entry + first + '"' + entry + second + '"'}.words(), "x");
+    };
+    EXPECT_EQ(entry_points_of(with_two("é", "è")).at(2).name, "è");
+    EXPECT_THAT([&] { with_two("a\xf0", "a\xf1"); },
+                ThrowsMessage<CompileError>(HasSubstr("'a?' is not UTF-8")));
+    EXPECT_THAT([&] { with_two("a", "a"); }, ThrowsMessage<CompileError>(HasSubstr("same name")));
+}
+
 TEST(Reflection, MakesUpNoNameThatIsTaken) {
     Shader shader = storing_one();
     shader.decorations = "OpMemberName %Data 0 \"member1\"" + shader.decorations;

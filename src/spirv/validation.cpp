@@ -19,6 +19,7 @@ namespace {
 constexpr std::uint32_t max_module_type_depth = 255;
 constexpr std::uint64_t max_type_nodes = 1 << 20;
 constexpr std::uint64_t max_grouped_decorations = 1 << 18;
+constexpr std::uint64_t max_varying_leaves = 1 << 16;
 
 /// Refuses a few bytes of module that tools, the validator among them, would expand without end.
 class SizeCheck {
@@ -35,6 +36,7 @@ public:
                 add_type(op, words[1], words.subspan(2, count - 2));
                 add_decoration(op, words[1], count - 2);
             }
+            if (count > 3 && op == spv::Op::OpConstant) lengths_[words[2]] = words[3];
             words = words.subspan(count);
         }
     }
@@ -43,6 +45,8 @@ private:
     struct Size {
         std::uint32_t depth = 0;
         std::uint64_t nodes = 1;
+        /// Scalars, vectors and matrices, with arrays spelled out. It stops just past the limit.
+        std::uint64_t leaves = 1;
     };
 
     /// Types are walked by recursion, and as trees.
@@ -58,7 +62,29 @@ private:
                                        max_module_type_depth, " deep or has more than ",
                                        max_type_nodes, " parts. Simplify it."));
         }
+        size.leaves = std::clamp<std::uint64_t>(leaves_of(op, parts), 1, max_varying_leaves + 1);
+        if (op == spv::Op::OpTypePointer && parts.size() > 1) check_varying(parts[0], parts[1]);
         sizes_[type] = size;
+    }
+
+    std::uint64_t leaves_of(spv::Op op, std::span<const Id> parts) {
+        if (op == spv::Op::OpTypeArray && parts.size() > 1) {
+            return sizes_[parts[0]].leaves * std::max(lengths_[parts[1]], 1U);
+        }
+        std::uint64_t leaves = 0;
+        if (op == spv::Op::OpTypeStruct) {
+            for (const Id part : parts) leaves += sizes_[part].leaves;
+        }
+        return leaves;
+    }
+
+    /// Every location of a stage's inputs and outputs is listed.
+    void check_varying(std::uint32_t storage, Id type) {
+        using enum spv::StorageClass;
+        if (storage != word(Input) && storage != word(Output)) return;
+        if (sizes_[type].leaves <= max_varying_leaves) return;
+        throw LimitError(text::cat(name_, " has an input or output of more than ",
+                                   max_varying_leaves, " values, the limit. Use a buffer."));
     }
 
     /// Each target of a group gets a copy of each of its decorations.
@@ -75,6 +101,7 @@ private:
 
     std::string_view name_;
     std::unordered_map<Id, Size> sizes_;
+    std::unordered_map<Id, std::uint32_t> lengths_;
     std::unordered_map<Id, std::uint64_t> held_;
     std::uint64_t grouped_ = 0;
 };

@@ -68,6 +68,25 @@ TEST(Program, RefusesAWorkgroupWhoseThreadsOverflow) {
                 ThrowsMessage<LimitError>(HasSubstr("65536x65536x1, which is more threads")));
 }
 
+TEST(Varyings, CannotBeCountless) {
+    const auto load_with = [](const std::string& storage, const std::string& length) {
+        const std::string types = "%length = OpConstant %uint " + length + R"(
+            %Pair = OpTypeStruct %uint %uvec3
+            %Pairs = OpTypeArray %Pair %length
+            %Outer = OpTypeStruct %Pairs
+            %to_outer = OpTypePointer )";
+        load(Shader{.globals = types + storage + " %Outer"}.words(), "x");
+    };
+    load_with("Private", "4000000000");
+    for (const char* storage : {"Input", "Output"}) {
+        load_with(storage, "32768");
+        for (const char* length : {"32769", "4000000000"}) {
+            EXPECT_THAT([&] { load_with(storage, length); },
+                        ThrowsMessage<LimitError>(HasSubstr("more than 65536 values")));
+        }
+    }
+}
+
 TEST(Varyings, PassOverArraysOfNothing) {
     const Program program{.code = Shader{.decorations = "OpDecorate %out Location 0",
                                          .globals = R"(

@@ -6,6 +6,7 @@ import mmap
 import os
 import sys
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +22,41 @@ SOURCE = """
 }
 """
 SHADER = pm.Shader(SOURCE % 3)
+BUSY = """
+@group(0) @binding(0) var<uniform> rounds: u32;
+@group(0) @binding(1) var<storage, read_write> data: array<u32>;
+@compute @workgroup_size(1) fn main() {
+    for (var i = 0u; i < rounds; i++) { data[0] = data[0] * 3u + i; }
+}
+"""
+BATCH, QUEUE = 512, 17  # Commands in a full batch, and batches in a full queue.
 rng = np.random.default_rng(0)
 
 
 def words(count):
     return rng.integers(2**32, size=count, dtype=np.uint32)
+
+
+def fill_queue():
+    """A device keeps what its longest queue needed, and that length follows the machine's speed.
+    Measurements compare only if each follows a full queue, which forms here behind one dispatch."""
+    busy = pm.Kernel(pm.Shader(BUSY))
+    busy.set(data=pm.Buffer(words(1)))
+
+    def seconds(rounds):
+        start = time.perf_counter()
+        for each in rounds:
+            busy.run(1, rounds=each)
+        busy.device.flush()  # A wait that has to submit would make batches small again.
+        pm.sync()
+        return time.perf_counter() - start
+
+    slow = 2**16
+    while seconds([slow]) < 0.5:
+        slow *= 2
+    for _ in range(4):  # Quick work lets batches grow to full size.
+        seconds(number % 2 for number in range(BATCH))
+    seconds(number % 2 if number else slow for number in range(QUEUE * BATCH))
 
 
 def dispatches(numbers):
@@ -36,6 +67,7 @@ def dispatches(numbers):
         kernel.run(64, add=add, data=buffer)
         factor, term = factor * 3 % 2**32, (term * 3 + add) % 2**32
     assert (buffer.numpy() == start * np.uint32(factor) + np.uint32(term)).all()
+    fill_queue()
 
 
 def buffers(numbers):

@@ -43,6 +43,17 @@ def kernel(source, **options):
     return pm.Kernel(pm.Shader(source), **options)
 
 
+def repeats_of_slow(seconds, groups=1):
+    """How many dispatches of SLOW take that long. A busy machine stretches some of the samples."""
+    slow, samples = kernel(SLOW), []
+    slow.set(data=pm.Buffer.zeros(64 * groups, "u4"))
+    for _ in range(10):
+        with pm.Timer() as timer:
+            slow.dispatch(groups)
+        samples.append(timer.seconds)
+    return int(seconds / min(samples)) + 1
+
+
 def wgsl_kernel(declarations, body, size="1", element="u32", **options):
     """A kernel with the array `out`, and the thread's `id`."""
     source = f"""{declarations}

@@ -5,7 +5,7 @@ import gc
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from simple_kernels import DOUBLE, SLOW, in_place, kernel
+from simple_kernels import DOUBLE, SLOW, in_place, kernel, repeats_of_slow
 
 import pumice as pm
 
@@ -242,9 +242,7 @@ def test_ctrl_c_leaves_no_work_running_on_shared_memory(shared, python, work):
         data = pm.Buffer.zeros(2**20, "u4")
         slow = pm.Kernel(pm.Shader({SLOW!r}))
         slow.run(64, data=data)
-        with pm.Timer() as timer:
-            slow.dispatch(8)
-        groups = int(8 * 0.5 / timer.seconds) + 1
+        groups = {8 * repeats_of_slow(0.5, groups=8)}
         with pm.record() as graph:
             slow.dispatch(groups)
         array = np.from_dlpack(data)

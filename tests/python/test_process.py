@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from simple_kernels import DOUBLE, SCALE, SLOW, kernel
+from simple_kernels import DOUBLE, SCALE, SLOW, kernel, repeats_of_slow
 
 import pumice as pm
 
@@ -66,11 +66,8 @@ def test_ctrl_c_interrupts_a_wait(python):
         data = pm.Buffer.zeros(64, "u4")
         slow = pm.Kernel(pm.Shader({SLOW!r}))
         slow.run(64, data=data)
-        with pm.Timer() as timer:
-            slow.dispatch(1)
-        count = int(2 / timer.seconds) + 1
         with pm.record() as two_seconds_of_work:
-            for _ in range(count):
+            for _ in range({repeats_of_slow(2)}):
                 slow.dispatch(1)
         two_seconds_of_work.replay()
         future = data.read_async()
@@ -94,10 +91,8 @@ def test_a_kernel_that_is_in_use_neither_blocks_ctrl_c_nor_hangs_a_signal_handle
         import numpy as np, pumice as pm, pytest
         slow, data = pm.Kernel(pm.Shader({SLOW!r})), np.zeros(64, "u4")
         slow.run(64, data=pm.Buffer(data))
-        with pm.Timer() as timer:
-            slow.dispatch(1)
         with pm.record() as two_seconds_of_work:
-            for _ in range(int(2 / timer.seconds) + 1):
+            for _ in range({repeats_of_slow(2)}):
                 slow.dispatch(1)
         two_seconds_of_work.replay()
 

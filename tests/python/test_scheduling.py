@@ -66,11 +66,13 @@ def test_random_programs_fail_without_barriers(device):
         assert "vkCmdDispatch" in messages
 
 
-def test_barriers_come_only_between_conflicts(rng, device):
-    kernel = pm.Kernel(STEP)
+def test_barriers_come_only_between_conflicts(rng):
+    # Pacing would submit each dispatch, and one that is seen to finish needs no barrier after it.
+    device = pm.Device(pm.Device().info.index, disable=["pacing"])
+    kernel = pm.Kernel(STEP, device=device)
     given = words(rng, 64)
-    shared = pm.Buffer(given)
-    states = [pm.Buffer(given) for _ in range(5)]
+    shared = pm.Buffer(given, device=device)
+    states = [pm.Buffer(given, device=device) for _ in range(5)]
     device.sync()
 
     before = device.stats().barriers

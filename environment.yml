@@ -26,7 +26,6 @@ dependencies:
   - xxhash
   - dlpack
   - gtest
-  - benchmark
   - glfw
   - clang-tools=22
   - clang-22  # For the fuzzers, and for its built-in headers, which clang-tidy needs.
@@ -36,8 +35,15 @@ dependencies:
   - pytest
   - hypothesis
   - numpy
+  - ml_dtypes
   - pillow
   - dask
   - zarr
   - auditwheel
   - patchelf
+  # Slang's library has these built in, and comes without their licences.
+  - cmark-gfm
+  - fast_float
+  - lz4-c
+  - miniz
+  - unordered_dense

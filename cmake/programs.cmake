@@ -1,6 +1,5 @@
 # Tests, examples and benchmarks. The targets of those names build each kind into programs/.
 
-find_package(benchmark CONFIG REQUIRED)
 find_package(GTest CONFIG REQUIRED)
 
 function(pumice_program kind name)
@@ -55,7 +54,6 @@ function(pumice_program_per_file kind folder prefix)
 endfunction()
 
 pumice_program_per_file(examples examples example)
-pumice_program_per_file(benchmarks bench bench
-                        Vulkan::Headers benchmark::benchmark Threads::Threads ${CMAKE_DL_LIBS})
+pumice_program_per_file(benchmarks bench bench Vulkan::Headers Threads::Threads ${CMAKE_DL_LIBS})
 
 include(cmake/fuzzers.cmake)

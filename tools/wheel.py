@@ -38,6 +38,8 @@ INCLUDED_PACKAGES = (
     "vulkan-memory-allocator",
     "xxhash",
 )
+# The same, for the code that Slang's library has built in.
+PACKAGES_IN_SLANG = ("cmark-gfm", "fast_float", "lz4-c", "miniz", "unordered_dense")
 
 
 def _bundle(binary: Path, libraries: Path) -> None:
@@ -81,6 +83,10 @@ def _copy_crate_licenses(folder: Path) -> None:
             for path in Path(crate["manifest_path"]).parent.iterdir():
                 if path.is_file() and re.search("licen[cs]e|copying|notice", path.name.lower()):
                     shutil.copy(path, folder / name)
+            if not any((folder / name).iterdir()):
+                if "Apache-2.0" not in crate["license"] or " AND " in crate["license"]:
+                    sys.exit(f"dev: the crate {name} has no licence file to put in the wheel.")
+                shutil.copy(LICENSES / "spirv-tools/LICENSE", folder / name)  # The standard text.
     (folder / "README.txt").write_text("".join(listing))
 
 
@@ -95,7 +101,7 @@ def _stage(stage: Path) -> None:
     for binary in [*package.rglob("*.so*"), *package.glob("bin/*")]:
         _check_versions(binary)
 
-    for name in INCLUDED_PACKAGES:
+    for name in INCLUDED_PACKAGES + PACKAGES_IN_SLANG:
         shutil.copytree(LICENSES / name, package / "licenses" / name)
     _copy_crate_licenses(package / "licenses/crates")
 

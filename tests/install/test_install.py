@@ -46,13 +46,11 @@ def wheel():
 
 @pytest.fixture(scope="module")
 def venv(wheel, tmp_path_factory):
-    """The bin/ of a venv that has the wheel, on the newest Python that is not the toolchain's."""
+    """The bin/ of a venv that has the wheel, on the newest Python, the toolchain's if need be."""
     pattern = "bin/python3.1[2-9]"
     pythons = [*Path("/usr").glob(pattern), *Path.home().glob(f".pyenv/versions/*/{pattern}")]
-    if not pythons:
-        pytest.skip("neither /usr/bin nor pyenv has Python 3.12 or later")
     folder = tmp_path_factory.mktemp("plain venv")
-    plain(max(pythons, key=lambda path: path.name), "-m", "venv", folder)
+    plain(max(pythons, key=lambda path: path.name, default=sys.executable), "-m", "venv", folder)
     install = [folder / "bin/python", "-I", "-m", "pip", "install", "--quiet", wheel]
     subprocess.run(install, check=True)
     return folder / "bin"
@@ -102,6 +100,9 @@ def test_wheel_adds_from_python_with_nothing_of_the_toolchain(venv, shader, tmp_
         print(open("/proc/self/maps").read())"""
     mapped = check_sum(tmp_path, venv / "python", "-c", script)
     assert "libpumice" in mapped
+    assert str(ROOT / ".dev/build") not in mapped
+    if (venv / "python").resolve().is_relative_to(sys.prefix):
+        pytest.skip("the sum is right, but the only Python of 3.12 or later is the toolchain's")
     assert sys.prefix not in mapped
     assert str(ROOT) not in mapped
 
@@ -124,7 +125,9 @@ def test_wheel_holds_stubs_and_licences(wheel):
     names = zipfile.ZipFile(wheel).namelist()
     assert {"pumice/py.typed", "pumice/_core.pyi"} <= set(names)
     assert any(name.endswith(".dist-info/licenses/LICENSE") for name in names)
-    for part in ("slang/", "glslang/", "spirv-tools/", "glfw/", "crates/naga-", "crates/image-"):
+    listing = zipfile.ZipFile(wheel).read("pumice/licenses/crates/README.txt").decode()
+    crates = [f"crates/{line.partition(':')[0]}/" for line in listing.splitlines()]
+    for part in ("slang/", "miniz/", "glslang/", "spirv-tools/", "glfw/", "crates/naga-", *crates):
         folder = f"pumice/licenses/{part}"
         assert any(name.startswith(folder) and not name.endswith("/") for name in names), part
 

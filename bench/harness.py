@@ -18,6 +18,7 @@ import numpy.typing as npt
 import pumice as pm
 
 SHADERS = Path(__file__).parent / "shaders"
+BLUR = SHADERS.parent.parent / "examples/blur.wgsl"
 
 #: Units in which more is better. In all others less is.
 RATES = {"GB/s", "TFLOP/s", "TOP/s", "Gitem/s"}
@@ -27,14 +28,13 @@ type Array = npt.NDArray[Any]
 
 @dataclass(frozen=True)
 class Target:
-    """A bound on the figure of `subject` divided by that of `peer`, or on the figure alone.
+    """A bound on pumice's figure divided by that of `peer`, or on the figure alone.
 
     It is a floor for a rate, and otherwise a ceiling.
     """
 
     peer: str | None
     bound: float
-    subject: str = "pumice"
 
 
 @dataclass
@@ -49,7 +49,7 @@ class Row:
     def ratio(self, target: Target) -> float | None:
         """What the target bounds; None if a contender did not run."""
         divisor = 1.0 if target.peer is None else self.figures.get(target.peer)
-        figure = self.figures.get(target.subject)
+        figure = self.figures.get("pumice")
         return None if divisor is None or figure is None else figure / divisor
 
     def meets(self, target: Target) -> bool | None:

@@ -13,12 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import SHADERS, Array, Row, Target, check, device_seconds, on_cpu, peer, seconds
+from harness import BLUR, Array, Row, Target, check, device_seconds, on_cpu, peer, seconds
 from steppers import wgpu_device
 
 import pumice as pm
 
-BLUR = SHADERS.parent.parent / "examples/blur.wgsl"
 PASSES = 6
 MIB = 2**20
 

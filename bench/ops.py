@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from harness import (
-    SHADERS,
+    BLUR,
     Array,
     Row,
     Target,
@@ -20,8 +20,6 @@ from harness import (
 
 import pumice as pm
 from pumice import ops
-
-BLUR = SHADERS.parent.parent / "examples/blur.wgsl"
 
 
 def pumice_seconds(work: Callable[[], object]) -> float:

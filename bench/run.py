@@ -29,7 +29,7 @@ def describe(row: Row) -> str:
     lines = [f"{row.work} ({row.unit}): {figures}"]
     for target in row.targets:
         ratio = row.ratio(target)
-        name = f"{target.subject} / {target.peer}" if target.peer else target.subject
+        name = f"pumice / {target.peer}" if target.peer else "pumice"
         bound = f"at {'least' if row.unit in RATES else 'most'} {target.bound:g}"
         verdict = "met" if row.meets(target) else "MISSED"
         lines.append(

@@ -43,20 +43,23 @@ def fill_queue():
     busy = pm.Kernel(pm.Shader(BUSY))
     busy.set(data=pm.Buffer(words(1)))
 
-    def seconds(rounds):
-        start = time.perf_counter()
+    def run(rounds):
+        """Gives the seconds and the submissions that it took."""
+        start, before = time.perf_counter(), busy.device.stats().submissions
         for each in rounds:
             busy.run(1, rounds=each)
-        busy.device.flush()  # A wait that has to submit would make batches small again.
         pm.sync()
-        return time.perf_counter() - start
+        return time.perf_counter() - start, busy.device.stats().submissions - before
 
     slow = 2**16
-    while seconds([slow]) < 0.5:
+    while min(run([slow])[0] for _ in range(2)) < 0.5:
         slow *= 2
-    for _ in range(4):  # Quick work lets batches grow to full size.
-        seconds(number % 2 for number in range(BATCH))
-    seconds(number % 2 if number else slow for number in range(QUEUE * BATCH))
+    for _ in range(50):  # Quick work lets batches grow to full size.
+        if run(number % 2 for number in range(BATCH))[1] > 1:
+            continue
+        if run(number % 2 if number else slow for number in range(QUEUE * BATCH))[1] == QUEUE:
+            return
+    raise AssertionError("The queue did not fill with full batches.")
 
 
 def dispatches(numbers):

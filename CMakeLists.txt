@@ -46,7 +46,7 @@ if(PUMICE_CLI)
     file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
     add_executable(pumice_cli ${sources})
     set_target_properties(pumice_cli PROPERTIES OUTPUT_NAME pumice)
-    # The command only parses arguments, and CLI11 is slow to optimize.
+    # The command leaves the heavy work to the library, and CLI11 is slow to optimize.
     target_compile_options(pumice_cli PRIVATE ${pumice_warnings} -O0)
     target_compile_definitions(pumice_cli PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
     target_include_directories(pumice_cli PRIVATE src) # For src/support alone.

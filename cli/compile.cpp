@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 #include <span>
 
@@ -23,7 +24,14 @@ public:
             throw UsageError("--output would replace the shader itself, '" + output_ + "'.");
         }
         const Record constants = entry_.constants();
-        const std::vector<std::uint32_t> words = shader_.load().spirv(entry_.name, constants);
+        const Shader shader = shader_.load();
+        // A valid shader may have constants that only its user can give.
+        const auto has_default = [](const Constant& it) { return it.default_value.has_value(); };
+        if (output_.empty() && constants.empty() && entry_.name.empty() &&
+            !std::ranges::all_of(shader.interface().constants, has_default)) {
+            return 0;
+        }
+        const std::vector<std::uint32_t> words = shader.spirv(entry_.name, constants);
         if (!output_.empty()) save_file(output_, std::as_bytes(std::span(words)));
         return 0;
     }

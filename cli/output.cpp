@@ -9,6 +9,7 @@
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
 #include "support/text.hpp"
+#include "support/utf8.hpp"
 
 namespace pumice::cli {
 namespace {
@@ -21,8 +22,7 @@ bool write_line(std::FILE* stream, std::string_view line) {
 
 /// Characters, not bytes, of UTF-8.
 std::size_t width_of(std::string_view cell) {
-    return static_cast<std::size_t>(
-        std::count_if(cell.begin(), cell.end(), [](char byte) { return (byte & 0xc0) != 0x80; }));
+    return static_cast<std::size_t>(std::ranges::count_if(cell, text::starts_character));
 }
 
 }  // namespace

@@ -50,6 +50,7 @@ struct ApplyStats {
     std::uint64_t tiles = 0;
     /// How many times the image went through the device.
     std::uint64_t sweeps = 1;
+    /// That of the tiles, as given or found.
     std::uint64_t halo = 0;
 };
 
@@ -64,11 +65,15 @@ ApplyStats apply_into(const Kernel& kernel, PixelStore& image, PixelStore& out,
                       const ApplyOptions& options = {});
 ApplyStats apply_into(const Kernel& kernel, const Array& image, const Array& out,
                       const ApplyOptions& options = {});
+ApplyStats apply_into(const Kernel& kernel, PixelStore& image, const Texture& out,
+                      const ApplyOptions& options = {});
 
 /// The shape and element type of the array that `apply` would give.
 struct ResultForm {
     Shape shape;
     TypePtr element;
+    /// Whether the kernel writes to anything else too, so that it cannot be run in parts.
+    bool side_effects = false;
 };
 ResultForm result_form(const Kernel& kernel, const PixelStore& image,
                        const ApplyOptions& options = {});

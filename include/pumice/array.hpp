@@ -56,7 +56,7 @@ struct Array {
     /// A new row-major array with the same values.
     Array copy() const;
     /// Stores the values in an array of the same shape, converting as a binding does. Members of
-    /// structs are matched by name.
+    /// structs are matched by name. The two may overlap.
     void copy_to(const Array& destination) const;
 
     /// The memory itself, which must be contiguous and laid out exactly as T is. T is const for a

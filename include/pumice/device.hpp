@@ -148,7 +148,7 @@ private:
     std::shared_ptr<vulkan::Context> context_;
 };
 
-/// Waits for the work on every open device.
+/// Waits for the work on every open device, except those already known to be lost.
 void sync();
 
 /// Sets a function that long waits call about every 50 ms, with no device lock held. It throws to

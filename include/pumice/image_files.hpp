@@ -6,6 +6,7 @@
 #include <string>
 
 #include "pumice/array.hpp"
+#include "pumice/texture.hpp"
 
 namespace pumice {
 
@@ -33,5 +34,6 @@ Array thinned(const Array& pixels, std::uint64_t max_side);
 
 /// The bytes of an 8-bit PNG file of the image, thinned to a size that suits a notebook.
 std::string preview_png(const Array& pixels);
+std::string preview_png(const Texture& texture);
 
 }  // namespace pumice

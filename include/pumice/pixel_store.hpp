@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "pumice/array.hpp"
+#include "pumice/buffer.hpp"
 
 namespace pumice {
 
@@ -31,6 +32,8 @@ public:
 
     /// All of it, if it lies in memory or is mapped there. This spares a copy.
     virtual std::optional<Array> memory() const { return {}; }
+    /// The Buffer that it lies in, if any, so that working in place is safe.
+    virtual std::optional<Buffer> buffer() const { return {}; }
     /// (height, width) of the blocks in which it is best written.
     virtual Shape chunks() const { return {1, 1}; }
     /// If not empty, it is equal for two stores of the same file, so that working in place is safe.

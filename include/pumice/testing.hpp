@@ -42,6 +42,9 @@ struct TestResult {
     std::string output{};
 };
 
+/// Whether the file is of a kind that `find_tests` looks at in a folder.
+bool may_hold_tests(const std::filesystem::path& path);
+
 /// The tests in these files, in the shader files under these folders, and at these "file:line"
 /// places. A `filter` keeps those that have it in their name, or as a category.
 std::vector<TestCase> find_tests(std::span<const std::filesystem::path> paths,

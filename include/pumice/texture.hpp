@@ -144,6 +144,8 @@ public:
 
     /// Replaces the first mip level. On an error nothing has changed.
     void write(const Array& data) const;
+    /// The same from a Texture. It goes through the host, unless `copy_from` could take it.
+    void write(const Texture& source) const;
     /// Sets every texel of every level to one to four numbers, as a shader would see them. One
     /// number goes to every channel.
     void fill(const std::vector<double>& color) const;

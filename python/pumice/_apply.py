@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -69,18 +70,18 @@ def apply(
         "region": region,
         "progress": progress,
     }
-    if hasattr(image, "__dask_graph__"):
+    dask = sys.modules.get("dask.array")
+    if dask is not None and isinstance(image, dask.Array):
         from pumice import _dask  # Dask is optional.
 
         return _dask.apply(kernel, image, None if out is None else _checked(out), settings)
     options = ApplyOptions(**settings)
     if isinstance(image, Texture):
         return _deliver(_core.apply_to_texture(kernel, image, options), out)
-    if out is None or isinstance(out, Texture):
-        result = np.empty(*_core.result_form(kernel, image, options))
-        _core.apply_to_store(kernel, image, result, options)
-        return _deliver(result, out)
-    _core.apply_to_store(kernel, image, _checked(out), options)
+    if out is None:
+        shape, dtype, _ = _core.result_form(kernel, image, options)
+        out = np.empty(shape, dtype)
+    _core.apply_to_store(kernel, image, out if isinstance(out, Texture) else _checked(out), options)
     return out
 
 
@@ -97,16 +98,11 @@ def _checked(out: Any) -> Any:
     return out
 
 
-def _deliver(result: Any, out: Any) -> Any:
-    """Moves a result across to an `out` that lies on the device, or from a Texture to the host."""
+def _deliver(result: Texture, out: Any) -> Any:
     if out is None:
         return result
-    if not isinstance(out, Texture):
-        out[...] = result.numpy(np.empty(_checked(out).shape, out.dtype))
-    elif not isinstance(result, Texture):
+    if isinstance(out, Texture):
         out.write(result)
-    elif result.format == out.format:
-        out.copy_from(result)
     else:
-        out.write(result.numpy())
+        out[...] = result.numpy(np.empty(_checked(out).shape, out.dtype))
     return out

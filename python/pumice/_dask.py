@@ -7,6 +7,7 @@ handed its chunk with a margin, and computes for itself whatever it needs beyond
 from __future__ import annotations
 
 import functools
+import gc
 import itertools
 import pickle
 import sys
@@ -90,7 +91,8 @@ def _run(work: _Work, region: tuple[int, ...], corner: _Span, across: int, *piec
     )
     image = _Neighbourhood(work, window, *corner)
     options = ApplyOptions(**settings, region=region)
-    result = np.empty(*_core.result_form(kernel, image, options))
+    shape, dtype, _ = _core.result_form(kernel, image, options)
+    result = np.empty(shape, dtype)
     _core.apply_to_store(kernel, image, result, options)
     return result
 
@@ -115,18 +117,28 @@ def _is_persisted(image: da.Array) -> bool:
 
 
 def _is_read_from(image: da.Array, store: Any) -> bool:
-    """`from_array` and `from_zarr` keep their source in a layer of its own."""
-    return any(
-        _core.store_identity(source) == _core.store_identity(store)
-        for name, layer in image.dask.layers.items()
-        if name.startswith("original-")
-        for source in layer.values()
-    )
+    """Searches the graph, since a source may be a task of its own, or an argument of any."""
+    wanted, pending, seen = _core.store_identity(store), [image.dask], set()
+    while pending:
+        thing = pending.pop()
+        if id(thing) in seen:
+            continue
+        seen.add(id(thing))
+        if isinstance(thing, tuple | list | dict) or type(thing).__module__.startswith("dask."):
+            pending += gc.get_referents(thing)
+        elif type(thing) is type(store) and _core.store_identity(thing) == wanted:
+            return True
+    return False
 
 
 def apply(kernel: Kernel, image: da.Array, out: Any, settings: dict[str, Any]) -> Any:
     """A lazy result; or with `out`, stores the result there now."""
-    shape, dtype = _core.result_form(kernel, image, ApplyOptions(**settings))
+    shape, dtype, side_effects = _core.result_form(kernel, image, ApplyOptions(**settings))
+    if side_effects:
+        raise LimitError(
+            "apply: the shader writes to more than its target, and each Dask task would write to "
+            "its own copy. Give image.compute() instead."
+        )
     if out is not None and _is_read_from(image, out):
         raise ValueError(
             "out is the array that the Dask image reads, so chunks would see their neighbours' "

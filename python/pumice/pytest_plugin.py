@@ -7,8 +7,8 @@ from typing import Any
 import pytest
 
 from pumice import Error, TestCase, TestRunner, find_tests
+from pumice._core import may_hold_tests
 
-SHADER_SUFFIXES = {".wgsl", ".glsl", ".comp", ".slang", ".hlsl"}
 RUNNER = pytest.StashKey[TestRunner]()
 
 
@@ -19,7 +19,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.suffix.lower() not in SHADER_SUFFIXES:
+    if not may_hold_tests(file_path):
         return None
     return ShaderFile.from_parent(parent, path=file_path)
 

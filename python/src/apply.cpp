@@ -1,8 +1,7 @@
 #include "pumice/apply.hpp"
 
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
+#include <nanobind/stl/tuple.h>
 
 #include "arguments.hpp"
 #include "bindings.hpp"
@@ -29,9 +28,9 @@ void construct_options(ApplyOptions* self, const CountLike& passes,
                          .format = format.value_or(""),
                          .premultiply = premultiply,
                          .progress = progress};
-    if (halo) options.halo = to_count(*halo, "halo");
+    options.halo = to_optional_count(halo, "halo");
     if (tile) options.tile = to_shape(*tile, "tile");
-    if (memory) options.memory = to_count(*memory, "memory");
+    options.memory = to_optional_count(memory, "memory");
     if (region) {
         const Shape numbers = to_shape(*region, "region");
         if (numbers.size() != 4) throw nb::value_error("region is (x, y, width, height).");
@@ -46,15 +45,19 @@ void construct_options(ApplyOptions* self, const CountLike& passes,
 ApplyStats apply_to_store(const Kernel& kernel, const AnyObject& image, const AnyObject& out,
                           const ApplyOptions& options) {
     ObjectStore source(image, "The image");
+    if (nb::isinstance<Texture>(out)) {
+        const auto texture = nb::cast<Texture>(out);
+        return without_gil([&] { return apply_into(kernel, source, texture, options); });
+    }
     ObjectStore sink(out, "out");
     return without_gil([&] { return apply_into(kernel, source, sink, options); });
 }
 
-std::pair<IntTuple, NumpyDType> form(const Kernel& kernel, const AnyObject& image,
-                                     const ApplyOptions& options) {
+std::tuple<IntTuple, NumpyDType, bool> form(const Kernel& kernel, const AnyObject& image,
+                                            const ApplyOptions& options) {
     const ObjectStore source(image, "The image");
     const ResultForm result = without_gil([&] { return result_form(kernel, source, options); });
-    return {to_tuple(result.shape), NumpyDType(to_dtype(result.element))};
+    return {to_tuple(result.shape), NumpyDType(to_dtype(result.element)), result.side_effects};
 }
 
 }  // namespace
@@ -69,7 +72,7 @@ void bind_apply(nb::module_& module) {
         .def_ro("tiles", &ApplyStats::tiles,
                 "How many were run, trials included; 0 if the image was done whole.")
         .def_ro("sweeps", &ApplyStats::sweeps, "How many times the image went through the device.")
-        .def_ro("halo", &ApplyStats::halo, "The one that was given or found.")
+        .def_ro("halo", &ApplyStats::halo, "That of the tiles, as given or found.")
         .def("__repr__", repr_of_properties);
     module.def(
         "apply_to_texture",

@@ -30,7 +30,7 @@ std::uint64_t to_count(nb::handle number, std::string_view what) {
     if (PyErr_Occurred() != nullptr) throw nb::python_error();
     if (overflow > 0) throw LimitError(text::cat(what, " must be less than 2^63."));
     throw nb::value_error(
-        text::cat(what, " cannot be negative, but is ", nb::str(number).c_str(), ".").c_str());
+        text::cat(what, " cannot be negative, but is ", utf8_of(nb::str(number)), ".").c_str());
 }
 
 std::uint32_t to_small_count(nb::handle number, std::string_view what) {
@@ -68,7 +68,7 @@ Record to_record(nb::handle mapping, std::string_view what) {
     }
     Record record;
     for (const nb::handle key : mapping.attr("keys")()) {
-        const std::string name = nb::str(key).c_str();
+        const std::string name(utf8_of(nb::str(key)));
         record.emplace_back(name, to_value(mapping[key], name));
     }
     return record;
@@ -85,6 +85,13 @@ nb::str to_text(std::string_view text) {
         PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace");
     if (decoded == nullptr) throw nb::python_error();
     return nb::steal<nb::str>(decoded);
+}
+
+std::string_view utf8_of(nb::handle text) {
+    Py_ssize_t size = 0;
+    const char* letters = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+    if (letters == nullptr) throw nb::python_error();
+    return {letters, static_cast<std::size_t>(size)};
 }
 
 std::string type_name_of(nb::handle object) {

@@ -8,6 +8,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/variant.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -66,9 +67,14 @@ Shape to_shape(nb::handle shape, std::string_view what);
 Record to_record(nb::handle mapping, std::string_view what);
 
 IntTuple to_tuple(const Shape& shape);
+inline IntTuple triple(const std::array<std::uint32_t, 3>& counts) {
+    return to_tuple({counts.begin(), counts.end()});
+}
 inline nb::bytes to_bytes(std::string_view bytes) { return nb::bytes(bytes.data(), bytes.size()); }
 /// Bytes that are not UTF-8, as a file's name or a line of it may hold, are escaped.
 nb::str to_text(std::string_view text);
+/// All of a `str`, which lives as long. A UnicodeEncodeError if it has a lone surrogate.
+std::string_view utf8_of(nb::handle text);
 std::string type_name_of(nb::handle object);
 /// "Name(a=1, b=2)", from the properties of the object's class.
 nb::str repr_of_properties(nb::handle self);

@@ -68,12 +68,21 @@ std::uint64_t length(const Buffer& buffer) {
     return buffer.shape()[0];
 }
 
+bool is_one_number(const Buffer& buffer) {
+    return buffer.shape().empty() && buffer.dtype()->kind == Type::Kind::scalar;
+}
+
 nb::object only_value(const Buffer& buffer) {
-    if (!buffer.shape().empty() || buffer.dtype()->kind != Type::Kind::scalar) {
+    if (!is_one_number(buffer)) {
         throw nb::type_error(
             text::cat("A Buffer of ", buffer.type()->name, " is not one number.").c_str());
     }
     return read_array(buffer).attr("item")();
+}
+
+bool truth(const Buffer& buffer) {
+    if (is_one_number(buffer)) return static_cast<bool>(nb::bool_(only_value(buffer)));
+    return buffer.shape().empty() || length(buffer) > 0;
 }
 
 nb::str repr(const Buffer& buffer) {
@@ -198,8 +207,7 @@ void bind_buffer(nb::module_& module) {
             },
             "saved"_a, "device"_a = nb::none(), "A new Buffer, from what `serialize` gave.")
         .def("__len__", length)
-        .def("__bool__",
-             [](const Buffer& self) { return self.shape().empty() || length(self) > 0; })
+        .def("__bool__", truth)
         .def("__float__", [](const Buffer& self) { return nb::float_(only_value(self)); })
         .def("__int__", [](const Buffer& self) { return nb::int_(only_value(self)); })
         .def("__repr__", repr);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "arguments.hpp"
 #include "convert_numpy.hpp"
 #include "dlpack.hpp"
 #include "pumice/error.hpp"
@@ -121,7 +122,8 @@ private:
         constexpr std::uint64_t most_shown = 256;
         place.refuse(
             cat("is ",
-                bits > most_shown ? cat("an integer of ", bits, " bits") : nb::str(number).c_str(),
+                bits > most_shown ? cat("an integer of ", bits, " bits")
+                                  : std::string(utf8_of(nb::str(number))),
                 ", which is out of range for 64-bit integers. For a float, write it as one."));
     }
 
@@ -167,12 +169,9 @@ private:
     void add(Record& record, nb::handle key, nb::handle value, Place inside) {
         if (!PyUnicode_Check(key.ptr())) {
             inside.outer->refuse(
-                cat("has the key ", nb::repr(key).c_str(), ", but members are named by strings."));
+                cat("has the key ", utf8_of(nb::repr(key)), ", but members are named by strings."));
         }
-        Py_ssize_t size = 0;
-        const char* letters = PyUnicode_AsUTF8AndSize(key.ptr(), &size);
-        if (letters == nullptr) throw nb::python_error();
-        const std::string_view name(letters, static_cast<std::size_t>(size));
+        const std::string_view name = utf8_of(key);
         inside.name = &name;
         record.emplace_back(name, convert(value, inside));
     }

@@ -6,6 +6,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "arguments.hpp"
 #include "convert.hpp"
 #include "convert_numpy.hpp"
 #include "pumice/error.hpp"
@@ -115,6 +116,8 @@ TypePtr to_type(nb::handle dtype) {
     }
     const nb::object parsed = numpy().module.attr("dtype")(dtype);
     Known entry{parsed, parsed.attr("names"), translate(parsed, 0)};
+    // The names of a nested dtype could change unseen.
+    if (entry.type->total_members > entry.type->members.size()) return entry.type;
     if (known.size() >= most_known) known.clear();
     known[parsed.ptr()] = entry;
     return entry.type;
@@ -135,9 +138,8 @@ nb::object to_dtype(const TypePtr& type) {
     if (inner.shape.empty() || !inner.contiguous()) {
         throw BindingError(cat("No NumPy dtype has the layout of ", type->name, "."));
     }
-    nb::list shape;
-    for (const std::uint64_t length : inner.shape) shape.append(length);
-    return numpy().module.attr("dtype")(nb::make_tuple(to_dtype(inner.element), nb::tuple(shape)));
+    return numpy().module.attr("dtype")(
+        nb::make_tuple(to_dtype(inner.element), to_tuple(inner.shape)));
 }
 
 }  // namespace pumice::python

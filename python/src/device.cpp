@@ -2,7 +2,6 @@
 
 #include <nanobind/stl/vector.h>
 
-#include <array>
 #include <vector>
 
 #include "arguments.hpp"
@@ -13,10 +12,6 @@ namespace pumice::python {
 namespace {
 
 using namespace nb::literals;
-
-IntTuple triple(const std::array<std::uint32_t, 3>& counts) {
-    return to_tuple({counts.begin(), counts.end()});
-}
 
 void bind_limits(nb::module_& module) {
     using L = DeviceLimits;

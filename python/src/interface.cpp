@@ -48,10 +48,7 @@ void bind_interface(nb::module_& module) {
         .def_ro("name", &EntryPoint::name)
         .def_prop_ro("stage", [](const EntryPoint& entry) { return name_of(entry.stage); })
         .def_prop_ro(
-            "workgroup_size",
-            [](const EntryPoint& entry) {
-                return to_tuple({entry.workgroup_size.begin(), entry.workgroup_size.end()});
-            },
+            "workgroup_size", [](const EntryPoint& entry) { return triple(entry.workgroup_size); },
             "With the constants at their defaults; 0 where it depends on one that has none.")
         .def("__repr__", repr_of_properties);
 

@@ -189,10 +189,7 @@ NamedValues bindings(const Kernel& kernel) {
         }));
 }
 
-IntTuple workgroup_size(const Kernel& kernel) {
-    const auto size = kernel.workgroup_size();
-    return to_tuple({size.begin(), size.end()});
-}
+IntTuple workgroup_size(const Kernel& kernel) { return triple(kernel.workgroup_size()); }
 
 }  // namespace
 

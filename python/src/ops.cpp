@@ -43,7 +43,7 @@ AnyObject matmul(const AnyObject& a, const AnyObject& b, const AnyObject& out,
                                .transpose_a = transpose_a,
                                .transpose_b = transpose_b,
                                .method = method.value_or("")};
-    if (!out.is_none()) options.out = to_value(out, "out");
+    options.out = to_optional_value(out, "out");
     if (bind) options.bind = to_record(*bind, "bind");
     if (!dtype.is_none()) options.dtype = to_scalar(dtype);
     const Buffer result = without_gil([&] {

@@ -44,6 +44,7 @@ ObjectStore::ObjectStore(nb::handle object, std::string_view name) : object_(nb:
     shape_ = to_shape(object.attr("shape"), text::cat(name, ".shape"));
     element_ = to_type(object.attr("dtype"));
     identity_ = identity_of(object);
+    if (nb::isinstance<Buffer>(object)) buffer_ = nb::cast<Buffer>(object);
     for (const char* attribute : {"chunks", "shards"}) {
         const nb::object blocks = nb::getattr(object, attribute, nb::none());
         if (nb::isinstance<nb::tuple>(blocks) && nb::len(blocks) >= 2 &&

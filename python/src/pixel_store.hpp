@@ -28,6 +28,7 @@ public:
     Array read(const Rect& part) override;
     void write(const Rect& part, const Array& pixels) override;
     std::optional<Array> memory() const override { return memory_; }
+    std::optional<Buffer> buffer() const override { return buffer_; }
     Shape chunks() const override { return chunks_; }
     std::string identity() const override { return identity_; }
 
@@ -36,6 +37,7 @@ private:
     Shape shape_, chunks_{1, 1};
     TypePtr element_;
     std::optional<Array> memory_;
+    std::optional<Buffer> buffer_;
     std::string identity_;
 };
 

@@ -28,7 +28,7 @@ PUMICE_HINTED(Source, "str | collections.abc.Buffer");
 std::string macro_text(nb::handle value) {
     if (value.is_none()) return {};
     if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value) ? "1" : "0";
-    return nb::str(value).c_str();
+    return std::string(utf8_of(nb::str(value)));
 }
 
 ShaderOptions to_options(const std::optional<std::string>& language, nb::handle defines,
@@ -44,7 +44,7 @@ ShaderOptions to_options(const std::optional<std::string>& language, nb::handle 
             text::cat("defines must be a dict, not ", type_name_of(defines), ".").c_str());
     }
     for (const nb::handle name : defines.attr("keys")()) {
-        options.defines[nb::str(name).c_str()] = macro_text(defines[name]);
+        options.defines[std::string(utf8_of(nb::str(name)))] = macro_text(defines[name]);
     }
     return options;
 }

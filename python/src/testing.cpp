@@ -15,7 +15,10 @@ using Results = std::vector<TestResult>;
 
 void construct(TestRunner* self, const CountLike& jobs, double timeout, const std::string& device) {
     // The worker must find the very package that is in use here, however that was imported.
-    const nb::object path = nb::module_::import_("sys").attr("path");
+    nb::list path;
+    for (const nb::handle entry : nb::module_::import_("sys").attr("path")) {
+        if (nb::isinstance<nb::str>(entry)) path.append(entry);  // Imports pass over the others.
+    }
     const auto python =
         nb::cast<std::filesystem::path>(nb::module_::import_("sys").attr("executable"));
     const nb::str code =
@@ -71,6 +74,7 @@ void bind_testing(nb::module_& module) {
         type.attr("__test__") = false;
     }
 
+    module.def("may_hold_tests", may_hold_tests, "path"_a);
     module.def(
         "find_tests",
         [](const std::vector<std::filesystem::path>& paths, std::string_view filter) {

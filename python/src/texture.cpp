@@ -60,6 +60,10 @@ Texture load(const std::filesystem::path& path, const OptionalText& format,
 }
 
 void write(const Texture& texture, const AnyObject& data) {
+    if (nb::isinstance<Texture>(data)) {
+        const auto source = nb::cast<Texture>(data);
+        return without_gil([&] { texture.write(source); });
+    }
     const Array pixels = to_array(data);
     without_gil([&] { texture.write(pixels); });
 }
@@ -72,7 +76,7 @@ void fill(const Texture& texture, const std::variant<double, std::vector<double>
 std::optional<nb::bytes> as_png(const Texture& texture) {
     if (texture.dimension() != Dimension::d2 || texture.layers() != 0 || texture.samples() > 1)
         return {};
-    return to_bytes(without_gil([&] { return preview_png(texture.read()); }));
+    return to_bytes(without_gil([&] { return preview_png(texture); }));
 }
 
 void show(const Texture& texture) {
@@ -203,7 +207,8 @@ void bind_texture(nb::module_& module) {
         .def("__array__", as_array<Texture>, "dtype"_a = nb::none(), "copy"_a = nb::none())
         .def("read_async", &Texture::read_async, ReleasesGil(),
              "The contents as of now, without waiting for them.")
-        .def("write", write, "data"_a, "Replaces the first mip level, converting to the format.")
+        .def("write", write, "data"_a,
+             "Replaces the first mip level with an array or a Texture, converting to the format.")
         .def("fill", fill, "color"_a, ReleasesGil(),
              "Sets every texel to one to four numbers, as a shader would see them.")
         .def("copy_from", &Texture::copy_from, "source"_a, ReleasesGil(),

@@ -79,12 +79,10 @@ private:
         for (const fs::path& folder : folders) {
             const fs::path path = folder / name;
             if (const std::string* content = source_->files->read(path)) {
-                const bool repeated =
-                    glsl::has_pragma_once(*content) && !included_once_.insert(*content).second;
+                const std::string& text = guarded(*content, path);
                 paths_.push_back(path);
-                return &results_.emplace_back(text::cat(file_mark, paths_.size() - 1),
-                                              content->data(), repeated ? 0 : content->size(),
-                                              nullptr);
+                return &results_.emplace_back(text::cat(file_mark, paths_.size() - 1), text.data(),
+                                              text.size(), nullptr);
             }
             searched.push_back(text::cat("'", folder.empty() ? "." : folder.string(), "'"));
         }
@@ -92,10 +90,26 @@ private:
                               ". Add its folder to 'include_dirs'"));
     }
 
+    /// glslang has no `#pragma once`, so a file with one gets an include guard.
+    const std::string& guarded(const std::string& content, const fs::path& path) {
+        // One file has many paths. Two that read alike differ only by what they include.
+        std::error_code unknown;
+        const fs::path folder =
+            content.find("include") == std::string::npos
+                ? fs::path()
+                : fs::weakly_canonical(fs::path(".") / path, unknown).parent_path();
+        const auto [entry, added] = guarded_.try_emplace({content, folder});
+        if (added) {
+            const std::string macro = text::cat("PUMICE_ONCE_", guarded_.size());
+            if (const auto text = glsl::with_once_as_macro(content, macro))
+                entry->second = text::cat("#ifndef ", macro, "\n#line 1\n", *text, "\n#endif\n");
+        }
+        return entry->second.empty() ? content : entry->second;
+    }
+
     const Source* source_;
     std::vector<fs::path> paths_;
-    /// By content, since one file has many paths.
-    std::set<std::string_view> included_once_;
+    std::map<std::pair<std::string_view, fs::path>, std::string> guarded_;
     std::deque<IncludeResult> results_;
     std::string fault_;
 };
@@ -185,13 +199,20 @@ void refuse_old_version(const Source& source) {
 }
 
 EShLanguage stage_of(const Source& source) {
-    std::string stage = glsl::stage_pragma(source.text);
-    if (stage.empty()) {
+    const std::set<std::string> stages = glsl::stage_pragmas(source.text);
+    if (stages.size() > 1) {
+        throw CompileError(source.describe(
+            {.message =
+                 "'#pragma shader_stage' names several stages, and no macro can choose among "
+                 "them. Give each stage a file, which includes what they share"}));
+    }
+    if (stages.empty()) {
         fs::path path = text::lower(source.path.empty() ? source.name : source.path.string());
         if (path.extension() == ".glsl") path = path.stem();
         if (path.extension() == ".vert") return EShLangVertex;
         return path.extension() == ".frag" ? EShLangFragment : EShLangCompute;
     }
+    const std::string& stage = *stages.begin();
     if (stage == "compute") return EShLangCompute;
     if (stage == "vertex") return EShLangVertex;
     if (stage == "fragment") return EShLangFragment;

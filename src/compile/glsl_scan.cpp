@@ -12,25 +12,20 @@ namespace {
 
 using text::is_word_letter;
 
-/// Takes a word or any other single character from the front of `text`. Empty at its end.
+/// Takes a word, a string or any other single character from the front of `text`. Empty at its end.
 std::string_view take_token(std::string_view& text) {
     text.remove_prefix(std::min(text.find_first_not_of(" \t\n"), text.size()));
-    const auto letters = std::ranges::find_if_not(text, is_word_letter) - text.begin();
-    const std::string_view token = text.substr(0, std::max<std::size_t>(letters, 1));
+    std::size_t length = std::ranges::find_if_not(text, is_word_letter) - text.begin();
+    if (text.starts_with('"')) {
+        for (++length; length < text.size() && text[length] != '"' && text[length] != '\n';
+             ++length) {
+            if (text[length] == '\\') ++length;
+        }
+        ++length;
+    }
+    const std::string_view token = text.substr(0, std::max<std::size_t>(length, 1));
     text.remove_prefix(token.size());
     return token;
-}
-
-/// What follows `#pragma name`, if the text has that.
-std::optional<std::string> pragma(std::string_view text, std::string_view name) {
-    if (text.find(name) == std::string_view::npos) return {};
-    const std::string code = without_comments(text);
-    for (std::string_view rest = code; !rest.empty();) {
-        if (take_token(rest) == "#" && take_token(rest) == "pragma" && take_token(rest) == name) {
-            return std::string(rest.substr(0, rest.find('\n')));
-        }
-    }
-    return {};
 }
 
 }  // namespace
@@ -44,13 +39,32 @@ Version version_of(std::string_view text) {
             .line = static_cast<std::uint32_t>(std::ranges::count(before, '\n')) + 1};
 }
 
-std::string stage_pragma(std::string_view text) {
-    const std::string arguments = pragma(text, "shader_stage").value_or("");
-    std::string_view rest = arguments;
-    return std::string(take_token(rest) == "(" ? take_token(rest) : "");
+std::set<std::string> stage_pragmas(std::string_view text) {
+    std::set<std::string> stages;
+    if (text.find("shader_stage") == std::string_view::npos) return stages;
+    const std::string code = without_comments(text);
+    for (std::string_view rest = code; !rest.empty();) {
+        if (take_token(rest) == "#" && take_token(rest) == "pragma" &&
+            take_token(rest) == "shader_stage" && take_token(rest) == "(") {
+            stages.emplace(take_token(rest));
+        }
+    }
+    return stages;
 }
 
-bool has_pragma_once(std::string_view text) { return pragma(text, "once").has_value(); }
+std::optional<std::string> with_once_as_macro(std::string_view text, std::string_view macro) {
+    std::string result;
+    std::size_t copied = 0;
+    for (std::size_t at = text.find('#'); at < text.size(); at = text.find('#', at + 1)) {
+        const std::size_t end = std::min(text.find_first_of("#\n", at + 1), text.size());
+        std::string_view rest = text.substr(at + 1, end - at - 1);
+        if (take_token(rest) != "pragma" || take_token(rest) != "once") continue;
+        result.append(text.substr(copied, at - copied)).append("#define ").append(macro);
+        copied = end - rest.size();
+    }
+    if (copied == 0) return {};
+    return result.append(text.substr(copied));
+}
 
 bool is_macro_name(std::string_view name) {
     if (name.empty() || !is_word_letter(name[0]) || (name[0] >= '0' && name[0] <= '9'))
@@ -66,14 +80,12 @@ spirv::BooleanMembers boolean_members(std::string_view preprocessed) {
     int braces = 0;
     int brackets = 0;
     bool declaring = false;
+    bool uniform = false;
     while (!preprocessed.empty()) {
         const std::string_view token = take_token(preprocessed);
-        if (token == "#") {
-            preprocessed.remove_prefix(std::min(preprocessed.find('\n'), preprocessed.size()));
-            continue;
-        }
         if (token == "{" && braces++ == 0) owner = previous;
         if (token == "}") --braces;
+        if (braces == 0 && (token == "uniform" || token == ";")) uniform = token == "uniform";
         if (token == "(" || token == "[") ++brackets;
         if (token == ")" || token == "]") --brackets;
         previous = token;
@@ -84,7 +96,7 @@ spirv::BooleanMembers boolean_members(std::string_view preprocessed) {
         } else if (token == ";") {
             declaring = false;
         } else if (declaring && is_word_letter(token[0])) {
-            members.emplace(owner, token);
+            members.insert({uniform, std::string(owner), std::string(token)});
         }
     }
     return members;

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -20,9 +22,10 @@ struct Version {
 };
 Version version_of(std::string_view text);
 
-/// The argument of `#pragma shader_stage(...)`, or nothing.
-std::string stage_pragma(std::string_view text);
-bool has_pragma_once(std::string_view text);
+/// The arguments of each `#pragma shader_stage(...)`, whatever conditions it stands under.
+std::set<std::string> stage_pragmas(std::string_view text);
+/// The text with a definition of `macro` for each `#pragma once`. Nothing if it has none.
+std::optional<std::string> with_once_as_macro(std::string_view text, std::string_view macro);
 /// An identifier, perhaps with a list of parameters.
 bool is_macro_name(std::string_view name);
 

@@ -28,8 +28,6 @@ std::string slang_identity();
 /// The text with a space for each comment, and the line ends that were in it.
 std::string without_comments(std::string_view source);
 
-void replace_all(std::string& text, std::string_view old, std::string_view replacement);
-
 /// Runs `work` on a stack that is deep enough for a compiler's recursion over long expressions,
 /// whichever thread calls. Rethrows what it throws.
 void on_deep_stack(const std::function<void()>& work);

@@ -2,7 +2,6 @@
 
 // What a linked Slang program declares, taken from Slang's reflection into plain data.
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>

@@ -9,7 +9,6 @@
 #include "compile/slang_library.hpp"
 #include "compile/slang_types.hpp"
 #include "pumice/error.hpp"
-#include "pumice/files.hpp"
 #include "spirv/validation.hpp"
 #include "support/scanning.hpp"
 #include "support/text.hpp"
@@ -379,7 +378,7 @@ private:
     /// Takes "Type:Interface" or "Type:Interface=id", and returns the interface.
     slang::TypeReflection* add_conformance(const std::string& text) {
         std::string unscoped = text;
-        replace_all(unscoped, "::", "..");
+        text::replace_all(unscoped, "::", "..");
         const std::size_t colon = unscoped.find(':');
         const std::size_t equals = std::min(text.find('='), text.size());
         std::int64_t id = -1;

@@ -265,7 +265,7 @@ std::string SlangType::name() const {
     std::string name = text_of(blob);
     for (const char* noise : {", DefaultDataLayout", ", DefaultPushConstantDataLayout",
                               "SLANG_ParameterGroup_", ", Access.ReadWrite, AddressSpace.Device"}) {
-        replace_all(name, noise, "");
+        text::replace_all(name, noise, "");
     }
     shorten(name, "vector<");
     shorten(name, "matrix<");

@@ -4,7 +4,6 @@
 // lowered ones; but only the SPIR-V's offsets are sure to be those that the code uses.
 
 #include <string>
-#include <string_view>
 
 #include "compile/slang_library.hpp"
 #include "pumice/type.hpp"

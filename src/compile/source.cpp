@@ -12,26 +12,18 @@ namespace {
 /// Of a longer line, a message shows only this many bytes on each side of the fault.
 constexpr std::size_t excerpt_reach = 100;
 
-bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80; }
-
-/// Control characters would act on the reader's terminal.
-std::string harmless(std::string text) {
-    std::ranges::replace_if(text, [](unsigned char it) { return it < ' ' && it != '\t'; }, '?');
-    return text;
-}
-
 /// The line, and below it a caret at the byte `at`.
 std::string excerpt(std::string_view line, std::size_t at) {
     std::size_t begin = at > excerpt_reach ? at - excerpt_reach : 0;
     std::size_t end = std::min(line.size(), at + excerpt_reach);
-    while (begin > 0 && !starts_character(line[begin])) --begin;
-    while (end < line.size() && !starts_character(line[end])) ++end;
+    while (begin > 0 && !text::starts_character(line[begin])) --begin;
+    while (end < line.size() && !text::starts_character(line[end])) ++end;
 
-    const std::string shown = harmless(text::cat(
+    const std::string shown = text::printable(text::cat(
         begin > 0 ? "..." : "", line.substr(begin, end - begin), end < line.size() ? "..." : ""));
     std::string indent(begin > 0 ? 3 : 0, ' ');
     for (const char byte : line.substr(begin, at - begin)) {
-        if (starts_character(byte)) indent += byte == '\t' ? '\t' : ' ';
+        if (text::starts_character(byte)) indent += byte == '\t' ? '\t' : ' ';
     }
     return text::cat("\n  ", shown, "\n  ", indent, "^");
 }
@@ -100,7 +92,7 @@ std::optional<std::string> Source::known_line(const std::string& file, std::uint
         line_of({.file = own ? name : file, .line = line});
     if (!found) return {};
     const std::size_t indent = std::min(found->find_first_not_of(" \t"), found->size());
-    return text::valid_utf8(harmless(std::string(found->substr(indent, 2 * excerpt_reach))));
+    return text::valid_utf8(text::printable(std::string(found->substr(indent, 2 * excerpt_reach))));
 }
 
 std::string Source::describe(const Diagnostic& diagnostic) const {
@@ -112,7 +104,8 @@ std::string Source::describe(const Diagnostic& diagnostic) const {
         const std::size_t at = std::min(
             diagnostic.column != 0 ? diagnostic.column - 1 : line->find_first_not_of(" \t"),
             line->size());
-        place += text::cat(":", 1 + std::ranges::count_if(line->substr(0, at), starts_character));
+        place +=
+            text::cat(":", 1 + std::ranges::count_if(line->substr(0, at), text::starts_character));
         shown = excerpt(*line, at);
     }
     return text::valid_utf8(

@@ -132,13 +132,6 @@ std::string without_comments(std::string_view source) {
     return code;
 }
 
-void replace_all(std::string& text, std::string_view old, std::string_view replacement) {
-    for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos;) {
-        text.replace(at, old.size(), replacement);
-        at += replacement.size();
-    }
-}
-
 std::shared_ptr<const Unit> compile_afresh(Source source) {
     for (const auto& [name, text] : source.options.includes) {
         source.files->provide(source.path.parent_path() / name, text);

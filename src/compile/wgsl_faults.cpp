@@ -4,7 +4,6 @@
 #include <array>
 #include <utility>
 
-#include "compile/languages.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile::wgsl {
@@ -36,12 +35,13 @@ void spell_types(std::string& message) {
     constexpr auto sizes = std::to_array<Spelling>({{"Bi", "2"}, {"Tri", "3"}, {"Quad", "4"}});
     for (const auto& [kind, name] : scalars) {
         const std::string scalar = text::cat("Scalar { kind: ", kind, " }");
-        replace_all(message, text::cat("Scalar(", scalar, ")"), name);
+        text::replace_all(message, text::cat("Scalar(", scalar, ")"), name);
         for (const auto& [size, count] : sizes) {
-            replace_all(message, text::cat("Vector { size: ", size, ", scalar: ", scalar, " }"),
-                        text::cat("vec", count, "<", name, ">"));
+            text::replace_all(message,
+                              text::cat("Vector { size: ", size, ", scalar: ", scalar, " }"),
+                              text::cat("vec", count, "<", name, ">"));
         }
-        replace_all(message, scalar, name);
+        text::replace_all(message, scalar, name);
     }
 }
 
@@ -57,8 +57,8 @@ std::string readable(std::string message) {
     if (const std::size_t at = message.find(context); at != std::string::npos) {
         message.erase(0, at + context.size());
     }
-    replace_all(message, "with (of type", "with a value (of type");
-    replace_all(message, "and (of type", "and a value (of type");
+    text::replace_all(message, "with (of type", "with a value (of type");
+    text::replace_all(message, "and (of type", "and a value (of type");
     return message;
 }
 
@@ -74,6 +74,9 @@ std::string describe(const Fault& fault, const Source& source, std::string_view 
              .severity = std::move(severity)});
     };
     std::string message = readable(fault.message);
+    if (std::ranges::count(fault.notes, "Parser recursion limit exceeded") != 0) {
+        message = "statements and expressions nest more than 199 deep. Name the parts with 'let'";
+    }
     if (fault.labels.empty()) return source.describe({.message = message});
 
     const Fault::Label& first = fault.labels.front();

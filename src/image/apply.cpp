@@ -9,6 +9,7 @@
 #include "image/progress.hpp"
 #include "image/textures.hpp"
 #include "image/tile_plan.hpp"
+#include "runtime/kernel_queries.hpp"
 #include "runtime/pacing.hpp"
 #include "runtime/tiled_kernel.hpp"
 #include "support/text.hpp"
@@ -38,7 +39,8 @@ ResultForm form_of(const Job& job, const PixelStore& image, const ApplyOptions& 
     const runtime::PixelForm& form = job.output;
     Shape shape{static_cast<std::uint64_t>(area.height), static_cast<std::uint64_t>(area.width)};
     if (form.channels > 1 || image.shape().size() > 2) shape.push_back(form.channels);
-    return {shape, scalar_type(form.scalar)};
+    return {shape, scalar_type(form.scalar),
+            runtime::side_effect_of(job.kernel, job.target).has_value()};
 }
 
 /// Calls `after` for each pass, with the number of those that follow it.
@@ -84,8 +86,11 @@ void run_whole(const Job& job, PixelStore& image, PixelStore& out, const Rect& b
 std::string whole_image_advice(const Job& job, const Rect& bounds) {
     const DeviceInfo& device = job.kernel.device().info();
     if (image::fits_whole(job, bounds, device.memory)) {
-        return "It can run on the whole image, so ask for no tile, region or memory budget, and "
-               "give a Dask array as one chunk.";
+        return text::cat(
+            "It can run on the whole image, so ask for no tile, region or memory budget",
+            runtime::side_effect_of(job.kernel, job.target)
+                ? "."
+                : ", and give a Dask array as one chunk.");
     }
     return text::cat("It can only run on a whole image, of at most ", device.limits.max_texture_2d,
                      " pixels a side and ", text::byte_count(device.memory), " on ", device.name,
@@ -115,10 +120,12 @@ ApplyStats run(const Job& job, PixelStore& image, PixelStore& out, const Rect& a
     return {};
 }
 
-/// Whether the kernel reads host memory that lies in `out`, which it would at each dispatch.
+/// Whether the kernel reads memory that lies in `out`, which it would at each dispatch.
 bool is_bound(const Job& job, const PixelStore& out) {
     return std::ranges::any_of(job.kernel.bindings(), [&](const auto& binding) {
         const Value& value = binding.second;
+        if (const auto* resource = value.get_if<Resource>())
+            return image::overlap(Buffer::from(*resource), out);
         const auto* bytes = value.get_if<Bytes>();
         const Array* array = bytes != nullptr ? &bytes->data : value.get_if<Array>();
         return array != nullptr && image::overlap(ArrayStore(*array), out);
@@ -194,6 +201,17 @@ ApplyStats apply_into(const Kernel& kernel, const Array& image, const Array& out
     ArrayStore source(image);
     ArrayStore sink(out);
     return apply_into(kernel, source, sink, options);
+}
+
+ApplyStats apply_into(const Kernel& kernel, PixelStore& image, const Texture& out,
+                      const ApplyOptions& options) {
+    const Job job(kernel, image, options);
+    const Array result =
+        Array::empty(scalar_type(job.output.neutral_scalar()), form_of(job, image, options).shape);
+    ArrayStore sink(result);
+    const ApplyStats stats = store_result(job, image, sink, options);
+    out.write(result);
+    return stats;
 }
 
 ResultForm result_form(const Kernel& kernel, const PixelStore& image, const ApplyOptions& options) {

@@ -7,6 +7,7 @@
 #include "image/textures.hpp"
 #include "pumice/error.hpp"
 #include "runtime/names.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice::image {
@@ -15,7 +16,7 @@ namespace {
 constexpr std::uint64_t usual_budget = std::uint64_t{1} << 30;
 constexpr std::uint64_t max_passes = std::uint64_t{1} << 31;
 
-bool is_picture(const Parameter& parameter) {
+bool is_image(const Parameter& parameter) {
     const ImageType& type = parameter.image;
     const bool texture = parameter.kind == ParameterKind::sampled_texture ||
                          parameter.kind == ParameterKind::storage_texture ||
@@ -103,7 +104,7 @@ private:
     std::size_t named(const std::string& name, std::string_view role, const Test& suits) const {
         const std::vector<Parameter>& all = kernel_->parameters();
         const auto found = std::ranges::find(all, name, &Parameter::name);
-        if (found == all.end() || !is_picture(*found) || !suits(*found)) {
+        if (found == all.end() || !is_image(*found) || !suits(*found)) {
             fail(text::cat("has no 2D texture named '", name, "' that can be the ", role, "."));
         }
         return found - all.begin();
@@ -114,7 +115,7 @@ private:
         const std::vector<Parameter>& all = kernel_->parameters();
         for (std::size_t index = 0; index < all.size(); ++index) {
             const Value* given = value_of(options_->bind, all[index]);
-            if (!is_picture(all[index]) || !suits(all[index]) ||
+            if (!is_image(all[index]) || !suits(all[index]) ||
                 (given != nullptr && !sampler_in(given)))
                 continue;
             if (found) {
@@ -151,8 +152,7 @@ PixelForm target_form(const Parameter& target, Scalar scalar, const std::string&
 /// Whether a shader sees an alpha channel in the image.
 bool has_alpha(const PixelStore& image, const Texture* texture) {
     const Scalar scalar = image.dtype()->scalar;
-    const bool grey =
-        texture != nullptr ? texture->grey() : scalar == Scalar::u8 || scalar == Scalar::u16;
+    const bool grey = texture != nullptr ? texture->grey() : is_picture(scalar);
     return channels_of(image) == 4 || (channels_of(image) == 2 && grey);
 }
 
@@ -192,7 +192,7 @@ Job::Job(const Kernel& original, const PixelStore& image, const ApplyOptions& op
     }
     // Products are rounded only as far as the target would round them.
     if (multiplies && any_format && input.suits(Scalar::f32) &&
-        (input.format != output.format || (texture != nullptr && is_srgb(*texture)))) {
+        (input.format != output.format || (texture != nullptr && PixelForm::of(*texture).srgb))) {
         input = PixelForm::named("rgba32float");
     }
     // A later pass sees one or two channels as the first one does.
@@ -227,7 +227,7 @@ Job::Job(const Kernel& original, const PixelStore& image, const ApplyOptions& op
         if (!it.used || index == source || index == target) continue;
         if (it.kind == ParameterKind::sampler && value == nullptr)
             kernel.set(it.name, Sampler(usual));
-        if (is_picture(it) && it.writes.empty() && value != nullptr &&
+        if (is_image(it) && it.writes.empty() && value != nullptr &&
             value->get_if<Array>() != nullptr) {
             const Array pixels = runtime::with_channels(*value->get_if<Array>(), it.name);
             extras.push_back({index, pixels, PixelForm::bound_to(it, pixels)});

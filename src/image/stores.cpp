@@ -10,7 +10,7 @@
 
 #include "pumice/error.hpp"
 #include "pumice/npy.hpp"
-#include "runtime/host_extent.hpp"
+#include "support/host_extent.hpp"
 #include "support/text.hpp"
 
 namespace pumice::image {
@@ -20,7 +20,7 @@ constexpr std::uint64_t max_scratch_in_memory = std::uint64_t{256} << 20;
 
 /// The device and inode of each file that is mapped where an array lies.
 std::set<std::string> files_behind(const Array& array) {
-    const runtime::HostExtent extent(array);
+    const HostExtent extent(array);
     const auto low = reinterpret_cast<std::uintptr_t>(extent.begin);
     const auto high = reinterpret_cast<std::uintptr_t>(extent.end);
     std::set<std::string> files;
@@ -74,12 +74,18 @@ Pair chunks_of(const PixelStore& store) {
     return {side(chunks.at(1)), side(chunks.at(0))};
 }
 
+bool overlap(const std::optional<Buffer>& a, const PixelStore& b) {
+    const std::optional<Buffer> other = b.buffer();
+    return a && other && a->overlaps(*other);
+}
+
 bool overlap(const PixelStore& a, const PixelStore& b) {
+    if (overlap(a.buffer(), b)) return true;
     if (&a == &b || (!a.identity().empty() && a.identity() == b.identity())) return true;
     const std::optional<Array> first = a.memory();
     const std::optional<Array> second = b.memory();
     if (!first || !second) return false;
-    const runtime::HostExtent one(*first), other(*second);
+    const HostExtent one(*first), other(*second);
     if (one.begin < other.end && other.begin < one.end) return true;
     const std::set<std::string> files = files_behind(*second);
     return !files.empty() && std::ranges::any_of(files_behind(*first), [&](const auto& file) {
@@ -89,8 +95,7 @@ bool overlap(const PixelStore& a, const PixelStore& b) {
 
 // Where the order or the packing of channels is the device's own, the host has plain RGBA.
 Premultiplied::Premultiplied(PixelStore& straight, const PixelForm& form)
-    : straight_(&straight),
-      form_(form.format.ends_with("snorm") ? form : PixelForm::holding(form.scalar, 4)) {}
+    : straight_(&straight), form_(form.snorm ? form : PixelForm::holding(form.scalar, 4)) {}
 
 Array Premultiplied::read(const Rect& part) {
     return runtime::premultiplied(straight_->read(part), form_, "The image");

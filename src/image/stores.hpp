@@ -17,6 +17,7 @@ std::uint64_t channels_of(const PixelStore& store);
 Pair chunks_of(const PixelStore& store);
 /// Whether writing to one might change the other.
 bool overlap(const PixelStore& a, const PixelStore& b);
+bool overlap(const std::optional<Buffer>& a, const PixelStore& b);
 
 /// Stands for another store, as RGBA whose colours are multiplied by alpha.
 class Premultiplied final : public PixelStore {

@@ -20,17 +20,14 @@ runtime::Pair extent_of(const Texture& texture) {
     return {static_cast<std::int64_t>(size[0]), static_cast<std::int64_t>(size[1])};
 }
 
-bool is_srgb(const Texture& texture) { return texture.format().ends_with("-srgb"); }
-
 Array pixels_for(const Texture& texture, const runtime::PixelForm& form, bool sampled) {
     const runtime::PixelForm own = runtime::PixelForm::of(texture);
     if (own.format == form.format || !own.suits(Scalar::f32) || !form.suits(Scalar::f32))
         return texture.read();
     // An array of signed integers holds plain numbers, and one of few channels is grey.
-    const bool snorm = own.format.ends_with("snorm");
     const bool lacks_channels = own.channels < 3 && !own.grey;
-    const bool decodes = sampled && is_srgb(texture);
-    if (!snorm && !lacks_channels && !decodes) return texture.read();
+    const bool decodes = sampled && own.srgb;
+    if (!own.snorm && !lacks_channels && !decodes) return texture.read();
 
     const Size size = texture.size();
     Array rgba = Array::empty(scalar_type(Scalar::f32), {size[1], size[0], 4});
@@ -40,7 +37,7 @@ Array pixels_for(const Texture& texture, const runtime::PixelForm& form, bool sa
     texture.read_into(stored);
     for (Color& color : rgba.as<Color>()) {
         // Two numbers of a snorm format stand for -1.
-        if (snorm)
+        if (own.snorm)
             std::ranges::replace_if(color, [](float channel) { return channel < -1; }, -1.0F);
         if (decodes) std::transform(color.begin(), color.begin() + 3, color.begin(), linear);
     }

@@ -8,7 +8,6 @@
 namespace pumice::image {
 
 runtime::Pair extent_of(const Texture& texture);
-bool is_srgb(const Texture& texture);
 
 /// The pixels as an array that gives a shader, through a texture of `form`, the numbers that this
 /// texture would. Only a `sampled` one has its sRGB decoded.

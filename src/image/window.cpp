@@ -10,6 +10,7 @@
 #include "pumice/kernel.hpp"
 #include "runtime/display.hpp"
 #include "runtime/pacing.hpp"
+#include "runtime/recording.hpp"
 #include "support/embedded.hpp"
 #include "support/text.hpp"
 
@@ -66,7 +67,7 @@ void Window::show(const Texture& picture) const {
     }
     // The window is to show what a saved file would hold.
     if (!runtime::samples_as_stored(picture)) {
-        show(picture.read(), picture.device());
+        show(runtime::neutral_pixels(picture), picture.device());
         return;
     }
     const Texture copy =

@@ -89,6 +89,7 @@ Array Array::view(const void* data, TypePtr element, Shape shape) {
 std::uint64_t Array::count() const { return product(shape); }
 
 bool Array::contiguous() const {
+    layout::require_element(*this);
     if (count() == 0) return true;
     std::uint64_t stride = element->size;
     for (std::size_t i = shape.size(); i-- > 0;) {
@@ -99,6 +100,7 @@ bool Array::contiguous() const {
 }
 
 Array Array::items_of(const TypePtr& item) const {
+    layout::require_element(*this);
     const Shape inner = layout::dimensions_of(item).shape;
     if (inner.size() > shape.size() || !std::equal(inner.rbegin(), inner.rend(), shape.rbegin())) {
         throw BindingError(cat("An array of shape ", shape_text(shape), " does not hold items of ",

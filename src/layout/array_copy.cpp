@@ -6,6 +6,7 @@
 #include "layout/shapes.hpp"
 #include "pumice/array.hpp"
 #include "pumice/error.hpp"
+#include "support/host_extent.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
 
@@ -17,6 +18,7 @@ constexpr std::uint64_t piece_size = 256 << 10;
 }  // namespace
 
 Array Array::copy() const {
+    layout::require_element(*this);
     const layout::Packing packing(layout::packed_type(shape, element), *this, "array");
     Array result = empty(element, shape);
     parallel_for(packing.size(), piece_size, [&](std::uint64_t begin, std::uint64_t end) {
@@ -26,11 +28,14 @@ Array Array::copy() const {
 }
 
 void Array::copy_to(const Array& destination) const {
+    layout::require_element(*this);
+    layout::require_element(destination);
     if (destination.shape != shape) {
         throw BindingError(text::cat("An array of shape ", shape_text(shape),
                                      " cannot be copied to one of shape ",
                                      shape_text(destination.shape), "."));
     }
+    if (may_share_memory(*this, destination)) return copy().copy_to(destination);
     const TypePtr packed = layout::packed_type(shape, element);
     const layout::Unpacking unpacking(packed, destination, "array");
     const layout::Packing packing(packed, *this, "array");

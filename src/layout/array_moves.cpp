@@ -4,7 +4,6 @@
 
 #include "layout/shapes.hpp"
 #include "pumice/error.hpp"
-#include "support/checked.hpp"
 #include "support/runtime_array.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"

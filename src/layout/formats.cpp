@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "layout/conversion.hpp"
 #include "pumice/error.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"

@@ -238,6 +238,7 @@ private:
     void add(double value, std::uint32_t /*depth*/) { real(value); }
     void add(const Bytes& bytes, std::uint32_t depth) { add(bytes.data, depth); }
     void add(const Array& array, std::uint32_t /*depth*/) {
+        layout::require_element(array);
         items_ += items_in(*array.element, array.shape);
         if (!(items_ <= max_json_elements)) {
             throw LimitError(cat("The value has more than ", max_json_elements,

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "layout/array_moves.hpp"
-#include "layout/conversion.hpp"
 #include "layout/shapes.hpp"
 #include "layout/values.hpp"
 #include "pumice/error.hpp"

@@ -166,6 +166,7 @@ Array map_npy(const path& path) {
 }
 
 void save_npy(const path& path, const Array& array) {
+    layout::require_element(array);
     const TypePtr element = layout::host_form(array.element).element;
     const layout::Packing packing(layout::packed_type(array.shape, element), array, "array");
     const std::string preamble = layout::npy_preamble(*element, array.shape);

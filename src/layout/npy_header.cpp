@@ -4,7 +4,6 @@
 #include <array>
 #include <charconv>
 
-#include "layout/conversion.hpp"
 #include "layout/shapes.hpp"
 #include "pumice/error.hpp"
 #include "support/checked.hpp"

@@ -12,6 +12,7 @@
 
 #include "layout/conversion.hpp"
 #include "layout/matching.hpp"
+#include "layout/shapes.hpp"
 #include "pumice/error.hpp"
 #include "support/parallel.hpp"
 #include "support/scalars.hpp"
@@ -67,9 +68,6 @@ bool with_type(Scalar scalar, const Body& body) {
     }
 }
 
-/// The types in which pictures are kept.
-bool is_picture(Scalar scalar) { return scalar == Scalar::u8 || scalar == Scalar::u16; }
-
 double largest(Scalar scalar) {
     return is_integer(scalar) ? static_cast<double>(highest(scalar)) : 1;
 }
@@ -86,6 +84,8 @@ struct Run {
     bool bgra = false;
     /// It holds integers, even if as floats.
     bool whole = !is_float(scalar);
+    /// It is of the user's array, and not of the format.
+    bool host = false;
 
     std::byte* channel(std::uint64_t index) const {
         if (bgra && index < 3) index = 2 - index;
@@ -146,10 +146,14 @@ void convert_channel(const Run& from, const std::byte* in, const Run& to, std::b
         }
     });
     const bool exact = from.one == to.one && from.whole && !is_float(to.scalar);
+    // Only pictures and normalized formats are clamped.
+    const bool must_fit = exact || (to.host && to.whole && !is_picture(to.scalar));
     with_type(to.scalar, [&]<class T>(T) {
         for (std::uint64_t i = 0; i < count; ++i, out += to.pixel_stride) {
             const T value = nearest<T>(values[i]);
-            if (exact && static_cast<Number>(value) != values[i]) {
+            const bool fits = std::abs(static_cast<Number>(value) - values[i]) <= 0.5 &&
+                              (to.scalar != Scalar::boolean || value <= 1);
+            if (must_fit && !fits) {
                 throw BindingError(text::cat(name, " holds ", static_cast<double>(values[i]),
                                              ", which does not fit ", name_of(to.scalar),
                                              ". Use a wider type or format."));
@@ -161,13 +165,15 @@ void convert_channel(const Run& from, const std::byte* in, const Run& to, std::b
 
 /// Converts at most `run_length` pixels.
 void convert(const Run& from, const Run& to, std::uint64_t count, std::string_view name) {
+    const bool to_grey = to.host && to.channels == 2 && is_picture(to.scalar) && from.channels != 2;
     for (std::uint64_t index = 0; index < to.channels; ++index) {
-        const int source = source_channel(from, to.channels, index);
+        const std::uint64_t role = to_grey && index == 1 ? 3 : index;
+        const int source = source_channel(from, to.channels, role);
         std::byte* out = to.channel(index);
         const std::byte* in = source < 0 ? nullptr : from.channel(source);
         if (in == nullptr) {
             with_type(to.scalar, [&]<class T>(T) {
-                const T value = nearest<T>(index == 3 ? to.one : 0.0);
+                const T value = nearest<T>(role == 3 ? to.one : 0.0);
                 for (std::uint64_t i = 0; i < count; ++i, out += to.pixel_stride) {
                     store(out, value, to.swapped);
                 }
@@ -283,18 +289,20 @@ Run array_run(const Array& array, std::uint64_t pixel, const Format& format, con
     } else if (is_picture(scalar)) {
         one = largest(scalar);
     }
-    return {data,
-            scalar,
-            array.element->swapped,
-            array.shape[last],
-            array.strides[last - 1],
-            array.strides[last],
-            one};
+    return {.data = data,
+            .scalar = scalar,
+            .swapped = array.element->swapped,
+            .channels = array.shape[last],
+            .pixel_stride = array.strides[last - 1],
+            .channel_stride = array.strides[last],
+            .one = one,
+            .host = true};
 }
 
 }  // namespace
 
 Array with_channels(const Array& array, std::size_t axes, std::string_view name) {
+    require_element(array);
     Array result = array;
     if (result.shape.size() == axes) {
         result.shape.push_back(1);
@@ -343,6 +351,7 @@ void Pixels::check() const {
 void Pixels::pack(std::uint64_t offset, std::span<std::byte> out) const { move(offset, out, true); }
 
 void Pixels::unpack(std::uint64_t offset, std::span<const std::byte> in) const {
+    if (overlaps_itself(array_)) throw BindingError(text::cat(name_, " ", shared_elements));
     // NOLINTNEXTLINE(*-const-cast): only read when unpacking.
     move(offset, {const_cast<std::byte*>(in.data()), in.size()}, false);
 }

@@ -1,8 +1,41 @@
 #include "layout/shapes.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <utility>
+#include "pumice/error.hpp"
 
 namespace pumice::layout {
+namespace {
+
+/// Whether some axis steps by less than the axes with smaller steps cover together.
+bool axes_overlap(const Array& array) {
+    const auto step = [&](std::size_t axis) {
+        return std::pair(static_cast<std::uint64_t>(std::abs(array.strides[axis])), axis);
+    };
+    for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
+        std::uint64_t covered = array.element->extent;
+        for (std::size_t other = 0; other < array.shape.size(); ++other) {
+            if (step(other) < step(axis)) covered += (array.shape[other] - 1) * step(other).first;
+        }
+        if (array.shape[axis] > 1 && step(axis).first < covered) return true;
+    }
+    return false;
+}
+
+bool members_overlap(const Type& type) {
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> spans;
+    for (const Member& member : type.members) {
+        if (member.type->extent == 0) continue;
+        if (members_overlap(innermost(*member.type))) return true;
+        spans.emplace_back(member.offset, member.offset + member.type->extent);
+    }
+    std::ranges::sort(spans);
+    const auto meet = [](const auto& a, const auto& b) { return b.first < a.second; };
+    return std::ranges::adjacent_find(spans, meet) != spans.end();
+}
+
+}  // namespace
 
 Dimensions dimensions_of(const TypePtr& type) {
     Dimensions result{type, {}, {}};
@@ -42,6 +75,16 @@ TypePtr cut_to(const TypePtr& type, std::uint64_t room) {
     auto cut = std::make_shared<Type>(*type);
     cut->size = room;
     return cut;
+}
+
+void require_element(const Array& array) {
+    if (!array.element)
+        throw BindingError("An Array has no element type. Make it with Array::of or Array::view.");
+}
+
+bool overlaps_itself(const Array& array) {
+    if (array.count() == 0 || array.element->extent == 0) return false;
+    return axes_overlap(array) || members_overlap(*array.element);
 }
 
 const Member* find_member(const Type& type, std::string_view name) {

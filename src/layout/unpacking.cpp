@@ -1,27 +1,12 @@
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <mutex>
 
 #include "layout/array_moves.hpp"
 #include "layout/packing.hpp"
+#include "layout/shapes.hpp"
 
 namespace pumice::layout {
-namespace {
-
-/// Certain cases only: a stride of zero, or more elements than there is room for.
-bool overlaps_itself(const Array& array) {
-    if (array.count() == 0 || array.element->extent == 0) return false;
-    std::uint64_t span = array.element->size;
-    for (std::size_t i = 0; i < array.shape.size(); ++i) {
-        if (array.shape[i] > 1 && array.strides[i] == 0) return true;
-        span += (array.shape[i] - 1) * static_cast<std::uint64_t>(std::abs(array.strides[i]));
-    }
-    return array.count() > span / array.element->size;
-}
-
-}  // namespace
-
 struct Unpacking::Plan {
     TypePtr source;
     std::string path;
@@ -69,11 +54,7 @@ Unpacking::Unpacking(const TypePtr& source, const Array& destination, std::strin
     at_root(path, [&] {
         plan->moves = array_moves({source.get(), 0, {}}, destination, Direction::unpack, length);
     });
-    if (overlaps_itself(destination)) {
-        throw_binding_error(path,
-                            "cannot be read back into an array whose elements share memory, as "
-                            "those of a broadcast view do. Give a copy of it.");
-    }
+    if (overlaps_itself(destination)) throw_binding_error(path, shared_elements);
     plan->source = source;
     plan->path = path;
     plan->owner = destination.owner;

@@ -5,6 +5,7 @@
 
 #include "ops/operands.hpp"
 #include "pumice/error.hpp"
+#include "support/scalars.hpp"
 #include "support/scanning.hpp"
 
 namespace pumice::ops {
@@ -32,7 +33,7 @@ void check_name(const std::string& name) {
 /// The type that a host value is converted to, which every device can read.
 Scalar wide_type(Scalar scalar) {
     if (scalar == Scalar::boolean || scalar == Scalar::u32) return scalar;
-    return scalar >= Scalar::i8 && scalar <= Scalar::u64 ? Scalar::i32 : Scalar::f32;
+    return is_integer(scalar) ? Scalar::i32 : Scalar::f32;
 }
 
 Buffer to_device(const std::string& name, const Value& value, const Device& device) {

@@ -7,7 +7,7 @@
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
 #include "runtime/cuda_tensor.hpp"
-#include "runtime/host_extent.hpp"
+#include "support/host_extent.hpp"
 #include "support/text.hpp"
 
 namespace pumice::runtime {
@@ -138,6 +138,7 @@ void Bindings::stage(std::string_view name, const Value& value) {
     const Names& names = signature_->names;
     if (names.splits(name, value)) {
         if (const auto* list = value.get_if<List>()) {
+            names.check_length(name, list->size());
             for (std::size_t i = 0; i < list->size(); ++i)
                 stage(text::cat(name, "[", i, "]"), (*list)[i]);
         } else {

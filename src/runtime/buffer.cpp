@@ -4,13 +4,13 @@
 #include <cstring>
 #include <vector>
 
-#include "layout/shapes.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
 #include "runtime/cuda_tensor.hpp"
 #include "runtime/future_state.hpp"
 #include "runtime/readback.hpp"
 #include "support/checked.hpp"
+#include "support/shapes.hpp"
 #include "support/text.hpp"
 
 namespace pumice {

@@ -1,7 +1,6 @@
 #include "pumice/device.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -13,27 +12,6 @@
 #include "vulkan/process.hpp"
 
 namespace pumice {
-
-std::string_view name_of(DeviceKind kind) {
-    constexpr std::string_view names[] = {"discrete", "integrated", "virtual", "cpu", "other"};
-    return names[static_cast<std::size_t>(kind)];
-}
-
-std::string_view name_of(MatrixScope scope) {
-    return scope == MatrixScope::workgroup ? "workgroup" : "subgroup";
-}
-
-std::string to_string(const CooperativeMatrixShape& shape) {
-    return text::cat(
-        shape.flexible ? "multiples of " : "", shape.m, "x", shape.n, "x", shape.k, " ",
-        name_of(shape.a), " x ", name_of(shape.b), " + ", name_of(shape.c), " -> ",
-        name_of(shape.result), shape.saturating ? ", saturating" : "", ", ", name_of(shape.scope),
-        shape.scope == MatrixScope::workgroup ? text::cat(" of ", shape.workgroup_threads) : "");
-}
-
-bool DeviceInfo::has(std::string_view feature) const {
-    return std::binary_search(features.begin(), features.end(), feature);
-}
 
 std::vector<DeviceInfo> devices() {
     std::vector<DeviceInfo> infos;
@@ -94,7 +72,9 @@ void* Device::attachment(const std::type_info& type,
 
 void sync() {
     vulkan::require_vulkan();
-    const auto contexts = vulkan::Context::all();
+    auto contexts = vulkan::Context::all();
+    // A loss was thrown when it was found, and must not stand in the way of the other devices.
+    std::erase_if(contexts, [](const auto& context) { return context->stream().lost(); });
     for (const auto& context : contexts) context->stream().flush();
     for (const auto& context : contexts) context->stream().sync();
 }

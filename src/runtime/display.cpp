@@ -29,6 +29,4 @@ Display::Events Display::poll(double seconds) const {
     return {damaged, state_->closing()};
 }
 
-void forbid_recording(std::string_view action) { vulkan::Recording::forbid(action); }
-
 }  // namespace pumice::runtime

@@ -36,7 +36,4 @@ private:
     std::shared_ptr<State> state_;
 };
 
-/// An Error, "Cannot <action> while a graph is being recorded", if this thread is recording one.
-void forbid_recording(std::string_view action);
-
 }  // namespace pumice::runtime

@@ -13,7 +13,6 @@
 #include "pumice/error.hpp"
 #include "runtime/buffer_state.hpp"
 #include "runtime/cuda_tensor.hpp"
-#include "support/checked.hpp"
 #include "support/text.hpp"
 #include "vulkan/cuda.hpp"
 #include "vulkan/loan.hpp"

@@ -39,6 +39,49 @@ spirv::Program stage_of(const Shader& shader, Stage stage, const std::string& en
     return runtime::mended_for(device.info(), std::move(program));
 }
 
+/// Whether what is bound as `whole` gives `part` all that it declares, in the same places.
+bool serves(const Parameter& whole, const Parameter& part) {
+    if (!whole.type) {
+        const auto form = [](const ImageType& it) {
+            return std::tie(it.dimension, it.arrayed, it.multisampled, it.sampled, it.format);
+        };
+        return form(whole.image) == form(part.image);
+    }
+    const auto held = [&](const Member& wanted) {
+        return std::ranges::any_of(whole.type->members, [&](const Member& it) {
+            return it.name == wanted.name && it.offset == wanted.offset &&
+                   same_type(*it.type, *wanted.type);
+        });
+    };
+    return same_type(*whole.type, *part.type) ||
+           (!part.type->members.empty() && std::ranges::all_of(part.type->members, held));
+}
+
+/// Makes `shared`, a parameter of the fragment stage, serve the vertex stage too.
+void merge(Parameter& shared, Parameter vertex) {
+    if (!shared.used || serves(vertex, shared)) {
+        std::swap(shared, vertex);
+    } else if (!serves(shared, vertex)) {
+        throw BindingError(text::cat("draw: the two stages declare '",
+                                     runtime::display_name(shared),
+                                     "' differently. Give both the same declaration."));
+    }
+    spirv::add_uses(shared, vertex);
+    shared.image.depth |= vertex.image.depth;
+}
+
+void check_one_push_block(const std::vector<Parameter>& parameters) {
+    std::vector<std::string> names;
+    for (const Parameter& it : parameters) {
+        if (it.kind == ParameterKind::push_constants && it.used)
+            names.push_back(runtime::display_name(it));
+    }
+    if (names.size() < 2) return;
+    throw BindingError(text::cat("draw: the stages use different push constants (",
+                                 text::join(names),
+                                 "). Declare one block for both, or use uniform buffers."));
+}
+
 /// Gives `both`, which starts as the fragment stage, the parameters of `vertex` too, and moves the
 /// descriptors in the code of `vertex` to match.
 void join(spirv::Program& both, spirv::Program& vertex) {
@@ -57,8 +100,7 @@ void join(spirv::Program& both, spirv::Program& vertex) {
             both.parameters.push_back(parameter);
             both.slots.emplace_back();
         } else if (parameter.used) {
-            spirv::add_uses(both.parameters[same], parameter);
-            both.parameters[same].image.depth |= parameter.image.depth;
+            merge(both.parameters[same], parameter);
         }
         if (const std::optional<std::uint32_t>& slot = vertex.slots[index]) {
             const auto [place, added] = moved.emplace(*slot, both.slots[same].value_or(free_slot));
@@ -66,6 +108,7 @@ void join(spirv::Program& both, spirv::Program& vertex) {
             both.slots[same] = place->second;
         }
     }
+    check_one_push_block(both.parameters);
     both.reads_pointers |= vertex.reads_pointers;
     both.writes_pointers |= vertex.writes_pointers;
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "pumice/error.hpp"
+#include "runtime/recording.hpp"
 #include "vulkan/context.hpp"
 
 namespace pumice {
@@ -66,5 +67,7 @@ Graph record(const std::function<void()>& body, const Device& device) {
     graph.end();
     return graph;
 }
+
+void runtime::forbid_recording(std::string_view action) { vulkan::Recording::forbid(action); }
 
 }  // namespace pumice

@@ -91,6 +91,18 @@ Layout Names::layout(std::string_view path) const {
                                  " is a texture or a sampler. Only blocks have a layout."));
 }
 
+void Names::check_length(std::string_view path, std::size_t given) const {
+    const auto has = [&](std::size_t index) {
+        const std::string name = text::cat(path, "[", index, "]");
+        return names_.contains(name) || structs_.contains(name) || arrays_.contains(name);
+    };
+    if (given == 0 || has(given - 1)) return;
+    std::size_t length = 0;
+    while (has(length)) ++length;
+    throw BindingError(
+        text::cat("'", path, "' takes at most ", length, " elements, but got ", given, "."));
+}
+
 bool Names::splits(std::string_view path, const Value& value) const {
     if (value.get_if<List>() != nullptr) return arrays_.contains(path);
     if (value.get_if<Record>() == nullptr || !structs_.contains(path)) return false;

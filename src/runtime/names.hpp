@@ -43,6 +43,8 @@ public:
 
     /// Whether `value` is to be taken apart, because `path` is an array or struct of resources.
     bool splits(std::string_view path, const Value& value) const;
+    /// A BindingError if that array has fewer elements.
+    void check_length(std::string_view path, std::size_t given) const;
 
     const std::string& shader() const { return shader_; }
 

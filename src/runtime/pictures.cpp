@@ -9,7 +9,13 @@ namespace pumice::runtime {
 namespace {
 
 PixelForm form_of(const layout::Format& format, bool grey) {
-    return {format.name, format.channels, format.texel_size(), format.scalar, grey};
+    return {format.name,
+            format.channels,
+            format.texel_size(),
+            format.scalar,
+            grey,
+            format.encoding == layout::Encoding::snorm,
+            format.srgb()};
 }
 
 }  // namespace
@@ -60,6 +66,13 @@ bool samples_as_stored(const Texture& texture) {
     const layout::Format& format = *state_of(texture).format;
     return !format.integer() && !format.srgb() && !format.depth() &&
            (format.channels >= 3 || texture.grey());
+}
+
+Array neutral_pixels(const Texture& texture) {
+    Array pixels =
+        Array::empty(scalar_type(PixelForm::of(texture).neutral_scalar()), texture.shape());
+    texture.read_into(pixels);
+    return pixels;
 }
 
 std::string describe(const Texture& texture) { return state_of(texture).describe(); }

@@ -34,6 +34,8 @@ struct PixelForm {
 
     /// Whether a shader that reads or writes this type of number can use it.
     bool suits(Scalar sampled) const;
+    /// The type of array that gives its numbers, unchanged, to any other format.
+    Scalar neutral_scalar() const { return snorm ? Scalar::f32 : scalar; }
     /// Undefined contents.
     Texture texture(Pair size, const Device& device) const;
 
@@ -43,6 +45,9 @@ struct PixelForm {
     Scalar scalar{};
     /// Whether one or two channels are sampled as grey and alpha.
     bool grey = false;
+    /// Whether its integers stand for -1 to 1, which those of an array do not.
+    bool snorm = false;
+    bool srgb = false;
 };
 
 /// What a texture is sampled with if the user gives no sampler: linear if its format allows.
@@ -55,6 +60,8 @@ bool is_plain_2d(const Texture& texture);
 bool is_whole(const Texture& texture);
 /// Whether a shader samples the colours that `read` gives.
 bool samples_as_stored(const Texture& texture);
+/// What `read` gives, in the form's `neutral_scalar`.
+Array neutral_pixels(const Texture& texture);
 /// "a 64x64 rgba8unorm 2D texture".
 std::string describe(const Texture& texture);
 /// A BindingError unless the texture is on this device.

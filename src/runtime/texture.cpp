@@ -9,6 +9,7 @@
 #include "layout/pixels.hpp"
 #include "pumice/error.hpp"
 #include "runtime/future_state.hpp"
+#include "runtime/pictures.hpp"
 #include "runtime/texture_state.hpp"
 #include "support/text.hpp"
 
@@ -107,6 +108,11 @@ Shape pixel_shape(const TextureState& state) {
     if (state.axes() > shape.size()) shape.push_back(state.box.range.layers);
     std::ranges::reverse(shape);
     return shape;
+}
+
+bool alike(const Texture& a, const Texture& b) {
+    return a.format() == b.format() && pixel_shape(state_of(a)) == pixel_shape(state_of(b)) &&
+           a.dimension() == b.dimension() && a.samples() == b.samples();
 }
 
 vulkan::Image& transferable(const TextureState& state, std::string_view action) {
@@ -363,6 +369,11 @@ void Texture::write(const Array& data) const {
     runtime::upload(state, fitting(state, data, "The data"), "The data");
 }
 
+void Texture::write(const Texture& source) const {
+    if (source.device() == device() && alike(source, *this)) return copy_from(source);
+    write(runtime::neutral_pixels(source));
+}
+
 void Texture::fill(const std::vector<double>& color) const {
     const TextureState& state = state_of(*this);
     if (color.empty() || color.size() > 4 || !state.whole()) {
@@ -393,8 +404,7 @@ void Texture::copy_from(const Texture& source) const {
     const TextureState& from = state_of(source);
     const TextureState& to = state_of(*this);
     runtime::require_same_device(from, device(), "source");
-    if (from.format != to.format || pixel_shape(from) != pixel_shape(to) ||
-        from.dimension != to.dimension || source.samples() != samples()) {
+    if (!alike(source, *this)) {
         throw BindingError(text::cat("Cannot copy ", from.describe(), " to ", to.describe(),
                                      ": they must be alike."));
     }

@@ -11,6 +11,7 @@
 #include "runtime/cuda_tensor.hpp"
 #include "runtime/pictures.hpp"
 #include "runtime/texture_state.hpp"
+#include "support/scalars.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
 
@@ -129,6 +130,12 @@ Array host_pixels(const Parameter& parameter, const Array& array, const Device& 
     }
     const layout::Format& format = format_for(parameter, pixels);
     check_format(parameter, format, device);
+    const Scalar scalar = pixels.element->scalar;
+    if (!parameter.writes.empty() && format.encoding == layout::Encoding::real &&
+        !is_float(scalar) && !is_picture(scalar)) {
+        mismatch(parameter, layout::describe(array),
+                 "The shader writes floats to it: bind an array of floats.");
+    }
     layout::Pixels(pixels, format, quoted(parameter)).check();
     return pixels;
 }
@@ -305,10 +312,7 @@ const layout::Format& format_for(const Parameter& parameter, const Array& pixels
     const Scalar scalar = pixels.element->scalar;
     std::uint64_t channels = pixels.shape.back();
     // Only a sampled view can spread grey over three channels.
-    if (use_of(parameter) == FormatUse::storage &&
-        (scalar == Scalar::u8 || scalar == Scalar::u16)) {
-        channels = 4;
-    }
+    if (use_of(parameter) == FormatUse::storage && is_picture(scalar)) channels = 4;
     return layout::format_for(scalar, channels, parameter.image.sampled);
 }
 

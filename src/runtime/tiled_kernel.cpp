@@ -5,6 +5,7 @@
 #include <bit>
 #include <string>
 
+#include "runtime/kernel_queries.hpp"
 #include "runtime/kernel_state.hpp"
 #include "runtime/requirements.hpp"
 #include "runtime/tiles.hpp"
@@ -16,20 +17,8 @@ namespace {
 
 using ReportWords = std::array<std::uint32_t, sizeof(spirv::TileReport) / 4>;
 
-void check_no_side_effects(const spirv::Program& program, std::size_t target) {
-    for (std::size_t index = 0; index < program.parameters.size(); ++index) {
-        const Parameter& it = program.parameters[index];
-        if (index != target && !it.writes.empty()) {
-            throw Untileable(text::cat("it also writes to '", display_name(it),
-                                       "', and would do so again where tiles overlap"));
-        }
-    }
-    if (program.writes_pointers)
-        throw Untileable("it writes through pointers, and would do so again where tiles overlap");
-}
-
 spirv::Sampling sampling_of(const SamplerOptions& sampler) {
-    return {sampler.filter == Filter::linear, static_cast<spirv::Sampling::Wrap>(sampler.wrap)};
+    return {sampler.filter == Filter::linear, sampler.wrap};
 }
 
 spirv::Tiling tiling_of(const Kernel& kernel, const TiledTextures& textures) {
@@ -48,7 +37,8 @@ spirv::Tiling tiling_of(const Kernel& kernel, const TiledTextures& textures) {
 
 Kernel tiled(const Kernel& kernel, const TiledTextures& textures) {
     const spirv::Program& program = kernel.state()->executable->program;
-    check_no_side_effects(program, textures.target);
+    if (const auto effect = side_effect_of(kernel, textures.target))
+        throw Untileable(text::cat(*effect, ", and would do so again where tiles overlap"));
     if (!target_of(kernel.device().info()).robust_images)
         throw Untileable("the device lacks robustImageAccess");
     try {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "spirv/instructions.hpp"
-#include "spirv/probe_code.hpp"
 #include "spirv/rewriting.hpp"
+#include "spirv/word_code.hpp"
 
 namespace pumice::spirv {
 namespace {

@@ -135,23 +135,24 @@ private:
     void write_report(Id function) {
         WordCode code(module_);
         code.begin_function(function, nothing_, {});
-        const auto header = [&](std::size_t offset) {
-            return code.word_at(buffer_, code.number(offset / 4));
-        };
         const auto setting = [&](std::size_t offset) { return probing_->setting(code, offset); };
         const Id zero = code.number(0);
         code.leave_if(code.emit(OpLogicalNot, module_.bool_type(), {has_fault(code)}));
         code.leave_if(probing_->is_silent(code));
         const Id own = setting(offsetof(ProbeSettings, dispatch));
-        const Id first = code.atomic(OpAtomicCompareExchange,
-                                     header(offsetof(FaultHeader, dispatch)), {own, zero});
+        const Id first =
+            code.atomic(OpAtomicCompareExchange,
+                        code.word_from(buffer_, offsetof(FaultHeader, dispatch)), {own, zero});
         code.leave_if(code.calculate(OpLogicalAnd, code.compare(OpINotEqual, first, zero),
                                      code.compare(OpINotEqual, first, own)));
-        code.atomic(OpAtomicIIncrement, header(offsetof(FaultHeader, invocations)), {});
+        code.atomic(OpAtomicIIncrement, code.word_from(buffer_, offsetof(FaultHeader, invocations)),
+                    {});
         const Id rank = code.emit(OpNot, module_.uint_type(), {place_in_grid(code)});
-        const Id best = code.atomic(OpAtomicUMax, header(offsetof(FaultHeader, lowest)), {rank});
+        const Id best = code.atomic(OpAtomicUMax,
+                                    code.word_from(buffer_, offsetof(FaultHeader, lowest)), {rank});
         code.leave_if(code.compare(OpULessThan, rank, best));
-        const Id row = code.atomic(OpAtomicIIncrement, header(offsetof(FaultHeader, faults)), {});
+        const Id row = code.atomic(OpAtomicIIncrement,
+                                   code.word_from(buffer_, offsetof(FaultHeader, faults)), {});
         code.leave_if(code.compare(OpUGreaterThanEqual, row, code.number(max_faults)));
 
         Words record;

@@ -1,6 +1,5 @@
 #include "spirv/entry.hpp"
 
-#include <algorithm>
 #include <unordered_set>
 
 #include "pumice/error.hpp"

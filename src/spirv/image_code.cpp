@@ -121,11 +121,11 @@ private:
             return code_.calculate(OpISub, count, code_.ints(1));
         };
         switch (sampling_.wrap) {
-            case Sampling::Wrap::clamp:
+            case Wrap::clamp:
                 return code_.calculate(GLSLstd450SClamp, {texel, code_.ints(0), last_of(size_)});
-            case Sampling::Wrap::repeat:
+            case Wrap::repeat:
                 return modulo(texel, size_);
-            case Sampling::Wrap::mirror: {
+            case Wrap::mirror: {
                 const Id period = code_.calculate(OpIAdd, size_, size_);
                 const Id phase = modulo(texel, period);
                 return code_.calculate(GLSLstd450SMin,
@@ -193,7 +193,7 @@ Id take_offset(Instruction& instruction, std::size_t mask) {
 PairCode::PairCode(Module& module, Position before) : PairCode(Builder(module, before)) {}
 
 PairCode::PairCode(const Builder& builder)
-    : Builder(builder),
+    : WordCode(builder),
       boolean(module().bool_type()),
       bool2(module().vector_type(boolean, 2)),
       int2(module().vector_type(module().int_type(), 2)),

@@ -10,6 +10,7 @@
 
 #include "spirv/module.hpp"
 #include "spirv/tiling.hpp"
+#include "spirv/word_code.hpp"
 
 namespace pumice::spirv {
 
@@ -25,7 +26,7 @@ Id image_variable(const Module& module, Id image);
 Id take_offset(Instruction& instruction, std::size_t mask);
 
 /// Writes arithmetic on pairs of numbers.
-class PairCode : public Builder {
+class PairCode : public WordCode {
 public:
     PairCode(Module& module, Position before);
     explicit PairCode(const Builder& builder);

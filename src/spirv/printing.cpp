@@ -41,20 +41,18 @@ void write_appender(Probing& probing, Id buffer, Id function, std::size_t words)
     code.leave_if(probing.is_silent(code));
     message.insert(message.begin(), probing.setting(code, offsetof(ProbeSettings, kernel)));
 
-    const auto header = [&](std::size_t offset) {
-        return code.word_at(buffer, code.number(offset / 4));
-    };
     const Id room = probing.setting(code, offsetof(ProbeSettings, print_words));
     const auto drop_unless_room = [&](Id start) {
         code.leave_if(code.compare(OpUGreaterThanEqual, start, room), [&] {
-            const Id before =
-                code.atomic(OpAtomicIIncrement, header(offsetof(PrintHeader, dropped_low)), {});
+            const Id before = code.atomic(
+                OpAtomicIIncrement, code.word_from(buffer, offsetof(PrintHeader, dropped_low)), {});
             code.leave_if(code.compare(OpINotEqual, before, code.number(UINT32_MAX)));
-            code.atomic(OpAtomicIIncrement, header(offsetof(PrintHeader, dropped_high)), {});
+            code.atomic(OpAtomicIIncrement,
+                        code.word_from(buffer, offsetof(PrintHeader, dropped_high)), {});
         });
     };
     // Looking first keeps the count from wrapping around.
-    const Id count = header(offsetof(PrintHeader, words));
+    const Id count = code.word_from(buffer, offsetof(PrintHeader, words));
     drop_unless_room(code.atomic(OpAtomicLoad, count, {}));
     const Id start = code.atomic(OpAtomicIAdd, count, {code.number(message.size())});
     drop_unless_room(start);

@@ -35,8 +35,15 @@ struct Declaration {
     Id variable = 0;
 };
 
-/// The names of structs, each with that of a member. SPIR-V calls a boolean in a block an integer.
-using BooleanMembers = std::set<std::pair<std::string, std::string>>;
+/// SPIR-V calls a boolean in a block an integer.
+struct BooleanMember {
+    /// The struct is a `uniform` block, whose name a `buffer` block may have too.
+    bool uniform = false;
+    std::string owner, name;
+
+    auto operator<=>(const BooleanMember&) const = default;
+};
+using BooleanMembers = std::set<BooleanMember>;
 
 /// The resources and push constants of a module whose constants are fixed, with the names and
 /// layouts of the SPIR-V, and types spelled as in GLSL.

@@ -200,11 +200,10 @@ private:
 
     void write_report(PairCode& code, Id distances, Id strayed) {
         const Id number = module_.uint_type();
-        const Id zero = module_.uint_constant(0);  // Also the relaxed memory order.
-        const Id scope = widest_scope(module_);
+        const Id zero = code.number(0);
         const Id pass = field(code, Field::pass);
-        const Id earlier = code.emit(OpAtomicCompareExchange, number,
-                                     {code.access(report_, {0}), scope, zero, zero, pass, zero});
+        const Id earlier =
+            code.atomic(OpAtomicCompareExchange, code.access(report_, {0}), {pass, zero});
         const Id counts =
             code.calculate(OpLogicalOr, code.emit(OpIEqual, code.boolean, {earlier, zero}),
                            code.emit(OpIEqual, code.boolean, {earlier, pass}));
@@ -215,35 +214,22 @@ private:
         const std::array values{distance(0), distance(1),
                                 code.select(strayed, module_.uint_constant(1), zero)};
         for (std::uint32_t i = 0; i < values.size(); ++i) {
-            code.emit(
-                OpAtomicUMax, number,
-                {code.access(report_, {i + 1}), scope, zero, code.select(counts, values[i], zero)});
+            code.atomic(OpAtomicUMax, code.access(report_, {i + 1}),
+                        {code.select(counts, values[i], zero)});
         }
     }
 
     void write_epilogue(Id function) {
-        const Id nothing = module_.type(OpTypeVoid);
-        module_.append(
-            module_.code,
-            {OpFunction, nothing, function, {0, module_.type(OpTypeFunction, {nothing})}});
         PairCode code(module_, module_.code.end());
-        code.label(module_.new_id());
+        code.begin_function(function, module_.type(OpTypeVoid), {});
         const Id distances = reach(code);
         const Id strayed = code.load(strayed_);
         const Id too_far =
             code.emit(OpAny, code.boolean,
                       {code.compare(OpSGreaterThan, distances, field(code, Field::halo))});
         const Id faulty = code.calculate(OpLogicalOr, too_far, strayed);
-        const Id fault = module_.new_id();
-        const Id end = module_.new_id();
-        code.emit(OpSelectionMerge, 0, {end, word(spv::SelectionControlMask::DontFlatten)});
-        code.emit(OpBranchConditional, 0, {faulty, fault, end});
-        code.label(fault);
-        write_report(code, distances, strayed);
-        code.emit(OpBranch, 0, {end});
-        code.label(end);
-        code.emit(OpReturn);
-        code.emit(OpFunctionEnd);
+        code.leave_if(faulty, [&] { write_report(code, distances, strayed); });
+        code.end_function();
     }
 
     Program* program_;

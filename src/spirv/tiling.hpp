@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "pumice/error.hpp"
+#include "pumice/texture.hpp"
 #include "spirv/grid.hpp"
 #include "spirv/program.hpp"
 
@@ -28,9 +29,8 @@ public:
     using LimitError::LimitError;
 };
 
-/// What a sampler does. The wrap modes are in the order of pumice::Wrap.
+/// What a sampler does.
 struct Sampling {
-    enum class Wrap : std::uint8_t { clamp, repeat, mirror, border };
     bool linear = true;
     Wrap wrap = Wrap::clamp;
 };

@@ -1,10 +1,10 @@
 #include "spirv/types.hpp"
 
-#include <algorithm>
 #include <array>
 #include <limits>
 
 #include "pumice/error.hpp"
+#include "spirv/instructions.hpp"
 #include "support/text.hpp"
 
 namespace pumice::spirv {
@@ -120,6 +120,19 @@ std::string glsl_name(const ImageType& image, std::string_view noun) {
                      image.depth && noun == "sampler" ? "Shadow" : "");
 }
 
+TypeReader::TypeReader(const Module& module, BooleanMembers booleans)
+    : module_(&module), booleans_(std::move(booleans)) {
+    for (const Instruction& it : module.globals) {
+        if (it.op != OpVariable || (it[0] != word(spv::StorageClass::Uniform) &&
+                                    it[0] != word(spv::StorageClass::PushConstant))) {
+            continue;
+        }
+        const Instruction* type = &module.pointee(it.result);
+        while (is_array(*type)) type = &module[(*type)[0]];
+        uniform_blocks_.insert(type->result);
+    }
+}
+
 TypePtr TypeReader::read(Id type, const Context& context) {
     const auto found = known_.find({type, context});
     if (found != known_.end()) return found->second;
@@ -175,6 +188,7 @@ TypePtr TypeReader::make_array(const Instruction& type, const Context& context) 
 TypePtr TypeReader::make_struct(const Instruction& type) {
     const Module& module = *module_;
     const std::string name = module.name(type.result);
+    const bool uniform = uniform_blocks_.contains(type.result);
     std::vector<Member> members;
     std::set<std::uint64_t> offsets;
     std::set<std::string> names;
@@ -188,7 +202,7 @@ TypePtr TypeReader::make_struct(const Instruction& type) {
         member.type =
             read(type[index], {.matrix_stride = decoration(Decoration::MatrixStride).value_or(0),
                                .row_major = decoration(Decoration::RowMajor).has_value(),
-                               .boolean = booleans_.contains({name, member.name})});
+                               .boolean = booleans_.contains({uniform, name, member.name})});
         if (member.name.empty() || names.contains(member.name)) {
             member.name = text::cat("member", index);
         }

@@ -27,8 +27,7 @@ std::string glsl_name(const ImageType& image, std::string_view noun);
 /// Makes type trees with the offsets and strides of the decorations, spelled as in GLSL.
 class TypeReader {
 public:
-    explicit TypeReader(const Module& module, BooleanMembers booleans = {})
-        : module_(&module), booleans_(std::move(booleans)) {}
+    explicit TypeReader(const Module& module, BooleanMembers booleans = {});
 
     /// A BindingError if a constant has made an array too long for its place.
     TypePtr read(Id type) { return read(type, {}); }
@@ -50,6 +49,7 @@ private:
 
     const Module* module_;
     BooleanMembers booleans_;
+    std::set<Id> uniform_blocks_;
     std::map<std::pair<Id, Context>, TypePtr> known_;
     /// The pointers whose pointees are being read.
     std::set<Id> following_;

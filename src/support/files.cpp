@@ -109,8 +109,13 @@ void replace_file(const fs::path& path, const std::function<void(const fs::path&
         return;
     }
     if (fs::is_socket(status)) fail("write", path, ENXIO);
-    // Replace what a link points to, and not the link.
-    const fs::path target = fs::weakly_canonical(path, error);
+    if (fs::exists(status) && access(path.c_str(), W_OK) != 0) fail("write", path);
+    if (!fs::status_known(status)) fail("write", path, error.value());
+    // Replace what a link points to, and not the link, even if that is not there yet.
+    fs::path target = path;
+    while (fs::is_symlink(target, error))
+        target = target.parent_path() / fs::read_symlink(target, error);
+    target = fs::weakly_canonical(target, error);
     if (error) fail("write", path, error.value());
     const fs::path temporary = target.parent_path() / text::cat(".pumice-", getpid(), "-", serial++,
                                                                 path.extension().string());

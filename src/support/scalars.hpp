@@ -17,4 +17,7 @@ constexpr bool is_signed_integer(Scalar scalar) {
 
 constexpr bool is_float(Scalar scalar) { return scalar != Scalar::boolean && !is_integer(scalar); }
 
+/// The types in which pictures are kept, whose range stands for 0 to 1.
+constexpr bool is_picture(Scalar scalar) { return scalar == Scalar::u8 || scalar == Scalar::u16; }
+
 }  // namespace pumice

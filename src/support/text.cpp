@@ -115,4 +115,11 @@ std::string_view without_bom(std::string_view text) {
     return text.starts_with(bom) ? text.substr(bom.size()) : text;
 }
 
+void replace_all(std::string& text, std::string_view old, std::string_view replacement) {
+    for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos;) {
+        text.replace(at, old.size(), replacement);
+        at += replacement.size();
+    }
+}
+
 }  // namespace pumice::text

@@ -54,5 +54,6 @@ std::string suggestion(std::string_view name, std::span<const std::string> known
 /// ASCII letters only.
 std::string lower(std::string_view text);
 std::string_view without_bom(std::string_view text);
+void replace_all(std::string& text, std::string_view old, std::string_view replacement);
 
 }  // namespace pumice::text

@@ -15,9 +15,8 @@ std::size_t character_length(std::string_view text) {
     if (length == 1 || length > 4 || length > text.size()) return 0;
     std::uint32_t code = first & (0x7fU >> length);
     for (const char next : text.substr(1, length - 1)) {
-        const auto byte = static_cast<std::uint8_t>(next);
-        if ((byte & 0xc0U) != 0x80) return 0;
-        code = (code << 6U) | (byte & 0x3fU);
+        if (starts_character(next)) return 0;
+        code = (code << 6U) | (static_cast<std::uint8_t>(next) & 0x3fU);
     }
     constexpr std::array<std::uint32_t, 5> least{0, 0, 0x80, 0x800, 0x10000};
     const bool surrogate = code >= 0xd800 && code <= 0xdfff;
@@ -34,6 +33,19 @@ std::string valid_utf8(std::string_view bytes) {
         at += length;
     }
     return text;
+}
+
+std::string printable(std::string_view text) {
+    std::string result;
+    for (const char letter : text) {
+        const auto byte = static_cast<unsigned char>(letter);
+        if (result.ends_with('\xC2') && (byte & 0xE0) == 0x80) {
+            result.back() = '?';  // U+0080 to U+009F.
+        } else {
+            result += (byte < ' ' && byte != '\t' && byte != '\n') || byte == 0x7F ? '?' : letter;
+        }
+    }
+    return result;
 }
 
 }  // namespace pumice::text

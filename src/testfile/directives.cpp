@@ -33,12 +33,6 @@ constexpr std::string_view without_effect =
     " -emit-spirv-directly -enable-debug-layers -use-dxbc -dx12-experimental ";
 
 /// The text of a line after its slashes, if it is a comment.
-std::string_view comment_of(std::string_view line) {
-    line = trim(line);
-    if (!line.starts_with("//")) return {};
-    return trim(line.substr(std::min(line.find_first_not_of('/'), line.size())));
-}
-
 /// Removes "(a, b)" from `text`, if it starts so, and returns the items.
 Words take_list(std::string_view& text) {
     if (!take(text, "(")) return {};
@@ -225,7 +219,13 @@ std::vector<Directive> directives_of(const TestFile& file) {
         // Prose may start with the same words.
         if (word == "TEST_IGNORE_FILE" && (text.empty() || text.starts_with(':'))) return {};
         const bool disabled = take(word, "DISABLE_");
-        if (word != "TEST" && word != "DIAGNOSTIC_TEST") continue;
+        if (word != "TEST" && word != "DIAGNOSTIC_TEST") {
+            if (!disabled && text::lower(word) == "test" &&
+                text.find(":COMPARE_COMPUTE") != std::string_view::npos)
+                lines.push_back(
+                    {.directive = {.line = i + 1, .problem = "TEST is spelled in capitals."}});
+            continue;
+        }
         if (!text.starts_with('(') && !text.starts_with(':') &&
             text.find("COMPARE_COMPUTE") == std::string_view::npos) {
             continue;

@@ -8,6 +8,7 @@
 #include "pumice/testing.hpp"
 #include "support/paths.hpp"
 #include "support/text.hpp"
+#include "support/utf8.hpp"
 #include "testfile/directives.hpp"
 
 namespace pumice {
@@ -16,11 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 using namespace testfile;
 using text::cat;
-
-bool is_shader(const fs::path& path) {
-    constexpr std::array extensions{".wgsl", ".glsl", ".comp", ".slang", ".hlsl"};
-    return std::ranges::count(extensions, extension_of(path)) != 0;
-}
 
 std::vector<TestCase> tests_in_file(const fs::path& path) {
     std::vector<TestCase> tests;
@@ -37,7 +33,7 @@ std::vector<TestCase> tests_in_folder(const fs::path& folder) {
         for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
             if (entry->path().filename().string().starts_with('.')) {
                 entry.disable_recursion_pending();
-            } else if (is_shader(entry->path()) && entry->is_regular_file()) {
+            } else if (may_hold_tests(entry->path()) && entry->is_regular_file()) {
                 files.push_back(entry->path());
             }
         }
@@ -74,7 +70,12 @@ std::vector<TestCase> tests_at(const fs::path& path) {
 
 }  // namespace
 
-std::string TestCase::name() const { return cat(printable(file.string()), ":", line); }
+bool may_hold_tests(const fs::path& path) {
+    constexpr std::array extensions{".wgsl", ".glsl", ".comp", ".slang", ".hlsl"};
+    return std::ranges::count(extensions, extension_of(path)) != 0;
+}
+
+std::string TestCase::name() const { return cat(text::printable(file.string()), ":", line); }
 
 std::vector<TestCase> find_tests(std::span<const fs::path> paths, std::string_view filter) {
     std::vector<TestCase> found;

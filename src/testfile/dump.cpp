@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstring>
 
 #include "pumice/array.hpp"
 #include "pumice/error.hpp"

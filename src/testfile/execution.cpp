@@ -61,8 +61,6 @@ public:
                                      .constants = take_constants(inputs.values, shader.interface()),
                                      .device = device});
         const Setup setup(*file_, inputs.values, kernel);
-        // The runtime cannot see which buffers the shader reaches by their raw addresses.
-        device.sync();
         const auto [x, y, z] = directive_->workgroups;
         kernel.dispatch(x, y, z);
         device.sync();

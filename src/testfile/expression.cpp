@@ -177,6 +177,8 @@ private:
             return {{Kind::anchor, letter}};
         }
         if (letter != 'w' && letter != 'W' && letter != 's' && letter != 'S') {
+            if (named("alpha")[static_cast<unsigned char>(letter)])
+                fail(cat("there is no \\", letter, ". Use a list, such as [0-9]"));
             return one_of(only(letter));
         }
         const bool words = letter == 'w' || letter == 'W';

@@ -231,7 +231,9 @@ private:
         check_depth(depth);
         if (tokens_.at_number()) {
             Input input = make(Kind::data);
+            const Tokens start = tokens_;
             input.bytes = bytes_of({tokens_.bits()}, 4);
+            input.wide = start.wide_bits();
             return input;
         }
         if (tokens_.accept("{")) return list(Kind::fields, "}", depth);
@@ -485,17 +487,22 @@ private:
 Inputs inputs_of(const TestFile& file, std::uint64_t byte_limit) {
     Parser parser(byte_limit);
     for (std::uint32_t i = 0; i < file.lines.size(); ++i) {
-        std::string_view text = trim(file.lines[i]);
-        if (!take(text, "//")) continue;
-        text = trim(text);
-        if (take_word(text) != "TEST_INPUT") continue;
+        const std::string_view line = file.lines[i];
+        const std::size_t comment = line.find("//");
+        std::string_view text = comment_of(line.substr(std::min(comment, line.size())));
+        if (const std::string_view word = take_word(text); word != "TEST_INPUT") {
+            const std::string lower = text::lower(word);
+            if (text.starts_with(':') && (lower == "test_input" || lower == "test_inputs"))
+                file.fail(i + 1, cat("'", word, "' is spelled TEST_INPUT."));
+            continue;
+        }
         if (!take(text, ":")) {
             // Prose may start with the same word.
             if (text.find('=') == std::string_view::npos) continue;
             file.fail(i + 1, "a ':' must come straight after TEST_INPUT.");
         }
-        if (!file.lines[i].starts_with("//"))
-            file.fail(i + 1, "an input line must start in the first column.");
+        if (comment != 0) file.fail(i + 1, "an input line must start in the first column.");
+        if (line.starts_with("///")) file.fail(i + 1, "an input line starts with two slashes.");
         try {
             parser.read_line(text, i + 1);
         } catch (const Error& error) {

@@ -57,6 +57,8 @@ struct Input {
 
     /// Of data or a buffer.
     std::vector<std::byte> bytes{};
+    /// Of a lone number: its bits, should it be for a scalar of 64.
+    std::optional<std::uint64_t> wide{};
     /// Places in `bytes` for the device addresses of buffers with these names.
     std::vector<std::pair<std::size_t, std::string>> addresses{};
     std::optional<std::uint32_t> counter{};

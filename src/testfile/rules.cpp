@@ -81,6 +81,8 @@ std::optional<Rule> rule_in(std::string_view text) {
     rule.literal = take(text, "{LITERAL}");
     if (!take(text, ":")) return std::nullopt;
 
+    text = trim(text);
+    if (text.ends_with("*/")) text.remove_suffix(2);  // The end of the comment that it stands in.
     rule.pattern = with_single_blanks(trim(text));
     if (rule.pattern.empty() != (rule.kind == Kind::empty)) {
         throw Error(rule.pattern.empty() ? "the rule has no pattern." : "-EMPTY takes no pattern.");

@@ -92,7 +92,7 @@ private:
         void finish(const Job& job, const Verdict& verdict) {
             TestResult& result = results[job.index];
             result.outcome = verdict.outcome;
-            result.message = printable(text::valid_utf8(verdict.message));
+            result.message = text::printable(text::valid_utf8(verdict.message));
             result.seconds = seconds_since(job.start);
             if (*on_result) (*on_result)(result);
         }
@@ -148,7 +148,7 @@ private:
                                                 : cat("The test was stopped at the time limit of ",
                                                       options_.timeout, " s.")};
         }
-        const std::string output = printable(text::valid_utf8(job.worker->output()));
+        const std::string output = text::printable(text::valid_utf8(job.worker->output()));
         if (verdict->outcome == TestOutcome::failed && !output.empty()) {
             verdict->message += cat("\nIt printed:\n", output);
         }

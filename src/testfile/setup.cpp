@@ -6,6 +6,7 @@
 
 #include "pumice/error.hpp"
 #include "pumice/texture.hpp"
+#include "runtime/kernel_queries.hpp"
 #include "runtime/names.hpp"
 #include "support/checked.hpp"
 #include "support/runtime_array.hpp"
@@ -51,7 +52,29 @@ Error second_input(std::string_view path) {
     return Error{cat("'", path, "' already has an input, and only one of them could be bound.")};
 }
 
+/// A lone number is as wide as the scalar that it is for. Other data may run on past its place.
+std::span<const std::byte> data_for(const Input& input, const TypePtr& type) {
+    if (!input.wide || !type || type->kind != Type::Kind::scalar) return input.bytes;
+    if (type->size == 8) return bytes_of(*input.wide);
+    if (type->size < input.bytes.size()) {
+        const std::int64_t room = std::int64_t{1} << (8 * type->size);
+        std::int32_t word = 0;
+        std::memcpy(&word, input.bytes.data(), sizeof word);
+        if (word >= room || word < -room / 2) {
+            throw Error(cat("the number does not fit ", type->name, ".",
+                            type->scalar == Scalar::f16 ? " Write a half as 1.5h." : ""));
+        }
+    }
+    return std::span(input.bytes).first(type->size);
+}
+
 Value constant_value(const Input& input, Scalar type) {
+    if (size_of(type) == 8) {
+        std::uint64_t bits = input.wide.value_or(0);
+        if (!input.wide) std::memcpy(&bits, input.bytes.data(), std::min(input.bytes.size(), 8UL));
+        if (is_float(type)) return std::bit_cast<double>(bits);
+        return is_signed_integer(type) ? Value(std::bit_cast<std::int64_t>(bits)) : Value(bits);
+    }
     std::uint32_t word = 0;
     std::memcpy(&word, input.bytes.data(), sizeof word);
     if (type == Scalar::boolean) return word != 0;
@@ -114,7 +137,7 @@ void Setup::assign(const Place& place, const Input& input) {
         outputs_.push_back({.name = place.path, .parameter = place.parameter});
     }
     if (input.kind == Kind::data) {
-        write(place, input.bytes);
+        write(place, data_for(input, place.type));
     } else if (input.kind == Kind::object) {
         assign_object(place, input);
     } else {
@@ -167,14 +190,17 @@ void Setup::assign_buffer(const Place& place, const Input& input) {
         }
         std::ranges::copy(bytes_of(target->second.address()), &bytes[offset]);
     }
-    const Buffer buffer = make_buffer(bytes, place.parameter ? place.type : nullptr);
+    const TypePtr declared = place.parameter ? place.type : nullptr;
+    const Buffer buffer = make_buffer(bytes, declared);
     if (!named_.emplace(place.path, buffer).second) throw second_input(place.path);
-    if (input.out) outputs_.push_back({place.path, buffer, bytes.size(), place.parameter});
+    const std::uint64_t size = std::max(bytes.size(), declared ? declared->extent : 0);
+    if (input.out) outputs_.push_back({place.path, buffer, size, place.parameter});
 
     if (place.parameter) {
         const Parameter& parameter = kernel_.parameters()[*place.parameter];
-        auto& [resource, data] = contents_[*place.parameter];
-        if (resource || !data.empty()) throw second_input(place.path);
+        auto& resource = contents_[*place.parameter].resource;
+        if (has_input(*place.parameter) || alias_has_input(*place.parameter))
+            throw second_input(place.path);
         resource = buffer;
         if (is_texel_buffer(parameter) && !input.format.empty()) {
             resource = Texture::texel_buffer(buffer, format_named(input.format));
@@ -185,6 +211,8 @@ void Setup::assign_buffer(const Place& place, const Input& input) {
         throw Error(cat("'", place.path, "' is ", place.type->name, " within '",
                         display_name(kernel_.parameters()[place.block]),
                         "', so it cannot take a buffer."));
+    } else {
+        refuse_group(place);
     }
 
     if (const auto counter = places_.parameter_named(place.path + ".counter")) {
@@ -199,18 +227,39 @@ void Setup::assign_resource(const Place& place, const Input& input) {
                         ", which cannot take a texture or a sampler."));
     }
     if (input.out) throw no_output(place.path);
-    if (!place.parameter) return;
-    if (contents_[*place.parameter].resource) throw second_input(place.path);
+    if (!place.parameter) return refuse_group(place);
+    if (has_input(*place.parameter) || alias_has_input(*place.parameter))
+        throw second_input(place.path);
     const Parameter& parameter = kernel_.parameters()[*place.parameter];
     if (parameter.used) {
         contents_[*place.parameter].resource = make_resource(input, parameter, kernel_.device());
     }
 }
 
+void Setup::refuse_group(const Place& place) const {
+    for (const Parameter& it : kernel_.parameters()) {
+        if (it.name.starts_with(place.path + ".") || it.name.starts_with(place.path + "[")) {
+            throw Error(cat(
+                "'", place.path,
+                "' is a struct or an array of resources. Give the input to one of them, such as '",
+                it.name, "'."));
+        }
+    }
+}
+
+bool Setup::has_input(std::size_t index) const {
+    return contents_[index].resource || !contents_[index].bytes.empty();
+}
+
+bool Setup::alias_has_input(std::size_t index) const {
+    return std::ranges::any_of(runtime::aliases_of(kernel_, index),
+                               [&](std::size_t alias) { return has_input(alias); });
+}
+
 // As in Slang's runner, the bytes may run on into the next members, but not past the block.
 void Setup::write(const Place& place, std::span<const std::byte> bytes) {
     if (!place.type) {
-        if (!place.parameter) return;
+        if (!place.parameter) return refuse_group(place);
         throw Error(cat("'", place.path, "' is ", kernel_.parameters()[*place.parameter].type_name,
                         ", which cannot take plain data."));
     }
@@ -226,7 +275,8 @@ void Setup::write(const Place& place, std::span<const std::byte> bytes) {
                         text::byte_count(max_input_bytes), "."));
     }
     auto& [resource, block] = contents_[place.block];
-    if (resource) throw second_input(display_name(kernel_.parameters()[place.block]));
+    if (resource || alias_has_input(place.block))
+        throw second_input(display_name(kernel_.parameters()[place.block]));
     block.resize(std::max(block.size(), size));
     if (place.offset >= block.size()) return;
     std::copy_n(bytes.begin(), std::min(bytes.size(), block.size() - place.offset),
@@ -244,7 +294,8 @@ void Setup::bind(std::size_t index) {
     const Parameter& parameter = kernel_.parameters()[index];
     auto& [resource, bytes] = contents_[index];
     const bool dumped = std::ranges::find(outputs_, index, &Output::parameter) != outputs_.end();
-    if (!parameter.used && !dumped) return;
+    const bool seen = parameter.used || !runtime::aliases_of(kernel_, index).empty();
+    if ((!seen && !dumped) || (!has_input(index) && alias_has_input(index))) return;
     if (!resource && bytes.empty() && parameter.optional && parameter.element != 0) return;
     if (!resource && parameter.type) {
         bytes.resize(std::max(bytes.size(), parameter.type->size));
@@ -262,7 +313,7 @@ void Setup::bind(std::size_t index) {
                        ? make_buffer(std::vector<std::byte>(16), nullptr)
                        : make_resource(default_resource(parameter), parameter, kernel_.device());
     }
-    if (parameter.used) kernel_.set(display_name(parameter), *resource);
+    if (seen) kernel_.set(display_name(parameter), *resource);
 }
 
 TypePtr Setup::dumped_scalar(const Parameter& parameter) const {

@@ -46,6 +46,10 @@ private:
     void assign_object(const Place& place, const Input& input);
     void assign_buffer(const Place& place, const Input& input);
     void assign_resource(const Place& place, const Input& input);
+    /// For a place that is neither data nor a resource: an Error, unless it is empty.
+    void refuse_group(const Place& place) const;
+    bool has_input(std::size_t index) const;
+    bool alias_has_input(std::size_t index) const;
     void write(const Place& place, std::span<const std::byte> bytes);
     void bind(std::size_t index);
     Buffer make_buffer(std::span<const std::byte> bytes, const TypePtr& type);

@@ -5,6 +5,7 @@
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
 #include "support/text.hpp"
+#include "support/utf8.hpp"
 
 namespace pumice::testfile {
 
@@ -41,26 +42,19 @@ std::string_view take_word(std::string_view& text) {
     return word;
 }
 
+std::string_view comment_of(std::string_view line) {
+    line = trim(line);
+    if (!line.starts_with("//")) return {};
+    return trim(line.substr(std::min(line.find_first_not_of('/'), line.size())));
+}
+
 std::string excerpt(std::string_view text) {
     constexpr std::size_t longest = 160;
     if (text.size() <= longest) return std::string(text);
     // A UTF-8 character has up to three bytes after its first.
     std::size_t end = longest;
-    while (end > longest - 3 && (text[end] & 0xC0) == 0x80) --end;
+    while (end > longest - 3 && !text::starts_character(text[end])) --end;
     return text::cat(text.substr(0, end), "...");
-}
-
-std::string printable(std::string_view text) {
-    std::string result;
-    for (const char letter : text) {
-        const auto byte = static_cast<unsigned char>(letter);
-        if (result.ends_with('\xC2') && (byte & 0xE0) == 0x80) {
-            result.back() = '?';  // U+0080 to U+009F.
-        } else {
-            result += (byte < ' ' && byte != '\t' && byte != '\n') || byte == 0x7F ? '?' : letter;
-        }
-    }
-    return result;
 }
 
 }  // namespace pumice::testfile

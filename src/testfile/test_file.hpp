@@ -38,10 +38,10 @@ struct TestFile {
 bool take(std::string_view& text, std::string_view prefix);
 /// Removes and returns the letters, digits and underscores that `text` starts with.
 std::string_view take_word(std::string_view& text);
+/// What follows the slashes of a line that is only a comment; otherwise nothing.
+std::string_view comment_of(std::string_view line);
 /// Text to quote in a message, cut short if it is long.
 std::string excerpt(std::string_view text);
-/// With '?' for each control character but tab and newline, since a terminal would obey those.
-std::string printable(std::string_view text);
 
 /// A number as `std::to_chars` writes it.
 template <class Number, class... Format>

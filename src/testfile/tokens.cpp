@@ -108,6 +108,13 @@ std::uint32_t Tokens::bits() {
     return half ? half_bits(value) : std::bit_cast<std::uint32_t>(static_cast<float>(value));
 }
 
+std::uint64_t Tokens::wide_bits() const {
+    Tokens ahead = *this;
+    const bool negative = ahead.accept("-");
+    if (const auto whole = integer_in(ahead.current_)) return negative ? 0 - *whole : *whole;
+    return std::bit_cast<std::uint64_t>(negative ? -ahead.real() : ahead.real());
+}
+
 double Tokens::real() {
     const bool negative = accept("-");
     const std::optional<double> value = starts_number(current_) ? real_in(current_) : std::nullopt;

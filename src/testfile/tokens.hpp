@@ -27,6 +27,8 @@ public:
     std::uint64_t count(std::string_view what, std::uint64_t limit);
     /// A number as 32 bits, which its spelling decides: an integer, a float, or a half ("1.0h").
     std::uint32_t bits();
+    /// The same number as a 64-bit integer or a double, without moving past it.
+    std::uint64_t wide_bits() const;
     double real();
 
     [[noreturn]] void unexpected(std::string_view wanted) const;

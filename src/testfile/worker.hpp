@@ -42,7 +42,7 @@ public:
     int channel() const { return channel_->number(); }
     /// None if the process has ended. A DeviceError if it could not open the device.
     std::optional<Verdict> verdict();
-    /// Waits for a process that has ended, and says how it did.
+    /// Kills the process if it is still running, and says how it ended.
     std::string cause_of_death();
     /// The end of what the process has printed during this test.
     std::string output() const;

@@ -63,6 +63,10 @@ void Encoder::record(const Barrier& barrier) {
 
 void Encoder::count_dispatch(const std::shared_ptr<Pace>& pace, double threads) {
     ++sequence_->dispatches;
+    add_run(pace, threads);
+}
+
+void Encoder::add_run(const std::shared_ptr<Pace>& pace, double threads) {
     if (sequence_->is_graph) return;
     // Capped, since only whether it is large matters.
     add_work(static_cast<std::uint64_t>(std::min(threads, 1e15)));

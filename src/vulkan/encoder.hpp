@@ -62,7 +62,9 @@ public:
     /// Says how much the last command does, in threads or in 4-byte words. A batch with much to do
     /// is submitted at once, so that the device starts on it and no batch runs for long.
     void add_work(std::uint64_t amount) { work_ += amount; }
-    /// Follows a dispatch. `threads` is 0 if the count is not known.
+    /// Follows a command that runs shaders. `threads` is 0 if the count is not known.
+    void add_run(const std::shared_ptr<Pace>& pace, double threads);
+    /// The same, for a dispatch.
     void count_dispatch(const std::shared_ptr<Pace>& pace, double threads);
 
 private:

@@ -152,7 +152,8 @@ void GraphicsPipeline::draw(Arguments arguments, Image& target, const Subresourc
         encoder.api().CmdBeginRenderPass(encoder.commands(), &begin, VK_SUBPASS_CONTENTS_INLINE);
         encoder.api().CmdDraw(encoder.commands(), vertices, 1, 0, 0);
         encoder.api().CmdEndRenderPass(encoder.commands());
-        encoder.add_work(std::uint64_t{area_.extent.width} * area_.extent.height);
+        encoder.add_run(pace_,
+                        (static_cast<double>(area_.extent.width) * area_.extent.height) + vertices);
     });
 }
 

@@ -7,6 +7,7 @@
 
 #include "vulkan/descriptors.hpp"
 #include "vulkan/image.hpp"
+#include "vulkan/pace.hpp"
 
 namespace pumice::vulkan {
 
@@ -52,6 +53,7 @@ private:
     VkRect2D area_{};
     std::shared_ptr<PipelineLayout> layout_;
     Handles handles_;
+    std::shared_ptr<Pace> pace_ = std::make_shared<Pace>();
 };
 
 }  // namespace pumice::vulkan

@@ -145,13 +145,14 @@ Image::Image(std::shared_ptr<Context> context, const ImageDescription& descripti
 }
 
 Image::~Image() {
-    retire([views = std::move(views_), handle = handle_, allocation = allocation_,
-            bytes = bytes_](Context& context) {
+    auto destroy = [views = std::move(views_), handle = handle_, allocation = allocation_,
+                    bytes = bytes_](Context& context) {
         const DeviceApi& api = context.api();
         for (const auto& view : views) api.DestroyImageView(api.device, view.second, nullptr);
         vmaDestroyImage(context.pool().allocator(), handle, allocation);
         context.pool().count_freed(bytes);
-    });
+    };
+    retire(std::move(destroy), bytes_);
 }
 
 void Image::label(const std::string& name) const {
@@ -266,6 +267,7 @@ void Image::clear(const Subresources& range, const std::array<std::uint32_t, 4>&
             encoder.api().CmdClearColorImage(encoder.commands(), handle_, VK_IMAGE_LAYOUT_GENERAL,
                                              &value, 1, &part);
         }
+        encoder.add_work(volume(mip_extent(description_.extent, range.mip)) * range.layers);
     });
 }
 
@@ -300,6 +302,7 @@ void Image::generate_mips(const Subresources& range) {
             encoder.api().CmdBlitImage(encoder.commands(), handle_, VK_IMAGE_LAYOUT_GENERAL,
                                        handle_, VK_IMAGE_LAYOUT_GENERAL, 1, &blit,
                                        linear ? VK_FILTER_LINEAR : VK_FILTER_NEAREST);
+            encoder.add_work(volume(mip_extent(description_.extent, level - 1)) * range.layers);
         });
     }
 }

@@ -1,7 +1,5 @@
 #include "vulkan/pipeline.hpp"
 
-#include <utility>
-
 #include "support/cache.hpp"
 #include "support/text.hpp"
 #include "vulkan/context.hpp"

@@ -17,7 +17,6 @@
 namespace pumice::vulkan {
 namespace {
 
-constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20;
 constexpr std::uint64_t staging_limit = 128 * mebibyte;
 /// Of constants and of snapshots.
 constexpr std::uint64_t host_shelf_limit = 256 * mebibyte;

@@ -20,6 +20,8 @@ struct VmaAllocationCreateInfo;
 
 namespace pumice::vulkan {
 
+constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20;
+
 enum class MemoryKind : std::uint8_t {
     /// The device's own. Mapped only where the host shares it.
     device,

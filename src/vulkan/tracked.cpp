@@ -21,10 +21,10 @@ void Tracked::set_name(std::string_view name) {
     });
 }
 
-void Tracked::retire(std::function<void(Context&)> destroy) const noexcept {
+void Tracked::retire(std::function<void(Context&)> destroy, std::uint64_t bytes) const noexcept {
     if (!may_call_vulkan()) return;
     Stream& stream = context_->stream();
-    stream.retire(stream.usage_of(*this).last_use, std::move(destroy));
+    stream.retire(stream.usage_of(*this).last_use, std::move(destroy), bytes);
 }
 
 }  // namespace pumice::vulkan

@@ -59,8 +59,8 @@ protected:
     virtual void label(const std::string& /*name*/) const {}
 
     /// Calls `destroy` once the device has finished with this object. It must hold no reference to
-    /// the Context, which is still whole when it runs.
-    void retire(std::function<void(Context&)> destroy) const noexcept;
+    /// the Context, which is still whole when it runs. `bytes` is the memory that it frees.
+    void retire(std::function<void(Context&)> destroy, std::uint64_t bytes = 0) const noexcept;
 
 private:
     friend class Encoder;

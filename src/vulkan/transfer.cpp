@@ -12,7 +12,6 @@
 namespace pumice::vulkan {
 namespace {
 
-constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20;
 /// Large enough to hide the cost of a submission and of starting the threads.
 constexpr std::uint64_t largest_chunk = 8 * mebibyte;
 constexpr std::uint64_t smallest_chunk = 2 * mebibyte;

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <limits>
+#include <numeric>
 #include <random>
 
 #include "layout/helpers.hpp"
@@ -11,6 +12,7 @@
 #include "pumice/files.hpp"
 #include "pumice/json.hpp"
 #include "pumice/npy.hpp"
+#include "scratch_folder.hpp"
 
 namespace pumice::test {
 namespace {
@@ -44,8 +46,8 @@ TEST(Json, SaysWhereAFaultIs) {
 }
 
 TEST(Npy, MapsFilesBothWays) {
-    const auto path =
-        std::filesystem::path(testing::TempDir()) / ("mapped-" + std::to_string(getpid()) + ".npy");
+    const ScratchFolder folder;
+    const auto path = folder.path() / "mapped.npy";
     Array created = create_npy(path, type_of<std::array<std::int16_t, 2>>(), {3});
     created.as<std::int16_t>()[3] = -7;
     created = {};
@@ -59,7 +61,6 @@ TEST(Npy, MapsFilesBothWays) {
     EXPECT_THAT(load_npy(path).to_vector<int>(), ElementsAre(0, 0, 0, -7, 0, 0));
     std::filesystem::resize_file(path, std::filesystem::file_size(path) - 1);
     EXPECT_FAULT(Error, map_npy(path), "cut short");
-    std::filesystem::remove(path);
 }
 
 TEST(Files, GoIntoAPipe) {
@@ -73,14 +74,14 @@ TEST(Files, GoIntoAPipe) {
 }
 
 TEST(Files, AddToWhatADescriptorHasWritten) {
-    std::string path = testing::TempDir() + "/log-XXXXXX";
+    const ScratchFolder folder;
+    std::string path = folder.path() / "log-XXXXXX";
     const int log = mkstemp(path.data());
     ASSERT_EQ(write(log, "before\n", 7), 7);
     save_json("/dev/fd/" + std::to_string(log), std::array{3, -1, 4});
     ASSERT_EQ(write(log, "after\n", 6), 6);
     close(log);
     EXPECT_EQ(read_file(path, 100), "before\n[3, -1, 4]\nafter\n");
-    std::filesystem::remove(path);
 }
 
 TEST(Json, TakesPythonsBareWords) {
@@ -104,6 +105,23 @@ TEST(Npy, GivesNamesAsText) {
     const std::string header =
         "{'descr': [('\xff\\ud800\\xe9', '<f4')], 'fortran_order': False, 'shape': ()}";
     EXPECT_EQ(layout::parse_npy_header(header, true).element->members[0].name, "????\u00e9");
+}
+
+TEST(Arrays, OneWithNoElementIsRefused) {
+    const Array none;
+    EXPECT_THROW(to_json(none), BindingError);
+    EXPECT_THROW(save_npy("never.npy", none), BindingError);
+    EXPECT_THROW(none.copy(), BindingError);
+    EXPECT_THROW(none.to_vector<int>(), BindingError);
+    EXPECT_THROW(Array::of(std::vector{1}).copy_to(none), BindingError);
+}
+
+TEST(Arrays, CopyToAViewOfTheSameMemory) {
+    std::vector<int> numbers(300000);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    const std::vector<int> reversed(numbers.rbegin(), numbers.rend());
+    Array::of(numbers).copy_to(Array::of(numbers, {numbers.size()}, {-4}, numbers.size() - 1));
+    EXPECT_TRUE(numbers == reversed);
 }
 
 }  // namespace

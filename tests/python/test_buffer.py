@@ -1,6 +1,5 @@
 """Buffers from Python: making, reading, indexing and sharing memory."""
 
-import gc
 import struct
 
 import numpy as np
@@ -34,15 +33,6 @@ def test_a_buffer_is_a_copy_both_ways(rng):
     array[:] = 0
     buffer.numpy()[:] = 0
     assert_array_equal(buffer.numpy(), expected)
-
-
-def test_an_array_outlives_its_buffer_and_device(rng):
-    array = rng.random(1000)
-    buffer = pm.Buffer(array, device=pm.Device(pm.Device().info))
-    result = buffer.numpy()
-    del buffer
-    gc.collect()
-    assert_array_equal(result, array)
 
 
 def test_a_list_gives_lists():

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from helpers import anew
 
 import pumice as pm
 
@@ -42,7 +43,7 @@ def run(extension, k=2, **options):
     x = np.zeros(1, np.uint32)
     shader = pm.Shader.load(f"a.{extension}", include_dirs=["lib"], **options)
     # A device that has had many reads builds a kernel for them, which would be cached too.
-    device = pm.Device(pm.Device().info.index)
+    device = anew()
     pm.Kernel(shader, constants={"K": k}, device=device).run(1, x=x)
     return x[0]
 

@@ -153,3 +153,9 @@ def test_features_can_be_turned_off(cli, tmp_path):
     off = {"PUMICE_DISABLE": "shaderFloat64"}
     done = cli("run", "double.comp", "--groups=1", "--out=x=-", env=off, status=1)
     assert "shaderFloat64" in done.stderr
+
+
+def test_compile_checks_a_shader_whose_constant_has_no_default(cli, tmp_path):
+    (tmp_path / "s.wgsl").write_text("override n: u32; @compute @workgroup_size(n) fn main() {}")
+    assert cli("compile", "s.wgsl").stderr == ""
+    assert "'n'" in cli("compile", "s.wgsl", "-o", "s.spv", status=1).stderr

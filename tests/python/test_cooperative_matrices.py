@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import anew
 
 import pumice as pm
 
@@ -131,7 +132,7 @@ def test_an_unsupported_shape_lists_the_supported_ones(device, source, change):
 
 def test_a_device_without_them_says_so(device):
     shape = shapes_of(device, "float16", "float32", scope="subgroup")[0]
-    lesser = pm.Device(device.info.index, disable=["cooperativeMatrix"])
+    lesser = anew(disable=["cooperativeMatrix"])
     with pytest.raises(pm.FeatureError, match="ooperative"):
         pm.Kernel(pm.Shader(SLANG, defines=defines(device, shape)), device=lesser)
 
@@ -179,4 +180,4 @@ def test_parts_of_the_second_extension_from_glsl(device, need, rng, feature):
     np.testing.assert_array_equal(result, reference(values))
 
     with pytest.raises(pm.FeatureError, match=feature):
-        pm.Kernel(shader, device=pm.Device(device.info.index, disable=[feature]))
+        pm.Kernel(shader, device=anew(disable=[feature]))

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from helpers import anew, library, traffic
 from numpy.testing import assert_allclose, assert_array_equal
 from simple_kernels import DOUBLE, SCALE, in_place, kernel
 
@@ -16,12 +17,6 @@ pytestmark = pytest.mark.once
 STEP = in_place("data[i] = data[i] * 3 + i32(i);", "i32", "256")
 
 
-def library(name):
-    if pm.Buffer(size=4).__dlpack_device__()[0] != 2:
-        pytest.skip(f"CUDA does not see {pm.Device().name}")
-    return pytest.importorskip(name)
-
-
 @pytest.fixture
 def torch():
     return library("torch")
@@ -30,11 +25,6 @@ def torch():
 @pytest.fixture
 def cupy():
     return library("cupy")
-
-
-def traffic():
-    stats = pm.Device().stats()
-    return stats.bytes_uploaded, stats.bytes_downloaded
 
 
 def integers(rng, count):
@@ -122,7 +112,7 @@ def test_memory_is_not_reused_while_cuda_works_on_it(torch, rng):
 
 def test_a_tensor_outlives_its_buffer_and_device(torch, rng, device):
     start = integers(rng, 1024)
-    own = pm.Device(device.info.index)
+    own = anew()
     buffer = pm.Buffer(start, device=own)
     kernel(STEP, device=own).run(1024, data=buffer)
     tensor = torch.from_dlpack(buffer)
@@ -137,7 +127,7 @@ def test_a_tensor_outlives_its_buffer_and_device(torch, rng, device):
 
 
 def test_memory_levels_off_over_fresh_tensors(torch, device):
-    own = pm.Device(device.info.index)
+    own = anew()
     used = []
     for _ in range(3):
         for _ in range(30):
@@ -286,7 +276,7 @@ def test_tensors_that_do_not_suit_are_refused(torch):
     double.set(data=ones)
     with pytest.raises(pm.BindingError, match="cannot be given back"):
         double.bindings()
-    lesser = pm.Device(pm.Device().info.index, disable=["VK_KHR_external_memory_fd"])
+    lesser = anew(disable=["VK_KHR_external_memory_fd"])
     with pytest.raises(pm.FeatureError, match="VK_KHR_external_memory_fd"):
         kernel(DOUBLE, device=lesser).run(64, data=ones)
     assert torch.equal(ones, torch.ones_like(ones))

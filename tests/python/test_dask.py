@@ -112,3 +112,42 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(rng, tmp_path)
     assert int(marker.read_text()) != os.getpid()
     assert_array_equal(zarr.open_array(tmp_path / "calm.zarr")[:], expected)
     assert_array_equal(zarr.open_array(tmp_path / "rough.zarr")[:], expected)
+
+
+class Store:
+    """Has slicing, and nothing else of an array."""
+
+    def __init__(self, array):
+        self.array, self.shape, self.dtype, self.ndim = array, array.shape, array.dtype, array.ndim
+
+    def __getitem__(self, part):
+        return self.array[part]
+
+    def __setitem__(self, part, values):
+        self.array[part] = values
+
+
+@pytest.mark.parametrize("inline", [False, True])
+def test_any_store_is_found_in_the_graph(rng, inline):
+    store = Store(noise(rng, 40, 40))
+    lazy = da.from_array(store, (20, 20, 4), inline_array=inline)
+    with pytest.raises(ValueError, match="that the Dask image reads"):
+        pm.apply(kernel(BLUR["wgsl"]), lazy[::-1], out=store)
+
+
+def test_a_wrapper_of_a_dask_array_is_a_store(rng):
+    image = noise(rng, 20, 20)
+    wrapper = Store(image)
+    wrapper.__dask_graph__ = lambda: None
+    assert_array_equal(
+        pm.apply(kernel(BLUR["wgsl"]), wrapper), pm.apply(kernel(BLUR["wgsl"]), image)
+    )
+
+
+def test_results_that_a_task_would_keep_are_refused():
+    counting = storing(
+        "vec4f(f32(atomicAdd(&n, 1u)))",
+        "@group(0) @binding(2) var<storage, read_write> n: atomic<u32>;",
+    )
+    with pytest.raises(pm.LimitError, match="its own copy"):
+        pm.apply(kernel(counting), da.zeros((8, 8)), bind={"n": pm.Buffer(size=4)})

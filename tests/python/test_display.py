@@ -130,6 +130,52 @@ def test_each_fragment_gets_the_length_of_its_own_buffer(need, rng):
     assert_array_equal(target.numpy().reshape(2, 9), np.tile(counts, (2, 3)))
 
 
+def draw_with_blocks(in_vertex, in_fragment, **bind):
+    """The pixel holds the vertex stage's `u.a` and the fragment stage's `u.b`."""
+    vertex = pm.Shader(f"""#version 450
+        #pragma shader_stage(vertex)
+        {in_vertex}
+        layout(location = 0) out float a;
+        void main() {{
+            gl_Position = vec4(vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 4 - 1, 0, 1);
+            a = u.a;
+        }}""")
+    fragment = pm.Shader(f"""#version 450
+        #pragma shader_stage(fragment)
+        {in_fragment}
+        layout(location = 0) in float a;
+        layout(location = 0) out vec2 color;
+        void main() {{ color = vec2(a, {"u.b" if "b;" in in_fragment else 0}); }}""")
+    target = pm.Texture(size=(1, 1), format="rg32float")
+    pm.draw(fragment, target, 3, bind, vertex_shader=vertex)
+    return target.numpy().ravel()
+
+
+@pytest.mark.parametrize("layout", ["push_constant", "binding = 0"])
+def test_stages_share_a_block_whose_members_agree(rng, layout):
+    def block(members):
+        return f"layout({layout}) uniform Block {{ {members} }} u;"
+
+    a, b = rng.random(2, np.float32)
+    whole = block("float a; float b;")
+    for first, second in (block("float a;"), whole), (whole, block("layout(offset = 4) float b;")):
+        assert_allclose(draw_with_blocks(first, second, a=a, b=b), [a, b], rtol=1e-6)
+    unused = block("int other; float a;")
+    assert_allclose(draw_with_blocks(whole, unused, a=a, b=b), [a, 0], rtol=1e-6)
+    with pytest.raises(pm.BindingError, match="declare 'u' differently"):
+        draw_with_blocks(whole, block("float b; float a;"), a=a, b=b)
+
+
+def test_stages_cannot_each_have_their_own_push_constants():
+    with pytest.raises(pm.BindingError, match="different push constants"):
+        draw_with_blocks(
+            "layout(push_constant) uniform First { float a; } u;",
+            "layout(push_constant) uniform Second { layout(offset = 16) float b; } u;",
+            a=1,
+            b=2,
+        )
+
+
 def test_draw_explains_misuse():
     target = pm.Texture(size=(2, 2))
     with pytest.raises(pm.BindingError, match="also bound"):

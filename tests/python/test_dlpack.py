@@ -4,6 +4,7 @@ import gc
 
 import numpy as np
 import pytest
+from helpers import anew
 from numpy.testing import assert_array_equal
 from simple_kernels import DOUBLE, SLOW, in_place, kernel, repeats_of_slow
 
@@ -169,7 +170,7 @@ def test_a_copy_is_writable_only_if_it_was_asked_for(rng):
 
 def test_memory_that_no_library_can_reach_is_copied_only_on_request(rng, device, monkeypatch):
     monkeypatch.setenv("PUMICE_STAGING", "1")
-    apart = pm.Device(device.info.index, disable=["VK_KHR_external_memory_fd"])
+    apart = anew(disable=["VK_KHR_external_memory_fd"])
     values = rng.random(9)
     buffer = pm.Buffer(values, device=apart)
     with pytest.raises(BufferError, match="Ask for a copy"):
@@ -186,7 +187,7 @@ def test_a_slice_with_a_step_is_copied(rng):
 
 def test_an_array_outlives_its_buffer_and_device(rng, device, shared):
     values = rng.random(1000, np.float32)
-    own = pm.Device(device.info.index)
+    own = anew()
     buffer = pm.Buffer(values, device=own)
     kernel(in_place("data[i] *= 2.0;", workgroup="50"), device=own).run(1000, data=buffer)
     array = shared(buffer)
@@ -199,7 +200,7 @@ def test_an_array_outlives_its_buffer_and_device(rng, device, shared):
 
 def test_an_array_of_a_buffer_comes_back_as_that_buffer(rng, device, shared):
     values = rng.random((8, 64), np.float32)
-    own = pm.Device(device.info.index)
+    own = anew()
     buffer = pm.Buffer(values, device=own)
     array = shared(buffer)
     rows, copy = pm.from_dlpack(array[2:5], copy=False), pm.from_dlpack(array[2:5], copy=True)

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from helpers import anew, message
 from simple_kernels import ADD, DOUBLE, SCALE, kernel
 
 import pumice as pm
@@ -19,15 +20,17 @@ def device_stays_usable():
     assert data.tolist() == [2, 4, 6]
 
 
-def message(error, action, *arguments, **options):
-    with pytest.raises(error) as caught:
-        action(*arguments, **options)
-    return str(caught.value)
-
-
 @pytest.mark.parametrize(
     "error",
-    [pm.Error, pm.CompileError, pm.BindingError, pm.LimitError, pm.DeviceError, pm.FeatureError],
+    [
+        pm.Error,
+        pm.CompileError,
+        pm.BindingError,
+        pm.LimitError,
+        pm.BoundsError,
+        pm.DeviceError,
+        pm.FeatureError,
+    ],
 )
 def test_errors_cross_processes(error):
     copy = pickle.loads(pickle.dumps(error("why")))
@@ -133,14 +136,9 @@ def test_a_missing_feature_is_named(device):
     source = """#version 450
         layout(binding = 0) buffer Data { double x; };
         void main() { x *= x; }"""
-    lesser = pm.Device(device.info.index, disable=["shaderFloat64"])
+    lesser = anew(disable=["shaderFloat64"])
     assert not lesser.info.has("shaderFloat64")
     assert "shaderFloat64" in message(pm.FeatureError, kernel, source, device=lesser)
-
-
-def test_resources_of_two_openings_do_not_mix(device):
-    foreign = pm.Buffer([1.0], device=pm.Device(device.info.index))
-    assert "device" in message(pm.BindingError, kernel(DOUBLE).set, data=foreign).lower()
 
 
 @pytest.mark.parametrize("selector", ["no such card", 99, -1])
@@ -171,4 +169,23 @@ def test_no_vulkan_driver(python, cli, tmp_path):
 
 def test_a_misspelled_feature_cannot_be_disabled(device):
     with pytest.raises(pm.DeviceError, match="Did you mean 'shaderFloat64'"):
-        pm.Device(device.info.index, disable=["shaderFlot64"])
+        anew(disable=["shaderFlot64"])
+
+
+def test_names_that_are_not_text_are_refused_whole():
+    class Key:
+        def __repr__(self):
+            return "\udc80"
+
+    message(UnicodeEncodeError, pm.Buffer, [{Key(): 1}])
+    message(UnicodeEncodeError, kernel(DOUBLE).set, {"\udc80": 1})
+    message(UnicodeEncodeError, pm.Shader, "#version 450", defines={"A": "\udc80"})
+    message(pm.BindingError, kernel(DOUBLE).set, {"data\0more": [1.0]})
+
+
+def test_too_many_resources_for_an_array_are_counted():
+    rows = kernel(
+        "#version 450\nbuffer Row { int x; } rows[2]; void main() { rows[1].x = rows[0].x; }"
+    )
+    text = message(pm.BindingError, rows.set, rows=[pm.Buffer([1])] * 3)
+    assert "'rows' takes at most 2 elements, but got 3" in text

@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import pytest
+from helpers import anew
 
 import pumice as pm
 
@@ -107,7 +108,7 @@ def test_what_cannot_be_replayed_is_refused(numbers, misuse, words):
 
 
 def test_work_for_another_device_is_refused(numbers):
-    other = pm.Buffer(numbers(), device=pm.Device(pm.Device().info.index))
+    other = pm.Buffer(numbers(), device=anew())
     with pytest.raises(pm.Error, match="another Device"), pm.record():
         other.clear()
 

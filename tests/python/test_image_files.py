@@ -1,6 +1,7 @@
 """Image files, checked against Pillow."""
 
 import io
+import os
 import re
 import struct
 import zlib
@@ -252,3 +253,25 @@ def test_jupyter_gets_a_png(rng):
     with Image.open(io.BytesIO(pm.Texture(data / 255)._repr_png_())) as image:
         assert_array_equal(np.asarray(image), data)
     assert pm.Texture(size=(2, 2, 2))._repr_png_() is None
+
+
+def test_a_link_is_written_through_though_its_file_is_not_there_yet(rng, tmp_path):
+    image = rng.integers(0, 256, (4, 5, 3), np.uint8)
+    (tmp_path / "link.png").symlink_to("real.png")
+    pm.write_image(tmp_path / "link.png", image)
+    assert (tmp_path / "link.png").is_symlink()
+    assert np.array_equal(pm.read_image(tmp_path / "real.png"), image)
+    (tmp_path / "loop.png").symlink_to("loop.png")
+    with pytest.raises(pm.Error, match="symbolic links"):
+        pm.write_image(tmp_path / "loop.png", image)
+
+
+def test_a_read_only_file_is_kept(tmp_path):
+    path = tmp_path / "kept.png"
+    path.write_text("old")
+    path.chmod(0o444)
+    if os.access(path, os.W_OK):
+        pytest.skip("this user may write to any file")
+    with pytest.raises(pm.Error, match="Permission denied"):
+        pm.write_image(path, np.zeros((2, 2), np.uint8))
+    assert path.read_text() == "old"

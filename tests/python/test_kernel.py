@@ -5,8 +5,9 @@ import weakref
 
 import numpy as np
 import pytest
+from helpers import anew
 from numpy.testing import assert_array_equal
-from simple_kernels import ADD, DOUBLE, SCALE, in_place, kernel
+from simple_kernels import ADD, DOUBLE, SCALE, SLOW, in_place, kernel, repeats_of_slow
 
 import pumice as pm
 
@@ -160,28 +161,25 @@ def test_constants_and_properties(device):
     assert "main" in repr(fill) and "3x2x1" in repr(fill)
 
 
+@pytest.mark.once
 def test_timer_covers_its_block_alone():
-    spin = kernel(
-        in_place("for (var n = 0u; n < 20000u; n++) { data[i] = data[i] * 3u + n; }", "u32")
-    )
-    spin.run(256, data=pm.Buffer.zeros(256, "u4"))
-    with pm.Timer() as timer:
-        spin.dispatch(4)
-    seconds = timer.seconds
-    spin.dispatch(4)
-    assert 0 < seconds == timer.seconds < 60
+    slow = kernel(SLOW)
+    slow.set(data=pm.Buffer.zeros(64, "u4"))
+    repeats = repeats_of_slow(0.05) + 20
 
+    def work(count):
+        for _ in range(count):
+            slow.dispatch(1)
 
-def test_a_recording_runs_only_when_replayed(rng, double):
-    array = rng.random(64, np.float32)
-    buffer = pm.Buffer(array)
-    with pm.record() as graph:
-        double.run(64, data=buffer)
-        double.dispatch(1)
-    assert_array_equal(buffer.numpy(), array)
-    graph.replay()
-    graph.replay()
-    assert_array_equal(buffer.numpy(), array * 16)
+    def seconds(before, inside, after):
+        work(before)
+        with pm.Timer() as timer:
+            work(inside)
+        work(after)
+        return timer.seconds
+
+    # A busy machine stretches some of the samples.
+    assert 0 < min(seconds(repeats, 1, repeats) for _ in range(5)) < seconds(0, repeats, 0) / 3
 
 
 def test_an_exception_cancels_a_recording(double):
@@ -307,5 +305,5 @@ def test_a_result_is_not_written_to_a_copy_of_a_buffer(double):
 
 
 def test_the_shader_of_a_kernel_defaults_to_its_device(device):
-    other = pm.Device(device.info.index)
+    other = anew()
     assert kernel(DOUBLE, device=other).shader.buffer("data", count=1).device == other

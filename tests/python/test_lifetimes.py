@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import random_programs
+from helpers import anew, words
 
 import pumice as pm
 
@@ -26,14 +27,6 @@ kernel = pm.Kernel(pm.Shader({SOURCE!r}))
 data = pm.Buffer(np.arange(2**18, dtype=np.uint32))
 kernel.set(add=1, data=data)
 """
-
-
-def words(rng, count=256):
-    return rng.integers(2**32, size=count, dtype=np.uint32)
-
-
-def anew():
-    return pm.Device(pm.Device().info.index)
 
 
 def test_a_result_outlives_its_buffer_and_device(rng):
@@ -106,6 +99,13 @@ def test_memory_levels_off_over_fresh_buffers_and_uniforms(rng):
     kernel = None
     device.trim()
     assert device.stats().memory == 0
+
+
+def test_dropped_textures_do_not_wait_for_a_batch_to_fill():
+    device = anew()
+    for _ in range(7):
+        pm.Texture(size=(2048, 2048), device=device)
+    assert device.stats().submissions >= 3
 
 
 @pytest.mark.once

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import anew
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pumice as pm
@@ -196,7 +197,7 @@ def test_a_graph_sees_new_inputs(rng):
 
 
 def test_a_device_without_cooperative_matrices(rng, device):
-    plain = pm.Device(device.info.index, disable=["VK_KHR_cooperative_matrix"])
+    plain = anew(disable=["VK_KHR_cooperative_matrix"])
     assert {name.split()[0] for name in ops.matmul_methods("float16", plain)} == {"tiled"}
     a, b = random(rng, (9, 11), "float16"), random(rng, (11, 13), "float16")
     assert_product(ops.matmul(a, b, device=plain), a, b)
@@ -264,7 +265,7 @@ def test_a_short_array_may_be_guarded():
     assert result.tolist() == [[6, 2, 3], [6, 3, 3], [6, 2, 4]]
 
 
-def test_bad_input_is_named(device):
+def test_bad_input_is_named():
     a, b = np.ones((2, 3), np.float32), np.ones((3, 4), np.float32)
 
     def refused(pattern, *arguments, error=pm.BindingError, **options):

@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import pytest
+from helpers import anew
 from numpy.testing import assert_array_equal
 
 import pumice as pm
@@ -291,4 +292,4 @@ def test_bad_input_is_named(device):
     with pytest.raises(pm.BindingError, match=r"'keys' \(int32, shape \(6,\).*'values'.*\(5,\)"):
         ops.sort(x, x[:5])
     with pytest.raises(pm.BindingError, match="'values' is on another Device"):
-        ops.sort(pm.Buffer(x), pm.Buffer(x, device=pm.Device(device.info.index)))
+        ops.sort(pm.Buffer(x), pm.Buffer(x, device=anew()))

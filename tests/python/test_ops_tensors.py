@@ -2,20 +2,13 @@
 
 import numpy as np
 import pytest
+from helpers import HostTensor, library, traffic
 from numpy.testing import assert_array_equal
-from test_cuda import library, traffic
 
 import pumice as pm
 from pumice import ops
 
 pytestmark = pytest.mark.once
-
-
-class HostTensor:
-    """Speaks DLPack and nothing else."""
-
-    def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
 def results_for(tensor, x):

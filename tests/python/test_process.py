@@ -1,10 +1,10 @@
 """The package in its process: importing, devices, threads, Ctrl-C and exit."""
 
-import inspect
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from helpers import anew
 from numpy.testing import assert_array_equal
 from simple_kernels import DOUBLE, SCALE, SLOW, kernel, repeats_of_slow
 
@@ -13,7 +13,12 @@ import pumice as pm
 
 @pytest.mark.once
 def test_every_exported_name_is_documented():
-    assert all(inspect.getdoc(getattr(pm, name)) for name in pm.__all__)
+    def prose(name):
+        """Without the signatures that nanobind puts there."""
+        lines = (getattr(pm, name).__doc__ or "").splitlines()
+        return "".join(line for line in lines if not line.startswith(f"{name}("))
+
+    assert [name for name in pm.__all__ if not prose(name)] == []
 
 
 @pytest.mark.once
@@ -36,7 +41,7 @@ def test_devices(device):
 @pytest.mark.once
 def test_a_name_or_index_means_the_shared_opening(device):
     assert {pm.Device(), device} == {device}
-    assert pm.Device(device.info.index) != device
+    assert anew() != device
     data = pm.Buffer([1.0], device=device.info.index)
     kernel(DOUBLE, device=device.name[:5].upper()).run(1, data=data)
     assert (data.device, data.read()) == (device, [2.0])

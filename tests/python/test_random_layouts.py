@@ -8,6 +8,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+from helpers import skip_for
 from random_types import Block, TypeMaker, any_form, at, dtype_of, leaves, pick, random_value
 from shader_writers import WRITERS, flat_scalar
 
@@ -135,4 +136,4 @@ def test_the_shader_sees_each_scalar_and_so_does_the_host(writer_class, batch, r
     try:
         trial.run()
     except pm.FeatureError as error:
-        pytest.skip(str(error))
+        skip_for(error)

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 import random_programs
+from helpers import anew, words
 
 import pumice as pm
 
@@ -16,10 +17,6 @@ STEP = pm.Shader("""
 @compute @workgroup_size(64)
 fn main(@builtin(global_invocation_id) id: vec3u) { state[id.x] = state[id.x] * 3u + given[id.x]; }
 """)
-
-
-def words(rng, count):
-    return rng.integers(2**32, size=count, dtype=np.uint32)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -68,7 +65,7 @@ def test_random_programs_fail_without_barriers(device):
 
 def test_barriers_come_only_between_conflicts(rng):
     # Pacing would submit each dispatch, and one that is seen to finish needs no barrier after it.
-    device = pm.Device(pm.Device().info.index, disable=["pacing"])
+    device = anew(disable=["pacing"])
     kernel = pm.Kernel(STEP, device=device)
     given = words(rng, 64)
     shared = pm.Buffer(given, device=device)
@@ -87,7 +84,7 @@ def test_barriers_come_only_between_conflicts(rng):
 
 
 def test_a_long_chain_goes_in_few_batches(rng):
-    device = pm.Device(pm.Device().info.index, disable=["pacing"])
+    device = anew(disable=["pacing"])
     given, expected = words(rng, 64), words(rng, 64)
     state = pm.Buffer(expected, device=device)
     kernel = pm.Kernel(STEP, device=device)

@@ -3,6 +3,7 @@
 import pickle
 import shutil
 
+import helpers
 import numpy as np
 import pytest
 
@@ -42,9 +43,7 @@ def value_of(shader):
 
 
 def error_of(make, *arguments, **options):
-    with pytest.raises(pm.CompileError) as caught:
-        make(*arguments, **options)
-    return str(caught.value).splitlines()
+    return helpers.message(pm.CompileError, make, *arguments, **options).splitlines()
 
 
 def including(*names):
@@ -141,7 +140,8 @@ def test_faults_of_a_whole_glsl_file(source, message, capfd):
 @pytest.mark.parametrize("extension", GOOD)
 def test_huge_expressions_do_not_overflow_the_stack(extension):
     nested = "(" * 100_000 + "1" + ")" * 100_000
-    assert "error" in error_of(pm.Shader, GOOD[extension].replace("VALUE", nested))[0]
+    cause = {"wgsl": "more than 199 deep", "comp": "memory exhausted"}[extension]
+    assert cause in error_of(pm.Shader, GOOD[extension].replace("VALUE", nested))[0]
     long = "x[0]" + " + x[0]" * 3000
     assert pm.Shader(GOOD[extension].replace("VALUE", long)).interface.parameters[0].used
 
@@ -259,3 +259,45 @@ def test_a_fault_in_a_nested_include_is_reported_once():
     includes = {"a.h": '#include "b.h"\n', "b.h": "\nint q = missing;\n"}
     lines = error_of(pm.Shader, including('"a.h"'), includes=includes)
     assert [line.split(":")[:2] for line in lines if "error:" in line] == [["b.h", "2"]]
+
+
+def value_with(includes, *names):
+    """What VALUE is after these files are included."""
+    lines = "".join(f'#include "{name}"\n' for name in names)
+    shader = pm.Shader(
+        f"#version 450\n{lines}buffer Out {{ int x; }}; void main() {{ x = VALUE; }}",
+        includes=includes,
+    )
+    assert shader.interface.warnings == ""
+    x = np.zeros(1, np.int32)
+    pm.Kernel(shader).run(1, x=x)
+    return x[0]
+
+
+def test_pragma_once_tells_files_apart_and_obeys_conditions():
+    twins = {f"{folder}/all.h": '#pragma once\n#include "own.h"\n' for folder in "ab"}
+    twins |= {"a/own.h": "const int a = 3;", "b/own.h": "const int VALUE = a + 4;"}
+    assert value_with(twins, "a/all.h", "b/all.h", "b/../a/all.h") == 7
+    counter = "#if {}\n # pragma once // Why\n#endif\n#ifdef VALUE\n#undef VALUE\n#define VALUE 2\n"
+    counter += "#else\n#define VALUE 1\n#endif"
+    assert value_with({"n.h": counter.format(0)}, "n.h", "n.h") == 2
+    assert value_with({"n.h": counter.format(1)}, "n.h", "n.h") == 1
+    lines = error_of(value_with, {"n.h": "#pragma once\nint q = missing;"}, "n.h")
+    assert lines[0].startswith("n.h:2:9:")
+
+
+def test_a_macro_cannot_choose_the_stage():
+    source = "#version 450\n#if V\n#pragma shader_stage(vertex)\n#else\n"
+    source += "#pragma shader_stage(fragment)\n#endif\nvoid main() {}"
+    assert "several stages" in error_of(pm.Shader, source)[0]
+
+
+def test_booleans_are_found_past_strings_and_in_their_own_block():
+    shader = pm.Shader(r"""#version 450
+        void say() { printf("1) \" } %#x", 1); }
+        uniform Twin { bool x; } a;
+        buffer Twin { uint x; bool y; } b;
+        void main() { b.x = a.x ? 7 : 9; }""")
+    buffer = shader.buffer("b")
+    pm.Kernel(shader).run(1, a={"x": True}, b=buffer)
+    assert (buffer["x"], buffer["y"].dtype, shader.buffer("a")["x"].dtype) == (7, bool, bool)

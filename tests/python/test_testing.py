@@ -539,3 +539,88 @@ def test_the_pytest_plugin(program, tmp_path):
     assert "bad.wgsl:3: CHECK: 18" in output
     assert "good.wgsl:1: The line is for cpu." in output
     assert "1 failed, 1 passed, 1 skipped" in output
+
+
+ALIASES = """
+#version 450
+layout(binding = 0) buffer A { int a[]; };
+layout(binding = 0) buffer B { int b[]; };
+void main() { a[0] = b[1] * 100; }
+"""
+
+
+@pytest.mark.parametrize("name", ["a", "b"])
+def test_an_input_serves_every_block_at_its_binding(run, name):
+    given = f"//TEST_INPUT: set {name} = out ubuffer(data=[1 2])"
+    result = run(TEST, given, "// CHECK-NEAR: 200 2", name="t.comp", code=ALIASES)
+    assert result.outcome == "passed", result.message
+    other = f"//TEST_INPUT: set {'b' if name == 'a' else 'a'} = ubuffer(data=[3 4])"
+    assert_fails(run(TEST, given, other, "// CHECK: 1", name="t.comp", code=ALIASES), 3, "already")
+
+
+@pytest.mark.parametrize("value", ["out ubuffer(data=[1])", "Texture2D(size=4)", "3"])
+def test_a_struct_of_resources_takes_no_single_input(run, value):
+    code = """
+    struct Group { RWStructuredBuffer<int> inner; }; Group group;
+    [numthreads(1, 1, 1)] void main() { group.inner[0] = 777; }"""
+    result = run(
+        TEST, f"//TEST_INPUT: set group = {value}", "// CHECK: 1", name="t.slang", code=code
+    )
+    assert_fails(result, 2, "such as 'group.inner'")
+
+
+def test_a_number_is_as_wide_as_its_scalar(run):
+    code = """
+    #version 460
+    #extension GL_EXT_shader_explicit_arithmetic_types : require
+    layout(constant_id = 0) const int64_t lone = 0;
+    layout(constant_id = 1) const int64_t pair = 0;
+    layout(binding = 0) buffer In { float16_t a, b; int64_t whole; double real; } given;
+    layout(binding = 1) buffer Out { double data[]; };
+    void main() {
+        data[0] = given.a; data[1] = given.b; data[2] = given.whole; data[3] = given.real;
+        data[4] = lone; data[5] = pair;
+    }"""
+    lines = [
+        "//TEST_INPUT: set data = out ubuffer(stride=8, count=6)",
+        "//TEST_INPUT: set lone = 3000000000",
+        "//TEST_INPUT: set pair = uniform(data=[0 1])",
+        "// CHECK-NEAR(rel=0): 1 2 -5 0.1 3000000000 4294967296",
+    ]
+    given = "//TEST_INPUT: set given = {b: 2.0h, a: 1.0h, whole: -5, real: 0.1}"
+    result = run(TEST, given, *lines, name="t.comp", code=code)
+    if result.outcome == "skipped":
+        pytest.skip(result.message)
+    assert result.outcome == "passed", result.message
+    result = run(TEST, "//TEST_INPUT: set given.a = 1.5", *lines, name="t.comp", code=code)
+    assert_fails(result, 2, "1.5h")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("/* CHECK-NOT: 30 */", "30"),
+        (r"// CHECK-NOT: {{-\d}}", "[0-9]"),
+        ("///TEST_INPUT: set other = 1", "two slashes"),
+        ("//TEST_INPUTS: set other = 1", "spelled TEST_INPUT"),
+        ("const c = 1; //TEST_INPUT: set other = 1", "first column"),
+    ],
+)
+def test_a_line_that_could_never_count_fails(run, line, cause):
+    assert_fails(run(TEST, DATA, line, "// CHECK-NOT: 99"), 3, cause)
+
+
+def test_a_test_line_in_lower_case_fails(run):
+    assert_fails(run(TEST.replace("TEST", "test"), DATA, "// CHECK: 19"), 1, "capitals")
+
+
+def test_the_dump_has_all_that_the_shader_declares(run):
+    code = CODE.replace("<i32>", "<i32, 7>").replace("data[0] = data[0]", "data[6] = -99")
+    assert_fails(run(TEST, DATA, "// CHECK-NOT: -99", code=code), 3, "-99")
+
+
+def test_workers_start_with_a_path_object_among_the_imports(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path, tmp_path])
+    (tmp_path / "t.wgsl").write_text(GOOD)
+    (result,) = TestRunner(jobs=1).run(find_tests([tmp_path]))
+    assert result.outcome == "passed", result.message

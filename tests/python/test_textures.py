@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from helpers import skip_for
 from image_kernels import COPY, assert_near, glsl, kernel, noise
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -16,7 +17,7 @@ def texture_or_skip(*arguments, **options):
     try:
         return pm.Texture(*arguments, **options)
     except pm.FeatureError as error:
-        pytest.skip(str(error))
+        skip_for(error)
 
 
 def evaluate(declarations, expression, count=1, **bindings):

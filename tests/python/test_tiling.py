@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import anew
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from image_kernels import (
@@ -80,7 +81,7 @@ def test_an_image_wider_than_any_texture(rng, device):
 
 
 def test_a_memory_budget_is_kept(rng):
-    device = pm.Device(pm.Device().info.index, force_staging=True)
+    device = anew(force_staging=True)
     image = noise(rng, 500, 600)
     result = pm.apply(
         pm.Kernel(pm.Shader(BLUR["wgsl"]), device=device), image, passes=2, memory=1 << 19

@@ -12,6 +12,7 @@ import weakref
 
 import numpy as np
 import pytest
+from helpers import HostTensor
 
 import pumice as pm
 
@@ -45,25 +46,12 @@ class Kind(enum.IntEnum):
     SPOT = 7
 
 
-class Tensor:
-    """Offers an array through DLPack alone, as another library would."""
-
-    def __init__(self, data):
-        self.data = data
-
-    def __dlpack__(self, **options):
-        return self.data.__dlpack__(**options)
-
-    def __dlpack_device__(self):
-        return 1, 0
-
-
-class OldTensor(Tensor):
+class OldTensor(HostTensor):
     def __dlpack__(self):
         return self.data.__dlpack__()
 
 
-class RocmTensor(Tensor):
+class RocmTensor(HostTensor):
     def __dlpack__(self):
         capsule = self.data.__dlpack__()
         content = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -88,7 +76,7 @@ class Lazy:
         Light(np.uint64(7), range(1, 4)),
         Light(np.array(7), array.array("h", [1, 2, 3])),
         Light(7, collections.deque([True, 2, 3])),
-        Light(7, Tensor(np.array([3.0, 2, 1])[::-1])),
+        Light(7, HostTensor(np.array([3.0, 2, 1])[::-1])),
         Light(7, Lazy()),
         collections.namedtuple("L", "id color")(7, np.array([1, 2, 3], ">f8")),
         types.MappingProxyType({"color": memoryview(np.float32([1, 2, 3])), "id": b"\7\0\0\0"}),
@@ -232,7 +220,7 @@ def records(*fields):
         ("floats", np.ma.masked_array([1.0, 2.0], [False, True]), ["'floats'", "mask"]),
         ("floats", {1.0, 2.0}, ["'floats'", "set"]),
         ("floats", RocmTensor(np.ones(3)), ["'floats'", "CPU"]),
-        ("floats", Tensor(np.ones(3, complex)), ["'floats'", "element type"]),
+        ("floats", HostTensor(np.ones(3, complex)), ["'floats'", "element type"]),
     ],
 )
 def test_an_error_gives_the_path_what_was_expected_and_what_came(shader, name, value, words):
@@ -257,7 +245,7 @@ def test_absurd_values_are_refused_quickly(shader):
         shader.buffer("counts", np.broadcast_to(1, 2**44))
 
 
-@pytest.mark.parametrize("wrap", [Tensor, OldTensor, memoryview])
+@pytest.mark.parametrize("wrap", [HostTensor, OldTensor, memoryview])
 def test_results_reach_other_libraries_memory(shader, rng, wrap):
     whole = rng.random((6, 4))
     expected = whole * [1, 2, 1, 2]
@@ -268,7 +256,7 @@ def test_results_reach_other_libraries_memory(shader, rng, wrap):
 def test_results_are_never_written_to_a_hidden_copy(shader):
     frozen = np.ones(3)
     frozen.flags.writeable = False
-    for value in (Lazy(), frozen, Tensor(frozen)):
+    for value in (Lazy(), frozen, HostTensor(frozen)):
         with pytest.raises(pm.BindingError, match="read-only"):
             pm.Kernel(shader).run(3, floats=value)
 
@@ -330,3 +318,10 @@ def test_results_are_refused_by_elements_that_share_memory(shader, strides):
 def test_a_list_of_unlike_arrays_keeps_their_values():
     rows = [np.float16([0.5, 1]), np.array([70000, 2049])]
     assert pm.Buffer(rows).read() == [[0.5, 1], [70000, 2049]]
+
+
+def test_a_nested_field_may_be_renamed():
+    array = np.array([((1, 2),)], [("inner", [("x", "i4"), ("y", "i4")])])
+    assert pm.Buffer(array).numpy()["inner"]["x"] == 1
+    array.dtype["inner"].names = ("y", "x")
+    assert pm.Buffer(array).numpy()["inner"]["x"] == 2

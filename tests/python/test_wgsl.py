@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import anew
 from simple_kernels import result, wgsl_kernel
 
 import pumice as pm
@@ -12,7 +13,7 @@ def any_device(request, device):
     if request.param == "all features":
         return device
     lacking = ["robustBufferAccess2", "shaderZeroInitializeWorkgroupMemory"]
-    return pm.Device(device.info.index, disable=lacking)
+    return anew(disable=lacking)
 
 
 def test_out_of_bounds_reads_give_zero_and_writes_are_dropped(any_device):
@@ -226,7 +227,7 @@ def test_an_entry_point_needs_only_its_own_features(device):
         @group(0) @binding(0) var<storage, read_write> out: array<u32>;
         @compute @workgroup_size(1) fn plain() { out[0] = 3; }
         @compute @workgroup_size(1) fn fine() { out[0] = u32(f64(out[1]) * 0.5lf); }""")
-    lesser = pm.Device(device.info.index, disable=["shaderFloat64"])
+    lesser = anew(disable=["shaderFloat64"])
     for either in (shader, pm.Shader(shader.spirv())):
         assert result(pm.Kernel(either, "plain", device=lesser), 2)[0] == 3
         with pytest.raises(pm.DeviceError, match="shaderFloat64"):

@@ -45,8 +45,8 @@ TEST(Api, AFailedSetChangesNoBinding) {
     kernel.set({{"data", data}, {"scale", 3}, {"add", 7}});
     EXPECT_THROW(kernel.set({{"data", other}, {"scale", 5}, {"add", 0.5}}), BindingError);
     kernel.dispatch(1);
-    EXPECT_EQ(data.read().to_vector<std::uint32_t>(), stepped(start, 3, 7));
-    EXPECT_EQ(other.read().to_vector<std::uint32_t>(), start);
+    EXPECT_EQ(words_of(data), stepped(start, 3, 7));
+    EXPECT_EQ(words_of(other), start);
 }
 
 TEST(Api, BindingsCarryOverToClonesAndOtherKernels) {
@@ -59,7 +59,7 @@ TEST(Api, BindingsCarryOverToClonesAndOtherKernels) {
     kernel.set("scale", 100);
     clone.dispatch(1);
     rebound.dispatch(1);
-    EXPECT_EQ(data.read().to_vector<std::uint32_t>(), stepped(stepped(start, 3, 7), 3, 7));
+    EXPECT_EQ(words_of(data), stepped(stepped(start, 3, 7), 3, 7));
 }
 
 TEST(Api, AnExceptionEndsARecording) {
@@ -82,7 +82,7 @@ TEST(Api, ThreadsMakeRunReadAndDropOnOneDevice) {
                 const Words start = random_words(1 + (round * round * 97), seed);
                 const Buffer data(start);
                 kernel.run(start.size(), {{"data", data}, {"scale", seed}, {"add", round}});
-                EXPECT_EQ(data.read().to_vector<std::uint32_t>(), stepped(start, seed, round));
+                EXPECT_EQ(words_of(data), stepped(start, seed, round));
             }
         });
     }

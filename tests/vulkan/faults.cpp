@@ -361,7 +361,7 @@ TEST(Faults, EveryThreadLearnsOfALossAndTheDefaultDeviceOpensAgain) {
     EXPECT_THAT([&] { device.sync(); }, ThrowsMessage<DeviceError>(HasSubstr("lost")));
     EXPECT_NE(Device(), device);
     buffers(Device());
-    EXPECT_NO_THROW(Device().sync());
+    EXPECT_NO_THROW(sync());
 }
 
 }  // namespace

@@ -51,5 +51,19 @@ TEST(Pace, AKernelRunsAloneUntilItIsKnownToBeQuick) {
     EXPECT_LT(submissions(1000), 100);
 }
 
+TEST(Pace, ADrawRunsAloneUntilItIsKnownToBeQuick) {
+    spy::expect();
+    const Device device("");
+    const Shader shader("@fragment fn main() -> @location(0) vec4f { return vec4f(1); }");
+    const Texture target = Texture::zeros({8, 8}, {.device = device});
+    device.sync();
+    const std::uint64_t before = device.stats().submissions;
+    draw(shader, target);
+    EXPECT_EQ(device.stats().submissions - before, 1);
+    device.sync();
+    for (int i = 0; i < 500; ++i) draw(shader, target);
+    EXPECT_LT(device.stats().submissions - before, 100);
+}
+
 }  // namespace
 }  // namespace pumice::vulkan

@@ -15,12 +15,14 @@ bool glsl(std::string_view input) {
     promise(std::ranges::count(code, '\n') == line_ends, "comments leave their line ends");
     const scan::Version version = scan::version_of(input);
     promise(version.line <= line_ends + 1, "the version is on a line of the text");
-    promise(code.find(scan::stage_pragma(input)) != std::string::npos, "the stage is in the code");
-    scan::has_pragma_once(input);
+    for (const std::string& stage : scan::stage_pragmas(input))
+        promise(code.find(stage) != std::string::npos, "the stage is in the code");
+    if (const auto guarded = scan::with_once_as_macro(input, "ONCE"))
+        promise(std::ranges::count(*guarded, '\n') == line_ends, "a guard adds no line");
     scan::is_macro_name(input);
     scan::resources_in(code);
-    for (const auto& [owner, member] : scan::boolean_members(code)) {
-        promise(code.find(member) != std::string::npos, "a member is in the code");
+    for (const spirv::BooleanMember& member : scan::boolean_members(code)) {
+        promise(code.find(member.name) != std::string::npos, "a member is in the code");
     }
     return version.line != 0;
 }

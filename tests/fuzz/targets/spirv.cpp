@@ -82,7 +82,7 @@ void probe(const Program& program, bool checked) {
 /// As `apply` would choose: plain 2D textures, of which one is written.
 std::optional<Program> tiled(const Program& program, Choices& choices) {
     Tiling tiling{.periodic = choices.below(2) == 1};
-    const Sampling sampling{choices.below(2) == 0, static_cast<Sampling::Wrap>(choices.below(4))};
+    const Sampling sampling{choices.below(2) == 0, static_cast<Wrap>(choices.below(4))};
     bool has_target = false;
     for (std::size_t i = 0; i < program.parameters.size(); ++i) {
         const Parameter& it = program.parameters[i];

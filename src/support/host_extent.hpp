@@ -5,7 +5,7 @@
 
 #include "pumice/array.hpp"
 
-namespace pumice::runtime {
+namespace pumice {
 
 /// The host memory from an array's lowest element to the end of its highest.
 struct HostExtent {
@@ -25,4 +25,4 @@ struct HostExtent {
 /// sharing.
 bool may_share_memory(const Array& a, const Array& b);
 
-}  // namespace pumice::runtime
+}  // namespace pumice

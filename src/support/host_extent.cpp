@@ -1,4 +1,4 @@
-#include "runtime/host_extent.hpp"
+#include "support/host_extent.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -7,7 +7,9 @@
 #include <numeric>
 #include <vector>
 
-namespace pumice::runtime {
+#include "support/shapes.hpp"
+
+namespace pumice {
 namespace {
 
 /// Decides whether a sum of steps, each taken a limited number of times, can equal a distance.
@@ -70,7 +72,7 @@ private:
 }  // namespace
 
 bool may_share_memory(const Array& a, const Array& b) {
-    if (a.count() == 0 || b.count() == 0) return false;
+    if (product(a.shape) == 0 || product(b.shape) == 0) return false;
     const HostExtent first(a), second(b);
     if (!std::less()(first.begin, second.end) || !std::less()(second.begin, first.end))
         return false;
@@ -80,4 +82,4 @@ bool may_share_memory(const Array& a, const Array& b) {
                                     1);
 }
 
-}  // namespace pumice::runtime
+}  // namespace pumice

@@ -1,0 +1,52 @@
+"""What several test files need, other than shaders and fixtures."""
+
+import numpy as np
+import pytest
+
+import pumice as pm
+
+
+def words(rng, count=256):
+    return rng.integers(2**32, size=count, dtype=np.uint32)
+
+
+def anew(**options):
+    """The default device, opened again."""
+    return pm.Device(pm.Device().info.index, **options)
+
+
+def message(error, action, *arguments, **options):
+    with pytest.raises(error) as caught:
+        action(*arguments, **options)
+    return str(caught.value)
+
+
+def skip_for(lack):
+    """Skips for a FeatureError, except on the device of CI, which is known to have it all."""
+    if pm.Device().name.startswith("llvmpipe"):
+        raise lack
+    pytest.skip(str(lack))
+
+
+def library(name):
+    if pm.Buffer(size=4).__dlpack_device__()[0] != 2:
+        pytest.skip(f"CUDA does not see {pm.Device().name}")
+    return pytest.importorskip(name)
+
+
+def traffic():
+    stats = pm.Device().stats()
+    return stats.bytes_uploaded, stats.bytes_downloaded
+
+
+class HostTensor:
+    """Offers an array through DLPack alone, as another library would."""
+
+    def __init__(self, data):
+        self.data = data
+
+    def __dlpack__(self, **options):
+        return self.data.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return 1, 0

@@ -144,22 +144,29 @@ private:
 
     void process(const Kernel& kernel, const Array& image) {
         options_.bind = bindings(kernel);
+        const ResultForm form = result_form(kernel, ArrayStore(image), options_);
+        const bool npy = extension_of(output_) == ".npy";
+        const auto compute = [&](const Array& out) {
+            apply_into(kernel, image, out, options_);
+            return out;
+        };
         Array result;
         // A pipe cannot be mapped.
-        if (extension_of(output_) == ".npy" && !fs::is_other(output_)) {
-            const ResultForm form = result_form(kernel, ArrayStore(image), options_);
+        if (npy && !fs::is_other(output_)) {
             save_file(output_, [&](const fs::path& temporary) {
-                result = create_npy(temporary, form.element, form.shape);
-                apply_into(kernel, image, result, options_);
+                result = compute(create_npy(temporary, form.element, form.shape));
             });
         } else {
-            result = apply(kernel, image, options_);
+            result = compute(Array::empty(npy ? form.element : form.picture_element, form.shape));
             if (!output_.empty()) {
                 save_file(output_,
                           [&](const fs::path& temporary) { write_image(temporary, result); });
             }
         }
-        if (window_) window_->show(result, kernel.device());
+        if (!window_) return;
+        if (!same_type(*result.element, *form.picture_element))
+            result = compute(Array::empty(form.picture_element, form.shape));
+        window_->show(result, kernel.device());
     }
 
     /// False if the window has been closed.

@@ -72,6 +72,8 @@ ApplyStats apply_into(const Kernel& kernel, PixelStore& image, const Texture& ou
 struct ResultForm {
     Shape shape;
     TypePtr element;
+    /// The type to ask for if the result is for a file or another format: floats for `snorm`.
+    TypePtr picture_element;
     /// Whether the kernel writes to anything else too, so that it cannot be run in parts.
     bool side_effects = false;
 };

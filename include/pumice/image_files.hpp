@@ -6,7 +6,6 @@
 #include <string>
 
 #include "pumice/array.hpp"
-#include "pumice/texture.hpp"
 
 namespace pumice {
 
@@ -34,6 +33,5 @@ Array thinned(const Array& pixels, std::uint64_t max_side);
 
 /// The bytes of an 8-bit PNG file of the image, thinned to a size that suits a notebook.
 std::string preview_png(const Array& pixels);
-std::string preview_png(const Texture& texture);
 
 }  // namespace pumice

@@ -156,6 +156,8 @@ public:
 
     /// The first mip level.
     Array read() const;
+    /// The same, as files and other formats take it: a `snorm` format gives floats from -1 to 1.
+    Array read_picture() const;
     /// Reads into existing memory of the same size, converting to its type and channels.
     void read_into(const Array& destination) const;
     /// The contents as of now, without waiting for them.

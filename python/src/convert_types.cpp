@@ -3,8 +3,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
+#include <algorithm>
 #include <array>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "arguments.hpp"
 #include "convert.hpp"
@@ -98,26 +101,35 @@ nb::object struct_dtype(const Type& type) {
     return numpy().module.attr("dtype")(description);
 }
 
+/// Structured dtypes, each with its `names`: the one thing about it that can be assigned to.
+using Namings = std::vector<std::pair<nb::object, nb::object>>;
+
+void add_namings(nb::handle dtype, Namings& namings) {
+    const nb::object base = dtype.attr("base"), names = base.attr("names");
+    if (names.is_none()) return;
+    namings.emplace_back(base, names);
+    for (const nb::handle name : names) add_namings(base[name], namings);
+}
+
 }  // namespace
 
 TypePtr to_type(nb::handle dtype) {
     // Reading a dtype takes microseconds, and a program uses the same few at every dispatch.
     struct Known {
         nb::object dtype;
-        /// The one thing about a dtype that can be assigned to. None unless it is structured.
-        nb::object names;
+        Namings namings;
         TypePtr type;
     };
     constexpr std::size_t most_known = 256;
     static auto& known = *new std::unordered_map<PyObject*, Known>;
     if (const auto found = known.find(dtype.ptr()); found != known.end()) {
         const Known entry = found->second;
-        if (entry.names.is_none() || entry.names.is(dtype.attr("names"))) return entry.type;
+        const auto same = [](const auto& it) { return it.second.is(it.first.attr("names")); };
+        if (std::ranges::all_of(entry.namings, same)) return entry.type;
     }
     const nb::object parsed = numpy().module.attr("dtype")(dtype);
-    Known entry{parsed, parsed.attr("names"), translate(parsed, 0)};
-    // The names of a nested dtype could change unseen.
-    if (entry.type->total_members > entry.type->members.size()) return entry.type;
+    Known entry{parsed, {}, translate(parsed, 0)};
+    add_namings(parsed, entry.namings);
     if (known.size() >= most_known) known.clear();
     known[parsed.ptr()] = entry;
     return entry.type;

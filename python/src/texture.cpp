@@ -24,6 +24,13 @@ void construct_sampler(Sampler* self, std::string_view filter, std::string_view 
                         to_device(device)});
 }
 
+/// Pixels that are to be converted, from a Texture or from what makes an array.
+Array to_picture(nb::handle data) {
+    if (!nb::isinstance<Texture>(data)) return to_array(data);
+    const auto texture = nb::cast<Texture>(data);
+    return without_gil([&] { return texture.read_picture(); });
+}
+
 void construct(Texture* self, const AnyObject& data, const std::optional<ShapeLike>& size,
                const OptionalText& format, const DeviceLike& device, const OptionalText& dimension,
                const CountLike& layers, const CountLike& mips, const CountLike& samples,
@@ -36,7 +43,8 @@ void construct(Texture* self, const AnyObject& data, const std::optional<ShapeLi
         throw nb::type_error("A Texture is made from an array. For a file, use Texture.load.");
     }
     const Size sides = size ? to_shape(*size, "size") : Size{};
-    const Array pixels = size ? Array{} : to_array(data);
+    Array pixels;
+    if (!size) pixels = format ? to_picture(data) : to_array(data);
     const std::array counts{to_small_count(layers, "layers"), to_small_count(mips, "mips"),
                             to_small_count(samples, "samples")};
     const WithoutGil released;
@@ -76,7 +84,7 @@ void fill(const Texture& texture, const std::variant<double, std::vector<double>
 std::optional<nb::bytes> as_png(const Texture& texture) {
     if (texture.dimension() != Dimension::d2 || texture.layers() != 0 || texture.samples() > 1)
         return {};
-    return to_bytes(without_gil([&] { return preview_png(texture); }));
+    return to_bytes(without_gil([&] { return preview_png(texture.read_picture()); }));
 }
 
 void show(const Texture& texture) {
@@ -172,6 +180,10 @@ void bind_files(nb::module_& module) {
     module.def(
         "write_image",
         [](const std::filesystem::path& path, const AnyObject& pixels) {
+            if (nb::isinstance<Texture>(pixels)) {
+                const auto texture = nb::cast<Texture>(pixels);
+                return without_gil([&] { texture.save(path); });
+            }
             const Array array = to_array(pixels);
             without_gil([&] { write_image(path, array); });
         },

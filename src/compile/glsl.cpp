@@ -79,7 +79,7 @@ private:
         for (const fs::path& folder : folders) {
             const fs::path path = folder / name;
             if (const std::string* content = source_->files->read(path)) {
-                const std::string& text = guarded(*content, path);
+                const std::string_view text = guarded(*content, path);
                 paths_.push_back(path);
                 return &results_.emplace_back(text::cat(file_mark, paths_.size() - 1), text.data(),
                                               text.size(), nullptr);
@@ -91,7 +91,7 @@ private:
     }
 
     /// glslang has no `#pragma once`, so a file with one gets an include guard.
-    const std::string& guarded(const std::string& content, const fs::path& path) {
+    std::string_view guarded(std::string_view content, const fs::path& path) {
         // One file has many paths. Two that read alike differ only by what they include.
         std::error_code unknown;
         const fs::path folder =
@@ -102,9 +102,9 @@ private:
         if (added) {
             const std::string macro = text::cat("PUMICE_ONCE_", guarded_.size());
             if (const auto text = glsl::with_once_as_macro(content, macro))
-                entry->second = text::cat("#ifndef ", macro, "\n#line 1\n", *text, "\n#endif\n");
+                entry->second = text::cat("#ifndef ", macro, "\n#line 1\n", *text, "\n\n#endif\n");
         }
-        return entry->second.empty() ? content : entry->second;
+        return entry->second.empty() ? content : std::string_view(entry->second);
     }
 
     const Source* source_;

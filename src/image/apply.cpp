@@ -39,7 +39,7 @@ ResultForm form_of(const Job& job, const PixelStore& image, const ApplyOptions& 
     const runtime::PixelForm& form = job.output;
     Shape shape{static_cast<std::uint64_t>(area.height), static_cast<std::uint64_t>(area.width)};
     if (form.channels > 1 || image.shape().size() > 2) shape.push_back(form.channels);
-    return {shape, scalar_type(form.scalar),
+    return {shape, scalar_type(form.scalar), scalar_type(form.snorm ? Scalar::f32 : form.scalar),
             runtime::side_effect_of(job.kernel, job.target).has_value()};
 }
 
@@ -125,7 +125,7 @@ bool is_bound(const Job& job, const PixelStore& out) {
     return std::ranges::any_of(job.kernel.bindings(), [&](const auto& binding) {
         const Value& value = binding.second;
         if (const auto* resource = value.get_if<Resource>())
-            return image::overlap(Buffer::from(*resource), out);
+            return image::overlap(runtime::buffer_behind(*resource), out);
         const auto* bytes = value.get_if<Bytes>();
         const Array* array = bytes != nullptr ? &bytes->data : value.get_if<Array>();
         return array != nullptr && image::overlap(ArrayStore(*array), out);
@@ -206,8 +206,8 @@ ApplyStats apply_into(const Kernel& kernel, const Array& image, const Array& out
 ApplyStats apply_into(const Kernel& kernel, PixelStore& image, const Texture& out,
                       const ApplyOptions& options) {
     const Job job(kernel, image, options);
-    const Array result =
-        Array::empty(scalar_type(job.output.neutral_scalar()), form_of(job, image, options).shape);
+    const ResultForm form = form_of(job, image, options);
+    const Array result = Array::empty(form.picture_element, form.shape);
     ArrayStore sink(result);
     const ApplyStats stats = store_result(job, image, sink, options);
     out.write(result);

@@ -228,10 +228,6 @@ std::string preview_png(const Array& pixels) {
                   "png");
 }
 
-std::string preview_png(const Texture& texture) {
-    return preview_png(runtime::neutral_pixels(texture));
-}
-
 void check_image_extension(const fs::path& path) {
     if (!is_npy(path)) file_type(type_name_of(path));
 }
@@ -259,7 +255,7 @@ void Texture::save(const fs::path& path) const {
         throw BindingError(text::cat("Only a plain 2D texture can be saved as a picture, not ",
                                      runtime::describe(*this), ". Save a layer, or a .npy file."));
     }
-    write_image(path, is_npy(path) ? read() : runtime::neutral_pixels(*this));
+    write_image(path, is_npy(path) ? read() : read_picture());
 }
 
 }  // namespace pumice

@@ -8,6 +8,7 @@
 #include <sstream>
 #include <string>
 
+#include "pumice/dlpack.hpp"
 #include "pumice/error.hpp"
 #include "pumice/npy.hpp"
 #include "support/host_extent.hpp"
@@ -38,6 +39,15 @@ std::set<std::string> files_behind(const Array& array) {
         if (low < end && inode != "0") files.insert(text::cat(device, " ", inode));
     }
     return files;
+}
+
+/// The Buffer that a store lies in, perhaps as an array that shares its memory.
+std::optional<Buffer> buffer_of(const PixelStore& store) {
+    const std::optional<Array> memory = store.memory();
+    if (!memory || memory->count() == 0) return store.buffer();
+    const HostExtent extent(*memory);
+    const auto size = static_cast<std::uint64_t>(extent.end - extent.begin);
+    return buffer_under(Array::view(extent.begin, scalar_type(Scalar::u8), {size}));
 }
 
 Array scratch_array(const TypePtr& element, const Shape& shape) {
@@ -75,12 +85,12 @@ Pair chunks_of(const PixelStore& store) {
 }
 
 bool overlap(const std::optional<Buffer>& a, const PixelStore& b) {
-    const std::optional<Buffer> other = b.buffer();
+    const std::optional<Buffer> other = a ? buffer_of(b) : std::nullopt;
     return a && other && a->overlaps(*other);
 }
 
 bool overlap(const PixelStore& a, const PixelStore& b) {
-    if (overlap(a.buffer(), b)) return true;
+    if (overlap(buffer_of(a), b)) return true;
     if (&a == &b || (!a.identity().empty() && a.identity() == b.identity())) return true;
     const std::optional<Array> first = a.memory();
     const std::optional<Array> second = b.memory();

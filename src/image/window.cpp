@@ -67,7 +67,7 @@ void Window::show(const Texture& picture) const {
     }
     // The window is to show what a saved file would hold.
     if (!runtime::samples_as_stored(picture)) {
-        show(runtime::neutral_pixels(picture), picture.device());
+        show(picture.read_picture(), picture.device());
         return;
     }
     const Texture copy =

@@ -86,6 +86,8 @@ struct Run {
     bool whole = !is_float(scalar);
     /// It is of the user's array, and not of the format.
     bool host = false;
+    /// Its two channels are grey and alpha.
+    bool grey_with_alpha = false;
 
     std::byte* channel(std::uint64_t index) const {
         if (bgra && index < 3) index = 2 - index;
@@ -163,9 +165,24 @@ void convert_channel(const Run& from, const std::byte* in, const Run& to, std::b
     });
 }
 
+/// Someone who meant the first two channels must not get alpha in place of the second.
+void require_grey(const Run& pixels, std::uint64_t count, std::string_view name) {
+    const std::size_t size = size_of(pixels.scalar);
+    for (std::int64_t at = 0; count-- > 0; at += pixels.pixel_stride) {
+        for (const std::uint64_t other : {1, 2}) {
+            if (std::memcmp(pixels.channel(0) + at, pixels.channel(other) + at, size) == 0)
+                continue;
+            throw BindingError(text::cat(name,
+                                         " has colours, but is to be stored as grey and alpha. "
+                                         "Store all its channels, and then pick some."));
+        }
+    }
+}
+
 /// Converts at most `run_length` pixels.
 void convert(const Run& from, const Run& to, std::uint64_t count, std::string_view name) {
-    const bool to_grey = to.host && to.channels == 2 && is_picture(to.scalar) && from.channels != 2;
+    const bool to_grey = to.grey_with_alpha && from.channels != 2;
+    if (to_grey && from.channels > 2) require_grey(from, count, name);
     for (std::uint64_t index = 0; index < to.channels; ++index) {
         const std::uint64_t role = to_grey && index == 1 ? 3 : index;
         const int source = source_channel(from, to.channels, role);
@@ -296,7 +313,8 @@ Run array_run(const Array& array, std::uint64_t pixel, const Format& format, con
             .pixel_stride = array.strides[last - 1],
             .channel_stride = array.strides[last],
             .one = one,
-            .host = true};
+            .host = true,
+            .grey_with_alpha = array.shape[last] == 2 && is_picture(scalar)};
 }
 
 }  // namespace
@@ -325,8 +343,11 @@ Array cropped(Array array, std::size_t axis, std::uint64_t first, std::uint64_t 
     return array;
 }
 
-Pixels::Pixels(Array array, const Format& format, std::string_view name)
-    : array_(std::move(array)), format_(format), name_(name) {}
+Pixels::Pixels(Array array, const Format& format, std::string_view name, bool grey)
+    : array_(std::move(array)),
+      format_(format),
+      name_(name),
+      grey_with_alpha_(grey && format.channels == 2) {}
 
 std::uint64_t Pixels::size() const {
     return array_.count() / array_.shape.back() * format_.texel_size();
@@ -341,7 +362,8 @@ void Pixels::check() const {
     const bool always_fits = scalar == format_.scalar || scalar == Scalar::boolean ||
                              is_float(scalar) || is_float(format_.scalar) ||
                              (is_picture(scalar) && !format_.integer());
-    if (always_fits && !as_integers(format_, scalar)) return;
+    const bool must_be_grey = grey_with_alpha_ && array_.shape.back() > 2;
+    if (always_fits && !as_integers(format_, scalar) && !must_be_grey) return;
     parallel_for(size(), texels_per_job * format_.texel_size(), [&](auto begin, auto end) {
         std::vector<std::byte> scratch(end - begin);
         pack(begin, scratch);
@@ -363,9 +385,10 @@ void Pixels::move(std::uint64_t offset, std::span<std::byte> texels, bool packin
     std::array<Texel, run_length> wide;  // NOLINT(*-member-init): filled before it is read.
     for (std::uint64_t pixel = offset / texel_size; texels.size() >= texel_size;) {
         std::uint64_t count = std::min(width - (pixel % width), texels.size() / texel_size);
-        const Run stored = format_run(
+        Run stored = format_run(
             format_, format_.packed() ? reinterpret_cast<std::byte*>(wide.data()) : texels.data(),
             integers);
+        stored.grey_with_alpha = grey_with_alpha_;
         const Run host = array_run(array_, pixel, format_, stored);
         const Run& from = packing ? host : stored;
         const Run& to = packing ? stored : host;

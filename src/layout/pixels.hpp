@@ -25,8 +25,9 @@ Array cropped(Array array, std::size_t axis, std::uint64_t first, std::uint64_t 
 /// any range of them.
 class Pixels {
 public:
-    /// `array` is as `with_channels` gives it, and `name` stands for it in messages.
-    Pixels(Array array, const Format& format, std::string_view name);
+    /// `array` is as `with_channels` gives it, and `name` stands for it in messages. With `grey`, a
+    /// format's two channels are grey and alpha.
+    Pixels(Array array, const Format& format, std::string_view name, bool grey = false);
 
     /// The size of all texels in the format.
     std::uint64_t size() const;
@@ -44,6 +45,7 @@ private:
     Array array_;
     Format format_;
     std::string name_;
+    bool grey_with_alpha_;
 };
 
 /// The pixels of `array` as a new row-major array of `format`, which is not a packed one.

@@ -78,8 +78,11 @@ TypePtr cut_to(const TypePtr& type, std::uint64_t room) {
 }
 
 void require_element(const Array& array) {
-    if (!array.element)
-        throw BindingError("An Array has no element type. Make it with Array::of or Array::view.");
+    if (array.element && (array.data == nullptr || array.strides.size() == array.shape.size()))
+        return;
+    throw BindingError(
+        "An Array lacks an element type, or a stride for each dimension. Make it with Array::of or "
+        "Array::view.");
 }
 
 bool overlaps_itself(const Array& array) {

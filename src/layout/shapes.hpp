@@ -30,7 +30,7 @@ TypePtr packed_type(std::span<const std::uint64_t> shape, TypePtr element);
 /// `type`, without the final padding that lies beyond `room` bytes.
 TypePtr cut_to(const TypePtr& type, std::uint64_t room);
 
-/// A BindingError for an Array that was never given an element type.
+/// A BindingError for an Array that was never given an element type, or data with no strides.
 void require_element(const Array& array);
 /// Whether two values of the array may have a byte in common. Axes that interleave, as no slicing
 /// makes them, count as that.

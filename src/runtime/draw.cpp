@@ -59,9 +59,10 @@ bool serves(const Parameter& whole, const Parameter& part) {
 
 /// Makes `shared`, a parameter of the fragment stage, serve the vertex stage too.
 void merge(Parameter& shared, Parameter vertex) {
-    if (!shared.used || serves(vertex, shared)) {
+    const bool served = serves(shared, vertex);
+    if (!served && (!shared.used || serves(vertex, shared))) {
         std::swap(shared, vertex);
-    } else if (!serves(shared, vertex)) {
+    } else if (!served) {
         throw BindingError(text::cat("draw: the two stages declare '",
                                      runtime::display_name(shared),
                                      "' differently. Give both the same declaration."));
@@ -86,7 +87,10 @@ void check_one_push_block(const std::vector<Parameter>& parameters) {
 /// descriptors in the code of `vertex` to match.
 void join(spirv::Program& both, spirv::Program& vertex) {
     const auto identity = [](const Parameter& it) {
-        return std::tie(it.name, it.block_name, it.kind, it.set, it.binding, it.element);
+        // GLSL's stages may each have a name of their own for the one block of push constants.
+        const bool pushed = it.kind == ParameterKind::push_constants && !it.block_name.empty();
+        return std::tie(pushed ? it.block_name : it.name, it.block_name, it.kind, it.set,
+                        it.binding, it.element);
     };
     std::uint32_t free_slot = 0;
     for (const auto& slot : both.slots) free_slot = std::max(free_slot, slot ? *slot + 1 : 0);

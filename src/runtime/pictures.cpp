@@ -68,11 +68,9 @@ bool samples_as_stored(const Texture& texture) {
            (format.channels >= 3 || texture.grey());
 }
 
-Array neutral_pixels(const Texture& texture) {
-    Array pixels =
-        Array::empty(scalar_type(PixelForm::of(texture).neutral_scalar()), texture.shape());
-    texture.read_into(pixels);
-    return pixels;
+std::optional<Buffer> buffer_behind(const Resource& resource) {
+    const std::optional<Texture> texture = Texture::from(resource);
+    return texture ? state_of(*texture).buffer : Buffer::from(resource);
 }
 
 std::string describe(const Texture& texture) { return state_of(texture).describe(); }

@@ -34,8 +34,6 @@ struct PixelForm {
 
     /// Whether a shader that reads or writes this type of number can use it.
     bool suits(Scalar sampled) const;
-    /// The type of array that gives its numbers, unchanged, to any other format.
-    Scalar neutral_scalar() const { return snorm ? Scalar::f32 : scalar; }
     /// Undefined contents.
     Texture texture(Pair size, const Device& device) const;
 
@@ -60,8 +58,8 @@ bool is_plain_2d(const Texture& texture);
 bool is_whole(const Texture& texture);
 /// Whether a shader samples the colours that `read` gives.
 bool samples_as_stored(const Texture& texture);
-/// What `read` gives, in the form's `neutral_scalar`.
-Array neutral_pixels(const Texture& texture);
+/// The resource if it is a Buffer, or the Buffer of a texel buffer.
+std::optional<Buffer> buffer_behind(const Resource& resource);
 /// "a 64x64 rgba8unorm 2D texture".
 std::string describe(const Texture& texture);
 /// A BindingError unless the texture is on this device.

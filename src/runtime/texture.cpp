@@ -9,7 +9,6 @@
 #include "layout/pixels.hpp"
 #include "pumice/error.hpp"
 #include "runtime/future_state.hpp"
-#include "runtime/pictures.hpp"
 #include "runtime/texture_state.hpp"
 #include "support/text.hpp"
 
@@ -151,7 +150,8 @@ Texture from_data(const Array& data, TextureOptions options) {
     TextureState state = state_of(runtime::texture_like(pixels, options));
     state.channel_axis = pixels.shape.size() == data.shape.size() || state.format->channels > 1;
     const vulkan::Recording::Pause outside_graphs;
-    runtime::upload(state, fitting(state, data, "The texture's data"), "The texture's data");
+    runtime::upload(state, fitting(state, data, "The texture's data"), "The texture's data",
+                    state.grey);
     state.image->generate_mips(state.box.range);
     return handle(std::move(state));
 }
@@ -219,8 +219,8 @@ Texture texture_like(const Array& pixels, const TextureOptions& options) {
     return Texture::empty(Size(width, width + count), options);
 }
 
-void upload(const TextureState& target, const Array& pixels, std::string_view name) {
-    const layout::Pixels source(pixels, *target.format, name);
+void upload(const TextureState& target, const Array& pixels, std::string_view name, bool grey) {
+    const layout::Pixels source(pixels, *target.format, name, grey);
     source.check();
     vulkan::upload(
         target.context(), transferable(target, "write").upload(target.box),
@@ -366,12 +366,12 @@ Texture Texture::with_sampler(const Sampler& sampler) const {
 
 void Texture::write(const Array& data) const {
     const TextureState& state = state_of(*this);
-    runtime::upload(state, fitting(state, data, "The data"), "The data");
+    runtime::upload(state, fitting(state, data, "The data"), "The data", state.grey);
 }
 
 void Texture::write(const Texture& source) const {
     if (source.device() == device() && alike(source, *this)) return copy_from(source);
-    write(runtime::neutral_pixels(source));
+    write(source.read_picture());
 }
 
 void Texture::fill(const std::vector<double>& color) const {
@@ -425,6 +425,15 @@ void Texture::generate_mips() const {
 Array Texture::read() const {
     Array result = Array::empty(dtype(), shape());
     read_into(result);
+    return result;
+}
+
+Array Texture::read_picture() const {
+    if (state_of(*this).format->encoding != layout::Encoding::snorm) return read();
+    Array result = Array::empty(scalar_type(Scalar::f32), shape());
+    read_into(result);
+    // Two of the stored integers stand for -1.
+    for (float& number : result.as<float>()) number = std::max(number, -1.0F);
     return result;
 }
 

@@ -76,7 +76,9 @@ Texture handle(TextureState state);
 Texture texture_like(const Array& pixels, const TextureOptions& options);
 
 /// Copies an array that has an axis of channels, and the texture's size. `name` is for messages.
-void upload(const TextureState& target, const Array& pixels, std::string_view name);
+/// `grey` is as for layout::Pixels.
+void upload(const TextureState& target, const Array& pixels, std::string_view name,
+            bool grey = false);
 void download(const TextureState& source, const Array& pixels, std::string_view name);
 
 /// Starts a download of the texture's tight rows.

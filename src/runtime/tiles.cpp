@@ -96,12 +96,16 @@ Texture part_of(const Texture& texture, Pair origin, const Rect& part) {
 }
 
 void upload_window(PixelStore& image, const Rect& window, const Texture& texture, Pair origin) {
+    // As for an array that is bound, a format of two channels takes the first two.
+    TextureState plain = state_of(texture);
+    plain.grey = false;
+    const Texture target = handle(std::move(plain));
     const Rect bounds = bounds_of(image, "The image");
     for (const std::int64_t y : {-bounds.height, std::int64_t{0}, bounds.height}) {
         for (const std::int64_t x : {-bounds.width, std::int64_t{0}, bounds.width}) {
             const Rect part = intersection(window, {x, y, bounds.width, bounds.height});
             if (part.width == 0 || part.height == 0) continue;
-            part_of(texture, origin, part).write(image.read(relative(part, {x, y})));
+            part_of(target, origin, part).write(image.read(relative(part, {x, y})));
         }
     }
 }

@@ -53,7 +53,8 @@ Error second_input(std::string_view path) {
 }
 
 /// A lone number is as wide as the scalar that it is for. Other data may run on past its place.
-std::span<const std::byte> data_for(const Input& input, const TypePtr& type) {
+std::span<const std::byte> data_for(const Input& input, TypePtr type) {
+    while (type && type->members.size() == 1) type = type->members[0].type;
     if (!input.wide || !type || type->kind != Type::Kind::scalar) return input.bytes;
     if (type->size == 8) return bytes_of(*input.wide);
     if (type->size < input.bytes.size()) {
@@ -190,7 +191,7 @@ void Setup::assign_buffer(const Place& place, const Input& input) {
         }
         std::ranges::copy(bytes_of(target->second.address()), &bytes[offset]);
     }
-    const TypePtr declared = place.parameter ? place.type : nullptr;
+    const TypePtr declared = place.parameter ? largest_type(*place.parameter) : nullptr;
     const Buffer buffer = make_buffer(bytes, declared);
     if (!named_.emplace(place.path, buffer).second) throw second_input(place.path);
     const std::uint64_t size = std::max(bytes.size(), declared ? declared->extent : 0);
@@ -231,7 +232,7 @@ void Setup::assign_resource(const Place& place, const Input& input) {
     if (has_input(*place.parameter) || alias_has_input(*place.parameter))
         throw second_input(place.path);
     const Parameter& parameter = kernel_.parameters()[*place.parameter];
-    if (parameter.used) {
+    if (is_seen(*place.parameter)) {
         contents_[*place.parameter].resource = make_resource(input, parameter, kernel_.device());
     }
 }
@@ -245,6 +246,19 @@ void Setup::refuse_group(const Place& place) const {
                 it.name, "'."));
         }
     }
+}
+
+TypePtr Setup::largest_type(std::size_t index) const {
+    TypePtr largest = kernel_.parameters()[index].type;
+    for (const std::size_t alias : runtime::aliases_of(kernel_, index)) {
+        const TypePtr& other = kernel_.parameters()[alias].type;
+        if (largest && other && other->size > largest->size) largest = other;
+    }
+    return largest;
+}
+
+bool Setup::is_seen(std::size_t index) const {
+    return kernel_.parameters()[index].used || !runtime::aliases_of(kernel_, index).empty();
 }
 
 bool Setup::has_input(std::size_t index) const {
@@ -294,11 +308,12 @@ void Setup::bind(std::size_t index) {
     const Parameter& parameter = kernel_.parameters()[index];
     auto& [resource, bytes] = contents_[index];
     const bool dumped = std::ranges::find(outputs_, index, &Output::parameter) != outputs_.end();
-    const bool seen = parameter.used || !runtime::aliases_of(kernel_, index).empty();
+    const bool seen = is_seen(index);
     if ((!seen && !dumped) || (!has_input(index) && alias_has_input(index))) return;
     if (!resource && bytes.empty() && parameter.optional && parameter.element != 0) return;
     if (!resource && parameter.type) {
-        bytes.resize(std::max(bytes.size(), parameter.type->size));
+        const std::uint64_t size = largest_type(index)->size;
+        bytes.resize(std::max(bytes.size(), size));
         if (parameter.kind != ParameterKind::storage_buffer && !dumped) {
             return kernel_.set(display_name(parameter),
                                raw(std::span(bytes).first(parameter.type->size)));

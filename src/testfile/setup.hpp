@@ -48,6 +48,10 @@ private:
     void assign_resource(const Place& place, const Input& input);
     /// For a place that is neither data nor a resource: an Error, unless it is empty.
     void refuse_group(const Place& place) const;
+    /// Of a parameter and those that share its binding.
+    TypePtr largest_type(std::size_t index) const;
+    /// Whether the code uses it, or another at its binding.
+    bool is_seen(std::size_t index) const;
     bool has_input(std::size_t index) const;
     bool alias_has_input(std::size_t index) const;
     void write(const Place& place, std::span<const std::byte> bytes);

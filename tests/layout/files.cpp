@@ -114,6 +114,9 @@ TEST(Arrays, OneWithNoElementIsRefused) {
     EXPECT_THROW(none.copy(), BindingError);
     EXPECT_THROW(none.to_vector<int>(), BindingError);
     EXPECT_THROW(Array::of(std::vector{1}).copy_to(none), BindingError);
+    Array unstrided = Array::of(std::vector{1});
+    unstrided.strides.clear();
+    EXPECT_THROW(unstrided.copy_to(Array::of(std::vector{2})), BindingError);
 }
 
 TEST(Arrays, CopyToAViewOfTheSameMemory) {

@@ -160,6 +160,10 @@ def test_stages_share_a_block_whose_members_agree(rng, layout):
     whole = block("float a; float b;")
     for first, second in (block("float a;"), whole), (whole, block("layout(offset = 4) float b;")):
         assert_allclose(draw_with_blocks(first, second, a=a, b=b), [a, b], rtol=1e-6)
+    renamed = whole.replace(" u;", " w;\n#define u w") if layout == "push_constant" else whole
+    assert_allclose(draw_with_blocks(renamed, whole, a=a, b=b), [a, b], rtol=1e-6)
+    larger = block("float a; float c;")
+    assert_allclose(draw_with_blocks(block("float a;"), larger, a=a, c=b), [a, 0], rtol=1e-6)
     unused = block("int other; float a;")
     assert_allclose(draw_with_blocks(whole, unused, a=a, b=b), [a, 0], rtol=1e-6)
     with pytest.raises(pm.BindingError, match="declare 'u' differently"):

@@ -7,13 +7,11 @@ import pytest
 from image_kernels import (
     BLUR,
     COPY,
-    WGSL_TEXTURES,
     assert_matches_model,
     assert_near,
     blurred,
     kernel,
     noise,
-    wgsl,
 )
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
@@ -43,6 +41,18 @@ def test_grey_keeps_its_alpha(rng):
     assert_array_equal(pm.apply(kernel(COPY), start, out=np.zeros_like(start)), start)
     opaque = pm.Texture(start[..., 0]).numpy(np.zeros_like(start))
     assert_array_equal(opaque, np.dstack([start[..., 0], np.full((3, 5), 255)]))
+
+
+def test_a_grey_texture_keeps_alpha_and_takes_no_colours(rng):
+    start = noise(rng, 3, 5, 2)
+    for image in start, pm.Texture(start):
+        out = pm.apply(kernel(COPY), image, out=pm.Texture(np.zeros_like(start)))
+        assert_array_equal(out.numpy(), start)
+    with pytest.raises(pm.BindingError, match="has colours"):
+        out.write(noise(rng, 3, 5))
+    assert_array_equal(out.numpy(), start)
+    with pytest.raises(pm.BindingError, match="has colours"):
+        pm.apply(kernel(COPY), pm.Texture(start, format="rg8unorm"), out=np.zeros_like(start))
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.int8, bool])
@@ -80,8 +90,7 @@ def test_arrays_that_overlap_themselves_get_no_results():
 @pytest.mark.parametrize("on_device", [False, True])
 def test_snorm_results_keep_their_meaning_in_other_formats(rng, on_device):
     values = rng.uniform(-1, 1, (6, 7, 4)).astype(np.float32)
-    textures = WGSL_TEXTURES.replace("rgba8unorm", "rgba8snorm")
-    copy = kernel(wgsl("textureStore(dst, p, textureLoad(src, p, 0));", textures=textures))
+    copy = kernel(COPY.replace("rgba8unorm", "rgba8snorm"))
     image = pm.Texture(values) if on_device else values
     for name in "rgba32float", "rgba8snorm", "rgba8unorm":
         out = pm.apply(copy, image, out=pm.Texture(size=(7, 6), format=name))
@@ -95,6 +104,11 @@ def test_snorm_is_saved_and_previewed_as_a_shader_sees_it(rng, tmp_path):
     texture.save(tmp_path / "t.exr")
     assert_allclose(pm.read_image(tmp_path / "t.exr"), values, atol=1e-4)
     assert_near(np.asarray(Image.open(io.BytesIO(texture._repr_png_()))), values.clip(0) * 255)
+    pm.write_image(tmp_path / "u.exr", texture)
+    assert_allclose(pm.read_image(tmp_path / "u.exr"), values, atol=1e-4)
+    assert_allclose(pm.Texture(texture, format="rgba32float").numpy(), values, atol=1e-4)
+    lowest = pm.Texture(np.full((1, 1), -128, np.int8), format="r8snorm")
+    assert pm.Texture(lowest, format="r32float").numpy() == -1
     texture.save(tmp_path / "t.npy")
     assert_array_equal(np.load(tmp_path / "t.npy"), texture.numpy(), strict=True)
 
@@ -104,6 +118,22 @@ def test_two_handles_of_a_buffer_can_be_image_and_out(rng):
     buffer = pm.Buffer(image[None])
     pm.apply(kernel(BLUR["wgsl"]), buffer.at(0), out=buffer.at(0), tile=16)
     assert_matches_model(buffer.numpy()[0], blurred(image))
+
+
+def test_the_command_saves_snorm_as_numbers(cli, rng, tmp_path):
+    values = rng.uniform(-1, 1, (6, 7, 4)).astype(np.float32)
+    np.save(tmp_path / "in.npy", values)
+    (tmp_path / "s.wgsl").write_text(COPY.replace("rgba8unorm", "rgba8snorm"))
+    cli("apply", "s.wgsl", "in.npy", "out.exr")
+    assert_allclose(pm.read_image(tmp_path / "out.exr"), values, atol=0.01)
+
+
+def test_a_view_of_a_buffer_can_be_the_image_and_the_buffer_out(rng):
+    image = noise(rng, 40, 48)
+    buffer = pm.Buffer(image)
+    view = np.from_dlpack(buffer, device="cpu")[::-1]
+    pm.apply(kernel(BLUR["wgsl"]), view, out=buffer, tile=16)
+    assert_matches_model(buffer.numpy(), blurred(image[::-1]))
 
 
 def test_one_number_on_the_device_is_true_unless_it_is_zero():

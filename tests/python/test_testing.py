@@ -558,6 +558,12 @@ def test_an_input_serves_every_block_at_its_binding(run, name):
     assert_fails(run(TEST, given, other, "// CHECK: 1", name="t.comp", code=ALIASES), 3, "already")
 
 
+def test_the_dump_has_all_that_an_alias_declares(run):
+    code = ALIASES.replace("b[];", "b[4];").replace("a[0] = b[1] * 100", "b[3] = -99")
+    given = "//TEST_INPUT: set a = out ubuffer(data=[5])"
+    assert_fails(run(TEST, given, "// CHECK-NOT: -99", name="t.comp", code=code), 3, "-99")
+
+
 @pytest.mark.parametrize("value", ["out ubuffer(data=[1])", "Texture2D(size=4)", "3"])
 def test_a_struct_of_resources_takes_no_single_input(run, value):
     code = """

@@ -315,11 +315,10 @@ void number_bindings(spirv::Module& module, const glsl::Resources& declared) {
     for (spirv::Instruction& it : module.annotations) {
         if (it.op != spv::Op::OpDecorate || it[1] != spirv::word(Decoration::Binding)) continue;
         const spirv::Id variable = it[0];
-        const spirv::Instruction* type = &module.pointee(variable);
-        while (spirv::is_array(*type)) type = &module[(*type)[0]];
-        const auto found = declared.find(
-            {module[variable][0] == spirv::word(spv::StorageClass::StorageBuffer),
-             module.name(type->op == spv::Op::OpTypeStruct ? type->result : variable)});
+        const spirv::Instruction& type = spirv::element_of(module, variable);
+        const auto found =
+            declared.find({module[variable][0] == spirv::word(spv::StorageClass::StorageBuffer),
+                           module.name(type.op == spv::Op::OpTypeStruct ? type.result : variable)});
         const glsl::Resource resource =
             found != declared.end() ? found->second : glsl::Resource{.position = declared.size()};
         if (resource.placed || it[2] != 0) {

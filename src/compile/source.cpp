@@ -92,7 +92,7 @@ std::optional<std::string> Source::known_line(const std::string& file, std::uint
         line_of({.file = own ? name : file, .line = line});
     if (!found) return {};
     const std::size_t indent = std::min(found->find_first_not_of(" \t"), found->size());
-    return text::valid_utf8(text::printable(std::string(found->substr(indent, 2 * excerpt_reach))));
+    return text::valid_utf8(text::printable(found->substr(indent, 2 * excerpt_reach)));
 }
 
 std::string Source::describe(const Diagnostic& diagnostic) const {

@@ -150,12 +150,14 @@ void convert_channel(const Run& from, const std::byte* in, const Run& to, std::b
     const bool exact = from.one == to.one && from.whole && !is_float(to.scalar);
     // Only pictures and normalized formats are clamped.
     const bool must_fit = exact || (to.host && to.whole && !is_picture(to.scalar));
+    const auto fits = [&](auto stored, Number wanted) {
+        return std::abs(static_cast<Number>(stored) - wanted) <= 0.5 &&
+               (to.scalar != Scalar::boolean || stored <= 1);
+    };
     with_type(to.scalar, [&]<class T>(T) {
         for (std::uint64_t i = 0; i < count; ++i, out += to.pixel_stride) {
             const T value = nearest<T>(values[i]);
-            const bool fits = std::abs(static_cast<Number>(value) - values[i]) <= 0.5 &&
-                              (to.scalar != Scalar::boolean || value <= 1);
-            if (must_fit && !fits) {
+            if (must_fit && !fits(value, values[i])) {
                 throw BindingError(text::cat(name, " holds ", static_cast<double>(values[i]),
                                              ", which does not fit ", name_of(to.scalar),
                                              ". Use a wider type or format."));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <utility>
+
 #include "pumice/error.hpp"
 
 namespace pumice::layout {

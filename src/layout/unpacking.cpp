@@ -7,6 +7,7 @@
 #include "layout/shapes.hpp"
 
 namespace pumice::layout {
+
 struct Unpacking::Plan {
     TypePtr source;
     std::string path;

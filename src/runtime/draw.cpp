@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "compile/unit.hpp"
+#include "layout/shapes.hpp"
 #include "pumice/error.hpp"
 #include "runtime/bindings.hpp"
 #include "runtime/device_cache.hpp"
@@ -48,10 +49,9 @@ bool serves(const Parameter& whole, const Parameter& part) {
         return form(whole.image) == form(part.image);
     }
     const auto held = [&](const Member& wanted) {
-        return std::ranges::any_of(whole.type->members, [&](const Member& it) {
-            return it.name == wanted.name && it.offset == wanted.offset &&
-                   same_type(*it.type, *wanted.type);
-        });
+        const Member* found = layout::find_member(*whole.type, wanted.name);
+        return found != nullptr && found->offset == wanted.offset &&
+               same_type(*found->type, *wanted.type);
     };
     return same_type(*whole.type, *part.type) ||
            (!part.type->members.empty() && std::ranges::all_of(part.type->members, held));
@@ -59,13 +59,13 @@ bool serves(const Parameter& whole, const Parameter& part) {
 
 /// Makes `shared`, a parameter of the fragment stage, serve the vertex stage too.
 void merge(Parameter& shared, Parameter vertex) {
-    const bool served = serves(shared, vertex);
-    if (!served && (!shared.used || serves(vertex, shared))) {
+    if (!serves(shared, vertex)) {
+        if (shared.used && !serves(vertex, shared)) {
+            throw BindingError(text::cat("draw: the two stages declare '",
+                                         runtime::display_name(shared),
+                                         "' differently. Give both the same declaration."));
+        }
         std::swap(shared, vertex);
-    } else if (!served) {
-        throw BindingError(text::cat("draw: the two stages declare '",
-                                     runtime::display_name(shared),
-                                     "' differently. Give both the same declaration."));
     }
     spirv::add_uses(shared, vertex);
     shared.image.depth |= vertex.image.depth;

@@ -34,6 +34,13 @@ inline bool is_array(const Instruction& type) {
     return type.op == spv::Op::OpTypeArray || type.op == spv::Op::OpTypeRuntimeArray;
 }
 
+/// The type of a variable, or of the elements of its arrays.
+inline const Instruction& element_of(const Module& module, Id variable) {
+    const Instruction* type = &module.pointee(variable);
+    while (is_array(*type)) type = &module[(*type)[0]];
+    return *type;
+}
+
 inline bool is_handle(const Instruction& type) {
     using enum spv::Op;
     return type.op == OpTypeImage || type.op == OpTypeSampler || type.op == OpTypeSampledImage;

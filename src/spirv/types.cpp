@@ -122,14 +122,13 @@ std::string glsl_name(const ImageType& image, std::string_view noun) {
 
 TypeReader::TypeReader(const Module& module, BooleanMembers booleans)
     : module_(&module), booleans_(std::move(booleans)) {
+    if (booleans_.empty()) return;
     for (const Instruction& it : module.globals) {
         if (it.op != OpVariable || (it[0] != word(spv::StorageClass::Uniform) &&
                                     it[0] != word(spv::StorageClass::PushConstant))) {
             continue;
         }
-        const Instruction* type = &module.pointee(it.result);
-        while (is_array(*type)) type = &module[(*type)[0]];
-        uniform_blocks_.insert(type->result);
+        uniform_blocks_.insert(element_of(module, it.result).result);
     }
 }
 

@@ -49,6 +49,7 @@ private:
 
     const Module* module_;
     BooleanMembers booleans_;
+    /// Only for looking up `booleans_`.
     std::set<Id> uniform_blocks_;
     std::map<std::pair<Id, Context>, TypePtr> known_;
     /// The pointers whose pointees are being read.

@@ -32,7 +32,6 @@ constexpr std::string_view without_effect =
     " -vk -vulkan -compute -slang -hlsl -glsl -shaderobj -g0 -skip-spirv-validation"
     " -emit-spirv-directly -enable-debug-layers -use-dxbc -dx12-experimental ";
 
-/// The text of a line after its slashes, if it is a comment.
 /// Removes "(a, b)" from `text`, if it starts so, and returns the items.
 Words take_list(std::string_view& text) {
     if (!take(text, "(")) return {};

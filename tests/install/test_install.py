@@ -127,7 +127,16 @@ def test_wheel_holds_stubs_and_licences(wheel):
     assert any(name.endswith(".dist-info/licenses/LICENSE") for name in names)
     listing = zipfile.ZipFile(wheel).read("pumice/licenses/crates/README.txt").decode()
     crates = [f"crates/{line.partition(':')[0]}/" for line in listing.splitlines()]
-    for part in ("slang/", "miniz/", "glslang/", "spirv-tools/", "glfw/", "crates/naga-", *crates):
+    for part in (
+        "slang/",
+        "miniz/",
+        "glslang/",
+        "spirv-tools/",
+        "glfw/",
+        "crates/naga-",
+        "crates/image-",
+        *crates,
+    ):
         folder = f"pumice/licenses/{part}"
         assert any(name.startswith(folder) and not name.endswith("/") for name in names), part
 

@@ -175,8 +175,10 @@ def test_timer_covers_its_block_alone():
         work(before)
         with pm.Timer() as timer:
             work(inside)
+        first = timer.seconds
         work(after)
-        return timer.seconds
+        assert first == timer.seconds < 60
+        return first
 
     # A busy machine stretches some of the samples.
     assert 0 < min(seconds(repeats, 1, repeats) for _ in range(5)) < seconds(0, repeats, 0) / 3

@@ -268,3 +268,9 @@ def test_an_array_that_is_assigned_to_bytes_must_fill_the_selection(rng):
     assert raw.read() == bytes(8) + values.tobytes()
     with pytest.raises(TypeError, match="not from a number"):
         pm.Buffer(np.int64(100))
+
+
+def test_one_number_on_the_device_is_true_unless_it_is_zero():
+    assert not pm.ops.reduce(pm.Buffer([0, -3]), "max")
+    assert pm.ops.reduce(pm.Buffer([0, -3]), "min")
+    assert pm.Buffer([0])

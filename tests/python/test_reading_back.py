@@ -134,9 +134,3 @@ def test_a_view_of_a_buffer_can_be_the_image_and_the_buffer_out(rng):
     view = np.from_dlpack(buffer, device="cpu")[::-1]
     pm.apply(kernel(BLUR["wgsl"]), view, out=buffer, tile=16)
     assert_matches_model(buffer.numpy(), blurred(image[::-1]))
-
-
-def test_one_number_on_the_device_is_true_unless_it_is_zero():
-    assert not pm.ops.reduce(pm.Buffer([0, -3]), "max")
-    assert pm.ops.reduce(pm.Buffer([0, -3]), "min")
-    assert pm.Buffer([0])

@@ -49,8 +49,8 @@ if(PUMICE_CLI)
     # The command leaves the heavy work to the library, and CLI11 is slow to optimize.
     target_compile_options(pumice_cli PRIVATE ${pumice_warnings} -O0)
     target_compile_definitions(pumice_cli PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
-    target_include_directories(pumice_cli PRIVATE src) # For src/support alone.
-    target_link_libraries(pumice_cli PRIVATE pumice CLI11::CLI11 nlohmann_json::nlohmann_json)
+    target_link_libraries(pumice_cli PRIVATE pumice pumice_basics CLI11::CLI11
+                                             nlohmann_json::nlohmann_json)
 endif()
 if(PUMICE_PYTHON)
     include(cmake/python.cmake)

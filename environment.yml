@@ -23,6 +23,7 @@ dependencies:
   - spirv-headers
   - cli11
   - nlohmann_json
+  - re2
   - xxhash
   - dlpack
   - gtest

@@ -2,8 +2,6 @@
 
 // Ctrl-C ends the program at once, except while it has something to clean up.
 
-#include <csignal>
-
 namespace pumice::cli {
 
 /// Not a std::exception, so that nothing but `main` catches it.
@@ -17,14 +15,9 @@ public:
     ~CleanStop();
     CleanStop(const CleanStop&) = delete;
     CleanStop& operator=(const CleanStop&) = delete;
-
-private:
-    struct sigaction on_interrupt_{};
-    struct sigaction on_terminate_{};
 };
 
+/// Throws Interrupted if a request to stop came while a CleanStop lived.
 void check_interrupt();
-/// Dies of the signal that was caught, which is how a shell knows to stop its script too.
-[[noreturn]] void stop_as_interrupted();
 
 }  // namespace pumice::cli

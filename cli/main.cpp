@@ -6,6 +6,7 @@
 #include "interrupt.hpp"
 #include "options.hpp"
 #include "output.hpp"
+#include "platform/terminal.hpp"
 #include "pumice/testing.hpp"
 #include "support/text.hpp"
 
@@ -103,7 +104,7 @@ int dispatch(int argc, char** argv) {
     for (const Entry& entry : entries) {
         if (!app.got_subcommand(entry.name)) continue;
         const int status = entry.command->run();
-        check_interrupt();  // It may have come as a file took its name.
+        cli::check_interrupt();  // It may have come as a file took its name.
         return status;
     }
     print_error(app.help());
@@ -119,7 +120,7 @@ int main(int argc, char** argv) {
     try {
         return dispatch(argc, argv);
     } catch (const Interrupted&) {
-        stop_as_interrupted();
+        platform::obey_stop_request();
     } catch (const UsageError& error) {
         print_error(text::cat(prefix, error.what(), "\nSee --help."));
         return usage_status;

@@ -1,8 +1,6 @@
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <span>
@@ -10,6 +8,8 @@
 #include "command.hpp"
 #include "options.hpp"
 #include "output.hpp"
+#include "platform/process.hpp"
+#include "platform/terminal.hpp"
 #include "pumice/error.hpp"
 #include "pumice/testing.hpp"
 #include "support/paths.hpp"
@@ -33,7 +33,7 @@ public:
     }
 
 private:
-    bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+    bool on_terminal_ = platform::stderr_is_terminal();
 };
 
 std::string indented(std::string text) {
@@ -63,7 +63,8 @@ public:
     }
 
     int run() override {
-        if (checks_) setenv("PUMICE_CHECK", "1", 1);  // Workers inherit it.
+        if (checks_)
+            platform::set_environment_variable("PUMICE_CHECK", "1");  // Workers inherit it.
         const TestRunner runner = make_runner();
         if (!junit_.empty()) check_report_path();
         const std::vector<std::filesystem::path> paths(paths_.begin(), paths_.end());
@@ -106,7 +107,7 @@ private:
     TestRunner make_runner() const {
         TestOptions options{.device = device_.selector};
         if (!in_process_) {
-            options.worker = {std::filesystem::read_symlink("/proc/self/exe"), test_worker_word};
+            options.worker = {platform::executable_path().string(), test_worker_word};
         }
         options.jobs =
             static_cast<std::uint32_t>(std::min<std::uint64_t>(jobs_.value_or(0), UINT32_MAX));

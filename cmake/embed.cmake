@@ -1,9 +1,9 @@
-# Script: writes OUTPUT, the source of pumice::embedded(), from FILES (each src/LAYER/shaders/NAME).
+# Script: writes OUTPUT, the source of pumice::embedded(), from FILES (each src/FOLDER/shaders/NAME).
 
 set(code "#include \"support/embedded.hpp\"\n\n#include <stdexcept>\n#include <string>\n\n")
 string(APPEND code "std::string_view pumice::embedded(std::string_view name) {\n")
 foreach(path IN LISTS FILES)
-    string(REGEX REPLACE "^src/([^/]+)/shaders/" "\\1/" name ${path})
+    string(REGEX REPLACE "^src/(.+)/shaders/" "\\1/" name ${path})
     file(SIZE ${path} size)
     file(READ ${path} bytes HEX)
     string(REGEX REPLACE ".." "\\\\x\\0" bytes "${bytes}")

@@ -21,32 +21,48 @@ if(PUMICE_OLD_LIBSTDCXX)
     target_link_libraries(pumice PUBLIC $<BUILD_INTERFACE:old_libstdcxx>)
 endif()
 
+# The library exports only its public API. Tests and fuzzers of what is hidden link this archive
+# instead, and take from it only the code that they use.
+add_library(pumice_internals STATIC EXCLUDE_FROM_ALL)
+target_link_libraries(pumice_internals PUBLIC pumice_bridge)
+
 # Defines pumice_NAME from src/NAME. The other arguments are the libraries that it may use.
 function(pumice_layer name)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
     add_library(pumice_${name} OBJECT ${sources})
     target_include_directories(pumice_${name} PUBLIC include src)
     target_compile_options(pumice_${name} PRIVATE ${pumice_warnings} -fno-semantic-interposition
-                                                  -fvisibility-inlines-hidden
                                                   ${pumice_${name}_options})
     target_link_libraries(pumice_${name} PUBLIC ${ARGN})
+    target_compile_definitions(pumice_${name} PRIVATE PUMICE_BUILDING_LIBRARY)
+    set_target_properties(pumice_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden
+                                                    VISIBILITY_INLINES_HIDDEN ON)
     target_link_libraries(pumice PRIVATE $<BUILD_INTERFACE:pumice_${name}>)
+    target_link_libraries(pumice_internals PUBLIC pumice_${name})
 endfunction()
 
-pumice_layer(support Threads::Threads ${CMAKE_DL_LIBS} headers::xxhash)
-pumice_layer(layout nlohmann_json::nlohmann_json)
+pumice_layer(platform Threads::Threads ${CMAKE_DL_LIBS})
+pumice_layer(support headers::xxhash)
+pumice_layer(layout)
+pumice_layer(io nlohmann_json::nlohmann_json)
 pumice_layer(spirv SPIRV-Headers::SPIRV-Headers SPIRV-Tools-opt)
 pumice_layer(compile glslang::glslang glslang::glslang-default-resource-limits headers::slang
              headers::xxhash nlohmann_json::nlohmann_json)
 pumice_layer(vulkan Vulkan::Headers headers::glfw headers::vma)
-# The headers of the Vulkan layer, which this one includes, include Vulkan's.
+# The layers from here on include the Vulkan layer's headers, and so Vulkan's own.
 pumice_layer(runtime Vulkan::Headers headers::dlpack)
-pumice_layer(image)
-pumice_layer(ops)
-pumice_layer(testfile)
+pumice_layer(ops Vulkan::Headers)
+pumice_layer(image Vulkan::Headers)
+pumice_layer(testfile Vulkan::Headers)
+
+# The command and the Python module get their own copy of the platform layer and of the helpers for
+# text. The rest of src/support has state, of which there must be one copy, in the library.
+add_library(pumice_basics STATIC EXCLUDE_FROM_ALL
+            "$<FILTER:$<TARGET_OBJECTS:pumice_support>,INCLUDE,/(text|utf8)[.]cpp>")
+target_link_libraries(pumice_basics PUBLIC pumice_platform)
 
 file(GLOB_RECURSE files RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*)
-list(FILTER files INCLUDE REGEX "^src/[^/]+/shaders/")
+list(FILTER files INCLUDE REGEX "/shaders/")
 add_custom_command(
     OUTPUT ${generated}/embedded.cpp
     COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DOUTPUT=${generated}/embedded.cpp
@@ -58,7 +74,7 @@ target_sources(pumice_support PRIVATE ${generated}/embedded.cpp)
 
 # The generated files that sources include, for tools that read the sources without building.
 add_custom_target(pumice_generated)
-set(registry_script ${PROJECT_SOURCE_DIR}/src/vulkan/registry.py)
+set(registry_script ${PROJECT_SOURCE_DIR}/src/vulkan/device/registry.py)
 add_custom_command(
     OUTPUT ${generated}/registry.inc
     COMMAND Python::Interpreter ${registry_script} ${VULKAN_REGISTRY} ${SPIRV_REGISTRY}

@@ -18,19 +18,22 @@ add_custom_target(benchmarks)
 
 add_library(test_main OBJECT EXCLUDE_FROM_ALL tests/main.cpp)
 target_compile_options(test_main PRIVATE ${pumice_warnings} -O0)
-target_link_libraries(test_main PUBLIC pumice GTest::gtest)
+target_include_directories(test_main PRIVATE include)
+target_link_libraries(test_main PUBLIC GTest::gtest)
 
-# These layers are tested without a device, and link only the layers before them.
-set(deviceless support layout spirv compile)
-set(below "")
-foreach(layer ${deviceless} vulkan runtime image ops testfile)
+# One program for each folder of tests/. Those of the public objects link the shared library, as a
+# user's program does, and so notice a missing export. The others reach into their layer.
+set(deviceless platform support layout io spirv compile)
+set(public runtime ops image)
+foreach(layer ${deviceless} vulkan ${public} testfile)
     if(layer IN_LIST deviceless)
-        list(APPEND below pumice_${layer})
-        set(libraries ${below} GTest::gtest_main $<$<STREQUAL:${layer},compile>:pumice_bridge>)
+        set(libraries pumice_internals GTest::gtest_main)
+    elseif(layer IN_LIST public)
+        set(libraries test_main pumice pumice_basics)
     else()
-        set(libraries test_main)
+        set(libraries test_main pumice_internals)
     endif()
-    file(GLOB sources CONFIGURE_DEPENDS tests/${layer}/*.cpp)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS tests/${layer}/*.cpp)
     if(sources)
         pumice_program(tests ${layer}_tests SOURCES ${sources} LIBRARIES ${libraries} GTest::gmock)
         target_include_directories(${layer}_tests PRIVATE src tests)
@@ -38,7 +41,7 @@ foreach(layer ${deviceless} vulkan runtime image ops testfile)
     endif()
 endforeach()
 
-# compile_tests holds the compile layer itself, which looks for Slang beside its own binary.
+# A program that holds the compile layer itself looks for Slang beside its own binary.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 file(CREATE_LINK ${slang_root}/pumice-slang ${PROJECT_BINARY_DIR}/programs/pumice-slang SYMBOLIC)
 

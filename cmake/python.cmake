@@ -5,14 +5,14 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/pumice)
-file(GLOB sources CONFIGURE_DEPENDS python/src/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS python/src/*.cpp)
 nanobind_add_module(pumice_python STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${sources})
 set_target_properties(pumice_python PROPERTIES OUTPUT_NAME _core
                                                LIBRARY_OUTPUT_DIRECTORY ${package})
 target_compile_options(pumice_python PRIVATE ${pumice_warnings})
 target_compile_definitions(pumice_python PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
-target_include_directories(pumice_python PRIVATE src) # For src/support alone.
-target_link_libraries(pumice_python PRIVATE pumice headers::dlpack)
+target_include_directories(pumice_python PRIVATE python/src)
+target_link_libraries(pumice_python PRIVATE pumice pumice_basics headers::dlpack)
 
 set(patterns ${PROJECT_SOURCE_DIR}/python/stub_patterns.txt)
 nanobind_add_stub(pumice_stubs MODULE pumice._core OUTPUT ${package}/_core.pyi

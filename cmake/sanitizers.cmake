@@ -4,10 +4,10 @@ if(PUMICE_SANITIZE STREQUAL address)
     set(checks -fsanitize=address,undefined -fno-sanitize-recover=all)
     add_compile_definitions(_GLIBCXX_ASSERTIONS)
     # Only the layers that are fuzzed are worth the time that it takes to optimize them.
-    foreach(layer support layout spirv testfile)
+    foreach(layer support layout io spirv testfile)
         set(pumice_${layer}_options -O1 -fsanitize=fuzzer-no-link)
     endforeach()
-    set_source_files_properties(src/compile/glsl_scan.cpp PROPERTIES
+    set_source_files_properties(src/compile/glsl/scan.cpp PROPERTIES
                                 COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 elseif(PUMICE_SANITIZE STREQUAL thread)
     set(checks -fsanitize=thread)

@@ -1,51 +1,75 @@
-"""Checks that no folder reaches past its neighbours, as docs/architecture.md lays them out."""
+"""Checks the rules of docs/architecture.md about what each folder may include and name."""
 
 from __future__ import annotations
 
-import functools
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# The folders of src/ whose headers each may include, itself or through other headers.
-MAY_REACH = {
-    "include/pumice": set(),
-    "src/support": {"support"},
-    "src/layout": {"support", "layout"},
-    "src/spirv": {"support", "spirv", "layout"},
-    "src/compile": {"support", "compile", "spirv", "layout"},
-    "src/vulkan": {"support", "vulkan"},
-    "src/runtime": {"support", "runtime", "layout", "spirv", "compile", "vulkan"},
-    "src/image": {"support", "image", "runtime"},
-    "src/ops": {"support", "ops", "runtime"},
-    "src/testfile": {"support", "testfile", "runtime"},
-    "cli": {"support"},
-    "python/src": {"support"},
+# The folders of src/, from the bottom up. Each may include itself and those before it.
+LAYERS = (
+    "platform",
+    "support",
+    "layout",
+    "io",
+    "spirv",
+    "compile",
+    "vulkan",
+    "cuda",
+    "runtime",
+    "ops",
+    "image",
+    "testfile",
+)
+# The layers that code outside src/ may include. The front ends otherwise use the public API.
+OUTSIDE_SRC = {"include": (), "cli": LAYERS[:2], "python": LAYERS[:2]}
+MOST_FILES = 25
+
+# The C headers of the libraries that pumice uses. Any other belongs to the operating system.
+LIBRARY_HEADER = (
+    r"(dlpack|GLFW|glslang|nanobind|numpy|re2|spirv-tools|vma|vulkan)/|slang|xxhash|\w+intrin"
+)
+# What only one folder may mention: the folder, and a pattern whose first group is the mention.
+RESERVED = {
+    "src/platform": rf"#include <((?!{LIBRARY_HEADER})[\w/]+\.h|csignal)>",
+    "src/vulkan": r"\b(Vk[A-Z]\w+|vulkan/vulkan\w*\.h)",
+    "src/vulkan/present": r"\b(GLFW/|GLFWwindow)",
 }
 
 
-@functools.cache
-def _reached(path: Path) -> set[Path]:
-    """The headers in src/ that a file includes."""
-    names = re.findall(r'^#include "(.+)"', path.read_text(), re.MULTILINE)
-    direct = {header for name in names if (header := Path("src", name)).is_file()}
-    return direct.union(*map(_reached, direct))
+def _may_include(path: Path) -> tuple[str, ...] | None:
+    """The layers that a file may include, or None if it is in none that this script knows."""
+    if path.parts[0] != "src":
+        return OUTSIDE_SRC[path.parts[0]]
+    layer = path.parts[1]
+    return LAYERS[: LAYERS.index(layer) + 1] if layer in LAYERS else None
 
 
-def _faults(path: Path) -> Iterator[str]:
-    folder = path.parent.as_posix()
-    if folder not in MAY_REACH:
-        if path.parts[0] == "src":
-            yield f"{path}: {folder} is not among the layers of {__file__}"
+def _faults_in_file(path: Path) -> Iterator[str]:
+    allowed = _may_include(path)
+    if allowed is None:
+        yield f"{path}: its folder is not among the layers of {__file__}"
         return
-    for header in sorted(_reached(path)):
-        if header.parent.name not in MAY_REACH[folder]:
-            yield f"{path}: {folder} may not include {header}"
     code = re.sub(r"//.*", "", path.read_text())
-    if folder != "src/vulkan" and (name := re.search(r"\bVk[A-Z]\w+|<vulkan/.*>", code)):
-        yield f"{path}: only src/vulkan may name {name[0]}"
+    for header in re.findall(r'^#include "(.+)"', code, re.MULTILINE):
+        if Path("src", header).is_file() and header.split("/")[0] not in allowed:
+            yield f"{path}: may not include {header}"
+    for folder, pattern in RESERVED.items():
+        if not path.is_relative_to(folder) and (mention := re.search(pattern, code)):
+            yield f"{path}: only {folder} may use {mention[1]}"
+
+
+def faults(paths: list[Path]) -> Iterator[str]:
+    """What is wrong with these C++ files, and with the folders of src/ that hold them."""
+    product = [path for path in paths if path.parts[0] in ("src", *OUTSIDE_SRC)]
+    for path in product:
+        yield from _faults_in_file(path)
+    for folder in sorted({path.parent for path in product if path.parts[0] == "src"}):
+        count = sum(entry.is_file() for entry in folder.iterdir())
+        if count > MOST_FILES:
+            yield f"{folder}: has {count} files; split it, so that none has more than {MOST_FILES}"
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(fault for name in sys.argv[1:] for fault in _faults(Path(name))) or None)
+    sys.exit("\n".join(faults([Path(name) for name in sys.argv[1:]])) or None)

@@ -41,7 +41,7 @@ def _digest(name: str) -> str:
 @functools.cache
 def _includes(name: str) -> list[str]:
     """The project's files that a C++ file includes directly."""
-    folders = (os.path.dirname(name), "include", "src", "tests", f"{BUILD}/generated")
+    folders = (os.path.dirname(name), "include", "src", "python/src", "tests", f"{BUILD}/generated")
     headers = re.findall(r'^#include ["<](.+?)[">]', Path(name).read_text(), re.MULTILINE)
     paths = (os.path.join(folder, header) for header in headers for folder in folders)
     return [os.path.relpath(path) for path in paths if os.path.isfile(path)]

@@ -19,7 +19,7 @@ from .environment import CORES, PYTHON, ROOT
 
 VALIDATION_PREFIX = "pumice: validation:"
 # The tests of these layers make no device, so forced staging changes nothing for them.
-DEVICELESS = ("layout", "spirv", "compile", "fuzz")
+DEVICELESS = ("platform", "support", "layout", "io", "spirv", "compile", "fuzz")
 SANITIZERS = ("address", "thread")
 
 
@@ -100,7 +100,11 @@ def _execute(job: Job) -> Counter[str]:
 
 def _select(arguments: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
     """Sorts arguments into the layers to test, options for their programs, and the rest."""
-    folders = {path.parent: path.parent.name for path in sorted(ROOT.glob("tests/*/*.cpp"))}
+    folders = {
+        path: path.name
+        for path in sorted(ROOT.glob("tests/*/"))
+        if path.name != "install" and any(path.rglob("*.cpp"))
+    }
     layers, for_gtest, rest = [], [], []
     for argument in arguments:
         if layer := folders.get(Path(argument).resolve()):

@@ -15,6 +15,7 @@
 #include <string>
 
 #include "pumice/array.hpp"
+#include "pumice/export.hpp"
 #include "pumice/kernel.hpp"
 #include "pumice/pixel_store.hpp"
 #include "pumice/texture.hpp"
@@ -55,18 +56,19 @@ struct ApplyStats {
 };
 
 /// The last pass over an array of (height, width[, channels]), in the format of the target.
-Array apply(const Kernel& kernel, const Array& image, const ApplyOptions& options = {});
+PUMICE_API Array apply(const Kernel& kernel, const Array& image, const ApplyOptions& options = {});
 /// Leaves `image` as it is. Does not wait for the device, unless `tile`, `memory`, `region` or
 /// `premultiply` is given.
-Texture apply(const Kernel& kernel, const Texture& image, const ApplyOptions& options = {});
+PUMICE_API Texture apply(const Kernel& kernel, const Texture& image,
+                         const ApplyOptions& options = {});
 
 /// Stores the result in `out`, converting to its type and channels. It may be the image itself.
-ApplyStats apply_into(const Kernel& kernel, PixelStore& image, PixelStore& out,
-                      const ApplyOptions& options = {});
-ApplyStats apply_into(const Kernel& kernel, const Array& image, const Array& out,
-                      const ApplyOptions& options = {});
-ApplyStats apply_into(const Kernel& kernel, PixelStore& image, const Texture& out,
-                      const ApplyOptions& options = {});
+PUMICE_API ApplyStats apply_into(const Kernel& kernel, PixelStore& image, PixelStore& out,
+                                 const ApplyOptions& options = {});
+PUMICE_API ApplyStats apply_into(const Kernel& kernel, const Array& image, const Array& out,
+                                 const ApplyOptions& options = {});
+PUMICE_API ApplyStats apply_into(const Kernel& kernel, PixelStore& image, const Texture& out,
+                                 const ApplyOptions& options = {});
 
 /// The shape and element type of the array that `apply` would give.
 struct ResultForm {
@@ -77,7 +79,7 @@ struct ResultForm {
     /// Whether the kernel writes to anything else too, so that it cannot be run in parts.
     bool side_effects = false;
 };
-ResultForm result_form(const Kernel& kernel, const PixelStore& image,
-                       const ApplyOptions& options = {});
+PUMICE_API ResultForm result_form(const Kernel& kernel, const PixelStore& image,
+                                  const ApplyOptions& options = {});
 
 }  // namespace pumice

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "pumice/export.hpp"
 #include "pumice/host_type.hpp"
 #include "pumice/type.hpp"
 
@@ -16,7 +17,7 @@ namespace pumice {
 using Shape = std::vector<std::uint64_t>;
 
 /// Host data of any element type, shape and strides, as NumPy describes it. Copies share the data.
-struct Array {
+struct PUMICE_API Array {
     std::byte* data = nullptr;
     /// A scalar, or a struct whose members are scalars, arrays and structs.
     TypePtr element;

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "pumice/device.hpp"
+#include "pumice/export.hpp"
 #include "pumice/future.hpp"
 #include "pumice/resource.hpp"
 #include "pumice/value.hpp"
@@ -16,7 +17,7 @@ namespace pumice {
 ///
 /// `at`, `slice` and `member` give Buffers that share this one's memory, so reading or writing
 /// them moves only their own bytes.
-class Buffer : public Resource {
+class PUMICE_API Buffer : public Resource {
 public:
     /// What a Buffer was made from, which is what Python's `read()` gives back.
     enum class Origin : std::uint8_t { array, list, bytes };

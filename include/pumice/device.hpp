@@ -8,6 +8,7 @@
 #include <typeinfo>
 #include <vector>
 
+#include "pumice/export.hpp"
 #include "pumice/type.hpp"
 
 namespace pumice {
@@ -17,7 +18,7 @@ class Context;
 }
 
 enum class DeviceKind : std::uint8_t { discrete, integrated, virtual_gpu, cpu, other };
-std::string_view name_of(DeviceKind kind);
+PUMICE_API std::string_view name_of(DeviceKind kind);
 
 struct DeviceLimits {
     std::uint64_t max_buffer_size = 0;
@@ -41,7 +42,7 @@ struct DeviceLimits {
 };
 
 enum class MatrixScope : std::uint8_t { subgroup, workgroup };
-std::string_view name_of(MatrixScope scope);
+PUMICE_API std::string_view name_of(MatrixScope scope);
 
 /// A cooperative-matrix product that a device can do: result (m x n) = a (m x k) b (k x n) + c.
 struct CooperativeMatrixShape {
@@ -55,9 +56,9 @@ struct CooperativeMatrixShape {
     std::uint32_t workgroup_threads = 0;
 };
 /// "16x16x16 float16 x float16 + float32 -> float32, subgroup".
-std::string to_string(const CooperativeMatrixShape& shape);
+PUMICE_API std::string to_string(const CooperativeMatrixShape& shape);
 
-struct DeviceInfo {
+struct PUMICE_API DeviceInfo {
     std::uint32_t index = 0;
     std::string name;
     DeviceKind kind = DeviceKind::other;
@@ -76,7 +77,7 @@ struct DeviceInfo {
 };
 
 /// Every device of Vulkan 1.2 or later. A DeviceError if there is no Vulkan driver at all.
-std::vector<DeviceInfo> devices();
+PUMICE_API std::vector<DeviceInfo> devices();
 
 /// Ways to make a device behave like a lesser one, for testing.
 struct DeviceOptions {
@@ -101,7 +102,7 @@ struct DeviceStats {
 
 /// An open device. Work given to it runs as if in program order, and calls return before it has
 /// run. Any thread may use it.
-class Device {
+class PUMICE_API Device {
 public:
     /// The default device, opened on first use: the one `PUMICE_DEVICE` names, else a discrete
     /// GPU, else an integrated one, else the CPU.
@@ -149,14 +150,14 @@ private:
 };
 
 /// Waits for the work on every open device, except those already known to be lost.
-void sync();
+PUMICE_API void sync();
 
 /// Sets a function that long waits call about every 50 ms, with no device lock held. It throws to
 /// abandon the wait; the work itself goes on.
-void set_interrupt_check(void (*check)());
+PUMICE_API void set_interrupt_check(void (*check)());
 
 /// How many messages Vulkan's validation layer has written to standard error. `PUMICE_VALIDATE=1`
 /// turns the layer on, with its synchronization checks.
-std::uint64_t validation_messages();
+PUMICE_API std::uint64_t validation_messages();
 
 }  // namespace pumice

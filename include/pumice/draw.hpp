@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "pumice/export.hpp"
 #include "pumice/shader.hpp"
 #include "pumice/texture.hpp"
 #include "pumice/value.hpp"
@@ -28,6 +29,6 @@ struct DrawOptions {
 /// that of the vertex stage's language: y points up in WGSL, Slang and HLSL, and down in GLSL and
 /// SPIR-V. With no vertex stage the whole target is covered, and location 0 of the fragment stage
 /// gets coordinates that run from (0, 0) at the top left to (1, 1).
-void draw(const Shader& shader, const Texture& target, const DrawOptions& options = {});
+PUMICE_API void draw(const Shader& shader, const Texture& target, const DrawOptions& options = {});
 
 }  // namespace pumice

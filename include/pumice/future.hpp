@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "pumice/array.hpp"
+#include "pumice/export.hpp"
 
 namespace pumice {
 
@@ -11,7 +12,7 @@ class FutureState;
 }
 
 /// A read that is under way. Later work does not change what it gives.
-class Future {
+class PUMICE_API Future {
 public:
     explicit Future(std::shared_ptr<runtime::FutureState> state) : state_(std::move(state)) {}
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "pumice/device.hpp"
+#include "pumice/export.hpp"
 
 namespace pumice {
 
@@ -17,7 +18,7 @@ class GraphState;
 /// kept instead of run, each with the bindings it has then. A replay sees what its Buffers and
 /// Textures hold at the time, so write to them to change its inputs. Making a resource happens at
 /// once; anything else that moves data to or from the host cannot be recorded, and is an Error.
-class Graph {
+class PUMICE_API Graph {
 public:
     explicit Graph(const Device& device = {});
 
@@ -35,6 +36,6 @@ private:
 };
 
 /// The Graph of what `body` does.
-Graph record(const std::function<void()>& body, const Device& device = {});
+PUMICE_API Graph record(const std::function<void()>& body, const Device& device = {});
 
 }  // namespace pumice

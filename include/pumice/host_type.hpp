@@ -18,6 +18,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "pumice/export.hpp"
 #include "pumice/type.hpp"
 
 namespace pumice {
@@ -36,7 +37,7 @@ template <class T>
 struct Tag {};
 
 /// Returns `type`, or throws if it does not describe `size` bytes.
-TypePtr of_size(TypePtr type, std::size_t size);
+PUMICE_API TypePtr of_size(TypePtr type, std::size_t size);
 
 template <class C>
 using ElementOf = std::remove_pointer_t<decltype(std::data(std::declval<C&>()))>;

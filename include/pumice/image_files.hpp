@@ -6,6 +6,7 @@
 #include <string>
 
 #include "pumice/array.hpp"
+#include "pumice/export.hpp"
 
 namespace pumice {
 
@@ -18,20 +19,21 @@ struct ReadImageOptions {
 /// The picture in a PNG, JPEG, TIFF, EXR or WebP file, known by its contents: an upright array of
 /// (height, width, channels) that has the file's channels, as uint8, uint16 or float32. A palette
 /// gives its colours. No colour space is converted. A .npy file is mapped into memory, as it is.
-Array read_image(const std::filesystem::path& path, const ReadImageOptions& options = {});
+PUMICE_API Array read_image(const std::filesystem::path& path,
+                            const ReadImageOptions& options = {});
 
 /// Writes an array of (height, width[, channels]) as the type of file that the extension names,
 /// through `replace_file`. Bit depth and channels are kept as far as that type has them: floats
 /// become 16 bits in PNG, JPEG and WebP have only 8, and JPEG drops alpha.
-void write_image(const std::filesystem::path& path, const Array& pixels);
+PUMICE_API void write_image(const std::filesystem::path& path, const Array& pixels);
 
 /// An Error unless `write_image` knows the extension, to be asked before long work.
-void check_image_extension(const std::filesystem::path& path);
+PUMICE_API void check_image_extension(const std::filesystem::path& path);
 
 /// A view of an image with so many pixels skipped that no side is longer than `max_side`.
-Array thinned(const Array& pixels, std::uint64_t max_side);
+PUMICE_API Array thinned(const Array& pixels, std::uint64_t max_side);
 
 /// The bytes of an 8-bit PNG file of the image, thinned to a size that suits a notebook.
-std::string preview_png(const Array& pixels);
+PUMICE_API std::string preview_png(const Array& pixels);
 
 }  // namespace pumice

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "pumice/export.hpp"
 #include "pumice/type.hpp"
 #include "pumice/value.hpp"
 
@@ -23,7 +24,7 @@ enum class ParameterKind : std::uint8_t {
     uniform_texel_buffer,
     storage_texel_buffer,
 };
-std::string_view name_of(ParameterKind kind);
+PUMICE_API std::string_view name_of(ParameterKind kind);
 
 enum class Dimension : std::uint8_t { d1, d2, d3, cube, buffer };
 
@@ -95,7 +96,7 @@ struct Constant {
 };
 
 enum class Stage : std::uint8_t { compute, vertex, fragment };
-std::string_view name_of(Stage stage);
+PUMICE_API std::string_view name_of(Stage stage);
 
 struct EntryPoint {
     std::string name;

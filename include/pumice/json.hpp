@@ -7,17 +7,18 @@
 #include <string>
 #include <string_view>
 
+#include "pumice/export.hpp"
 #include "pumice/value.hpp"
 
 namespace pumice {
 
 /// Arrays become Lists and objects Records. An Error gives `name` and the place of the fault.
-Value parse_json(std::string_view text, std::string_view name = "JSON text");
-Value load_json(const std::filesystem::path& path);
+PUMICE_API Value parse_json(std::string_view text, std::string_view name = "JSON text");
+PUMICE_API Value load_json(const std::filesystem::path& path);
 
 /// An Array becomes nested arrays, and its structs objects. Every number reads back exactly.
-std::string to_json(const Value& value);
+PUMICE_API std::string to_json(const Value& value);
 /// Writes `to_json(value)` and a line end, through `replace_file`.
-void save_json(const std::filesystem::path& path, const Value& value);
+PUMICE_API void save_json(const std::filesystem::path& path, const Value& value);
 
 }  // namespace pumice

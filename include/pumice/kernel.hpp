@@ -9,6 +9,7 @@
 
 #include "pumice/buffer.hpp"
 #include "pumice/device.hpp"
+#include "pumice/export.hpp"
 #include "pumice/shader.hpp"
 #include "pumice/value.hpp"
 
@@ -41,7 +42,7 @@ struct KernelOptions {
 };
 
 /// One entry point of a shader, ready to run, with its bindings. Copies share the bindings.
-class Kernel {
+class PUMICE_API Kernel {
 public:
     explicit Kernel(const Shader& shader, const KernelOptions& options = {});
 

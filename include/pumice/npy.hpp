@@ -6,21 +6,23 @@
 #include <filesystem>
 
 #include "pumice/array.hpp"
+#include "pumice/export.hpp"
 
 namespace pumice {
 
 /// Reads the whole file into a writable array.
-Array load_npy(const std::filesystem::path& path);
+PUMICE_API Array load_npy(const std::filesystem::path& path);
 
 /// A read-only array whose pages are read as they are used, for files larger than memory.
-Array map_npy(const std::filesystem::path& path);
+PUMICE_API Array map_npy(const std::filesystem::path& path);
 
 /// Writes through `replace_file`: row-major, in native byte order and without padding, with no
 /// full-size copy. bfloat16 and 8-bit floats, which the format lacks, are saved as unsigned bits.
-void save_npy(const std::filesystem::path& path, const Array& array);
+PUMICE_API void save_npy(const std::filesystem::path& path, const Array& array);
 
 /// Makes a file of zeros and maps it: what is written to the array goes to the file. To replace a
 /// file safely, call this on the temporary path of `replace_file`.
-Array create_npy(const std::filesystem::path& path, const TypePtr& element, const Shape& shape);
+PUMICE_API Array create_npy(const std::filesystem::path& path, const TypePtr& element,
+                            const Shape& shape);
 
 }  // namespace pumice

@@ -14,6 +14,7 @@
 #include "pumice/array.hpp"
 #include "pumice/buffer.hpp"
 #include "pumice/device.hpp"
+#include "pumice/export.hpp"
 #include "pumice/texture.hpp"
 #include "pumice/value.hpp"
 
@@ -41,17 +42,17 @@ struct MatmulOptions {
 
 /// As NumPy's `a @ b`, with its batches, broadcasting and vectors. Both are float32, float16,
 /// bfloat16 or int8.
-Array matmul(const Array& a, const Array& b, const MatmulOptions& options = {});
-Buffer matmul(const Value& a, const Value& b, const MatmulOptions& options = {});
+PUMICE_API Array matmul(const Array& a, const Array& b, const MatmulOptions& options = {});
+PUMICE_API Buffer matmul(const Value& a, const Value& b, const MatmulOptions& options = {});
 /// The kernels and tiles that a device can multiply this type with: "workgroup 128x256x64".
-std::vector<std::string> matmul_methods(Scalar operands, const Device& device = {});
+PUMICE_API std::vector<std::string> matmul_methods(Scalar operands, const Device& device = {});
 
 /// What a blur finds beyond the image.
 enum class Edge : std::uint8_t {
     zero,   ///< Zeros, which count towards the mean, so that the image fades at its edges.
     clamp,  ///< The nearest pixel.
 };
-Edge edge_named(std::string_view name);
+PUMICE_API Edge edge_named(std::string_view name);
 
 struct BlurOptions {
     /// Each pass rounds to the image's type.
@@ -63,15 +64,18 @@ struct BlurOptions {
 /// Each channel's mean over a square of 2 * radius + 1 pixels, at a cost that does not grow with
 /// the radius. An Array is (height, width) or (height, width, 1 to 4) of uint8, uint16, float16 or
 /// float32, and may exceed the device's largest texture.
-Array box_blur(const Array& image, std::uint64_t radius, const BlurOptions& options = {});
-Texture box_blur(const Texture& image, std::uint64_t radius, const BlurOptions& options = {});
+PUMICE_API Array box_blur(const Array& image, std::uint64_t radius,
+                          const BlurOptions& options = {});
+PUMICE_API Texture box_blur(const Texture& image, std::uint64_t radius,
+                            const BlurOptions& options = {});
 /// A Buffer is shaped like an Array. One that exceeds a texture or a binding goes through the host.
-Buffer box_blur(const Value& image, std::uint64_t radius, const BlurOptions& options = {});
+PUMICE_API Buffer box_blur(const Value& image, std::uint64_t radius,
+                           const BlurOptions& options = {});
 
 // The rest take int32, uint32 and float32.
 
 enum class Reduction : std::uint8_t { sum, min, max };
-Reduction reduction_named(std::string_view name);
+PUMICE_API Reduction reduction_named(std::string_view name);
 
 struct ReduceOptions {
     Reduction op = Reduction::sum;
@@ -80,8 +84,8 @@ struct ReduceOptions {
 
 /// Of all the elements; the result has no dimensions. As in NumPy, a sum of int32 is int64, one of
 /// uint32 is uint64, any NaN gives NaN, and nothing has a sum of 0 but no minimum or maximum.
-Array reduce(const Array& x, const ReduceOptions& options = {});
-Buffer reduce(const Value& x, const ReduceOptions& options = {});
+PUMICE_API Array reduce(const Array& x, const ReduceOptions& options = {});
+PUMICE_API Buffer reduce(const Value& x, const ReduceOptions& options = {});
 
 struct ScanOptions {
     /// Leave each element out of its own sum, so that the first is 0.
@@ -96,8 +100,8 @@ struct ScanOptions {
 };
 
 /// Running sums, as NumPy's `cumsum(x, dtype=x.dtype)`: of one dimension, and integers wrap.
-Array scan(const Array& x, const ScanOptions& options = {});
-Buffer scan(const Value& x, const ScanOptions& options = {});
+PUMICE_API Array scan(const Array& x, const ScanOptions& options = {});
+PUMICE_API Buffer scan(const Value& x, const ScanOptions& options = {});
 
 struct SortOptions {
     std::optional<Device> device{};
@@ -109,10 +113,12 @@ struct Sorted {
 };
 
 /// A stable sort of one dimension, ascending. As in NumPy, -0.0 equals 0.0 and NaNs go last.
-Array sort(const Array& keys, const SortOptions& options = {});
-Buffer sort(const Value& keys, const SortOptions& options = {});
+PUMICE_API Array sort(const Array& keys, const SortOptions& options = {});
+PUMICE_API Buffer sort(const Value& keys, const SortOptions& options = {});
 /// The same, with the first dimension of `values`, which are of any type, put in the same order.
-Sorted<Array> sort(const Array& keys, const Array& values, const SortOptions& options = {});
-Sorted<Buffer> sort(const Value& keys, const Value& values, const SortOptions& options = {});
+PUMICE_API Sorted<Array> sort(const Array& keys, const Array& values,
+                              const SortOptions& options = {});
+PUMICE_API Sorted<Buffer> sort(const Value& keys, const Value& values,
+                               const SortOptions& options = {});
 
 }  // namespace pumice::ops

@@ -7,6 +7,7 @@
 
 #include "pumice/array.hpp"
 #include "pumice/buffer.hpp"
+#include "pumice/export.hpp"
 
 namespace pumice {
 
@@ -19,7 +20,7 @@ struct Rect {
 
 /// An image that is read or written a part at a time, such as a chunked file. It is called on one
 /// thread, with parts that lie in the image and are not empty.
-class PixelStore {
+class PUMICE_API PixelStore {
 public:
     virtual ~PixelStore() = default;
 
@@ -41,7 +42,7 @@ public:
 };
 
 /// An Array as a PixelStore.
-class ArrayStore final : public PixelStore {
+class PUMICE_API ArrayStore final : public PixelStore {
 public:
     explicit ArrayStore(Array array) : array_(std::move(array)) {}
 

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include "pumice/export.hpp"
+
 namespace pumice {
 
 namespace runtime {
@@ -13,7 +15,7 @@ class ResourceState;
 
 /// What Buffer, Texture and Sampler share: a handle to something on a device. Copies refer to the
 /// same thing, which lives until the last handle is gone and the device has finished with it.
-class Resource {
+class PUMICE_API Resource {
 public:
     explicit Resource(std::shared_ptr<runtime::ResourceState> state) : state_(std::move(state)) {}
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "pumice/buffer.hpp"
+#include "pumice/export.hpp"
 #include "pumice/interface.hpp"
 #include "pumice/shader_options.hpp"
 
@@ -20,7 +21,7 @@ class Unit;
 }
 
 /// A compiled and validated shader. It belongs to no device, and needs none.
-class Shader {
+class PUMICE_API Shader {
 public:
     /// Unless `options` says otherwise, text with `#version` is GLSL, text with `[numthreads` or
     /// `[shader(` is Slang, and any other is WGSL.

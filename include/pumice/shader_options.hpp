@@ -8,12 +8,14 @@
 #include <string_view>
 #include <vector>
 
+#include "pumice/export.hpp"
+
 namespace pumice {
 
 enum class Language : std::uint8_t { wgsl, glsl, slang, hlsl, spirv };
-std::string_view name_of(Language language);
+PUMICE_API std::string_view name_of(Language language);
 /// The language of this name, in any case. An Error that lists the names if there is none.
-Language language_named(std::string_view name);
+PUMICE_API Language language_named(std::string_view name);
 
 /// What only Slang and HLSL take.
 struct SlangOptions {

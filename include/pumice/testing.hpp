@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "pumice/export.hpp"
+
 namespace pumice {
 
 namespace testfile {
@@ -18,7 +20,7 @@ class Pool;
 }
 
 /// One `//TEST` line that runs a compute shader, or that is malformed.
-struct TestCase {
+struct PUMICE_API TestCase {
     std::filesystem::path file;
     std::uint32_t line = 0;
     std::vector<std::string> categories{};
@@ -30,7 +32,7 @@ struct TestCase {
 };
 
 enum class TestOutcome : std::uint8_t { passed, failed, skipped };
-std::string_view name_of(TestOutcome outcome);
+PUMICE_API std::string_view name_of(TestOutcome outcome);
 
 struct TestResult {
     TestCase test;
@@ -43,12 +45,12 @@ struct TestResult {
 };
 
 /// Whether the file is of a kind that `find_tests` looks at in a folder.
-bool may_hold_tests(const std::filesystem::path& path);
+PUMICE_API bool may_hold_tests(const std::filesystem::path& path);
 
 /// The tests in these files, in the shader files under these folders, and at these "file:line"
 /// places. A `filter` keeps those that have it in their name, or as a category.
-std::vector<TestCase> find_tests(std::span<const std::filesystem::path> paths,
-                                 std::string_view filter = {});
+PUMICE_API std::vector<TestCase> find_tests(std::span<const std::filesystem::path> paths,
+                                            std::string_view filter = {});
 
 struct TestOptions {
     /// The command of a program that calls `serve_tests`. Tests run in such processes, so that one
@@ -64,7 +66,7 @@ struct TestOptions {
 
 /// Keeps its workers, each with its device and compilers, from one run to the next. Runs from
 /// several threads take turns.
-class TestRunner {
+class PUMICE_API TestRunner {
 public:
     explicit TestRunner(const TestOptions& options = {});
 
@@ -78,11 +80,11 @@ private:
 };
 
 /// Makes this process a worker of the TestRunner that started it, and ends it with the runner.
-[[noreturn]] void serve_tests();
+[[noreturn]] PUMICE_API void serve_tests();
 
 /// "N passed, N failed, N skipped".
-std::string summarize_tests(std::span<const TestResult> results);
+PUMICE_API std::string summarize_tests(std::span<const TestResult> results);
 /// A JUnit report, with a suite for each file.
-std::string junit_xml(std::span<const TestResult> results);
+PUMICE_API std::string junit_xml(std::span<const TestResult> results);
 
 }  // namespace pumice

@@ -10,6 +10,7 @@
 #include "pumice/array.hpp"
 #include "pumice/buffer.hpp"
 #include "pumice/device.hpp"
+#include "pumice/export.hpp"
 #include "pumice/future.hpp"
 #include "pumice/interface.hpp"
 #include "pumice/resource.hpp"
@@ -31,14 +32,14 @@ enum class Compare : std::uint8_t {
 };
 
 // Names are those of the values, and "1d", "2d" and "3d". An unknown one is a BindingError.
-std::string_view name_of(Filter filter);
-std::string_view name_of(Wrap wrap);
-std::string_view name_of(Compare compare);
-std::string_view name_of(Dimension dimension);
-Filter filter_named(std::string_view name);
-Wrap wrap_named(std::string_view name);
-Compare compare_named(std::string_view name);
-Dimension dimension_named(std::string_view name);
+PUMICE_API std::string_view name_of(Filter filter);
+PUMICE_API std::string_view name_of(Wrap wrap);
+PUMICE_API std::string_view name_of(Compare compare);
+PUMICE_API std::string_view name_of(Dimension dimension);
+PUMICE_API Filter filter_named(std::string_view name);
+PUMICE_API Wrap wrap_named(std::string_view name);
+PUMICE_API Compare compare_named(std::string_view name);
+PUMICE_API Dimension dimension_named(std::string_view name);
 
 struct SamplerOptions {
     /// Between texels and between mip levels.
@@ -50,7 +51,7 @@ struct SamplerOptions {
 };
 
 /// How a shader samples a texture.
-class Sampler : public Resource {
+class PUMICE_API Sampler : public Resource {
 public:
     explicit Sampler(const SamplerOptions& options = {});
     /// The resource as a Sampler, if it is one.
@@ -85,7 +86,7 @@ struct TextureOptions {
 };
 
 /// The names of all texture formats. A device may lack some.
-std::vector<std::string> texture_formats();
+PUMICE_API std::vector<std::string> texture_formats();
 
 /// An image on a device. It binds to sampled, storage and combined textures alike. Only reading
 /// waits for the device.
@@ -97,7 +98,7 @@ std::vector<std::string> texture_formats();
 ///  - Grey, grey with alpha, and RGB fill an RGBA format as (g, g, g, 1), (g, g, g, a) and
 ///    (r, g, b, 1). A format with fewer channels than the data takes the first ones.
 ///  - sRGB formats hold the data unchanged: only shaders see the conversion.
-class Texture : public Resource {
+class PUMICE_API Texture : public Resource {
 public:
     /// A copy of `data`. With no format given, grey data, and 8- or 16-bit grey with alpha, is
     /// stored as it is, and shaders sample it as RGBA.

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "pumice/device.hpp"
+#include "pumice/export.hpp"
 
 namespace pumice {
 
@@ -11,7 +12,7 @@ class Timestamps;
 }
 
 /// Measures, on the device's own clock, the work given between `start` and `stop`.
-class Timer {
+class PUMICE_API Timer {
 public:
     /// Starts at once.
     explicit Timer(const Device& device = {});

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "pumice/export.hpp"
+
 namespace pumice {
 
 enum class Scalar : std::uint8_t {
@@ -29,9 +31,9 @@ enum class Scalar : std::uint8_t {
 };
 
 /// Bytes of one such scalar on the host, where a boolean takes one.
-std::uint32_t size_of(Scalar scalar);
+PUMICE_API std::uint32_t size_of(Scalar scalar);
 /// The NumPy name: "float32", "uint8", "bool".
-std::string_view name_of(Scalar scalar);
+PUMICE_API std::string_view name_of(Scalar scalar);
 
 /// The largest type or array, in bytes.
 inline constexpr std::uint64_t max_type_size = std::uint64_t{1} << 48U;
@@ -97,23 +99,24 @@ struct ScalarOptions {
 };
 
 // An empty `name` gives a language-neutral one, such as "float32[3]".
-TypePtr scalar_type(Scalar scalar, const ScalarOptions& options = {});
-TypePtr pointer_type(TypePtr pointee, std::string name = {});
-TypePtr vector_type(TypePtr scalar, std::uint32_t count, std::string name = {});
-TypePtr matrix_type(TypePtr scalar, std::uint32_t rows, std::uint32_t columns, std::uint64_t stride,
-                    bool row_major, std::string name = {});
+PUMICE_API TypePtr scalar_type(Scalar scalar, const ScalarOptions& options = {});
+PUMICE_API TypePtr pointer_type(TypePtr pointee, std::string name = {});
+PUMICE_API TypePtr vector_type(TypePtr scalar, std::uint32_t count, std::string name = {});
+PUMICE_API TypePtr matrix_type(TypePtr scalar, std::uint32_t rows, std::uint32_t columns,
+                               std::uint64_t stride, bool row_major, std::string name = {});
 /// No `count` makes a run-time array.
-TypePtr array_type(TypePtr element, std::optional<std::uint64_t> count, std::uint64_t stride,
-                   std::string name = {});
+PUMICE_API TypePtr array_type(TypePtr element, std::optional<std::uint64_t> count,
+                              std::uint64_t stride, std::string name = {});
 /// A `size` of 0 ends the struct with its last member. A member whose final padding holds the next
 /// one, as the scalar layout and HLSL's constant buffers allow, is cut short there.
-TypePtr struct_type(std::vector<Member> members, std::uint64_t size = 0, std::string name = {});
+PUMICE_API TypePtr struct_type(std::vector<Member> members, std::uint64_t size = 0,
+                               std::string name = {});
 
 /// Whether two types hold the same scalars at the same places, under the same member names.
-bool same_type(const Type& a, const Type& b);
+PUMICE_API bool same_type(const Type& a, const Type& b);
 
 /// A place in a block: a type and where it starts. Indexing narrows it.
-class Layout {
+class PUMICE_API Layout {
 public:
     Layout(TypePtr type, std::string path, std::uint64_t offset = 0);
 

@@ -3,13 +3,14 @@
 #include <memory>
 #include <string>
 
+#include "pumice/export.hpp"
 #include "pumice/texture.hpp"
 
 namespace pumice {
 
 /// A window that shows a picture, scaled to fit, with a checkerboard behind what is transparent.
 /// The user closes it, also with Escape or Q. Use all windows on one thread.
-class Window {
+class PUMICE_API Window {
 public:
     /// An Error if there is no display. The window opens at the first `show`, in the picture's
     /// size.

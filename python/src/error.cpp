@@ -2,8 +2,8 @@
 
 #include <exception>
 
-#include "arguments.hpp"
 #include "bindings.hpp"
+#include "convert/arguments.hpp"
 
 namespace pumice::python {
 namespace {

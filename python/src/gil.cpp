@@ -1,15 +1,13 @@
 #include "gil.hpp"
 
-#include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <chrono>
 #include <exception>
 #include <thread>
 #include <vector>
 
+#include "platform/process.hpp"
+#include "platform/threads.hpp"
 #include "pumice/device.hpp"
 #include "pumice/error.hpp"
 
@@ -26,7 +24,7 @@ std::atomic<int> threads_outside{0};
 std::atomic<bool> exiting{false};
 
 [[noreturn]] void park() {
-    for (;;) pause();
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
 }
 
 void suspend() {
@@ -53,7 +51,7 @@ void check_signals() {
     // Any other wait is that of a worker thread or a destructor, which has no one to throw to.
     if (suspended == nullptr) return;
     if (exiting) throw Error("Python has shut down.");
-    if (syscall(SYS_gettid) != getpid()) return;  // Only the main thread handles signals.
+    if (!platform::is_main_thread()) return;  // Only the main thread handles signals.
     const WithGil gil;
     if (PyErr_CheckSignals() != 0) throw Raised(nb::python_error());
 }
@@ -106,7 +104,7 @@ void drop_reference(PyObject* object) {
 void install_thread_hooks() {
     set_interrupt_check(check_signals);
     Py_AtExit(wait_for_daemon_threads);
-    pthread_atfork(nullptr, nullptr, [] { threads_outside = 0; });
+    platform::on_fork_in_child([] { threads_outside = 0; });
     // Python code that a binding calls can end a daemon thread too. That unwinding is no C++
     // exception, so it arrives here as a null pointer.
     nb::register_exception_translator([](const std::exception_ptr& error, void*) {

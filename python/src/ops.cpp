@@ -2,11 +2,11 @@
 
 #include <nanobind/stl/vector.h>
 
-#include "arguments.hpp"
 #include "bindings.hpp"
-#include "convert.hpp"
+#include "convert/arguments.hpp"
+#include "convert/convert.hpp"
+#include "convert/indexing.hpp"
 #include "gil.hpp"
-#include "indexing.hpp"
 #include "pumice/error.hpp"
 
 namespace pumice::python {

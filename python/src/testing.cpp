@@ -3,8 +3,8 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/vector.h>
 
-#include "arguments.hpp"
 #include "bindings.hpp"
+#include "convert/arguments.hpp"
 #include "gil.hpp"
 
 namespace pumice::python {

@@ -1,4 +1,4 @@
-//! Decoding and encoding of image files. `src/image/files.cpp` declares the same functions.
+//! Decoding and encoding of image files. `src/io/image_files.cpp` declares the same functions.
 
 use std::error::Error;
 use std::ffi::{CStr, c_char};

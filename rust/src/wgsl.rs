@@ -1,5 +1,5 @@
 //! WGSL through naga. Requests, descriptions and faults cross the bridge as JSON, which
-//! `src/compile/wgsl.cpp` reads and writes.
+//! `src/compile/wgsl/wgsl.cpp` reads and writes.
 
 use naga::back::PipelineConstants;
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};

@@ -9,7 +9,7 @@
 
 #include "compile/source.hpp"
 #include "pumice/interface.hpp"
-#include "spirv/program.hpp"
+#include "spirv/link/program.hpp"
 
 namespace pumice::compile {
 

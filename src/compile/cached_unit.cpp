@@ -9,8 +9,8 @@
 #include "compile/archive.hpp"
 #include "compile/languages.hpp"
 #include "pumice/error.hpp"
-#include "spirv/constants.hpp"
-#include "spirv/validation.hpp"
+#include "spirv/ir/validation.hpp"
+#include "spirv/link/constants.hpp"
 #include "support/cache.hpp"
 
 namespace pumice::compile {

@@ -1,9 +1,9 @@
-#include <pthread.h>
 
 #include <exception>
 #include <system_error>
 
 #include "compile/languages.hpp"
+#include "platform/threads.hpp"
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 
@@ -12,32 +12,20 @@ namespace pumice::compile {
 void on_deep_stack(const std::function<void()>& work) {
     // Address space only: pages are backed as they are touched.
     constexpr std::size_t stack_bytes = std::size_t{256} << 20U;
-    struct Job {
-        const std::function<void()>* work;
-        std::exception_ptr error;
-    } job{&work, nullptr};
-    const auto run = [](void* argument) -> void* {
-        Job& self = *static_cast<Job*>(argument);
-        try {
-            (*self.work)();
-        } catch (...) {
-            self.error = std::current_exception();
-        }
-        return nullptr;
-    };
-
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, stack_bytes);
-    pthread_t thread{};
-    const int status = pthread_create(&thread, &attributes, run, &job);
-    pthread_attr_destroy(&attributes);
-    if (status != 0) {
-        throw Error(text::cat("Cannot start a thread for the shader compiler: ",
-                              std::generic_category().message(status), "."));
+    std::exception_ptr thrown;
+    try {
+        platform::run_with_stack(stack_bytes, [&] {
+            try {
+                work();
+            } catch (...) {
+                thrown = std::current_exception();
+            }
+        });
+    } catch (const std::system_error& error) {
+        throw Error(text::cat(
+            "Cannot start a thread for the shader compiler: ", error.code().message(), "."));
     }
-    pthread_join(thread, nullptr);
-    if (job.error) std::rethrow_exception(job.error);
+    if (thrown) std::rethrow_exception(thrown);
 }
 
 }  // namespace pumice::compile

@@ -1,8 +1,8 @@
 #include "compile/module_unit.hpp"
 
 #include "compile/languages.hpp"
-#include "spirv/constants.hpp"
-#include "spirv/validation.hpp"
+#include "spirv/ir/validation.hpp"
+#include "spirv/link/constants.hpp"
 
 namespace pumice::compile {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "compile/unit.hpp"
-#include "spirv/reflection.hpp"
+#include "spirv/reflect/reflection.hpp"
 
 namespace pumice::compile {
 

@@ -7,7 +7,7 @@
 #include "compile/languages.hpp"
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
-#include "spirv/validation.hpp"
+#include "spirv/ir/validation.hpp"
 #include "support/paths.hpp"
 #include "support/text.hpp"
 

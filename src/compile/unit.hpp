@@ -12,8 +12,8 @@
 #include "compile/source.hpp"
 #include "pumice/interface.hpp"
 #include "pumice/shader_options.hpp"
-#include "spirv/program.hpp"
-#include "spirv/versions.hpp"
+#include "spirv/ir/versions.hpp"
+#include "spirv/link/program.hpp"
 
 namespace pumice::compile {
 

@@ -8,10 +8,11 @@
 #include "image/job.hpp"
 #include "image/progress.hpp"
 #include "image/textures.hpp"
-#include "image/tile_plan.hpp"
-#include "runtime/kernel_queries.hpp"
+#include "image/tiling/tile_plan.hpp"
+#include "image/tiling/tiled_kernel.hpp"
+#include "runtime/kernel/kernel_queries.hpp"
 #include "runtime/pacing.hpp"
-#include "runtime/tiled_kernel.hpp"
+#include "support/interrupt.hpp"
 #include "support/text.hpp"
 
 namespace pumice {
@@ -65,7 +66,7 @@ void run_whole(const Job& job, PixelStore& image, PixelStore& out, const Rect& b
     const auto pace = [&](std::int64_t later) {
         if (later % stride != 0) return;
         pacer.step();
-        runtime::check_interrupt();
+        check_interrupt();
         progress.update(1 -
                         (static_cast<double>(later + stride) / static_cast<double>(job.passes)));
     };

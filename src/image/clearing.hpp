@@ -4,7 +4,7 @@
 
 #include "pumice/kernel.hpp"
 #include "pumice/texture.hpp"
-#include "runtime/pictures.hpp"
+#include "runtime/resources/pictures.hpp"
 
 namespace pumice::image {
 

@@ -6,7 +6,7 @@
 
 #include "image/textures.hpp"
 #include "pumice/error.hpp"
-#include "runtime/names.hpp"
+#include "runtime/binding/names.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
 

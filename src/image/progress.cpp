@@ -1,12 +1,11 @@
 #include "image/progress.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <string>
 
+#include "platform/terminal.hpp"
 #include "support/text.hpp"
 
 namespace pumice::image {
@@ -23,7 +22,7 @@ void redraw(const std::string& line) {
 }  // namespace
 
 Progress::Progress(bool wanted)
-    : enabled_(wanted && isatty(STDERR_FILENO) != 0),
+    : enabled_(wanted && platform::stderr_is_terminal()),
       start_(Clock::now()),
       next_(start_ + first_delay) {}
 

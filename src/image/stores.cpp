@@ -2,44 +2,21 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 #include <random>
 #include <set>
-#include <sstream>
 #include <string>
 
+#include "layout/types/host_extent.hpp"
+#include "platform/memory.hpp"
 #include "pumice/dlpack.hpp"
 #include "pumice/error.hpp"
 #include "pumice/npy.hpp"
-#include "support/host_extent.hpp"
 #include "support/text.hpp"
 
 namespace pumice::image {
 namespace {
 
 constexpr std::uint64_t max_scratch_in_memory = std::uint64_t{256} << 20;
-
-/// The device and inode of each file that is mapped where an array lies.
-std::set<std::string> files_behind(const Array& array) {
-    const HostExtent extent(array);
-    const auto low = reinterpret_cast<std::uintptr_t>(extent.begin);
-    const auto high = reinterpret_cast<std::uintptr_t>(extent.end);
-    std::set<std::string> files;
-    std::ifstream maps("/proc/self/maps");
-    for (std::string line; std::getline(maps, line);) {
-        std::uintptr_t start = 0;
-        std::uintptr_t end = 0;
-        char dash = 0;
-        std::string ignored;
-        std::string device;
-        std::string inode;
-        std::istringstream(line) >> std::hex >> start >> dash >> end >> ignored >> ignored >>
-            device >> inode;
-        if (start >= high) break;
-        if (low < end && inode != "0") files.insert(text::cat(device, " ", inode));
-    }
-    return files;
-}
 
 /// The Buffer that a store lies in, perhaps as an array that shares its memory.
 std::optional<Buffer> buffer_of(const PixelStore& store) {
@@ -97,10 +74,10 @@ bool overlap(const PixelStore& a, const PixelStore& b) {
     if (!first || !second) return false;
     const HostExtent one(*first), other(*second);
     if (one.begin < other.end && other.begin < one.end) return true;
-    const std::set<std::string> files = files_behind(*second);
-    return !files.empty() && std::ranges::any_of(files_behind(*first), [&](const auto& file) {
-        return files.contains(file);
-    });
+    const std::set<std::string> files = platform::files_mapped_in(other.begin, other.end);
+    return !files.empty() &&
+           std::ranges::any_of(platform::files_mapped_in(one.begin, one.end),
+                               [&](const auto& file) { return files.contains(file); });
 }
 
 // Where the order or the packing of channels is the device's own, the host has plain RGBA.

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "pumice/pixel_store.hpp"
-#include "runtime/tiles.hpp"
+#include "runtime/resources/tiles.hpp"
 
 namespace pumice::image {
 

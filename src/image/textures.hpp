@@ -3,7 +3,7 @@
 // Plain 2D textures as images.
 
 #include "pumice/texture.hpp"
-#include "runtime/pictures.hpp"
+#include "runtime/resources/pictures.hpp"
 
 namespace pumice::image {
 

@@ -7,7 +7,7 @@
 #include "ops/operands.hpp"
 #include "pumice/error.hpp"
 #include "pumice/ops.hpp"
-#include "runtime/tiles.hpp"
+#include "runtime/resources/tiles.hpp"
 #include "support/checked.hpp"
 
 namespace pumice::ops {

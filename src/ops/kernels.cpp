@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "runtime/device_cache.hpp"
-#include "runtime/own_kernel.hpp"
+#include "runtime/kernel/own_kernel.hpp"
 #include "support/embedded.hpp"
 
 namespace pumice::ops {

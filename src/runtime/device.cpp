@@ -5,11 +5,11 @@
 #include <mutex>
 
 #include "pumice/error.hpp"
-#include "runtime/binding.hpp"
+#include "runtime/binding/binding.hpp"
 #include "support/text.hpp"
-#include "vulkan/context.hpp"
-#include "vulkan/instance.hpp"
-#include "vulkan/process.hpp"
+#include "vulkan/device/context.hpp"
+#include "vulkan/device/instance.hpp"
+#include "vulkan/device/process.hpp"
 
 namespace pumice {
 
@@ -78,8 +78,6 @@ void sync() {
     for (const auto& context : contexts) context->stream().flush();
     for (const auto& context : contexts) context->stream().sync();
 }
-
-void set_interrupt_check(void (*check)()) { vulkan::set_interrupt_check(check); }
 
 std::uint64_t validation_messages() { return vulkan::validation_message_count(); }
 

@@ -5,7 +5,7 @@
 
 #include "pumice/error.hpp"
 #include "runtime/recording.hpp"
-#include "vulkan/context.hpp"
+#include "vulkan/device/context.hpp"
 
 namespace pumice {
 

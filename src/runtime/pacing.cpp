@@ -2,11 +2,9 @@
 
 #include <utility>
 
-#include "vulkan/context.hpp"
+#include "vulkan/device/context.hpp"
 
 namespace pumice::runtime {
-
-void check_interrupt() { vulkan::check_interrupt(); }
 
 Pacer::Pacer(Device device) : device_(std::move(device)) {}
 

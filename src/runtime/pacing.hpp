@@ -8,9 +8,6 @@
 
 namespace pumice::runtime {
 
-/// Runs the function that `set_interrupt_check` was given, which throws to end the loop.
-void check_interrupt();
-
 /// Keeps the host only a little ahead of a device, so that progress is true and Ctrl-C stops the
 /// work.
 class Pacer {

@@ -1,6 +1,6 @@
 #include "pumice/timer.hpp"
 
-#include "vulkan/timestamps.hpp"
+#include "vulkan/stream/timestamps.hpp"
 
 namespace pumice {
 

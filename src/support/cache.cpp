@@ -6,10 +6,6 @@
 
 #include "support/cache.hpp"
 
-#include <fcntl.h>
-#include <link.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -19,9 +15,11 @@
 #include <filesystem>
 #include <vector>
 
+#include "platform/files.hpp"
+#include "platform/libraries.hpp"
+#include "platform/process.hpp"
 #include "pumice/files.hpp"
 #include "support/checked.hpp"
-#include "support/environment.hpp"
 #include "support/scanning.hpp"
 #include "support/text.hpp"
 
@@ -34,34 +32,14 @@ constexpr std::uint64_t page_bytes = 4096;
 constexpr std::uint64_t default_mebibytes = 256;
 constexpr std::size_t key_digits = 32;
 
-/// The linker's hash of the file that holds this code.
 const std::string& build_id() {
-    const auto visit = [](dl_phdr_info* object, std::size_t, void* result) {
-        const std::span segments(object->dlpi_phdr, object->dlpi_phnum);
-        const std::uintptr_t here = reinterpret_cast<std::uintptr_t>(&build_id) - object->dlpi_addr;
-        const auto holds_this = [&](const ElfW(Phdr) & it) {
-            return it.p_type == PT_LOAD && here - it.p_vaddr < it.p_memsz;
-        };
-        if (std::ranges::none_of(segments, holds_this)) return 0;
-        for (const ElfW(Phdr) & it : segments) {
-            if (it.p_type != PT_NOTE) continue;
-            // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers.
-            const auto* notes = reinterpret_cast<const char*>(object->dlpi_addr + it.p_vaddr);
-            static_cast<std::string*>(result)->append(notes, it.p_memsz);
-        }
-        return 1;
-    };
     // Never destroyed, since pipeline caches are stored as the process exits.
-    static const std::string* const id = [&] {
-        auto* notes = new std::string;
-        dl_iterate_phdr(visit, notes);
-        return notes;
-    }();
+    static const std::string* const id = new std::string(platform::own_build_id());
     return *id;
 }
 
 std::uint64_t limit_pages() {
-    const std::string_view given = environment("PUMICE_CACHE_MB");
+    const std::string given = platform::environment_variable("PUMICE_CACHE_MB");
     const auto mebibytes =
         given.empty() ? default_mebibytes : text::number_in<std::uint64_t>(given);
     if (!mebibytes) {
@@ -71,20 +49,19 @@ std::uint64_t limit_pages() {
     return std::min<std::uint64_t>(*mebibytes, 1U << 30U) * ((1U << 20U) / page_bytes);
 }
 
-/// Empty if there is no place for it.
+/// The cache's folder, or an empty path if the user has no place for caches.
 fs::path folder() {
-    if (const auto chosen = environment("PUMICE_CACHE_DIR"); !chosen.empty()) return chosen;
-    if (const fs::path xdg = environment("XDG_CACHE_HOME"); xdg.is_absolute())
-        return xdg / "pumice";
-    const fs::path home = environment("HOME");
-    return home.empty() ? home : home / ".cache" / "pumice";
+    if (const auto chosen = platform::environment_variable("PUMICE_CACHE_DIR"); !chosen.empty())
+        return chosen;
+    const fs::path caches = platform::user_cache_folder();
+    return caches.empty() ? caches : caches / "pumice";
 }
 
 fs::path path_of(const Key& key) { return folder() / (key.digits() + ".entry"); }
 
 std::string checksum(Key key, std::string_view blob) { return key.add(blob).digits(); }
 
-/// The folder may be one that the user keeps other files in.
+/// Whether the cache made this file. The user may keep other files in the same folder.
 bool is_ours(const fs::path& path) {
     const std::string stem = path.stem().string();
     return path.extension() == ".entry" &&
@@ -96,23 +73,24 @@ bool is_ours(const fs::path& path) {
 /// Removes the entries that were used longest ago, and returns the pages that are left.
 std::uint64_t trim_to(std::uint64_t pages) {
     struct Entry {
-        std::pair<std::int64_t, std::int64_t> used;
+        fs::file_time_type used;
         std::uint64_t pages;
         fs::path path;
     };
     std::vector<Entry> entries;
     std::uint64_t total = 0;
+    std::error_code gone;  // Another process may be trimming too.
     for (const fs::directory_entry& it : fs::directory_iterator(folder())) {
-        struct stat status{};
-        if (!is_ours(it.path()) || stat(it.path().c_str(), &status) != 0) continue;
-        entries.push_back({{status.st_mtim.tv_sec, status.st_mtim.tv_nsec},
-                           divide_up(static_cast<std::uint64_t>(status.st_size), page_bytes),
-                           it.path()});
+        if (!is_ours(it.path())) continue;
+        const fs::file_time_type used = it.last_write_time(gone);
+        const std::uint64_t size = gone ? 0 : it.file_size(gone);
+        if (gone) continue;
+        entries.push_back({used, divide_up(size, page_bytes), it.path()});
         total += entries.back().pages;
     }
     std::ranges::sort(entries, {}, &Entry::used);
     for (auto it = entries.begin(); total > pages; ++it) {
-        unlink(it->path.c_str());
+        fs::remove(it->path, gone);
         total -= it->pages;
     }
     return total;
@@ -120,11 +98,13 @@ std::uint64_t trim_to(std::uint64_t pages) {
 
 void count_pages(std::uint64_t added) {
     const fs::path counter = folder() / "pumice.pages";
-    const int file = open(counter.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (file < 0) return;
-    const std::string marks(added, '\0');
-    const bool counted = write(file, marks.data(), marks.size()) >= 0;
-    close(file);
+    platform::File file(counter, platform::File::Mode::append);
+    bool counted = true;
+    try {
+        file.write(std::vector<std::byte>(added));
+    } catch (const std::system_error&) {
+        counted = false;  // The disk is full, which is the more reason to trim.
+    }
     if (!counted || fs::file_size(counter) > limit_pages()) {
         fs::resize_file(counter, trim_to(limit_pages() * 3 / 4));
     }
@@ -166,7 +146,7 @@ std::optional<std::string> load(const Key& key) {
             !bytes.starts_with(checksum(key, std::string_view(bytes).substr(key_digits)))) {
             return {};
         }
-        utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+        platform::touch(path);
         bytes.erase(0, key_digits);
         return bytes;
     } catch (const std::exception&) {

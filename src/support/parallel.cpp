@@ -1,8 +1,5 @@
 #include "support/parallel.hpp"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -13,6 +10,8 @@
 #include <thread>
 #include <utility>
 
+#include "platform/process.hpp"
+#include "platform/threads.hpp"
 #include "support/checked.hpp"
 
 namespace pumice {
@@ -60,9 +59,7 @@ private:
 class Pool {
 public:
     Pool() {
-        cpu_set_t cores;
-        if (sched_getaffinity(0, sizeof cores, &cores) != 0) return;
-        const unsigned threads = std::min<unsigned>(CPU_COUNT(&cores), max_threads);
+        const unsigned threads = std::min(platform::usable_processors(), max_threads);
         lingers_ = threads > 4;
         try {
             for (unsigned i = 1; i < threads; ++i) std::thread([this] { serve(); }).detach();
@@ -113,7 +110,7 @@ void parallel_for(std::uint64_t size, std::uint64_t grain, const Job::Body& body
     }
     // Never destroyed, as its threads run until the process ends. A forked child has none of them.
     static Pool* const pool = [] {
-        pthread_atfork(nullptr, nullptr, [] { forked = true; });
+        platform::on_fork_in_child([] { forked = true; });
         return new Pool;
     }();
     const auto job = std::make_shared<Job>(size, grain, body);

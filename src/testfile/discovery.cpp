@@ -9,7 +9,7 @@
 #include "support/paths.hpp"
 #include "support/text.hpp"
 #include "support/utf8.hpp"
-#include "testfile/directives.hpp"
+#include "testfile/parse/directives.hpp"
 
 namespace pumice {
 namespace {

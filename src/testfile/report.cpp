@@ -7,7 +7,7 @@
 #include "pumice/testing.hpp"
 #include "support/text.hpp"
 #include "support/utf8.hpp"
-#include "testfile/test_file.hpp"
+#include "testfile/parse/test_file.hpp"
 
 namespace pumice {
 namespace {

@@ -1,19 +1,17 @@
 // Hands tests to workers, and turns whatever becomes of them into results.
 
-#include <poll.h>
-#include <sched.h>
-
 #include <algorithm>
 #include <chrono>
 #include <deque>
 #include <mutex>
 
+#include "platform/threads.hpp"
 #include "pumice/error.hpp"
 #include "pumice/testing.hpp"
-#include "runtime/pacing.hpp"
+#include "support/interrupt.hpp"
 #include "support/text.hpp"
 #include "support/utf8.hpp"
-#include "testfile/test_file.hpp"
+#include "testfile/parse/test_file.hpp"
 #include "testfile/worker.hpp"
 
 namespace pumice {
@@ -26,19 +24,13 @@ using OnResult = std::function<void(const TestResult&)>;
 
 constexpr std::uint32_t max_jobs = 256;
 // Each worker holds a device and a compiler, so more than this are rarely worth their memory.
-constexpr int usual_max_jobs = 8;
+constexpr unsigned usual_max_jobs = 8;
 // Compilers and drivers keep a little of every shader.
 constexpr std::uint32_t tests_per_worker = 250;
-constexpr int poll_milliseconds = 50;
+constexpr auto poll_interval = std::chrono::milliseconds(50);
 
 double seconds_since(Clock::time_point start) {
     return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-std::uint32_t usual_jobs() {
-    cpu_set_t processors{};
-    sched_getaffinity(0, sizeof processors, &processors);
-    return static_cast<std::uint32_t>(std::clamp(CPU_COUNT(&processors), 1, usual_max_jobs));
 }
 
 }  // namespace
@@ -53,7 +45,8 @@ public:
         if (!(options_.timeout > 0)) {
             throw Error(cat("The time limit is ", options_.timeout, " s. It must be above 0."));
         }
-        if (options_.jobs == 0) options_.jobs = usual_jobs();
+        if (options_.jobs == 0)
+            options_.jobs = std::min(platform::usable_processors(), usual_max_jobs);
     }
 
     std::vector<TestResult> run(std::span<const TestCase> tests, const OnResult& on_result) {
@@ -64,7 +57,7 @@ public:
             batch.results.push_back({test});
         }
         while (!batch.waiting.empty() || !batch.running.empty()) {
-            runtime::check_interrupt();
+            check_interrupt();
             if (!batch.waiting.empty() && batch.running.size() < options_.jobs) {
                 const std::size_t index = batch.waiting.front();
                 batch.waiting.pop_front();
@@ -117,14 +110,14 @@ private:
     }
 
     void wait(Batch& batch) {
-        std::vector<pollfd> channels;
+        std::vector<platform::Channel> channels;
         channels.reserve(batch.running.size());
-        for (const Job& job : batch.running) channels.push_back({job.worker->channel(), POLLIN, 0});
-        poll(channels.data(), channels.size(), poll_milliseconds);
+        for (const Job& job : batch.running) channels.push_back(job.worker->channel());
+        const std::vector<bool> ready = platform::Channel::wait_for_any(channels, poll_interval);
         // Ctrl-C ends the workers too, which is no fault of their tests.
-        runtime::check_interrupt();
+        check_interrupt();
         for (std::size_t i = channels.size(); i-- > 0;) {
-            const bool answered = channels[i].revents != 0;
+            const bool answered = ready[i];
             if (!answered && seconds_since(batch.running[i].start) < options_.timeout) continue;
             Job job = std::move(batch.running[i]);
             batch.running.erase(batch.running.begin() + static_cast<std::ptrdiff_t>(i));

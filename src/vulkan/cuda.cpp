@@ -1,12 +1,11 @@
 #include "vulkan/cuda.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
 
+#include "platform/process.hpp"
 #include "pumice/error.hpp"
 #include "support/checked.hpp"
 #include "support/embedded.hpp"
@@ -101,7 +100,8 @@ cuda::Address Cuda::map(VkDeviceMemory memory, std::uint64_t size, bool dedicate
     check(vulkan_->GetMemoryFdKHR(vulkan_->device, &request, import.file.data()), sharing);
     Mapping mapping;
     cuda::Result result = api_->ImportExternalMemory(&mapping.memory, &import);
-    if (result != 0) close(import.file[0]);  // Otherwise CUDA has taken it.
+    // CUDA owns the handle only if the import succeeds.
+    if (result != 0) platform::close_exported_handle(import.file[0]);
     api_->check(result, sharing);
     const cuda::MemoryRange whole{.size = size};
     result = api_->ExternalMemoryGetMappedBuffer(&mapping.address, mapping.memory, &whole);

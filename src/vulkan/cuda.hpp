@@ -12,9 +12,9 @@
 #include <mutex>
 #include <span>
 
-#include "vulkan/api.hpp"
 #include "vulkan/cuda_api.hpp"
-#include "vulkan/physical.hpp"
+#include "vulkan/device/api.hpp"
+#include "vulkan/device/physical.hpp"
 
 namespace pumice::vulkan {
 

@@ -1,7 +1,6 @@
 #include "vulkan/cuda_api.hpp"
 
-#include <dlfcn.h>
-
+#include "platform/libraries.hpp"
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 
@@ -23,12 +22,12 @@ std::string reason(const Api& api, Result result) {
 }
 
 Api load() {
-    void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) refuse(dlerror());
+    const platform::SharedLibrary library(file_name_of(platform::Dependency::cuda_driver));
+    if (!library) refuse(library.error());
     Api loaded;
-#define PUMICE_LOAD(name, version, parameters)                                                  \
-    loaded.name = reinterpret_cast<decltype(loaded.name)>(dlsym(library, "cu" #name #version)); \
-    if (loaded.name == nullptr) refuse(dlerror());
+#define PUMICE_LOAD(name, version, parameters)                              \
+    loaded.name = library.find<decltype(loaded.name)>("cu" #name #version); \
+    if (loaded.name == nullptr) refuse("its driver has no cu" #name #version);
     PUMICE_CUDA_FUNCTIONS(PUMICE_LOAD)
 #undef PUMICE_LOAD
     if (const Result result = loaded.Init(0); result != 0) refuse(reason(loaded, result));

@@ -1,4 +1,4 @@
-// What the runtime is told of a shader. tests/python/test_languages.py runs them.
+// What the runtime is told of a shader. tests/python/compile/test_languages.py runs them.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -9,8 +9,8 @@
 #include "compile/archive.hpp"
 #include "compile/unit.hpp"
 #include "pumice/error.hpp"
-#include "spirv/grid.hpp"
-#include "spirv/module.hpp"
+#include "spirv/ir/module.hpp"
+#include "spirv/passes/grid.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile {

@@ -6,12 +6,12 @@
 
 #include "compile/unit.hpp"
 #include "fuzz/targets/targets.hpp"
-#include "layout/matching.hpp"
-#include "layout/npy_header.hpp"
-#include "layout/shapes.hpp"
+#include "io/npy_header.hpp"
+#include "layout/packing/matching.hpp"
+#include "layout/types/shapes.hpp"
+#include "platform/process.hpp"
 #include "pumice/files.hpp"
 #include "pumice/json.hpp"
-#include "support/environment.hpp"
 #include "support/text.hpp"
 
 namespace pumice::fuzz {
@@ -24,8 +24,8 @@ using text::cat;
 std::vector<fs::path> files_with(const Seeds& extensions) {
     std::vector<fs::path> files;
     for (const char* folder : {"tests/fuzz/seeds", "tests/shaders", "tests/install"}) {
-        for (const fs::path& path :
-             fs::directory_iterator(fs::path(environment("PUMICE_SOURCE_DIR")) / folder)) {
+        for (const fs::path& path : fs::directory_iterator(
+                 fs::path(platform::environment_variable("PUMICE_SOURCE_DIR")) / folder)) {
             if (std::ranges::count(extensions, path.extension().string()) != 0)
                 files.push_back(path);
         }

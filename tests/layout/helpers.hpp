@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "layout/packing.hpp"
+#include "layout/packing/packing.hpp"
 #include "pumice/error.hpp"
 #include "pumice/value.hpp"
 

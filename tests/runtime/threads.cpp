@@ -10,9 +10,9 @@
 #include <string>
 #include <thread>
 
+#include "platform/process.hpp"
 #include "pumice/dlpack.hpp"
 #include "runtime/steps.hpp"
-#include "support/environment.hpp"
 
 namespace pumice {
 namespace {
@@ -150,7 +150,7 @@ private:
 
 TEST(Threads, EightShareADeviceAndAllGetRightResults) {
     using Clock = std::chrono::steady_clock;
-    const std::string seconds(environment("PUMICE_TEST_SECONDS"));
+    const std::string seconds(platform::environment_variable("PUMICE_TEST_SECONDS"));
     const auto end = Clock::now() + std::chrono::seconds(seconds.empty() ? 2 : std::stoi(seconds));
     const Common common;
     std::atomic<std::uintmax_t> jobs = 0;

@@ -9,9 +9,9 @@
 #include <string>
 
 #include "pumice/error.hpp"
-#include "spirv/constants.hpp"
-#include "spirv/reflection.hpp"
-#include "spirv/validation.hpp"
+#include "spirv/ir/validation.hpp"
+#include "spirv/link/constants.hpp"
+#include "spirv/reflect/reflection.hpp"
 
 namespace pumice::spirv::test {
 

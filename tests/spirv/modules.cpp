@@ -1,9 +1,9 @@
 #include <random>
 
 #include "spirv/assembly.hpp"
-#include "spirv/entry.hpp"
-#include "spirv/grid.hpp"
-#include "spirv/rewriting.hpp"
+#include "spirv/ir/entry.hpp"
+#include "spirv/passes/grid.hpp"
+#include "spirv/passes/rewriting.hpp"
 
 namespace pumice::spirv::test {
 namespace {

@@ -1,10 +1,10 @@
 // Modules that the validator takes, and that no compiler would write.
 
 #include "spirv/assembly.hpp"
-#include "spirv/grid.hpp"
-#include "spirv/probes.hpp"
-#include "spirv/types.hpp"
-#include "spirv/varyings.hpp"
+#include "spirv/passes/grid.hpp"
+#include "spirv/passes/probes/probes.hpp"
+#include "spirv/reflect/types.hpp"
+#include "spirv/reflect/varyings.hpp"
 #include "times.hpp"
 
 namespace pumice::spirv::test {

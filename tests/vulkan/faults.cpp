@@ -13,8 +13,8 @@
 #include "pumice/dlpack.hpp"
 #include "pumice/pumice.hpp"
 #include "runtime/steps.hpp"
-#include "spy.hpp"
 #include "support/environment.hpp"
+#include "vulkan/spy.hpp"
 
 namespace pumice {
 namespace {

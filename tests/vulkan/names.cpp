@@ -5,7 +5,7 @@
 
 #include "pumice/pumice.hpp"
 #include "runtime/steps.hpp"
-#include "spy.hpp"
+#include "vulkan/spy.hpp"
 
 namespace pumice {
 namespace {

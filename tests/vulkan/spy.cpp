@@ -1,11 +1,11 @@
-#include "spy.hpp"
+#include "vulkan/spy.hpp"
 
 #include <mutex>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
 
-#include "vulkan/instance.hpp"
+#include "vulkan/device/instance.hpp"
 
 namespace pumice::spy {
 namespace {

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "vulkan/api.hpp"
+#include "vulkan/device/api.hpp"
 
 namespace pumice::spy {
 

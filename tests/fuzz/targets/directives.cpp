@@ -1,10 +1,10 @@
 // The //TEST and //TEST_INPUT lines of a file, and the places that the inputs go to.
 
-#include "testfile/directives.hpp"
+#include "testfile/parse/directives.hpp"
 
 #include "fuzz/targets/targets.hpp"
-#include "testfile/inputs.hpp"
-#include "testfile/places.hpp"
+#include "testfile/parse/inputs.hpp"
+#include "testfile/run/places.hpp"
 
 namespace pumice::fuzz {
 namespace {

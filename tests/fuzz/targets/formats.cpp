@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "fuzz/targets/targets.hpp"
-#include "spirv/print_format.hpp"
+#include "spirv/passes/probes/print_format.hpp"
 #include "support/utf8.hpp"
 
 namespace pumice::fuzz {

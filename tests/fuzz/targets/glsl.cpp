@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compile/glsl_scan.hpp"
+#include "compile/glsl/scan.hpp"
 #include "compile/languages.hpp"
 #include "fuzz/targets/targets.hpp"
 

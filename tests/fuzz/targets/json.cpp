@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "fuzz/targets/targets.hpp"
-#include "layout/matching.hpp"
-#include "layout/packing.hpp"
+#include "layout/packing/matching.hpp"
+#include "layout/packing/packing.hpp"
 
 namespace pumice::fuzz {
 namespace {

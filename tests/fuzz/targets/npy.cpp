@@ -7,10 +7,10 @@
 #include <fstream>
 
 #include "fuzz/targets/targets.hpp"
-#include "layout/matching.hpp"
-#include "layout/npy_header.hpp"
-#include "layout/packing.hpp"
-#include "layout/shapes.hpp"
+#include "io/npy_header.hpp"
+#include "layout/packing/matching.hpp"
+#include "layout/packing/packing.hpp"
+#include "layout/types/shapes.hpp"
 
 namespace pumice::fuzz {
 namespace {

@@ -3,8 +3,8 @@
 #include <sstream>
 
 #include "fuzz/targets/targets.hpp"
-#include "layout/matching.hpp"
-#include "layout/shapes.hpp"
+#include "layout/packing/matching.hpp"
+#include "layout/types/shapes.hpp"
 #include "support/runtime_array.hpp"
 
 namespace pumice::fuzz {

@@ -1,7 +1,7 @@
 // The CHECK rules of a file and their patterns, run on buffers and on text. The text is what
 // follows a form feed in the input, which also serves as a file of expected values.
 
-#include "testfile/rules.hpp"
+#include "testfile/check/rules.hpp"
 
 #include <algorithm>
 #include <span>

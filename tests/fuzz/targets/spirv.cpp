@@ -4,16 +4,16 @@
 #include <algorithm>
 
 #include "fuzz/targets/targets.hpp"
-#include "spirv/array_length.hpp"
-#include "spirv/constants.hpp"
-#include "spirv/grid.hpp"
-#include "spirv/layouts.hpp"
-#include "spirv/memory_model.hpp"
-#include "spirv/probes.hpp"
-#include "spirv/reflection.hpp"
-#include "spirv/tiling.hpp"
-#include "spirv/validation.hpp"
-#include "spirv/varyings.hpp"
+#include "spirv/ir/validation.hpp"
+#include "spirv/link/constants.hpp"
+#include "spirv/passes/array_length.hpp"
+#include "spirv/passes/grid.hpp"
+#include "spirv/passes/naga/layouts.hpp"
+#include "spirv/passes/naga/memory_model.hpp"
+#include "spirv/passes/probes/probes.hpp"
+#include "spirv/passes/tiling/tiling.hpp"
+#include "spirv/reflect/reflection.hpp"
+#include "spirv/reflect/varyings.hpp"
 
 namespace pumice::fuzz {
 namespace {

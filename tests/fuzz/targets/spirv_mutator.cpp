@@ -5,8 +5,8 @@
 #include <random>
 
 #include "fuzz/targets/targets.hpp"
-#include "spirv/module.hpp"
-#include "spirv/validation.hpp"
+#include "spirv/ir/module.hpp"
+#include "spirv/ir/validation.hpp"
 
 namespace pumice::fuzz {
 namespace {

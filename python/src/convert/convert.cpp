@@ -1,0 +1,245 @@
+// Python objects as Values, and back.
+
+#include "convert/convert.hpp"
+
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+
+#include "convert/arguments.hpp"
+#include "convert/numpy.hpp"
+#include "pumice/error.hpp"
+#include "runtime/dlpack.hpp"
+#include "support/text.hpp"
+
+namespace pumice::python {
+namespace {
+
+using text::cat;
+
+/// Each costs a hundred bytes, and lists that share their parts can stand for any number.
+constexpr std::uint64_t max_values = 1 << 24;
+
+bool is(nb::handle object, PyTypeObject* type) {
+    return PyObject_TypeCheck(object.ptr(), type) != 0;
+}
+
+nb::object checked(PyObject* result) {
+    if (result == nullptr) throw nb::python_error();
+    return nb::steal(result);
+}
+
+/// The lists and records that hold an object, from the innermost out.
+struct Place {
+    const Place* outer = nullptr;
+    nb::handle container{};
+    /// The object's name in its container; if that is null, it has an index.
+    const std::string_view* name = nullptr;
+    std::size_t index = 0;
+    std::uint32_t depth = 0;
+
+    std::string path() const {
+        if (outer == nullptr) return std::string(*name);
+        return name != nullptr ? cat(outer->path(), ".", *name)
+                               : cat(outer->path(), "[", index, "]");
+    }
+    [[noreturn]] void refuse(std::string_view problem) const {
+        throw BindingError(cat("'", path(), "' ", problem));
+    }
+};
+
+class Converter {
+public:
+    explicit Converter(std::string_view name) : name_(name) {}
+
+    Value convert(nb::handle object) { return convert(object, {.name = &name_}); }
+
+private:
+    /// The commonest kinds come first.
+    Value convert(nb::handle object, const Place& place) {
+        PyObject* raw = object.ptr();
+        if (PyFloat_CheckExact(raw)) return PyFloat_AsDouble(raw);
+        if (PyBool_Check(raw)) return raw == Py_True;
+        if (PyLong_CheckExact(raw)) return integer(object, place);
+        if (PyList_CheckExact(raw) || PyTuple_CheckExact(raw)) return list(object, place);
+        if (PyDict_CheckExact(raw)) return mapping(object, place);
+        if (Resource* resource = nullptr;
+            nb::try_cast(object, resource, false) && resource != nullptr) {
+            return *resource;
+        }
+        if (is(object, numpy().ndarray)) return *viewed(try_array, object, place);
+        if (is(object, numpy().boolean)) return PyObject_IsTrue(raw) == 1;
+        if (PyFloat_Check(raw) || is(object, numpy().floating)) return real(object);
+        if (PyLong_Check(raw) || (is(object, numpy().integer) && PyIndex_Check(raw) != 0))
+            return integer(object, place);
+        return uncommon(object, place);
+    }
+
+    Value uncommon(nb::handle object, const Place& place) {
+        PyObject* raw = object.ptr();
+        if (!PyUnicode_Check(raw) && !PyType_Check(raw)) {
+            if (PyTuple_Check(raw) && nb::hasattr(object, "_fields"))
+                return attributes(object, object.attr("_fields"), place);
+            if (nb::hasattr(object, "__dataclass_fields__"))
+                return attributes(object, field_names(object.type()), place);
+            if (std::optional<Value> tensor = viewed(try_tensor, object, place))
+                return std::move(*tensor);
+            if (std::optional<Array> view = viewed(try_array, object, place)) {
+                const bool bytes_like =
+                    PyBytes_Check(raw) || PyByteArray_Check(raw) || PyMemoryView_Check(raw);
+                if (bytes_like && view->element == scalar_type(Scalar::u8) &&
+                    view->shape.size() == 1) {
+                    if (view->contiguous()) return Bytes{std::move(*view)};
+                    Array copy = view->copy();
+                    copy.writable = false;
+                    return Bytes{std::move(copy)};
+                }
+                return std::move(*view);
+            }
+            if (nb::hasattr(object, "keys") && PyMapping_Check(raw) != 0)
+                return mapping(object, place);
+            if (PySequence_Check(raw) != 0) return list(object, place);
+            if (PyIndex_Check(raw) != 0) return integer(object, place);
+            if (nb::hasattr(object, "__float__")) return real(object);
+        }
+        place.refuse(cat("is ",
+                         object.is_none() ? "None" : cat("of type ", nb::inst_name(object).c_str()),
+                         ", which no shader takes. Give a number, a list, a dict, a dataclass, an "
+                         "array, bytes, or a Buffer."));
+    }
+
+    static Value real(nb::handle number) {
+        return PyFloat_AsDouble(checked(PyNumber_Float(number.ptr())).ptr());
+    }
+
+    static Value integer(nb::handle object, const Place& place) {
+        const nb::object number = checked(PyNumber_Index(object.ptr()));
+        int overflow = 0;
+        const std::int64_t value = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow);
+        if (overflow == 0) return value;
+        if (std::uint64_t large = 0; nb::try_cast(number, large)) return large;
+        const auto bits = nb::cast<std::uint64_t>(number.attr("bit_length")());
+        constexpr std::uint64_t most_shown = 256;
+        place.refuse(
+            cat("is ",
+                bits > most_shown ? cat("an integer of ", bits, " bits")
+                                  : std::string(utf8_of(nb::str(number))),
+                ", which is out of range for 64-bit integers. For a float, write it as one."));
+    }
+
+    template <class View>
+    static std::optional<View> viewed(std::optional<View> (*view)(nb::handle), nb::handle object,
+                                      const Place& place) {
+        try {
+            return view(object);
+        } catch (const BindingError& error) {
+            place.refuse(cat("cannot be used. ", error.what()));
+        }
+    }
+
+    /// The place of the things in `container`, of which there are `count`.
+    Place enter(nb::handle container, std::uint64_t count, const Place& place) {
+        for (const Place* around = &place; around != nullptr; around = around->outer) {
+            if (around->container.is(container)) place.refuse("contains itself.");
+        }
+        if (place.depth == max_type_depth) {
+            throw LimitError(cat("'", name_, "' is nested deeper than the limit of ",
+                                 max_type_depth, " levels."));
+        }
+        if (count > max_values - values_) {
+            throw LimitError(cat("'", name_, "' has more than ", max_values,
+                                 " values, the limit for lists and dicts. Use a NumPy array."));
+        }
+        values_ += count;
+        return {.outer = &place, .container = container, .depth = place.depth + 1};
+    }
+
+    Value list(nb::handle sequence, const Place& place) {
+        const std::size_t count = nb::len(sequence);
+        Place inside = enter(sequence, count, place);
+        List items;
+        items.reserve(count);
+        for (; inside.index < count; ++inside.index) {
+            const auto index = static_cast<Py_ssize_t>(inside.index);
+            items.push_back(convert(checked(PySequence_GetItem(sequence.ptr(), index)), inside));
+        }
+        return items;
+    }
+
+    void add(Record& record, nb::handle key, nb::handle value, Place inside) {
+        if (!PyUnicode_Check(key.ptr())) {
+            inside.outer->refuse(
+                cat("has the key ", utf8_of(nb::repr(key)), ", but members are named by strings."));
+        }
+        const std::string_view name = utf8_of(key);
+        inside.name = &name;
+        record.emplace_back(name, convert(value, inside));
+    }
+
+    Value mapping(nb::handle object, const Place& place) {
+        const nb::object keys = checked(PyMapping_Keys(object.ptr()));
+        const Place inside = enter(object, nb::len(keys), place);
+        Record record;
+        record.reserve(nb::len(keys));
+        for (const nb::handle key : nb::borrow<nb::list>(keys))
+            add(record, key, nb::object(object[key]), inside);
+        return record;
+    }
+
+    Value attributes(nb::handle object, const nb::object& names, const Place& place) {
+        const Place inside = enter(object, nb::len(names), place);
+        Record record;
+        record.reserve(nb::len(names));
+        for (const nb::handle name : names) add(record, name, nb::getattr(object, name), inside);
+        return record;
+    }
+
+    /// Asked once for each class, since a list may hold a million of its instances.
+    nb::object field_names(nb::handle dataclass) {
+        for (const auto& [type, names] : dataclasses_) {
+            if (type.is(dataclass)) return names;
+        }
+        nb::list names;
+        for (const nb::handle field :
+             nb::module_::import_("dataclasses").attr("fields")(dataclass)) {
+            names.append(field.attr("name"));
+        }
+        dataclasses_.emplace_back(nb::borrow(dataclass), names);
+        return names;
+    }
+
+    std::string_view name_;
+    std::uint64_t values_ = 0;
+    std::vector<std::pair<nb::object, nb::object>> dataclasses_;
+};
+
+}  // namespace
+
+Value to_value(nb::handle object, std::string_view name) { return Converter(name).convert(object); }
+
+nb::object to_python(const Value& value, nb::object (*wrap)(const Resource&)) {
+    return std::visit(
+        [&]<class T>(const T& content) -> nb::object {
+            if constexpr (std::is_same_v<T, Array>) {
+                return to_numpy(content);
+            } else if constexpr (std::is_same_v<T, Bytes>) {
+                return nb::bytes(content.data.data, content.data.count());
+            } else if constexpr (std::is_same_v<T, List>) {
+                nb::list items;
+                for (const Value& item : content) items.append(to_python(item, wrap));
+                return items;
+            } else if constexpr (std::is_same_v<T, Record>) {
+                nb::dict members;
+                for (const auto& [name, member] : content)
+                    members[nb::cast(name)] = to_python(member, wrap);
+                return members;
+            } else if constexpr (std::is_same_v<T, Resource>) {
+                return wrap != nullptr ? wrap(content) : nb::cast(content);
+            } else {
+                return nb::cast(content);
+            }
+        },
+        value.variant());
+}
+
+}  // namespace pumice::python

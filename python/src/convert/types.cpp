@@ -1,0 +1,157 @@
+// NumPy's dtypes as Types, and back.
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "convert/arguments.hpp"
+#include "convert/convert.hpp"
+#include "convert/numpy.hpp"
+#include "pumice/error.hpp"
+#include "support/text.hpp"
+
+namespace pumice::python {
+namespace {
+
+using text::cat;
+
+constexpr auto scalar_count = static_cast<std::size_t>(Scalar::pointer);
+
+std::string text_of(nb::handle object) { return nb::cast<std::string>(nb::str(object)); }
+
+/// `path` leads to `dtype` through the fields that hold it.
+TypePtr translate(nb::handle dtype, std::uint32_t depth, const std::string& path = {}) {
+    if (depth > max_type_depth) {
+        throw LimitError(
+            cat("A dtype is nested deeper than the limit of ", max_type_depth, " levels."));
+    }
+    if (const nb::object subarray = dtype.attr("subdtype"); !subarray.is_none()) {
+        TypePtr type = translate(subarray[0], depth + 1, path);
+        const nb::object shape = subarray[1];
+        for (std::size_t i = nb::len(shape); i-- > 0;) {
+            type = array_type(type, nb::cast<std::uint64_t>(shape[i]), type->size);
+        }
+        return type;
+    }
+    if (const nb::object names = dtype.attr("names"); !names.is_none()) {
+        const nb::object fields = dtype.attr("fields");
+        std::vector<Member> members;
+        for (const nb::handle name : names) {
+            const nb::object field = fields[name];
+            members.push_back({text_of(name), nb::cast<std::uint64_t>(field[1]),
+                               translate(field[0], depth + 1,
+                                         cat(path, path.empty() ? "" : ".", text_of(name)))});
+        }
+        return struct_type(std::move(members), nb::cast<std::uint64_t>(dtype.attr("itemsize")));
+    }
+    // Scalars have NumPy's names, which covers the types that ml_dtypes adds.
+    const std::string name = text_of(dtype.attr("name"));
+    for (std::size_t i = 0; i < scalar_count; ++i) {
+        const auto scalar = static_cast<Scalar>(i);
+        if (name == name_of(scalar)) {
+            return scalar_type(scalar, {.swapped = !nb::cast<bool>(dtype.attr("isnative"))});
+        }
+    }
+    throw BindingError(
+        cat("No shader has the dtype ", text_of(dtype),
+            path.empty() ? "" : cat(" of the field '", path, "'"),
+            ". Use booleans, integers or floats of up to 64 bits, or structs of them."));
+}
+
+nb::object make_scalar_dtype(Scalar scalar) {
+    const nb::object dtype = numpy().module.attr("dtype");
+    if (scalar == Scalar::bf16 || scalar == Scalar::f8e4m3 || scalar == Scalar::f8e5m2) {
+        try {
+            nb::module_::import_("ml_dtypes");
+        } catch (const nb::python_error& error) {
+            if (!error.matches(PyExc_ImportError)) throw;
+            return dtype(cat("u", size_of(scalar)));
+        }
+    }
+    return dtype(name_of(scalar));
+}
+
+nb::object scalar_dtype(const Type& type) {
+    static std::array<PyObject*, scalar_count> known{};
+    const Scalar scalar = type.scalar == Scalar::pointer ? Scalar::u64 : type.scalar;
+    PyObject*& dtype = known.at(static_cast<std::size_t>(scalar));
+    if (dtype == nullptr) dtype = make_scalar_dtype(scalar).release().ptr();
+    return type.swapped ? nb::handle(dtype).attr("newbyteorder")() : nb::borrow(dtype);
+}
+
+nb::object struct_dtype(const Type& type) {
+    nb::list names;
+    nb::list formats;
+    nb::list offsets;
+    for (const Member& member : type.members) {
+        names.append(member.name);
+        formats.append(to_dtype(member.type));
+        offsets.append(member.offset);
+    }
+    nb::dict description;
+    description["names"] = names;
+    description["formats"] = formats;
+    description["offsets"] = offsets;
+    description["itemsize"] = type.size;
+    return numpy().module.attr("dtype")(description);
+}
+
+/// Structured dtypes, each with its `names`: the one thing about it that can be assigned to.
+using Namings = std::vector<std::pair<nb::object, nb::object>>;
+
+void add_namings(nb::handle dtype, Namings& namings) {
+    const nb::object base = dtype.attr("base"), names = base.attr("names");
+    if (names.is_none()) return;
+    namings.emplace_back(base, names);
+    for (const nb::handle name : names) add_namings(base[name], namings);
+}
+
+}  // namespace
+
+TypePtr to_type(nb::handle dtype) {
+    // Reading a dtype takes microseconds, and a program uses the same few at every dispatch.
+    struct Known {
+        nb::object dtype;
+        Namings namings;
+        TypePtr type;
+    };
+    constexpr std::size_t most_known = 256;
+    static auto& known = *new std::unordered_map<PyObject*, Known>;
+    if (const auto found = known.find(dtype.ptr()); found != known.end()) {
+        const Known entry = found->second;
+        const auto same = [](const auto& it) { return it.second.is(it.first.attr("names")); };
+        if (std::ranges::all_of(entry.namings, same)) return entry.type;
+    }
+    const nb::object parsed = numpy().module.attr("dtype")(dtype);
+    Known entry{parsed, {}, translate(parsed, 0)};
+    add_namings(parsed, entry.namings);
+    if (known.size() >= most_known) known.clear();
+    known[parsed.ptr()] = entry;
+    return entry.type;
+}
+
+nb::object to_dtype(const TypePtr& type) {
+    constexpr std::uint64_t numpy_limit = 0x7FFFFFFF;
+    if (type->size > numpy_limit) {
+        throw LimitError(
+            cat("One ", type->name, " takes ", text::byte_count(type->size),
+                ", but a NumPy dtype holds under 2 GiB. Take its members one by one."));
+    }
+    if (type->kind == Type::Kind::structure) return struct_dtype(*type);
+    if (type->kind == Type::Kind::scalar && type->size == size_of(type->scalar))
+        return scalar_dtype(*type);
+
+    const Array inner = Array::view(static_cast<void*>(nullptr), type, {});
+    if (inner.shape.empty() || !inner.contiguous()) {
+        throw BindingError(cat("No NumPy dtype has the layout of ", type->name, "."));
+    }
+    return numpy().module.attr("dtype")(
+        nb::make_tuple(to_dtype(inner.element), to_tuple(inner.shape)));
+}
+
+}  // namespace pumice::python

@@ -1,0 +1,72 @@
+#include "image/pixel_store.hpp"
+
+#include "convert/arguments.hpp"
+#include "convert/convert.hpp"
+#include "gil.hpp"
+#include "support/text.hpp"
+
+namespace pumice::python {
+namespace {
+
+nb::tuple slices_of(const Rect& part) {
+    return nb::make_tuple(nb::slice(part.y, part.y + part.height),
+                          nb::slice(part.x, part.x + part.width));
+}
+
+}  // namespace
+
+std::string identity_of(nb::handle object) {
+    if (nb::hasattr(object, "store_path")) {
+        const nb::object place = object.attr("store_path");
+        const nb::object store = place.attr("store");
+        // Zarr's own stores have a root, and those of fsspec, which Dask opens, have a path.
+        const nb::object root = nb::getattr(store, "root", nb::getattr(store, "path", nb::none()));
+        if (root.is_none()) return nb::repr(nb::str(place)).c_str();
+        const nb::object paths = nb::module_::import_("os.path");
+        return nb::repr(paths.attr("realpath")(paths.attr("join")(root, place.attr("path"))))
+            .c_str();
+    }
+    if (const Py_hash_t hash = PyObject_Hash(object.ptr()); hash != -1) return std::to_string(hash);
+    PyErr_Clear();
+    return std::to_string(reinterpret_cast<std::uintptr_t>(object.ptr()));
+}
+
+ObjectStore::ObjectStore(nb::handle object, std::string_view name) : object_(nb::borrow(object)) {
+    // A tensor lies in memory, whereas the `__array__` of anything else might load all of a file.
+    // That of a Buffer is a copy, where a result would be lost.
+    const bool tensor = nb::hasattr(object, "__dlpack__") && !nb::isinstance<Resource>(object);
+    if (tensor || PyObject_CheckBuffer(object.ptr()) != 0 || !nb::hasattr(object, "shape")) {
+        memory_ = to_array(object);
+        shape_ = memory_->shape;
+        element_ = memory_->element;
+        return;
+    }
+    shape_ = to_shape(object.attr("shape"), text::cat(name, ".shape"));
+    element_ = to_type(object.attr("dtype"));
+    identity_ = identity_of(object);
+    if (nb::isinstance<Buffer>(object)) buffer_ = nb::cast<Buffer>(object);
+    for (const char* attribute : {"chunks", "shards"}) {
+        const nb::object blocks = nb::getattr(object, attribute, nb::none());
+        if (nb::isinstance<nb::tuple>(blocks) && nb::len(blocks) >= 2 &&
+            nb::isinstance<nb::int_>(blocks[0])) {
+            chunks_ = to_shape(blocks, attribute);
+        }
+    }
+}
+
+Array ObjectStore::read(const Rect& part) {
+    if (memory_) return ArrayStore(*memory_).read(part);
+    const WithGil held;
+    return to_array(nb::object(object_[slices_of(part)]));
+}
+
+void ObjectStore::write(const Rect& part, const Array& pixels) {
+    if (memory_) {
+        ArrayStore(*memory_).write(part, pixels);
+        return;
+    }
+    const WithGil held;
+    object_[slices_of(part)] = to_numpy(pixels);
+}
+
+}  // namespace pumice::python

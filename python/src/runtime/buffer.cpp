@@ -1,0 +1,219 @@
+#include "pumice/buffer.hpp"
+
+#include "bindings.hpp"
+#include "convert/arguments.hpp"
+#include "convert/convert.hpp"
+#include "convert/indexing.hpp"
+#include "gil.hpp"
+#include "runtime/dlpack.hpp"
+#include "runtime/reading.hpp"
+#include "support/text.hpp"
+
+namespace pumice::python {
+namespace {
+
+using namespace nb::literals;
+
+PUMICE_HINTED(Elements, "collections.abc.Iterator[typing.Any]");
+
+void construct(Buffer* self, const AnyObject& data, const std::optional<CountLike>& size,
+               const DeviceLike& device) {
+    if (data.is_none() == !size) {
+        throw nb::type_error(
+            "A Buffer takes either data, or a size in bytes: give one of the two.");
+    }
+    if (size) {
+        const std::uint64_t bytes = to_count(*size, "size");
+        without_gil([&] { new (self) Buffer(Buffer::bytes(bytes, to_device(device))); });
+        return;
+    }
+    if (PyIndex_Check(data.ptr()) != 0 && !nb::hasattr(data, "__len__")) {
+        throw nb::type_error(
+            "A Buffer is made from an array, a list or bytes, not from a number. For zeros, use "
+            "Buffer(size=bytes) or Buffer.zeros(shape, dtype).");
+    }
+    const Value value = to_value(data, "data");
+    without_gil([&] { new (self) Buffer(value, to_device(device)); });
+}
+
+template <Buffer (*make)(const Shape&, const TypePtr&, const Device&)>
+Buffer shaped(const ShapeLike& shape, const DTypeLike& dtype, const DeviceLike& device) {
+    const Shape counts = to_shape(shape, "shape");
+    const TypePtr element = to_type(dtype);
+    return without_gil([&] { return make(counts, element, to_device(device)); });
+}
+
+Buffer with_layout(const Layout& block, const AnyObject& value,
+                   const std::optional<CountLike>& count, const DeviceLike& device) {
+    const auto contents = to_optional_value(value, block.path());
+    const auto length = to_optional_count(count, "count");
+    return without_gil(
+        [&] { return Buffer::with_layout(block, contents, length, to_device(device)); });
+}
+
+AnyObject read(const Buffer& buffer) {
+    return AnyObject(in_form_of(buffer.origin(), read_array(buffer)));
+}
+
+void write(const Buffer& buffer, const AnyObject& value) {
+    const Value source = to_value(value);
+    without_gil([&] { buffer.write(source); });
+}
+
+std::uint64_t length(const Buffer& buffer) {
+    if (buffer.shape().empty()) {
+        throw nb::type_error(
+            text::cat("A Buffer of one ", buffer.type()->name, " has no length.").c_str());
+    }
+    return buffer.shape()[0];
+}
+
+bool is_one_number(const Buffer& buffer) {
+    return buffer.shape().empty() && buffer.dtype()->kind == Type::Kind::scalar;
+}
+
+nb::object only_value(const Buffer& buffer) {
+    if (!is_one_number(buffer)) {
+        throw nb::type_error(
+            text::cat("A Buffer of ", buffer.type()->name, " is not one number.").c_str());
+    }
+    return read_array(buffer).attr("item")();
+}
+
+bool truth(const Buffer& buffer) {
+    if (is_one_number(buffer)) return static_cast<bool>(nb::bool_(only_value(buffer)));
+    return buffer.shape().empty() || length(buffer) > 0;
+}
+
+nb::str repr(const Buffer& buffer) {
+    return nb::str("<pumice.Buffer {}, {}, on {}>")
+        .format(buffer.type()->name, text::byte_count(buffer.size()), buffer.device().name());
+}
+
+void bind_resource(nb::module_& module) {
+    nb::class_<Resource>(module, "Resource",
+                         "Something on a device, which lives until it is dropped and the device "
+                         "has finished with it.")
+        .def_prop_rw("name", &Resource::name, &Resource::set_name,
+                     "What debuggers and profilers call it. One that was given no name takes that "
+                     "of the first parameter that it is bound to.")
+        .def("__eq__", &Resource::operator==, nb::is_operator(),
+             nb::sig("def __eq__(self, other: object, /) -> bool"))
+        .def("__hash__",
+             [](const Resource& self) { return std::hash<const void*>()(self.state().get()); });
+}
+
+void bind_parts(nb::class_<Buffer, Resource>& buffer) {
+    buffer
+        .def(
+            "at",
+            [](const Buffer& self, const CountLike& index) {
+                return self.at(position_in(self, index));
+            },
+            "index"_a,
+            "One element along the first dimension, as a Buffer that shares this memory.")
+        .def(
+            "slice",
+            [](const Buffer& self, const CountLike& first, const CountLike& count,
+               const CountLike& step) {
+                return self.slice(to_count(first, "first"), to_count(count, "count"),
+                                  to_count(step, "step"));
+            },
+            "first"_a, "count"_a, "step"_a = 1,
+            "`count` elements along the first dimension, as a Buffer that shares this memory.")
+        .def("member", &Buffer::member, "path"_a,
+             "The member at a path such as 'lights[2].color', as a Buffer that shares this memory.")
+        .def(
+            "view",
+            [](const Buffer& self, const ShapeLike& shape, const DTypeLike& dtype) {
+                return self.view(to_shape(shape, "shape"),
+                                 dtype.is_none() ? self.dtype() : to_type(dtype));
+            },
+            "shape"_a, "dtype"_a = nb::none(),
+            "The same bytes, seen as a packed array of another shape or type, and no larger.")
+        .def(
+            "as_bytes", &Buffer::as_bytes,
+            "The same bytes with no type, which bind to any block that they are large enough for.");
+}
+
+void bind_transfers(nb::class_<Buffer, Resource>& buffer) {
+    buffer
+        .def("numpy", read_numpy<Buffer>, "out"_a = nb::none(),
+             "The contents as an array with no padding: a new one, or `out`.")
+        .def("read", read, "The contents, as the kind it was made from: array, list or bytes.")
+        .def("read_async", &Buffer::read_async, ReleasesGil(),
+             "The contents as of now, without waiting for them.")
+        .def("write", write, "value"_a,
+             "Replaces the contents, converting `value` to the Buffer's type; a number fills it. "
+             "Bytes are copied as they are, to the start. On an error nothing has changed.")
+        .def("copy_from", &Buffer::copy_from, "source"_a, ReleasesGil(),
+             "Copies another Buffer of the same layout, on the device.")
+        .def("clear", &Buffer::clear, ReleasesGil(), "Sets every byte to zero.")
+        .def("__array__", as_array<Buffer>, "dtype"_a = nb::none(), "copy"_a = nb::none())
+        .def("__bytes__", [](const Buffer& self) { return nb::bytes(read_array(self.as_bytes())); })
+        .def("__iter__", [](const Buffer& self) { return Elements(nb::iter(read(self))); })
+        .def(
+            "__getitem__",
+            [](const Buffer& self, const AnyObject& key) { return AnyObject(get_item(self, key)); },
+            "key"_a.none(),
+            "Reads the part that integers, slices or a member path select, and only that part.")
+        .def(
+            "__setitem__",
+            [](const Buffer& self, const AnyObject& key, const AnyObject& value) {
+                set_item(self, key, value);
+            },
+            "key"_a.none(), "value"_a.none());
+}
+
+}  // namespace
+
+void bind_buffer(nb::module_& module) {
+    bind_resource(module);
+    nb::class_<Buffer, Resource> buffer(module, "Buffer", nb::is_weak_referenceable(),
+                                        "Typed memory on a device. Only reading waits for it.");
+    buffer
+        .def("__init__", construct, "data"_a = nb::none(), "size"_a = nb::none(),
+             "device"_a = nb::none(),
+             "A copy of an array, with its type and shape; of a list, whose floats become float32 "
+             "and integers int32; or of bytes. Or `size` zeroed bytes.")
+        .def_static("zeros", shaped<Buffer::zeros>, "shape"_a, "dtype"_a = "float32",
+                    "device"_a = nb::none())
+        .def_static("empty", shaped<Buffer::empty>, "shape"_a, "dtype"_a = "float32",
+                    "device"_a = nb::none(), "Like `zeros`, with undefined contents.")
+        .def_static("with_layout", with_layout, "block"_a, "value"_a = nb::none(),
+                    "count"_a = nb::none(), "device"_a = nb::none(),
+                    "Like `shader.buffer`, from a Layout. That of `kernel.layout` has the lengths "
+                    "that the kernel's constants give.")
+        .def_prop_ro("shape", [](const Buffer& self) { return to_tuple(self.shape()); })
+        .def_prop_ro("dtype", [](const Buffer& self) { return NumpyDType(to_dtype(self.dtype())); })
+        .def_prop_ro("nbytes", &Buffer::size, "Bytes on the device, padding included.")
+        .def_prop_ro("device", &Buffer::device)
+        .def_prop_ro(
+            "address",
+            [](const Buffer& self) { return without_gil([&] { return self.address(); }); },
+            "For a shader that takes a pointer as a plain integer. Prefer binding the Buffer "
+            "itself to the pointer, which also keeps it alive.")
+        .def(
+            "serialize",
+            [](const Buffer& self) {
+                return to_bytes(without_gil([&] { return self.serialize(); }));
+            },
+            "The layout and the contents, as a pickle holds them.")
+        .def_static(
+            "deserialize",
+            [](const nb::bytes& saved, const DeviceLike& device) {
+                const std::string_view view(saved.c_str(), saved.size());
+                return without_gil([&] { return Buffer::deserialize(view, to_device(device)); });
+            },
+            "saved"_a, "device"_a = nb::none(), "A new Buffer, from what `serialize` gave.")
+        .def("__len__", length)
+        .def("__bool__", truth)
+        .def("__float__", [](const Buffer& self) { return nb::float_(only_value(self)); })
+        .def("__int__", [](const Buffer& self) { return nb::int_(only_value(self)); })
+        .def("__repr__", repr);
+    bind_parts(buffer);
+    bind_transfers(buffer);
+    bind_dlpack(module, buffer);
+}
+
+}  // namespace pumice::python

@@ -1,0 +1,46 @@
+#include "pumice/graph.hpp"
+
+#include "bindings.hpp"
+#include "convert/arguments.hpp"
+#include "gil.hpp"
+
+namespace pumice::python {
+namespace {
+
+void leave(const Graph& graph, nb::handle error_type, nb::handle, nb::handle) {
+    const bool failed = !error_type.is_none();
+    const WithoutGil released;
+    if (failed) {
+        graph.cancel();
+    } else {
+        graph.end();
+    }
+}
+
+}  // namespace
+
+void bind_graph(nb::module_& module) {
+    using namespace nb::literals;
+    nb::class_<Graph>(module, "Graph",
+                      "Work that is recorded once and run many times. Make one with `record`.\n\n"
+                      "A replay sees what its Buffers and Textures hold at the time, so write to "
+                      "them to change its inputs.")
+        .def("replay", &Graph::replay, ReleasesGil(), "Runs the recorded work.")
+        .def(
+            "__enter__",
+            [](Graph& self) -> Graph& {
+                self.begin();
+                return self;
+            },
+            nb::rv_policy::none, ReleasesGil())
+        .def("__exit__", leave, "type"_a.none(), "error"_a.none(), "traceback"_a.none());
+
+    module.def(
+        "record", [](const DeviceLike& device) { return Graph(to_device(device)); },
+        "device"_a = nb::none(), ReleasesGil(),
+        "In `with record() as graph:`, this thread's dispatches, copies and clears are kept for "
+        "`graph.replay()` instead of run. Moving data to or from the host in the block is an "
+        "Error, and any exception drops the recording.");
+}
+
+}  // namespace pumice::python

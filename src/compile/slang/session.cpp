@@ -1,0 +1,501 @@
+#include "compile/slang/session.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+#include <exception>
+
+#include "compile/languages.hpp"
+#include "compile/slang/library.hpp"
+#include "compile/slang/types.hpp"
+#include "pumice/error.hpp"
+#include "spirv/ir/validation.hpp"
+#include "support/scanning.hpp"
+#include "support/text.hpp"
+
+namespace pumice::compile {
+namespace {
+
+namespace fs = std::filesystem;
+using text::cat;
+using Option = slang::CompilerOptionName;
+using Component = slang::IComponentType;
+
+/// One of Slang's interfaces, for an object that outlives the session and so counts no references.
+template <class Interface>
+class Borrowed : public Interface {
+public:
+    SlangResult queryInterface(const SlangUUID& id, void** result) noexcept override {
+        const auto is = [&](const SlangUUID& other) {
+            return std::memcmp(&id, &other, sizeof id) == 0;
+        };
+        *result = is(Interface::getTypeGuid()) || is(ISlangUnknown::getTypeGuid()) ? this : nullptr;
+        return *result != nullptr ? SLANG_OK : SLANG_E_NO_INTERFACE;
+    }
+    std::uint32_t addRef() noexcept override { return 1; }
+    std::uint32_t release() noexcept override { return 1; }
+};
+
+class TextBlob final : public Borrowed<ISlangBlob> {
+public:
+    explicit TextBlob(const std::string& text) : text_(&text) {}
+
+    const void* getBufferPointer() noexcept override { return text_->data(); }
+    std::size_t getBufferSize() noexcept override { return text_->size(); }
+
+private:
+    const std::string* text_;
+};
+
+/// Hands Slang the files of a Source.
+class FileSystem final : public Borrowed<ISlangFileSystem> {
+public:
+    explicit FileSystem(Files& files) : files_(&files), own_folder_(slang_folder().string()) {}
+
+    void* castAs(const SlangUUID& id) noexcept override {
+        void* result = nullptr;
+        queryInterface(id, &result);
+        return result;
+    }
+
+    SlangResult loadFile(const char* path, ISlangBlob** blob) noexcept override {
+        try {
+            // The standard modules belong to the compiler, and not to the shader.
+            Files& files = std::string_view(path).starts_with(own_folder_) ? standard_ : *files_;
+            const std::string* text = files.read(path);
+            if (text == nullptr) return SLANG_E_NOT_FOUND;
+            *blob = &blobs_.emplace_back(*text);
+            return SLANG_OK;
+        } catch (...) {
+            failure_ = std::current_exception();
+            return SLANG_E_CANNOT_OPEN;
+        }
+    }
+
+    /// Throws what could not be thrown through the compiler.
+    void rethrow() const {
+        if (failure_) std::rethrow_exception(failure_);
+    }
+
+private:
+    Files* files_;
+    Files standard_;
+    std::string own_folder_;
+    std::deque<TextBlob> blobs_;
+    std::exception_ptr failure_;
+};
+
+slang::CompilerOptionEntry option(Option name, int value) { return {name, {.intValue0 = value}}; }
+
+/// Slang's messages may end in a zero.
+std::string trimmed(std::string_view text) {
+    return std::string(text::trim(text.substr(0, text.find_last_not_of('\0') + 1)));
+}
+
+/// Drops the lines with which Slang follows every error.
+std::string without_epilogue(std::string messages) {
+    const std::size_t end = messages.find("error[E39999]: import failed due to compilation error");
+    if (end != std::string::npos && end != 0) messages.erase(end);
+    return trimmed(messages);
+}
+
+std::vector<Component*> pointers(const std::vector<Owned<Component>>& owners) {
+    std::vector<Component*> components(owners.size());
+    std::ranges::transform(owners, components.begin(), [](const auto& one) { return one.get(); });
+    return components;
+}
+
+/// One source, loaded and checked.
+class Session {
+public:
+    explicit Session(const Source& source) : source_(&source), files_(*source.files) {
+        open();
+        load();
+        for (const std::string& name : options().entry_points) {
+            add_entry(named_entry(name), name.find('<') != std::string::npos);
+        }
+        if (options().entry_points.empty()) find_entries();
+        conform();
+    }
+
+    SlangOutput each() {
+        SlangOutput output{.implementations = implementations_, .warnings = warnings_};
+        for (const Owned<Component>& entry : entries_) {
+            output.entries.push_back(generate({entry.get()}));
+        }
+        return output;
+    }
+
+    SlangEntry together() { return generate(pointers(entries_)); }
+
+private:
+    const SlangOptions& options() const { return source_->options.slang; }
+
+    [[noreturn]] void fail(std::string_view message) const {
+        files_.rethrow();
+        throw CompileError(cat(source_->name, ": error: ", message));
+    }
+
+    /// Follows each call that was given `messages_`.
+    void check(bool succeeded, std::string_view task) {
+        if (succeeded) return;
+        const std::string messages = without_epilogue(text_of(messages_));
+        fail(cat("cannot ", task, messages.empty() ? "." : ":\n", messages));
+    }
+    void check(SlangResult result, std::string_view task) { check(SLANG_SUCCEEDED(result), task); }
+
+    /// The options that the user's arguments stand for.
+    std::vector<slang::CompilerOptionEntry> parse_arguments() {
+        if (options().arguments.empty()) return {};
+        if (std::ranges::count(options().arguments, "-target") != 0) {
+            fail("the target is always SPIR-V: leave out -target.");
+        }
+        std::vector<slang::CompilerOptionEntry> entries;
+        std::vector<const char*> words;
+        for (const std::string& word : options().arguments) {
+            if (words.empty() || std::string_view(words.back()) != "-profile") {
+                words.push_back(word.c_str());
+                continue;
+            }
+            // Slang's parser would want a target and an entry point to go with it.
+            const SlangProfileID profile = slang_->findProfile(word.c_str());
+            if (profile == SLANG_PROFILE_UNKNOWN) fail(cat("'", word, "' is not a profile."));
+            entries.push_back(option(Option::Profile, static_cast<int>(profile)));
+            words.pop_back();
+        }
+        const int count = static_cast<int>(words.size());
+
+        // parseCommandLineArguments passes over faults in silence; only this older call tells.
+        Owned<slang::ICompileRequest> trial;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+        slang_->createCompileRequest(Into(trial));
+#pragma GCC diagnostic pop
+        if (SLANG_FAILED(trial->processCommandLineArguments(words.data(), count))) {
+            fail(cat("Slang does not take the arguments '", text::join(options().arguments, " "),
+                     "':\n", trimmed(trial->getDiagnosticOutput())));
+        }
+        slang::SessionDesc parsed;
+        slang_->parseCommandLineArguments(count, words.data(), &parsed, Into(parsed_memory_));
+        entries.insert(entries.end(), parsed.compilerOptionEntries,
+                       parsed.compilerOptionEntries + parsed.compilerOptionEntryCount);
+        return entries;
+    }
+
+    void open() {
+        slang::TargetDesc target;
+        target.format = SLANG_SPIRV;
+        slang::SessionDesc description;
+        if (source_->language == Language::hlsl) {
+            description.defaultMatrixLayoutMode = SLANG_MATRIX_LAYOUT_COLUMN_MAJOR;
+        }
+        std::vector entries{option(Option::VulkanUseEntryPointName, 1),
+                            option(Option::SkipSPIRVValidation, 1)};
+        for (const slang::CompilerOptionEntry& entry : parse_arguments()) {
+            const int number = entry.value.intValue0;
+            if (entry.name == Option::ReferenceModule) {
+                libraries_.emplace_back(entry.value.stringValue0);
+                continue;
+            }
+            if (entry.name == Option::Profile) target.profile = static_cast<SlangProfileID>(number);
+            // For these two, the target's own fields overrule the option.
+            if (entry.name == Option::GLSLForceScalarLayout)
+                target.forceGLSLScalarBufferLayout = number != 0;
+            if (entry.name == Option::FloatingPointMode) {
+                target.floatingPointMode = static_cast<SlangFloatingPointMode>(number);
+            }
+            if (entry.name == Option::EmitSpirvMethod && number == SLANG_EMIT_SPIRV_VIA_GLSL) {
+                target.flags = 0;
+            }
+            entries.push_back(entry);
+        }
+
+        std::vector<slang::PreprocessorMacroDesc> macros;
+        macros.reserve(source_->options.defines.size());
+        for (const auto& [name, value] : source_->options.defines) {
+            macros.push_back({name.c_str(), value.c_str()});
+        }
+        std::vector<const char*> folders;
+        folders.reserve(source_->options.include_dirs.size());
+        for (const fs::path& folder : source_->options.include_dirs) {
+            folders.push_back(folder.c_str());
+        }
+        description.targets = &target;
+        description.targetCount = 1;
+        description.searchPaths = folders.data();
+        description.searchPathCount = std::ssize(folders);
+        description.preprocessorMacros = macros.data();
+        description.preprocessorMacroCount = std::ssize(macros);
+        description.fileSystem = &files_;
+        description.compilerOptionEntries = entries.data();
+        description.compilerOptionEntryCount = static_cast<std::uint32_t>(entries.size());
+        check(slang_->createSession(description, Into(session_)), "start the compiler");
+    }
+
+    void load() {
+        const std::string path = source_->path.empty() ? source_->name : source_->path.string();
+        module_ = session_->loadModuleFromSourceString("main", path.c_str(), source_->text.c_str(),
+                                                       Into(messages_));
+        if (module_ == nullptr) {
+            files_.rethrow();
+            throw CompileError(without_epilogue(text_of(messages_)));
+        }
+        warnings_ = text_of(messages_);
+        for (const fs::path& library : libraries_) load_library(library);
+        if (options().specialize.empty()) refuse_type_parameters();
+        module_->addRef();
+        parts_.push_back(specialized(Owned<Component>(module_), options().specialize));
+    }
+
+    void refuse_type_parameters() const {
+        slang::ProgramLayout* layout = module_->getLayout();
+        for (unsigned i = 0; i < layout->getTypeParameterCount(); ++i) {
+            // Those with no name stand for parameters of interface type.
+            if (const char* name = layout->getTypeParameterByIndex(i)->getName()) {
+                fail(cat("the type_param '", name,
+                         "' needs a type. Give it in Slang's option 'specialize'."));
+            }
+        }
+    }
+
+    void load_library(const fs::path& path) {
+        ISlangBlob* blob = nullptr;
+        if (SLANG_FAILED(files_.loadFile(path.c_str(), &blob))) {
+            fail(cat("cannot read the module ", path.string(), "."));
+        }
+        const std::string name = path.stem().string();
+        slang::IModule* library =
+            path.extension() == ".slang-module"
+                ? session_->loadModuleFromIRBlob(name.c_str(), path.c_str(), blob, Into(messages_))
+                : session_->loadModuleFromSource(name.c_str(), path.c_str(), blob, Into(messages_));
+        check(library != nullptr, cat("load the module ", path.string()));
+        library->addRef();
+        parts_.emplace_back(library);
+    }
+
+    slang::TypeReflection* find_type(const std::string& name) const {
+        return module_->getLayout()->findTypeByName(name.c_str());
+    }
+
+    slang::TypeReflection* type_named(const std::string& name) const {
+        slang::TypeReflection* type = find_type(name);
+        if (type == nullptr) fail(cat("there is no type named '", name, "'."));
+        return type;
+    }
+
+    /// With no arguments, parameters of interface type are left to dynamic dispatch.
+    Owned<Component> specialized(Owned<Component> generic, const std::vector<std::string>& names) {
+        if (names.empty()) return generic;
+        if (std::ssize(names) != generic->getSpecializationParamCount()) {
+            fail(cat(generic->getSpecializationParamCount(),
+                     " specialization arguments are needed, but ", names.size(), " were given (",
+                     text::join(names), ")."));
+        }
+        std::vector<slang::SpecializationArg> arguments;
+        for (const std::string& name : names) {
+            slang::TypeReflection* type = find_type(name);
+            arguments.push_back(type != nullptr ? slang::SpecializationArg::fromType(type)
+                                                : slang::SpecializationArg::fromExpr(name.c_str()));
+        }
+        Owned<Component> result;
+        check(generic->specialize(arguments.data(), std::ssize(arguments), Into(result),
+                                  Into(messages_)),
+              cat("specialize with ", text::join(names)));
+        return result;
+    }
+
+    Owned<slang::IEntryPoint> named_entry(const std::string& name) {
+        Owned<slang::IEntryPoint> entry;
+        module_->findEntryPointByName(name.c_str(), Into(entry));
+        if (entry) return entry;
+        module_->findAndCheckEntryPoint(name.c_str(), SLANG_STAGE_COMPUTE, Into(entry),
+                                        Into(messages_));
+        check(entry != nullptr, cat("use '", name, "' as an entry point"));
+        return entry;
+    }
+
+    void add_entry(Owned<slang::IEntryPoint> found, bool has_arguments = false) {
+        const bool generic = found->getSpecializationParamCount() != 0;
+        Owned<Component> entry(found.release());
+        if (generic || !options().entry_points.empty()) {
+            entry = specialized(std::move(entry), options().specialize_entry);
+        }
+        slang::ProgramLayout* layout = entry->getLayout(0, Into(messages_));
+        check(layout != nullptr, "lay out an entry point's parameters");
+        slang::EntryPointReflection* function = layout->getEntryPointByIndex(0);
+        if (generic && !has_arguments && options().specialize_entry.empty() &&
+            function->getFunction()->getGenericContainer() != nullptr) {
+            fail(cat("'", function->getName(),
+                     "' is generic. Give its arguments in Slang's option 'specialize_entry'."));
+        }
+        const SlangStage stage = function->getStage();
+        if (stage == SLANG_STAGE_COMPUTE || stage == SLANG_STAGE_VERTEX ||
+            stage == SLANG_STAGE_FRAGMENT) {
+            entries_.push_back(std::move(entry));
+        }
+    }
+
+    void find_entries() {
+        for (SlangInt32 i = 0; i < module_->getDefinedEntryPointCount(); ++i) {
+            Owned<slang::IEntryPoint> entry;
+            module_->getDefinedEntryPoint(i, Into(entry));
+            add_entry(std::move(entry));
+        }
+        // In GLSL syntax nothing marks the function itself.
+        for (const char* usual : {"main", "computeMain"}) {
+            if (entries_.empty() && module_->getLayout()->findFunctionByName(usual) != nullptr) {
+                add_entry(named_entry(usual));
+            }
+        }
+        if (entries_.empty()) {
+            fail("there is no entry point. Mark a function with [numthreads(x, y, z)].");
+        }
+    }
+
+    void link_conformance(slang::TypeReflection* type, slang::TypeReflection* interface,
+                          std::int64_t id) {
+        Owned<slang::ITypeConformance> conformance;
+        check(session_->createTypeConformanceComponentType(type, interface, Into(conformance), id,
+                                                           Into(messages_)),
+              cat("link ", SlangType{nullptr, type}.name(), " as an implementation of ",
+                  SlangType{nullptr, interface}.name()));
+        parts_.emplace_back(conformance.release());
+    }
+
+    void note_implementation(slang::TypeReflection* type, slang::TypeReflection* interface,
+                             std::int64_t id) {
+        Implementation implementation{.interface_name = SlangType{nullptr, interface}.name(),
+                                      .id = static_cast<std::uint32_t>(id)};
+        if (id < 0) {
+            session_->getTypeConformanceWitnessSequentialID(type, interface, &implementation.id);
+        }
+        const SlangType laid_out{session_->getTypeLayout(type), type};
+        const TypePtr data = data_type(laid_out);
+        implementation.type = data ? tightly_packed(data) : struct_type({}, 0, laid_out.name());
+        implementations_.push_back(std::move(implementation));
+    }
+
+    /// Takes "Type:Interface" or "Type:Interface=id", and returns the interface.
+    slang::TypeReflection* add_conformance(const std::string& text) {
+        std::string unscoped = text;
+        text::replace_all(unscoped, "::", "..");
+        const std::size_t colon = unscoped.find(':');
+        const std::size_t equals = std::min(text.find('='), text.size());
+        std::int64_t id = -1;
+        bool valid = colon < equals;
+        if (equals != text.size()) {
+            id = text::number_in<std::int32_t>(trimmed(text.substr(equals + 1))).value_or(-1);
+            valid = valid && id >= 0;
+        }
+        if (!valid) {
+            fail(cat("the conformance '", text, "' is not of the form Type:Interface[=id]."));
+        }
+        slang::TypeReflection* type = type_named(trimmed(text.substr(0, colon)));
+        slang::TypeReflection* interface =
+            type_named(trimmed(text.substr(colon + 1, equals - colon - 1)));
+        link_conformance(type, interface, id);
+        note_implementation(type, interface, id);
+        return interface;
+    }
+
+    /// Links the listed conformances. For any other interface that a parameter holds, the module's
+    /// own structs serve.
+    void conform() {
+        std::vector<slang::TypeReflection*> listed;
+        for (const std::string& text : options().conformances) {
+            listed.push_back(add_conformance(text));
+        }
+        const Owned<Component> program = compose(pointers(entries_));
+        slang::ProgramLayout* layout = program->getLayout(0, Into(messages_));
+        check(layout != nullptr, "lay out the parameters");
+        for (slang::TypeReflection* interface : interfaces_in(layout)) {
+            if (std::ranges::find(listed, interface) != listed.end()) continue;
+            for (slang::DeclReflection* child : module_->getModuleReflection()->getChildren()) {
+                if (child->getKind() != slang::DeclReflection::Kind::Struct ||
+                    !layout->isSubType(child->getType(), interface)) {
+                    continue;
+                }
+                link_conformance(child->getType(), interface, -1);
+                note_implementation(child->getType(), interface, -1);
+            }
+        }
+    }
+
+    Owned<Component> compose(const std::vector<Component*>& entries) {
+        std::vector<Component*> parts = pointers(parts_);
+        parts.insert(parts.end(), entries.begin(), entries.end());
+        Owned<Component> program;
+        check(session_->createCompositeComponentType(parts.data(), std::ssize(parts), Into(program),
+                                                     Into(messages_)),
+              "link");
+        return program;
+    }
+
+    SlangEntry generate(const std::vector<Component*>& entries) {
+        Owned<Component> linked;
+        check(compose(entries)->link(Into(linked), Into(messages_)), "link");
+        slang::ProgramLayout* layout = linked->getLayout(0, Into(messages_));
+        check(layout != nullptr, "lay out the parameters");
+        SlangLayout parameters = layout_of(layout);
+        if (!parameters.unplaceable.empty()) {
+            fail(cat("Slang cannot place the counter of '", parameters.unplaceable,
+                     "'. Declare it as a global of its own, with no register(), or with "
+                     "[[vk::binding(n)]] as well."));
+        }
+        Owned<ISlangBlob> code;
+        const SlangResult result =
+            entries.size() == 1 ? linked->getEntryPointCode(0, 0, Into(code), Into(messages_))
+                                : linked->getTargetCode(0, Into(code), Into(messages_));
+        if (SLANG_FAILED(result) && text_of(messages_).find("= String") != std::string::npos) {
+            fail(
+                "Slang cannot pass a string along with values that are worked out at run time. "
+                "With printf, write it into the format.");
+        }
+        check(SLANG_SUCCEEDED(result) && code, "generate code");
+        return {std::move(parameters), spirv::words_of(text_of(code), source_->name)};
+    }
+
+    // Destroyed from the last to the first, as each needs those before it.
+    SlangLock slang_;
+    const Source* source_;
+    FileSystem files_;
+    Owned<ISlangUnknown> parsed_memory_;
+    Owned<slang::ISession> session_;
+    Owned<ISlangBlob> messages_;
+    slang::IModule* module_ = nullptr;
+    std::vector<Owned<Component>> parts_, entries_;
+
+    std::vector<fs::path> libraries_;
+    std::vector<Implementation> implementations_;
+    std::string warnings_;
+};
+
+void with_session(const Source& source, const std::function<void(Session&)>& use) {
+    on_deep_stack([&] {
+        try {
+            Session session(source);
+            use(session);
+        } catch (const std::exception&) {
+            throw;
+        } catch (...) {
+            // Some of Slang's calls let its own exceptions out.
+            throw CompileError(cat(source.name, ": error: the Slang compiler failed internally."));
+        }
+    });
+}
+
+}  // namespace
+
+SlangOutput run_slang(const Source& source) {
+    SlangOutput output;
+    with_session(source, [&](Session& session) { output = session.each(); });
+    return output;
+}
+
+SlangEntry run_slang_together(const Source& source) {
+    SlangEntry output;
+    with_session(source, [&](Session& session) { output = session.together(); });
+    return output;
+}
+
+}  // namespace pumice::compile

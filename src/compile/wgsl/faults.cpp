@@ -1,0 +1,119 @@
+#include "compile/wgsl/faults.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "support/text.hpp"
+
+namespace pumice::compile::wgsl {
+namespace {
+
+/// Drops naga's numbers for things, as in "Expression [7] is invalid".
+void drop_handles(std::string& message) {
+    for (std::size_t at = 0; (at = message.find(" [", at)) != std::string::npos;) {
+        const std::size_t end = message.find_first_not_of("0123456789", at + 2);
+        if (end != std::string::npos && end > at + 2 && message[end] == ']') {
+            message.erase(at, end + 1 - at);
+        } else {
+            ++at;
+        }
+    }
+}
+
+/// naga's validator prints types as Rust does.
+void spell_types(std::string& message) {
+    using Spelling = std::pair<std::string_view, std::string_view>;
+    constexpr auto scalars = std::to_array<Spelling>({{"Bool, width: 1", "bool"},
+                                                      {"Sint, width: 4", "i32"},
+                                                      {"Uint, width: 4", "u32"},
+                                                      {"Sint, width: 8", "i64"},
+                                                      {"Uint, width: 8", "u64"},
+                                                      {"Float, width: 2", "f16"},
+                                                      {"Float, width: 4", "f32"},
+                                                      {"Float, width: 8", "f64"}});
+    constexpr auto sizes = std::to_array<Spelling>({{"Bi", "2"}, {"Tri", "3"}, {"Quad", "4"}});
+    for (const auto& [kind, name] : scalars) {
+        const std::string scalar = text::cat("Scalar { kind: ", kind, " }");
+        text::replace_all(message, text::cat("Scalar(", scalar, ")"), name);
+        for (const auto& [size, count] : sizes) {
+            text::replace_all(message,
+                              text::cat("Vector { size: ", size, ", scalar: ", scalar, " }"),
+                              text::cat("vec", count, "<", name, ">"));
+        }
+        text::replace_all(message, scalar, name);
+    }
+}
+
+std::string readable(std::string message) {
+    drop_handles(message);
+    if (message.find("Expression is not cached") != std::string::npos) {
+        return "naga cannot pass a pointer to a member or an element, as in f(&a[i]). Copy it to a "
+               "var, and pass a pointer to that.";
+    }
+    spell_types(message);
+    // The line and the caret say this better.
+    constexpr std::string_view context = "Expression is invalid: ";
+    if (const std::size_t at = message.find(context); at != std::string::npos) {
+        message.erase(0, at + context.size());
+    }
+    text::replace_all(message, "with (of type", "with a value (of type");
+    text::replace_all(message, "and (of type", "and a value (of type");
+    return message;
+}
+
+}  // namespace
+
+std::string describe(const Fault& fault, const Source& source, std::string_view code) {
+    const auto at = [&](const Fault::Label& label, std::string message, std::string severity) {
+        const std::string_view before = code.substr(0, label.begin);
+        return source.describe(
+            {.line = static_cast<std::uint32_t>(std::ranges::count(before, '\n')),
+             .column = static_cast<std::uint32_t>(before.size() - before.rfind('\n')),
+             .message = std::move(message),
+             .severity = std::move(severity)});
+    };
+    std::string message = readable(fault.message);
+    if (std::ranges::count(fault.notes, "Parser recursion limit exceeded") != 0) {
+        message = "statements and expressions nest more than 199 deep. Name the parts with 'let'";
+    }
+    if (fault.labels.empty()) return source.describe({.message = message});
+
+    const Fault::Label& first = fault.labels.front();
+    if (message.find(first.text) == std::string::npos) message += text::cat(" (", first.text, ")");
+    std::string result = at(first, message, "error");
+    for (const Fault::Label& label : std::span(fault.labels).subspan(1)) {
+        if (!label.text.empty()) result += text::cat("\n", at(label, label.text, "note"));
+    }
+    for (const std::string& note : fault.notes) result += text::cat("\n  note: ", note);
+    return result;
+}
+
+bool mend(const Fault& fault, std::string& code) {
+    if (fault.labels.empty()) return false;
+    const std::size_t begin = fault.labels.front().begin;
+    const std::string word = code.substr(begin, fault.labels.front().end - begin);
+    const auto about = [&](std::string_view topic) {
+        return fault.message.find(topic) != std::string::npos;
+    };
+    if (word == "subgroupElect" && about("no definition")) {
+        code += "\nfn subgroupElect() -> bool { return subgroupExclusiveAdd(1u) == 0u; }";
+        return true;
+    }
+
+    std::string replacement;
+    if (word == "subgroups" && about("enable-extension")) {
+        replacement = "wgpu_f64";  // naga has subgroups without being asked.
+    } else if (word == "push_constant" && about("address space")) {
+        replacement = "immediate";
+    } else if (about("language extension") && word.size() > 1) {
+        // The directive only documents: a use of what naga lacks is reported where it stands.
+        replacement = "pointer_composite_access";
+    }
+    if (replacement.empty() || replacement == word) return false;
+    if (replacement.size() < word.size()) replacement.resize(word.size(), ' ');
+    code.replace(begin, word.size(), replacement);
+    return true;
+}
+
+}  // namespace pumice::compile::wgsl

@@ -1,0 +1,372 @@
+// WGSL, through naga. rust/src/wgsl.rs is the other side.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include <nlohmann/json.hpp>
+
+#include "compile/languages.hpp"
+#include "compile/wgsl/faults.hpp"
+#include "pumice/error.hpp"
+#include "spirv/ir/entry.hpp"
+#include "spirv/ir/validation.hpp"
+#include "spirv/link/constants.hpp"
+#include "spirv/passes/naga/index_guards.hpp"
+#include "spirv/passes/naga/layouts.hpp"
+#include "spirv/passes/naga/memory_model.hpp"
+#include "spirv/reflect/reflection.hpp"
+#include "support/bridge.hpp"
+#include "support/scalars.hpp"
+#include "support/text.hpp"
+
+namespace pumice::compile {
+
+extern "C" bool pumice_wgsl_describe(const char* source, std::size_t size, BridgeBytes* out);
+extern "C" bool pumice_wgsl_compile(const char* source, std::size_t size, const char* request,
+                                    std::size_t request_size, BridgeBytes* out);
+
+namespace {
+
+using Json = nlohmann::json;
+
+std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : ""; }
+
+template <class Number>
+std::optional<Number> number_of(const Json& value) {
+    return value.is_null() ? std::nullopt : std::optional(value.get<Number>());
+}
+
+/// A failed call's message, which is JSON unless naga has panicked.
+Json failure_of(const BridgeBytes& message) {
+    Json failure = Json::parse(message.view(), nullptr, false);
+    return failure.is_object() ? failure : Json{{"message", message.view()}};
+}
+
+wgsl::Fault fault_of(const Json& failure) {
+    wgsl::Fault fault{.message = text_of(failure.at("message"))};
+    for (const Json& it : failure.value("labels", Json::array())) {
+        fault.labels.push_back({it.at("begin").get<std::size_t>(), it.at("end").get<std::size_t>(),
+                                text_of(it.at("text"))});
+    }
+    for (const Json& it : failure.value("notes", Json::array())) fault.notes.push_back(text_of(it));
+    return fault;
+}
+
+Scalar scalar_named(const std::string& name) {
+    static constexpr auto scalars =
+        std::to_array<std::pair<std::string_view, Scalar>>({{"bool", Scalar::boolean},
+                                                            {"i16", Scalar::i16},
+                                                            {"u16", Scalar::u16},
+                                                            {"i32", Scalar::i32},
+                                                            {"u32", Scalar::u32},
+                                                            {"i64", Scalar::i64},
+                                                            {"u64", Scalar::u64},
+                                                            {"f16", Scalar::f16},
+                                                            {"f64", Scalar::f64}});
+    for (const auto& [spelling, scalar] : scalars) {
+        if (spelling == name) return scalar;
+    }
+    return Scalar::f32;
+}
+
+/// Makes type trees with naga's own layout, which its SPIR-V keeps.
+class Types {
+public:
+    explicit Types(const Json& all) : all_(&all) {}
+
+    const Json& at(const Json& index) const { return all_->at(index.get<std::size_t>()); }
+
+    TypePtr read(const Json& index) {
+        TypePtr& known = known_[index.get<std::size_t>()];
+        if (!known) known = make(at(index));
+        return known;
+    }
+
+private:
+    TypePtr make(const Json& type) {
+        const std::string kind = text_of(type.at("kind"));
+        const std::string name = text_of(type.at("name"));
+        const auto number = [&](const char* key) { return type.at(key).get<std::uint32_t>(); };
+        if (kind == "array") {
+            return array_type(read(type.at("element")), number_of<std::uint64_t>(type.at("count")),
+                              number("stride"), name);
+        }
+        if (kind == "struct") {
+            std::vector<Member> members;
+            for (const Json& it : type.at("members")) {
+                members.push_back({text_of(it.at("name")), it.at("offset").get<std::uint64_t>(),
+                                   read(it.at("type"))});
+            }
+            return struct_type(std::move(members),
+                               number_of<std::uint64_t>(type.at("size")).value_or(0), name);
+        }
+        const std::string spelling = text_of(type.at("scalar"));
+        TypePtr scalar =
+            scalar_type(scalar_named(spelling), {.name = kind == "scalar" ? name : spelling});
+        if (kind == "vector") return vector_type(scalar, number("count"), name);
+        if (kind == "scalar") return scalar;
+        return matrix_type(scalar, number("rows"), number("columns"),
+                           number("size") / number("columns"), false, name);
+    }
+
+    const Json* all_;
+    std::map<std::size_t, TypePtr> known_;
+};
+
+/// Fills in the kind and type of a texture or sampler. False if it is neither.
+bool describe_handle(const Json& type, Parameter& parameter) {
+    ImageType& image = parameter.image;
+    image.depth = type.value("depth", false);
+    if (type.at("kind") == "sampler") {
+        parameter.kind = ParameterKind::sampler;
+        return true;
+    }
+    if (type.at("kind") != "image") return false;
+    const std::string dimension = text_of(type.at("dimension"));
+    if (dimension == "1d") image.dimension = Dimension::d1;
+    if (dimension == "3d") image.dimension = Dimension::d3;
+    if (dimension == "cube") image.dimension = Dimension::cube;
+    image.arrayed = type.value("arrayed", false);
+    image.multisampled = type.value("multisampled", false);
+    image.sampled = scalar_named(type.value("scalar", ""));
+    image.format = type.value("format", "");
+    parameter.kind =
+        image.format.empty() ? ParameterKind::sampled_texture : ParameterKind::storage_texture;
+    return true;
+}
+
+Constant constant_of(const Json& constant, const Types& types) {
+    Constant result{.name = text_of(constant.at("name")),
+                    .id = number_of<std::uint32_t>(constant.at("id")),
+                    .type = scalar_named(text_of(types.at(constant.at("type")).at("scalar"))),
+                    .default_value = {}};
+    const Json& value = constant.at("default");
+    if (value.is_null()) return result;
+    if (result.type == Scalar::boolean) {
+        result.default_value = value != 0;
+    } else if (is_float(result.type)) {
+        result.default_value = value.get<double>();
+    } else {
+        result.default_value = spirv::constant_value(result.type, value.get<std::uint64_t>());
+    }
+    return result;
+}
+
+std::optional<EntryPoint> entry_point_of(const Json& entry) {
+    for (const Stage stage : {Stage::compute, Stage::vertex, Stage::fragment}) {
+        if (name_of(stage) != text::lower(text_of(entry.at("stage")))) continue;
+        EntryPoint result{.name = text_of(entry.at("name")), .stage = stage};
+        for (std::size_t axis = 0; stage == Stage::compute && axis < 3; ++axis) {
+            result.workgroup_size.at(axis) =
+                number_of<std::uint32_t>(entry.at("workgroup_size").at(axis)).value_or(0);
+        }
+        return result;
+    }
+    return {};
+}
+
+/// The key by which naga takes an override's value.
+std::string key_of(const Constant& constant) {
+    return constant.id ? std::to_string(*constant.id) : constant.name;
+}
+
+double as_double(const Value& number) {
+    if (const auto* it = number.get_if<bool>()) return *it ? 1 : 0;
+    if (const auto* it = number.get_if<std::int64_t>()) return static_cast<double>(*it);
+    if (const auto* it = number.get_if<std::uint64_t>()) return static_cast<double>(*it);
+    return std::get<double>(number.variant());
+}
+
+/// Mends what the validator would reject in naga's output, and makes its lines the source's.
+spirv::Module corrected(const spirv::Words& words, std::string_view file) {
+    spirv::Module module(words);
+    for (spirv::Instruction& it : module.debug) {
+        if (it.op == spv::Op::OpString) it.operands = spirv::string_words(file);
+    }
+    for (spirv::Instruction& it : module.code) {
+        if (it.op == spv::Op::OpLine && it[1] != 0) --it.operands[1];  // The prologue.
+    }
+    spirv::confine_layouts_to_buffers(module);
+    for (const spirv::Instruction& it : module.globals) {
+        if (spirv::is_resource(it) && module.pointee(it.result).op == spv::Op::OpTypeRuntimeArray) {
+            module.require(spv::Capability::RuntimeDescriptorArray);
+        }
+    }
+    if (module.has(spv::Capability::CooperativeMatrixKHR)) {
+        module.require("SPV_KHR_cooperative_matrix");
+        spirv::adopt_vulkan_memory_model(module);
+    }
+    return module;
+}
+
+class WgslUnit final : public Unit {
+public:
+    explicit WgslUnit(Source input)
+        : Unit(std::move(input)), code_(text::cat(wgsl::prologue, source().text)) {
+        on_deep_stack([&] { read_description(describe()); });
+    }
+
+    const Interface& interface() const override { return interface_; }
+
+    spirv::Program program(const Request& request) const override {
+        const EntryPoint& entry =
+            spirv::choose_entry(interface_.entry_points, request.entry, request.stage, name());
+        spirv::Module parsed = translate(entry.name, request.constants, request.target);
+        std::map<std::string, spirv::Id> variables;
+        for (const spirv::Instruction& it : parsed.globals) {
+            if (spirv::is_resource(it)) variables[parsed.name(it.result)] = it.result;
+        }
+        std::vector<spirv::Declaration> declarations;
+        declarations.reserve(interface_.parameters.size());
+        for (const Parameter& it : interface_.parameters) {
+            declarations.push_back({it, variables[it.name.substr(0, it.name.find('['))]});
+        }
+        return spirv::make_program(std::move(parsed), entry.name, entry.stage,
+                                   std::move(declarations), request.target.spirv_version, name());
+    }
+
+    spirv::Words module(std::string_view entry, const Record& constants) const override {
+        if (!entry.empty() || interface_.entry_points.empty()) {
+            spirv::choose_entry(interface_.entry_points, entry, {}, name());
+        }
+        spirv::Words words = translate(entry, constants, {}).words();
+        spirv::validate(words, name());
+        return words;
+    }
+
+private:
+    Json describe() {
+        constexpr int max_mends = 16;
+        for (int mends = 0;; ++mends) {
+            BridgeBytes out;
+            if (pumice_wgsl_describe(code_.data(), code_.size(), &out)) {
+                return Json::parse(out.view());
+            }
+            const wgsl::Fault fault = fault_of(failure_of(out));
+            if (mends == max_mends || !wgsl::mend(fault, code_)) {
+                throw CompileError(wgsl::describe(fault, source(), code_));
+            }
+        }
+    }
+
+    void read_description(const Json& description) {
+        Types types(description.at("types"));
+        own_guards_ = std::ranges::any_of(description.at("types"), [](const Json& type) {
+            return type.at("atomic") == true || type.at("kind") == "binding_array";
+        });
+        std::vector<spirv::Declaration> declarations;
+        for (const Json& global : description.at("globals")) declare(global, types, declarations);
+        interface_.parameters = spirv::parameters_of(std::move(declarations));
+        for (const Json& it : description.at("overrides")) {
+            // An expression of overrides that sizes an array is a nameless one to naga.
+            if (!it.at("name").is_null()) interface_.constants.push_back(constant_of(it, types));
+        }
+        for (const Json& it : description.at("entry_points")) {
+            if (auto entry = entry_point_of(it)) interface_.entry_points.push_back(*entry);
+        }
+    }
+
+    static void declare(const Json& global, Types& types,
+                        std::vector<spirv::Declaration>& declarations) {
+        const Json& whole = types.at(global.at("type"));
+        const bool is_array = whole.at("kind") == "binding_array";
+        const Json& index = is_array ? whole.at("element") : global.at("type");
+
+        spirv::Declaration declaration;
+        Parameter& parameter = declaration.parameter;
+        parameter.name = text_of(global.at("name"));
+        parameter.type_name = text_of(types.at(index).at("name"));
+        parameter.set = global.value("group", 0U);
+        parameter.binding = global.value("binding", 0U);
+        const std::string space = text_of(global.at("space"));
+        if (space == "uniform") parameter.kind = ParameterKind::uniform_buffer;
+        if (space == "immediate") parameter.kind = ParameterKind::push_constants;
+        if (space != "handle") {
+            parameter.type = types.read(index);
+        } else if (!describe_handle(types.at(index), parameter)) {
+            return;
+        }
+        // Without the overrides there is no code to look at, so these are naga's coarser findings.
+        parameter.used = global.value("used", false);
+        if (global.value("reads", false)) parameter.reads.emplace_back();
+        if (global.value("writes", false)) parameter.writes.emplace_back();
+
+        if (is_array) {
+            spirv::declare_elements(declarations, declaration,
+                                    number_of<std::uint64_t>(whole.at("count")));
+        } else {
+            declarations.push_back(std::move(declaration));
+        }
+    }
+
+    Json values_of(const Record& given) const {
+        const auto bits = spirv::constant_bits(interface_.constants, given, name());
+        Json values = Json::object();
+        for (std::size_t index = 0; index < bits.size(); ++index) {
+            const Constant& constant = interface_.constants[index];
+            const std::optional<std::uint64_t>& value = bits[index];
+            if (!value) continue;
+            const double number = as_double(spirv::constant_value(constant.type, *value));
+            if (!std::isfinite(number)) {
+                throw BindingError(text::cat("The override '", constant.name, "' of ", name(),
+                                             " would be ", number, " as ", name_of(constant.type),
+                                             ". WGSL takes only finite values."));
+            }
+            values[key_of(constant)] = number;
+        }
+        return values;
+    }
+
+    spirv::Module translate(std::string_view entry, const Record& constants,
+                            const Target& target) const {
+        const std::string request = Json{
+            {"entry", entry},
+            {"constants", values_of(constants)},
+            {"robust_buffers", target.robust_buffers},
+            {"robust_images", target.robust_images},
+            {"zeroes_workgroup_memory", target.zeroes_workgroup_memory},
+            {"guards", !target.checked && !own_guards_},
+            {"lines", target.checked}}.dump();
+        BridgeBytes out;
+        bool succeeded = false;
+        on_deep_stack([&] {
+            succeeded = pumice_wgsl_compile(code_.data(), code_.size(), request.data(),
+                                            request.size(), &out);
+        });
+        if (succeeded) {
+            spirv::Module module = corrected(spirv::words_of(out.view(), name()), name());
+            if (target.checked || !own_guards_) return module;
+            return spirv::Module(spirv::with_index_guards(module.words(), !target.robust_buffers));
+        }
+
+        const Json failure = failure_of(out);
+        for (const Constant& it : interface_.constants) {
+            if (failure.value("missing", "") != key_of(it)) continue;
+            throw BindingError(text::cat("The override '", it.name, "' (", name_of(it.type),
+                                         ") of ", name(),
+                                         " has no default. Give its value in 'constants'."));
+        }
+        if (failure.contains("unfit")) {
+            throw BindingError(text::cat("The overrides of ", name(), " cannot have these values: ",
+                                         text_of(failure.at("unfit")), "."));
+        }
+        throw CompileError(wgsl::describe(fault_of(failure), source(), code_));
+    }
+
+    /// The prologue, and the source as naga takes it.
+    std::string code_;
+    Interface interface_;
+    /// naga guards all indices or none, and fails at those of atomics and of some arrays of
+    /// buffers.
+    bool own_guards_ = false;
+};
+
+}  // namespace
+
+std::shared_ptr<const Unit> compile_wgsl(Source source) {
+    return std::make_shared<WgslUnit>(std::move(source));
+}
+
+}  // namespace pumice::compile

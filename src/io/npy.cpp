@@ -1,0 +1,158 @@
+#include "pumice/npy.hpp"
+
+#include <algorithm>
+#include <system_error>
+
+#include "io/npy_header.hpp"
+#include "layout/packing/matching.hpp"
+#include "layout/packing/packing.hpp"
+#include "layout/types/shapes.hpp"
+#include "platform/files.hpp"
+#include "pumice/error.hpp"
+#include "pumice/files.hpp"
+#include "support/checked.hpp"
+#include "support/text.hpp"
+
+namespace pumice {
+namespace {
+
+using platform::File;
+using std::filesystem::path;
+using text::cat;
+
+constexpr std::uint64_t max_header_size = 4 << 20;
+
+/// Reads `size` bytes, and returns whether the file had that many left.
+bool read_exactly(File& file, void* data, std::uint64_t size) {
+    return file.read({static_cast<std::byte*>(data), size}) == size;
+}
+
+/// Gives `array` the file's bytes from `offset` on as its data, by mapping the file.
+Array mapped(const File& file, Array array, std::uint64_t offset, bool writable) {
+    array.owner = file.map(offset + (array.count() * array.element->size), writable);
+    array.data = static_cast<std::byte*>(array.owner.get()) + offset;
+    array.writable = writable;
+    return array;
+}
+
+/// Runs `action`, whose errors give only a reason, and puts the file's name in front of them.
+template <class Action>
+auto naming(std::string_view verb, const path& name, const Action& action) {
+    const auto message = [&](std::string_view reason) {
+        return cat("Cannot ", verb, " '", name.string(), "': ", reason);
+    };
+    try {
+        return action();
+    } catch (const LimitError& error) {
+        throw LimitError(message(error.what()));
+    } catch (const Error& error) {
+        throw Error(message(error.what()));
+    } catch (const std::system_error& error) {
+        throw Error(message(error.code().message() + "."));
+    }
+}
+
+/// An array with no data yet, and where its data is.
+struct Contents {
+    Array array;
+    std::uint64_t offset, size;
+};
+
+Error cut_short(const Contents& contents) {
+    return Error{cat("it is cut short. Its shape, ", shape_text(contents.array.shape), ", needs ",
+                     text::byte_count(contents.size), " of ", contents.array.element->name, ".")};
+}
+
+Contents read_header(File& file) {
+    std::string start(layout::npy_magic.size() + 2, '\0');
+    if (!read_exactly(file, start.data(), start.size()) || !start.starts_with(layout::npy_magic)) {
+        throw Error(start.starts_with("PK")
+                        ? "it is a zip archive, such as .npz. Save one array with numpy.save."
+                        : "it is not a .npy file. Make one with numpy.save.");
+    }
+    const int version = static_cast<unsigned char>(start[layout::npy_magic.size()]);
+    if (version < 1 || version > 3) {
+        throw Error(cat("it is of version ", version, " of the format, and pumice reads 1 to 3."));
+    }
+    const std::size_t length_size = version == 1 ? 2 : 4;
+    std::uint32_t length = 0;
+    const bool has_length = read_exactly(file, &length, length_size);
+    if (length > max_header_size) {
+        throw LimitError(cat("its header takes ", text::byte_count(length), ", but the limit is ",
+                             text::byte_count(max_header_size), "."));
+    }
+    std::string text(length, '\0');
+    if (!has_length || !read_exactly(file, text.data(), length))
+        throw Error("it is cut short in its header.");
+
+    layout::NpyHeader header = layout::parse_npy_header(text, version == 3);
+    const auto rank = static_cast<std::ptrdiff_t>(header.shape.size());
+    if (header.fortran_order) std::ranges::reverse(header.shape);
+    Array array = Array::view(static_cast<void*>(nullptr), header.element, header.shape);
+    if (header.fortran_order) {
+        std::reverse(array.shape.begin(), array.shape.begin() + rank);
+        std::reverse(array.strides.begin(), array.strides.begin() + rank);
+    }
+    const std::uint64_t size = checked_multiply(array.count(), array.element->size);
+    Contents contents{std::move(array), start.size() + length_size + length, size};
+    if (const auto file_size = file.size(); file_size && *file_size < contents.offset + size) {
+        throw cut_short(contents);
+    }
+    return contents;
+}
+
+}  // namespace
+
+Array load_npy(const path& path) {
+    return naming("read", path, [&] {
+        File file(path, File::Mode::read);
+        Contents contents = read_header(file);
+        const Array memory = Array::empty(scalar_type(Scalar::u8), {contents.size});
+        if (!read_exactly(file, memory.data, contents.size)) throw cut_short(contents);
+        contents.array.data = memory.data;
+        contents.array.owner = memory.owner;
+        return contents.array;
+    });
+}
+
+Array map_npy(const path& path) {
+    return naming("read", path, [&] {
+        File file(path, File::Mode::read);
+        const Contents contents = read_header(file);
+        return mapped(file, contents.array, contents.offset, false);
+    });
+}
+
+void save_npy(const path& path, const Array& array) {
+    layout::require_element(array);
+    const TypePtr element = layout::host_form(array.element).element;
+    const layout::Packing packing(layout::packed_type(array.shape, element), array, "array");
+    const std::string preamble = layout::npy_preamble(*element, array.shape);
+    replace_file(path, [&](const std::filesystem::path& temporary) {
+        naming("write", path, [&] {
+            File file(temporary, File::Mode::write);
+            file.write(std::as_bytes(std::span(preamble)));
+            std::vector<std::byte> piece(std::min<std::uint64_t>(packing.size(), 1 << 20));
+            for (std::uint64_t offset = 0; offset < packing.size(); offset += piece.size()) {
+                piece.resize(std::min(piece.size(), packing.size() - offset));
+                packing.write(offset, piece);
+                file.write(piece);
+            }
+        });
+    });
+}
+
+Array create_npy(const path& path, const TypePtr& element, const Shape& shape) {
+    const layout::HostForm form = layout::host_form(element);
+    const Array array = Array::view(static_cast<void*>(nullptr),
+                                    layout::packed_type(form.shape, form.element), shape);
+    const std::string preamble = layout::npy_preamble(*array.element, array.shape);
+    return naming("write", path, [&] {
+        File file(path, File::Mode::read_write);
+        file.write(std::as_bytes(std::span(preamble)));
+        file.reserve(preamble.size() + (array.count() * array.element->size));
+        return mapped(file, array, preamble.size(), true);
+    });
+}
+
+}  // namespace pumice

@@ -1,0 +1,150 @@
+#include "layout/packing/matching.hpp"
+
+#include <algorithm>
+
+#include "layout/packing/array_moves.hpp"
+#include "layout/packing/values.hpp"
+#include "layout/types/shapes.hpp"
+#include "pumice/error.hpp"
+#include "support/runtime_array.hpp"
+#include "support/scalars.hpp"
+#include "support/text.hpp"
+
+namespace pumice::layout {
+namespace {
+
+using Kind = Type::Kind;
+
+TypePtr without_padding(const Type& element) {
+    if (element.kind == Kind::scalar) {
+        return scalar_type(element.scalar == Scalar::pointer ? Scalar::u64 : element.scalar);
+    }
+    std::vector<Member> members;
+    std::uint64_t offset = 0;
+    for (const Member& member : element.members) {
+        const HostForm form = host_form(member.type);
+        members.push_back({member.name, offset, packed_type(form.shape, form.element)});
+        offset += members.back().type->size;
+    }
+    return struct_type(std::move(members), 0, element.name);
+}
+
+TypePtr in_native_order(const TypePtr& type) {
+    if (type->kind == Kind::scalar) return type->swapped ? scalar_type(type->scalar) : type;
+    auto native = std::make_shared<Type>(*type);
+    if (native->element) native->element = in_native_order(native->element);
+    for (Member& member : native->members) member.type = in_native_order(member.type);
+    return native;
+}
+
+/// Finds the element that holds everything in nested lists.
+class ElementFinder {
+public:
+    void add(const Value& value, std::uint32_t depth = 0) {
+        if (const auto* list = value.get_if<List>()) {
+            // Anything deeper than the first element is ragged, which packing will report.
+            if (depth > max_type_depth) return;
+            for (const Value& item : *list) add(item, depth + 1);
+        } else if (const auto* array = value.get_if<Array>()) {
+            add(array->element);
+        } else if (value.get_if<double>() != nullptr) {
+            add(real_);
+        } else if (value.get_if<bool>() != nullptr) {
+            add(truth_);
+        } else if (is_number(value)) {
+            add(integer_);
+        } else {
+            throw BindingError(text::cat(
+                "A Buffer cannot take its layout from ", describe(value),
+                ". Use shader.buffer(name, value), which lays it out as the shader declares."));
+        }
+    }
+
+    /// A float of under 32 bits would not hold the values of another type.
+    const TypePtr& element() const {
+        if (!element_) return real_;
+        return mixed_ && is_float(element_->scalar) && element_->size < real_->size ? real_
+                                                                                    : element_;
+    }
+
+private:
+    static std::pair<int, std::uint64_t> rank(const Type& type) {
+        return {(is_float(type.scalar) ? 2 : 0) + (is_integer(type.scalar) ? 1 : 0), type.size};
+    }
+    void add(const TypePtr& element) {
+        mixed_ = mixed_ || (element_ && element->scalar != element_->scalar);
+        if (!element_ || (element != element_ && rank(*element) > rank(*element_)))
+            element_ = element;
+    }
+
+    TypePtr truth_ = scalar_type(Scalar::boolean);
+    TypePtr integer_ = scalar_type(Scalar::i32);
+    TypePtr real_ = scalar_type(Scalar::f32);
+    TypePtr element_;
+    bool mixed_ = false;
+};
+
+void add_runs(const Type& type, std::uint64_t offset, std::vector<ByteRun>& runs) {
+    if (!type.interleaved) {
+        runs.push_back({offset, type.size});
+        return;
+    }
+    for (std::uint64_t i = 0; i < type.count; ++i) {
+        add_runs(*type.element, offset + (i * type.stride), runs);
+    }
+}
+
+}  // namespace
+
+HostForm host_form(const TypePtr& type) {
+    Dimensions dimensions = dimensions_of(type);
+    return {without_padding(*dimensions.element), std::move(dimensions.shape)};
+}
+
+TypePtr buffer_type(const Shape& shape, const TypePtr& element) {
+    const Dimensions inner = dimensions_of(element);
+    const bool boolean =
+        inner.element->kind == Kind::scalar && inner.element->scalar == Scalar::boolean;
+    const TypePtr stored =
+        boolean ? scalar_type(Scalar::boolean, {.size = 4}) : in_native_order(inner.element);
+    return packed_type(shape, packed_type(inner.shape, stored));
+}
+
+TypePtr buffer_type(const Value& value) {
+    if (const auto* bytes = value.get_if<Bytes>()) {
+        return buffer_type({bytes->data.count()}, scalar_type(Scalar::u8));
+    }
+    if (const auto* array = value.get_if<Array>()) return buffer_type(array->shape, array->element);
+    const Shape shape = probe(value).shape;
+    ElementFinder finder;
+    finder.add(value);
+    return buffer_type(shape, finder.element());
+}
+
+std::optional<Layout> runtime_array(const Layout& block) {
+    const Type& type = *block.type();
+    if (type.runtime_length) return block;
+    if (!runs_on(type)) return std::nullopt;
+    return runtime_array(block[type.members.back().name]);
+}
+
+TypePtr with_length(const TypePtr& type, std::uint64_t count) {
+    if (!runs_on(*type)) return type;
+    if (type->runtime_length) return array_type(type->element, count, type->stride);
+    std::vector<Member> members = type->members;
+    members.back().type = with_length(members.back().type, count);
+    // A shader finds the length from the size, so nothing may follow the last element.
+    return struct_type(std::move(members), size_with(*type, count), type->name);
+}
+
+std::vector<ByteRun> data_runs(const Type& type) {
+    std::vector<ByteRun> runs;
+    add_runs(type, 0, runs);
+    std::ranges::sort(runs, {}, &ByteRun::offset);
+    // An interleaved type ends with its last scalar, and not with that element's padding.
+    std::erase_if(runs, [&](const ByteRun& run) { return run.offset > type.size; });
+    if (!runs.empty()) runs.back().size = type.size - runs.back().offset;
+    return runs;
+}
+
+}  // namespace pumice::layout

@@ -1,0 +1,390 @@
+#include "layout/packing/packing.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "layout/packing/array_moves.hpp"
+#include "layout/packing/matching.hpp"
+#include "layout/packing/shuffle.hpp"
+#include "layout/packing/values.hpp"
+#include "layout/types/shapes.hpp"
+#include "support/checked.hpp"
+#include "support/runtime_array.hpp"
+#include "support/text.hpp"
+
+namespace pumice::layout {
+namespace {
+
+using Kind = Type::Kind;
+using text::cat;
+
+/// The packed bytes of a value's numbers. Only blocks that hold some take memory, so the numbers
+/// on either side of a large array cost nothing for the space between them.
+class Image {
+public:
+    /// Calls `fill(offset, bytes)` for each block's share of a range.
+    template <class Fill>
+    void edit(std::uint64_t begin, std::uint64_t end, const Fill& fill) {
+        while (begin < end) {
+            const std::uint64_t start = begin % block_size;
+            const std::uint64_t size = std::min(end - begin, block_size - start);
+            Block& block = block_at(begin / block_size);
+            if (block.size() < start + size) {
+                block.resize(std::clamp<std::uint64_t>(2 * (start + size), 128, block_size));
+            }
+            fill(begin, std::span(block).subspan(start, size));
+            begin += size;
+        }
+    }
+
+    void put(std::uint64_t offset, std::span<const std::byte> bytes) {
+        edit(offset, offset + bytes.size(), [&](std::uint64_t at, std::span<std::byte> out) {
+            std::memcpy(out.data(), &bytes[at - offset], out.size());
+        });
+    }
+
+    /// Fills `out`, which lies within one block, with zeros wherever nothing was put.
+    void get(std::uint64_t offset, std::span<std::byte> out) const {
+        std::span<const std::byte> bytes;
+        if (offset < block_size) {
+            bytes = first_;
+        } else if (const auto found = others_.find(offset / block_size); found != others_.end()) {
+            bytes = found->second;
+        }
+        bytes = bytes.subspan(std::min(offset % block_size, bytes.size()));
+        bytes = bytes.first(std::min(bytes.size(), out.size()));
+        std::fill(std::ranges::copy(bytes, out.begin()).out, out.end(), std::byte{});
+    }
+
+    bool touches(std::uint64_t begin, std::uint64_t end) const {
+        const auto next = others_.lower_bound(begin / block_size);
+        return begin < first_.size() || (next != others_.end() && next->first * block_size < end);
+    }
+
+private:
+    using Block = std::vector<std::byte>;
+
+    Block& block_at(std::uint64_t index) {
+        if (index == 0) return first_;
+        if (newest_ == nullptr || newest_->first != index)
+            newest_ = &*others_.try_emplace(index).first;
+        return newest_->second;
+    }
+
+    Block first_;
+    std::map<std::uint64_t, Block> others_;
+    std::pair<const std::uint64_t, Block>* newest_ = nullptr;
+};
+
+/// Whether some list in `list` lacks the length that `shape` gives it.
+bool is_ragged(const List& list, std::span<const std::uint64_t> shape) {
+    if (shape.empty() || list.size() != shape.front()) return true;
+    return std::ranges::any_of(list, [&](const Value& item) {
+        const auto* nested = item.get_if<List>();
+        return nested != nullptr && is_ragged(*nested, shape.subspan(1));
+    });
+}
+
+/// The size of `type` with the padding that a host's copy of it may have.
+std::uint64_t padded_size(const Type& type) {
+    constexpr std::uint64_t block_alignment = 16;
+    if (type.kind == Kind::structure) return round_up(type.size, block_alignment);
+    return type.kind == Kind::vector ? round_up(type.count, 2) * type.stride : type.size;
+}
+
+/// The length that `size` bytes give the run-time array that `type` ends in. They may stop short
+/// of the last element's padding, or inside its last word.
+std::uint64_t elements_in(const Type& type, std::uint64_t size) {
+    if (!type.runtime_length) return elements_in(*type.members.back().type, size);
+    const std::uint64_t stride = std::max<std::uint64_t>(type.stride, 1);
+    if (size % stride != 0 && round_up(size % stride, 4) < type.element->extent) {
+        throw Mismatch(cat("expects ", text::byte_count(stride), " for each element of ", type.name,
+                           ", but got ", text::byte_count(size), ", which end inside one."));
+    }
+    return divide_up(size, stride);
+}
+
+HostNames names_in(const Value& value) {
+    if (const auto* array = value.get_if<Array>(); array != nullptr && array->element) {
+        return layout::names_in(*array->element);
+    }
+    const auto* record = value.get_if<Record>();
+    if (record == nullptr) return std::nullopt;
+    std::vector<std::string_view> names;
+    names.reserve(record->size());
+    for (const auto& entry : *record) names.emplace_back(entry.first);
+    return names;
+}
+
+}  // namespace
+
+struct Packing::Plan {
+    TypePtr target;
+    std::string path;
+    std::optional<std::uint64_t> length;
+    Image numbers;
+    std::vector<Move> moves;
+    std::optional<Shuffle> shuffle;
+    std::vector<std::shared_ptr<void>> owners;
+
+    void write(std::uint64_t offset, std::span<std::byte> out) const {
+        if (out.empty()) return;
+        const std::uint64_t end = offset + out.size();
+        if (moves.empty() && end <= block_size) {
+            numbers.get(offset, out);
+        } else if (moves.size() == 1 && moves[0].dense() && moves[0].offset <= offset &&
+                   moves[0].end() >= end) {
+            pack(moves[0], offset, out);
+        } else {
+            for_each_block(
+                moves, offset, end,
+                [&](std::uint64_t begin, std::uint64_t stop, std::span<const Move* const> near) {
+                    write_block(begin, out.subspan(begin - offset, stop - begin), near);
+                });
+        }
+    }
+
+    /// `out` may be write-combining memory, which is slow unless it is written once and in order.
+    void write_block(std::uint64_t offset, std::span<std::byte> out,
+                     std::span<const Move* const> near) const {
+        constexpr std::size_t cache_line = 64;
+        alignas(cache_line) std::array<std::byte, block_size> scratch;
+        const auto block = std::span(scratch).first(out.size());
+        numbers.get(offset, block);
+        for (std::size_t i = 0, fetched = 0; i < near.size(); ++i) {
+            // Fetching a share before each move hides the wait for memory behind the work.
+            for (; fetched < out.size() * (i + 1) / near.size(); fetched += cache_line) {
+                __builtin_prefetch(&out[fetched], 1, 2);
+            }
+            pack(*near[i], offset, block);
+        }
+        std::memcpy(out.data(), block.data(), block.size());
+    }
+
+    void check(const Move& move) const {
+        if (!move.conversion.narrows()) return;
+        if (const auto misfit = find_misfit(move)) {
+            throw_binding_error(path + path_at(*target, misfit->offset), misfit->problem + ".");
+        }
+    }
+};
+
+/// Walks a value and its target together, filling in a plan.
+class Packing::Matcher {
+public:
+    Matcher(Plan& plan, const AddressOf& address_of) : plan_(plan), address_of_(address_of) {}
+
+    /// Axes that `place` already has come from a record of arrays, given for an array of structs.
+    void match(Elements place, const Value& value) {
+        if (place.axes.empty() && place.type->kind == Kind::scalar && is_number(value)) {
+            put(*place.type, place.offset, value);
+        } else if (const auto* array = value.get_if<Array>()) {
+            add_array(std::move(place), *array);
+        } else if (const auto* bytes = value.get_if<Bytes>();
+                   bytes != nullptr && place.axes.empty()) {
+            add_bytes(place, bytes->data);
+        } else if (value.get_if<List>() != nullptr) {
+            match_list(std::move(place), value);
+        } else {
+            const HostNames names = names_in(value);
+            place = open(std::move(place), names);
+            const auto* record = value.get_if<Record>();
+            if (record != nullptr && names && place.type->kind == Kind::structure) {
+                match_record(place, *record, *names);
+            } else if (place.axes.empty() && place.type->kind == Kind::scalar) {
+                put(*place.type, place.offset, value);
+            } else {
+                throw mismatch(place, describe(value));
+            }
+        }
+    }
+
+private:
+    Mismatch mismatch(const Elements& place, const std::string& came,
+                      bool lacks_names = false) const {
+        std::string problem =
+            cat("expects ", describe(place, plan_.length), ", but got ", came, ".");
+        if ((place.axes.empty() || lacks_names) && place.type->kind == Kind::structure) {
+            problem +=
+                cat(" Give the members by name: ", text::join(member_names(*place.type)), ".");
+        }
+        return Mismatch(problem);
+    }
+
+    void put(const Type& type, std::uint64_t offset, const Value& value) {
+        const auto* resource = value.get_if<Resource>();
+        const auto bytes =
+            resource != nullptr && type.scalar == Scalar::pointer && address_of_
+                ? encode(type,
+                         address_of_(*resource, type, plan_.path + path_at(*plan_.target, offset)))
+                : encode(type, value);
+        plan_.numbers.put(offset, std::span(bytes).first(type.size));
+    }
+
+    void match_record(const Elements& place, const Record& record,
+                      std::span<const std::string_view> names) {
+        const auto positions = match_names(*place.type, names);
+        for (std::size_t i = 0; i < positions.size(); ++i) {
+            const Member& member = place.type->members[i];
+            within(member.name, [&] {
+                match({member.type.get(), place.offset + member.offset, place.axes},
+                      record[positions[i]].second);
+            });
+        }
+    }
+
+    void match_list(Elements place, const Value& value) {
+        const List& list = *value.get_if<List>();
+        Probe found = probe(value);
+        // The elements of a list that are records or bytes may each fill several axes.
+        const bool bytes = found.leaf->get_if<Bytes>() != nullptr;
+        if (bytes && place.axes.empty() && place.type->kind == Kind::array) {
+            const Type& array = *place.type;
+            place = {array.element.get(),
+                     place.offset,
+                     {{array.count, array.stride, Kind::array, array.runtime_length}}};
+            found.shape.resize(1);
+        } else {
+            place = open(std::move(place), names_in(*found.leaf));
+        }
+        const bool record = found.leaf->get_if<Record>() != nullptr;
+        while (record && found.shape.size() < place.axes.size()) {
+            found.shape.push_back(place.axes[found.shape.size()].count);
+        }
+
+        const bool nameless = place.type->kind == Kind::structure && is_number(*found.leaf);
+        auto axes = nameless ? std::nullopt : fit(place.axes, found.shape, plan_.length);
+        if (!axes) {
+            if (found.shape.size() == 1 || record || nameless)
+                throw mismatch(place, describe(value), nameless);
+            throw mismatch(place,
+                           cat(is_ragged(list, found.shape) ? "ragged lists that start as shape "
+                                                            : "nested lists of shape ",
+                               shape_text(found.shape)),
+                           !names_in(*found.leaf));
+        }
+        // The shape is settled: every element must now have that of the first.
+        for (Axis& axis : *axes) axis.kind = Kind::vector;
+        match_elements(*place.type, place.offset, *axes, list);
+    }
+
+    void match_elements(const Type& type, std::uint64_t offset, std::span<const Axis> axes,
+                        const List& list) {
+        const auto inner = axes.subspan(1);
+        const bool outermost = !std::exchange(in_list_, true);
+        for (std::size_t i = 0; i < list.size(); ++i, offset += axes[0].stride) {
+            within(i, [&] {
+                const auto* nested = list[i].get_if<List>();
+                if (nested != nullptr && !inner.empty() && nested->size() == inner[0].count) {
+                    match_elements(type, offset, inner, *nested);
+                } else if (nested != nullptr && (!inner.empty() || type.kind == Kind::scalar)) {
+                    throw Mismatch(
+                        mismatch({&type, offset, {inner.begin(), inner.end()}}, describe(list[i]))
+                            .problem +
+                        " The list is ragged.");
+                } else {
+                    match({&type, offset, {inner.begin(), inner.end()}}, list[i]);
+                }
+            });
+        }
+        in_list_ = !outermost;
+    }
+
+    void add_array(Elements place, const Array& array) {
+        add(array_moves(std::move(place), array, Direction::pack, plan_.length), array);
+    }
+
+    void add_bytes(const Elements& place, const Array& bytes) {
+        const Type& type = *place.type;
+        const std::uint64_t size = bytes.count();
+        const std::uint64_t fixed = size_with(type, 0);
+        if (size < fixed) {
+            throw Mismatch(cat("expects at least ", text::byte_count(fixed), " for ", type.name,
+                               ", but got ", text::byte_count(size), "."));
+        }
+        if (runs_on(type)) {
+            plan_.length = elements_in(type, size - fixed);
+        } else if (size > padded_size(type)) {
+            throw Mismatch(cat("expects ", text::byte_count(fixed), " for ", type.name,
+                               ", but got ", text::byte_count(size), "."));
+        }
+        const std::uint64_t unit = std::min(size, size_with(type, plan_.length));
+        if (unit > 0) add({{place.offset, bytes.data, unit, {}, {}}}, bytes);
+    }
+
+    void add(std::vector<Move> moves, const Array& source) {
+        // A long list of little arrays would make a plan that is slower to run than to copy.
+        const bool copy_now = in_list_ && source.count() * source.element->size < block_size;
+        for (Move& move : moves) {
+            if (copy_now) {
+                plan_.check(move);
+                plan_.numbers.edit(move.offset, move.end(),
+                                   [&](std::uint64_t offset, std::span<std::byte> out) {
+                                       pack(move, offset, out);
+                                   });
+            } else {
+                plan_.moves.push_back(std::move(move));
+            }
+        }
+        if (!copy_now && source.owner) plan_.owners.push_back(source.owner);
+    }
+
+    Plan& plan_;
+    const AddressOf& address_of_;
+    bool in_list_ = false;
+};
+
+Packing::Packing(const TypePtr& target, const Value& value, std::string_view path,
+                 const AddressOf& address_of)
+    : size_(target->size) {
+    if (target->kind == Kind::scalar && is_number(value)) {
+        at_root(path, [&] { scalar_ = encode(*target, value); });
+        return;
+    }
+    auto plan = std::make_shared<Plan>();
+    plan->target = target;
+    plan->path = path;
+    at_root(path, [&] { Matcher(*plan, address_of).match({target.get(), 0, {}}, value); });
+    size_ = size_with(*target, plan->length);
+    plan->shuffle = Shuffle::of(plan->moves);
+    plan_ = std::move(plan);
+    recheck();
+}
+
+std::optional<std::uint64_t> Packing::count() const { return plan_ ? plan_->length : std::nullopt; }
+
+const std::byte* Packing::verbatim() const {
+    if (!plan_ || plan_->moves.size() != 1) return nullptr;
+    const Move& move = plan_->moves[0];
+    return move.conversion.identity() && move.unit == size_ ? move.host : nullptr;
+}
+
+void Packing::recheck() const {
+    if (!plan_) return;
+    for (const Move& move : plan_->moves) plan_->check(move);
+}
+
+void Packing::write(std::uint64_t offset, std::span<std::byte> out) const {
+    if (offset + out.size() > size_) {
+        const std::uint64_t inside = offset < size_ ? size_ - offset : 0;
+        std::ranges::fill(out.subspan(inside), std::byte{});
+        out = out.first(inside);
+    }
+    if (out.empty()) return;
+    if (!plan_) {
+        std::memcpy(out.data(), &scalar_[offset], out.size());
+        return;
+    }
+    const std::uint64_t end = offset + out.size();
+    if (plan_->shuffle && !plan_->numbers.touches(offset, end)) {
+        const Shuffle::Range range = plan_->shuffle->within(offset, end);
+        plan_->write(offset, out.first(range.begin - offset));
+        if (range.begin < range.end) plan_->shuffle->run(range, &out[range.begin - offset]);
+        plan_->write(range.end, out.subspan(range.end - offset));
+    } else {
+        plan_->write(offset, out);
+    }
+}
+
+}  // namespace pumice::layout

@@ -1,0 +1,196 @@
+#include "layout/packing/shuffle.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+#include "support/checked.hpp"
+
+namespace pumice::layout {
+namespace {
+
+using Lane = Shuffle::Lane;
+constexpr std::size_t width = Shuffle::width;
+constexpr std::size_t lanes_in_line = 4;
+constexpr std::uint64_t cache_line = lanes_in_line * width;
+
+/// Below this many packed bytes, working out the pattern takes longer than it saves.
+constexpr std::uint64_t least_size = 128 << 10;
+/// Larger elements have runs that are long enough to copy one by one. Being less than a page, it
+/// also makes it safe to load the bytes between two host elements.
+constexpr std::int64_t largest_element = 512;
+
+/// Where one packed byte comes from, if it is not padding.
+struct Origin {
+    std::optional<std::int64_t> host;
+    std::uint8_t ceiling = 0xFF;
+};
+
+/// Notes the origin of each byte of the units in `loops`. False if the move does arithmetic.
+bool trace(const Move& move, std::span<const Loop> loops, std::span<Origin> origins,
+           std::int64_t host) {
+    if (loops.empty()) {
+        const auto picks = move.conversion.as_picks();
+        for (std::size_t i = 0; i < move.unit; ++i) {
+            if (move.conversion.identity()) {
+                origins[i].host = host + static_cast<std::int64_t>(i);
+            } else if (!picks) {
+                return false;
+            } else if (picks->bytes.at(i) >= 0) {
+                origins[i] = {host + picks->bytes.at(i), picks->ceiling};
+            }
+        }
+        return true;
+    }
+    const Loop& loop = loops.front();
+    for (std::uint64_t i = 0; i < loop.count; ++i, host += loop.host_stride) {
+        if (!trace(move, loops.subspan(1), origins.subspan(i * loop.packed_stride), host))
+            return false;
+    }
+    return true;
+}
+
+/// Covers the origins of a lane with as few loads as can be. Gives their number, or one too many.
+std::size_t plan_lane(std::span<Origin> origins, Lane& lane) {
+    for (auto& picks : lane.picks) picks.fill(-1);
+    for (std::size_t i = 0; i < width; ++i) lane.ceiling.at(i) = origins[i].ceiling;
+    for (std::size_t loads = 0;; ++loads) {
+        std::optional<std::int64_t> start;
+        for (const Origin& origin : origins) {
+            if (origin.host && (!start || origin.host < start)) start = origin.host;
+        }
+        if (!start) return loads;
+        if (loads == Shuffle::most_loads || !std::in_range<std::int32_t>(*start))
+            return Shuffle::most_loads + 1;
+        lane.offsets.at(loads) = static_cast<std::int32_t>(*start);
+        for (std::size_t i = 0; i < width; ++i) {
+            if (!origins[i].host || std::cmp_greater_equal(*origins[i].host - *start, width))
+                continue;
+            lane.picks.at(loads).at(i) = static_cast<std::int8_t>(*origins[i].host - *start);
+            origins[i].host.reset();
+        }
+    }
+}
+
+#ifdef __x86_64__
+bool supported() { return __builtin_cpu_supports("ssse3"); }
+
+using Vector = char __attribute__((vector_size(width)));
+using Unsigned = std::uint8_t __attribute__((vector_size(width)));
+
+Vector load(const void* from) {
+    Vector bytes;
+    std::memcpy(&bytes, from, sizeof bytes);
+    return bytes;
+}
+
+template <std::size_t Loads>
+[[gnu::target("ssse3")]] void gather_lane(const Lane& lane, const std::byte* element,
+                                          std::byte* out) {
+    Vector bytes{};
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < Loads; ++k) {
+        bytes |= __builtin_ia32_pshufb128(load(element + lane.offsets[k]), load(&lane.picks[k]));
+    }
+    const auto gathered = reinterpret_cast<Unsigned>(bytes);
+    const auto ceiling = reinterpret_cast<Unsigned>(load(&lane.ceiling));
+    const Unsigned result = gathered < ceiling ? gathered : ceiling;
+    std::memcpy(out, &result, sizeof result);
+}
+
+/// The processor's own prefetching stops at the end of each page.
+void fetch_ahead(const std::byte* in, const std::byte* out) {
+    constexpr std::ptrdiff_t ahead = 2048;
+    __builtin_prefetch(in + ahead);
+    __builtin_prefetch(out + ahead, 1);
+}
+
+template <std::size_t Loads>
+[[gnu::target("ssse3")]] void gather(std::span<const Lane> lanes, Source host, std::uint64_t count,
+                                     std::byte* out) {
+    if (lanes.size() == lanes_in_line) {
+        // The commonest period. A copy that no store can alias stays in registers.
+        const std::array<Lane, lanes_in_line> line{lanes[0], lanes[1], lanes[2], lanes[3]};
+        for (std::uint64_t i = 0; i < count; ++i, out += cache_line) {
+            fetch_ahead(host[i], out);
+#pragma GCC unroll 4
+            for (std::size_t k = 0; k < lanes_in_line; ++k)
+                gather_lane<Loads>(line[k], host[i], out + (k * width));
+        }
+        return;
+    }
+    for (std::uint64_t i = 0; i < count; ++i) {
+        for (const Lane& lane : lanes) {
+            fetch_ahead(host[i] + lane.offsets[0], out);
+            gather_lane<Loads>(lane, host[i], out);
+            out += width;
+        }
+    }
+}
+#else
+bool supported() { return false; }
+
+template <std::size_t Loads>
+void gather(std::span<const Lane>, Source, std::uint64_t, std::byte*) {}
+#endif
+
+}  // namespace
+
+std::optional<Shuffle> Shuffle::of(std::span<const Move> moves) {
+    if (moves.empty() || moves[0].loops.empty()) return std::nullopt;
+    const Loop outer = moves[0].loops[0];
+    if (outer.count * outer.packed_stride < least_size || outer.packed_stride > largest_element ||
+        outer.host_stride <= 0 || outer.host_stride > largest_element || !supported()) {
+        return std::nullopt;
+    }
+    Shuffle shuffle;
+    shuffle.offset_ = std::ranges::min_element(moves, {}, &Move::offset)->offset;
+    shuffle.host_ = moves[0].host;
+
+    const std::uint64_t period =
+        std::lcm(outer.packed_stride, outer.packed_stride < cache_line ? cache_line : width);
+    const std::uint64_t group = period / outer.packed_stride;
+    std::vector<Origin> origins(period);
+    for (const Move& move : moves) {
+        if (move.loops.empty() || move.loops[0] != outer ||
+            move.end() > shuffle.offset_ + (outer.count * outer.packed_stride)) {
+            return std::nullopt;
+        }
+        std::vector<Loop> loops = move.loops;
+        loops[0].count = group;
+        if (!trace(move, loops, std::span(origins).subspan(move.offset - shuffle.offset_),
+                   move.host - shuffle.host_)) {
+            return std::nullopt;
+        }
+    }
+    shuffle.lanes_.resize(period / width);
+    for (std::size_t i = 0; i < shuffle.lanes_.size(); ++i) {
+        shuffle.loads_ =
+            std::max(shuffle.loads_,
+                     plan_lane(std::span(origins).subspan(i * width, width), shuffle.lanes_[i]));
+    }
+    if (shuffle.loads_ > most_loads) return std::nullopt;
+    // A load reaches up to 15 bytes past what it needs, so the last few elements are left out.
+    shuffle.repeats_ = (outer.count - width) / group;
+    shuffle.host_stride_ = outer.host_stride * static_cast<std::int64_t>(group);
+    return shuffle;
+}
+
+Shuffle::Range Shuffle::within(std::uint64_t begin, std::uint64_t end) const {
+    const std::uint64_t period = lanes_.size() * width;
+    const std::uint64_t first = divide_up(std::max(begin, offset_) - offset_, period);
+    const std::uint64_t last = std::min(repeats_, (std::max(end, offset_) - offset_) / period);
+    if (first >= last) return {begin, begin};
+    return {offset_ + (first * period), offset_ + (last * period)};
+}
+
+void Shuffle::run(Range range, std::byte* out) const {
+    constexpr std::array kernels{gather<1>, gather<2>, gather<3>, gather<most_loads>};
+    const std::uint64_t period = lanes_.size() * width;
+    const Source host{host_, host_stride_};
+    kernels.at(loads_ - 1)(lanes_, {host[(range.begin - offset_) / period], host.stride},
+                           (range.end - range.begin) / period, out);
+}
+
+}  // namespace pumice::layout

@@ -1,0 +1,80 @@
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "layout/packing/array_moves.hpp"
+#include "layout/packing/packing.hpp"
+#include "layout/types/shapes.hpp"
+
+namespace pumice::layout {
+
+struct Unpacking::Plan {
+    TypePtr source;
+    std::string path;
+    std::vector<Move> moves;
+    std::shared_ptr<void> owner;
+
+    /// A scalar that is not aligned, as in a Buffer of a packed NumPy struct, can lie in two
+    /// pieces.
+    struct Fragment {
+        std::array<std::byte, 8> bytes{};
+        unsigned present = 0;  ///< A bit for each byte.
+    };
+    mutable std::mutex mutex;
+    mutable std::map<std::pair<const Move*, std::uint64_t>, Fragment> fragments;
+
+    std::optional<std::array<std::byte, 8>> join(const Move& move, std::uint64_t start,
+                                                 std::uint64_t skipped,
+                                                 std::span<const std::byte> part) const {
+        const std::scoped_lock lock(mutex);
+        const auto entry = fragments.try_emplace({&move, start}).first;
+        Fragment& fragment = entry->second;
+        std::ranges::copy(part, &fragment.bytes.at(skipped));
+        fragment.present |= ((1U << part.size()) - 1) << skipped;
+        if (fragment.present != (1U << move.unit) - 1) return std::nullopt;
+        return fragments.extract(entry).mapped().bytes;
+    }
+
+    void run(const Move& move, std::uint64_t offset, std::span<const std::byte> in) const {
+        const auto misfit =
+            unpack(move, offset, in, [this](const auto&... parts) { return join(parts...); });
+        if (!misfit) return;
+        throw_binding_error(
+            path + path_at(*source, misfit->offset),
+            "cannot be read back: the array " + misfit->problem + ". Use a wider array.");
+    }
+};
+
+Unpacking::Unpacking(const TypePtr& source, const Array& destination, std::string_view path) {
+    if (!destination.writable) {
+        throw_binding_error(path,
+                            "cannot be read back into a read-only array. Give a writable one.");
+    }
+    auto plan = std::make_shared<Plan>();
+    std::optional<std::uint64_t> length;
+    at_root(path, [&] {
+        plan->moves = array_moves({source.get(), 0, {}}, destination, Direction::unpack, length);
+    });
+    if (overlaps_itself(destination)) throw_binding_error(path, shared_elements);
+    plan->source = source;
+    plan->path = path;
+    plan->owner = destination.owner;
+    plan_ = std::move(plan);
+}
+
+void Unpacking::read(std::uint64_t offset, std::span<const std::byte> in) const {
+    if (in.empty()) return;
+    const std::vector<Move>& moves = plan_->moves;
+    if (moves.size() == 1 && moves[0].dense() && !moves[0].conversion.narrows()) {
+        plan_->run(moves[0], offset, in);
+        return;
+    }
+    for_each_block(moves, offset, offset + in.size(),
+                   [&](std::uint64_t begin, std::uint64_t end, std::span<const Move* const> near) {
+                       for (const Move* move : near) {
+                           plan_->run(*move, begin, in.subspan(begin - offset, end - begin));
+                       }
+                   });
+}
+
+}  // namespace pumice::layout

@@ -1,0 +1,443 @@
+#include "layout/pixels/pixels.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "layout/packing/conversion.hpp"
+#include "layout/packing/matching.hpp"
+#include "layout/types/shapes.hpp"
+#include "pumice/error.hpp"
+#include "support/parallel.hpp"
+#include "support/scalars.hpp"
+#include "support/text.hpp"
+
+namespace pumice::layout {
+namespace {
+
+/// Texels that are converted at a time, through scratch memory that stays in the cache.
+constexpr std::uint64_t run_length = 256;
+constexpr std::uint64_t texels_per_job = 1 << 16;
+
+/// Calls `body` with a value of the C++ type for `scalar`. False if pixels cannot be of that type.
+template <class Body>
+bool with_type(Scalar scalar, const Body& body) {
+    switch (scalar) {
+        case Scalar::boolean:
+        case Scalar::u8:
+            body(std::uint8_t{});
+            return true;
+        case Scalar::i8:
+            body(std::int8_t{});
+            return true;
+        case Scalar::u16:
+            body(std::uint16_t{});
+            return true;
+        case Scalar::i16:
+            body(std::int16_t{});
+            return true;
+        case Scalar::u32:
+            body(std::uint32_t{});
+            return true;
+        case Scalar::i32:
+            body(std::int32_t{});
+            return true;
+        case Scalar::u64:
+            body(std::uint64_t{});
+            return true;
+        case Scalar::i64:
+            body(std::int64_t{});
+            return true;
+        case Scalar::f16:
+            body(_Float16{});
+            return true;
+        case Scalar::f32:
+            body(float{});
+            return true;
+        case Scalar::f64:
+            body(double{});
+            return true;
+        default:
+            return false;
+    }
+}
+
+double largest(Scalar scalar) {
+    return is_integer(scalar) ? static_cast<double>(highest(scalar)) : 1;
+}
+
+/// A row of pixels on one side of a conversion.
+struct Run {
+    std::byte* data;
+    Scalar scalar;
+    bool swapped;
+    std::uint64_t channels;
+    std::int64_t pixel_stride, channel_stride;
+    /// The stored number that stands for 1.
+    double one;
+    bool bgra = false;
+    /// It holds integers, even if as floats.
+    bool whole = !is_float(scalar);
+    /// It is of the user's array, and not of the format.
+    bool host = false;
+    /// Its two channels are grey and alpha.
+    bool grey_with_alpha = false;
+
+    std::byte* channel(std::uint64_t index) const {
+        if (bgra && index < 3) index = 2 - index;
+        return data + (static_cast<std::int64_t>(index) * channel_stride);
+    }
+    bool tight() const {
+        const std::int64_t size = size_of(scalar);
+        return !swapped && !bgra && (channels == 1 || channel_stride == size) &&
+               pixel_stride == size * static_cast<std::int64_t>(channels);
+    }
+};
+
+/// Which channel of `from` gives a channel of a pixel that has `channels`, or -1 if none does.
+int source_channel(const Run& from, std::uint64_t channels, std::uint64_t index) {
+    const bool grey =
+        from.channels == 1 || (from.channels == 2 && channels > 2 && is_picture(from.scalar));
+    if (grey && index < 3) return 0;
+    if (grey) return from.channels == 2 ? 1 : -1;
+    return index < from.channels ? static_cast<int>(index) : -1;
+}
+
+template <class T>
+T load(const std::byte* place, bool swapped) {
+    std::array<std::byte, sizeof(T)> bytes{};
+    std::memcpy(bytes.data(), place, sizeof(T));
+    if (swapped) std::ranges::reverse(bytes);
+    return std::bit_cast<T>(bytes);
+}
+
+template <class T>
+void store(std::byte* place, T value, bool swapped) {
+    auto bytes = std::bit_cast<std::array<std::byte, sizeof(T)>>(value);
+    if (swapped) std::ranges::reverse(bytes);
+    std::memcpy(place, bytes.data(), sizeof(T));
+}
+
+/// The nearest T.
+template <class T, class Number>
+T nearest(Number value) {
+    if constexpr (std::is_integral_v<T>) {
+        using Limits = std::numeric_limits<T>;
+        if (value >= static_cast<Number>(Limits::max())) return Limits::max();
+        if (value <= static_cast<Number>(Limits::min())) return Limits::min();
+        return std::isnan(value) ? T{} : static_cast<T>(std::rint(value));
+    } else {
+        return static_cast<T>(value);
+    }
+}
+
+/// Converts one channel. `Number` holds every value of the source exactly.
+template <class Number>
+void convert_channel(const Run& from, const std::byte* in, const Run& to, std::byte* out,
+                     std::uint64_t count, std::string_view name) {
+    std::array<Number, run_length> values;  // NOLINT(*-member-init): filled before it is read.
+    with_type(from.scalar, [&]<class T>(T) {
+        for (std::uint64_t i = 0; i < count; ++i, in += from.pixel_stride) {
+            values[i] = static_cast<Number>(load<T>(in, from.swapped)) * to.one / from.one;
+        }
+    });
+    const bool exact = from.one == to.one && from.whole && !is_float(to.scalar);
+    // Only pictures and normalized formats are clamped.
+    const bool must_fit = exact || (to.host && to.whole && !is_picture(to.scalar));
+    const auto fits = [&](auto stored, Number wanted) {
+        return std::abs(static_cast<Number>(stored) - wanted) <= 0.5 &&
+               (to.scalar != Scalar::boolean || stored <= 1);
+    };
+    with_type(to.scalar, [&]<class T>(T) {
+        for (std::uint64_t i = 0; i < count; ++i, out += to.pixel_stride) {
+            const T value = nearest<T>(values[i]);
+            if (must_fit && !fits(value, values[i])) {
+                throw BindingError(text::cat(name, " holds ", static_cast<double>(values[i]),
+                                             ", which does not fit ", name_of(to.scalar),
+                                             ". Use a wider type or format."));
+            }
+            store(out, value, to.swapped);
+        }
+    });
+}
+
+/// Someone who meant the first two channels must not get alpha in place of the second.
+void require_grey(const Run& pixels, std::uint64_t count, std::string_view name) {
+    const std::size_t size = size_of(pixels.scalar);
+    for (std::int64_t at = 0; count-- > 0; at += pixels.pixel_stride) {
+        for (const std::uint64_t other : {1, 2}) {
+            if (std::memcmp(pixels.channel(0) + at, pixels.channel(other) + at, size) == 0)
+                continue;
+            throw BindingError(text::cat(name,
+                                         " has colours, but is to be stored as grey and alpha. "
+                                         "Store all its channels, and then pick some."));
+        }
+    }
+}
+
+/// Converts at most `run_length` pixels.
+void convert(const Run& from, const Run& to, std::uint64_t count, std::string_view name) {
+    const bool to_grey = to.grey_with_alpha && from.channels != 2;
+    if (to_grey && from.channels > 2) require_grey(from, count, name);
+    for (std::uint64_t index = 0; index < to.channels; ++index) {
+        const std::uint64_t role = to_grey && index == 1 ? 3 : index;
+        const int source = source_channel(from, to.channels, role);
+        std::byte* out = to.channel(index);
+        const std::byte* in = source < 0 ? nullptr : from.channel(source);
+        if (in == nullptr) {
+            with_type(to.scalar, [&]<class T>(T) {
+                const T value = nearest<T>(role == 3 ? to.one : 0.0);
+                for (std::uint64_t i = 0; i < count; ++i, out += to.pixel_stride) {
+                    store(out, value, to.swapped);
+                }
+            });
+        } else if (from.scalar == to.scalar && from.one == to.one) {
+            with_type(to.scalar, [&]<class T>(T) {
+                for (std::uint64_t i = 0; i < count; ++i) {
+                    store(out, load<T>(in, from.swapped), to.swapped);
+                    in += from.pixel_stride;
+                    out += to.pixel_stride;
+                }
+            });
+        } else if (size_of(from.scalar) == 8 && !is_float(from.scalar)) {
+            convert_channel<long double>(from, in, to, out, count, name);
+        } else {
+            convert_channel<double>(from, in, to, out, count, name);
+        }
+    }
+}
+
+// The formats whose channels share a word go through four doubles.
+
+using Texel = std::array<double, 4>;
+constexpr std::array<std::uint32_t, 4> rgb10a2_largest{1023, 1023, 1023, 3};
+/// The 11- and 10-bit floats are halves with no sign, and this many bits of mantissa.
+constexpr std::array<std::uint32_t, 3> rg11b10_mantissas{6, 6, 5};
+
+/// Whether the fields of a packed format are given as the integers that they hold.
+bool as_integers(const Format& format, Scalar host) {
+    return format.arrangement == Arrangement::rgb10a2 &&
+           (format.integer() || (is_integer(host) && !is_picture(host)));
+}
+
+/// As Vulkan converts: to the nearest finite value, with infinity and NaN kept.
+std::uint32_t unsigned_float(double value, std::uint32_t mantissa) {
+    constexpr int min_exponent = -14;
+    const std::uint32_t infinity = 31U << mantissa;
+    if (std::isnan(value)) return infinity | (1U << (mantissa - 1));
+    if (value <= 0) return 0;
+    if (std::isinf(value)) return infinity;
+    const int exponent = std::max(std::ilogb(value), min_exponent);
+    // The mantissa's leading one, and any carry, add to the exponent.
+    const std::uint32_t code =
+        (static_cast<std::uint32_t>(exponent - min_exponent) << mantissa) +
+        nearest<std::uint32_t>(std::ldexp(value, static_cast<int>(mantissa) - exponent));
+    return std::min(code, infinity - 1);
+}
+
+std::uint32_t to_word(const Texel& texel, const Format& format, bool integers,
+                      std::string_view name) {
+    std::uint32_t word = 0;
+    for (std::uint32_t i = 0; i < format.channels; ++i) {
+        if (format.arrangement == Arrangement::rg11b10) {
+            word |= unsigned_float(texel[i], rg11b10_mantissas[i]) << (11 * i);
+            continue;
+        }
+        const std::uint32_t top = rgb10a2_largest[i];
+        if (integers && (texel[i] < 0 || texel[i] > top)) {
+            throw BindingError(text::cat(name, " holds ", texel[i], ", which does not fit channel ",
+                                         i, " of ", format.name, " (0 to ", top,
+                                         "). Use a wider format."));
+        }
+        word |= std::min(nearest<std::uint32_t>(integers ? texel[i] : texel[i] * top), top)
+                << (10 * i);
+    }
+    return word;
+}
+
+Texel from_word(std::uint32_t word, const Format& format, bool integers) {
+    Texel texel{};
+    for (std::uint32_t i = 0; i < format.channels; ++i) {
+        if (format.arrangement == Arrangement::rgb10a2) {
+            texel[i] = (word >> (10 * i)) & rgb10a2_largest[i];
+            if (!integers) texel[i] /= rgb10a2_largest[i];
+        } else {
+            const auto bits = static_cast<std::uint16_t>(
+                ((word >> (11 * i)) << (10 - rg11b10_mantissas[i])) & 0x7fff);
+            texel[i] = static_cast<double>(std::bit_cast<_Float16>(bits));
+        }
+    }
+    return texel;
+}
+
+Run format_run(const Format& format, std::byte* data, bool integers) {
+    if (format.packed()) {
+        // Integers are not scaled, so `one` only serves as the alpha of data that has none.
+        const double one = integers && !format.integer() ? rgb10a2_largest[3] : 1;
+        return {data,           Scalar::f64, false, format.channels, sizeof(Texel),
+                sizeof(double), one,         false, integers};
+    }
+    return {data,
+            format.scalar,
+            false,
+            format.channels,
+            format.texel_size(),
+            size_of(format.scalar),
+            format.integer() ? 1 : largest(format.scalar),
+            format.arrangement == Arrangement::bgra};
+}
+
+/// The run of `array` that starts at this pixel, where it meets `stored`, a run of `format`.
+Run array_run(const Array& array, std::uint64_t pixel, const Format& format, const Run& stored) {
+    const std::size_t last = array.shape.size() - 1;
+    std::byte* data = array.data;
+    for (std::size_t axis = last; axis-- > 0;) {
+        data += static_cast<std::int64_t>(pixel % array.shape[axis]) * array.strides[axis];
+        pixel /= array.shape[axis];
+    }
+    const Scalar scalar = array.element->scalar;
+    double one = stored.one;
+    if (format.integer() || is_float(scalar) || scalar == Scalar::boolean) {
+        one = 1;
+    } else if (is_picture(scalar)) {
+        one = largest(scalar);
+    }
+    return {.data = data,
+            .scalar = scalar,
+            .swapped = array.element->swapped,
+            .channels = array.shape[last],
+            .pixel_stride = array.strides[last - 1],
+            .channel_stride = array.strides[last],
+            .one = one,
+            .host = true,
+            .grey_with_alpha = array.shape[last] == 2 && is_picture(scalar)};
+}
+
+}  // namespace
+
+Array with_channels(const Array& array, std::size_t axes, std::string_view name) {
+    require_element(array);
+    Array result = array;
+    if (result.shape.size() == axes) {
+        result.shape.push_back(1);
+        result.strides.push_back(static_cast<std::int64_t>(array.element->size));
+    }
+    const bool numbers =
+        array.element->kind == Type::Kind::scalar && with_type(array.element->scalar, [](auto) {});
+    if (!numbers || result.shape.size() != axes + 1 || result.shape.back() - 1 >= 4) {
+        throw BindingError(text::cat(name, " is ", describe(array),
+                                     ", but must be plain numbers with ", axes,
+                                     axes == 1 ? " axis" : " axes",
+                                     " of pixels and perhaps a last one of 1 to 4 channels."));
+    }
+    return result;
+}
+
+Array cropped(Array array, std::size_t axis, std::uint64_t first, std::uint64_t count) {
+    array.data += static_cast<std::int64_t>(first) * array.strides[axis];
+    array.shape[axis] = count;
+    return array;
+}
+
+Pixels::Pixels(Array array, const Format& format, std::string_view name, bool grey)
+    : array_(std::move(array)),
+      format_(format),
+      name_(name),
+      grey_with_alpha_(grey && format.channels == 2) {}
+
+std::uint64_t Pixels::size() const {
+    return array_.count() / array_.shape.back() * format_.texel_size();
+}
+
+void Pixels::check() const {
+    const Scalar scalar = array_.element->scalar;
+    if (format_.integer() && is_float(scalar)) {
+        throw BindingError(text::cat(name_, " is ", describe(array_), ", but ", format_.name,
+                                     " holds integers. Convert it, or use a float format."));
+    }
+    const bool always_fits = scalar == format_.scalar || scalar == Scalar::boolean ||
+                             is_float(scalar) || is_float(format_.scalar) ||
+                             (is_picture(scalar) && !format_.integer());
+    const bool must_be_grey = grey_with_alpha_ && array_.shape.back() > 2;
+    if (always_fits && !as_integers(format_, scalar) && !must_be_grey) return;
+    parallel_for(size(), texels_per_job * format_.texel_size(), [&](auto begin, auto end) {
+        std::vector<std::byte> scratch(end - begin);
+        pack(begin, scratch);
+    });
+}
+
+void Pixels::pack(std::uint64_t offset, std::span<std::byte> out) const { move(offset, out, true); }
+
+void Pixels::unpack(std::uint64_t offset, std::span<const std::byte> in) const {
+    if (overlaps_itself(array_)) throw BindingError(text::cat(name_, " ", shared_elements));
+    // NOLINTNEXTLINE(*-const-cast): only read when unpacking.
+    move(offset, {const_cast<std::byte*>(in.data()), in.size()}, false);
+}
+
+void Pixels::move(std::uint64_t offset, std::span<std::byte> texels, bool packing) const {
+    const std::uint64_t texel_size = format_.texel_size();
+    const std::uint64_t width = array_.shape[array_.shape.size() - 2];
+    const bool integers = as_integers(format_, array_.element->scalar);
+    std::array<Texel, run_length> wide;  // NOLINT(*-member-init): filled before it is read.
+    for (std::uint64_t pixel = offset / texel_size; texels.size() >= texel_size;) {
+        std::uint64_t count = std::min(width - (pixel % width), texels.size() / texel_size);
+        Run stored = format_run(
+            format_, format_.packed() ? reinterpret_cast<std::byte*>(wide.data()) : texels.data(),
+            integers);
+        stored.grey_with_alpha = grey_with_alpha_;
+        const Run host = array_run(array_, pixel, format_, stored);
+        const Run& from = packing ? host : stored;
+        const Run& to = packing ? stored : host;
+        if (!format_.packed() && from.scalar == to.scalar && from.one == to.one &&
+            from.channels == to.channels && from.tight() && to.tight()) {
+            std::memcpy(to.data, from.data, count * texel_size);
+        } else {
+            count = std::min(count, run_length);
+            for (std::uint64_t i = 0; format_.packed() && !packing && i < count; ++i) {
+                wide[i] = from_word(load<std::uint32_t>(&texels[4 * i], false), format_, integers);
+            }
+            convert(from, to, count, name_);
+            for (std::uint64_t i = 0; format_.packed() && packing && i < count; ++i) {
+                store(&texels[4 * i], to_word(wide[i], format_, integers, name_), false);
+            }
+        }
+        pixel += count;
+        texels = texels.subspan(count * texel_size);
+    }
+}
+
+Array converted(const Array& array, const Format& format, std::string_view name) {
+    const Pixels pixels(array, format, name);
+    pixels.check();
+    Shape shape = array.shape;
+    shape.back() = format.channels;
+    Array result = Array::empty(scalar_type(format.scalar), shape);
+    parallel_for(pixels.size(), texels_per_job * format.texel_size(), [&](auto begin, auto end) {
+        pixels.pack(begin, {result.data + begin, end - begin});
+    });
+    return result;
+}
+
+void change_alpha(const Array& rgba, AlphaChange change) {
+    const double one = largest(rgba.element->scalar);
+    with_type(rgba.element->scalar, [&]<class T>(T) {
+        const std::span pixels(reinterpret_cast<std::array<T, 4>*>(rgba.data), rgba.count() / 4);
+        parallel_for(pixels.size(), texels_per_job, [&](std::uint64_t begin, std::uint64_t end) {
+            for (auto& pixel : pixels.subspan(begin, end - begin)) {
+                const double alpha = static_cast<double>(pixel[3]) / one;
+                if (alpha == 0 && change == AlphaChange::divide) continue;
+                const double factor = change == AlphaChange::multiply ? alpha : 1 / alpha;
+                for (int i = 0; i < 3; ++i)
+                    pixel[i] = nearest<T>(static_cast<double>(pixel[i]) * factor);
+            }
+        });
+    });
+}
+
+}  // namespace pumice::layout

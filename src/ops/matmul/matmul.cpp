@@ -1,0 +1,199 @@
+// NumPy's rules for the shapes and types of a matrix product.
+
+#include <algorithm>
+#include <utility>
+
+#include "ops/matmul/product.hpp"
+#include "ops/operands.hpp"
+#include "pumice/error.hpp"
+#include "pumice/ops.hpp"
+#include "support/checked.hpp"
+
+namespace pumice::ops {
+namespace {
+
+[[noreturn]] void refuse(const Operand& a, const Operand& b, std::string_view why) {
+    throw BindingError(
+        text::cat("matmul: cannot multiply ", a.describe(), " by ", b.describe(), ": ", why, "."));
+}
+
+Scalar input_type(const Operand& a, const Operand& b) {
+    const bool scalars =
+        a.dtype()->kind == Type::Kind::scalar && b.dtype()->kind == Type::Kind::scalar;
+    if (!scalars || a.dtype()->scalar != b.dtype()->scalar) {
+        refuse(a, b, "their types differ. Convert one of them");
+    }
+    return a.require_type({Scalar::f32, Scalar::f16, Scalar::bf16, Scalar::i8});
+}
+
+/// An operand as a batch of (width x depth) matrices. A vector has a width of 1.
+struct Matrices {
+    Matrices(const Shape& shape, bool depth_last) : is_vector(shape.size() == 1) {
+        if (is_vector) {
+            depth = shape[0];
+            return;
+        }
+        batch.assign(shape.begin(), shape.end() - 2);
+        width = shape[shape.size() - 2];
+        depth = shape.back();
+        if (!depth_last) std::swap(width, depth);
+    }
+
+    bool is_vector;
+    Shape batch;
+    std::uint64_t width = 1, depth = 0;
+};
+
+/// Gives both batches the same number of axes, and returns the result's.
+std::optional<Shape> broadcast(Shape& a, Shape& b) {
+    Shape shape(std::max(a.size(), b.size()));
+    a.insert(a.begin(), shape.size() - a.size(), 1);
+    b.insert(b.begin(), shape.size() - b.size(), 1);
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        if (a[axis] != b[axis] && a[axis] != 1 && b[axis] != 1) return {};
+        shape[axis] = a[axis] == 1 ? b[axis] : a[axis];
+    }
+    return shape;
+}
+
+/// Merges neighbouring axes along which the same operands are repeated.
+Batch batch_of(const Shape& a, const Shape& b) {
+    Batch batch;
+    std::size_t axes = 0;
+    std::uint64_t a_count = 1, b_count = 1;
+    for (std::size_t axis = a.size(); axis-- > 0;) {
+        const std::uint64_t length = std::max(a[axis], b[axis]);
+        if (length == 1) continue;
+        const bool in_a = a[axis] > 1, in_b = b[axis] > 1;
+        if (axes == 0 || in_a != (batch.a_steps[axes - 1] != 0) ||
+            in_b != (batch.b_steps[axes - 1] != 0)) {
+            if (axes == Batch::max_axes) {
+                throw LimitError(
+                    text::cat("matmul: along the batches ", shape_text(a), " and ", shape_text(b),
+                              " of 'a' and 'b', which one is broadcast changes more than ",
+                              Batch::max_axes - 1, " times. Broadcast one of them in full first."));
+            }
+            batch.a_steps[axes] = in_a ? a_count : 0;
+            batch.b_steps[axes] = in_b ? b_count : 0;
+            ++axes;
+        }
+        batch.shape[axes - 1] *= length;
+        batch.count *= length;
+        a_count *= a[axis];
+        b_count *= b[axis];
+    }
+    return batch;
+}
+
+Scalar output_type(Scalar input, const std::optional<Operand>& out, std::optional<Scalar> dtype) {
+    if (out) {
+        const Scalar held =
+            out->require_type({Scalar::f32, Scalar::f16, Scalar::bf16, Scalar::i32});
+        if (dtype && *dtype != held) {
+            throw BindingError(text::cat("matmul: 'dtype' is ", name_of(*dtype),
+                                         ", but not that of ", out->describe(),
+                                         ". Leave one of them out."));
+        }
+        dtype = held;
+    }
+    const Scalar output = dtype.value_or(sum_type(input));
+    if (output != sum_type(input) && output != Scalar::f32 && output != Scalar::f16 &&
+        output != Scalar::bf16) {
+        throw BindingError(text::cat(
+            "matmul: a product of ", name_of(input), " cannot be stored as ", name_of(output),
+            ". Use ", input == Scalar::i8 ? "int32, " : "", "float32, float16 or bfloat16."));
+    }
+    return output;
+}
+
+std::optional<Operand> checked_out(const std::optional<Value>& out, const Shape& shape,
+                                   const Device& device) {
+    if (!out) return {};
+    const auto* array = out->get_if<Array>();
+    if (!buffer_in(*out) && (array == nullptr || !array->writable)) {
+        throw BindingError("matmul: 'out' must be a Buffer or a writable array.");
+    }
+    Operand operand("matmul", "out", *out, device);
+    if (operand.shape() != shape) {
+        throw BindingError(text::cat("matmul: ", operand.describe(),
+                                     " must have the product's shape, ", shape_text(shape), "."));
+    }
+    return operand;
+}
+
+Device device_of(const Value& a, const Value& b, const MatmulOptions& options) {
+    List values{a, b};
+    if (options.out) values.push_back(*options.out);
+    for (const auto& [name, value] : options.bind) values.push_back(value);
+    return device_for(values, options.device);
+}
+
+}  // namespace
+
+Array matmul(const Array& a, const Array& b, const MatmulOptions& options) {
+    const Buffer result = matmul(Value(a), Value(b), options);
+    const Array* out = options.out ? options.out->get_if<Array>() : nullptr;
+    return out != nullptr ? *out : result.read();
+}
+
+Buffer matmul(const Value& a_value, const Value& b_value, const MatmulOptions& options) {
+    const Device device = device_of(a_value, b_value, options);
+    Operand a("matmul", "a", a_value, device), b("matmul", "b", b_value, device);
+    const Scalar input = input_type(a, b);
+    if (a.shape().empty() || b.shape().empty()) refuse(a, b, "each needs at least one dimension");
+
+    Matrices left(a.shape(), !options.transpose_a), right(b.shape(), options.transpose_b);
+    if (left.depth != right.depth) {
+        refuse(a, b,
+               text::cat(left.depth, " columns do not match ", right.depth, " rows",
+                         options.transpose_a || options.transpose_b ? ", once transposed" : ""));
+    }
+    std::optional<Shape> shape = broadcast(left.batch, right.batch);
+    if (!shape) refuse(a, b, "their batches do not broadcast");
+    if (!left.is_vector) shape->push_back(left.width);
+    if (!right.is_vector) shape->push_back(right.width);
+
+    const Scalar output =
+        output_type(input, checked_out(options.out, *shape, device), options.dtype);
+    a.require_one_binding();
+    b.require_one_binding();
+    require_one_binding("matmul: the product", checked_multiply(product(*shape), size_of(output)),
+                        device);
+    Epilogue epilogue(options.epilogue, options.bind, device);
+
+    const std::optional<Buffer> out = options.out ? buffer_in(*options.out) : std::nullopt;
+    const auto allocate = [&] { return Buffer::empty(*shape, scalar_type(output), device); };
+    if (product(*shape) == 0) return out ? *out : allocate();
+    const Batch batch = batch_of(left.batch, right.batch);
+    epilogue.check_lengths(left.width, right.width, batch.count);
+
+    // A vector is contiguous along its depth, whatever the options say.
+    const bool a_swapped = a.untranspose(), b_swapped = b.untranspose();
+    const Buffer a_data = a.buffer(), b_data = b.buffer();
+    const bool direct = out && bindable(*out) && !out->overlaps(a_data) && !out->overlaps(b_data) &&
+                        !epilogue.reads(*out);
+    const Product work{.a = a_data,
+                       .b = b_data,
+                       .c = direct ? *out : allocate(),
+                       .transpose_a = left.width > 1 && options.transpose_a != a_swapped,
+                       .transpose_b = right.width == 1 || options.transpose_b != b_swapped,
+                       .rows = left.width,
+                       .columns = right.width,
+                       .depth = left.depth,
+                       .batch = batch,
+                       .epilogue = std::move(epilogue)};
+    prepare(work, choose_method(work, options.method))();
+
+    if (out && !direct) out->view(*shape, out->dtype()).copy_from(work.c);
+    if (options.out && !out) work.c.read_into(*options.out->get_if<Array>());
+    return out.value_or(work.c);
+}
+
+std::vector<std::string> matmul_methods(Scalar operands, const Device& device) {
+    std::vector<std::string> names;
+    for (const Method& method : methods_for(operands, device.info()))
+        names.push_back(method.name());
+    return names;
+}
+
+}  // namespace pumice::ops

@@ -1,0 +1,76 @@
+#pragma once
+
+// The file operations that the C++ standard library lacks, or does differently on each system.
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+
+namespace pumice::platform {
+
+/// An open binary file, which child processes do not inherit. Every failure is a std::system_error.
+class File {
+public:
+    enum class Mode : std::uint8_t {
+        read,        ///< The file must exist.
+        write,       ///< Creates or empties the file.
+        read_write,  ///< Creates or empties the file, which can then be mapped for writing.
+        append,      ///< Creates the file if need be. Several processes may append at once.
+    };
+
+    File(const std::filesystem::path& path, Mode mode);
+
+    /// Fills `out` from the current position, and returns the number of bytes read. That is less
+    /// than was asked for only at the end of the file.
+    std::size_t read(std::span<std::byte> out);
+    /// Writes all the bytes and flushes them, so that a full disk is reported here.
+    void write(std::span<const std::byte> bytes);
+    /// The file's length in bytes, or nothing if it is a pipe or a device.
+    std::optional<std::uint64_t> size() const;
+    /// Allocates disk space for the first `size` bytes. Without this, a write through a mapping
+    /// that finds the disk full kills the process.
+    void reserve(std::uint64_t size);
+    /// Maps the first `size` bytes into memory. The mapping lasts as long as the returned pointer,
+    /// even after the file is closed.
+    std::shared_ptr<void> map(std::uint64_t size, bool writable) const;
+
+private:
+    struct Close {
+        void operator()(std::FILE* stream) const;
+    };
+    std::unique_ptr<std::FILE, Close> stream_;
+};
+
+/// A stream that the process already has open, such as its standard output.
+class OpenStream {
+public:
+    /// The stream that a path such as /dev/stdout or /dev/fd/3 refers to, or nothing if the path
+    /// names an ordinary file.
+    static std::optional<OpenStream> named_by(std::filesystem::path path);
+
+    /// Appends the bytes at the stream's position. A failure is a std::system_error.
+    void write(std::span<const std::byte> bytes) const;
+
+private:
+    explicit OpenStream(std::intptr_t handle) : handle_(handle) {}
+    std::intptr_t handle_;
+};
+
+/// Creates an empty file with a unique name in the system's temporary folder, readable by this user
+/// alone, and returns its path. The caller removes it. A failure is a std::system_error.
+std::filesystem::path create_temporary_file(const std::filesystem::path& extension);
+
+/// Throws a std::system_error unless this user may write to the existing file.
+void require_writable(const std::filesystem::path& path);
+
+/// Sets a file's modification time to now, as writing to it would. Failure is ignored.
+void touch(const std::filesystem::path& path);
+
+/// The folder in which this user's programs keep their caches, or an empty path if there is none.
+std::filesystem::path user_cache_folder();
+
+}  // namespace pumice::platform

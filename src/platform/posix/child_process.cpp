@@ -1,0 +1,152 @@
+#include "platform/child_process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <thread>
+
+#include "platform/posix/error.hpp"
+
+namespace pumice::platform {
+namespace {
+
+/// The file descriptor at which a child finds its end of the channel.
+constexpr int channel_in_child = 3;
+
+/// Owns a file descriptor.
+class Descriptor {
+public:
+    /// Takes the result of a system call, and throws if that reports a failure.
+    explicit Descriptor(int number) : number_(number) {
+        if (number < 0) throw_error();
+    }
+    Descriptor(const Descriptor&) = delete;
+    Descriptor& operator=(const Descriptor&) = delete;
+    ~Descriptor() { close(number_); }
+
+    int number() const { return number_; }
+
+private:
+    int number_;
+};
+
+}  // namespace
+
+void Channel::send(std::span<const std::byte> bytes) const {
+    while (!bytes.empty()) {
+        const ssize_t sent =
+            ::send(static_cast<int>(handle_), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR) return;
+        bytes = bytes.subspan(std::max<ssize_t>(sent, 0));
+    }
+}
+
+bool Channel::receive(std::span<std::byte> out) const {
+    while (!out.empty()) {
+        const ssize_t got = recv(static_cast<int>(handle_), out.data(), out.size(), 0);
+        if (got == 0 || (got < 0 && errno != EINTR)) return false;
+        out = out.subspan(std::max<ssize_t>(got, 0));
+    }
+    return true;
+}
+
+std::vector<bool> Channel::wait_for_any(std::span<const Channel> channels,
+                                        std::chrono::milliseconds limit) {
+    std::vector<pollfd> polled;
+    for (const Channel& it : channels) polled.push_back({static_cast<int>(it.handle_), POLLIN, 0});
+    poll(polled.data(), polled.size(), static_cast<int>(limit.count()));
+    std::vector<bool> ready(polled.size());
+    for (std::size_t i = 0; i < polled.size(); ++i) ready[i] = polled[i].revents != 0;
+    return ready;
+}
+
+struct ChildProcess::State {
+    /// A file in memory, so that a child that prints much never blocks, as it would on a pipe.
+    Descriptor output{memfd_create("pumice-worker-output", MFD_CLOEXEC)};
+    std::optional<Descriptor> channel;
+    /// 0 once the process has been waited for.
+    pid_t id = 0;
+};
+
+ChildProcess::ChildProcess(const std::vector<std::string>& command)
+    : state_(std::make_unique<State>()) {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_error();
+    state_->channel.emplace(ends[0]);
+    const Descriptor far_end(ends[1]);
+    const int output = state_->output.number();
+    fcntl(output, F_SETFL, O_APPEND);
+
+    std::vector<char*> arguments;
+    arguments.reserve(command.size() + 1);
+    for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+    arguments.push_back(nullptr);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, far_end.number(), channel_in_child);
+    const int error =
+        posix_spawnp(&state_->id, arguments[0], &actions, nullptr, arguments.data(), environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error != 0) throw_error(error);
+}
+
+ChildProcess::~ChildProcess() {
+    if (state_->id != 0) stop();
+}
+
+Channel ChildProcess::channel() const { return Channel(state_->channel->number()); }
+
+std::string ChildProcess::stop() {
+    // This does not change the status of a process that is already on its way out.
+    kill(state_->id, SIGKILL);
+    int status = 0;
+    while (waitpid(state_->id, &status, 0) < 0 && errno == EINTR) {
+    }
+    state_->id = 0;
+    if (!WIFSIGNALED(status)) return "exit status " + std::to_string(WEXITSTATUS(status));
+    return "signal " + std::to_string(WTERMSIG(status)) + ", " + strsignal(WTERMSIG(status));
+}
+
+ChildProcess::Output ChildProcess::output(std::size_t max_bytes) const {
+    const int file = state_->output.number();
+    const auto size = static_cast<std::uint64_t>(std::max<off_t>(lseek(file, 0, SEEK_END), 0));
+    std::string tail(std::min<std::uint64_t>(size, max_bytes), '\0');
+    const std::uint64_t omitted = size - tail.size();
+    const ssize_t got = pread(file, tail.data(), tail.size(), static_cast<off_t>(omitted));
+    tail.resize(std::max<ssize_t>(got, 0));
+    return {std::move(tail), omitted};
+}
+
+void ChildProcess::clear_output() {
+    if (ftruncate(state_->output.number(), 0) != 0) throw_error();
+}
+
+std::optional<Channel> attach_to_parent() {
+    int type = 0;
+    socklen_t size = sizeof type;
+    if (getsockopt(channel_in_child, SOL_SOCKET, SO_TYPE, &type, &size) != 0) return std::nullopt;
+    const rlimit none{};
+    setrlimit(RLIMIT_CORE, &none);
+    // The socket closes however the parent ends, even if the main thread here is stuck in a driver.
+    std::thread([] {
+        pollfd hang_up{channel_in_child, POLLRDHUP, 0};
+        while (poll(&hang_up, 1, -1) <= 0) {
+        }
+        _exit(0);
+    }).detach();
+    return Channel(channel_in_child);
+}
+
+}  // namespace pumice::platform

@@ -1,0 +1,32 @@
+#pragma once
+
+// The running process: its identity, its environment, and hooks for forking and exiting.
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+namespace pumice::platform {
+
+std::uint64_t process_id();
+
+/// The path of the program that this process is running.
+std::filesystem::path executable_path();
+
+/// The value of an environment variable, or an empty string if it is not set.
+std::string environment_variable(const char* name);
+
+/// Sets a variable for this process, and for the child processes that it starts from now on.
+void set_environment_variable(const char* name, const char* value);
+
+/// Has `handler` run in the child after every fork. A system without fork ignores this.
+void on_fork_in_child(void (*handler)());
+
+/// Makes a forked child skip the exit handlers and static destructors that were registered before
+/// this call. It still flushes its streams, and keeps its exit status.
+void skip_earlier_exit_handlers_after_fork();
+
+/// Closes the file descriptor, or handle, by which a driver has exported memory.
+void close_exported_handle(std::intptr_t handle);
+
+}  // namespace pumice::platform

@@ -1,0 +1,137 @@
+#include "runtime/binding/names.hpp"
+
+#include <algorithm>
+
+#include "pumice/error.hpp"
+#include "support/text.hpp"
+
+namespace pumice::runtime {
+namespace {
+
+enum Rank : std::uint8_t { variable, block_name, uniform_member };
+
+constexpr std::string_view steps = ".[";
+
+}  // namespace
+
+Names::Names(std::string shader, std::span<const Parameter> parameters)
+    : shader_(std::move(shader)) {
+    for (std::size_t index = 0; index < parameters.size(); ++index) {
+        const Parameter& parameter = parameters[index];
+        const std::string& name = parameter.name;
+        parameter_names_.push_back(display_name(parameter));
+        Target whole{index, {}};
+        if (parameter.type) whole.place = Layout(parameter.type, display_name(parameter));
+        add(name, variable, whole);
+        add(parameter.block_name, block_name, whole);
+        if (parameter.type) add_members(parameter, whole);
+        if (!name.empty() && !(parameter.optional && parameter.element > 0)) {
+            declarations_.push_back(text::cat(name, " (", parameter.type_name, ")"));
+        }
+        for (std::size_t at = 0; (at = name.find_first_of(steps, at + 1)) != std::string::npos;) {
+            (name[at] == '.' ? structs_ : arrays_).insert(name.substr(0, at));
+        }
+    }
+}
+
+void Names::add(const std::string& name, int rank, Target target) {
+    if (name.empty()) return;
+    Meanings& meanings = names_.try_emplace(name, Meanings{rank, {}}).first->second;
+    if (rank < meanings.rank) meanings = {rank, {}};
+    if (rank == meanings.rank) meanings.targets.push_back(std::move(target));
+}
+
+void Names::add_members(const Parameter& parameter, const Target& block) {
+    const bool nameless = parameter.name.empty();
+    if (!nameless && parameter.kind == ParameterKind::storage_buffer) return;
+    for (const Member& member : parameter.type->members) {
+        const std::string path =
+            nameless ? member.name : text::cat(parameter.name, ".", member.name);
+        add(member.name, nameless ? variable : uniform_member,
+            {block.parameter, Layout(member.type, path, member.offset)});
+        if (nameless) declarations_.push_back(text::cat(path, " (", member.type->name, ")"));
+    }
+}
+
+Target Names::find(std::string_view path) const {
+    // The longest known name that the path starts with.
+    std::size_t end = path.size();
+    auto found = names_.find(path);
+    while (found == names_.end()) {
+        if (end > 0) end = path.find_last_of(steps, end - 1);
+        if (end == 0 || end == std::string_view::npos) unknown(path);
+        found = names_.find(path.substr(0, end));
+    }
+
+    const std::vector<Target>& targets = found->second.targets;
+    if (targets.size() > 1) {
+        std::vector<std::string> choices;
+        for (const Target& target : targets) {
+            const std::string& owner = parameter_names_[target.parameter];
+            const bool whole = !target.place || target.place->path() == owner;
+            choices.push_back(whole ? owner : text::cat(owner, ".", found->first));
+        }
+        if (choices[0] == choices[1]) {
+            throw BindingError(text::cat("'", found->first, "' is declared more than once in ",
+                                         shader_, ", so no name tells them apart. Rename one."));
+        }
+        throw BindingError(text::cat("'", found->first, "' is ambiguous in ", shader_,
+                                     ". Name one of: ", text::join(choices), "."));
+    }
+    const Target& target = targets.front();
+    if (end == path.size()) return target;
+    if (!target.place) unknown(path);
+    return {target.parameter, (*target.place)[path.substr(path[end] == '.' ? end + 1 : end)]};
+}
+
+Layout Names::layout(std::string_view path) const {
+    const Target target = find(path);
+    if (target.place) return *target.place;
+    throw BindingError(text::cat("'", path, "' in ", shader_,
+                                 " is a texture or a sampler. Only blocks have a layout."));
+}
+
+void Names::check_length(std::string_view path, std::size_t given) const {
+    const auto has = [&](std::size_t index) {
+        const std::string name = text::cat(path, "[", index, "]");
+        return names_.contains(name) || structs_.contains(name) || arrays_.contains(name);
+    };
+    if (given == 0 || has(given - 1)) return;
+    std::size_t length = 0;
+    while (has(length)) ++length;
+    throw BindingError(
+        text::cat("'", path, "' takes at most ", length, " elements, but got ", given, "."));
+}
+
+bool Names::splits(std::string_view path, const Value& value) const {
+    if (value.get_if<List>() != nullptr) return arrays_.contains(path);
+    if (value.get_if<Record>() == nullptr || !structs_.contains(path)) return false;
+    // A buffer with a counter has a name under it, but a record for it holds its own data.
+    const auto found = names_.find(path);
+    if (found == names_.end()) return true;
+    const std::optional<Layout>& place = found->second.targets.front().place;
+    return !place || place->type()->kind == Type::Kind::structure;
+}
+
+void Names::unknown(std::string_view path) const {
+    constexpr std::size_t most_listed = 64;
+    std::vector<std::string> known;
+    known.reserve(names_.size());
+    for (const auto& entry : names_) known.push_back(entry.first);
+    const std::string declared = text::cat(
+        "\n  It declares: ",
+        declarations_.empty()
+            ? "nothing"
+            : text::join(
+                  std::span(declarations_).first(std::min(most_listed, declarations_.size()))),
+        declarations_.size() > most_listed ? ", ..." : "");
+    if (arrays_.contains(path) || structs_.contains(path)) {
+        throw BindingError(text::cat("'", path, "' in ", shader_, " holds several resources. Give ",
+                                     arrays_.contains(path) ? "a list of them." : "them by name.",
+                                     declared));
+    }
+    throw BindingError(text::cat(shader_, " has no resource named '", path, "'.",
+                                 text::suggestion(path, known), declared));
+}
+
+}  // namespace pumice::runtime

@@ -1,0 +1,100 @@
+#include "runtime/debug/printing.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstdint>
+#include <cstdio>
+#include <deque>
+#include <iterator>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "pumice/printing.hpp"
+#include "vulkan/device/process.hpp"
+#include "vulkan/stream/fault_check.hpp"
+
+namespace pumice {
+namespace {
+
+struct Queue {
+    std::mutex mutex;
+    std::deque<std::string> messages;
+    /// The thread that is in the handler, if any.
+    std::thread::id deliverer;
+    std::uint64_t delivered = 0;
+    std::condition_variable progress;
+    /// Shared, so that it can be replaced while it runs.
+    std::shared_ptr<const PrintHandler> handler = std::make_shared<PrintHandler>();
+};
+
+Queue& queue() {
+    static auto* const queue = new Queue;  // Devices may close after the statics are gone.
+    return *queue;
+}
+
+void deliver(std::string message, std::shared_ptr<const PrintHandler> handler, bool last) {
+    if (message.ends_with('\n')) message.pop_back();
+    if (*handler) return (*handler)(message);
+    message += '\n';
+    static_cast<void>(std::fwrite(message.data(), 1, message.size(), stdout));
+    if (last) static_cast<void>(std::fflush(stdout));
+}
+
+}  // namespace
+
+PrintHandler set_print_handler(PrintHandler handler) {
+    std::shared_ptr<const PrintHandler> other = std::make_shared<PrintHandler>(std::move(handler));
+    {
+        const std::scoped_lock lock(queue().mutex);
+        queue().handler.swap(other);
+    }
+    return *other;
+}
+
+void finish_printing(bool with_other_threads) {
+    vulkan::FaultCheck::finish_all();
+    // A forked child has none of the other threads.
+    if (!with_other_threads || !vulkan::may_call_vulkan()) return;
+    Queue& all = queue();
+    std::unique_lock lock(all.mutex);
+    const std::uint64_t due = all.delivered + all.messages.size() + 1;  // One is in the handler.
+    all.progress.wait(lock, [&] {
+        return all.delivered >= due || all.deliverer == std::thread::id() ||
+               all.deliverer == std::this_thread::get_id();
+    });
+}
+
+void runtime::queue_messages(std::vector<std::string> messages) {
+    const std::scoped_lock lock(queue().mutex);
+    std::ranges::move(messages, std::back_inserter(queue().messages));
+}
+
+void runtime::deliver_messages() {
+    Queue& all = queue();
+    std::unique_lock lock(all.mutex);
+    const auto resume = [&] {
+        lock.lock();
+        all.deliverer = {};
+        ++all.delivered;
+        all.progress.notify_all();
+    };
+    while (all.deliverer == std::thread::id() && !all.messages.empty()) {
+        std::string message = std::move(all.messages.front());
+        all.messages.pop_front();
+        std::shared_ptr<const PrintHandler> handler = all.handler;
+        const bool last = all.messages.empty();
+        all.deliverer = std::this_thread::get_id();
+        lock.unlock();
+        try {
+            deliver(std::move(message), std::move(handler), last);
+        } catch (...) {
+            resume();
+            throw;
+        }
+        resume();
+    }
+}
+
+}  // namespace pumice

@@ -1,0 +1,169 @@
+#include <algorithm>
+#include <cstring>
+
+#include "pumice/error.hpp"
+#include "runtime/kernel/indirect.hpp"
+#include "runtime/kernel/kernel_state.hpp"
+#include "runtime/kernel/requirements.hpp"
+#include "runtime/resources/buffer_state.hpp"
+#include "spirv/passes/grid.hpp"
+#include "support/text.hpp"
+
+namespace pumice::runtime {
+namespace {
+
+/// Shaders count threads and groups in 32 bits.
+constexpr std::uint64_t id_range = std::uint64_t{1} << 32;
+
+void check_subgroup_size(std::uint32_t size, const DeviceInfo& device) {
+    const DeviceLimits& limits = device.limits;
+    if (size == 0 || ((size & (size - 1)) == 0 && size >= limits.min_subgroup_size &&
+                      size <= limits.max_subgroup_size)) {
+        return;
+    }
+    throw LimitError(text::cat("A subgroup size of ", size, " was asked for, but ", device.name,
+                               " has the powers of two from ", limits.min_subgroup_size, " to ",
+                               limits.max_subgroup_size, "."));
+}
+
+}  // namespace
+
+Executable::Executable(Shader shader, KernelOptions options, spirv::Program program)
+    : shader(std::move(shader)),
+      options(std::move(options)),
+      program(std::move(program)),
+      signature(std::make_shared<Signature>(this->shader.name(), this->program)),
+      max_groups_(this->options.device.info().limits.max_workgroup_count) {
+    check_subgroup_size(this->options.subgroup_size, this->options.device.info());
+    whole_ = build(this->program, *signature);
+}
+
+Executable::Code Executable::build(const spirv::Program& code, const Signature& layout) const {
+    std::optional<spirv::Probed> probed = spirv::with_probes(code, options.checked, shader.name());
+    check_requirements(probed ? probed->program : code, shader.name(), options.device);
+    if (!probed) return {make_pipeline(code, layout), {}};
+    return {make_pipeline(probed->program, Signature(shader.name(), probed->program)),
+            Reporter(options.device, shader, std::move(probed->probes), layout)};
+}
+
+void Executable::Code::dispatch(const vulkan::Arguments& arguments,
+                                const std::array<std::uint32_t, 3>& groups,
+                                const ReportScope& scope) const {
+    if (!reporter) return pipeline->dispatch(arguments, groups);
+    pipeline->dispatch(reporter->complete(arguments, scope).arguments, groups);
+}
+
+std::shared_ptr<vulkan::Pipeline> Executable::make_pipeline(const spirv::Program& code,
+                                                            const Signature& layout) const {
+    const auto& size = code.entry.workgroup_size;
+    const std::uint32_t subgroup = options.subgroup_size != 0
+                                       ? options.subgroup_size
+                                       : options.device.info().limits.subgroup_size;
+    const auto& matrices = code.requirements.matrices;
+    if (size[0] % subgroup != 0 && !matrices.empty()) {
+        throw LimitError(text::cat(shader.name(), " uses cooperative matrices with ", size[0],
+                                   " threads in x, but they need whole subgroups, which are ",
+                                   subgroup, " threads on ", options.device.name(),
+                                   ".\n  Make the workgroup's x size a multiple of ", subgroup,
+                                   "."));
+    }
+    const spirv::Program mended = mended_for(options.device.info(), code);
+    return std::make_shared<vulkan::Pipeline>(
+        options.device.context(),
+        vulkan::PipelineSource{
+            .code = mended.code,
+            .symbol = code.symbol,
+            .name = text::cat(shader.name(), ":", code.entry.name),
+            .slots = layout.slots,
+            .push_constant_size = static_cast<std::uint32_t>(layout.push_constant_size),
+            .subgroup_size = options.subgroup_size,
+            .full_subgroups = !matrices.empty(),
+            .robust = options.bounds_checks,
+            .workgroup_threads = std::uint64_t{size[0]} * size[1] * size[2]});
+}
+
+void Executable::check_grid(const Groups& groups) const {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const std::uint32_t size = program.entry.workgroup_size[axis];
+        if (groups[axis] < id_range && groups[axis] * size <= id_range) continue;
+        throw LimitError(text::cat("Cannot run ", groups[axis], " workgroups of ", size,
+                                   " threads in ", "xyz"[axis],
+                                   ": a shader's ids have 32 bits, for at most ", id_range,
+                                   " threads on an axis.\n  Spread the work over two axes."));
+    }
+}
+
+void Executable::dispatch(const vulkan::Arguments& arguments, const Groups& groups,
+                          const ReportScope& scope) {
+    if (groups[0] == 0 || groups[1] == 0 || groups[2] == 0) return;
+    if (groups[0] > max_groups_[0] || groups[1] > max_groups_[1] || groups[2] > max_groups_[2]) {
+        return dispatch_in_parts(arguments, groups, scope);
+    }
+    whole_.dispatch(arguments,
+                    {static_cast<std::uint32_t>(groups[0]), static_cast<std::uint32_t>(groups[1]),
+                     static_cast<std::uint32_t>(groups[2])},
+                    scope);
+}
+
+void Executable::dispatch_in_parts(vulkan::Arguments arguments, const Groups& groups,
+                                   ReportScope scope) {
+    {
+        const std::scoped_lock lock(part_mutex_);
+        if (!part_.pipeline) {
+            const spirv::Program part = spirv::with_grid_offset(program);
+            part_ = build(part, Signature(shader.name(), part));
+        }
+    }
+    if (part_.reporter) scope.dispatch = part_.reporter->new_dispatch();
+    arguments.descriptors.emplace_back();
+    arguments.uses.emplace_back();
+    for (Groups first{}; first[2] < groups[2];) {
+        spirv::GridPart part;
+        std::array<std::uint32_t, 3> counts{};
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            part.first[axis] = static_cast<std::uint32_t>(first[axis]);
+            part.total[axis] = static_cast<std::uint32_t>(groups[axis]);
+            counts[axis] = std::min(part.total[axis] - part.first[axis], max_groups_[axis]);
+        }
+        const auto memory = vulkan::Memory::make(options.device.context(),
+                                                 vulkan::MemoryKind::constants, sizeof part);
+        std::memcpy(memory->mapped(), &part, sizeof part);
+        arguments.descriptors.back() = memory->descriptor(0, sizeof part);
+        arguments.uses.back() = {memory.get()};
+        part_.dispatch(arguments, counts, scope);
+
+        for (std::size_t axis = 0; (first[axis] += counts[axis]) == groups[axis] && axis < 2;
+             ++axis)
+            first[axis] = 0;
+    }
+}
+
+void Executable::check_counts(const Buffer& counts) const {
+    const BufferState& state = state_of(counts);
+    require_same_device(state, options.device, "counts");
+    state.require_contiguous("take workgroup counts from");
+    const Type& element = *counts.dtype();
+    const bool integers = element.kind == Type::Kind::scalar &&
+                          (element.scalar == Scalar::u32 || element.scalar == Scalar::i32);
+    // An array of the std140 layout has gaps between its integers.
+    const bool packed = counts.shape().size() != 1 || counts.type()->stride == 4;
+    if (counts.size() < 12 || state.place.offset() % 4 != 0 ||
+        !((integers && packed) || counts.origin() == Buffer::Origin::bytes)) {
+        throw BindingError(text::cat(
+            "An indirect dispatch takes three 32-bit integers at a multiple of 4 bytes, not ",
+            counts.type()->name, " at byte ", state.place.offset(), "."));
+    }
+}
+
+void Executable::dispatch_indirect(const vulkan::Arguments& arguments, const Buffer& counts) {
+    std::array<std::uint32_t, 3> most = max_groups_;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const std::uint64_t with_ids = id_range / program.entry.workgroup_size[axis];
+        if (with_ids < most[axis]) most[axis] = static_cast<std::uint32_t>(with_ids);
+    }
+    const vulkan::MemoryPtr passed = checked_counts(state_of(counts).region(), most);
+    if (!whole_.reporter) return whole_.pipeline->dispatch_indirect(arguments, *passed);
+    whole_.pipeline->dispatch_indirect(whole_.reporter->complete(arguments, {}).arguments, *passed);
+}
+
+}  // namespace pumice::runtime

@@ -1,0 +1,213 @@
+#include "runtime/kernel/requirements.hpp"
+
+#include <algorithm>
+
+#include "pumice/error.hpp"
+#include "runtime/binding/signature.hpp"
+#include "spirv/passes/array_length.hpp"
+#include "spirv/passes/probes/probes.hpp"
+#include "support/text.hpp"
+#include "vulkan/device/context.hpp"
+#include "vulkan/device/features.hpp"
+
+namespace pumice::runtime {
+namespace {
+
+using spirv::MatrixType;
+
+std::string version_text(std::uint32_t version) {
+    return text::cat(version >> 16U & 0xffU, ".", version >> 8U & 0xffU);
+}
+
+class Checker {
+public:
+    Checker(const spirv::Program& program, std::string_view shader, const Device& device)
+        : program_(program),
+          needs_(program.requirements),
+          shader_(shader),
+          device_(device.info()),
+          physical_(device.context()->physical()),
+          size_(program.entry.workgroup_size) {}
+
+    void features() const {
+        const std::uint32_t newest = target_of(device_).spirv_version;
+        if (needs_.version > newest) {
+            throw FeatureError(text::cat(shader_, " is SPIR-V ", version_text(needs_.version),
+                                         ", but ", device_.name, " takes at most ",
+                                         version_text(newest), ". Compile it for Vulkan 1.2."));
+        }
+        for (const std::uint32_t capability : needs_.capabilities) {
+            require(vulkan::capability_need(capability), "the SPIR-V capability ");
+        }
+        for (const std::string& feature : needs_.features) require({{}, {feature}}, "");
+        for (const std::string& extension : needs_.extensions)
+            require(vulkan::extension_need(extension), "");
+    }
+
+    void workgroup() const {
+        const DeviceLimits& limits = device_.limits;
+        const std::string shape = text::cat(size_[0], "x", size_[1], "x", size_[2]);
+        if (threads() == 0) {
+            throw LimitError(text::cat("The workgroup of ", shader_, " is ", shape,
+                                       ". Make each size at least 1."));
+        }
+        if (threads() > limits.max_workgroup_threads) {
+            exceeded(text::cat("a workgroup of ", shape, " = ", threads(), " threads"),
+                     text::cat(limits.max_workgroup_threads), "maxComputeWorkGroupInvocations",
+                     "Use a smaller workgroup.");
+        }
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            if (size_[axis] <= limits.max_workgroup_size[axis]) continue;
+            exceeded(text::cat("a workgroup of ", shape),
+                     text::cat(limits.max_workgroup_size[axis], " in ", "xyz"[axis]),
+                     "maxComputeWorkGroupSize", "Use a smaller workgroup, or another axis.");
+        }
+        const bool reserves = std::any_of(
+            needs_.matrices.begin(), needs_.matrices.end(),
+            [](const MatrixType& type) { return type.scope == MatrixScope::workgroup; });
+        const std::uint32_t room =
+            limits.max_shared_memory - (reserves ? physical_.matrix_shared_memory : 0);
+        if (needs_.shared_memory > room) {
+            exceeded(text::cat(needs_.shared_memory, " bytes of workgroup (shared) memory"),
+                     text::cat(room), "maxComputeSharedMemorySize",
+                     "Use smaller workgroup arrays.");
+        }
+    }
+
+    void push_constants() const {
+        for (const Parameter& parameter : program_.parameters) {
+            if (parameter.kind != ParameterKind::push_constants || !parameter.used) continue;
+            if (block_size(parameter) <= device_.limits.max_push_constants) continue;
+            exceeded(text::cat(block_size(parameter), " bytes of push constants"),
+                     text::cat(device_.limits.max_push_constants), "maxPushConstantsSize",
+                     "Move some of them to a uniform block.");
+        }
+    }
+
+    void matrices() const {
+        for (const MatrixType& type : needs_.matrices) {
+            if (!any_shape([&](const auto& shape) { return holds(shape, type); })) {
+                unsupported(text::cat("a cooperative matrix ", describe(type)));
+            }
+        }
+        for (const spirv::MatrixProduct& product : needs_.products) {
+            if (any_shape([&](const CooperativeMatrixShape& shape) {
+                    return holds(shape, product.a) && holds(shape, product.b) &&
+                           holds(shape, product.c) && shape.c == product.c.scalar &&
+                           shape.result == product.result.scalar &&
+                           shape.saturating == product.saturating;
+                })) {
+                continue;
+            }
+            unsupported(
+                text::cat("a cooperative-matrix product ",
+                          to_string({product.a.rows, product.b.columns, product.a.columns,
+                                     product.a.scalar, product.b.scalar, product.c.scalar,
+                                     product.result.scalar, product.a.scope, product.saturating,
+                                     false, static_cast<std::uint32_t>(threads())})));
+        }
+    }
+
+private:
+    /// Saturates, where three 32-bit factors could overflow.
+    std::uint64_t threads() const {
+        return std::min<std::uint64_t>(std::uint64_t{size_[0]} * size_[1], ~std::uint32_t{0}) *
+               size_[2];
+    }
+
+    void require(const vulkan::Need& need, std::string_view kind) const {
+        const auto present = [&](const std::string& name) { return device_.has(name); };
+        if (std::any_of(need.any_of.begin(), need.any_of.end(), present)) return;
+        if (need.any_of.empty()) {
+            // No device would do, so this is no FeatureError, which makes a test skip.
+            throw CompileError(
+                text::cat(shader_, " uses ", kind, need.name, ", which Vulkan does not support."));
+        }
+        throw FeatureError(
+            text::cat(shader_, " needs the feature ", text::join(need.any_of, " or "),
+                      need.name.empty() ? "" : text::cat(" (for ", kind, need.name, ")"),
+                      ", which ", device_.name,
+                      " lacks.\n  Do without it, update the driver, or choose another device."));
+    }
+
+    [[noreturn]] void exceeded(std::string_view wanted, std::string_view allowed,
+                               std::string_view limit, std::string_view remedy) const {
+        throw LimitError(text::cat(shader_, " has ", wanted, ", but ", device_.name, " allows ",
+                                   allowed, " (", limit, ").\n  ", remedy));
+    }
+
+    template <class Test>
+    bool any_shape(const Test& test) const {
+        return std::any_of(device_.cooperative_matrices.begin(), device_.cooperative_matrices.end(),
+                           test);
+    }
+
+    bool holds(const CooperativeMatrixShape& shape, const MatrixType& type) const {
+        if (shape.scope != type.scope) return false;
+        if (shape.scope == MatrixScope::workgroup && shape.workgroup_threads != threads())
+            return false;
+        const auto fits = [&](std::uint32_t rows, std::uint32_t columns) {
+            return shape.flexible ? type.rows % rows == 0 && type.columns % columns == 0
+                                  : type.rows == rows && type.columns == columns;
+        };
+        if (type.use == MatrixType::Use::a) return type.scalar == shape.a && fits(shape.m, shape.k);
+        if (type.use == MatrixType::Use::b) return type.scalar == shape.b && fits(shape.k, shape.n);
+        return (type.scalar == shape.c || type.scalar == shape.result) && fits(shape.m, shape.n);
+    }
+
+    static std::string describe(const MatrixType& type) {
+        constexpr const char* uses[] = {"A", "B", "accumulator"};
+        return text::cat("of ", type.rows, "x", type.columns, " ", name_of(type.scalar), " (",
+                         uses[static_cast<std::size_t>(type.use)], ", ", name_of(type.scope),
+                         " scope)");
+    }
+
+    [[noreturn]] void unsupported(std::string_view what) const {
+        std::string message = text::cat(shader_, " uses ", what, ", which ", device_.name,
+                                        " does not support. It supports (MxNxK):");
+        for (const auto& shape : device_.cooperative_matrices)
+            message += text::cat("\n  ", to_string(shape));
+        throw FeatureError(message);
+    }
+
+    const spirv::Program& program_;
+    const spirv::Requirements& needs_;
+    std::string_view shader_;
+    const DeviceInfo& device_;
+    const vulkan::Physical& physical_;
+    std::array<std::uint32_t, 3> size_;
+};
+
+}  // namespace
+
+compile::Target target_of(const DeviceInfo& device) {
+    return {.spirv_version = device.has("VK_VERSION_1_3") ? spirv::version_1_6 : spirv::version_1_5,
+            .robust_buffers = device.has("robustBufferAccess2"),
+            .robust_images = device.has("robustImageAccess2"),
+            .zeroes_workgroup_memory = device.has("shaderZeroInitializeWorkgroupMemory")};
+}
+
+void check_requirements(const spirv::Program& program, std::string_view shader,
+                        const Device& device) {
+    if (program.entry.stage != Stage::compute && spirv::prints(program)) {
+        throw CompileError(text::cat(shader, ": error: the ", name_of(program.entry.stage),
+                                     " stage calls printf, which works only in compute shaders. "
+                                     "Write the values to a buffer."));
+    }
+    const Checker check(program, shader, device);
+    check.features();
+    if (program.entry.stage == Stage::compute) check.workgroup();
+    check.push_constants();
+    check.matrices();
+}
+
+spirv::Program mended_for(const DeviceInfo& device, spirv::Program program) {
+    const auto in_array = [](const Parameter& parameter) { return parameter.element > 0; };
+    if (device.kind == DeviceKind::cpu && std::ranges::any_of(program.parameters, in_array) &&
+        spirv::asks_array_length(program.code)) {
+        return spirv::with_lengths_by_element(std::move(program));
+    }
+    return program;
+}
+
+}  // namespace pumice::runtime

@@ -1,0 +1,69 @@
+// A GPU hands a copy command to another engine than its shaders', and the two hand-overs take
+// longer than a small dispatch does. So small reads are copied to the host's memory by a shader.
+
+#include "runtime/resources/readback.hpp"
+
+#include <atomic>
+#include <cstring>
+#include <mutex>
+#include <optional>
+
+#include "runtime/kernel/kernel_state.hpp"
+#include "runtime/kernel/own_kernel.hpp"
+#include "runtime/resources/bound_words.hpp"
+#include "support/checked.hpp"
+#include "support/embedded.hpp"
+
+namespace pumice::runtime {
+namespace {
+
+constexpr std::uint64_t largest_read = 16384;
+/// Building the shader takes milliseconds, which a program that reads a few times never wins back.
+constexpr std::uint64_t reads_before_building = 32;
+
+class WordCopier {
+public:
+    explicit WordCopier(Device device) : device_(std::move(device)) {}
+
+    /// Null until it is worth building.
+    Executable* executable() {
+        if (++reads_ <= reads_before_building) return nullptr;
+        std::call_once(building_, [&] {
+            const Shader shader(embedded("runtime/copy_words.wgsl"), {.name = "copy_words.wgsl"});
+            kernel_ = own_kernel(shader, {.device = device_});
+        });
+        return kernel_->state()->executable.get();
+    }
+
+private:
+    Device device_;
+    std::atomic<std::uint64_t> reads_ = 0;
+    std::once_flag building_;
+    std::optional<Kernel> kernel_;
+};
+
+}  // namespace
+
+void read_back(const vulkan::Region& source, const vulkan::Consumer& consume) {
+    vulkan::Memory& memory = *source.memory;
+    const Device device(memory.context());
+    const bool suits = memory.mapped() == nullptr && source.size > 0 &&
+                       source.size <= largest_read && source.offset % 4 == 0 &&
+                       vulkan::Recording::active() == nullptr;
+    Executable* copier = suits ? device.attachment<WordCopier>().executable() : nullptr;
+    if (copier == nullptr) return vulkan::download(source, consume);
+
+    const std::uint64_t size = round_up(source.size, 4);
+    const auto [words, first] = BoundWords({&memory, source.offset, size});
+    const auto staging = vulkan::Memory::make(device.context(), vulkan::MemoryKind::staging, size);
+    vulkan::Arguments arguments{.descriptors = {words, staging->descriptor(0, size)},
+                                .push_constants = std::vector<std::byte>(sizeof first),
+                                .uses = {{&memory, vulkan::Engine::compute, false},
+                                         {staging.get(), vulkan::Engine::compute, true}}};
+    std::memcpy(arguments.push_constants.data(), &first, sizeof first);
+    copier->dispatch(arguments,
+                     {divide_up(size / 4, copier->program.entry.workgroup_size[0]), 1, 1});
+    vulkan::download({staging.get(), 0, source.size}, consume);
+}
+
+}  // namespace pumice::runtime

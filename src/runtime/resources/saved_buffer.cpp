@@ -1,0 +1,48 @@
+// A Buffer as bytes that another process can read.
+
+#include <algorithm>
+
+#include "compile/archive.hpp"
+#include "pumice/error.hpp"
+#include "runtime/resources/buffer_state.hpp"
+#include "support/text.hpp"
+
+namespace pumice {
+namespace {
+
+bool has_pointers(const Type& type) {
+    if (type.kind == Type::Kind::scalar) return type.scalar == Scalar::pointer;
+    if (type.element) return has_pointers(*type.element);
+    return std::ranges::any_of(type.members,
+                               [](const Member& member) { return has_pointers(*member.type); });
+}
+
+}  // namespace
+
+std::string Buffer::serialize() const {
+    const std::string& path = runtime::state_of(*this).place.path();
+    if (has_pointers(*type())) {
+        throw BindingError(text::cat("Cannot save '", path,
+                                     "': it holds pointers, which lead nowhere in another process. "
+                                     "Save the Buffers that they lead to."));
+    }
+    if (type()->interleaved) {
+        // What lies between its elements belongs to others.
+        const Array own = read();
+        return Buffer(origin() == Origin::bytes ? Value(Bytes{own}) : Value(own), device())
+            .serialize();
+    }
+    compile::SavedBuffer saved{type(), path, static_cast<std::uint8_t>(origin()), {}};
+    saved.contents.resize(size());
+    as_bytes().read_into(std::as_writable_bytes(std::span(saved.contents)));
+    return compile::sealed("buffer", compile::to_bytes(std::move(saved)));
+}
+
+Buffer Buffer::deserialize(std::string_view bytes, const Device& device) {
+    const auto saved =
+        compile::from_bytes<compile::SavedBuffer>(compile::unsealed("buffer", bytes));
+    return Buffer(std::as_bytes(std::span(saved.contents)), device)
+        .part(Layout(saved.type, saved.path), static_cast<Origin>(saved.origin));
+}
+
+}  // namespace pumice

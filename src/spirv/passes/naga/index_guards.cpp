@@ -1,0 +1,71 @@
+#include "spirv/passes/naga/index_guards.hpp"
+
+#include <algorithm>
+
+#include "spirv/passes/probes/guard_function.hpp"
+
+namespace pumice::spirv {
+namespace {
+
+using enum spv::Op;
+using spv::StorageClass;
+
+bool needs_guard(const Module& module, const Bound& bound, bool in_buffers) {
+    if (bound.root == 0) return true;
+    const auto storage = static_cast<StorageClass>(module.type_of(bound.root)[0]);
+    if (storage == StorageClass::StorageBuffer || storage == StorageClass::Uniform)
+        return in_buffers;
+    return storage != StorageClass::UniformConstant;
+}
+
+Id length_of(GuardFunction& function, const Bound& bound) {
+    WordCode& code = function.code;
+    Module& module = code.module();
+    if (!bound.site.open_ended) return code.number(bound.length);
+    Id block = bound.root;
+    if (bound.resource != 0) {
+        const Id pointer =
+            module.pointer_type(StorageClass::StorageBuffer, module.pointee(block)[0]);
+        block = code.emit(OpAccessChain, pointer, {block, function.inside(bound.resource)});
+        if (module.has(spv::Capability::ShaderNonUniform))
+            module.decorate(block, spv::Decoration::NonUniform);
+    }
+    const auto last = static_cast<std::uint32_t>(module.pointee(block).operands.size() - 1);
+    return code.emit(OpArrayLength, module.uint_type(), {block, last});
+}
+
+/// Makes a function that picks a column by a switch on this selector give zero for any other.
+void give_zero_by_default(Module& module, Position selector) {
+    auto function = selector;
+    while (function->op != OpFunction) --function;
+    const auto choice = std::ranges::find(selector, module.code.end(), OpSwitch, &Instruction::op);
+    const auto other =
+        std::ranges::find(choice, module.code.end(), (*choice)[1], &Instruction::result);
+    *std::next(other) = {OpReturnValue, 0, 0, {module.constant(OpConstantNull, function->type)}};
+}
+
+}  // namespace
+
+Words with_index_guards(std::span<const std::uint32_t> code, bool in_buffers) {
+    Module module(code);
+    std::vector<Guard> guards = find_guards(module);
+    const std::unordered_set<Id> locals = locals_of(module);
+    for (Guard& guard : guards) {
+        std::erase_if(guard.bounds,
+                      [&](const Bound& it) { return !needs_guard(module, it, in_buffers); });
+        if (guard.bounds.empty()) continue;
+        if (guard.access->op == OpCopyObject) {
+            give_zero_by_default(module, guard.access);
+            continue;
+        }
+        GuardFunction function(module, locals, guard);
+        for (const Bound& bound : guard.bounds) {
+            const Id length = length_of(function, bound);
+            function.skip_if(function.is_beyond(function.index_of(bound), length));
+        }
+        function.finish();
+    }
+    return module.words();
+}
+
+}  // namespace pumice::spirv

@@ -1,0 +1,48 @@
+#include "spirv/passes/naga/memory_model.hpp"
+
+namespace pumice::spirv {
+namespace {
+
+using enum spv::Op;
+
+/// Sets a bit of the optional mask that is an instruction's operand `at`.
+void add_to_mask(Instruction& it, std::size_t at, std::uint32_t bit) {
+    if (it.operands.size() == at) it.operands.push_back(0);
+    it.operands.at(at) |= bit;
+}
+
+void share_access(const Module& module, Instruction& it, std::size_t mask_at) {
+    const auto storage = static_cast<spv::StorageClass>(module.type_of(it[0])[0]);
+    if (storage == spv::StorageClass::Workgroup || storage == spv::StorageClass::StorageBuffer) {
+        add_to_mask(it, mask_at, word(spv::MemoryAccessMask::NonPrivatePointer));
+    }
+}
+
+void publish_at_barrier(Module& module, Instruction& barrier) {
+    using enum spv::MemorySemanticsMask;
+    Id& semantics = barrier.operands.back();
+    const auto bits = static_cast<std::uint32_t>(module.literal(semantics).value_or(0));
+    if (bits != 0) semantics = module.uint_constant(bits | word(MakeAvailable | MakeVisible));
+}
+
+}  // namespace
+
+void adopt_vulkan_memory_model(Module& module) {
+    module.require(spv::Capability::VulkanMemoryModel);
+    module.require(spv::Capability::VulkanMemoryModelDeviceScope);
+    for (Instruction& it : module.imports) {
+        if (it.op == OpMemoryModel) it.operands[1] = word(spv::MemoryModel::Vulkan);
+    }
+    constexpr std::uint32_t shared_texel = word(spv::ImageOperandsMask::NonPrivateTexel);
+    for (Instruction& it : module.code) {
+        if (it.op == OpLoad) share_access(module, it, 1);
+        if (it.op == OpStore) share_access(module, it, 2);
+        if (it.op == OpCooperativeMatrixLoadKHR) share_access(module, it, 3);
+        if (it.op == OpCooperativeMatrixStoreKHR) share_access(module, it, 4);
+        if (it.op == OpImageRead) add_to_mask(it, 2, shared_texel);
+        if (it.op == OpImageWrite) add_to_mask(it, 3, shared_texel);
+        if (it.op == OpControlBarrier || it.op == OpMemoryBarrier) publish_at_barrier(module, it);
+    }
+}
+
+}  // namespace pumice::spirv

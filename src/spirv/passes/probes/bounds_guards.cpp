@@ -1,0 +1,190 @@
+// Checked mode's guards. An invocation keeps its first fault in registers, and reports it at its
+// end.
+
+#include <unordered_set>
+
+#include "spirv/passes/probes/bounds.hpp"
+#include "spirv/passes/probes/guard_function.hpp"
+#include "spirv/passes/rewriting.hpp"
+
+namespace pumice::spirv {
+namespace {
+
+using enum spv::Op;
+using spv::StorageClass;
+
+class Guards {
+public:
+    explicit Guards(Probing& probing)
+        : probing_(&probing),
+          module_(probing.module),
+          nothing_(module_.type(OpTypeVoid)),
+          quad_(module_.vector_type(module_.uint_type(), 4)),
+          fault_(module_.add_variable(StorageClass::Private, quad_)),
+          outer_(module_.add_variable(StorageClass::Private, quad_)),
+          note_(module_.new_id()),
+          buffer_(probing.add_words("<faults>")),
+          locals_(locals_of(module_)) {}
+
+    std::vector<BoundsSite> write(const std::vector<Guard>& guards) {
+        const Id report = module_.new_id();
+        Builder start = Builder::at_entry(module_);
+        for (const Id variable : {fault_, outer_}) {
+            start.emit(OpStore, 0, {variable, module_.constant(OpConstantNull, quad_)});
+        }
+        call_at_exit(module_, report);
+        for (const Guard& guard : guards) write_guard(guard);
+        write_note();
+        write_report(report);
+        return std::move(sites_);
+    }
+
+private:
+    Id has_fault(WordCode& code) const {
+        return code.compare(OpINotEqual, code.component(code.load(fault_), 0), code.number(0));
+    }
+
+    Id length_of(GuardFunction& function, const Bound& bound) const {
+        WordCode& code = function.code;
+        if (!bound.site.open_ended) return code.number(bound.length);
+        Id position = code.number(bound.position);
+        if (bound.resource != 0) {
+            const Id chosen = code.words_of(function.inside(bound.resource))[0];
+            const Id exists =
+                code.compare(OpULessThan, chosen, code.number(bound.site.resources.size()));
+            position =
+                code.calculate(OpIAdd, position, code.select(exists, chosen, code.number(0)));
+        }
+        const Id size = probing_->size(code, position);
+        const Id offset = code.number(bound.offset);
+        const Id bytes = code.select(code.compare(OpUGreaterThan, size, offset),
+                                     code.calculate(OpISub, size, offset), code.number(0));
+        return code.calculate(OpUDiv, bytes, code.number(bound.stride));
+    }
+
+    /// Gives whether the bound is broken, and the arguments with which to note that.
+    Words write_check(GuardFunction& function, const Bound& bound) {
+        WordCode& code = function.code;
+        sites_.push_back(bound.site);
+        const Words index = function.index_of(bound);
+        const Id length = length_of(function, bound);
+        const Id broken = function.is_beyond(index, length);
+        Words outer;
+        for (const Id id : bound.outer) outer.push_back(code.words_of(function.inside(id))[0]);
+        outer.resize(BoundsSite::max_outer, code.number(0));
+        return {broken, code.vector({code.number(sites_.size()), index[0], index[1], length}),
+                code.vector(outer)};
+    }
+
+    /// lavapipe runs a short branch even if no invocation takes it, and there loads from a uniform
+    /// address that may be null. A store that never happens makes this one long.
+    void keep_branch(GuardFunction& function) const {
+        WordCode& code = function.code;
+        const Id dispatch = probing_->setting(code, offsetof(ProbeSettings, dispatch));
+        function.skip_if(code.compare(OpIEqual, dispatch, code.number(0)), [&] {
+            code.emit(OpStore, 0, {code.word_at(buffer_, dispatch), dispatch});
+        });
+    }
+
+    void write_guard(const Guard& guard) {
+        GuardFunction function(module_, locals_, guard);
+        WordCode& code = function.code;
+        std::vector<Words> checks;
+        Id skips = guard.bounds.empty() ? has_fault(code) : 0;
+        for (const Bound& bound : guard.bounds) {
+            const Id broken = checks.emplace_back(write_check(function, bound))[0];
+            skips = skips == 0 ? broken : code.calculate(OpLogicalOr, skips, broken);
+        }
+        function.skip_if(skips, [&] {
+            for (const Words& check : checks) {
+                code.emit(OpFunctionCall, nothing_, {note_, check[0], check[1], check[2]});
+            }
+        });
+        if (guard.bounds.empty()) keep_branch(function);
+        function.finish();
+    }
+
+    /// Keeps a fault, if it is one and the first.
+    void write_note() {
+        WordCode code(module_);
+        const Words given =
+            code.begin_function(note_, nothing_, {module_.bool_type(), quad_, quad_});
+        const Id is_new =
+            code.calculate(OpLogicalAnd, given[0],
+                           code.emit(OpLogicalNot, module_.bool_type(), {has_fault(code)}));
+        code.emit(OpStore, 0, {fault_, code.select(is_new, given[1], code.load(fault_))});
+        code.emit(OpStore, 0, {outer_, code.select(is_new, given[2], code.load(outer_))});
+        code.end_function();
+    }
+
+    /// This invocation's place in the grid, row by row.
+    Id place_in_grid(WordCode& code) const {
+        const Id id = probing_->invocation(code);
+        const Id groups = probing_->groups(code);
+        Id place = code.component(id, 2);
+        for (const std::uint32_t axis : {1, 0}) {
+            const Id side =
+                code.calculate(OpIMul, code.component(groups, axis),
+                               code.number(probing_->program.entry.workgroup_size[axis]));
+            place = code.calculate(OpIAdd, code.calculate(OpIMul, place, side),
+                                   code.component(id, axis));
+        }
+        return place;
+    }
+
+    void write_report(Id function) {
+        WordCode code(module_);
+        code.begin_function(function, nothing_, {});
+        const auto setting = [&](std::size_t offset) { return probing_->setting(code, offset); };
+        const Id zero = code.number(0);
+        code.leave_if(code.emit(OpLogicalNot, module_.bool_type(), {has_fault(code)}));
+        code.leave_if(probing_->is_silent(code));
+        const Id own = setting(offsetof(ProbeSettings, dispatch));
+        const Id first =
+            code.atomic(OpAtomicCompareExchange,
+                        code.word_from(buffer_, offsetof(FaultHeader, dispatch)), {own, zero});
+        code.leave_if(code.calculate(OpLogicalAnd, code.compare(OpINotEqual, first, zero),
+                                     code.compare(OpINotEqual, first, own)));
+        code.atomic(OpAtomicIIncrement, code.word_from(buffer_, offsetof(FaultHeader, invocations)),
+                    {});
+        const Id rank = code.emit(OpNot, module_.uint_type(), {place_in_grid(code)});
+        const Id best = code.atomic(OpAtomicUMax,
+                                    code.word_from(buffer_, offsetof(FaultHeader, lowest)), {rank});
+        code.leave_if(code.compare(OpULessThan, rank, best));
+        const Id row = code.atomic(OpAtomicIIncrement,
+                                   code.word_from(buffer_, offsetof(FaultHeader, faults)), {});
+        code.leave_if(code.compare(OpUGreaterThanEqual, row, code.number(max_faults)));
+
+        Words record;
+        for (const Id vector : {code.load(fault_), code.load(outer_), probing_->invocation(code),
+                                setting(offsetof(ProbeSettings, last_wanted))}) {
+            for (std::uint32_t i = 0; i < module_.type_of(vector)[1]; ++i) {
+                record.push_back(code.component(vector, i));
+            }
+        }
+        record.push_back(setting(offsetof(ProbeSettings, kernel)));
+        const Id start = code.calculate(OpIMul, row, code.number(sizeof(Fault) / 4));
+        for (std::size_t i = 0; i < record.size(); ++i) {
+            const Id at = code.calculate(OpIAdd, start, code.number((sizeof(FaultHeader) / 4) + i));
+            code.emit(OpStore, 0, {code.word_at(buffer_, at), record[i]});
+        }
+        code.end_function();
+    }
+
+    Probing* probing_;
+    Module& module_;
+    Id nothing_, quad_;
+    /// Private variables, with the first two rows of a Fault.
+    Id fault_, outer_;
+    Id note_, buffer_;
+    std::unordered_set<Id> locals_;
+    std::vector<BoundsSite> sites_;
+};
+
+}  // namespace
+
+std::vector<BoundsSite> write_guards(Probing& probing, const std::vector<Guard>& guards) {
+    return Guards(probing).write(guards);
+}
+
+}  // namespace pumice::spirv

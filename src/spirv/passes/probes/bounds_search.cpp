@@ -1,0 +1,428 @@
+// Follows each access back to its variable, and names what it passes as the source does.
+
+#include <algorithm>
+#include <map>
+
+#include "spirv/ir/entry.hpp"
+#include "spirv/ir/instructions.hpp"
+#include "spirv/passes/inlining.hpp"
+#include "spirv/passes/probes/bounds.hpp"
+#include "support/checked.hpp"
+#include "support/text.hpp"
+
+namespace pumice::spirv {
+namespace {
+
+using enum spv::Op;
+using spv::Decoration;
+using spv::StorageClass;
+using Access = BoundsSite::Access;
+
+/// What an instruction does to the memory or the image behind an operand, if it is an access.
+std::optional<Access> access_of(const Instruction& it, std::size_t operand) {
+    if (it.op == OpCopyMemory) return operand == 0 ? Access::write : Access::read;
+    if (it.op == OpExtInst) return Access::write;  // Such as the second result of frexp.
+    if (operand != 0) return {};
+    if (is_atomic(it)) return Access::atomic;
+    if (it.op == OpStore || it.op == OpImageWrite || it.op == OpCooperativeMatrixStoreKHR ||
+        it.op == OpCooperativeVectorStoreNV) {
+        return Access::write;
+    }
+    if (it.op == OpLoad || it.op == OpArrayLength || it.op == OpCooperativeMatrixLoadKHR ||
+        it.op == OpCooperativeVectorLoadNV || it.op == OpImageSparseRead ||
+        is_within(it, OpImageSampleImplicitLod, OpImageQuerySamples) ||
+        is_within(it, OpImageSparseSampleImplicitLod, OpImageSparseDrefGather)) {
+        return Access::read;
+    }
+    return {};
+}
+
+std::uint32_t bytes_of(const Module& module, const Instruction& type) {
+    if (type.op == OpTypeVector) return type[1] * bytes_of(module, module[type[0]]);
+    return type.op == OpTypeInt || type.op == OpTypeFloat ? type[0] / 8 : 0;
+}
+
+/// A walk from a variable, one index at a time. In a block the names come from the source's own
+/// type, and are found by offset, since compilers wrap and split its parts.
+class Walk {
+public:
+    /// `elements` are the variable's parameters, if it has any, from `position` in `measured`.
+    Walk(const Module& module, Id root, std::vector<const Parameter*> elements,
+         std::uint32_t position)
+        : module_(&module), type_(&module.pointee(root)), elements_(std::move(elements)) {
+        here_.root = root;
+        here_.position = position;
+        among_resources_ = !elements_.empty() && is_array(*type_);
+        if (elements_.empty()) {
+            name() = module.name(root);
+        } else if (among_resources_) {
+            name() = elements_[0]->name;
+            if (const std::size_t at = name().rfind("[0]"); at != std::string::npos) {
+                name().erase(at, 3);
+            }
+        } else {
+            enter(*elements_[0]);
+        }
+    }
+
+    void step(Id index) {
+        const std::optional<std::uint64_t> known = module_->literal(index);
+        if (type_->op == OpTypeStruct) return enter_member(static_cast<std::uint32_t>(*known));
+        name_members();
+        if (elements_.empty() && type_ == &module_->pointee(here_.root)) here_.resource = index;
+        Bound bound = here_;
+        bound.index = index;
+        if (measure(bound)) bounds.push_back(std::move(bound));
+
+        type_ = &(*module_)[(*type_)[0]];
+        if (std::exchange(among_resources_, false)) return enter_resource(index, known);
+        ++levels;
+        if (known) {
+            name() += text::cat("[", *known, "]");
+        } else {
+            cut_at(index);
+        }
+        const bool in_array = source_ != nullptr && source_->kind == Type::Kind::array;
+        source_ = in_array ? source_->element.get() : nullptr;
+        offset_ = 0;
+    }
+
+    const Instruction& type() const { return *type_; }
+
+    /// Those that are sure to hold are listed too.
+    std::vector<Bound> bounds;
+    /// Of arrays, matrices and vectors.
+    std::uint32_t levels = 0;
+
+private:
+    std::string& name() { return here_.site.path.back(); }
+
+    void cut_at(Id index) {
+        here_.site.path.emplace_back();
+        here_.outer.push_back(index);
+    }
+
+    void add_member_name(const std::string& member) {
+        const bool first = here_.site.path.size() == 1 && name().empty();
+        if (!member.empty()) name() += first ? member : "." + member;
+    }
+
+    void enter(const Parameter& parameter) {
+        name() = parameter.name;
+        source_ = parameter.type.get();
+        untyped_ = parameter.untyped;
+    }
+
+    void enter_resource(Id index, std::optional<std::uint64_t> known) {
+        if (known && *known < elements_.size()) {
+            here_.position += static_cast<std::uint32_t>(*known);
+            return enter(*elements_[*known]);
+        }
+        const auto is_alike = [&](const Parameter* it) {
+            return it->type_name == elements_[0]->type_name;
+        };
+        if (std::ranges::all_of(elements_, is_alike)) enter(*elements_[0]);
+        name().clear();
+        for (const Parameter* element : elements_) here_.site.resources.push_back(element->name);
+        here_.resource = index;
+        cut_at(index);
+    }
+
+    void enter_member(std::uint32_t member) {
+        if (elements_.empty()) add_member_name(module_->member_name(type_->result, member));
+        offset_ += module_->decoration(type_->result, member, Decoration::Offset).value_or(0);
+        type_ = &(*module_)[(*type_)[member]];
+    }
+
+    /// Follows the source's type down to what is about to be indexed.
+    void name_members() {
+        here_.offset = offset_;
+        for (std::uint64_t rest = offset_; source_ != nullptr && !source_->members.empty();) {
+            const Member* holder = &source_->members.front();
+            for (const Member& member : source_->members) {
+                const bool nearer = holder->offset > rest || member.offset >= holder->offset;
+                if (member.offset <= rest && nearer) holder = &member;
+            }
+            add_member_name(holder->name);
+            rest -= holder->offset;
+            source_ = holder->type.get();
+        }
+    }
+
+    /// False if the length cannot be known.
+    bool measure(Bound& bound) const {
+        if (among_resources_) {
+            bound.length = static_cast<std::uint32_t>(elements_.size());
+        } else if (type_->op == OpTypeRuntimeArray) {
+            bound.stride = module_->decoration(type_->result, Decoration::ArrayStride).value_or(0);
+            bound.site.open_ended = true;
+            bound.site.unit = untyped_ ? bound.stride : 0;
+            return bound.stride != 0;
+        } else if (type_->op == OpTypeVector || type_->op == OpTypeMatrix) {
+            bound.length = (*type_)[1];
+        } else if (type_->op == OpTypeArray || type_->op == OpTypeVectorIdEXT) {
+            bound.length = static_cast<std::uint32_t>(module_->literal((*type_)[1]).value_or(0));
+        }
+        return bound.length != 0;
+    }
+
+    const Module* module_;
+    const Instruction* type_;
+    std::vector<const Parameter*> elements_;
+    bool among_resources_ = false, untyped_ = false;
+    Bound here_;
+    /// What the last index led to, as the source has it, and how far into that the walk has come.
+    const Type* source_ = nullptr;
+    std::uint32_t offset_ = 0;
+};
+
+class Search {
+public:
+    Search(const Program& program, Module& module, std::vector<std::size_t>& measured)
+        : program_(&program), module_(&module), measured_(&measured) {}
+    explicit Search(Module& module) : module_(&module) {}
+
+    std::vector<Guard> run() {
+        Module& module = *module_;
+        std::vector<Guard> guards, through_addresses;
+        bool reads_addresses = false;
+        for (auto it = module.code.begin(); it != module.code.end(); ++it) {
+            source_.follow(module, *it);
+            Guard guard = it->op == OpSwitch ? guard_of_switch(it) : Guard{it, bounds_of(*it)};
+            if (!guard.bounds.empty()) {
+                reads_addresses |= it->type != 0 && holds_address(module, it->type);
+                guards.push_back(std::move(guard));
+            } else if (access_of(*it, 0) && it->op != OpExtInst &&
+                       is_address(module.type_of((*it)[0]))) {
+                through_addresses.push_back(std::move(guard));
+            }
+        }
+        if (reads_addresses) std::ranges::move(through_addresses, std::back_inserter(guards));
+        return guards;
+    }
+
+private:
+    /// The parameters of a variable, element by element, and where their sizes are to lie.
+    std::pair<std::vector<const Parameter*>, std::uint32_t> parameters_of(Id variable) {
+        const Module& module = *module_;
+        if (program_ == nullptr || !is_resource(module[variable])) return {};
+        auto [known, added] = variables_.try_emplace(variable);
+        auto& [elements, position] = known->second;
+        if (!added) return known->second;
+        const auto slot = module.decoration(variable, Decoration::Binding);
+        const bool pushed = module[variable][0] == word(StorageClass::PushConstant);
+        const std::string block = module.name(module.pointee(variable).result);
+        // Blocks that alias each other share a slot.
+        const auto is_own = [&](const Parameter& it) {
+            return it.name == module.name(variable) && (!it.name.empty() || it.block_name == block);
+        };
+        for (std::size_t index = 0; index < program_->parameters.size(); ++index) {
+            const Parameter& it = program_->parameters[index];
+            const bool fits = pushed ? it.kind == ParameterKind::push_constants && it.used
+                                     : slot && program_->slots[index] == slot;
+            if (!fits) continue;
+            elements.resize(std::max<std::size_t>(elements.size(), it.element + 1));
+            if (elements[it.element] == nullptr || is_own(it)) elements[it.element] = &it;
+        }
+        if (std::ranges::count(elements, nullptr) != 0) elements.clear();
+        position = static_cast<std::uint32_t>(measured_->size());
+        for (const Parameter* it : elements) {
+            if (it->kind != ParameterKind::storage_buffer &&
+                it->kind != ParameterKind::uniform_buffer) {
+                break;
+            }
+            measured_->push_back(it - program_->parameters.data());
+        }
+        return known->second;
+    }
+
+    /// Nothing if the pointer is an address, or is chosen at run time.
+    std::optional<Walk> walk_to(Id pointer) {
+        const Module& module = *module_;
+        Words indices;
+        for (; is_chain(module[pointer]) || module[pointer].op == OpCopyObject;
+             pointer = module[pointer][0]) {
+            const Words& operands = module[pointer].operands;
+            indices.insert(indices.begin(), operands.begin() + 1, operands.end());
+        }
+        const spv::Op root = module[pointer].op;
+        const Instruction& type = module.type_of(pointer);
+        if ((root != OpVariable && root != OpFunctionParameter) || type.op != OpTypePointer ||
+            is_address(type)) {
+            return {};
+        }
+        auto [elements, position] = parameters_of(pointer);
+        const bool has_no_size = program_ != nullptr && elements.empty();
+        Walk walk(module, pointer, std::move(elements), position);
+        for (const Id index : indices) walk.step(index);
+        if (has_no_size)
+            std::erase_if(walk.bounds, [](const Bound& it) { return it.site.open_ended; });
+        return walk;
+    }
+
+    /// The bounds on the way to a pointer or a handle.
+    void add_bounds(std::vector<Bound>& bounds, Id value, const Instruction& user) {
+        const Module& module = *module_;
+        const Instruction& it = module[value];
+        const Instruction* type = module.find(it.type);
+        if (type == nullptr) return;
+        if (type->op != OpTypePointer || it.op == OpImageTexelPointer) {
+            if (!derives(module, it)) return;
+            add_bounds(bounds, it[0], it);
+            if (it.op == OpSampledImage) add_bounds(bounds, it[1], it);
+        } else if (std::optional<Walk> walk = walk_to(value)) {
+            if (user.op == OpCooperativeMatrixLoadKHR || user.op == OpCooperativeMatrixStoreKHR) {
+                add_matrix_extent(*walk, user);
+            }
+            std::ranges::move(walk->bounds, std::back_inserter(bounds));
+        }
+    }
+
+    /// In an array of arrays a matrix may rightly run on from one into the next, so there only its
+    /// start is checked.
+    void add_matrix_extent(Walk& walk, const Instruction& it) const {
+        const Module& module = *module_;
+        const bool loads = it.op == OpCooperativeMatrixLoadKHR;
+        const Instruction& matrix = loads ? module[it.type] : module.type_of(it[1]);
+        const std::size_t layout = loads ? 1 : 2;
+        const std::uint64_t order = module.literal(it[layout]).value_or(UINT32_MAX);
+        const std::uint32_t element = bytes_of(module, walk.type());
+        const Instruction& pointer = module[it[0]];
+        if (walk.levels != 1 || walk.bounds.empty() || element == 0 || !is_chain(pointer) ||
+            walk.bounds.back().index != pointer.operands.back() || order > 1 ||
+            it.operands.size() <= layout + 1) {
+            return;
+        }
+        const auto side = [&](std::size_t which) {
+            return static_cast<std::uint32_t>(module.literal(matrix[2 + which]).value_or(1));
+        };
+        Bound extent = walk.bounds.back();
+        extent.rows = side(order);
+        extent.row_length = static_cast<std::uint32_t>(divide_up(
+            std::uint64_t{side(1 - order)} * bytes_of(module, module[matrix[0]]), element));
+        extent.row_stride = it[layout + 1];
+        walk.bounds.push_back(std::move(extent));
+    }
+
+    /// For a vector that is a value. It has the name of where it was loaded from.
+    Bound bound_in_vector(Id vector, Id index) {
+        const Instruction& origin = (*module_)[vector];
+        std::optional<Walk> walk = origin.op == OpLoad ? walk_to(origin[0]) : std::nullopt;
+        const Instruction& type = module_->type_of(vector);
+        if (!walk || type.op != OpTypeVector) {
+            return {.site = {}, .index = index, .length = type.op == OpTypeVector ? type[1] : 0};
+        }
+        walk->step(index);
+        walk->bounds.back().root = 0;
+        return walk->bounds.back();
+    }
+
+    std::vector<Bound> bounds_of(const Instruction& it) {
+        const Module& module = *module_;
+        std::vector<Bound> bounds;
+        if (derives(module, it) || (it.type != 0 && is_handle(module[it.type]))) return bounds;
+        if (it.op == OpVectorExtractDynamic || it.op == OpVectorInsertDynamic) {
+            Bound bound = bound_in_vector(it[0], it.operands.back());
+            if (it.op == OpVectorInsertDynamic) bound.site.access = Access::write;
+            if (bound.length != 0) bounds.push_back(std::move(bound));
+        }
+        for (const std::uint16_t at : it.id_operands) {
+            const std::optional<Access> access = access_of(it, at);
+            if (!access) continue;
+            const std::size_t first = bounds.size();
+            add_bounds(bounds, it[at], it);
+            for (Bound& bound : std::span(bounds).subspan(first)) bound.site.access = *access;
+        }
+        std::erase_if(bounds, [&](const Bound& bound) {
+            return bound.rows == 0 && !bound.site.open_ended &&
+                   module.literal(bound.index).value_or(UINT64_MAX) < bound.length;
+        });
+        for (Bound& bound : bounds) complete(bound);
+        return bounds;
+    }
+
+    /// naga picks a column of some matrices with a switch whose default is unreachable.
+    Guard guard_of_switch(Position at) {
+        Module& module = *module_;
+        const Instruction& type = module.type_of((*at)[0]);
+        const auto cases = static_cast<std::uint32_t>((at->operands.size() / 2) - 1);
+        bool counts_up = type[0] == 32 && cases >= 2 && cases <= 4;
+        for (std::uint32_t i = 0; counts_up && i < cases; ++i) counts_up = (*at)[2 + (2 * i)] == i;
+        const Position merge = std::prev(at);
+        if (!counts_up || merge->op != OpSelectionMerge || (*merge)[0] == (*at)[1]) return {at, {}};
+        const auto other = std::ranges::find(at, module.code.end(), (*at)[1], &Instruction::result);
+        if (other == module.code.end() || std::next(other)->op != OpUnreachable) return {at, {}};
+
+        Bound bound{.site = {}, .index = (*at)[0], .length = cases};
+        complete(bound);
+        const Position copy = module.insert(
+            module.code, merge, {OpCopyObject, type.result, module.new_id(), {bound.index}, {0}});
+        at->operands[0] = copy->result;
+        return {copy, {std::move(bound)}};
+    }
+
+    void complete(Bound& bound) const {
+        const Instruction& type = module_->type_of(bound.index);
+        bound.site.is_signed = type[1] != 0 && bound.rows == 0;
+        bound.site.is_wide = type[0] == 64 || bound.rows != 0;
+        bound.site.file = source_.file;
+        bound.site.line = source_.line;
+    }
+
+    const Program* program_ = nullptr;
+    Module* module_;
+    std::vector<std::size_t>* measured_ = nullptr;
+    std::map<Id, std::pair<std::vector<const Parameter*>, std::uint32_t>> variables_;
+    SourceLine source_;
+};
+
+bool hides_access(const Module& module, Id argument) {
+    const Instruction& it = module[argument];
+    const Instruction& type = module[it.type];
+    if (type.op == OpTypePointer &&
+        (type[0] == word(StorageClass::StorageBuffer) || type[0] == word(StorageClass::Uniform))) {
+        return true;
+    }
+    return derives(module, it) && (is_chain(it) || hides_access(module, it[0]));
+}
+
+}  // namespace
+
+bool holds_address(const Module& module, Id type) {
+    const Instruction& it = module[type];
+    if (it.op == OpTypeArray) return holds_address(module, it[0]);
+    if (it.op != OpTypeStruct) return is_address(it);
+    return std::ranges::any_of(it.operands, [&](Id part) { return holds_address(module, part); });
+}
+
+bool derives(const Module& module, const Instruction& it) {
+    if (it.op == OpSampledImage || it.op == OpImage || it.op == OpImageTexelPointer) return true;
+    if (it.op == OpLoad) {
+        return is_handle(module[it.type]) &&
+               module.type_of(it[0])[0] == word(StorageClass::UniformConstant);
+    }
+    if (!is_chain(it) && it.op != OpCopyObject) return false;
+    const Instruction& type = module[it.type];
+    return is_handle(type) || (type.op == OpTypePointer && !is_address(type));
+}
+
+Module with_accesses_in_sight(std::span<const std::uint32_t> code) {
+    Module module(code);
+    const bool hidden = std::ranges::any_of(module.code, [&](const Instruction& it) {
+        return it.op == OpFunctionCall &&
+               std::any_of(it.operands.begin() + 1, it.operands.end(),
+                           [&](Id argument) { return hides_access(module, argument); });
+    });
+    if (!hidden) return module;
+    const std::optional<Words> flat = with_calls_inlined(code);
+    return flat ? Module(*flat) : std::move(module);
+}
+
+std::vector<Guard> find_guards(const Program& program, Module& module,
+                               std::vector<std::size_t>& measured) {
+    return Search(program, module, measured).run();
+}
+
+std::vector<Guard> find_guards(Module& module) { return Search(module).run(); }
+
+}  // namespace pumice::spirv

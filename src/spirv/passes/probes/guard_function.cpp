@@ -1,0 +1,160 @@
+#include "spirv/passes/probes/guard_function.hpp"
+
+#include "pumice/error.hpp"
+#include "spirv/ir/instructions.hpp"
+#include "spirv/reflect/types.hpp"
+#include "support/text.hpp"
+
+namespace pumice::spirv {
+namespace {
+
+using enum spv::Op;
+using spv::Capability;
+
+/// Types of 8 and 16 bits that are only stored cannot be passed to functions.
+void allow_in_calls(Module& module, const Instruction& type) {
+    if (type.op == OpTypeStruct) {
+        for (const Id member : type.operands) allow_in_calls(module, module[member]);
+    } else if (type.op == OpTypeArray || type.op == OpTypeVector || type.op == OpTypeMatrix) {
+        allow_in_calls(module, module[type[0]]);
+    } else if (type.op == OpTypeInt && type[0] < 32) {
+        module.require(type[0] == 8 ? Capability::Int8 : Capability::Int16);
+    } else if (type.op == OpTypeFloat && scalar_of(type) == Scalar::f16) {
+        module.require(Capability::Float16);
+    }
+}
+
+/// SPIR-V has no null constant for an address.
+Id zero_of(WordCode& code, const Instruction& type) {
+    Module& module = code.module();
+    if (!holds_address(module, type.result)) return module.constant(OpConstantNull, type.result);
+    if (is_address(type)) {
+        return code.emit(OpBitcast, type.result, {module.splat(code.number(0), 2)});
+    }
+    if (type.op == OpTypeArray) {
+        // An instruction has at most 65,535 words.
+        constexpr std::uint64_t longest = 65532;
+        const std::uint64_t length = module.literal(type[1]).value_or(0);
+        if (length > longest) {
+            throw LimitError(text::cat("The shader reads an array of ", length,
+                                       " pointers at once, but in checked mode the limit is ",
+                                       longest, ". Read one at a time."));
+        }
+        return code.emit(OpCompositeConstruct, type.result,
+                         Words(length, zero_of(code, module[type[0]])));
+    }
+    Words members;
+    for (const Id member : type.operands) members.push_back(zero_of(code, module[member]));
+    return code.emit(OpCompositeConstruct, type.result, members);
+}
+
+}  // namespace
+
+std::unordered_set<Id> locals_of(const Module& module) {
+    std::unordered_set<Id> locals;
+    for (const Instruction& it : module.code) {
+        if (it.result != 0 && it.op != OpFunction) locals.insert(it.result);
+    }
+    return locals;
+}
+
+GuardFunction::GuardFunction(Module& module, const std::unordered_set<Id>& locals,
+                             const Guard& guard)
+    : code(module),
+      access_(guard.access),
+      function_(module.new_id()),
+      result_type_(access_->type != 0 ? access_->type : module.type(OpTypeVoid)) {
+    for (const std::uint16_t at : access_->id_operands) need((*access_)[at], locals);
+    for (const Bound& bound : guard.bounds) {
+        for (const Id id : bound.outer) need(id, locals);
+    }
+    allow_in_calls(module, module[result_type_]);
+    Words types;
+    for (const Id argument : arguments_) {
+        types.push_back(module[argument].type);
+        allow_in_calls(module, module[types.back()]);
+    }
+    const Words parameters = code.begin_function(function_, result_type_, types);
+    for (std::size_t i = 0; i < arguments_.size(); ++i) rename(arguments_[i], parameters[i]);
+}
+
+void GuardFunction::need(Id id, const std::unordered_set<Id>& locals) {
+    if (!locals.contains(id) || !renamed_.emplace(id, 0).second) return;
+    const Instruction& it = code.module()[id];
+    if (!derives(code.module(), it)) return arguments_.push_back(id);
+    for (const std::uint16_t at : it.id_operands) need(it[at], locals);
+    steps_.push_back(&it);
+}
+
+Id GuardFunction::copy(const Instruction& it) {
+    Words operands = it.operands;
+    for (const std::uint16_t at : it.id_operands) operands[at] = inside(it[at]);
+    const Id result = code.emit(it.op, it.type, operands);
+    if (result != 0) rename(it.result, result);
+    return result;
+}
+
+void GuardFunction::rename(Id outer, Id inner) {
+    renamed_[outer] = inner;
+    if (code.module().decoration(outer, spv::Decoration::NonUniform)) {
+        code.module().decorate(inner, spv::Decoration::NonUniform);
+    }
+}
+
+Words GuardFunction::index_of(const Bound& bound) {
+    Words index = code.words_of(inside(bound.index));
+    index.resize(2, code.number(0));
+    if (bound.rows == 0) return index;
+    const Id word = code.module().uint_type();
+    const Id pair = code.module().type(OpTypeStruct, {word, word});
+    const auto wide = [&](spv::Op op, Id a, Id b) {
+        const Id both = code.emit(op, pair, {a, b});
+        const Id high = code.emit(OpCompositeExtract, word, {both, 1});
+        index[1] = code.calculate(OpIAdd, index[1], high);
+        return code.emit(OpCompositeExtract, word, {both, 0});
+    };
+    const Id last_row = wide(OpUMulExtended, code.words_of(inside(bound.row_stride))[0],
+                             code.number(bound.rows - 1));
+    index[0] =
+        wide(OpIAddCarry, wide(OpIAddCarry, index[0], last_row), code.number(bound.row_length - 1));
+    return index;
+}
+
+Id GuardFunction::is_beyond(const Words& index, Id length) {
+    return code.calculate(OpLogicalOr, code.compare(OpUGreaterThanEqual, index[0], length),
+                          code.compare(OpINotEqual, index[1], code.number(0)));
+}
+
+void GuardFunction::skip_if(Id condition, const std::function<void()>& write_block) {
+    code.leave_if(condition, [&] {
+        if (write_block) write_block();
+        if (access_->op == OpVectorInsertDynamic) {
+            code.emit(OpReturnValue, 0, {inside((*access_)[0])});
+        } else if (const Instruction& type = code.module()[result_type_]; type.op != OpTypeVoid) {
+            code.emit(OpReturnValue, 0, {zero_of(code, type)});
+        }
+    });
+}
+
+void GuardFunction::finish() {
+    Module& module = code.module();
+    for (const Instruction* step : steps_) copy(*step);
+    const Id result = copy(*access_);
+    if (module[result_type_].op == OpTypeVoid) {
+        code.emit(OpReturn);
+    } else {
+        code.emit(OpReturnValue, 0, {result});
+    }
+    code.emit(OpFunctionEnd);
+
+    Words call{function_};
+    call.insert(call.end(), arguments_.begin(), arguments_.end());
+    if (access_->result != 0) {
+        *access_ = {OpFunctionCall, access_->type, access_->result, call};
+    } else {
+        Builder(module, access_).emit(OpFunctionCall, result_type_, call);
+        module.erase(module.code, access_);
+    }
+}
+
+}  // namespace pumice::spirv

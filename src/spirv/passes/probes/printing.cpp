@@ -1,0 +1,120 @@
+// The device's half of a shader's printf.
+
+#include <map>
+
+#include "pumice/error.hpp"
+#include "spirv/ir/instructions.hpp"
+#include "spirv/passes/probes/probe_code.hpp"
+#include "support/text.hpp"
+
+namespace pumice::spirv {
+namespace {
+
+using enum spv::Op;
+using Kind = PrintArgument::Kind;
+
+PrintArgument argument_of(const Module& module, Id value) {
+    if (module[value].op == OpString) {
+        return {.kind = Kind::string, .text = module[value].string(0)};
+    }
+    const Instruction* type = module.find(module[value].type);
+    if (type == nullptr || module[value].op == OpFunction) return {};
+    std::uint32_t components = 1;
+    if (type->op == OpTypeVector) {
+        components = (*type)[1];
+        type = &module[(*type)[0]];
+    }
+    if (type->op == OpTypeBool) return {Kind::boolean, 32, components};
+    if (type->op == OpTypeFloat) return {Kind::real, (*type)[0], components};
+    if (type->op == OpTypeInt) {
+        return {(*type)[1] != 0 ? Kind::sint : Kind::uint, (*type)[0], components};
+    }
+    return {is_address(*type) ? Kind::pointer : Kind::other, 64, components};
+}
+
+/// The function that appends a message: it takes the format's position, then the arguments' words.
+void write_appender(Probing& probing, Id buffer, Id function, std::size_t words) {
+    Module& module = probing.module;
+    WordCode code(module);
+    Words message =
+        code.begin_function(function, module.type(OpTypeVoid), Words(words, module.uint_type()));
+    code.leave_if(probing.is_silent(code));
+    message.insert(message.begin(), probing.setting(code, offsetof(ProbeSettings, kernel)));
+
+    const Id room = probing.setting(code, offsetof(ProbeSettings, print_words));
+    const auto drop_unless_room = [&](Id start) {
+        code.leave_if(code.compare(OpUGreaterThanEqual, start, room), [&] {
+            const Id before = code.atomic(
+                OpAtomicIIncrement, code.word_from(buffer, offsetof(PrintHeader, dropped_low)), {});
+            code.leave_if(code.compare(OpINotEqual, before, code.number(UINT32_MAX)));
+            code.atomic(OpAtomicIIncrement,
+                        code.word_from(buffer, offsetof(PrintHeader, dropped_high)), {});
+        });
+    };
+    // Looking first keeps the count from wrapping around.
+    const Id count = code.word_from(buffer, offsetof(PrintHeader, words));
+    drop_unless_room(code.atomic(OpAtomicLoad, count, {}));
+    const Id start = code.atomic(OpAtomicIAdd, count, {code.number(message.size())});
+    drop_unless_room(start);
+    for (std::size_t i = 0; i < message.size(); ++i) {
+        const Id at = code.calculate(OpIAdd, start, code.number((sizeof(PrintHeader) / 4) + i));
+        code.emit(OpStore, 0, {code.word_at(buffer, at), message[i]});
+    }
+    code.end_function();
+}
+
+}  // namespace
+
+std::vector<PrintFormat> rewrite_prints(Probing& probing, std::string_view shader) {
+    Module& module = probing.module;
+    std::vector<PrintFormat> formats;
+    std::map<std::size_t, Id> appenders;
+    SourceLine source;
+    for (auto it = module.code.begin(); it != module.code.end();) {
+        source.follow(module, *it);
+        if (it->op != OpExtInst || module[(*it)[0]].string(0) != print_instructions) {
+            ++it;
+            continue;
+        }
+        const std::string place =
+            source.line != 0 ? text::cat(source.file, ":", source.line) : std::string(shader);
+        if (it->operands.size() < 3 || module[(*it)[2]].op != OpString) {
+            throw CompileError(text::cat(place, ": error: the format of a printf is no literal."));
+        }
+        const std::span<const Id> values = std::span(it->operands).subspan(3);
+        std::vector<PrintArgument> arguments;
+        for (const Id value : values) arguments.push_back(argument_of(module, value));
+        const std::size_t words =
+            1 + formats.emplace_back(module[(*it)[2]].string(0), arguments, place).words();
+
+        WordCode code(module, it);
+        Id& appender = appenders[words];
+        if (appender == 0) appender = module.new_id();
+        Words call{appender, code.number(formats.size() - 1)};
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            const std::uint32_t count = arguments[i].components;
+            for (std::uint32_t at = 0; at < count && arguments[i].kind != Kind::string; ++at) {
+                for (const Id part :
+                     code.words_of(count > 1 ? code.component(values[i], at) : values[i])) {
+                    call.push_back(part);
+                }
+            }
+        }
+        *it = {OpFunctionCall, module.type(OpTypeVoid), it->result, call};
+    }
+    if (formats.empty()) return formats;
+
+    const Id buffer = probing.add_words("<printf>");
+    for (const auto& [words, function] : appenders)
+        write_appender(probing, buffer, function, words);
+    // No other such set has come this far, and the device need not know of any.
+    module.erase_if(module.imports, [](const Instruction& it) {
+        return it.op == OpExtInstImport && it.string(0) == print_instructions;
+    });
+    module.erase_if(module.extensions, [](const Instruction& it) {
+        return it.string(0) == "SPV_KHR_non_semantic_info";
+    });
+    return formats;
+}
+
+}  // namespace pumice::spirv

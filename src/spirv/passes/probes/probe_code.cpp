@@ -1,0 +1,99 @@
+#include "spirv/passes/probes/probe_code.hpp"
+
+#include <algorithm>
+
+#include "spirv/passes/grid.hpp"
+#include "spirv/passes/rewriting.hpp"
+#include "support/checked.hpp"
+
+namespace pumice::spirv {
+
+using enum spv::Op;
+using spv::StorageClass;
+
+void SourceLine::follow(const Module& module, const Instruction& instruction) {
+    if (instruction.op == OpNoLine || instruction.op == OpFunctionEnd) line = 0;
+    if (instruction.op != OpLine) return;
+    file = module[instruction[0]].string(0);
+    line = instruction[1];
+}
+
+namespace {
+
+/// Adds a block that holds only `array`, which is an earlier type.
+Id add_array(Program& program, Module& module, std::string name, ParameterKind kind, Id array,
+             std::uint32_t stride) {
+    module.decorate(array, spv::Decoration::ArrayStride, {stride});
+    const TypePtr stand_in = struct_type({{"words", 0, scalar_type(Scalar::u32)}});
+    const Id variable = add_hidden_buffer(program, module, std::move(name), kind, stand_in);
+    module[module.pointee(variable).result].operands = {array};
+    return variable;
+}
+
+Id read_builtin(WordCode& code, spv::BuiltIn builtin) {
+    Module& module = code.module();
+    const Id type = module.vector_type(module.uint_type(), 3);
+    return code.bitcast(type, code.load(builtin_variable(module, builtin)));
+}
+
+}  // namespace
+
+void Probing::add_settings(std::size_t sizes) {
+    const auto grid = std::ranges::find(program.parameters, grid_parameter, &Parameter::name);
+    if (grid != program.parameters.end()) {
+        grid_ = module.variable_at(0, program.slots[grid - program.parameters.begin()].value_or(0));
+    }
+    WordCode code(Builder::at_entry(module));
+    const Id rows = code.number(divide_up(sizeof(ProbeSettings) + (4 * sizes), 16));
+    settings_ =
+        add_array(program, module, "<settings>", ParameterKind::uniform_buffer,
+                  module.type(OpTypeArray, {module.vector_type(module.uint_type(), 4), rows}), 16);
+
+    Id id = read_builtin(code, spv::BuiltIn::GlobalInvocationId);
+    if (grid_ != 0) {
+        const auto [x, y, z] = program.entry.workgroup_size;
+        const Id sides = code.vector({code.number(x), code.number(y), code.number(z)});
+        id = code.calculate(OpIAdd, id,
+                            code.calculate(OpIMul, code.load(code.access(grid_, {0})), sides));
+    }
+    invocation_ = module.add_variable(StorageClass::Private, module[id].type);
+    code.emit(OpStore, 0, {invocation_, id});
+}
+
+Id Probing::add_words(std::string name) {
+    return add_array(program, module, std::move(name), ParameterKind::storage_buffer,
+                     module.type(OpTypeRuntimeArray, {module.uint_type()}), 4);
+}
+
+Id Probing::setting(WordCode& code, std::size_t offset) const {
+    const auto row = static_cast<std::uint32_t>(offset / 16);
+    const Id words = code.load(code.access(settings_, {0, row}));
+    // Each row is a vector of three, and then a word.
+    if (offset % 16 != 0) return code.component(words, 3);
+    return code.emit(OpVectorShuffle, module.vector_type(module.uint_type(), 3),
+                     {words, words, 0, 1, 2});
+}
+
+Id Probing::size(WordCode& code, Id position) const {
+    const Id at = code.calculate(OpIAdd, position, code.number(sizeof(ProbeSettings) / 4));
+    return code.load(
+        code.emit(OpAccessChain, module.pointer_type(StorageClass::Uniform, module.uint_type()),
+                  {settings_, code.number(0), code.calculate(OpUDiv, at, code.number(4)),
+                   code.calculate(OpUMod, at, code.number(4))}));
+}
+
+Id Probing::invocation(WordCode& code) const { return code.load(invocation_); }
+
+Id Probing::groups(WordCode& code) {
+    return grid_ != 0 ? code.load(code.access(grid_, {1}))
+                      : read_builtin(code, spv::BuiltIn::NumWorkgroups);
+}
+
+Id Probing::is_silent(WordCode& code) const {
+    const Id id = invocation(code);
+    const Id before = code.compare(OpULessThan, id, setting(code, offsetof(ProbeSettings, first)));
+    const Id after = code.compare(OpUGreaterThan, id, setting(code, offsetof(ProbeSettings, last)));
+    return code.emit(OpAny, module.bool_type(), {code.calculate(OpLogicalOr, before, after)});
+}
+
+}  // namespace pumice::spirv

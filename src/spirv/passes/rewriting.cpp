@@ -1,0 +1,141 @@
+#include "spirv/passes/rewriting.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "pumice/error.hpp"
+#include "spirv/ir/entry.hpp"
+#include "spirv/ir/instructions.hpp"
+#include "spirv/reflect/requirements.hpp"
+
+namespace pumice::spirv {
+namespace {
+
+using enum spv::Op;
+using spv::Decoration;
+using spv::StorageClass;
+
+Id member_type(Module& module, const Type& type) {
+    Id scalar = 0;
+    if (type.scalar == Scalar::f32) {
+        scalar = module.float_type();
+    } else {
+        scalar = type.scalar == Scalar::i32 ? module.int_type() : module.uint_type();
+    }
+    const bool is_vector = type.kind == Type::Kind::vector;
+    return module.vector_type(scalar, is_vector ? static_cast<std::uint32_t>(type.count) : 1);
+}
+
+/// Turns an input variable, and the pointers that stem from it, into private ones.
+void make_private(Module& module, Id variable) {
+    std::unordered_set<Id> pointers;
+    const auto retype = [&](Instruction& it) {
+        it.type = module.pointer_type(StorageClass::Private, module.pointee(it.result).result);
+        pointers.insert(it.result);
+    };
+    retype(module[variable]);
+    module[variable].operands = {word(StorageClass::Private)};
+    // It must follow its new type.
+    module.move_global(variable, module.globals.end());
+    for (Instruction& it : module.code) {
+        if ((is_chain(it) || it.op == OpCopyObject) && pointers.contains(it[0])) retype(it);
+    }
+    // Besides BuiltIn, it may have decorations that only an input can.
+    module.erase_if(module.annotations, [&](const Instruction& it) { return it[0] == variable; });
+    if (module.version < version_1_4) {
+        Instruction& entry = module.entry_points.front();
+        const auto name_words = std::ssize(string_words(entry.string(2)));
+        Words& words = entry.operands;
+        words.erase(std::remove(words.begin() + 2 + name_words, words.end(), variable),
+                    words.end());
+    }
+}
+
+}  // namespace
+
+Id add_hidden_buffer(Program& program, Module& module, std::string name, ParameterKind kind,
+                     const TypePtr& type) {
+    Words members;
+    for (const Member& member : type->members) members.push_back(member_type(module, *member.type));
+    const Id block = module.type(OpTypeStruct, members);
+    module.decorate(block, Decoration::Block);
+    for (std::uint32_t index = 0; index < members.size(); ++index) {
+        module.decorate_member(block, index, Decoration::Offset,
+                               {static_cast<std::uint32_t>(type->members[index].offset)});
+    }
+
+    const bool storage = kind == ParameterKind::storage_buffer;
+    // Version 1.3 has the storage class, and lacks nothing that the earlier ones have.
+    if (storage) module.version = std::max(module.version, version_1_3);
+    const Id variable =
+        module.add_variable(storage ? StorageClass::StorageBuffer : StorageClass::Uniform, block);
+    std::uint32_t slot = 0;
+    for (const auto& taken : program.slots) slot = std::max(slot, taken ? *taken + 1 : 0);
+    module.decorate(variable, Decoration::DescriptorSet, {0});
+    module.decorate(variable, Decoration::Binding, {slot});
+
+    Parameter& parameter = program.parameters.emplace_back();
+    parameter.name = std::move(name);
+    parameter.kind = kind;
+    parameter.type_name = type->name;
+    parameter.binding = slot;
+    parameter.type = type;
+    parameter.used = true;
+    parameter.reads = {{0, type->size}};
+    if (storage) parameter.writes = parameter.reads;
+    program.slots.emplace_back(slot);
+    return variable;
+}
+
+Id builtin_variable(Module& module, spv::BuiltIn builtin) {
+    const std::vector<Id> variables = builtin_ids(module, builtin);
+    if (!variables.empty()) return variables.front();
+    const Id input =
+        module.add_variable(StorageClass::Input, module.vector_type(module.uint_type(), 3));
+    module.decorate(input, Decoration::BuiltIn, {word(builtin)});
+    return input;
+}
+
+void redirect_builtin(Module& module, spv::BuiltIn builtin,
+                      const std::function<Id(Builder&, Id original)>& change) {
+    for (const Instruction& it : module.annotations) {
+        if (it.op == OpMemberDecorate && it[2] == word(Decoration::BuiltIn) &&
+            it[3] == word(builtin)) {
+            throw LimitError(
+                "The shader cannot run in parts, since a built-in id is a member of a block. Make "
+                "the id a variable of its own, or use a smaller grid or image.");
+        }
+    }
+    const std::vector<Id> variables = builtin_ids(module, builtin);
+    if (variables.empty()) return;
+    for (const Id variable : variables) make_private(module, variable);
+    const Id input = builtin_variable(module, builtin);
+
+    Builder builder = Builder::at_entry(module);
+    const Id value = change(builder, builder.load(input));
+    for (const Id variable : variables) {
+        builder.emit(OpStore, 0,
+                     {variable, builder.bitcast(module.pointee(variable).result, value)});
+    }
+}
+
+void call_at_exit(Module& module, Id function) {
+    Id current = 0;
+    for (auto it = module.code.begin(); it != module.code.end(); ++it) {
+        if (it->op == OpFunction) current = it->result;
+        if (it->op == OpReturn && current == module.entry_points.front()[1]) {
+            Builder(module, it).emit(OpFunctionCall, module.type(OpTypeVoid), {function});
+        }
+    }
+}
+
+Id widest_scope(Module& module) {
+    const bool has_model = module.has(spv::Capability::VulkanMemoryModel);
+    return module.uint_constant(word(has_model ? spv::Scope::QueueFamily : spv::Scope::Device));
+}
+
+void finish_pass(Program& program, const Module& module) {
+    set_code(program, module, "The rewritten shader");
+}
+
+}  // namespace pumice::spirv

@@ -1,0 +1,241 @@
+#include "spirv/passes/tiling/image_code.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "spirv/ir/instructions.hpp"
+#include "spirv/passes/inlining.hpp"
+
+namespace pumice::spirv {
+namespace {
+
+using enum spv::Op;
+using Mask = spv::ImageOperandsMask;
+
+/// A sample this close to a texel's centre takes that texel alone, as it does in hardware, whose
+/// weights have 8 bits. Otherwise rounding in the coordinates would widen the halo.
+constexpr float snap_distance = 1.0F / 1024;
+/// Coordinates are held within this, so that adding `positive_bias` cannot overflow.
+constexpr float farthest = 1 << 29;
+constexpr std::int32_t positive_bias = (1 << 30) + (1 << 28);
+
+bool is_opaque(const Module& module, Id type) {
+    const Instruction& it = module[type];
+    if (it.op == OpTypePointer) return it[0] == word(spv::StorageClass::UniformConstant);
+    return is_handle(it);
+}
+
+/// The variable behind a value. Where an image and a sampler are joined, follows operand `part`.
+Id variable_behind(const Module& module, Id value, std::size_t part) {
+    for (;;) {
+        const Instruction& it = module[value];
+        switch (it.op) {
+            case OpSampledImage:
+                value = it[part];
+                break;
+            case OpLoad:
+            case OpImage:
+            case OpCopyObject:
+            case OpAccessChain:
+            case OpInBoundsAccessChain:
+                value = it[0];
+                break;
+            default:
+                if (it.op == OpVariable && it[0] == word(spv::StorageClass::UniformConstant))
+                    return value;
+                throw Untileable("it chooses a texture or a sampler at run time");
+        }
+    }
+}
+
+/// Writes the loads that stand for one sampling instruction.
+class Taps {
+public:
+    Taps(Module& module, Position at, Sampling sampling)
+        : code_(module, at), sampling_(sampling), texel_type_(at->type) {
+        image_ = code_.emit(OpImage, module.type_of((*at)[0])[0], {(*at)[0]});
+        size_ = code_.emit(OpImageQuerySizeLod, code_.int2, {image_, module.int_constant(0)});
+        position_ = code_.calculate(OpFMul, code_.pair((*at)[1]),
+                                    code_.emit(OpConvertSToF, code_.float2, {size_}));
+        const Id offset = take_offset(*at, at->op == OpImageGather ? 3 : 2);
+        offset_ = offset != 0 ? code_.pair(offset) : code_.ints(0);
+    }
+
+    Id sample() {
+        Module& module = code_.module();
+        if (!sampling_.linear || module[module[texel_type_][0]].op != OpTypeFloat) {
+            return fetch(wrapped(texel_at(position_)));
+        }
+        const Id position = between_centres();
+        const Id weights = code_.calculate(GLSLstd450Fract, {position});
+        const Id first = texel_at(position);
+        const Id blends = code_.compare(OpFOrdGreaterThan, weights, code_.floats(0));
+        const auto texels = square(first, code_.select(blends, code_.ints(1), code_.ints(0)));
+        const auto mix = [&](Id a, Id b, std::uint32_t axis) {
+            const Id weight = code_.emit(OpVectorShuffle, texel_type_,
+                                         {weights, weights, axis, axis, axis, axis});
+            return code_.calculate(GLSLstd450FMix, {a, b, weight});
+        };
+        const Id top = mix(texels[3], texels[2], 0);
+        return mix(top, mix(texels[0], texels[1], 0), 1);
+    }
+
+    Id gather(Id component) {
+        Words values;
+        for (const Id texel : square(texel_at(between_centres()), code_.ints(1))) {
+            values.push_back(code_.emit(OpVectorExtractDynamic, code_.module()[texel_type_][0],
+                                        {texel, component}));
+        }
+        return code_.emit(OpCompositeConstruct, texel_type_, values);
+    }
+
+private:
+    /// The position, counted from the centre of the first texel.
+    Id between_centres() {
+        const Id position = code_.calculate(OpFSub, position_, code_.floats(0.5F));
+        const Id centre = code_.calculate(GLSLstd450Round, {position});
+        const Id distance =
+            code_.calculate(GLSLstd450FAbs, {code_.calculate(OpFSub, position, centre)});
+        return code_.select(code_.compare(OpFOrdLessThan, distance, code_.floats(snap_distance)),
+                            centre, position);
+    }
+
+    Id texel_at(Id position) {
+        const Id held = code_.calculate(
+            GLSLstd450NClamp, {position, code_.floats(-farthest), code_.floats(farthest)});
+        const Id texel =
+            code_.emit(OpConvertFToS, code_.int2, {code_.calculate(GLSLstd450Floor, {held})});
+        return code_.calculate(OpIAdd, texel, offset_);
+    }
+
+    /// Vulkan leaves the remainder of a negative number undefined.
+    Id modulo(Id value, Id period) {
+        const Id periods = code_.calculate(OpSDiv, code_.ints(positive_bias), period);
+        const Id bias = code_.calculate(OpIMul, periods, period);
+        return code_.calculate(OpSMod, code_.calculate(OpIAdd, value, bias), period);
+    }
+
+    Id wrapped(Id texel) {
+        const auto last_of = [&](Id count) {
+            return code_.calculate(OpISub, count, code_.ints(1));
+        };
+        switch (sampling_.wrap) {
+            case Wrap::clamp:
+                return code_.calculate(GLSLstd450SClamp, {texel, code_.ints(0), last_of(size_)});
+            case Wrap::repeat:
+                return modulo(texel, size_);
+            case Wrap::mirror: {
+                const Id period = code_.calculate(OpIAdd, size_, size_);
+                const Id phase = modulo(texel, period);
+                return code_.calculate(GLSLstd450SMin,
+                                       {phase, code_.calculate(OpISub, last_of(period), phase)});
+            }
+            default:
+                return texel;  // A load outside the image gives the border's colour.
+        }
+    }
+
+    Id fetch(Id texel) {
+        return code_.emit(OpImageFetch, texel_type_,
+                          {image_, texel, word(Mask::Lod), code_.module().int_constant(0)});
+    }
+
+    /// Four texels in the order of a gather: left and right below, then right and left above.
+    std::array<Id, 4> square(Id first, Id step) {
+        const Id low = wrapped(first);
+        const Id high = wrapped(code_.calculate(OpIAdd, first, step));
+        const auto corner = [&](Id x, Id y) {
+            return fetch(code_.emit(OpVectorShuffle, code_.int2, {x, y, 0, 3}));
+        };
+        return {corner(low, high), corner(high, high), corner(high, low), corner(low, low)};
+    }
+
+    PairCode code_;
+    Sampling sampling_;
+    Id texel_type_;
+    Id image_ = 0, size_ = 0, position_ = 0, offset_ = 0;
+};
+
+}  // namespace
+
+Module with_images_in_sight(std::span<const std::uint32_t> code) {
+    Module module(code);
+    const bool passes_images = std::ranges::any_of(module.code, [&](const Instruction& it) {
+        return (it.op == OpFunctionParameter || it.op == OpFunction) && is_opaque(module, it.type);
+    });
+    if (!passes_images) return module;
+    const std::optional<Words> inlined = with_calls_inlined(code);
+    if (!inlined) throw Untileable("it passes textures to functions that cannot be inlined");
+    return Module(*inlined);
+}
+
+Id image_variable(const Module& module, Id image) { return variable_behind(module, image, 0); }
+
+Id take_offset(Instruction& instruction, std::size_t mask) {
+    Words& operands = instruction.operands;
+    if (operands.size() <= mask) return 0;
+    if ((operands[mask] & (word(Mask::ConstOffsets) | word(Mask::Offsets))) != 0) {
+        throw Untileable("it gathers with four separate offsets");
+    }
+    const std::uint32_t offset_bits = word(Mask::ConstOffset) | word(Mask::Offset);
+    if ((operands[mask] & offset_bits) == 0) return 0;
+    // A bias and a level take one word each, and gradients two.
+    const int before = std::popcount(operands[mask] & (word(Mask::ConstOffset) - 1)) +
+                       std::popcount(operands[mask] & word(Mask::Grad));
+    const auto place = operands.begin() + static_cast<std::ptrdiff_t>(mask) + 1 + before;
+    const Id offset = *place;
+    operands.erase(place);
+    operands[mask] &= ~offset_bits;
+    return offset;
+}
+
+PairCode::PairCode(Module& module, Position before) : PairCode(Builder(module, before)) {}
+
+PairCode::PairCode(const Builder& builder)
+    : WordCode(builder),
+      boolean(module().bool_type()),
+      bool2(module().vector_type(boolean, 2)),
+      int2(module().vector_type(module().int_type(), 2)),
+      float2(module().vector_type(module().float_type(), 2)) {}
+
+Id PairCode::pair(Id vector) {
+    const Instruction& type = module().type_of(vector);
+    const Instruction& scalar = module()[type[0]];
+    if (scalar[0] != 32) throw Untileable("it has coordinates that are not of 32 bits");
+    if (type[1] != 2) {
+        vector =
+            emit(OpVectorShuffle, module().vector_type(scalar.result, 2), {vector, vector, 0, 1});
+    }
+    return scalar.op == OpTypeFloat ? vector : bitcast(int2, vector);
+}
+
+Id PairCode::ints(std::int32_t value) const {
+    return module().splat(module().int_constant(value), 2);
+}
+
+Id PairCode::floats(float value) const { return module().splat(module().float_constant(value), 2); }
+
+Id PairCode::calculate(GLSLstd450 function, const Words& operands) {
+    Words words{module().import("GLSL.std.450"), word(function)};
+    words.insert(words.end(), operands.begin(), operands.end());
+    return emit(OpExtInst, module()[operands[0]].type, words);
+}
+
+Id PairCode::inside(Id position, Id size) {
+    return emit(OpAll, boolean, {compare(OpULessThan, position, size)});
+}
+
+void spell_out_sampling(Module& module, const std::function<bool(Id)>& chosen,
+                        const std::function<Sampling(Id)>& sampling_of) {
+    for (auto it = module.code.begin(); it != module.code.end(); ++it) {
+        const bool samples =
+            it->op == OpImageSampleExplicitLod || it->op == OpImageSampleImplicitLod;
+        if ((!samples && it->op != OpImageGather) || !chosen(image_variable(module, (*it)[0])))
+            continue;
+        Taps taps(module, it, sampling_of(variable_behind(module, (*it)[0], 1)));
+        Module::replace(*it, samples ? taps.sample() : taps.gather((*it)[2]));
+    }
+}
+
+}  // namespace pumice::spirv

@@ -1,0 +1,384 @@
+// Finds what code does with each resource, by following every pointer or handle that stems from its
+// variable. Barriers and write-back rest on the result, so whatever is not understood counts as
+// both reading and writing.
+
+#include "spirv/reflect/usage.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "spirv/ir/entry.hpp"
+#include "spirv/ir/instructions.hpp"
+#include "spirv/reflect/reflection.hpp"
+#include "spirv/reflect/types.hpp"
+#include "support/runtime_array.hpp"
+
+namespace pumice::spirv {
+namespace {
+
+using enum spv::Op;
+
+/// What an instruction does with a pointer or a handle that is one of its operands.
+enum class Effect : std::uint8_t {
+    none,
+    narrows,   ///< Its result points to a part.
+    forwards,  ///< Its result is the same thing.
+    moves,     ///< Its result may point anywhere in the block.
+    calls,     ///< It becomes a function's parameter.
+    escapes,   ///< It goes where it cannot be followed.
+    reads,     ///< Of just what it points to, as are the next two.
+    writes,
+    updates,
+    reads_onward,  ///< From there to the end of the block, as is the next.
+    writes_onward,
+    unknown,
+};
+
+bool uses_sampler(const Instruction& it) {
+    return (is_within(it, OpImageSampleImplicitLod, OpImageDrefGather) ||
+            is_within(it, OpImageSparseSampleImplicitLod, OpImageSparseDrefGather)) &&
+           it.op != OpImageFetch && it.op != OpImageSparseFetch;
+}
+
+Effect effect_of(const Instruction& it, std::size_t operand) {
+    if (uses_sampler(it) || it.op == OpImageFetch || it.op == OpImageSparseFetch ||
+        it.op == OpImageRead || it.op == OpImageSparseRead) {
+        return Effect::reads;
+    }
+    if (is_within(it, OpImageQueryFormat, OpImageQuerySamples) ||
+        is_within(it, OpPtrEqual, OpPtrDiff)) {
+        return Effect::none;
+    }
+    if (is_atomic(it) && it.op != OpAtomicLoad && it.op != OpAtomicStore) return Effect::updates;
+    switch (it.op) {
+        case OpArrayLength:
+        case OpUntypedArrayLengthKHR:
+            return Effect::none;
+        case OpAccessChain:
+        case OpInBoundsAccessChain:
+            return Effect::narrows;
+        case OpCopyObject:
+        case OpPhi:
+        case OpSelect:
+        case OpSampledImage:
+        case OpImage:
+        case OpImageTexelPointer:
+        case OpCompositeExtract:
+            return Effect::forwards;
+        case OpPtrAccessChain:
+        case OpInBoundsPtrAccessChain:
+        case OpUntypedAccessChainKHR:
+        case OpUntypedInBoundsAccessChainKHR:
+        case OpUntypedPtrAccessChainKHR:
+        case OpBitcast:
+            return Effect::moves;
+        case OpFunctionCall:
+            return Effect::calls;
+        case OpReturnValue:
+        case OpConvertPtrToU:
+        case OpCompositeConstruct:
+        case OpCompositeInsert:
+        case OpVariable:
+            return Effect::escapes;
+        case OpLoad:
+        case OpAtomicLoad:
+            return Effect::reads;
+        case OpStore:
+            return operand == 0 ? Effect::writes : Effect::escapes;
+        case OpAtomicStore:
+        case OpImageWrite:
+            return Effect::writes;
+        case OpCopyMemory:
+            return operand == 0 ? Effect::writes : Effect::reads;
+        case OpCooperativeMatrixLoadKHR:
+        case OpCooperativeMatrixLoadNV:
+        case OpCooperativeMatrixLoadTensorNV:
+        case OpCooperativeVectorLoadNV:
+        case OpCooperativeVectorMatrixMulNV:
+        case OpCooperativeVectorMatrixMulAddNV:
+            return Effect::reads_onward;
+        case OpCooperativeMatrixStoreKHR:
+        case OpCooperativeMatrixStoreNV:
+        case OpCooperativeMatrixStoreTensorNV:
+        case OpCooperativeVectorStoreNV:
+            return Effect::writes_onward;
+        default:
+            return Effect::unknown;
+    }
+}
+
+bool compares_depth(const Instruction& it) {
+    switch (it.op) {
+        case OpImageSampleDrefImplicitLod:
+        case OpImageSampleDrefExplicitLod:
+        case OpImageSampleProjDrefImplicitLod:
+        case OpImageSampleProjDrefExplicitLod:
+        case OpImageDrefGather:
+        case OpImageSparseSampleDrefImplicitLod:
+        case OpImageSparseSampleDrefExplicitLod:
+        case OpImageSparseDrefGather:
+            return true;
+        default:
+            return false;
+    }
+}
+
+std::uint64_t end_of(const Type& type, std::uint64_t begin) {
+    return runs_on(type) ? ByteRange::endless : begin + type.size;
+}
+
+/// Sorts the ranges, and joins those that touch.
+void merge(std::vector<ByteRange>& ranges) {
+    std::ranges::sort(ranges, {}, &ByteRange::begin);
+    std::vector<ByteRange> merged;
+    for (const ByteRange& range : ranges) {
+        if (!merged.empty() && range.begin <= merged.back().end) {
+            merged.back().end = std::max(merged.back().end, range.end);
+        } else {
+            merged.push_back(range);
+        }
+    }
+    ranges = std::move(merged);
+}
+
+/// What a pointer or handle may refer to.
+struct Place {
+    std::uint64_t begin = 0, end = ByteRange::endless;
+    /// What lies at `begin`; null once that is not known exactly.
+    const Type* type = nullptr;
+    /// `type` is a matrix, of which this is a column.
+    bool column = false;
+    /// It is a whole array of resources, and no element has been chosen yet.
+    bool array = false;
+    std::optional<std::uint64_t> element{};
+
+    auto key() const { return std::tie(begin, end, type, column, array, element); }
+    bool operator<(const Place& other) const { return key() < other.key(); }
+
+    void narrow(std::optional<std::uint64_t> index) {
+        if (std::exchange(array, false)) {
+            element = index;
+            return;
+        }
+        const Type* whole = std::exchange(type, nullptr);
+        if (whole == nullptr || !index) return;
+        if (whole->kind == Type::Kind::structure) {
+            const Member& member = whole->members.at(*index);
+            move_to(begin + member.offset, *member.type);
+        } else if (whole->kind == Type::Kind::matrix && !column) {
+            if (whole->row_major || *index >= whole->columns) return;
+            begin += *index * whole->stride;
+            end = begin + (whole->count * whole->element->size);
+            type = whole;
+            column = true;
+        } else if (*index < whole->count) {
+            const std::uint64_t stride = column ? whole->element->size : whole->stride;
+            move_to(begin + (*index * stride), *whole->element);
+        }
+    }
+
+    void move_to(std::uint64_t offset, const Type& part) {
+        begin = offset;
+        end = end_of(part, offset);
+        type = &part;
+        column = false;
+    }
+};
+
+/// Who uses each id.
+struct Uses {
+    explicit Uses(const Module& module) {
+        Id function = 0;
+        for (const Instruction* it : reachable_code(module)) {
+            if (it->op == OpFunction) function = it->result;
+            if (it->op == OpFunctionParameter) parameters[function].push_back(it->result);
+            for (const std::uint16_t at : it->id_operands) users[(*it)[at]].emplace_back(it, at);
+        }
+    }
+
+    std::unordered_map<Id, std::vector<std::pair<const Instruction*, std::uint16_t>>> users;
+    std::unordered_map<Id, std::vector<Id>> parameters;
+};
+
+/// Follows one variable.
+class Tracer {
+public:
+    Tracer(const Module& module, const Uses& uses, TypeReader& types, Id variable,
+           std::vector<Parameter*> parameters)
+        : module_(&module), uses_(&uses), parameters_(std::move(parameters)) {
+        const Instruction& declared = module.pointee(variable);
+        const Instruction& type = is_array(declared) ? module[declared[0]] : declared;
+        is_handle_ = type.op != OpTypeStruct;
+        if (!is_handle_) whole_.move_to(0, *types.read(type.result));
+        may_write_ = may_write(variable, type);
+        Place start = whole_;
+        start.array = is_array(declared);
+        reach(variable, start);
+    }
+
+    void run() {
+        while (!pending_.empty()) {
+            const auto [id, place] = pending_.back();
+            pending_.pop_back();
+            const auto users = uses_->users.find(id);
+            if (users == uses_->users.end()) continue;
+            for (const auto& [user, operand] : users->second) follow(*user, operand, place);
+        }
+        for (Parameter* parameter : parameters_) {
+            parameter->used = true;
+            parameter->image.depth |= parameter->compares && !parameter->samples;
+            merge(parameter->reads);
+            merge(parameter->writes);
+        }
+    }
+
+private:
+    /// Beyond this many places for one id, it is taken to refer to all.
+    static constexpr std::size_t max_places = 64;
+
+    bool may_write(Id variable, const Instruction& type) const {
+        const ParameterKind kind = parameters_[0]->kind;
+        if (kind != ParameterKind::storage_buffer && kind != ParameterKind::storage_texture &&
+            kind != ParameterKind::storage_texel_buffer) {
+            return false;
+        }
+        if (module_->decoration(variable, spv::Decoration::NonWritable)) return false;
+        for (std::uint32_t member = 0; !is_handle_ && member < type.operands.size(); ++member) {
+            if (!module_->decoration(type.result, member, spv::Decoration::NonWritable))
+                return true;
+        }
+        return is_handle_;
+    }
+
+    Place anywhere() const { return {.begin = whole_.begin, .end = whole_.end}; }
+
+    void reach(Id id, const Place& place) {
+        std::set<Place>& places = seen_[id];
+        const Place kept = places.size() < max_places ? place : anywhere();
+        if (places.insert(kept).second) pending_.emplace_back(id, kept);
+    }
+
+    void record(const Place& place, ByteRange range, Access access) {
+        for (Parameter* parameter : parameters_) {
+            if (place.element && *place.element != parameter->element) continue;
+            if (access.reads) parameter->reads.push_back(range);
+            if (access.writes) parameter->writes.push_back(range);
+        }
+    }
+
+    void record_sampling(const Place& place, bool compares) {
+        // An index that is worked out at run time may keep to the samplers that suit. Of textures,
+        // the validation layer wants every element to allow the comparison.
+        const bool certain = place.element || parameters_.size() == 1 ||
+                             parameters_[0]->kind != ParameterKind::sampler;
+        for (Parameter* parameter : parameters_) {
+            if (place.element && *place.element != parameter->element) continue;
+            (compares ? parameter->compares : parameter->samples) = true;
+            parameter->image.depth |= compares && certain;
+        }
+    }
+
+    void follow(const Instruction& user, std::uint16_t operand, Place place) {
+        // This takes the sampler off an image again.
+        if (user.op == OpImage && parameters_[0]->kind == ParameterKind::sampler) return;
+        if (uses_sampler(user)) record_sampling(place, compares_depth(user));
+        const Effect effect =
+            is_handle_ && user.op == OpLoad && module_->pointee(user[0]).op > OpTypeMatrix
+                ? Effect::forwards
+                : effect_of(user, operand);
+        const ByteRange exact{place.begin, place.end};
+        const ByteRange onward{place.begin, whole_.end};
+        switch (effect) {
+            case Effect::none:
+                break;
+            case Effect::narrows:
+                for (const Id index : std::span(user.operands).subspan(1)) {
+                    place.narrow(module_->literal(index));
+                }
+                [[fallthrough]];
+            case Effect::forwards:
+                reach(user.result, place);
+                break;
+            case Effect::moves:
+                reach(user.result, anywhere());
+                break;
+            case Effect::calls:
+                reach(uses_->parameters.at(user[0]).at(operand - 1), place);
+                break;
+            case Effect::reads:
+            case Effect::writes:
+            case Effect::updates:
+                record(place, exact, {effect != Effect::writes, effect != Effect::reads});
+                break;
+            case Effect::reads_onward:
+            case Effect::writes_onward:
+                record(place, onward,
+                       {effect == Effect::reads_onward, effect == Effect::writes_onward});
+                break;
+            case Effect::escapes:
+            case Effect::unknown:
+                record(place, {whole_.begin, whole_.end}, {true, may_write_});
+                break;
+        }
+    }
+
+    const Module* module_;
+    const Uses* uses_;
+    std::vector<Parameter*> parameters_;
+    Place whole_;
+    bool is_handle_ = false;
+    bool may_write_ = false;
+    std::unordered_map<Id, std::set<Place>> seen_;
+    std::vector<std::pair<Id, Place>> pending_;
+};
+
+/// Whether a value is a device address, typed or not.
+bool has_address_type(const Module& module, Id id) {
+    const Instruction* type = module.find(module[id].type);
+    return type != nullptr && (type->op == OpTypePointer || type->op == OpTypeUntypedPointerKHR) &&
+           (*type)[0] == word(spv::StorageClass::PhysicalStorageBuffer);
+}
+
+void add_ranges(std::vector<ByteRange>& ranges, const std::vector<ByteRange>& more) {
+    ranges.insert(ranges.end(), more.begin(), more.end());
+    merge(ranges);
+}
+
+}  // namespace
+
+void add_uses(Parameter& parameter, const Parameter& other) {
+    parameter.used |= other.used;
+    parameter.samples |= other.samples;
+    parameter.compares |= other.compares;
+    add_ranges(parameter.reads, other.reads);
+    add_ranges(parameter.writes, other.writes);
+}
+
+void mark_uses(const Module& module, std::span<Declaration> declarations) {
+    const Uses uses(module);
+    std::map<Id, std::vector<Parameter*>> used;
+    for (Declaration& it : declarations) {
+        if (uses.users.contains(it.variable)) used[it.variable].push_back(&it.parameter);
+    }
+    TypeReader types(module);
+    for (auto& [variable, parameters] : used) {
+        Tracer(module, uses, types, variable, std::move(parameters)).run();
+    }
+}
+
+Access pointer_access(const Module& module) {
+    Access access;
+    for (const Instruction* it : reachable_code(module)) {
+        for (const std::uint16_t at : it->id_operands) {
+            const Effect effect = effect_of(*it, at);
+            if (effect < Effect::reads || !has_address_type(module, (*it)[at])) continue;
+            access.reads |= effect != Effect::writes && effect != Effect::writes_onward;
+            access.writes |= effect != Effect::reads && effect != Effect::reads_onward;
+        }
+    }
+    return access;
+}
+
+}  // namespace pumice::spirv

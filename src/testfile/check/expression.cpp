@@ -1,0 +1,251 @@
+// From the text of a regular expression to its steps.
+
+#include "testfile/check/expression.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "pumice/error.hpp"
+#include "support/text.hpp"
+#include "testfile/parse/test_file.hpp"
+
+namespace pumice::testfile {
+namespace {
+
+using text::cat;
+using Kind = Step::Kind;
+using Letters = std::bitset<256>;
+
+/// Each as the first and last letters of its ranges.
+constexpr auto classes = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"alnum", "09AZaz"},
+    {"alpha", "AZaz"},
+    {"blank", "  \t\t"},
+    {"cntrl", {"\0\x1F\x7F\x7F", 4}},
+    {"digit", "09"},
+    {"graph", "!~"},
+    {"lower", "az"},
+    {"print", " ~"},
+    {"punct", "!/:@[`{~"},
+    {"space", "  \t\r"},
+    {"upper", "AZ"},
+    {"xdigit", "09AFaf"},
+});
+
+Letters range(unsigned char first, unsigned char last) {
+    return ~Letters() >> (255U - (last - first)) << first;
+}
+
+Letters only(char letter) { return range(letter, letter); }
+
+Steps one_of(const Letters& letters) { return {{.letters = letters}}; }
+
+void check_room(const Steps& steps, std::size_t more) {
+    if (more > max_steps - steps.size()) {
+        throw Error(cat("with its repeats and variables spelled out, the pattern is longer than ",
+                        "the limit of ", max_steps, " steps."));
+    }
+}
+
+/// `body` from `least` to `most` times, or with no end.
+Steps repeated(const Steps& body, std::size_t least, std::optional<std::size_t> most) {
+    const std::ptrdiff_t size = std::ssize(body);
+    Steps steps;
+    if (body.empty()) return steps;
+    for (std::size_t i = 0; i < least; ++i) append(steps, body);
+    if (!most && least > 0) {
+        append(steps, {{Kind::fork, 2}, {Kind::jump, -size - 1}});
+    } else if (!most) {
+        append(steps, {{Kind::fork, size + 2}});
+        append(steps, body);
+        append(steps, {{Kind::jump, -size - 1}});
+    }
+    for (std::size_t left = most.value_or(least) - least; left > 0; --left) {
+        append(steps, {{Kind::fork, static_cast<std::ptrdiff_t>(left) * (size + 1)}});
+        append(steps, body);
+    }
+    return steps;
+}
+
+class Parser {
+public:
+    explicit Parser(std::string_view source) : source_(source), rest_(source) {}
+
+    Steps parse() {
+        Steps steps = alternatives();
+        if (!rest_.empty()) fail("a ')' has no '('");
+        return steps;
+    }
+
+private:
+    [[noreturn]] void fail(std::string_view reason) const {
+        throw Error(cat("'", excerpt(source_), "' is not a regular expression: ", reason, "."));
+    }
+
+    char next(std::string_view wanted) {
+        if (rest_.empty()) fail(cat(wanted, " is missing"));
+        const char letter = rest_[0];
+        rest_.remove_prefix(1);
+        return letter;
+    }
+
+    Steps alternatives() {
+        Steps steps = sequence();
+        while (take(rest_, "|")) {
+            const Steps other = sequence();
+            Steps both{{Kind::fork, std::ssize(steps) + 2}};
+            append(both, steps);
+            append(both, {{Kind::jump, std::ssize(other) + 1}});
+            append(both, other);
+            steps = std::move(both);
+        }
+        return steps;
+    }
+
+    Steps sequence() {
+        Steps steps;
+        while (!rest_.empty() && rest_[0] != '|' && rest_[0] != ')') {
+            append(steps, with_repeats(atom()));
+        }
+        return steps;
+    }
+
+    Steps with_repeats(Steps body) {
+        for (;;) {
+            if (take(rest_, "*")) {
+                body = repeated(body, 0, {});
+            } else if (take(rest_, "+")) {
+                body = repeated(body, 1, {});
+            } else if (take(rest_, "?")) {
+                body = repeated(body, 0, 1);
+            } else if (take(rest_, "{")) {
+                const std::optional<std::size_t> least = count();
+                const bool open = take(rest_, ",");
+                const std::optional<std::size_t> most = open ? count() : least;
+                if (!take(rest_, "}") || (!least && !open) || (most && least > most)) {
+                    fail("a repeat is {n}, {n,} or {n,m}");
+                }
+                body = repeated(body, least.value_or(0), most);
+            } else {
+                return body;
+            }
+        }
+    }
+
+    std::optional<std::size_t> count() {
+        const std::string_view digits = rest_.substr(0, rest_.find_first_not_of("0123456789"));
+        rest_.remove_prefix(digits.size());
+        if (digits.empty()) return std::nullopt;
+        const std::size_t number = number_in<std::size_t>(digits).value_or(SIZE_MAX);
+        check_room({}, number);
+        return number;
+    }
+
+    Steps atom() {
+        const char letter = next("a character");
+        switch (letter) {
+            case '(': {
+                Steps steps = alternatives();
+                next("a ')'");
+                return steps;
+            }
+            case '[':
+                return one_of(list());
+            case '.':
+                return one_of(~only('\n'));
+            case '^':
+            case '$':
+                return {{Kind::anchor, letter}};
+            case '\\':
+                return escape(next("a character after '\\'"));
+            case '*':
+            case '+':
+            case '?':
+            case '{':
+                fail(cat("'", letter, "' has nothing to repeat"));
+            default:
+                return one_of(only(letter));
+        }
+    }
+
+    /// With GNU's words, spaces and boundaries.
+    Steps escape(char letter) const {
+        if (letter >= '1' && letter <= '9')
+            fail("to repeat a group, use [[NAME:...]] and [[NAME]]");
+        if (letter == 'b' || letter == 'B' || letter == '<' || letter == '>') {
+            return {{Kind::anchor, letter}};
+        }
+        if (letter != 'w' && letter != 'W' && letter != 's' && letter != 'S') {
+            if (named("alpha")[static_cast<unsigned char>(letter)])
+                fail(cat("there is no \\", letter, ". Use a list, such as [0-9]"));
+            return one_of(only(letter));
+        }
+        const bool words = letter == 'w' || letter == 'W';
+        const Letters letters = words ? named("alnum") | only('_') : named("space");
+        return one_of(letter == 'w' || letter == 's' ? letters : ~letters);
+    }
+
+    Letters named(std::string_view name) const {
+        const auto* found = std::ranges::find(classes, name, [](auto it) { return it.first; });
+        if (found == classes.end()) fail(cat("there is no class [:", excerpt(name), ":]"));
+        Letters letters;
+        for (std::size_t i = 0; i < found->second.size(); i += 2) {
+            letters |= range(found->second[i], found->second[i + 1]);
+        }
+        return letters;
+    }
+
+    /// A letter of a list, which may be spelled [.x.] or [=x=].
+    unsigned char listed() {
+        for (const std::string_view sign : {".", "="}) {
+            if (!take(rest_, cat("[", sign))) continue;
+            const char letter = next("a character");
+            if (!take(rest_, cat(sign, "]"))) fail(cat("a '", sign, "]' is missing"));
+            return letter;
+        }
+        return next("a ']'");
+    }
+
+    Letters list() {
+        const bool negated = take(rest_, "^");
+        Letters letters;
+        do {
+            if (take(rest_, "[:")) {
+                letters |= named(take_word(rest_));
+                if (!take(rest_, ":]")) fail("a ':]' is missing");
+                continue;
+            }
+            const unsigned char first = listed();
+            const unsigned char last =
+                !rest_.starts_with("-]") && take(rest_, "-") ? listed() : first;
+            if (last < first) fail("a range ends before it starts");
+            letters |= range(first, last);
+        } while (!take(rest_, "]"));
+        return negated ? ~(letters | only('\n')) : letters;
+    }
+
+    std::string_view source_, rest_;
+};
+
+}  // namespace
+
+Steps steps_of_expression(std::string_view source) {
+    if (source.size() > max_expression_length) {
+        throw Error(cat("a regular expression has ", source.size(),
+                        " characters, but the limit is ", max_expression_length, "."));
+    }
+    return Parser(source).parse();
+}
+
+void append(Steps& steps, const Steps& more) {
+    check_room(steps, more.size());
+    steps.insert(steps.end(), more.begin(), more.end());
+}
+
+void append_text(Steps& steps, std::string_view text) {
+    check_room(steps, text.size());
+    for (const char letter : text) steps.push_back({.letters = only(letter)});
+}
+
+}  // namespace pumice::testfile

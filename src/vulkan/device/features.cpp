@@ -1,0 +1,180 @@
+#include "vulkan/device/features.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "pumice/error.hpp"
+#include "support/checked.hpp"
+#include "support/text.hpp"
+#include "vulkan/device/instance.hpp"
+
+namespace pumice::vulkan {
+namespace {
+
+/// A struct of features: a header, then one VkBool32 after another. Lists are split at blanks.
+struct FeatureStruct {
+    VkStructureType type;
+    std::size_t size;
+    std::uint32_t first_version, last_version;
+    /// Any of these brings it; none if it is core.
+    std::string_view extensions;
+    /// The members, with "-" for those that stay off.
+    std::string_view members;
+};
+
+struct NeedRow {
+    std::uint32_t capability;
+    std::string_view name;
+    std::string_view any_of;
+};
+
+#include "registry.inc"
+
+template <class Names>
+bool contains(const Names& names, std::string_view name) {
+    return std::find(std::begin(names), std::end(names), name) != std::end(names);
+}
+
+/// A feature or extension that Vulkan allows only together with another.
+constexpr std::pair<std::string_view, std::string_view> prerequisites[] = {
+    {"VK_NV_cooperative_matrix2", "VK_KHR_cooperative_matrix"},
+    {"VK_EXT_shader_atomic_float2", "VK_EXT_shader_atomic_float"},
+    {"robustBufferAccess2", "robustBufferAccess"},
+};
+
+/// What the device's properties, and not its features, say that shaders may use.
+std::vector<std::string> abilities(VkPhysicalDevice device, std::uint32_t version) {
+    VkPhysicalDeviceVulkan12Properties floats{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
+    VkPhysicalDeviceSubgroupProperties subgroups{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES, &floats};
+    VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &subgroups};
+    instance().api.GetPhysicalDeviceProperties2(device, &all);
+
+    std::vector<std::string> names;
+    for (std::uint32_t minor = 0; minor <= VK_API_VERSION_MINOR(version); ++minor) {
+        names.push_back(text::cat("VK_VERSION_1_", minor));
+    }
+    std::uint32_t mask = 1;
+    for (const char* name :
+         {"BASIC_BIT", "VOTE_BIT", "ARITHMETIC_BIT", "BALLOT_BIT", "SHUFFLE_BIT",
+          "SHUFFLE_RELATIVE_BIT", "CLUSTERED_BIT", "QUAD_BIT", "PARTITIONED_BIT_NV"}) {
+        if ((subgroups.supportedOperations & mask) != 0) {
+            names.push_back(text::cat("VK_SUBGROUP_FEATURE_", name));
+        }
+        mask <<= 1U;
+    }
+#define PUMICE_CONTROL(name) \
+    if (floats.name != VK_FALSE) names.emplace_back(#name);
+#define PUMICE_CONTROLS(kind)             \
+    PUMICE_CONTROL(shader##kind##Float16) \
+    PUMICE_CONTROL(shader##kind##Float32) PUMICE_CONTROL(shader##kind##Float64)
+    PUMICE_CONTROLS(SignedZeroInfNanPreserve)
+    PUMICE_CONTROLS(DenormPreserve)
+    PUMICE_CONTROLS(DenormFlushToZero)
+    PUMICE_CONTROLS(RoundingModeRTE)
+    PUMICE_CONTROLS(RoundingModeRTZ)
+#undef PUMICE_CONTROLS
+#undef PUMICE_CONTROL
+    return names;
+}
+
+/// A name that only other devices have passes, so that one list serves every machine.
+void check_known(std::span<const std::string> disabled, std::vector<std::string> known) {
+    known.insert(known.end(), {"barriers", "pacing"});
+    for (const FeatureStruct& entry : feature_structs) {
+        for (std::string& name : text::split(entry.members, " ")) known.push_back(std::move(name));
+    }
+    for (const NeedRow& row : capability_needs) {
+        for (std::string& name : text::split(row.any_of, " ")) known.push_back(std::move(name));
+    }
+    known.insert(known.end(), std::begin(wanted_extensions), std::end(wanted_extensions));
+    for (const std::string& name : disabled) {
+        if (name.empty() || contains(known, name)) continue;
+        throw DeviceError(text::cat("Cannot disable '", name,
+                                    "': pumice turns on no feature of that name.",
+                                    text::suggestion(name, known), " See `pumice devices`."));
+    }
+}
+
+Need need_of(const NeedRow& row) { return {row.name, text::split(row.any_of, " ")}; }
+
+}  // namespace
+
+Features::Features(VkPhysicalDevice device, std::uint32_t version,
+                   std::span<const std::string> disabled) {
+    if (!disabled.empty()) check_known(disabled, abilities(device, version));
+    const InstanceApi& api = instance().api;
+    const auto allowed = [&](std::string_view name) {
+        for (const auto& [dependent, needed] : prerequisites) {
+            if (name == dependent && contains(disabled, needed)) return false;
+        }
+        return !contains(disabled, name);
+    };
+
+    const auto offered = enumerate<VkExtensionProperties>(
+        [&](auto* count, auto* items) {
+            return api.EnumerateDeviceExtensionProperties(device, nullptr, count, items);
+        },
+        "list a device's extensions");
+    for (const char* name : wanted_extensions) {
+        const auto same = [&](const auto& item) {
+            return std::strcmp(item.extensionName, name) == 0;
+        };
+        if (allowed(name) && std::any_of(offered.begin(), offered.end(), same)) {
+            extensions_.push_back(name);
+            names_.emplace_back(name);
+        }
+    }
+
+    std::vector<const FeatureStruct*> chained;
+    VkBaseOutStructure* last = nullptr;
+    for (const FeatureStruct& entry : feature_structs) {
+        const std::vector<std::string> givers = text::split(entry.extensions, " ");
+        const auto is_on = [&](const std::string& name) { return contains(names_, name); };
+        if (version < entry.first_version || version > entry.last_version ||
+            !(givers.empty() || std::any_of(givers.begin(), givers.end(), is_on))) {
+            continue;
+        }
+        auto& words = structs_.emplace_back(divide_up(entry.size, sizeof(std::uint64_t)));
+        auto* header = new (words.data()) VkBaseOutStructure{entry.type, nullptr};
+        if (last != nullptr) last->pNext = header;
+        last = header;
+        chained.push_back(&entry);
+    }
+    api.GetPhysicalDeviceFeatures2(
+        device, reinterpret_cast<VkPhysicalDeviceFeatures2*>(structs_.front().data()));
+
+    for (std::size_t i = 0; i < chained.size(); ++i) {
+        auto* member =
+            reinterpret_cast<std::byte*>(structs_[i].data()) + sizeof(VkBaseOutStructure);
+        for (std::string& name : text::split(chained[i]->members, " ")) {
+            VkBool32 on = VK_FALSE;
+            if (name != "-" && allowed(name)) std::memcpy(&on, member, sizeof on);
+            std::memcpy(member, &on, sizeof on);
+            if (on != VK_FALSE) names_.push_back(std::move(name));
+            member += sizeof on;
+        }
+    }
+    for (std::string& name : abilities(device, version)) {
+        if (allowed(name)) names_.push_back(std::move(name));
+    }
+    std::sort(names_.begin(), names_.end());
+    names_.erase(std::unique(names_.begin(), names_.end()), names_.end());
+}
+
+Need capability_need(std::uint32_t capability) {
+    for (const NeedRow& row : capability_needs) {
+        if (row.capability == capability) return need_of(row);
+    }
+    return {"(unknown)", {}};
+}
+
+Need extension_need(std::string_view spirv_extension) {
+    for (const NeedRow& row : extension_needs) {
+        if (row.name == spirv_extension) return need_of(row);
+    }
+    return {spirv_extension, {}};
+}
+
+}  // namespace pumice::vulkan

@@ -1,0 +1,152 @@
+#include "vulkan/device/instance.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <string_view>
+#include <vector>
+
+#include "platform/libraries.hpp"
+#include "platform/process.hpp"
+#include "pumice/error.hpp"
+#include "support/environment.hpp"
+#include "support/text.hpp"
+#include "vulkan/device/process.hpp"
+
+namespace pumice::vulkan {
+namespace {
+
+constexpr const char* validation_layer = "VK_LAYER_KHRONOS_validation";
+
+std::atomic<std::uint64_t> message_count;
+
+/// Where the layer (1.4.341) finds no access to a descriptor, as with cooperative-matrix loads and
+/// stores, it checks a write at no stage, which no barrier can order.
+bool is_phantom_access(std::string_view message) {
+    return message.find("\naccess = VK_PIPELINE_STAGE_2_NONE(") != std::string_view::npos &&
+           message.find("DescriptorError\n") != std::string_view::npos;
+}
+
+VKAPI_ATTR VkBool32 VKAPI_CALL report(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
+                                      VkDebugUtilsMessageTypeFlagsEXT /*type*/,
+                                      const VkDebugUtilsMessengerCallbackDataEXT* message,
+                                      void* /*user*/) {
+    if (is_phantom_access(message->pMessage)) return VK_FALSE;
+    ++message_count;
+    const char* id = message->pMessageIdName != nullptr ? message->pMessageIdName : "";
+    static_cast<void>(std::fprintf(stderr, "pumice: validation: %s: %s\n", id, message->pMessage));
+    return VK_FALSE;
+}
+
+PFN_vkGetInstanceProcAddr open_loader() {
+    const platform::SharedLibrary loader(file_name_of(platform::Dependency::vulkan_loader));
+    const auto entry = loader.find<PFN_vkGetInstanceProcAddr>("vkGetInstanceProcAddr");
+    if (entry == nullptr) {
+        throw DeviceError(text::cat(
+            "Cannot load Vulkan (",
+            loader ? "its loader has no vkGetInstanceProcAddr" : loader.error(),
+            "). Install its loader and a driver: on Debian and Ubuntu, libvulkan1 and your GPU's "
+            "driver, or mesa-vulkan-drivers to run on the CPU."));
+    }
+    return entry;
+}
+
+void listen(const Instance& made) {
+    VkDebugUtilsMessengerCreateInfoEXT info{
+        VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT};
+    info.messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
+                           VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT;
+    info.messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT |
+                       VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT;
+    info.pfnUserCallback = report;
+    VkDebugUtilsMessengerEXT messenger = VK_NULL_HANDLE;
+    const VkResult result =
+        made.api.CreateDebugUtilsMessengerEXT(made.handle, &info, nullptr, &messenger);
+    if (result != VK_SUCCESS) made.api.DestroyInstance(made.handle, nullptr);
+    check(result, "listen to the validation layer");
+}
+
+Instance create() {
+    Instance made;
+    const auto find = made.api.GetInstanceProcAddr = loader();
+    const auto list_extensions = reinterpret_cast<PFN_vkEnumerateInstanceExtensionProperties>(
+        find(nullptr, "vkEnumerateInstanceExtensionProperties"));
+    const auto offered = enumerate<VkExtensionProperties>(
+        [&](auto* count, auto* items) { return list_extensions(nullptr, count, items); },
+        "start Vulkan");
+    std::vector<const char*> extensions;
+    const auto turn_on = [&](const char* name) {
+        const bool present = std::any_of(offered.begin(), offered.end(), [&](const auto& item) {
+            return std::string_view(item.extensionName) == name;
+        });
+        if (present) extensions.push_back(name);
+        return present;
+    };
+
+    VkApplicationInfo application{VK_STRUCTURE_TYPE_APPLICATION_INFO};
+    application.pEngineName = "pumice";
+    application.apiVersion = newest_version;
+    VkInstanceCreateInfo info{VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO};
+    info.pApplicationInfo = &application;
+    made.names_objects = turn_on(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
+    for (const char* name : {"VK_KHR_surface", "VK_KHR_xcb_surface", "VK_KHR_xlib_surface"}) {
+        turn_on(name);
+    }
+    // Mesa's device-selection layer takes this as a cue to connect, and complains if it cannot.
+    if (!platform::environment_variable("WAYLAND_DISPLAY").empty())
+        turn_on("VK_KHR_wayland_surface");
+    info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
+    info.ppEnabledExtensionNames = extensions.data();
+
+    const VkBool32 on = VK_TRUE, off = VK_FALSE;
+    const auto setting = [](const char* name, const VkBool32& value) {
+        return VkLayerSettingEXT{validation_layer, name, VK_LAYER_SETTING_TYPE_BOOL32_EXT, 1,
+                                 &value};
+    };
+    const std::array settings{
+        setting("validate_sync", on),
+        // Without this the layer does not look at what shaders read and write.
+        setting("syncval_shader_accesses_heuristic", on),
+        // These two let `is_phantom_access` tell false reports, and keep them from hiding true
+        // ones.
+        setting("syncval_message_extra_properties", on),
+        setting("enable_message_limit", off),
+    };
+    const VkLayerSettingsCreateInfoEXT layer{VK_STRUCTURE_TYPE_LAYER_SETTINGS_CREATE_INFO_EXT,
+                                             nullptr, settings.size(), settings.data()};
+    const bool validates = environment_flag("PUMICE_VALIDATE");
+    if (validates) {
+        info.pNext = &layer;
+        info.enabledLayerCount = 1;
+        info.ppEnabledLayerNames = &validation_layer;
+    }
+
+    const auto create_instance =
+        reinterpret_cast<PFN_vkCreateInstance>(find(nullptr, "vkCreateInstance"));
+    check(create_instance(&info, nullptr, &made.handle), "start Vulkan");
+#define PUMICE_LOAD(name) \
+    made.api.name = reinterpret_cast<PFN_vk##name>(find(made.handle, "vk" #name));
+    PUMICE_INSTANCE_FUNCTIONS(PUMICE_LOAD)
+#undef PUMICE_LOAD
+    if (validates && made.names_objects) listen(made);
+    watch_process(validates);
+    return made;
+}
+
+}  // namespace
+
+PFN_vkGetInstanceProcAddr& loader() {
+    static PFN_vkGetInstanceProcAddr entry = open_loader();
+    return entry;
+}
+
+const Instance& instance() {
+    require_vulkan();
+    static const Instance made = create();
+    return made;
+}
+
+std::uint64_t validation_message_count() { return message_count; }
+
+}  // namespace pumice::vulkan

@@ -1,0 +1,280 @@
+#include "vulkan/device/physical.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "platform/process.hpp"
+#include "pumice/error.hpp"
+#include "support/scanning.hpp"
+#include "support/text.hpp"
+#include "vulkan/device/instance.hpp"
+
+namespace pumice::vulkan {
+namespace {
+
+DeviceKind kind_of(VkPhysicalDeviceType type) {
+    switch (type) {
+        case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU:
+            return DeviceKind::discrete;
+        case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU:
+            return DeviceKind::integrated;
+        case VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU:
+            return DeviceKind::virtual_gpu;
+        case VK_PHYSICAL_DEVICE_TYPE_CPU:
+            return DeviceKind::cpu;
+        default:
+            return DeviceKind::other;
+    }
+}
+
+std::optional<Scalar> scalar_of(VkComponentTypeKHR type) {
+    constexpr std::pair<VkComponentTypeKHR, Scalar> known[] = {
+        {VK_COMPONENT_TYPE_FLOAT16_KHR, Scalar::f16},
+        {VK_COMPONENT_TYPE_FLOAT32_KHR, Scalar::f32},
+        {VK_COMPONENT_TYPE_FLOAT64_KHR, Scalar::f64},
+        {VK_COMPONENT_TYPE_SINT8_KHR, Scalar::i8},
+        {VK_COMPONENT_TYPE_SINT16_KHR, Scalar::i16},
+        {VK_COMPONENT_TYPE_SINT32_KHR, Scalar::i32},
+        {VK_COMPONENT_TYPE_SINT64_KHR, Scalar::i64},
+        {VK_COMPONENT_TYPE_UINT8_KHR, Scalar::u8},
+        {VK_COMPONENT_TYPE_UINT16_KHR, Scalar::u16},
+        {VK_COMPONENT_TYPE_UINT32_KHR, Scalar::u32},
+        {VK_COMPONENT_TYPE_UINT64_KHR, Scalar::u64},
+        {VK_COMPONENT_TYPE_BFLOAT16_KHR, Scalar::bf16},
+        {VK_COMPONENT_TYPE_FLOAT8_E4M3_EXT, Scalar::f8e4m3},
+        {VK_COMPONENT_TYPE_FLOAT8_E5M2_EXT, Scalar::f8e5m2},
+    };
+    for (const auto& [component, scalar] : known) {
+        if (component == type) return scalar;
+    }
+    return {};
+}
+
+/// Completes `shape` from the members that both kinds of Vulkan's listing have, and adds it.
+template <class Listed>
+void add_shape(DeviceInfo& info, CooperativeMatrixShape shape, const Listed& listed) {
+    const auto a = scalar_of(listed.AType), b = scalar_of(listed.BType);
+    const auto c = scalar_of(listed.CType), result = scalar_of(listed.ResultType);
+    if (!a || !b || !c || !result) return;
+    const bool workgroup = listed.scope == VK_SCOPE_WORKGROUP_KHR;
+    if (workgroup && !info.has("cooperativeMatrixWorkgroupScope")) return;
+    shape.a = *a;
+    shape.b = *b;
+    shape.c = *c;
+    shape.result = *result;
+    shape.scope = workgroup ? MatrixScope::workgroup : MatrixScope::subgroup;
+    shape.saturating = listed.saturatingAccumulation != VK_FALSE;
+    info.cooperative_matrices.push_back(shape);
+}
+
+void list_matrices(VkPhysicalDevice device, DeviceInfo& info) {
+    if (!info.has("cooperativeMatrix") || !info.has("VK_KHR_cooperative_matrix")) return;
+    const InstanceApi& api = instance().api;
+    constexpr std::string_view action = "list cooperative-matrix shapes";
+    for (const auto& fixed : enumerate(
+             [&](auto* count, VkCooperativeMatrixPropertiesKHR* items) {
+                 return api.GetPhysicalDeviceCooperativeMatrixPropertiesKHR(device, count, items);
+             },
+             action,
+             VkCooperativeMatrixPropertiesKHR{
+                 VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR})) {
+        add_shape(info, {.m = fixed.MSize, .n = fixed.NSize, .k = fixed.KSize}, fixed);
+    }
+    if (!info.has("cooperativeMatrixFlexibleDimensions")) return;
+    using Flexible = VkCooperativeMatrixFlexibleDimensionsPropertiesNV;
+    for (const auto& flexible : enumerate(
+             [&](auto* count, Flexible* items) {
+                 return api.GetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV(
+                     device, count, items);
+             },
+             action,
+             Flexible{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_FLEXIBLE_DIMENSIONS_PROPERTIES_NV})) {
+        add_shape(info,
+                  {.m = flexible.MGranularity,
+                   .n = flexible.NGranularity,
+                   .k = flexible.KGranularity,
+                   .flexible = true,
+                   .workgroup_threads = flexible.workgroupInvocations},
+                  flexible);
+    }
+}
+
+DeviceLimits limits_of(const VkPhysicalDeviceLimits& given) {
+    DeviceLimits limits;
+    limits.max_storage_binding = given.maxStorageBufferRange;
+    limits.max_uniform_binding = given.maxUniformBufferRange;
+    limits.storage_alignment = static_cast<std::uint32_t>(given.minStorageBufferOffsetAlignment);
+    limits.uniform_alignment = static_cast<std::uint32_t>(given.minUniformBufferOffsetAlignment);
+    limits.max_push_constants = given.maxPushConstantsSize;
+    limits.max_shared_memory = given.maxComputeSharedMemorySize;
+    limits.max_workgroup_threads = given.maxComputeWorkGroupInvocations;
+    limits.max_workgroup_size = std::to_array(given.maxComputeWorkGroupSize);
+    limits.max_workgroup_count = std::to_array(given.maxComputeWorkGroupCount);
+    limits.max_texture_1d = given.maxImageDimension1D;
+    limits.max_texture_2d = given.maxImageDimension2D;
+    limits.max_texture_3d = given.maxImageDimension3D;
+    limits.max_texture_cube = given.maxImageDimensionCube;
+    limits.max_texture_layers = given.maxImageArrayLayers;
+    return limits;
+}
+
+std::uint64_t largest_local_heap(VkPhysicalDevice device) {
+    VkPhysicalDeviceMemoryProperties memory{};
+    instance().api.GetPhysicalDeviceMemoryProperties(device, &memory);
+    std::uint64_t largest = 0;
+    for (const VkMemoryHeap& heap : std::span(memory.memoryHeaps, memory.memoryHeapCount)) {
+        if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0) {
+            largest = std::max<std::uint64_t>(largest, heap.size);
+        }
+    }
+    return largest;
+}
+
+/// Fills in what `properties` and the extended properties say. The features are known already.
+void describe(Physical& device) {
+    DeviceInfo& info = device.info;
+    VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
+    const auto ask = [&](auto& part, bool available) {
+        if (available) part.pNext = std::exchange(all.pNext, &part);
+    };
+    VkPhysicalDeviceVulkan11Properties core{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES};
+    VkPhysicalDeviceDriverProperties driver{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
+    VkPhysicalDeviceMaintenance4Properties buffers{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, nullptr, ~VkDeviceSize{0}};
+    VkPhysicalDeviceSubgroupSizeControlProperties subgroups{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES};
+    VkPhysicalDevicePushDescriptorPropertiesKHR pushes{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PUSH_DESCRIPTOR_PROPERTIES_KHR};
+    VkPhysicalDeviceCooperativeMatrix2PropertiesNV matrices{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_PROPERTIES_NV};
+    ask(core, true);
+    ask(driver, true);
+    ask(buffers, info.has("maintenance4"));
+    ask(subgroups, info.has("subgroupSizeControl"));
+    ask(pushes, info.has("VK_KHR_push_descriptor"));
+    ask(matrices, info.has("VK_NV_cooperative_matrix2"));
+    instance().api.GetPhysicalDeviceProperties2(device.handle, &all);
+
+    const std::uint32_t version = device.properties.apiVersion;
+    info.name = device.properties.deviceName;
+    info.kind = kind_of(device.properties.deviceType);
+    info.driver = text::cat(driver.driverName, " ", driver.driverInfo);
+    info.vulkan_version =
+        text::cat(VK_API_VERSION_MAJOR(version), ".", VK_API_VERSION_MINOR(version), ".",
+                  VK_API_VERSION_PATCH(version));
+    info.vendor_id = device.properties.vendorID;
+    info.uuid = std::to_array(core.deviceUUID);
+    info.memory = largest_local_heap(device.handle);
+    info.limits = limits_of(device.properties.limits);
+    info.limits.max_buffer_size =
+        std::min<std::uint64_t>({core.maxMemoryAllocationSize, buffers.maxBufferSize, info.memory});
+    const bool choice = (subgroups.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+    info.limits.subgroup_size = core.subgroupSize;
+    info.limits.min_subgroup_size = choice ? subgroups.minSubgroupSize : core.subgroupSize;
+    info.limits.max_subgroup_size = choice ? subgroups.maxSubgroupSize : core.subgroupSize;
+    device.chooses_subgroup_size = choice;
+    device.max_push_descriptors = pushes.maxPushDescriptors;
+    device.matrix_shared_memory = matrices.cooperativeMatrixWorkgroupScopeReservedSharedMemory;
+    list_matrices(device.handle, info);
+}
+
+/// Prefers a queue that can also draw. False if none computes.
+bool choose_queue(Physical& device) {
+    const auto families = enumerate<VkQueueFamilyProperties>(
+        [&](auto* count, auto* items) {
+            instance().api.GetPhysicalDeviceQueueFamilyProperties(device.handle, count, items);
+            return VK_SUCCESS;
+        },
+        "list queues");
+    for (const VkQueueFlags wanted :
+         {VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT, static_cast<int>(VK_QUEUE_COMPUTE_BIT)}) {
+        for (std::uint32_t family = 0; family < families.size(); ++family) {
+            if ((families[family].queueFlags & wanted) != wanted) continue;
+            device.queue_family = family;
+            device.queue = families[family];
+            return true;
+        }
+    }
+    return false;
+}
+
+bool matches(const DeviceInfo& info, std::string_view selector) {
+    // A larger number is part of a name, as in "4090".
+    constexpr std::uint32_t most_devices = 100;
+    if (const auto index = text::number_in<std::uint32_t>(selector); index && *index < most_devices)
+        return info.index == *index;
+    const std::string wanted = text::lower(selector);
+    if (wanted == "gpu") return info.kind != DeviceKind::cpu && info.kind != DeviceKind::other;
+    if (wanted == "cpu") return info.kind == DeviceKind::cpu;
+    if (wanted == "lavapipe") return info.name.starts_with("llvmpipe");
+    return wanted == name_of(info.kind) || text::lower(info.name).find(wanted) != std::string::npos;
+}
+
+}  // namespace
+
+std::vector<Physical> physical_devices(std::span<const std::string> disabled) {
+    const Instance& vulkan = instance();
+    std::vector<std::string> off =
+        text::split(platform::environment_variable("PUMICE_DISABLE"), ",");
+    off.insert(off.end(), disabled.begin(), disabled.end());
+    const auto on = [&](std::string_view name) {
+        return std::ranges::find(off, name) == off.end();
+    };
+
+    std::vector<Physical> devices;
+    for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>(
+             [&](auto* count, auto* items) {
+                 const VkResult result =
+                     vulkan.api.EnumeratePhysicalDevices(vulkan.handle, count, items);
+                 // The loader's answer when drivers are installed but none finds its hardware.
+                 return result == VK_ERROR_INITIALIZATION_FAILED ? VK_ERROR_INCOMPATIBLE_DRIVER
+                                                                 : result;
+             },
+             "list devices")) {
+        Physical device;
+        device.handle = handle;
+        vulkan.api.GetPhysicalDeviceProperties(handle, &device.properties);
+        if (device.properties.apiVersion < VK_API_VERSION_1_2 || !choose_queue(device)) continue;
+        const bool newest = device.properties.apiVersion >= newest_version && on("VK_VERSION_1_3");
+        device.features =
+            std::make_shared<Features>(handle, newest ? newest_version : VK_API_VERSION_1_2, off);
+        device.places_barriers = on("barriers");
+        device.paces_batches = on("pacing");
+        device.info.index = static_cast<std::uint32_t>(devices.size());
+        device.info.features = device.features->names();
+        describe(device);
+        devices.push_back(std::move(device));
+    }
+    return devices;
+}
+
+Physical choose_device(std::string_view selector, std::span<const std::string> disabled) {
+    const bool from_environment = selector.empty();
+    const std::string preferred = platform::environment_variable("PUMICE_DEVICE");
+    if (from_environment) selector = preferred;
+    const std::vector<Physical> devices = physical_devices(disabled);
+    if (devices.empty()) {
+        throw DeviceError(
+            "No device supports Vulkan 1.2. Update your GPU's driver, or install Mesa's lavapipe "
+            "to run on the CPU (mesa-vulkan-drivers on Debian and Ubuntu).");
+    }
+    const Physical* best = nullptr;
+    std::vector<std::string> listed;
+    for (const Physical& device : devices) {
+        const DeviceInfo& info = device.info;
+        listed.push_back(text::cat(info.index, ": ", info.name, " (", name_of(info.kind), ")"));
+        if (matches(info, selector) && (best == nullptr || info.kind < best->info.kind)) {
+            best = &device;
+        }
+    }
+    if (best == nullptr) {
+        throw DeviceError(text::cat(
+            "No device matches '", selector, "'", from_environment ? " (from PUMICE_DEVICE)" : "",
+            ". Give an index, 'gpu', 'cpu' or part of a name.\n  Devices: ", text::join(listed)));
+    }
+    return *best;
+}
+
+}  // namespace pumice::vulkan

@@ -1,0 +1,310 @@
+#include "vulkan/memory/image.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+#include <vector>
+
+#include "pumice/error.hpp"
+#include "support/text.hpp"
+#include "vulkan/device/context.hpp"
+#include "vulkan/device/instance.hpp"
+#include "vulkan/device/process.hpp"
+#include "vulkan/memory/allocator.hpp"
+
+namespace pumice::vulkan {
+namespace {
+
+bool is_depth(std::string_view format) { return format.starts_with("depth"); }
+
+VkExtent3D vulkan_extent(const Extent& extent) { return {extent[0], extent[1], extent[2]}; }
+
+VkOffset3D vulkan_offset(const Extent& point) {
+    return {static_cast<std::int32_t>(point[0]), static_cast<std::int32_t>(point[1]),
+            static_cast<std::int32_t>(point[2])};
+}
+
+std::uint64_t volume(const Extent& extent) {
+    return std::uint64_t{extent[0]} * extent[1] * extent[2];
+}
+
+VkImageCreateInfo create_info(const Context& context, const ImageDescription& image) {
+    VkImageCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO};
+    info.imageType = VK_IMAGE_TYPE_2D;
+    if (image.dimension == Dimension::d1) info.imageType = VK_IMAGE_TYPE_1D;
+    if (image.dimension == Dimension::d3) info.imageType = VK_IMAGE_TYPE_3D;
+    if (image.dimension == Dimension::cube) info.flags |= VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT;
+    if (image.format.ends_with("-srgb")) {
+        info.flags |= VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_EXTENDED_USAGE_BIT;
+    }
+    info.format = format_named(image.format);
+    info.extent = vulkan_extent(image.extent);
+    info.mipLevels = image.mips;
+    info.arrayLayers = image.layers;
+    info.samples = static_cast<VkSampleCountFlagBits>(image.samples);
+    info.usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+    if (supports(context, image.format, FormatUse::sampled))
+        info.usage |= VK_IMAGE_USAGE_SAMPLED_BIT;
+    if (supports(context, image.format, FormatUse::storage) &&
+        (image.samples == 1 || context.info().has("shaderStorageImageMultisample"))) {
+        info.usage |= VK_IMAGE_USAGE_STORAGE_BIT;
+    }
+    if (info.imageType == VK_IMAGE_TYPE_2D &&
+        supports(context, image.format, FormatUse::attachment)) {
+        info.usage |= VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT;
+    }
+    return info;
+}
+
+void check_support(const Context& context, const VkImageCreateInfo& info,
+                   const ImageDescription& image, std::uint64_t bytes) {
+    VkImageFormatProperties limits{};
+    const VkResult result = instance().api.GetPhysicalDeviceImageFormatProperties(
+        context.physical().handle, info.format, info.imageType, info.tiling, info.usage, info.flags,
+        &limits);
+    const std::string& device = context.info().name;
+    if (result != VK_ERROR_FORMAT_NOT_SUPPORTED) check(result, "make a texture");
+    if (result != VK_SUCCESS || image.mips > limits.maxMipLevels) {
+        throw FeatureError(text::cat(device, " has no ", image.format,
+                                     " textures of this kind. Use another format."));
+    }
+    if ((limits.sampleCounts & image.samples) == 0) {
+        throw FeatureError(text::cat(device, " has no ", image.format, " textures with ",
+                                     image.samples, " samples. Use another count."));
+    }
+    if (bytes > limits.maxResourceSize) {
+        throw LimitError(text::cat("The texture is ", text::byte_count(bytes), ", but ", device,
+                                   " allows at most ", text::byte_count(limits.maxResourceSize),
+                                   ". Give the array to apply, which works in tiles."));
+    }
+}
+
+VkImageViewType view_type(const View& view) {
+    switch (view.dimension) {
+        case Dimension::d1:
+            return view.arrayed ? VK_IMAGE_VIEW_TYPE_1D_ARRAY : VK_IMAGE_VIEW_TYPE_1D;
+        case Dimension::d3:
+            return VK_IMAGE_VIEW_TYPE_3D;
+        case Dimension::cube:
+            return view.arrayed ? VK_IMAGE_VIEW_TYPE_CUBE_ARRAY : VK_IMAGE_VIEW_TYPE_CUBE;
+        default:
+            return view.arrayed ? VK_IMAGE_VIEW_TYPE_2D_ARRAY : VK_IMAGE_VIEW_TYPE_2D;
+    }
+}
+
+}  // namespace
+
+Extent mip_extent(const Extent& extent, std::uint32_t level) {
+    Extent result = extent;
+    for (std::uint32_t& side : result) side = std::max(side >> level, 1U);
+    return result;
+}
+
+void require_graphics(const Context& context, std::string_view action) {
+    if ((context.physical().queue.queueFlags & VK_QUEUE_GRAPHICS_BIT) == 0) {
+        throw FeatureError(text::cat("Cannot ", action, ": ", context.info().name,
+                                     " has no graphics queue. Choose another device."));
+    }
+}
+
+ImagePtr Image::make(const std::shared_ptr<Context>& context, const ImageDescription& description) {
+    require_vulkan();
+    auto image = std::make_shared<Image>(context, description);
+    const Recording::Pause outside_graphs;
+    context->stream().record([&](Encoder& encoder) {
+        encoder.keep(*image);
+        const VkImageMemoryBarrier barrier{
+            .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+            .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
+            .oldLayout = VK_IMAGE_LAYOUT_UNDEFINED,
+            .newLayout = VK_IMAGE_LAYOUT_GENERAL,
+            .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+            .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+            .image = image->handle_,
+            .subresourceRange = image->levels({0, description.mips, 0, description.layers})};
+        encoder.api().CmdPipelineBarrier(encoder.commands(), VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT,
+                                         VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, nullptr, 0,
+                                         nullptr, 1, &barrier);
+    });
+    return image;
+}
+
+Image::Image(std::shared_ptr<Context> context, const ImageDescription& description)
+    : Tracked(std::move(context)), description_(description) {
+    for (std::uint32_t level = 0; level < description.mips; ++level) {
+        bytes_ += volume(mip_extent(description.extent, level)) * description.layers *
+                  description.samples * description.texel_size;
+    }
+    const VkImageCreateInfo info = create_info(*this->context(), description);
+    check_support(*this->context(), info, description, bytes_);
+    Pool& pool = this->context()->pool();
+    const VmaAllocationCreateInfo memory{.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE};
+    pool.allocate(bytes_, [&] {
+        return vmaCreateImage(pool.allocator(), &info, &memory, &handle_, &allocation_, nullptr);
+    });
+}
+
+Image::~Image() {
+    auto destroy = [views = std::move(views_), handle = handle_, allocation = allocation_,
+                    bytes = bytes_](Context& context) {
+        const DeviceApi& api = context.api();
+        for (const auto& view : views) api.DestroyImageView(api.device, view.second, nullptr);
+        vmaDestroyImage(context.pool().allocator(), handle, allocation);
+        context.pool().count_freed(bytes);
+    };
+    retire(std::move(destroy), bytes_);
+}
+
+void Image::label(const std::string& name) const {
+    context()->label(VK_OBJECT_TYPE_IMAGE, handle_, name);
+}
+
+VkImageAspectFlags Image::aspect() const {
+    return is_depth(description_.format) ? VK_IMAGE_ASPECT_DEPTH_BIT : VK_IMAGE_ASPECT_COLOR_BIT;
+}
+
+VkImageSubresourceRange Image::levels(const Subresources& range) const {
+    return {aspect(), range.mip, range.mips, range.layer, range.layers};
+}
+
+VkImageSubresourceLayers Image::first_level(const Subresources& range) const {
+    return {aspect(), range.mip, range.layer, range.layers};
+}
+
+VkImageView Image::view(const View& view) {
+    require_vulkan();
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = views_.find(view); found != views_.end()) return found->second;
+
+    std::string_view format = description_.format;
+    VkImageViewUsageCreateInfo usage{.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO,
+                                     .usage = VK_IMAGE_USAGE_SAMPLED_BIT};
+    if (view.use == FormatUse::attachment) usage.usage = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT;
+    if (view.use == FormatUse::storage) {
+        usage.usage = VK_IMAGE_USAGE_STORAGE_BIT;
+        format = storage_format(format);
+    }
+    VkImageViewCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
+                               .pNext = &usage,
+                               .image = handle_,
+                               .viewType = view_type(view),
+                               .format = format_named(format),
+                               .subresourceRange = levels(view.range)};
+    if (view.grey_channels != 0) {
+        info.components = {
+            VK_COMPONENT_SWIZZLE_R, VK_COMPONENT_SWIZZLE_R, VK_COMPONENT_SWIZZLE_R,
+            view.grey_channels == 2 ? VK_COMPONENT_SWIZZLE_G : VK_COMPONENT_SWIZZLE_A};
+    }
+    const DeviceApi& api = context()->api();
+    VkImageView handle = VK_NULL_HANDLE;
+    check(api.CreateImageView(api.device, &info, nullptr, &handle), "make a view of a texture");
+    return views_[view] = handle;
+}
+
+Descriptor Image::descriptor(const View& view) {
+    Descriptor descriptor;
+    // Field by field, as descriptors are compared by their bytes, padding included.
+    descriptor.image.sampler = VK_NULL_HANDLE;
+    descriptor.image.imageView = this->view(view);
+    descriptor.image.imageLayout = VK_IMAGE_LAYOUT_GENERAL;
+    return descriptor;
+}
+
+Transfer Image::transfer(const Box& box, bool to_image) {
+    const std::uint64_t row = std::uint64_t{box.extent[0]} * description_.texel_size;
+    const std::uint32_t height = box.extent[1];
+    const bool deep = description_.dimension == Dimension::d3;
+
+    // A chunk holds the end of one slice, some whole slices, and the start of another.
+    const auto copy = [=, this](Encoder& encoder, Memory& staging, std::uint64_t offset) {
+        std::vector<VkBufferImageCopy> regions;
+        for (std::uint64_t done = 0; done < staging.size();) {
+            const std::uint64_t rows_left = (staging.size() - done) / row;
+            const auto y = static_cast<std::uint32_t>((offset + done) / row % height);
+            const auto slice = static_cast<std::uint32_t>((offset + done) / row / height);
+            const auto rows =
+                static_cast<std::uint32_t>(std::min<std::uint64_t>(height - y, rows_left));
+            const auto slices = static_cast<std::uint32_t>(rows == height ? rows_left / height : 1);
+            Box part = box;
+            part.origin[1] += y;
+            part.extent[1] = rows;
+            (deep ? part.origin[2] : part.range.layer) += slice;
+            (deep ? part.extent[2] : part.range.layers) = slices;
+            regions.push_back({done, 0, 0, first_level(part.range), vulkan_offset(part.origin),
+                               vulkan_extent(part.extent)});
+            done += row * rows * slices;
+        }
+        encoder.prepare(
+            {{&staging, Engine::transfer, !to_image}, {this, Engine::transfer, to_image}});
+        const auto count = static_cast<std::uint32_t>(regions.size());
+        if (to_image) {
+            encoder.api().CmdCopyBufferToImage(encoder.commands(), staging.buffer(), handle_,
+                                               VK_IMAGE_LAYOUT_GENERAL, count, regions.data());
+        } else {
+            encoder.api().CmdCopyImageToBuffer(encoder.commands(), handle_, VK_IMAGE_LAYOUT_GENERAL,
+                                               staging.buffer(), count, regions.data());
+        }
+        encoder.add_work(staging.size() / 4);
+    };
+    // A copy of depth starts at a multiple of four bytes, so its chunks are one copy each.
+    return {row * height * box.extent[2] * box.range.layers,
+            is_depth(description_.format) ? row * height : row, copy};
+}
+
+void Image::clear(const Subresources& range, const std::array<std::uint32_t, 4>& color) {
+    const bool depth = is_depth(description_.format);
+    if (depth) require_graphics(*context(), "fill a depth texture");
+    const VkImageSubresourceRange part = levels(range);
+    context()->stream().record([&](Encoder& encoder) {
+        encoder.prepare({{this, Engine::transfer, true}});
+        if (depth) {
+            const VkClearDepthStencilValue value{
+                std::clamp(std::bit_cast<float>(color[0]), 0.0F, 1.0F), 0};
+            encoder.api().CmdClearDepthStencilImage(encoder.commands(), handle_,
+                                                    VK_IMAGE_LAYOUT_GENERAL, &value, 1, &part);
+        } else {
+            const auto value = std::bit_cast<VkClearColorValue>(color);
+            encoder.api().CmdClearColorImage(encoder.commands(), handle_, VK_IMAGE_LAYOUT_GENERAL,
+                                             &value, 1, &part);
+        }
+        encoder.add_work(volume(mip_extent(description_.extent, range.mip)) * range.layers);
+    });
+}
+
+void Image::copy_from(Image& source, const Box& from, const Box& to) {
+    const VkImageCopy region{source.first_level(from.range), vulkan_offset(from.origin),
+                             first_level(to.range), vulkan_offset(to.origin),
+                             vulkan_extent(to.extent)};
+    context()->stream().record([&](Encoder& encoder) {
+        encoder.prepare({{&source, Engine::transfer, false}, {this, Engine::transfer, true}});
+        encoder.api().CmdCopyImage(encoder.commands(), source.handle_, VK_IMAGE_LAYOUT_GENERAL,
+                                   handle_, VK_IMAGE_LAYOUT_GENERAL, 1, &region);
+        encoder.add_work(volume(to.extent));
+    });
+}
+
+void Image::generate_mips(const Subresources& range) {
+    if (range.mips == 1) return;
+    const std::string_view format = description_.format;
+    require_graphics(*context(), "compute mip levels");
+    if (!supports(*context(), format, FormatUse::scaled)) {
+        throw FeatureError(text::cat(context()->info().name, " cannot compute mip levels of ",
+                                     format, ". Write each level, or use another format."));
+    }
+    const bool linear = supports(*context(), format, FormatUse::filtered) && !is_depth(format);
+    for (std::uint32_t level = range.mip + 1; level < range.mip + range.mips; ++level) {
+        const VkImageBlit blit{first_level({level - 1, 1, range.layer, range.layers}),
+                               {{}, vulkan_offset(mip_extent(description_.extent, level - 1))},
+                               first_level({level, 1, range.layer, range.layers}),
+                               {{}, vulkan_offset(mip_extent(description_.extent, level))}};
+        context()->stream().record([&](Encoder& encoder) {
+            encoder.prepare({{this, Engine::transfer, true}});
+            encoder.api().CmdBlitImage(encoder.commands(), handle_, VK_IMAGE_LAYOUT_GENERAL,
+                                       handle_, VK_IMAGE_LAYOUT_GENERAL, 1, &blit,
+                                       linear ? VK_FILTER_LINEAR : VK_FILTER_NEAREST);
+            encoder.add_work(volume(mip_extent(description_.extent, level - 1)) * range.layers);
+        });
+    }
+}
+
+}  // namespace pumice::vulkan

@@ -1,0 +1,99 @@
+#include <algorithm>
+#include <array>
+
+#include "vulkan/device/context.hpp"
+#include "vulkan/device/instance.hpp"
+#include "vulkan/memory/image.hpp"
+
+namespace pumice::vulkan {
+namespace {
+
+struct NamedFormat {
+    std::string_view name;
+    VkFormat format;
+};
+
+constexpr auto formats = std::to_array<NamedFormat>({
+    {"r8unorm", VK_FORMAT_R8_UNORM},
+    {"rg8unorm", VK_FORMAT_R8G8_UNORM},
+    {"rgba8unorm", VK_FORMAT_R8G8B8A8_UNORM},
+    {"r8snorm", VK_FORMAT_R8_SNORM},
+    {"rg8snorm", VK_FORMAT_R8G8_SNORM},
+    {"rgba8snorm", VK_FORMAT_R8G8B8A8_SNORM},
+    {"r8uint", VK_FORMAT_R8_UINT},
+    {"rg8uint", VK_FORMAT_R8G8_UINT},
+    {"rgba8uint", VK_FORMAT_R8G8B8A8_UINT},
+    {"r8sint", VK_FORMAT_R8_SINT},
+    {"rg8sint", VK_FORMAT_R8G8_SINT},
+    {"rgba8sint", VK_FORMAT_R8G8B8A8_SINT},
+    {"r16unorm", VK_FORMAT_R16_UNORM},
+    {"rg16unorm", VK_FORMAT_R16G16_UNORM},
+    {"rgba16unorm", VK_FORMAT_R16G16B16A16_UNORM},
+    {"r16snorm", VK_FORMAT_R16_SNORM},
+    {"rg16snorm", VK_FORMAT_R16G16_SNORM},
+    {"rgba16snorm", VK_FORMAT_R16G16B16A16_SNORM},
+    {"r16uint", VK_FORMAT_R16_UINT},
+    {"rg16uint", VK_FORMAT_R16G16_UINT},
+    {"rgba16uint", VK_FORMAT_R16G16B16A16_UINT},
+    {"r16sint", VK_FORMAT_R16_SINT},
+    {"rg16sint", VK_FORMAT_R16G16_SINT},
+    {"rgba16sint", VK_FORMAT_R16G16B16A16_SINT},
+    {"r16float", VK_FORMAT_R16_SFLOAT},
+    {"rg16float", VK_FORMAT_R16G16_SFLOAT},
+    {"rgba16float", VK_FORMAT_R16G16B16A16_SFLOAT},
+    {"r32uint", VK_FORMAT_R32_UINT},
+    {"rg32uint", VK_FORMAT_R32G32_UINT},
+    {"rgba32uint", VK_FORMAT_R32G32B32A32_UINT},
+    {"r32sint", VK_FORMAT_R32_SINT},
+    {"rg32sint", VK_FORMAT_R32G32_SINT},
+    {"rgba32sint", VK_FORMAT_R32G32B32A32_SINT},
+    {"r32float", VK_FORMAT_R32_SFLOAT},
+    {"rg32float", VK_FORMAT_R32G32_SFLOAT},
+    {"rgba32float", VK_FORMAT_R32G32B32A32_SFLOAT},
+    {"r64uint", VK_FORMAT_R64_UINT},
+    {"r64sint", VK_FORMAT_R64_SINT},
+    {"rgba8unorm-srgb", VK_FORMAT_R8G8B8A8_SRGB},
+    {"bgra8unorm", VK_FORMAT_B8G8R8A8_UNORM},
+    {"bgra8unorm-srgb", VK_FORMAT_B8G8R8A8_SRGB},
+    {"rgb10a2unorm", VK_FORMAT_A2B10G10R10_UNORM_PACK32},
+    {"rgb10a2uint", VK_FORMAT_A2B10G10R10_UINT_PACK32},
+    {"rg11b10ufloat", VK_FORMAT_B10G11R11_UFLOAT_PACK32},
+    {"depth16unorm", VK_FORMAT_D16_UNORM},
+    {"depth32float", VK_FORMAT_D32_SFLOAT},
+});
+
+}  // namespace
+
+VkFormat format_named(std::string_view name) {
+    const auto* found = std::ranges::find(formats, name, &NamedFormat::name);
+    return found != formats.end() ? found->format : VK_FORMAT_UNDEFINED;
+}
+
+bool supports(const Context& context, std::string_view format, FormatUse use) {
+    if (use == FormatUse::storage) format = storage_format(format);
+    VkFormatProperties properties{};
+    instance().api.GetPhysicalDeviceFormatProperties(context.physical().handle,
+                                                     format_named(format), &properties);
+    const auto has = [&](VkFormatFeatureFlags flags) {
+        return (properties.optimalTilingFeatures & flags) == flags;
+    };
+    switch (use) {
+        case FormatUse::sampled:
+            return has(VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT);
+        case FormatUse::filtered:
+            return has(VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT);
+        case FormatUse::storage:
+            return has(VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT);
+        case FormatUse::attachment:
+            return has(VK_FORMAT_FEATURE_COLOR_ATTACHMENT_BIT);
+        case FormatUse::scaled:
+            return has(VK_FORMAT_FEATURE_BLIT_SRC_BIT | VK_FORMAT_FEATURE_BLIT_DST_BIT);
+        case FormatUse::uniform_texels:
+            return (properties.bufferFeatures & VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT) != 0;
+        case FormatUse::storage_texels:
+            return (properties.bufferFeatures & VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT) != 0;
+    }
+    return false;
+}
+
+}  // namespace pumice::vulkan

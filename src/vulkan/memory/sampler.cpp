@@ -1,0 +1,94 @@
+#include "vulkan/memory/sampler.hpp"
+
+#include "pumice/error.hpp"
+#include "support/text.hpp"
+#include "vulkan/device/context.hpp"
+#include "vulkan/device/process.hpp"
+#include "vulkan/memory/image.hpp"
+
+namespace pumice::vulkan {
+namespace {
+
+VkSamplerAddressMode address_mode(Wrap wrap) {
+    switch (wrap) {
+        case Wrap::repeat:
+            return VK_SAMPLER_ADDRESS_MODE_REPEAT;
+        case Wrap::mirror:
+            return VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT;
+        case Wrap::border:
+            return VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER;
+        default:
+            return VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE;
+    }
+}
+
+}  // namespace
+
+Sampler::Sampler(const SamplerOptions& options) : Tracked(options.device.context()) {
+    require_vulkan();
+    const bool linear = options.filter == Filter::linear;
+    VkSamplerCreateInfo info{.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO};
+    info.magFilter = info.minFilter = linear ? VK_FILTER_LINEAR : VK_FILTER_NEAREST;
+    info.mipmapMode = linear ? VK_SAMPLER_MIPMAP_MODE_LINEAR : VK_SAMPLER_MIPMAP_MODE_NEAREST;
+    info.addressModeU = info.addressModeV = info.addressModeW = address_mode(options.wrap);
+    info.compareEnable = options.compare ? VK_TRUE : VK_FALSE;
+    // Compare lists its values in Vulkan's order.
+    info.compareOp = static_cast<VkCompareOp>(options.compare.value_or(Compare::never));
+    info.maxLod = VK_LOD_CLAMP_NONE;
+    info.borderColor = VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK;
+    const DeviceApi& api = context()->api();
+    check(api.CreateSampler(api.device, &info, nullptr, &handle_), "make a sampler");
+}
+
+Sampler::~Sampler() {
+    retire([handle = handle_](Context& context) {
+        context.api().DestroySampler(context.api().device, handle, nullptr);
+    });
+}
+
+void Sampler::label(const std::string& name) const {
+    context()->label(VK_OBJECT_TYPE_SAMPLER, handle_, name);
+}
+
+Descriptor Sampler::descriptor(Descriptor image) const {
+    image.image.sampler = handle_;
+    return image;
+}
+
+TexelView::TexelView(const Region& region, std::string_view format, std::uint32_t texel_size)
+    : Tracked(region.memory->context()) {
+    require_vulkan();
+    const VkPhysicalDeviceLimits& limits = context()->physical().properties.limits;
+    const std::uint64_t count = region.size / texel_size;
+    if (count == 0 || count > limits.maxTexelBufferElements) {
+        throw LimitError(text::cat("A texel buffer has ", count, " texels of ", format, ", but ",
+                                   context()->info().name, " takes 1 to ",
+                                   limits.maxTexelBufferElements, " (maxTexelBufferElements)."));
+    }
+    if (region.offset % limits.minTexelBufferOffsetAlignment != 0) {
+        throw BindingError(text::cat("A texel buffer starts at byte ", region.offset,
+                                     " of its Buffer, but must start at a multiple of ",
+                                     limits.minTexelBufferOffsetAlignment, ". Bind a copy."));
+    }
+    const VkBufferViewCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
+                                      .buffer = region.memory->buffer(),
+                                      .format = format_named(format),
+                                      .offset = region.offset,
+                                      .range = count * texel_size};
+    const DeviceApi& api = context()->api();
+    check(api.CreateBufferView(api.device, &info, nullptr, &handle_), "make a texel buffer");
+}
+
+TexelView::~TexelView() {
+    retire([handle = handle_](Context& context) {
+        context.api().DestroyBufferView(context.api().device, handle, nullptr);
+    });
+}
+
+Descriptor TexelView::descriptor() const {
+    Descriptor descriptor;
+    descriptor.texel_buffer = handle_;
+    return descriptor;
+}
+
+}  // namespace pumice::vulkan

@@ -1,0 +1,222 @@
+#include "vulkan/memory/transfer.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "support/checked.hpp"
+#include "support/parallel.hpp"
+
+namespace pumice::vulkan {
+namespace {
+
+/// Large enough to hide the cost of a submission and of starting the threads.
+constexpr std::uint64_t largest_chunk = 8 * mebibyte;
+constexpr std::uint64_t smallest_chunk = 2 * mebibyte;
+/// One thread's share at a time.
+constexpr std::uint64_t piece_size = mebibyte / 8;
+/// How far the device's copies run ahead of the host's in a download.
+constexpr std::size_t chunks_ahead = 4;
+
+std::uint64_t whole_granules(std::uint64_t size, std::uint64_t granule) {
+    return std::max(granule, size / granule * granule);
+}
+
+/// A middling transfer is still cut in several, so that the two sides overlap.
+std::uint64_t chunk_size(const Transfer& transfer) {
+    const bool large = transfer.size >= 4 * largest_chunk;
+    return whole_granules(large ? largest_chunk : smallest_chunk, transfer.granule);
+}
+
+/// Runs a Producer or a Consumer over mapped bytes, which are the resource's from `offset` on.
+template <class Visitor>
+void visit(const Visitor& visitor, std::uint64_t offset, std::byte* bytes, std::uint64_t size,
+           std::uint64_t granule) {
+    const std::uint64_t piece = whole_granules(piece_size, granule);
+    if (size <= piece) {
+        visitor(offset, {bytes, size});
+        return;
+    }
+    parallel_for(size, piece, [&](std::uint64_t begin, std::uint64_t end) {
+        visitor(offset + begin, {bytes + begin, end - begin});
+    });
+}
+
+void record_copies(Encoder& encoder, Memory& source, Memory& target,
+                   std::span<const VkBufferCopy> copies) {
+    encoder.prepare({{&source, Engine::transfer, false}, {&target, Engine::transfer, true}});
+    encoder.api().CmdCopyBuffer(encoder.commands(), source.buffer(), target.buffer(),
+                                static_cast<std::uint32_t>(copies.size()), copies.data());
+    encoder.add_work(copies.size() * copies.front().size / 4);
+}
+
+void record_copy(Encoder& encoder, const Region& source, Memory& target, std::uint64_t offset) {
+    const VkBufferCopy copy{source.offset, offset, source.size};
+    record_copies(encoder, *source.memory, target, {&copy, 1});
+}
+
+Transfer reading(const Region& source) {
+    return {.size = source.size,
+            .copy = [&source](Encoder& encoder, Memory& staging, std::uint64_t at) {
+                record_copy(encoder, {source.memory, source.offset + at, staging.size()}, staging,
+                            0);
+            }};
+}
+
+}  // namespace
+
+void upload(const std::shared_ptr<Context>& context, const Transfer& transfer,
+            const Producer& produce) {
+    Recording::forbid("write from the host");
+    Stream& stream = context->stream();
+    const std::uint64_t chunk = chunk_size(transfer);
+    for (std::uint64_t offset = 0; offset < transfer.size; offset += chunk) {
+        const std::uint64_t size = std::min(chunk, transfer.size - offset);
+        const MemoryPtr staging = Memory::make(context, MemoryKind::staging, size);
+        visit(produce, offset, staging->mapped(), size, transfer.granule);
+        stream.record([&](Encoder& encoder) { transfer.copy(encoder, *staging, offset); });
+        if (size >= smallest_chunk / 2) stream.flush();
+    }
+    context->count_upload(transfer.size);
+}
+
+void download(const std::shared_ptr<Context>& context, const Transfer& transfer,
+              const Consumer& consume) {
+    Recording::forbid("read to the host");
+    Stream& stream = context->stream();
+    const std::uint64_t chunk = chunk_size(transfer);
+    struct Pending {
+        MemoryPtr staging;
+        Ticket ticket = 0;
+    };
+    std::array<Pending, chunks_ahead> pending;
+    const std::uint64_t chunks = divide_up(transfer.size, chunk);
+    for (std::uint64_t asked = 0, next = 0; next < chunks; ++next) {
+        for (; asked < std::min(chunks, next + chunks_ahead); ++asked) {
+            auto& [staging, ticket] = pending[asked % chunks_ahead];
+            const std::uint64_t offset = asked * chunk;
+            staging =
+                Memory::make(context, MemoryKind::staging, std::min(chunk, transfer.size - offset));
+            ticket =
+                stream.record([&](Encoder& encoder) { transfer.copy(encoder, *staging, offset); });
+            if (chunks > 1) stream.flush();
+        }
+        const Pending arrived = std::move(pending[next % chunks_ahead]);
+        stream.wait(arrived.ticket);
+        visit(consume, next * chunk, arrived.staging->mapped(), arrived.staging->size(),
+              transfer.granule);
+    }
+    context->count_download(transfer.size);
+}
+
+Snapshot::Snapshot(const std::shared_ptr<Context>& context, const Transfer& transfer)
+    : granule_(transfer.granule) {
+    Recording::forbid("read to the host");
+    memory_ = Memory::make(context, MemoryKind::snapshot, transfer.size);
+    if (transfer.size == 0) return;
+    ticket_ =
+        context->stream().record([&](Encoder& encoder) { transfer.copy(encoder, *memory_, 0); });
+    context->stream().flush();
+    context->count_download(transfer.size);
+}
+
+bool Snapshot::done() const { return memory_->context()->stream().done(ticket_); }
+
+void Snapshot::read(const Consumer& consume) const {
+    memory_->context()->stream().wait(ticket_);
+    if (memory_->size() > 0) visit(consume, 0, memory_->mapped(), memory_->size(), granule_);
+}
+
+void upload(const Region& target, const Producer& produce) {
+    Recording::forbid("write from the host");
+    if (target.size == 0) return;
+    Memory& memory = *target.memory;
+    Stream& stream = memory.context()->stream();
+    // Busy memory is staged, so that writing never waits for the device.
+    if (memory.mapped() != nullptr && stream.done(stream.usage_of(memory).last_use)) {
+        visit(produce, 0, memory.mapped() + target.offset, target.size, Transfer().granule);
+        memory.context()->count_upload(target.size);
+        return;
+    }
+    const auto copy = [&target](Encoder& encoder, Memory& staging, std::uint64_t at) {
+        record_copy(encoder, {&staging, 0, staging.size()}, *target.memory, target.offset + at);
+    };
+    upload(memory.context(), {.size = target.size, .copy = copy}, produce);
+}
+
+void download(const Region& source, const Consumer& consume) {
+    Memory& memory = *source.memory;
+    if (memory.mapped() == nullptr || source.size == 0) {
+        download(memory.context(), reading(source), consume);
+        return;
+    }
+    Recording::forbid("read to the host");
+    Stream& stream = memory.context()->stream();
+    stream.wait(stream.usage_of(memory).last_write);
+    visit(consume, 0, memory.mapped() + source.offset, source.size, Transfer().granule);
+    memory.context()->count_download(source.size);
+}
+
+Snapshot snapshot(const Region& source) { return {source.memory->context(), reading(source)}; }
+
+void copy(const Region& source, const Region& target) {
+    if (source.size == 0) return;
+    const std::shared_ptr<Context>& context = source.memory->context();
+    if (source.memory == target.memory && source.offset < target.offset + target.size &&
+        target.offset < source.offset + source.size) {
+        const MemoryPtr between = Memory::make(context, MemoryKind::device, source.size);
+        copy(source, {between.get(), 0, source.size});
+        copy({between.get(), 0, source.size}, target);
+        return;
+    }
+    context->stream().record(
+        [&](Encoder& encoder) { record_copy(encoder, source, *target.memory, target.offset); });
+}
+
+void copy(Memory& source, Memory& target, std::span<const Move> moves) {
+    constexpr std::size_t moves_per_command = 4096;
+    std::vector<VkBufferCopy> copies;
+    for (const Move& move : moves) {
+        copies.push_back({move.from, move.to, move.size});
+        if (copies.size() < moves_per_command && &move != &moves.back()) continue;
+        source.context()->stream().record(
+            [&](Encoder& encoder) { record_copies(encoder, source, target, copies); });
+        copies.clear();
+    }
+}
+
+void clear(const Region& target) {
+    if (target.size == 0) return;
+    Memory& memory = *target.memory;
+    Stream& stream = memory.context()->stream();
+    // A fill takes whole words. Those at the end of the memory belong to no one else.
+    const std::uint64_t end = target.offset + target.size;
+    const std::uint64_t first_word = std::min(round_up(target.offset, 4), end);
+    const std::uint64_t end_word = end == memory.size() && first_word % 4 == 0
+                                       ? round_up(end, 4)
+                                       : std::max(first_word, end / 4 * 4);
+    if (end_word > first_word) {
+        stream.record([&](Encoder& encoder) {
+            encoder.prepare({{&memory, Engine::transfer, true}});
+            encoder.api().CmdFillBuffer(encoder.commands(), memory.buffer(), first_word,
+                                        end_word - first_word, 0);
+            encoder.add_work((end_word - first_word) / 4);
+        });
+    }
+    for (const auto& [from, to] :
+         {std::pair(target.offset, first_word), std::pair(end_word, end)}) {
+        if (from >= to) continue;
+        const MemoryPtr zeros = Memory::make(memory.context(), MemoryKind::constants, to - from);
+        std::memset(zeros->mapped(), 0, to - from);
+        copy({zeros.get(), 0, to - from}, {&memory, from, to - from});
+    }
+}
+
+void clear_partial_word(Memory& memory) {
+    const std::uint64_t used = memory.size() % 4;
+    clear({&memory, memory.size() - used, used});
+}
+
+}  // namespace pumice::vulkan

@@ -1,0 +1,160 @@
+#include "vulkan/pipeline/graphics.hpp"
+
+#include <array>
+
+#include "support/text.hpp"
+#include "vulkan/device/context.hpp"
+#include "vulkan/device/process.hpp"
+#include "vulkan/pipeline/pipeline.hpp"
+
+namespace pumice::vulkan {
+namespace {
+
+class Framebuffer : public Tracked {
+public:
+    Framebuffer(Image& target, const Subresources& range, VkRenderPass pass, VkExtent2D size)
+        : Tracked(target.context()) {
+        const DeviceApi& api = context()->api();
+        VkImageView view = target.view({{range.mip, 1, range.layer, 1}, FormatUse::attachment});
+        const VkFramebufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO,
+                                           .renderPass = pass,
+                                           .attachmentCount = 1,
+                                           .pAttachments = &view,
+                                           .width = size.width,
+                                           .height = size.height,
+                                           .layers = 1};
+        check(api.CreateFramebuffer(api.device, &info, nullptr, &handle_), "make a framebuffer");
+    }
+
+    ~Framebuffer() override {
+        retire([handle = handle_](Context& context) {
+            context.api().DestroyFramebuffer(context.api().device, handle, nullptr);
+        });
+    }
+
+    VkFramebuffer handle() const { return handle_; }
+
+private:
+    VkFramebuffer handle_ = VK_NULL_HANDLE;
+};
+
+}  // namespace
+
+void GraphicsPipeline::Handles::destroy(const DeviceApi& api) const {
+    api.DestroyPipeline(api.device, pipeline, nullptr);
+    api.DestroyRenderPass(api.device, pass, nullptr);
+}
+
+GraphicsPipeline::GraphicsPipeline(const std::shared_ptr<Context>& context,
+                                   const GraphicsSource& source)
+    : Tracked(context), area_{{}, {source.extent[0], source.extent[1]}} {
+    require_vulkan();
+    require_graphics(*context, "draw");
+    layout_ = std::make_shared<PipelineLayout>(context, Engine::graphics, source.slots,
+                                               source.push_constant_size);
+    try {
+        create_pass(source);
+        create_pipeline(source);
+    } catch (...) {
+        handles_.destroy(context->api());
+        throw;
+    }
+}
+
+GraphicsPipeline::~GraphicsPipeline() {
+    retire([handles = handles_](Context& context) { handles.destroy(context.api()); });
+}
+
+void GraphicsPipeline::create_pass(const GraphicsSource& source) {
+    const DeviceApi& api = context()->api();
+    const VkAttachmentDescription attachment{
+        .format = format_named(source.format),
+        .samples = static_cast<VkSampleCountFlagBits>(source.samples),
+        .loadOp = VK_ATTACHMENT_LOAD_OP_LOAD,
+        .storeOp = VK_ATTACHMENT_STORE_OP_STORE,
+        .initialLayout = VK_IMAGE_LAYOUT_GENERAL,
+        .finalLayout = VK_IMAGE_LAYOUT_GENERAL};
+    const VkAttachmentReference reference{0, VK_IMAGE_LAYOUT_GENERAL};
+    const VkSubpassDescription subpass{.colorAttachmentCount = 1, .pColorAttachments = &reference};
+    const VkRenderPassCreateInfo pass{.sType = VK_STRUCTURE_TYPE_RENDER_PASS_CREATE_INFO,
+                                      .attachmentCount = 1,
+                                      .pAttachments = &attachment,
+                                      .subpassCount = 1,
+                                      .pSubpasses = &subpass};
+    check(api.CreateRenderPass(api.device, &pass, nullptr, &handles_.pass), "make a render pass");
+}
+
+void GraphicsPipeline::create_pipeline(const GraphicsSource& source) {
+    const DeviceApi& api = context()->api();
+    const ShaderModule vertex(api, source.vertex.code);
+    const ShaderModule fragment(api, source.fragment.code);
+    const std::array<VkPipelineShaderStageCreateInfo, 2> stages{{
+        {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+         .stage = VK_SHADER_STAGE_VERTEX_BIT,
+         .module = vertex.handle(),
+         .pName = source.vertex.symbol.c_str()},
+        {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+         .stage = VK_SHADER_STAGE_FRAGMENT_BIT,
+         .module = fragment.handle(),
+         .pName = source.fragment.symbol.c_str()},
+    }};
+    const VkPipelineVertexInputStateCreateInfo input{
+        VK_STRUCTURE_TYPE_PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO};
+    const VkPipelineInputAssemblyStateCreateInfo assembly{
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO,
+        .topology = VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST};
+    const auto width = static_cast<float>(area_.extent.width);
+    const auto height = static_cast<float>(area_.extent.height);
+    const VkViewport viewport{0, source.y_up ? height : 0, width, source.y_up ? -height : height, 0,
+                              1};
+    const VkPipelineViewportStateCreateInfo viewports{
+        VK_STRUCTURE_TYPE_PIPELINE_VIEWPORT_STATE_CREATE_INFO, nullptr, 0, 1, &viewport, 1, &area_};
+    const VkPipelineRasterizationStateCreateInfo raster{
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO, .lineWidth = 1};
+    const VkPipelineMultisampleStateCreateInfo samples{
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_MULTISAMPLE_STATE_CREATE_INFO,
+        .rasterizationSamples = static_cast<VkSampleCountFlagBits>(source.samples)};
+    const VkPipelineColorBlendAttachmentState replace{
+        .colorWriteMask = VK_COLOR_COMPONENT_R_BIT | VK_COLOR_COMPONENT_G_BIT |
+                          VK_COLOR_COMPONENT_B_BIT | VK_COLOR_COMPONENT_A_BIT};
+    const VkPipelineColorBlendStateCreateInfo blend{
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_COLOR_BLEND_STATE_CREATE_INFO,
+        .attachmentCount = 1,
+        .pAttachments = &replace};
+    const VkGraphicsPipelineCreateInfo info{
+        .sType = VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO,
+        .stageCount = stages.size(),
+        .pStages = stages.data(),
+        .pVertexInputState = &input,
+        .pInputAssemblyState = &assembly,
+        .pViewportState = &viewports,
+        .pRasterizationState = &raster,
+        .pMultisampleState = &samples,
+        .pColorBlendState = &blend,
+        .layout = layout_->handle(),
+        .renderPass = handles_.pass};
+    check(api.CreateGraphicsPipelines(api.device, VK_NULL_HANDLE, 1, &info, nullptr,
+                                      &handles_.pipeline),
+          text::cat("build ", source.name, " for ", context()->info().name));
+}
+
+void GraphicsPipeline::draw(Arguments arguments, Image& target, const Subresources& range,
+                            std::uint32_t vertices) {
+    require_vulkan();
+    const auto framebuffer =
+        std::make_shared<Framebuffer>(target, range, handles_.pass, area_.extent);
+    arguments.uses.push_back({&target, Engine::graphics, true});
+    arguments.uses.push_back({framebuffer.get(), Engine::graphics, false});
+    context()->stream().record([&](Encoder& encoder) {
+        encoder.bind(*this, handles_.pipeline, *layout_, arguments);
+        const VkRenderPassBeginInfo begin{VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO, nullptr,
+                                          handles_.pass, framebuffer->handle(), area_};
+        encoder.api().CmdBeginRenderPass(encoder.commands(), &begin, VK_SUBPASS_CONTENTS_INLINE);
+        encoder.api().CmdDraw(encoder.commands(), vertices, 1, 0, 0);
+        encoder.api().CmdEndRenderPass(encoder.commands());
+        encoder.add_run(pace_,
+                        (static_cast<double>(area_.extent.width) * area_.extent.height) + vertices);
+    });
+}
+
+}  // namespace pumice::vulkan

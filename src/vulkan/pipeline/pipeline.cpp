@@ -1,0 +1,138 @@
+#include "vulkan/pipeline/pipeline.hpp"
+
+#include "support/cache.hpp"
+#include "support/text.hpp"
+#include "vulkan/device/context.hpp"
+#include "vulkan/device/process.hpp"
+
+namespace pumice::vulkan {
+namespace {
+
+template <class T>
+std::string_view bytes_of(std::span<const T> items) {
+    return {reinterpret_cast<const char*>(items.data()), items.size_bytes()};
+}
+
+/// The driver's compiled form of one pipeline, kept on disk. If anything about it fails, the
+/// pipeline is made without it.
+class StoredPipeline {
+public:
+    StoredPipeline(const Context& context, const PipelineSource& source)
+        : api_(&context.api()), key_("pipeline") {
+        if (!cache::enabled()) return;
+        const Physical& device = context.physical();
+        key_.add(bytes_of(std::span<const std::uint8_t>(device.properties.pipelineCacheUUID)))
+            .add(device.properties.deviceID)
+            .add(device.info.driver)
+            .add(text::join(device.info.features))
+            .add(bytes_of(source.code))
+            .add(source.subgroup_size)
+            .add(source.robust ? 1 : 0);
+        const std::string blob = cache::load(key_).value_or("");
+        loaded_ = !blob.empty();
+        const VkPipelineCacheCreateInfo info{VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO, nullptr,
+                                             0, blob.size(), blob.data()};
+        if (api_->CreatePipelineCache(api_->device, &info, nullptr, &handle_) != VK_SUCCESS) {
+            handle_ = VK_NULL_HANDLE;
+        }
+    }
+    StoredPipeline(const StoredPipeline&) = delete;
+    StoredPipeline& operator=(const StoredPipeline&) = delete;
+    ~StoredPipeline() { api_->DestroyPipelineCache(api_->device, handle_, nullptr); }
+
+    VkPipelineCache handle() const { return handle_; }
+
+    void save() const {
+        std::size_t size = 0;
+        if (loaded_ || handle_ == VK_NULL_HANDLE ||
+            api_->GetPipelineCacheData(api_->device, handle_, &size, nullptr) != VK_SUCCESS ||
+            size <= sizeof(VkPipelineCacheHeaderVersionOne)) {
+            return;
+        }
+        std::string blob(size, '\0');
+        if (api_->GetPipelineCacheData(api_->device, handle_, &size, blob.data()) == VK_SUCCESS) {
+            cache::store(key_, std::string_view(blob).substr(0, size));
+        }
+    }
+
+private:
+    const DeviceApi* api_;
+    cache::Key key_;
+    VkPipelineCache handle_ = VK_NULL_HANDLE;
+    bool loaded_ = false;
+};
+
+}  // namespace
+
+ShaderModule::ShaderModule(const DeviceApi& api, std::span<const std::uint32_t> code) : api_(&api) {
+    const VkShaderModuleCreateInfo info{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0,
+                                        code.size_bytes(), code.data()};
+    check(api.CreateShaderModule(api.device, &info, nullptr, &handle_), "load a shader");
+}
+
+ShaderModule::~ShaderModule() { api_->DestroyShaderModule(api_->device, handle_, nullptr); }
+
+Pipeline::Pipeline(const std::shared_ptr<Context>& context, const PipelineSource& source)
+    : Tracked(context), workgroup_threads_(source.workgroup_threads) {
+    require_vulkan();
+    const DeviceApi& api = context->api();
+    const DeviceInfo& device = context->info();
+    layout_ = std::make_shared<PipelineLayout>(context, Engine::compute, source.slots,
+                                               source.push_constant_size);
+    const ShaderModule module(api, source.code);
+    context->label(VK_OBJECT_TYPE_SHADER_MODULE, module.handle(), source.name);
+
+    VkComputePipelineCreateInfo info{VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO};
+    info.stage.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO;
+    info.stage.stage = VK_SHADER_STAGE_COMPUTE_BIT;
+    info.stage.module = module.handle();
+    info.stage.pName = source.symbol.c_str();
+    info.layout = layout_->handle();
+    if (source.full_subgroups && device.has("computeFullSubgroups")) {
+        info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+    }
+    const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroups{
+        VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, nullptr,
+        source.subgroup_size};
+    if (source.subgroup_size != 0 && context->physical().chooses_subgroup_size) {
+        info.stage.pNext = &subgroups;
+    }
+    VkPipelineRobustnessCreateInfoEXT robustness{
+        VK_STRUCTURE_TYPE_PIPELINE_ROBUSTNESS_CREATE_INFO_EXT};
+    robustness.storageBuffers = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT;
+    robustness.uniformBuffers = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT;
+    if (!source.robust && device.has("pipelineRobustness")) info.pNext = &robustness;
+
+    const StoredPipeline stored(*context, source);
+    check(api.CreateComputePipelines(api.device, stored.handle(), 1, &info, nullptr, &handle_),
+          text::cat("build ", source.name, " for ", device.name));
+    stored.save();
+    context->label(VK_OBJECT_TYPE_PIPELINE, handle_, source.name);
+}
+
+Pipeline::~Pipeline() {
+    retire([handle = handle_](Context& context) {
+        context.api().DestroyPipeline(context.api().device, handle, nullptr);
+    });
+}
+
+void Pipeline::dispatch(const Arguments& arguments, const std::array<std::uint32_t, 3>& groups) {
+    const double threads =
+        static_cast<double>(workgroup_threads_) * groups[0] * groups[1] * groups[2];
+    context()->stream().record([&](Encoder& encoder) {
+        encoder.bind(*this, handle_, *layout_, arguments);
+        encoder.api().CmdDispatch(encoder.commands(), groups[0], groups[1], groups[2]);
+        encoder.count_dispatch(pace_, threads);
+    });
+}
+
+void Pipeline::dispatch_indirect(Arguments arguments, Memory& counts) {
+    arguments.uses.push_back({&counts, Engine::indirect, false});
+    context()->stream().record([&](Encoder& encoder) {
+        encoder.bind(*this, handle_, *layout_, arguments);
+        encoder.api().CmdDispatchIndirect(encoder.commands(), counts.buffer(), 0);
+        encoder.count_dispatch(pace_, 0);
+    });
+}
+
+}  // namespace pumice::vulkan

@@ -1,0 +1,182 @@
+#include "vulkan/stream/encoder.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace pumice::vulkan {
+namespace {
+
+constexpr VkAccessFlags any_access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
+
+template <class T>
+bool same_bytes(const std::vector<T>& a, const std::vector<T>& b) {
+    return a.size() == b.size() &&
+           (a.empty() || std::memcmp(a.data(), b.data(), a.size() * sizeof(T)) == 0);
+}
+
+}  // namespace
+
+Encoder::Encoder(const DeviceApi& api, std::uint32_t queue_family, Sequence& sequence)
+    : api_(&api), sequence_(&sequence), descriptor_pools_(api) {
+    constexpr std::string_view action = "make a command buffer";
+    VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO};
+    pool.queueFamilyIndex = queue_family;
+    check(api.CreateCommandPool(api.device, &pool, nullptr, &pool_), action);
+    VkCommandBufferAllocateInfo buffer{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO};
+    buffer.commandPool = pool_;
+    buffer.commandBufferCount = 1;
+    const VkResult result = api.AllocateCommandBuffers(api.device, &buffer, &commands_);
+    if (result != VK_SUCCESS) {
+        api.DestroyCommandPool(api.device, pool_, nullptr);
+        fail(result, action);
+    }
+}
+
+Encoder::~Encoder() { api_->DestroyCommandPool(api_->device, pool_, nullptr); }
+
+void Encoder::begin(Ticket ticket) {
+    constexpr std::string_view action = "start a command buffer";
+    check(api_->ResetCommandPool(api_->device, pool_, 0), action);
+    descriptor_pools_.reset();
+    VkCommandBufferBeginInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
+    info.flags = sequence_->is_graph ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
+                                     : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT;
+    check(api_->BeginCommandBuffer(commands_, &info), action);
+    ticket_ = ticket;
+    work_ = 0;
+    bound_pipeline_ = VK_NULL_HANDLE;
+}
+
+VkResult Encoder::end() {
+    // A semaphore alone does not make the device's writes visible to the host.
+    record({VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_HOST_BIT,
+            VK_ACCESS_MEMORY_WRITE_BIT, VK_ACCESS_HOST_READ_BIT});
+    return api_->EndCommandBuffer(commands_);
+}
+
+void Encoder::record(const Barrier& barrier) {
+    const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, barrier.source_access,
+                                 barrier.target_access};
+    api_->CmdPipelineBarrier(commands_, barrier.source_stages, barrier.target_stages, 0, 1, &memory,
+                             0, nullptr, 0, nullptr);
+}
+
+void Encoder::count_dispatch(const std::shared_ptr<Pace>& pace, double threads) {
+    ++sequence_->dispatches;
+    add_run(pace, threads);
+}
+
+void Encoder::add_run(const std::shared_ptr<Pace>& pace, double threads) {
+    if (sequence_->is_graph) return;
+    // Capped, since only whether it is large matters.
+    add_work(static_cast<std::uint64_t>(std::min(threads, 1e15)));
+    time_.add(pace, threads);
+}
+
+void Encoder::full_barrier() {
+    sequence_->hazards.order_before((1U << engine_count) - 1);
+    record({VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+            VK_ACCESS_MEMORY_WRITE_BIT, any_access});
+    owes_barrier_ = false;
+}
+
+Stamps& Encoder::stamps_of(Tracked& resource) {
+    if (!sequence_->is_graph) return resource.usage_->stamps;
+    Sequence::Kept& kept = sequence_->kept[&resource];
+    if (!kept.resource) kept.resource = resource.shared_from_this();
+    return kept.stamps;
+}
+
+void Encoder::note(Usage& usage, bool writes) {
+    if (usage.on_loan()) sequence_->touched_loan = true;
+    usage.note(ticket_, writes);
+}
+
+void Encoder::keep(Tracked& object) {
+    if (sequence_->is_graph) {
+        stamps_of(object);
+    } else {
+        object.usage_->last_use = ticket_;
+    }
+}
+
+void Encoder::prepare(std::span<const Use> uses) { prepare(uses, Engine::compute, {}); }
+
+void Encoder::prepare(std::span<const Use> uses, Engine engine, PointerUse pointers) {
+    Sequence& sequence = *sequence_;
+    Hazards& hazards = sequence.hazards;
+    const bool follows_pointers = pointers.reads || pointers.writes;
+    if (sequence.is_graph && (follows_pointers || owes_barrier_)) {
+        full_barrier();
+        sequence.follows_pointers = true;
+        owes_barrier_ = follows_pointers;
+    }
+
+    Engines blocked = 0;
+    for (const Use& use : uses) {
+        if (hazards.conflicts(stamps_of(*use.resource), use.engine, use.writes)) {
+            blocked |= bit(use.engine);
+        }
+    }
+    if (follows_pointers &&
+        hazards.conflicts(sequence.addressable.stamps, engine, pointers.writes)) {
+        blocked |= bit(engine);
+    }
+    if (blocked != 0 && sequence.places_barriers) {
+        record(hazards.order_before(blocked));
+        ++sequence.barriers;
+    }
+
+    for (const Use& use : uses) {
+        hazards.stamp(stamps_of(*use.resource), use.engine, use.writes);
+        if (!sequence.is_graph) note(*use.resource->usage_, use.writes);
+    }
+    if (follows_pointers) {
+        hazards.stamp(sequence.addressable.stamps, engine, pointers.writes);
+        note(sequence.addressable, pointers.writes);
+    }
+}
+
+void Encoder::bind(Tracked& owner, VkPipeline pipeline, PipelineLayout& layout,
+                   const Arguments& arguments) {
+    const bool computes = layout.bind_point_ == VK_PIPELINE_BIND_POINT_COMPUTE;
+    prepare(arguments.uses, computes ? Engine::compute : Engine::graphics, arguments.pointers);
+
+    // Handles cannot be recycled while this batch is open, so equal handles are the same objects.
+    const bool fresh = pipeline != bound_pipeline_;
+    if (fresh) {
+        keep(owner);
+        keep(layout);
+        api_->CmdBindPipeline(commands_, layout.bind_point_, pipeline);
+        bound_pipeline_ = pipeline;
+    }
+    if (!arguments.descriptors.empty() &&
+        (fresh || !same_bytes(arguments.descriptors, bound_descriptors_))) {
+        bound_pipeline_ = VK_NULL_HANDLE;  // In case of an exception.
+        bind_descriptors(layout, arguments.descriptors);
+        bound_descriptors_ = arguments.descriptors;
+        bound_pipeline_ = pipeline;
+    }
+    const std::vector<std::byte>& constants = arguments.push_constants;
+    if (!constants.empty() && (fresh || !same_bytes(constants, bound_constants_))) {
+        api_->CmdPushConstants(commands_, layout.handle(), layout.stages_, 0,
+                               static_cast<std::uint32_t>(constants.size()), constants.data());
+        bound_constants_ = constants;
+    }
+}
+
+void Encoder::bind_descriptors(const PipelineLayout& layout,
+                               std::span<const Descriptor> descriptors) {
+    if (layout.pushes_) {
+        api_->CmdPushDescriptorSetWithTemplateKHR(commands_, layout.handles_.update,
+                                                  layout.handle(), 0, descriptors.data());
+        return;
+    }
+    VkDescriptorSet set = descriptor_pools_.allocate(layout.handles_.set, layout.sizes_);
+    api_->UpdateDescriptorSetWithTemplate(api_->device, set, layout.handles_.update,
+                                          descriptors.data());
+    api_->CmdBindDescriptorSets(commands_, layout.bind_point_, layout.handle(), 0, 1, &set, 0,
+                                nullptr);
+}
+
+}  // namespace pumice::vulkan

@@ -210,7 +210,7 @@ private:
     std::size_t at_ = 0;
 };
 
-std::string quoted(std::string_view name) {
+std::string python_string(std::string_view name) {
     std::string result = "'";
     for (const char letter : name) {
         if (const auto special = std::string_view("\n\r\\'").find(letter);
@@ -230,7 +230,7 @@ std::string descr_of(const Type& element) {
     std::vector<std::string> fields;
     for (const Member& member : element.members) {
         const Dimensions inner = dimensions_of(member.type);
-        fields.push_back(cat("(", quoted(member.name), ", ", descr_of(*inner.element),
+        fields.push_back(cat("(", python_string(member.name), ", ", descr_of(*inner.element),
                              inner.shape.empty() ? "" : ", " + shape_text(inner.shape), ")"));
     }
     return cat("[", text::join(fields), "]");

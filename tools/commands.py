@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import Callable, NoReturn
 
 from .build import build
+from .debian import Unavailable
+from .drivers import take_option
 from .environment import PYTHON, ROOT, activate, prepare
 from .fuzzing import fuzz
 from .lint import lint
@@ -27,6 +30,9 @@ usage: ./dev COMMAND [ARGUMENT...]
   bench [ARGUMENT...]  run the benchmarks
   wheel                make a self-contained wheel in dist/
   run CMD...           run a command here, with pumice and its python on the path
+
+After `test` or `run`, --driver NAME chooses another Vulkan driver, such as swiftshader.
+`test --driver all` runs what CI runs on each of them.
 
 Each first brings the toolchain and the build, both in .dev/, up to date."""
 
@@ -54,8 +60,19 @@ def _wheel() -> None:
     _become(PYTHON, "-m", "tools.wheel")
 
 
-def _run(*command: str) -> None:
+def _run(*arguments: str) -> None:
+    drivers, command = take_option(arguments)
+    if len(drivers) > 1 or not command:
+        sys.exit("usage: ./dev run [--driver NAME] CMD...")
     build()
+    for driver in drivers:
+        try:
+            launcher = driver.launcher()
+        except Unavailable as reason:
+            sys.exit(f"dev: cannot get {driver.name}: {reason}")
+        os.environ.update(launcher.variables)
+        if launcher.prefix:  # A dynamic linker does not search the path.
+            command = [*launcher.prefix, shutil.which(command[0]) or command[0], *command[1:]]
     _become(*command)
 
 

@@ -20,6 +20,7 @@ PROGRAMS = BUILD / "programs"
 PREFIX = (STATE / "env").resolve()
 CACHE = (STATE / "ccache").resolve()
 SLANG = (STATE / "slang").resolve()
+UNPACKED = (STATE / "drivers").resolve()
 
 PYTHON = PREFIX / "bin/python"
 LICENSES = PREFIX / "pumice/licenses"

@@ -15,12 +15,16 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from .build import build, folder
+from .debian import Unavailable
+from .drivers import DRIVERS, Driver, Launcher, take_option
 from .environment import CORES, PYTHON, ROOT
 
 VALIDATION_PREFIX = "pumice: validation:"
 # The tests of these layers make no device, so forced staging changes nothing for them.
 DEVICELESS = ("platform", "support", "layout", "io", "spirv", "compile", "fuzz")
 SANITIZERS = ("address", "thread")
+# The default suite runs these few tests on a second driver.
+SAMPLE = ("swiftshader", ["tests/shaders"])
 
 
 @dataclass
@@ -31,9 +35,12 @@ class Job:
     arguments: list[str]
     staging: bool
     sanitizer: str | None = None
+    driver: Driver | None = None
 
     def __str__(self) -> str:
         name = f"{self.layer}_tests" if self.layer else "pytest"
+        if self.driver:
+            return f"{' '.join([name, *self.arguments])} on {self.driver.name}"
         return f"{name} with staging forced" if self.staging else name
 
     def command(self, report: Path) -> list[str]:
@@ -67,10 +74,15 @@ def _outcomes(report: Path) -> Counter[str]:
 
 
 def _execute(job: Job) -> Counter[str]:
+    try:
+        launcher = job.driver.launcher() if job.driver else Launcher()
+    except Unavailable as reason:
+        print(f"== {job}: skipped, since the driver cannot be had: {reason}", flush=True)
+        return Counter(skipped=1)
     start = time.monotonic()
     with tempfile.TemporaryDirectory() as work:
         report = Path(work, "report.xml")
-        environment = dict(os.environ, PUMICE_CACHE_DIR=f"{work}/cache")
+        environment = {**os.environ, **launcher.variables, "PUMICE_CACHE_DIR": f"{work}/cache"}
         # The validation layer's locks would hide races, and its handles would look like leaks.
         environment["PUMICE_VALIDATE"] = "0" if job.sanitizer else "1"
         if job.sanitizer:
@@ -79,7 +91,7 @@ def _execute(job: Job) -> Counter[str]:
         if job.staging:
             environment["PUMICE_STAGING"] = "1"
         result = subprocess.run(
-            job.command(report),
+            [*launcher.prefix, *job.command(report)],
             env=environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -132,23 +144,48 @@ def _run_all(jobs: list[Job]) -> int:
     return 1 if total["failed"] or not sum(total.values()) else 0
 
 
+def _driver_jobs(driver: Driver, arguments: Sequence[str]) -> list[Job]:
+    """Makes one pass over the selected tests on a driver, or over its suite if none is selected."""
+    jobs = []
+    for selection in [arguments] if arguments else [entry.split() for entry in driver.suite]:
+        layers, for_gtest, for_pytest = _select(selection)
+        if for_pytest:
+            jobs.append(Job(None, for_pytest, False, driver=driver))
+        jobs += [Job(layer, for_gtest, False, driver=driver) for layer in layers]
+    return jobs
+
+
+def _default_jobs(arguments: Sequence[str]) -> list[Job]:
+    layers, for_gtest, for_pytest = _select(arguments)
+    with_pytest = bool(for_pytest) or not arguments
+    jobs = [Job(None, for_pytest, staging) for staging in (False, True) if with_pytest]
+    sample = [] if arguments else _driver_jobs(DRIVERS[SAMPLE[0]], SAMPLE[1])
+    return jobs + _gtest_jobs(layers, for_gtest, None) + sample
+
+
+def _targets(job: Job) -> list[str]:
+    if job.layer:
+        return [f"{job.layer}_tests"]
+    docs = any(Path(name).resolve().is_relative_to(ROOT / "tests/docs") for name in job.arguments)
+    return ["all", "examples"] if docs else ["all"]
+
+
 def test(*arguments: str) -> int:
     """Runs the tests and returns the exit status.
 
-    A folder of C++ tests selects its program, which gets any --gtest_ options. The other
-    arguments are pytest's. With no selection, everything in the default suite runs.
+    A leading --driver option chooses other drivers. A folder of C++ tests selects its program,
+    which gets any --gtest_ options. The other arguments are pytest's. With no selection, the
+    default suite runs, or each chosen driver's own.
     """
-    layers, for_gtest, for_pytest = _select(arguments)
-    with_pytest = bool(for_pytest) or not arguments
-    if not arguments:
+    drivers, selection = take_option(arguments)
+    if not selection:
         os.chdir(ROOT)
-
-    targets = [f"{layer}_tests" for layer in layers] + (["all"] if with_pytest else [])
-    if any(Path(name).resolve().is_relative_to(ROOT / "tests/docs") for name in for_pytest):
-        targets.append("examples")
-    build(*targets)
-    jobs = [Job(None, for_pytest, staging) for staging in (False, True) if with_pytest]
-    return _run_all(jobs + _gtest_jobs(layers, for_gtest, None))
+    if drivers:
+        jobs = [job for driver in drivers for job in _driver_jobs(driver, selection)]
+    else:
+        jobs = _default_jobs(selection)
+    build(*sorted({target for job in jobs for target in _targets(job)}))
+    return _run_all(jobs)
 
 
 def set_sanitizer_options() -> None:

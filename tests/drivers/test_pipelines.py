@@ -1,0 +1,122 @@
+"""The driver accepts the pipelines of the example shaders, the test shaders and the tuned kernels.
+
+No result is read, so these tests also suit a driver that compiles for a GPU but executes nothing.
+"""
+
+import contextlib
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import pumice as pm
+from pumice import ops
+
+ROOT = Path(__file__).parents[2]
+SHADERS = sorted(
+    path
+    for folder in ("examples", "tests/shaders")
+    for path in (ROOT / folder).iterdir()
+    if path.suffix in (".wgsl", ".comp", ".slang", ".hlsl") and path.name != "shapes.slang"
+)
+OPTIONS = {
+    "histogram.comp": {"defines": {"BINS": 4}},
+    "dynamic_dispatch.slang": {
+        "slang": pm.SlangOptions(conformances=["Circle:IShape", "Box:IShape"])
+    },
+}
+NEEDS = {
+    "cooperative_map.slang": ["cooperativeMatrixPerElementOperations"],
+    "narrow_types.slang": ["shaderFloat16", "shaderInt64", "shaderFloat64"],
+}
+ELEMENTS = ["int32", "uint32", "float32"]
+
+
+@contextlib.contextmanager
+def dispatching():
+    """Checks that the block gives the device work, and that the driver takes the submission."""
+    device = pm.Device()
+    before = device.stats().dispatches
+    yield
+    device.sync()
+    assert device.stats().dispatches > before
+
+
+def options_for(path):
+    info = pm.Device().info
+    if missing := [name for name in NEEDS.get(path.name, []) if not info.has(name)]:
+        pytest.skip(f"{info.name} lacks {', '.join(missing)}")
+    if path.name != "cooperative_matrix.slang":
+        return OPTIONS.get(path.name, {})
+    for shape in info.cooperative_matrices:
+        if (shape.a, shape.c, shape.scope) == ("float16", "float32", "subgroup"):
+            lanes = info.limits.subgroup_size
+            return {"defines": {"M": shape.m, "N": shape.n, "K": shape.k, "SUBGROUP": lanes}}
+    pytest.skip(f"{info.name} has no float16 cooperative matrices")
+
+
+@pytest.mark.parametrize("path", SHADERS, ids=lambda path: path.name)
+def test_shader_files(path):
+    shader = pm.Shader.load(path, **options_for(path))
+    assert shader.interface.entry_points
+    for entry in shader.interface.entry_points:
+        if entry.stage == "fragment":
+            pm.draw(shader, pm.Texture(size=(8, 8)))
+        elif entry.stage == "compute":
+            for checked in (False, True):
+                kernel = pm.Kernel(shader, entry.name, checked=checked)
+                assert kernel.workgroup_size == entry.workgroup_size
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", ml_dtypes.bfloat16, "int8"])
+@pytest.mark.parametrize(
+    ("side", "depth", "transposed"), [(256, 256, False), (67, 4099, False), (256, 256, True)]
+)
+def test_every_matmul_method(dtype, side, depth, transposed):
+    """Aligned operands, unaligned ones with a split depth, and transposed ones with an epilogue."""
+    a, b = pm.Buffer.zeros((side, depth), dtype), pm.Buffer.zeros((depth, side), dtype)
+    options = {
+        "transpose_a": True,
+        "transpose_b": True,
+        "epilogue": "value + bias[column]",
+        "bind": {"bias": np.ones(side, np.float32)},
+        "dtype": "float16",
+    }
+    methods = ops.matmul_methods(dtype)
+    assert methods
+    for method in methods:
+        with dispatching():
+            ops.matmul(a, b, method=method, **(options if transposed else {}))
+
+
+@pytest.mark.parametrize("dtype", ELEMENTS)
+@pytest.mark.parametrize("values", [None, "uint32", "float64"])
+def test_sort(dtype, values):
+    keys = pm.Buffer.zeros(10_007, dtype)
+    with dispatching():
+        ops.sort(keys, pm.Buffer.zeros(len(keys), values)) if values else ops.sort(keys)
+
+
+@pytest.mark.parametrize("dtype", ELEMENTS)
+@pytest.mark.parametrize("method", ["look_back", "no_wait", "passes"])
+def test_scan(dtype, method):
+    for exclusive in (False, True):
+        with dispatching():
+            ops.scan(pm.Buffer.zeros(300_007, dtype), exclusive, method=method)
+
+
+@pytest.mark.parametrize("dtype", ELEMENTS)
+@pytest.mark.parametrize("op", ["sum", "min", "max"])
+def test_reduce(dtype, op):
+    with dispatching():
+        ops.reduce(pm.Buffer.zeros(300_007, dtype), op)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float16", "float32"])
+@pytest.mark.parametrize(("channels", "edge"), [(1, "zero"), (2, "clamp"), (4, "zero")])
+def test_blur(dtype, channels, edge):
+    """The radii are on each side of those at which bytes are summed in a wider type."""
+    for radius in (3, 200, 3000):
+        with dispatching():
+            ops.box_blur(pm.Buffer.zeros((40, 50, channels), dtype), radius, edge=edge)

@@ -1,0 +1,113 @@
+"""The Vulkan drivers, other than the default one, that the tests run on."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from .debian import Bundle
+from .environment import BUILD, PREFIX
+
+
+@dataclass(frozen=True)
+class Launcher:
+    """The variables, and the words before its command, that put a program on one driver."""
+
+    variables: Mapping[str, str] = field(default_factory=dict)
+    prefix: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Driver:
+    """A Vulkan driver with its settings, and the tests that CI runs on it."""
+
+    name: str
+    # Each entry holds the arguments of one `./dev test`. Entries run side by side.
+    suite: Sequence[str]
+    # Its first library is the driver. None stands for the toolchain's lavapipe.
+    bundle: Bundle | None = None
+    variables: Mapping[str, str] = field(default_factory=dict)
+    # A library of the bundle that imitates a GPU's kernel driver, and executes nothing.
+    shim: str | None = None
+
+    def launcher(self) -> Launcher:
+        """Fetches the driver on first use, or raises `Unavailable`."""
+        variables = {**self.variables, "PUMICE_TEST_DRIVER": self.name, "PUMICE_DEVICE": ""}
+        if self.bundle is None:
+            (manifest,) = PREFIX.glob("share/vulkan/icd.d/lvp_*.json")
+            return Launcher({**variables, "VK_DRIVER_FILES": str(manifest)})
+
+        folder = self.bundle.folder()
+        icd = {"library_path": str(folder / self.bundle.libraries[0]), "api_version": "1.3.0"}
+        manifest = BUILD / f"{self.name}.icd.json"
+        draft = manifest.with_suffix(f".{os.getpid()}")
+        draft.write_text(json.dumps({"file_format_version": "1.0.0", "ICD": icd}))
+        draft.replace(manifest)
+        variables["VK_DRIVER_FILES"] = str(manifest)
+        if self.shim is None:
+            return Launcher(variables)
+        # The shim needs a newer C library than Debian 12 has, so the bundle's own dynamic linker
+        # starts the program. That program's children get neither.
+        linker = str(next(folder.glob("ld-linux*")))
+        preload = str(folder / self.shim)
+        return Launcher(variables, [linker, "--library-path", str(folder), "--preload", preload])
+
+
+_AMD_SHIM = "libamdgpu_noop_drm_shim.so"
+# The toolchain's programs link to these, which must be of the same version as the C library.
+_GLIBC_PARTS = ("libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1")
+_SWIFTSHADER = Bundle(
+    "swiftshader",
+    suites=("bookworm",),
+    packages=("chromium-common",),
+    libraries=("libvk_swiftshader.so",),
+    dependencies=False,
+)
+_MESA_22 = Bundle(
+    "mesa-22",
+    suites=("bookworm",),
+    packages=("mesa-vulkan-drivers",),
+    libraries=("libvulkan_lvp.so",),
+)
+_RADV = Bundle(
+    "radv",
+    suites=("trixie", "trixie-backports"),
+    packages=("mesa-vulkan-drivers", "mesa-drm-shim"),
+    libraries=("libvulkan_radeon.so", _AMD_SHIM, *_GLIBC_PARTS),
+)
+
+_IDENTITY = "tests/drivers/test_identity.py"
+_SUBGROUPS = f"{_IDENTITY} tests/python/ops tests/python/vulkan/test_subgroups.py"
+_EVERYTHING = [
+    f"{_IDENTITY} tests/python tests/shaders --ignore=tests/python/ops",
+    "tests/python/ops",
+    "tests/vulkan tests/runtime tests/ops tests/image tests/testfile",
+]
+
+DRIVERS = {
+    driver.name: driver
+    for driver in [
+        Driver("swiftshader", _EVERYTHING, _SWIFTSHADER),
+        Driver("lavapipe-4", [_SUBGROUPS], variables={"LP_NATIVE_VECTOR_WIDTH": "128"}),
+        Driver("lavapipe-16", [_SUBGROUPS], variables={"LP_NATIVE_VECTOR_WIDTH": "512"}),
+        Driver("lavapipe-old", [f"{_SUBGROUPS} tests/python/vulkan/test_loops.py"], _MESA_22),
+        Driver("radv-navi21", ["tests/drivers"], _RADV, {"AMDGPU_GPU_ID": "navi21"}, _AMD_SHIM),
+        Driver("radv-navi31", ["tests/drivers"], _RADV, {"AMDGPU_GPU_ID": "navi31"}, _AMD_SHIM),
+    ]
+}
+
+
+def take_option(arguments: Sequence[str]) -> tuple[list[Driver], Sequence[str]]:
+    """Splits off a leading `--driver NAMES`: names with commas between them, or `all`."""
+    option, equals, names = (arguments[0] if arguments else "").partition("=")
+    if option != "--driver":
+        return [], arguments
+    if not equals:
+        names = "".join(arguments[1:2])
+    chosen = list(DRIVERS) if names == "all" else names.split(",")
+    for name in chosen:
+        if name not in DRIVERS:
+            raise SystemExit(f"dev: no driver is named '{name}'. There are: {', '.join(DRIVERS)}")
+    return [DRIVERS[name] for name in chosen], arguments[1 if equals else 2 :]

@@ -1,4 +1,4 @@
-// Finds the tests under paths.
+// Finds the tests in the files and folders that the user names.
 
 #include <algorithm>
 #include <array>
@@ -20,7 +20,7 @@ using text::cat;
 
 std::vector<TestCase> tests_in_file(const fs::path& path) {
     std::vector<TestCase> tests;
-    for (Directive& directive : directives_of(TestFile::load(path))) {
+    for (Directive& directive : parse_directives(TestFile::load(path))) {
         tests.push_back({path, directive.line, std::move(directive.categories),
                          std::move(directive.other_api)});
     }
@@ -46,7 +46,8 @@ std::vector<TestCase> tests_in_folder(const fs::path& folder) {
         try {
             std::ranges::move(tests_in_file(file), std::back_inserter(tests));
         } catch (const Error&) {
-            // Running it reports why it cannot be read, and the other files still run.
+            // An unreadable file becomes a test that fails with the reason, so the others still
+            // run.
             tests.push_back({file, 1});
         }
     }

@@ -19,7 +19,7 @@ std::size_t count(Results results, TestOutcome outcome) {
     return static_cast<std::size_t>(std::ranges::count(results, outcome, &TestResult::outcome));
 }
 
-/// Text for an element or an attribute. What XML cannot hold at all becomes '?'.
+/// Escapes text for an XML element or attribute. Characters that XML forbids become '?'.
 std::string escaped(std::string_view raw) {
     const std::string valid = text::valid_utf8(raw);
     std::string result;
@@ -41,7 +41,7 @@ std::string escaped(std::string_view raw) {
 std::string time_of(Results results) {
     double seconds = 0;
     for (const TestResult& result : results) seconds += result.seconds;
-    return cat(" time=\"", testfile::spelled(seconds, std::chars_format::fixed, 3), "\"");
+    return cat(" time=\"", testfile::format_number(seconds, std::chars_format::fixed, 3), "\"");
 }
 
 std::string totals(Results results) {

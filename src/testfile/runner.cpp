@@ -1,4 +1,5 @@
-// Hands tests to workers, and turns whatever becomes of them into results.
+// Implements TestRunner: hands tests to worker processes, and turns their replies, crashes and
+// timeouts into results.
 
 #include <algorithm>
 #include <chrono>
@@ -24,8 +25,9 @@ using OnResult = std::function<void(const TestResult&)>;
 
 constexpr std::uint32_t max_jobs = 256;
 // Each worker holds a device and a compiler, so more than this are rarely worth their memory.
-constexpr unsigned usual_max_jobs = 8;
-// Compilers and drivers keep a little of every shader.
+constexpr unsigned default_max_jobs = 8;
+// Compilers and drivers leak a little for every shader, so a worker is replaced after this many
+// tests.
 constexpr std::uint32_t tests_per_worker = 250;
 constexpr auto poll_interval = std::chrono::milliseconds(50);
 
@@ -35,6 +37,8 @@ double seconds_since(Clock::time_point start) {
 
 }  // namespace
 
+/// A Pool is the state behind a TestRunner: its options, and the idle workers that it keeps from
+/// one run to the next.
 class Pool {
 public:
     explicit Pool(TestOptions options) : options_(std::move(options)) {
@@ -46,7 +50,7 @@ public:
             throw Error(cat("The time limit is ", options_.timeout, " s. It must be above 0."));
         }
         if (options_.jobs == 0)
-            options_.jobs = std::min(platform::usable_processors(), usual_max_jobs);
+            options_.jobs = std::min(platform::usable_processors(), default_max_jobs);
     }
 
     std::vector<TestResult> run(std::span<const TestCase> tests, const OnResult& on_result) {
@@ -70,12 +74,14 @@ public:
     }
 
 private:
+    /// A Job is one test that is running. `index` is its position in the batch's results.
     struct Job {
         std::size_t index = 0;
         std::unique_ptr<Worker> worker;
         Clock::time_point start = Clock::now();
     };
-    /// The state of one call. If that throws, its running workers end with it.
+    /// A Batch is the state of one call of `run`. If that call throws, destroying the batch kills
+    /// the workers that are still running its tests.
     struct Batch {
         const OnResult* on_result = nullptr;
         std::vector<TestResult> results{};
@@ -114,7 +120,7 @@ private:
         channels.reserve(batch.running.size());
         for (const Job& job : batch.running) channels.push_back(job.worker->channel());
         const std::vector<bool> ready = platform::Channel::wait_for_any(channels, poll_interval);
-        // Ctrl-C ends the workers too, which is no fault of their tests.
+        // Ctrl-C kills the workers too, which must not be reported as their tests failing.
         check_interrupt();
         for (std::size_t i = channels.size(); i-- > 0;) {
             const bool answered = ready[i];
@@ -125,11 +131,12 @@ private:
         }
     }
 
+    /// Handles a job whose worker replied or died (`answered`), or else ran out of time.
     void conclude(Batch& batch, Job job, bool answered) {
         std::optional<Verdict> verdict = answered ? job.worker->verdict() : std::nullopt;
         const bool healthy = verdict && !verdict->device_failed;
         if (answered && !healthy && job.worker->tests_started() > 1) {
-            // An earlier test may have damaged the worker, so this one gets a new one.
+            // An earlier test may have damaged the worker, so retry this test in a new one.
             job = {job.index, std::make_unique<Worker>(options_.worker)};
             job.worker->start(batch.results[job.index].test, options_.device);
             return batch.running.push_back(std::move(job));

@@ -1,5 +1,6 @@
-// Both ends of the conversation with a worker. A message is a list of strings, each sent after its
-// length. A request is {file, line, device, working folder}, and a reply is {status, message}.
+// Both ends of the protocol between the runner and a worker process. A message is a list of
+// strings, each sent after its length. A request is {file, line, device, working folder}, and a
+// reply is {status, message}.
 
 #include "testfile/worker.hpp"
 
@@ -20,7 +21,7 @@ using Message = std::vector<std::string>;
 
 constexpr std::size_t longest_text = std::size_t{1} << 16;
 constexpr std::size_t longest_output = std::size_t{1} << 16;
-// Statuses beside the names of the outcomes.
+// A reply's status is the name of a TestOutcome, or one of these.
 constexpr std::string_view device_failed = "device failed";
 constexpr std::string_view no_device = "no device";
 
@@ -28,7 +29,7 @@ constexpr std::string_view no_device = "no device";
     throw Error(cat("Cannot start ", what, ": ", error.code().message(), "."));
 }
 
-/// A peer that has gone is noticed by the next `receive`.
+/// Sends a message. If the other process has ended, the next `receive` reports that.
 void send_message(platform::Channel channel, const Message& message) {
     std::string bytes;
     for (const std::string& text : message) {
@@ -56,7 +57,7 @@ Message answer(const Message& request, std::optional<Device>& device) {
     } catch (const Error& error) {
         return {std::string(no_device), error.what()};
     }
-    // The runner may have moved since it started this worker.
+    // The runner may have changed its working folder since it started this worker.
     std::error_code removed;
     std::filesystem::current_path(request[3], removed);
     const Verdict verdict =

@@ -1,7 +1,5 @@
 #pragma once
 
-// A process that runs tests for a TestRunner, one after another.
-
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,19 +11,21 @@
 
 namespace pumice::testfile {
 
-/// The runner's handle on one worker process. Destroying it kills the process.
+/// A Worker is the runner's handle on a child process that runs tests one after another, in
+/// `serve_tests`. Destroying the Worker kills the process.
 class Worker {
 public:
     explicit Worker(const std::vector<std::string>& command);
 
     void start(const TestCase& test, const std::string& device);
-    /// Becomes readable when the verdict is there, or the process has ended.
+    /// Returns the channel, which becomes readable when the verdict arrives or the process ends.
     platform::Channel channel() const { return process_.channel(); }
-    /// None if the process has ended. A DeviceError if it could not open the device.
+    /// Receives the verdict, or nothing if the process has ended. Throws a DeviceError if the
+    /// worker could not open the device.
     std::optional<Verdict> verdict();
     /// Kills the process if it is still running, and says how it ended.
     std::string cause_of_death() { return process_.stop(); }
-    /// The end of what the process has printed during this test.
+    /// Returns the last part of what the process has printed during this test.
     std::string output() const;
     std::uint32_t tests_started() const { return tests_started_; }
 

@@ -14,6 +14,7 @@ namespace {
 
 using text::cat;
 
+/// Returns the name that Slang's runner gives a scalar type in a "type: ..." line.
 std::string header_name(const Type& type) {
     if (type.name == "intptr_t" || type.name == "uintptr_t") return type.name;
     switch (type.scalar) {
@@ -42,14 +43,14 @@ std::vector<T> converted(const std::byte* data, Scalar scalar, std::uint64_t cou
 }
 
 std::string hexadecimal(std::uint32_t word) {
-    std::string digits = spelled(word, 16);
+    std::string digits = format_number(word, 16);
     for (char& digit : digits) digit = digit >= 'a' ? static_cast<char>(digit - 'a' + 'A') : digit;
     return digits;
 }
 
 }  // namespace
 
-std::string with_single_blanks(std::string_view text) {
+std::string collapse_blanks(std::string_view text) {
     std::string result;
     for (const char letter : text) {
         if (letter != ' ' && letter != '\t') {
@@ -62,7 +63,7 @@ std::string with_single_blanks(std::string_view text) {
 }
 
 Dump::Dump(std::string_view text) {
-    for (const std::string& line : TestFile::of({}, text).lines) add_line(with_single_blanks(line));
+    for (const std::string& line : TestFile::of({}, text).lines) add_line(collapse_blanks(line));
 }
 
 void Dump::add_line(std::string_view line) {
@@ -71,34 +72,34 @@ void Dump::add_line(std::string_view line) {
 }
 
 void Dump::add(std::string name, std::vector<std::byte> bytes, const TypePtr& scalar) {
-    Part part{.name = std::move(name), .bytes = std::move(bytes)};
-    if (scalar && scalar->scalar != Scalar::boolean) part.scalar = scalar->scalar;
-    const Scalar type = part.scalar.value_or(Scalar::u32);
-    const std::uint64_t count = part.bytes.size() / size_of(type);
+    DumpedBuffer buffer{.name = std::move(name), .bytes = std::move(bytes)};
+    if (scalar && scalar->scalar != Scalar::boolean) buffer.scalar = scalar->scalar;
+    const Scalar type = buffer.scalar.value_or(Scalar::u32);
+    const std::uint64_t count = buffer.bytes.size() / size_of(type);
     if (line_count() + count > max_dump_values) {
-        throw LimitError(cat("With the ", count, " values of '", part.name,
+        throw LimitError(cat("With the ", count, " values of '", buffer.name,
                              "', the outputs exceed the limit of ", max_dump_values,
                              ". Have the shader reduce them to fewer."));
     }
     if (scalar) add_line(cat("type: ", header_name(*scalar)));
-    part.begin = line_count();
-    const std::byte* data = part.bytes.data();
-    if (!part.scalar) {
+    buffer.begin = line_count();
+    const std::byte* data = buffer.bytes.data();
+    if (!buffer.scalar) {
         for (const auto word : converted<std::uint32_t>(data, type, count))
             add_line(hexadecimal(word));
     } else if (is_float(type)) {
         for (const double value : converted<double>(data, type, count)) {
-            add_line(spelled(value, std::chars_format::fixed, 6));
+            add_line(format_number(value, std::chars_format::fixed, 6));
         }
     } else if (type == Scalar::u64) {
         for (const auto value : converted<std::uint64_t>(data, type, count))
-            add_line(spelled(value));
+            add_line(format_number(value));
     } else {
         for (const auto value : converted<std::int64_t>(data, type, count))
-            add_line(spelled(value));
+            add_line(format_number(value));
     }
-    part.end = line_count();
-    parts_.push_back(std::move(part));
+    buffer.end = line_count();
+    buffers_.push_back(std::move(buffer));
 }
 
 std::size_t Dump::start_of(std::size_t index) const {
@@ -115,16 +116,16 @@ std::size_t Dump::line_at(std::size_t offset) const {
            1;
 }
 
-const Dump::Part* Dump::part_at(std::size_t index) const {
-    const auto part = std::ranges::upper_bound(parts_, index, {}, &Part::end);
-    return part != parts_.end() && part->begin <= index ? &*part : nullptr;
+const Dump::DumpedBuffer* Dump::buffer_at(std::size_t index) const {
+    const auto buffer = std::ranges::upper_bound(buffers_, index, {}, &DumpedBuffer::end);
+    return buffer != buffers_.end() && buffer->begin <= index ? &*buffer : nullptr;
 }
 
 std::optional<Dump::Number> Dump::number(std::size_t index, Scalar untyped) const {
-    const Part* part = part_at(index);
-    if (part == nullptr) return std::nullopt;
-    const Scalar type = part->scalar.value_or(untyped);
-    const std::byte* data = &part->bytes[(index - part->begin) * size_of(type)];
+    const DumpedBuffer* buffer = buffer_at(index);
+    if (buffer == nullptr) return std::nullopt;
+    const Scalar type = buffer->scalar.value_or(untyped);
+    const std::byte* data = &buffer->bytes[(index - buffer->begin) * size_of(type)];
     if (is_float(type)) return Number{converted<double>(data, type, 1)[0], true};
     if (type == Scalar::u64) {
         return Number{static_cast<long double>(converted<std::uint64_t>(data, type, 1)[0])};
@@ -132,7 +133,7 @@ std::optional<Dump::Number> Dump::number(std::size_t index, Scalar untyped) cons
     return Number{static_cast<long double>(converted<std::int64_t>(data, type, 1)[0])};
 }
 
-std::string Dump::around(std::size_t index) const {
+std::string Dump::context_around(std::size_t index) const {
     constexpr std::size_t before = 3;
     constexpr std::size_t after = 5;
     const std::size_t first = index - std::min(index, before);
@@ -140,8 +141,8 @@ std::string Dump::around(std::size_t index) const {
     std::vector<std::string> labels;
     std::size_t width = 0;
     for (std::size_t i = first; i < end; ++i) {
-        const Part* part = part_at(i);
-        labels.push_back(part != nullptr ? cat(part->name, "[", i - part->begin, "]  ") : "");
+        const DumpedBuffer* buffer = buffer_at(i);
+        labels.push_back(buffer != nullptr ? cat(buffer->name, "[", i - buffer->begin, "]  ") : "");
         width = std::max(width, labels.back().size());
     }
     std::string result;

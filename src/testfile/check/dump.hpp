@@ -1,7 +1,5 @@
 #pragma once
 
-// The text that rules are checked against: a run's output buffers, one value a line.
-
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -15,53 +13,57 @@ namespace pumice::testfile {
 
 constexpr std::uint64_t max_dump_values = std::uint64_t{1} << 22;
 
+/// A Dump is the text that rules are checked against: a test's output buffers, one value a line. It
+/// keeps the buffers' bytes too, so that -NEAR can compare unrounded values.
 class Dump {
 public:
     Dump() = default;
-    /// Text that holds no buffers, such as the compiler's messages.
+    /// Makes a dump of plain text, such as the compiler's messages.
     explicit Dump(std::string_view text);
 
-    /// Adds a buffer as values of this scalar type under a header, or with none as hexadecimal
-    /// words.
+    /// Appends a buffer: a "type: ..." line and decimal values of type `scalar`, or hexadecimal
+    /// words if `scalar` is null.
     void add(std::string name, std::vector<std::byte> bytes, const TypePtr& scalar);
 
-    /// Each line ends with '\n', and runs of blanks are single ones.
+    /// Returns the whole text. Each line ends with '\n', and has no two blanks in a row.
     const std::string& text() const { return text_; }
     std::size_t line_count() const { return starts_.size(); }
     std::string_view line(std::size_t index) const;
-    /// Where a line starts; the end of the text, for one past the last.
+    /// Returns the offset at which a line starts, or the text's size if there is no such line.
     std::size_t start_of(std::size_t index) const;
+    /// Returns the index of the line that holds this offset, or `line_count()` at the end.
     std::size_t line_at(std::size_t offset) const;
 
     struct Number {
         long double value = 0;
-        bool real = false;
+        bool is_float = false;
     };
-    /// The value on a line, unrounded; none for a header. A word that has no type is taken as one
-    /// of `untyped`, which is a 32-bit type.
+    /// Returns the unrounded value on a line, or nothing for a line that is no buffer's value. A
+    /// hexadecimal word is interpreted as the 32-bit type `untyped`.
     std::optional<Number> number(std::size_t index, Scalar untyped) const;
 
-    /// For a message: the lines around this one, each with its buffer and position.
-    std::string around(std::size_t index) const;
+    /// Formats the lines around this one for an error message, each with its buffer and index.
+    std::string context_around(std::size_t index) const;
 
 private:
-    struct Part {
+    /// A DumpedBuffer is one output buffer, with the lines that it takes.
+    struct DumpedBuffer {
         std::string name;
         std::vector<std::byte> bytes;
         std::optional<Scalar> scalar;
-        /// The line of its first value, and the one after its last.
+        /// The line of its first value, and the line after its last.
         std::size_t begin = 0, end = 0;
     };
 
     void add_line(std::string_view line);
-    const Part* part_at(std::size_t index) const;
+    const DumpedBuffer* buffer_at(std::size_t index) const;
 
     std::string text_;
     std::vector<std::size_t> starts_;
-    std::vector<Part> parts_;
+    std::vector<DumpedBuffer> buffers_;
 };
 
-/// `text` with each run of spaces and tabs as one space.
-std::string with_single_blanks(std::string_view text);
+/// Replaces each run of spaces and tabs with one space.
+std::string collapse_blanks(std::string_view text);
 
 }  // namespace pumice::testfile

@@ -9,7 +9,8 @@ namespace {
 
 using text::cat;
 
-/// Removes the text up to `closing`, and that too. More closing letters belong to the text.
+/// Consumes `text` through `closing`, and returns what came before it. In a run such as "}}}", the
+/// last two characters are the ones that close.
 std::string_view take_until(std::string_view& text, std::string_view closing) {
     std::size_t end = text.find(closing);
     if (end == std::string_view::npos) throw Error(cat("a '", closing, "' is missing."));
@@ -27,7 +28,7 @@ Pattern::Pattern(std::string_view text, const Variables& variables) : literal_("
         if (literal_) *literal_ += plain;
     };
     const auto add_expression = [&](std::string_view source) {
-        append(steps_, steps_of_expression(source));
+        append(steps_, compile_regex(source));
         literal_.reset();
     };
     for (std::ptrdiff_t groups = 0; !text.empty();) {
@@ -40,12 +41,12 @@ Pattern::Pattern(std::string_view text, const Variables& variables) : literal_("
                 throw Error("a variable is [[NAME:expression]] or [[NAME]].");
             }
             if (take(inside, ":")) {
-                append(steps_, {{Step::Kind::mark, 2 * groups}});
+                append(steps_, {{Step::Kind::save, 2 * groups}});
                 add_expression(inside);
-                append(steps_, {{Step::Kind::mark, (2 * groups) + 1}});
+                append(steps_, {{Step::Kind::save, (2 * groups) + 1}});
                 defined_[name] = groups++;
             } else if (const auto here = defined_.find(name); here != defined_.end()) {
-                append(steps_, {{Step::Kind::again, here->second}});
+                append(steps_, {{Step::Kind::backreference, here->second}});
             } else if (const auto earlier = variables.find(name); earlier != variables.end()) {
                 add_text(earlier->second);
             } else {
@@ -69,7 +70,7 @@ std::optional<Span> Pattern::find(std::string_view text, Span within, Variables&
     if (!match) return std::nullopt;
     for (const auto& [name, group] : defined_) {
         variables[name] =
-            part.substr(0, match->marks[(2 * group) + 1]).substr(match->marks[2 * group]);
+            part.substr(0, match->captures[(2 * group) + 1]).substr(match->captures[2 * group]);
     }
     return Span{within.begin + match->whole.begin, within.begin + match->whole.end};
 }

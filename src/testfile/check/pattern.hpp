@@ -1,34 +1,37 @@
 #pragma once
 
-// FileCheck's patterns: text, with {{regular expressions}} and [[variables]].
-
 #include <cstddef>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "testfile/check/expression.hpp"
+#include "testfile/check/regex.hpp"
 
 namespace pumice::testfile {
 
+/// The text that each `[[NAME:...]]` has captured so far, by name.
 using Variables = std::map<std::string, std::string, std::less<>>;
 
+/// A Pattern is what a rule searches for, in the syntax of LLVM's FileCheck: literal text, with
+/// `{{regular expressions}}`, `[[NAME:captures]]` and `[[NAME]]` uses of variables.
 class Pattern {
 public:
-    /// Uses the variables as they are now. A malformed pattern is an Error.
+    /// Compiles `text`, substituting the current values of `variables`. Throws an Error if it is
+    /// malformed.
     Pattern(std::string_view text, const Variables& variables);
-    /// Matches `text` as it stands.
+    /// Makes a pattern that matches `text` literally.
     explicit Pattern(std::string_view text) : literal_(text) {}
 
-    /// The first match in a part of `text`. It sets the variables that the pattern defines.
+    /// Finds the first match in the range `within` of `text`, and stores its captures in
+    /// `variables`.
     std::optional<Span> find(std::string_view text, Span within, Variables& variables) const;
 
 private:
-    /// The whole pattern, if it has no expression.
+    /// The text to search for, if the pattern has no regular expression.
     std::optional<std::string> literal_;
     Steps steps_;
-    /// Each variable that it defines, with its group.
+    /// The group number of each variable that this pattern captures.
     std::map<std::string, std::ptrdiff_t, std::less<>> defined_;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Checks a dump by the rules in a test file: those of LLVM's FileCheck, and -NEAR.
+// Parses the CHECK rules of a test file: those of LLVM's FileCheck, and pumice's own -NEAR.
 
 #include <cstdint>
 #include <optional>
@@ -8,32 +8,41 @@
 #include <string_view>
 #include <vector>
 
-#include "testfile/check/dump.hpp"
+#include "pumice/type.hpp"
 #include "testfile/parse/test_file.hpp"
 
 namespace pumice::testfile {
 
+/// A Rule is one parsed line such as `CHECK-NEXT: 25`.
 struct Rule {
+    /// The suffix after the prefix. `absent` is -NOT, and `unordered` is -DAG.
     enum class Kind : std::uint8_t { plain, next, same, empty, label, absent, unordered, near };
 
     Kind kind = Kind::plain;
     std::uint32_t line = 0;
-    /// From the prefix on, for messages.
+    /// The rule as the file spells it, for messages.
     std::string spelling;
     std::string pattern;
+    /// Whether the rule says {LITERAL}, which turns off expressions and variables.
     bool literal = false;
+    /// The n of -COUNT-n.
     std::uint64_t count = 1;
-    /// Of -NEAR.
+    /// The tolerances that a -NEAR rule gives.
     std::optional<double> absolute, relative;
 };
 
-/// The rules with this prefix. A malformed one is an Error that gives its place.
-std::vector<Rule> rules_of(const TestFile& file, std::string_view prefix);
+/// An ExpectedNumber is one number of a -NEAR rule.
+struct ExpectedNumber {
+    long double value = 0;
+    /// The type that its spelling implies, as which a hexadecimal word of the dump is read.
+    Scalar implied_type = Scalar::f32;
+};
 
-/// The first rule that fails is an Error that gives its place, and the values around it.
-void check_rules(const TestFile& file, const std::vector<Rule>& rules, const Dump& dump);
+/// Throws an Error if `text` is not a number.
+ExpectedNumber parse_expected_number(std::string_view text);
 
-/// The same for the lines of a file of expected values.
-void check_expected(const TestFile& expected, const Dump& dump);
+/// Parses the rules that have this prefix. A malformed or misspelt one is an Error that gives its
+/// file and line.
+std::vector<Rule> parse_rules(const TestFile& file, std::string_view prefix);
 
 }  // namespace pumice::testfile

@@ -12,12 +12,13 @@ namespace {
 using text::cat;
 using Words = std::vector<std::string>;
 
-/// Whether `word` is in a list whose items each have a blank on both sides.
+/// Returns whether `word` is in `list`, whose items each have a space on both sides.
 bool among(std::string_view list, std::string_view word) {
     return list.find(cat(" ", word, " ")) != std::string_view::npos;
 }
 
-// What else Slang's runner knows, so that a misspelling can be told from it.
+// The words that Slang's runner knows and pumice does not act on. Listing them lets any other word
+// be reported as a misspelling.
 constexpr std::string_view other_commands =
     " SIMPLE SIMPLE_EX SIMPLE_LINE INTERPRET DISPATCHER REFLECTION CPU_REFLECTION"
     " COMMAND_LINE_SIMPLE COMPARE_HLSL COMPARE_DXIL COMPARE_HLSL_RENDER"
@@ -28,11 +29,11 @@ constexpr std::string_view other_commands =
 constexpr std::string_view other_apis =
     " -cpu -cuda -llvm -dx11 -d3d11 -dx12 -d3d12 -mtl -metal -wgpu -webgpu -cpp -cxx -c ";
 constexpr std::string_view other_pipelines = " -graphics -gcompute -rt -mesh -task ";
-constexpr std::string_view without_effect =
+constexpr std::string_view ignored_arguments =
     " -vk -vulkan -compute -slang -hlsl -glsl -shaderobj -g0 -skip-spirv-validation"
     " -emit-spirv-directly -enable-debug-layers -use-dxbc -dx12-experimental ";
 
-/// Removes "(a, b)" from `text`, if it starts so, and returns the items.
+/// Consumes a list such as "(a, b)", if `text` starts with one, and returns its items.
 Words take_list(std::string_view& text) {
     if (!take(text, "(")) return {};
     const std::size_t end = text.find(')');
@@ -42,6 +43,7 @@ Words take_list(std::string_view& text) {
     return items;
 }
 
+/// Splits at blanks outside double quotes, and replaces $dirname with `folder`.
 Words split_arguments(std::string_view text, const std::string& folder) {
     Words words;
     while (!(text = trim(text)).empty()) {
@@ -77,7 +79,7 @@ void read_keys(const Words& keys, Directive& directive) {
     }
 }
 
-std::array<std::uint64_t, 3> workgroups_in(std::string_view text) {
+std::array<std::uint64_t, 3> parse_workgroups(std::string_view text) {
     const Words parts = split(text, ",");
     std::array<std::uint64_t, 3> counts{};
     std::uint64_t total = 1;
@@ -95,9 +97,10 @@ std::array<std::uint64_t, 3> workgroups_in(std::string_view text) {
     return counts;
 }
 
-class Arguments {
+/// An ArgumentParser applies the arguments of a test line to its Directive.
+class ArgumentParser {
 public:
-    Arguments(std::span<const std::string> words, Directive& directive)
+    ArgumentParser(std::span<const std::string> words, Directive& directive)
         : rest_(words), directive_(&directive) {}
 
     void read() {
@@ -120,7 +123,7 @@ private:
         directive_->compiler_arguments.insert(directive_->compiler_arguments.end(), words);
     }
 
-    /// "-Xtool A", or "-Xtool... A B -X.".
+    /// Reads "-Xtool A" or "-Xtool... A B -X.". Only the arguments for Slang are kept.
     void read_for_tool(const std::string& word) {
         const bool several = word.ends_with("...");
         const bool wanted = word == "-Xslang" || word == "-Xslang...";
@@ -133,7 +136,7 @@ private:
     }
 
     void read_one(const std::string& word) {
-        if (among(without_effect, word)) return;
+        if (among(ignored_arguments, word)) return;
         if (word == "-output-using-type") {
             directive_->typed = true;
         } else if (word == "-no-default-entry-point") {
@@ -141,7 +144,7 @@ private:
         } else if (word == "-entry") {
             directive_->entry = value_of(word);
         } else if (word == "-compute-dispatch") {
-            directive_->workgroups = workgroups_in(value_of(word));
+            directive_->workgroups = parse_workgroups(value_of(word));
         } else if (word == "-render-feature" || word == "-render-features") {
             for (std::string& name : split(value_of(word), ",")) {
                 directive_->features.push_back(std::move(name));
@@ -162,10 +165,11 @@ private:
         } else if (among(other_apis, word)) {
             throw Error(cat("the line names both -vk and ", word, ". Give each API its own line."));
         } else {
-            const Words usual{"-vk",      "-output-using-type", "-compute-dispatch", "-entry",
-                              "-profile", "-render-feature",    "-Xslang",           "-capability"};
+            const Words common{"-vk",     "-output-using-type", "-compute-dispatch",
+                               "-entry",  "-profile",           "-render-feature",
+                               "-Xslang", "-capability"};
             throw Error(
-                cat("'", excerpt(word), "' is not an argument.", text::suggestion(word, usual)));
+                cat("'", excerpt(word), "' is not an argument.", text::suggestion(word, common)));
         }
     }
 
@@ -173,14 +177,15 @@ private:
     Directive* directive_;
 };
 
-/// A directive before it is known whether its line's API is Vulkan.
+/// A Line is a directive whose arguments are not parsed yet. Whether it runs on Vulkan depends on
+/// the file's other lines.
 struct Line {
     Directive directive;
     Words arguments;
     bool names_vulkan = false;
 };
 
-/// Reads what follows "TEST". Returns whether it asks for a compute run.
+/// Parses what follows "TEST". Returns whether the line asks for a compute dispatch.
 bool read_line(std::string_view text, const TestFile& file, Line& line) {
     line.directive.categories = take_list(text);
     if (!take(text, ":")) throw Error("a ':' must come before the command.");
@@ -208,7 +213,7 @@ bool read_line(std::string_view text, const TestFile& file, Line& line) {
 
 }  // namespace
 
-std::vector<Directive> directives_of(const TestFile& file) {
+std::vector<Directive> parse_directives(const TestFile& file) {
     std::vector<Line> lines;
     std::uint32_t tests = 0;
     bool uses_vulkan = false;
@@ -249,7 +254,7 @@ std::vector<Directive> directives_of(const TestFile& file) {
             directive.other_api = "d3d11";
         }
         try {
-            if (directive.other_api.empty()) Arguments(arguments, directive).read();
+            if (directive.other_api.empty()) ArgumentParser(arguments, directive).read();
         } catch (const Error& error) {
             directive.problem = error.what();
         }

@@ -1,15 +1,12 @@
 #include "testfile/parse/inputs.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
-#include <cstring>
-#include <limits>
 #include <random>
 
 #include "pumice/error.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
+#include "testfile/parse/buffer_data.hpp"
 #include "testfile/parse/tokens.hpp"
 
 namespace pumice::testfile {
@@ -17,58 +14,6 @@ namespace {
 
 using text::cat;
 using Kind = Input::Kind;
-
-/// The options of a buffer or of plain data, before they become bytes.
-struct Data {
-    std::vector<std::uint32_t> words;
-    std::uint64_t stride = 0, count = 1;
-
-    struct Random {
-        std::uint64_t count = 0;
-        bool real = false;
-        double low = 0, high = 0;
-        bool has_range = false;
-    };
-    /// In place of `words`. They are made only once the buffer is known to be within the limit.
-    std::optional<Random> random;
-};
-
-std::vector<std::byte> bytes_of(const std::vector<std::uint32_t>& words, std::size_t item_size) {
-    std::vector<std::byte> bytes(round_up(words.size() * item_size, 4));
-    for (std::size_t i = 0; i < words.size(); ++i) {
-        std::memcpy(&bytes[i * item_size], &words[i], item_size);
-    }
-    return bytes;
-}
-
-/// Whether the low bytes of a word say all: it extends them, or repeats them as a filler does.
-bool fits(std::uint32_t word, std::size_t item_size) {
-    if (item_size == 4) return true;
-    const auto bits = static_cast<int>(8 * item_size);
-    return word >> bits == 0 || ~word >> (bits - 1) == 0 || word == std::rotl(word, bits);
-}
-
-void check_fit(const Data& data, std::size_t item_size) {
-    bool all_fit =
-        std::ranges::all_of(data.words, [&](auto word) { return fits(word, item_size); });
-    if (data.random && item_size != 4) {
-        const double span = item_size == 1 ? 0x1p8 : 0x1p16;
-        const auto [count, real, low, high, has_range] = *data.random;
-        all_fit = !real && (!has_range || (low >= -span / 2 && high <= span));
-    }
-    if (all_fit) return;
-    throw Error(cat("with a stride of ", item_size, ", each number must be an integer of ",
-                    8 * item_size, " bits", item_size == 2 ? ", or a half such as 1.5h." : "."));
-}
-
-/// The float next to `value` that is at least `low`, and below `high`.
-float float_within(double value, double low, double high) {
-    constexpr float far = std::numeric_limits<float>::infinity();
-    const auto nearest = static_cast<float>(value);
-    if (low == high) return nearest;
-    if (nearest >= high) return std::nextafter(nearest, -far);
-    return nearest < low ? std::nextafter(nearest, far) : nearest;
-}
 
 std::optional<Dimension> dimension_named(std::string_view name) {
     if (name == "1D") return Dimension::d1;
@@ -78,6 +23,7 @@ std::optional<Dimension> dimension_named(std::string_view name) {
     return std::nullopt;
 }
 
+/// The Parser builds a file's Inputs line by line, by recursive descent.
 class Parser {
 public:
     explicit Parser(std::uint64_t byte_limit) : byte_limit_(byte_limit) {}
@@ -100,14 +46,15 @@ public:
             tokens_.expect("=");
             add(value(0)).name = std::move(name);
         } else {
-            entry();
+            resource_line();
         }
         tokens_.accept(";");
         if (!tokens_.done()) tokens_.unexpected("the end of the line");
     }
 
     Inputs finish(const TestFile& file) && {
-        if (!open_.empty()) file.fail(open_.back().line, "this group has no 'end' line.");
+        if (!open_groups_.empty())
+            file.fail(open_groups_.back().line, "this group has no 'end' line.");
         return std::move(inputs_);
     }
 
@@ -130,30 +77,33 @@ private:
         }
     }
 
-    void spend(std::uint64_t bytes) {
-        if (bytes > byte_limit_ - spent_) {
+    /// Counts bytes against the file's limit, and throws an Error if they exceed it.
+    void count_bytes(std::uint64_t bytes) {
+        if (bytes > byte_limit_ - used_bytes_) {
             throw Error(cat("with ", text::byte_count(bytes),
                             " here, the inputs exceed the limit of ", text::byte_count(byte_limit_),
                             " for a file."));
         }
-        spent_ += bytes;
+        used_bytes_ += bytes;
     }
 
+    /// Adds an input to the innermost open group, or else to the file.
     Input& add(Input input) {
-        if (open_.empty()) return inputs_.values.emplace_back(std::move(input));
-        Input& group = open_.back().kind == Kind::object ? open_.back().children[0] : open_.back();
+        if (open_groups_.empty()) return inputs_.values.emplace_back(std::move(input));
+        Input& group = open_groups_.back().kind == Kind::object ? open_groups_.back().children[0]
+                                                                : open_groups_.back();
         return group.children.emplace_back(std::move(input));
     }
 
     void end_group() {
-        if (open_.empty()) throw Error("this 'end' has no begin_array or begin_object.");
-        Input group = std::move(open_.back());
-        open_.pop_back();
+        if (open_groups_.empty()) throw Error("this 'end' has no begin_array or begin_object.");
+        Input group = std::move(open_groups_.back());
+        open_groups_.pop_back();
         add(std::move(group));
     }
 
-    /// "RESOURCE:out,name=PATH".
-    void entry() {
+    /// Parses a line of the form "RESOURCE:out,name=PATH", or one that begins a group.
+    void resource_line() {
         const bool array = tokens_.accept("begin_array");
         const bool object = !array && tokens_.accept("begin_object");
         Input input = array ? make(Kind::elements) : object ? make(Kind::object) : resource();
@@ -165,21 +115,22 @@ private:
             });
         }
         if (tokens_.accept(":")) {
-            labels(input);
+            out_and_name(input);
         } else if (tokens_.peek() == "," && tokens_.peek_second() == "name") {
-            // Many of Slang's tests have this slip. Its runner then goes by position.
+            // Many of Slang's tests have a comma for the colon. Its runner then ignores the name,
+            // and matches the input by position.
             for (const char* token : {",", "name", "="}) tokens_.accept(token);
             path();
         }
         if (array || object) {
-            check_depth(open_.size());
-            open_.push_back(std::move(input));
+            check_depth(open_groups_.size());
+            open_groups_.push_back(std::move(input));
         } else {
             add(std::move(input));
         }
     }
 
-    void labels(Input& input) {
+    void out_and_name(Input& input) {
         while (!tokens_.done() && tokens_.peek() != ";") {
             if (tokens_.accept("out")) {
                 input.out = true;
@@ -232,7 +183,7 @@ private:
         if (tokens_.at_number()) {
             Input input = make(Kind::data);
             const Tokens start = tokens_;
-            input.bytes = bytes_of({tokens_.bits()}, 4);
+            input.bytes = pack_words({tokens_.bits()}, 4);
             input.wide = start.wide_bits();
             return input;
         }
@@ -277,7 +228,8 @@ private:
         return input;
     }
 
-    /// Reads "(a=1, b)", if it follows. `read` takes one option, or returns false.
+    /// Parses options such as "(a=1, b)", if any follow. `read` gets each option's name and
+    /// consumes its value, or returns false if it does not know the name.
     template <class Read>
     void options(const Read& read) {
         if (!tokens_.accept("(")) return;
@@ -314,44 +266,45 @@ private:
         if (texture && dimension_named(shape)) {
             input.texture = {.dimension = *dimension_named(shape)};
         } else if (word != "Sampler") {
-            const std::vector<std::string> usual{"ubuffer",     "cbuffer", "uniform", "Texture2D",
-                                                 "RWTexture2D", "Sampler", "set"};
+            const std::vector<std::string> common{"ubuffer",     "cbuffer", "uniform", "Texture2D",
+                                                  "RWTexture2D", "Sampler", "set"};
             throw Error(cat("'", excerpt(word), "' is not a kind of input.",
-                            text::suggestion(word, usual)));
+                            text::suggestion(word, common)));
         }
         options([&](const std::string& option) {
             return (input.texture && texture_option(option, input)) ||
                    (input.sampler && sampler_option(option, *input.sampler));
         });
-        if (input.texture) spend_on(*input.texture);
+        if (input.texture) count_texture_bytes(*input.texture);
         return input;
     }
 
     Input buffer(Kind kind) {
         Input input = make(kind);
-        Data data;
+        BufferData data;
         options([&](const std::string& option) {
             if (option == "data") data_list(data, input);
             return option == "data" || (kind == Kind::buffer && buffer_option(option, data, input));
         });
-        if (data.random && !data.words.empty()) throw one_source();
+        if (data.random && !data.words.empty()) throw two_sources_error();
         const std::size_t item_size = data.stride == 1 || data.stride == 2 ? data.stride : 4;
         if (!input.addresses.empty() && (kind != Kind::buffer || item_size != 4)) {
             throw Error(cat("'", excerpt(input.addresses[0].second),
                             "' is not a number. Only a ubuffer with a stride of 4 or more can hold "
                             "the address of a buffer."));
         }
-        check_fit(data, item_size);
+        check_items_fit(data, item_size);
         const std::uint64_t items = data.random ? data.random->count : data.words.size();
         const std::uint64_t size =
             std::max(round_up(items * item_size, 4), data.count * data.stride);
-        spend(size);
-        input.bytes = bytes_of(data.random ? random_words(*data.random) : data.words, item_size);
+        count_bytes(size);
+        input.bytes =
+            pack_words(data.random ? random_words(*data.random, random_) : data.words, item_size);
         input.bytes.resize(size);
         return input;
     }
 
-    void data_list(Data& data, Input& input) {
+    void data_list(BufferData& data, Input& input) {
         tokens_.expect("=");
         tokens_.expect("[");
         while (!tokens_.accept("]")) {
@@ -367,7 +320,7 @@ private:
         }
     }
 
-    bool buffer_option(const std::string& option, Data& data, Input& input) {
+    bool buffer_option(const std::string& option, BufferData& data, Input& input) {
         if (option == "stride") {
             data.stride = assigned_count(option, max_input_bytes);
         } else if (option == "count") {
@@ -384,8 +337,8 @@ private:
         return true;
     }
 
-    /// "(int|uint|float, n[, min[, max]])". Values stay below `max`.
-    void random_data(Data& data) {
+    /// Parses "(int|uint|float, n[, min[, max]])". The values stay below `max`.
+    void random_data(BufferData& data) {
         tokens_.expect("(");
         const std::string type = tokens_.word();
         const bool real = type == "float";
@@ -405,22 +358,11 @@ private:
         if (low < lowest || low > high || high > highest) {
             throw Error(cat("random cannot give ", type, " values from ", low, " to ", high, "."));
         }
-        if (data.random) throw one_source();
+        if (data.random) throw two_sources_error();
         data.random = {count, real, low, high, has_range};
     }
 
-    static Error one_source() { return Error{"a buffer takes one data or random option."}; }
-
-    std::vector<std::uint32_t> random_words(const Data::Random& wanted) {
-        const auto [count, real, low, high, has_range] = wanted;
-        std::vector<std::uint32_t> words(count);
-        for (std::uint32_t& word : words) {
-            const double value = low + ((high - low) * static_cast<double>(random_()) * 0x1p-32);
-            word = real ? std::bit_cast<std::uint32_t>(float_within(value, low, high))
-                        : static_cast<std::uint32_t>(static_cast<std::int64_t>(std::floor(value)));
-        }
-        return words;
-    }
+    static Error two_sources_error() { return Error{"a buffer takes one data or random option."}; }
 
     bool texture_option(const std::string& option, Input& input) {
         constexpr std::uint32_t longest = 1U << 14;
@@ -449,7 +391,7 @@ private:
         return true;
     }
 
-    /// The position in the list of the word that is assigned.
+    /// Parses "=word", and returns the word's index in `list`.
     std::size_t assigned_choice(std::string_view option, const std::vector<std::string>& list) {
         const std::string word = assigned_word();
         const auto found = std::ranges::find(list, word);
@@ -464,27 +406,27 @@ private:
         return option == "depthCompare" || option == "filteringMode";
     }
 
-    void spend_on(const TextureInput& texture) {
+    void count_texture_bytes(const TextureInput& texture) {
         std::uint64_t texels = std::uint64_t{texture.size} * std::max(texture.layers, 1U);
         if (texture.dimension != Dimension::d1) texels *= texture.size;
         if (texture.dimension == Dimension::d3) texels *= texture.size;
         if (texture.dimension == Dimension::cube) texels *= 6;
-        spend(texels * 4);
+        count_bytes(texels * 4);
     }
 
     Tokens tokens_{""};
     std::uint32_t line_ = 0;
     Inputs inputs_;
-    /// The groups that `begin_array` and `begin_object` have started.
-    std::vector<Input> open_;
+    /// The groups that `begin_array` or `begin_object` has started and no `end` has closed.
+    std::vector<Input> open_groups_;
     std::uint32_t count_ = 0;
-    std::uint64_t byte_limit_, spent_ = 0;
+    std::uint64_t byte_limit_, used_bytes_ = 0;
     std::mt19937 random_;
 };
 
 }  // namespace
 
-Inputs inputs_of(const TestFile& file, std::uint64_t byte_limit) {
+Inputs parse_inputs(const TestFile& file, std::uint64_t byte_limit) {
     Parser parser(byte_limit);
     for (std::uint32_t i = 0; i < file.lines.size(); ++i) {
         const std::string_view line = file.lines[i];

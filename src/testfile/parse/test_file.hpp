@@ -1,6 +1,6 @@
 #pragma once
 
-// The text of a test, and the small steps of reading it.
+// The text of a test file, and the string helpers that its parsers share.
 
 #include <array>
 #include <charconv>
@@ -22,9 +22,10 @@ using text::trim;
 
 constexpr std::uint64_t max_file_bytes = std::uint64_t{16} << 20;
 
+/// A TestFile is the text of a shader, or of a file of expected values, split into lines.
 struct TestFile {
     std::filesystem::path path;
-    /// With no byte-order mark or line ends.
+    /// The lines, with no byte-order mark or line ends.
     std::vector<std::string> lines;
 
     static TestFile of(std::filesystem::path path, std::string_view text);
@@ -34,18 +35,18 @@ struct TestFile {
     [[noreturn]] void fail(std::uint32_t line, std::string_view message) const;
 };
 
-/// Removes `prefix` from `text`, if it starts so.
+/// Removes `prefix` from the start of `text`. Returns whether it was there.
 bool take(std::string_view& text, std::string_view prefix);
 /// Removes and returns the letters, digits and underscores that `text` starts with.
 std::string_view take_word(std::string_view& text);
-/// What follows the slashes of a line that is only a comment; otherwise nothing.
+/// Returns the text after the slashes if the line is only a comment, or else an empty string.
 std::string_view comment_of(std::string_view line);
-/// Text to quote in a message, cut short if it is long.
+/// Shortens long text, for quoting in a message.
 std::string excerpt(std::string_view text);
 
-/// A number as `std::to_chars` writes it.
+/// Formats a number with `std::to_chars`, which ignores the locale.
 template <class Number, class... Format>
-std::string spelled(Number number, Format... format) {
+std::string format_number(Number number, Format... format) {
     std::array<char, 320> digits{};
     return {digits.data(), std::to_chars(digits.begin(), digits.end(), number, format...).ptr};
 }

@@ -33,7 +33,7 @@ std::size_t token_length(std::string_view text) {
     return length;
 }
 
-std::optional<std::uint64_t> integer_in(std::string_view token) {
+std::optional<std::uint64_t> parse_integer(std::string_view token) {
     const std::string lower = text::lower(token);
     std::string_view digits = lower;
     if (digits.ends_with('u')) digits.remove_suffix(1);
@@ -41,7 +41,7 @@ std::optional<std::uint64_t> integer_in(std::string_view token) {
     return number_in<std::uint64_t>(digits, base);
 }
 
-std::optional<double> real_in(std::string_view token) {
+std::optional<double> parse_real(std::string_view token) {
     if (token.find_last_of("fFhH") == token.size() - 1) token.remove_suffix(1);
     return number_in<double>(token);
 }
@@ -85,7 +85,7 @@ std::string Tokens::word() {
 }
 
 std::uint64_t Tokens::count(std::string_view what, std::uint64_t limit) {
-    const std::optional<std::uint64_t> number = integer_in(current_);
+    const std::optional<std::uint64_t> number = parse_integer(current_);
     if (!number || *number > limit) unexpected(cat(what, " from 0 to the limit of ", limit));
     advance();
     return *number;
@@ -93,7 +93,7 @@ std::uint64_t Tokens::count(std::string_view what, std::uint64_t limit) {
 
 std::uint32_t Tokens::bits() {
     const bool negative = accept("-");
-    if (const std::optional<std::uint64_t> whole = integer_in(current_)) {
+    if (const std::optional<std::uint64_t> whole = parse_integer(current_)) {
         if (*whole > (negative ? std::uint64_t{1} << 31 : UINT32_MAX))
             unexpected("a 32-bit number (a 64-bit one takes two items)");
         advance();
@@ -101,8 +101,8 @@ std::uint32_t Tokens::bits() {
     }
     if (current_.find_first_of(".eEfFhH") == std::string_view::npos) unexpected("a 32-bit number");
     const bool half = current_.ends_with('h') || current_.ends_with('H');
-    // From here on, a number would round to infinity.
-    if (real_in(current_) >= (half ? 0x1.ffep15 : 0x1.ffffffp127))
+    // A number at or above these bounds would round to infinity.
+    if (parse_real(current_) >= (half ? 0x1.ffep15 : 0x1.ffffffp127))
         unexpected(half ? "a half of at most 65504" : "a float of at most 3.4e38");
     const double value = negative ? -real() : real();
     return half ? half_bits(value) : std::bit_cast<std::uint32_t>(static_cast<float>(value));
@@ -111,13 +111,14 @@ std::uint32_t Tokens::bits() {
 std::uint64_t Tokens::wide_bits() const {
     Tokens ahead = *this;
     const bool negative = ahead.accept("-");
-    if (const auto whole = integer_in(ahead.current_)) return negative ? 0 - *whole : *whole;
+    if (const auto whole = parse_integer(ahead.current_)) return negative ? 0 - *whole : *whole;
     return std::bit_cast<std::uint64_t>(negative ? -ahead.real() : ahead.real());
 }
 
 double Tokens::real() {
     const bool negative = accept("-");
-    const std::optional<double> value = starts_number(current_) ? real_in(current_) : std::nullopt;
+    const std::optional<double> value =
+        starts_number(current_) ? parse_real(current_) : std::nullopt;
     if (!value) unexpected("a number");
     advance();
     return negative ? -*value : *value;

@@ -1,14 +1,13 @@
 #pragma once
 
-// The words, numbers and signs of an input line.
-
 #include <cstdint>
 #include <string>
 #include <string_view>
 
 namespace pumice::testfile {
 
-/// Whatever is not as asked is an Error that says what was expected and what came.
+/// Tokens is a lexer for the names, numbers and punctuation of one `//TEST_INPUT` line. A method
+/// that meets the wrong kind of token throws an Error that says what it expected and what it found.
 class Tokens {
 public:
     explicit Tokens(std::string_view text) : rest_(text) { advance(); }
@@ -19,15 +18,17 @@ public:
     bool at_word() const;
     bool at_number() const;
 
-    /// Moves past the token if it is this one.
+    /// Consumes the current token if it equals `token`, and returns whether it did.
     bool accept(std::string_view token);
     void expect(std::string_view token);
     std::string word();
-    /// A whole number from 0 to `limit`, as the value of `what`.
+    /// Consumes an integer from 0 to `limit`. `what` names it in an Error.
     std::uint64_t count(std::string_view what, std::uint64_t limit);
-    /// A number as 32 bits, which its spelling decides: an integer, a float, or a half ("1.0h").
+    /// Consumes a number and returns its 32 bits. Its spelling decides whether it is an integer, a
+    /// float or a half ("1.0h").
     std::uint32_t bits();
-    /// The same number as a 64-bit integer or a double, without moving past it.
+    /// Returns the bits of the current number as a 64-bit integer or a double, without consuming
+    /// it.
     std::uint64_t wide_bits() const;
     double real();
 

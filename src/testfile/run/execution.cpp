@@ -6,10 +6,10 @@
 #include "pumice/kernel.hpp"
 #include "support/paths.hpp"
 #include "support/text.hpp"
-#include "testfile/check/rules.hpp"
+#include "testfile/check/checker.hpp"
 #include "testfile/parse/directives.hpp"
+#include "testfile/run/binder.hpp"
 #include "testfile/run/features.hpp"
-#include "testfile/run/setup.hpp"
 
 namespace pumice::testfile {
 namespace {
@@ -17,36 +17,37 @@ namespace {
 namespace fs = std::filesystem;
 using text::cat;
 
-constexpr const char* usual_entry = "computeMain";
+constexpr const char* default_entry_name = "computeMain";
 
 bool is_slang(const fs::path& path) {
     const std::string extension = extension_of(path);
     return extension == ".slang" || extension == ".hlsl";
 }
 
-bool names_usual_entry(std::string_view line) {
+bool mentions_default_entry(std::string_view line) {
     line = line.substr(0, line.find("//"));
     while (!line.empty()) {
         const std::string_view word = take_word(line);
-        if (word == usual_entry) return true;
+        if (word == default_entry_name) return true;
         if (word.empty()) line.remove_prefix(1);
     }
     return false;
 }
 
-/// The text that Slang's runner checks a run's messages in.
+/// Wraps the compiler's warnings as Slang's runner does, since rules are written for that text.
 std::string message_text(std::string_view warnings) {
     return cat("result code = 0\nstandard error = {\n", warnings, "}\nstandard output = {\n}\n");
 }
 
+/// A Run carries out one Directive, and throws if the test fails or must be skipped.
 class Run {
 public:
     Run(const TestFile& file, const Directive& directive) : file_(&file), directive_(&directive) {}
 
     void operator()(const Device& device) const {
-        // A fault in the file is a failure on any device.
+        // Parse everything first: a malformed test must fail even on a device that would skip it.
         if (!directive_->problem.empty()) fail(directive_->problem);
-        Inputs inputs = inputs_of(*file_);
+        Inputs inputs = parse_inputs(*file_);
         const std::vector<Rule> buffer_rules = rules_for(directive_->buffer_prefix);
         const std::vector<Rule> message_rules = rules_for(directive_->message_prefix);
         const std::optional<fs::path> expected = file_beside(".expected.txt");
@@ -57,15 +58,16 @@ public:
         require(device.info());
 
         const Shader shader = Shader::load(file_->path, shader_options(std::move(inputs.slang)));
-        const Kernel kernel(shader, {.entry = entry_of(shader),
-                                     .constants = take_constants(inputs.values, shader.interface()),
-                                     .device = device});
-        const Setup setup(*file_, inputs.values, kernel);
+        const Kernel kernel(shader,
+                            {.entry = entry_of(shader),
+                             .constants = extract_constants(inputs.values, shader.interface()),
+                             .device = device});
+        const Binder binder(*file_, inputs.values, kernel);
         const auto [x, y, z] = directive_->workgroups;
         kernel.dispatch(x, y, z);
         device.sync();
 
-        const Dump dump = setup.dump(directive_->typed);
+        const Dump dump = binder.dump(directive_->typed);
         if (dump.line_count() == 0) {
             fail("the test has no output to check. Mark a buffer that is not empty as 'out'.");
         }
@@ -94,12 +96,12 @@ private:
 
     std::vector<Rule> rules_for(const std::string& prefix) const {
         if (prefix.empty()) return {};
-        std::vector<Rule> rules = rules_of(*file_, prefix);
+        std::vector<Rule> rules = parse_rules(*file_, prefix);
         if (rules.empty()) fail(cat("the file has no '", excerpt(prefix), ":' rule."));
         return rules;
     }
 
-    /// FILE.N.suffix, or else FILE.suffix.
+    /// Returns FILE.N.suffix if that exists, where N is the test's number, or else FILE.suffix.
     std::optional<fs::path> file_beside(std::string_view suffix) const {
         const std::string name = file_->path.string();
         fs::path numbered = cat(name, ".", directive_->number, suffix);
@@ -116,9 +118,9 @@ private:
             if (rest.size() > 2 && take(rest, "-D")) {
                 const std::size_t sign = rest.find('=');
                 // With no value, slangc defines a macro as empty, and GLSL's compilers as 1.
-                const char* usual = is_slang(file_->path) ? "" : "1";
+                const char* default_text = is_slang(file_->path) ? "" : "1";
                 options.defines[std::string(rest.substr(0, sign))] =
-                    sign == std::string_view::npos ? usual : rest.substr(sign + 1);
+                    sign == std::string_view::npos ? default_text : rest.substr(sign + 1);
             } else if (rest.size() > 2 && take(rest, "-I")) {
                 options.include_dirs.emplace_back(rest);
             } else {
@@ -146,17 +148,17 @@ private:
         if (!directive_->entry.empty()) {
             options.slang.entry_points = {directive_->entry};
         } else if (directive_->default_entry &&
-                   std::ranges::any_of(file_->lines, names_usual_entry)) {
-            options.slang.entry_points = {usual_entry};
+                   std::ranges::any_of(file_->lines, mentions_default_entry)) {
+            options.slang.entry_points = {default_entry_name};
         }
     }
 
     std::string entry_of(const Shader& shader) const {
         if (!directive_->entry.empty() && !is_slang(file_->path)) return directive_->entry;
         const std::vector<EntryPoint>& entries = shader.interface().entry_points;
-        const bool has_usual =
-            std::ranges::find(entries, usual_entry, &EntryPoint::name) != entries.end();
-        return has_usual ? usual_entry : "";
+        const bool has_default =
+            std::ranges::find(entries, default_entry_name, &EntryPoint::name) != entries.end();
+        return has_default ? default_entry_name : "";
     }
 
     void check_messages(const std::string& warnings, const std::vector<Rule>& rules) const {
@@ -164,7 +166,7 @@ private:
         if (!rules.empty()) return check_rules(*file_, rules, messages);
         if (const std::optional<fs::path> path = file_beside(".expected")) {
             TestFile expected = TestFile::load(*path);
-            for (std::string& line : expected.lines) line = with_single_blanks(line);
+            for (std::string& line : expected.lines) line = collapse_blanks(line);
             return check_expected(expected, messages);
         }
         if (!warnings.empty()) {
@@ -181,12 +183,12 @@ private:
 Verdict execute(const fs::path& path, std::uint32_t line, const Device& device) {
     try {
         const TestFile file = TestFile::load(path);
-        const std::vector<Directive> directives = directives_of(file);
+        const std::vector<Directive> directives = parse_directives(file);
         const auto directive = std::ranges::find(directives, line, &Directive::line);
         if (directive == directives.end()) file.fail(line, "there is no test on this line.");
-        const std::uint64_t complaints = validation_messages();
+        const std::uint64_t earlier_messages = validation_messages();
         Run(file, *directive)(device);
-        if (validation_messages() != complaints)
+        if (validation_messages() != earlier_messages)
             file.fail(line, "Vulkan validation found a fault.");
         return {};
     } catch (const FeatureError& error) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// One run, from the text of its file to its verdict, in this process.
+// Runs one test in this process: parse, compile, bind, dispatch, dump and check.
 
 #include <cstdint>
 #include <filesystem>
@@ -11,14 +11,15 @@
 
 namespace pumice::testfile {
 
+/// A Verdict is the outcome of one test, with the reason if it did not pass.
 struct Verdict {
     TestOutcome outcome = TestOutcome::passed;
     std::string message{};
-    /// The device may be lost, so it is not to be used again.
+    /// Whether a DeviceError ended the test. The device may be lost, so do not use it again.
     bool device_failed = false;
 };
 
-/// Runs the test at this line. Every fault ends in the verdict.
+/// Runs the test at this line of the file. Errors are returned in the verdict, not thrown.
 Verdict execute(const std::filesystem::path& path, std::uint32_t line, const Device& device);
 
 }  // namespace pumice::testfile

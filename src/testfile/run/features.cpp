@@ -13,9 +13,10 @@ namespace {
 
 using text::cat;
 
+/// A Feature pairs a name in Slang's runner with the Vulkan feature that it needs.
 struct Feature {
     std::string_view name;
-    /// Empty if pumice has it on every device.
+    /// Empty if it needs no optional Vulkan feature.
     std::string_view vulkan_name{};
 };
 
@@ -53,7 +54,7 @@ constexpr auto features = std::to_array<Feature>({
 void require_features(std::span<const std::string> names, const DeviceInfo& device) {
     std::vector<std::string> lacking;
     for (const std::string& name : names) {
-        // What a shader model stands for is checked in the compiled code.
+        // Shader models are ignored: making the kernel checks what the compiled code really needs.
         if (name.starts_with("sm_")) continue;
         const auto* feature = std::ranges::find(features, name, &Feature::name);
         if (feature == features.end()) {

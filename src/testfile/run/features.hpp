@@ -7,8 +7,9 @@
 
 namespace pumice::testfile {
 
-/// Checks the names of `-render-feature`. One that the device lacks is a FeatureError, and one that
-/// pumice lacks or does not know is an Error.
+/// Checks that the device has the features that `-render-feature` names. One that the device lacks
+/// is a FeatureError, which skips the test. One that pumice does not know is an Error, which fails
+/// it.
 void require_features(std::span<const std::string> names, const DeviceInfo& device);
 
 }  // namespace pumice::testfile

@@ -17,7 +17,7 @@ using text::cat;
 using Content = TextureInput::Content;
 using Texel = std::array<std::uint8_t, 4>;
 
-/// 8-bit RGBA, unless the shader could not take that.
+/// Chooses a format for an input that names none: rgba8unorm, unless the shader needs another.
 std::string default_format(const TextureInput& texture, const ImageType& image) {
     if (!image.format.empty()) return image.format;
     if (texture.depth || image.depth) return "depth32float";
@@ -41,8 +41,8 @@ Texel texel_at(std::array<std::uint32_t, 3> position, std::uint32_t size, Conten
     return texel;
 }
 
-/// One layer of one mip level.
-Array picture(std::uint32_t size, std::size_t axes, Content content, bool integer) {
+/// Generates the RGBA8 texels of one layer of one mip level.
+Array generate_texels(std::uint32_t size, std::size_t axes, Content content, bool integer) {
     Shape shape(axes, size);
     shape.push_back(4);
     Array array = Array::empty(scalar_type(Scalar::u8), shape);
@@ -76,7 +76,8 @@ Texture make_texture(const TextureInput& input, const std::string& format, const
     const std::uint32_t layers =
         std::max(input.layers, 1U) * (input.dimension == Dimension::cube ? 6 : 1);
     for (std::uint32_t mip = 0; mip < mips; ++mip) {
-        const Array data = picture(input.size >> mip, axes, input.content, format.ends_with("int"));
+        const Array data =
+            generate_texels(input.size >> mip, axes, input.content, format.ends_with("int"));
         for (std::uint32_t layer = 0; layer < layers; ++layer) {
             (layers == 1 ? texture.mip(mip) : texture.mip(mip).layer(layer)).write(data);
         }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The textures and samplers that input lines describe.
+// Makes the textures and samplers that input lines describe.
 
 #include <string>
 #include <string_view>
@@ -12,13 +12,13 @@
 
 namespace pumice::testfile {
 
-/// pumice's name for a format, given that or the name in Slang's runner.
+/// Returns pumice's name for a format, given either that name or the one in Slang's runner.
 std::string format_named(std::string_view name);
 
-/// The texture, sampler or pair of them that `input` describes, for this parameter.
+/// Makes the texture, sampler or combined texture and sampler that `input` describes.
 Resource make_resource(const Input& input, const Parameter& parameter, const Device& device);
 
-/// An input for a texture or sampler that the test gives none for.
+/// Describes the zeroed texture or the sampler to bind to a parameter that the test gives no input.
 Input default_resource(const Parameter& parameter);
 
 }  // namespace pumice::testfile

@@ -1,17 +1,17 @@
-// The //TEST and //TEST_INPUT lines of a file, and the places that the inputs go to.
+// Fuzzes the parsers of //TEST and //TEST_INPUT lines, and the search for each input's target.
 
 #include "testfile/parse/directives.hpp"
 
 #include "fuzz/targets/targets.hpp"
 #include "testfile/parse/inputs.hpp"
-#include "testfile/run/places.hpp"
+#include "testfile/run/targets.hpp"
 
 namespace pumice::fuzz {
 namespace {
 
 using namespace testfile;
 
-/// In place of the real limit, so that any larger allocation is a fault.
+/// A low limit on the inputs' bytes, so that any large allocation is a fault.
 constexpr std::uint64_t byte_limit = 1 << 14;
 
 const std::vector<Parameter>& parameters() {
@@ -24,9 +24,9 @@ const std::vector<Parameter>& parameters() {
     return list;
 }
 
-/// Returns the bytes of the buffers among the inputs.
-std::uint64_t place_all(const Places& places, const Place& parent, const std::vector<Input>& inputs,
-                        std::uint32_t depth) {
+/// Looks up the target of every input, and returns the total size of the buffers among them.
+std::uint64_t find_all_targets(const TargetFinder& targets, const Target& parent,
+                               const std::vector<Input>& inputs, std::uint32_t depth) {
     promise(depth <= 4 * max_input_depth, "inputs nest no deeper than the limit");
     std::uint64_t bytes = 0;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -39,9 +39,9 @@ std::uint64_t place_all(const Places& places, const Place& parent, const std::ve
         for (const auto& address : input.addresses) {
             promise(address.first + 8 <= input.bytes.size(), "an address lies in its buffer");
         }
-        Place place = parent;
-        accepts([&] { place = places.find(parent, input.name, i); });
-        bytes += place_all(places, place, input.children, depth + 1);
+        Target target = parent;
+        accepts([&] { target = targets.find(parent, input.name, i); });
+        bytes += find_all_targets(targets, target, input.children, depth + 1);
     }
     return bytes;
 }
@@ -51,15 +51,15 @@ std::uint64_t place_all(const Places& places, const Place& parent, const std::ve
 bool directives(std::string_view input) {
     const TestFile file = TestFile::of("folder/test.slang", input);
     bool sound = true;
-    for (const Directive& directive : directives_of(file)) {
+    for (const Directive& directive : parse_directives(file)) {
         promise(directive.line >= 1 && directive.line <= file.lines.size(), "a test has a line");
         const auto [x, y, z] = directive.workgroups;
         promise(x * y * z >= 1 && x * y * z <= max_workgroups, "a grid is within the limit");
         sound = sound && directive.problem.empty();
     }
     Inputs inputs;
-    if (!accepts([&] { inputs = inputs_of(file, byte_limit); })) return false;
-    promise(place_all(Places(parameters(), {}), {}, inputs.values, 0) <= byte_limit,
+    if (!accepts([&] { inputs = parse_inputs(file, byte_limit); })) return false;
+    promise(find_all_targets(TargetFinder(parameters(), {}), {}, inputs.values, 0) <= byte_limit,
             "buffers are within the limit");
     return sound;
 }

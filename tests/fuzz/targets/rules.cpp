@@ -1,5 +1,5 @@
-// The CHECK rules of a file and their patterns, run on buffers and on text. The text is what
-// follows a form feed in the input, which also serves as a file of expected values.
+// Fuzzes CHECK rules and their patterns, against both buffers and text. The input is a test file, a
+// form feed, and the text. That text also serves as a file of expected values.
 
 #include "testfile/check/rules.hpp"
 
@@ -7,6 +7,7 @@
 #include <span>
 
 #include "fuzz/targets/targets.hpp"
+#include "testfile/check/checker.hpp"
 
 namespace pumice::fuzz {
 namespace {
@@ -41,7 +42,7 @@ bool rules(std::string_view input) {
     accepts([&] { check_expected(expected, buffers()); });
 
     std::vector<Rule> found;
-    if (!accepts([&] { found = rules_of(file, "CHECK"); })) return false;
+    if (!accepts([&] { found = parse_rules(file, "CHECK"); })) return false;
     accepts([&] { check_rules(file, found, buffers()); });
     accepts([&] { check_rules(file, found, Dump(text)); });
     return !found.empty();

@@ -7,8 +7,8 @@
 #include <random>
 
 #include "pumice/error.hpp"
+#include "testfile/check/checker.hpp"
 #include "testfile/check/pattern.hpp"
-#include "testfile/check/rules.hpp"
 
 namespace pumice::testfile {
 namespace {
@@ -18,7 +18,7 @@ using testing::HasSubstr;
 using testing::Pair;
 using testing::ThrowsMessage;
 
-/// "begin-end", or "none".
+/// Returns the offsets of the first match as "begin-end", or "none".
 std::string found(const std::string& pattern, std::string_view text, Variables variables = {}) {
     const auto span = Pattern(pattern, variables).find(text, {0, text.size()}, variables);
     return span ? std::to_string(span->begin) + "-" + std::to_string(span->end) : "none";
@@ -39,7 +39,7 @@ public:
         return choices.begin()[random_() % choices.size()];
     }
 
-    /// With no anchor inside a repeat, where the C library goes wrong.
+    /// Makes a random expression. It has no anchor inside a repeat, which the C library gets wrong.
     std::string expression(int depth) {
         std::string text;
         for (unsigned parts = 1 + (random_() % 3); parts > 0; --parts) {
@@ -98,7 +98,7 @@ TEST(Expression, SaysWhatIsMalformed) {
              {"a{x", "a repeat is"},
              {"a\\", "a character after"},
              {"(|)(\\1\\1)*", "use [[NAME:...]]"}}) {
-        EXPECT_THAT([text = source] { steps_of_expression(text); },
+        EXPECT_THAT([text = source] { compile_regex(text); },
                     ThrowsMessage<Error>(HasSubstr(reason)));
     }
 }
@@ -138,7 +138,7 @@ TEST(Pattern, RefusesWhatIsPastALimit) {
 TEST(Rules, CountAnEmptyMatchOnce) {
     const TestFile file =
         TestFile::of("t", "CHECK-COUNT-4194304: {{(x?){999}}}\nCHECK: b\nCHECK: a");
-    EXPECT_THAT([&] { check_rules(file, rules_of(file, "CHECK"), Dump("a\nb")); },
+    EXPECT_THAT([&] { check_rules(file, parse_rules(file, "CHECK"), Dump("a\nb")); },
                 ThrowsMessage<Error>(HasSubstr("t:3: CHECK: a")));
 }
 

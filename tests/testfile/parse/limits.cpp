@@ -16,7 +16,7 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 Inputs inputs_in(const std::string& line, int count = 1) {
-    return inputs_of(TestFile::of("t", times(count, "//TEST_INPUT: " + line + "\n")));
+    return parse_inputs(TestFile::of("t", times(count, "//TEST_INPUT: " + line + "\n")));
 }
 
 TEST(Limits, OfInputs) {
@@ -33,7 +33,8 @@ TEST(Limits, OfInputs) {
 
 TEST(Limits, RandomDataIsMadeOnlyForABufferThatFits) {
     const TestFile file = TestFile::of("t", "//TEST_INPUT: ubuffer(random(int, 67108864))");
-    EXPECT_THAT([&] { inputs_of(file, 1024); }, ThrowsMessage<Error>(HasSubstr("limit of 1 KiB")));
+    EXPECT_THAT([&] { parse_inputs(file, 1024); },
+                ThrowsMessage<Error>(HasSubstr("limit of 1 KiB")));
     for (const std::string options : {"random(int, 2), data=[1]", "data=[1], random(int, 2)"}) {
         EXPECT_THAT([&] { inputs_in("ubuffer(" + options + ")"); },
                     ThrowsMessage<Error>(HasSubstr("one data or random option")));
@@ -47,7 +48,7 @@ TEST(Limits, RandomDataIsMadeOnlyForABufferThatFits) {
 TEST(Limits, OfWorkgroupsAndDumps) {
     const auto problem = [](const std::string& counts) {
         const std::string line = "//TEST:COMPARE_COMPUTE:-vk -compute-dispatch " + counts;
-        return directives_of(TestFile::of("t", line)).at(0).problem;
+        return parse_directives(TestFile::of("t", line)).at(0).problem;
     };
     EXPECT_EQ(problem("65536,65536,1"), "");
     EXPECT_THAT(problem("65536,65536,2"), HasSubstr("at most 4294967296 workgroups"));

@@ -1,6 +1,6 @@
-// From the text of a regular expression to its steps.
+// Compiles the text of a regular expression to steps, by recursive descent.
 
-#include "testfile/check/expression.hpp"
+#include "testfile/check/regex.hpp"
 
 #include <algorithm>
 #include <array>
@@ -15,9 +15,9 @@ namespace {
 
 using text::cat;
 using Kind = Step::Kind;
-using Letters = std::bitset<256>;
+using ByteSet = std::bitset<256>;
 
-/// Each as the first and last letters of its ranges.
+/// The POSIX character classes. Each pair of bytes is the first and last of one range.
 constexpr auto classes = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"alnum", "09AZaz"},
     {"alpha", "AZaz"},
@@ -33,36 +33,36 @@ constexpr auto classes = std::to_array<std::pair<std::string_view, std::string_v
     {"xdigit", "09AFaf"},
 });
 
-Letters range(unsigned char first, unsigned char last) {
-    return ~Letters() >> (255U - (last - first)) << first;
+ByteSet range(unsigned char first, unsigned char last) {
+    return ~ByteSet() >> (255U - (last - first)) << first;
 }
 
-Letters only(char letter) { return range(letter, letter); }
+ByteSet only(char letter) { return range(letter, letter); }
 
-Steps one_of(const Letters& letters) { return {{.letters = letters}}; }
+Steps one_of(const ByteSet& bytes) { return {{.bytes = bytes}}; }
 
-void check_room(const Steps& steps, std::size_t more) {
+void check_step_limit(const Steps& steps, std::size_t more) {
     if (more > max_steps - steps.size()) {
         throw Error(cat("with its repeats and variables spelled out, the pattern is longer than ",
                         "the limit of ", max_steps, " steps."));
     }
 }
 
-/// `body` from `least` to `most` times, or with no end.
+/// Returns steps that match `body` from `least` to `most` times. With no `most` there is no limit.
 Steps repeated(const Steps& body, std::size_t least, std::optional<std::size_t> most) {
     const std::ptrdiff_t size = std::ssize(body);
     Steps steps;
     if (body.empty()) return steps;
     for (std::size_t i = 0; i < least; ++i) append(steps, body);
     if (!most && least > 0) {
-        append(steps, {{Kind::fork, 2}, {Kind::jump, -size - 1}});
+        append(steps, {{Kind::split, 2}, {Kind::jump, -size - 1}});
     } else if (!most) {
-        append(steps, {{Kind::fork, size + 2}});
+        append(steps, {{Kind::split, size + 2}});
         append(steps, body);
         append(steps, {{Kind::jump, -size - 1}});
     }
     for (std::size_t left = most.value_or(least) - least; left > 0; --left) {
-        append(steps, {{Kind::fork, static_cast<std::ptrdiff_t>(left) * (size + 1)}});
+        append(steps, {{Kind::split, static_cast<std::ptrdiff_t>(left) * (size + 1)}});
         append(steps, body);
     }
     return steps;
@@ -94,7 +94,7 @@ private:
         Steps steps = sequence();
         while (take(rest_, "|")) {
             const Steps other = sequence();
-            Steps both{{Kind::fork, std::ssize(steps) + 2}};
+            Steps both{{Kind::split, std::ssize(steps) + 2}};
             append(both, steps);
             append(both, {{Kind::jump, std::ssize(other) + 1}});
             append(both, other);
@@ -111,6 +111,7 @@ private:
         return steps;
     }
 
+    /// Applies to `body` each `*`, `+`, `?` or `{n,m}` that follows it.
     Steps with_repeats(Steps body) {
         for (;;) {
             if (take(rest_, "*")) {
@@ -138,7 +139,7 @@ private:
         rest_.remove_prefix(digits.size());
         if (digits.empty()) return std::nullopt;
         const std::size_t number = number_in<std::size_t>(digits).value_or(SIZE_MAX);
-        check_room({}, number);
+        check_step_limit({}, number);
         return number;
     }
 
@@ -151,7 +152,7 @@ private:
                 return steps;
             }
             case '[':
-                return one_of(list());
+                return one_of(bracket_expression());
             case '.':
                 return one_of(~only('\n'));
             case '^':
@@ -169,7 +170,7 @@ private:
         }
     }
 
-    /// With GNU's words, spaces and boundaries.
+    /// Compiles the character after a backslash, including GNU's \w, \s, \b, \< and \>.
     Steps escape(char letter) const {
         if (letter >= '1' && letter <= '9')
             fail("to repeat a group, use [[NAME:...]] and [[NAME]]");
@@ -177,27 +178,27 @@ private:
             return {{Kind::anchor, letter}};
         }
         if (letter != 'w' && letter != 'W' && letter != 's' && letter != 'S') {
-            if (named("alpha")[static_cast<unsigned char>(letter)])
+            if (named_class("alpha")[static_cast<unsigned char>(letter)])
                 fail(cat("there is no \\", letter, ". Use a list, such as [0-9]"));
             return one_of(only(letter));
         }
         const bool words = letter == 'w' || letter == 'W';
-        const Letters letters = words ? named("alnum") | only('_') : named("space");
-        return one_of(letter == 'w' || letter == 's' ? letters : ~letters);
+        const ByteSet bytes = words ? named_class("alnum") | only('_') : named_class("space");
+        return one_of(letter == 'w' || letter == 's' ? bytes : ~bytes);
     }
 
-    Letters named(std::string_view name) const {
+    ByteSet named_class(std::string_view name) const {
         const auto* found = std::ranges::find(classes, name, [](auto it) { return it.first; });
         if (found == classes.end()) fail(cat("there is no class [:", excerpt(name), ":]"));
-        Letters letters;
+        ByteSet bytes;
         for (std::size_t i = 0; i < found->second.size(); i += 2) {
-            letters |= range(found->second[i], found->second[i + 1]);
+            bytes |= range(found->second[i], found->second[i + 1]);
         }
-        return letters;
+        return bytes;
     }
 
-    /// A letter of a list, which may be spelled [.x.] or [=x=].
-    unsigned char listed() {
+    /// Reads one character of a bracket expression, which may be spelled [.x.] or [=x=].
+    unsigned char bracket_character() {
         for (const std::string_view sign : {".", "="}) {
             if (!take(rest_, cat("[", sign))) continue;
             const char letter = next("a character");
@@ -207,22 +208,22 @@ private:
         return next("a ']'");
     }
 
-    Letters list() {
+    ByteSet bracket_expression() {
         const bool negated = take(rest_, "^");
-        Letters letters;
+        ByteSet bytes;
         do {
             if (take(rest_, "[:")) {
-                letters |= named(take_word(rest_));
+                bytes |= named_class(take_word(rest_));
                 if (!take(rest_, ":]")) fail("a ':]' is missing");
                 continue;
             }
-            const unsigned char first = listed();
+            const unsigned char first = bracket_character();
             const unsigned char last =
-                !rest_.starts_with("-]") && take(rest_, "-") ? listed() : first;
+                !rest_.starts_with("-]") && take(rest_, "-") ? bracket_character() : first;
             if (last < first) fail("a range ends before it starts");
-            letters |= range(first, last);
+            bytes |= range(first, last);
         } while (!take(rest_, "]"));
-        return negated ? ~(letters | only('\n')) : letters;
+        return negated ? ~(bytes | only('\n')) : bytes;
     }
 
     std::string_view source_, rest_;
@@ -230,22 +231,22 @@ private:
 
 }  // namespace
 
-Steps steps_of_expression(std::string_view source) {
-    if (source.size() > max_expression_length) {
+Steps compile_regex(std::string_view source) {
+    if (source.size() > max_regex_length) {
         throw Error(cat("a regular expression has ", source.size(),
-                        " characters, but the limit is ", max_expression_length, "."));
+                        " characters, but the limit is ", max_regex_length, "."));
     }
     return Parser(source).parse();
 }
 
 void append(Steps& steps, const Steps& more) {
-    check_room(steps, more.size());
+    check_step_limit(steps, more.size());
     steps.insert(steps.end(), more.begin(), more.end());
 }
 
 void append_text(Steps& steps, std::string_view text) {
-    check_room(steps, text.size());
-    for (const char letter : text) steps.push_back({.letters = only(letter)});
+    check_step_limit(steps, text.size());
+    for (const char letter : text) steps.push_back({.bytes = only(letter)});
 }
 
 }  // namespace pumice::testfile

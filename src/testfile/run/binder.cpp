@@ -1,4 +1,4 @@
-#include "testfile/run/setup.hpp"
+#include "testfile/run/binder.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -21,9 +21,9 @@ using runtime::display_name;
 using text::cat;
 using Kind = Input::Kind;
 
-// Zeroed bytes after each buffer, for the accesses that no device guards: those of cooperative
-// matrices and pointers. This covers a 256 x 256 matrix of any type.
-constexpr std::uint64_t slack = std::uint64_t{512} << 10;
+// This many zero bytes follow each buffer, since robust buffer access does not cover cooperative
+// matrices or pointers. It is enough for a 256 x 256 matrix of any type.
+constexpr std::uint64_t guard_bytes = std::uint64_t{512} << 10;
 
 template <class T>
 std::span<const std::byte> bytes_of(const T& value) {
@@ -44,15 +44,16 @@ std::string without_blanks(std::string text) {
     return text;
 }
 
-Error no_output(std::string_view path) {
+Error not_an_output_error(std::string_view path) {
     return Error{cat("'", path, "' is not a buffer, so it cannot be an output.")};
 }
 
-Error second_input(std::string_view path) {
+Error duplicate_input_error(std::string_view path) {
     return Error{cat("'", path, "' already has an input, and only one of them could be bound.")};
 }
 
-/// A lone number is as wide as the scalar that it is for. Other data may run on past its place.
+/// Returns the bytes that an input writes to a target of this type. A single number takes the width
+/// of the scalar that it sets. Other data is returned whole, even if it is longer than the target.
 std::span<const std::byte> data_for(const Input& input, TypePtr type) {
     while (type && type->members.size() == 1) type = type->members[0].type;
     if (!input.wide || !type || type->kind != Type::Kind::scalar) return input.bytes;
@@ -90,7 +91,7 @@ Value constant_value(const Input& input, Scalar type) {
 
 }  // namespace
 
-Record take_constants(std::vector<Input>& inputs, const Interface& interface) {
+Record extract_constants(std::vector<Input>& inputs, const Interface& interface) {
     Record constants;
     for (Input& input : inputs) {
         const auto constant = std::ranges::find(interface.constants, input.name, &Constant::name);
@@ -104,19 +105,19 @@ Record take_constants(std::vector<Input>& inputs, const Interface& interface) {
     return constants;
 }
 
-Setup::Setup(const TestFile& file, const std::vector<Input>& inputs, Kernel kernel)
+Binder::Binder(const TestFile& file, const std::vector<Input>& inputs, Kernel kernel)
     : kernel_(std::move(kernel)),
-      places_(kernel_.parameters(), kernel_.shader().interface().declaration_order),
+      targets_(kernel_.parameters(), kernel_.shader().interface().declaration_order),
       contents_(kernel_.parameters().size()) {
     try {
         std::uint64_t position = 0;
         for (const Input& input : inputs) {
             line_ = input.line;
             if (input.kind != Kind::constant) {
-                assign(places_.find({}, input.name, position++), input);
+                assign(targets_.find({}, input.name, position++), input);
                 continue;
             }
-            if (input.out) throw no_output(input.name);
+            if (input.out) throw not_an_output_error(input.name);
             // Only Slang has constants among its parameters.
             position +=
                 std::ranges::count(kernel_.shader().interface().declaration_order, input.name);
@@ -129,126 +130,126 @@ Setup::Setup(const TestFile& file, const std::vector<Input>& inputs, Kernel kern
     for (std::size_t i = 0; i < contents_.size(); ++i) bind(i);
 }
 
-void Setup::assign(const Place& place, const Input& input) {
+void Binder::assign(const Target& target, const Input& input) {
     line_ = input.line;
-    if (input.kind == Kind::buffer) return assign_buffer(place, input);
-    if (input.kind == Kind::resource) return assign_resource(place, input);
+    if (input.kind == Kind::buffer) return assign_buffer(target, input);
+    if (input.kind == Kind::resource) return assign_resource(target, input);
     if (input.out) {
-        if (!place.parameter || !place.type) throw no_output(place.path);
-        outputs_.push_back({.name = place.path, .parameter = place.parameter});
+        if (!target.parameter || !target.type) throw not_an_output_error(target.path);
+        outputs_.push_back({.name = target.path, .parameter = target.parameter});
     }
     if (input.kind == Kind::data) {
-        write(place, data_for(input, place.type));
+        write(target, data_for(input, target.type));
     } else if (input.kind == Kind::object) {
-        assign_object(place, input);
+        assign_object(target, input);
     } else {
-        assign_children(place, input);
+        assign_children(target, input);
     }
 }
 
-void Setup::assign_children(Place place, const Input& input) {
+void Binder::assign_children(Target target, const Input& input) {
     // GLSL wraps every array in a block.
-    if (input.kind == Kind::elements && place.type && place.type->members.size() == 1 &&
-        place.type->members[0].type->kind == Type::Kind::array) {
-        place = places_.at_path(place, place.type->members[0].name);
+    if (input.kind == Kind::elements && target.type && target.type->members.size() == 1 &&
+        target.type->members[0].type->kind == Type::Kind::array) {
+        target = targets_.at_path(target, target.type->members[0].name);
     }
     for (std::size_t i = 0; i < input.children.size(); ++i) {
         const Input& child = input.children[i];
         line_ = child.line;
-        assign(places_.find(place, child.name, i), child);
+        assign(targets_.find(target, child.name, i), child);
     }
 }
 
-void Setup::assign_object(const Place& place, const Input& input) {
+void Binder::assign_object(const Target& target, const Input& input) {
     const Input& contents = input.children[0];
-    if (input.type_name.empty() || !place.type || place.type->members.empty() ||
-        place.type->members[0].name != "type_id" ||
-        without_blanks(place.type->name) == input.type_name) {
-        return assign(place, contents);
+    if (input.type_name.empty() || !target.type || target.type->members.empty() ||
+        target.type->members[0].name != "type_id" ||
+        without_blanks(target.type->name) == input.type_name) {
+        return assign(target, contents);
     }
     std::vector<std::string> known;
     for (const Implementation& candidate : kernel_.shader().interface().implementations) {
-        if (candidate.interface_name != place.type->name) continue;
+        if (candidate.interface_name != target.type->name) continue;
         known.push_back(candidate.type->name);
         if (without_blanks(candidate.type->name) != input.type_name) continue;
-        write(places_.at_path(place, "type_id"), bytes_of(candidate.id));
+        write(targets_.at_path(target, "type_id"), bytes_of(candidate.id));
         // The compiler drops a payload that no code reads.
-        if (place.type->members.size() == 1) return;
-        Place payload = places_.at_path(place, "payload");
+        if (target.type->members.size() == 1) return;
+        Target payload = targets_.at_path(target, "payload");
         payload.type = candidate.type;
         return assign(payload, contents);
     }
-    throw Error(cat(input.type_name, " is not among the implementations of ", place.type->name,
+    throw Error(cat(input.type_name, " is not among the implementations of ", target.type->name,
                     " (", text::join(known), "). Add a type_conformance line for it."));
 }
 
-void Setup::assign_buffer(const Place& place, const Input& input) {
+void Binder::assign_buffer(const Target& target, const Input& input) {
     std::vector<std::byte> bytes = input.bytes;
     for (const auto& [offset, name] : input.addresses) {
-        const auto target = named_.find(name);
-        if (target == named_.end()) {
+        const auto pointee = named_.find(name);
+        if (pointee == named_.end()) {
             throw Error(cat("'", excerpt(name), "' is neither a number nor an earlier buffer."));
         }
-        std::ranges::copy(bytes_of(target->second.address()), &bytes[offset]);
+        std::ranges::copy(bytes_of(pointee->second.address()), &bytes[offset]);
     }
-    const TypePtr declared = place.parameter ? largest_type(*place.parameter) : nullptr;
+    const TypePtr declared = target.parameter ? largest_type(*target.parameter) : nullptr;
     const Buffer buffer = make_buffer(bytes, declared);
-    if (!named_.emplace(place.path, buffer).second) throw second_input(place.path);
+    if (!named_.emplace(target.path, buffer).second) throw duplicate_input_error(target.path);
     const std::uint64_t size = std::max(bytes.size(), declared ? declared->extent : 0);
-    if (input.out) outputs_.push_back({place.path, buffer, size, place.parameter});
+    if (input.out) outputs_.push_back({target.path, buffer, size, target.parameter});
 
-    if (place.parameter) {
-        const Parameter& parameter = kernel_.parameters()[*place.parameter];
-        auto& resource = contents_[*place.parameter].resource;
-        if (has_input(*place.parameter) || alias_has_input(*place.parameter))
-            throw second_input(place.path);
+    if (target.parameter) {
+        const Parameter& parameter = kernel_.parameters()[*target.parameter];
+        auto& resource = contents_[*target.parameter].resource;
+        if (has_input(*target.parameter) || alias_has_input(*target.parameter))
+            throw duplicate_input_error(target.path);
         resource = buffer;
         if (is_texel_buffer(parameter) && !input.format.empty()) {
             resource = Texture::texel_buffer(buffer, format_named(input.format));
         }
-    } else if (place.type && place.type->extent == sizeof(std::uint64_t)) {
-        write(place, bytes_of(buffer.address()));
-    } else if (place.type) {
-        throw Error(cat("'", place.path, "' is ", place.type->name, " within '",
-                        display_name(kernel_.parameters()[place.block]),
+    } else if (target.type && target.type->extent == sizeof(std::uint64_t)) {
+        write(target, bytes_of(buffer.address()));
+    } else if (target.type) {
+        throw Error(cat("'", target.path, "' is ", target.type->name, " within '",
+                        display_name(kernel_.parameters()[target.block]),
                         "', so it cannot take a buffer."));
     } else {
-        refuse_group(place);
+        reject_resource_group(target);
     }
 
-    if (const auto counter = places_.parameter_named(place.path + ".counter")) {
-        if (!input.counter) throw Error(cat("'", place.path, "' has a counter: add counter=0."));
+    if (const auto counter = targets_.parameter_named(target.path + ".counter")) {
+        if (!input.counter) throw Error(cat("'", target.path, "' has a counter: add counter=0."));
         contents_[*counter].resource = make_buffer(bytes_of(*input.counter), nullptr);
     }
 }
 
-void Setup::assign_resource(const Place& place, const Input& input) {
-    if (place.type) {
-        throw Error(cat("'", place.path, "' is ", place.type->name,
+void Binder::assign_resource(const Target& target, const Input& input) {
+    if (target.type) {
+        throw Error(cat("'", target.path, "' is ", target.type->name,
                         ", which cannot take a texture or a sampler."));
     }
-    if (input.out) throw no_output(place.path);
-    if (!place.parameter) return refuse_group(place);
-    if (has_input(*place.parameter) || alias_has_input(*place.parameter))
-        throw second_input(place.path);
-    const Parameter& parameter = kernel_.parameters()[*place.parameter];
-    if (is_seen(*place.parameter)) {
-        contents_[*place.parameter].resource = make_resource(input, parameter, kernel_.device());
+    if (input.out) throw not_an_output_error(target.path);
+    if (!target.parameter) return reject_resource_group(target);
+    if (has_input(*target.parameter) || alias_has_input(*target.parameter))
+        throw duplicate_input_error(target.path);
+    const Parameter& parameter = kernel_.parameters()[*target.parameter];
+    if (is_used_or_aliased(*target.parameter)) {
+        contents_[*target.parameter].resource = make_resource(input, parameter, kernel_.device());
     }
 }
 
-void Setup::refuse_group(const Place& place) const {
+void Binder::reject_resource_group(const Target& target) const {
     for (const Parameter& it : kernel_.parameters()) {
-        if (it.name.starts_with(place.path + ".") || it.name.starts_with(place.path + "[")) {
+        if (it.name.starts_with(target.path + ".") || it.name.starts_with(target.path + "[")) {
             throw Error(cat(
-                "'", place.path,
+                "'", target.path,
                 "' is a struct or an array of resources. Give the input to one of them, such as '",
                 it.name, "'."));
         }
     }
 }
 
-TypePtr Setup::largest_type(std::size_t index) const {
+TypePtr Binder::largest_type(std::size_t index) const {
     TypePtr largest = kernel_.parameters()[index].type;
     for (const std::size_t alias : runtime::aliases_of(kernel_, index)) {
         const TypePtr& other = kernel_.parameters()[alias].type;
@@ -257,59 +258,60 @@ TypePtr Setup::largest_type(std::size_t index) const {
     return largest;
 }
 
-bool Setup::is_seen(std::size_t index) const {
+bool Binder::is_used_or_aliased(std::size_t index) const {
     return kernel_.parameters()[index].used || !runtime::aliases_of(kernel_, index).empty();
 }
 
-bool Setup::has_input(std::size_t index) const {
+bool Binder::has_input(std::size_t index) const {
     return contents_[index].resource || !contents_[index].bytes.empty();
 }
 
-bool Setup::alias_has_input(std::size_t index) const {
+bool Binder::alias_has_input(std::size_t index) const {
     return std::ranges::any_of(runtime::aliases_of(kernel_, index),
                                [&](std::size_t alias) { return has_input(alias); });
 }
 
 // As in Slang's runner, the bytes may run on into the next members, but not past the block.
-void Setup::write(const Place& place, std::span<const std::byte> bytes) {
-    if (!place.type) {
-        if (!place.parameter) return refuse_group(place);
-        throw Error(cat("'", place.path, "' is ", kernel_.parameters()[*place.parameter].type_name,
+void Binder::write(const Target& target, std::span<const std::byte> bytes) {
+    if (!target.type) {
+        if (!target.parameter) return reject_resource_group(target);
+        throw Error(cat("'", target.path, "' is ",
+                        kernel_.parameters()[*target.parameter].type_name,
                         ", which cannot take plain data."));
     }
-    const Type& whole = *kernel_.parameters()[place.block].type;
+    const Type& whole = *kernel_.parameters()[target.block].type;
     std::uint64_t size = whole.size;
-    const std::uint64_t end = place.offset + bytes.size();
+    const std::uint64_t end = target.offset + bytes.size();
     if (const std::optional<OpenEnd> open = open_end(whole); open && end > open->offset) {
         size =
             open->offset + round_up(end - open->offset, std::max<std::uint64_t>(open->stride, 1));
     }
     if (size > max_input_bytes) {
-        throw Error(cat("'", place.path, "' lies beyond the limit of ",
+        throw Error(cat("'", target.path, "' lies beyond the limit of ",
                         text::byte_count(max_input_bytes), "."));
     }
-    auto& [resource, block] = contents_[place.block];
-    if (resource || alias_has_input(place.block))
-        throw second_input(display_name(kernel_.parameters()[place.block]));
+    auto& [resource, block] = contents_[target.block];
+    if (resource || alias_has_input(target.block))
+        throw duplicate_input_error(display_name(kernel_.parameters()[target.block]));
     block.resize(std::max(block.size(), size));
-    if (place.offset >= block.size()) return;
-    std::copy_n(bytes.begin(), std::min(bytes.size(), block.size() - place.offset),
-                &block[place.offset]);
+    if (target.offset >= block.size()) return;
+    std::copy_n(bytes.begin(), std::min(bytes.size(), block.size() - target.offset),
+                &block[target.offset]);
 }
 
-Buffer Setup::make_buffer(std::span<const std::byte> bytes, const TypePtr& type) {
+Buffer Binder::make_buffer(std::span<const std::byte> bytes, const TypePtr& type) {
     const std::uint64_t size = round_up(std::max({bytes.size(), type ? type->size : 0, 4UL}), 4);
-    const Buffer whole = Buffer::bytes(size + slack, kernel_.device());
+    const Buffer whole = Buffer::bytes(size + guard_bytes, kernel_.device());
     if (!bytes.empty()) whole.write(raw(bytes));
     return buffers_.emplace_back(whole.slice(0, size).as_bytes());
 }
 
-void Setup::bind(std::size_t index) {
+void Binder::bind(std::size_t index) {
     const Parameter& parameter = kernel_.parameters()[index];
     auto& [resource, bytes] = contents_[index];
     const bool dumped = std::ranges::find(outputs_, index, &Output::parameter) != outputs_.end();
-    const bool seen = is_seen(index);
-    if ((!seen && !dumped) || (!has_input(index) && alias_has_input(index))) return;
+    const bool needed = is_used_or_aliased(index);
+    if ((!needed && !dumped) || (!has_input(index) && alias_has_input(index))) return;
     if (!resource && bytes.empty() && parameter.optional && parameter.element != 0) return;
     if (!resource && parameter.type) {
         const std::uint64_t size = largest_type(index)->size;
@@ -328,10 +330,10 @@ void Setup::bind(std::size_t index) {
                        ? make_buffer(std::vector<std::byte>(16), nullptr)
                        : make_resource(default_resource(parameter), parameter, kernel_.device());
     }
-    if (seen) kernel_.set(display_name(parameter), *resource);
+    if (needed) kernel_.set(display_name(parameter), *resource);
 }
 
-TypePtr Setup::dumped_scalar(const Parameter& parameter) const {
+TypePtr Binder::dumped_scalar(const Parameter& parameter) const {
     TypePtr type = parameter.type;
     if (!type || parameter.untyped) return nullptr;
     // Slang's runner types a buffer's elements only; other languages need wrappers for them.
@@ -345,7 +347,7 @@ TypePtr Setup::dumped_scalar(const Parameter& parameter) const {
     return type->kind == Type::Kind::scalar && type->scalar != Scalar::pointer ? type : nullptr;
 }
 
-Dump Setup::dump(bool typed) const {
+Dump Binder::dump(bool typed) const {
     Dump dump;
     for (const Output& output : outputs_) {
         if (!output.buffer) continue;

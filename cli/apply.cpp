@@ -1,3 +1,5 @@
+// `pumice apply`: runs an image shader on an image file.
+
 #include "pumice/apply.hpp"
 
 #include <algorithm>
@@ -7,6 +9,7 @@
 #include <optional>
 #include <thread>
 
+#include "binding_paths.hpp"
 #include "command.hpp"
 #include "interrupt.hpp"
 #include "options.hpp"
@@ -15,7 +18,6 @@
 #include "pumice/image_files.hpp"
 #include "pumice/npy.hpp"
 #include "pumice/window.hpp"
-#include "result.hpp"
 #include "support/paths.hpp"
 #include "support/text.hpp"
 
@@ -26,10 +28,10 @@ namespace fs = std::filesystem;
 
 constexpr double watch_interval = 0.1;
 
-/// Notices when any of some files is saved.
+/// A Watcher detects that files were saved, by polling their modification times.
 class Watcher {
 public:
-    /// A file that is watched already keeps the time at which it was last seen.
+    /// Starts watching a file. Adding it again does not hide a change since the last poll.
     void add(const fs::path& path) { times_.emplace(path, time_of(path)); }
 
     bool changed() {
@@ -44,17 +46,17 @@ public:
 
 private:
     static fs::file_time_type time_of(const fs::path& path) {
-        std::error_code missing;  // As it is for a moment while some editors save.
+        std::error_code missing;  // Some editors briefly remove the file as they save.
         return fs::last_write_time(path, missing);
     }
 
     std::map<fs::path, fs::file_time_type> times_;
 };
 
-/// "linear", "nearest,repeat".
+/// Parses "FILTER[,WRAP]", such as "linear" or "nearest,repeat".
 SamplerOptions parse_sampler(std::string_view words) {
     const std::size_t comma = words.find(',');
-    return as_usage("--sampler", [&] {
+    return parse_or_usage_error("--sampler", [&] {
         return SamplerOptions{.filter = filter_named(words.substr(0, comma)),
                               .wrap = comma == std::string_view::npos
                                           ? Wrap::clamp
@@ -126,7 +128,7 @@ private:
         bound.insert(bound.end(), samplers_.begin(), samplers_.end());
         parse_assignments(bound, "--set, --in or --sampler");
         if (output_.empty()) return;
-        as_usage("output", [&] { check_image_extension(output_); });
+        parse_or_usage_error("output", [&] { check_image_extension(output_); });
         check_writable(output_);
     }
 
@@ -139,7 +141,7 @@ private:
             sampler.device = kernel.device();
             values.emplace_back(name, Sampler(sampler));
         }
-        return wholes_first(kernel, values);
+        return sort_wholes_before_parts(kernel, values);
     }
 
     void process(const Kernel& kernel, const Array& image) {
@@ -151,7 +153,7 @@ private:
             return out;
         };
         Array result;
-        // A pipe cannot be mapped.
+        // A .npy file is mapped and filled in place, unless it is a pipe or a device.
         if (npy && !fs::is_other(output_)) {
             save_file(output_, [&](const fs::path& temporary) {
                 result = compute(create_npy(temporary, form.element, form.shape));
@@ -169,7 +171,7 @@ private:
         window_->show(result, kernel.device());
     }
 
-    /// False if the window has been closed.
+    /// Waits for one polling interval. Returns false if the window has been closed.
     bool pause() const {
         check_interrupt();
         if (window_ && window_->is_open()) return window_->poll(watch_interval);
@@ -200,7 +202,8 @@ private:
         }
     }
 
-    /// A shader that does not compile has no list of includes, so these are watched in its place.
+    /// Lists the files that the shader might include. They are watched when it fails to compile,
+    /// since its real includes are then unknown.
     std::vector<fs::path> files_beside_shader() const {
         std::vector<fs::path> folders(kernel_.shader.include_dirs.begin(),
                                       kernel_.shader.include_dirs.end());

@@ -1,3 +1,5 @@
+// `pumice compile`: checks a shader, and writes its SPIR-V.
+
 #include <algorithm>
 #include <filesystem>
 #include <span>
@@ -25,7 +27,7 @@ public:
         }
         const Record constants = entry_.constants();
         const Shader shader = shader_.load();
-        // A valid shader may have constants that only its user can give.
+        // SPIR-V needs a value for every constant, but a mere check must not demand them.
         const auto has_default = [](const Constant& it) { return it.default_value.has_value(); };
         if (output_.empty() && constants.empty() && entry_.name.empty() &&
             !std::ranges::all_of(shader.interface().constants, has_default)) {

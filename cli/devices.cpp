@@ -1,3 +1,5 @@
+// `pumice devices`: lists the devices, with their limits and features.
+
 #include "command.hpp"
 #include "pumice/device.hpp"
 #include "report.hpp"

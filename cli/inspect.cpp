@@ -1,3 +1,5 @@
+// `pumice inspect`: shows a shader's entry points, constants, resources and layouts.
+
 #include <algorithm>
 
 #include "command.hpp"
@@ -9,19 +11,20 @@
 namespace pumice::cli {
 namespace {
 
-/// Adds a row for the value at `path`, then rows for what is inside it. `room` is the bytes up to
-/// whatever comes next. An array shows its first element, and only if that has something to tell.
+/// Adds a row for the value at `path`, then rows for its members. `room` is the distance in bytes
+/// to the next value, which gives the padding. An array gets rows for its first element, unless
+/// that is a scalar or vector with no padding.
 void add_members(Json& rows, const std::string& path, const Type& type, std::uint64_t offset,
                  std::uint64_t room) {
     const bool strided = type.kind == Type::Kind::array || type.kind == Type::Kind::matrix;
     if (!path.empty()) {
-        const bool endless = type.runtime_length;
+        const bool runtime_sized = type.runtime_length;
         rows.push_back({{"member", path},
                         {"type", type.name},
                         {"offset", offset},
-                        {"size", endless ? Json() : Json(type.size)},
+                        {"size", runtime_sized ? Json() : Json(type.size)},
                         {"stride", strided ? Json(type.stride) : Json()},
-                        {"padding", endless || room < type.size ? 0 : room - type.size}});
+                        {"padding", runtime_sized || room < type.size ? 0 : room - type.size}});
     }
     if (type.kind == Type::Kind::array) {
         const Type& element = *type.element;
@@ -100,11 +103,11 @@ void print_tables(const Json& shader) {
     for (const Json& resource : shader["resources"]) {
         if (!resource.contains("members")) continue;
         const Json& members = resource["members"];
-        const bool endless = std::any_of(members.begin(), members.end(),
-                                         [](const Json& row) { return row["size"].is_null(); });
+        const bool runtime_sized = std::any_of(
+            members.begin(), members.end(), [](const Json& row) { return row["size"].is_null(); });
         print_section(
             text::cat("Block ", cell_of(resource["name"]), ": ", cell_of(resource["size"]),
-                      endless ? " bytes, then a run-time array" : " bytes"),
+                      runtime_sized ? " bytes, then a run-time array" : " bytes"),
             members, {"member", "type", "offset", "size", "stride", "padding"});
     }
 }

@@ -5,12 +5,12 @@
 
 namespace pumice::cli {
 
-CleanStop::CleanStop() {
+InterruptGuard::InterruptGuard() {
     set_interrupt_check(check_interrupt);
     platform::defer_stop_requests();
 }
 
-CleanStop::~CleanStop() { platform::allow_stop_requests(); }
+InterruptGuard::~InterruptGuard() { platform::allow_stop_requests(); }
 
 void check_interrupt() {
     if (platform::stop_requested()) throw Interrupted{};

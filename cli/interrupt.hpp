@@ -4,20 +4,22 @@
 
 namespace pumice::cli {
 
-/// Not a std::exception, so that nothing but `main` catches it.
+/// Interrupted is thrown after Ctrl-C or SIGTERM. It is not a std::exception, so that only `main`
+/// catches it.
 struct Interrupted {};
 
-/// While one lives, Ctrl-C or SIGTERM makes device waits and `check_interrupt` throw Interrupted,
-/// so that temporary files are removed on the way out. A second Ctrl-C ends the program at once.
-class CleanStop {
+/// An InterruptGuard turns Ctrl-C and SIGTERM into an exception for as long as it lives: device
+/// waits and `check_interrupt` throw Interrupted, so that unwinding removes temporary files. A
+/// second Ctrl-C ends the program at once.
+class InterruptGuard {
 public:
-    CleanStop();
-    ~CleanStop();
-    CleanStop(const CleanStop&) = delete;
-    CleanStop& operator=(const CleanStop&) = delete;
+    InterruptGuard();
+    ~InterruptGuard();
+    InterruptGuard(const InterruptGuard&) = delete;
+    InterruptGuard& operator=(const InterruptGuard&) = delete;
 };
 
-/// Throws Interrupted if a request to stop came while a CleanStop lived.
+/// Throws Interrupted if Ctrl-C or SIGTERM arrived during the life of an InterruptGuard.
 void check_interrupt();
 
 }  // namespace pumice::cli

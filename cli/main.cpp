@@ -1,3 +1,5 @@
+// Parses the command line with CLI11, runs the chosen Command, and turns errors into exit statuses.
+
 #include <CLI/CLI.hpp>
 #include <exception>
 #include <new>
@@ -13,7 +15,7 @@
 namespace pumice::cli {
 namespace {
 
-constexpr int fault_status = 1;
+constexpr int error_status = 1;
 constexpr int usage_status = 2;
 constexpr std::string_view prefix = "pumice: ";
 
@@ -23,6 +25,7 @@ struct Entry {
     std::unique_ptr<Command> command;
 };
 
+/// Lists every command, in the order of the help.
 std::vector<Entry> commands() {
     std::vector<Entry> all;
     all.push_back({"run", "Run a compute shader on .npy and JSON files", run_command()});
@@ -36,8 +39,8 @@ std::vector<Entry> commands() {
     return all;
 }
 
-/// Adds an Argument to a subcommand, in the way that its target's type asks.
-struct Declaration {
+/// An OptionAdder registers one Argument with CLI11. It has an overload for each type of target.
+struct OptionAdder {
     CLI::App& app;
     const Argument& argument;
 
@@ -55,7 +58,7 @@ struct Declaration {
     template <class T>
     CLI::Option* operator()(T* target) const {
         const std::string name = argument.names.substr(argument.names.rfind(',') + 1);
-        // As from a shell variable that is not set. It would pass for a file that was left out.
+        // An empty name, as from an unset shell variable, would look like an omitted option.
         const bool needs_text = argument.placeholder == "FILE";
         const auto keep = [target, name, needs_text](const CLI::results_t& values) {
             if (needs_text && values.back().empty())
@@ -80,13 +83,13 @@ void declare(CLI::App& app, const Entry& entry) {
     for (Argument& argument : arguments) {
         const bool optional = argument.names.starts_with('[');
         if (optional) argument.names = argument.names.substr(1, argument.names.size() - 2);
-        CLI::Option* option = std::visit(Declaration{subcommand, argument}, argument.target);
+        CLI::Option* option = std::visit(OptionAdder{subcommand, argument}, argument.target);
         option->type_name(argument.placeholder)->required(option->get_positional() && !optional);
     }
 }
 
 int dispatch(int argc, char** argv) {
-    if (argc == 2 && std::string_view(argv[1]) == test_worker_word) serve_tests();
+    if (argc == 2 && std::string_view(argv[1]) == test_worker_argument) serve_tests();
     CLI::App app("Runs a compute shader on your data.", "pumice");
     app.set_version_flag("--version", "pumice " PUMICE_VERSION);
     app.require_subcommand(0, 1);
@@ -104,7 +107,7 @@ int dispatch(int argc, char** argv) {
     for (const Entry& entry : entries) {
         if (!app.got_subcommand(entry.name)) continue;
         const int status = entry.command->run();
-        cli::check_interrupt();  // It may have come as a file took its name.
+        cli::check_interrupt();  // Ctrl-C may have come during the last rename.
         return status;
     }
     print_error(app.help());
@@ -129,5 +132,5 @@ int main(int argc, char** argv) {
     } catch (const std::exception& error) {
         print_error(text::cat(prefix, error.what()));
     }
-    return fault_status;
+    return error_status;
 }

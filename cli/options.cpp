@@ -12,14 +12,14 @@
 namespace pumice::cli {
 namespace {
 
-/// The number that the whole of `text` spells, which may have a plus sign.
+/// Parses the whole of `text` as a number, which may start with a plus sign.
 template <class Number, class... Base>
 std::optional<Number> number_in(std::string_view text, Base... base) {
     if (text.starts_with('+')) text.remove_prefix(1);
     return text::number_in<Number>(text, base...);
 }
 
-std::optional<Value> scalar_in(std::string_view text) {
+std::optional<Value> parse_scalar(std::string_view text) {
     const std::string word = text::lower(text);
     if (word == "true" || word == "false") return word == "true";
     if (const auto number = number_in<std::int64_t>(word)) return *number;
@@ -42,7 +42,7 @@ Value parse_value(std::string_view text, const std::string& what) {
     }
     List items;
     for (const std::string_view item : text::fields(text, ",")) {
-        const std::optional<Value> scalar = scalar_in(item);
+        const std::optional<Value> scalar = parse_scalar(item);
         if (!scalar) {
             throw UsageError(text::cat(what, ": '", item,
                                        "' is not a number. Give a number, true or false, several "
@@ -67,7 +67,7 @@ double parse_real(std::string_view text, std::string_view option) {
 
 Shape parse_counts(std::string_view text, std::string_view option) {
     Shape counts;
-    // "0x10" is no grid of 0 by 10.
+    // Refuse the hexadecimal "0x10", rather than read it as 0 by 10.
     for (const std::string_view item : text::fields(text, text.starts_with("0x") ? "," : ",x")) {
         counts.push_back(parse_count(item, option));
     }
@@ -129,7 +129,8 @@ ShaderOptions ShaderArguments::options() const {
             sign == std::string::npos ? "1" : define.substr(sign + 1);
     }
     if (!language.empty())
-        options.language = as_usage("--language", [&] { return language_named(language); });
+        options.language =
+            parse_or_usage_error("--language", [&] { return language_named(language); });
     return options;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// The options that several commands share, and the forms of their values. A value that has the
-// wrong form is a UsageError that names `option`.
+// The options that several commands share, and parsers for the values of options. A parser throws a
+// UsageError that names `option` if the value is malformed.
 
 #include <cstdint>
 #include <string>
@@ -15,9 +15,9 @@
 
 namespace pumice::cli {
 
-/// The result of `parse`, for which an Error is a fault of the command line.
+/// Calls `parse`, and turns any Error into a UsageError that names `option`.
 template <class Parse>
-auto as_usage(std::string_view option, const Parse& parse) {
+auto parse_or_usage_error(std::string_view option, const Parse& parse) {
     try {
         return parse();
     } catch (const Error& error) {
@@ -27,17 +27,18 @@ auto as_usage(std::string_view option, const Parse& parse) {
 
 std::uint64_t parse_count(std::string_view text, std::string_view option);
 double parse_real(std::string_view text, std::string_view option);
-/// "3200,3200" or "3200x3200".
+/// Parses a list of counts, such as "3200,3200" or "3200x3200".
 Shape parse_counts(std::string_view text, std::string_view option);
 
 using Assignment = std::pair<std::string, std::string>;
-/// Splits each "NAME=TEXT". No name may come twice.
+/// Splits each "NAME=TEXT" into its name and text. A repeated name is a UsageError.
 std::vector<Assignment> parse_assignments(const std::vector<std::string>& items,
                                           std::string_view option);
-/// Each "NAME=VALUE", where a value is a number, true or false, several with commas, or JSON.
+/// Parses each "NAME=VALUE". A value is a number, true or false, a comma-separated list of those,
+/// or JSON.
 Record parse_values(const std::vector<std::string>& items, std::string_view option);
 
-/// The shader's file, which is the next positional argument, with the compilers' options.
+/// ShaderArguments holds the shader's path, a positional argument, and the compiler's options.
 struct ShaderArguments {
     std::string path;
     std::string language;
@@ -47,11 +48,11 @@ struct ShaderArguments {
 
     void declare(Arguments& arguments);
     ShaderOptions options() const;
-    /// Also prints the compiler's warnings.
+    /// Compiles the shader, and prints the compiler's warnings.
     Shader load() const;
 };
 
-/// --entry and --constant.
+/// EntryArguments holds --entry and --constant.
 struct EntryArguments {
     std::string name;
     std::vector<std::string> constant_items;
@@ -60,7 +61,7 @@ struct EntryArguments {
     Record constants() const { return parse_values(constant_items, "--constant"); }
 };
 
-/// --device.
+/// DeviceArgument holds --device.
 struct DeviceArgument {
     std::string selector;
 
@@ -68,10 +69,10 @@ struct DeviceArgument {
     Device open() const { return Device::shared(selector); }
 };
 
-/// --check.
+/// Describes the --check flag, which sets `checks`.
 Argument check_argument(bool& checks);
 
-/// All of the above, and --set.
+/// KernelArguments holds every option needed to make a Kernel, and the values of --set.
 struct KernelArguments {
     ShaderArguments shader;
     EntryArguments entry;
@@ -80,9 +81,10 @@ struct KernelArguments {
     bool checks = false;
 
     void declare(Arguments& arguments);
-    /// Throws any UsageError now, before a file can give an Error.
+    /// Parses the options' values without opening a file, so that a malformed command line is
+    /// reported before any other error.
     void check() const;
-    /// Loads the shader anew. The kernel has no bindings yet.
+    /// Compiles the shader's file as it is at this moment, and makes a kernel with no bindings.
     Kernel build() const;
     Record values() const { return parse_values(set_items, "--set"); }
 };

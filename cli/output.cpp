@@ -20,7 +20,7 @@ bool write_line(std::FILE* stream, std::string_view line) {
            std::fflush(stream) == 0;
 }
 
-/// Characters, not bytes, of UTF-8.
+/// Counts the characters of UTF-8 text.
 std::size_t width_of(std::string_view cell) {
     return static_cast<std::size_t>(std::ranges::count_if(cell, text::starts_character));
 }
@@ -54,7 +54,7 @@ void print_table(const std::vector<Row>& rows) {
 
 void save_file(const std::filesystem::path& path,
                const std::function<void(const std::filesystem::path&)>& write) {
-    const CleanStop clean_stop;
+    const InterruptGuard interrupt_guard;
     replace_file(path, [&](const std::filesystem::path& temporary) {
         write(temporary);
         check_interrupt();

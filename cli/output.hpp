@@ -1,6 +1,6 @@
 #pragma once
 
-// What commands print and write.
+// Printing to the terminal, and saving files, for all commands.
 
 #include <filesystem>
 #include <functional>
@@ -11,20 +11,21 @@
 
 namespace pumice::cli {
 
-/// A line on standard output. An Error if it cannot be written.
+/// Prints a line on standard output. Throws an Error if it cannot be written.
 void print(std::string_view line);
 void print_error(std::string_view line);
 
 using Row = std::vector<std::string>;
-/// Indented and aligned, with the first row as the heading. Columns of numbers align right.
+/// Prints an indented table whose first row is the heading. Columns of numbers align right.
 void print_table(const std::vector<Row>& rows);
 
-/// `replace_file`, which Ctrl-C stops with `path` as it was and no temporary file left.
+/// Calls `write` on a temporary file, and renames that to `path`. An error or Ctrl-C leaves `path`
+/// as it was, and no temporary file.
 void save_file(const std::filesystem::path& path,
                const std::function<void(const std::filesystem::path& temporary)>& write);
 void save_file(const std::filesystem::path& path, std::span<const std::byte> bytes);
 
-/// Throws now the Error that writing this file would give after the work is done.
+/// Throws an Error if `path` cannot be written. Call it before long work, to fail early.
 void check_writable(const std::filesystem::path& path);
 
 }  // namespace pumice::cli

@@ -16,7 +16,7 @@ inline void print_json(const Json& json) {
     print(json.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
-/// A value as a table shows it: "-" for null, and "8 x 8 x 1" for an array.
+/// Formats a value as a table's cell: "-" for null, and "8 x 8 x 1" for an array.
 inline std::string cell_of(const Json& value) {
     if (value.is_null()) return "-";
     if (value.is_string()) return value.get<std::string>();
@@ -26,7 +26,8 @@ inline std::string cell_of(const Json& value) {
     return cell;
 }
 
-/// These keys of each object, under a title. Nothing if there are no objects.
+/// Prints a title, then a table with a row for each object and a column for each key. Prints
+/// nothing if there are no objects.
 inline void print_section(const std::string& title, const Json& objects, const Row& keys) {
     if (objects.empty()) return;
     std::vector<Row> rows{keys};

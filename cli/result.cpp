@@ -1,8 +1,8 @@
 #include "result.hpp"
 
 #include <algorithm>
-#include <map>
 
+#include "binding_paths.hpp"
 #include "pumice/error.hpp"
 #include "pumice/texture.hpp"
 #include "support/checked.hpp"
@@ -13,14 +13,7 @@
 namespace pumice::cli {
 namespace {
 
-/// The array inside the block that GLSL wraps it in; anything else as it is.
-Layout unwrapped(const Layout& layout) {
-    const std::vector<Member>& members = layout.type()->members;
-    const bool wrapper = members.size() == 1 && members[0].type->kind == Type::Kind::array;
-    return wrapper ? layout[members[0].name] : layout;
-}
-
-/// The dimensions that one element of an array takes on the host: (3) for a vec3.
+/// Returns the host shape of one element of an array: (3) for a vec3.
 Shape element_shape(const Type& array) {
     Shape shape;
     for (const Type* type = array.element.get();
@@ -32,15 +25,15 @@ Shape element_shape(const Type& array) {
     return shape;
 }
 
-/// `shape` without `last`, if it ends in it.
-Shape leading(Shape shape, const Shape& last) {
+/// Removes `last` from the end of `shape`, if it is there and something remains.
+Shape without_suffix(Shape shape, const Shape& last) {
     if (shape.size() > last.size() && std::equal(last.rbegin(), last.rend(), shape.rbegin())) {
         shape.resize(shape.size() - last.size());
     }
     return shape;
 }
 
-/// That of an array, or of nested lists.
+/// Returns the shape of an array, or of nested lists.
 Shape shape_of(const Value& value) {
     if (const auto* array = value.get_if<Array>()) return array->shape;
     const auto* list = value.get_if<List>();
@@ -50,7 +43,8 @@ Shape shape_of(const Value& value) {
     return shape;
 }
 
-/// A Buffer for `block`, narrowed as by `unwrapped`. The value may name the array in the block.
+/// Makes a Buffer for `block`, and returns the part of it that `unwrapped` selects. `value` is for
+/// the whole block, so it may name the array.
 Buffer unwrapped_buffer(const Kernel& kernel, const Layout& block,
                         const std::optional<Value>& value,
                         std::optional<std::uint64_t> count = {}) {
@@ -59,12 +53,12 @@ Buffer unwrapped_buffer(const Kernel& kernel, const Layout& block,
     return wrapper ? buffer.member(block.type()->members[0].name) : buffer;
 }
 
-/// The dimensions of `value` that count the elements of the array in `block`.
-Shape counts_of(const Kernel& kernel, const Layout& block, const Value& value) {
+/// Returns the leading dimensions of `value`, which count the elements of the array in `block`.
+Shape element_counts(const Kernel& kernel, const Layout& block, const Value& value) {
     const Shape element = element_shape(*unwrapped(block).type());
     const Shape shape = shape_of(value);
-    if (shape.size() > element.size()) return leading(shape, element);
-    // A record of arrays, or vectors laid end to end: only packing tells how many they are.
+    if (shape.size() > element.size()) return without_suffix(shape, element);
+    // The value is a record of arrays, or a flat list of vectors. Pack it to learn its length.
     return {unwrapped_buffer(kernel, block, value).shape()[0]};
 }
 
@@ -72,24 +66,6 @@ Array zeros(const TypePtr& element, const Shape& shape) {
     Array array = Array::empty(element, shape);
     std::fill_n(array.data, array.count() * array.element->size, std::byte{});
     return array;
-}
-
-/// One spelling for all the names of a place: from the block, even if that is nameless.
-std::string full_path(const Kernel& kernel, const std::string& name) {
-    std::string path = name;
-    try {
-        path = unwrapped(kernel.layout(name)).path();
-    } catch (const BindingError&) {  // NOLINT(bugprone-empty-catch)
-        // It is no block, or lies in a run-time array. Binding it tells of any fault.
-    }
-    const std::string first = path.substr(0, path.find_first_of(".["));
-    for (const Parameter& parameter : kernel.parameters()) {
-        if (!parameter.name.empty() || !parameter.type) continue;
-        for (const Member& member : parameter.type->members) {
-            if (member.name == first) return text::cat(parameter.block_name, ".", path);
-        }
-    }
-    return path;
 }
 
 Array reshaped(const Array& array, const Shape& shape, const std::string& name) {
@@ -108,7 +84,7 @@ Array reshaped(const Array& array, const Shape& shape, const std::string& name) 
                                  "in a struct that has no input."));
 }
 
-/// The texture or texel buffer of this name, or null.
+/// Returns the texture or texel buffer parameter of this name, or null.
 const Parameter* texture_named(const Kernel& kernel, const std::string& name) {
     const auto found = std::ranges::find(kernel.parameters(), name, &Parameter::name);
     const bool texture =
@@ -116,15 +92,16 @@ const Parameter* texture_named(const Kernel& kernel, const std::string& name) {
     return texture ? &*found : nullptr;
 }
 
-/// The axes of a texture's array, without that of channels.
+/// Returns how many axes a texture's host array has, not counting the channels.
 std::size_t axes_of(const ImageType& image) {
     const bool line = image.dimension == Dimension::d1 || image.dimension == Dimension::buffer;
     const bool layers = image.arrayed || image.dimension == Dimension::cube;
     return (line ? 1 : 2) + (layers || image.dimension == Dimension::d3 ? 1 : 0);
 }
 
-/// The pixels converted to a format. They go as rows of a 2D texture, whatever their axes are.
-Array in_format(const Array& pixels, const Shape& size, const TextureOptions& options) {
+/// Converts pixels to a texture format, by a round trip through a 2D texture, whatever their own
+/// shape is.
+Array convert_to_format(const Array& pixels, const Shape& size, const TextureOptions& options) {
     const std::uint64_t count = product(size);
     const std::uint64_t channels = pixels.count() / count;
     const std::uint64_t most = options.device.info().limits.max_texture_2d;
@@ -135,14 +112,15 @@ Array in_format(const Array& pixels, const Shape& size, const TextureOptions& op
     return Texture(rows, options).read();
 }
 
-Result texture_result(const Kernel& kernel, const Parameter& texture, const ShapeSources& sources) {
+Result texture_result(const Kernel& kernel, const Parameter& texture,
+                      const ResultSources& sources) {
     const std::string& name = texture.name;
     const std::size_t axes = axes_of(texture.image);
     const Array* initial = sources.initial != nullptr ? sources.initial->get_if<Array>() : nullptr;
     if (sources.initial != nullptr && initial == nullptr)
         throw BindingError(text::cat("'", name, "' is a texture, which takes a .npy file."));
 
-    Shape shape = initial != nullptr ? initial->shape : sources.usual.value_or(Shape());
+    Shape shape = initial != nullptr ? initial->shape : sources.fallback_shape.value_or(Shape());
     if (initial == nullptr && sources.shape != nullptr) shape = *sources.shape;
     const bool guessed = initial == nullptr && sources.shape == nullptr;
     if (shape.size() < axes || shape.size() > axes + (guessed ? 0 : 1) || product(shape) == 0) {
@@ -164,7 +142,7 @@ Result texture_result(const Kernel& kernel, const Parameter& texture, const Shap
                                               : "rgba32float";
         }
         const TextureOptions options{.format = format, .device = kernel.device()};
-        const Array texels = initial != nullptr ? in_format(*initial, shape, options)
+        const Array texels = initial != nullptr ? convert_to_format(*initial, shape, options)
                                                 : Texture::zeros({1, 1}, options).read();
         if (texels.shape.size() > 2 && texels.shape[2] > 1) shape.push_back(texels.shape[2]);
         pixels = zeros(texels.element, shape);
@@ -183,42 +161,6 @@ Result texture_result(const Kernel& kernel, const Parameter& texture, const Shap
 
 }  // namespace
 
-std::optional<std::string> path_between(const Kernel& kernel, const std::string& outer,
-                                        const std::string& inner) {
-    const std::string start = full_path(kernel, outer);
-    const std::string path = full_path(kernel, inner);
-    if (!path.starts_with(start)) return std::nullopt;
-    // A buffer's counter, and the resources in a struct, only have a name under another's.
-    for (const Parameter& parameter : kernel.parameters()) {
-        if (parameter.name.size() > start.size() && path.starts_with(parameter.name))
-            return std::nullopt;
-    }
-    std::string rest = path.substr(start.size());
-    if (rest.empty() || rest[0] == '.' || rest[0] == '[') return rest;
-    return std::nullopt;
-}
-
-Record wholes_first(const Kernel& kernel, const Record& values) {
-    // By how many of the others hold each.
-    std::multimap<std::size_t, const Record::value_type*> ranked;
-    for (const auto& value : values) {
-        std::size_t holders = 0;
-        for (const auto& other : values) {
-            if (&other == &value) continue;
-            const std::optional<std::string> path = path_between(kernel, other.first, value.first);
-            if (path == "") {
-                throw BindingError(text::cat("'", value.first, "' and '", other.first,
-                                             "' name the same thing. Give only one a value."));
-            }
-            holders += path ? 1 : 0;
-        }
-        ranked.emplace(holders, &value);
-    }
-    Record sorted;
-    for (const auto& [holders, value] : ranked) sorted.push_back(*value);
-    return sorted;
-}
-
 Array part_of(const Kernel& kernel, const Result& result, const std::string& path,
               const Shape* shape) {
     if (path.empty() && shape == nullptr) return result.shaped;
@@ -236,12 +178,12 @@ Array part_of(const Kernel& kernel, const Result& result, const std::string& pat
         return reshaped(part, *shape, place.path());
     }
     const Shape element = element_shape(*place.type());
-    Shape whole = leading(*shape, element);
+    Shape whole = without_suffix(*shape, element);
     whole.insert(whole.end(), element.begin(), element.end());
     return reshaped(part, whole, place.path());
 }
 
-Result make_result(const Kernel& kernel, const std::string& name, const ShapeSources& sources) {
+Result make_result(const Kernel& kernel, const std::string& name, const ResultSources& sources) {
     if (const Parameter* texture = texture_named(kernel, name))
         return texture_result(kernel, *texture, sources);
     const Layout block = kernel.layout(name);
@@ -256,14 +198,14 @@ Result make_result(const Kernel& kernel, const std::string& name, const ShapeSou
         if (type.kind == Type::Kind::structure &&
             (!open || sources.initial != nullptr || sources.shape->size() > 1))
             throw_no_shape(name, type);
-        counts = leading(*sources.shape, element);
+        counts = without_suffix(*sources.shape, element);
     } else if (sources.initial != nullptr) {
-        if (plain) counts = counts_of(kernel, block, *sources.initial);
+        if (plain) counts = element_counts(kernel, block, *sources.initial);
     } else if (open) {
-        counts = sources.usual;
+        counts = sources.fallback_shape;
         for (const auto& [path, value] : sources.parts) {
             if (!layout[path].type()->runtime_length) continue;
-            counts = counts_of(kernel, layout[path], value);
+            counts = element_counts(kernel, layout[path], value);
         }
     }
     if (open && !counts && sources.initial == nullptr) {
@@ -302,7 +244,7 @@ std::optional<Shape> first_input_shape(const Kernel& kernel, const Record& input
         const Layout layout = unwrapped(block);
         const Type& type = *layout.type();
         if (type.kind != Type::Kind::array) continue;
-        Shape counts = counts_of(kernel, block, value);
+        Shape counts = element_counts(kernel, block, value);
         if (type.runtime_length) return counts;
         if (!fixed) fixed = counts;
     }

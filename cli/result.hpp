@@ -1,6 +1,7 @@
 #pragma once
 
-// The type and shape of what `pumice run` saves.
+// Makes the host arrays that receive the outputs of `pumice run`, and decides their types and
+// shapes.
 
 #include <optional>
 #include <string>
@@ -9,42 +10,39 @@
 
 namespace pumice::cli {
 
-/// What a result starts as, and what its shape may come from.
-struct ShapeSources {
-    /// What the result holds before the run; otherwise zeros.
+/// ResultSources holds everything that can give a result its initial contents or its shape.
+struct ResultSources {
+    /// The initial contents, or null for zeros.
     const Value* initial = nullptr;
-    /// From --shape. It replaces the shape of `initial`, and must count as many values.
+    /// The shape from --shape, or null. It replaces that of `initial`, and must have as many
+    /// values.
     const Shape* shape = nullptr;
-    /// For a length that the shader leaves open, and that nothing else gives.
-    std::optional<Shape> usual;
-    /// Values for parts of the result, by their paths in it. They cover `initial`.
+    /// The shape to use if neither the shader nor any other member here gives one.
+    std::optional<Shape> fallback_shape;
+    /// Initial values for parts of the result, by path within it. They overwrite `initial`.
     Record parts{};
 };
 
-/// Two views of the same host memory, in the shader's own type.
+/// A Result is the host memory that receives one output, in the shader's own element type.
 struct Result {
+    /// The view that is bound to the kernel.
     Array bound;
+    /// The same memory, in the shape in which it is saved.
     Array shaped;
-    /// With the length that its run-time array was given.
+    /// The layout in the shader, with the actual length of any run-time array.
     Layout layout;
 };
 
-/// The path from `outer` to `inner`, if that is a part of it. It is empty if both name one thing.
-std::optional<std::string> path_between(const Kernel& kernel, const std::string& outer,
-                                        const std::string& inner);
-
-/// The values with each whole before its parts, which then cover it. A BindingError if two names
-/// stand for one thing.
-Record wholes_first(const Kernel& kernel, const Record& values);
-
-/// What the result holds now at a path in it, in `shape` if that is given.
+/// Returns the current contents of the result at a path within it, reshaped if `shape` is not null.
 Array part_of(const Kernel& kernel, const Result& result, const std::string& path,
               const Shape* shape);
 
-Result make_result(const Kernel& kernel, const std::string& name, const ShapeSources& sources);
+/// Allocates and fills the host memory for the block, member or texture called `name`.
+Result make_result(const Kernel& kernel, const std::string& name, const ResultSources& sources);
 
-/// The dimensions that count the elements of the first input that is an array or a texture in the
-/// shader, preferring one of open length: (480, 640) for a (480, 640, 3) image in an array of vec3.
+/// Returns the shape, in the shader's elements, of the first input that binds to an array or a
+/// texture: (480, 640) for a (480, 640, 3) image bound to an array of vec3. An array of fixed
+/// length counts only if there is no other.
 std::optional<Shape> first_input_shape(const Kernel& kernel, const Record& inputs);
 
 }  // namespace pumice::cli

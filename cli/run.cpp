@@ -1,7 +1,10 @@
+// `pumice run`: runs a compute shader on .npy and JSON files.
+
 #include <algorithm>
 #include <filesystem>
 #include <span>
 
+#include "binding_paths.hpp"
 #include "command.hpp"
 #include "interrupt.hpp"
 #include "options.hpp"
@@ -30,7 +33,7 @@ bool is_json(const fs::path& path) {
     return extension == ".json";
 }
 
-/// The second of the pair that has this name, or null.
+/// Returns a pointer to the value of the (name, value) pair with this name, or null.
 template <class Pairs>
 auto* find_named(Pairs& pairs, std::string_view name) {
     const auto found = std::find_if(pairs.begin(), pairs.end(),
@@ -38,7 +41,8 @@ auto* find_named(Pairs& pairs, std::string_view name) {
     return found == pairs.end() ? nullptr : &found->second;
 }
 
-/// A mapped file is read-only, so if the shader writes there, it gets a copy in its own type.
+/// Binds an input. A mapped file is read-only, so if the shader writes to that binding, a writable
+/// copy is bound instead.
 void bind_input(const Kernel& kernel, const std::string& name, const Value& value) {
     try {
         kernel.set(name, value);
@@ -48,8 +52,8 @@ void bind_input(const Kernel& kernel, const std::string& name, const Value& valu
     }
 }
 
-/// Refuses a result that could only be the zeros that it starts as. A kernel takes a read-only
-/// array just where its shader does not write.
+/// Throws if the shader never writes to `name`, since the output would be all zeros. A kernel
+/// accepts a read-only array only where its shader does not write, so that is the test.
 void check_written(const Kernel& kernel, const std::string& name, Array result) {
     result.writable = false;
     try {
@@ -61,23 +65,24 @@ void check_written(const Kernel& kernel, const std::string& name, Array result) 
                                  "' never writes to it. To give it a value, use --in or --set."));
 }
 
-/// The widest of the named things that holds `name`, or else `name`. An output is taken from that,
-/// since a binding replaces any earlier one that lies in it.
+/// Returns the outermost name in `others` that contains `name`, or else `name`. An output is read
+/// from that binding, since binding a whole replaces the bindings of its parts.
 template <class Pairs>
-std::string widest_around(const Kernel& kernel, std::string name, const Pairs& others) {
+std::string outermost_containing(const Kernel& kernel, std::string name, const Pairs& others) {
     for (const auto& other : others) {
-        if (path_between(kernel, other.first, name)) name = other.first;
+        if (relative_path(kernel, other.first, name)) name = other.first;
     }
     return name;
 }
 
-/// The array that is to receive `name`. The inputs that lie in it leave `inputs`, and fill it.
+/// Makes the host array that receives `name`. Inputs that lie within it are removed from `inputs`,
+/// and become its initial contents.
 Result make_receiver(const Kernel& kernel, const std::string& name, Record& inputs,
-                     ShapeSources sources) {
+                     ResultSources sources) {
     std::optional<Value> initial;
     Record others;
     for (auto& [other, value] : inputs) {
-        const std::optional<std::string> path = path_between(kernel, name, other);
+        const std::optional<std::string> path = relative_path(kernel, name, other);
         if (!path) {
             others.emplace_back(other, std::move(value));
         } else if (path->empty()) {
@@ -95,7 +100,8 @@ Result make_receiver(const Kernel& kernel, const std::string& name, Record& inpu
 
 using Receivers = std::vector<std::pair<std::string, Result>>;
 
-/// Paths can overlap with neither starting with the other, as "grid.id" and "grid[0].id" do.
+/// Throws if a later binding has replaced an output's. That happens when two paths overlap though
+/// neither starts with the other, as "grid.id" and "grid[0].id" do.
 void check_still_bound(const Kernel& kernel, const Receivers& receivers) {
     const Record bound = kernel.bindings();
     for (const auto& [name, result] : receivers) {
@@ -111,7 +117,7 @@ struct Output {
     Array array;
 };
 
-/// Writes every file under a temporary name before any takes its own.
+/// Saves all the outputs or none: the recursion writes every temporary file before it renames any.
 void save(std::span<const Output> outputs) {
     check_interrupt();
     if (outputs.empty()) return;
@@ -174,7 +180,7 @@ public:
         }
         check_outputs(outputs);
         if (std::ranges::count(outputs, standard_output, &Assignment::second) != 0) {
-            set_print_handler(print_error);  // Standard output is to hold JSON alone.
+            set_print_handler(print_error);  // Keep printf output out of the JSON.
         }
 
         const Kernel kernel = kernel_.build();
@@ -182,36 +188,37 @@ public:
         for (const auto& [name, path] : inputs) {
             bindings.emplace_back(name, is_json(path) ? load_json(path) : Value(map_npy(path)));
         }
-        const std::optional<Shape> usual = first_input_shape(kernel, bindings);
+        const std::optional<Shape> fallback_shape = first_input_shape(kernel, bindings);
         bindings.insert(bindings.end(), values.begin(), values.end());
-        bindings = wholes_first(kernel, bindings);
+        bindings = sort_wholes_before_parts(kernel, bindings);
 
         Receivers receivers;
-        std::vector<std::string> holders;
-        holders.reserve(outputs.size());
+        std::vector<std::string> containers;
+        containers.reserve(outputs.size());
         for (const auto& [name, path] : outputs) {
-            holders.push_back(
-                widest_around(kernel, widest_around(kernel, name, outputs), bindings));
+            containers.push_back(outermost_containing(
+                kernel, outermost_containing(kernel, name, outputs), bindings));
         }
-        for (const std::string& name : holders) {
+        for (const std::string& name : containers) {
             if (find_named(receivers, name) != nullptr) continue;
             const auto shape = std::ranges::find_if(shapes, [&](const auto& one) {
-                return path_between(kernel, name, one.first) == "";
+                return relative_path(kernel, name, one.first) == "";
             });
             const Shape* given = shape != shapes.end() ? &shape->second : nullptr;
             receivers.emplace_back(
-                name, make_receiver(kernel, name, bindings, {.shape = given, .usual = usual}));
+                name, make_receiver(kernel, name, bindings,
+                                    {.shape = given, .fallback_shape = fallback_shape}));
         }
         for (const auto& [name, result] : receivers) kernel.set(name, result.bound);
         for (const auto& [name, value] : bindings) bind_input(kernel, name, value);
         check_still_bound(kernel, receivers);
 
         const auto inner_path = [&](std::size_t i) {
-            return path_between(kernel, holders[i], outputs[i].first).value_or("");
+            return relative_path(kernel, containers[i], outputs[i].first).value_or("");
         };
-        // A wrong path is refused before the run.
+        // Look up each output's path, so that a wrong one is refused before the dispatch.
         for (std::size_t i = 0; i < outputs.size(); ++i) {
-            find_named(receivers, holders[i])->layout[inner_path(i)];
+            find_named(receivers, containers[i])->layout[inner_path(i)];
         }
 
         if (groups_.empty()) {
@@ -223,10 +230,10 @@ public:
         std::vector<Output> results;
         for (std::size_t i = 0; i < outputs.size(); ++i) {
             const auto& [name, path] = outputs[i];
-            results.push_back({path, part_of(kernel, *find_named(receivers, holders[i]),
+            results.push_back({path, part_of(kernel, *find_named(receivers, containers[i]),
                                              inner_path(i), find_named(shapes, name))});
         }
-        const CleanStop clean_stop;
+        const InterruptGuard interrupt_guard;
         save(results);
         return 0;
     }

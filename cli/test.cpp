@@ -1,3 +1,4 @@
+// `pumice test`: runs the //TEST lines of shader files.
 
 #include <algorithm>
 #include <cstdio>
@@ -18,7 +19,7 @@
 namespace pumice::cli {
 namespace {
 
-/// One line on the terminal, which is rewritten as the counts change.
+/// A ProgressLine is a line on the terminal that is redrawn as tests finish.
 class ProgressLine {
 public:
     ProgressLine() = default;
@@ -91,7 +92,8 @@ public:
     }
 
 private:
-    /// With "--junit *.slang", the report would replace the first shader.
+    /// Refuses to overwrite a file that is not a report, as "--junit *.slang" would do to the first
+    /// shader.
     void check_report_path() const {
         std::error_code missing;
         const std::filesystem::path path = junit_;
@@ -107,7 +109,7 @@ private:
     TestRunner make_runner() const {
         TestOptions options{.device = device_.selector};
         if (!in_process_) {
-            options.worker = {platform::executable_path().string(), test_worker_word};
+            options.worker = {platform::executable_path().string(), test_worker_argument};
         }
         options.jobs =
             static_cast<std::uint32_t>(std::min<std::uint64_t>(jobs_.value_or(0), UINT32_MAX));

@@ -7,7 +7,7 @@ find_package(SPIRV-Tools CONFIG REQUIRED)
 find_package(SPIRV-Tools-opt CONFIG REQUIRED)
 find_package(VulkanHeaders CONFIG REQUIRED)
 
-# A library that has no CMake package, or that is opened at run time: only its headers are needed.
+# Defines headers::NAME, for a library that has no CMake package or that is opened at run time.
 function(pumice_find_headers name header)
     find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
     add_library(headers::${name} INTERFACE IMPORTED)

@@ -3,6 +3,9 @@
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import numpy; print(numpy.get_include())"
+                OUTPUT_VARIABLE numpy_include OUTPUT_STRIP_TRAILING_WHITESPACE
+                COMMAND_ERROR_IS_FATAL ANY)
 
 set(package ${PROJECT_BINARY_DIR}/python/pumice)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS python/src/*.cpp)
@@ -12,6 +15,7 @@ set_target_properties(pumice_python PROPERTIES OUTPUT_NAME _core
 target_compile_options(pumice_python PRIVATE ${pumice_warnings})
 target_compile_definitions(pumice_python PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
 target_include_directories(pumice_python PRIVATE python/src)
+target_include_directories(pumice_python SYSTEM PRIVATE ${numpy_include})
 target_link_libraries(pumice_python PRIVATE pumice pumice_basics headers::dlpack)
 
 set(patterns ${PROJECT_SOURCE_DIR}/python/stub_patterns.txt)

@@ -19,11 +19,11 @@ from scikit_build_core.build import prepare_metadata_for_build_wheel
 from .environment import BUILD, LICENSES, PREFIX, ROOT, compiler, output, run
 
 TAG = f"cp312-abi3-manylinux_2_35_{platform.machine()}"
-# What that tag lets a binary expect of the system.
+# The system libraries, and their newest symbol versions, that this tag lets a binary use.
 SYSTEM_LIBRARY = re.compile(r"(ld-linux.*|lib(c|dl|gcc_s|m|pthread|rt|stdc\+\+|util))\.so\.\d")
 NEWEST_VERSIONS = {"GLIBC": (2, 35), "GLIBCXX": (3, 4, 30), "CXXABI": (1, 3, 13), "GCC": (12, 0, 0)}
 
-# The environment's packages of which some code ends up in the wheel.
+# The environment's packages whose code ends up in the wheel, which must hold their licences.
 INCLUDED_PACKAGES = (
     "cli11",
     "dlpack",
@@ -32,13 +32,14 @@ INCLUDED_PACKAGES = (
     "libvulkan-headers",
     "nanobind",
     "nlohmann_json",
+    "numpy",
     "rust",
     "spirv-headers",
     "spirv-tools",
     "vulkan-memory-allocator",
     "xxhash",
 )
-# The same, for the code that Slang's library has built in.
+# The packages that Slang's library has built in, whose licences the wheel must hold too.
 PACKAGES_IN_SLANG = ("cmark-gfm", "fast_float", "lz4-c", "miniz", "unordered_dense")
 
 
@@ -61,6 +62,7 @@ def _bundle(binary: Path, libraries: Path) -> None:
 
 
 def _check_versions(binary: Path) -> None:
+    """Exits if a binary needs a newer C or C++ runtime than the wheel's tag allows."""
     symbols = output(compiler("nm"), "--dynamic", "--undefined-only", binary)
     for symbol, library, version in re.findall(r"(\S+)@([A-Z]+)_([\d.]+)$", symbols, re.MULTILINE):
         if tuple(map(int, version.split("."))) > NEWEST_VERSIONS[library]:

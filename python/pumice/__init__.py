@@ -108,7 +108,7 @@ _pickling.register()
 
 
 class Error(Exception):
-    """The base of pumice's errors, and itself that of a file that cannot be read or written."""
+    """The base of pumice's errors. It is raised itself when a file cannot be read or written."""
 
 
 class CompileError(Error):

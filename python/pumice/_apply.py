@@ -44,7 +44,7 @@ def apply(
         bind: The kernel's other values, for this call only.
         source: The texture to read, if the shader has several unbound ones.
         target: The texture to write, likewise.
-        format: That of a target which declares none.
+        format: The texture format of a target that declares none.
         memory: Bytes of device memory for the image; by default 1 GiB.
         premultiply: Multiplies colours by alpha before the first pass, and divides after the last.
         region: (x, y, width, height) of the only part of the result to compute.
@@ -74,35 +74,37 @@ def apply(
     if dask is not None and isinstance(image, dask.Array):
         from pumice import _dask  # Dask is optional.
 
-        return _dask.apply(kernel, image, None if out is None else _checked(out), settings)
+        return _dask.apply(kernel, image, None if out is None else _require_writable(out), settings)
     options = ApplyOptions(**settings)
     if isinstance(image, Texture):
-        return _deliver(_core.apply_to_texture(kernel, image, options), out)
+        return _copy_to_out(_core.apply_to_texture(kernel, image, options), out)
     if out is None:
         shape, dtype, _ = _core.result_form(kernel, image, options)
         out = np.empty(shape, dtype)
-    _core.apply_to_store(kernel, image, out if isinstance(out, Texture) else _checked(out), options)
+    _core.apply_to_store(
+        kernel, image, out if isinstance(out, Texture) else _require_writable(out), options
+    )
     return out
 
 
 def apply_into(kernel: Kernel, image: Any, out: Any, **options: Any) -> ApplyStats:
-    """`apply` from one array or store to another, which says how the work was done."""
+    """Runs `apply` from one array or store into another, and returns how it was tiled."""
     if isinstance(image, Texture):
         raise TypeError("apply_into takes an array or a store. For a Texture, use apply.")
-    return _core.apply_to_store(kernel, image, _checked(out), ApplyOptions(**options))
+    return _core.apply_to_store(kernel, image, _require_writable(out), ApplyOptions(**options))
 
 
-def _checked(out: Any) -> Any:
+def _require_writable(out: Any) -> Any:
     if not hasattr(out, "shape") or not hasattr(out, "__setitem__"):
         raise TypeError(f"out must be an array that can be written to, not {type(out).__name__}.")
     return out
 
 
-def _deliver(result: Texture, out: Any) -> Any:
+def _copy_to_out(result: Texture, out: Any) -> Any:
     if out is None:
         return result
     if isinstance(out, Texture):
         out.write(result)
     else:
-        out[...] = result.numpy(np.empty(_checked(out).shape, out.dtype))
+        out[...] = result.numpy(np.empty(_require_writable(out).shape, out.dtype))
     return out

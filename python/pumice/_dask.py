@@ -24,15 +24,15 @@ from numpy.typing import NDArray
 from pumice import LimitError, _core
 from pumice._core import ApplyOptions, Kernel
 
-# The reach for which margins are cut when no halo is given.
+# The halo, in pixels, that margins allow for when the caller gives none.
 _LIKELY_HALO = 16
 
 type _Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class _Work:
-    """What all the tasks share. It holds bytes, so that a scheduler opens no device."""
+class _SharedState:
+    """The state that all tasks share. The kernel stays pickled, so a scheduler opens no device."""
 
     pickled: bytes
     shape: tuple[int, ...]
@@ -43,9 +43,9 @@ class _Work:
 
 @dataclass(frozen=True)
 class _Neighbourhood:
-    """Stands for the whole image, of which it holds one window."""
+    """Acts as the whole image, but holds one chunk and its margin, and computes any other part."""
 
-    work: _Work
+    work: _SharedState
     window: NDArray[Any]
     top: int
     left: int
@@ -84,7 +84,9 @@ def _cut(chunk: NDArray[Any], rows: _Span, columns: _Span) -> NDArray[Any]:
     return part if part.size == chunk.size else part.copy()
 
 
-def _run(work: _Work, region: tuple[int, ...], corner: _Span, across: int, *pieces: Any) -> Any:
+def _apply_to_chunk(
+    work: _SharedState, region: tuple[int, ...], corner: _Span, across: int, *pieces: Any
+) -> Any:
     kernel, settings = _unpickled(work.pickled)
     window = np.concatenate(
         [np.concatenate(row, axis=1) for row in itertools.batched(pieces, across)]
@@ -102,7 +104,7 @@ def _spans(lengths: tuple[int, ...]) -> list[_Span]:
 
 
 def _pieces(span: _Span, chunks: list[_Span], margin: int) -> list[tuple[int, _Span]]:
-    """The chunks that a span and its margin touch, each with the part of it that they cover."""
+    """Lists the chunks that a span and its margin overlap: each one's index and range within it."""
     low, high = span[0] - margin, span[1] + margin
     return [
         (index, (max(low, start) - start, min(high, stop) - start))
@@ -117,7 +119,7 @@ def _is_persisted(image: da.Array) -> bool:
 
 
 def _is_read_from(image: da.Array, store: Any) -> bool:
-    """Searches the graph, since a source may be a task of its own, or an argument of any."""
+    """Returns whether the image's graph refers to `store`, as a task or as a task's argument."""
     wanted, pending, seen = _core.store_identity(store), [image.dask], set()
     while pending:
         thing = pending.pop()
@@ -132,7 +134,7 @@ def _is_read_from(image: da.Array, store: Any) -> bool:
 
 
 def apply(kernel: Kernel, image: da.Array, out: Any, settings: dict[str, Any]) -> Any:
-    """A lazy result; or with `out`, stores the result there now."""
+    """Returns a lazy result, or with `out`, computes the result and stores it there."""
     shape, dtype, side_effects = _core.result_form(kernel, image, ApplyOptions(**settings))
     if side_effects:
         raise LimitError(
@@ -151,7 +153,7 @@ def apply(kernel: Kernel, image: da.Array, out: Any, settings: dict[str, Any]) -
         image = image.rechunk({2: -1})
     pickled = pickle.dumps((kernel, settings))
     name = f"pumice-apply-{tokenize(pickled, image)}"
-    work = _Work(pickled, image.shape, image.dtype, None if _is_persisted(image) else image)
+    work = _SharedState(pickled, image.shape, image.dtype, None if _is_persisted(image) else image)
     tasks: dict[Any, Any] = {f"work-{name}": DataNode(f"work-{name}", work)}
 
     halo = _LIKELY_HALO if settings["halo"] is None else settings["halo"]
@@ -174,7 +176,13 @@ def apply(kernel: Kernel, image: da.Array, out: Any, settings: dict[str, Any]) -
             place = (left, top, right - left, bottom - top)
             corner = (max(top - y_margin, 0), max(left - x_margin, 0))
             tasks[key] = Task(
-                key, _run, TaskRef(f"work-{name}"), place, corner, len(beside[j]), *pieces
+                key,
+                _apply_to_chunk,
+                TaskRef(f"work-{name}"),
+                place,
+                corner,
+                len(beside[j]),
+                *pieces,
             )
 
     graph = HighLevelGraph.from_collections(name, tasks, dependencies=[image])

@@ -1,7 +1,7 @@
 """Lets kernels, with their bindings, travel to other processes and machines.
 
-What is unpickled lies on that process's default device. Pickles name the functions here that
-rebuild objects, so those keep their names and arguments.
+Unpickled objects are made on the receiving process's default device. Stored pickles refer to the
+functions here that rebuild objects, so those must keep their names and arguments.
 """
 
 from __future__ import annotations
@@ -79,7 +79,10 @@ _RECIPES: dict[type, Callable[[Any], _Recipe]] = {
 
 
 class _Identity:
-    """Stands for a resource, which has many handles: a pickle knows objects by identity."""
+    """The one Python object that represents a resource in a pickle.
+
+    A resource can have many Python handles, but pickle recognizes repeats only by identity.
+    """
 
     def __init__(self, resource: Resource) -> None:
         self.resource = resource
@@ -88,14 +91,14 @@ class _Identity:
         return _RECIPES[type(self.resource)](self.resource)
 
 
-# Each lasts as long as a pickler remembers it.
+# An entry lasts as long as some pickler's memo holds its _Identity.
 _identities: WeakValueDictionary[Resource, _Identity] = WeakValueDictionary()
 
 
 def _resource(made: Resource | _Identity) -> Resource:
     if isinstance(made, Resource):
         return made
-    # `copy.copy` hands the stand-in over as it is.
+    # `copy.copy` passes the _Identity itself, without rebuilding it.
     make, arguments = made.__reduce__()
     copied: Resource = make(*arguments)
     return copied

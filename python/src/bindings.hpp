@@ -1,6 +1,16 @@
 #pragma once
 
-// Each file of the module binds one public header. See gil.hpp for the rule that they all follow.
+// The functions that fill the extension module `pumice._core`. Each binds one public C++ header.
+//
+// To add a binding:
+//   1. Define it in the file that binds its header. For a new header, add a file (CMake finds it),
+//      declare its function below, and call that in module.cpp, after those of the classes that
+//      its signatures name.
+//   2. Convert its arguments with convert/arguments.hpp and convert/convert.hpp, and release the
+//      GIL as gil.hpp explains.
+//   3. If it is a new class or function, import it in python/pumice/__init__.py and list it in
+//      `__all__`. The type stubs are generated.
+//   4. Describe it in docs/python.md, and test it in tests/python.
 
 #include <nanobind/nanobind.h>
 

@@ -8,7 +8,7 @@
 namespace pumice::python {
 namespace {
 
-/// The classes are those of the package's __init__.py.
+/// Raises the exception class of this name, which python/pumice/__init__.py defines.
 void raise_as(const char* name, const Error& error) {
     PyErr_SetObject(nb::module_::import_("pumice").attr(name).ptr(), to_text(error.what()).ptr());
 }

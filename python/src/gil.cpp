@@ -16,53 +16,55 @@ namespace {
 
 namespace nb = nanobind;
 
-/// This thread's state while a WithoutGil has it outside Python, else null.
+/// This thread's Python state while a WithoutGil has released the GIL, and otherwise null.
 thread_local PyThreadState* suspended = nullptr;
-/// References that this thread let go of meanwhile.
-thread_local std::vector<PyObject*> dropped;
-std::atomic<int> threads_outside{0};
+/// The references that this thread is to drop when it takes the GIL back.
+thread_local std::vector<PyObject*> deferred_drops;
+std::atomic<int> threads_without_gil{0};
 std::atomic<bool> exiting{false};
 
-[[noreturn]] void park() {
+[[noreturn]] void sleep_for_ever() {
     for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
 }
 
 void suspend() {
-    threads_outside.fetch_add(1, std::memory_order_relaxed);
+    threads_without_gil.fetch_add(1, std::memory_order_relaxed);
     suspended = PyEval_SaveThread();
 }
 
 void resume() {
-    threads_outside.fetch_sub(1, std::memory_order_release);
+    threads_without_gil.fetch_sub(1, std::memory_order_release);
     try {
         PyEval_RestoreThread(std::exchange(suspended, nullptr));
     } catch (...) {
-        park();
+        sleep_for_ever();
     }
-    // One at a time: a finalizer may call pumice again.
-    while (!dropped.empty()) {
-        PyObject* object = dropped.back();
-        dropped.pop_back();
+    // Pop each before dropping it: a finalizer may call pumice, and change the list.
+    while (!deferred_drops.empty()) {
+        PyObject* object = deferred_drops.back();
+        deferred_drops.pop_back();
         Py_DECREF(object);
     }
 }
 
 void check_signals() {
-    // Any other wait is that of a worker thread or a destructor, which has no one to throw to.
+    // Only a wait under a WithoutGil has a Python caller to raise to. The others are those of
+    // worker threads and destructors.
     if (suspended == nullptr) return;
     if (exiting) throw Error("Python has shut down.");
     if (!platform::is_main_thread()) return;  // Only the main thread handles signals.
     const WithGil gil;
-    if (PyErr_CheckSignals() != 0) throw Raised(nb::python_error());
+    if (PyErr_CheckSignals() != 0) throw PythonException(nb::python_error());
 }
 
-/// Runs once Python has shut down. The driver's own exit handlers come next, and free what a daemon
-/// thread may still be using. Such a thread abandons any wait, and parks when its call ends.
+/// Runs after Python has shut down, and before the driver's exit handlers free what a daemon thread
+/// may still be using. Such a thread abandons any device wait, and sleeps for ever once its call
+/// ends.
 void wait_for_daemon_threads() {
     using namespace std::chrono_literals;
     exiting = true;
     const auto deadline = std::chrono::steady_clock::now() + 10s;
-    while (threads_outside > 0 && std::chrono::steady_clock::now() < deadline) {
+    while (threads_without_gil > 0 && std::chrono::steady_clock::now() < deadline) {
         std::this_thread::sleep_for(1ms);
     }
 }
@@ -80,7 +82,7 @@ WithGil::WithGil() : resumed_(suspended) {
     try {
         state_ = PyGILState_Ensure();
     } catch (...) {
-        park();
+        sleep_for_ever();
     }
 }
 
@@ -94,7 +96,7 @@ WithGil::~WithGil() {
 
 void drop_reference(PyObject* object) {
     if (suspended != nullptr) {
-        dropped.push_back(object);
+        deferred_drops.push_back(object);
     } else if (Py_IsInitialized() != 0) {
         const WithGil gil;
         Py_DECREF(object);
@@ -104,11 +106,11 @@ void drop_reference(PyObject* object) {
 void install_thread_hooks() {
     set_interrupt_check(check_signals);
     Py_AtExit(wait_for_daemon_threads);
-    platform::on_fork_in_child([] { threads_outside = 0; });
-    // Python code that a binding calls can end a daemon thread too. That unwinding is no C++
-    // exception, so it arrives here as a null pointer.
+    platform::on_fork_in_child([] { threads_without_gil = 0; });
+    // Python can also end a daemon thread inside Python code that a binding calls. That forced
+    // unwinding is not a C++ exception, so it arrives here as a null pointer.
     nb::register_exception_translator([](const std::exception_ptr& error, void*) {
-        if (!error) park();
+        if (!error) sleep_for_ever();
         std::rethrow_exception(error);
     });
 }

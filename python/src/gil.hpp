@@ -1,11 +1,13 @@
 #pragma once
 
-// The rule for every binding: convert the arguments, then release the GIL around whatever touches
-// a device, a kernel or a compiler. Those have locks of their own, and a thread that holds one may
-// need the GIL, as to check for Ctrl-C. So no thread waits for one with the GIL.
+// The rule for every binding: convert the arguments, then release the GIL around whatever touches a
+// device, a kernel or a compiler. Those have locks of their own, and a thread that holds such a
+// lock may need the GIL, for example to check for Ctrl-C. Waiting for the lock while holding the
+// GIL would therefore deadlock.
 //
 // Use these guards and not nanobind's. Python ends a daemon thread that asks for the GIL during
-// shutdown by unwinding its stack, which aborts the process in C++; these park the thread instead.
+// shutdown by unwinding its stack, which aborts the process in C++. These guards put such a thread
+// to sleep for ever instead.
 
 #include <nanobind/nanobind.h>
 
@@ -14,7 +16,7 @@
 
 namespace pumice::python {
 
-/// Lets other Python threads run. The thread must hold the GIL.
+/// A WithoutGil releases the GIL for its lifetime. The thread must hold the GIL to make one.
 class WithoutGil {
 public:
     WithoutGil();
@@ -23,7 +25,8 @@ public:
     WithoutGil& operator=(const WithoutGil&) = delete;
 };
 
-/// Holds the GIL, on any thread, whether it had it or not.
+/// A WithGil holds the GIL for its lifetime. Any thread may make one, whether it has the GIL or
+/// not.
 class WithGil {
 public:
     WithGil();
@@ -36,11 +39,12 @@ private:
     PyGILState_STATE state_{};
 };
 
-/// A Python exception on its way through the library, which may ask for its message. nanobind's own
-/// aborts the process if there is no traceback, as when a built-in function has raised it.
-class Raised : public nanobind::python_error {
+/// A PythonException carries an exception from Python code through the C++ library, which may call
+/// `what()`. nanobind's own `what()` aborts the process if there is no traceback, as when a
+/// built-in function has raised the exception.
+class PythonException : public nanobind::python_error {
 public:
-    explicit Raised(python_error&& error)
+    explicit PythonException(python_error&& error)
         : python_error(std::move(error)), message_(nanobind::repr(value()).c_str()) {}
 
     const char* what() const noexcept override { return message_.c_str(); }
@@ -49,20 +53,24 @@ private:
     std::string message_;
 };
 
-/// For `def`, when the function's arguments and result are all C++ values.
+/// Pass this to `def` to release the GIL for a whole call. The function's arguments and result must
+/// all be C++ values.
 using ReleasesGil = nanobind::call_guard<WithoutGil>;
 
+/// Calls `function` with the GIL released, and returns its result.
 template <class Function>
 auto without_gil(Function&& function) {
     const WithoutGil released;
     return std::forward<Function>(function)();
 }
 
-/// Lets go of a reference, on any thread. Under a WithoutGil that is put off until the thread has
-/// the GIL anyway, so that a thread does not wait for it, or park, with a kernel's lock held.
+/// Drops a reference to a Python object, from any thread. Under a WithoutGil, that is deferred
+/// until the thread takes the GIL back, so that it never waits for the GIL while holding a kernel's
+/// lock.
 void drop_reference(PyObject* object);
 
-/// Makes Ctrl-C interrupt waits, and the process wait at exit for threads that are in a driver.
+/// Makes Ctrl-C interrupt device waits, and makes the process wait at exit for threads that are
+/// still in a driver.
 void install_thread_hooks();
 
 }  // namespace pumice::python

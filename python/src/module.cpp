@@ -5,7 +5,7 @@ NB_MODULE(_core, module) {
     using namespace pumice::python;
     module.doc() = "The compiled part of pumice. Import its names from `pumice`.";
     module.attr("__version__") = PUMICE_VERSION;
-    // What a daemon thread or a traceback still holds at exit is no leak.
+    // Objects that a daemon thread or a traceback still holds at exit are not leaks.
     nb::set_leak_warnings(false);
 
     bind_errors();

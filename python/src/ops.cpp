@@ -14,8 +14,8 @@ namespace {
 
 using namespace nb::literals;
 
-/// Call it without the GIL.
-std::optional<Device> chosen(const DeviceLike& device) {
+/// Opens the device that the caller named, if any. Call it without the GIL.
+std::optional<Device> optional_device(const DeviceLike& device) {
     return device ? std::optional(to_device(device)) : std::nullopt;
 }
 
@@ -27,9 +27,10 @@ Scalar to_scalar(const DTypeLike& dtype) {
 
 bool on_device(const Value& value) { return value.get_if<Resource>() != nullptr; }
 
-/// The Buffer itself, or else its array; a NumPy scalar if it has no dimensions.
-AnyObject result_of(const Buffer& buffer, bool stays) {
-    if (stays) return AnyObject(nb::cast(buffer));
+/// Returns the Buffer itself if `keep_on_device`. Otherwise reads it into a NumPy array, or a NumPy
+/// scalar if it has no dimensions.
+AnyObject result_of(const Buffer& buffer, bool keep_on_device) {
+    if (keep_on_device) return AnyObject(nb::cast(buffer));
     const nb::object array = read_array(buffer);
     return AnyObject(buffer.shape().empty() ? nb::object(array[nb::tuple()]) : array);
 }
@@ -47,7 +48,7 @@ AnyObject matmul(const AnyObject& a, const AnyObject& b, const AnyObject& out,
     if (bind) options.bind = to_record(*bind, "bind");
     if (!dtype.is_none()) options.dtype = to_scalar(dtype);
     const Buffer result = without_gil([&] {
-        options.device = chosen(device);
+        options.device = optional_device(device);
         return ops::matmul(left, right, options);
     });
     return options.out ? out : result_of(result, on_device(left) || on_device(right));
@@ -64,7 +65,7 @@ AnyObject box_blur(const AnyObject& image, const CountLike& radius, const CountL
     ops::BlurOptions options{.passes = to_count(passes, "passes"), .edge = ops::edge_named(edge)};
     const auto blur = [&](const auto& pixels) {
         return without_gil([&] {
-            options.device = chosen(device);
+            options.device = optional_device(device);
             return ops::box_blur(pixels, reach, options);
         });
     };
@@ -79,7 +80,8 @@ AnyObject box_blur(const AnyObject& image, const CountLike& radius, const CountL
 AnyObject reduce(const AnyObject& x, std::string_view op, const DeviceLike& device) {
     const Value source = to_value(x, "x");
     const Buffer result = without_gil([&] {
-        return ops::reduce(source, {.op = ops::reduction_named(op), .device = chosen(device)});
+        return ops::reduce(source,
+                           {.op = ops::reduction_named(op), .device = optional_device(device)});
     });
     return result_of(result, on_device(source));
 }
@@ -88,25 +90,25 @@ AnyObject scan(const AnyObject& x, bool exclusive, const std::optional<std::stri
                const DeviceLike& device) {
     const Value source = to_value(x, "x");
     const Buffer result = without_gil([&] {
-        return ops::scan(
-            source,
-            {.exclusive = exclusive, .method = method.value_or(""), .device = chosen(device)});
+        return ops::scan(source, {.exclusive = exclusive,
+                                  .method = method.value_or(""),
+                                  .device = optional_device(device)});
     });
     return result_of(result, on_device(source));
 }
 
 AnyObject sort(const AnyObject& keys, const AnyObject& values, const DeviceLike& device) {
     const Value unsorted = to_value(keys, "keys");
-    const ops::SortOptions options{.device = without_gil([&] { return chosen(device); })};
+    const ops::SortOptions options{.device = without_gil([&] { return optional_device(device); })};
     if (values.is_none()) {
         return result_of(without_gil([&] { return ops::sort(unsorted, options); }),
                          on_device(unsorted));
     }
-    const Value cargo = to_value(values, "values");
-    const auto sorted = without_gil([&] { return ops::sort(unsorted, cargo, options); });
-    const bool stays = on_device(unsorted) || on_device(cargo);
-    return AnyObject(
-        nb::make_tuple(result_of(sorted.keys, stays), result_of(sorted.values, stays)));
+    const Value payload = to_value(values, "values");
+    const auto sorted = without_gil([&] { return ops::sort(unsorted, payload, options); });
+    const bool keep_on_device = on_device(unsorted) || on_device(payload);
+    return AnyObject(nb::make_tuple(result_of(sorted.keys, keep_on_device),
+                                    result_of(sorted.values, keep_on_device)));
 }
 
 }  // namespace

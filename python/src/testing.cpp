@@ -14,10 +14,10 @@ using namespace nb::literals;
 using Results = std::vector<TestResult>;
 
 void construct(TestRunner* self, const CountLike& jobs, double timeout, const std::string& device) {
-    // The worker must find the very package that is in use here, however that was imported.
+    // Give workers this process's sys.path, so that they import the same copy of pumice.
     nb::list path;
     for (const nb::handle entry : nb::module_::import_("sys").attr("path")) {
-        if (nb::isinstance<nb::str>(entry)) path.append(entry);  // Imports pass over the others.
+        if (nb::isinstance<nb::str>(entry)) path.append(entry);  // Imports ignore other entries.
     }
     const auto python =
         nb::cast<std::filesystem::path>(nb::module_::import_("sys").attr("executable"));
@@ -41,7 +41,7 @@ void bind_testing(nb::module_& module) {
         .def_prop_ro("name", [](const TestCase& self) { return to_text(self.name()); })
         .def("__repr__", repr_of_properties);
 
-    nb::class_<TestResult> result(module, "TestResult", "What became of a TestCase.");
+    nb::class_<TestResult> result(module, "TestResult", "The outcome of one TestCase.");
     result.def_ro("test", &TestResult::test)
         .def_prop_ro(
             "outcome", [](const TestResult& self) { return name_of(self.outcome); },
@@ -90,7 +90,8 @@ void bind_testing(nb::module_& module) {
         "junit_xml", [](const Results& results) { return junit_xml(results); }, "results"_a,
         "A JUnit report, with a suite for each file.");
     module.def(
-        "serve_tests", [] { serve_tests(); }, ReleasesGil(), "The life of a TestRunner's worker.");
+        "serve_tests", [] { serve_tests(); }, ReleasesGil(),
+        "The main loop of a TestRunner's worker process.");
 }
 
 }  // namespace pumice::python

@@ -1,4 +1,13 @@
-// NumPy arrays and other libraries' tensors as Arrays, and back.
+// Views NumPy arrays and other libraries' tensors as Arrays, and Arrays as NumPy arrays.
+
+#include <nanobind/nanobind.h>
+
+// Use only the API of NumPy 2.0, so that a module built with a later NumPy still runs with that.
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#include <numpy/ndarrayobject.h>
+
+#include <memory>
 
 #include "convert/convert.hpp"
 #include "convert/numpy.hpp"
@@ -10,57 +19,58 @@ namespace pumice::python {
 namespace {
 
 Numpy load_numpy() {
-    // Positions in NumPy's table of C functions.
-    constexpr std::size_t new_from_descr = 94;
-    constexpr std::size_t set_base_object = 282;
-
-    const nb::handle module = nb::module_::import_("numpy").release();
-    const nb::object capsule =
-        nb::module_::import_("numpy._core._multiarray_umath").attr("_ARRAY_API");
-    void** table = static_cast<void**>(PyCapsule_GetPointer(capsule.ptr(), nullptr));
-    if (table == nullptr) throw nb::python_error();
-    const auto type = [&](const char* name) {
-        return reinterpret_cast<PyTypeObject*>(nb::object(module.attr(name)).release().ptr());
-    };
-    return {.module = module,
-            .ndarray = type("ndarray"),
-            .boolean = type("bool"),
-            .integer = type("integer"),
-            .floating = type("floating"),
-            .new_array = reinterpret_cast<decltype(Numpy::new_array)>(table[new_from_descr]),
-            .set_base = reinterpret_cast<decltype(Numpy::set_base)>(table[set_base_object])};
+    nb::module_ module = nb::module_::import_("numpy");
+    // This checks NumPy's ABI and API versions. The `import_array` macros call it too, but print
+    // the reason for a failure instead of raising it.
+    if (_import_array() != 0) {
+        nb::python_error cause;
+        if (!cause.matches(PyExc_RuntimeError)) throw std::move(cause);
+        nb::raise_from(cause, PyExc_ImportError,
+                       "pumice was built for the binary interface of NumPy 2, which NumPy %s does "
+                       "not have. Install 'numpy>=2,<3', or build pumice again with this NumPy.",
+                       nb::str(module.attr("__version__")).c_str());
+    }
+    return {.module = module.release(),
+            .ndarray = &PyArray_Type,
+            .boolean = &PyBoolArrType_Type,
+            .integer = &PyIntegerArrType_Type,
+            .floating = &PyFloatingArrType_Type};
 }
 
-const ArrayObject* as_ndarray(PyObject* object) {
-    const bool is = object != nullptr && PyObject_TypeCheck(object, numpy().ndarray) != 0;
-    return is ? reinterpret_cast<const ArrayObject*>(object) : nullptr;
+/// Returns the object as an ndarray, or null if it is not one.
+PyArrayObject* as_ndarray(PyObject* object) {
+    const bool is_array = object != nullptr && PyObject_TypeCheck(object, numpy().ndarray) != 0;
+    return is_array ? reinterpret_cast<PyArrayObject*>(object) : nullptr;
 }
 
+/// Views an ndarray's memory. The Array holds a reference to it, which any thread may drop.
 Array view_of(nb::handle ndarray) {
-    const ArrayObject& fields = *reinterpret_cast<const ArrayObject*>(ndarray.ptr());
-    return {.data = reinterpret_cast<std::byte*>(fields.data),
-            .element = to_type(fields.dtype),
-            .shape = {fields.shape, fields.shape + fields.rank},
-            .strides = {fields.strides, fields.strides + fields.rank},
-            .writable = (fields.flags & ArrayObject::writable) != 0,
-            .owner = keep_alive(ndarray)};
+    auto* array = reinterpret_cast<PyArrayObject*>(ndarray.ptr());
+    const int rank = PyArray_NDIM(array);
+    return {.data = static_cast<std::byte*>(PyArray_DATA(array)),
+            .element = to_type(reinterpret_cast<PyObject*>(PyArray_DESCR(array))),
+            .shape = {PyArray_DIMS(array), PyArray_DIMS(array) + rank},
+            .strides = {PyArray_STRIDES(array), PyArray_STRIDES(array) + rank},
+            .writable = PyArray_ISWRITEABLE(array) != 0,
+            .owner = std::shared_ptr<void>(ndarray.inc_ref().ptr(), drop_reference)};
 }
 
-/// The base of the arrays that `to_numpy` makes is a capsule of this.
+/// Each array that `to_numpy` makes has, as its `base`, a capsule that holds the Array's owner.
 using Owner = std::shared_ptr<void>;
 constexpr const char* owner_name = "pumice.owner";
 
-/// Whether nothing but the caller's one reference leads to the array's memory.
+/// Returns whether the caller's one reference is the only way to reach the array's memory, which
+/// means that the array is a fresh copy.
 bool is_private_copy(PyObject* object) {
     if (object == nullptr || Py_REFCNT(object) != 1) return false;
     if (PyCapsule_IsValid(object, owner_name) != 0)
         return static_cast<Owner*>(PyCapsule_GetPointer(object, owner_name))->use_count() == 1;
-    const ArrayObject* array = as_ndarray(object);
-    return array != nullptr &&
-           ((array->flags & ArrayObject::owns_data) != 0 || is_private_copy(array->base));
+    PyArrayObject* array = as_ndarray(object);
+    return array != nullptr && (PyArray_CHKFLAGS(array, NPY_ARRAY_OWNDATA) != 0 ||
+                                is_private_copy(PyArray_BASE(array)));
 }
 
-Array through_numpy(nb::handle object) {
+Array convert_with_asarray(nb::handle object) {
     const nb::object converted = numpy().module.attr("asarray")(object);
     // A result written to a copy would never reach the caller.
     const bool copied = is_private_copy(converted.ptr());
@@ -72,15 +82,11 @@ Array through_numpy(nb::handle object) {
 }  // namespace
 
 const Numpy& numpy() {
-    // Not a guarded static: importing lets go of the GIL, and a second thread would then wait for
-    // the guard while holding it.
+    // A static with a dynamic initializer could deadlock: importing releases the GIL, and a second
+    // thread would then hold the GIL while it waits for the initializer.
     static constinit Numpy api{};
     if (api.ndarray == nullptr) api = load_numpy();
     return api;
-}
-
-std::shared_ptr<void> keep_alive(nb::handle object) {
-    return {object.inc_ref().ptr(), drop_reference};
 }
 
 std::optional<Array> try_array(nb::handle object) {
@@ -99,17 +105,17 @@ std::optional<Array> try_array(nb::handle object) {
             "to the CPU first.");
     }
     if (nb::isinstance<nb::bytes>(object))
-        return through_numpy(nb::steal(PyMemoryView_FromObject(object.ptr())));
+        return convert_with_asarray(nb::steal(PyMemoryView_FromObject(object.ptr())));
     if (PyObject_CheckBuffer(object.ptr()) != 0 || nb::hasattr(object.type(), "__array__") ||
         nb::hasattr(object, "__array_interface__")) {
-        return through_numpy(object);
+        return convert_with_asarray(object);
     }
     return std::nullopt;
 }
 
 Array to_array(nb::handle object) {
     std::optional<Array> array = try_array(object);
-    return array ? std::move(*array) : through_numpy(object);
+    return array ? std::move(*array) : convert_with_asarray(object);
 }
 
 nb::object to_numpy(const Array& array) {
@@ -117,14 +123,16 @@ nb::object to_numpy(const Array& array) {
     nb::capsule base(new Owner(array.owner), owner_name,
                      [](void* owner) noexcept { delete static_cast<Owner*>(owner); });
 
-    static_assert(sizeof(Py_ssize_t) == sizeof(std::uint64_t));
-    const Numpy& api = numpy();
-    nb::object result = nb::steal(api.new_array(
-        api.ndarray, to_dtype(array.element).release().ptr(), static_cast<int>(array.shape.size()),
-        reinterpret_cast<const Py_ssize_t*>(array.shape.data()),
-        reinterpret_cast<const Py_ssize_t*>(array.strides.data()), array.data,
-        array.writable ? ArrayObject::writable : 0, nullptr));
-    if (!result.is_valid() || api.set_base(result.ptr(), base.release().ptr()) != 0) {
+    static_assert(sizeof(npy_intp) == sizeof(std::uint64_t));
+    PyTypeObject* ndarray = numpy().ndarray;  // Loads the C API before the calls below.
+    // These two calls steal the references to the dtype and to the base.
+    nb::object result = nb::steal(PyArray_NewFromDescr(
+        ndarray, reinterpret_cast<PyArray_Descr*>(to_dtype(array.element).release().ptr()),
+        static_cast<int>(array.shape.size()), reinterpret_cast<const npy_intp*>(array.shape.data()),
+        reinterpret_cast<const npy_intp*>(array.strides.data()), array.data,
+        array.writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+    if (!result.is_valid() ||
+        PyArray_SetBaseObject(as_ndarray(result.ptr()), base.release().ptr()) != 0) {
         throw nb::python_error();
     }
     return result;

@@ -1,4 +1,4 @@
-// Python objects as Values, and back.
+// Converts Python objects to Values, and back.
 
 #include "convert/convert.hpp"
 
@@ -17,23 +17,27 @@ namespace {
 
 using text::cat;
 
-/// Each costs a hundred bytes, and lists that share their parts can stand for any number.
+/// The most list and dict items in one conversion. Each Value takes about a hundred bytes, and a
+/// small list that repeats its sublists can expand to any number of them.
 constexpr std::uint64_t max_values = 1 << 24;
 
-bool is(nb::handle object, PyTypeObject* type) {
+bool is_instance(nb::handle object, PyTypeObject* type) {
     return PyObject_TypeCheck(object.ptr(), type) != 0;
 }
 
-nb::object checked(PyObject* result) {
+/// Takes ownership of a new reference from Python's C API, or throws the pending error if it is
+/// null.
+nb::object steal_or_throw(PyObject* result) {
     if (result == nullptr) throw nb::python_error();
     return nb::steal(result);
 }
 
-/// The lists and records that hold an object, from the innermost out.
-struct Place {
-    const Place* outer = nullptr;
+/// A Location is where an object lies within the argument being converted. Each links to the
+/// Location of its container, which gives the path for a message and reveals cycles.
+struct Location {
+    const Location* outer = nullptr;
     nb::handle container{};
-    /// The object's name in its container; if that is null, it has an index.
+    /// The object's key in its container, or null if `index` applies instead.
     const std::string_view* name = nullptr;
     std::size_t index = 0;
     std::uint32_t depth = 0;
@@ -48,6 +52,7 @@ struct Place {
     }
 };
 
+/// A Converter turns one argument into a Value, recursively, within the limits on depth and size.
 class Converter {
 public:
     explicit Converter(std::string_view name) : name_(name) {}
@@ -55,36 +60,36 @@ public:
     Value convert(nb::handle object) { return convert(object, {.name = &name_}); }
 
 private:
-    /// The commonest kinds come first.
-    Value convert(nb::handle object, const Place& place) {
+    /// Tests for the commonest types first, since this runs for every binding of every dispatch.
+    Value convert(nb::handle object, const Location& location) {
         PyObject* raw = object.ptr();
         if (PyFloat_CheckExact(raw)) return PyFloat_AsDouble(raw);
         if (PyBool_Check(raw)) return raw == Py_True;
-        if (PyLong_CheckExact(raw)) return integer(object, place);
-        if (PyList_CheckExact(raw) || PyTuple_CheckExact(raw)) return list(object, place);
-        if (PyDict_CheckExact(raw)) return mapping(object, place);
+        if (PyLong_CheckExact(raw)) return integer(object, location);
+        if (PyList_CheckExact(raw) || PyTuple_CheckExact(raw)) return list(object, location);
+        if (PyDict_CheckExact(raw)) return mapping(object, location);
         if (Resource* resource = nullptr;
             nb::try_cast(object, resource, false) && resource != nullptr) {
             return *resource;
         }
-        if (is(object, numpy().ndarray)) return *viewed(try_array, object, place);
-        if (is(object, numpy().boolean)) return PyObject_IsTrue(raw) == 1;
-        if (PyFloat_Check(raw) || is(object, numpy().floating)) return real(object);
-        if (PyLong_Check(raw) || (is(object, numpy().integer) && PyIndex_Check(raw) != 0))
-            return integer(object, place);
-        return uncommon(object, place);
+        if (is_instance(object, numpy().ndarray)) return *try_view(try_array, object, location);
+        if (is_instance(object, numpy().boolean)) return PyObject_IsTrue(raw) == 1;
+        if (PyFloat_Check(raw) || is_instance(object, numpy().floating)) return real(object);
+        if (PyLong_Check(raw) || (is_instance(object, numpy().integer) && PyIndex_Check(raw) != 0))
+            return integer(object, location);
+        return convert_other(object, location);
     }
 
-    Value uncommon(nb::handle object, const Place& place) {
+    Value convert_other(nb::handle object, const Location& location) {
         PyObject* raw = object.ptr();
         if (!PyUnicode_Check(raw) && !PyType_Check(raw)) {
             if (PyTuple_Check(raw) && nb::hasattr(object, "_fields"))
-                return attributes(object, object.attr("_fields"), place);
+                return attributes(object, object.attr("_fields"), location);
             if (nb::hasattr(object, "__dataclass_fields__"))
-                return attributes(object, field_names(object.type()), place);
-            if (std::optional<Value> tensor = viewed(try_tensor, object, place))
+                return attributes(object, field_names(object.type()), location);
+            if (std::optional<Value> tensor = try_view(try_tensor, object, location))
                 return std::move(*tensor);
-            if (std::optional<Array> view = viewed(try_array, object, place)) {
+            if (std::optional<Array> view = try_view(try_array, object, location)) {
                 const bool bytes_like =
                     PyBytes_Check(raw) || PyByteArray_Check(raw) || PyMemoryView_Check(raw);
                 if (bytes_like && view->element == scalar_type(Scalar::u8) &&
@@ -97,52 +102,53 @@ private:
                 return std::move(*view);
             }
             if (nb::hasattr(object, "keys") && PyMapping_Check(raw) != 0)
-                return mapping(object, place);
-            if (PySequence_Check(raw) != 0) return list(object, place);
-            if (PyIndex_Check(raw) != 0) return integer(object, place);
+                return mapping(object, location);
+            if (PySequence_Check(raw) != 0) return list(object, location);
+            if (PyIndex_Check(raw) != 0) return integer(object, location);
             if (nb::hasattr(object, "__float__")) return real(object);
         }
-        place.refuse(cat("is ",
-                         object.is_none() ? "None" : cat("of type ", nb::inst_name(object).c_str()),
-                         ", which no shader takes. Give a number, a list, a dict, a dataclass, an "
-                         "array, bytes, or a Buffer."));
+        location.refuse(
+            cat("is ", object.is_none() ? "None" : cat("of type ", nb::inst_name(object).c_str()),
+                ", which no shader takes. Give a number, a list, a dict, a dataclass, an "
+                "array, bytes, or a Buffer."));
     }
 
     static Value real(nb::handle number) {
-        return PyFloat_AsDouble(checked(PyNumber_Float(number.ptr())).ptr());
+        return PyFloat_AsDouble(steal_or_throw(PyNumber_Float(number.ptr())).ptr());
     }
 
-    static Value integer(nb::handle object, const Place& place) {
-        const nb::object number = checked(PyNumber_Index(object.ptr()));
+    static Value integer(nb::handle object, const Location& location) {
+        const nb::object number = steal_or_throw(PyNumber_Index(object.ptr()));
         int overflow = 0;
         const std::int64_t value = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow);
         if (overflow == 0) return value;
         if (std::uint64_t large = 0; nb::try_cast(number, large)) return large;
         const auto bits = nb::cast<std::uint64_t>(number.attr("bit_length")());
         constexpr std::uint64_t most_shown = 256;
-        place.refuse(
+        location.refuse(
             cat("is ",
                 bits > most_shown ? cat("an integer of ", bits, " bits")
                                   : std::string(utf8_of(nb::str(number))),
                 ", which is out of range for 64-bit integers. For a float, write it as one."));
     }
 
+    /// Calls `view` on the object, and adds the object's path to any BindingError.
     template <class View>
-    static std::optional<View> viewed(std::optional<View> (*view)(nb::handle), nb::handle object,
-                                      const Place& place) {
+    static std::optional<View> try_view(std::optional<View> (*view)(nb::handle), nb::handle object,
+                                        const Location& location) {
         try {
             return view(object);
         } catch (const BindingError& error) {
-            place.refuse(cat("cannot be used. ", error.what()));
+            location.refuse(cat("cannot be used. ", error.what()));
         }
     }
 
-    /// The place of the things in `container`, of which there are `count`.
-    Place enter(nb::handle container, std::uint64_t count, const Place& place) {
-        for (const Place* around = &place; around != nullptr; around = around->outer) {
-            if (around->container.is(container)) place.refuse("contains itself.");
+    /// Checks for cycles and limits, and returns the Location for the `count` items of `container`.
+    Location enter(nb::handle container, std::uint64_t count, const Location& location) {
+        for (const Location* around = &location; around != nullptr; around = around->outer) {
+            if (around->container.is(container)) location.refuse("contains itself.");
         }
-        if (place.depth == max_type_depth) {
+        if (location.depth == max_type_depth) {
             throw LimitError(cat("'", name_, "' is nested deeper than the limit of ",
                                  max_type_depth, " levels."));
         }
@@ -151,22 +157,23 @@ private:
                                  " values, the limit for lists and dicts. Use a NumPy array."));
         }
         values_ += count;
-        return {.outer = &place, .container = container, .depth = place.depth + 1};
+        return {.outer = &location, .container = container, .depth = location.depth + 1};
     }
 
-    Value list(nb::handle sequence, const Place& place) {
+    Value list(nb::handle sequence, const Location& location) {
         const std::size_t count = nb::len(sequence);
-        Place inside = enter(sequence, count, place);
+        Location inside = enter(sequence, count, location);
         List items;
         items.reserve(count);
         for (; inside.index < count; ++inside.index) {
             const auto index = static_cast<Py_ssize_t>(inside.index);
-            items.push_back(convert(checked(PySequence_GetItem(sequence.ptr(), index)), inside));
+            items.push_back(
+                convert(steal_or_throw(PySequence_GetItem(sequence.ptr(), index)), inside));
         }
         return items;
     }
 
-    void add(Record& record, nb::handle key, nb::handle value, Place inside) {
+    void add(Record& record, nb::handle key, nb::handle value, Location inside) {
         if (!PyUnicode_Check(key.ptr())) {
             inside.outer->refuse(
                 cat("has the key ", utf8_of(nb::repr(key)), ", but members are named by strings."));
@@ -176,9 +183,9 @@ private:
         record.emplace_back(name, convert(value, inside));
     }
 
-    Value mapping(nb::handle object, const Place& place) {
-        const nb::object keys = checked(PyMapping_Keys(object.ptr()));
-        const Place inside = enter(object, nb::len(keys), place);
+    Value mapping(nb::handle object, const Location& location) {
+        const nb::object keys = steal_or_throw(PyMapping_Keys(object.ptr()));
+        const Location inside = enter(object, nb::len(keys), location);
         Record record;
         record.reserve(nb::len(keys));
         for (const nb::handle key : nb::borrow<nb::list>(keys))
@@ -186,15 +193,16 @@ private:
         return record;
     }
 
-    Value attributes(nb::handle object, const nb::object& names, const Place& place) {
-        const Place inside = enter(object, nb::len(names), place);
+    Value attributes(nb::handle object, const nb::object& names, const Location& location) {
+        const Location inside = enter(object, nb::len(names), location);
         Record record;
         record.reserve(nb::len(names));
         for (const nb::handle name : names) add(record, name, nb::getattr(object, name), inside);
         return record;
     }
 
-    /// Asked once for each class, since a list may hold a million of its instances.
+    /// Returns a dataclass's field names. They are cached, since a list may hold a million
+    /// instances.
     nb::object field_names(nb::handle dataclass) {
         for (const auto& [type, names] : dataclasses_) {
             if (type.is(dataclass)) return names;

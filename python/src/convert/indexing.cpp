@@ -13,8 +13,9 @@
 namespace pumice::python {
 namespace {
 
-/// What a key selects: the least part of the Buffer that holds it, and NumPy's index into that
-/// part, which is empty if the part is the selection itself.
+/// A Selection is what a key selects, in two stages. `part` is the smallest view of the Buffer that
+/// holds it. `rest` is the NumPy index to apply to that view's array, and is empty if the view is
+/// exactly the selection.
 struct Selection {
     Buffer part;
     nb::tuple rest;
@@ -37,7 +38,7 @@ bool is_index(nb::handle key) {
            nb::len_hint(key) == 0;
 }
 
-/// `::` or `::-1`.
+/// Returns the slice `::`, or `::-1` if `reversed`.
 nb::slice all_elements(bool reversed = false) {
     return {nb::none(), nb::none(), reversed ? nb::object(nb::int_(-1)) : nb::none()};
 }
@@ -57,7 +58,8 @@ void check_kind(nb::handle key) {
             .c_str());
 }
 
-/// The elements that a slice covers, in rising order, and the slice that puts them in its own.
+/// Returns a view of the elements that a slice covers, in ascending order, and the slice that
+/// restores the order asked for.
 std::pair<Buffer, nb::slice> sliced(const Buffer& buffer, const nb::slice& slice) {
     const auto [start, stop, step, count] = slice.compute(length_of(buffer));
     const Py_ssize_t last = count == 0 ? 0 : start + (static_cast<Py_ssize_t>(count - 1) * step);
@@ -82,7 +84,7 @@ Selection select(const Buffer& buffer, nb::handle key) {
             part = std::move(elements);
             rest.append(order);
         } else {
-            part = part.at(position_in(part, item));
+            part = part.at(resolve_index(part, item));
         }
     }
     const bool whole = rest.size() <= std::max<std::size_t>(part.shape().size(), 1) &&
@@ -90,7 +92,7 @@ Selection select(const Buffer& buffer, nb::handle key) {
     return {std::move(part), whole ? nb::tuple() : nb::tuple(rest)};
 }
 
-/// `array[rest]`, where a string names a field.
+/// Returns `array[rest]`, where a string in `rest` selects a field.
 nb::object view_of(const nb::object& array, const nb::tuple& rest) {
     nb::object view = array;
     nb::list indices;
@@ -104,8 +106,8 @@ nb::object view_of(const nb::object& array, const nb::tuple& rest) {
     return view[nb::tuple(indices)];
 }
 
-/// `write` takes bytes, and for a Buffer of bytes any array, for the start of a Buffer. An
-/// assignment is to the whole selection.
+/// Throws unless raw bytes fill the selection exactly. `Buffer::write` accepts fewer and writes
+/// them at the start, but an assignment must cover everything that it selects.
 void check_fills(const Buffer& part, const Value& value) {
     const bool untyped = part.origin() == Buffer::Origin::bytes;
     const auto* bytes = value.get_if<Bytes>();
@@ -121,7 +123,7 @@ void check_fills(const Buffer& part, const Value& value) {
 
 }  // namespace
 
-std::uint64_t position_in(const Buffer& buffer, nb::handle index) {
+std::uint64_t resolve_index(const Buffer& buffer, nb::handle index) {
     const auto length = static_cast<Py_ssize_t>(length_of(buffer));
     const Py_ssize_t position = PyNumber_AsSsize_t(index.ptr(), PyExc_IndexError);
     if (position == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
@@ -137,7 +139,7 @@ nb::object read_array(const Buffer& buffer) {
     return to_numpy(without_gil([&] { return buffer.read(); }));
 }
 
-nb::object in_form_of(Buffer::Origin origin, nb::object array) {
+nb::object as_original_kind(Buffer::Origin origin, nb::object array) {
     if (origin == Buffer::Origin::array) return array;
     const bool as_bytes = origin == Buffer::Origin::bytes && nb::cast<int>(array.attr("ndim")) > 0;
     return array.attr(as_bytes ? "tobytes" : "tolist")();
@@ -145,7 +147,7 @@ nb::object in_form_of(Buffer::Origin origin, nb::object array) {
 
 nb::object get_item(const Buffer& buffer, nb::handle key) {
     const auto [part, rest] = select(buffer, key);
-    return in_form_of(buffer.origin(), view_of(read_array(part), rest));
+    return as_original_kind(buffer.origin(), view_of(read_array(part), rest));
 }
 
 void set_item(const Buffer& buffer, nb::handle key, nb::handle value) {
@@ -156,8 +158,8 @@ void set_item(const Buffer& buffer, nb::handle key, nb::handle value) {
         without_gil([&] { part.write(source); });
         return;
     }
-    // No part of the Buffer is exactly the selection, so change a copy of the part that holds it.
-    // The value goes through a Buffer so that it is converted by the same rules as any other.
+    // No view of the Buffer is exactly the selection, so read the view that holds it, change that
+    // copy and write it back. The value goes through a Buffer, to be converted by the usual rules.
     const nb::object copy = read_array(part);
     const Array whole = to_array(copy);
     const Array selected = to_array(view_of(copy, rest));

@@ -1,6 +1,6 @@
 #pragma once
 
-// Python's indexing, on a Buffer: integers, slices, member paths, `...` and tuples of these.
+// Implements `buffer[key]`, for integers, slices, member paths, `...` and tuples of these.
 
 #include <nanobind/nanobind.h>
 
@@ -10,13 +10,15 @@
 
 namespace pumice::python {
 
-/// The position that `index` means along the first dimension. An IndexError if there is none.
-std::uint64_t position_in(const Buffer& buffer, nanobind::handle index);
+/// Resolves an index, which may be negative, along the first dimension. Raises an IndexError if it
+/// is out of range.
+std::uint64_t resolve_index(const Buffer& buffer, nanobind::handle index);
 
-/// The contents as NumPy holds them.
+/// Reads a Buffer into a new NumPy array.
 nanobind::object read_array(const Buffer& buffer);
-/// A NumPy array as a Buffer of that origin gives it back: as it is, as a list or as bytes.
-nanobind::object in_form_of(Buffer::Origin origin, nanobind::object array);
+/// Converts an array that was read from a Buffer to the kind of object that the Buffer was made
+/// from: an array, a list or bytes.
+nanobind::object as_original_kind(Buffer::Origin origin, nanobind::object array);
 
 nanobind::object get_item(const Buffer& buffer, nanobind::handle key);
 void set_item(const Buffer& buffer, nanobind::handle key, nanobind::handle value);

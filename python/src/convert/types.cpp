@@ -1,4 +1,4 @@
-// NumPy's dtypes as Types, and back.
+// Converts NumPy's dtypes to Types, and back.
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -24,7 +24,7 @@ constexpr auto scalar_count = static_cast<std::size_t>(Scalar::pointer);
 
 std::string text_of(nb::handle object) { return nb::cast<std::string>(nb::str(object)); }
 
-/// `path` leads to `dtype` through the fields that hold it.
+/// Converts a dtype to a Type. `path` names the fields that enclose it, for messages.
 TypePtr translate(nb::handle dtype, std::uint32_t depth, const std::string& path = {}) {
     if (depth > max_type_depth) {
         throw LimitError(
@@ -77,9 +77,9 @@ nb::object make_scalar_dtype(Scalar scalar) {
 }
 
 nb::object scalar_dtype(const Type& type) {
-    static std::array<PyObject*, scalar_count> known{};
+    static std::array<PyObject*, scalar_count> cache{};
     const Scalar scalar = type.scalar == Scalar::pointer ? Scalar::u64 : type.scalar;
-    PyObject*& dtype = known.at(static_cast<std::size_t>(scalar));
+    PyObject*& dtype = cache.at(static_cast<std::size_t>(scalar));
     if (dtype == nullptr) dtype = make_scalar_dtype(scalar).release().ptr();
     return type.swapped ? nb::handle(dtype).attr("newbyteorder")() : nb::borrow(dtype);
 }
@@ -101,37 +101,39 @@ nb::object struct_dtype(const Type& type) {
     return numpy().module.attr("dtype")(description);
 }
 
-/// Structured dtypes, each with its `names`: the one thing about it that can be assigned to.
-using Namings = std::vector<std::pair<nb::object, nb::object>>;
+/// Pairs each structured dtype with the `names` tuple that it had when it was cached. That is the
+/// only mutable part of a dtype, so a cached Type is valid while these are unchanged.
+using FieldNames = std::vector<std::pair<nb::object, nb::object>>;
 
-void add_namings(nb::handle dtype, Namings& namings) {
+void collect_field_names(nb::handle dtype, FieldNames& field_names) {
     const nb::object base = dtype.attr("base"), names = base.attr("names");
     if (names.is_none()) return;
-    namings.emplace_back(base, names);
-    for (const nb::handle name : names) add_namings(base[name], namings);
+    field_names.emplace_back(base, names);
+    for (const nb::handle name : names) collect_field_names(base[name], field_names);
 }
 
 }  // namespace
 
 TypePtr to_type(nb::handle dtype) {
-    // Reading a dtype takes microseconds, and a program uses the same few at every dispatch.
-    struct Known {
+    // Cache the result: reading a dtype takes microseconds, and a program uses the same few at
+    // every dispatch.
+    struct CacheEntry {
         nb::object dtype;
-        Namings namings;
+        FieldNames field_names;
         TypePtr type;
     };
-    constexpr std::size_t most_known = 256;
-    static auto& known = *new std::unordered_map<PyObject*, Known>;
-    if (const auto found = known.find(dtype.ptr()); found != known.end()) {
-        const Known entry = found->second;
+    constexpr std::size_t max_entries = 256;
+    static auto& cache = *new std::unordered_map<PyObject*, CacheEntry>;
+    if (const auto found = cache.find(dtype.ptr()); found != cache.end()) {
+        const CacheEntry entry = found->second;
         const auto same = [](const auto& it) { return it.second.is(it.first.attr("names")); };
-        if (std::ranges::all_of(entry.namings, same)) return entry.type;
+        if (std::ranges::all_of(entry.field_names, same)) return entry.type;
     }
     const nb::object parsed = numpy().module.attr("dtype")(dtype);
-    Known entry{parsed, {}, translate(parsed, 0)};
-    add_namings(parsed, entry.namings);
-    if (known.size() >= most_known) known.clear();
-    known[parsed.ptr()] = entry;
+    CacheEntry entry{parsed, {}, translate(parsed, 0)};
+    collect_field_names(parsed, entry.field_names);
+    if (cache.size() >= max_entries) cache.clear();
+    cache[parsed.ptr()] = entry;
     return entry.type;
 }
 

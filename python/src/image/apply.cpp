@@ -70,9 +70,9 @@ void bind_apply(nb::module_& module) {
              "premultiply"_a = false, "region"_a = nb::none(), "progress"_a = true);
     nb::class_<ApplyStats>(module, "ApplyStats", "What `apply_into` did.")
         .def_ro("tiles", &ApplyStats::tiles,
-                "How many were run, trials included; 0 if the image was done whole.")
+                "How many tiles were run, trials included; 0 if the image was done whole.")
         .def_ro("sweeps", &ApplyStats::sweeps, "How many times the image went through the device.")
-        .def_ro("halo", &ApplyStats::halo, "That of the tiles, as given or found.")
+        .def_ro("halo", &ApplyStats::halo, "The halo of the tiles in pixels, as given or as found.")
         .def("__repr__", repr_of_properties);
     module.def(
         "apply_to_texture",

@@ -32,8 +32,8 @@ std::string identity_of(nb::handle object) {
 }
 
 ObjectStore::ObjectStore(nb::handle object, std::string_view name) : object_(nb::borrow(object)) {
-    // A tensor lies in memory, whereas the `__array__` of anything else might load all of a file.
-    // That of a Buffer is a copy, where a result would be lost.
+    // View only what is known to be in memory. The `__array__` of anything else might load a whole
+    // file, and that of a Buffer returns a copy, so a result written to it would be lost.
     const bool tensor = nb::hasattr(object, "__dlpack__") && !nb::isinstance<Resource>(object);
     if (tensor || PyObject_CheckBuffer(object.ptr()) != 0 || !nb::hasattr(object, "shape")) {
         memory_ = to_array(object);

@@ -12,15 +12,15 @@ namespace pumice::python {
 
 namespace nb = nanobind;
 
-/// Equal for two objects that stand for the same stored array: a Zarr array's place, else the
-/// object's hash, which for HDF5 is that of the dataset, else its address.
+/// Returns a string that is equal for two objects that refer to the same stored array. It is a Zarr
+/// array's location, or else the object's hash (h5py hashes the dataset), or else its address.
 std::string identity_of(nb::handle object);
 
-/// A NumPy array, or any object with `shape`, `dtype` and slicing, as a PixelStore. Make and
-/// destroy it with the GIL; its methods take the GIL themselves.
+/// An ObjectStore adapts a NumPy array, or any object with `shape`, `dtype` and slicing, to a
+/// PixelStore. Make and destroy it with the GIL; its methods take the GIL themselves.
 class ObjectStore final : public PixelStore {
 public:
-    /// `name` stands for the object in messages.
+    /// `name` is what messages call the object.
     ObjectStore(nb::handle object, std::string_view name);
 
     Shape shape() const override { return shape_; }

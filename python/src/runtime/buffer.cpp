@@ -14,7 +14,7 @@ namespace {
 
 using namespace nb::literals;
 
-PUMICE_HINTED(Elements, "collections.abc.Iterator[typing.Any]");
+PUMICE_TYPE_HINT(Elements, "collections.abc.Iterator[typing.Any]");
 
 void construct(Buffer* self, const AnyObject& data, const std::optional<CountLike>& size,
                const DeviceLike& device) {
@@ -37,7 +37,7 @@ void construct(Buffer* self, const AnyObject& data, const std::optional<CountLik
 }
 
 template <Buffer (*make)(const Shape&, const TypePtr&, const Device&)>
-Buffer shaped(const ShapeLike& shape, const DTypeLike& dtype, const DeviceLike& device) {
+Buffer make_with_shape(const ShapeLike& shape, const DTypeLike& dtype, const DeviceLike& device) {
     const Shape counts = to_shape(shape, "shape");
     const TypePtr element = to_type(dtype);
     return without_gil([&] { return make(counts, element, to_device(device)); });
@@ -52,7 +52,7 @@ Buffer with_layout(const Layout& block, const AnyObject& value,
 }
 
 AnyObject read(const Buffer& buffer) {
-    return AnyObject(in_form_of(buffer.origin(), read_array(buffer)));
+    return AnyObject(as_original_kind(buffer.origin(), read_array(buffer)));
 }
 
 void write(const Buffer& buffer, const AnyObject& value) {
@@ -103,12 +103,12 @@ void bind_resource(nb::module_& module) {
              [](const Resource& self) { return std::hash<const void*>()(self.state().get()); });
 }
 
-void bind_parts(nb::class_<Buffer, Resource>& buffer) {
+void bind_views(nb::class_<Buffer, Resource>& buffer) {
     buffer
         .def(
             "at",
             [](const Buffer& self, const CountLike& index) {
-                return self.at(position_in(self, index));
+                return self.at(resolve_index(self, index));
             },
             "index"_a,
             "One element along the first dimension, as a Buffer that shares this memory.")
@@ -176,9 +176,9 @@ void bind_buffer(nb::module_& module) {
              "device"_a = nb::none(),
              "A copy of an array, with its type and shape; of a list, whose floats become float32 "
              "and integers int32; or of bytes. Or `size` zeroed bytes.")
-        .def_static("zeros", shaped<Buffer::zeros>, "shape"_a, "dtype"_a = "float32",
+        .def_static("zeros", make_with_shape<Buffer::zeros>, "shape"_a, "dtype"_a = "float32",
                     "device"_a = nb::none())
-        .def_static("empty", shaped<Buffer::empty>, "shape"_a, "dtype"_a = "float32",
+        .def_static("empty", make_with_shape<Buffer::empty>, "shape"_a, "dtype"_a = "float32",
                     "device"_a = nb::none(), "Like `zeros`, with undefined contents.")
         .def_static("with_layout", with_layout, "block"_a, "value"_a = nb::none(),
                     "count"_a = nb::none(), "device"_a = nb::none(),
@@ -211,7 +211,7 @@ void bind_buffer(nb::module_& module) {
         .def("__float__", [](const Buffer& self) { return nb::float_(only_value(self)); })
         .def("__int__", [](const Buffer& self) { return nb::int_(only_value(self)); })
         .def("__repr__", repr);
-    bind_parts(buffer);
+    bind_views(buffer);
     bind_transfers(buffer);
     bind_dlpack(module, buffer);
 }

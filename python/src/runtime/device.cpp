@@ -20,14 +20,15 @@ void bind_limits(nb::module_& module) {
         .def_ro("max_storage_binding", &L::max_storage_binding)
         .def_ro("max_uniform_binding", &L::max_uniform_binding)
         .def_ro("storage_alignment", &L::storage_alignment,
-                "Of the start of a bound part of a buffer.")
+                "The alignment that the offset of a storage binding needs.")
         .def_ro("uniform_alignment", &L::uniform_alignment)
         .def_ro("max_push_constants", &L::max_push_constants)
         .def_ro("max_shared_memory", &L::max_shared_memory)
         .def_ro("max_workgroup_threads", &L::max_workgroup_threads)
-        .def_prop_ro("max_workgroup_size", [](const L& l) { return triple(l.max_workgroup_size); })
+        .def_prop_ro("max_workgroup_size",
+                     [](const L& l) { return to_xyz_tuple(l.max_workgroup_size); })
         .def_prop_ro(
-            "max_workgroup_count", [](const L& l) { return triple(l.max_workgroup_count); },
+            "max_workgroup_count", [](const L& l) { return to_xyz_tuple(l.max_workgroup_count); },
             "Larger grids are split for you.")
         .def_ro("max_texture_1d", &L::max_texture_1d)
         .def_ro("max_texture_2d", &L::max_texture_2d)
@@ -73,7 +74,7 @@ void bind_info(nb::module_& module) {
         .def_prop_ro(
             "kind", [](const I& info) { return name_of(info.kind); },
             "Such as 'discrete', 'integrated' or 'cpu'.")
-        .def_ro("driver", &I::driver, "Its name and version.")
+        .def_ro("driver", &I::driver, "The driver's name and version.")
         .def_ro("vulkan_version", &I::vulkan_version)
         .def_ro("vendor_id", &I::vendor_id)
         .def_prop_ro("uuid",
@@ -95,7 +96,8 @@ void bind_stats(nb::module_& module) {
         .def_ro("submissions", &S::submissions)
         .def_ro("bytes_uploaded", &S::bytes_uploaded)
         .def_ro("bytes_downloaded", &S::bytes_downloaded)
-        .def_ro("memory", &S::memory, "Bytes that resources and the pool hold now, staging apart.")
+        .def_ro("memory", &S::memory,
+                "Bytes that resources and the pool hold now, not counting staging.")
         .def_ro("peak_memory", &S::peak_memory)
         .def_ro("peak_staging_memory", &S::peak_staging_memory)
         .def("__repr__", repr_of_properties);
@@ -103,7 +105,7 @@ void bind_stats(nb::module_& module) {
 
 using Selector = std::optional<std::variant<std::int64_t, std::string, DeviceInfo>>;
 
-std::string spelled(const Selector& selector) {
+std::string selector_text(const Selector& selector) {
     return selector ? std::visit([](const auto& given) { return selector_of(given); }, *selector)
                     : "";
 }
@@ -113,7 +115,8 @@ void construct(Device* self, const Selector& selector, bool force_staging,
     if (!selector && !force_staging && disable.empty()) {
         new (self) Device();
     } else {
-        new (self) Device(spelled(selector), {.force_staging = force_staging, .disable = disable});
+        new (self)
+            Device(selector_text(selector), {.force_staging = force_staging, .disable = disable});
     }
 }
 
@@ -133,7 +136,8 @@ void bind_device(nb::module_& module) {
              "With no argument, the default device: the one that PUMICE_DEVICE names, else a GPU, "
              "else the CPU.\n\n"
              "Otherwise opens anew the device with this index, kind ('gpu', 'cpu') or part of a "
-             "name. Resources belong to one opening. `force_staging` and `disable`, which lists "
+             "name. Resources work only with the Device that made them. `force_staging` and "
+             "`disable`, which lists "
              "features to leave off, make it behave like a lesser device, for testing.")
         .def_prop_ro("name", &Device::name)
         .def_prop_ro("info", &Device::info, "Its limits and features.")

@@ -18,11 +18,11 @@ namespace pumice::python {
 namespace {
 
 using namespace nb::literals;
-using Pair = std::pair<std::int32_t, std::int32_t>;
+using IntPair = std::pair<std::int32_t, std::int32_t>;
 
-PUMICE_HINTED(Capsule, "typing.Any");
+PUMICE_TYPE_HINT(Capsule, "typing.Any");
 
-/// The names of capsules that no one has claimed: of DLPack 1, and of the versions before.
+/// The names of a capsule that no consumer has claimed, in DLPack 1 and in earlier versions.
 constexpr const char* versioned_name = "dltensor_versioned";
 constexpr const char* legacy_name = "dltensor";
 
@@ -31,12 +31,13 @@ nb::object capsule_of(nb::handle tensor) {
         return tensor.attr("__dlpack__")("max_version"_a = nb::make_tuple(1, 1));
     } catch (const nb::python_error& error) {
         if (!error.matches(PyExc_TypeError)) throw;
-        return tensor.attr("__dlpack__")();  // The protocol's way to meet an older library.
+        return tensor.attr("__dlpack__")();  // A library before DLPack 1 takes no max_version.
     }
 }
 
-/// A tensor that holds the capsule. That stays unclaimed, so that Python frees what is in it.
-DLManagedTensorVersioned* opened(const nb::object& capsule) {
+/// Returns a copy of the capsule's tensor that holds a reference to the capsule. The capsule is not
+/// claimed, so its own destructor frees the original tensor.
+DLManagedTensorVersioned* borrow_from_capsule(const nb::object& capsule) {
     const bool versioned = PyCapsule_IsValid(capsule.ptr(), versioned_name) != 0;
     void* content = PyCapsule_GetPointer(capsule.ptr(), versioned ? versioned_name : legacy_name);
     if (content == nullptr) throw nb::python_error();
@@ -54,9 +55,9 @@ DLManagedTensorVersioned* opened(const nb::object& capsule) {
     return tensor;
 }
 
-/// A consumer renames the capsule, and then frees the tensor itself.
+/// Puts a tensor in a capsule, which frees it unless a consumer claims it by renaming the capsule.
 template <class Tensor, const char* const& name>
-Capsule enclosed(Tensor* tensor) {
+Capsule wrap_in_capsule(Tensor* tensor) {
     PyObject* capsule = PyCapsule_New(tensor, name, [](PyObject* self) {
         if (PyCapsule_IsValid(self, name) == 0) return;
         auto* unclaimed = static_cast<Tensor*>(PyCapsule_GetPointer(self, name));
@@ -84,14 +85,15 @@ DLManagedTensor* as_legacy(DLManagedTensorVersioned* tensor) {
                                }};
 }
 
-Pair device_of(const Buffer& buffer) {
+IntPair device_of(const Buffer& buffer) {
     const DlpackDevice device = without_gil([&] { return dlpack_device(buffer); });
     return {device.type, device.id};
 }
 
-/// The Buffer's work is waited for, so the consumer's stream is not needed.
+/// Implements `__dlpack__`. It waits for the work on the Buffer, so it can ignore the consumer's
+/// stream.
 Capsule export_buffer(const Buffer& buffer, const AnyObject& /*stream*/,
-                      std::optional<Pair> max_version, std::optional<Pair> device,
+                      std::optional<IntPair> max_version, std::optional<IntPair> device,
                       std::optional<bool> copy) {
     const bool on_host = device && device->first == kDLCPU;
     if (device && !on_host && *device != device_of(buffer)) {
@@ -107,8 +109,8 @@ Capsule export_buffer(const Buffer& buffer, const AnyObject& /*stream*/,
         throw nb::buffer_error(error.what());
     }
     if (max_version && max_version->first >= DLPACK_MAJOR_VERSION)
-        return enclosed<DLManagedTensorVersioned, versioned_name>(tensor);
-    return enclosed<DLManagedTensor, legacy_name>(as_legacy(tensor));
+        return wrap_in_capsule<DLManagedTensorVersioned, versioned_name>(tensor);
+    return wrap_in_capsule<DLManagedTensor, legacy_name>(as_legacy(tensor));
 }
 
 Buffer import_buffer(const AnyObject& tensor, const DeviceLike& device, std::optional<bool> copy) {
@@ -119,29 +121,29 @@ Buffer import_buffer(const AnyObject& tensor, const DeviceLike& device, std::opt
     }
     const Value data = to_value(tensor, "tensor");
     const WithoutGil released;
-    const std::optional<Buffer> under = buffer_under(data);
-    const Device target = under && !device ? under->device() : to_device(device);
-    const bool can_share = under && under->device() == target;
-    if (can_share && copy != true) return *under;
+    const std::optional<Buffer> shared = buffer_under(data);
+    const Device target = shared && !device ? shared->device() : to_device(device);
+    const bool can_share = shared && shared->device() == target;
+    if (can_share && copy != true) return *shared;
     if (copy == false) {
         throw nb::buffer_error(
             "Only a contiguous tensor that came from a Buffer of that device can become a Buffer "
             "without a copy.");
     }
-    if (!under) return Buffer(data, target);
-    const bool on_device = can_share && !under->type()->interleaved;
-    return Buffer(on_device ? Value(*under) : Value(under->read()), target);
+    if (!shared) return Buffer(data, target);
+    const bool on_device = can_share && !shared->type()->interleaved;
+    return Buffer(on_device ? Value(*shared) : Value(shared->read()), target);
 }
 
 }  // namespace
 
 std::optional<Value> try_tensor(nb::handle object) {
-    // NumPy's own arrays are viewed directly, and a Buffer is no other library's.
+    // NumPy arrays and pumice's own resources speak DLPack too, but have direct conversions.
     if (!nb::hasattr(object, "__dlpack_device__") || nb::isinstance<Resource>(object) ||
         PyObject_TypeCheck(object.ptr(), numpy().ndarray) != 0) {
         return {};
     }
-    return from_dlpack(opened(capsule_of(object)));
+    return from_dlpack(borrow_from_capsule(capsule_of(object)));
 }
 
 void bind_dlpack(nb::module_& module, nb::class_<Buffer, Resource>& buffer) {

@@ -12,8 +12,8 @@ namespace pumice::python {
 
 namespace nb = nanobind;
 
-/// What `from_dlpack` makes of another library's tensor; nothing for any other object. The value
-/// keeps the tensor alive, and may be dropped without the GIL.
+/// Converts another library's tensor with `from_dlpack`, and returns nothing for any other object.
+/// The value keeps the tensor alive, and may be dropped without the GIL.
 std::optional<Value> try_tensor(nb::handle object);
 
 void bind_dlpack(nb::module_& module, nb::class_<Buffer, Resource>& buffer);

@@ -7,7 +7,7 @@
 namespace pumice::python {
 namespace {
 
-void leave(const Graph& graph, nb::handle error_type, nb::handle, nb::handle) {
+void exit_recording(const Graph& graph, nb::handle error_type, nb::handle, nb::handle) {
     const bool failed = !error_type.is_none();
     const WithoutGil released;
     if (failed) {
@@ -33,7 +33,7 @@ void bind_graph(nb::module_& module) {
                 return self;
             },
             nb::rv_policy::none, ReleasesGil())
-        .def("__exit__", leave, "type"_a.none(), "error"_a.none(), "traceback"_a.none());
+        .def("__exit__", exit_recording, "type"_a.none(), "error"_a.none(), "traceback"_a.none());
 
     module.def(
         "record", [](const DeviceLike& device) { return Graph(to_device(device)); },

@@ -17,7 +17,8 @@ void bind_parameter(nb::module_& module) {
         .def_ro("block_name", &P::block_name, "The name of a GLSL block, which binds it too.")
         .def_prop_ro("kind", [](const P& p) { return name_of(p.kind); })
         .def_prop_ro(
-            "type", [](const P& p) { return p.type_name; }, "As the source spells it.")
+            "type", [](const P& p) { return p.type_name; },
+            "The type's name, as the source spells it.")
         .def_ro("set", &P::set)
         .def_ro("binding", &P::binding)
         .def_ro("used", &P::used)
@@ -48,17 +49,20 @@ void bind_interface(nb::module_& module) {
         .def_ro("name", &EntryPoint::name)
         .def_prop_ro("stage", [](const EntryPoint& entry) { return name_of(entry.stage); })
         .def_prop_ro(
-            "workgroup_size", [](const EntryPoint& entry) { return triple(entry.workgroup_size); },
-            "With the constants at their defaults; 0 where it depends on one that has none.")
+            "workgroup_size",
+            [](const EntryPoint& entry) { return to_xyz_tuple(entry.workgroup_size); },
+            "The size with the constants at their defaults. An axis is 0 if it depends on a "
+            "constant that has no default.")
         .def("__repr__", repr_of_properties);
 
     nb::class_<Implementation>(module, "Implementation", "A type that a Slang interface can hold.")
         .def_ro("interface_name", &Implementation::interface_name)
-        .def_ro("id", &Implementation::id, "For the `type_id` of a value of the interface.")
+        .def_ro("id", &Implementation::id,
+                "The `type_id` that selects this type in a value of the interface.")
         .def_prop_ro("type", [](const Implementation& self) { return self.type->name; })
         .def_prop_ro(
             "layout", [](const Implementation& self) { return Layout(self.type, self.type->name); },
-            "Of the `payload` of such a value.")
+            "The layout of the `payload` of an interface value that holds this type.")
         .def("__repr__", repr_of_properties);
 
     nb::class_<Interface>(module, "Interface", "Everything that a shader declares, used or not.")

@@ -25,7 +25,7 @@ using namespace nb::literals;
 // the interpreter's stack: nanobind would build a dict of the keywords first. Their typed
 // signatures are in stub_patterns.txt.
 
-/// The arguments of a METH_FASTCALL | METH_KEYWORDS method.
+/// A Call holds the arguments of a METH_FASTCALL | METH_KEYWORDS method.
 struct Call {
     std::span<PyObject* const> positional;
     std::span<PyObject* const> keyword_values;
@@ -66,7 +66,8 @@ PyObject* fast_call(PyObject* self, PyObject* const* arguments, Py_ssize_t count
     }
 }
 
-/// The keywords, after the dict that may stand at `position` for names that are not identifiers.
+/// Converts a call's bindings: first the optional dict at `position`, which can hold names that are
+/// not identifiers, then the keyword arguments.
 Record bindings_of(const Call& call, std::size_t position) {
     if (call.positional.size() > position + 1 ||
         (call.positional.size() > position && !nb::hasattr(call.positional[position], "keys"))) {
@@ -135,7 +136,7 @@ void dispatch(const Kernel& kernel, const Call& call) {
 
 template <void (*method)(const Kernel&, const Call&)>
 PyMethodDef fast_method(const char* name, const char* doc) {
-    // Python's own idiom: the flags give the real signature.
+    // PyMethodDef holds every method as a PyCFunction, and the flags give its real signature.
     const auto erased = reinterpret_cast<void (*)()>(fast_call<method>);
     return {name, reinterpret_cast<PyCFunction>(erased), METH_FASTCALL | METH_KEYWORDS, doc};
 }
@@ -189,7 +190,7 @@ NamedValues bindings(const Kernel& kernel) {
         }));
 }
 
-IntTuple workgroup_size(const Kernel& kernel) { return triple(kernel.workgroup_size()); }
+IntTuple workgroup_size(const Kernel& kernel) { return to_xyz_tuple(kernel.workgroup_size()); }
 
 }  // namespace
 
@@ -213,7 +214,7 @@ void bind_kernel(nb::module_& module) {
         .def("layout", &Kernel::layout, "name"_a, ReleasesGil(),
              "The layout of a block or member, with the lengths that the constants give.")
         .def_prop_ro("shader",
-                     [](const Kernel& self) { return shader_for(self.shader(), self.device()); })
+                     [](const Kernel& self) { return wrap_shader(self.shader(), self.device()); })
         .def_prop_ro("device", [](const Kernel& self) { return self.device(); })
         .def_prop_ro("entry", &Kernel::entry)
         .def("bindings", bindings, "What is bound now, in a form that `set` takes.")

@@ -11,7 +11,7 @@ namespace {
 
 using namespace nb::literals;
 
-PUMICE_HINTED(PathOrIndex, "str | typing.SupportsIndex");
+PUMICE_TYPE_HINT(PathOrIndex, "str | typing.SupportsIndex");
 
 Layout narrowed(const Layout& layout, const PathOrIndex& key) {
     if (nb::isinstance<nb::str>(key)) return layout[nb::cast<std::string_view>(key)];
@@ -27,8 +27,9 @@ std::vector<std::string> member_names(const Layout& layout) {
 }  // namespace
 
 void bind_layout(nb::module_& module) {
-    nb::class_<Layout> layout(module, "Layout",
-                              "A place in a shader's block. Indexing narrows it.");
+    nb::class_<Layout> layout(
+        module, "Layout",
+        "The type and offset of a block or of a part of one. Indexing gives a smaller part.");
     layout
         .def("__getitem__", narrowed, "path"_a,
              "The member at a path such as 'lights[2].color', or the element at an index.")
@@ -40,7 +41,7 @@ void bind_layout(nb::module_& module) {
                      "a matrix (its rows, if row-major); otherwise 0.")
         .def_prop_ro(
             "type", [](const Layout& self) { return self.type()->name; },
-            "As the source spells it.")
+            "The type's name, as the source spells it.")
         .def_prop_ro("path", &Layout::path, "The whole path, starting with the block's name.")
         .def_prop_ro("members", member_names, "The names of a struct's members, in order.")
         .def("__repr__", [](const Layout& self) {

@@ -9,14 +9,16 @@ namespace {
 
 using namespace nb::literals;
 
-PUMICE_HINTED(Handler, "collections.abc.Callable[[str], object] | None");
+PUMICE_TYPE_HINT(Handler, "collections.abc.Callable[[str], object] | None");
 
-/// The module keeps the handler, so that the GIL guards it and the collector sees it.
+/// The handler is stored in this attribute of the module, where the GIL guards it and the garbage
+/// collector sees it.
 constexpr const char* handler_name = "_print_handler";
 
-void pass_on(nb::handle module, std::string_view message) {
+/// Gives one printf message to the user's handler, or else writes it to `sys.stdout`.
+void deliver_message(nb::handle module, std::string_view message) {
     const WithGil gil;
-    const nb::error_scope aside;  // A device may close while an exception is on its way.
+    const nb::error_scope saved_error;  // A device may close while an exception propagates.
     const nb::object handler = module.attr(handler_name);
     try {
         if (!handler.is_none()) {
@@ -26,16 +28,16 @@ void pass_on(nb::handle module, std::string_view message) {
         const nb::object out = nb::module_::import_("sys").attr("stdout");
         if (!out.is_none()) out.attr("write")(to_text(std::string(message) + '\n'));
     } catch (nb::python_error& error) {
-        throw Raised(std::move(error));
+        throw PythonException(std::move(error));
     }
 }
 
-/// Runs while `sys.stdout` and the handler still work.
+/// Delivers the last messages. `atexit` calls it, while `sys.stdout` and the handler still work.
 void finish() {
     const nb::object cause = nb::getattr(nb::module_::import_("sys"), "last_exc", nb::none());
     const bool interrupted = PyErr_GivenExceptionMatches(cause.ptr(), PyExc_KeyboardInterrupt) != 0;
     const WithoutGil released;
-    // Any other thread is a daemon by now, and may never leave the handler.
+    // Do not wait for other threads: they are daemons by now, and may never leave the handler.
     if (!interrupted) finish_printing(false);
     set_print_handler({});
 }
@@ -45,7 +47,7 @@ void finish() {
 void bind_printing(nb::module_& module) {
     const nb::handle self = module;
     module.attr(handler_name) = nb::none();
-    set_print_handler([self](std::string_view message) { pass_on(self, message); });
+    set_print_handler([self](std::string_view message) { deliver_message(self, message); });
     nb::module_::import_("atexit").attr("register")(nb::cpp_function(finish));
 
     module.def(
@@ -60,7 +62,7 @@ void bind_printing(nb::module_& module) {
         },
         "handler"_a.none(),
         "Sends each message of a shader's printf, without a final line end, to `handler`; with "
-        "None, to `sys.stdout`. Returns the handler before. It is called at the end of a wait on "
+        "None, to `sys.stdout`. Returns the previous handler. It is called at the end of a wait on "
         "the device, and what it raises comes out of that wait.");
 }
 

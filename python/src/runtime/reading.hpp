@@ -1,6 +1,6 @@
 #pragma once
 
-// How a Buffer or a Texture becomes a NumPy array.
+// The methods that Buffer and Texture share, for reading into a NumPy array.
 
 #include "convert/arguments.hpp"
 #include "convert/convert.hpp"
@@ -9,7 +9,7 @@
 
 namespace pumice::python {
 
-/// `numpy(out=None)`.
+/// Implements `numpy(out=None)`.
 template <class Handle>
 NumpyArray read_numpy(const Handle& resource, const std::optional<NumpyArray>& out) {
     if (!out) return NumpyArray(to_numpy(without_gil([&] { return resource.read(); })));
@@ -23,7 +23,7 @@ NumpyArray read_numpy(const Handle& resource, const std::optional<NumpyArray>& o
     return *out;
 }
 
-/// `__array__(dtype=None, copy=None)`.
+/// Implements `__array__(dtype=None, copy=None)`.
 template <class Handle>
 NumpyArray as_array(const Handle& resource, const DTypeLike& dtype, std::optional<bool> copy) {
     if (copy == false) {

@@ -22,9 +22,9 @@ using namespace nb::literals;
 using Paths = std::vector<std::filesystem::path>;
 using Includes = std::map<std::string, std::string>;
 
-PUMICE_HINTED(Source, "str | collections.abc.Buffer");
+PUMICE_TYPE_HINT(Source, "str | collections.abc.Buffer");
 
-/// Python's spelling of a value is the shader's, but for booleans and None.
+/// Returns a macro's text: `str(value)`, except that booleans give 1 or 0, and None gives nothing.
 std::string macro_text(nb::handle value) {
     if (value.is_none()) return {};
     if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value) ? "1" : "0";
@@ -49,17 +49,18 @@ ShaderOptions to_options(const std::optional<std::string>& language, nb::handle 
     return options;
 }
 
-constexpr const char* usual_device = "_device";
+/// A C++ Shader has no device, so its `device=` is kept in this attribute of the Python object.
+constexpr const char* device_attribute = "_device";
 
-void remember(nb::handle shader, const DeviceLike& device) {
-    if (device) shader.attr(usual_device) = without_gil([&] { return to_device(device); });
+void set_default_device(nb::handle shader, const DeviceLike& device) {
+    if (device) shader.attr(device_attribute) = without_gil([&] { return to_device(device); });
 }
 
 void construct(nb::pointer_and_handle<Shader> self, const Source& source,
                const std::optional<std::string>& language, const NamedValues& defines,
                const Paths& include_dirs, const std::string& name, const Includes& includes,
                const std::optional<SlangOptions>& slang, const DeviceLike& device) {
-    remember(self.h, device);
+    set_default_device(self.h, device);
     ShaderOptions options = to_options(language, defines, include_dirs, includes, slang);
     options.name = name;
     nb::bytes code;
@@ -84,7 +85,7 @@ nb::typed<nb::object, Shader> load(const std::filesystem::path& path,
                                    const std::optional<SlangOptions>& slang,
                                    const DeviceLike& device) {
     const ShaderOptions options = to_options(language, defines, include_dirs, includes, slang);
-    return shader_for(without_gil([&] { return Shader::load(path, options); }), device);
+    return wrap_shader(without_gil([&] { return Shader::load(path, options); }), device);
 }
 
 Buffer buffer(const Shader& shader, std::string_view name, const AnyObject& value,
@@ -105,31 +106,34 @@ nb::bytes spirv(const Shader& shader, const std::optional<std::string>& entry,
 void bind_slang_options(nb::module_& module) {
     using O = SlangOptions;
     using Words = const std::vector<std::string>&;
-    nb::class_<O>(module, "SlangOptions", "What only Slang and HLSL take.")
+    nb::class_<O>(module, "SlangOptions", "The compiler options that apply only to Slang and HLSL.")
         .def(nb::init<Words, Words, Words, Words, Words>(), nb::kw_only(),
              "arguments"_a = nb::tuple(), "entry_points"_a = nb::tuple(),
              "specialize"_a = nb::tuple(), "specialize_entry"_a = nb::tuple(),
              "conformances"_a = nb::tuple())
-        .def_ro("arguments", &O::arguments, "As for slangc.")
+        .def_ro("arguments", &O::arguments, "Command-line arguments, as for slangc.")
         .def_ro("entry_points", &O::entry_points, "The functions to compile, if not all.")
-        .def_ro("specialize", &O::specialize, "For the global generic and interface parameters.")
-        .def_ro("specialize_entry", &O::specialize_entry, "The same for the entry points.")
+        .def_ro("specialize", &O::specialize,
+                "The types for the global generic and interface parameters.")
+        .def_ro("specialize_entry", &O::specialize_entry,
+                "The types for the entry points' generic and interface parameters.")
         .def_ro("conformances", &O::conformances,
-                "Each as 'Type:Interface' or 'Type:Interface=id'.")
+                "The types to link for dynamic dispatch, each as 'Type:Interface' or "
+                "'Type:Interface=id'.")
         .def("__repr__", repr_of_properties);
 }
 
 }  // namespace
 
-nb::typed<nb::object, Shader> shader_for(const Shader& shader, const DeviceLike& device) {
+nb::typed<nb::object, Shader> wrap_shader(const Shader& shader, const DeviceLike& device) {
     nb::object object = nb::cast(shader, nb::rv_policy::copy);
-    remember(object, device);
+    set_default_device(object, device);
     return object;
 }
 
 DeviceLike device_for(const Shader& shader, const DeviceLike& given) {
     if (given) return given;
-    return nb::cast<DeviceLike>(nb::getattr(nb::find(shader), usual_device, nb::none()));
+    return nb::cast<DeviceLike>(nb::getattr(nb::find(shader), device_attribute, nb::none()));
 }
 
 void bind_shader(nb::module_& module) {

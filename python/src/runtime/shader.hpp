@@ -5,9 +5,10 @@
 
 namespace pumice::python {
 
-/// A new Python object whose kernels and buffers go to `device`, unless they name another.
-nb::typed<nb::object, Shader> shader_for(const Shader& shader, const DeviceLike& device);
-/// `given`, or else the `device=` that the Python object of this Shader was made with.
+/// Wraps a Shader in a new Python object whose kernels and buffers default to `device`.
+nb::typed<nb::object, Shader> wrap_shader(const Shader& shader, const DeviceLike& device);
+/// Returns `given` if it is not None, or else the `device=` that the Shader's Python object was
+/// made with.
 DeviceLike device_for(const Shader& shader, const DeviceLike& given);
 
 }  // namespace pumice::python

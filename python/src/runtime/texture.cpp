@@ -24,7 +24,7 @@ void construct_sampler(Sampler* self, std::string_view filter, std::string_view 
                         to_device(device)});
 }
 
-/// Pixels that are to be converted, from a Texture or from what makes an array.
+/// Returns the pixels of a Texture or an array-like object, for conversion to another format.
 Array to_picture(nb::handle data) {
     if (!nb::isinstance<Texture>(data)) return to_array(data);
     const auto texture = nb::cast<Texture>(data);
@@ -145,7 +145,8 @@ void bind_parts(nb::class_<Texture, Resource>& texture) {
             "can be read, written and copied, but not bound.")
         .def("with_sampler", &Texture::with_sampler, "sampler"_a,
              "The same texture, for a parameter that combines it with a sampler.")
-        .def_prop_ro("sampler", &Texture::sampler, "The one that `with_sampler` gave it.")
+        .def_prop_ro("sampler", &Texture::sampler,
+                     "The Sampler that `with_sampler` attached, or None.")
         .def_prop_ro("device", &Texture::device)
         .def_prop_ro("format", &Texture::format)
         .def_prop_ro("dimension", [](const Texture& self) { return name_of(self.dimension()); })
@@ -159,7 +160,7 @@ void bind_parts(nb::class_<Texture, Resource>& texture) {
         .def_prop_ro("samples", &Texture::samples)
         .def_prop_ro(
             "shape", [](const Texture& self) { return to_tuple(self.shape()); },
-            "That of `numpy()`.")
+            "The shape of the array that `numpy()` returns.")
         .def_prop_ro("dtype",
                      [](const Texture& self) { return NumpyDType(to_dtype(self.dtype())); });
 }

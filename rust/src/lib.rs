@@ -1,4 +1,4 @@
-//! C entry points to the Rust libraries that pumice uses. `src/support/bridge.hpp` is the other side.
+//! C entry points to the Rust libraries that pumice uses. `src/support/bridge.hpp` is the C++ side.
 
 mod image_files;
 mod wgsl;
@@ -7,7 +7,7 @@ use std::mem::ManuallyDrop;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-/// A vector that the caller owns until it calls `pumice_bytes_free`.
+/// A byte vector that is handed to C++, which owns it until it calls `pumice_bytes_free`.
 #[repr(C)]
 pub struct Bytes {
     data: *mut u8,
@@ -26,6 +26,8 @@ impl From<Vec<u8>> for Bytes {
     }
 }
 
+/// Frees a vector that an entry point returned.
+///
 /// # Safety
 /// `bytes` is empty, or was filled by this library and is not used again.
 #[unsafe(no_mangle)]
@@ -35,7 +37,7 @@ pub unsafe extern "C" fn pumice_bytes_free(bytes: &mut Bytes) {
     }
 }
 
-/// The caller's memory, which may be a null pointer if it is empty.
+/// Views the caller's memory as a slice. `data` may be null if `size` is 0.
 ///
 /// # Safety
 /// `data` points to `size` values that outlive the slice.
@@ -49,7 +51,7 @@ pub(crate) unsafe fn borrow<'a, T>(data: *const T, size: usize) -> &'a [T] {
 /// Runs the body of an entry point. `out` gets its result, or the message of its error or panic,
 /// and the return value says whether it succeeded.
 pub(crate) fn guard(out: &mut Bytes, body: impl FnOnce() -> Result<Vec<u8>, String>) -> bool {
-    // The caller reports a panic, so nothing is to be printed.
+    // The caller reports a panic as an error, so the default hook must not print it.
     static QUIET: Once = Once::new();
     QUIET.call_once(|| panic::set_hook(Box::new(|_| {})));
 

@@ -1,4 +1,4 @@
-//! WGSL through naga. Requests, descriptions and faults cross the bridge as JSON, which
+//! Compiles WGSL with naga. Requests, reflection and errors cross the C boundary as JSON, which
 //! `src/compile/wgsl/wgsl.cpp` reads and writes.
 
 use naga::back::PipelineConstants;
@@ -20,6 +20,7 @@ use std::error::Error;
 
 use crate::{Bytes, borrow, guard};
 
+/// Encodes an error as JSON. Each label is a byte range in the source, with a remark.
 fn fault<'a>(
     message: &str,
     labels: impl Iterator<Item = (Span, &'a str)>,
@@ -32,7 +33,7 @@ fn fault<'a>(
     json!({"message": message, "labels": labels, "notes": notes}).to_string()
 }
 
-/// An error's message, then those of its causes.
+/// Joins an error's message with the messages of its causes.
 fn causes(error: &dyn Error) -> String {
     let chain = std::iter::successors(Some(error), |&error| error.source());
     let messages: Vec<String> = chain.map(ToString::to_string).collect();
@@ -44,7 +45,7 @@ fn plain_fault(error: &dyn Error) -> String {
 }
 
 fn validation_fault(error: &WithSpan<ValidationError>) -> String {
-    // The last span is the narrowest.
+    // The last span is the narrowest, so it goes first, as the error's location.
     let spans: Vec<_> = error.spans().map(|(span, _)| (*span, "")).collect();
     fault(&causes(error), spans.into_iter().rev(), Vec::new())
 }
@@ -59,8 +60,8 @@ fn parse(source: &[u8]) -> Result<(Module, ModuleInfo), String> {
     Ok((module, info))
 }
 
-/// Replaces each global expression that depends on overrides with its value at their defaults,
-/// where it has one.
+/// Replaces each global expression that depends on overrides with the value that it has when they
+/// are at their defaults, if that can be evaluated.
 fn evaluate_defaults(module: &mut Module) {
     let kinds = ExpressionKindTracker::from_arena(&module.global_expressions);
     let handles = module.global_expressions.iter().map(|(handle, _)| handle);
@@ -82,6 +83,7 @@ fn evaluate_defaults(module: &mut Module) {
     }
 }
 
+/// Returns a constant scalar expression as a JSON number, or null if it is not one.
 fn literal(module: &Module, expression: Handle<Expression>) -> Value {
     match module.global_expressions[expression] {
         Expression::Constant(constant) => literal(module, module.constants[constant].init),
@@ -207,6 +209,7 @@ fn describe_globals(module: &Module, info: &ModuleInfo) -> Vec<Value> {
         .collect()
 }
 
+/// Describes a module's types, resources, overrides and entry points as JSON.
 fn describe(mut module: Module, info: &ModuleInfo) -> Value {
     evaluate_defaults(&mut module);
     let module = &module;
@@ -305,7 +308,7 @@ pub unsafe extern "C" fn pumice_wgsl_describe(
     })
 }
 
-/// Makes SPIR-V of the entry point that the request names, or of all.
+/// Generates SPIR-V for the entry point that the JSON request names, or for all if it names none.
 ///
 /// # Safety
 /// `source` and `request` point to `size` and `request_size` bytes.

@@ -12,8 +12,8 @@
 namespace pumice::compile {
 namespace {
 
-/// Moves values in one direction or the other, so that each type is described once. Structs are
-/// taken apart by structured bindings, which stop compiling when one gains a member.
+/// A serializer that either writes or reads, so that one function describes each type for both.
+/// Structs are taken apart with structured bindings, which stop compiling when one gains a member.
 class Archive {
 public:
     Archive() = default;
@@ -43,7 +43,7 @@ private:
         input_.remove_prefix(size);
     }
 
-    /// Writes `count`, or reads one that the remaining bytes can justify.
+    /// Writes an element count, or reads one and rejects it if it exceeds the bytes that remain.
     std::size_t length(std::uint64_t count) {
         move(count);
         if (reading_ && count > input_.size()) fail();
@@ -102,7 +102,7 @@ private:
         (*this)(pair.first, pair.second);
     }
 
-    /// A constant's default, which is a number.
+    /// Transfers a Value that holds a number or a boolean, such as a constant's default.
     void move(Value& value) {
         move_if<bool>(value);
         move_if<std::int64_t>(value);
@@ -117,7 +117,8 @@ private:
         if (reading_ && number) value = *number;
     }
 
-    /// A type that has been seen before is only its number, so that shared parts stay shared.
+    /// Transfers a type. One that was transferred before is written as an index, so that shared
+    /// subtrees stay shared.
     void move(TypePtr& type) {
         std::uint64_t index = types_.size();
         if (const auto seen = indices_.find(type.get()); !reading_ && seen != indices_.end()) {
@@ -182,6 +183,7 @@ private:
     std::map<const Type*, std::uint64_t> indices_{{nullptr, 0}};
 };
 
+/// Returns the two lines that precede a stored body: its format, and its checksum.
 std::string seal(std::string_view noun, std::string_view body) {
     return text::cat("pumice ", noun, " 1\n", XXH3_64bits(body.data(), body.size()), "\n");
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Turns sources, programs and layouts into bytes, and back.
+// Binary serialization of sources, programs and buffers, for the disk cache and for pickling.
 
 #include <cstdint>
 #include <string>
@@ -13,15 +13,17 @@
 
 namespace pumice::compile {
 
-/// What the disk cache remembers of a shader that has compiled.
+/// The disk cache's entry for a shader as a whole: its Interface, and what is needed to tell
+/// whether the files that it includes have changed.
 struct Summary {
-    /// The paths that the compiler asked for, and a hash of the answers.
+    /// The paths that the compiler tried to read, whether or not they existed.
     std::vector<std::string> paths;
+    /// A hash of what was at those paths.
     std::string files_hash;
     Interface interface;
 };
 
-/// A block of memory with its layout.
+/// The stored form of a Buffer: its layout and its bytes.
 struct SavedBuffer {
     TypePtr type;
     std::string path;
@@ -29,18 +31,18 @@ struct SavedBuffer {
     std::string contents;
 };
 
-/// Defined for Source (with its files), Summary, spirv::Program and SavedBuffer. Users keep the
-/// bytes of the first and the last, so a change to either, or to Type, needs a new number in
-/// `sealed` and a reader for the old one.
+/// Serializes a Source (with its files), a CacheManifest, a spirv::Program or a SavedBuffer. Users
+/// store the bytes of Source and SavedBuffer, so a change to either, or to Type, needs a new format
+/// number in `sealed` and a reader for the old format.
 template <class T>
 std::string to_bytes(T value);
-/// An Error if the bytes are cut short or have something left over.
+/// Reverses `to_bytes`. Throws Error if the bytes are truncated or have extra data at the end.
 template <class T>
 T from_bytes(std::string_view bytes);
 
-/// Puts a line such as "pumice shader 1" and a checksum before `body`.
+/// Prefixes `body` with a format line, such as "pumice shader 1", and a checksum.
 std::string sealed(std::string_view noun, std::string_view body);
-/// The body again. An Error unless the line and the checksum are right.
+/// Reverses `sealed`. Throws Error if the format line or the checksum is wrong.
 std::string_view unsealed(std::string_view noun, std::string_view bytes);
 
 }  // namespace pumice::compile

@@ -1,6 +1,6 @@
-// A shader has two kinds of entry in the disk cache. Its Summary is keyed on the source and the
-// options, and lists the files that the compiler asked for, found or not: it holds for as long as
-// they all give the same answers. Each Program is keyed on all of that, and on its Request.
+// A shader has two kinds of entry in the disk cache. Its CacheManifest is keyed on the source and
+// the options, and lists the files that the compiler tried to read: it is valid while none of them
+// has changed, appeared or disappeared. Each Program is keyed on all of that, and on its Request.
 
 #include "compile/cached_unit.hpp"
 
@@ -28,7 +28,7 @@ std::string hash_of(const Files::Contents& contents) {
 cache::Key key_of(const Source& source) {
     cache::Key key("shader");
     key.add(to_bytes(source)).add(spirv::validator_identity());
-    // naga is part of pumice's own build.
+    // naga needs no version here: it is linked into pumice, whose build id is in every key.
     if (source.language == Language::glsl) key.add(glsl_identity());
     if (source.language == Language::slang || source.language == Language::hlsl) {
         key.add(slang_identity());
@@ -36,6 +36,7 @@ cache::Key key_of(const Source& source) {
     return key;
 }
 
+/// A Unit that looks up each Program in the disk cache, and compiles the source at the first miss.
 class CachedUnit final : public Unit {
 public:
     CachedUnit(Source source, cache::Key key, Summary summary, std::shared_ptr<const Unit> compiled)
@@ -79,9 +80,9 @@ private:
     mutable std::shared_ptr<const Unit> compiled_;
 };
 
-/// The files of a summary, if they are still as they were.
+/// Reads the files that a manifest lists. Returns null if any of them has changed.
 std::shared_ptr<Files> unchanged_files(const Summary& summary, const Source& source) {
-    // Asked apart, so that a stale summary leaves no trace in the shader's record of its files.
+    // Read into a new Files, so that a stale manifest adds nothing to the shader's dependencies.
     auto files = source.files->sealed() ? source.files : std::make_shared<Files>();
     try {
         for (const std::string& path : summary.paths) files->read(path);

@@ -6,7 +6,7 @@
 
 namespace pumice::compile {
 
-/// A Unit that answers from the disk cache, and starts a compiler only for what is not there.
+/// Returns a Unit that uses the disk cache, and starts a compiler only for what is not cached.
 std::shared_ptr<const Unit> compile_cached(Source source);
 
 }  // namespace pumice::compile

@@ -10,7 +10,7 @@
 namespace pumice::compile {
 
 void on_deep_stack(const std::function<void()>& work) {
-    // Address space only: pages are backed as they are touched.
+    // This reserves address space only: a page gets memory when it is first touched.
     constexpr std::size_t stack_bytes = std::size_t{256} << 20U;
     std::exception_ptr thrown;
     try {

@@ -1,7 +1,19 @@
 #pragma once
 
-// The front ends. Each compiles at once, and throws a CompileError for a fault in the source. None
-// knows of the disk cache, and none reads a file but through `source.files`.
+// The front ends, one for each language. A front end runs a compiler on a Source and returns a
+// Unit. It reports errors in the source at once, as a CompileError, and reads files only through
+// `source.files`. Caching and pickling then work with no help from it.
+//
+// To add a language:
+// 1. Add it at the end of `Language` in pumice/shader_options.hpp, since pickles store the numbers.
+// 2. Write `compile_NAME` in a folder of its own, and declare it here. If the compiler produces one
+//    SPIR-V module, return `unit_of_module` (module_unit.hpp), as GLSL does. Otherwise derive from
+//    Unit, as WGSL and Slang do.
+// 3. In unit.cpp, add it to `language_names`, `language_of_file` and `compile_uncached`, and to
+//    `language_of_text` if its source can be recognized.
+// 4. Add the compiler's version to `key_of` in cached_unit.cpp, and its library to the `compile`
+//    layer in cmake/library.cmake.
+// 5. Test it in tests/python/compile.
 
 #include <functional>
 #include <memory>
@@ -15,21 +27,22 @@ namespace pumice::compile {
 std::shared_ptr<const Unit> compile_wgsl(Source source);
 std::shared_ptr<const Unit> compile_glsl(Source source);
 std::shared_ptr<const Unit> compile_spirv(Source source);
-/// Slang and HLSL.
+/// Compiles both Slang and HLSL.
 std::shared_ptr<const Unit> compile_slang(Source source);
 
-/// The one for the source's language.
+/// Calls the front end for the source's language, bypassing the disk cache.
 std::shared_ptr<const Unit> compile_afresh(Source source);
 
-// Text that changes whenever the compiler does, found without starting it.
+// These identify a compiler's build without starting it, for the keys of the disk cache.
 std::string glsl_identity();
 std::string slang_identity();
 
-/// The text with a space for each comment, and the line ends that were in it.
+/// Replaces each C-style comment with a space and the line breaks that were in it, so that lines
+/// keep their numbers.
 std::string without_comments(std::string_view source);
 
-/// Runs `work` on a stack that is deep enough for a compiler's recursion over long expressions,
-/// whichever thread calls. Rethrows what it throws.
+/// Runs `work` on a thread with a large stack, waits for it, and rethrows what it throws. Compilers
+/// recurse over long expressions, and the caller's own stack may be small.
 void on_deep_stack(const std::function<void()>& work);
 
 }  // namespace pumice::compile

@@ -7,7 +7,8 @@
 namespace pumice::compile {
 namespace {
 
-/// Blocks with one binding are views of one buffer, which binds by the name of any of them.
+/// Gives each unused block the slot of a used block with the same binding, so that the buffer they
+/// alias can be bound by either name.
 void join_unused_aliases(spirv::Program& program) {
     const auto may_alias = [](const Parameter& it) {
         return !it.block_name.empty() && it.name.find('[') == std::string::npos;
@@ -27,6 +28,7 @@ void join_unused_aliases(spirv::Program& program) {
     }
 }
 
+/// A Unit that makes every Program from one SPIR-V module.
 class ModuleUnit final : public Unit {
 public:
     ModuleUnit(Source source, spirv::Words words, ModuleNotes notes)

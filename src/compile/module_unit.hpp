@@ -8,18 +8,19 @@
 
 namespace pumice::compile {
 
-/// What a compiler knows, and its module does not say.
+/// What a front end knows about its module that the SPIR-V does not record.
 struct ModuleNotes {
     spirv::BooleanMembers booleans{};
-    /// Whether an unused block is a view of another with its binding. Not so in just any module:
-    /// glslang's command leaves at 0 those that it has not numbered.
+    /// Whether an unused block aliases a used one that has the same binding. That is not safe to
+    /// assume of an arbitrary module: glslang's command-line tool leaves unused blocks at binding
+    /// 0.
     bool unused_aliases = false;
     std::string warnings{};
-    /// Compiles the source again, with OpLines.
+    /// Compiles the source again with OpLine instructions, for checked mode. It may be null.
     spirv::Module (*with_lines)(const Source&) = nullptr;
 };
 
-/// A shader that is one SPIR-V module.
+/// Makes a Unit for a shader that is a single SPIR-V module, which is validated here.
 std::shared_ptr<const Unit> unit_of_module(Source source, spirv::Words words,
                                            ModuleNotes notes = {});
 

@@ -1,4 +1,4 @@
-// What a Shader tells of the files that it was made from.
+// The members of Shader that deal with its source files: `dependencies`, and serialization.
 
 #include <algorithm>
 

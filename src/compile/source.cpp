@@ -9,10 +9,10 @@
 namespace pumice::compile {
 namespace {
 
-/// Of a longer line, a message shows only this many bytes on each side of the fault.
+/// A message quotes at most this many bytes of a source line on each side of the error.
 constexpr std::size_t excerpt_reach = 100;
 
-/// The line, and below it a caret at the byte `at`.
+/// Quotes a source line, with a caret under the byte `at`.
 std::string excerpt(std::string_view line, std::size_t at) {
     std::size_t begin = at > excerpt_reach ? at - excerpt_reach : 0;
     std::size_t end = std::min(line.size(), at + excerpt_reach);

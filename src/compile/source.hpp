@@ -1,6 +1,7 @@
 #pragma once
 
-// Everything that a compiler is given, and how it reports faults in it.
+// The input to a front end (a shader's text, options and included files), and the formatting of
+// compiler messages about it.
 
 #include <cstdint>
 #include <filesystem>
@@ -17,29 +18,29 @@ namespace pumice::compile {
 
 constexpr std::uint64_t max_source_bytes = std::uint64_t{16} << 20;
 
-/// Text as compilers get it: with no byte-order mark, LF line ends, and '?' for each byte that is
-/// not UTF-8.
+/// Prepares source text for a compiler: removes a byte-order mark, converts line ends to LF, and
+/// replaces each byte that is not UTF-8 with '?'.
 std::string clean_text(std::string_view bytes);
 
-/// The only way by which a compiler reads files. It remembers each answer, "no such file" too, so
-/// that a shader never changes once loaded, can be checked against the disk cache, and can be
-/// compiled again on another machine. Any thread may use it.
+/// The file system as a compiler sees it. It records the result of every read, including "no such
+/// file". A shader therefore never changes once loaded, its cache entry can be checked for
+/// staleness, and it can be compiled again on another machine. It is thread-safe.
 class Files {
 public:
-    /// By path, as it was asked for.
+    /// The text at each path that was requested, or nothing if there was no such file.
     using Contents = std::map<std::string, std::optional<std::string>>;
 
     Files() = default;
-    /// Has these files and no others, whatever is on the disk.
+    /// Makes a snapshot, which has exactly these files and never reads the disk.
     explicit Files(Contents contents) : contents_(std::move(contents)), sealed_(true) {}
 
-    /// The file's text after `clean_text`, or null if there is no such file. Precompiled modules
-    /// (".slang-module") are left as they are. The text lives as long as this object.
+    /// Returns a file's text after `normalized_text`, or null if there is no such file. Precompiled
+    /// modules (".slang-module") are returned unchanged. The text lives as long as this object.
     const std::string* read(const std::filesystem::path& path);
-    /// Makes a file seem to be there. It is no part of `contents`.
+    /// Adds an in-memory file, which hides any on the disk. It is not listed in `contents`.
     void provide(const std::filesystem::path& path, std::string_view text);
     bool sealed() const { return sealed_; }
-    /// All that has been asked for.
+    /// Returns the results of all the reads so far.
     Contents contents() const;
 
 private:
@@ -49,33 +50,36 @@ private:
     bool sealed_ = false;
 };
 
+/// One error, warning or note from a compiler.
 struct Diagnostic {
-    /// The Source's name, or a path as given to `Files::read`.
+    /// The Source's name, or a path as given to `Files::read`. Empty means the Source itself.
     std::string file{};
-    /// From 1, and the column in bytes; 0 if unknown.
+    /// Both count from 1, and are 0 if unknown. The column is in bytes.
     std::uint32_t line = 0, column = 0;
     std::string message{};
     std::string severity = "error";
 };
 
+/// Everything that a front end needs to compile a shader.
 struct Source {
-    /// What messages call it.
+    /// The name that messages use for the shader.
     std::string name;
-    /// Of its file, beside which includes are found. Empty for text, which looks in the current
-    /// folder.
+    /// The shader's file, next to which includes are looked up. It is empty for a shader given as a
+    /// string, whose includes are looked up in the current folder.
     std::filesystem::path path;
-    /// After `clean_text`; or the bytes of a SPIR-V module.
+    /// The source after `normalized_text`, or the bytes of a SPIR-V module.
     std::string text;
     Language language = Language::wgsl;
     ShaderOptions options;
     std::shared_ptr<Files> files = std::make_shared<Files>();
 
-    /// The line that a diagnostic is about, if there is one.
+    /// Returns the source line that a diagnostic refers to, if it exists.
     std::optional<std::string_view> line_of(const Diagnostic& diagnostic) const;
-    /// That line without its indent, in a form that is safe to show, if it is of the source's own
-    /// text or of a file that has been read. It never asks the disk.
+    /// Returns a line of the shader or of a file that it has read, without its indentation and safe
+    /// to print. Unlike `line_of`, it never reads the disk, so a module's OpLine cannot make it.
     std::optional<std::string> known_line(const std::string& file, std::uint32_t line) const;
-    /// "file:line:column: error: message", the source line and a caret, with no final line end.
+    /// Formats a diagnostic as "file:line:column: error: message", followed by the source line and
+    /// a caret, with no final line break.
     std::string describe(const Diagnostic& diagnostic) const;
 };
 

@@ -49,6 +49,7 @@ std::optional<Language> language_of_file(const std::filesystem::path& path) {
     return {};
 }
 
+/// Guesses the language of source that has no file extension. The fallback is WGSL.
 Language language_of_text(std::string_view source) {
     if (spirv::is_module(source)) return Language::spirv;
     std::string code = without_comments(source);
@@ -56,13 +57,14 @@ Language language_of_text(std::string_view source) {
                   [](char it) { return it == ' ' || it == '\t' || it == '\r' || it == '\n'; });
     const auto has = [&](std::string_view mark) { return code.find(mark) != std::string::npos; };
     if (has("#version")) return Language::glsl;
-    // In WGSL, what looks like one of Slang's attributes is an index.
+    // Look for WGSL first, since an index such as `a[shader(i)]` resembles a Slang attribute.
     if (has("@compute") || has("@vertex") || has("@fragment")) return Language::wgsl;
     if (has("[numthreads(") || has("[NumThreads(") || has("[shader(")) return Language::slang;
     return Language::wgsl;
 }
 
-/// Text is taken for WGSL when it is nothing else, so two slips would get WGSL's syntax errors.
+/// Catches two common mistakes that would otherwise get confusing WGSL syntax errors: a file name
+/// passed as source, and GLSL with no #version.
 void check_is_wgsl(const Source& source) {
     const std::string& text = source.text;
     if (text.find_first_of("\n;{") == std::string::npos && !text.starts_with("//") &&

@@ -1,6 +1,13 @@
 #pragma once
 
-// The one interface behind which every language is compiled.
+// The compile layer's interface, which is the same for every language. Compiling has two stages:
+//
+//     source text --from_source, from_file--> Unit --program(Request)--> spirv::Program
+//
+// The first runs when a Shader is loaded. It needs no device, reports errors in the source, and
+// reflects the Interface. The second runs when a Kernel is built, once the entry point, the
+// constants and the device are known. Both use the disk cache (cached_unit.hpp), so a shader that
+// was seen before starts no compiler. languages.hpp lists the front ends, and says how to add one.
 
 #include <cstdint>
 #include <filesystem>
@@ -17,28 +24,32 @@
 
 namespace pumice::compile {
 
-/// What the generated code may count on from the device.
+/// The properties of the device and of the kernel that affect the generated code.
 struct Target {
-    /// The newest version of SPIR-V that it takes, as in a module's header.
+    /// The newest SPIR-V version that the device accepts, encoded as in a module's header.
     std::uint32_t spirv_version = spirv::version_1_6;
-    /// Out-of-bounds reads give zero and such writes are dropped.
+    /// Whether the device makes out-of-bounds buffer reads give zero, and drops such writes.
     bool robust_buffers = false;
+    /// Whether the device does the same for images.
     bool robust_images = false;
-    /// It can zero workgroup memory by itself.
+    /// Whether the device supports shaderZeroInitializeWorkgroupMemory.
     bool zeroes_workgroup_memory = false;
-    /// Checked mode will guard each index, and wants the source's lines and no other guard.
+    /// Whether the program is for checked mode. It then needs line information, and must not have
+    /// the compiler's own bounds checks, which would hide faults.
     bool checked = false;
 };
 
+/// The choices that select one Program from a Unit.
 struct Request {
-    /// Empty for the only entry point of `stage`.
+    /// The entry point's name, which may be empty if there is only one for `stage`.
     std::string entry{};
     Stage stage = Stage::compute;
     Record constants{};
     Target target{};
 };
 
-/// A shader that has compiled. Any thread may use it.
+/// A successfully compiled shader, which is what a Shader holds. Each front end has a subclass. It
+/// is thread-safe.
 class Unit {
 public:
     explicit Unit(Source source) : source_(std::move(source)) {}
@@ -47,12 +58,14 @@ public:
     const Source& source() const { return source_; }
     const std::string& name() const { return source_.name; }
     Language language() const { return source_.language; }
-    /// With the constants at their defaults, and the uses of all entry points together.
+    /// Returns the shader's reflection, with constants at their defaults and the uses of all entry
+    /// points combined.
     virtual const Interface& interface() const = 0;
 
-    /// A wrong entry point or constant is a BindingError that lists those there are.
+    /// Generates the Program for one entry point. An unknown entry point or constant is a
+    /// BindingError that lists the valid ones.
     virtual spirv::Program program(const Request& request) const = 0;
-    /// See Shader::spirv.
+    /// Returns SPIR-V with the source's own sets and bindings, for `Shader::spirv`.
     virtual std::vector<std::uint32_t> module(std::string_view entry,
                                               const Record& constants) const = 0;
 
@@ -60,8 +73,9 @@ private:
     Source source_;
 };
 
-/// `source` is text, or the bytes of a SPIR-V module. A fault in it is a CompileError.
+/// Compiles source text, or the bytes of a SPIR-V module. Throws CompileError if it has errors.
 std::shared_ptr<const Unit> from_source(std::string_view source, const ShaderOptions& options);
+/// Compiles a file. Its extension gives the language, unless the options do.
 std::shared_ptr<const Unit> from_file(const std::filesystem::path& path,
                                       const ShaderOptions& options);
 

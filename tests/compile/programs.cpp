@@ -1,4 +1,5 @@
-// What the runtime is told of a shader. tests/python/compile/test_languages.py runs them.
+// Checks the Programs that the front ends produce. tests/python/compile/test_languages.py runs
+// shaders.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -40,7 +41,7 @@ std::string text_of(const std::vector<ByteRange>& ranges) {
     return result;
 }
 
-/// For each parameter, as "name: reads 0-4 8-, writes".
+/// Describes each parameter's uses, in the form "name: reads 0-4 8-, writes".
 std::vector<std::string> uses(const Program& program) {
     std::vector<std::string> all;
     all.reserve(program.parameters.size());

@@ -1,6 +1,6 @@
 #pragma once
 
-// Modules written by hand, for spellings that no compiler here emits.
+// Helpers for testing with SPIR-V assembly, which can express what pumice's compilers never emit.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -23,9 +23,11 @@ inline Words assemble(const std::string& text, spv_target_env version = SPV_ENV_
     return words;
 }
 
-/// A compute shader called "main", with the common types declared.
+/// The pieces of assembly for a compute shader called "main". Common types and constants are
+/// predefined.
 struct Shader {
     std::string capabilities{};
+    /// The variables in the entry point's interface.
     std::string listed{};
     std::string modes = "OpExecutionMode %main LocalSize 1 1 1";
     std::string decorations{};
@@ -54,6 +56,7 @@ struct Shader {
     }
 };
 
+/// Takes a module through the same steps as a front end does.
 inline Program program_of(const Words& words, const Record& constants = {},
                           std::uint32_t version = version_1_6) {
     Module module = load(words, "test.spv");
@@ -63,7 +66,7 @@ inline Program program_of(const Words& words, const Record& constants = {},
                         "test.spv");
 }
 
-/// A storage buffer %data of two words, at set 1 and binding 3.
+/// The declarations of a storage buffer %data with two words, at set 1 and binding 3.
 inline const std::string data_decorations = R"(
     OpDecorate %Data Block
     OpMemberDecorate %Data 0 Offset 0
@@ -78,6 +81,7 @@ inline const std::string data_globals = R"(
     %data = OpVariable %to_data StorageBuffer
 )";
 
+/// Returns a shader that stores 1 in the second word of %data.
 inline Shader storing_one() {
     return {.decorations = data_decorations,
             .globals = data_globals,

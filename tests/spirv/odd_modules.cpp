@@ -1,4 +1,4 @@
-// Modules that the validator takes, and that no compiler would write.
+// Modules that are valid or nearly so, but that no compiler would write.
 
 #include "spirv/assembly.hpp"
 #include "spirv/passes/grid.hpp"

@@ -1,3 +1,5 @@
+// The GLSL front end, which uses glslang.
+
 #include <glslang/Public/ResourceLimits.h>
 #include <glslang/Public/ShaderLang.h>
 #include <glslang/SPIRV/GlslangToSpv.h>
@@ -27,11 +29,11 @@ constexpr int default_version = 460;
 constexpr auto rules =
     static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules | EShMsgDisplayErrorColumn);
 
-/// glslang knows a file as this and its index, so that no path has to survive its preprocessor or
-/// be picked out of its messages.
+/// Files are named to glslang as this prefix and an index, such as "file#2". Real paths then need
+/// no escaping for its preprocessor, and no parsing out of its messages.
 constexpr std::string_view file_mark = "file#";
 
-/// Takes a number, and a colon if one follows, from the front of `text`.
+/// Consumes a number from the front of `text`, and a colon if one follows.
 std::optional<std::uint32_t> take_number(std::string_view& text) {
     const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
     const auto number = text::number_in<std::uint32_t>(digits);
@@ -41,11 +43,12 @@ std::optional<std::uint32_t> take_number(std::string_view& text) {
     return number;
 }
 
+/// Resolves glslang's #include directives through the Source's Files.
 class Includer final : public glslang::TShader::Includer {
 public:
     explicit Includer(const Source& source) : source_(&source), paths_{source.path} {}
 
-    // glslang tries this for quoted names too.
+    // glslang falls back on this for quoted names too, so it serves both forms of #include.
     IncludeResult* includeSystem(const char* name, const char* includer,
                                  std::size_t depth) override {
         try {
@@ -57,7 +60,7 @@ public:
     }
     void releaseInclude(IncludeResult* /*result*/) override {}
 
-    /// What messages call the file with this index.
+    /// Returns the name that messages use for the file with this index.
     std::string name_of(std::uint32_t index) const {
         return index == 0 || index >= paths_.size() ? source_->name : paths_[index].string();
     }
@@ -90,9 +93,11 @@ private:
                               ". Add its folder to 'include_dirs'"));
     }
 
-    /// glslang has no `#pragma once`, so a file with one gets an include guard.
+    /// Returns a file's text, with `#pragma once`, which glslang lacks, turned into an include
+    /// guard.
     std::string_view guarded(std::string_view content, const fs::path& path) {
-        // One file has many paths. Two that read alike differ only by what they include.
+        // A file can be reached by many paths, so it is identified by its text. Its folder counts
+        // too if it has includes, which may resolve differently there.
         std::error_code unknown;
         const fs::path folder =
             content.find("include") == std::string::npos
@@ -114,7 +119,8 @@ private:
     std::string fault_;
 };
 
-/// Makes "'x' :  undeclared identifier " read "'x': undeclared identifier".
+/// Cleans up a message of glslang's: "'x' :  undeclared identifier " becomes "'x': undeclared
+/// identifier".
 std::string tidy(std::string_view message) {
     std::string result;
     for (char letter : message) {
@@ -133,7 +139,7 @@ std::string tidy(std::string_view message) {
     return result;
 }
 
-/// Takes a line from the front of `log`, and the indented lines that continue it.
+/// Consumes one entry from the front of `log`: a line, and the indented lines that continue it.
 std::string_view take_entry(std::string_view& log) {
     std::size_t end = log.find('\n');
     while (end < log.size() - 1 && log[end + 1] == ' ') end = log.find('\n', end + 1);
@@ -142,8 +148,8 @@ std::string_view take_entry(std::string_view& log) {
     return entry;
 }
 
-/// The messages of one severity in glslang's log, whose entries read "ERROR: file:line:column:
-/// text".
+/// Formats the messages of one severity from glslang's log, whose entries read "ERROR:
+/// file:line:column: text".
 std::string messages_in(std::string_view log, std::string_view severity, const Source& source,
                         const Includer& includer) {
     constexpr std::size_t max_messages = 10;
@@ -156,7 +162,7 @@ std::string messages_in(std::string_view log, std::string_view severity, const S
             entry.find("compilation errors.") != std::string_view::npos) {
             continue;
         }
-        // After a fault in an included file, glslang trips over its own return to the includer.
+        // After an error in an included file, glslang reports a spurious one on leaving that file.
         if (!messages.empty() && entry.find("cannot be preceded by") != std::string_view::npos)
             continue;
         entry.remove_prefix(severity.size() + 2);
@@ -166,7 +172,7 @@ std::string messages_in(std::string_view log, std::string_view severity, const S
             diagnostic.file = includer.name_of(take_number(entry).value_or(0));
             diagnostic.line = take_number(entry).value_or(0);
             diagnostic.column = take_number(entry).value_or(0);
-            // Further messages for a line mostly follow from the first.
+            // Keep one message for each line, since the rest are mostly consequences of the first.
             if (!lines.emplace(diagnostic.file, diagnostic.line).second) continue;
         } else if (entry.starts_with("#version") || entry.starts_with("version")) {
             diagnostic.line = glsl::version_of(source.text).line;
@@ -178,7 +184,8 @@ std::string messages_in(std::string_view log, std::string_view severity, const S
     return text::join(messages, "\n");
 }
 
-/// The limits of a workgroup are the device's to check.
+/// Returns glslang's default limits, without those on the workgroup size, which the runtime checks
+/// against the real device.
 const TBuiltInResource* resources() {
     static const TBuiltInResource limits = [] {
         TBuiltInResource it = *GetDefaultResources();
@@ -189,7 +196,8 @@ const TBuiltInResource* resources() {
     return &limits;
 }
 
-/// glslang would fail in its own built-in functions, and print them all.
+/// Rejects a #version that is too old for Vulkan. glslang would fail while parsing its own built-in
+/// functions, and print them all.
 void refuse_old_version(const Source& source) {
     constexpr std::uint32_t oldest = 310;
     const auto [number, line] = glsl::version_of(source.text);
@@ -198,6 +206,8 @@ void refuse_old_version(const Source& source) {
         {.line = line, .message = "this version of GLSL is too old for Vulkan. Use #version 460"}));
 }
 
+/// Chooses the stage from `#pragma shader_stage` or else the file's extension. The default is
+/// compute.
 EShLanguage stage_of(const Source& source) {
     const std::set<std::string> stages = glsl::stage_pragmas(source.text);
     if (stages.size() > 1) {
@@ -221,10 +231,12 @@ EShLanguage stage_of(const Source& source) {
                                                              "vertex and fragment")}));
 }
 
-/// What a shader turns out to need, and what is wanted of it.
+/// The settings of one attempt to compile. `translate` tries again with other settings if the
+/// errors show that the shader needs them.
 struct Dialect {
     glslang::EShTargetLanguageVersion version = glslang::EShTargetSpv_1_5;
-    /// It calls `printf`, and defines none of its own.
+    /// Whether to define `printf` as debugPrintfEXT, for a shader that calls it without defining
+    /// it.
     bool plain_printf = false;
     bool with_lines = false;
 };
@@ -247,7 +259,7 @@ std::string preamble_of(const Source& source, const Dialect& dialect) {
     return preamble;
 }
 
-/// A TShader, with all that it points to.
+/// A glslang::TShader, together with the strings and the includer that it points to.
 struct Input {
     Input(const Source& source, const Dialect& dialect)
         : preamble(preamble_of(source, dialect)),
@@ -273,7 +285,7 @@ struct Input {
     glslang::TShader shader;
 };
 
-/// With macros and includes expanded, and no directive left.
+/// Returns the source with macros and includes expanded, and all directives removed.
 std::string preprocessed(const Source& source) {
     Input input(source, {.version = glslang::EShTargetSpv_1_6});
     std::string expanded;
@@ -292,7 +304,7 @@ struct Output {
     std::string warnings;
 };
 
-/// Gives the files that OpLines refer to their true names.
+/// Replaces the "file#N" names that OpLines refer to with the real file names.
 void restore_file_names(spirv::Module& module, const Includer& includer) {
     for (spirv::Instruction& it : module.debug) {
         const std::string text = it.op == spv::Op::OpString ? it.string(0) : "";
@@ -302,9 +314,9 @@ void restore_file_names(spirv::Module& module, const Includer& includer) {
     }
 }
 
-/// Gives each resource that has no `binding` the lowest free one of its set, in the order of
-/// declaration. glslang has left them all at 0: its own numbering passes over those that it takes
-/// for unused, even if the code that it makes uses them.
+/// Gives each resource that has no `binding` the lowest free one in its set, in declaration order.
+/// glslang has left them all at 0, because its automatic numbering is off: that skips resources
+/// that it considers unused, even when the generated code uses them.
 void number_bindings(spirv::Module& module, const glsl::Resources& declared) {
     using spv::Decoration;
     const auto set_of = [&](spirv::Id variable) {
@@ -356,7 +368,7 @@ Output translate(const Source& source, Dialect dialect) {
         return translate(source, dialect);
     }
     if (!parsed) throw fail(input.shader.getInfoLog());
-    // It was on only so that the parser would take resources with no binding.
+    // Automatic binding was on only so that the parser would accept resources with no binding.
     input.shader.setAutoMapBindings(false);
     program.addShader(&input.shader);
     if (!program.link(rules) || !program.mapIO()) throw fail(program.getInfoLog());

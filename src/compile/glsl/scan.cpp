@@ -12,7 +12,8 @@ namespace {
 
 using text::is_word_letter;
 
-/// Takes a word, a string or any other single character from the front of `text`. Empty at its end.
+/// Consumes an identifier or number, a string literal, or any other single character from the front
+/// of `text`. Returns an empty token at the end.
 std::string_view take_token(std::string_view& text) {
     text.remove_prefix(std::min(text.find_first_not_of(" \t\n"), text.size()));
     std::size_t length = std::ranges::find_if_not(text, is_word_letter) - text.begin();
@@ -76,7 +77,7 @@ bool is_macro_name(std::string_view name) {
 spirv::BooleanMembers boolean_members(std::string_view preprocessed) {
     spirv::BooleanMembers members;
     std::string_view previous;
-    std::string_view owner;  // The word before the outermost open brace; ")" for a function.
+    std::string_view owner;  // The token before the outermost open brace; ")" for a function.
     int braces = 0;
     int brackets = 0;
     bool declaring = false;
@@ -112,7 +113,7 @@ Resources resources_in(std::string_view preprocessed) {
         const std::string_view token = take_token(preprocessed);
         if (token == "=" && text::lower(previous) == "binding") placed = true;
         if (token == "uniform" || token == "buffer") storage = token;
-        // A name is followed by one of these.
+        // The token before one of these may be a resource's name.
         if (!storage.empty() && (token == "{" || token == "[" || token == "," || token == ";"))
             words.push_back(previous);
         previous = token;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What glslang does not tell, found in the text.
+// Small scanners that find in GLSL text what glslang's API and its SPIR-V do not reveal.
 
 #include <cstddef>
 #include <cstdint>
@@ -16,33 +16,35 @@
 
 namespace pumice::compile::glsl {
 
+/// A `#version` directive: its number, and the line that it is on.
 struct Version {
     std::uint32_t number = 0;
     std::uint32_t line = 0;  ///< 0 if the text does not start with `#version`.
 };
 Version version_of(std::string_view text);
 
-/// The arguments of each `#pragma shader_stage(...)`, whatever conditions it stands under.
+/// Returns the argument of every `#pragma shader_stage(...)`, ignoring any `#if` around it.
 std::set<std::string> stage_pragmas(std::string_view text);
-/// The text with a definition of `macro` for each `#pragma once`. Nothing if it has none.
+/// Replaces each `#pragma once` with a definition of `macro`. Returns nothing if there is none.
 std::optional<std::string> with_once_as_macro(std::string_view text, std::string_view macro);
-/// An identifier, perhaps with a list of parameters.
+/// Returns whether `name` can follow #define: an identifier, optionally with a parameter list.
 bool is_macro_name(std::string_view name);
 
-/// The members of structs and blocks that are booleans, or vectors or arrays of them.
+/// Finds the members of structs and blocks that are booleans, or vectors or arrays of booleans.
 spirv::BooleanMembers boolean_members(std::string_view preprocessed);
 
+/// How a resource is declared in the source.
 struct Resource {
-    std::size_t position = 0;  ///< In the order of declaration.
-    bool placed = false;       ///< It is declared with a `binding`.
+    std::size_t position = 0;  ///< Its index in declaration order.
+    bool placed = false;  ///< Whether it has an explicit `binding`.
 };
-/// By whether it is a `buffer`, as against a `uniform`, and by its name, which for a block is the
-/// block's own. There may be further entries, of names that no resource has.
+/// Resources, keyed by storage qualifier (true for `buffer`, false for `uniform`) and name. A block
+/// goes by its block name and not its instance name. Other identifiers may be listed as well.
 using Resources = std::map<std::pair<bool, std::string>, Resource>;
 Resources resources_in(std::string_view preprocessed);
 
-/// glslang gives the column where it stopped reading. This moves it to the token that the message
-/// quotes, if that is on the line.
+/// Moves a diagnostic's column to the start of the token that its message quotes, if that is on the
+/// line. glslang reports the column at which it stopped reading.
 void move_to_token_start(Diagnostic& diagnostic, const Source& source);
 
 }  // namespace pumice::compile::glsl

@@ -54,6 +54,7 @@ Function* find_function(const char* name) {
     return address;
 }
 
+/// Takes a function type apart, for the forwarding macros at the end of this file.
 template <class Function>
 struct Signature;
 template <class Returned, class... Taken>
@@ -63,7 +64,8 @@ struct Signature<Returned(Taken...)> {
     using Argument = std::tuple_element_t<index, std::tuple<Taken...>>;
 };
 
-// Never released: the library's own static objects may be gone by then.
+// Returns Slang's global session. It is never released, since the library's own static objects may
+// already be destroyed at exit.
 slang::IGlobalSession* global_session() {
     static slang::IGlobalSession* const session = [] {
         SlangGlobalSessionDesc description;

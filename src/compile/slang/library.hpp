@@ -1,14 +1,14 @@
 #pragma once
 
-// Slang's compiler library, which is opened on first use.
+// Loads Slang's compiler library on first use, and provides helpers for its COM-style objects.
 
 #include <filesystem>
 #include <memory>
 #include <mutex>
 #include <string>
 
-// The reflection functions that slang.h declares are defined in slang_library.cpp, and must not
-// clash with those of a program that links Slang itself.
+// The reflection functions that slang.h declares are defined in library.cpp. They are hidden, so
+// that they do not clash with those of a program that links Slang itself.
 #define SLANG_API __attribute__((visibility("hidden")))
 #include <slang.h>
 
@@ -17,11 +17,12 @@ namespace pumice::compile {
 struct Release {
     void operator()(ISlangUnknown* object) const { object->release(); }
 };
-/// Owns one reference to an object of Slang's.
+/// A smart pointer that owns one reference to a Slang object.
 template <class T>
 using Owned = std::unique_ptr<T, Release>;
 
-/// Passed for a `T**` result, which it hands to `owner` at the end of the statement.
+/// An adapter for a `T**` output parameter, like C++23's std::out_ptr. It stores the result in
+/// `owner` at the end of the statement.
 template <class T>
 class Into {
 public:
@@ -38,14 +39,14 @@ private:
     T* result_ = nullptr;
 };
 
-/// Empty for no blob.
+/// Returns a blob's bytes, or an empty string for a null blob.
 std::string text_of(const Owned<ISlangBlob>& blob);
 
-/// The folder of the compiler and its standard modules. An Error if there is none.
+/// Returns the folder of the compiler and its standard modules. Throws Error if it is not found.
 std::filesystem::path slang_folder();
 
-/// Sole use of the process's one compiler, which is not thread-safe. Every object that comes from
-/// it must be released before the lock is.
+/// Exclusive access to the process's one Slang global session, which is not thread-safe. Every
+/// object that comes from it must be released before the lock is.
 class SlangLock {
 public:
     SlangLock();

@@ -20,6 +20,8 @@ using spirv::Id;
 using spv::Decoration;
 using text::cat;
 
+/// Returns whether a parameter is a descriptor with its own binding, unlike push constants and
+/// descriptor handles.
 bool has_binding(const SlangParameter& reflected) {
     return !reflected.handle && reflected.parameter.kind != ParameterKind::push_constants;
 }
@@ -29,7 +31,8 @@ bool is_block(ParameterKind kind) {
            kind == ParameterKind::push_constants;
 }
 
-/// Whether Slang gives a variable the name of this symbol. By way of GLSL, "a.b" becomes "a_b_0".
+/// Returns whether a variable has the name that Slang gives to `symbol`. When Slang compiles via
+/// GLSL, "a.b" becomes "a_b_0".
 bool has_symbol(const spirv::Module& module, Id variable, std::string symbol) {
     constexpr std::uint32_t glslang = 8;
     if (module.generator() != glslang) return module.name(variable) == symbol;
@@ -42,12 +45,13 @@ void rebind(spirv::Module& module, Id variable, std::uint32_t binding) {
     module.decorate(variable, Decoration::Binding, {binding});
 }
 
+/// Replaces any byte ranges with one that covers the whole resource.
 void widen(std::vector<ByteRange>& ranges) {
     if (!ranges.empty()) ranges = {ByteRange{}};
 }
 
-/// The part of the heap that holds such descriptors: "heap_sampler",
-/// "heap_sampled_texture_2d_uint".
+/// Returns the name of the heap array that holds descriptors of this kind, such as "heap_sampler"
+/// or "heap_sampled_texture_2d_uint".
 std::string heap_name(const Parameter& parameter) {
     std::string name = cat("heap_", name_of(parameter.kind));
     if (is_block(parameter.kind) || parameter.kind == ParameterKind::sampler) return name;
@@ -59,6 +63,7 @@ std::string heap_name(const Parameter& parameter) {
                is_integer(image.sampled) ? integers : "");
 }
 
+/// Makes the parameter for a heap element that the user binds by its index.
 SlangParameter open_element(Parameter parameter, std::string name) {
     parameter.name = std::move(name);
     parameter.block_name.clear();
@@ -67,7 +72,7 @@ SlangParameter open_element(Parameter parameter, std::string name) {
     return {.parameter = std::move(parameter), .writable = true};
 }
 
-/// Gives a length to a variable that is a run-time array of resources.
+/// Gives a length to a variable that is an unsized array of descriptors.
 void set_length(spirv::Module& module, Id variable, std::uint32_t length) {
     const Id element = module.pointee(variable)[0];
     const Id array = module.type(spv::Op::OpTypeArray, {element, module.uint_constant(length)});
@@ -143,7 +148,8 @@ SlangMatching::SlangMatching(spirv::Module& module, const SlangLayout& layout)
             heap.push_back(variable);
             continue;
         }
-        // What Slang does not reflect, such as GLSL's atomic counters, goes by the SPIR-V.
+        // For what Slang does not reflect, such as GLSL's atomic counters, use the SPIR-V's
+        // description.
         for (const Declaration& element : declared) {
             if (element.variable != variable.variable) continue;
             links_.push_back({variable.variable, parameters_.size()});
@@ -168,7 +174,8 @@ void SlangMatching::link(const Declaration& variable, std::size_t index) {
     const Parameter& lowered = variable.parameter;
     parameter.kind = lowered.kind;
     if (!is_block(lowered.kind)) {
-        // Slang leaves it open in the SPIR-V whether a texture holds depths.
+        // Slang's SPIR-V does not say whether a texture is a depth texture, but its reflection
+        // does.
         const bool depth = parameter.image.depth;
         parameter.image = lowered.image;
         parameter.image.depth = depth;
@@ -206,9 +213,9 @@ void SlangMatching::link_push_constants(const spirv::Module& module, const Decla
     if (candidates.size() == 1) link(variable, candidates[0]);
 }
 
-// The heap becomes one array for each sort of descriptor, with an element for each handle among
-// the parameters. If the code can get other handles, from a buffer or from integers, open elements
-// come first, which the user binds by number.
+// Splits the descriptor heap into one array for each kind of descriptor, with an element for each
+// handle among the parameters. If the code can also get handles from a buffer or from integers, the
+// array starts with extra elements, which the user binds by index.
 void SlangMatching::link_heap(spirv::Module& module, const std::vector<Declaration>& heap) {
     const bool handles_in_data = std::ranges::any_of(parameters_, [](const SlangParameter& one) {
         return one.parameter.kind == ParameterKind::storage_buffer && one.parameter.type &&
@@ -246,7 +253,7 @@ void SlangMatching::link_heap(spirv::Module& module, const std::vector<Declarati
         }
         ++binding;
     }
-    // The later steps need to know which operands of the new types are ids.
+    // Parse again to fill in `id_operands` for the new types, which later analyses follow.
     if (!heap.empty()) module = spirv::Module(module.words());
 }
 
@@ -287,7 +294,7 @@ std::vector<Parameter> SlangMatching::merge(const std::vector<Parameter>& found)
     for (std::size_t i = 0; i < links_.size(); ++i) {
         const std::size_t index = links_[i].parameter;
         spirv::add_uses(merged[index], found[i]);
-        // A handle's own type tells this better than the uses of the whole heap.
+        // A handle's declared type says whether it is for depth; the uses of the whole heap do not.
         if (merged[index].kind != ParameterKind::sampled_texture && !parameters_[index].handle)
             merged[index].image.depth |= found[i].image.depth;
     }
@@ -300,7 +307,8 @@ std::vector<Parameter> SlangMatching::merge(const std::vector<Parameter>& found)
             widen(parameter.writes);
         }
         if (!place) continue;
-        // The heap's uses are those of all handles together; the declaration narrows them.
+        // The uses found are those of the whole heap, so a handle that is declared read-only loses
+        // the writes.
         if (!parameters_[i].writable) parameter.writes.clear();
         const std::uint64_t offset = handle_offsets_[i];
         parameter.optional = std::ranges::none_of(merged[place->block].reads, [&](ByteRange range) {

@@ -15,6 +15,7 @@ using Kind = slang::TypeReflection::Kind;
 using Category = slang::ParameterCategory;
 using Variable = slang::VariableLayoutReflection;
 
+/// Returns whether a variable takes up any of this category of binding or storage.
 bool occupies(Variable* variable, Category category) {
     if (variable == nullptr) return false;
     for (unsigned i = 0; i < variable->getCategoryCount(); ++i) {
@@ -23,7 +24,7 @@ bool occupies(Variable* variable, Category category) {
     return false;
 }
 
-/// Whether a type has no resource, block or handle in it.
+/// Returns whether a type is plain data, with no resource, block or descriptor handle in it.
 bool is_plain(const SlangType& type) {
     switch (type.kind()) {
         case Kind::Array:
@@ -45,7 +46,7 @@ bool is_plain(const SlangType& type) {
     }
 }
 
-/// The T of a type such as ConstantBuffer<T>; null if it is not generic.
+/// Returns the T of a type such as ConstantBuffer<T>, or null if the type is not generic.
 slang::TypeReflection* first_argument(slang::TypeReflection* type) {
     slang::GenericReflection* generic = type->getGenericContainer();
     return generic != nullptr ? generic->getConcreteType(generic->getTypeParameter(0)) : nullptr;
@@ -55,19 +56,22 @@ std::string joined(const std::string& path, const std::string& field) {
     return path.empty() ? field : cat(path, ".", field);
 }
 
-/// Where the walk over a program's parameters has got to.
+/// A position in the tree of a program's parameters. Slang gives each binding as an offset from its
+/// parent's, so the cursor adds them up on the way down.
 struct Site {
+    /// The parameter's name, such as "scene.lights[2]".
     std::string path;
     /// The path without its indices.
     std::string symbol;
     std::uint32_t set = 0, binding = 0;
-    /// The set that a ParameterBlock here would take.
+    /// The descriptor set that a ParameterBlock at this position would get.
     std::uint32_t own_set = 0;
     std::uint32_t element = 0;
     bool optional = false;
     /// The enclosing block, and the path from its start.
     SlangParameter::Place data;
 
+    /// Returns this cursor with a variable's set and binding offsets added.
     Site at(Variable* variable) const {
         Site site = *this;
         site.binding +=
@@ -81,6 +85,7 @@ struct Site {
         return site;
     }
 
+    /// Returns the cursor for a field of the current struct.
     Site field(Variable* variable, const std::string& name) const {
         Site site = at(variable);
         site.path = joined(path, name);
@@ -105,6 +110,7 @@ ImageType image_of(const SlangType& type) {
     return image;
 }
 
+/// Walks Slang's reflection, and flattens nested structs, arrays and blocks into a SlangLayout.
 class Walk {
 public:
     explicit Walk(slang::ShaderReflection* program) : program_(program) {}
@@ -134,7 +140,7 @@ private:
         scope(entry->getVarLayout(), site, site, layout_.entry.name, site.symbol);
     }
 
-    /// The globals or an entry point's parameters, whose plain data is a nameless block.
+    /// Visits the globals or an entry point's parameters, whose plain data forms a nameless block.
     void scope(Variable* variable, Site block, Site contents, std::string name,
                std::string symbol) {
         SlangType type{variable->getTypeLayout(), nullptr};
@@ -212,14 +218,14 @@ private:
         }
     }
 
-    /// A ConstantBuffer, a ParameterBlock or a `cbuffer`.
+    /// Visits a ConstantBuffer, a ParameterBlock or a `cbuffer`.
     void group(const SlangType& type, Site site) {
         Variable* container = type.layout->getContainerVarLayout();
         if (type.kind() == Kind::ParameterBlock) {
             site.set = site.own_set;
             site.binding = 0;
         }
-        // The layout that `element()` gives has this variable's offsets added in already.
+        // Use the variable's layout, since the one from `element()` already includes its offsets.
         Variable* element = type.layout->getElementVarLayout();
         const SlangType contents{element->getTypeLayout(), type.element().declared};
         Site inner = site.at(element);
@@ -232,10 +238,11 @@ private:
         visit(contents, inner);
     }
 
-    /// The members of a block that is declared with no instance name are names of their own.
+    /// Makes a block that has no instance name anonymous, so that its members bind by their own
+    /// names.
     static void name_block(Parameter& block, const SlangType& type) {
         slang::TypeReflection* contents = first_argument(type.declared);
-        // Slang makes up a struct for the members, to which only its full name gives one.
+        // Slang generates a struct for such members, which has a full name but no plain name.
         if (contents != nullptr && contents->getName() == nullptr &&
             SlangType{nullptr, contents}.name() == block.name) {
             block.block_name = std::exchange(block.name, {});
@@ -261,7 +268,7 @@ private:
             resource(resolved, site);
         }
         if (layout_.parameters.size() == first) return;
-        // A handle leads to a buffer's elements, but not to its counter.
+        // A handle refers to a buffer's elements only, so drop the parameter for its counter.
         layout_.parameters.resize(first + 1);
         layout_.parameters.back().handle = site.data;
         layout_.parameters.back().parameter.type_name = type.name();

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a linked Slang program declares, taken from Slang's reflection into plain data.
+// Copies what a linked Slang program declares from Slang's reflection objects into plain data.
 
 #include <cstddef>
 #include <cstdint>
@@ -17,39 +17,43 @@ struct TypeReflection;
 
 namespace pumice::compile {
 
+/// One resource or block of a Slang program.
 struct SlangParameter {
-    /// A block's type has the offsets of the reflection, and still holds its handles. It is null
-    /// where the reflection gives none.
+    /// A block's type has the offsets from Slang's reflection, and still includes its descriptor
+    /// handles. The type is null if the reflection gives none.
     Parameter parameter;
-    /// What the SPIR-V calls its variable.
+    /// The name of its variable in the SPIR-V.
     std::string symbol{};
     bool writable = false;
 
-    /// Where a descriptor handle lies: a block, by its position, and a path in it.
+    /// A location inside a block: the block's index among the parameters, and a member path.
     struct Place {
         std::size_t block = 0;
         std::string path;
     };
+    /// Where the handle is stored, if this parameter is a DescriptorHandle<T>.
     std::optional<Place> handle{};
 };
 
+/// The reflection of one linked entry point.
 struct SlangLayout {
     EntryPoint entry;
     std::vector<SlangParameter> parameters;
     std::vector<Constant> constants;
     std::vector<std::string> declaration_order;
-    /// The descriptor set of the heap that handles lead into.
+    /// The descriptor set of the bindless heap that descriptor handles index.
     std::uint32_t heap_set = 0;
-    /// A buffer with a counter on which Slang would crash or make invalid code, if there is one:
-    /// one that is no global of its own, or that a `register` leaves room for one descriptor.
+    /// The name of a buffer whose counter would make Slang crash or emit invalid code, if there is
+    /// one. That happens if the buffer is inside a struct or an array, or if its `register` leaves
+    /// room for only one descriptor.
     std::string unplaceable;
 };
 
-/// The parameters of a program: the global ones, then those of its entry point, if it has one. A
-/// resource of a kind that pumice cannot bind is listed only in `declaration_order`.
+/// Reflects a program's global parameters, then those of its entry point if it has one. A resource
+/// of a kind that pumice cannot bind is listed only in `declaration_order`.
 SlangLayout layout_of(slang::ShaderReflection* program);
 
-/// The interfaces that a program's parameters hold values of.
+/// Returns the interface types that occur in a program's parameters.
 std::vector<slang::TypeReflection*> interfaces_in(slang::ShaderReflection* program);
 
 }  // namespace pumice::compile

@@ -14,7 +14,7 @@ using spirv::Module;
 using spirv::Words;
 using enum spv::Op;
 
-/// The types of a struct's members or an array's elements. None for any other type.
+/// Returns the types of a struct's members or an array's elements, and none for any other type.
 Words parts_of(const Module& module, Id type) {
     const Instruction& definition = module[type];
     if (definition.op == OpTypeStruct) return definition.operands;
@@ -22,6 +22,7 @@ Words parts_of(const Module& module, Id type) {
     return Words(module.literal(definition[1]).value_or(0), definition[0]);
 }
 
+/// Emits code that flattens a value, and appends its scalars and vectors to `leaves`.
 void take_apart(Builder& code, Id value, Words& leaves) {
     const Words parts = parts_of(code.module(), code.module()[value].type);
     if (parts.empty()) leaves.push_back(value);
@@ -30,7 +31,7 @@ void take_apart(Builder& code, Id value, Words& leaves) {
     }
 }
 
-/// Uses up the first of `leaves`.
+/// Reverses `take_apart`: builds a value of this type, consuming the front of `leaves`.
 Id put_together(Builder& code, Id type, std::span<const Id>& leaves) {
     Words parts = parts_of(code.module(), type);
     if (parts.empty()) return std::exchange(leaves, leaves.subspan(1)).front();
@@ -38,8 +39,9 @@ Id put_together(Builder& code, Id type, std::span<const Id>& leaves) {
     return code.emit(OpCompositeConstruct, type, parts);
 }
 
-// The operands are the matrix, the function, and further arguments. The function's parameters are
-// the row, the column, the element, and one for each further argument.
+// Redirects one OpCooperativeMatrixPerElementOpNV to a wrapper that rebuilds the captured structs.
+// The instruction's operands are the matrix, the function and extra arguments. The function's
+// parameters are the row, the column, the element, and one for each extra argument.
 void wrap_element_function(Module& module, spirv::Position operation) {
     const Id function = (*operation)[1];
     const Words signature = module[module[function][1]].operands;

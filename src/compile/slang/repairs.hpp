@@ -1,19 +1,19 @@
 #pragma once
 
-// Mends faults in the SPIR-V of Slang 2026.12 that pass validation, and give wrong results.
+// Workarounds for bugs in Slang 2026.12 whose SPIR-V passes validation but gives wrong results.
 
 #include "pumice/interface.hpp"
 #include "spirv/ir/module.hpp"
 
 namespace pumice::compile {
 
-/// A size that is given in GLSL's syntax is left out, unless the function is marked as an entry
-/// point. `entry` is as Slang reflects it.
+/// Slang ignores a workgroup size given in GLSL syntax unless the function is marked as an entry
+/// point, and emits 1x1x1. This restores the size from `entry`, which is Slang's own reflection.
 void restore_workgroup_size(spirv::Module& module, const EntryPoint& entry);
 
-/// What a lambda captures goes to a per-element operation of a cooperative matrix as a struct, but
-/// the function takes a pointer to one; Mesa then reads zeros. This passes the struct's scalars
-/// and vectors one by one.
+/// Slang passes a lambda's captures to a cooperative matrix's per-element operation as a struct,
+/// although the function takes a pointer to one, and Mesa then reads zeros. This passes the
+/// struct's scalars and vectors as separate arguments.
 void pass_captures_by_value(spirv::Module& module);
 
 }  // namespace pumice::compile

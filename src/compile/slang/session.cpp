@@ -21,7 +21,8 @@ using text::cat;
 using Option = slang::CompilerOptionName;
 using Component = slang::IComponentType;
 
-/// One of Slang's interfaces, for an object that outlives the session and so counts no references.
+/// A base for implementing one of Slang's COM interfaces without reference counting. The object
+/// must outlive the session.
 template <class Interface>
 class Borrowed : public Interface {
 public:
@@ -36,6 +37,7 @@ public:
     std::uint32_t release() noexcept override { return 1; }
 };
 
+/// A blob that refers to a string without copying it.
 class TextBlob final : public Borrowed<ISlangBlob> {
 public:
     explicit TextBlob(const std::string& text) : text_(&text) {}
@@ -47,7 +49,7 @@ private:
     const std::string* text_;
 };
 
-/// Hands Slang the files of a Source.
+/// The file system that Slang is given, which reads through a Source's Files.
 class FileSystem final : public Borrowed<ISlangFileSystem> {
 public:
     explicit FileSystem(Files& files) : files_(&files), own_folder_(slang_folder().string()) {}
@@ -60,7 +62,7 @@ public:
 
     SlangResult loadFile(const char* path, ISlangBlob** blob) noexcept override {
         try {
-            // The standard modules belong to the compiler, and not to the shader.
+            // Slang's standard modules are kept out of the shader's recorded dependencies.
             Files& files = std::string_view(path).starts_with(own_folder_) ? standard_ : *files_;
             const std::string* text = files.read(path);
             if (text == nullptr) return SLANG_E_NOT_FOUND;
@@ -72,7 +74,7 @@ public:
         }
     }
 
-    /// Throws what could not be thrown through the compiler.
+    /// Rethrows any exception from `loadFile`, which could not be thrown through the compiler.
     void rethrow() const {
         if (failure_) std::rethrow_exception(failure_);
     }
@@ -87,12 +89,12 @@ private:
 
 slang::CompilerOptionEntry option(Option name, int value) { return {name, {.intValue0 = value}}; }
 
-/// Slang's messages may end in a zero.
+/// Removes the white space around text, and the zero byte that may end a message from Slang.
 std::string trimmed(std::string_view text) {
     return std::string(text::trim(text.substr(0, text.find_last_not_of('\0') + 1)));
 }
 
-/// Drops the lines with which Slang follows every error.
+/// Removes the boilerplate that Slang appends after every error.
 std::string without_epilogue(std::string messages) {
     const std::size_t end = messages.find("error[E39999]: import failed due to compilation error");
     if (end != std::string::npos && end != 0) messages.erase(end);
@@ -105,7 +107,8 @@ std::vector<Component*> pointers(const std::vector<Owned<Component>>& owners) {
     return components;
 }
 
-/// One source, loaded and checked.
+/// A Slang session that has loaded and checked one source, and can generate code for its entry
+/// points.
 class Session {
 public:
     explicit Session(const Source& source) : source_(&source), files_(*source.files) {
@@ -118,6 +121,7 @@ public:
         conform();
     }
 
+    /// Generates a module for each entry point.
     SlangOutput each() {
         SlangOutput output{.implementations = implementations_, .warnings = warnings_};
         for (const Owned<Component>& entry : entries_) {
@@ -126,6 +130,7 @@ public:
         return output;
     }
 
+    /// Generates one module with all the entry points.
     SlangEntry together() { return generate(pointers(entries_)); }
 
 private:
@@ -136,7 +141,7 @@ private:
         throw CompileError(cat(source_->name, ": error: ", message));
     }
 
-    /// Follows each call that was given `messages_`.
+    /// Throws a CompileError with the contents of `messages_` if a call to Slang has failed.
     void check(bool succeeded, std::string_view task) {
         if (succeeded) return;
         const std::string messages = without_epilogue(text_of(messages_));
@@ -144,7 +149,7 @@ private:
     }
     void check(SlangResult result, std::string_view task) { check(SLANG_SUCCEEDED(result), task); }
 
-    /// The options that the user's arguments stand for.
+    /// Converts the user's slangc-style arguments to compiler options.
     std::vector<slang::CompilerOptionEntry> parse_arguments() {
         if (options().arguments.empty()) return {};
         if (std::ranges::count(options().arguments, "-target") != 0) {
@@ -157,7 +162,8 @@ private:
                 words.push_back(word.c_str());
                 continue;
             }
-            // Slang's parser would want a target and an entry point to go with it.
+            // -profile is handled here, since Slang's parser would also want a target and an entry
+            // point.
             const SlangProfileID profile = slang_->findProfile(word.c_str());
             if (profile == SLANG_PROFILE_UNKNOWN) fail(cat("'", word, "' is not a profile."));
             entries.push_back(option(Option::Profile, static_cast<int>(profile)));
@@ -165,7 +171,8 @@ private:
         }
         const int count = static_cast<int>(words.size());
 
-        // parseCommandLineArguments passes over faults in silence; only this older call tells.
+        // parseCommandLineArguments silently ignores errors; only this deprecated call reports
+        // them.
         Owned<slang::ICompileRequest> trial;
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -198,7 +205,7 @@ private:
                 continue;
             }
             if (entry.name == Option::Profile) target.profile = static_cast<SlangProfileID>(number);
-            // For these two, the target's own fields overrule the option.
+            // For these two options the TargetDesc's own fields take precedence, so set those too.
             if (entry.name == Option::GLSLForceScalarLayout)
                 target.forceGLSLScalarBufferLayout = number != 0;
             if (entry.name == Option::FloatingPointMode) {
@@ -250,7 +257,8 @@ private:
     void refuse_type_parameters() const {
         slang::ProgramLayout* layout = module_->getLayout();
         for (unsigned i = 0; i < layout->getTypeParameterCount(); ++i) {
-            // Those with no name stand for parameters of interface type.
+            // Nameless type parameters stand for shader parameters of interface type, which need no
+            // argument.
             if (const char* name = layout->getTypeParameterByIndex(i)->getName()) {
                 fail(cat("the type_param '", name,
                          "' needs a type. Give it in Slang's option 'specialize'."));
@@ -283,7 +291,8 @@ private:
         return type;
     }
 
-    /// With no arguments, parameters of interface type are left to dynamic dispatch.
+    /// Applies specialization arguments. If there are none, parameters of interface type use
+    /// dynamic dispatch.
     Owned<Component> specialized(Owned<Component> generic, const std::vector<std::string>& names) {
         if (names.empty()) return generic;
         if (std::ssize(names) != generic->getSpecializationParamCount()) {
@@ -341,7 +350,7 @@ private:
             module_->getDefinedEntryPoint(i, Into(entry));
             add_entry(std::move(entry));
         }
-        // In GLSL syntax nothing marks the function itself.
+        // GLSL syntax has no attribute that marks an entry point, so look for the usual names.
         for (const char* usual : {"main", "computeMain"}) {
             if (entries_.empty() && module_->getLayout()->findFunctionByName(usual) != nullptr) {
                 add_entry(named_entry(usual));
@@ -362,6 +371,7 @@ private:
         parts_.emplace_back(conformance.release());
     }
 
+    /// Records a type's id and layout, with which the host packs a value of the interface.
     void note_implementation(slang::TypeReflection* type, slang::TypeReflection* interface,
                              std::int64_t id) {
         Implementation implementation{.interface_name = SlangType{nullptr, interface}.name(),
@@ -375,7 +385,8 @@ private:
         implementations_.push_back(std::move(implementation));
     }
 
-    /// Takes "Type:Interface" or "Type:Interface=id", and returns the interface.
+    /// Links a conformance given as "Type:Interface" or "Type:Interface=id", and returns the
+    /// interface.
     slang::TypeReflection* add_conformance(const std::string& text) {
         std::string unscoped = text;
         text::replace_all(unscoped, "::", "..");
@@ -398,8 +409,8 @@ private:
         return interface;
     }
 
-    /// Links the listed conformances. For any other interface that a parameter holds, the module's
-    /// own structs serve.
+    /// Links the conformances that the options list. For any other interface in the parameters,
+    /// links every struct of the module that implements it.
     void conform() {
         std::vector<slang::TypeReflection*> listed;
         for (const std::string& text : options().conformances) {
@@ -455,7 +466,7 @@ private:
         return {std::move(parameters), spirv::words_of(text_of(code), source_->name)};
     }
 
-    // Destroyed from the last to the first, as each needs those before it.
+    // Members are destroyed in reverse order, and each depends on those above it.
     SlangLock slang_;
     const Source* source_;
     FileSystem files_;
@@ -478,7 +489,7 @@ void with_session(const Source& source, const std::function<void(Session&)>& use
         } catch (const std::exception&) {
             throw;
         } catch (...) {
-            // Some of Slang's calls let its own exceptions out.
+            // Some of Slang's calls leak its internal exceptions, which are not std::exceptions.
             throw CompileError(cat(source.name, ": error: the Slang compiler failed internally."));
         }
     });

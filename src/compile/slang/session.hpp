@@ -1,6 +1,6 @@
 #pragma once
 
-// Drives the Slang compiler. What comes out is plain data, which needs no lock.
+// Runs the Slang compiler. The results are plain data, which can be used without a SlangLock.
 
 #include <string>
 #include <vector>
@@ -11,7 +11,8 @@
 
 namespace pumice::compile {
 
-/// One entry point, linked by itself, so that it asks nothing of a device for the others' sake.
+/// The reflection and the SPIR-V of one entry point. Each is linked separately, so that it does not
+/// require device features that only the others use.
 struct SlangEntry {
     SlangLayout layout;
     spirv::Words code;
@@ -23,10 +24,10 @@ struct SlangOutput {
     std::string warnings;
 };
 
-/// Compiles each compute, vertex and fragment entry point.
+/// Compiles each compute, vertex and fragment entry point to its own module.
 SlangOutput run_slang(const Source& source);
 
-/// Compiles them all into one module. Its layout has the parameters of the first only.
+/// Compiles all the entry points into one module. The layout describes only the first.
 SlangEntry run_slang_together(const Source& source);
 
 }  // namespace pumice::compile

@@ -19,7 +19,7 @@ namespace {
 
 using spirv::Module;
 
-/// Validates what Slang made, and mends it.
+/// Validates Slang's output, and applies the workarounds to it, updating `entry` too.
 Module prepare(SlangEntry& entry, std::string_view shader) {
     Module module = spirv::load(entry.code, shader);
     separate_bindings(module, entry.layout, shader);
@@ -29,7 +29,8 @@ Module prepare(SlangEntry& entry, std::string_view shader) {
     return Module(entry.code);
 }
 
-/// Slang makes a path absolute, or calls an included file "name:HASH", with no folder.
+/// Maps a file name in Slang's debug information back to the name that the Source knows. Slang
+/// makes paths absolute, or calls an included file "name:HASH" with no folder.
 std::string original_name(const std::string& given, const Source& source) {
     const auto is_given = [&](const std::filesystem::path& path) {
         return !path.empty() && std::filesystem::absolute(path).lexically_normal() == given;
@@ -108,6 +109,7 @@ private:
         return entries_[static_cast<std::size_t>(&entry - interface_.entry_points.data())];
     }
 
+    /// Compiles an entry point again with line information, for checked mode.
     Module with_lines(const SlangEntry& entry) const {
         Source again = source();
         again.options.slang.arguments.emplace_back("-g1");
@@ -117,6 +119,7 @@ private:
         return module;
     }
 
+    /// Returns the module of one entry point, or of all of them if `wanted` is empty.
     Module select(std::string_view wanted) const {
         const std::vector<EntryPoint>& all = interface_.entry_points;
         if (wanted.empty() && all.size() > 1) {
@@ -128,7 +131,8 @@ private:
         return Module(entry_for(spirv::choose_entry(all, wanted, stage, name())).code);
     }
 
-    /// The SPIR-V has the defaults, but has lost the constants that it does not use.
+    /// Merges an entry point's constants into the Interface. Slang's reflection lists them all,
+    /// while the SPIR-V has only the used ones, but with their exact types and defaults.
     void add_constants(const Module& module, const SlangLayout& layout) {
         std::vector<Constant>& known = interface_.constants;
         for (const Constant& constant : layout.constants) {
@@ -145,6 +149,7 @@ private:
         }
     }
 
+    /// Merges an entry point and its parameters into the Interface.
     void add_entry(Module& module, const SlangLayout& layout) {
         EntryPoint entry = spirv::entry_points_of(module).at(0);
         entry.name = layout.entry.name;
@@ -163,7 +168,8 @@ private:
             } else if (same->used) {
                 spirv::add_uses(*same, parameter);
             } else {
-                // Only code that uses a block shows its true layout.
+                // Prefer the later entry point, since only SPIR-V that uses a block has its true
+                // layout.
                 *same = std::move(parameter);
             }
         }

@@ -14,11 +14,11 @@ using text::cat;
 using Kind = slang::TypeReflection::Kind;
 
 constexpr std::string_view handle_prefix = "DescriptorHandle<";
-// A value of an interface starts with two 64-bit ids, of which the code reads only the second.
+// A value of interface type starts with two 64-bit ids, of which the code reads only the second.
 constexpr std::uint64_t type_id_offset = 8;
 constexpr std::uint64_t payload_offset = 16;
 
-/// "vector<float,3>" becomes "float3", and "matrix<int,2,3>" becomes "int2x3".
+/// Abbreviates type names: "vector<float,3>" becomes "float3", and "matrix<int,2,3>" "int2x3".
 void shorten(std::string& name, std::string_view generic) {
     for (auto at = name.find(generic); at != std::string::npos; at = name.find(generic, at + 1)) {
         const std::size_t first = at + generic.size();
@@ -48,12 +48,13 @@ TypePtr interface_value(std::uint64_t payload_size, std::string name) {
     return struct_type(std::move(members), payload_offset + payload_size, std::move(name));
 }
 
+/// Converts the plain data in Slang's type layouts to Type trees, for `data_type`.
 class DataTypes {
 public:
     TypePtr of(const SlangType& type) {
         slang::TypeLayoutReflection* layout = type.layout;
         if (layout == nullptr) return nullptr;
-        // An array with no length has no size either, nor has a struct of that alone.
+        // An unsized array reports a size of 0, as does a struct of only that, but both hold data.
         const bool composite = type.kind() == Kind::Array || type.kind() == Kind::Struct;
         if (!composite && layout->getSize() == 0) return nullptr;
         switch (type.kind()) {
@@ -80,7 +81,7 @@ public:
     }
 
 private:
-    /// An enum or an atomic keeps its own name.
+    /// Gives a scalar the name of its declared type, which may be an enum or an atomic.
     static TypePtr named(const TypePtr& scalar, const SlangType& type) {
         return scalar_type(scalar->scalar,
                            {.size = static_cast<std::uint32_t>(scalar->size), .name = type.name()});
@@ -105,7 +106,8 @@ private:
             type.layout->getElementStride(SLANG_PARAMETER_CATEGORY_UNIFORM), element->extent);
         const std::size_t count = type.layout->getElementCount();
         if (count == 0 || count == SLANG_UNBOUNDED_SIZE) return array_type(element, {}, stride);
-        // The SPIR-V will give a length that depends on a constant.
+        // A length that depends on a specialization constant is 1 until `with_layout_of` corrects
+        // it.
         return array_type(element, known(count) ? count : 1, stride);
     }
 
@@ -126,7 +128,7 @@ private:
     }
 
     TypePtr pointer(const SlangType& type) {
-        // What a pointee's own pointers lead to is left unknown, since that may be a cycle.
+        // Pointers inside a pointee are not followed, since they may form a cycle.
         if (in_pointee_) return pointer_type(nullptr, type.name());
         in_pointee_ = true;
         TypePtr pointee = of(type.element());
@@ -152,6 +154,7 @@ std::optional<std::uint64_t> length_of(const Type& array) {
     return array.count;
 }
 
+/// Returns `declared` with the layout of `lowered`, or null if their shapes do not correspond.
 TypePtr match(const TypePtr& declared, const TypePtr& lowered);
 
 TypePtr match_matrix(const Type& declared, const Type& lowered) {
@@ -183,7 +186,7 @@ TypePtr match_struct(const Type& declared, const Type& lowered) {
                                declared.name);
     }
     std::vector<Member> members = declared.members;
-    // Reflection takes an array of length 0 for one with no length, and the code leaves it out.
+    // Reflection reports a zero-length array as unsized, and the SPIR-V leaves it out.
     if (actual.size() < members.size())
         std::erase_if(members, [](const Member& it) { return it.type->runtime_length; });
     if (actual.size() != members.size()) return nullptr;
@@ -220,7 +223,7 @@ TypePtr match(const TypePtr& declared, const TypePtr& lowered) {
     }
 }
 
-/// A type of the SPIR-V, whose columns are Slang's rows, with its matrices as the source has them.
+/// Transposes the matrices in a SPIR-V type to match the source: SPIR-V's columns are Slang's rows.
 TypePtr with_slang_matrices(const TypePtr& lowered) {
     if (lowered->kind == Type::Kind::matrix) {
         return matrix_type(lowered->element, lowered->columns,
@@ -233,7 +236,7 @@ TypePtr with_slang_matrices(const TypePtr& lowered) {
     return std::make_shared<const Type>(std::move(type));
 }
 
-/// Null if nothing is left.
+/// Removes the descriptor handles from a type. Returns null if nothing else is left.
 TypePtr drop_handles(const TypePtr& type) {
     if (!holds_handles(*type)) return type;
     if (type->kind == Type::Kind::array) {

@@ -1,7 +1,8 @@
 #pragma once
 
-// The types of a Slang source. Slang's reflection has their names and shapes, while its SPIR-V has
-// lowered ones; but only the SPIR-V's offsets are sure to be those that the code uses.
+// Converts Slang's types to pumice's. There are two descriptions to combine. Slang's reflection has
+// the names and shapes of the source (the declared type), but only its SPIR-V (the lowered type) is
+// sure to have the offsets that the code uses.
 
 #include <string>
 
@@ -10,8 +11,8 @@
 
 namespace pumice::compile {
 
-/// A type with its layout. The layout's own type has lost what `declared` still says: that it is
-/// an enum, an Optional or a descriptor handle.
+/// A Slang type layout, paired with the type as it was declared. The layout alone does not show
+/// that a type is an enum, an Optional or a descriptor handle.
 struct SlangType {
     slang::TypeLayoutReflection* layout = nullptr;
     slang::TypeReflection* declared = nullptr;
@@ -19,31 +20,36 @@ struct SlangType {
     static SlangType of(slang::VariableLayoutReflection* variable);
 
     slang::TypeReflection::Kind kind() const { return layout->getKind(); }
-    /// As a user would write it.
+    /// Returns the type's name as a user would write it.
     std::string name() const;
+    /// Returns whether this is a DescriptorHandle<T>.
     bool is_handle() const;
-    /// Of an array, a buffer, a block or a pointer. Its layout is null if Slang gives none.
+    /// Returns the type inside an array, a buffer, a block or a pointer. Its layout may be null.
     SlangType element() const;
     std::string field_name(unsigned index) const;
 };
 
 Scalar scalar_of(slang::TypeReflection::ScalarType scalar);
 
-/// What a buffer of no type is taken for.
+/// Returns `uint[]`, the type given to untyped buffers such as ByteAddressBuffer.
 TypePtr word_array();
 
-/// The plain data in a type, with the offsets of Slang's reflection, or null if it holds none.
+/// Returns the plain data in a type, with the offsets from Slang's reflection, or null if it has
+/// none.
 TypePtr data_type(const SlangType& type);
 
-/// `type` with each scalar at the next multiple of its size, as a value of an interface holds it.
+/// Lays `type` out with each scalar aligned only to its own size, as the payload of an interface
+/// value stores it.
 TypePtr tightly_packed(const TypePtr& type);
 
-/// `declared` with the offsets, strides and lengths of `lowered`, which the SPIR-V has for it. If
-/// `declared` is null or does not correspond, `lowered` with its matrices as Slang has them.
+/// Returns `declared` with the offsets, strides and lengths of `lowered`, its type in the SPIR-V.
+/// If `declared` is null or does not correspond, returns `lowered` with its matrices transposed to
+/// Slang's convention.
 TypePtr with_layout_of(const TypePtr& declared, const TypePtr& lowered);
 
+/// Returns whether a type has a descriptor handle anywhere in it.
 bool holds_handles(const Type& type);
-/// The block without its descriptor handles, which are parameters of their own.
+/// Returns a block's type without its descriptor handles, which are separate parameters.
 TypePtr without_handles(const TypePtr& block);
 
 }  // namespace pumice::compile

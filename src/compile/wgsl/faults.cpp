@@ -9,7 +9,7 @@
 namespace pumice::compile::wgsl {
 namespace {
 
-/// Drops naga's numbers for things, as in "Expression [7] is invalid".
+/// Removes naga's internal handle numbers, as in "Expression [7] is invalid".
 void drop_handles(std::string& message) {
     for (std::size_t at = 0; (at = message.find(" [", at)) != std::string::npos;) {
         const std::size_t end = message.find_first_not_of("0123456789", at + 2);
@@ -21,7 +21,7 @@ void drop_handles(std::string& message) {
     }
 }
 
-/// naga's validator prints types as Rust does.
+/// Rewrites in WGSL syntax the types that naga's validator prints in Rust's debug format.
 void spell_types(std::string& message) {
     using Spelling = std::pair<std::string_view, std::string_view>;
     constexpr auto scalars = std::to_array<Spelling>({{"Bool, width: 1", "bool"},
@@ -45,6 +45,7 @@ void spell_types(std::string& message) {
     }
 }
 
+/// Rewords a message of naga's in terms of the user's source.
 std::string readable(std::string message) {
     drop_handles(message);
     if (message.find("Expression is not cached") != std::string::npos) {
@@ -52,7 +53,7 @@ std::string readable(std::string message) {
                "var, and pass a pointer to that.";
     }
     spell_types(message);
-    // The line and the caret say this better.
+    // Drop the outer causes, since the quoted line and the caret already show the context.
     constexpr std::string_view context = "Expression is invalid: ";
     if (const std::size_t at = message.find(context); at != std::string::npos) {
         message.erase(0, at + context.size());
@@ -103,11 +104,12 @@ bool mend(const Fault& fault, std::string& code) {
 
     std::string replacement;
     if (word == "subgroups" && about("enable-extension")) {
-        replacement = "wgpu_f64";  // naga has subgroups without being asked.
+        replacement = "wgpu_f64";  // A harmless stand-in: naga supports subgroups without it.
     } else if (word == "push_constant" && about("address space")) {
         replacement = "immediate";
     } else if (about("language extension") && word.size() > 1) {
-        // The directive only documents: a use of what naga lacks is reported where it stands.
+        // Any extension that naga knows can stand in, since `requires` only documents. A use of a
+        // feature that naga lacks is still reported where it occurs.
         replacement = "pointer_composite_access";
     }
     if (replacement.empty() || replacement == word) return false;

@@ -1,6 +1,7 @@
 #pragma once
 
-// What naga finds wrong with a shader.
+// Errors from naga: formatting them for the user, and working around those that browsers would not
+// raise.
 
 #include <cstddef>
 #include <string>
@@ -11,29 +12,30 @@
 
 namespace pumice::compile::wgsl {
 
-/// naga is given this line and then the source, so that nobody has to ask for what the device can
-/// do.
+/// The line that is put before every source, so that users need not enable naga's own extensions.
+/// Whether the device supports them is checked later.
 constexpr std::string_view prologue =
     "enable wgpu_f64, wgpu_int16, wgpu_binding_array, wgpu_cooperative_matrix;\n";
 
+/// A parse, validation or code-generation error from naga.
 struct Fault {
-    /// Bytes of the code that naga was given.
+    /// A byte range in the code that naga was given (prologue included), with a remark about it.
     struct Label {
         std::size_t begin = 0, end = 0;
         std::string text;
     };
 
     std::string message;
-    /// The first is where the fault is.
+    /// The first label is the error's location, and any others are related places.
     std::vector<Label> labels;
     std::vector<std::string> notes;
 };
 
-/// The message of a CompileError.
+/// Formats an error as the message of a CompileError. `code` is the text that naga was given.
 std::string describe(const Fault& fault, const Source& source, std::string_view code);
 
-/// If the fault is something that browsers take and naga can do under another name, changes the
-/// code to suit, with every line keeping its number.
+/// If the error is about standard WGSL that naga supports only under another spelling, edits `code`
+/// to use that spelling and returns true. Every line keeps its number.
 bool mend(const Fault& fault, std::string& code);
 
 }  // namespace pumice::compile::wgsl

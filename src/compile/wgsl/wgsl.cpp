@@ -1,4 +1,6 @@
-// WGSL, through naga. rust/src/wgsl.rs is the other side.
+// The WGSL front end, which calls naga through rust/src/wgsl.rs. Reflection comes from naga's
+// description of the source. SPIR-V is generated anew for each Request, since naga needs the values
+// of the overrides first.
 
 #include <algorithm>
 #include <array>
@@ -38,7 +40,7 @@ std::optional<Number> number_of(const Json& value) {
     return value.is_null() ? std::nullopt : std::optional(value.get<Number>());
 }
 
-/// A failed call's message, which is JSON unless naga has panicked.
+/// Parses the output of a failed call, which is JSON unless naga has panicked.
 Json failure_of(const BridgeBytes& message) {
     Json failure = Json::parse(message.view(), nullptr, false);
     return failure.is_object() ? failure : Json{{"message", message.view()}};
@@ -71,7 +73,7 @@ Scalar scalar_named(const std::string& name) {
     return Scalar::f32;
 }
 
-/// Makes type trees with naga's own layout, which its SPIR-V keeps.
+/// Converts the types in naga's description to Type trees. naga's SPIR-V has the same layouts.
 class Types {
 public:
     explicit Types(const Json& all) : all_(&all) {}
@@ -115,7 +117,7 @@ private:
     std::map<std::size_t, TypePtr> known_;
 };
 
-/// Fills in the kind and type of a texture or sampler. False if it is neither.
+/// Fills in the kind and type of a texture or sampler. Returns false for other types.
 bool describe_handle(const Json& type, Parameter& parameter) {
     ImageType& image = parameter.image;
     image.depth = type.value("depth", false);
@@ -167,7 +169,7 @@ std::optional<EntryPoint> entry_point_of(const Json& entry) {
     return {};
 }
 
-/// The key by which naga takes an override's value.
+/// Returns the key under which naga expects an override's value: its @id, or else its name.
 std::string key_of(const Constant& constant) {
     return constant.id ? std::to_string(*constant.id) : constant.name;
 }
@@ -179,14 +181,15 @@ double as_double(const Value& number) {
     return std::get<double>(number.variant());
 }
 
-/// Mends what the validator would reject in naga's output, and makes its lines the source's.
+/// Parses naga's output, applies the workarounds that make it valid for Vulkan, and makes its line
+/// information refer to the user's file.
 spirv::Module corrected(const spirv::Words& words, std::string_view file) {
     spirv::Module module(words);
     for (spirv::Instruction& it : module.debug) {
         if (it.op == spv::Op::OpString) it.operands = spirv::string_words(file);
     }
     for (spirv::Instruction& it : module.code) {
-        if (it.op == spv::Op::OpLine && it[1] != 0) --it.operands[1];  // The prologue.
+        if (it.op == spv::Op::OpLine && it[1] != 0) --it.operands[1];  // Discount the prologue.
     }
     spirv::confine_layouts_to_buffers(module);
     for (const spirv::Instruction& it : module.globals) {
@@ -237,6 +240,7 @@ public:
     }
 
 private:
+    /// Has naga validate and describe the source, retrying after each workaround.
     Json describe() {
         constexpr int max_mends = 16;
         for (int mends = 0;; ++mends) {
@@ -260,7 +264,8 @@ private:
         for (const Json& global : description.at("globals")) declare(global, types, declarations);
         interface_.parameters = spirv::parameters_of(std::move(declarations));
         for (const Json& it : description.at("overrides")) {
-            // An expression of overrides that sizes an array is a nameless one to naga.
+            // naga makes a nameless override for an array length that is an expression of
+            // overrides.
             if (!it.at("name").is_null()) interface_.constants.push_back(constant_of(it, types));
         }
         for (const Json& it : description.at("entry_points")) {
@@ -288,7 +293,8 @@ private:
         } else if (!describe_handle(types.at(index), parameter)) {
             return;
         }
-        // Without the overrides there is no code to look at, so these are naga's coarser findings.
+        // There is no SPIR-V to analyse until the overrides are known, so the Interface has naga's
+        // findings, which cover whole resources instead of byte ranges.
         parameter.used = global.value("used", false);
         if (global.value("reads", false)) parameter.reads.emplace_back();
         if (global.value("writes", false)) parameter.writes.emplace_back();
@@ -301,6 +307,7 @@ private:
         }
     }
 
+    /// Checks the user's values for the overrides, and converts them to the form that naga takes.
     Json values_of(const Record& given) const {
         const auto bits = spirv::constant_bits(interface_.constants, given, name());
         Json values = Json::object();
@@ -319,6 +326,7 @@ private:
         return values;
     }
 
+    /// Generates SPIR-V for one entry point, or for all if `entry` is empty.
     spirv::Module translate(std::string_view entry, const Record& constants,
                             const Target& target) const {
         const std::string request = Json{
@@ -355,11 +363,11 @@ private:
         throw CompileError(wgsl::describe(fault_of(failure), source(), code_));
     }
 
-    /// The prologue, and the source as naga takes it.
+    /// The text that naga is given: the prologue, then the source with any workarounds applied.
     std::string code_;
     Interface interface_;
-    /// naga guards all indices or none, and fails at those of atomics and of some arrays of
-    /// buffers.
+    /// Whether pumice adds the bounds checks instead of naga. naga checks either all indices or
+    /// none, and its checks fail on atomics and on some arrays of buffers.
     bool own_guards_ = false;
 };
 

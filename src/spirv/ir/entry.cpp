@@ -16,14 +16,14 @@ using spv::StorageClass;
 
 using Ids = std::unordered_set<Id>;
 
-/// Whether an instruction only informs debuggers.
+/// Returns whether an instruction is non-semantic debug information. A printf does not count.
 bool is_debug_information(const Module& module, const Instruction& instruction) {
     if (instruction.op != OpExtInst && instruction.op != OpExtInstWithForwardRefsKHR) return false;
     const std::string set = module[instruction[0]].string(0);
     return set.starts_with("NonSemantic.") && set != print_instructions;
 }
 
-/// The ids that the entry point needs, directly or not.
+/// Returns the ids that the module's only entry point needs, directly or indirectly.
 Ids live_ids(const Module& module) {
     std::unordered_multimap<Id, const Instruction*> decorations;
     for (const Instruction& it : module.annotations) {
@@ -57,6 +57,7 @@ Ids live_ids(const Module& module) {
     return live;
 }
 
+/// Removes every function, global, decoration and import that is not in `live`.
 void drop_all_but(Module& module, const Ids& live) {
     Instruction& entry = module.entry_points.front();
     while (entry.id_operands.size() > 1) {
@@ -99,7 +100,7 @@ std::array<std::uint32_t, 3> workgroup_size_of(const Module& module, Id function
         };
         return std::array{value(0), value(1), value(2)};
     };
-    // The built-in constant overrules the execution modes.
+    // A constant decorated as WorkgroupSize takes precedence over the execution modes.
     for (const Id id : builtin_ids(module, spv::BuiltIn::WorkgroupSize)) {
         const Instruction& it = module[id];
         if (it.op == OpConstantComposite) return values(it, 0);
@@ -147,7 +148,7 @@ std::vector<const Instruction*> reachable_code(const Module& module) {
         }
     };
     for (const Instruction& entry : module.entry_points) visit(entry[1]);
-    // Not only calls name functions: so do the callbacks of cooperative matrices.
+    // Every id operand is followed, since cooperative-matrix callbacks name functions too.
     for (std::size_t next = 0; next < code.size();) {
         const Instruction& it = *code[next++];
         for (const std::uint16_t at : it.id_operands) visit(it[at]);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What belongs to an entry point.
+// Queries about a module's entry points: their stage, workgroup size, built-ins and code.
 
 #include <array>
 #include <cstdint>
@@ -12,19 +12,21 @@
 
 namespace pumice::spirv {
 
-/// Of an OpEntryPoint; nothing for a stage that pumice does not run.
+/// Returns the stage of an OpEntryPoint, or nothing if pumice does not run that stage.
 std::optional<Stage> stage_of(const Instruction& entry_point);
 
-/// In whichever way the module spells it. Its constants are fixed.
+/// Returns the workgroup size of the entry point whose function is `function`, whether it comes
+/// from LocalSize, LocalSizeId or the WorkgroupSize built-in. Call `specialize_constants` first.
 std::array<std::uint32_t, 3> workgroup_size_of(const Module& module, Id function);
 
-/// The ids that are decorated as this built-in.
+/// Returns the ids that are decorated as this built-in.
 std::vector<Id> builtin_ids(const Module& module, spv::BuiltIn builtin);
 
-/// Whether a global is a variable that the host must bind.
+/// Returns whether a global is a variable that the host binds: a descriptor or the push constants.
 bool is_resource(const Instruction& global);
 
-/// The instructions of the entry points' functions, and of all the functions that they reach.
+/// Returns the instructions of the entry points and of every function that they reach, leaving out
+/// debug information.
 std::vector<const Instruction*> reachable_code(const Module& module);
 
 }  // namespace pumice::spirv

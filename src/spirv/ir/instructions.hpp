@@ -1,6 +1,6 @@
 #pragma once
 
-// Tells kinds of instruction apart.
+// Predicates that classify instructions and types.
 
 #include <cstddef>
 #include <string_view>
@@ -9,13 +9,13 @@
 
 namespace pumice::spirv {
 
-/// The words of a module that come before its first instruction.
+/// The number of words in a module's header, which comes before the first instruction.
 constexpr std::size_t header_words = 5;
 
-/// The extended instruction set that printf belongs to.
+/// The name of the extended instruction set that holds printf.
 constexpr std::string_view print_instructions = "NonSemantic.DebugPrintf";
 
-/// Whether its opcode is one from `first` to `last`.
+/// Returns whether the instruction's opcode is in the inclusive range from `first` to `last`.
 inline bool is_within(const Instruction& it, spv::Op first, spv::Op last) {
     return it.op >= first && it.op <= last;
 }
@@ -34,19 +34,20 @@ inline bool is_array(const Instruction& type) {
     return type.op == spv::Op::OpTypeArray || type.op == spv::Op::OpTypeRuntimeArray;
 }
 
-/// The type of a variable, or of the elements of its arrays.
+/// Returns the type that a variable points to, with any levels of array stripped off.
 inline const Instruction& element_of(const Module& module, Id variable) {
     const Instruction* type = &module.pointee(variable);
     while (is_array(*type)) type = &module[(*type)[0]];
     return *type;
 }
 
+/// Returns whether a type is an opaque handle: an image, a sampler or a sampled image.
 inline bool is_handle(const Instruction& type) {
     using enum spv::Op;
     return type.op == OpTypeImage || type.op == OpTypeSampler || type.op == OpTypeSampledImage;
 }
 
-/// Whether a type is that of a typed device address.
+/// Returns whether a type is a typed buffer device address (a PhysicalStorageBuffer pointer).
 inline bool is_address(const Instruction& type) {
     return type.op == spv::Op::OpTypePointer &&
            type[0] == word(spv::StorageClass::PhysicalStorageBuffer);

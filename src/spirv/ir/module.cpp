@@ -35,6 +35,7 @@ Instruction instruction_of(const spv_parsed_instruction_t& parsed) {
     return instruction;
 }
 
+/// Returns the section to which the next parsed instruction belongs.
 Section& section_for(Module& module, spv::Op op) {
     if (op == OpFunction || !module.code.empty()) return module.code;
     switch (op) {
@@ -73,6 +74,8 @@ Section& section_for(Module& module, spv::Op op) {
     }
 }
 
+/// Returns the key under which a name or a decoration is indexed: the target id in the high word,
+/// and in the low word the member's index plus one, or 0 for the target as a whole.
 std::uint64_t note_key(spv::Op op, Id target, const Words& after_target) {
     const bool of_member = op == OpMemberName || op == OpMemberDecorate;
     return (std::uint64_t{target} << 32U) | (of_member ? after_target.at(0) + 1 : 0);
@@ -166,7 +169,7 @@ Words Module::words() const {
     for (const Section* section : {&capabilities, &extensions, &imports, &entry_points,
                                    &execution_modes, &debug, &annotations, &globals, &code}) {
         for (const Instruction& it : *section) {
-            // A name or a decoration goes with what it is for.
+            // Names and decorations whose target has been erased are left out.
             const bool is_note = note_key(it) || (section == &annotations && it.result == 0);
             if (is_note && find(it[0]) == nullptr) continue;
             const std::size_t start = words.size();
@@ -423,7 +426,7 @@ Id Builder::compare(spv::Op op, Id a, Id b) {
 
 Id Builder::select(Id condition, Id a, Id b) {
     const Instruction& type = module_->type_of(a);
-    // Before version 1.4, vectors need a vector of conditions.
+    // Before SPIR-V 1.4, selecting between vectors needs a vector of conditions.
     if (type.op == OpTypeVector && module_->type_of(condition).op != OpTypeVector) {
         condition = emit(OpCompositeConstruct, module_->vector_type(module_->bool_type(), type[1]),
                          Words(type[1], condition));

@@ -1,6 +1,14 @@
 #pragma once
 
-// A SPIR-V module in memory, to be read and edited.
+// pumice's in-memory form of a SPIR-V module, which reflection reads and passes edit.
+//
+// It stays close to the binary. There is one list of instructions for each section of the
+// specification's logical layout, and no control-flow graph. An instruction keeps its operands as
+// raw words, so `it[0]` is the first operand after the result type and the result id, in the order
+// that the specification gives. `module[id]` finds the instruction that defines an id.
+//
+// To edit a module, parse it, change its sections (builder.hpp writes function code), and serialize
+// it with `words()`. Nothing is checked on the way: validation.hpp does that.
 
 #include <cstdint>
 #include <functional>
@@ -22,37 +30,43 @@ namespace pumice::spirv {
 using Id = std::uint32_t;
 using Words = std::vector<std::uint32_t>;
 
-/// An enumerant as an operand.
+/// Converts an enumerant, such as a spv::Decoration, to an operand word.
 template <class Enum>
 constexpr std::uint32_t word(Enum value) {
     return static_cast<std::uint32_t>(value);
 }
 
+/// One SPIR-V instruction.
 struct Instruction {
     spv::Op op = spv::Op::OpNop;
-    Id type = 0;    ///< 0 if it has none.
-    Id result = 0;  ///< 0 if it has none.
-    /// The words after the type and the result.
+    Id type = 0;  ///< The result type, or 0 if the opcode has none.
+    Id result = 0;  ///< The result id, or 0 if the opcode has none.
+    /// The words that follow the result type and the result id.
     Words operands{};
-    /// The positions of the operands that are ids. Parsing fills this in, but most edits do not.
+    /// The positions in `operands` that hold ids rather than literals. Parsing fills this in, but
+    /// most edits do not: serialize and parse again before an analysis that follows ids.
     std::vector<std::uint16_t> id_operands{};
 
     std::uint32_t operator[](std::size_t index) const { return operands.at(index); }
-    /// The literal string that starts at this operand.
+    /// Decodes the literal string that starts at this operand.
     std::string string(std::size_t index) const;
 };
 
-/// A literal string as operands.
+/// Encodes a literal string as operand words, with its terminating zero.
 Words string_words(std::string_view text);
 
+/// A section is a linked list, so that positions and pointers stay valid while a pass inserts.
 using Section = std::list<Instruction>;
 using Position = Section::iterator;
 
-/// The sections may be edited in place. An instruction that has a result, a name or a decoration
-/// is added with `insert` and removed with `erase`, which keep the look-ups true.
+/// A parsed SPIR-V module, with indexes of its definitions, names and decorations.
+///
+/// The sections are public, and operands may be edited in place. An instruction that defines an id,
+/// a name or a decoration must be added with `insert` or `append` and removed with `erase`, which
+/// keep the indexes up to date.
 class Module {
 public:
-    /// Parses a module that is known to be valid. See `load` for any other.
+    /// Parses a module without validating it. For untrusted words, use `load` in validation.hpp.
     explicit Module(std::span<const std::uint32_t> words);
     Module(Module&&) = default;
     Module& operator=(Module&&) = default;
@@ -60,41 +74,44 @@ public:
     Module& operator=(const Module&) = delete;
     ~Module() = default;
 
+    /// Serializes the module.
     Words words() const;
 
     std::uint32_t version = 0;
     Section capabilities, extensions;
-    Section imports;  ///< Of instruction sets, then the memory model.
+    Section imports;  ///< The OpExtInstImports, then OpMemoryModel.
     Section entry_points, execution_modes;
     Section debug;        ///< Strings and source text, then names.
-    Section annotations;  ///< Decoration groups have been spelled out.
+    Section annotations;  ///< Decorations. Parsing expands decoration groups into plain ones.
     Section globals;      ///< Types, constants and global variables.
     Section code;         ///< The functions.
 
-    // Looking up.
+    // Queries.
 
-    /// The number that Khronos has given to the tool that made it.
+    /// Returns the id, in Khronos's registry, of the tool that generated the module.
     std::uint32_t generator() const { return generator_ >> 16U; }
-    /// The instruction that has this result, or null.
+    /// Returns the instruction that defines `id`, or null if there is none.
     const Instruction* find(Id id) const;
-    /// The same, for an id that must exist.
+    /// Returns the instruction that defines `id`. Throws CompileError if there is none.
     const Instruction& operator[](Id id) const;
     Instruction& operator[](Id id);
     const Instruction& type_of(Id value) const { return (*this)[(*this)[value].type]; }
-    /// The type that a variable, or any other pointer value, points to.
+    /// Returns the type that a variable, or any other pointer value, points to.
     const Instruction& pointee(Id pointer) const { return (*this)[type_of(pointer)[1]]; }
 
-    /// Empty if there is none.
+    /// Returns the OpName of an id, or an empty string if it has none.
     std::string name(Id id) const;
     std::string member_name(Id structure, std::uint32_t member) const;
-    /// The first operand of a decoration that is there, or 0 if it takes none.
+    /// Returns a decoration's first operand (0 if it takes none), or nothing if the id does not
+    /// have that decoration.
     std::optional<std::uint32_t> decoration(Id id, spv::Decoration which) const;
     std::optional<std::uint32_t> decoration(Id structure, std::uint32_t member,
                                             spv::Decoration which) const;
-    /// The bits of a scalar constant, or of a specialization constant's default.
+    /// Returns the bits of a scalar constant or of a specialization constant's default, or nothing
+    /// if `id` is anything else.
     std::optional<std::uint64_t> literal(Id id) const;
     bool has(spv::Capability capability) const;
-    /// The global variable with this set and binding, or 0. Of aliases, the first.
+    /// Returns the first global variable with this descriptor set and binding, or 0.
     Id variable_at(std::uint32_t set, std::uint32_t binding) const;
 
     // Editing.
@@ -102,17 +119,19 @@ public:
     Id new_id() { return bound_++; }
     Position insert(Section& section, Position before, Instruction instruction);
     Position append(Section& section, Instruction instruction);
-    /// Returns the next position.
+    /// Removes an instruction, and returns the position after it.
     Position erase(Section& section, Position position);
     void erase_if(Section& section, const std::function<bool(const Instruction&)>& unwanted);
-    /// Moves a type, a constant or a global variable, as each must follow those that it uses.
+    /// Moves a type, a constant or a global variable, which SPIR-V wants defined before its uses.
     void move_global(Id id, Position before);
-    /// Makes the instruction yield `value` instead, for all that use its result.
+    /// Turns the instruction into a copy of `value`, so that all users of its result get `value`.
     static void replace(Instruction& instruction, Id value);
 
+    /// Declares a capability or an extension, unless the module already does.
     void require(spv::Capability capability);
     void require(std::string_view extension);
-    /// An extended instruction set, such as "GLSL.std.450", imported if need be.
+    /// Returns the id of an extended instruction set, such as "GLSL.std.450", importing it if
+    /// needed.
     Id import(std::string_view name);
     void decorate(Id id, spv::Decoration which, const Words& operands = {});
     void decorate_member(Id structure, std::uint32_t member, spv::Decoration which,
@@ -125,7 +144,7 @@ public:
     Id uint_type() { return type(spv::Op::OpTypeInt, {32, 0}); }
     Id int_type() { return type(spv::Op::OpTypeInt, {32, 1}); }
     Id float_type() { return type(spv::Op::OpTypeFloat, {32}); }
-    /// The scalar itself for a `count` of 1.
+    /// Finds or adds a vector type. For a `count` of 1, returns `scalar` itself.
     Id vector_type(Id scalar, std::uint32_t count);
     Id pointer_type(spv::StorageClass storage, Id pointee);
 
@@ -134,10 +153,12 @@ public:
     Id uint_constant(std::uint32_t value);
     Id int_constant(std::int32_t value);
     Id float_constant(float value);
-    /// A vector with this constant in every component; the constant itself for a `count` of 1.
+    /// Finds or adds a constant vector with `component` in every place. For a `count` of 1, returns
+    /// `component` itself.
     Id splat(Id component, std::uint32_t count);
 
-    /// Adds a global variable, and lists it in the entry points where the version asks for that.
+    /// Adds a global variable, and lists it in the entry points' interfaces if the module's version
+    /// requires that.
     Id add_variable(spv::StorageClass storage, Id pointee);
 
 private:
@@ -147,32 +168,34 @@ private:
     std::uint32_t generator_ = 0;
     Id bound_ = 1;
     std::unordered_map<Id, Instruction*> definitions_;
-    /// Names and decorations, by target and member.
+    /// The index of names and decorations, keyed by target id and member.
     std::multimap<std::uint64_t, const Instruction*> notes_;
 };
 
-/// Writes instructions into a module's code, one after another, before a position. At
-/// `module.code.end()` it writes new functions.
+/// A Builder is an insertion point in a module's function code. Each call emits instructions just
+/// before that point and returns the id of the result, adding the types and constants that it
+/// needs. A Builder at `module.code.end()` appends new functions.
 class Builder {
 public:
     Builder(Module& module, Position before) : module_(&module), before_(before) {}
-    /// At the start of the first entry point, after its variables.
+    /// Returns a Builder at the start of the first entry point, after its local variables.
     static Builder at_entry(Module& module);
 
-    /// Returns a new result id, or 0 if `op` has none. `type` is 0 if `op` has none.
+    /// Emits any instruction, and returns its new result id, or 0 if `op` has no result. Pass 0 for
+    /// `type` if `op` has no result type.
     Id emit(spv::Op op, Id type = 0, Words operands = {});
-    /// Starts a block whose id, from `new_id`, earlier branches have named.
+    /// Starts a block. Its id comes from `Module::new_id`, so that branches can name it beforehand.
     void label(Id id);
-    /// A pointer to a member, element or component of what `base` points to.
+    /// Emits an OpAccessChain from the pointer `base`, with constant indices.
     Id access(Id base, const std::vector<std::uint32_t>& indices);
     Id load(Id pointer);
-    /// `value` as another type of the same size, if it has not that type already.
+    /// Emits an OpBitcast, unless `value` already has the type `type`.
     Id bitcast(Id type, Id value);
-    /// An operation whose result has the type of its first operand.
+    /// Emits a binary operation, such as OpIAdd, whose result has the type of `a`.
     Id calculate(spv::Op op, Id a, Id b);
-    /// An operation that gives a boolean for each component.
+    /// Emits a comparison, whose result has one boolean for each component of `a`.
     Id compare(spv::Op op, Id a, Id b);
-    /// The condition is one boolean, or one for each component.
+    /// Emits an OpSelect. `condition` is one boolean, or a vector with one for each component.
     Id select(Id condition, Id a, Id b);
 
     Module& module() const { return *module_; }

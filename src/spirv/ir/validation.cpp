@@ -21,7 +21,8 @@ constexpr std::uint64_t max_type_nodes = 1 << 20;
 constexpr std::uint64_t max_grouped_decorations = 1 << 18;
 constexpr std::uint64_t max_varying_leaves = 1 << 16;
 
-/// Refuses a few bytes of module that tools, the validator among them, would expand without end.
+/// A scan of the raw words that runs before the validator. It rejects small modules whose nested
+/// types or decoration groups would take the validator, or pumice, unbounded time or memory.
 class SizeCheck {
 public:
     explicit SizeCheck(std::string_view name) : name_(name) {}
@@ -42,14 +43,17 @@ public:
     }
 
 private:
+    /// How large a type is when it is expanded as a tree.
     struct Size {
         std::uint32_t depth = 0;
         std::uint64_t nodes = 1;
-        /// Scalars, vectors and matrices, with arrays spelled out. It stops just past the limit.
+        /// The number of scalars, vectors and matrices, counting every array element. It saturates
+        /// just above `max_varying_leaves`.
         std::uint64_t leaves = 1;
     };
 
-    /// Types are walked by recursion, and as trees.
+    /// Limits a type's depth and node count, since tools walk types recursively and revisit shared
+    /// parts.
     void add_type(spv::Op op, Id type, std::span<const Id> parts) {
         if (op < spv::Op::OpTypeArray || op > spv::Op::OpTypePointer) return;
         Size size;
@@ -78,7 +82,8 @@ private:
         return leaves;
     }
 
-    /// Every location of a stage's inputs and outputs is listed.
+    /// Limits the size of a stage's input or output, since the validator lists each of its
+    /// locations.
     void check_varying(std::uint32_t storage, Id type) {
         using enum spv::StorageClass;
         if (storage != word(Input) && storage != word(Output)) return;
@@ -87,7 +92,7 @@ private:
                                    max_varying_leaves, " values, the limit. Use a buffer."));
     }
 
-    /// Each target of a group gets a copy of each of its decorations.
+    /// Limits what decoration groups expand to: each target gets a copy of each decoration.
     void add_decoration(spv::Op op, Id target, std::uint64_t operands) {
         using enum spv::Op;
         if (op == OpDecorate || op == OpDecorateId || op == OpDecorateString) ++held_[target];
@@ -106,18 +111,18 @@ private:
     std::uint64_t grouped_ = 0;
 };
 
-/// What is wrong with the module, if anything.
+/// Runs SPIRV-Tools' validator, and returns its message, or nothing if the module is valid.
 std::optional<std::string> fault_in(std::span<const std::uint32_t> words, bool scalar_layout) {
     const std::unique_ptr<spv_context_t, void (*)(spv_context)> context(
         spvContextCreate(SPV_ENV_VULKAN_1_3), spvContextDestroy);
     const std::unique_ptr<spv_validator_options_t, void (*)(spv_validator_options)> options(
         spvValidatorOptionsCreate(), spvValidatorOptionsDestroy);
-    // Every device of Vulkan 1.2 has the first two.
+    // Every Vulkan 1.2 device supports relaxed block layout and standard uniform buffer layout.
     spvValidatorOptionsSetRelaxBlockLayout(options.get(), true);
     spvValidatorOptionsSetUniformBufferStandardLayout(options.get(), true);
     spvValidatorOptionsSetScalarBlockLayout(options.get(), scalar_layout);
     spvValidatorOptionsSetWorkgroupScalarBlockLayout(options.get(), scalar_layout);
-    // Names cost time, and only the message of the second attempt is shown.
+    // Friendly names cost time, and only the message of the attempt with scalar layout is shown.
     spvValidatorOptionsSetFriendlyNames(options.get(), scalar_layout);
 
     spv_const_binary_t binary{words.data(), words.size()};
@@ -132,7 +137,8 @@ std::optional<std::string> fault_in(std::span<const std::uint32_t> words, bool s
     return message;
 }
 
-/// The validator takes any bytes, but the driver is asked for an entry point by its name as text.
+/// Rejects entry point names that are not UTF-8. The validator accepts any bytes, but pumice passes
+/// the name to the driver as text.
 void check_entry_names(const Module& module, std::string_view name) {
     for (const Instruction& it : module.entry_points) {
         const std::string entry = it.string(2);
@@ -186,7 +192,8 @@ Words words_of(std::string_view bytes, std::string_view name) {
 Module load(std::span<const std::uint32_t> words, std::string_view name) {
     validate(words, name);
     Module module(words);
-    // The validator checks less of a decoration that comes through a group.
+    // Validate again if decoration groups were expanded, since the validator checks grouped
+    // decorations less strictly than plain ones.
     const Words spelled_out = module.words();
     if (!std::ranges::equal(spelled_out, words)) validate(spelled_out, name);
     check_entry_names(module, name);

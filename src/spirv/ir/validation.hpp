@@ -1,5 +1,7 @@
 #pragma once
 
+// Checks SPIR-V that comes from a file, a compiler or a pass, before anything else relies on it.
+
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -10,19 +12,21 @@ namespace pumice::spirv {
 
 constexpr std::uint64_t max_module_bytes = std::uint64_t{64} << 20;
 
-/// Checks a module against the rules of SPIR-V and Vulkan, and returns whether its blocks need
-/// scalar layout. A fault is a CompileError that starts with `name`.
+/// Checks a module against the rules of SPIR-V and Vulkan, and returns whether it is valid only
+/// with scalar block layout. Throws a CompileError that starts with `name` if it is invalid, and a
+/// LimitError if it is too large.
 bool validate(std::span<const std::uint32_t> words, std::string_view name);
 
-/// Text that changes whenever the validator does.
+/// Returns the validator's version, for the keys of the disk cache.
 std::string_view validator_identity();
 
-/// Whether the bytes start as a module does.
+/// Returns whether the bytes start with SPIR-V's magic number, in either byte order.
 bool is_module(std::string_view bytes);
-/// The words of a file's bytes, in either byte order. A CompileError if they are no module.
+/// Converts a file's bytes to words in the host's byte order. Throws CompileError if they are not a
+/// SPIR-V header followed by whole words.
 Words words_of(std::string_view bytes, std::string_view name);
 
-/// Validates, then parses.
+/// Validates and parses a module.
 Module load(std::span<const std::uint32_t> words, std::string_view name);
 
 }  // namespace pumice::spirv

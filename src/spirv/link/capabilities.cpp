@@ -13,7 +13,7 @@ namespace {
 using enum spv::Op;
 using Cap = spv::Capability;
 
-/// What a module has in it.
+/// The opcodes, scalar types and storage classes that occur in a module.
 class Contents {
 public:
     explicit Contents(const Module& module) {
@@ -44,7 +44,7 @@ private:
     std::set<std::uint32_t> storage_;
 };
 
-/// Capabilities and extensions that are of no use without something.
+/// Capabilities and extensions that can be removed together unless `needed` is true.
 struct Rule {
     bool needed;
     std::vector<Cap> capabilities;
@@ -77,7 +77,7 @@ std::vector<Rule> rules_for(const Module& module) {
         {contents.has({f16, bf16, i16, u16}),
          {Cap::StorageBuffer16BitAccess, Cap::UniformAndStorageBuffer16BitAccess,
           Cap::StoragePushConstant16, Cap::StorageInputOutput16}},
-        // naga asks for these with any use of f16.
+        // naga declares the next two capabilities for any use of f16.
         {contents.has(spv::StorageClass::Uniform) || !module.has(Cap::StorageBuffer16BitAccess),
          {Cap::UniformAndStorageBuffer16BitAccess}},
         {!compute, {Cap::StorageInputOutput16}},
@@ -143,7 +143,7 @@ void drop_needless_capabilities(Module& module) {
             return std::ranges::count(rule.extensions, it.string(0)) != 0;
         });
     }
-    // A capability that is gone may have stood for these.
+    // A removed capability may have been the one that implicitly declared these.
     module.require(Cap::Shader);
     if (Contents(module).has({Scalar::i64, Scalar::u64})) module.require(Cap::Int64);
 }

@@ -4,11 +4,12 @@
 
 namespace pumice::spirv {
 
-/// Drops capabilities, with their extensions, for types and operations that the module no longer
-/// has. Those that only a full analysis could rule out are kept.
+/// Removes the capabilities and extensions for types and operations that do not occur in the
+/// module, so that the device need not support them. A capability is kept when in doubt.
 void drop_needless_capabilities(Module& module);
 
-/// Marks a module of SPIR-V 1.6 as 1.5, with the extensions that 1.6 took in.
+/// Relabels a SPIR-V 1.6 module as 1.5, and declares the extensions that became core in 1.6. The
+/// result is invalid if the module uses something that has no extension, so validate it.
 void lower_to_1_5(Module& module);
 
 }  // namespace pumice::spirv

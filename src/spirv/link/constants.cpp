@@ -18,8 +18,8 @@ bool is_specializable(const Instruction& it) {
     return it.op == OpSpecConstant || it.op == OpSpecConstantTrue || it.op == OpSpecConstantFalse;
 }
 
-/// For each id, the instruction that names it. GLSL's `local_size_x_id` makes a second constant
-/// with the same id, and no name.
+/// Maps each SpecId to its constant, preferring one that has a name: GLSL's `local_size_x_id` makes
+/// a second, nameless constant with the same SpecId.
 std::map<std::uint32_t, const Instruction*> constants_by_id(const Module& module) {
     std::map<std::uint32_t, const Instruction*> constants;
     for (const Instruction& it : module.globals) {
@@ -31,6 +31,7 @@ std::map<std::uint32_t, const Instruction*> constants_by_id(const Module& module
     return constants;
 }
 
+/// Finds a constant by its name or its decimal id. Throws a BindingError that lists them all.
 std::size_t index_of(std::span<const Constant> declared, const std::string& name,
                      std::string_view shader) {
     auto found = std::ranges::find(declared, name, &Constant::name);
@@ -51,6 +52,7 @@ std::size_t index_of(std::span<const Constant> declared, const std::string& name
                                  names.empty() ? " none." : ": ", text::join(entries)));
 }
 
+/// Throws BindingError if specialization has made an array's length zero or negative.
 void check_array_lengths(const Module& module, std::string_view shader) {
     for (const Instruction& it : module.globals) {
         if (it.op != OpTypeArray) continue;
@@ -148,7 +150,8 @@ void fix_constants(Module& module, std::span<const Constant> declared, const Rec
         }
         std::uint64_t value = module.literal(it->result).value_or(0);
         if (const auto id = module.decoration(it->result, spv::Decoration::SpecId)) {
-            // A workgroup size that states no default is 1, and follows the constant of its id.
+            // glslang gives `local_size_x_id` a nameless constant whose default is 1. It takes the
+            // default of the named constant with the same SpecId.
             if (value == 1 && module.name(it->result).empty()) value = named_defaults[*id];
             if (values.contains(*id)) value = values[*id];
         }

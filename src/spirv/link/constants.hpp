@@ -1,6 +1,7 @@
 #pragma once
 
-// Specialization constants. They are fixed in the code, so the driver never sees one.
+// Specialization constants. pumice writes their values into the module instead of passing them to
+// the driver, because reflection needs the array lengths and workgroup sizes that depend on them.
 
 #include <cstdint>
 #include <optional>
@@ -13,21 +14,22 @@
 
 namespace pumice::spirv {
 
-/// Those that the module declares, with their defaults.
+/// Returns the specialization constants that the module declares, with their defaults.
 std::vector<Constant> constants_of(const Module& module);
 
-/// For each declared constant, the bits of the value that `given` has for its name or its id in
-/// decimal, converted as data is. An unknown name or an unfit value is a BindingError.
+/// Converts the user's values to bits, with one entry for each of `declared`, which is empty if
+/// `given` has no value for it. A key of `given` is a constant's name or its decimal id. Throws
+/// BindingError for an unknown key, or a value that the constant's type cannot hold.
 std::vector<std::optional<std::uint64_t>> constant_bits(std::span<const Constant> declared,
                                                         const Record& given,
                                                         std::string_view shader);
 
-/// The number that these bits stand for.
+/// Decodes the bits of a scalar of this type.
 Value constant_value(Scalar type, std::uint64_t bits);
 
-/// Makes every specialization constant a plain one, with the given value or its default, and works
-/// out the integer expressions that are made of them. `declared` is tied to the module by id, and
-/// may hold constants that the module has lost.
+/// Replaces every specialization constant with an ordinary constant that has the given value or its
+/// default, and folds the expressions that use them. `declared` is matched to the module by SpecId,
+/// and may include constants that the compiler has optimized away.
 void fix_constants(Module& module, std::span<const Constant> declared = {},
                    const Record& given = {}, std::string_view shader = {});
 

@@ -1,3 +1,7 @@
+// SPIRV-Tools' optimizer cannot do this job: as of 2026.2 it leaves shifts, bitwise operations,
+// comparisons and selections of 8-, 16- and 64-bit integers unfolded, and it folds some vector
+// selections and shuffles to zero (see tests/spirv/link/folding.cpp).
+
 #include "spirv/link/folding.hpp"
 
 #include <algorithm>
@@ -8,7 +12,7 @@ namespace {
 
 using enum spv::Op;
 
-/// A scalar with its width, as an operand of either signedness.
+/// The bits and width of a scalar. The opcode decides whether it is read as unsigned or signed.
 struct Number {
     std::uint64_t bits = 0;
     std::uint32_t width = 32;
@@ -17,7 +21,7 @@ struct Number {
     std::int64_t s() const { return sign_extended(bits, width); }
 };
 
-/// The components of a scalar or a vector. Empty if they are not known.
+/// The components of a scalar or a vector. It is empty if the value is not a known constant.
 using Numbers = std::vector<Number>;
 
 Numbers numbers_of(const Module& module, Id id) {
@@ -39,7 +43,8 @@ Numbers numbers_of(const Module& module, Id id) {
     return {{*bits, type.op == OpTypeBool ? 32 : type[0]}};
 }
 
-/// Division by zero is undefined, but may stand in the branch of a selection that is not taken.
+/// Evaluates a division or a remainder. Dividing by zero gives 0 rather than an error, since it may
+/// be in the operand of a selection that is not chosen.
 std::uint64_t divide(spv::Op op, Number a, Number b) {
     if (b.u() == 0) return 0;
     if (op == OpUDiv) return a.u() / b.u();
@@ -51,6 +56,7 @@ std::uint64_t divide(spv::Op op, Number a, Number b) {
     return static_cast<std::uint64_t>(takes_other_sign ? rest + b.s() : rest);
 }
 
+/// Evaluates one component of an operation, or returns nothing for an opcode that is not folded.
 std::optional<std::uint64_t> evaluate(spv::Op op, Number a, Number b, Number c) {
     // clang-format off
     switch (op) {
@@ -120,7 +126,7 @@ Numbers insert_component(const Module& module, const Instruction& it) {
     return result;
 }
 
-/// The value of an OpSpecConstantOp that has `count` components.
+/// Evaluates an OpSpecConstantOp whose result has `count` components.
 Numbers evaluate(const Module& module, const Instruction& it, std::size_t count) {
     const auto op = static_cast<spv::Op>(it[0]);
     if (op == OpCompositeExtract) return extract(module, it);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Works out expressions of constants.
+// Constant folding for expressions of specialization constants.
 
 #include <cstdint>
 
@@ -8,13 +8,16 @@
 
 namespace pumice::spirv {
 
+/// Reads the low `width` bits as a two's-complement integer.
 std::int64_t sign_extended(std::uint64_t bits, std::uint32_t width);
 
-/// The plain constant of this scalar type that has the low bits of `bits`.
+/// Makes an OpConstant, OpConstantTrue or OpConstantFalse of a scalar type from the low bits of
+/// `bits`.
 Instruction scalar_constant(const Instruction& type, Id result, std::uint64_t bits);
 
-/// Makes a global a plain constant, if it is a composite or an integer or boolean expression of
-/// plain constants. Conversions of floats are left to the driver.
+/// Replaces an OpSpecConstantComposite, or an integer or boolean OpSpecConstantOp, with an ordinary
+/// constant if its operands are ordinary constants. Anything else, such as a floating-point
+/// conversion, is left for the driver.
 void fold(Module& module, Position global);
 
 }  // namespace pumice::spirv

@@ -17,7 +17,7 @@ namespace {
 using enum spv::Op;
 using spv::Decoration;
 
-/// Spells the workgroup size as literals, which every device takes.
+/// Rewrites the workgroup size as a LocalSize execution mode, the form that every device supports.
 void fix_workgroup_size(Module& module, const EntryPoint& entry, std::string_view shader) {
     const auto [x, y, z] = entry.workgroup_size;
     if (x == 0 || y == 0 || z == 0) {
@@ -41,6 +41,7 @@ void fix_workgroup_size(Module& module, const EntryPoint& entry, std::string_vie
         {OpExecutionMode, 0, 0, {function, word(spv::ExecutionMode::LocalSize), x, y, z}});
 }
 
+/// Throws CompileError if the code uses a resource that reflection could not describe.
 void check_all_declared(const Module& module, std::span<const Declaration> declarations,
                         std::string_view shader) {
     std::set<Id> declared;
@@ -53,7 +54,8 @@ void check_all_declared(const Module& module, std::span<const Declaration> decla
     }
 }
 
-/// Gives every array of resources a length, so that no device needs to support those without.
+/// Gives every unsized array of descriptors a length, so that the device does not need the
+/// runtimeDescriptorArray feature.
 void size_resource_arrays(Module& module) {
     Id length = 0;
     for (const Instruction& it : module.globals) {
@@ -73,7 +75,8 @@ void size_resource_arrays(Module& module) {
     });
 }
 
-/// Moves the used descriptors to set 0, numbered from 0.
+/// Moves the used descriptors to set 0, numbers their bindings from 0, and returns
+/// `Program::slots`.
 std::vector<std::optional<std::uint32_t>> assign_slots(Module& module,
                                                        std::span<const Declaration> declarations) {
     std::vector<std::optional<std::uint32_t>> slots;
@@ -85,8 +88,8 @@ std::vector<std::optional<std::uint32_t>> assign_slots(Module& module,
             slots.emplace_back();
             continue;
         }
-        // Blocks with one binding are views of one buffer. Textures with one binding are not,
-        // unless they also have one name, as the views of Slang's descriptor heap do.
+        // Buffer blocks that share a binding alias one buffer. Textures that share a binding get
+        // separate slots, unless they also share a name, as those of Slang's descriptor heap do.
         const bool is_block = parameter.kind == ParameterKind::uniform_buffer ||
                               parameter.kind == ParameterKind::storage_buffer;
         const std::string name = module.name(variable);

@@ -1,5 +1,17 @@
 #pragma once
 
+// A Program is what the compile layer hands to the runtime: the final SPIR-V for one entry point,
+// and all that must be known to run it. The runtime checks `requirements` against the device, binds
+// the user's values to `parameters`, and creates a pipeline from `code`.
+//
+// Whatever sets and bindings the source declares, the code has all its descriptors in set 0, so
+// that one push-descriptor command binds them. A parameter's binding in that set is called its
+// slot.
+//
+// A Program is plain data, and is stored in the disk cache: a new member must also be listed in
+// compile/archive.cpp. `make_program` (linking.hpp) creates one, and passes (passes/rewriting.hpp)
+// derive others from it.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -19,35 +31,37 @@ struct MatrixType {
     Use use{};
 };
 
-/// One cooperative-matrix multiply-add.
+/// The operand and result types of a cooperative-matrix multiply-add.
 struct MatrixProduct {
     MatrixType a, b, c, result;
     bool saturating = false;
 };
 
-/// What a program asks of a device.
+/// What a device must support to run a program.
 struct Requirements {
-    std::uint32_t version = 0;  ///< Of SPIR-V, as in a module's header.
+    std::uint32_t version = 0;  ///< The SPIR-V version, encoded as in a module's header.
+    /// The module's spv::Capability values.
     std::vector<std::uint32_t> capabilities;
     std::vector<std::string> extensions;
-    /// Vulkan features that no capability settles, such as "shaderSharedFloat32AtomicAdd" and
-    /// "scalarBlockLayout".
+    /// The Vulkan features that cannot be deduced from the capabilities, such as
+    /// "shaderSharedFloat32AtomicAdd" and "scalarBlockLayout".
     std::vector<std::string> features;
+    /// The size of the workgroup variables, in bytes.
     std::uint64_t shared_memory = 0;
     std::vector<MatrixType> matrices;
     std::vector<MatrixProduct> products;
 };
 
-/// One entry point as the driver gets it: valid, with its constants fixed, and with every
-/// descriptor moved to set 0, so that one push binds them all.
+/// One entry point, ready for the driver: validated, specialized, and stripped of unused code.
 struct Program {
     std::vector<std::uint32_t> code;
-    EntryPoint entry;    ///< As the source names it.
+    EntryPoint entry;  ///< The entry point, under the name that it has in the source.
     std::string symbol;  ///< The entry point's name in `code`.
-    /// All that the shader declares, with `used`, `reads` and `writes` for this entry point.
+    /// Every parameter that the shader declares. Their `used`, `reads` and `writes` describe this
+    /// entry point alone.
     std::vector<Parameter> parameters;
-    /// For each parameter, its binding in set 0; none if it is unused or the push constants. The
-    /// elements of an array of resources share one, as do blocks that alias each other.
+    /// The binding in set 0 of each parameter. Unused parameters and push constants have none. The
+    /// elements of an array of descriptors share a slot, as do blocks that alias each other.
     std::vector<std::optional<std::uint32_t>> slots;
     Requirements requirements;
     /// Whether the code reads or writes through device addresses.

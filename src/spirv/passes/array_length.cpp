@@ -9,6 +9,7 @@
 namespace pumice::spirv {
 namespace {
 
+/// Returns the length of the array of descriptors in this slot.
 std::uint32_t elements_of(const Program& program, std::optional<std::uint32_t> slot) {
     std::uint32_t count = 0;
     for (std::size_t index = 0; slot && index < program.parameters.size(); ++index) {

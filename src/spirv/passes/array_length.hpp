@@ -1,5 +1,9 @@
 #pragma once
 
+// A driver workaround for OpArrayLength on an array of buffers. When the buffer is chosen by an
+// index that varies, lavapipe gives the whole subgroup the length from its first invocation's
+// buffer.
+
 #include <cstdint>
 #include <span>
 
@@ -7,11 +11,11 @@
 
 namespace pumice::spirv {
 
-/// Whether a valid module asks for the length of a run-time array.
+/// Returns whether a valid module queries the length of a runtime array.
 bool asks_array_length(std::span<const std::uint32_t> code);
 
-/// The program, made to ask for a length in each buffer of an array of them, and to choose among
-/// the answers. lavapipe gives all of a subgroup the length in its first thread's buffer.
+/// Rewrites each length query on a dynamically indexed array of buffers, so that it queries every
+/// buffer with a constant index and then selects among the results.
 Program with_lengths_by_element(Program program);
 
 }  // namespace pumice::spirv

@@ -1,5 +1,9 @@
 #pragma once
 
+// Lets one dispatch run as several, for a grid that exceeds maxComputeWorkGroupCount or an image
+// that is processed in tiles. Each part gets its offset in a uniform buffer, and the rewritten code
+// adds that to the built-in ids, so that the shader sees a single large dispatch.
+
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -8,17 +12,18 @@
 
 namespace pumice::spirv {
 
-/// Where one dispatch lies in a larger grid, in workgroups. The fourth components are padding.
+/// The contents of the uniform buffer: this part's first workgroup, and the workgroup count of the
+/// whole grid. The fourth component of each is padding.
 struct GridPart {
     std::array<std::uint32_t, 4> first{};
     std::array<std::uint32_t, 4> total{};
 };
 
+/// The name of the hidden parameter that holds the GridPart.
 constexpr std::string_view grid_parameter = "<grid>";
 
-/// The program, made to run as one part of a grid: its workgroup id, global id and workgroup count
-/// are those of the whole. It gains a last parameter, in a slot after all the others, which is a
-/// uniform buffer that holds a GridPart.
+/// Rewrites a program so that WorkgroupId, GlobalInvocationId and NumWorkgroups refer to the whole
+/// grid. Appends the parameter `grid_parameter`, in a new slot.
 Program with_grid_offset(const Program& program);
 
 }  // namespace pumice::spirv

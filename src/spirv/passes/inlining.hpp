@@ -7,8 +7,8 @@
 
 namespace pumice::spirv {
 
-/// The module with its calls inlined, even those marked DontInline, so that a pass can see where
-/// each argument comes from. Nothing if that fails.
+/// Inlines all function calls, even those marked DontInline, so that a pass can trace each pointer
+/// or handle to its variable. Returns nothing if SPIRV-Tools' optimizer fails.
 std::optional<Words> with_calls_inlined(std::span<const std::uint32_t> code);
 
 }  // namespace pumice::spirv

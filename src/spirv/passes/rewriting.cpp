@@ -15,6 +15,7 @@ using enum spv::Op;
 using spv::Decoration;
 using spv::StorageClass;
 
+/// Finds or adds the SPIR-V type for a 32-bit scalar or vector.
 Id member_type(Module& module, const Type& type) {
     Id scalar = 0;
     if (type.scalar == Scalar::f32) {
@@ -26,7 +27,7 @@ Id member_type(Module& module, const Type& type) {
     return module.vector_type(scalar, is_vector ? static_cast<std::uint32_t>(type.count) : 1);
 }
 
-/// Turns an input variable, and the pointers that stem from it, into private ones.
+/// Changes an Input variable, and the pointers derived from it, to the Private storage class.
 void make_private(Module& module, Id variable) {
     std::unordered_set<Id> pointers;
     const auto retype = [&](Instruction& it) {
@@ -35,12 +36,12 @@ void make_private(Module& module, Id variable) {
     };
     retype(module[variable]);
     module[variable].operands = {word(StorageClass::Private)};
-    // It must follow its new type.
+    // The variable must be defined after its new pointer type.
     module.move_global(variable, module.globals.end());
     for (Instruction& it : module.code) {
         if ((is_chain(it) || it.op == OpCopyObject) && pointers.contains(it[0])) retype(it);
     }
-    // Besides BuiltIn, it may have decorations that only an input can.
+    // Remove all its decorations, since BuiltIn is not the only one that is limited to inputs.
     module.erase_if(module.annotations, [&](const Instruction& it) { return it[0] == variable; });
     if (module.version < version_1_4) {
         Instruction& entry = module.entry_points.front();
@@ -65,7 +66,7 @@ Id add_hidden_buffer(Program& program, Module& module, std::string name, Paramet
     }
 
     const bool storage = kind == ParameterKind::storage_buffer;
-    // Version 1.3 has the storage class, and lacks nothing that the earlier ones have.
+    // The StorageBuffer class is core from SPIR-V 1.3, which is a superset of the earlier versions.
     if (storage) module.version = std::max(module.version, version_1_3);
     const Id variable =
         module.add_variable(storage ? StorageClass::StorageBuffer : StorageClass::Uniform, block);

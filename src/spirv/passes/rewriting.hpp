@@ -1,7 +1,19 @@
 #pragma once
 
-// What passes over a Program share. A pass copies the Program, parses `Module(program.code)`,
-// edits it, and ends with `finish_pass`.
+// Helpers for passes. A pass is a function from a Program to a rewritten Program. It runs after
+// compilation and the disk cache, when the runtime knows the device and how the kernel is used.
+// There is no pass manager: the code that needs a pass calls it. grid.cpp is a short example.
+//
+// To add a pass:
+// 1. Declare `Program with_NAME(const Program&)` in a new header in this folder.
+// 2. In it, copy the Program, parse `Module module(program.code)`, edit the module with a Builder,
+//    and end with `finish_pass`. Use `add_hidden_buffer` to exchange data with the host.
+// 3. Call it from src/runtime/kernel before the pipeline is created, and before `with_probes`,
+//    which must be the last pass.
+// 4. Test it in tests/spirv/passes, and add it to `run_program` in tests/fuzz/targets/spirv.cpp.
+//
+// A workaround for one compiler's output is different: it edits a Module before reflection, lives
+// in naga/ or slang/, and is called by that front end in src/compile.
 
 #include <cstdint>
 #include <functional>
@@ -12,28 +24,30 @@
 
 namespace pumice::spirv {
 
-/// Gives the program a last parameter, in a slot after all the others: a uniform buffer that the
-/// code reads, or a storage buffer that it reads and writes. `type` is a struct of 32-bit scalars
-/// and vectors, whose members keep their order and offsets in the block. Returns the variable.
+/// Adds a buffer that the runtime binds and the user never sees, and returns its variable. It
+/// becomes the program's last parameter, in a new slot. `kind` is a uniform buffer, or a storage
+/// buffer that counts as read and written. `type` is a struct of 32-bit scalars and vectors, whose
+/// order and offsets the block keeps.
 Id add_hidden_buffer(Program& program, Module& module, std::string name, ParameterKind kind,
                      const TypePtr& type);
 
-/// The variable of a built-in input that is a vector of three integers, added if need be.
+/// Finds or adds the input variable for a built-in that is a vector of three integers.
 Id builtin_variable(Module& module, spv::BuiltIn builtin);
 
-/// Has the code see another value of a built-in input that is a vector of three integers. If the
-/// module reads the built-in, `change` is called to write code at the start of the entry point
-/// that makes the new value from the true one. Both are unsigned.
+/// Substitutes a computed value for a built-in input that is a vector of three integers. If the
+/// module declares the built-in, `change` is called to emit code at the start of the entry point
+/// that computes the new value from the original. Both are unsigned vectors.
 void redirect_builtin(Module& module, spv::BuiltIn builtin,
                       const std::function<Id(Builder&, Id original)>& change);
 
-/// Has the entry point call this function, which takes and gives nothing, before each return.
+/// Inserts a call to `function`, which has no parameters or result, before each return of the entry
+/// point.
 void call_at_exit(Module& module, Id function);
 
-/// The scope for an atomic operation that all invocations of a dispatch take part in.
+/// Returns the Scope constant for an atomic operation that is shared by a whole dispatch.
 Id widest_scope(Module& module);
 
-/// Validates the module, and makes it the program's code, with its requirements.
+/// Validates the edited module, stores it as the program's code, and recomputes the requirements.
 void finish_pass(Program& program, const Module& module);
 
 }  // namespace pumice::spirv

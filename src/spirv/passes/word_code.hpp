@@ -7,32 +7,39 @@
 
 namespace pumice::spirv {
 
-/// Writes arithmetic on unsigned words, and whole functions.
+/// A Builder with the additions that passes need: 32-bit unsigned integers ("words"), buffers of
+/// words, atomics, and new functions with early returns.
 class WordCode : public Builder {
 public:
     WordCode(Module& module, Position before) : Builder(module, before) {}
     explicit WordCode(const Builder& builder) : Builder(builder) {}
-    /// For a new function.
+    /// Starts at the end of the module, to write a new function.
     explicit WordCode(Module& module) : Builder(module, module.code.end()) {}
 
+    /// Returns the 32-bit unsigned constant with this value.
     Id number(std::uint64_t value) const;
+    /// Emits an OpCompositeExtract of one component of a vector.
     Id component(Id vector, std::uint32_t index);
+    /// Emits an OpCompositeConstruct of a vector from scalars.
     Id vector(const Words& components);
-    /// The bits of any scalar: one word, with its sign extended, or the low one and the high one.
+    /// Converts any scalar to words. One of up to 32 bits is widened to a single word (a signed
+    /// integer is sign-extended, and a float becomes f32); a 64-bit one gives its low and high
+    /// words.
     Words words_of(Id scalar);
 
-    /// A pointer to a word of a storage buffer that is one array of words.
+    /// Returns a pointer to an element of a storage buffer whose only member is an array of words.
     Id word_at(Id buffer, Id index);
-    /// The same, for the word that starts at this byte.
+    /// Returns a pointer to the word at a constant byte offset in such a buffer.
     Id word_from(Id buffer, std::size_t offset) { return word_at(buffer, number(offset / 4)); }
-    /// Gives the old value.
+    /// Emits a relaxed atomic operation on a word, and returns the value that it held before.
     Id atomic(spv::Op op, Id pointer, const Words& values);
 
-    /// Starts a function with this id, and gives its parameters.
+    /// Starts a function, whose id comes from `Module::new_id`, and returns its parameters.
     Words begin_function(Id function, Id result_type, const Words& parameter_types);
-    /// Returns nothing.
+    /// Ends a function whose result type is void.
     void end_function();
-    /// Starts a block in which the function must return, and that runs if `condition` holds.
+    /// Emits `if (condition) { ...; return; }`, where `write_block` emits the body. In a function
+    /// that has a result, the body must end with OpReturnValue. Use this only in a new function.
     void leave_if(Id condition, const std::function<void()>& write_block = {});
 };
 

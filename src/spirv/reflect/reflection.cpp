@@ -30,7 +30,7 @@ using enum spv::Op;
 using spv::Decoration;
 using spv::StorageClass;
 
-/// Fills in the kind and type of a texture, texel buffer or sampler. False if it is none.
+/// Fills in the kind and type of a texture, texel buffer or sampler. Returns false for other types.
 bool describe_handle(const Module& module, const Instruction& type, Parameter& parameter) {
     if (type.op == OpTypeSampler) {
         parameter.kind = ParameterKind::sampler;
@@ -54,6 +54,7 @@ bool describe_handle(const Module& module, const Instruction& type, Parameter& p
     return true;
 }
 
+/// Fills in the kind and type of a uniform buffer, a storage buffer or the push constants.
 void describe_block(const Module& module, StorageClass storage, const Instruction& type,
                     TypeReader& types, Parameter& parameter) {
     if (storage == StorageClass::PushConstant) {
@@ -64,7 +65,8 @@ void describe_block(const Module& module, StorageClass storage, const Instructio
     }
     parameter.block_name = module.name(type.result);
     parameter.type = types.read(type.result);
-    // A named variable of a nameless struct with one nameless member is a compiler's wrapper.
+    // Unwrap the nameless struct of one nameless member that a compiler puts around a named
+    // variable.
     const std::vector<Member>& members = parameter.type->members;
     if (!parameter.name.empty() && parameter.block_name.empty() && members.size() == 1 &&
         members[0].offset == 0 && module.member_name(type.result, 0).empty()) {
@@ -130,7 +132,8 @@ std::vector<Declaration> declarations_of(const Module& module, const BooleanMemb
             declarations.push_back(std::move(declaration));
         }
     }
-    // Compilers list variables as they are first used; people think in the order of the bindings.
+    // Compilers list variables in the order of first use, but users expect the order of the
+    // bindings.
     std::ranges::stable_sort(declarations, {}, [](const Declaration& it) {
         const Parameter& parameter = it.parameter;
         return std::tuple(parameter.kind == ParameterKind::push_constants, parameter.set,

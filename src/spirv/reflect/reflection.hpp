@@ -1,13 +1,16 @@
 #pragma once
 
-// From a compiler's SPIR-V to an Interface or a Program. A front end goes through these steps:
+// Reflection: finds what a SPIR-V module declares, and describes it with the public types Parameter
+// and EntryPoint. A front end in src/compile takes its compiler's output through these steps:
 //
-//     Module module = load(words, name);                      // validation.hpp
-//     fix_constants(module, constants, values, name);         // constants.hpp
+//     Module module = load(words, name);                          // ir/validation.hpp
+//     specialize_constants(module, constants, values, name);      // link/constants.hpp
 //     std::vector<Declaration> declared = declarations_of(module);
 //
-// It then corrects or replaces `declared` with what it knows of its source, and ends with
-// `make_program` for one entry point, or with `mark_uses` and `parameters_of` for an Interface.
+// SPIR-V loses some of what the source says, such as type names, booleans and unused resources, so
+// the front end may correct or replace `declared`. It then either calls `mark_uses` (usage.hpp) and
+// `parameters_of` to fill in the Interface of the whole shader, or `make_program`
+// (link/linking.hpp) to get the Program for one entry point.
 
 #include <cstdint>
 #include <optional>
@@ -23,55 +26,62 @@
 
 namespace pumice::spirv {
 
-/// How many elements an array of resources gets if it declares no length.
+/// The length given to an array of descriptors that is declared without one.
 constexpr std::uint32_t unsized_array_length = 64;
-/// The most that a shader may have, counting each element of an array of resources.
+/// The most resources that a shader may have, counting each element of an array of descriptors.
 constexpr std::uint32_t max_parameters = 4096;
 
-/// A parameter, and the global variable that stands for it: 0 if the compiler has dropped it. The
-/// elements of an array of resources share a variable, and are listed in order.
+/// A parameter paired with its global variable in a module. `variable` is 0 if the compiler has
+/// removed it. Each element of an array of descriptors has its own Declaration, in order, and they
+/// share the variable.
 struct Declaration {
     Parameter parameter;
     Id variable = 0;
 };
 
-/// SPIR-V calls a boolean in a block an integer.
+/// Names a struct member that is a boolean in the source. SPIR-V stores those as integers in
+/// buffers, so only the front end can tell.
 struct BooleanMember {
-    /// The struct is a `uniform` block, whose name a `buffer` block may have too.
+    /// Whether the struct is a `uniform` block. A `buffer` block may have the same name.
     bool uniform = false;
+    /// The names of the struct and of the member.
     std::string owner, name;
 
     auto operator<=>(const BooleanMember&) const = default;
 };
 using BooleanMembers = std::set<BooleanMember>;
 
-/// The resources and push constants of a module whose constants are fixed, with the names and
-/// layouts of the SPIR-V, and types spelled as in GLSL.
+/// Returns the resources and push constants of a specialized module, sorted by set and binding.
+/// Names and layouts are those of the SPIR-V, and type names are spelled as in GLSL.
 std::vector<Declaration> declarations_of(const Module& module, const BooleanMembers& booleans = {});
 
-/// Appends one declaration for each element of an array of resources.
+/// Appends one declaration for each element of an array of descriptors. If it has no `length`, it
+/// gets `unsized_array_length` elements, which the user may leave unbound.
 void declare_elements(std::vector<Declaration>& declarations, const Declaration& array,
                       std::optional<std::uint64_t> length);
 
-/// The compute, vertex and fragment entry points of a module whose constants are fixed.
+/// Returns the compute, vertex and fragment entry points of a specialized module.
 std::vector<EntryPoint> entry_points_of(const Module& module);
 
-/// Adds to each parameter's uses what any entry point of the module does. Sets `image.depth` of
-/// the samplers and textures that serve for depth comparisons.
+/// Records in each parameter whether any entry point of the module uses it, and which bytes it
+/// reads and writes. Also sets `image.depth` on samplers and textures used for depth comparisons.
 void mark_uses(const Module& module, std::span<Declaration> declarations);
 
 std::vector<Parameter> parameters_of(std::vector<Declaration> declarations);
 
-/// The entry point of this name, or the only one of this stage if `name` is empty. Otherwise a
-/// BindingError that lists those there are.
+/// Returns the entry point with this name, or the only one of this stage if `name` is empty. Throws
+/// a BindingError that lists the entry points if there is no single match.
 const EntryPoint& choose_entry(std::span<const EntryPoint> entries, std::string_view name,
                                std::optional<Stage> stage, std::string_view shader);
 
-/// Drops the other entry points, and the code, variables and capabilities that only they need.
+/// Removes all entry points but the one named `symbol`, along with debug information and the
+/// functions, globals and capabilities that it does not need.
 void keep_entry(Module& module, std::string_view symbol, Stage stage);
 
-/// The entry point called `symbol` in a module whose constants are fixed, as SPIR-V no newer than
-/// `version`. `entry.name` is `symbol`, for the front end to correct.
+/// Turns a specialized module into the Program for its entry point `symbol`: removes unused code,
+/// finds what each parameter is used for, assigns slots and validates the result. `version` is the
+/// newest SPIR-V that the device accepts. `entry.name` is set to `symbol`, which the front end
+/// replaces if the source has another name.
 Program make_program(Module module, std::string_view symbol, Stage stage,
                      std::vector<Declaration> declarations, std::uint32_t version,
                      std::string_view shader);

@@ -20,7 +20,8 @@ struct Footprint {
     std::uint64_t size = 0, alignment = 1;
 };
 
-/// In workgroup memory, which Vulkan measures by the rules of storage buffers.
+/// Returns the size and alignment of a type in workgroup memory. Vulkan counts these against
+/// maxComputeSharedMemorySize by the layout rules of storage buffers.
 Footprint footprint(const Module& module, const Instruction& type) {
     switch (type.op) {
         case OpTypeBool:
@@ -70,7 +71,7 @@ std::uint64_t shared_memory(const Module& module) {
     return checked_add(separate, overlaid);
 }
 
-/// The feature that an atomic operation needs, if any.
+/// Returns the name of the Vulkan feature that an atomic operation needs, or an empty string.
 std::string atomic_feature(const Module& module, const Instruction& it) {
     const Instruction& type = it.op == OpAtomicStore ? module.type_of(it[3]) : module[it.type];
     if (type.op == OpTypeVector || (type.op == OpTypeInt && type[0] != 64)) return {};
@@ -84,12 +85,14 @@ std::string atomic_feature(const Module& module, const Instruction& it) {
     return text::cat("shader", place, type.op == OpTypeInt ? "Int" : "Float", type[0], operation);
 }
 
+/// Returns whether subgroup operations on this type need shaderSubgroupExtendedTypes.
 bool is_extended_for_subgroups(const Module& module, Id type) {
     const Instruction& it = module[type];
     if (it.op == OpTypeVector) return is_extended_for_subgroups(module, it[0]);
     return (it.op == OpTypeInt && it[0] != 32) || (it.op == OpTypeFloat && it[0] == 16);
 }
 
+/// Returns the name of the Vulkan feature that an instruction needs, or an empty string.
 std::string feature_for(const Module& module, const Instruction& it) {
     if (is_atomic(it)) return atomic_feature(module, it);
     if (is_within(it, OpGroupNonUniformElect, OpGroupNonUniformQuadSwap) &&
@@ -144,7 +147,8 @@ MatrixType matrix_of(const Module& module, const Instruction& type) {
 MatrixProduct product_of(const Module& module, const Instruction& it) {
     using Mask = spv::CooperativeMatrixOperandsMask;
     const std::uint32_t mask = it.operands.size() > 3 ? it[3] : 0;
-    // In a product it is the operands, and not the types, that say what is signed.
+    // In a multiply-add, signedness comes from the instruction's operand mask and not from the
+    // types.
     const auto matrix = [&](Id type, Mask is_signed) {
         MatrixType result = matrix_of(module, module[type]);
         const Instruction& scalar = module[module[type][0]];
@@ -161,7 +165,8 @@ MatrixProduct product_of(const Module& module, const Instruction& it) {
 }
 
 void add_matrices(Requirements& requirements, const Module& module) {
-    // A reduction makes a matrix smaller than any that a device lists, such as a quarter of one.
+    // Skip types that only hold the result of a reduction. Those can be smaller than any shape that
+    // the device lists, such as a quarter of one.
     std::set<Id> reduced;
     for (const Instruction& it : module.code) {
         if (it.op == OpCooperativeMatrixReduceNV && it.type != module[it[0]].type)

@@ -7,7 +7,8 @@
 
 namespace pumice::spirv {
 
-/// Validates a module of one entry point, and makes it the program's code and requirements.
+/// Validates a module that has one entry point, stores it as `program.code`, and computes
+/// `program.requirements` from it.
 void set_code(Program& program, const Module& module, std::string_view shader);
 
 }  // namespace pumice::spirv

@@ -13,9 +13,10 @@ namespace {
 using enum spv::Op;
 using spv::Decoration;
 
-/// Beyond this many pointers in a row, a pointee is left unknown.
+/// A pointee that lies behind more than this many pointers is left unknown.
 constexpr std::size_t max_pointer_depth = 4;
 
+/// GLSL's name for a scalar type, and the prefix of its vectors and images, such as the u of uvec3.
 struct Spelling {
     std::string_view scalar, prefix;
 };
@@ -40,6 +41,7 @@ Spelling glsl_spelling(Scalar scalar) {
     return spellings.at(static_cast<std::size_t>(scalar));
 }
 
+/// Returns WGSL's name for a spv::ImageFormat, which is empty for Unknown.
 std::string_view wgsl_format(std::uint32_t format) {
     // In the order of spv::ImageFormat.
     static constexpr auto names = std::to_array<std::string_view>(
@@ -53,6 +55,7 @@ std::string_view wgsl_format(std::uint32_t format) {
     return names.at(format);
 }
 
+/// Throws if a type takes more than the `room` bytes before the next member or element.
 void check_room(const Type& type, std::uint64_t room, std::string_view what) {
     if (type.extent <= room) return;
     if (type.extent > std::numeric_limits<std::int32_t>::max()) {
@@ -227,7 +230,7 @@ TypePtr TypeReader::make_pointer(const Instruction& type) {
     }
     std::string name = module_->name(type[1]);
     if (name.empty()) name = text::cat(pointee ? pointee->name : "void", "*");
-    // Indexing a pointer may step further than its pointee's last member ends.
+    // A pointer's ArrayStride can be larger than the size of its pointee.
     Type pointer = *pumice::pointer_type(pointee, name);
     pointer.stride = module_->decoration(type.result, Decoration::ArrayStride).value_or(0);
     return std::make_shared<const Type>(std::move(pointer));

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads SPIR-V's types as pumice's.
+// Converts SPIR-V types to pumice's Scalar, ImageType and Type.
 
 #include <cstdint>
 #include <map>
@@ -14,26 +14,29 @@
 
 namespace pumice::spirv {
 
-/// Of an OpTypeBool, OpTypeInt or OpTypeFloat.
+/// Converts an OpTypeBool, OpTypeInt or OpTypeFloat. Throws CompileError for any other type.
 Scalar scalar_of(const Instruction& type);
-/// The length of an OpTypeArray; nothing for an OpTypeRuntimeArray.
+/// Returns the length of an OpTypeArray, or nothing for an OpTypeRuntimeArray.
 std::optional<std::uint64_t> length_of(const Module& module, const Instruction& array);
 
-/// Of an OpTypeImage.
+/// Converts an OpTypeImage.
 ImageType image_of(const Module& module, const Instruction& type);
-/// "usampler2DArray", where `noun` is "sampler".
+/// Returns GLSL's name for an image type, such as "usampler2DArray". `noun` is "sampler", "texture"
+/// or "image".
 std::string glsl_name(const ImageType& image, std::string_view noun);
 
-/// Makes type trees with the offsets and strides of the decorations, spelled as in GLSL.
+/// Converts the types of a module's buffers to Type trees, with offsets and strides from the
+/// decorations and names as in GLSL. It remembers each result.
 class TypeReader {
 public:
     explicit TypeReader(const Module& module, BooleanMembers booleans = {});
 
-    /// A BindingError if a constant has made an array too long for its place.
+    /// Throws BindingError if a specialization constant has made an array overlap what follows it.
     TypePtr read(Id type) { return read(type, {}); }
 
 private:
-    /// What a member of a struct says of the matrices and scalars in it.
+    /// What is known about a type from the struct member that holds it. SPIR-V puts a matrix's
+    /// layout on the member, and not on the matrix type.
     struct Context {
         std::uint32_t matrix_stride = 0;
         bool row_major = false;
@@ -49,10 +52,10 @@ private:
 
     const Module* module_;
     BooleanMembers booleans_;
-    /// Only for looking up `booleans_`.
+    /// The struct types of uniform and push-constant blocks, for looking up `booleans_`.
     std::set<Id> uniform_blocks_;
     std::map<std::pair<Id, Context>, TypePtr> known_;
-    /// The pointers whose pointees are being read.
+    /// The pointer types whose pointees are being read, to stop at cycles.
     std::set<Id> following_;
 };
 

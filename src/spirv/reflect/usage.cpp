@@ -1,6 +1,6 @@
-// Finds what code does with each resource, by following every pointer or handle that stems from its
-// variable. Barriers and write-back rest on the result, so whatever is not understood counts as
-// both reading and writing.
+// A data-flow analysis that follows every pointer or handle derived from a resource's variable.
+// Barriers and write-back depend on the result, so an instruction that is not understood counts as
+// both reading and writing the whole resource.
 
 #include "spirv/reflect/usage.hpp"
 
@@ -23,15 +23,15 @@ using enum spv::Op;
 /// What an instruction does with a pointer or a handle that is one of its operands.
 enum class Effect : std::uint8_t {
     none,
-    narrows,   ///< Its result points to a part.
-    forwards,  ///< Its result is the same thing.
-    moves,     ///< Its result may point anywhere in the block.
-    calls,     ///< It becomes a function's parameter.
-    escapes,   ///< It goes where it cannot be followed.
-    reads,     ///< Of just what it points to, as are the next two.
+    narrows,  ///< The result points to a part of the same object.
+    forwards,  ///< The result refers to the same object.
+    moves,  ///< The result may point anywhere in the block.
+    calls,  ///< The operand is passed to a function.
+    escapes,  ///< The operand goes where the analysis cannot follow it.
+    reads,  ///< This and the next two access exactly the object pointed to.
     writes,
     updates,
-    reads_onward,  ///< From there to the end of the block, as is the next.
+    reads_onward,  ///< This and the next access anything from there to the block's end.
     writes_onward,
     unknown,
 };
@@ -129,7 +129,7 @@ std::uint64_t end_of(const Type& type, std::uint64_t begin) {
     return runs_on(type) ? ByteRange::endless : begin + type.size;
 }
 
-/// Sorts the ranges, and joins those that touch.
+/// Sorts the ranges, and merges those that overlap or touch.
 void merge(std::vector<ByteRange>& ranges) {
     std::ranges::sort(ranges, {}, &ByteRange::begin);
     std::vector<ByteRange> merged;
@@ -143,20 +143,22 @@ void merge(std::vector<ByteRange>& ranges) {
     ranges = std::move(merged);
 }
 
-/// What a pointer or handle may refer to.
+/// The part of a resource that a pointer or handle may refer to.
 struct Place {
     std::uint64_t begin = 0, end = ByteRange::endless;
-    /// What lies at `begin`; null once that is not known exactly.
+    /// The type of the object at `begin`, or null once a dynamic index has made that unknown.
     const Type* type = nullptr;
-    /// `type` is a matrix, of which this is a column.
+    /// Whether this is one column of the matrix `type`.
     bool column = false;
-    /// It is a whole array of resources, and no element has been chosen yet.
+    /// Whether this is a whole array of descriptors, which has not been indexed yet.
     bool array = false;
+    /// The element of an array of descriptors, if a constant index has chosen it.
     std::optional<std::uint64_t> element{};
 
     auto key() const { return std::tie(begin, end, type, column, array, element); }
     bool operator<(const Place& other) const { return key() < other.key(); }
 
+    /// Applies one index of an access chain. `index` is empty if it is not a constant.
     void narrow(std::optional<std::uint64_t> index) {
         if (std::exchange(array, false)) {
             element = index;
@@ -187,7 +189,8 @@ struct Place {
     }
 };
 
-/// Who uses each id.
+/// The def-use chains of the reachable code: the instructions and operand positions that use each
+/// id, and the parameters of each function.
 struct Uses {
     explicit Uses(const Module& module) {
         Id function = 0;
@@ -202,7 +205,7 @@ struct Uses {
     std::unordered_map<Id, std::vector<Id>> parameters;
 };
 
-/// Follows one variable.
+/// Traces one resource variable through the code, and records its accesses in its parameters.
 class Tracer {
 public:
     Tracer(const Module& module, const Uses& uses, TypeReader& types, Id variable,
@@ -235,7 +238,7 @@ public:
     }
 
 private:
-    /// Beyond this many places for one id, it is taken to refer to all.
+    /// An id that can refer to more regions than this is assumed to refer to the whole resource.
     static constexpr std::size_t max_places = 64;
 
     bool may_write(Id variable, const Instruction& type) const {
@@ -254,6 +257,7 @@ private:
 
     Place anywhere() const { return {.begin = whole_.begin, .end = whole_.end}; }
 
+    /// Queues `id` to be followed, unless it is already known to refer to this region.
     void reach(Id id, const Place& place) {
         std::set<Place>& places = seen_[id];
         const Place kept = places.size() < max_places ? place : anywhere();
@@ -269,8 +273,9 @@ private:
     }
 
     void record_sampling(const Place& place, bool compares) {
-        // An index that is worked out at run time may keep to the samplers that suit. Of textures,
-        // the validation layer wants every element to allow the comparison.
+        // A dynamic index may only ever pick samplers of the right kind, so it does not make them
+        // all comparison samplers. For textures, the validation layer wants every element to
+        // support the comparison.
         const bool certain = place.element || parameters_.size() == 1 ||
                              parameters_[0]->kind != ParameterKind::sampler;
         for (Parameter* parameter : parameters_) {
@@ -281,7 +286,8 @@ private:
     }
 
     void follow(const Instruction& user, std::uint16_t operand, Place place) {
-        // This takes the sampler off an image again.
+        // OpImage extracts the image from a sampled image, so its result does not involve the
+        // sampler.
         if (user.op == OpImage && parameters_[0]->kind == ParameterKind::sampler) return;
         if (uses_sampler(user)) record_sampling(place, compares_depth(user));
         const Effect effect =
@@ -334,7 +340,7 @@ private:
     std::vector<std::pair<Id, Place>> pending_;
 };
 
-/// Whether a value is a device address, typed or not.
+/// Returns whether a value is a device address, typed or untyped.
 bool has_address_type(const Module& module, Id id) {
     const Instruction* type = module.find(module[id].type);
     return type != nullptr && (type->op == OpTypePointer || type->op == OpTypeUntypedPointerKHR) &&

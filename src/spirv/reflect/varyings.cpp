@@ -13,14 +13,14 @@ namespace {
 using enum spv::Op;
 using spv::Decoration;
 
-/// No device has this many.
+/// More locations than any device has, which bounds the walk over a large array.
 constexpr std::uint32_t max_locations = 1024;
 
-/// Spreads one variable over its locations.
+/// Walks the type of one input or output variable, and records each location that it occupies.
 struct Spreader {
     const Module* module;
     std::map<std::uint32_t, Varying>* found;
-    /// The next one. Built-ins have none.
+    /// The next location to fill. It is empty for a built-in.
     std::optional<std::uint32_t> location;
     std::uint32_t first_component;
 
@@ -38,7 +38,7 @@ struct Spreader {
                  ++i) {
                 const auto before = location;
                 add((*module)[type[0]]);
-                if (location == before) break;  // Elements that take no room may be countless.
+                if (location == before) break;  // A huge array of empty structs would never end.
             }
         } else if (type.op == OpTypeVector) {
             add_numbers((*module)[type[0]], type[1]);

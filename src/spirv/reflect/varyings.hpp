@@ -1,6 +1,7 @@
 #pragma once
 
-// The values that go into and out of a vertex or fragment stage.
+// Reflects the inputs and outputs of a vertex or fragment stage, so that a draw can check that its
+// stages and attachments match.
 
 #include <cstdint>
 #include <map>
@@ -10,15 +11,16 @@
 
 namespace pumice::spirv {
 
-/// What lies at one location.
+/// The type of the value at one location.
 struct Varying {
-    /// f32, i32 or u32, whatever the width.
+    /// f32, i32 or u32. Scalars of other widths count as the 32-bit type of their kind.
     Scalar kind = Scalar::f32;
-    /// Counted from the location's first.
+    /// The number of components up to the last one that is occupied.
     std::uint32_t components = 0;
 };
 
-/// By location. Built-ins, and variables that the code never touches, are left out.
+/// A stage's inputs and outputs, keyed by location. Built-ins, and variables that the code never
+/// uses, are left out.
 struct Varyings {
     std::map<std::uint32_t, Varying> inputs, outputs;
 };

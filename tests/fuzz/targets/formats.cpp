@@ -1,4 +1,5 @@
-// Formats of a shader's printf. Each byte before the first line end stands for an argument.
+// Fuzzes the parser of printf formats. Each byte before the first line break encodes an argument's
+// type, and the rest is the format.
 
 #include <vector>
 

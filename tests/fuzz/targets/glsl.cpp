@@ -1,4 +1,4 @@
-// What pumice reads from GLSL's text by itself.
+// Fuzzes pumice's own scanners of GLSL text.
 
 #include <algorithm>
 

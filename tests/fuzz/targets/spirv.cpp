@@ -1,5 +1,6 @@
-// A SPIR-V file's way to the driver: validation, reflection, and each pass. A module that is valid
-// must stay so. The header's word for the generator makes the choices that a user would.
+// Fuzzes all that happens to a SPIR-V file before the driver gets it: validation, reflection, and
+// each pass. A valid module must stay valid. The generator word of the header supplies the choices
+// that a user would make, such as the entry point.
 
 #include <algorithm>
 
@@ -22,6 +23,7 @@ using namespace pumice::spirv;
 
 constexpr std::string_view name = "fuzz.spv";
 
+/// A source of small choices, which are taken from the digits of one number.
 class Choices {
 public:
     explicit Choices(std::uint32_t bits) : bits_(bits) {}
@@ -36,7 +38,7 @@ private:
     std::uint32_t bits_;
 };
 
-/// A pass may refuse a module, but every pass validates its result, and that must not fail.
+/// Runs a pass. It may reject the module, but the validation of its own output must not fail.
 template <class Pass>
 void run_pass(const Pass& pass) {
     accepts([&] {
@@ -79,7 +81,7 @@ void probe(const Program& program, bool checked) {
     for (const BoundsSite& site : probed->probes.sites) site.name(Fault{.outer = {0, 1, 99}}.outer);
 }
 
-/// As `apply` would choose: plain 2D textures, of which one is written.
+/// Tiles a program with the textures that `apply` would choose: plain 2D ones, one of them written.
 std::optional<Program> tiled(const Program& program, Choices& choices) {
     Tiling tiling{.periodic = choices.below(2) == 1};
     const Sampling sampling{choices.below(2) == 0, static_cast<Wrap>(choices.below(4))};
@@ -125,7 +127,8 @@ void reflect(const Words& words, Module module, Choices& choices) {
         given.emplace_back(constants[choices.below(constants.size())].name, choices.below(8));
     }
     fix_constants(module, constants, given, name);
-    // The validator passes over what depends on such constants, which may now prove to be wrong.
+    // The validator skips checks that depend on specialization constants, so the specialized module
+    // may turn out to be invalid.
     const Module original(words);
     const bool specialized = std::ranges::any_of(original.globals, [](const Instruction& it) {
         return (it.op >= spv::Op::OpSpecConstantTrue && it.op <= spv::Op::OpSpecConstantOp) ||
@@ -145,7 +148,7 @@ void reflect(const Words& words, Module module, Choices& choices) {
                 choices);
 }
 
-/// These passes are for naga's modules, so they need not leave another one valid.
+/// Runs the workarounds for naga. They must not crash, but need not keep other modules valid.
 void mend_as_wgsl(const Words& words) {
     Module module(words);
     if (module.version < version_1_4) return;

@@ -1,4 +1,5 @@
-// Edits a module by instructions and ids. Edits of bytes almost never get past the validator.
+// A mutator that edits a module's instructions and ids, since random byte edits almost never pass
+// the validator.
 
 #include <algorithm>
 #include <array>
@@ -14,7 +15,7 @@ namespace {
 using namespace pumice::spirv;
 using enum spv::Op;
 
-/// Operations that take the same operands.
+/// Groups of opcodes that take the same operands, and so can replace each other.
 const std::vector<std::vector<spv::Op>> families{
     {OpIAdd, OpISub, OpIMul, OpUDiv, OpSDiv, OpUMod, OpSRem, OpSMod, OpShiftRightLogical,
      OpShiftRightArithmetic, OpShiftLeftLogical, OpBitwiseOr, OpBitwiseAnd, OpBitwiseXor},
@@ -31,7 +32,7 @@ const std::vector<std::vector<spv::Op>> families{
     {OpReturn, OpUnreachable, OpKill},
     {OpExecutionMode, OpExecutionModeId}};
 
-/// The look-ups of the module go stale, so an edit reads only the sections.
+/// Applies one random edit. Edits bypass the Module's indexes, so they must read only its sections.
 class Mutator {
 public:
     Mutator(const Words& words, std::uint32_t seed) : module_(words), random_(seed) {
@@ -78,7 +79,8 @@ private:
         return choices.at(below(choices.size()));
     }
 
-    /// An id, defined before `before` if that is not a note, that `fits` takes; or else 0.
+    /// Picks a random id whose instruction satisfies `fits`, or returns 0. If `before` is a global
+    /// or code, the id is one that is defined earlier.
     template <class Fits>
     Id earlier(const Instruction& before, const Fits& fits) {
         std::vector<Id> found;
@@ -89,7 +91,7 @@ private:
         return found.empty() ? 0 : found[below(found.size())];
     }
 
-    /// A value of the same type, or another thing of the same kind.
+    /// Picks a replacement for `id`: usually a value of the same type, or a type of the same kind.
     Id like(Id id, const Instruction& user) {
         const Instruction* old = defined_[id];
         if (old == nullptr) return id;
@@ -131,7 +133,8 @@ private:
         }
     }
 
-    /// The copy gets the original's names and decorations, and some of its uses.
+    /// Copies an instruction. The copy gets the original's names and decorations, and some of its
+    /// uses.
     void duplicate(Section& section, Position at) {
         Instruction twin = *at;
         if (twin.result != 0) twin.result = module_.new_id();
@@ -205,7 +208,8 @@ private:
         }
     }
 
-    /// A new type made of this type, or a new value made of this value.
+    /// Wraps a type in a new array or struct, or a value in a new operation, and returns the new
+    /// id.
     Id wrapped(Section& section, Position user, Id id) {
         const Instruction* old = defined_[id];
         const bool global = &section == &module_.globals;

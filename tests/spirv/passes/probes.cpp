@@ -1,4 +1,4 @@
-// Probes in spellings that no compiler here emits. Each rewritten module is validated.
+// Instrumentation of SPIR-V that pumice's compilers never emit. The pass validates each result.
 
 #include "spirv/passes/probes/probes.hpp"
 
@@ -9,7 +9,8 @@ namespace {
 
 using Access = BoundsSite::Access;
 
-/// A run-time array %data.words, of the given storage class.
+/// Returns a shader with a runtime array %data.words in this storage class, and two pointers into
+/// it.
 Shader with_words(const std::string& storage, const std::string& block) {
     return {.decorations = R"(
                 OpName %data "data"

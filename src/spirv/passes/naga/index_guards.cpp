@@ -10,6 +10,7 @@ namespace {
 using enum spv::Op;
 using spv::StorageClass;
 
+/// Returns whether this pass is responsible for an index, which depends on its storage class.
 bool needs_guard(const Module& module, const Bound& bound, bool in_buffers) {
     if (bound.root == 0) return true;
     const auto storage = static_cast<StorageClass>(module.type_of(bound.root)[0]);
@@ -18,6 +19,7 @@ bool needs_guard(const Module& module, const Bound& bound, bool in_buffers) {
     return storage != StorageClass::UniformConstant;
 }
 
+/// Emits the length that an index must stay below.
 Id length_of(GuardFunction& function, const Bound& bound) {
     WordCode& code = function.code;
     Module& module = code.module();
@@ -34,7 +36,8 @@ Id length_of(GuardFunction& function, const Bound& bound) {
     return code.emit(OpArrayLength, module.uint_type(), {block, last});
 }
 
-/// Makes a function that picks a column by a switch on this selector give zero for any other.
+/// Handles a helper function of naga's that picks a matrix column with a switch on `selector`:
+/// makes its unreachable default case return zero.
 void give_zero_by_default(Module& module, Position selector) {
     auto function = selector;
     while (function->op != OpFunction) --function;

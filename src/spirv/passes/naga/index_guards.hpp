@@ -6,9 +6,10 @@
 
 namespace pumice::spirv {
 
-/// In a module from naga, makes an access with an index out of bounds do nothing, or read zero, as
-/// WGSL promises. Storage and uniform buffers are left to the device unless `in_buffers`. An index
-/// into an array of textures or samplers is not guarded.
+/// Adds WGSL's bounds checks to a module from naga, for shaders on which naga's own checks fail: a
+/// write out of bounds is dropped, and a read gives zero. Storage and uniform buffers are checked
+/// only if `in_buffers` is set, as robust buffer access otherwise covers them. Indices into arrays
+/// of textures or samplers are not checked.
 Words with_index_guards(std::span<const std::uint32_t> code, bool in_buffers);
 
 }  // namespace pumice::spirv

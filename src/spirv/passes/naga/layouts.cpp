@@ -26,11 +26,12 @@ bool is_layout(const Instruction& annotation) {
            which == Decoration::RowMajor || which == Decoration::Block;
 }
 
-/// The types that keep their layouts.
+/// The copies of struct and array types that buffers use, which keep the layout decorations.
 class BufferTypes {
 public:
     explicit BufferTypes(Module& module) : module_(&module) {}
 
+    /// Returns the type that stands for `id` inside a buffer, making the copy on first use.
     Id of(Id id) {
         Module& module = *module_;
         Instruction& type = module[id];
@@ -39,7 +40,7 @@ public:
 
         Instruction copy = type;
         for (const std::uint16_t at : copy.id_operands) copy.operands[at] = of(copy[at]);
-        // No value has a run-time length, so such a type needs no second form.
+        // A type with a runtime array occurs only in buffers, so it is edited instead of copied.
         if (has_runtime_length(type)) {
             type = copy;
         } else {
@@ -78,6 +79,7 @@ private:
     std::map<Id, Id> copies_;
 };
 
+/// Inserts an OpCopyLogical wherever a value moves between a buffer's type and the original type.
 void convert_at_loads_and_stores(Module& module) {
     for (auto it = module.code.begin(); it != module.code.end(); ++it) {
         if (it->op != OpLoad && it->op != OpStore) continue;

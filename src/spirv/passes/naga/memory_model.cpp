@@ -5,12 +5,13 @@ namespace {
 
 using enum spv::Op;
 
-/// Sets a bit of the optional mask that is an instruction's operand `at`.
+/// Sets a bit in the optional mask operand at position `at`, adding the operand if it is absent.
 void add_to_mask(Instruction& it, std::size_t at, std::uint32_t bit) {
     if (it.operands.size() == at) it.operands.push_back(0);
     it.operands.at(at) |= bit;
 }
 
+/// Marks an access to workgroup memory or a storage buffer as NonPrivatePointer.
 void share_access(const Module& module, Instruction& it, std::size_t mask_at) {
     const auto storage = static_cast<spv::StorageClass>(module.type_of(it[0])[0]);
     if (storage == spv::StorageClass::Workgroup || storage == spv::StorageClass::StorageBuffer) {
@@ -18,6 +19,7 @@ void share_access(const Module& module, Instruction& it, std::size_t mask_at) {
     }
 }
 
+/// Adds MakeAvailable and MakeVisible to a barrier that orders memory.
 void publish_at_barrier(Module& module, Instruction& barrier) {
     using enum spv::MemorySemanticsMask;
     Id& semantics = barrier.operands.back();

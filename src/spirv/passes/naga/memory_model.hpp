@@ -4,8 +4,9 @@
 
 namespace pumice::spirv {
 
-/// Moves a module from naga to Vulkan's memory model, which cooperative matrices need. There a
-/// barrier orders only what is marked as shared, and only if it says so, and naga says neither.
+/// Switches a module from naga to the Vulkan memory model, which cooperative matrices require. In
+/// that model a barrier covers only accesses marked NonPrivate, and only if it has MakeAvailable
+/// and MakeVisible semantics. naga emits neither, so this adds both.
 void adopt_vulkan_memory_model(Module& module);
 
 }  // namespace pumice::spirv

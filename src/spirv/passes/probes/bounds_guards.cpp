@@ -1,5 +1,5 @@
-// Checked mode's guards. An invocation keeps its first fault in registers, and reports it at its
-// end.
+// Checked mode: the bounds checks that report to the host. An invocation keeps its first fault in
+// private variables, and writes it to the fault buffer when it exits.
 
 #include <unordered_set>
 
@@ -13,6 +13,7 @@ namespace {
 using enum spv::Op;
 using spv::StorageClass;
 
+/// Emits the checks, and the two functions that they share: one records a fault, one reports it.
 class Guards {
 public:
     explicit Guards(Probing& probing)
@@ -44,6 +45,8 @@ private:
         return code.compare(OpINotEqual, code.component(code.load(fault_), 0), code.number(0));
     }
 
+    /// Emits the length that an index must stay below. That of a runtime array is computed from the
+    /// buffer size that the host passes.
     Id length_of(GuardFunction& function, const Bound& bound) const {
         WordCode& code = function.code;
         if (!bound.site.open_ended) return code.number(bound.length);
@@ -62,7 +65,8 @@ private:
         return code.calculate(OpUDiv, bytes, code.number(bound.stride));
     }
 
-    /// Gives whether the bound is broken, and the arguments with which to note that.
+    /// Emits the test of one index, and returns the three arguments of the function that records a
+    /// fault: whether the test failed, and the values for `fault_` and `outer_`.
     Words write_check(GuardFunction& function, const Bound& bound) {
         WordCode& code = function.code;
         sites_.push_back(bound.site);
@@ -76,8 +80,9 @@ private:
                 code.vector(outer)};
     }
 
-    /// lavapipe runs a short branch even if no invocation takes it, and there loads from a uniform
-    /// address that may be null. A store that never happens makes this one long.
+    /// Works around lavapipe, which flattens a short branch and so loads from a uniform address
+    /// even when no invocation takes the branch, and the address may be null. A store that never
+    /// runs (`dispatch` is never 0) keeps the branch from being flattened.
     void keep_branch(GuardFunction& function) const {
         WordCode& code = function.code;
         const Id dispatch = probing_->setting(code, offsetof(ProbeSettings, dispatch));
@@ -104,7 +109,7 @@ private:
         function.finish();
     }
 
-    /// Keeps a fault, if it is one and the first.
+    /// Emits the function that records a fault if its test failed and no earlier one is recorded.
     void write_note() {
         WordCode code(module_);
         const Words given =
@@ -117,7 +122,7 @@ private:
         code.end_function();
     }
 
-    /// This invocation's place in the grid, row by row.
+    /// Emits this invocation's linear index in the whole grid, with x varying fastest.
     Id place_in_grid(WordCode& code) const {
         const Id id = probing_->invocation(code);
         const Id groups = probing_->groups(code);
@@ -132,6 +137,8 @@ private:
         return place;
     }
 
+    /// Emits the function that runs at exit and writes the recorded fault to the buffer.
+    /// FaultHeader describes the protocol.
     void write_report(Id function) {
         WordCode code(module_);
         code.begin_function(function, nothing_, {});
@@ -174,8 +181,10 @@ private:
     Probing* probing_;
     Module& module_;
     Id nothing_, quad_;
-    /// Private variables, with the first two rows of a Fault.
+    /// Private variables with the first eight words of a Fault: the site, index and length in
+    /// `fault_`, and the outer indices in `outer_`.
     Id fault_, outer_;
+    /// The function that records a fault, and the variable of the fault buffer.
     Id note_, buffer_;
     std::unordered_set<Id> locals_;
     std::vector<BoundsSite> sites_;

@@ -1,4 +1,4 @@
-// Follows each access back to its variable, and names what it passes as the source does.
+// Traces each memory access back to its variable, and collects the indices that need a check.
 
 #include <algorithm>
 #include <map>
@@ -18,10 +18,11 @@ using spv::Decoration;
 using spv::StorageClass;
 using Access = BoundsSite::Access;
 
-/// What an instruction does to the memory or the image behind an operand, if it is an access.
+/// Returns how an instruction accesses the memory or image behind an operand, or nothing if it does
+/// not.
 std::optional<Access> access_of(const Instruction& it, std::size_t operand) {
     if (it.op == OpCopyMemory) return operand == 0 ? Access::write : Access::read;
-    if (it.op == OpExtInst) return Access::write;  // Such as the second result of frexp.
+    if (it.op == OpExtInst) return Access::write;  // For example, the pointer operand of frexp.
     if (operand != 0) return {};
     if (is_atomic(it)) return Access::atomic;
     if (it.op == OpStore || it.op == OpImageWrite || it.op == OpCooperativeMatrixStoreKHR ||
@@ -37,16 +38,21 @@ std::optional<Access> access_of(const Instruction& it, std::size_t operand) {
     return {};
 }
 
+/// Returns the size in bytes of a numeric scalar or vector, and 0 for any other type.
 std::uint32_t bytes_of(const Module& module, const Instruction& type) {
     if (type.op == OpTypeVector) return type[1] * bytes_of(module, module[type[0]]);
     return type.op == OpTypeInt || type.op == OpTypeFloat ? type[0] / 8 : 0;
 }
 
-/// A walk from a variable, one index at a time. In a block the names come from the source's own
-/// type, and are found by offset, since compilers wrap and split its parts.
+/// Follows an access chain from its variable, one index at a time. It collects a check for each
+/// array, matrix or vector index, and builds the name that an error message shows. Inside a buffer,
+/// member names come from the reflected source type and are found by offset, because compilers wrap
+/// and split a block's members.
 class Walk {
 public:
-    /// `elements` are the variable's parameters, if it has any, from `position` in `measured`.
+    /// Starts at the variable `root`. `elements` are its parameters: one for each element of an
+    /// array of descriptors, and none if it is no resource. `position` is the first one's place in
+    /// `Probes::measured`.
     Walk(const Module& module, Id root, std::vector<const Parameter*> elements,
          std::uint32_t position)
         : module_(&module), type_(&module.pointee(root)), elements_(std::move(elements)) {
@@ -65,6 +71,7 @@ public:
         }
     }
 
+    /// Applies the next index of the chain.
     void step(Id index) {
         const std::optional<std::uint64_t> known = module_->literal(index);
         if (type_->op == OpTypeStruct) return enter_member(static_cast<std::uint32_t>(*known));
@@ -87,16 +94,18 @@ public:
         offset_ = 0;
     }
 
+    /// Returns the type that the indices so far lead to.
     const Instruction& type() const { return *type_; }
 
-    /// Those that are sure to hold are listed too.
+    /// A check for each index so far, including constant ones that are certain to pass.
     std::vector<Bound> bounds;
-    /// Of arrays, matrices and vectors.
+    /// The number of array, matrix and vector indices so far, not counting an array of descriptors.
     std::uint32_t levels = 0;
 
 private:
     std::string& name() { return here_.site.path.back(); }
 
+    /// Leaves a gap in the name for a dynamic index.
     void cut_at(Id index) {
         here_.site.path.emplace_back();
         here_.outer.push_back(index);
@@ -113,6 +122,7 @@ private:
         untyped_ = parameter.untyped;
     }
 
+    /// Steps into one element of an array of descriptors.
     void enter_resource(Id index, std::optional<std::uint64_t> known) {
         if (known && *known < elements_.size()) {
             here_.position += static_cast<std::uint32_t>(*known);
@@ -134,7 +144,7 @@ private:
         type_ = &(*module_)[(*type_)[member]];
     }
 
-    /// Follows the source's type down to what is about to be indexed.
+    /// Adds to the name the source's members that lead to the current offset.
     void name_members() {
         here_.offset = offset_;
         for (std::uint64_t rest = offset_; source_ != nullptr && !source_->members.empty();) {
@@ -149,7 +159,7 @@ private:
         }
     }
 
-    /// False if the length cannot be known.
+    /// Fills in the length of what is being indexed. Returns false if it cannot be known.
     bool measure(Bound& bound) const {
         if (among_resources_) {
             bound.length = static_cast<std::uint32_t>(elements_.size());
@@ -171,11 +181,12 @@ private:
     std::vector<const Parameter*> elements_;
     bool among_resources_ = false, untyped_ = false;
     Bound here_;
-    /// What the last index led to, as the source has it, and how far into that the walk has come.
+    /// The source type that the last index led to, and the byte offset that has been reached in it.
     const Type* source_ = nullptr;
     std::uint32_t offset_ = 0;
 };
 
+/// One scan over a module's code, for `find_guarded_accesses`.
 class Search {
 public:
     Search(const Program& program, Module& module, std::vector<std::size_t>& measured)
@@ -202,7 +213,8 @@ public:
     }
 
 private:
-    /// The parameters of a variable, element by element, and where their sizes are to lie.
+    /// Returns a variable's parameters, one for each element, and the position of the first in
+    /// `measured_`, to which buffers are added on first use.
     std::pair<std::vector<const Parameter*>, std::uint32_t> parameters_of(Id variable) {
         const Module& module = *module_;
         if (program_ == nullptr || !is_resource(module[variable])) return {};
@@ -236,7 +248,8 @@ private:
         return known->second;
     }
 
-    /// Nothing if the pointer is an address, or is chosen at run time.
+    /// Traces a pointer to its variable. Returns nothing for a device address, or for a pointer
+    /// that is selected at run time.
     std::optional<Walk> walk_to(Id pointer) {
         const Module& module = *module_;
         Words indices;
@@ -260,7 +273,7 @@ private:
         return walk;
     }
 
-    /// The bounds on the way to a pointer or a handle.
+    /// Appends the checks for all the indices that lead to a pointer or a handle.
     void add_bounds(std::vector<Bound>& bounds, Id value, const Instruction& user) {
         const Module& module = *module_;
         const Instruction& it = module[value];
@@ -278,8 +291,9 @@ private:
         }
     }
 
-    /// In an array of arrays a matrix may rightly run on from one into the next, so there only its
-    /// start is checked.
+    /// Adds a check for the last element that a cooperative-matrix load or store touches. In an
+    /// array of arrays, a matrix may legitimately span several inner arrays, so only its start is
+    /// checked there.
     void add_matrix_extent(Walk& walk, const Instruction& it) const {
         const Module& module = *module_;
         const bool loads = it.op == OpCooperativeMatrixLoadKHR;
@@ -304,7 +318,8 @@ private:
         walk.bounds.push_back(std::move(extent));
     }
 
-    /// For a vector that is a value. It has the name of where it was loaded from.
+    /// Makes the check for a dynamic index into a vector value, which is named after the place that
+    /// it was loaded from.
     Bound bound_in_vector(Id vector, Id index) {
         const Instruction& origin = (*module_)[vector];
         std::optional<Walk> walk = origin.op == OpLoad ? walk_to(origin[0]) : std::nullopt;
@@ -317,6 +332,7 @@ private:
         return walk->bounds.back();
     }
 
+    /// Returns the checks that an instruction needs, without those that are certain to pass.
     std::vector<Bound> bounds_of(const Instruction& it) {
         const Module& module = *module_;
         std::vector<Bound> bounds;
@@ -341,7 +357,8 @@ private:
         return bounds;
     }
 
-    /// naga picks a column of some matrices with a switch whose default is unreachable.
+    /// Recognizes the switch with which naga picks a column of some matrices. Its default case is
+    /// unreachable, so its selector is an index that needs a check.
     Guard guard_of_switch(Position at) {
         Module& module = *module_;
         const Instruction& type = module.type_of((*at)[0]);
@@ -361,6 +378,7 @@ private:
         return {copy, {std::move(bound)}};
     }
 
+    /// Fills in the index's type and the source line.
     void complete(Bound& bound) const {
         const Instruction& type = module_->type_of(bound.index);
         bound.site.is_signed = type[1] != 0 && bound.rows == 0;
@@ -376,6 +394,7 @@ private:
     SourceLine source_;
 };
 
+/// Returns whether passing this argument to a function hides a buffer or an index from the search.
 bool hides_access(const Module& module, Id argument) {
     const Instruction& it = module[argument];
     const Instruction& type = module[it.type];

@@ -11,7 +11,8 @@ namespace {
 using enum spv::Op;
 using spv::Capability;
 
-/// Types of 8 and 16 bits that are only stored cannot be passed to functions.
+/// Declares the capabilities for passing this type to a function. The 8- and 16-bit storage
+/// capabilities allow only loads and stores.
 void allow_in_calls(Module& module, const Instruction& type) {
     if (type.op == OpTypeStruct) {
         for (const Id member : type.operands) allow_in_calls(module, module[member]);
@@ -24,7 +25,7 @@ void allow_in_calls(Module& module, const Instruction& type) {
     }
 }
 
-/// SPIR-V has no null constant for an address.
+/// Returns a zero of this type. A device address needs code, as OpConstantNull cannot be one.
 Id zero_of(WordCode& code, const Instruction& type) {
     Module& module = code.module();
     if (!holds_address(module, type.result)) return module.constant(OpConstantNull, type.result);

@@ -1,7 +1,8 @@
 #pragma once
 
-// Moves an access into a function of its own, which makes the pointer anew and can look at the
-// indices first. So the shader's blocks stay as they are.
+// Guards an access by moving it into a new function, which tests the indices, returns early if one
+// is out of bounds, and otherwise rebuilds the pointer and performs the access. The access becomes
+// a call, so the shader's own control flow needs no change.
 
 #include <functional>
 #include <unordered_map>
@@ -12,28 +13,33 @@
 
 namespace pumice::spirv {
 
-/// The results of a module's code, which a new function can reach only as its arguments.
+/// Returns the ids that are defined inside functions. A new function can use these only by taking
+/// them as arguments.
 std::unordered_set<Id> locals_of(const Module& module);
 
+/// The function that guards one access, while it is being written. Construct it, emit the tests
+/// with `skip_if`, and call `finish`.
 class GuardFunction {
 public:
-    /// Starts the function.
+    /// Starts the function, with a parameter for each local value that the access depends on.
     GuardFunction(Module& module, const std::unordered_set<Id>& locals, const Guard& guard);
 
-    /// A value of the caller, as the function knows it.
+    /// Translates an id of the calling function to its counterpart in this one.
     Id inside(Id id) const { return renamed_.contains(id) ? renamed_.at(id) : id; }
-    /// The low and the high word of the furthest index that the access touches.
+    /// Emits the highest index that the access touches, as its low and high words.
     Words index_of(const Bound& bound);
+    /// Emits the test of whether a result of `index_of` is at or beyond `length`.
     Id is_beyond(const Words& index, Id length);
-    /// Leaves the access out if the condition holds, after what `write_block` writes. A read then
-    /// gives zero.
+    /// Emits an early return for when `condition` is true, so that a write is dropped and a read
+    /// gives zero. `write_block` emits code that runs just before that return.
     void skip_if(Id condition, const std::function<void()>& write_block = {});
-    /// Writes the access, and puts a call in its place.
+    /// Emits the access, ends the function, and replaces the original access with a call.
     void finish();
 
     WordCode code;
 
 private:
+    /// Makes a value available in the function, either as a parameter or by recomputing it.
     void need(Id id, const std::unordered_set<Id>& locals);
     Id copy(const Instruction& it);
     void rename(Id outer, Id inner);
@@ -41,7 +47,7 @@ private:
     Position access_;
     Id function_, result_type_;
     Words arguments_;
-    /// The instructions that lead to the access.
+    /// The instructions that derive the pointer or handle, which the function repeats.
     std::vector<const Instruction*> steps_;
     std::unordered_map<Id, Id> renamed_;
 };

@@ -22,7 +22,7 @@ bool is_one_of(char letter, std::string_view letters) {
     return letters.find(letter) != std::string_view::npos;
 }
 
-/// Takes from the front of `text` up to `most` characters that are among `letters`.
+/// Removes and returns the longest prefix of `text`, up to `most` characters, made of `letters`.
 std::string_view take(std::string_view& text, std::string_view letters,
                       std::size_t most = std::string_view::npos) {
     const std::string_view taken = text.substr(0, std::min(text.find_first_not_of(letters), most));
@@ -30,7 +30,8 @@ std::string_view take(std::string_view& text, std::string_view letters,
     return taken;
 }
 
-/// What an argument is, and the letters that print it, of which the first is the usual one.
+/// Returns how messages describe an argument of this kind, and the conversion letters that can
+/// print it. The first letter is the one to suggest.
 std::pair<std::string_view, std::string_view> nature_of(Kind kind) {
     switch (kind) {
         case Kind::boolean:
@@ -50,12 +51,13 @@ std::pair<std::string_view, std::string_view> nature_of(Kind kind) {
     }
 }
 
+/// Reads a format string as literal text and conversions, in alternation.
 class Parser {
 public:
     Parser(std::string_view format, std::string_view place)
         : format_(format), rest_(format), place_(place) {}
 
-    /// The text up to the next conversion, or the end.
+    /// Consumes the text up to the next conversion or the end, and returns it with %% unescaped.
     std::string literal() {
         std::string text;
         while (!rest_.empty() && (rest_[0] != '%' || rest_.starts_with("%%"))) {
@@ -67,7 +69,7 @@ public:
 
     bool at_end() const { return rest_.empty(); }
 
-    /// `argument` is null if there are no more.
+    /// Consumes one conversion and checks it against `argument`, which is null if none is left.
     Field conversion(std::size_t position, const PrintArgument* argument) {
         const std::string_view start = rest_;
         rest_.remove_prefix(1);
@@ -92,7 +94,7 @@ public:
             fail(cat("'", spelling, "' is no conversion. Write %% for a percent sign."));
         }
         if (argument == nullptr) fail(cat("'", spelling, "' has no argument."));
-        // The validation layer's spelling of %lu is %ul, which a word must not lose a letter to.
+        // The validation layer spells %lu as %ul. Accept that, unless the l begins a word.
         if (field.letter == 'u' && argument->bits == 64 && !spelling.ends_with("lu") &&
             (rest_.size() < 2 || !text::is_word_letter(rest_[1]))) {
             take(rest_, "l", 1);

@@ -1,6 +1,7 @@
 #pragma once
 
-// The host's half of a shader's printf.
+// The host side of a shader's printf: checks a format against its arguments when the kernel is
+// built, and turns the words that the device wrote into text. printing.cpp is the device side.
 
 #include <cstddef>
 #include <cstdint>
@@ -11,33 +12,33 @@
 
 namespace pumice::spirv {
 
-/// The most numbers in one printf, and the largest width or precision of one.
+/// The most values that one printf may print, and the largest width or precision of a conversion.
 constexpr std::uint32_t max_print_numbers = 100, max_print_width = 1024;
 
-/// What the code passes for one conversion.
+/// The type of one argument of a printf.
 struct PrintArgument {
     enum class Kind : std::uint8_t { boolean, sint, uint, real, pointer, string, other };
     Kind kind = Kind::other;
     std::uint32_t bits = 32;
     std::uint32_t components = 1;
-    /// Of a string, which the device never sees.
+    /// The value of a string argument, which is a literal and stays on the host.
     std::string text{};
 
-    /// In a message, a component of up to 32 bits has been widened to one word.
+    /// Returns how many words each component takes in a message. Narrow types are widened to one.
     std::uint32_t words_each() const { return kind == Kind::string ? 0 : (bits + 31) / 32; }
 };
 
-/// A format, matched with the types of its arguments. It is they that give each number's size and
-/// sign, so length modifiers are allowed and change nothing.
+/// A parsed format string, matched with the types of its arguments. The types decide each value's
+/// size and signedness, so length modifiers such as `l` are accepted and ignored.
 class PrintFormat {
 public:
-    /// A CompileError about `place` if the two do not match.
+    /// Throws a CompileError that starts with `place` if the format does not match the arguments.
     PrintFormat(std::string_view format, std::span<const PrintArgument> arguments,
                 std::string_view place);
 
-    /// How many words the arguments take.
+    /// Returns how many words the arguments take in a message.
     std::size_t words() const { return words_; }
-    /// The message, as UTF-8, from that many words.
+    /// Formats a message as UTF-8. `values` holds `words()` words.
     std::string text(std::span<const std::uint32_t> values) const;
 
     /// One conversion, and the text before it.

@@ -1,4 +1,5 @@
-// The device's half of a shader's printf.
+// The device side of a shader's printf: each call becomes code that appends a message to a buffer.
+// print_format.hpp is the host side.
 
 #include <map>
 
@@ -32,7 +33,8 @@ PrintArgument argument_of(const Module& module, Id value) {
     return {is_address(*type) ? Kind::pointer : Kind::other, 64, components};
 }
 
-/// The function that appends a message: it takes the format's position, then the arguments' words.
+/// Emits the function that appends a message to the buffer. It has `words` parameters: the index of
+/// the format, then the words of the arguments.
 void write_appender(Probing& probing, Id buffer, Id function, std::size_t words) {
     Module& module = probing.module;
     WordCode code(module);
@@ -51,7 +53,7 @@ void write_appender(Probing& probing, Id buffer, Id function, std::size_t words)
                         code.word_from(buffer, offsetof(PrintHeader, dropped_high)), {});
         });
     };
-    // Looking first keeps the count from wrapping around.
+    // Testing before adding keeps the counter from wrapping around once the buffer is full.
     const Id count = code.word_from(buffer, offsetof(PrintHeader, words));
     drop_unless_room(code.atomic(OpAtomicLoad, count, {}));
     const Id start = code.atomic(OpAtomicIAdd, count, {code.number(message.size())});
@@ -107,7 +109,7 @@ std::vector<PrintFormat> rewrite_prints(Probing& probing, std::string_view shade
     const Id buffer = probing.add_words("<printf>");
     for (const auto& [words, function] : appenders)
         write_appender(probing, buffer, function, words);
-    // No other such set has come this far, and the device need not know of any.
+    // Linking has removed every other non-semantic instruction set, so the extension can go too.
     module.erase_if(module.imports, [](const Instruction& it) {
         return it.op == OpExtInstImport && it.string(0) == print_instructions;
     });

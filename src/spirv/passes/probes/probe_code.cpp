@@ -20,7 +20,7 @@ void SourceLine::follow(const Module& module, const Instruction& instruction) {
 
 namespace {
 
-/// Adds a block that holds only `array`, which is an earlier type.
+/// Adds a hidden buffer whose only member has the type `array`, which must already be defined.
 Id add_array(Program& program, Module& module, std::string name, ParameterKind kind, Id array,
              std::uint32_t stride) {
     module.decorate(array, spv::Decoration::ArrayStride, {stride});
@@ -68,7 +68,7 @@ Id Probing::add_words(std::string name) {
 Id Probing::setting(WordCode& code, std::size_t offset) const {
     const auto row = static_cast<std::uint32_t>(offset / 16);
     const Id words = code.load(code.access(settings_, {0, row}));
-    // Each row is a vector of three, and then a word.
+    // Each 16-byte row of ProbeSettings is a vector of three words, followed by a single word.
     if (offset % 16 != 0) return code.component(words, 3);
     return code.emit(OpVectorShuffle, module.vector_type(module.uint_type(), 3),
                      {words, words, 0, 1, 2});

@@ -1,6 +1,7 @@
 #pragma once
 
-// What the passes behind `with_probes` share.
+// The parts of `with_probes`: the state that printf and checked mode share, and the function that
+// adds each of them to a module.
 
 #include <cstddef>
 #include <string>
@@ -11,31 +12,37 @@
 
 namespace pumice::spirv {
 
-/// Follows the OpLines of a module's code, instruction by instruction.
+/// Tracks the current source position while a module's code is scanned in order.
 struct SourceLine {
     std::string file;
     std::uint32_t line = 0;
 
+    /// Updates the position if `instruction` is an OpLine, or ends the range of one.
     void follow(const Module& module, const Instruction& instruction);
 };
 
-/// A program that is being given probes.
+/// A program that is being instrumented. It adds the hidden buffers, and emits the code that reads
+/// the dispatch's settings.
 class Probing {
 public:
     Probing(Program& program, Module& module) : program(program), module(module) {}
 
-    /// Adds the uniform of ProbeSettings and sizes, and works out the invocation. It comes first.
+    /// Adds the uniform buffer for ProbeSettings and `sizes` buffer sizes, and computes the
+    /// invocation's global id at the start of the entry point. Call this before anything else.
     void add_settings(std::size_t sizes);
-    /// Adds a storage buffer that is an array of words.
+    /// Adds a hidden storage buffer that is an array of words, and returns its variable.
     Id add_words(std::string name);
 
-    /// The member at this offset of ProbeSettings.
+    /// Emits a load of the member of ProbeSettings at this byte offset.
     Id setting(WordCode& code, std::size_t offset) const;
+    /// Emits a load of the byte size of the buffer at this position in `Probes::measured`.
     Id size(WordCode& code, Id position) const;
-    /// The global id, and the number of workgroups, in the whole grid.
+    /// Emits the global invocation id within the whole grid, even if it is dispatched in parts.
     Id invocation(WordCode& code) const;
+    /// Emits the workgroup count of the whole grid.
     Id groups(WordCode& code);
-    /// Whether this invocation is to report nothing.
+    /// Emits the test of whether this invocation is outside the range that the user wants reports
+    /// from.
     Id is_silent(WordCode& code) const;
 
     Program& program;
@@ -45,7 +52,8 @@ private:
     Id settings_ = 0, grid_ = 0, invocation_ = 0;
 };
 
-/// Replaces each printf with code that appends a message.
+/// Replaces each printf with code that appends a message, and returns the formats in the order in
+/// which messages number them.
 std::vector<PrintFormat> rewrite_prints(Probing& probing, std::string_view shader);
 
 }  // namespace pumice::spirv

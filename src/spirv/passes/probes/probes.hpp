@@ -1,7 +1,13 @@
 #pragma once
 
-// Rewrites a compute program so that it reports to the host: what it prints and, in checked mode,
-// where it reaches out of bounds. This comes after any other rewriting.
+// Shader instrumentation. A probe is code that pumice inserts into a compute program so that it
+// reports to the host. There are two kinds: each printf appends a message to a buffer, and in
+// checked mode each access that may be out of bounds is tested, and a failure is written to a
+// second buffer.
+//
+// `with_probes` inserts them. The structs here are the layouts of the buffers that the inserted
+// code shares with the host, which reads them in runtime/debug/reports.cpp. The device writes only
+// numbers: format strings, names and source lines stay on the host, in `Probes`.
 
 #include <array>
 #include <cstddef>
@@ -17,96 +23,113 @@
 
 namespace pumice::spirv {
 
-/// What the host tells one dispatch, in a uniform buffer. After it comes a word for each of
-/// `Probes::measured`, and then padding to a multiple of 16 bytes.
+/// The uniform buffer that the host fills for each dispatch. It is followed by the byte size of
+/// each of `Probes::measured`, one word each, and by padding to a multiple of 16 bytes.
 struct ProbeSettings {
-    /// Only the invocations from `first` to `last`, on every axis, report.
+    /// Only invocations whose global id is from `first` to `last` inclusive, on every axis, report.
     std::array<std::uint32_t, 3> first{};
-    /// Handed back in each report.
+    /// The host's number for the kernel, which is copied into each message and fault.
     std::uint32_t kernel = 0;
     std::array<std::uint32_t, 3> last{};
-    /// Tells it from other dispatches. Not 0.
+    /// A nonzero number that identifies this dispatch.
     std::uint32_t dispatch = 0;
-    /// The last invocation that the user asked for. Handed back in each fault.
+    /// The highest global id that the user asked for, before rounding up to whole workgroups. It is
+    /// copied into each fault.
     std::array<std::uint32_t, 3> last_wanted{};
-    /// A message is kept if it starts within this many words.
+    /// The capacity of the printf buffer, in words. A message that starts beyond it is dropped.
     std::uint32_t print_words = 0;
 };
 
-/// The start of the buffer for printf, zeroed beforehand. Messages follow it, each with the
-/// kernel, the position of its format, and its arguments.
+/// The header of the printf buffer, which the host zeroes. Messages follow it, each made of
+/// `ProbeSettings::kernel`, an index into `Probes::formats`, and the words of the arguments.
 struct PrintHeader {
-    /// Goes on a little beyond `print_words`, with messages that were dropped.
+    /// The number of words reserved for messages. It can overshoot `print_words` slightly when
+    /// messages are dropped.
     std::uint32_t words = 0;
+    /// The number of dropped messages, as a 64-bit count.
     std::uint32_t dropped_low = 0, dropped_high = 0;
 };
+/// The length of the longest possible message, in words.
 constexpr std::uint32_t max_message_words = 2 + (2 * max_print_numbers);
 
-/// One index that the code checks.
+/// The description of one checked index in the code, from which the host words an error.
 struct BoundsSite {
     enum class Access : std::uint8_t { read, write, atomic };
-    /// How many of the indices in a name are known, of those that are worked out at run time.
+    /// How many of the dynamic indices that lead up to this one are recorded in a fault.
     static constexpr std::size_t max_outer = 4;
 
     Access access = Access::read;
-    /// The name of what is indexed, cut at each index that is worked out at run time.
+    /// The name of what is indexed, split at each dynamic index: `a.b[i].c` is {"a.b", ".c"}.
     std::vector<std::string> path{""};
-    /// If the first such index chooses a resource, their names, one of which the path follows.
+    /// If the first dynamic index picks from an array of descriptors, the names of its elements.
+    /// The chosen one then replaces the start of the path.
     std::vector<std::string> resources{};
-    /// Of a byte-address buffer, the bytes in what the index counts. Otherwise 0.
+    /// For a byte-address buffer, the number of bytes that one step of the index covers. Otherwise
+    /// 0.
     std::uint32_t unit = 0;
-    /// The index is that of a run-time array, and so the host chose the length.
+    /// Whether this indexes a runtime array, whose length depends on the buffer that is bound.
     bool open_ended = false;
+    /// Whether the index is signed, and whether it has 64 bits.
     bool is_signed = false, is_wide = false;
-    /// The line is 0 if the module does not tell.
+    /// The source position of the access. `line` is 0 if the module has no line information.
     std::string file{};
     std::uint32_t line = 0;
 
-    /// As the source would write it; empty if the compiler has not kept a name.
+    /// Returns the name of what is indexed, with the values of the dynamic indices filled in. It is
+    /// empty if the compiler kept no name.
     std::string name(std::span<const std::uint32_t, max_outer> outer) const;
 };
 
-/// The first access out of bounds that one invocation made.
+/// The record of an invocation's first out-of-bounds access.
 struct Fault {
-    /// Counted from 1.
+    /// An index into `Probes::sites`, plus one.
     std::uint32_t site = 0;
     std::uint32_t index_low = 0, index_high = 0, length = 0;
+    /// The values of the dynamic indices that lead up to the faulty one, for `BoundsSite::name`.
     std::array<std::uint32_t, BoundsSite::max_outer> outer{};
     std::array<std::uint32_t, 3> invocation{}, last_wanted{};
     std::uint32_t kernel = 0;
 };
 
-/// The start of the buffer for faults, zeroed beforehand. Only one dispatch writes to it. Up to
-/// `max_faults` follow, each from a lower invocation than those before it.
+/// The header of the fault buffer, which the host zeroes. The first dispatch that has a fault
+/// claims the buffer. Up to `max_faults` Fault records follow: an invocation appends one only if
+/// its linear index is the lowest so far, so that the host can report the same invocation on every
+/// run.
 struct FaultHeader {
+    /// The `ProbeSettings::dispatch` of the dispatch that has claimed the buffer.
     std::uint32_t dispatch = 0;
-    /// The complement of the lowest invocation's place in the grid.
+    /// The bitwise complement of the lowest linear index that had a fault, kept by an atomic
+    /// maximum.
     std::uint32_t lowest = 0;
+    /// The number of records that were appended, or would have been if there were room.
     std::uint32_t faults = 0;
-    /// All that had a fault.
+    /// The number of invocations that had a fault.
     std::uint32_t invocations = 0;
 };
 constexpr std::uint32_t max_faults = 1024;
 
-/// What the host needs to read a program's reports.
+/// The tables that the host needs to decode a program's messages and faults.
 struct Probes {
     std::vector<PrintFormat> formats;
     std::vector<BoundsSite> sites;
-    /// The parameters whose sizes, in bytes, the code is to be told.
+    /// The indices of the parameters whose byte sizes the host must append to ProbeSettings.
     std::vector<std::size_t> measured;
 };
 
+/// Returns whether the program calls printf.
 bool prints(const Program& program);
 
+/// An instrumented program, with the tables that decode its reports.
 struct Probed {
-    /// It has gained last parameters, in slots after all the others: the settings, the buffer for
-    /// printf if there are formats, and the buffer for faults if there are sites.
+    /// The program has up to three more parameters, in new slots and in this order: the settings,
+    /// the printf buffer if there are formats, and the fault buffer if there are sites.
     Program program;
     Probes probes;
 };
 
-/// Nothing if the program has nothing to report. An access out of bounds is skipped, and such a
-/// read gives zero. A format that does not match its arguments is a CompileError.
+/// Instruments a program's printf calls and, if `checked` is set, its indices: a write out of
+/// bounds is then dropped and a read gives zero. Returns nothing if there is nothing to instrument.
+/// Throws CompileError if a format does not match its arguments. This must be the last pass.
 std::optional<Probed> with_probes(const Program& program, bool checked, std::string_view shader);
 
 }  // namespace pumice::spirv

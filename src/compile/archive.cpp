@@ -26,7 +26,7 @@ public:
 
     template <class... Values>
     void operator()(Values&... values) {
-        (move(values), ...);
+        (transfer(values), ...);
     }
 
 private:
@@ -45,99 +45,99 @@ private:
 
     /// Writes an element count, or reads one and rejects it if it exceeds the bytes that remain.
     std::size_t length(std::uint64_t count) {
-        move(count);
+        transfer(count);
         if (reading_ && count > input_.size()) fail();
         return count;
     }
 
     template <class T>
         requires std::is_arithmetic_v<T> || std::is_enum_v<T>
-    void move(T& value) {
+    void transfer(T& value) {
         raw(&value, sizeof value);
     }
-    void move(bool& value) {
+    void transfer(bool& value) {
         std::uint8_t byte = value ? 1 : 0;
-        move(byte);
+        transfer(byte);
         if (reading_) value = byte != 0;
     }
-    void move(std::string& text) {
+    void transfer(std::string& text) {
         const std::size_t size = length(text.size());
         if (reading_) text.resize(size);
         raw(text.data(), size);
     }
-    void move(std::filesystem::path& path) {
+    void transfer(std::filesystem::path& path) {
         std::string text = path.string();
-        move(text);
+        transfer(text);
         if (reading_) path = text;
     }
     template <class T, std::size_t size>
-    void move(std::array<T, size>& items) {
-        for (T& item : items) move(item);
+    void transfer(std::array<T, size>& items) {
+        for (T& item : items) transfer(item);
     }
     template <class T>
-    void move(std::vector<T>& items) {
+    void transfer(std::vector<T>& items) {
         const std::size_t size = length(items.size());
         if (reading_) items.resize(size);
-        for (T& item : items) move(item);
+        for (T& item : items) transfer(item);
     }
     template <class T>
-    void move(std::optional<T>& value) {
+    void transfer(std::optional<T>& value) {
         bool present = value.has_value();
-        move(present);
+        transfer(present);
         if (!present) return;
         if constexpr (std::is_same_v<T, Value>) {
-            move(value ? *value : value.emplace(false));
+            transfer(value ? *value : value.emplace(false));
         } else {
-            move(value ? *value : value.emplace());
+            transfer(value ? *value : value.emplace());
         }
     }
     template <class T>
-    void move(std::map<std::string, T>& map) {
+    void transfer(std::map<std::string, T>& map) {
         std::vector<std::pair<std::string, T>> items(map.begin(), map.end());
-        move(items);
+        transfer(items);
         if (reading_) map.insert(items.begin(), items.end());
     }
     template <class T>
-    void move(std::pair<std::string, T>& pair) {
+    void transfer(std::pair<std::string, T>& pair) {
         (*this)(pair.first, pair.second);
     }
 
     /// Transfers a Value that holds a number or a boolean, such as a constant's default.
-    void move(Value& value) {
-        move_if<bool>(value);
-        move_if<std::int64_t>(value);
-        move_if<std::uint64_t>(value);
-        move_if<double>(value);
+    void transfer(Value& value) {
+        transfer_if<bool>(value);
+        transfer_if<std::int64_t>(value);
+        transfer_if<std::uint64_t>(value);
+        transfer_if<double>(value);
     }
     template <class T>
-    void move_if(Value& value) {
+    void transfer_if(Value& value) {
         std::optional<T> number;
         if (!reading_ && value.get_if<T>() != nullptr) number = *value.get_if<T>();
-        move(number);
+        transfer(number);
         if (reading_ && number) value = *number;
     }
 
     /// Transfers a type. One that was transferred before is written as an index, so that shared
     /// subtrees stay shared.
-    void move(TypePtr& type) {
+    void transfer(TypePtr& type) {
         std::uint64_t index = types_.size();
         if (const auto seen = indices_.find(type.get()); !reading_ && seen != indices_.end()) {
             index = seen->second;
         }
-        move(index);
+        transfer(index);
         if (index > types_.size()) fail();
         if (index == types_.size()) {
             const auto made = reading_ ? std::make_shared<Type>() : std::make_shared<Type>(*type);
             types_.push_back(made);
             if (!reading_) indices_[type.get()] = index;
-            move(*made);
+            transfer(*made);
         }
         if (reading_) type = types_[index];
     }
 
 // NOLINTNEXTLINE(cppcoreguidelines-macro-usage): only a macro can name each member just once.
 #define PUMICE_MEMBERS(Struct, ...)  \
-    void move(Struct& whole) {       \
+    void transfer(Struct& whole) {   \
         auto& [__VA_ARGS__] = whole; \
         (*this)(__VA_ARGS__);        \
     }
@@ -155,7 +155,7 @@ private:
     PUMICE_MEMBERS(Implementation, interface_name, id, type)
     PUMICE_MEMBERS(Interface, entry_points, parameters, constants, declaration_order,
                    implementations, warnings)
-    PUMICE_MEMBERS(Summary, paths, files_hash, interface)
+    PUMICE_MEMBERS(CacheManifest, paths, files_hash, interface)
     PUMICE_MEMBERS(spirv::MatrixType, scalar, scope, rows, columns, use)
     PUMICE_MEMBERS(spirv::MatrixProduct, a, b, c, result, saturating)
     PUMICE_MEMBERS(spirv::Requirements, version, capabilities, extensions, features, shared_memory,
@@ -170,9 +170,9 @@ private:
 
 #undef PUMICE_MEMBERS
 
-    void move(std::shared_ptr<Files>& files) {
+    void transfer(std::shared_ptr<Files>& files) {
         Files::Contents contents = files->contents();
-        move(contents);
+        transfer(contents);
         if (reading_) files = std::make_shared<Files>(std::move(contents));
     }
 
@@ -184,7 +184,7 @@ private:
 };
 
 /// Returns the two lines that precede a stored body: its format, and its checksum.
-std::string seal(std::string_view noun, std::string_view body) {
+std::string header_of(std::string_view noun, std::string_view body) {
     return text::cat("pumice ", noun, " 1\n", XXH3_64bits(body.data(), body.size()), "\n");
 }
 
@@ -207,13 +207,13 @@ T from_bytes(std::string_view bytes) {
 }
 
 std::string sealed(std::string_view noun, std::string_view body) {
-    return seal(noun, body).append(body);
+    return header_of(noun, body).append(body);
 }
 
 std::string_view unsealed(std::string_view noun, std::string_view bytes) {
     const std::size_t start = bytes.find('\n', bytes.find('\n') + 1) + 1;
     const std::string_view body = bytes.substr(start);
-    if (bytes.substr(0, start) != seal(noun, body)) {
+    if (bytes.substr(0, start) != header_of(noun, body)) {
         throw Error(text::cat("These bytes are not a saved ", noun,
                               ", or are damaged, or come from a later version of pumice."));
     }
@@ -221,11 +221,11 @@ std::string_view unsealed(std::string_view noun, std::string_view bytes) {
 }
 
 template std::string to_bytes(Source);
-template std::string to_bytes(Summary);
+template std::string to_bytes(CacheManifest);
 template std::string to_bytes(spirv::Program);
 template std::string to_bytes(SavedBuffer);
 template Source from_bytes(std::string_view);
-template Summary from_bytes(std::string_view);
+template CacheManifest from_bytes(std::string_view);
 template spirv::Program from_bytes(std::string_view);
 template SavedBuffer from_bytes(std::string_view);
 

@@ -15,7 +15,7 @@ namespace pumice::compile {
 
 /// The disk cache's entry for a shader as a whole: its Interface, and what is needed to tell
 /// whether the files that it includes have changed.
-struct Summary {
+struct CacheManifest {
     /// The paths that the compiler tried to read, whether or not they existed.
     std::vector<std::string> paths;
     /// A hash of what was at those paths.

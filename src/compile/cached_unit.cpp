@@ -27,11 +27,11 @@ std::string hash_of(const Files::Contents& contents) {
 
 cache::Key key_of(const Source& source) {
     cache::Key key("shader");
-    key.add(to_bytes(source)).add(spirv::validator_identity());
+    key.add(to_bytes(source)).add(spirv::validator_version());
     // naga needs no version here: it is linked into pumice, whose build id is in every key.
-    if (source.language == Language::glsl) key.add(glsl_identity());
+    if (source.language == Language::glsl) key.add(glsl_compiler_version());
     if (source.language == Language::slang || source.language == Language::hlsl) {
-        key.add(slang_identity());
+        key.add(slang_compiler_version());
     }
     return key;
 }
@@ -39,10 +39,11 @@ cache::Key key_of(const Source& source) {
 /// A Unit that looks up each Program in the disk cache, and compiles the source at the first miss.
 class CachedUnit final : public Unit {
 public:
-    CachedUnit(Source source, cache::Key key, Summary summary, std::shared_ptr<const Unit> compiled)
+    CachedUnit(Source source, cache::Key key, CacheManifest manifest,
+               std::shared_ptr<const Unit> compiled)
         : Unit(std::move(source)),
-          key_(key.add(summary.files_hash)),
-          interface_(std::move(summary.interface)),
+          key_(key.add(manifest.files_hash)),
+          interface_(std::move(manifest.interface)),
           compiled_(std::move(compiled)) {}
 
     const Interface& interface() const override { return interface_; }
@@ -70,7 +71,7 @@ public:
 private:
     const Unit& compiled() const {
         const std::scoped_lock lock(mutex_);
-        if (!compiled_) compiled_ = compile_afresh(source());
+        if (!compiled_) compiled_ = compile_uncached(source());
         return *compiled_;
     }
 
@@ -81,37 +82,37 @@ private:
 };
 
 /// Reads the files that a manifest lists. Returns null if any of them has changed.
-std::shared_ptr<Files> unchanged_files(const Summary& summary, const Source& source) {
+std::shared_ptr<Files> unchanged_files(const CacheManifest& manifest, const Source& source) {
     // Read into a new Files, so that a stale manifest adds nothing to the shader's dependencies.
-    auto files = source.files->sealed() ? source.files : std::make_shared<Files>();
+    auto files = source.files->is_snapshot() ? source.files : std::make_shared<Files>();
     try {
-        for (const std::string& path : summary.paths) files->read(path);
+        for (const std::string& path : manifest.paths) files->read(path);
     } catch (const Error&) {
         return nullptr;  // The compiler will report it, if the shader still includes that file.
     }
-    return hash_of(files->contents()) == summary.files_hash ? files : nullptr;
+    return hash_of(files->contents()) == manifest.files_hash ? files : nullptr;
 }
 
 }  // namespace
 
 std::shared_ptr<const Unit> compile_cached(Source source) {
-    if (!cache::enabled()) return compile_afresh(std::move(source));
+    if (!cache::enabled()) return compile_uncached(std::move(source));
     const cache::Key key = key_of(source);
     if (const auto bytes = cache::load(key)) {
-        auto summary = from_bytes<Summary>(*bytes);
-        if (auto files = unchanged_files(summary, source)) {
+        auto manifest = from_bytes<CacheManifest>(*bytes);
+        if (auto files = unchanged_files(manifest, source)) {
             source.files = std::move(files);
-            return std::make_shared<CachedUnit>(std::move(source), key, std::move(summary),
+            return std::make_shared<CachedUnit>(std::move(source), key, std::move(manifest),
                                                 nullptr);
         }
     }
 
-    std::shared_ptr<const Unit> compiled = compile_afresh(source);
+    std::shared_ptr<const Unit> compiled = compile_uncached(source);
     const Files::Contents contents = source.files->contents();
-    Summary summary{{}, hash_of(contents), compiled->interface()};
-    for (const auto& [path, content] : contents) summary.paths.push_back(path);
-    cache::store(key, to_bytes(summary));
-    return std::make_shared<CachedUnit>(std::move(source), key, std::move(summary),
+    CacheManifest manifest{{}, hash_of(contents), compiled->interface()};
+    for (const auto& [path, content] : contents) manifest.paths.push_back(path);
+    cache::store(key, to_bytes(manifest));
+    return std::make_shared<CachedUnit>(std::move(source), key, std::move(manifest),
                                         std::move(compiled));
 }
 

@@ -15,10 +15,8 @@
 //    layer in cmake/library.cmake.
 // 5. Test it in tests/python/compile.
 
-#include <functional>
 #include <memory>
 #include <string>
-#include <string_view>
 
 #include "compile/unit.hpp"
 
@@ -31,18 +29,10 @@ std::shared_ptr<const Unit> compile_spirv(Source source);
 std::shared_ptr<const Unit> compile_slang(Source source);
 
 /// Calls the front end for the source's language, bypassing the disk cache.
-std::shared_ptr<const Unit> compile_afresh(Source source);
+std::shared_ptr<const Unit> compile_uncached(Source source);
 
 // These identify a compiler's build without starting it, for the keys of the disk cache.
-std::string glsl_identity();
-std::string slang_identity();
-
-/// Replaces each C-style comment with a space and the line breaks that were in it, so that lines
-/// keep their numbers.
-std::string without_comments(std::string_view source);
-
-/// Runs `work` on a thread with a large stack, waits for it, and rethrows what it throws. Compilers
-/// recurse over long expressions, and the caller's own stack may be small.
-void on_deep_stack(const std::function<void()>& work);
+std::string glsl_compiler_version();
+std::string slang_compiler_version();
 
 }  // namespace pumice::compile

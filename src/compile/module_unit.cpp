@@ -3,6 +3,9 @@
 #include "compile/languages.hpp"
 #include "spirv/ir/validation.hpp"
 #include "spirv/link/constants.hpp"
+#include "spirv/link/dead_code.hpp"
+#include "spirv/link/linking.hpp"
+#include "spirv/reflect/usage.hpp"
 
 namespace pumice::compile {
 namespace {
@@ -31,16 +34,16 @@ void join_unused_aliases(spirv::Program& program) {
 /// A Unit that makes every Program from one SPIR-V module.
 class ModuleUnit final : public Unit {
 public:
-    ModuleUnit(Source source, spirv::Words words, ModuleNotes notes)
-        : Unit(std::move(source)), words_(std::move(words)), notes_(std::move(notes)) {
+    ModuleUnit(Source source, spirv::Words words, FrontEndInfo info)
+        : Unit(std::move(source)), words_(std::move(words)), info_(std::move(info)) {
         spirv::Module parsed = spirv::load(words_, name());
         interface_.constants = spirv::constants_of(parsed);
-        spirv::fix_constants(parsed, {}, {}, name());
+        spirv::specialize_constants(parsed, {}, {}, name());
         interface_.entry_points = spirv::entry_points_of(parsed);
-        auto declarations = spirv::declarations_of(parsed, notes_.booleans);
+        auto declarations = spirv::declarations_of(parsed, info_.booleans);
         spirv::mark_uses(parsed, declarations);
         interface_.parameters = spirv::parameters_of(std::move(declarations));
-        interface_.warnings = notes_.warnings;
+        interface_.warnings = info_.warnings;
     }
 
     const Interface& interface() const override { return interface_; }
@@ -48,27 +51,27 @@ public:
     spirv::Program program(const Request& request) const override {
         const EntryPoint& entry =
             spirv::choose_entry(interface_.entry_points, request.entry, request.stage, name());
-        spirv::Module parsed = request.target.checked && notes_.with_lines != nullptr
-                                   ? notes_.with_lines(source())
+        spirv::Module parsed = request.target.checked && info_.with_lines != nullptr
+                                   ? info_.with_lines(source())
                                    : spirv::Module(words_);
-        spirv::fix_constants(parsed, interface_.constants, request.constants, name());
-        auto declarations = spirv::declarations_of(parsed, notes_.booleans);
+        spirv::specialize_constants(parsed, interface_.constants, request.constants, name());
+        auto declarations = spirv::declarations_of(parsed, info_.booleans);
         spirv::Program program =
             spirv::make_program(std::move(parsed), entry.name, entry.stage, std::move(declarations),
                                 request.target.spirv_version, name());
-        if (notes_.unused_aliases) join_unused_aliases(program);
+        if (info_.unused_aliases) join_unused_aliases(program);
         return program;
     }
 
     spirv::Words module(std::string_view entry, const Record& constants) const override {
         spirv::Module parsed(words_);
         if (!constants.empty()) {
-            spirv::fix_constants(parsed, interface_.constants, constants, name());
+            spirv::specialize_constants(parsed, interface_.constants, constants, name());
         }
         if (!entry.empty()) {
             const EntryPoint& chosen =
                 spirv::choose_entry(interface_.entry_points, entry, {}, name());
-            spirv::keep_entry(parsed, chosen.name, chosen.stage);
+            spirv::keep_only_entry_point(parsed, chosen.name, chosen.stage);
         }
         spirv::Words words = parsed.words();
         spirv::validate(words, name());
@@ -77,14 +80,14 @@ public:
 
 private:
     spirv::Words words_;
-    ModuleNotes notes_;
+    FrontEndInfo info_;
     Interface interface_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Unit> unit_of_module(Source source, spirv::Words words, ModuleNotes notes) {
-    return std::make_shared<ModuleUnit>(std::move(source), std::move(words), std::move(notes));
+std::shared_ptr<const Unit> unit_of_module(Source source, spirv::Words words, FrontEndInfo info) {
+    return std::make_shared<ModuleUnit>(std::move(source), std::move(words), std::move(info));
 }
 
 std::shared_ptr<const Unit> compile_spirv(Source source) {

@@ -9,7 +9,7 @@
 namespace pumice::compile {
 
 /// What a front end knows about its module that the SPIR-V does not record.
-struct ModuleNotes {
+struct FrontEndInfo {
     spirv::BooleanMembers booleans{};
     /// Whether an unused block aliases a used one that has the same binding. That is not safe to
     /// assume of an arbitrary module: glslang's command-line tool leaves unused blocks at binding
@@ -22,6 +22,6 @@ struct ModuleNotes {
 
 /// Makes a Unit for a shader that is a single SPIR-V module, which is validated here.
 std::shared_ptr<const Unit> unit_of_module(Source source, spirv::Words words,
-                                           ModuleNotes notes = {});
+                                           FrontEndInfo info = {});
 
 }  // namespace pumice::compile

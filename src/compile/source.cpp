@@ -10,12 +10,12 @@ namespace pumice::compile {
 namespace {
 
 /// A message quotes at most this many bytes of a source line on each side of the error.
-constexpr std::size_t excerpt_reach = 100;
+constexpr std::size_t excerpt_radius = 100;
 
 /// Quotes a source line, with a caret under the byte `at`.
 std::string excerpt(std::string_view line, std::size_t at) {
-    std::size_t begin = at > excerpt_reach ? at - excerpt_reach : 0;
-    std::size_t end = std::min(line.size(), at + excerpt_reach);
+    std::size_t begin = at > excerpt_radius ? at - excerpt_radius : 0;
+    std::size_t end = std::min(line.size(), at + excerpt_radius);
     while (begin > 0 && !text::starts_character(line[begin])) --begin;
     while (end < line.size() && !text::starts_character(line[end])) ++end;
 
@@ -30,7 +30,7 @@ std::string excerpt(std::string_view line, std::size_t at) {
 
 }  // namespace
 
-std::string clean_text(std::string_view bytes) {
+std::string normalized_text(std::string_view bytes) {
     bytes = text::without_bom(bytes);
     std::string text;
     text.reserve(bytes.size());
@@ -42,6 +42,24 @@ std::string clean_text(std::string_view bytes) {
     return text::valid_utf8(text);
 }
 
+std::string without_comments(std::string_view source) {
+    std::string code;
+    while (!source.empty()) {
+        std::size_t length = 0;
+        if (source.starts_with("//")) {
+            length = source.find_first_of("\r\n");
+        } else if (source.starts_with("/*")) {
+            length = std::min(source.find("*/", 2), source.size()) + 2;
+        }
+        const std::string_view taken = source.substr(0, std::max<std::size_t>(length, 1));
+        code += length == 0 ? taken[0] : ' ';
+        if (length != 0)
+            code.append(static_cast<std::size_t>(std::ranges::count(taken, '\n')), '\n');
+        source.remove_prefix(taken.size());
+    }
+    return code;
+}
+
 const std::string* Files::read(const std::filesystem::path& path) {
     const std::scoped_lock lock(mutex_);
     const auto provided = provided_.find(path.lexically_normal());
@@ -50,9 +68,9 @@ const std::string* Files::read(const std::filesystem::path& path) {
     if (found == contents_.end()) {
         std::optional<std::string> content;
         std::error_code absent;
-        if (!sealed_ && std::filesystem::is_regular_file(path, absent)) {
+        if (!is_snapshot_ && std::filesystem::is_regular_file(path, absent)) {
             content = read_file(path, max_source_bytes);
-            if (path.extension() != ".slang-module") content = clean_text(*content);
+            if (path.extension() != ".slang-module") content = normalized_text(*content);
         }
         found = contents_.emplace(path.string(), std::move(content)).first;
     }
@@ -62,7 +80,7 @@ const std::string* Files::read(const std::filesystem::path& path) {
 
 void Files::provide(const std::filesystem::path& path, std::string_view text) {
     const std::scoped_lock lock(mutex_);
-    provided_.emplace(path.lexically_normal(), clean_text(text));
+    provided_.emplace(path.lexically_normal(), normalized_text(text));
 }
 
 Files::Contents Files::contents() const {
@@ -92,7 +110,7 @@ std::optional<std::string> Source::known_line(const std::string& file, std::uint
         line_of({.file = own ? name : file, .line = line});
     if (!found) return {};
     const std::size_t indent = std::min(found->find_first_not_of(" \t"), found->size());
-    return text::valid_utf8(text::printable(found->substr(indent, 2 * excerpt_reach)));
+    return text::valid_utf8(text::printable(found->substr(indent, 2 * excerpt_radius)));
 }
 
 std::string Source::describe(const Diagnostic& diagnostic) const {

@@ -20,7 +20,11 @@ constexpr std::uint64_t max_source_bytes = std::uint64_t{16} << 20;
 
 /// Prepares source text for a compiler: removes a byte-order mark, converts line ends to LF, and
 /// replaces each byte that is not UTF-8 with '?'.
-std::string clean_text(std::string_view bytes);
+std::string normalized_text(std::string_view bytes);
+
+/// Replaces each C-style comment with a space and the line breaks that were in it, so that lines
+/// keep their numbers.
+std::string without_comments(std::string_view source);
 
 /// The file system as a compiler sees it. It records the result of every read, including "no such
 /// file". A shader therefore never changes once loaded, its cache entry can be checked for
@@ -32,14 +36,14 @@ public:
 
     Files() = default;
     /// Makes a snapshot, which has exactly these files and never reads the disk.
-    explicit Files(Contents contents) : contents_(std::move(contents)), sealed_(true) {}
+    explicit Files(Contents contents) : contents_(std::move(contents)), is_snapshot_(true) {}
 
     /// Returns a file's text after `normalized_text`, or null if there is no such file. Precompiled
     /// modules (".slang-module") are returned unchanged. The text lives as long as this object.
     const std::string* read(const std::filesystem::path& path);
     /// Adds an in-memory file, which hides any on the disk. It is not listed in `contents`.
     void provide(const std::filesystem::path& path, std::string_view text);
-    bool sealed() const { return sealed_; }
+    bool is_snapshot() const { return is_snapshot_; }
     /// Returns the results of all the reads so far.
     Contents contents() const;
 
@@ -47,7 +51,7 @@ private:
     mutable std::mutex mutex_;
     Contents contents_;
     std::map<std::filesystem::path, std::string> provided_;
-    bool sealed_ = false;
+    bool is_snapshot_ = false;
 };
 
 /// One error, warning or note from a compiler.

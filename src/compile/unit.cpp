@@ -109,32 +109,14 @@ std::shared_ptr<const Unit> compile(std::string_view bytes, const std::filesyste
                                  binary ? "a specialization constant" : "an `override`",
                                  ", and give its value in 'constants'")}));
     }
-    source.text = binary ? std::string(bytes) : clean_text(bytes);
+    source.text = binary ? std::string(bytes) : normalized_text(bytes);
     if (!known && source.language == Language::wgsl) check_is_wgsl(source);
     return compile_cached(std::move(source));
 }
 
 }  // namespace
 
-std::string without_comments(std::string_view source) {
-    std::string code;
-    while (!source.empty()) {
-        std::size_t length = 0;
-        if (source.starts_with("//")) {
-            length = source.find_first_of("\r\n");
-        } else if (source.starts_with("/*")) {
-            length = std::min(source.find("*/", 2), source.size()) + 2;
-        }
-        const std::string_view taken = source.substr(0, std::max<std::size_t>(length, 1));
-        code += length == 0 ? taken[0] : ' ';
-        if (length != 0)
-            code.append(static_cast<std::size_t>(std::ranges::count(taken, '\n')), '\n');
-        source.remove_prefix(taken.size());
-    }
-    return code;
-}
-
-std::shared_ptr<const Unit> compile_afresh(Source source) {
+std::shared_ptr<const Unit> compile_uncached(Source source) {
     for (const auto& [name, text] : source.options.includes) {
         source.files->provide(source.path.parent_path() / name, text);
     }

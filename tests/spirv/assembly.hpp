@@ -11,6 +11,7 @@
 #include "pumice/error.hpp"
 #include "spirv/ir/validation.hpp"
 #include "spirv/link/constants.hpp"
+#include "spirv/link/linking.hpp"
 #include "spirv/reflect/reflection.hpp"
 
 namespace pumice::spirv::test {
@@ -60,7 +61,7 @@ struct Shader {
 inline Program program_of(const Words& words, const Record& constants = {},
                           std::uint32_t version = version_1_6) {
     Module module = load(words, "test.spv");
-    fix_constants(module, constants_of(module), constants, "test.spv");
+    specialize_constants(module, constants_of(module), constants, "test.spv");
     auto declarations = declarations_of(module);
     return make_program(std::move(module), "main", Stage::compute, std::move(declarations), version,
                         "test.spv");

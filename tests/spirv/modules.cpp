@@ -125,26 +125,6 @@ TEST(WorkgroupSize, IsReadInEverySpelling) {
     }
 }
 
-TEST(Folding, FollowsTheSignedAndUnsignedRules) {
-    const auto folded = [](const std::string& op, int a, int b) {
-        const Shader shader{.globals = "%a = OpSpecConstant %int " + std::to_string(a) +
-                                       "\n%b = OpSpecConstant %int " + std::to_string(b) +
-                                       "\n%c = OpSpecConstantOp %int " + op + " %a %b"};
-        Module module(shader.words());
-        fix_constants(module);
-        return static_cast<std::int32_t>(module.literal(module.globals.back().result).value_or(99));
-    };
-    EXPECT_EQ(folded("SDiv", -7, 2), -3);
-    EXPECT_EQ(folded("SRem", -7, 2), -1);
-    EXPECT_EQ(folded("SMod", -7, 2), 1);
-    EXPECT_EQ(folded("SMod", 7, -2), -1);
-    EXPECT_EQ(folded("UDiv", -2, 2), 0x7fffffff);
-    EXPECT_EQ(folded("ShiftRightArithmetic", -8, 1), -4);
-    EXPECT_EQ(folded("ShiftRightLogical", -8, 28), 15);
-    EXPECT_EQ(folded("IMul", 0x10000, 0x10001), 0x10000);
-    EXPECT_EQ(folded("SDiv", 1, 0), 0);
-}
-
 TEST(Usage, FollowsPointersThroughSelectionsAndCalls) {
     const Shader shader{.capabilities = "OpCapability VariablePointersStorageBuffer",
                         .decorations = data_decorations,

@@ -12,6 +12,7 @@
 
 #include "compile/glsl/scan.hpp"
 #include "compile/languages.hpp"
+#include "compile/large_stack.hpp"
 #include "compile/module_unit.hpp"
 #include "pumice/error.hpp"
 #include "spirv/ir/instructions.hpp"
@@ -198,7 +199,7 @@ const TBuiltInResource* resources() {
 
 /// Rejects a #version that is too old for Vulkan. glslang would fail while parsing its own built-in
 /// functions, and print them all.
-void refuse_old_version(const Source& source) {
+void reject_old_version(const Source& source) {
     constexpr std::uint32_t oldest = 310;
     const auto [number, line] = glsl::version_of(source.text);
     if (line == 0 || number >= oldest) return;
@@ -233,7 +234,7 @@ EShLanguage stage_of(const Source& source) {
 
 /// The settings of one attempt to compile. `translate` tries again with other settings if the
 /// errors show that the shader needs them.
-struct Dialect {
+struct CompileMode {
     glslang::EShTargetLanguageVersion version = glslang::EShTargetSpv_1_5;
     /// Whether to define `printf` as debugPrintfEXT, for a shader that calls it without defining
     /// it.
@@ -241,11 +242,11 @@ struct Dialect {
     bool with_lines = false;
 };
 
-std::string preamble_of(const Source& source, const Dialect& dialect) {
+std::string preamble_of(const Source& source, const CompileMode& mode) {
     std::string preamble =
         "#extension GL_GOOGLE_include_directive : enable\n"
         "#extension GL_EXT_debug_printf : enable\n";
-    if (dialect.plain_printf) preamble += "#define printf debugPrintfEXT\n";
+    if (mode.plain_printf) preamble += "#define printf debugPrintfEXT\n";
     for (auto [name, value] : source.options.defines) {
         if (!glsl::is_macro_name(name)) {
             throw CompileError(
@@ -261,8 +262,8 @@ std::string preamble_of(const Source& source, const Dialect& dialect) {
 
 /// A glslang::TShader, together with the strings and the includer that it points to.
 struct Input {
-    Input(const Source& source, const Dialect& dialect)
-        : preamble(preamble_of(source, dialect)),
+    Input(const Source& source, const CompileMode& mode)
+        : preamble(preamble_of(source, mode)),
           text(source.text.c_str()),
           length(static_cast<int>(source.text.size())),
           includer(source),
@@ -272,7 +273,7 @@ struct Input {
         shader.setEnvInput(glslang::EShSourceGlsl, shader.getStage(), glslang::EShClientVulkan,
                            100);
         shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_3);
-        shader.setEnvTarget(glslang::EShTargetSpv, dialect.version);
+        shader.setEnvTarget(glslang::EShTargetSpv, mode.version);
         shader.setAutoMapBindings(true);
         shader.setAutoMapLocations(true);
     }
@@ -323,32 +324,32 @@ void number_bindings(spirv::Module& module, const glsl::Resources& declared) {
         return module.decoration(variable, Decoration::DescriptorSet).value_or(0);
     };
     std::set<std::pair<std::uint32_t, std::uint32_t>> taken;
-    std::multimap<std::size_t, spirv::Instruction*> unplaced;
+    std::multimap<std::size_t, spirv::Instruction*> unbound;
     for (spirv::Instruction& it : module.annotations) {
         if (it.op != spv::Op::OpDecorate || it[1] != spirv::word(Decoration::Binding)) continue;
         const spirv::Id variable = it[0];
-        const spirv::Instruction& type = spirv::element_of(module, variable);
+        const spirv::Instruction& type = spirv::element_type_of(module, variable);
         const auto found =
             declared.find({module[variable][0] == spirv::word(spv::StorageClass::StorageBuffer),
                            module.name(type.op == spv::Op::OpTypeStruct ? type.result : variable)});
         const glsl::Resource resource =
             found != declared.end() ? found->second : glsl::Resource{.position = declared.size()};
-        if (resource.placed || it[2] != 0) {
+        if (resource.has_binding || it[2] != 0) {
             taken.emplace(set_of(variable), it[2]);
         } else {
-            unplaced.emplace(resource.position, &it);
+            unbound.emplace(resource.position, &it);
         }
     }
     std::map<std::uint32_t, std::uint32_t> next;
-    for (const auto& [position, decoration] : unplaced) {
+    for (const auto& [position, decoration] : unbound) {
         const std::uint32_t set = set_of((*decoration)[0]);
         while (!taken.emplace(set, next[set]).second) ++next[set];
         decoration->operands[2] = next[set];
     }
 }
 
-Output translate(const Source& source, Dialect dialect) {
-    Input input(source, dialect);
+Output translate(const Source& source, CompileMode mode) {
+    Input input(source, mode);
     glslang::TProgram program;
     const auto fail = [&](const std::string& log) {
         const std::string errors = messages_in(log, "error", source, input.includer);
@@ -359,13 +360,13 @@ Output translate(const Source& source, Dialect dialect) {
     const auto logged = [&](std::string_view text) {
         return std::string_view(input.shader.getInfoLog()).find(text) != std::string::npos;
     };
-    if (dialect.version != glslang::EShTargetSpv_1_6 && logged("SPIR-V version")) {
-        dialect.version = glslang::EShTargetSpv_1_6;
-        return translate(source, dialect);
+    if (mode.version != glslang::EShTargetSpv_1_6 && logged("SPIR-V version")) {
+        mode.version = glslang::EShTargetSpv_1_6;
+        return translate(source, mode);
     }
-    if (!dialect.plain_printf && logged("'printf' : no matching overloaded function")) {
-        dialect.plain_printf = true;
-        return translate(source, dialect);
+    if (!mode.plain_printf && logged("'printf' : no matching overloaded function")) {
+        mode.plain_printf = true;
+        return translate(source, mode);
     }
     if (!parsed) throw fail(input.shader.getInfoLog());
     // Automatic binding was on only so that the parser would accept resources with no binding.
@@ -377,7 +378,7 @@ Output translate(const Source& source, Dialect dialect) {
     output.warnings = messages_in(input.shader.getInfoLog(), "warning", source, input.includer);
     spv::SpvBuildLogger logger;
     glslang::SpvOptions options;
-    options.generateDebugInfo = dialect.with_lines;
+    options.generateDebugInfo = mode.with_lines;
     glslang::GlslangToSpv(*program.getIntermediate(input.shader.getStage()), output.words, &logger,
                           &options);
     const std::string log = logger.getAllMessages();
@@ -389,28 +390,28 @@ Output translate(const Source& source, Dialect dialect) {
     output.booleans = glsl::boolean_members(expanded);
     spirv::Module module(output.words);
     number_bindings(module, glsl::resources_in(expanded));
-    if (dialect.with_lines) restore_file_names(module, input.includer);
+    if (mode.with_lines) restore_file_names(module, input.includer);
     output.words = module.words();
     return output;
 }
 
 spirv::Module with_lines(const Source& source) {
     spirv::Words words;
-    on_deep_stack([&] { words = translate(source, {.with_lines = true}).words; });
+    on_large_stack([&] { words = translate(source, {.with_lines = true}).words; });
     return spirv::Module(words);
 }
 
 }  // namespace
 
-std::string glsl_identity() {
+std::string glsl_compiler_version() {
     const glslang::Version version = glslang::GetVersion();
     return text::cat(version.major, ".", version.minor, ".", version.patch, version.flavor);
 }
 
 std::shared_ptr<const Unit> compile_glsl(Source source) {
-    refuse_old_version(source);
+    reject_old_version(source);
     Output output;
-    on_deep_stack([&] {
+    on_large_stack([&] {
         // Never finalized: other threads may be compiling as the process exits.
         static const bool started = glslang::InitializeProcess();
         if (!started) throw Error("The GLSL compiler cannot be started.");

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "compile/languages.hpp"
 #include "support/scanning.hpp"
 #include "support/text.hpp"
 
@@ -108,10 +107,10 @@ Resources resources_in(std::string_view preprocessed) {
     std::string_view previous;
     std::string_view storage;
     std::vector<std::string_view> words;
-    bool placed = false;
+    bool has_binding = false;
     while (!preprocessed.empty()) {
         const std::string_view token = take_token(preprocessed);
-        if (token == "=" && text::lower(previous) == "binding") placed = true;
+        if (token == "=" && text::lower(previous) == "binding") has_binding = true;
         if (token == "uniform" || token == "buffer") storage = token;
         // The token before one of these may be a resource's name.
         if (!storage.empty() && (token == "{" || token == "[" || token == "," || token == ";"))
@@ -122,11 +121,11 @@ Resources resources_in(std::string_view preprocessed) {
         for (const std::string_view word : words) {
             const Resource next{.position = resources.size()};
             resources.try_emplace({storage == "buffer", std::string(word)}, next)
-                .first->second.placed |= placed;
+                .first->second.has_binding |= has_binding;
         }
         words.clear();
         storage = {};
-        placed = false;
+        has_binding = false;
     }
     return resources;
 }

@@ -36,7 +36,7 @@ spirv::BooleanMembers boolean_members(std::string_view preprocessed);
 /// How a resource is declared in the source.
 struct Resource {
     std::size_t position = 0;  ///< Its index in declaration order.
-    bool placed = false;  ///< Whether it has an explicit `binding`.
+    bool has_binding = false;  ///< Whether it has an explicit `binding`.
 };
 /// Resources, keyed by storage qualifier (true for `buffer`, false for `uniform`) and name. A block
 /// goes by its block name and not its instance name. Other identifiers may be listed as well.

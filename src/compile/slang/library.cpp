@@ -6,6 +6,7 @@
 #include "platform/libraries.hpp"
 #include "platform/process.hpp"
 #include "pumice/error.hpp"
+#include "support/scanning.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile {
@@ -91,9 +92,13 @@ std::string text_of(const Owned<ISlangBlob>& blob) {
     return {static_cast<const char*>(blob->getBufferPointer()), blob->getBufferSize()};
 }
 
+std::string trimmed(std::string_view text) {
+    return std::string(text::trim(text.substr(0, text.find_last_not_of('\0') + 1)));
+}
+
 fs::path slang_folder() { return library_path().parent_path(); }
 
-std::string slang_identity() {
+std::string slang_compiler_version() {
     const fs::path path = library_path();
     return cat(path.filename().string(), " ", fs::file_size(path));
 }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
 
 // The reflection functions that slang.h declares are defined in library.cpp. They are hidden, so
 // that they do not clash with those of a program that links Slang itself.
@@ -24,12 +25,12 @@ using Owned = std::unique_ptr<T, Release>;
 /// An adapter for a `T**` output parameter, like C++23's std::out_ptr. It stores the result in
 /// `owner` at the end of the statement.
 template <class T>
-class Into {
+class OutPointer {
 public:
-    explicit Into(Owned<T>& owner) : owner_(&owner) {}
-    Into(const Into&) = delete;
-    Into& operator=(const Into&) = delete;
-    ~Into() { owner_->reset(result_); }
+    explicit OutPointer(Owned<T>& owner) : owner_(&owner) {}
+    OutPointer(const OutPointer&) = delete;
+    OutPointer& operator=(const OutPointer&) = delete;
+    ~OutPointer() { owner_->reset(result_); }
 
     // NOLINTNEXTLINE(google-explicit-constructor): stands in for the pointer.
     operator T**() { return &result_; }
@@ -41,6 +42,9 @@ private:
 
 /// Returns a blob's bytes, or an empty string for a null blob.
 std::string text_of(const Owned<ISlangBlob>& blob);
+
+/// Removes the white space around text, and the zero byte that may end a message from Slang.
+std::string trimmed(std::string_view text);
 
 /// Returns the folder of the compiler and its standard modules. Throws Error if it is not found.
 std::filesystem::path slang_folder();

@@ -64,7 +64,7 @@ std::string heap_name(const Parameter& parameter) {
 }
 
 /// Makes the parameter for a heap element that the user binds by its index.
-SlangParameter open_element(Parameter parameter, std::string name) {
+SlangParameter indexed_heap_element(Parameter parameter, std::string name) {
     parameter.name = std::move(name);
     parameter.block_name.clear();
     parameter.untyped = is_block(parameter.kind);
@@ -237,7 +237,7 @@ void SlangMatching::link_heap(spirv::Module& module, const std::vector<Declarati
             for (std::uint32_t i = 0; i < spirv::unsized_array_length; ++i) {
                 elements.insert(elements.begin() + i, parameters_.size());
                 parameters_.push_back(
-                    open_element(variables[0]->parameter, cat(name, "[", i, "]")));
+                    indexed_heap_element(variables[0]->parameter, cat(name, "[", i, "]")));
             }
         }
         for (const Declaration* variable : variables) {

@@ -58,7 +58,7 @@ std::string joined(const std::string& path, const std::string& field) {
 
 /// A position in the tree of a program's parameters. Slang gives each binding as an offset from its
 /// parent's, so the cursor adds them up on the way down.
-struct Site {
+struct Cursor {
     /// The parameter's name, such as "scene.lights[2]".
     std::string path;
     /// The path without its indices.
@@ -72,26 +72,26 @@ struct Site {
     SlangParameter::Place data;
 
     /// Returns this cursor with a variable's set and binding offsets added.
-    Site at(Variable* variable) const {
-        Site site = *this;
-        site.binding +=
+    Cursor at(Variable* variable) const {
+        Cursor cursor = *this;
+        cursor.binding +=
             static_cast<std::uint32_t>(variable->getOffset(Category::DescriptorTableSlot));
         if (occupies(variable, Category::DescriptorTableSlot)) {
-            site.set += static_cast<std::uint32_t>(
+            cursor.set += static_cast<std::uint32_t>(
                 variable->getBindingSpace(Category::DescriptorTableSlot));
         }
-        site.own_set +=
+        cursor.own_set +=
             static_cast<std::uint32_t>(variable->getOffset(Category::SubElementRegisterSpace));
-        return site;
+        return cursor;
     }
 
     /// Returns the cursor for a field of the current struct.
-    Site field(Variable* variable, const std::string& name) const {
-        Site site = at(variable);
-        site.path = joined(path, name);
-        site.symbol = joined(symbol, name);
-        site.data.path = joined(data.path, name);
-        return site;
+    Cursor field(Variable* variable, const std::string& name) const {
+        Cursor cursor = at(variable);
+        cursor.path = joined(path, name);
+        cursor.symbol = joined(symbol, name);
+        cursor.data.path = joined(data.path, name);
+        return cursor;
     }
 };
 
@@ -111,14 +111,14 @@ ImageType image_of(const SlangType& type) {
 }
 
 /// Walks Slang's reflection, and flattens nested structs, arrays and blocks into a SlangLayout.
-class Walk {
+class ParameterCollector {
 public:
-    explicit Walk(slang::ShaderReflection* program) : program_(program) {}
+    explicit ParameterCollector(slang::ShaderReflection* program) : program_(program) {}
 
     SlangLayout run() && {
         // Slang counts the bindings of global parameters from zero, not from their block's.
         Variable* globals = program_->getGlobalParamsVarLayout();
-        scope(globals, Site().at(globals), Site(), "$globals", "globalParams");
+        scope(globals, Cursor().at(globals), Cursor(), "$globals", "globalParams");
         if (program_->getEntryPointCount() != 0) entry_point(program_->getEntryPointByIndex(0));
         layout_.heap_set = static_cast<std::uint32_t>(program_->getBindlessSpaceIndex());
         return std::move(layout_);
@@ -135,13 +135,13 @@ private:
             layout_.entry.workgroup_size.at(i) = static_cast<std::uint32_t>(size.at(i));
         }
         in_entry_ = true;
-        Site site = Site().at(entry->getVarLayout());
-        site.symbol = "entryPointParams";
-        scope(entry->getVarLayout(), site, site, layout_.entry.name, site.symbol);
+        Cursor cursor = Cursor().at(entry->getVarLayout());
+        cursor.symbol = "entryPointParams";
+        scope(entry->getVarLayout(), cursor, cursor, layout_.entry.name, cursor.symbol);
     }
 
     /// Visits the globals or an entry point's parameters, whose plain data forms a nameless block.
-    void scope(Variable* variable, Site block, Site contents, std::string name,
+    void scope(Variable* variable, Cursor block, Cursor contents, std::string name,
                std::string symbol) {
         SlangType type{variable->getTypeLayout(), nullptr};
         if (type.kind() == Kind::ConstantBuffer) {
@@ -156,21 +156,21 @@ private:
         fields(type, contents);
     }
 
-    void fields(const SlangType& type, const Site& site) {
+    void fields(const SlangType& type, const Cursor& cursor) {
         for (unsigned i = 0; i < type.layout->getFieldCount(); ++i) {
             Variable* variable = type.layout->getFieldByIndex(i);
             const SlangType field = SlangType::of(variable);
-            const Site inner = site.field(variable, type.field_name(i));
+            const Cursor inner = cursor.field(variable, type.field_name(i));
             if (occupies(variable, Category::SpecializationConstant)) constant(variable, inner);
             const bool varying =
-                in_entry_ && site.path.empty() && is_plain(field) && field.layout->getSize() == 0;
+                in_entry_ && cursor.path.empty() && is_plain(field) && field.layout->getSize() == 0;
             if (!varying) visit(field, inner);
         }
     }
 
-    void constant(Variable* variable, const Site& site) {
+    void constant(Variable* variable, const Cursor& cursor) {
         Constant constant{
-            .name = site.path,
+            .name = cursor.path,
             .id = static_cast<std::uint32_t>(variable->getOffset(Category::SpecializationConstant)),
             .type = scalar_of(variable->getTypeLayout()->getScalarType())};
         std::int64_t whole = 0;
@@ -190,48 +190,49 @@ private:
         layout_.constants.push_back(std::move(constant));
     }
 
-    void visit(const SlangType& type, const Site& site) {
+    void visit(const SlangType& type, const Cursor& cursor) {
         const Kind kind = type.kind();
-        if (kind == Kind::Struct && !is_plain(type)) return fields(type, site);
-        if (kind == Kind::Array && !is_plain(type)) return elements(type, site);
-        if (kind == Kind::ConstantBuffer || kind == Kind::ParameterBlock) return group(type, site);
-        layout_.declaration_order.push_back(site.path);
+        if (kind == Kind::Struct && !is_plain(type)) return fields(type, cursor);
+        if (kind == Kind::Array && !is_plain(type)) return elements(type, cursor);
+        if (kind == Kind::ConstantBuffer || kind == Kind::ParameterBlock)
+            return group(type, cursor);
+        layout_.declaration_order.push_back(cursor.path);
         if (type.is_handle()) {
-            handle(type, site);
+            handle(type, cursor);
         } else {
-            resource(type, site);
+            resource(type, cursor);
         }
     }
 
-    void elements(const SlangType& type, const Site& site) {
+    void elements(const SlangType& type, const Cursor& cursor) {
         std::size_t count = type.layout->getElementCount();
         const bool unsized =
             count == 0 || count == SLANG_UNBOUNDED_SIZE || count == SLANG_UNKNOWN_SIZE;
         if (unsized) count = spirv::unsized_array_length;
         for (std::size_t i = 0; i < count; ++i) {
-            Site inner = site;
+            Cursor inner = cursor;
             inner.path += cat("[", i, "]");
             inner.data.path += cat("[", i, "]");
-            inner.element = static_cast<std::uint32_t>((site.element * count) + i);
-            inner.optional = site.optional || unsized;
+            inner.element = static_cast<std::uint32_t>((cursor.element * count) + i);
+            inner.optional = cursor.optional || unsized;
             visit(type.element(), inner);
         }
     }
 
     /// Visits a ConstantBuffer, a ParameterBlock or a `cbuffer`.
-    void group(const SlangType& type, Site site) {
+    void group(const SlangType& type, Cursor cursor) {
         Variable* container = type.layout->getContainerVarLayout();
         if (type.kind() == Kind::ParameterBlock) {
-            site.set = site.own_set;
-            site.binding = 0;
+            cursor.set = cursor.own_set;
+            cursor.binding = 0;
         }
         // Use the variable's layout, since the one from `element()` already includes its offsets.
         Variable* element = type.layout->getElementVarLayout();
         const SlangType contents{element->getTypeLayout(), type.element().declared};
-        Site inner = site.at(element);
+        Cursor inner = cursor.at(element);
         inner.data = {.block = layout_.parameters.size()};
         if (data_type(contents)) {
-            Parameter& block = add_block(contents, site.at(container), container);
+            Parameter& block = add_block(contents, cursor.at(container), container);
             block.type_name = type.name();
             name_block(block, type);
         }
@@ -249,37 +250,37 @@ private:
         }
     }
 
-    Parameter& add_block(const SlangType& contents, const Site& site, Variable* container) {
+    Parameter& add_block(const SlangType& contents, const Cursor& cursor, Variable* container) {
         const bool pushed = occupies(container, Category::PushConstantBuffer);
         Parameter& block =
-            add(site, pushed ? ParameterKind::push_constants : ParameterKind::uniform_buffer, "")
+            add(cursor, pushed ? ParameterKind::push_constants : ParameterKind::uniform_buffer, "")
                 .parameter;
         block.type = data_type(contents);
         return block;
     }
 
-    void handle(const SlangType& type, const Site& site) {
+    void handle(const SlangType& type, const Cursor& cursor) {
         slang::TypeReflection* target = first_argument(type.declared);
         const SlangType resolved{program_->getTypeLayout(target), target};
         const std::size_t first = layout_.parameters.size();
         if (resolved.kind() == Kind::ConstantBuffer) {
-            add_block(resolved.element(), site, nullptr);
+            add_block(resolved.element(), cursor, nullptr);
         } else {
-            resource(resolved, site);
+            resource(resolved, cursor);
         }
         if (layout_.parameters.size() == first) return;
         // A handle refers to a buffer's elements only, so drop the parameter for its counter.
         layout_.parameters.resize(first + 1);
-        layout_.parameters.back().handle = site.data;
+        layout_.parameters.back().handle = cursor.data;
         layout_.parameters.back().parameter.type_name = type.name();
     }
 
-    void resource(const SlangType& type, const Site& site) {
+    void resource(const SlangType& type, const Cursor& cursor) {
         if (type.kind() == Kind::SamplerState) {
-            add(site, ParameterKind::sampler, type.name()).parameter.image.depth =
+            add(cursor, ParameterKind::sampler, type.name()).parameter.image.depth =
                 type.name() == "SamplerComparisonState";
         } else if (type.kind() == Kind::ShaderStorageBuffer || type.kind() == Kind::TextureBuffer) {
-            SlangParameter& added = add(site, ParameterKind::storage_buffer, type.name());
+            SlangParameter& added = add(cursor, ParameterKind::storage_buffer, type.name());
             added.writable = true;
             if (slang::TypeReflection* contents = first_argument(type.declared)) {
                 added.parameter.type = data_type(
@@ -290,15 +291,15 @@ private:
         } else if (type.kind() == Kind::Resource) {
             const unsigned shape = type.layout->getResourceShape() & SLANG_RESOURCE_BASE_SHAPE_MASK;
             if (shape == SLANG_STRUCTURED_BUFFER || shape == SLANG_BYTE_ADDRESS_BUFFER) {
-                buffer(type, site, shape == SLANG_BYTE_ADDRESS_BUFFER);
+                buffer(type, cursor, shape == SLANG_BYTE_ADDRESS_BUFFER);
             } else if (shape >= SLANG_TEXTURE_1D && shape <= SLANG_TEXTURE_BUFFER) {
-                texture(type, site);
+                texture(type, cursor);
             }
         }
     }
 
-    void buffer(const SlangType& type, const Site& site, bool untyped) {
-        SlangParameter& added = add(site, ParameterKind::storage_buffer, type.name());
+    void buffer(const SlangType& type, const Cursor& cursor, bool untyped) {
+        SlangParameter& added = add(cursor, ParameterKind::storage_buffer, type.name());
         added.writable = type.layout->getResourceAccess() != SLANG_RESOURCE_ACCESS_READ;
         added.parameter.untyped = untyped;
         if (untyped) {
@@ -311,18 +312,18 @@ private:
         }
         if (Variable* counter = type.layout->getExplicitCounter()) {
             const bool nested =
-                cat(site.symbol, site.path).find_first_of(".[") != std::string::npos;
+                cat(cursor.symbol, cursor.path).find_first_of(".[") != std::string::npos;
             if (nested || type.layout->getSize(Category::DescriptorTableSlot) == 1)
-                layout_.unplaceable = site.path;
+                layout_.unbindable_counter = cursor.path;
             added.symbol += ".elements";
             SlangParameter& count =
-                add(site.field(counter, "counter"), ParameterKind::storage_buffer, "int");
+                add(cursor.field(counter, "counter"), ParameterKind::storage_buffer, "int");
             count.writable = true;
             count.parameter.type = array_type(scalar_type(Scalar::i32, {.name = "int"}), {}, 4);
         }
     }
 
-    void texture(const SlangType& type, const Site& site) {
+    void texture(const SlangType& type, const Cursor& cursor) {
         const ImageType image = image_of(type);
         const bool writable = type.layout->getResourceAccess() != SLANG_RESOURCE_ACCESS_READ;
         ParameterKind kind =
@@ -333,25 +334,25 @@ private:
         } else if ((type.layout->getResourceShape() & SLANG_TEXTURE_COMBINED_FLAG) != 0) {
             kind = ParameterKind::combined_texture;
         }
-        SlangParameter& added = add(site, kind, type.name());
+        SlangParameter& added = add(cursor, kind, type.name());
         added.parameter.image = image;
         added.writable = writable;
     }
 
-    SlangParameter& add(const Site& site, ParameterKind kind, std::string type_name) {
+    SlangParameter& add(const Cursor& cursor, ParameterKind kind, std::string type_name) {
         if (layout_.parameters.size() == spirv::max_parameters) {
-            throw LimitError(cat("With '", site.path, "', the shader has more than the limit of ",
+            throw LimitError(cat("With '", cursor.path, "', the shader has more than the limit of ",
                                  spirv::max_parameters, " resources. Use shorter arrays of them."));
         }
         return layout_.parameters.emplace_back(
-            SlangParameter{.parameter = {.name = site.path,
+            SlangParameter{.parameter = {.name = cursor.path,
                                          .kind = kind,
                                          .type_name = std::move(type_name),
-                                         .set = site.set,
-                                         .binding = site.binding,
-                                         .element = site.element,
-                                         .optional = site.optional},
-                           .symbol = site.symbol});
+                                         .set = cursor.set,
+                                         .binding = cursor.binding,
+                                         .element = cursor.element,
+                                         .optional = cursor.optional},
+                           .symbol = cursor.symbol});
     }
 
     slang::ShaderReflection* program_;
@@ -377,7 +378,9 @@ void find_interfaces(slang::TypeLayoutReflection* layout,
 
 }  // namespace
 
-SlangLayout layout_of(slang::ShaderReflection* program) { return Walk(program).run(); }
+SlangLayout layout_of(slang::ShaderReflection* program) {
+    return ParameterCollector(program).run();
+}
 
 std::vector<slang::TypeReflection*> interfaces_in(slang::ShaderReflection* program) {
     std::vector<slang::TypeReflection*> found;

@@ -46,7 +46,7 @@ struct SlangLayout {
     /// The name of a buffer whose counter would make Slang crash or emit invalid code, if there is
     /// one. That happens if the buffer is inside a struct or an array, or if its `register` leaves
     /// room for only one descriptor.
-    std::string unplaceable;
+    std::string unbindable_counter;
 };
 
 /// Reflects a program's global parameters, then those of its entry point if it has one. A resource

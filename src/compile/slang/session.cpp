@@ -1,12 +1,13 @@
 #include "compile/slang/session.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <deque>
 #include <exception>
+#include <functional>
 
-#include "compile/languages.hpp"
+#include "compile/large_stack.hpp"
+#include "compile/slang/file_system.hpp"
 #include "compile/slang/library.hpp"
+#include "compile/slang/options.hpp"
 #include "compile/slang/types.hpp"
 #include "pumice/error.hpp"
 #include "spirv/ir/validation.hpp"
@@ -18,81 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using text::cat;
-using Option = slang::CompilerOptionName;
 using Component = slang::IComponentType;
-
-/// A base for implementing one of Slang's COM interfaces without reference counting. The object
-/// must outlive the session.
-template <class Interface>
-class Borrowed : public Interface {
-public:
-    SlangResult queryInterface(const SlangUUID& id, void** result) noexcept override {
-        const auto is = [&](const SlangUUID& other) {
-            return std::memcmp(&id, &other, sizeof id) == 0;
-        };
-        *result = is(Interface::getTypeGuid()) || is(ISlangUnknown::getTypeGuid()) ? this : nullptr;
-        return *result != nullptr ? SLANG_OK : SLANG_E_NO_INTERFACE;
-    }
-    std::uint32_t addRef() noexcept override { return 1; }
-    std::uint32_t release() noexcept override { return 1; }
-};
-
-/// A blob that refers to a string without copying it.
-class TextBlob final : public Borrowed<ISlangBlob> {
-public:
-    explicit TextBlob(const std::string& text) : text_(&text) {}
-
-    const void* getBufferPointer() noexcept override { return text_->data(); }
-    std::size_t getBufferSize() noexcept override { return text_->size(); }
-
-private:
-    const std::string* text_;
-};
-
-/// The file system that Slang is given, which reads through a Source's Files.
-class FileSystem final : public Borrowed<ISlangFileSystem> {
-public:
-    explicit FileSystem(Files& files) : files_(&files), own_folder_(slang_folder().string()) {}
-
-    void* castAs(const SlangUUID& id) noexcept override {
-        void* result = nullptr;
-        queryInterface(id, &result);
-        return result;
-    }
-
-    SlangResult loadFile(const char* path, ISlangBlob** blob) noexcept override {
-        try {
-            // Slang's standard modules are kept out of the shader's recorded dependencies.
-            Files& files = std::string_view(path).starts_with(own_folder_) ? standard_ : *files_;
-            const std::string* text = files.read(path);
-            if (text == nullptr) return SLANG_E_NOT_FOUND;
-            *blob = &blobs_.emplace_back(*text);
-            return SLANG_OK;
-        } catch (...) {
-            failure_ = std::current_exception();
-            return SLANG_E_CANNOT_OPEN;
-        }
-    }
-
-    /// Rethrows any exception from `loadFile`, which could not be thrown through the compiler.
-    void rethrow() const {
-        if (failure_) std::rethrow_exception(failure_);
-    }
-
-private:
-    Files* files_;
-    Files standard_;
-    std::string own_folder_;
-    std::deque<TextBlob> blobs_;
-    std::exception_ptr failure_;
-};
-
-slang::CompilerOptionEntry option(Option name, int value) { return {name, {.intValue0 = value}}; }
-
-/// Removes the white space around text, and the zero byte that may end a message from Slang.
-std::string trimmed(std::string_view text) {
-    return std::string(text::trim(text.substr(0, text.find_last_not_of('\0') + 1)));
-}
 
 /// Removes the boilerplate that Slang appends after every error.
 std::string without_epilogue(std::string messages) {
@@ -111,8 +38,11 @@ std::vector<Component*> pointers(const std::vector<Owned<Component>>& owners) {
 /// points.
 class Session {
 public:
-    explicit Session(const Source& source) : source_(&source), files_(*source.files) {
-        open();
+    explicit Session(const Source& source)
+        : source_(&source),
+          files_(*source.files),
+          configured_(create_session(slang_, source, files_)),
+          session_(configured_.session.get()) {
         load();
         for (const std::string& name : options().entry_points) {
             add_entry(named_entry(name), name.find('<') != std::string::npos);
@@ -149,112 +79,22 @@ private:
     }
     void check(SlangResult result, std::string_view task) { check(SLANG_SUCCEEDED(result), task); }
 
-    /// Converts the user's slangc-style arguments to compiler options.
-    std::vector<slang::CompilerOptionEntry> parse_arguments() {
-        if (options().arguments.empty()) return {};
-        if (std::ranges::count(options().arguments, "-target") != 0) {
-            fail("the target is always SPIR-V: leave out -target.");
-        }
-        std::vector<slang::CompilerOptionEntry> entries;
-        std::vector<const char*> words;
-        for (const std::string& word : options().arguments) {
-            if (words.empty() || std::string_view(words.back()) != "-profile") {
-                words.push_back(word.c_str());
-                continue;
-            }
-            // -profile is handled here, since Slang's parser would also want a target and an entry
-            // point.
-            const SlangProfileID profile = slang_->findProfile(word.c_str());
-            if (profile == SLANG_PROFILE_UNKNOWN) fail(cat("'", word, "' is not a profile."));
-            entries.push_back(option(Option::Profile, static_cast<int>(profile)));
-            words.pop_back();
-        }
-        const int count = static_cast<int>(words.size());
-
-        // parseCommandLineArguments silently ignores errors; only this deprecated call reports
-        // them.
-        Owned<slang::ICompileRequest> trial;
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-        slang_->createCompileRequest(Into(trial));
-#pragma GCC diagnostic pop
-        if (SLANG_FAILED(trial->processCommandLineArguments(words.data(), count))) {
-            fail(cat("Slang does not take the arguments '", text::join(options().arguments, " "),
-                     "':\n", trimmed(trial->getDiagnosticOutput())));
-        }
-        slang::SessionDesc parsed;
-        slang_->parseCommandLineArguments(count, words.data(), &parsed, Into(parsed_memory_));
-        entries.insert(entries.end(), parsed.compilerOptionEntries,
-                       parsed.compilerOptionEntries + parsed.compilerOptionEntryCount);
-        return entries;
-    }
-
-    void open() {
-        slang::TargetDesc target;
-        target.format = SLANG_SPIRV;
-        slang::SessionDesc description;
-        if (source_->language == Language::hlsl) {
-            description.defaultMatrixLayoutMode = SLANG_MATRIX_LAYOUT_COLUMN_MAJOR;
-        }
-        std::vector entries{option(Option::VulkanUseEntryPointName, 1),
-                            option(Option::SkipSPIRVValidation, 1)};
-        for (const slang::CompilerOptionEntry& entry : parse_arguments()) {
-            const int number = entry.value.intValue0;
-            if (entry.name == Option::ReferenceModule) {
-                libraries_.emplace_back(entry.value.stringValue0);
-                continue;
-            }
-            if (entry.name == Option::Profile) target.profile = static_cast<SlangProfileID>(number);
-            // For these two options the TargetDesc's own fields take precedence, so set those too.
-            if (entry.name == Option::GLSLForceScalarLayout)
-                target.forceGLSLScalarBufferLayout = number != 0;
-            if (entry.name == Option::FloatingPointMode) {
-                target.floatingPointMode = static_cast<SlangFloatingPointMode>(number);
-            }
-            if (entry.name == Option::EmitSpirvMethod && number == SLANG_EMIT_SPIRV_VIA_GLSL) {
-                target.flags = 0;
-            }
-            entries.push_back(entry);
-        }
-
-        std::vector<slang::PreprocessorMacroDesc> macros;
-        macros.reserve(source_->options.defines.size());
-        for (const auto& [name, value] : source_->options.defines) {
-            macros.push_back({name.c_str(), value.c_str()});
-        }
-        std::vector<const char*> folders;
-        folders.reserve(source_->options.include_dirs.size());
-        for (const fs::path& folder : source_->options.include_dirs) {
-            folders.push_back(folder.c_str());
-        }
-        description.targets = &target;
-        description.targetCount = 1;
-        description.searchPaths = folders.data();
-        description.searchPathCount = std::ssize(folders);
-        description.preprocessorMacros = macros.data();
-        description.preprocessorMacroCount = std::ssize(macros);
-        description.fileSystem = &files_;
-        description.compilerOptionEntries = entries.data();
-        description.compilerOptionEntryCount = static_cast<std::uint32_t>(entries.size());
-        check(slang_->createSession(description, Into(session_)), "start the compiler");
-    }
-
     void load() {
         const std::string path = source_->path.empty() ? source_->name : source_->path.string();
         module_ = session_->loadModuleFromSourceString("main", path.c_str(), source_->text.c_str(),
-                                                       Into(messages_));
+                                                       OutPointer(messages_));
         if (module_ == nullptr) {
             files_.rethrow();
             throw CompileError(without_epilogue(text_of(messages_)));
         }
         warnings_ = text_of(messages_);
-        for (const fs::path& library : libraries_) load_library(library);
-        if (options().specialize.empty()) refuse_type_parameters();
+        for (const fs::path& library : configured_.libraries) load_library(library);
+        if (options().specialize.empty()) reject_type_parameters();
         module_->addRef();
         parts_.push_back(specialized(Owned<Component>(module_), options().specialize));
     }
 
-    void refuse_type_parameters() const {
+    void reject_type_parameters() const {
         slang::ProgramLayout* layout = module_->getLayout();
         for (unsigned i = 0; i < layout->getTypeParameterCount(); ++i) {
             // Nameless type parameters stand for shader parameters of interface type, which need no
@@ -272,10 +112,11 @@ private:
             fail(cat("cannot read the module ", path.string(), "."));
         }
         const std::string name = path.stem().string();
-        slang::IModule* library =
-            path.extension() == ".slang-module"
-                ? session_->loadModuleFromIRBlob(name.c_str(), path.c_str(), blob, Into(messages_))
-                : session_->loadModuleFromSource(name.c_str(), path.c_str(), blob, Into(messages_));
+        slang::IModule* library = path.extension() == ".slang-module"
+                                      ? session_->loadModuleFromIRBlob(name.c_str(), path.c_str(),
+                                                                       blob, OutPointer(messages_))
+                                      : session_->loadModuleFromSource(name.c_str(), path.c_str(),
+                                                                       blob, OutPointer(messages_));
         check(library != nullptr, cat("load the module ", path.string()));
         library->addRef();
         parts_.emplace_back(library);
@@ -307,18 +148,18 @@ private:
                                                 : slang::SpecializationArg::fromExpr(name.c_str()));
         }
         Owned<Component> result;
-        check(generic->specialize(arguments.data(), std::ssize(arguments), Into(result),
-                                  Into(messages_)),
+        check(generic->specialize(arguments.data(), std::ssize(arguments), OutPointer(result),
+                                  OutPointer(messages_)),
               cat("specialize with ", text::join(names)));
         return result;
     }
 
     Owned<slang::IEntryPoint> named_entry(const std::string& name) {
         Owned<slang::IEntryPoint> entry;
-        module_->findEntryPointByName(name.c_str(), Into(entry));
+        module_->findEntryPointByName(name.c_str(), OutPointer(entry));
         if (entry) return entry;
-        module_->findAndCheckEntryPoint(name.c_str(), SLANG_STAGE_COMPUTE, Into(entry),
-                                        Into(messages_));
+        module_->findAndCheckEntryPoint(name.c_str(), SLANG_STAGE_COMPUTE, OutPointer(entry),
+                                        OutPointer(messages_));
         check(entry != nullptr, cat("use '", name, "' as an entry point"));
         return entry;
     }
@@ -329,7 +170,7 @@ private:
         if (generic || !options().entry_points.empty()) {
             entry = specialized(std::move(entry), options().specialize_entry);
         }
-        slang::ProgramLayout* layout = entry->getLayout(0, Into(messages_));
+        slang::ProgramLayout* layout = entry->getLayout(0, OutPointer(messages_));
         check(layout != nullptr, "lay out an entry point's parameters");
         slang::EntryPointReflection* function = layout->getEntryPointByIndex(0);
         if (generic && !has_arguments && options().specialize_entry.empty() &&
@@ -347,7 +188,7 @@ private:
     void find_entries() {
         for (SlangInt32 i = 0; i < module_->getDefinedEntryPointCount(); ++i) {
             Owned<slang::IEntryPoint> entry;
-            module_->getDefinedEntryPoint(i, Into(entry));
+            module_->getDefinedEntryPoint(i, OutPointer(entry));
             add_entry(std::move(entry));
         }
         // GLSL syntax has no attribute that marks an entry point, so look for the usual names.
@@ -364,8 +205,8 @@ private:
     void link_conformance(slang::TypeReflection* type, slang::TypeReflection* interface,
                           std::int64_t id) {
         Owned<slang::ITypeConformance> conformance;
-        check(session_->createTypeConformanceComponentType(type, interface, Into(conformance), id,
-                                                           Into(messages_)),
+        check(session_->createTypeConformanceComponentType(type, interface, OutPointer(conformance),
+                                                           id, OutPointer(messages_)),
               cat("link ", SlangType{nullptr, type}.name(), " as an implementation of ",
                   SlangType{nullptr, interface}.name()));
         parts_.emplace_back(conformance.release());
@@ -417,7 +258,7 @@ private:
             listed.push_back(add_conformance(text));
         }
         const Owned<Component> program = compose(pointers(entries_));
-        slang::ProgramLayout* layout = program->getLayout(0, Into(messages_));
+        slang::ProgramLayout* layout = program->getLayout(0, OutPointer(messages_));
         check(layout != nullptr, "lay out the parameters");
         for (slang::TypeReflection* interface : interfaces_in(layout)) {
             if (std::ranges::find(listed, interface) != listed.end()) continue;
@@ -436,27 +277,28 @@ private:
         std::vector<Component*> parts = pointers(parts_);
         parts.insert(parts.end(), entries.begin(), entries.end());
         Owned<Component> program;
-        check(session_->createCompositeComponentType(parts.data(), std::ssize(parts), Into(program),
-                                                     Into(messages_)),
+        check(session_->createCompositeComponentType(parts.data(), std::ssize(parts),
+                                                     OutPointer(program), OutPointer(messages_)),
               "link");
         return program;
     }
 
     SlangEntry generate(const std::vector<Component*>& entries) {
         Owned<Component> linked;
-        check(compose(entries)->link(Into(linked), Into(messages_)), "link");
-        slang::ProgramLayout* layout = linked->getLayout(0, Into(messages_));
+        check(compose(entries)->link(OutPointer(linked), OutPointer(messages_)), "link");
+        slang::ProgramLayout* layout = linked->getLayout(0, OutPointer(messages_));
         check(layout != nullptr, "lay out the parameters");
         SlangLayout parameters = layout_of(layout);
-        if (!parameters.unplaceable.empty()) {
-            fail(cat("Slang cannot place the counter of '", parameters.unplaceable,
+        if (!parameters.unbindable_counter.empty()) {
+            fail(cat("Slang cannot place the counter of '", parameters.unbindable_counter,
                      "'. Declare it as a global of its own, with no register(), or with "
                      "[[vk::binding(n)]] as well."));
         }
         Owned<ISlangBlob> code;
         const SlangResult result =
-            entries.size() == 1 ? linked->getEntryPointCode(0, 0, Into(code), Into(messages_))
-                                : linked->getTargetCode(0, Into(code), Into(messages_));
+            entries.size() == 1
+                ? linked->getEntryPointCode(0, 0, OutPointer(code), OutPointer(messages_))
+                : linked->getTargetCode(0, OutPointer(code), OutPointer(messages_));
         if (SLANG_FAILED(result) && text_of(messages_).find("= String") != std::string::npos) {
             fail(
                 "Slang cannot pass a string along with values that are worked out at run time. "
@@ -469,20 +311,19 @@ private:
     // Members are destroyed in reverse order, and each depends on those above it.
     SlangLock slang_;
     const Source* source_;
-    FileSystem files_;
-    Owned<ISlangUnknown> parsed_memory_;
-    Owned<slang::ISession> session_;
+    SlangFileSystem files_;
+    ConfiguredSession configured_;
+    slang::ISession* session_;
     Owned<ISlangBlob> messages_;
     slang::IModule* module_ = nullptr;
     std::vector<Owned<Component>> parts_, entries_;
 
-    std::vector<fs::path> libraries_;
     std::vector<Implementation> implementations_;
     std::string warnings_;
 };
 
 void with_session(const Source& source, const std::function<void(Session&)>& use) {
-    on_deep_stack([&] {
+    on_large_stack([&] {
         try {
             Session session(source);
             use(session);

@@ -6,10 +6,11 @@
 
 #include "compile/languages.hpp"
 #include "compile/slang/matching.hpp"
-#include "compile/slang/repairs.hpp"
 #include "compile/slang/session.hpp"
 #include "spirv/ir/validation.hpp"
 #include "spirv/link/constants.hpp"
+#include "spirv/link/linking.hpp"
+#include "spirv/passes/slang/workarounds.hpp"
 #include "spirv/reflect/reflection.hpp"
 #include "spirv/reflect/usage.hpp"
 #include "support/text.hpp"
@@ -23,8 +24,8 @@ using spirv::Module;
 Module prepare(SlangEntry& entry, std::string_view shader) {
     Module module = spirv::load(entry.code, shader);
     separate_bindings(module, entry.layout, shader);
-    restore_workgroup_size(module, entry.layout.entry);
-    pass_captures_by_value(module);
+    spirv::restore_workgroup_size(module, entry.layout.entry);
+    spirv::pass_captures_by_value(module);
     entry.code = module.words();
     return Module(entry.code);
 }
@@ -73,7 +74,7 @@ public:
         for (SlangEntry& entry : entries_) {
             Module module = prepare(entry, name());
             add_constants(module, entry.layout);
-            spirv::fix_constants(module);
+            spirv::specialize_constants(module);
             add_entry(module, entry.layout);
         }
     }
@@ -84,7 +85,7 @@ public:
         const SlangEntry& entry = entry_for(
             spirv::choose_entry(interface_.entry_points, request.entry, request.stage, name()));
         Module module = request.target.checked ? with_lines(entry) : Module(entry.code);
-        spirv::fix_constants(module, interface_.constants, request.constants, name());
+        spirv::specialize_constants(module, interface_.constants, request.constants, name());
         const SlangMatching matching(module, entry.layout);
         const std::string symbol = spirv::entry_points_of(module).at(0).name;
         spirv::Program program =
@@ -99,7 +100,7 @@ public:
                                       const Record& constants) const override {
         Module module = select(wanted);
         if (!constants.empty()) {
-            spirv::fix_constants(module, interface_.constants, constants, name());
+            spirv::specialize_constants(module, interface_.constants, constants, name());
         }
         return module.words();
     }

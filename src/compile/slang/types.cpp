@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "compile/languages.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
 
@@ -264,7 +263,7 @@ SlangType SlangType::of(slang::VariableLayoutReflection* variable) {
 std::string SlangType::name() const {
     if (declared == nullptr) return {};
     Owned<ISlangBlob> blob;
-    declared->getFullName(Into(blob));
+    declared->getFullName(OutPointer(blob));
     std::string name = text_of(blob);
     for (const char* noise : {", DefaultDataLayout", ", DefaultPushConstantDataLayout",
                               "SLANG_ParameterGroup_", ", Access.ReadWrite, AddressSpace.Device"}) {

@@ -10,15 +10,16 @@
 #include <nlohmann/json.hpp>
 
 #include "compile/languages.hpp"
-#include "compile/wgsl/faults.hpp"
+#include "compile/large_stack.hpp"
+#include "compile/wgsl/naga_errors.hpp"
 #include "pumice/error.hpp"
 #include "spirv/ir/entry.hpp"
 #include "spirv/ir/validation.hpp"
 #include "spirv/link/constants.hpp"
+#include "spirv/link/linking.hpp"
 #include "spirv/passes/naga/index_guards.hpp"
 #include "spirv/passes/naga/layouts.hpp"
 #include "spirv/passes/naga/memory_model.hpp"
-#include "spirv/reflect/reflection.hpp"
 #include "support/bridge.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
@@ -46,14 +47,14 @@ Json failure_of(const BridgeBytes& message) {
     return failure.is_object() ? failure : Json{{"message", message.view()}};
 }
 
-wgsl::Fault fault_of(const Json& failure) {
-    wgsl::Fault fault{.message = text_of(failure.at("message"))};
+wgsl::NagaError error_of(const Json& failure) {
+    wgsl::NagaError error{.message = text_of(failure.at("message"))};
     for (const Json& it : failure.value("labels", Json::array())) {
-        fault.labels.push_back({it.at("begin").get<std::size_t>(), it.at("end").get<std::size_t>(),
+        error.labels.push_back({it.at("begin").get<std::size_t>(), it.at("end").get<std::size_t>(),
                                 text_of(it.at("text"))});
     }
-    for (const Json& it : failure.value("notes", Json::array())) fault.notes.push_back(text_of(it));
-    return fault;
+    for (const Json& it : failure.value("notes", Json::array())) error.notes.push_back(text_of(it));
+    return error;
 }
 
 Scalar scalar_named(const std::string& name) {
@@ -183,7 +184,7 @@ double as_double(const Value& number) {
 
 /// Parses naga's output, applies the workarounds that make it valid for Vulkan, and makes its line
 /// information refer to the user's file.
-spirv::Module corrected(const spirv::Words& words, std::string_view file) {
+spirv::Module with_workarounds(const spirv::Words& words, std::string_view file) {
     spirv::Module module(words);
     for (spirv::Instruction& it : module.debug) {
         if (it.op == spv::Op::OpString) it.operands = spirv::string_words(file);
@@ -208,7 +209,7 @@ class WgslUnit final : public Unit {
 public:
     explicit WgslUnit(Source input)
         : Unit(std::move(input)), code_(text::cat(wgsl::prologue, source().text)) {
-        on_deep_stack([&] { read_description(describe()); });
+        on_large_stack([&] { read_description(describe()); });
     }
 
     const Interface& interface() const override { return interface_; }
@@ -242,24 +243,25 @@ public:
 private:
     /// Has naga validate and describe the source, retrying after each workaround.
     Json describe() {
-        constexpr int max_mends = 16;
-        for (int mends = 0;; ++mends) {
+        constexpr int max_workarounds = 16;
+        for (int workarounds = 0;; ++workarounds) {
             BridgeBytes out;
             if (pumice_wgsl_describe(code_.data(), code_.size(), &out)) {
                 return Json::parse(out.view());
             }
-            const wgsl::Fault fault = fault_of(failure_of(out));
-            if (mends == max_mends || !wgsl::mend(fault, code_)) {
-                throw CompileError(wgsl::describe(fault, source(), code_));
+            const wgsl::NagaError error = error_of(failure_of(out));
+            if (workarounds == max_workarounds || !wgsl::apply_workaround(error, code_)) {
+                throw CompileError(wgsl::describe(error, source(), code_));
             }
         }
     }
 
     void read_description(const Json& description) {
         Types types(description.at("types"));
-        own_guards_ = std::ranges::any_of(description.at("types"), [](const Json& type) {
-            return type.at("atomic") == true || type.at("kind") == "binding_array";
-        });
+        needs_own_bounds_checks_ =
+            std::ranges::any_of(description.at("types"), [](const Json& type) {
+                return type.at("atomic") == true || type.at("kind") == "binding_array";
+            });
         std::vector<spirv::Declaration> declarations;
         for (const Json& global : description.at("globals")) declare(global, types, declarations);
         interface_.parameters = spirv::parameters_of(std::move(declarations));
@@ -335,17 +337,17 @@ private:
             {"robust_buffers", target.robust_buffers},
             {"robust_images", target.robust_images},
             {"zeroes_workgroup_memory", target.zeroes_workgroup_memory},
-            {"guards", !target.checked && !own_guards_},
+            {"guards", !target.checked && !needs_own_bounds_checks_},
             {"lines", target.checked}}.dump();
         BridgeBytes out;
         bool succeeded = false;
-        on_deep_stack([&] {
+        on_large_stack([&] {
             succeeded = pumice_wgsl_compile(code_.data(), code_.size(), request.data(),
                                             request.size(), &out);
         });
         if (succeeded) {
-            spirv::Module module = corrected(spirv::words_of(out.view(), name()), name());
-            if (target.checked || !own_guards_) return module;
+            spirv::Module module = with_workarounds(spirv::words_of(out.view(), name()), name());
+            if (target.checked || !needs_own_bounds_checks_) return module;
             return spirv::Module(spirv::with_index_guards(module.words(), !target.robust_buffers));
         }
 
@@ -360,7 +362,7 @@ private:
             throw BindingError(text::cat("The overrides of ", name(), " cannot have these values: ",
                                          text_of(failure.at("unfit")), "."));
         }
-        throw CompileError(wgsl::describe(fault_of(failure), source(), code_));
+        throw CompileError(wgsl::describe(error_of(failure), source(), code_));
     }
 
     /// The text that naga is given: the prologue, then the source with any workarounds applied.
@@ -368,7 +370,7 @@ private:
     Interface interface_;
     /// Whether pumice adds the bounds checks instead of naga. naga checks either all indices or
     /// none, and its checks fail on atomics and on some arrays of buffers.
-    bool own_guards_ = false;
+    bool needs_own_bounds_checks_ = false;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 // Predicates that classify instructions and types.
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 #include "spirv/ir/module.hpp"
@@ -13,14 +14,14 @@ namespace pumice::spirv {
 constexpr std::size_t header_words = 5;
 
 /// The name of the extended instruction set that holds printf.
-constexpr std::string_view print_instructions = "NonSemantic.DebugPrintf";
+constexpr std::string_view debug_printf_set = "NonSemantic.DebugPrintf";
 
 /// Returns whether the instruction's opcode is in the inclusive range from `first` to `last`.
 inline bool is_within(const Instruction& it, spv::Op first, spv::Op last) {
     return it.op >= first && it.op <= last;
 }
 
-inline bool is_chain(const Instruction& it) {
+inline bool is_access_chain(const Instruction& it) {
     return it.op == spv::Op::OpAccessChain || it.op == spv::Op::OpInBoundsAccessChain;
 }
 
@@ -35,7 +36,7 @@ inline bool is_array(const Instruction& type) {
 }
 
 /// Returns the type that a variable points to, with any levels of array stripped off.
-inline const Instruction& element_of(const Module& module, Id variable) {
+inline const Instruction& element_type_of(const Module& module, Id variable) {
     const Instruction* type = &module.pointee(variable);
     while (is_array(*type)) type = &module[(*type)[0]];
     return *type;
@@ -48,9 +49,17 @@ inline bool is_handle(const Instruction& type) {
 }
 
 /// Returns whether a type is a typed buffer device address (a PhysicalStorageBuffer pointer).
-inline bool is_address(const Instruction& type) {
+inline bool is_device_address(const Instruction& type) {
     return type.op == spv::Op::OpTypePointer &&
            type[0] == word(spv::StorageClass::PhysicalStorageBuffer);
+}
+
+/// Returns whether an instruction is non-semantic debug information. A printf does not count.
+inline bool is_debug_information(const Module& module, const Instruction& instruction) {
+    using enum spv::Op;
+    if (instruction.op != OpExtInst && instruction.op != OpExtInstWithForwardRefsKHR) return false;
+    const std::string set = module[instruction[0]].string(0);
+    return set.starts_with("NonSemantic.") && set != debug_printf_set;
 }
 
 }  // namespace pumice::spirv

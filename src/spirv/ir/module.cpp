@@ -1,4 +1,3 @@
-#define SPV_ENABLE_UTILITY_CODE
 #include "spirv/ir/module.hpp"
 
 #include <spirv-tools/libspirv.h>
@@ -76,14 +75,15 @@ Section& section_for(Module& module, spv::Op op) {
 
 /// Returns the key under which a name or a decoration is indexed: the target id in the high word,
 /// and in the low word the member's index plus one, or 0 for the target as a whole.
-std::uint64_t note_key(spv::Op op, Id target, const Words& after_target) {
+std::uint64_t annotation_key(spv::Op op, Id target, const Words& after_target) {
     const bool of_member = op == OpMemberName || op == OpMemberDecorate;
     return (std::uint64_t{target} << 32U) | (of_member ? after_target.at(0) + 1 : 0);
 }
 
-std::optional<std::uint64_t> note_key(const Instruction& it) {
-    if (it.op == OpName || it.op == OpDecorate) return note_key(it.op, it[0], {});
-    if (it.op == OpMemberName || it.op == OpMemberDecorate) return note_key(it.op, it[0], {it[1]});
+std::optional<std::uint64_t> annotation_key(const Instruction& it) {
+    if (it.op == OpName || it.op == OpDecorate) return annotation_key(it.op, it[0], {});
+    if (it.op == OpMemberName || it.op == OpMemberDecorate)
+        return annotation_key(it.op, it[0], {it[1]});
     return {};
 }
 
@@ -130,10 +130,10 @@ Module::Module(std::span<const std::uint32_t> words) {
     version = words[1];
     generator_ = words[2];
     bound_ = words[3];
-    spell_out_decoration_groups();
+    expand_decoration_groups();
 }
 
-void Module::spell_out_decoration_groups() {
+void Module::expand_decoration_groups() {
     const auto of_group = [&](const Instruction& it) {
         const Instruction* target = it.operands.empty() ? nullptr : find(it[0]);
         return target != nullptr && target->op == OpDecorationGroup;
@@ -170,8 +170,9 @@ Words Module::words() const {
                                    &execution_modes, &debug, &annotations, &globals, &code}) {
         for (const Instruction& it : *section) {
             // Names and decorations whose target has been erased are left out.
-            const bool is_note = note_key(it) || (section == &annotations && it.result == 0);
-            if (is_note && find(it[0]) == nullptr) continue;
+            const bool is_annotation =
+                annotation_key(it) || (section == &annotations && it.result == 0);
+            if (is_annotation && find(it[0]) == nullptr) continue;
             const std::size_t start = words.size();
             words.push_back(word(it.op));
             if (it.type != 0) words.push_back(it.type);
@@ -195,39 +196,41 @@ const Instruction& Module::operator[](Id id) const {
 
 Instruction& Module::operator[](Id id) { return *definitions_.at(std::as_const(*this)[id].result); }
 
-const Instruction* Module::find_note(spv::Op op, Id target, const Words& first_operands) const {
-    auto [it, end] = notes_.equal_range(note_key(op, target, first_operands));
+const Instruction* Module::find_annotation(spv::Op op, Id target,
+                                           const Words& first_operands) const {
+    auto [it, end] = annotation_index_.equal_range(annotation_key(op, target, first_operands));
     for (; it != end; ++it) {
-        const Instruction& note = *it->second;
-        if (note.op == op &&
-            std::equal(first_operands.begin(), first_operands.end(), note.operands.begin() + 1)) {
-            return &note;
+        const Instruction& annotation = *it->second;
+        if (annotation.op == op && std::equal(first_operands.begin(), first_operands.end(),
+                                              annotation.operands.begin() + 1)) {
+            return &annotation;
         }
     }
     return nullptr;
 }
 
 std::string Module::name(Id id) const {
-    const Instruction* note = find_note(OpName, id, {});
-    return note != nullptr ? note->string(1) : "";
+    const Instruction* annotation = find_annotation(OpName, id, {});
+    return annotation != nullptr ? annotation->string(1) : "";
 }
 
 std::string Module::member_name(Id structure, std::uint32_t member) const {
-    const Instruction* note = find_note(OpMemberName, structure, {member});
-    return note != nullptr ? note->string(2) : "";
+    const Instruction* annotation = find_annotation(OpMemberName, structure, {member});
+    return annotation != nullptr ? annotation->string(2) : "";
 }
 
 std::optional<std::uint32_t> Module::decoration(Id id, spv::Decoration which) const {
-    const Instruction* note = find_note(OpDecorate, id, {word(which)});
-    if (note == nullptr) return {};
-    return note->operands.size() > 2 ? (*note)[2] : 0;
+    const Instruction* annotation = find_annotation(OpDecorate, id, {word(which)});
+    if (annotation == nullptr) return {};
+    return annotation->operands.size() > 2 ? (*annotation)[2] : 0;
 }
 
 std::optional<std::uint32_t> Module::decoration(Id structure, std::uint32_t member,
                                                 spv::Decoration which) const {
-    const Instruction* note = find_note(OpMemberDecorate, structure, {member, word(which)});
-    if (note == nullptr) return {};
-    return note->operands.size() > 3 ? (*note)[3] : 0;
+    const Instruction* annotation =
+        find_annotation(OpMemberDecorate, structure, {member, word(which)});
+    if (annotation == nullptr) return {};
+    return annotation->operands.size() > 3 ? (*annotation)[3] : 0;
 }
 
 std::optional<std::uint64_t> Module::literal(Id id) const {
@@ -265,7 +268,7 @@ Id Module::variable_at(std::uint32_t set, std::uint32_t binding) const {
 Position Module::insert(Section& section, Position before, Instruction instruction) {
     const auto position = section.insert(before, std::move(instruction));
     if (position->result != 0) definitions_[position->result] = &*position;
-    if (const auto key = note_key(*position)) notes_.emplace(*key, &*position);
+    if (const auto key = annotation_key(*position)) annotation_index_.emplace(*key, &*position);
     return position;
 }
 
@@ -275,10 +278,10 @@ Position Module::append(Section& section, Instruction instruction) {
 
 Position Module::erase(Section& section, Position position) {
     if (find(position->result) == &*position) definitions_.erase(position->result);
-    if (const auto key = note_key(*position)) {
-        auto note = notes_.lower_bound(*key);
-        while (note->second != &*position) ++note;
-        notes_.erase(note);
+    if (const auto key = annotation_key(*position)) {
+        auto annotation = annotation_index_.lower_bound(*key);
+        while (annotation->second != &*position) ++annotation;
+        annotation_index_.erase(annotation);
     }
     return section.erase(position);
 }
@@ -374,64 +377,6 @@ Id Module::add_variable(spv::StorageClass storage, Id pointee) {
         for (Instruction& entry : entry_points) entry.operands.push_back(variable);
     }
     return variable;
-}
-
-Builder Builder::at_entry(Module& module) {
-    const Id function = module.entry_points.front()[1];
-    auto it = std::ranges::find(module.code, function, &Instruction::result);
-    while (it->op != OpLabel) ++it;
-    Position after_variables = ++it;
-    for (; it->op != OpFunctionEnd; ++it) {
-        if (it->op == OpVariable) after_variables = std::next(it);
-    }
-    return {module, after_variables};
-}
-
-Id Builder::emit(spv::Op op, Id type, Words operands) {
-    bool has_result = false;
-    bool has_type = false;
-    spv::HasResultAndType(op, &has_result, &has_type);
-    const Id result = has_result ? module_->new_id() : 0;
-    module_->insert(module_->code, before_, {op, type, result, std::move(operands)});
-    return result;
-}
-
-void Builder::label(Id id) { module_->insert(module_->code, before_, {OpLabel, 0, id}); }
-
-Id Builder::access(Id base, const std::vector<std::uint32_t>& indices) {
-    Module& module = *module_;
-    const auto storage = static_cast<spv::StorageClass>(module.type_of(base)[0]);
-    const Instruction* type = &module.pointee(base);
-    Words operands{base};
-    for (const std::uint32_t index : indices) {
-        type = &module[(*type)[type->op == OpTypeStruct ? index : 0]];
-        operands.push_back(module.uint_constant(index));
-    }
-    return emit(OpAccessChain, module.pointer_type(storage, type->result), std::move(operands));
-}
-
-Id Builder::load(Id pointer) { return emit(OpLoad, module_->pointee(pointer).result, {pointer}); }
-
-Id Builder::bitcast(Id type, Id value) {
-    return (*module_)[value].type == type ? value : emit(OpBitcast, type, {value});
-}
-
-Id Builder::calculate(spv::Op op, Id a, Id b) { return emit(op, (*module_)[a].type, {a, b}); }
-
-Id Builder::compare(spv::Op op, Id a, Id b) {
-    const Instruction& type = module_->type_of(a);
-    const std::uint32_t count = type.op == OpTypeVector ? type[1] : 1;
-    return emit(op, module_->vector_type(module_->bool_type(), count), {a, b});
-}
-
-Id Builder::select(Id condition, Id a, Id b) {
-    const Instruction& type = module_->type_of(a);
-    // Before SPIR-V 1.4, selecting between vectors needs a vector of conditions.
-    if (type.op == OpTypeVector && module_->type_of(condition).op != OpTypeVector) {
-        condition = emit(OpCompositeConstruct, module_->vector_type(module_->bool_type(), type[1]),
-                         Words(type[1], condition));
-    }
-    return emit(OpSelect, type.result, {condition, a, b});
 }
 
 }  // namespace pumice::spirv

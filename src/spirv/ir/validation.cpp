@@ -95,9 +95,10 @@ private:
     /// Limits what decoration groups expand to: each target gets a copy of each decoration.
     void add_decoration(spv::Op op, Id target, std::uint64_t operands) {
         using enum spv::Op;
-        if (op == OpDecorate || op == OpDecorateId || op == OpDecorateString) ++held_[target];
+        if (op == OpDecorate || op == OpDecorateId || op == OpDecorateString)
+            ++decoration_counts_[target];
         if (op != OpGroupDecorate && op != OpGroupMemberDecorate) return;
-        grouped_ += held_[target] * (op == OpGroupDecorate ? operands : operands / 2);
+        grouped_ += decoration_counts_[target] * (op == OpGroupDecorate ? operands : operands / 2);
         if (grouped_ > max_grouped_decorations) {
             throw LimitError(text::cat(name_, " has decoration groups that stand for more than ",
                                        max_grouped_decorations, " decorations, the limit."));
@@ -107,12 +108,13 @@ private:
     std::string_view name_;
     std::unordered_map<Id, Size> sizes_;
     std::unordered_map<Id, std::uint32_t> lengths_;
-    std::unordered_map<Id, std::uint64_t> held_;
+    std::unordered_map<Id, std::uint64_t> decoration_counts_;
     std::uint64_t grouped_ = 0;
 };
 
 /// Runs SPIRV-Tools' validator, and returns its message, or nothing if the module is valid.
-std::optional<std::string> fault_in(std::span<const std::uint32_t> words, bool scalar_layout) {
+std::optional<std::string> validation_error(std::span<const std::uint32_t> words,
+                                            bool scalar_layout) {
     const std::unique_ptr<spv_context_t, void (*)(spv_context)> context(
         spvContextCreate(SPV_ENV_VULKAN_1_3), spvContextDestroy);
     const std::unique_ptr<spv_validator_options_t, void (*)(spv_validator_options)> options(
@@ -157,14 +159,14 @@ bool validate(std::span<const std::uint32_t> words, std::string_view name) {
                                    text::byte_count(max_module_bytes), "."));
     }
     SizeCheck(name).run(words);
-    if (!fault_in(words, false)) return false;
-    if (const auto fault = fault_in(words, true)) {
+    if (!validation_error(words, false)) return false;
+    if (const auto fault = validation_error(words, true)) {
         throw CompileError(text::cat(name, ": error: not valid SPIR-V for Vulkan: ", *fault));
     }
     return true;
 }
 
-std::string_view validator_identity() { return spvSoftwareVersionDetailsString(); }
+std::string_view validator_version() { return spvSoftwareVersionDetailsString(); }
 
 bool is_module(std::string_view bytes) {
     return bytes.starts_with("\x03\x02\x23\x07") || bytes.starts_with("\x07\x23\x02\x03");
@@ -194,8 +196,8 @@ Module load(std::span<const std::uint32_t> words, std::string_view name) {
     Module module(words);
     // Validate again if decoration groups were expanded, since the validator checks grouped
     // decorations less strictly than plain ones.
-    const Words spelled_out = module.words();
-    if (!std::ranges::equal(spelled_out, words)) validate(spelled_out, name);
+    const Words expanded = module.words();
+    if (!std::ranges::equal(expanded, words)) validate(expanded, name);
     check_entry_names(module, name);
     return module;
 }

@@ -18,7 +18,7 @@ constexpr std::uint64_t max_module_bytes = std::uint64_t{64} << 20;
 bool validate(std::span<const std::uint32_t> words, std::string_view name);
 
 /// Returns the validator's version, for the keys of the disk cache.
-std::string_view validator_identity();
+std::string_view validator_version();
 
 /// Returns whether the bytes start with SPIR-V's magic number, in either byte order.
 bool is_module(std::string_view bytes);

@@ -133,7 +133,7 @@ std::vector<Rule> rules_for(const Module& module) {
 
 }  // namespace
 
-void drop_needless_capabilities(Module& module) {
+void remove_unused_capabilities(Module& module) {
     for (const Rule& rule : rules_for(module)) {
         if (rule.needed) continue;
         module.erase_if(module.capabilities, [&](const Instruction& it) {

@@ -6,7 +6,7 @@ namespace pumice::spirv {
 
 /// Removes the capabilities and extensions for types and operations that do not occur in the
 /// module, so that the device need not support them. A capability is kept when in doubt.
-void drop_needless_capabilities(Module& module);
+void remove_unused_capabilities(Module& module);
 
 /// Relabels a SPIR-V 1.6 module as 1.5, and declares the extensions that became core in 1.6. The
 /// result is invalid if the module uses something that has no extension, so validate it.

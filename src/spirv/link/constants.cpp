@@ -130,8 +130,8 @@ std::vector<std::optional<std::uint64_t>> constant_bits(std::span<const Constant
     return values;
 }
 
-void fix_constants(Module& module, std::span<const Constant> declared, const Record& given,
-                   std::string_view shader) {
+void specialize_constants(Module& module, std::span<const Constant> declared, const Record& given,
+                          std::string_view shader) {
     const auto bits = constant_bits(declared, given, shader);
     std::map<std::uint32_t, std::uint64_t> values;
     for (std::size_t index = 0; index < declared.size(); ++index) {

@@ -30,7 +30,7 @@ Value constant_value(Scalar type, std::uint64_t bits);
 /// Replaces every specialization constant with an ordinary constant that has the given value or its
 /// default, and folds the expressions that use them. `declared` is matched to the module by SpecId,
 /// and may include constants that the compiler has optimized away.
-void fix_constants(Module& module, std::span<const Constant> declared = {},
-                   const Record& given = {}, std::string_view shader = {});
+void specialize_constants(Module& module, std::span<const Constant> declared = {},
+                          const Record& given = {}, std::string_view shader = {});
 
 }  // namespace pumice::spirv

@@ -36,14 +36,14 @@ Program with_lengths_by_element(Program program) {
         if (it->op != OpArrayLength) continue;
         const Instruction* chain = &module[(*it)[0]];
         while (chain->op == OpCopyObject) chain = &module[(*chain)[0]];
-        if (!is_chain(*chain) || chain->operands.size() != 2 || module.literal((*chain)[1]))
+        if (!is_access_chain(*chain) || chain->operands.size() != 2 || module.literal((*chain)[1]))
             continue;
         const Id array = (*chain)[0];
         const std::uint32_t count =
             elements_of(program, module.decoration(array, spv::Decoration::Binding));
         if (count < 2) continue;
         WordCode code(module, it);
-        const Id chosen = code.words_of((*chain)[1])[0];
+        const Id chosen = code.to_words((*chain)[1])[0];
         Id length = code.number(0);
         for (std::uint32_t element = 0; element < count; ++element) {
             const Id own =

@@ -6,7 +6,7 @@
 #include "pumice/error.hpp"
 #include "spirv/ir/entry.hpp"
 #include "spirv/ir/instructions.hpp"
-#include "spirv/reflect/requirements.hpp"
+#include "spirv/link/requirements.hpp"
 
 namespace pumice::spirv {
 namespace {
@@ -39,7 +39,7 @@ void make_private(Module& module, Id variable) {
     // The variable must be defined after its new pointer type.
     module.move_global(variable, module.globals.end());
     for (Instruction& it : module.code) {
-        if ((is_chain(it) || it.op == OpCopyObject) && pointers.contains(it[0])) retype(it);
+        if ((is_access_chain(it) || it.op == OpCopyObject) && pointers.contains(it[0])) retype(it);
     }
     // Remove all its decorations, since BuiltIn is not the only one that is limited to inputs.
     module.erase_if(module.annotations, [&](const Instruction& it) { return it[0] == variable; });

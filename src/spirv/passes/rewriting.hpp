@@ -19,6 +19,7 @@
 #include <functional>
 #include <string>
 
+#include "spirv/ir/builder.hpp"
 #include "spirv/ir/module.hpp"
 #include "spirv/link/program.hpp"
 

@@ -21,7 +21,7 @@ Id WordCode::vector(const Words& components) {
                 components);
 }
 
-Words WordCode::words_of(Id scalar) {
+Words WordCode::to_words(Id scalar) {
     const Instruction& type = module().type_of(scalar);
     const Id word = module().uint_type();
     if (type.op == OpTypeBool) return {select(scalar, number(1), number(0))};

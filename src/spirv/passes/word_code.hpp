@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 
+#include "spirv/ir/builder.hpp"
 #include "spirv/ir/module.hpp"
 
 namespace pumice::spirv {
@@ -25,12 +26,12 @@ public:
     /// Converts any scalar to words. One of up to 32 bits is widened to a single word (a signed
     /// integer is sign-extended, and a float becomes f32); a 64-bit one gives its low and high
     /// words.
-    Words words_of(Id scalar);
+    Words to_words(Id scalar);
 
     /// Returns a pointer to an element of a storage buffer whose only member is an array of words.
     Id word_at(Id buffer, Id index);
     /// Returns a pointer to the word at a constant byte offset in such a buffer.
-    Id word_from(Id buffer, std::size_t offset) { return word_at(buffer, number(offset / 4)); }
+    Id word_at_byte(Id buffer, std::size_t offset) { return word_at(buffer, number(offset / 4)); }
     /// Emits a relaxed atomic operation on a word, and returns the value that it held before.
     Id atomic(spv::Op op, Id pointer, const Words& values);
 

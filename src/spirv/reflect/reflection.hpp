@@ -22,7 +22,6 @@
 
 #include "pumice/interface.hpp"
 #include "spirv/ir/module.hpp"
-#include "spirv/link/program.hpp"
 
 namespace pumice::spirv {
 
@@ -63,27 +62,11 @@ void declare_elements(std::vector<Declaration>& declarations, const Declaration&
 /// Returns the compute, vertex and fragment entry points of a specialized module.
 std::vector<EntryPoint> entry_points_of(const Module& module);
 
-/// Records in each parameter whether any entry point of the module uses it, and which bytes it
-/// reads and writes. Also sets `image.depth` on samplers and textures used for depth comparisons.
-void mark_uses(const Module& module, std::span<Declaration> declarations);
-
 std::vector<Parameter> parameters_of(std::vector<Declaration> declarations);
 
 /// Returns the entry point with this name, or the only one of this stage if `name` is empty. Throws
 /// a BindingError that lists the entry points if there is no single match.
 const EntryPoint& choose_entry(std::span<const EntryPoint> entries, std::string_view name,
                                std::optional<Stage> stage, std::string_view shader);
-
-/// Removes all entry points but the one named `symbol`, along with debug information and the
-/// functions, globals and capabilities that it does not need.
-void keep_entry(Module& module, std::string_view symbol, Stage stage);
-
-/// Turns a specialized module into the Program for its entry point `symbol`: removes unused code,
-/// finds what each parameter is used for, assigns slots and validates the result. `version` is the
-/// newest SPIR-V that the device accepts. `entry.name` is set to `symbol`, which the front end
-/// replaces if the source has another name.
-Program make_program(Module module, std::string_view symbol, Stage stage,
-                     std::vector<Declaration> declarations, std::uint32_t version,
-                     std::string_view shader);
 
 }  // namespace pumice::spirv

@@ -56,7 +56,7 @@ std::string_view wgsl_format(std::uint32_t format) {
 }
 
 /// Throws if a type takes more than the `room` bytes before the next member or element.
-void check_room(const Type& type, std::uint64_t room, std::string_view what) {
+void check_fits(const Type& type, std::uint64_t room, std::string_view what) {
     if (type.extent <= room) return;
     if (type.extent > std::numeric_limits<std::int32_t>::max()) {
         throw LimitError(text::cat("In a block, ", what, " (", type.name, ") takes ",
@@ -131,7 +131,7 @@ TypeReader::TypeReader(const Module& module, BooleanMembers booleans)
                                     it[0] != word(spv::StorageClass::PushConstant))) {
             continue;
         }
-        uniform_blocks_.insert(element_of(module, it.result).result);
+        uniform_blocks_.insert(element_type_of(module, it.result).result);
     }
 }
 
@@ -183,7 +183,7 @@ TypePtr TypeReader::make_array(const Instruction& type, const Context& context) 
     const std::optional<std::uint64_t> length = length_of(*module_, type);
     const auto declared = module_->decoration(type.result, Decoration::ArrayStride);
     const std::uint64_t stride = declared ? *declared : element->size;
-    check_room(*element, stride, "an element of an array");
+    check_fits(*element, stride, "an element of an array");
     return array_type(element, length, stride);
 }
 
@@ -215,7 +215,7 @@ TypePtr TypeReader::make_struct(const Instruction& type) {
     for (const Member& member : members) {
         const auto next = offsets.upper_bound(member.offset);
         if (next == offsets.end()) continue;
-        check_room(*member.type, *next - member.offset, text::cat("'", member.name, "'"));
+        check_fits(*member.type, *next - member.offset, text::cat("'", member.name, "'"));
     }
     return struct_type(std::move(members), 0, name.empty() ? "struct" : name);
 }

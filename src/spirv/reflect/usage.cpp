@@ -23,12 +23,12 @@ using enum spv::Op;
 /// What an instruction does with a pointer or a handle that is one of its operands.
 enum class Effect : std::uint8_t {
     none,
-    narrows,  ///< The result points to a part of the same object.
+    narrows,   ///< The result points to a part of the same object.
     forwards,  ///< The result refers to the same object.
-    moves,  ///< The result may point anywhere in the block.
-    calls,  ///< The operand is passed to a function.
-    escapes,  ///< The operand goes where the analysis cannot follow it.
-    reads,  ///< This and the next two access exactly the object pointed to.
+    moves,     ///< The result may point anywhere in the block.
+    calls,     ///< The operand is passed to a function.
+    escapes,   ///< The operand goes where the analysis cannot follow it.
+    reads,     ///< This and the next two access exactly the object pointed to.
     writes,
     updates,
     reads_onward,  ///< This and the next access anything from there to the block's end.
@@ -144,7 +144,7 @@ void merge(std::vector<ByteRange>& ranges) {
 }
 
 /// The part of a resource that a pointer or handle may refer to.
-struct Place {
+struct Region {
     std::uint64_t begin = 0, end = ByteRange::endless;
     /// The type of the object at `begin`, or null once a dynamic index has made that unknown.
     const Type* type = nullptr;
@@ -156,7 +156,7 @@ struct Place {
     std::optional<std::uint64_t> element{};
 
     auto key() const { return std::tie(begin, end, type, column, array, element); }
-    bool operator<(const Place& other) const { return key() < other.key(); }
+    bool operator<(const Region& other) const { return key() < other.key(); }
 
     /// Applies one index of an access chain. `index` is empty if it is not a constant.
     void narrow(std::optional<std::uint64_t> index) {
@@ -191,8 +191,8 @@ struct Place {
 
 /// The def-use chains of the reachable code: the instructions and operand positions that use each
 /// id, and the parameters of each function.
-struct Uses {
-    explicit Uses(const Module& module) {
+struct DefUse {
+    explicit DefUse(const Module& module) {
         Id function = 0;
         for (const Instruction* it : reachable_code(module)) {
             if (it->op == OpFunction) function = it->result;
@@ -206,28 +206,28 @@ struct Uses {
 };
 
 /// Traces one resource variable through the code, and records its accesses in its parameters.
-class Tracer {
+class UsageTracer {
 public:
-    Tracer(const Module& module, const Uses& uses, TypeReader& types, Id variable,
-           std::vector<Parameter*> parameters)
+    UsageTracer(const Module& module, const DefUse& uses, TypeReader& types, Id variable,
+                std::vector<Parameter*> parameters)
         : module_(&module), uses_(&uses), parameters_(std::move(parameters)) {
         const Instruction& declared = module.pointee(variable);
         const Instruction& type = is_array(declared) ? module[declared[0]] : declared;
         is_handle_ = type.op != OpTypeStruct;
         if (!is_handle_) whole_.move_to(0, *types.read(type.result));
         may_write_ = may_write(variable, type);
-        Place start = whole_;
+        Region start = whole_;
         start.array = is_array(declared);
         reach(variable, start);
     }
 
     void run() {
         while (!pending_.empty()) {
-            const auto [id, place] = pending_.back();
+            const auto [id, region] = pending_.back();
             pending_.pop_back();
             const auto users = uses_->users.find(id);
             if (users == uses_->users.end()) continue;
-            for (const auto& [user, operand] : users->second) follow(*user, operand, place);
+            for (const auto& [user, operand] : users->second) follow(*user, operand, region);
         }
         for (Parameter* parameter : parameters_) {
             parameter->used = true;
@@ -239,7 +239,7 @@ public:
 
 private:
     /// An id that can refer to more regions than this is assumed to refer to the whole resource.
-    static constexpr std::size_t max_places = 64;
+    static constexpr std::size_t max_regions = 64;
 
     bool may_write(Id variable, const Instruction& type) const {
         const ParameterKind kind = parameters_[0]->kind;
@@ -255,89 +255,89 @@ private:
         return is_handle_;
     }
 
-    Place anywhere() const { return {.begin = whole_.begin, .end = whole_.end}; }
+    Region anywhere() const { return {.begin = whole_.begin, .end = whole_.end}; }
 
     /// Queues `id` to be followed, unless it is already known to refer to this region.
-    void reach(Id id, const Place& place) {
-        std::set<Place>& places = seen_[id];
-        const Place kept = places.size() < max_places ? place : anywhere();
-        if (places.insert(kept).second) pending_.emplace_back(id, kept);
+    void reach(Id id, const Region& region) {
+        std::set<Region>& regions = seen_[id];
+        const Region kept = regions.size() < max_regions ? region : anywhere();
+        if (regions.insert(kept).second) pending_.emplace_back(id, kept);
     }
 
-    void record(const Place& place, ByteRange range, Access access) {
+    void record(const Region& region, ByteRange range, Access access) {
         for (Parameter* parameter : parameters_) {
-            if (place.element && *place.element != parameter->element) continue;
+            if (region.element && *region.element != parameter->element) continue;
             if (access.reads) parameter->reads.push_back(range);
             if (access.writes) parameter->writes.push_back(range);
         }
     }
 
-    void record_sampling(const Place& place, bool compares) {
+    void record_sampling(const Region& region, bool compares) {
         // A dynamic index may only ever pick samplers of the right kind, so it does not make them
         // all comparison samplers. For textures, the validation layer wants every element to
         // support the comparison.
-        const bool certain = place.element || parameters_.size() == 1 ||
+        const bool certain = region.element || parameters_.size() == 1 ||
                              parameters_[0]->kind != ParameterKind::sampler;
         for (Parameter* parameter : parameters_) {
-            if (place.element && *place.element != parameter->element) continue;
+            if (region.element && *region.element != parameter->element) continue;
             (compares ? parameter->compares : parameter->samples) = true;
             parameter->image.depth |= compares && certain;
         }
     }
 
-    void follow(const Instruction& user, std::uint16_t operand, Place place) {
+    void follow(const Instruction& user, std::uint16_t operand, Region region) {
         // OpImage extracts the image from a sampled image, so its result does not involve the
         // sampler.
         if (user.op == OpImage && parameters_[0]->kind == ParameterKind::sampler) return;
-        if (uses_sampler(user)) record_sampling(place, compares_depth(user));
+        if (uses_sampler(user)) record_sampling(region, compares_depth(user));
         const Effect effect =
             is_handle_ && user.op == OpLoad && module_->pointee(user[0]).op > OpTypeMatrix
                 ? Effect::forwards
                 : effect_of(user, operand);
-        const ByteRange exact{place.begin, place.end};
-        const ByteRange onward{place.begin, whole_.end};
+        const ByteRange exact{region.begin, region.end};
+        const ByteRange onward{region.begin, whole_.end};
         switch (effect) {
             case Effect::none:
                 break;
             case Effect::narrows:
                 for (const Id index : std::span(user.operands).subspan(1)) {
-                    place.narrow(module_->literal(index));
+                    region.narrow(module_->literal(index));
                 }
                 [[fallthrough]];
             case Effect::forwards:
-                reach(user.result, place);
+                reach(user.result, region);
                 break;
             case Effect::moves:
                 reach(user.result, anywhere());
                 break;
             case Effect::calls:
-                reach(uses_->parameters.at(user[0]).at(operand - 1), place);
+                reach(uses_->parameters.at(user[0]).at(operand - 1), region);
                 break;
             case Effect::reads:
             case Effect::writes:
             case Effect::updates:
-                record(place, exact, {effect != Effect::writes, effect != Effect::reads});
+                record(region, exact, {effect != Effect::writes, effect != Effect::reads});
                 break;
             case Effect::reads_onward:
             case Effect::writes_onward:
-                record(place, onward,
+                record(region, onward,
                        {effect == Effect::reads_onward, effect == Effect::writes_onward});
                 break;
             case Effect::escapes:
             case Effect::unknown:
-                record(place, {whole_.begin, whole_.end}, {true, may_write_});
+                record(region, {whole_.begin, whole_.end}, {true, may_write_});
                 break;
         }
     }
 
     const Module* module_;
-    const Uses* uses_;
+    const DefUse* uses_;
     std::vector<Parameter*> parameters_;
-    Place whole_;
+    Region whole_;
     bool is_handle_ = false;
     bool may_write_ = false;
-    std::unordered_map<Id, std::set<Place>> seen_;
-    std::vector<std::pair<Id, Place>> pending_;
+    std::unordered_map<Id, std::set<Region>> seen_;
+    std::vector<std::pair<Id, Region>> pending_;
 };
 
 /// Returns whether a value is a device address, typed or untyped.
@@ -363,14 +363,14 @@ void add_uses(Parameter& parameter, const Parameter& other) {
 }
 
 void mark_uses(const Module& module, std::span<Declaration> declarations) {
-    const Uses uses(module);
+    const DefUse uses(module);
     std::map<Id, std::vector<Parameter*>> used;
     for (Declaration& it : declarations) {
         if (uses.users.contains(it.variable)) used[it.variable].push_back(&it.parameter);
     }
     TypeReader types(module);
     for (auto& [variable, parameters] : used) {
-        Tracer(module, uses, types, variable, std::move(parameters)).run();
+        UsageTracer(module, uses, types, variable, std::move(parameters)).run();
     }
 }
 

@@ -3,10 +3,17 @@
 // Finds which resources a module's code uses, and which of their bytes it reads and writes. The
 // runtime places barriers and copies results back to the host according to this.
 
+#include <span>
+
 #include "pumice/interface.hpp"
 #include "spirv/ir/module.hpp"
+#include "spirv/reflect/reflection.hpp"
 
 namespace pumice::spirv {
+
+/// Records in each parameter whether any entry point of the module uses it, and which bytes it
+/// reads and writes. Also sets `image.depth` on samplers and textures used for depth comparisons.
+void mark_uses(const Module& module, std::span<Declaration> declarations);
 
 /// Whether some code reads memory, and whether it writes memory.
 struct Access {

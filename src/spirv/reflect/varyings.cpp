@@ -17,7 +17,7 @@ using spv::Decoration;
 constexpr std::uint32_t max_locations = 1024;
 
 /// Walks the type of one input or output variable, and records each location that it occupies.
-struct Spreader {
+struct LocationWalker {
     const Module* module;
     std::map<std::uint32_t, Varying>* found;
     /// The next location to fill. It is empty for a built-in.
@@ -69,9 +69,9 @@ Varyings varyings_of(const Program& program) {
         if (it.op != OpVariable || !touched.contains(it.result)) continue;
         const bool input = it[0] == word(spv::StorageClass::Input);
         if (!input && it[0] != word(spv::StorageClass::Output)) continue;
-        Spreader{&module, input ? &result.inputs : &result.outputs,
-                 module.decoration(it.result, Decoration::Location),
-                 module.decoration(it.result, Decoration::Component).value_or(0)}
+        LocationWalker{&module, input ? &result.inputs : &result.outputs,
+                       module.decoration(it.result, Decoration::Location),
+                       module.decoration(it.result, Decoration::Component).value_or(0)}
             .add(module.pointee(it.result));
     }
     return result;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "compile/glsl/scan.hpp"
-#include "compile/languages.hpp"
+#include "compile/source.hpp"
 #include "fuzz/targets/targets.hpp"
 
 namespace pumice::fuzz {

@@ -7,6 +7,7 @@
 #include "fuzz/targets/targets.hpp"
 #include "spirv/ir/validation.hpp"
 #include "spirv/link/constants.hpp"
+#include "spirv/link/linking.hpp"
 #include "spirv/passes/array_length.hpp"
 #include "spirv/passes/grid.hpp"
 #include "spirv/passes/naga/layouts.hpp"
@@ -14,6 +15,7 @@
 #include "spirv/passes/probes/probes.hpp"
 #include "spirv/passes/tiling/tiling.hpp"
 #include "spirv/reflect/reflection.hpp"
+#include "spirv/reflect/usage.hpp"
 #include "spirv/reflect/varyings.hpp"
 
 namespace pumice::fuzz {
@@ -126,7 +128,7 @@ void reflect(const Words& words, Module module, Choices& choices) {
     if (!constants.empty() && choices.below(2) == 1) {
         given.emplace_back(constants[choices.below(constants.size())].name, choices.below(8));
     }
-    fix_constants(module, constants, given, name);
+    specialize_constants(module, constants, given, name);
     // The validator skips checks that depend on specialization constants, so the specialized module
     // may turn out to be invalid.
     const Module original(words);
@@ -149,7 +151,7 @@ void reflect(const Words& words, Module module, Choices& choices) {
 }
 
 /// Runs the workarounds for naga. They must not crash, but need not keep other modules valid.
-void mend_as_wgsl(const Words& words) {
+void apply_naga_workarounds(const Words& words) {
     Module module(words);
     if (module.version < version_1_4) return;
     confine_layouts_to_buffers(module);
@@ -164,7 +166,7 @@ bool spirv(std::string_view input) {
     std::optional<Module> module;
     if (!accepts([&] { module = load(words = words_of(input, name), name); })) return false;
     Choices choices(words[2]);
-    if (choices.below(4) == 0) accepts([&] { mend_as_wgsl(words); });
+    if (choices.below(4) == 0) accepts([&] { apply_naga_workarounds(words); });
     run_pass([&] { reflect(words, std::move(*module), choices); });
     return true;
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "spirv/passes/probes/guard_function.hpp"
+#include "spirv/passes/bounds/guard_function.hpp"
 
 namespace pumice::spirv {
 namespace {
@@ -11,7 +11,7 @@ using enum spv::Op;
 using spv::StorageClass;
 
 /// Returns whether this pass is responsible for an index, which depends on its storage class.
-bool needs_guard(const Module& module, const Bound& bound, bool in_buffers) {
+bool needs_guard(const Module& module, const IndexCheck& bound, bool in_buffers) {
     if (bound.root == 0) return true;
     const auto storage = static_cast<StorageClass>(module.type_of(bound.root)[0]);
     if (storage == StorageClass::StorageBuffer || storage == StorageClass::Uniform)
@@ -20,7 +20,7 @@ bool needs_guard(const Module& module, const Bound& bound, bool in_buffers) {
 }
 
 /// Emits the length that an index must stay below.
-Id length_of(GuardFunction& function, const Bound& bound) {
+Id length_of(GuardFunction& function, const IndexCheck& bound) {
     WordCode& code = function.code;
     Module& module = code.module();
     if (!bound.site.open_ended) return code.number(bound.length);
@@ -51,20 +51,20 @@ void give_zero_by_default(Module& module, Position selector) {
 
 Words with_index_guards(std::span<const std::uint32_t> code, bool in_buffers) {
     Module module(code);
-    std::vector<Guard> guards = find_guards(module);
+    std::vector<GuardedAccess> guards = find_guarded_accesses(module);
     const std::unordered_set<Id> locals = locals_of(module);
-    for (Guard& guard : guards) {
+    for (GuardedAccess& guard : guards) {
         std::erase_if(guard.bounds,
-                      [&](const Bound& it) { return !needs_guard(module, it, in_buffers); });
+                      [&](const IndexCheck& it) { return !needs_guard(module, it, in_buffers); });
         if (guard.bounds.empty()) continue;
         if (guard.access->op == OpCopyObject) {
             give_zero_by_default(module, guard.access);
             continue;
         }
         GuardFunction function(module, locals, guard);
-        for (const Bound& bound : guard.bounds) {
+        for (const IndexCheck& bound : guard.bounds) {
             const Id length = length_of(function, bound);
-            function.skip_if(function.is_beyond(function.index_of(bound), length));
+            function.skip_if(function.is_out_of_bounds(function.index_of(bound), length));
         }
         function.finish();
     }

@@ -52,14 +52,14 @@ public:
     }
 
     /// Gives the copies the names and decorations of the originals.
-    void copy_notes(Section& section) const {
+    void copy_annotations(Section& section) const {
         for (auto it = section.begin(); it != section.end(); ++it) {
             const bool has_target = !it->id_operands.empty() && it->id_operands[0] == 0;
             const auto copy = has_target ? copies_.find((*it)[0]) : copies_.end();
             if (copy == copies_.end() || copy->first == copy->second) continue;
-            Instruction note = *it;
-            note.operands[0] = copy->second;
-            module_->insert(section, it, std::move(note));
+            Instruction annotation = *it;
+            annotation.operands[0] = copy->second;
+            module_->insert(section, it, std::move(annotation));
         }
     }
 
@@ -102,8 +102,8 @@ void confine_layouts_to_buffers(Module& module) {
     for (Instruction& it : module.globals) {
         if (is_buffer_pointer(it)) it.operands[1] = types.of(it[1]);
     }
-    types.copy_notes(module.debug);
-    types.copy_notes(module.annotations);
+    types.copy_annotations(module.debug);
+    types.copy_annotations(module.annotations);
     const std::set<Id> laid_out = types.all();
     module.erase_if(module.annotations, [&](const Instruction& it) {
         return is_layout(it) && !laid_out.contains(it[0]);

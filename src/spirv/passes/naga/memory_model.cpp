@@ -12,7 +12,7 @@ void add_to_mask(Instruction& it, std::size_t at, std::uint32_t bit) {
 }
 
 /// Marks an access to workgroup memory or a storage buffer as NonPrivatePointer.
-void share_access(const Module& module, Instruction& it, std::size_t mask_at) {
+void mark_non_private(const Module& module, Instruction& it, std::size_t mask_at) {
     const auto storage = static_cast<spv::StorageClass>(module.type_of(it[0])[0]);
     if (storage == spv::StorageClass::Workgroup || storage == spv::StorageClass::StorageBuffer) {
         add_to_mask(it, mask_at, word(spv::MemoryAccessMask::NonPrivatePointer));
@@ -20,7 +20,7 @@ void share_access(const Module& module, Instruction& it, std::size_t mask_at) {
 }
 
 /// Adds MakeAvailable and MakeVisible to a barrier that orders memory.
-void publish_at_barrier(Module& module, Instruction& barrier) {
+void add_availability_semantics(Module& module, Instruction& barrier) {
     using enum spv::MemorySemanticsMask;
     Id& semantics = barrier.operands.back();
     const auto bits = static_cast<std::uint32_t>(module.literal(semantics).value_or(0));
@@ -37,13 +37,14 @@ void adopt_vulkan_memory_model(Module& module) {
     }
     constexpr std::uint32_t shared_texel = word(spv::ImageOperandsMask::NonPrivateTexel);
     for (Instruction& it : module.code) {
-        if (it.op == OpLoad) share_access(module, it, 1);
-        if (it.op == OpStore) share_access(module, it, 2);
-        if (it.op == OpCooperativeMatrixLoadKHR) share_access(module, it, 3);
-        if (it.op == OpCooperativeMatrixStoreKHR) share_access(module, it, 4);
+        if (it.op == OpLoad) mark_non_private(module, it, 1);
+        if (it.op == OpStore) mark_non_private(module, it, 2);
+        if (it.op == OpCooperativeMatrixLoadKHR) mark_non_private(module, it, 3);
+        if (it.op == OpCooperativeMatrixStoreKHR) mark_non_private(module, it, 4);
         if (it.op == OpImageRead) add_to_mask(it, 2, shared_texel);
         if (it.op == OpImageWrite) add_to_mask(it, 3, shared_texel);
-        if (it.op == OpControlBarrier || it.op == OpMemoryBarrier) publish_at_barrier(module, it);
+        if (it.op == OpControlBarrier || it.op == OpMemoryBarrier)
+            add_availability_semantics(module, it);
     }
 }
 

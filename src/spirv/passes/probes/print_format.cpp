@@ -32,7 +32,7 @@ std::string_view take(std::string_view& text, std::string_view letters,
 
 /// Returns how messages describe an argument of this kind, and the conversion letters that can
 /// print it. The first letter is the one to suggest.
-std::pair<std::string_view, std::string_view> nature_of(Kind kind) {
+std::pair<std::string_view, std::string_view> description_and_letters(Kind kind) {
     switch (kind) {
         case Kind::boolean:
             return {"a boolean", "diuxXos"};
@@ -100,7 +100,7 @@ public:
             take(rest_, "l", 1);
         }
 
-        const auto [noun, letters] = nature_of(argument->kind);
+        const auto [noun, letters] = description_and_letters(argument->kind);
         if (!is_one_of(field.letter, letters) || components != argument->components) {
             const bool vector = argument->components > 1;
             fail(cat("'", spelling, "' does not fit argument ", position + 1, ", which is ",

@@ -5,7 +5,8 @@
 
 #include "pumice/error.hpp"
 #include "spirv/ir/instructions.hpp"
-#include "spirv/passes/probes/probe_code.hpp"
+#include "spirv/ir/source_line.hpp"
+#include "spirv/passes/probes/instrumentation.hpp"
 #include "support/text.hpp"
 
 namespace pumice::spirv {
@@ -30,31 +31,32 @@ PrintArgument argument_of(const Module& module, Id value) {
     if (type->op == OpTypeInt) {
         return {(*type)[1] != 0 ? Kind::sint : Kind::uint, (*type)[0], components};
     }
-    return {is_address(*type) ? Kind::pointer : Kind::other, 64, components};
+    return {is_device_address(*type) ? Kind::pointer : Kind::other, 64, components};
 }
 
 /// Emits the function that appends a message to the buffer. It has `words` parameters: the index of
 /// the format, then the words of the arguments.
-void write_appender(Probing& probing, Id buffer, Id function, std::size_t words) {
-    Module& module = probing.module;
+void write_appender(Instrumentation& instrumentation, Id buffer, Id function, std::size_t words) {
+    Module& module = instrumentation.module;
     WordCode code(module);
     Words message =
         code.begin_function(function, module.type(OpTypeVoid), Words(words, module.uint_type()));
-    code.leave_if(probing.is_silent(code));
-    message.insert(message.begin(), probing.setting(code, offsetof(ProbeSettings, kernel)));
+    code.leave_if(instrumentation.is_outside_report_range(code));
+    message.insert(message.begin(), instrumentation.setting(code, offsetof(ProbeSettings, kernel)));
 
-    const Id room = probing.setting(code, offsetof(ProbeSettings, print_words));
+    const Id room = instrumentation.setting(code, offsetof(ProbeSettings, print_words));
     const auto drop_unless_room = [&](Id start) {
         code.leave_if(code.compare(OpUGreaterThanEqual, start, room), [&] {
-            const Id before = code.atomic(
-                OpAtomicIIncrement, code.word_from(buffer, offsetof(PrintHeader, dropped_low)), {});
+            const Id before =
+                code.atomic(OpAtomicIIncrement,
+                            code.word_at_byte(buffer, offsetof(PrintHeader, dropped_low)), {});
             code.leave_if(code.compare(OpINotEqual, before, code.number(UINT32_MAX)));
             code.atomic(OpAtomicIIncrement,
-                        code.word_from(buffer, offsetof(PrintHeader, dropped_high)), {});
+                        code.word_at_byte(buffer, offsetof(PrintHeader, dropped_high)), {});
         });
     };
     // Testing before adding keeps the counter from wrapping around once the buffer is full.
-    const Id count = code.word_from(buffer, offsetof(PrintHeader, words));
+    const Id count = code.word_at_byte(buffer, offsetof(PrintHeader, words));
     drop_unless_room(code.atomic(OpAtomicLoad, count, {}));
     const Id start = code.atomic(OpAtomicIAdd, count, {code.number(message.size())});
     drop_unless_room(start);
@@ -67,14 +69,14 @@ void write_appender(Probing& probing, Id buffer, Id function, std::size_t words)
 
 }  // namespace
 
-std::vector<PrintFormat> rewrite_prints(Probing& probing, std::string_view shader) {
-    Module& module = probing.module;
+std::vector<PrintFormat> rewrite_prints(Instrumentation& instrumentation, std::string_view shader) {
+    Module& module = instrumentation.module;
     std::vector<PrintFormat> formats;
     std::map<std::size_t, Id> appenders;
     SourceLine source;
     for (auto it = module.code.begin(); it != module.code.end();) {
         source.follow(module, *it);
-        if (it->op != OpExtInst || module[(*it)[0]].string(0) != print_instructions) {
+        if (it->op != OpExtInst || module[(*it)[0]].string(0) != debug_printf_set) {
             ++it;
             continue;
         }
@@ -97,7 +99,7 @@ std::vector<PrintFormat> rewrite_prints(Probing& probing, std::string_view shade
             const std::uint32_t count = arguments[i].components;
             for (std::uint32_t at = 0; at < count && arguments[i].kind != Kind::string; ++at) {
                 for (const Id part :
-                     code.words_of(count > 1 ? code.component(values[i], at) : values[i])) {
+                     code.to_words(count > 1 ? code.component(values[i], at) : values[i])) {
                     call.push_back(part);
                 }
             }
@@ -106,12 +108,12 @@ std::vector<PrintFormat> rewrite_prints(Probing& probing, std::string_view shade
     }
     if (formats.empty()) return formats;
 
-    const Id buffer = probing.add_words("<printf>");
+    const Id buffer = instrumentation.add_word_buffer("<printf>");
     for (const auto& [words, function] : appenders)
-        write_appender(probing, buffer, function, words);
+        write_appender(instrumentation, buffer, function, words);
     // Linking has removed every other non-semantic instruction set, so the extension can go too.
     module.erase_if(module.imports, [](const Instruction& it) {
-        return it.op == OpExtInstImport && it.string(0) == print_instructions;
+        return it.op == OpExtInstImport && it.string(0) == debug_printf_set;
     });
     module.erase_if(module.extensions, [](const Instruction& it) {
         return it.string(0) == "SPV_KHR_non_semantic_info";

@@ -1,30 +1,17 @@
 #include "spirv/passes/probes/probes.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "spirv/ir/instructions.hpp"
-#include "spirv/passes/probes/bounds.hpp"
-#include "spirv/passes/probes/probe_code.hpp"
+#include "spirv/passes/bounds/search.hpp"
+#include "spirv/passes/probes/instrumentation.hpp"
 #include "spirv/passes/rewriting.hpp"
-#include "support/text.hpp"
 
 namespace pumice::spirv {
 
-std::string BoundsSite::name(std::span<const std::uint32_t, max_outer> outer) const {
-    std::string result = path.front();
-    for (std::size_t i = 0; i + 1 < path.size(); ++i) {
-        if (i == 0 && outer[0] < resources.size()) {
-            result = resources[outer[0]];
-        } else if (!result.empty()) {
-            result += i < max_outer ? text::cat("[", outer[i], "]") : "[]";
-        }
-        if (!result.empty()) result += path[i + 1];
-    }
-    return result.starts_with('[') ? "" : result;
-}
-
 bool prints(const Program& program) {
-    static const Words name = string_words(print_instructions);
+    static const Words name = string_words(debug_printf_set);
     for (std::span code = std::span(program.code).subspan(header_words); !code.empty();) {
         const auto op = static_cast<spv::Op>(code[0] & spv::OpCodeMask);
         const std::span instruction = code.first(code[0] >> spv::WordCountShift);
@@ -40,17 +27,17 @@ bool prints(const Program& program) {
 std::optional<Probed> with_probes(const Program& program, bool checked, std::string_view shader) {
     const bool has_prints = prints(program);
     if (!has_prints && !checked) return {};
-    Module module = checked ? with_accesses_in_sight(program.code) : Module(program.code);
+    Module module = checked ? parse_with_accesses_inlined(program.code) : Module(program.code);
     Probes probes;
-    std::vector<Guard> guards;
-    if (checked) guards = find_guards(program, module, probes.measured);
+    std::vector<GuardedAccess> guards;
+    if (checked) guards = find_guarded_accesses(program, module, probes.measured);
     if (!has_prints && guards.empty()) return {};
 
     Program probed = program;
-    Probing probing(probed, module);
-    probing.add_settings(probes.measured.size());
-    probes.formats = rewrite_prints(probing, shader);
-    if (!guards.empty()) probes.sites = write_guards(probing, guards);
+    Instrumentation instrumentation(probed, module);
+    instrumentation.add_settings(probes.measured.size());
+    probes.formats = rewrite_prints(instrumentation, shader);
+    if (!guards.empty()) probes.sites = add_bounds_checks(instrumentation, guards);
     if (probes.formats.empty() && probes.sites.empty()) return {};
     finish_pass(probed, module);
     return Probed{std::move(probed), std::move(probes)};

@@ -1,8 +1,7 @@
-#include "spirv/passes/probes/probe_code.hpp"
+#include "spirv/passes/probes/instrumentation.hpp"
 
-#include <algorithm>
+#include <utility>
 
-#include "spirv/passes/grid.hpp"
 #include "spirv/passes/rewriting.hpp"
 #include "support/checked.hpp"
 
@@ -10,13 +9,6 @@ namespace pumice::spirv {
 
 using enum spv::Op;
 using spv::StorageClass;
-
-void SourceLine::follow(const Module& module, const Instruction& instruction) {
-    if (instruction.op == OpNoLine || instruction.op == OpFunctionEnd) line = 0;
-    if (instruction.op != OpLine) return;
-    file = module[instruction[0]].string(0);
-    line = instruction[1];
-}
 
 namespace {
 
@@ -38,11 +30,8 @@ Id read_builtin(WordCode& code, spv::BuiltIn builtin) {
 
 }  // namespace
 
-void Probing::add_settings(std::size_t sizes) {
-    const auto grid = std::ranges::find(program.parameters, grid_parameter, &Parameter::name);
-    if (grid != program.parameters.end()) {
-        grid_ = module.variable_at(0, program.slots[grid - program.parameters.begin()].value_or(0));
-    }
+void Instrumentation::add_settings(std::size_t sizes) {
+    grid_ = GridOffset::find(program, module);
     WordCode code(Builder::at_entry(module));
     const Id rows = code.number(divide_up(sizeof(ProbeSettings) + (4 * sizes), 16));
     settings_ =
@@ -50,22 +39,17 @@ void Probing::add_settings(std::size_t sizes) {
                   module.type(OpTypeArray, {module.vector_type(module.uint_type(), 4), rows}), 16);
 
     Id id = read_builtin(code, spv::BuiltIn::GlobalInvocationId);
-    if (grid_ != 0) {
-        const auto [x, y, z] = program.entry.workgroup_size;
-        const Id sides = code.vector({code.number(x), code.number(y), code.number(z)});
-        id = code.calculate(OpIAdd, id,
-                            code.calculate(OpIMul, code.load(code.access(grid_, {0})), sides));
-    }
+    if (grid_) id = grid_->global_id(code, id);
     invocation_ = module.add_variable(StorageClass::Private, module[id].type);
     code.emit(OpStore, 0, {invocation_, id});
 }
 
-Id Probing::add_words(std::string name) {
+Id Instrumentation::add_word_buffer(std::string name) {
     return add_array(program, module, std::move(name), ParameterKind::storage_buffer,
                      module.type(OpTypeRuntimeArray, {module.uint_type()}), 4);
 }
 
-Id Probing::setting(WordCode& code, std::size_t offset) const {
+Id Instrumentation::setting(WordCode& code, std::size_t offset) const {
     const auto row = static_cast<std::uint32_t>(offset / 16);
     const Id words = code.load(code.access(settings_, {0, row}));
     // Each 16-byte row of ProbeSettings is a vector of three words, followed by a single word.
@@ -74,7 +58,7 @@ Id Probing::setting(WordCode& code, std::size_t offset) const {
                      {words, words, 0, 1, 2});
 }
 
-Id Probing::size(WordCode& code, Id position) const {
+Id Instrumentation::size(WordCode& code, Id position) const {
     const Id at = code.calculate(OpIAdd, position, code.number(sizeof(ProbeSettings) / 4));
     return code.load(
         code.emit(OpAccessChain, module.pointer_type(StorageClass::Uniform, module.uint_type()),
@@ -82,14 +66,13 @@ Id Probing::size(WordCode& code, Id position) const {
                    code.calculate(OpUMod, at, code.number(4))}));
 }
 
-Id Probing::invocation(WordCode& code) const { return code.load(invocation_); }
+Id Instrumentation::invocation(WordCode& code) const { return code.load(invocation_); }
 
-Id Probing::groups(WordCode& code) {
-    return grid_ != 0 ? code.load(code.access(grid_, {1}))
-                      : read_builtin(code, spv::BuiltIn::NumWorkgroups);
+Id Instrumentation::groups(WordCode& code) {
+    return grid_ ? grid_->workgroup_count(code) : read_builtin(code, spv::BuiltIn::NumWorkgroups);
 }
 
-Id Probing::is_silent(WordCode& code) const {
+Id Instrumentation::is_outside_report_range(WordCode& code) const {
     const Id id = invocation(code);
     const Id before = code.compare(OpULessThan, id, setting(code, offsetof(ProbeSettings, first)));
     const Id after = code.compare(OpUGreaterThan, id, setting(code, offsetof(ProbeSettings, last)));

@@ -1,4 +1,4 @@
-#include "compile/wgsl/faults.hpp"
+#include "compile/wgsl/naga_errors.hpp"
 
 #include <algorithm>
 #include <array>
@@ -65,8 +65,8 @@ std::string readable(std::string message) {
 
 }  // namespace
 
-std::string describe(const Fault& fault, const Source& source, std::string_view code) {
-    const auto at = [&](const Fault::Label& label, std::string message, std::string severity) {
+std::string describe(const NagaError& error, const Source& source, std::string_view code) {
+    const auto at = [&](const NagaError::Label& label, std::string message, std::string severity) {
         const std::string_view before = code.substr(0, label.begin);
         return source.describe(
             {.line = static_cast<std::uint32_t>(std::ranges::count(before, '\n')),
@@ -74,28 +74,28 @@ std::string describe(const Fault& fault, const Source& source, std::string_view 
              .message = std::move(message),
              .severity = std::move(severity)});
     };
-    std::string message = readable(fault.message);
-    if (std::ranges::count(fault.notes, "Parser recursion limit exceeded") != 0) {
+    std::string message = readable(error.message);
+    if (std::ranges::count(error.notes, "Parser recursion limit exceeded") != 0) {
         message = "statements and expressions nest more than 199 deep. Name the parts with 'let'";
     }
-    if (fault.labels.empty()) return source.describe({.message = message});
+    if (error.labels.empty()) return source.describe({.message = message});
 
-    const Fault::Label& first = fault.labels.front();
+    const NagaError::Label& first = error.labels.front();
     if (message.find(first.text) == std::string::npos) message += text::cat(" (", first.text, ")");
     std::string result = at(first, message, "error");
-    for (const Fault::Label& label : std::span(fault.labels).subspan(1)) {
+    for (const NagaError::Label& label : std::span(error.labels).subspan(1)) {
         if (!label.text.empty()) result += text::cat("\n", at(label, label.text, "note"));
     }
-    for (const std::string& note : fault.notes) result += text::cat("\n  note: ", note);
+    for (const std::string& note : error.notes) result += text::cat("\n  note: ", note);
     return result;
 }
 
-bool mend(const Fault& fault, std::string& code) {
-    if (fault.labels.empty()) return false;
-    const std::size_t begin = fault.labels.front().begin;
-    const std::string word = code.substr(begin, fault.labels.front().end - begin);
+bool apply_workaround(const NagaError& error, std::string& code) {
+    if (error.labels.empty()) return false;
+    const std::size_t begin = error.labels.front().begin;
+    const std::string word = code.substr(begin, error.labels.front().end - begin);
     const auto about = [&](std::string_view topic) {
-        return fault.message.find(topic) != std::string::npos;
+        return error.message.find(topic) != std::string::npos;
     };
     if (word == "subgroupElect" && about("no definition")) {
         code += "\nfn subgroupElect() -> bool { return subgroupExclusiveAdd(1u) == 0u; }";

@@ -1,17 +1,14 @@
-#include "compile/slang/repairs.hpp"
+#include "spirv/passes/slang/workarounds.hpp"
 
 #include <algorithm>
 #include <span>
 #include <utility>
 
-namespace pumice::compile {
+#include "spirv/ir/builder.hpp"
+
+namespace pumice::spirv {
 namespace {
 
-using spirv::Builder;
-using spirv::Id;
-using spirv::Instruction;
-using spirv::Module;
-using spirv::Words;
 using enum spv::Op;
 
 /// Returns the types of a struct's members or an array's elements, and none for any other type.
@@ -42,7 +39,7 @@ Id put_together(Builder& code, Id type, std::span<const Id>& leaves) {
 // Redirects one OpCooperativeMatrixPerElementOpNV to a wrapper that rebuilds the captured structs.
 // The instruction's operands are the matrix, the function and extra arguments. The function's
 // parameters are the row, the column, the element, and one for each extra argument.
-void wrap_element_function(Module& module, spirv::Position operation) {
+void wrap_element_function(Module& module, Position operation) {
     const Id function = (*operation)[1];
     const Words signature = module[module[function][1]].operands;
     const std::span<const Id> declared = std::span(signature).subspan(1);
@@ -81,8 +78,7 @@ void wrap_element_function(Module& module, spirv::Position operation) {
     Words call(signature.size(), function);
     for (std::size_t i = 0; i < declared.size(); ++i) {
         if (!captured(i)) continue;
-        call[i + 1] =
-            code.emit(OpVariable, declared[i], {spirv::word(spv::StorageClass::Function)});
+        call[i + 1] = code.emit(OpVariable, declared[i], {word(spv::StorageClass::Function)});
     }
     std::span<const Id> rest = parameters;
     for (std::size_t i = 0; i < declared.size(); ++i) {
@@ -102,7 +98,7 @@ void wrap_element_function(Module& module, spirv::Position operation) {
 }  // namespace
 
 void restore_workgroup_size(Module& module, const EntryPoint& entry) {
-    const Words missing{spirv::word(spv::ExecutionMode::LocalSize), 1, 1, 1};
+    const Words missing{word(spv::ExecutionMode::LocalSize), 1, 1, 1};
     if (std::ranges::count(entry.workgroup_size, 0U) != 0 || module.entry_points.size() != 1)
         return;
     for (Instruction& mode : module.execution_modes) {
@@ -118,4 +114,4 @@ void pass_captures_by_value(Module& module) {
     }
 }
 
-}  // namespace pumice::compile
+}  // namespace pumice::spirv

@@ -1,15 +1,15 @@
+#include "compile/large_stack.hpp"
 
 #include <exception>
 #include <system_error>
 
-#include "compile/languages.hpp"
 #include "platform/threads.hpp"
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile {
 
-void on_deep_stack(const std::function<void()>& work) {
+void on_large_stack(const std::function<void()>& work) {
     // This reserves address space only: a page gets memory when it is first touched.
     constexpr std::size_t stack_bytes = std::size_t{256} << 20U;
     std::exception_ptr thrown;

@@ -18,7 +18,7 @@ constexpr std::string_view prologue =
     "enable wgpu_f64, wgpu_int16, wgpu_binding_array, wgpu_cooperative_matrix;\n";
 
 /// A parse, validation or code-generation error from naga.
-struct Fault {
+struct NagaError {
     /// A byte range in the code that naga was given (prologue included), with a remark about it.
     struct Label {
         std::size_t begin = 0, end = 0;
@@ -32,10 +32,10 @@ struct Fault {
 };
 
 /// Formats an error as the message of a CompileError. `code` is the text that naga was given.
-std::string describe(const Fault& fault, const Source& source, std::string_view code);
+std::string describe(const NagaError& error, const Source& source, std::string_view code);
 
 /// If the error is about standard WGSL that naga supports only under another spelling, edits `code`
 /// to use that spelling and returns true. Every line keeps its number.
-bool mend(const Fault& fault, std::string& code);
+bool apply_workaround(const NagaError& error, std::string& code);
 
 }  // namespace pumice::compile::wgsl

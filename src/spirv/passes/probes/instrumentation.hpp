@@ -4,34 +4,30 @@
 // adds each of them to a module.
 
 #include <cstddef>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "spirv/ir/module.hpp"
+#include "spirv/passes/bounds/search.hpp"
+#include "spirv/passes/grid.hpp"
 #include "spirv/passes/probes/probes.hpp"
 #include "spirv/passes/word_code.hpp"
 
 namespace pumice::spirv {
 
-/// Tracks the current source position while a module's code is scanned in order.
-struct SourceLine {
-    std::string file;
-    std::uint32_t line = 0;
-
-    /// Updates the position if `instruction` is an OpLine, or ends the range of one.
-    void follow(const Module& module, const Instruction& instruction);
-};
-
 /// A program that is being instrumented. It adds the hidden buffers, and emits the code that reads
 /// the dispatch's settings.
-class Probing {
+class Instrumentation {
 public:
-    Probing(Program& program, Module& module) : program(program), module(module) {}
+    Instrumentation(Program& program, Module& module) : program(program), module(module) {}
 
     /// Adds the uniform buffer for ProbeSettings and `sizes` buffer sizes, and computes the
     /// invocation's global id at the start of the entry point. Call this before anything else.
     void add_settings(std::size_t sizes);
     /// Adds a hidden storage buffer that is an array of words, and returns its variable.
-    Id add_words(std::string name);
+    Id add_word_buffer(std::string name);
 
     /// Emits a load of the member of ProbeSettings at this byte offset.
     Id setting(WordCode& code, std::size_t offset) const;
@@ -43,17 +39,23 @@ public:
     Id groups(WordCode& code);
     /// Emits the test of whether this invocation is outside the range that the user wants reports
     /// from.
-    Id is_silent(WordCode& code) const;
+    Id is_outside_report_range(WordCode& code) const;
 
     Program& program;
     Module& module;
 
 private:
-    Id settings_ = 0, grid_ = 0, invocation_ = 0;
+    Id settings_ = 0, invocation_ = 0;
+    std::optional<GridOffset> grid_;
 };
 
 /// Replaces each printf with code that appends a message, and returns the formats in the order in
 /// which messages number them.
-std::vector<PrintFormat> rewrite_prints(Probing& probing, std::string_view shader);
+std::vector<PrintFormat> rewrite_prints(Instrumentation& instrumentation, std::string_view shader);
+
+/// Wraps each of `guards`, which must not be empty, in a check that reports to the host. Returns
+/// the sites in the order in which faults number them.
+std::vector<BoundsSite> add_bounds_checks(Instrumentation& instrumentation,
+                                          const std::vector<GuardedAccess>& guards);
 
 }  // namespace pumice::spirv

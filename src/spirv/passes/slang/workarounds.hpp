@@ -5,15 +5,15 @@
 #include "pumice/interface.hpp"
 #include "spirv/ir/module.hpp"
 
-namespace pumice::compile {
+namespace pumice::spirv {
 
 /// Slang ignores a workgroup size given in GLSL syntax unless the function is marked as an entry
 /// point, and emits 1x1x1. This restores the size from `entry`, which is Slang's own reflection.
-void restore_workgroup_size(spirv::Module& module, const EntryPoint& entry);
+void restore_workgroup_size(Module& module, const EntryPoint& entry);
 
 /// Slang passes a lambda's captures to a cooperative matrix's per-element operation as a struct,
 /// although the function takes a pointer to one, and Mesa then reads zeros. This passes the
 /// struct's scalars and vectors as separate arguments.
-void pass_captures_by_value(spirv::Module& module);
+void pass_captures_by_value(Module& module);
 
-}  // namespace pumice::compile
+}  // namespace pumice::spirv

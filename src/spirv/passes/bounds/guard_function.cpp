@@ -1,4 +1,4 @@
-#include "spirv/passes/probes/guard_function.hpp"
+#include "spirv/passes/bounds/guard_function.hpp"
 
 #include "pumice/error.hpp"
 #include "spirv/ir/instructions.hpp"
@@ -28,8 +28,9 @@ void allow_in_calls(Module& module, const Instruction& type) {
 /// Returns a zero of this type. A device address needs code, as OpConstantNull cannot be one.
 Id zero_of(WordCode& code, const Instruction& type) {
     Module& module = code.module();
-    if (!holds_address(module, type.result)) return module.constant(OpConstantNull, type.result);
-    if (is_address(type)) {
+    if (!contains_device_address(module, type.result))
+        return module.constant(OpConstantNull, type.result);
+    if (is_device_address(type)) {
         return code.emit(OpBitcast, type.result, {module.splat(code.number(0), 2)});
     }
     if (type.op == OpTypeArray) {
@@ -60,13 +61,13 @@ std::unordered_set<Id> locals_of(const Module& module) {
 }
 
 GuardFunction::GuardFunction(Module& module, const std::unordered_set<Id>& locals,
-                             const Guard& guard)
+                             const GuardedAccess& guard)
     : code(module),
       access_(guard.access),
       function_(module.new_id()),
       result_type_(access_->type != 0 ? access_->type : module.type(OpTypeVoid)) {
     for (const std::uint16_t at : access_->id_operands) need((*access_)[at], locals);
-    for (const Bound& bound : guard.bounds) {
+    for (const IndexCheck& bound : guard.bounds) {
         for (const Id id : bound.outer) need(id, locals);
     }
     allow_in_calls(module, module[result_type_]);
@@ -82,7 +83,7 @@ GuardFunction::GuardFunction(Module& module, const std::unordered_set<Id>& local
 void GuardFunction::need(Id id, const std::unordered_set<Id>& locals) {
     if (!locals.contains(id) || !renamed_.emplace(id, 0).second) return;
     const Instruction& it = code.module()[id];
-    if (!derives(code.module(), it)) return arguments_.push_back(id);
+    if (!only_derives_pointer(code.module(), it)) return arguments_.push_back(id);
     for (const std::uint16_t at : it.id_operands) need(it[at], locals);
     steps_.push_back(&it);
 }
@@ -102,8 +103,8 @@ void GuardFunction::rename(Id outer, Id inner) {
     }
 }
 
-Words GuardFunction::index_of(const Bound& bound) {
-    Words index = code.words_of(inside(bound.index));
+Words GuardFunction::index_of(const IndexCheck& bound) {
+    Words index = code.to_words(inside(bound.index));
     index.resize(2, code.number(0));
     if (bound.rows == 0) return index;
     const Id word = code.module().uint_type();
@@ -114,14 +115,14 @@ Words GuardFunction::index_of(const Bound& bound) {
         index[1] = code.calculate(OpIAdd, index[1], high);
         return code.emit(OpCompositeExtract, word, {both, 0});
     };
-    const Id last_row = wide(OpUMulExtended, code.words_of(inside(bound.row_stride))[0],
+    const Id last_row = wide(OpUMulExtended, code.to_words(inside(bound.row_stride))[0],
                              code.number(bound.rows - 1));
     index[0] =
         wide(OpIAddCarry, wide(OpIAddCarry, index[0], last_row), code.number(bound.row_length - 1));
     return index;
 }
 
-Id GuardFunction::is_beyond(const Words& index, Id length) {
+Id GuardFunction::is_out_of_bounds(const Words& index, Id length) {
     return code.calculate(OpLogicalOr, code.compare(OpUGreaterThanEqual, index[0], length),
                           code.compare(OpINotEqual, index[1], code.number(0)));
 }

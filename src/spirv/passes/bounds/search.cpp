@@ -1,14 +1,17 @@
 // Traces each memory access back to its variable, and collects the indices that need a check.
 
+#include "spirv/passes/bounds/search.hpp"
+
 #include <algorithm>
+#include <iterator>
 #include <map>
+#include <optional>
 
 #include "spirv/ir/entry.hpp"
 #include "spirv/ir/instructions.hpp"
+#include "spirv/ir/source_line.hpp"
 #include "spirv/passes/inlining.hpp"
-#include "spirv/passes/probes/bounds.hpp"
 #include "support/checked.hpp"
-#include "support/text.hpp"
 
 namespace pumice::spirv {
 namespace {
@@ -44,167 +47,26 @@ std::uint32_t bytes_of(const Module& module, const Instruction& type) {
     return type.op == OpTypeInt || type.op == OpTypeFloat ? type[0] / 8 : 0;
 }
 
-/// Follows an access chain from its variable, one index at a time. It collects a check for each
-/// array, matrix or vector index, and builds the name that an error message shows. Inside a buffer,
-/// member names come from the reflected source type and are found by offset, because compilers wrap
-/// and split a block's members.
-class Walk {
-public:
-    /// Starts at the variable `root`. `elements` are its parameters: one for each element of an
-    /// array of descriptors, and none if it is no resource. `position` is the first one's place in
-    /// `Probes::measured`.
-    Walk(const Module& module, Id root, std::vector<const Parameter*> elements,
-         std::uint32_t position)
-        : module_(&module), type_(&module.pointee(root)), elements_(std::move(elements)) {
-        here_.root = root;
-        here_.position = position;
-        among_resources_ = !elements_.empty() && is_array(*type_);
-        if (elements_.empty()) {
-            name() = module.name(root);
-        } else if (among_resources_) {
-            name() = elements_[0]->name;
-            if (const std::size_t at = name().rfind("[0]"); at != std::string::npos) {
-                name().erase(at, 3);
-            }
-        } else {
-            enter(*elements_[0]);
-        }
-    }
-
-    /// Applies the next index of the chain.
-    void step(Id index) {
-        const std::optional<std::uint64_t> known = module_->literal(index);
-        if (type_->op == OpTypeStruct) return enter_member(static_cast<std::uint32_t>(*known));
-        name_members();
-        if (elements_.empty() && type_ == &module_->pointee(here_.root)) here_.resource = index;
-        Bound bound = here_;
-        bound.index = index;
-        if (measure(bound)) bounds.push_back(std::move(bound));
-
-        type_ = &(*module_)[(*type_)[0]];
-        if (std::exchange(among_resources_, false)) return enter_resource(index, known);
-        ++levels;
-        if (known) {
-            name() += text::cat("[", *known, "]");
-        } else {
-            cut_at(index);
-        }
-        const bool in_array = source_ != nullptr && source_->kind == Type::Kind::array;
-        source_ = in_array ? source_->element.get() : nullptr;
-        offset_ = 0;
-    }
-
-    /// Returns the type that the indices so far lead to.
-    const Instruction& type() const { return *type_; }
-
-    /// A check for each index so far, including constant ones that are certain to pass.
-    std::vector<Bound> bounds;
-    /// The number of array, matrix and vector indices so far, not counting an array of descriptors.
-    std::uint32_t levels = 0;
-
-private:
-    std::string& name() { return here_.site.path.back(); }
-
-    /// Leaves a gap in the name for a dynamic index.
-    void cut_at(Id index) {
-        here_.site.path.emplace_back();
-        here_.outer.push_back(index);
-    }
-
-    void add_member_name(const std::string& member) {
-        const bool first = here_.site.path.size() == 1 && name().empty();
-        if (!member.empty()) name() += first ? member : "." + member;
-    }
-
-    void enter(const Parameter& parameter) {
-        name() = parameter.name;
-        source_ = parameter.type.get();
-        untyped_ = parameter.untyped;
-    }
-
-    /// Steps into one element of an array of descriptors.
-    void enter_resource(Id index, std::optional<std::uint64_t> known) {
-        if (known && *known < elements_.size()) {
-            here_.position += static_cast<std::uint32_t>(*known);
-            return enter(*elements_[*known]);
-        }
-        const auto is_alike = [&](const Parameter* it) {
-            return it->type_name == elements_[0]->type_name;
-        };
-        if (std::ranges::all_of(elements_, is_alike)) enter(*elements_[0]);
-        name().clear();
-        for (const Parameter* element : elements_) here_.site.resources.push_back(element->name);
-        here_.resource = index;
-        cut_at(index);
-    }
-
-    void enter_member(std::uint32_t member) {
-        if (elements_.empty()) add_member_name(module_->member_name(type_->result, member));
-        offset_ += module_->decoration(type_->result, member, Decoration::Offset).value_or(0);
-        type_ = &(*module_)[(*type_)[member]];
-    }
-
-    /// Adds to the name the source's members that lead to the current offset.
-    void name_members() {
-        here_.offset = offset_;
-        for (std::uint64_t rest = offset_; source_ != nullptr && !source_->members.empty();) {
-            const Member* holder = &source_->members.front();
-            for (const Member& member : source_->members) {
-                const bool nearer = holder->offset > rest || member.offset >= holder->offset;
-                if (member.offset <= rest && nearer) holder = &member;
-            }
-            add_member_name(holder->name);
-            rest -= holder->offset;
-            source_ = holder->type.get();
-        }
-    }
-
-    /// Fills in the length of what is being indexed. Returns false if it cannot be known.
-    bool measure(Bound& bound) const {
-        if (among_resources_) {
-            bound.length = static_cast<std::uint32_t>(elements_.size());
-        } else if (type_->op == OpTypeRuntimeArray) {
-            bound.stride = module_->decoration(type_->result, Decoration::ArrayStride).value_or(0);
-            bound.site.open_ended = true;
-            bound.site.unit = untyped_ ? bound.stride : 0;
-            return bound.stride != 0;
-        } else if (type_->op == OpTypeVector || type_->op == OpTypeMatrix) {
-            bound.length = (*type_)[1];
-        } else if (type_->op == OpTypeArray || type_->op == OpTypeVectorIdEXT) {
-            bound.length = static_cast<std::uint32_t>(module_->literal((*type_)[1]).value_or(0));
-        }
-        return bound.length != 0;
-    }
-
-    const Module* module_;
-    const Instruction* type_;
-    std::vector<const Parameter*> elements_;
-    bool among_resources_ = false, untyped_ = false;
-    Bound here_;
-    /// The source type that the last index led to, and the byte offset that has been reached in it.
-    const Type* source_ = nullptr;
-    std::uint32_t offset_ = 0;
-};
-
 /// One scan over a module's code, for `find_guarded_accesses`.
-class Search {
+class AccessSearch {
 public:
-    Search(const Program& program, Module& module, std::vector<std::size_t>& measured)
+    AccessSearch(const Program& program, Module& module, std::vector<std::size_t>& measured)
         : program_(&program), module_(&module), measured_(&measured) {}
-    explicit Search(Module& module) : module_(&module) {}
+    explicit AccessSearch(Module& module) : module_(&module) {}
 
-    std::vector<Guard> run() {
+    std::vector<GuardedAccess> run() {
         Module& module = *module_;
-        std::vector<Guard> guards, through_addresses;
+        std::vector<GuardedAccess> guards, through_addresses;
         bool reads_addresses = false;
         for (auto it = module.code.begin(); it != module.code.end(); ++it) {
             source_.follow(module, *it);
-            Guard guard = it->op == OpSwitch ? guard_of_switch(it) : Guard{it, bounds_of(*it)};
+            GuardedAccess guard =
+                it->op == OpSwitch ? guard_of_switch(it) : GuardedAccess{it, bounds_of(*it)};
             if (!guard.bounds.empty()) {
-                reads_addresses |= it->type != 0 && holds_address(module, it->type);
+                reads_addresses |= it->type != 0 && contains_device_address(module, it->type);
                 guards.push_back(std::move(guard));
             } else if (access_of(*it, 0) && it->op != OpExtInst &&
-                       is_address(module.type_of((*it)[0]))) {
+                       is_device_address(module.type_of((*it)[0]))) {
                 through_addresses.push_back(std::move(guard));
             }
         }
@@ -250,10 +112,10 @@ private:
 
     /// Traces a pointer to its variable. Returns nothing for a device address, or for a pointer
     /// that is selected at run time.
-    std::optional<Walk> walk_to(Id pointer) {
+    std::optional<AccessPath> path_to(Id pointer) {
         const Module& module = *module_;
         Words indices;
-        for (; is_chain(module[pointer]) || module[pointer].op == OpCopyObject;
+        for (; is_access_chain(module[pointer]) || module[pointer].op == OpCopyObject;
              pointer = module[pointer][0]) {
             const Words& operands = module[pointer].operands;
             indices.insert(indices.begin(), operands.begin() + 1, operands.end());
@@ -261,84 +123,85 @@ private:
         const spv::Op root = module[pointer].op;
         const Instruction& type = module.type_of(pointer);
         if ((root != OpVariable && root != OpFunctionParameter) || type.op != OpTypePointer ||
-            is_address(type)) {
+            is_device_address(type)) {
             return {};
         }
         auto [elements, position] = parameters_of(pointer);
         const bool has_no_size = program_ != nullptr && elements.empty();
-        Walk walk(module, pointer, std::move(elements), position);
-        for (const Id index : indices) walk.step(index);
+        AccessPath path(module, pointer, std::move(elements), position);
+        for (const Id index : indices) path.step(index);
         if (has_no_size)
-            std::erase_if(walk.bounds, [](const Bound& it) { return it.site.open_ended; });
-        return walk;
+            std::erase_if(path.bounds, [](const IndexCheck& it) { return it.site.open_ended; });
+        return path;
     }
 
     /// Appends the checks for all the indices that lead to a pointer or a handle.
-    void add_bounds(std::vector<Bound>& bounds, Id value, const Instruction& user) {
+    void add_bounds(std::vector<IndexCheck>& bounds, Id value, const Instruction& user) {
         const Module& module = *module_;
         const Instruction& it = module[value];
         const Instruction* type = module.find(it.type);
         if (type == nullptr) return;
         if (type->op != OpTypePointer || it.op == OpImageTexelPointer) {
-            if (!derives(module, it)) return;
+            if (!only_derives_pointer(module, it)) return;
             add_bounds(bounds, it[0], it);
             if (it.op == OpSampledImage) add_bounds(bounds, it[1], it);
-        } else if (std::optional<Walk> walk = walk_to(value)) {
+        } else if (std::optional<AccessPath> path = path_to(value)) {
             if (user.op == OpCooperativeMatrixLoadKHR || user.op == OpCooperativeMatrixStoreKHR) {
-                add_matrix_extent(*walk, user);
+                add_matrix_extent(*path, user);
             }
-            std::ranges::move(walk->bounds, std::back_inserter(bounds));
+            std::ranges::move(path->bounds, std::back_inserter(bounds));
         }
     }
 
     /// Adds a check for the last element that a cooperative-matrix load or store touches. In an
     /// array of arrays, a matrix may legitimately span several inner arrays, so only its start is
     /// checked there.
-    void add_matrix_extent(Walk& walk, const Instruction& it) const {
+    void add_matrix_extent(AccessPath& path, const Instruction& it) const {
         const Module& module = *module_;
         const bool loads = it.op == OpCooperativeMatrixLoadKHR;
         const Instruction& matrix = loads ? module[it.type] : module.type_of(it[1]);
         const std::size_t layout = loads ? 1 : 2;
         const std::uint64_t order = module.literal(it[layout]).value_or(UINT32_MAX);
-        const std::uint32_t element = bytes_of(module, walk.type());
+        const std::uint32_t element = bytes_of(module, path.type());
         const Instruction& pointer = module[it[0]];
-        if (walk.levels != 1 || walk.bounds.empty() || element == 0 || !is_chain(pointer) ||
-            walk.bounds.back().index != pointer.operands.back() || order > 1 ||
+        if (path.levels != 1 || path.bounds.empty() || element == 0 || !is_access_chain(pointer) ||
+            path.bounds.back().index != pointer.operands.back() || order > 1 ||
             it.operands.size() <= layout + 1) {
             return;
         }
         const auto side = [&](std::size_t which) {
             return static_cast<std::uint32_t>(module.literal(matrix[2 + which]).value_or(1));
         };
-        Bound extent = walk.bounds.back();
+        IndexCheck extent = path.bounds.back();
         extent.rows = side(order);
         extent.row_length = static_cast<std::uint32_t>(divide_up(
             std::uint64_t{side(1 - order)} * bytes_of(module, module[matrix[0]]), element));
         extent.row_stride = it[layout + 1];
-        walk.bounds.push_back(std::move(extent));
+        path.bounds.push_back(std::move(extent));
     }
 
     /// Makes the check for a dynamic index into a vector value, which is named after the place that
     /// it was loaded from.
-    Bound bound_in_vector(Id vector, Id index) {
+    IndexCheck bound_in_vector(Id vector, Id index) {
         const Instruction& origin = (*module_)[vector];
-        std::optional<Walk> walk = origin.op == OpLoad ? walk_to(origin[0]) : std::nullopt;
+        std::optional<AccessPath> path = origin.op == OpLoad ? path_to(origin[0]) : std::nullopt;
         const Instruction& type = module_->type_of(vector);
-        if (!walk || type.op != OpTypeVector) {
+        if (!path || type.op != OpTypeVector) {
             return {.site = {}, .index = index, .length = type.op == OpTypeVector ? type[1] : 0};
         }
-        walk->step(index);
-        walk->bounds.back().root = 0;
-        return walk->bounds.back();
+        path->step(index);
+        path->bounds.back().root = 0;
+        return path->bounds.back();
     }
 
     /// Returns the checks that an instruction needs, without those that are certain to pass.
-    std::vector<Bound> bounds_of(const Instruction& it) {
+    std::vector<IndexCheck> bounds_of(const Instruction& it) {
         const Module& module = *module_;
-        std::vector<Bound> bounds;
-        if (derives(module, it) || (it.type != 0 && is_handle(module[it.type]))) return bounds;
+        std::vector<IndexCheck> bounds;
+        if (only_derives_pointer(module, it) || (it.type != 0 && is_handle(module[it.type])))
+            return bounds;
         if (it.op == OpVectorExtractDynamic || it.op == OpVectorInsertDynamic) {
-            Bound bound = bound_in_vector(it[0], it.operands.back());
+            IndexCheck bound = bound_in_vector(it[0], it.operands.back());
             if (it.op == OpVectorInsertDynamic) bound.site.access = Access::write;
             if (bound.length != 0) bounds.push_back(std::move(bound));
         }
@@ -347,19 +210,19 @@ private:
             if (!access) continue;
             const std::size_t first = bounds.size();
             add_bounds(bounds, it[at], it);
-            for (Bound& bound : std::span(bounds).subspan(first)) bound.site.access = *access;
+            for (IndexCheck& bound : std::span(bounds).subspan(first)) bound.site.access = *access;
         }
-        std::erase_if(bounds, [&](const Bound& bound) {
+        std::erase_if(bounds, [&](const IndexCheck& bound) {
             return bound.rows == 0 && !bound.site.open_ended &&
                    module.literal(bound.index).value_or(UINT64_MAX) < bound.length;
         });
-        for (Bound& bound : bounds) complete(bound);
+        for (IndexCheck& bound : bounds) complete(bound);
         return bounds;
     }
 
     /// Recognizes the switch with which naga picks a column of some matrices. Its default case is
     /// unreachable, so its selector is an index that needs a check.
-    Guard guard_of_switch(Position at) {
+    GuardedAccess guard_of_switch(Position at) {
         Module& module = *module_;
         const Instruction& type = module.type_of((*at)[0]);
         const auto cases = static_cast<std::uint32_t>((at->operands.size() / 2) - 1);
@@ -370,7 +233,7 @@ private:
         const auto other = std::ranges::find(at, module.code.end(), (*at)[1], &Instruction::result);
         if (other == module.code.end() || std::next(other)->op != OpUnreachable) return {at, {}};
 
-        Bound bound{.site = {}, .index = (*at)[0], .length = cases};
+        IndexCheck bound{.site = {}, .index = (*at)[0], .length = cases};
         complete(bound);
         const Position copy = module.insert(
             module.code, merge, {OpCopyObject, type.result, module.new_id(), {bound.index}, {0}});
@@ -379,7 +242,7 @@ private:
     }
 
     /// Fills in the index's type and the source line.
-    void complete(Bound& bound) const {
+    void complete(IndexCheck& bound) const {
         const Instruction& type = module_->type_of(bound.index);
         bound.site.is_signed = type[1] != 0 && bound.rows == 0;
         bound.site.is_wide = type[0] == 64 || bound.rows != 0;
@@ -402,30 +265,31 @@ bool hides_access(const Module& module, Id argument) {
         (type[0] == word(StorageClass::StorageBuffer) || type[0] == word(StorageClass::Uniform))) {
         return true;
     }
-    return derives(module, it) && (is_chain(it) || hides_access(module, it[0]));
+    return only_derives_pointer(module, it) && (is_access_chain(it) || hides_access(module, it[0]));
 }
 
 }  // namespace
 
-bool holds_address(const Module& module, Id type) {
+bool contains_device_address(const Module& module, Id type) {
     const Instruction& it = module[type];
-    if (it.op == OpTypeArray) return holds_address(module, it[0]);
-    if (it.op != OpTypeStruct) return is_address(it);
-    return std::ranges::any_of(it.operands, [&](Id part) { return holds_address(module, part); });
+    if (it.op == OpTypeArray) return contains_device_address(module, it[0]);
+    if (it.op != OpTypeStruct) return is_device_address(it);
+    return std::ranges::any_of(it.operands,
+                               [&](Id part) { return contains_device_address(module, part); });
 }
 
-bool derives(const Module& module, const Instruction& it) {
+bool only_derives_pointer(const Module& module, const Instruction& it) {
     if (it.op == OpSampledImage || it.op == OpImage || it.op == OpImageTexelPointer) return true;
     if (it.op == OpLoad) {
         return is_handle(module[it.type]) &&
                module.type_of(it[0])[0] == word(StorageClass::UniformConstant);
     }
-    if (!is_chain(it) && it.op != OpCopyObject) return false;
+    if (!is_access_chain(it) && it.op != OpCopyObject) return false;
     const Instruction& type = module[it.type];
-    return is_handle(type) || (type.op == OpTypePointer && !is_address(type));
+    return is_handle(type) || (type.op == OpTypePointer && !is_device_address(type));
 }
 
-Module with_accesses_in_sight(std::span<const std::uint32_t> code) {
+Module parse_with_accesses_inlined(std::span<const std::uint32_t> code) {
     Module module(code);
     const bool hidden = std::ranges::any_of(module.code, [&](const Instruction& it) {
         return it.op == OpFunctionCall &&
@@ -437,11 +301,13 @@ Module with_accesses_in_sight(std::span<const std::uint32_t> code) {
     return flat ? Module(*flat) : std::move(module);
 }
 
-std::vector<Guard> find_guards(const Program& program, Module& module,
-                               std::vector<std::size_t>& measured) {
-    return Search(program, module, measured).run();
+std::vector<GuardedAccess> find_guarded_accesses(const Program& program, Module& module,
+                                                 std::vector<std::size_t>& measured) {
+    return AccessSearch(program, module, measured).run();
 }
 
-std::vector<Guard> find_guards(Module& module) { return Search(module).run(); }
+std::vector<GuardedAccess> find_guarded_accesses(Module& module) {
+    return AccessSearch(module).run();
+}
 
 }  // namespace pumice::spirv

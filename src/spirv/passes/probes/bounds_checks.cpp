@@ -3,8 +3,9 @@
 
 #include <unordered_set>
 
-#include "spirv/passes/probes/bounds.hpp"
-#include "spirv/passes/probes/guard_function.hpp"
+#include "spirv/passes/bounds/guard_function.hpp"
+#include "spirv/passes/bounds/search.hpp"
+#include "spirv/passes/probes/instrumentation.hpp"
 #include "spirv/passes/rewriting.hpp"
 
 namespace pumice::spirv {
@@ -14,28 +15,28 @@ using enum spv::Op;
 using spv::StorageClass;
 
 /// Emits the checks, and the two functions that they share: one records a fault, one reports it.
-class Guards {
+class BoundsChecks {
 public:
-    explicit Guards(Probing& probing)
-        : probing_(&probing),
-          module_(probing.module),
-          nothing_(module_.type(OpTypeVoid)),
-          quad_(module_.vector_type(module_.uint_type(), 4)),
-          fault_(module_.add_variable(StorageClass::Private, quad_)),
-          outer_(module_.add_variable(StorageClass::Private, quad_)),
-          note_(module_.new_id()),
-          buffer_(probing.add_words("<faults>")),
+    explicit BoundsChecks(Instrumentation& instrumentation)
+        : instrumentation_(&instrumentation),
+          module_(instrumentation.module),
+          void_(module_.type(OpTypeVoid)),
+          uvec4_(module_.vector_type(module_.uint_type(), 4)),
+          fault_(module_.add_variable(StorageClass::Private, uvec4_)),
+          outer_(module_.add_variable(StorageClass::Private, uvec4_)),
+          recorder_(module_.new_id()),
+          buffer_(instrumentation.add_word_buffer("<faults>")),
           locals_(locals_of(module_)) {}
 
-    std::vector<BoundsSite> write(const std::vector<Guard>& guards) {
+    std::vector<BoundsSite> write(const std::vector<GuardedAccess>& guards) {
         const Id report = module_.new_id();
         Builder start = Builder::at_entry(module_);
         for (const Id variable : {fault_, outer_}) {
-            start.emit(OpStore, 0, {variable, module_.constant(OpConstantNull, quad_)});
+            start.emit(OpStore, 0, {variable, module_.constant(OpConstantNull, uvec4_)});
         }
         call_at_exit(module_, report);
-        for (const Guard& guard : guards) write_guard(guard);
-        write_note();
+        for (const GuardedAccess& guard : guards) write_guard(guard);
+        write_recorder();
         write_report(report);
         return std::move(sites_);
     }
@@ -47,18 +48,18 @@ private:
 
     /// Emits the length that an index must stay below. That of a runtime array is computed from the
     /// buffer size that the host passes.
-    Id length_of(GuardFunction& function, const Bound& bound) const {
+    Id length_of(GuardFunction& function, const IndexCheck& bound) const {
         WordCode& code = function.code;
         if (!bound.site.open_ended) return code.number(bound.length);
         Id position = code.number(bound.position);
         if (bound.resource != 0) {
-            const Id chosen = code.words_of(function.inside(bound.resource))[0];
+            const Id chosen = code.to_words(function.inside(bound.resource))[0];
             const Id exists =
                 code.compare(OpULessThan, chosen, code.number(bound.site.resources.size()));
             position =
                 code.calculate(OpIAdd, position, code.select(exists, chosen, code.number(0)));
         }
-        const Id size = probing_->size(code, position);
+        const Id size = instrumentation_->size(code, position);
         const Id offset = code.number(bound.offset);
         const Id bytes = code.select(code.compare(OpUGreaterThan, size, offset),
                                      code.calculate(OpISub, size, offset), code.number(0));
@@ -67,14 +68,14 @@ private:
 
     /// Emits the test of one index, and returns the three arguments of the function that records a
     /// fault: whether the test failed, and the values for `fault_` and `outer_`.
-    Words write_check(GuardFunction& function, const Bound& bound) {
+    Words write_check(GuardFunction& function, const IndexCheck& bound) {
         WordCode& code = function.code;
         sites_.push_back(bound.site);
         const Words index = function.index_of(bound);
         const Id length = length_of(function, bound);
-        const Id broken = function.is_beyond(index, length);
+        const Id broken = function.is_out_of_bounds(index, length);
         Words outer;
-        for (const Id id : bound.outer) outer.push_back(code.words_of(function.inside(id))[0]);
+        for (const Id id : bound.outer) outer.push_back(code.to_words(function.inside(id))[0]);
         outer.resize(BoundsSite::max_outer, code.number(0));
         return {broken, code.vector({code.number(sites_.size()), index[0], index[1], length}),
                 code.vector(outer)};
@@ -83,37 +84,37 @@ private:
     /// Works around lavapipe, which flattens a short branch and so loads from a uniform address
     /// even when no invocation takes the branch, and the address may be null. A store that never
     /// runs (`dispatch` is never 0) keeps the branch from being flattened.
-    void keep_branch(GuardFunction& function) const {
+    void prevent_flattening(GuardFunction& function) const {
         WordCode& code = function.code;
-        const Id dispatch = probing_->setting(code, offsetof(ProbeSettings, dispatch));
+        const Id dispatch = instrumentation_->setting(code, offsetof(ProbeSettings, dispatch));
         function.skip_if(code.compare(OpIEqual, dispatch, code.number(0)), [&] {
             code.emit(OpStore, 0, {code.word_at(buffer_, dispatch), dispatch});
         });
     }
 
-    void write_guard(const Guard& guard) {
+    void write_guard(const GuardedAccess& guard) {
         GuardFunction function(module_, locals_, guard);
         WordCode& code = function.code;
         std::vector<Words> checks;
         Id skips = guard.bounds.empty() ? has_fault(code) : 0;
-        for (const Bound& bound : guard.bounds) {
+        for (const IndexCheck& bound : guard.bounds) {
             const Id broken = checks.emplace_back(write_check(function, bound))[0];
             skips = skips == 0 ? broken : code.calculate(OpLogicalOr, skips, broken);
         }
         function.skip_if(skips, [&] {
             for (const Words& check : checks) {
-                code.emit(OpFunctionCall, nothing_, {note_, check[0], check[1], check[2]});
+                code.emit(OpFunctionCall, void_, {recorder_, check[0], check[1], check[2]});
             }
         });
-        if (guard.bounds.empty()) keep_branch(function);
+        if (guard.bounds.empty()) prevent_flattening(function);
         function.finish();
     }
 
     /// Emits the function that records a fault if its test failed and no earlier one is recorded.
-    void write_note() {
+    void write_recorder() {
         WordCode code(module_);
         const Words given =
-            code.begin_function(note_, nothing_, {module_.bool_type(), quad_, quad_});
+            code.begin_function(recorder_, void_, {module_.bool_type(), uvec4_, uvec4_});
         const Id is_new =
             code.calculate(OpLogicalAnd, given[0],
                            code.emit(OpLogicalNot, module_.bool_type(), {has_fault(code)}));
@@ -123,14 +124,14 @@ private:
     }
 
     /// Emits this invocation's linear index in the whole grid, with x varying fastest.
-    Id place_in_grid(WordCode& code) const {
-        const Id id = probing_->invocation(code);
-        const Id groups = probing_->groups(code);
+    Id linear_index(WordCode& code) const {
+        const Id id = instrumentation_->invocation(code);
+        const Id groups = instrumentation_->groups(code);
         Id place = code.component(id, 2);
         for (const std::uint32_t axis : {1, 0}) {
             const Id side =
                 code.calculate(OpIMul, code.component(groups, axis),
-                               code.number(probing_->program.entry.workgroup_size[axis]));
+                               code.number(instrumentation_->program.entry.workgroup_size[axis]));
             place = code.calculate(OpIAdd, code.calculate(OpIMul, place, side),
                                    code.component(id, axis));
         }
@@ -141,30 +142,33 @@ private:
     /// FaultHeader describes the protocol.
     void write_report(Id function) {
         WordCode code(module_);
-        code.begin_function(function, nothing_, {});
-        const auto setting = [&](std::size_t offset) { return probing_->setting(code, offset); };
+        code.begin_function(function, void_, {});
+        const auto setting = [&](std::size_t offset) {
+            return instrumentation_->setting(code, offset);
+        };
         const Id zero = code.number(0);
         code.leave_if(code.emit(OpLogicalNot, module_.bool_type(), {has_fault(code)}));
-        code.leave_if(probing_->is_silent(code));
+        code.leave_if(instrumentation_->is_outside_report_range(code));
         const Id own = setting(offsetof(ProbeSettings, dispatch));
         const Id first =
             code.atomic(OpAtomicCompareExchange,
-                        code.word_from(buffer_, offsetof(FaultHeader, dispatch)), {own, zero});
+                        code.word_at_byte(buffer_, offsetof(FaultHeader, dispatch)), {own, zero});
         code.leave_if(code.calculate(OpLogicalAnd, code.compare(OpINotEqual, first, zero),
                                      code.compare(OpINotEqual, first, own)));
-        code.atomic(OpAtomicIIncrement, code.word_from(buffer_, offsetof(FaultHeader, invocations)),
-                    {});
-        const Id rank = code.emit(OpNot, module_.uint_type(), {place_in_grid(code)});
-        const Id best = code.atomic(OpAtomicUMax,
-                                    code.word_from(buffer_, offsetof(FaultHeader, lowest)), {rank});
+        code.atomic(OpAtomicIIncrement,
+                    code.word_at_byte(buffer_, offsetof(FaultHeader, invocations)), {});
+        const Id rank = code.emit(OpNot, module_.uint_type(), {linear_index(code)});
+        const Id best = code.atomic(
+            OpAtomicUMax, code.word_at_byte(buffer_, offsetof(FaultHeader, lowest)), {rank});
         code.leave_if(code.compare(OpULessThan, rank, best));
         const Id row = code.atomic(OpAtomicIIncrement,
-                                   code.word_from(buffer_, offsetof(FaultHeader, faults)), {});
+                                   code.word_at_byte(buffer_, offsetof(FaultHeader, faults)), {});
         code.leave_if(code.compare(OpUGreaterThanEqual, row, code.number(max_faults)));
 
         Words record;
-        for (const Id vector : {code.load(fault_), code.load(outer_), probing_->invocation(code),
-                                setting(offsetof(ProbeSettings, last_wanted))}) {
+        for (const Id vector :
+             {code.load(fault_), code.load(outer_), instrumentation_->invocation(code),
+              setting(offsetof(ProbeSettings, last_wanted))}) {
             for (std::uint32_t i = 0; i < module_.type_of(vector)[1]; ++i) {
                 record.push_back(code.component(vector, i));
             }
@@ -178,22 +182,23 @@ private:
         code.end_function();
     }
 
-    Probing* probing_;
+    Instrumentation* instrumentation_;
     Module& module_;
-    Id nothing_, quad_;
+    Id void_, uvec4_;
     /// Private variables with the first eight words of a Fault: the site, index and length in
     /// `fault_`, and the outer indices in `outer_`.
     Id fault_, outer_;
     /// The function that records a fault, and the variable of the fault buffer.
-    Id note_, buffer_;
+    Id recorder_, buffer_;
     std::unordered_set<Id> locals_;
     std::vector<BoundsSite> sites_;
 };
 
 }  // namespace
 
-std::vector<BoundsSite> write_guards(Probing& probing, const std::vector<Guard>& guards) {
-    return Guards(probing).write(guards);
+std::vector<BoundsSite> add_bounds_checks(Instrumentation& instrumentation,
+                                          const std::vector<GuardedAccess>& guards) {
+    return BoundsChecks(instrumentation).write(guards);
 }
 
 }  // namespace pumice::spirv

@@ -1,4 +1,4 @@
-#include "spirv/reflect/requirements.hpp"
+#include "spirv/link/requirements.hpp"
 
 #include <algorithm>
 #include <set>

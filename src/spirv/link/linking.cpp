@@ -1,3 +1,5 @@
+#include "spirv/link/linking.hpp"
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -6,8 +8,9 @@
 #include "pumice/error.hpp"
 #include "spirv/ir/entry.hpp"
 #include "spirv/link/capabilities.hpp"
+#include "spirv/link/dead_code.hpp"
+#include "spirv/link/requirements.hpp"
 #include "spirv/reflect/reflection.hpp"
-#include "spirv/reflect/requirements.hpp"
 #include "spirv/reflect/usage.hpp"
 #include "support/text.hpp"
 
@@ -18,7 +21,7 @@ using enum spv::Op;
 using spv::Decoration;
 
 /// Rewrites the workgroup size as a LocalSize execution mode, the form that every device supports.
-void fix_workgroup_size(Module& module, const EntryPoint& entry, std::string_view shader) {
+void make_workgroup_size_literal(Module& module, const EntryPoint& entry, std::string_view shader) {
     const auto [x, y, z] = entry.workgroup_size;
     if (x == 0 || y == 0 || z == 0) {
         throw BindingError(text::cat("The workgroup size of ", shader, " is ", x, "x", y, "x", z,
@@ -114,7 +117,7 @@ std::vector<std::optional<std::uint32_t>> assign_slots(Module& module,
 Program make_program(Module module, std::string_view symbol, Stage stage,
                      std::vector<Declaration> declarations, std::uint32_t version,
                      std::string_view shader) {
-    keep_entry(module, symbol, stage);
+    keep_only_entry_point(module, symbol, stage);
     check_all_declared(module, declarations, shader);
     for (auto& [parameter, variable] : declarations) {
         parameter.used = false;
@@ -130,7 +133,7 @@ Program make_program(Module module, std::string_view symbol, Stage stage,
     program.reads_pointers = pointers.reads;
     program.writes_pointers = pointers.writes;
 
-    if (stage == Stage::compute) fix_workgroup_size(module, program.entry, shader);
+    if (stage == Stage::compute) make_workgroup_size_literal(module, program.entry, shader);
     size_resource_arrays(module);
     program.slots = assign_slots(module, declarations);
     program.parameters = parameters_of(std::move(declarations));

@@ -9,7 +9,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "spirv/passes/probes/bounds.hpp"
+#include "spirv/passes/bounds/search.hpp"
+#include "spirv/passes/word_code.hpp"
 
 namespace pumice::spirv {
 
@@ -22,14 +23,14 @@ std::unordered_set<Id> locals_of(const Module& module);
 class GuardFunction {
 public:
     /// Starts the function, with a parameter for each local value that the access depends on.
-    GuardFunction(Module& module, const std::unordered_set<Id>& locals, const Guard& guard);
+    GuardFunction(Module& module, const std::unordered_set<Id>& locals, const GuardedAccess& guard);
 
     /// Translates an id of the calling function to its counterpart in this one.
     Id inside(Id id) const { return renamed_.contains(id) ? renamed_.at(id) : id; }
     /// Emits the highest index that the access touches, as its low and high words.
-    Words index_of(const Bound& bound);
+    Words index_of(const IndexCheck& bound);
     /// Emits the test of whether a result of `index_of` is at or beyond `length`.
-    Id is_beyond(const Words& index, Id length);
+    Id is_out_of_bounds(const Words& index, Id length);
     /// Emits an early return for when `condition` is true, so that a write is dropped and a read
     /// gives zero. `write_block` emits code that runs just before that return.
     void skip_if(Id condition, const std::function<void()>& write_block = {});

@@ -1,80 +1,104 @@
 #pragma once
 
+// How values get from a caller to a shader, and back. Kernel::run takes these steps in order:
+//
+// 1. Check and pack. Each name is resolved, and its value is checked against the parameter's type.
+//    Numbers, lists and records are packed into the shader's layout (assignment.hpp).
+// 2. Bind. The checked values take the place of those that were bound before.
+// 3. Launch. `upload` copies host data to the device and returns the descriptors and the push
+//    constants, with which the caller records a dispatch.
+// 4. Write back. Host arrays receive what the shader wrote to their copies.
+//
+// The first two steps belong to an Update, which is a transaction: unless it is committed, the old
+// bindings come back when it goes out of scope. A call that throws thus changes no binding.
+
 #include <cstddef>
-#include <functional>
 #include <memory>
-#include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "pumice/device.hpp"
-#include "runtime/binding/binding.hpp"
+#include "runtime/binding/assignment.hpp"
 #include "runtime/binding/host_block.hpp"
 #include "runtime/binding/signature.hpp"
 #include "vulkan/pipeline/descriptors.hpp"
 
 namespace pumice::runtime {
 
-/// What a program's parameters are bound to. Names are resolved and values checked when they are
-/// set, so that running again with the same bindings costs nothing here. Not thread-safe.
+/// The table of what each parameter of a program is bound to. It caches the arguments that it
+/// builds, so a dispatch with unchanged, resident bindings does no work here. Not thread-safe.
 class Bindings {
 public:
+    /// One call's changes to the table. A table has at most one Update at a time.
+    class Update {
+    public:
+        explicit Update(Bindings& bindings) : bindings_(bindings) {}
+        Update(const Update&) = delete;
+        Update& operator=(const Update&) = delete;
+        /// Undoes `bind`, unless `commit` has been called.
+        ~Update();
+
+        /// Checks and packs values, and holds them for `bind`. The table does not change.
+        void check_and_pack(const Record& values);
+        void check_and_pack(std::string_view name, const Value& value);
+        /// Puts the checked values into the table.
+        void bind();
+        /// Makes the changes final, and releases the values that they replaced.
+        void commit();
+
+    private:
+        Bindings& bindings_;
+    };
+
     Bindings(std::shared_ptr<const Signature> signature, Device device,
              vulkan::Engine engine = vulkan::Engine::compute);
+    Bindings(const Bindings&) = delete;
+    Bindings& operator=(const Bindings&) = delete;
 
     const Signature& signature() const { return *signature_; }
 
-    /// See Kernel::set.
+    /// Checks, binds and commits the values, as Kernel::set describes.
     void set(const Record& values);
     void set(std::string_view name, const Value& value);
-    /// Sets, then calls `launch`. If that refuses the bindings, they are as they were before.
-    void set_for(const Record& values, const std::function<void()>& launch);
-    /// Takes the bindings of `other`, whose parameters are the first ones of this signature.
-    void adopt(const Bindings& other);
+    /// Copies the bindings of `other`, whose parameters must be the first ones of this signature.
+    void copy_from(const Bindings& other);
+    /// Returns what is bound, in a form that `set` takes.
     Record values() const;
 
-    /// Uploads what needs it. A BindingError if something that is used has no value.
-    const vulkan::Arguments& prepare();
-    /// Follows each `prepare`, once the work is recorded: brings results back to host arrays.
-    void finish();
+    /// Uploads the host data that is new or staged, and returns the arguments for one dispatch or
+    /// draw. Throws a BindingError if the shader uses something that is not bound.
+    const vulkan::Arguments& upload();
+    /// Copies the shader's results to the bound host arrays, which waits for the device if there
+    /// are any. Call it after each `upload`, once the dispatch or draw has been recorded.
+    void write_back();
 
 private:
-    struct Slot {
-        /// A resource, or else `host`.
-        BindingPtr binding;
-        HostBlock host;
-        /// The descriptor as it stands; with no resource when it is to be made again.
-        Binding::Argument argument;
-
-        bool bound() const { return binding || !host.pieces().empty(); }
-        bool live() const { return binding ? binding->live() : host.live(); }
-    };
-    /// A checked value that waits for the others of its call.
-    struct Change {
-        std::size_t parameter = 0;
-        BindingPtr binding;
-        std::optional<Piece> piece;
-    };
-
-    void stage(std::string_view name, const Value& value);
-    void check_aliases() const;
-    void commit();
-    template <class Stage>
-    void change(const Stage& stage_all);
-    void check_complete() const;
-    void check_live_arrays() const;
-    void refresh(std::size_t parameter);
-    void note_pointees(const HostBlock& block);
-    void fill_gaps();
-    std::optional<std::size_t> giver_of(std::size_t descriptor) const;
+    void apply(Assignment& assignment);
+    BoundParameter& unbind(std::size_t parameter);
+    void bind_empty_blocks();
+    void update_descriptor(std::size_t parameter, std::size_t descriptor);
+    void add_pointee_uses(const Binding& binding);
+    void fill_unbound_elements();
 
     std::shared_ptr<const Signature> signature_;
     Device device_;
     vulkan::Engine engine_;
-    std::vector<Slot> slots_;
-    std::vector<Change> changes_;
+    /// One entry for each parameter of the signature.
+    std::vector<BoundParameter> parameters_;
     vulkan::Arguments arguments_;
-    bool complete_ = false, current_ = false, live_ = false;
+
+    // The state of the open Update. It lives here so that calls reuse the vectors' memory.
+    std::vector<Assignment> assignments_;
+    /// The index and the earlier state of each parameter that changed, in the order of the changes.
+    std::vector<std::pair<std::size_t, BoundParameter>> undo_log_;
+
+    /// Whether `check_all_bound` has passed, and nothing since could make it fail.
+    bool all_bound_ = false;
+    /// Whether `arguments_` can be used again as it is.
+    bool arguments_valid_ = false;
+    /// Whether the last `upload` found any staged binding.
+    bool any_staged_ = false;
 };
 
 }  // namespace pumice::runtime

@@ -4,84 +4,68 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
-#include "layout/packing/matching.hpp"
-#include "layout/packing/packing.hpp"
 #include "pumice/device.hpp"
 #include "pumice/interface.hpp"
-#include "vulkan/memory/memory.hpp"
+#include "runtime/binding/binding.hpp"
+#include "runtime/binding/host_value.hpp"
 
 namespace pumice::runtime {
 
-/// A host value that is bound to a block, or to a member of one.
-struct Piece {
-    /// Checks `value` against the place, and copies it unless it is an Array or writable
-    /// Bytes.
-    Piece(const Parameter& parameter, const Layout& place, std::string_view name,
-          const Value& value, const Device& device);
+/// The binding of a uniform, storage or push-constant block whose contents come from host values.
+///
+/// The caller may bind the block member by member, so it holds a list of values, in which later
+/// ones overwrite earlier ones. It is staged if any of them is held by reference, and is otherwise
+/// uploaded once after each change. It is edited in place, so that changing one member copies none
+/// of the others.
+class HostBlock final : public Binding {
+public:
+    /// Makes a block with no values. `parameter` must outlive it.
+    HostBlock(const Parameter& parameter, Device device);
+    /// Makes a block with the values of `other`, for the same parameter of another kernel.
+    HostBlock(const Parameter& parameter, const HostBlock& other);
 
-    /// The value, in a form that can be bound again.
-    Value value() const;
-    /// Whether it gives all the bytes from `begin` up to `end`.
-    bool covers(std::uint64_t begin, std::uint64_t end) const;
-    /// Writes its share of the block's bytes from `start` on.
+    /// Adds a value, and sets aside those that it replaces until `commit` or `revert` is called.
+    void set(HostValue value);
+    /// Makes the calls of `set` so far final, and releases the values that they replaced.
+    void commit();
+    /// Undoes the calls of `set` since the last `commit`.
+    void revert();
+
+    /// Fills `out` with the block's bytes from `start` on. Bytes that no value supplies are zero.
     void pack(std::uint64_t start, std::span<std::byte> out) const;
 
-    std::string name;
-    std::uint64_t offset = 0, size = 0;
-    /// It gives the block's run-time array, and so covers everything from `offset` on.
-    bool endless = false;
-
-    /// The parts of it that are its own, if others lie between them.
-    std::vector<layout::ByteRun> runs;
-
-    /// A copied value, packed.
-    std::vector<std::byte> bytes;
-    /// The memory that its pointers lead to.
-    std::vector<vulkan::MemoryPtr> pointees;
-    /// The value as it was given, if it has such pointers: their addresses alone would keep
-    /// nothing.
-    std::optional<Value> with_pointers;
-
-    /// An array, which is read at each dispatch and written back if the shader writes there.
-    struct Live {
-        Array array;
-        layout::Packing packing;
-        std::optional<layout::Unpacking> unpacking;
-        /// The array is that of writable Bytes.
-        bool raw = false;
-    };
-    std::optional<Live> live;
-};
-
-/// The contents of a block that is bound from host values. Later pieces cover earlier ones.
-class HostBlock {
-public:
-    void set(Piece piece);
-    void clear() { pieces_.clear(); }
-
-    const std::vector<Piece>& pieces() const { return pieces_; }
-    bool live() const;
-
-    /// A member that the shader uses and that has no value, if there is one.
-    std::optional<Layout> first_missing(const Parameter& parameter, const Layout& place) const;
-
-    std::uint64_t size(const Parameter& parameter) const;
-    /// Checks that the arrays, as they are now, can be packed.
-    void recheck() const;
-    /// The block's bytes from `start` on.
-    void pack(const Parameter& parameter, std::uint64_t start, std::span<std::byte> out) const;
-
-    /// The block, in new memory.
-    vulkan::MemoryPtr upload(const Parameter& parameter, const Device& device) const;
-    /// Stores in the arrays what the shader wrote to `memory`.
-    void write_back(vulkan::Memory& memory) const;
+    bool live() const override;
+    void check_contents() const override;
+    Argument argument() const override;
+    void write_back(const Argument& argument) const override;
+    void list_outputs(std::string_view name, std::vector<OutputArray>& outputs) const override;
+    void list_values(std::string_view name, Record& values) const override;
+    std::optional<Layout> first_unbound_member() const override;
+    void list_pointees(vulkan::Use use, std::vector<vulkan::Use>& uses) const override;
 
 private:
-    std::vector<Piece> pieces_;
+    std::optional<Layout> first_unbound_in(const Layout& place) const;
+    std::uint64_t packed_size() const;
+
+    const Parameter& parameter_;
+    Device device_;
+    /// The values in force, oldest first, and those that uncommitted calls of `set` have replaced.
+    std::vector<HostValue> values_, replaced_;
+    /// The sequence numbers of the next value, and of the first that is not committed.
+    std::uint64_t next_sequence_ = 0, first_uncommitted_ = 0;
+};
+
+/// The state of one parameter of a kernel.
+struct BoundParameter {
+    /// Null while the parameter is unbound.
+    BindingPtr binding;
+    /// The same object as `binding` if that is a HostBlock, through which it is edited. Else null.
+    HostBlock* host_block = nullptr;
+    /// The descriptor that `binding` last produced. It has no resource if a new one is needed.
+    Binding::Argument argument;
 };
 
 }  // namespace pumice::runtime

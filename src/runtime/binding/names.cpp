@@ -10,17 +10,17 @@ namespace {
 
 enum Rank : std::uint8_t { variable, block_name, uniform_member };
 
-constexpr std::string_view steps = ".[";
+constexpr std::string_view path_separators = ".[";
 
 }  // namespace
 
-Names::Names(std::string shader, std::span<const Parameter> parameters)
+NameTable::NameTable(std::string shader, std::span<const Parameter> parameters)
     : shader_(std::move(shader)) {
     for (std::size_t index = 0; index < parameters.size(); ++index) {
         const Parameter& parameter = parameters[index];
         const std::string& name = parameter.name;
         parameter_names_.push_back(display_name(parameter));
-        Target whole{index, {}};
+        BindingTarget whole{index, {}};
         if (parameter.type) whole.place = Layout(parameter.type, display_name(parameter));
         add(name, variable, whole);
         add(parameter.block_name, block_name, whole);
@@ -28,20 +28,21 @@ Names::Names(std::string shader, std::span<const Parameter> parameters)
         if (!name.empty() && !(parameter.optional && parameter.element > 0)) {
             declarations_.push_back(text::cat(name, " (", parameter.type_name, ")"));
         }
-        for (std::size_t at = 0; (at = name.find_first_of(steps, at + 1)) != std::string::npos;) {
+        for (std::size_t at = 0;
+             (at = name.find_first_of(path_separators, at + 1)) != std::string::npos;) {
             (name[at] == '.' ? structs_ : arrays_).insert(name.substr(0, at));
         }
     }
 }
 
-void Names::add(const std::string& name, int rank, Target target) {
+void NameTable::add(const std::string& name, int rank, BindingTarget target) {
     if (name.empty()) return;
-    Meanings& meanings = names_.try_emplace(name, Meanings{rank, {}}).first->second;
-    if (rank < meanings.rank) meanings = {rank, {}};
-    if (rank == meanings.rank) meanings.targets.push_back(std::move(target));
+    Candidates& candidates = names_.try_emplace(name, Candidates{rank, {}}).first->second;
+    if (rank < candidates.rank) candidates = {rank, {}};
+    if (rank == candidates.rank) candidates.targets.push_back(std::move(target));
 }
 
-void Names::add_members(const Parameter& parameter, const Target& block) {
+void NameTable::add_members(const Parameter& parameter, const BindingTarget& block) {
     const bool nameless = parameter.name.empty();
     if (!nameless && parameter.kind == ParameterKind::storage_buffer) return;
     for (const Member& member : parameter.type->members) {
@@ -53,20 +54,20 @@ void Names::add_members(const Parameter& parameter, const Target& block) {
     }
 }
 
-Target Names::find(std::string_view path) const {
-    // The longest known name that the path starts with.
+BindingTarget NameTable::find(std::string_view path) const {
+    // Find the longest prefix that is in the table. The rest is a path inside that block.
     std::size_t end = path.size();
     auto found = names_.find(path);
     while (found == names_.end()) {
-        if (end > 0) end = path.find_last_of(steps, end - 1);
-        if (end == 0 || end == std::string_view::npos) unknown(path);
+        if (end > 0) end = path.find_last_of(path_separators, end - 1);
+        if (end == 0 || end == std::string_view::npos) throw_unknown(path);
         found = names_.find(path.substr(0, end));
     }
 
-    const std::vector<Target>& targets = found->second.targets;
+    const std::vector<BindingTarget>& targets = found->second.targets;
     if (targets.size() > 1) {
         std::vector<std::string> choices;
-        for (const Target& target : targets) {
+        for (const BindingTarget& target : targets) {
             const std::string& owner = parameter_names_[target.parameter];
             const bool whole = !target.place || target.place->path() == owner;
             choices.push_back(whole ? owner : text::cat(owner, ".", found->first));
@@ -78,20 +79,20 @@ Target Names::find(std::string_view path) const {
         throw BindingError(text::cat("'", found->first, "' is ambiguous in ", shader_,
                                      ". Name one of: ", text::join(choices), "."));
     }
-    const Target& target = targets.front();
+    const BindingTarget& target = targets.front();
     if (end == path.size()) return target;
-    if (!target.place) unknown(path);
+    if (!target.place) throw_unknown(path);
     return {target.parameter, (*target.place)[path.substr(path[end] == '.' ? end + 1 : end)]};
 }
 
-Layout Names::layout(std::string_view path) const {
-    const Target target = find(path);
+Layout NameTable::layout(std::string_view path) const {
+    const BindingTarget target = find(path);
     if (target.place) return *target.place;
     throw BindingError(text::cat("'", path, "' in ", shader_,
                                  " is a texture or a sampler. Only blocks have a layout."));
 }
 
-void Names::check_length(std::string_view path, std::size_t given) const {
+void NameTable::check_array_length(std::string_view path, std::size_t given) const {
     const auto has = [&](std::size_t index) {
         const std::string name = text::cat(path, "[", index, "]");
         return names_.contains(name) || structs_.contains(name) || arrays_.contains(name);
@@ -103,17 +104,18 @@ void Names::check_length(std::string_view path, std::size_t given) const {
         text::cat("'", path, "' takes at most ", length, " elements, but got ", given, "."));
 }
 
-bool Names::splits(std::string_view path, const Value& value) const {
+bool NameTable::is_resource_group(std::string_view path, const Value& value) const {
     if (value.get_if<List>() != nullptr) return arrays_.contains(path);
     if (value.get_if<Record>() == nullptr || !structs_.contains(path)) return false;
-    // A buffer with a counter has a name under it, but a record for it holds its own data.
+    // A structured buffer with a counter looks like a struct of resources, since the counter is
+    // named under it. A record for such a buffer is the buffer's own data.
     const auto found = names_.find(path);
     if (found == names_.end()) return true;
     const std::optional<Layout>& place = found->second.targets.front().place;
     return !place || place->type()->kind == Type::Kind::structure;
 }
 
-void Names::unknown(std::string_view path) const {
+void NameTable::throw_unknown(std::string_view path) const {
     constexpr std::size_t most_listed = 64;
     std::vector<std::string> known;
     known.reserve(names_.size());

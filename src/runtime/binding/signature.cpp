@@ -14,14 +14,14 @@ Signature::Signature(std::string shader, const spirv::Program& program)
       names(std::move(shader), parameters),
       descriptor_of(parameters.size()),
       pointers{program.reads_pointers, program.writes_pointers},
-      asks_lengths(spirv::asks_array_length(program.code)) {
-    // For each binding, the parameters of each element.
+      queries_array_length(spirv::asks_array_length(program.code)) {
+    // Group the parameters by binding number, and then by array element.
     std::map<std::uint32_t, std::vector<std::vector<std::size_t>>> bindings;
     for (std::size_t index = 0; index < parameters.size(); ++index) {
         const Parameter& parameter = parameters[index];
         if (parameter.kind == ParameterKind::push_constants && parameter.used) {
             push_constants = index;
-            push_constant_size = round_up(block_size(parameter), 4);
+            push_constant_size = round_up(fixed_block_size(parameter), 4);
         } else if (const auto slot = program.slots[index]) {
             auto& elements = bindings[*slot];
             elements.resize(std::max<std::size_t>(elements.size(), parameter.element + 1));
@@ -48,7 +48,7 @@ Signature::Signature(std::string shader, const spirv::Program& program)
     }
 }
 
-std::uint64_t block_size(const Parameter& parameter) {
+std::uint64_t fixed_block_size(const Parameter& parameter) {
     std::uint64_t size = parameter.type->size;
     for (const Preset& preset : parameter.presets)
         size = std::max(size, preset.offset + sizeof preset.value);

@@ -12,28 +12,37 @@
 
 namespace pumice::runtime {
 
-/// How a program's parameters map to descriptors and push constants.
+/// The mapping from a program's parameters to its descriptors and push constants. It corresponds to
+/// a pipeline layout, and all kernels that share the pipeline share it.
+///
+/// Descriptors are numbered as in vulkan::Arguments: binding after binding, and within a descriptor
+/// array element after element. Parameters that are declared at the same set and binding are
+/// called aliases, and share one descriptor.
 struct Signature {
-    /// Of `program`, only `code`, `parameters`, `slots` and the use of pointers matter.
+    /// `shader` is the name for messages. Only the program's code, parameters, slots and use of
+    /// pointers are read.
     Signature(std::string shader, const spirv::Program& program);
 
-    /// The program's, but blocks that alias each other have the uses of them all.
+    /// The program's parameters, except that aliases count as read throughout, and as written
+    /// throughout if any of them is written.
     std::vector<Parameter> parameters;
-    Names names;
+    NameTable names;
+    /// The bindings of descriptor set 0.
     std::vector<vulkan::DescriptorSlot> slots;
-    /// For each descriptor, the parameters that can give it: several if blocks alias, and none for
-    /// a gap in an array.
+    /// For each descriptor, the indices of its parameters: usually one, several if they are
+    /// aliases, and none for an unused element of a descriptor array.
     std::vector<std::vector<std::size_t>> descriptors;
-    /// For each parameter, its descriptor.
+    /// For each parameter, the index of its descriptor; none if it is unused or the push constants.
     std::vector<std::optional<std::size_t>> descriptor_of;
+    /// The index of the parameter that is the push-constant block, if the program uses one.
     std::optional<std::size_t> push_constants;
     std::uint64_t push_constant_size = 0;
     vulkan::PointerUse pointers;
     /// Whether the code asks for the length of any run-time array.
-    bool asks_lengths = false;
+    bool queries_array_length = false;
 };
 
-/// The bytes of a block without its run-time array, and with its presets.
-std::uint64_t block_size(const Parameter& parameter);
+/// Returns the size of a block in bytes, including its presets but not its run-time array.
+std::uint64_t fixed_block_size(const Parameter& parameter);
 
 }  // namespace pumice::runtime

@@ -18,19 +18,20 @@
 namespace pumice {
 namespace {
 
-struct Queue {
+struct MessageQueue {
     std::mutex mutex;
     std::deque<std::string> messages;
     /// The thread that is in the handler, if any.
-    std::thread::id deliverer;
+    std::thread::id delivering_thread;
     std::uint64_t delivered = 0;
     std::condition_variable progress;
-    /// Shared, so that it can be replaced while it runs.
+    /// The handler is a shared pointer, so that it can be replaced while a thread is running it.
     std::shared_ptr<const PrintHandler> handler = std::make_shared<PrintHandler>();
 };
 
-Queue& queue() {
-    static auto* const queue = new Queue;  // Devices may close after the statics are gone.
+MessageQueue& queue() {
+    // It is never destroyed, since devices may close after static destructors have run.
+    static auto* const queue = new MessageQueue;
     return *queue;
 }
 
@@ -57,12 +58,13 @@ void finish_printing(bool with_other_threads) {
     vulkan::FaultCheck::finish_all();
     // A forked child has none of the other threads.
     if (!with_other_threads || !vulkan::may_call_vulkan()) return;
-    Queue& all = queue();
+    MessageQueue& all = queue();
     std::unique_lock lock(all.mutex);
-    const std::uint64_t due = all.delivered + all.messages.size() + 1;  // One is in the handler.
+    // Wait for the messages that are queued now, and for the one that is in the handler.
+    const std::uint64_t target_count = all.delivered + all.messages.size() + 1;
     all.progress.wait(lock, [&] {
-        return all.delivered >= due || all.deliverer == std::thread::id() ||
-               all.deliverer == std::this_thread::get_id();
+        return all.delivered >= target_count || all.delivering_thread == std::thread::id() ||
+               all.delivering_thread == std::this_thread::get_id();
     });
 }
 
@@ -72,28 +74,28 @@ void runtime::queue_messages(std::vector<std::string> messages) {
 }
 
 void runtime::deliver_messages() {
-    Queue& all = queue();
+    MessageQueue& all = queue();
     std::unique_lock lock(all.mutex);
-    const auto resume = [&] {
+    const auto finish_message = [&] {
         lock.lock();
-        all.deliverer = {};
+        all.delivering_thread = {};
         ++all.delivered;
         all.progress.notify_all();
     };
-    while (all.deliverer == std::thread::id() && !all.messages.empty()) {
+    while (all.delivering_thread == std::thread::id() && !all.messages.empty()) {
         std::string message = std::move(all.messages.front());
         all.messages.pop_front();
         std::shared_ptr<const PrintHandler> handler = all.handler;
         const bool last = all.messages.empty();
-        all.deliverer = std::this_thread::get_id();
+        all.delivering_thread = std::this_thread::get_id();
         lock.unlock();
         try {
             deliver(std::move(message), std::move(handler), last);
         } catch (...) {
-            resume();
+            finish_message();
             throw;
         }
-        resume();
+        finish_message();
     }
 }
 

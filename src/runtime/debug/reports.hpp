@@ -1,8 +1,13 @@
 #pragma once
 
-// The host's side of printf and checked mode. See spirv/passes/probes/probes.hpp for the shader's.
+// The host's side of printf and checked mode, which are together called reports.
+//
+// spirv/passes/probes instruments a shader so that it appends each message or out-of-bounds access
+// to a buffer. A Reporter adds those buffers to each dispatch of one instrumented pipeline. After
+// every wait, the device's ReportCollector reads them, prints the messages and throws the fault.
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -15,43 +20,49 @@
 
 namespace pumice::runtime {
 
-/// By global id.
+/// The range of global invocation ids whose printf output and bounds faults are reported.
 struct ReportScope {
     using Id = std::array<std::uint32_t, 3>;
     static constexpr Id highest{UINT32_MAX, UINT32_MAX, UINT32_MAX};
 
-    /// Only these invocations report.
+    /// The inclusive bounds of the range on each axis.
     Id first{}, last = highest;
-    /// Those beyond it run only because workgroups are whole.
+    /// The last invocation that the caller asked for. Those beyond it only fill up a workgroup, and
+    /// the message for a fault in one says so.
     Id last_wanted = highest;
-    /// From `Reporter::new_dispatch`, for parts that count as one dispatch. Otherwise 0.
-    std::uint32_t dispatch = 0;
+    /// An id from `Reporter::next_dispatch_id` that makes the parts of a split grid count as one
+    /// dispatch. With 0, each dispatch gets a new id.
+    std::uint32_t dispatch_id = 0;
 };
 
-class ReportDesk;
-struct ReportKey;
+class ReportCollector;
+struct ReportDecoder;
 
-/// Has the reports of one pipeline read at the waits on its device.
+/// The link between one instrumented pipeline and its device's ReportCollector.
 class Reporter {
 public:
-    /// `signature` is that of the program without its probes.
+    /// `signature` must be that of the program before it was instrumented.
     Reporter(const Device& device, const Shader& shader, spirv::Probes probes,
              const Signature& signature);
 
-    std::uint32_t new_dispatch() const;
+    /// Returns a nonzero id that differs from those of the device's other recent dispatches.
+    std::uint32_t next_dispatch_id() const;
 
-    struct Completed {
+    /// The arguments of an instrumented dispatch. This object must live until that is recorded.
+    struct InstrumentedArguments {
         vulkan::Arguments arguments;
+        /// The uniform buffer that holds the spirv::ProbeSettings.
         vulkan::MemoryPtr settings;
     };
-    /// Adds what the probes need for one dispatch.
-    Completed complete(vulkan::Arguments arguments, const ReportScope& scope) const;
+    /// Returns `arguments`, extended with the settings and the report buffers for one dispatch.
+    InstrumentedArguments add_arguments(vulkan::Arguments arguments,
+                                        const ReportScope& scope) const;
 
 private:
-    ReportDesk* desk_;
-    std::shared_ptr<ReportKey> key_;
-    /// The descriptors whose sizes the probes are told.
-    std::vector<std::size_t> measured_;
+    ReportCollector* collector_;
+    std::shared_ptr<ReportDecoder> decoder_;
+    /// The indices of the descriptors whose ranges the bounds checks need to know.
+    std::vector<std::size_t> sized_descriptors_;
 };
 
 }  // namespace pumice::runtime

@@ -1,9 +1,12 @@
+#include "runtime/kernel/executable.hpp"
+
 #include <algorithm>
 #include <cstring>
+#include <mutex>
+#include <utility>
 
 #include "pumice/error.hpp"
 #include "runtime/kernel/indirect.hpp"
-#include "runtime/kernel/kernel_state.hpp"
 #include "runtime/kernel/requirements.hpp"
 #include "runtime/resources/buffer_state.hpp"
 #include "spirv/passes/grid.hpp"
@@ -35,10 +38,10 @@ Executable::Executable(Shader shader, KernelOptions options, spirv::Program prog
       signature(std::make_shared<Signature>(this->shader.name(), this->program)),
       max_groups_(this->options.device.info().limits.max_workgroup_count) {
     check_subgroup_size(this->options.subgroup_size, this->options.device.info());
-    whole_ = build(this->program, *signature);
+    main_ = build(this->program, *signature);
 }
 
-Executable::Code Executable::build(const spirv::Program& code, const Signature& layout) const {
+Executable::Variant Executable::build(const spirv::Program& code, const Signature& layout) const {
     std::optional<spirv::Probed> probed = spirv::with_probes(code, options.checked, shader.name());
     check_requirements(probed ? probed->program : code, shader.name(), options.device);
     if (!probed) return {make_pipeline(code, layout), {}};
@@ -46,11 +49,11 @@ Executable::Code Executable::build(const spirv::Program& code, const Signature& 
             Reporter(options.device, shader, std::move(probed->probes), layout)};
 }
 
-void Executable::Code::dispatch(const vulkan::Arguments& arguments,
-                                const std::array<std::uint32_t, 3>& groups,
-                                const ReportScope& scope) const {
+void Executable::Variant::dispatch(const vulkan::Arguments& arguments,
+                                   const std::array<std::uint32_t, 3>& groups,
+                                   const ReportScope& scope) const {
     if (!reporter) return pipeline->dispatch(arguments, groups);
-    pipeline->dispatch(reporter->complete(arguments, scope).arguments, groups);
+    pipeline->dispatch(reporter->add_arguments(arguments, scope).arguments, groups);
 }
 
 std::shared_ptr<vulkan::Pipeline> Executable::make_pipeline(const spirv::Program& code,
@@ -67,11 +70,11 @@ std::shared_ptr<vulkan::Pipeline> Executable::make_pipeline(const spirv::Program
                                    ".\n  Make the workgroup's x size a multiple of ", subgroup,
                                    "."));
     }
-    const spirv::Program mended = mended_for(options.device.info(), code);
+    const spirv::Program for_driver = with_driver_workarounds(options.device.info(), code);
     return std::make_shared<vulkan::Pipeline>(
         options.device.context(),
         vulkan::PipelineSource{
-            .code = mended.code,
+            .code = for_driver.code,
             .symbol = code.symbol,
             .name = text::cat(shader.name(), ":", code.entry.name),
             .slots = layout.slots,
@@ -99,22 +102,23 @@ void Executable::dispatch(const vulkan::Arguments& arguments, const Groups& grou
     if (groups[0] > max_groups_[0] || groups[1] > max_groups_[1] || groups[2] > max_groups_[2]) {
         return dispatch_in_parts(arguments, groups, scope);
     }
-    whole_.dispatch(arguments,
-                    {static_cast<std::uint32_t>(groups[0]), static_cast<std::uint32_t>(groups[1]),
-                     static_cast<std::uint32_t>(groups[2])},
-                    scope);
+    main_.dispatch(arguments,
+                   {static_cast<std::uint32_t>(groups[0]), static_cast<std::uint32_t>(groups[1]),
+                    static_cast<std::uint32_t>(groups[2])},
+                   scope);
 }
 
 void Executable::dispatch_in_parts(vulkan::Arguments arguments, const Groups& groups,
                                    ReportScope scope) {
     {
-        const std::scoped_lock lock(part_mutex_);
-        if (!part_.pipeline) {
+        const std::scoped_lock lock(with_offset_mutex_);
+        if (!with_offset_.pipeline) {
             const spirv::Program part = spirv::with_grid_offset(program);
-            part_ = build(part, Signature(shader.name(), part));
+            with_offset_ = build(part, Signature(shader.name(), part));
         }
     }
-    if (part_.reporter) scope.dispatch = part_.reporter->new_dispatch();
+    if (with_offset_.reporter) scope.dispatch_id = with_offset_.reporter->next_dispatch_id();
+    // The last descriptor is a uniform block that tells each part where it lies in the grid.
     arguments.descriptors.emplace_back();
     arguments.uses.emplace_back();
     for (Groups first{}; first[2] < groups[2];) {
@@ -130,15 +134,16 @@ void Executable::dispatch_in_parts(vulkan::Arguments arguments, const Groups& gr
         std::memcpy(memory->mapped(), &part, sizeof part);
         arguments.descriptors.back() = memory->descriptor(0, sizeof part);
         arguments.uses.back() = {memory.get()};
-        part_.dispatch(arguments, counts, scope);
+        with_offset_.dispatch(arguments, counts, scope);
 
+        // Step to the next part, in x first, carrying into y and then z.
         for (std::size_t axis = 0; (first[axis] += counts[axis]) == groups[axis] && axis < 2;
              ++axis)
             first[axis] = 0;
     }
 }
 
-void Executable::check_counts(const Buffer& counts) const {
+void Executable::check_indirect_buffer(const Buffer& counts) const {
     const BufferState& state = state_of(counts);
     require_same_device(state, options.device, "counts");
     state.require_contiguous("take workgroup counts from");
@@ -156,14 +161,15 @@ void Executable::check_counts(const Buffer& counts) const {
 }
 
 void Executable::dispatch_indirect(const vulkan::Arguments& arguments, const Buffer& counts) {
-    std::array<std::uint32_t, 3> most = max_groups_;
+    std::array<std::uint32_t, 3> limits = max_groups_;
     for (std::size_t axis = 0; axis < 3; ++axis) {
-        const std::uint64_t with_ids = id_range / program.entry.workgroup_size[axis];
-        if (with_ids < most[axis]) most[axis] = static_cast<std::uint32_t>(with_ids);
+        const std::uint64_t id_limit = id_range / program.entry.workgroup_size[axis];
+        if (id_limit < limits[axis]) limits[axis] = static_cast<std::uint32_t>(id_limit);
     }
-    const vulkan::MemoryPtr passed = checked_counts(state_of(counts).region(), most);
-    if (!whole_.reporter) return whole_.pipeline->dispatch_indirect(arguments, *passed);
-    whole_.pipeline->dispatch_indirect(whole_.reporter->complete(arguments, {}).arguments, *passed);
+    const vulkan::MemoryPtr validated = validated_counts(state_of(counts).region(), limits);
+    if (!main_.reporter) return main_.pipeline->dispatch_indirect(arguments, *validated);
+    main_.pipeline->dispatch_indirect(main_.reporter->add_arguments(arguments, {}).arguments,
+                                      *validated);
 }
 
 }  // namespace pumice::runtime

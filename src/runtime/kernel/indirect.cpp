@@ -1,5 +1,6 @@
-// The host never sees the counts of an indirect dispatch, and Vulkan leaves it undefined what those
-// beyond the device's limit do. So a shader checks them, and leaves word for the host.
+// The host never sees the counts of an indirect dispatch, and counts beyond the device's limit are
+// undefined behaviour in Vulkan. So a small shader validates them first, and records a bad count in
+// mapped memory, where the host looks for it after each wait.
 
 #include "runtime/kernel/indirect.hpp"
 
@@ -12,7 +13,7 @@
 #include "pumice/error.hpp"
 #include "runtime/kernel/kernel_state.hpp"
 #include "runtime/kernel/own_kernel.hpp"
-#include "runtime/resources/bound_words.hpp"
+#include "runtime/resources/word_descriptor.hpp"
 #include "support/embedded.hpp"
 #include "support/text.hpp"
 #include "vulkan/stream/fault_check.hpp"
@@ -22,45 +23,46 @@ namespace {
 
 using Counts = std::array<std::uint32_t, 3>;
 
-/// The shader's push constants.
-struct Request {
-    Counts most;
+/// The push constants of check_counts.wgsl.
+struct PushConstants {
+    Counts limits;
     std::uint32_t first;
 };
 
-class CountChecker {
+/// The validating kernel of one device, with the buffer in which it records rejected counts.
+class CountValidator {
 public:
-    explicit CountChecker(const Device& device)
+    explicit CountValidator(const Device& device)
         : kernel_(own_kernel(
               Shader(embedded("runtime/check_counts.wgsl"), {.name = "check_counts.wgsl"}),
               {.device = device})),
-          refused_(vulkan::Memory::make(device.context(), vulkan::MemoryKind::snapshot,
-                                        sizeof(Counts))) {
-        std::memset(refused_->mapped(), 0, sizeof(Counts));
-        reporter_.emplace(device.context()->stream(), [this] { report(); });
+          rejected_(vulkan::Memory::make(device.context(), vulkan::MemoryKind::snapshot,
+                                         sizeof(Counts))) {
+        std::memset(rejected_->mapped(), 0, sizeof(Counts));
+        fault_check_.emplace(device.context()->stream(), [this] { throw_if_rejected(); });
     }
 
-    vulkan::MemoryPtr check(const vulkan::Region& source, const Counts& most) const {
+    vulkan::MemoryPtr validate(const vulkan::Region& source, const Counts& limits) const {
         vulkan::Memory& memory = *source.memory;
-        const auto [words, first] = BoundWords({&memory, source.offset, sizeof(Counts)});
-        const Request request{most, first};
-        auto passed =
+        const auto [words, first] = WordDescriptor({&memory, source.offset, sizeof(Counts)});
+        const PushConstants constants{limits, first};
+        auto validated =
             vulkan::Memory::make(memory.context(), vulkan::MemoryKind::device, sizeof(Counts));
-        vulkan::Arguments arguments{.descriptors = {words, passed->descriptor(0, sizeof(Counts)),
-                                                    refused_->descriptor(0, sizeof(Counts))},
-                                    .push_constants = std::vector<std::byte>(sizeof request),
+        vulkan::Arguments arguments{.descriptors = {words, validated->descriptor(0, sizeof(Counts)),
+                                                    rejected_->descriptor(0, sizeof(Counts))},
+                                    .push_constants = std::vector<std::byte>(sizeof constants),
                                     .uses = {{&memory, vulkan::Engine::compute, false},
-                                             {passed.get(), vulkan::Engine::compute, true},
-                                             {refused_.get(), vulkan::Engine::compute, true}},
+                                             {validated.get(), vulkan::Engine::compute, true},
+                                             {rejected_.get(), vulkan::Engine::compute, true}},
                                     .pointers = {}};
-        std::memcpy(arguments.push_constants.data(), &request, sizeof request);
+        std::memcpy(arguments.push_constants.data(), &constants, sizeof constants);
         kernel_.state()->executable->dispatch(arguments, {1, 1, 1});
-        return passed;
+        return validated;
     }
 
 private:
-    void report() const {
-        auto* words = reinterpret_cast<std::uint32_t*>(refused_->mapped());
+    void throw_if_rejected() const {
+        auto* words = reinterpret_cast<std::uint32_t*>(rejected_->mapped());
         std::vector<std::string> faults;
         for (std::size_t axis = 0; axis < 3; ++axis) {
             const std::atomic_ref word(words[axis]);
@@ -78,14 +80,14 @@ private:
     }
 
     Kernel kernel_;
-    vulkan::MemoryPtr refused_;
-    std::optional<vulkan::FaultCheck> reporter_;
+    vulkan::MemoryPtr rejected_;
+    std::optional<vulkan::FaultCheck> fault_check_;
 };
 
 }  // namespace
 
-vulkan::MemoryPtr checked_counts(const vulkan::Region& source, const Counts& most) {
-    return Device(source.memory->context()).attachment<CountChecker>().check(source, most);
+vulkan::MemoryPtr validated_counts(const vulkan::Region& source, const Counts& limits) {
+    return Device(source.memory->context()).attachment<CountValidator>().validate(source, limits);
 }
 
 }  // namespace pumice::runtime

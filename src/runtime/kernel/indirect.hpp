@@ -7,9 +7,10 @@
 
 namespace pumice::runtime {
 
-/// A copy, made on the device, of the three workgroup counts at the start of `source`. If one is
-/// beyond `most` the copy holds zeros, and the first wait that outlasts it throws a LimitError.
-vulkan::MemoryPtr checked_counts(const vulkan::Region& source,
-                                 const std::array<std::uint32_t, 3>& most);
+/// Records a dispatch that copies the three workgroup counts at the start of `source`, and returns
+/// the copy. If a count exceeds its entry in `limits`, the copy holds zeros, and the next wait for
+/// that work throws a LimitError.
+vulkan::MemoryPtr validated_counts(const vulkan::Region& source,
+                                   const std::array<std::uint32_t, 3>& limits);
 
 }  // namespace pumice::runtime

@@ -15,18 +15,14 @@ namespace {
 using runtime::Executable;
 using runtime::KernelState;
 
+/// Calls `work` while holding the kernel's mutex.
 template <class Work>
 void locked(KernelState& state, const Work& work) {
     vulkan::require_vulkan();
     state.mutex.during(state.executable->options.device.context()->stream(), work);
 }
 
-void launch(KernelState& state, const runtime::Groups& groups, const runtime::ReportScope& scope) {
-    state.executable->dispatch(state.bindings.prepare(), groups, scope);
-    state.bindings.finish();
-}
-
-std::shared_ptr<KernelState> state_for(const Shader& shader, KernelOptions options, bool checked) {
+std::shared_ptr<KernelState> make_state(const Shader& shader, KernelOptions options, bool checked) {
     options.checked = checked;
     compile::Target target = runtime::target_of(options.device.info());
     target.checked = checked;
@@ -38,17 +34,17 @@ std::shared_ptr<KernelState> state_for(const Shader& shader, KernelOptions optio
 
 Kernel with_bindings_of(const Kernel& kernel, std::shared_ptr<Executable> executable) {
     auto state = std::make_shared<KernelState>(std::move(executable));
-    locked(*kernel.state(), [&] { state->bindings.adopt(kernel.state()->bindings); });
+    locked(*kernel.state(), [&] { state->bindings.copy_from(kernel.state()->bindings); });
     return Kernel(std::move(state));
 }
 
 }  // namespace
 
 Kernel::Kernel(const Shader& shader, const KernelOptions& options)
-    : state_(state_for(shader, options, options.checked || environment_flag("PUMICE_CHECK"))) {}
+    : state_(make_state(shader, options, options.checked || environment_flag("PUMICE_CHECK"))) {}
 
 Kernel runtime::own_kernel(const Shader& shader, const KernelOptions& options) {
-    return Kernel(state_for(shader, options, options.checked));
+    return Kernel(make_state(shader, options, options.checked));
 }
 
 void Kernel::set(const Record& bindings) const {
@@ -61,7 +57,10 @@ void Kernel::set(std::string_view name, const Value& value) const {
 
 void Kernel::dispatch(std::uint64_t x, std::uint64_t y, std::uint64_t z) const {
     state_->executable->check_grid({x, y, z});
-    locked(*state_, [&] { launch(*state_, {x, y, z}, state_->scope); });
+    locked(*state_, [&] {
+        state_->executable->dispatch(state_->bindings.upload(), {x, y, z}, state_->scope);
+        state_->bindings.write_back();
+    });
 }
 
 void Kernel::run(Threads threads, const Record& bindings) const {
@@ -72,15 +71,22 @@ void Kernel::run(Threads threads, const Record& bindings) const {
     const auto last = [](std::uint64_t count) { return static_cast<std::uint32_t>(count - 1); };
     const runtime::ReportScope scope{
         .last_wanted = {last(threads.x), last(threads.y), last(threads.z)}};
-    locked(*state_,
-           [&] { state_->bindings.set_for(bindings, [&] { launch(*state_, groups, scope); }); });
+    locked(*state_, [&] {
+        // If any step throws, `update` restores the earlier bindings as it goes out of scope.
+        runtime::Bindings::Update update(state_->bindings);
+        update.check_and_pack(bindings);
+        update.bind();
+        state_->executable->dispatch(state_->bindings.upload(), groups, scope);
+        state_->bindings.write_back();
+        update.commit();
+    });
 }
 
 void Kernel::dispatch_indirect(const Buffer& counts) const {
-    state_->executable->check_counts(counts);
+    state_->executable->check_indirect_buffer(counts);
     locked(*state_, [&] {
-        state_->executable->dispatch_indirect(state_->bindings.prepare(), counts);
-        state_->bindings.finish();
+        state_->executable->dispatch_indirect(state_->bindings.upload(), counts);
+        state_->bindings.write_back();
     });
 }
 

@@ -4,8 +4,8 @@
 
 namespace pumice::runtime {
 
-/// A Kernel for one of pumice's own shaders, which `PUMICE_CHECK` leaves alone: it would slow them,
-/// and mislead the timings from which ops choose.
+/// Makes a Kernel for one of pumice's built-in shaders. It ignores `PUMICE_CHECK`, since bounds
+/// checks would slow those shaders, and distort the timings by which ops choose among them.
 Kernel own_kernel(const Shader& shader, const KernelOptions& options);
 
 }  // namespace pumice::runtime

@@ -19,9 +19,11 @@ std::string version_text(std::uint32_t version) {
     return text::cat(version >> 16U & 0xffU, ".", version >> 8U & 0xffU);
 }
 
-class Checker {
+/// Compares what a program needs with what a device has. Each public function checks one subject,
+/// and throws an error that names the missing feature or the limit.
+class RequirementChecker {
 public:
-    Checker(const spirv::Program& program, std::string_view shader, const Device& device)
+    RequirementChecker(const spirv::Program& program, std::string_view shader, const Device& device)
         : program_(program),
           needs_(program.requirements),
           shader_(shader),
@@ -52,54 +54,57 @@ public:
                                        ". Make each size at least 1."));
         }
         if (threads() > limits.max_workgroup_threads) {
-            exceeded(text::cat("a workgroup of ", shape, " = ", threads(), " threads"),
-                     text::cat(limits.max_workgroup_threads), "maxComputeWorkGroupInvocations",
-                     "Use a smaller workgroup.");
+            throw_limit_exceeded(text::cat("a workgroup of ", shape, " = ", threads(), " threads"),
+                                 text::cat(limits.max_workgroup_threads),
+                                 "maxComputeWorkGroupInvocations", "Use a smaller workgroup.");
         }
         for (std::size_t axis = 0; axis < 3; ++axis) {
             if (size_[axis] <= limits.max_workgroup_size[axis]) continue;
-            exceeded(text::cat("a workgroup of ", shape),
-                     text::cat(limits.max_workgroup_size[axis], " in ", "xyz"[axis]),
-                     "maxComputeWorkGroupSize", "Use a smaller workgroup, or another axis.");
+            throw_limit_exceeded(text::cat("a workgroup of ", shape),
+                                 text::cat(limits.max_workgroup_size[axis], " in ", "xyz"[axis]),
+                                 "maxComputeWorkGroupSize",
+                                 "Use a smaller workgroup, or another axis.");
         }
-        const bool reserves = std::any_of(
+        const bool driver_reserves_memory = std::any_of(
             needs_.matrices.begin(), needs_.matrices.end(),
             [](const MatrixType& type) { return type.scope == MatrixScope::workgroup; });
-        const std::uint32_t room =
-            limits.max_shared_memory - (reserves ? physical_.matrix_shared_memory : 0);
-        if (needs_.shared_memory > room) {
-            exceeded(text::cat(needs_.shared_memory, " bytes of workgroup (shared) memory"),
-                     text::cat(room), "maxComputeSharedMemorySize",
-                     "Use smaller workgroup arrays.");
+        const std::uint32_t available =
+            limits.max_shared_memory -
+            (driver_reserves_memory ? physical_.matrix_shared_memory : 0);
+        if (needs_.shared_memory > available) {
+            throw_limit_exceeded(
+                text::cat(needs_.shared_memory, " bytes of workgroup (shared) memory"),
+                text::cat(available), "maxComputeSharedMemorySize",
+                "Use smaller workgroup arrays.");
         }
     }
 
     void push_constants() const {
         for (const Parameter& parameter : program_.parameters) {
             if (parameter.kind != ParameterKind::push_constants || !parameter.used) continue;
-            if (block_size(parameter) <= device_.limits.max_push_constants) continue;
-            exceeded(text::cat(block_size(parameter), " bytes of push constants"),
-                     text::cat(device_.limits.max_push_constants), "maxPushConstantsSize",
-                     "Move some of them to a uniform block.");
+            if (fixed_block_size(parameter) <= device_.limits.max_push_constants) continue;
+            throw_limit_exceeded(text::cat(fixed_block_size(parameter), " bytes of push constants"),
+                                 text::cat(device_.limits.max_push_constants),
+                                 "maxPushConstantsSize", "Move some of them to a uniform block.");
         }
     }
 
     void matrices() const {
         for (const MatrixType& type : needs_.matrices) {
-            if (!any_shape([&](const auto& shape) { return holds(shape, type); })) {
-                unsupported(text::cat("a cooperative matrix ", describe(type)));
+            if (!any_shape([&](const auto& shape) { return shape_supports(shape, type); })) {
+                throw_unsupported_matrix(text::cat("a cooperative matrix ", describe(type)));
             }
         }
         for (const spirv::MatrixProduct& product : needs_.products) {
             if (any_shape([&](const CooperativeMatrixShape& shape) {
-                    return holds(shape, product.a) && holds(shape, product.b) &&
-                           holds(shape, product.c) && shape.c == product.c.scalar &&
+                    return shape_supports(shape, product.a) && shape_supports(shape, product.b) &&
+                           shape_supports(shape, product.c) && shape.c == product.c.scalar &&
                            shape.result == product.result.scalar &&
                            shape.saturating == product.saturating;
                 })) {
                 continue;
             }
-            unsupported(
+            throw_unsupported_matrix(
                 text::cat("a cooperative-matrix product ",
                           to_string({product.a.rows, product.b.columns, product.a.columns,
                                      product.a.scalar, product.b.scalar, product.c.scalar,
@@ -109,7 +114,7 @@ public:
     }
 
 private:
-    /// Saturates, where three 32-bit factors could overflow.
+    /// Returns the threads in a workgroup, saturating where the product would overflow.
     std::uint64_t threads() const {
         return std::min<std::uint64_t>(std::uint64_t{size_[0]} * size_[1], ~std::uint32_t{0}) *
                size_[2];
@@ -119,7 +124,7 @@ private:
         const auto present = [&](const std::string& name) { return device_.has(name); };
         if (std::any_of(need.any_of.begin(), need.any_of.end(), present)) return;
         if (need.any_of.empty()) {
-            // No device would do, so this is no FeatureError, which makes a test skip.
+            // No Vulkan device has this. A FeatureError would make `pumice test` skip the shader.
             throw CompileError(
                 text::cat(shader_, " uses ", kind, need.name, ", which Vulkan does not support."));
         }
@@ -130,8 +135,8 @@ private:
                       " lacks.\n  Do without it, update the driver, or choose another device."));
     }
 
-    [[noreturn]] void exceeded(std::string_view wanted, std::string_view allowed,
-                               std::string_view limit, std::string_view remedy) const {
+    [[noreturn]] void throw_limit_exceeded(std::string_view wanted, std::string_view allowed,
+                                           std::string_view limit, std::string_view remedy) const {
         throw LimitError(text::cat(shader_, " has ", wanted, ", but ", device_.name, " allows ",
                                    allowed, " (", limit, ").\n  ", remedy));
     }
@@ -142,7 +147,7 @@ private:
                            test);
     }
 
-    bool holds(const CooperativeMatrixShape& shape, const MatrixType& type) const {
+    bool shape_supports(const CooperativeMatrixShape& shape, const MatrixType& type) const {
         if (shape.scope != type.scope) return false;
         if (shape.scope == MatrixScope::workgroup && shape.workgroup_threads != threads())
             return false;
@@ -162,7 +167,7 @@ private:
                          " scope)");
     }
 
-    [[noreturn]] void unsupported(std::string_view what) const {
+    [[noreturn]] void throw_unsupported_matrix(std::string_view what) const {
         std::string message = text::cat(shader_, " uses ", what, ", which ", device_.name,
                                         " does not support. It supports (MxNxK):");
         for (const auto& shape : device_.cooperative_matrices)
@@ -194,14 +199,15 @@ void check_requirements(const spirv::Program& program, std::string_view shader,
                                      " stage calls printf, which works only in compute shaders. "
                                      "Write the values to a buffer."));
     }
-    const Checker check(program, shader, device);
+    const RequirementChecker check(program, shader, device);
     check.features();
     if (program.entry.stage == Stage::compute) check.workgroup();
     check.push_constants();
     check.matrices();
 }
 
-spirv::Program mended_for(const DeviceInfo& device, spirv::Program program) {
+spirv::Program with_driver_workarounds(const DeviceInfo& device, spirv::Program program) {
+    // lavapipe gets array lengths wrong in a descriptor array that is indexed non-uniformly.
     const auto in_array = [](const Parameter& parameter) { return parameter.element > 0; };
     if (device.kind == DeviceKind::cpu && std::ranges::any_of(program.parameters, in_array) &&
         spirv::asks_array_length(program.code)) {

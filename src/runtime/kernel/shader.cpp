@@ -23,7 +23,7 @@ Language Shader::language() const { return unit_->language(); }
 const Interface& Shader::interface() const { return unit_->interface(); }
 
 Layout Shader::layout(std::string_view name) const {
-    return runtime::Names(this->name(), interface().parameters).layout(name);
+    return runtime::NameTable(this->name(), interface().parameters).layout(name);
 }
 
 Buffer Shader::buffer(std::string_view name, const std::optional<Value>& value,
@@ -33,7 +33,7 @@ Buffer Shader::buffer(std::string_view name, const std::optional<Value>& value,
     if (type.kind != Type::Kind::scalar || type.scalar != Scalar::pointer || !type.element) {
         return Buffer::with_layout(place, value, count, device);
     }
-    // A pointer takes a Buffer of what it leads to: one value, or else an array of them.
+    // For a pointer, make a Buffer of its target type: one value if that fits, or else an array.
     const Layout one(type.element, place.path());
     if (one.size() == 0 || layout::runtime_array(one))
         return Buffer::with_layout(one, value, count, device);

@@ -1,81 +1,30 @@
+// Makes Buffers, and views of them. buffer_transfer.cpp reads and writes their contents.
+
 #include "pumice/buffer.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <vector>
+#include <memory>
+#include <optional>
+#include <string>
 
 #include "pumice/error.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
+#include "runtime/resources/buffer_contents.hpp"
 #include "runtime/resources/buffer_state.hpp"
-#include "runtime/resources/future_state.hpp"
-#include "runtime/resources/readback.hpp"
 #include "support/checked.hpp"
-#include "support/shapes.hpp"
 #include "support/text.hpp"
 
 namespace pumice {
 namespace {
 
+using runtime::BufferContents;
 using runtime::BufferState;
+using runtime::bytes_type;
 using runtime::CudaTensor;
+using runtime::inferred_type;
 using runtime::state_of;
 using runtime::unnamed_buffer;
 using StatePtr = std::shared_ptr<BufferState>;
-
-TypePtr bytes_type(std::uint64_t size) { return array_type(scalar_type(Scalar::u8), size, 1); }
-
-TypePtr own_type(const Value& value) {
-    const auto* raw = value.get_if<Bytes>();
-    return raw != nullptr ? bytes_type(raw->data.count()) : layout::buffer_type(value);
-}
-
-bool is_untyped(const BufferState& state) {
-    return state.origin == Buffer::Origin::bytes && !state.place.type()->interleaved;
-}
-
-/// Whether the array is a view of the Buffer's own memory, which DLPack has shared with the host.
-bool lies_in(const Array& array, const BufferState& state) {
-    const std::byte* start = state.memory->mapped();
-    return start != nullptr && array.data >= start && array.data < start + state.memory->size();
-}
-
-/// Whether any part of the value is.
-bool lies_in(const Value& value, const BufferState& state) {
-    if (const auto* array = value.get_if<Array>()) return lies_in(*array, state);
-    if (const auto* raw = value.get_if<Bytes>()) return lies_in(raw->data, state);
-    if (const auto* list = value.get_if<List>())
-        return std::ranges::any_of(*list, [&](const Value& it) { return lies_in(it, state); });
-    const auto* record = value.get_if<Record>();
-    return record != nullptr &&
-           std::ranges::any_of(*record, [&](const auto& it) { return lies_in(it.second, state); });
-}
-
-/// Gives bytes that must outlive it.
-vulkan::Producer from_bytes(std::span<const std::byte> bytes) {
-    return [bytes](std::uint64_t at, std::span<std::byte> out) {
-        std::ranges::copy(bytes.subspan(at, out.size()), out.begin());
-    };
-}
-
-/// A value that is ready to be written, and the memory that its pointers lead to.
-struct Contents {
-    Contents(const Layout& place, const Value& value, const Device& device)
-        : packing(place.type(), value, place.path(),
-                  runtime::addresses(device, [this](auto path, const auto& memory) {
-                      pointees.emplace_back(path, memory);
-                  })) {}
-
-    vulkan::Producer producer() const {
-        return [this](std::uint64_t at, std::span<std::byte> out) { packing.write(at, out); };
-    }
-
-    void hand_pointees_to(vulkan::Memory& memory) const {
-        for (const auto& [path, pointee] : pointees) memory.hold(path, pointee);
-    }
-
-    std::vector<std::pair<std::string, vulkan::MemoryPtr>> pointees;
-    layout::Packing packing;
-};
 
 StatePtr allocate(const TypePtr& type, const std::string& name, Buffer::Origin origin,
                   const Device& device) {
@@ -85,16 +34,17 @@ StatePtr allocate(const TypePtr& type, const std::string& name, Buffer::Origin o
 }
 
 StatePtr zeroed(StatePtr state) {
-    const vulkan::Recording::Pause now;
+    const vulkan::Recording::Pause outside_graph;
     vulkan::clear(state->region());
     return state;
 }
 
-/// A shader sees bytes as whole words, so the last word's spare bytes are zeroed too.
-StatePtr filled(StatePtr state, const Contents& contents) {
-    const vulkan::Recording::Pause now;
+/// Uploads a new Buffer's contents. Shaders read whole words, so the rest of the last word is
+/// zeroed.
+StatePtr filled(StatePtr state, const BufferContents& contents) {
+    const vulkan::Recording::Pause outside_graph;
     vulkan::upload({state->memory.get(), 0, round_up(state->place.size(), 4)}, contents.producer());
-    contents.hand_pointees_to(*state->memory);
+    contents.keep_pointees_alive(*state->memory);
     return state;
 }
 
@@ -103,7 +53,7 @@ StatePtr copy_of(const Buffer& source, const Device& device) {
     runtime::require_same_device(from, device, "data");
     from.require_contiguous("copy");
     StatePtr state = allocate(source.type(), from.place.path(), from.origin, device);
-    const vulkan::Recording::Pause now;
+    const vulkan::Recording::Pause outside_graph;
     vulkan::clear_partial_word(*state->memory);
     vulkan::copy(from.region(), state->region());
     state->memory->hold_pointees_of(*from.memory);
@@ -114,7 +64,7 @@ StatePtr from_value(const Value& data, const Device& device) {
     if (const CudaTensor* tensor = CudaTensor::in(data)) {
         StatePtr state = allocate(layout::buffer_type(tensor->array), unnamed_buffer,
                                   Buffer::Origin::array, device);
-        const vulkan::Recording::Pause now;
+        const vulkan::Recording::Pause outside_graph;
         vulkan::clear_partial_word(*state->memory);
         tensor->copy_to(*state);
         return state;
@@ -129,71 +79,8 @@ StatePtr from_value(const Value& data, const Device& device) {
     const Buffer::Origin origin = data.get_if<Bytes>() != nullptr  ? bytes
                                   : data.get_if<List>() != nullptr ? list
                                                                    : array;
-    StatePtr state = allocate(own_type(data), unnamed_buffer, origin, device);
-    return filled(state, Contents(state->place, data, device));
-}
-
-/// An array of this shape that holds one number, converted to `element`.
-Array repeated(const Value& number, const layout::HostForm& form, std::string_view path) {
-    Array array = Array::empty(form.element, {});
-    layout::Packing(form.element, number, path).write(0, {array.data, form.element->size});
-    array.shape = form.shape;
-    array.strides.assign(form.shape.size(), 0);
-    return array;
-}
-
-/// Writes the first `size` bytes of the Buffer, but none that belong to its neighbours.
-void store(const BufferState& state, std::uint64_t size, const vulkan::Producer& produce) {
-    const Layout& place = state.place;
-    if (!place.type()->interleaved) {
-        vulkan::upload({state.memory.get(), place.offset(), size}, produce);
-        return;
-    }
-    std::vector<vulkan::Move> moves;
-    std::vector<std::byte> packed;
-    for (const layout::ByteRun& run : layout::data_runs(*place.type())) {
-        if (run.size == 0) continue;
-        moves.push_back({packed.size(), place.offset() + run.offset, run.size});
-        packed.resize(packed.size() + run.size);
-        produce(run.offset, std::span(packed).last(run.size));
-    }
-    const auto between =
-        vulkan::Memory::make(state.context(), vulkan::MemoryKind::device, packed.size());
-    vulkan::upload({between.get(), 0, packed.size()}, from_bytes(packed));
-    vulkan::copy(*between, *state.memory, moves);
-}
-
-/// Reads the Buffer's bytes. What lies between its parts comes too, unless there is so much of it
-/// that a copy command for each part is quicker.
-void load(const BufferState& state, const vulkan::Consumer& consume) {
-    constexpr std::uint64_t sparse = 256;
-    const Layout& place = state.place;
-    const std::uint64_t own = product(state.form.shape) * state.form.element->size;
-    if (!place.type()->interleaved || own == 0 || vulkan::Recording::active() != nullptr ||
-        place.size() / sparse < own) {
-        return runtime::read_back(state.region(), consume);
-    }
-    std::vector<vulkan::Move> moves;
-    std::uint64_t size = 0;
-    for (const layout::ByteRun& run : layout::data_runs(*place.type())) {
-        moves.push_back({place.offset() + run.offset, size, run.size});
-        size += run.size;
-    }
-    const auto between = vulkan::Memory::make(state.context(), vulkan::MemoryKind::device, size);
-    vulkan::copy(*state.memory, *between, moves);
-    std::vector<std::byte> packed(size);
-    runtime::read_back({between.get(), 0, size},
-                       [&](std::uint64_t at, std::span<const std::byte> in) {
-                           std::memcpy(packed.data() + at, in.data(), in.size());
-                       });
-    for (const vulkan::Move& move : moves) {
-        consume(move.from - place.offset(), std::span(packed).subspan(move.to, move.size));
-    }
-}
-
-vulkan::Consumer into(const layout::Unpacking& unpacking) {
-    return
-        [&unpacking](std::uint64_t at, std::span<const std::byte> in) { unpacking.read(at, in); };
+    StatePtr state = allocate(inferred_type(data), unnamed_buffer, origin, device);
+    return filled(state, BufferContents(state->place, data, device));
 }
 
 }  // namespace
@@ -235,7 +122,7 @@ Buffer Buffer::with_layout(const Layout& block, const std::optional<Value>& valu
     }
     TypePtr type = count ? layout::with_length(block.type(), *count) : block.type();
     if (!value) return Buffer(zeroed(allocate(type, block.path(), Origin::array, device)));
-    const Contents contents(Layout(type, block.path()), *value, device);
+    const BufferContents contents(Layout(type, block.path()), *value, device);
     if (const auto length = contents.packing.count()) type = layout::with_length(type, *length);
     return Buffer(filled(allocate(type, block.path(), Origin::array, device), contents));
 }
@@ -297,107 +184,6 @@ Buffer Buffer::as_bytes() const {
     const BufferState& self = state_of(*this);
     self.require_contiguous("take the bytes of");
     return part(Layout(bytes_type(size()), self.place.path(), self.place.offset()), Origin::bytes);
-}
-
-void Buffer::write(const Value& value) const {
-    const BufferState& self = state_of(*this);
-    if (const CudaTensor* tensor = CudaTensor::in(value)) return tensor->copy_to(self);
-    const auto* resource = value.get_if<Resource>();
-    if (resource != nullptr && type()->scalar != Scalar::pointer) {
-        if (const std::optional<Buffer> source = from(*resource)) return copy_from(*source);
-    }
-    const auto* raw = value.get_if<Bytes>();
-    if (raw != nullptr && origin() == Origin::bytes && type()->interleaved) return write(raw->data);
-    // Bytes, and an array for a Buffer that has no type, keep their own layout.
-    Layout place = self.place;
-    if (raw != nullptr || (value.get_if<Array>() != nullptr && is_untyped(self))) {
-        self.require_contiguous("write bytes to");
-        place = Layout(own_type(value), place.path());
-        if (place.size() > size()) {
-            throw BindingError(text::cat("Cannot write ", text::byte_count(place.size()), " to '",
-                                         place.path(), "', which has ", text::byte_count(size()),
-                                         "."));
-        }
-    }
-    const bool number = std::visit(
-        [](const auto& held) { return std::is_arithmetic_v<std::decay_t<decltype(held)>>; },
-        value.variant());
-    const bool fills = number && !shape().empty() && dtype()->kind == Type::Kind::scalar;
-    const Contents contents(place, fills ? repeated(value, self.form, place.path()) : value,
-                            device());
-    const std::uint64_t stored = std::min(contents.packing.size(), size());
-    if (self.memory->mapped() != nullptr && lies_in(value, self)) {
-        std::vector<std::byte> packed(stored);
-        contents.packing.write(0, packed);
-        store(self, stored, from_bytes(packed));
-    } else {
-        store(self, stored, contents.producer());
-    }
-    contents.hand_pointees_to(*self.memory);
-}
-
-void Buffer::copy_from(const Buffer& source) const {
-    const BufferState& self = state_of(*this);
-    const BufferState& other = state_of(source);
-    runtime::require_same_device(other, device(), "source");
-    self.require_contiguous("copy to");
-    other.require_contiguous("copy from");
-    if (source.size() != size()) {
-        throw BindingError(text::cat(
-            "Cannot copy ", source.type()->name, " (", text::byte_count(source.size()), ") to ",
-            type()->name, " (", text::byte_count(size()), "). Copy between slices of one size."));
-    }
-    if (origin() != Origin::bytes && source.origin() != Origin::bytes &&
-        !same_type(*type(), *source.type())) {
-        layout::check_same_layout(type(), source.type(), self.place.path());
-    }
-    vulkan::copy(other.region(), self.region());
-    self.memory->hold_pointees_of(*other.memory);
-}
-
-void Buffer::clear() const {
-    const BufferState& self = state_of(*this);
-    if (!type()->interleaved) return vulkan::clear(self.region());
-    store(self, size(), [](std::uint64_t, std::span<std::byte> out) {
-        std::fill(out.begin(), out.end(), std::byte{});
-    });
-}
-
-Array Buffer::read() const {
-    Array result = Array::empty(dtype(), shape());
-    read_into(result);
-    return result;
-}
-
-void Buffer::read_into(const Array& destination) const {
-    const BufferState& self = state_of(*this);
-    if (lies_in(destination, self)) {
-        const Array copy = Array::empty(destination.element, destination.shape);
-        read_into(copy);
-        return copy.copy_to(destination);
-    }
-    // With no type of its own, it takes that of the destination.
-    const bool raw = is_untyped(self) && destination.element->size > 1;
-    const TypePtr seen = raw ? layout::buffer_type(destination.shape, destination.element) : type();
-    if (raw && seen->size != size()) {
-        throw BindingError(text::cat("Cannot read ", text::byte_count(size()), " into ",
-                                     layout::describe(destination), ", which has ",
-                                     text::byte_count(seen->size), "."));
-    }
-    const layout::Unpacking unpacking(seen, destination, self.place.path());
-    load(self, into(unpacking));
-}
-
-Future Buffer::read_async() const {
-    const BufferState& self = state_of(*this);
-    return Future(std::make_shared<runtime::FutureState>(
-        vulkan::snapshot(self.region()),
-        [place = self.place, form = self.form](const vulkan::Snapshot& snapshot) {
-            Array result = Array::empty(form.element, form.shape);
-            const layout::Unpacking unpacking(place.type(), result, place.path());
-            snapshot.read(into(unpacking));
-            return result;
-        }));
 }
 
 }  // namespace pumice

@@ -11,13 +11,16 @@
 
 namespace pumice::runtime {
 
+/// The object behind a Future: a download that has been recorded, and may not have finished.
 class FutureState {
 public:
-    /// `finish` reads the snapshot into an array. It runs once, when the result is first wanted.
+    /// A function that unpacks the downloaded bytes. The first call of `result` runs it.
     using Finish = std::function<Array(const vulkan::Snapshot&)>;
     FutureState(vulkan::Snapshot snapshot, Finish finish);
 
+    /// Returns whether `result` would return without waiting.
     bool done();
+    /// Waits for the download, and returns the same array at every call.
     Array result();
 
 private:

@@ -1,5 +1,5 @@
-// A GPU hands a copy command to another engine than its shaders', and the two hand-overs take
-// longer than a small dispatch does. So small reads are copied to the host's memory by a shader.
+// A GPU runs copy commands on its copy engine, and switching to that engine and back takes longer
+// than a small dispatch. So small reads are copied to host-visible memory by a compute shader.
 
 #include "runtime/resources/readback.hpp"
 
@@ -10,22 +10,23 @@
 
 #include "runtime/kernel/kernel_state.hpp"
 #include "runtime/kernel/own_kernel.hpp"
-#include "runtime/resources/bound_words.hpp"
+#include "runtime/resources/word_descriptor.hpp"
 #include "support/checked.hpp"
 #include "support/embedded.hpp"
 
 namespace pumice::runtime {
 namespace {
 
-constexpr std::uint64_t largest_read = 16384;
+constexpr std::uint64_t max_shader_read_bytes = 16384;
 /// Building the shader takes milliseconds, which a program that reads a few times never wins back.
 constexpr std::uint64_t reads_before_building = 32;
 
-class WordCopier {
+/// A device's pipeline for copy_words.wgsl, which is built once enough small reads have been made.
+class CopyKernel {
 public:
-    explicit WordCopier(Device device) : device_(std::move(device)) {}
+    explicit CopyKernel(Device device) : device_(std::move(device)) {}
 
-    /// Null until it is worth building.
+    /// Counts one read, and returns the pipeline, or null while there have been too few reads.
     Executable* executable() {
         if (++reads_ <= reads_before_building) return nullptr;
         std::call_once(building_, [&] {
@@ -47,14 +48,14 @@ private:
 void read_back(const vulkan::Region& source, const vulkan::Consumer& consume) {
     vulkan::Memory& memory = *source.memory;
     const Device device(memory.context());
-    const bool suits = memory.mapped() == nullptr && source.size > 0 &&
-                       source.size <= largest_read && source.offset % 4 == 0 &&
-                       vulkan::Recording::active() == nullptr;
-    Executable* copier = suits ? device.attachment<WordCopier>().executable() : nullptr;
+    const bool use_shader = memory.mapped() == nullptr && source.size > 0 &&
+                            source.size <= max_shader_read_bytes && source.offset % 4 == 0 &&
+                            vulkan::Recording::active() == nullptr;
+    Executable* copier = use_shader ? device.attachment<CopyKernel>().executable() : nullptr;
     if (copier == nullptr) return vulkan::download(source, consume);
 
     const std::uint64_t size = round_up(source.size, 4);
-    const auto [words, first] = BoundWords({&memory, source.offset, size});
+    const auto [words, first] = WordDescriptor({&memory, source.offset, size});
     const auto staging = vulkan::Memory::make(device.context(), vulkan::MemoryKind::staging, size);
     vulkan::Arguments arguments{.descriptors = {words, staging->descriptor(0, size)},
                                 .push_constants = std::vector<std::byte>(sizeof first),

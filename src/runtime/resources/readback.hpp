@@ -4,7 +4,8 @@
 
 namespace pumice::runtime {
 
-/// `vulkan::download`, with less delay for programs that keep reading a few bytes.
+/// Downloads `source` as `vulkan::download` does, but with lower latency in programs that make many
+/// small reads.
 void read_back(const vulkan::Region& source, const vulkan::Consumer& consume);
 
 }  // namespace pumice::runtime

@@ -1,4 +1,4 @@
-// Copies words of a buffer to the start of another.
+// Fills `copy` with the words of `source` from index `first` on. Small reads use it.
 
 @group(0) @binding(0) var<storage, read> source: array<u32>;
 @group(0) @binding(1) var<storage, read_write> copy: array<u32>;

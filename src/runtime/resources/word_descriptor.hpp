@@ -6,9 +6,10 @@
 
 namespace pumice::runtime {
 
-/// Whole words of a buffer, bound from the last place before them at which the device can bind.
-struct BoundWords {
-    explicit BoundWords(const vulkan::Region& words) {
+/// A storage descriptor for a range of 32-bit words that may start at any multiple of 4 bytes. The
+/// descriptor itself starts at the preceding multiple of minStorageBufferOffsetAlignment.
+struct WordDescriptor {
+    explicit WordDescriptor(const vulkan::Region& words) {
         const std::uint64_t skipped =
             words.offset % words.memory->context()->info().limits.storage_alignment;
         descriptor = words.memory->descriptor(words.offset - skipped, skipped + words.size);
@@ -16,7 +17,7 @@ struct BoundWords {
     }
 
     vulkan::Descriptor descriptor{};
-    /// The index at which the shader finds them.
+    /// The index of the range's first word in the array that the shader sees.
     std::uint32_t first = 0;
 };
 

@@ -1,4 +1,4 @@
-// A Buffer as bytes that another process can read.
+// Saves a Buffer's type and contents as bytes that another process can load, as pickling does.
 
 #include <algorithm>
 
@@ -27,7 +27,7 @@ std::string Buffer::serialize() const {
                                      "Save the Buffers that they lead to."));
     }
     if (type()->interleaved) {
-        // What lies between its elements belongs to others.
+        // Save a compact copy, since the bytes between the elements are not this Buffer's.
         const Array own = read();
         return Buffer(origin() == Origin::bytes ? Value(Bytes{own}) : Value(own), device())
             .serialize();

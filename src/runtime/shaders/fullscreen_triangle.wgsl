@@ -1,4 +1,4 @@
-// The vertex stage for a fragment shader that has none: one triangle over the whole target.
+// The default vertex stage of `draw`: one triangle that covers the whole target.
 
 struct Corner {
     @builtin(position) position: vec4f,
@@ -6,7 +6,7 @@ struct Corner {
 }
 
 @vertex
-fn cover(@builtin(vertex_index) index: u32) -> Corner {
+fn fullscreen_triangle(@builtin(vertex_index) index: u32) -> Corner {
     let uv = vec2f(vec2u(index & 1u, index >> 1u)) * 2.0;
     return Corner(vec4f(uv.x * 2.0 - 1.0, 1.0 - uv.y * 2.0, 0.0, 1.0), uv);
 }

@@ -1,0 +1,159 @@
+#include "runtime/binding/assignment.hpp"
+
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "pumice/error.hpp"
+#include "runtime/interop/cuda_tensor.hpp"
+#include "runtime/resources/buffer_state.hpp"
+#include "support/text.hpp"
+
+namespace pumice::runtime {
+namespace {
+
+/// Returns whether `place` is the whole block, or the only member of it at any depth.
+bool is_whole_block(const Parameter& parameter, const Layout& place) {
+    for (const Type* type = parameter.type.get();; type = type->members.front().type.get()) {
+        if (type == place.type().get()) return place.offset() == 0;
+        if (type->members.size() != 1) return false;
+    }
+}
+
+bool is_pointer(const Type& type) {
+    return type.kind == Type::Kind::scalar && type.scalar == Scalar::pointer;
+}
+
+/// Refuses a binding of 2 GiB or more in a shader that uses OpArrayLength. NVIDIA's driver treats
+/// the descriptor's range as signed there, and gives a length of 0. Other drivers are reported to
+/// have similar faults, so the limit holds on every device.
+void check_array_length_limit(const Signature& signature, const Parameter& parameter,
+                              std::string_view name, std::uint64_t size) {
+    if (size < (std::uint64_t{1} << 31) || !signature.queries_array_length || !parameter.used)
+        return;
+    throw LimitError(text::cat(
+        "'", name, "' is ", text::byte_count(size), ", but ", signature.names.shader(),
+        " asks for the length of an array, which drivers get wrong from 2 GiB on.\n  Pass "
+        "lengths as uniforms, or bind a part of it."));
+}
+
+/// Returns whether both values pack to the same bytes, whatever their arrays come to hold.
+bool same_data(const HostValue& a, const HostValue& b) {
+    if (a.offset != b.offset || a.size != b.size) return false;
+    if (!a.packing || !b.packing) return !a.packing && !b.packing && a.bytes == b.bytes;
+    const std::byte* host = a.packing->verbatim();
+    return host != nullptr && host == b.packing->verbatim();
+}
+
+/// Returns whether both bindings refer to the same resource, or to the same memory.
+bool same_data(const Binding& a, const Binding& b) {
+    const auto *first = a.value().get_if<Array>(), *second = b.value().get_if<Array>();
+    if (first != nullptr && second != nullptr) {
+        return first->data == second->data && first->shape == second->shape &&
+               first->strides == second->strides;
+    }
+    const auto *one = a.value().get_if<Resource>(), *other = b.value().get_if<Resource>();
+    if (one == nullptr || other == nullptr) return false;
+    const std::optional<Buffer> left = Buffer::from(*one), right = Buffer::from(*other);
+    if (!left || !right) return *one == *other;
+    return state_of(*left).memory == state_of(*right).memory && left->offset() == right->offset() &&
+           left->size() == right->size();
+}
+
+bool same_data(const Assignment& a, const Assignment& b) {
+    if (a.host_value && b.host_value) return same_data(*a.host_value, *b.host_value);
+    return !a.host_value && !b.host_value && same_data(*a.binding, *b.binding);
+}
+
+/// Returns whether `value` is a resource that the parameter is bound to already.
+bool is_bound_to(const BoundParameter& bound, const Value& value) {
+    const auto* given = value.get_if<Resource>();
+    const auto* held = bound.binding ? bound.binding->value().get_if<Resource>() : nullptr;
+    return given != nullptr && held != nullptr && *held == *given;
+}
+
+/// Throws a BindingError unless `resource` is memory, and `place` a whole uniform or storage block.
+void check_block_takes_resource(const Parameter& parameter, const Layout& place,
+                                std::string_view name, const Resource& resource, bool is_memory) {
+    const bool pushed = parameter.kind == ParameterKind::push_constants;
+    if (is_memory && !pushed && is_whole_block(parameter, place)) return;
+    const std::string& block = display_name(parameter);
+    throw BindingError(text::cat(
+        "'", name, "' (", place.type()->name, ") cannot take ", resource.state()->noun(), ".\n  ",
+        !is_memory ? "Give it a Buffer or host data."
+        : pushed   ? "Push constants take numbers, lists and arrays."
+                   : text::cat("It shares the block '", block,
+                               "' with other members. Give it host data, or bind "
+                               "the whole block to shader.buffer(\"",
+                               block, "\").")));
+}
+
+}  // namespace
+
+void add_assignments(const Signature& signature, const Device& device,
+                     std::span<const BoundParameter> current, std::string_view name,
+                     const Value& value, std::vector<Assignment>& assignments) {
+    const NameTable& names = signature.names;
+    if (names.is_resource_group(name, value)) {
+        const auto add = [&](const std::string& path, const Value& item) {
+            add_assignments(signature, device, current, path, item, assignments);
+        };
+        if (const auto* list = value.get_if<List>()) {
+            names.check_array_length(name, list->size());
+            for (std::size_t i = 0; i < list->size(); ++i)
+                add(text::cat(name, "[", i, "]"), (*list)[i]);
+        } else {
+            for (const auto& [key, member] : *value.get_if<Record>())
+                add(text::cat(name, ".", key), member);
+        }
+        return;
+    }
+
+    const BindingTarget target = names.find(name);
+    const Parameter& parameter = signature.parameters[target.parameter];
+    const BoundParameter& bound = current[target.parameter];
+    Assignment& assignment = assignments.emplace_back();
+    assignment.parameter = target.parameter;
+    if (!target.place) {
+        assignment.binding =
+            is_bound_to(bound, value) ? bound.binding : bind_image(parameter, value, device);
+        return;
+    }
+
+    const Layout& place = *target.place;
+    const auto* resource = value.get_if<Resource>();
+    if (resource == nullptr || is_pointer(*place.type())) {
+        const HostValue& host =
+            assignment.host_value.emplace(parameter, place, name, value, device);
+        return check_array_length_limit(signature, parameter, name, host.offset + host.size);
+    }
+
+    const std::optional<Buffer> buffer = Buffer::from(*resource);
+    check_block_takes_resource(parameter, place, name, *resource,
+                               buffer || CudaTensor::in(value) != nullptr);
+    assignment.binding = is_bound_to(bound, value) ? bound.binding
+                         : buffer ? bind_buffer(parameter, name, *buffer, device)
+                                  : bind_cuda_tensor(parameter, name, value, device);
+    check_array_length_limit(signature, parameter, name, assignment.binding->size());
+}
+
+void check_aliases_agree(const Signature& signature, std::span<const Assignment> assignments) {
+    for (auto later = assignments.begin(); later != assignments.end(); ++later) {
+        const auto descriptor = signature.descriptor_of[later->parameter];
+        if (!descriptor || signature.descriptors[*descriptor].size() == 1) continue;
+        for (auto earlier = assignments.begin(); earlier != later; ++earlier) {
+            if (earlier->parameter == later->parameter ||
+                signature.descriptor_of[earlier->parameter] != descriptor ||
+                same_data(*earlier, *later)) {
+                continue;
+            }
+            throw BindingError(text::cat(
+                "'", display_name(signature.parameters[earlier->parameter]), "' and '",
+                display_name(signature.parameters[later->parameter]),
+                "' are declared at one binding, and cannot hold different data. Bind one of them, "
+                "or give each a binding of its own."));
+        }
+    }
+}
+
+}  // namespace pumice::runtime

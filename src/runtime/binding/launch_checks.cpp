@@ -1,0 +1,135 @@
+#include "runtime/binding/launch_checks.hpp"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "layout/types/host_extent.hpp"
+#include "pumice/dlpack.hpp"
+#include "pumice/error.hpp"
+#include "runtime/interop/cuda_tensor.hpp"
+#include "runtime/resources/buffer_state.hpp"
+#include "support/text.hpp"
+
+namespace pumice::runtime {
+namespace {
+
+/// Returns whether the array's strides fit more elements into its memory than there is room for.
+bool elements_overlap(const Array& array) {
+    const HostExtent extent(array);
+    return std::cmp_less(extent.end - extent.begin, array.count() * array.element->size);
+}
+
+/// Returns the bytes of a bound Buffer if they are mapped, so that a host array may be a view of
+/// them.
+std::optional<Array> mapped_bytes(const Binding& binding) {
+    const auto* resource = binding.value().get_if<Resource>();
+    const std::optional<Buffer> buffer = resource ? buffer_under(*resource) : std::nullopt;
+    std::byte* start = buffer ? state_of(*buffer).memory->mapped() : nullptr;
+    if (start == nullptr) return {};
+    return Array::view(start + buffer->offset(), scalar_type(Scalar::u8), {buffer->size()});
+}
+
+void check_disjoint(const OutputArray& output, std::span<const OutputArray> others) {
+    for (const OutputArray& other : others) {
+        if (other.array->count() == 0 || !may_share_memory(*output.array, *other.array)) continue;
+        throw BindingError(
+            text::cat("'", other.name, "' and '", output.name,
+                      "' are both written, and share memory, so one result would replace the "
+                      "other. Bind separate arrays, or one Buffer."));
+    }
+}
+
+/// Throws a BindingError if `output` overlaps itself or any of `others`.
+void check_output(const OutputArray& output, std::span<const OutputArray> others) {
+    if (output.array->count() == 0) return;
+    if (elements_overlap(*output.array)) {
+        throw BindingError(
+            text::cat("'", output.name,
+                      "' is written, and the array's elements share memory, so one result "
+                      "would replace another. Bind a copy of it."));
+    }
+    check_disjoint(output, others);
+}
+
+}  // namespace
+
+std::optional<std::size_t> parameter_for_descriptor(const Signature& signature,
+                                                    std::span<const BoundParameter> parameters,
+                                                    std::size_t descriptor) {
+    const std::vector<std::size_t>& aliases = signature.descriptors[descriptor];
+    for (const std::size_t index : aliases) {
+        if (parameters[index].binding) return index;
+    }
+    for (const std::size_t index : aliases) {
+        const Parameter& parameter = signature.parameters[index];
+        if (parameter.used && !parameter.optional) return index;
+    }
+    return {};
+}
+
+void check_all_bound(const Signature& signature, const Device& device,
+                     std::span<const BoundParameter> parameters) {
+    std::vector<std::string> missing;
+    const auto check = [&](std::size_t index) {
+        const Parameter& parameter = signature.parameters[index];
+        const BindingPtr& binding = parameters[index].binding;
+        if (!binding && !parameter.type) {
+            missing.push_back(
+                text::cat("'", display_name(parameter), "' (", parameter.type_name, ")"));
+        } else if (const auto place = binding
+                                          ? binding->first_unbound_member()
+                                          : HostBlock(parameter, device).first_unbound_member()) {
+            missing.push_back(text::cat("'", place->path(), "' (", place->type()->name, ")"));
+        }
+    };
+    std::size_t descriptor = 0;
+    for (const vulkan::DescriptorSlot& slot : signature.slots) {
+        bool any_element = false;
+        for (const std::size_t end = descriptor + slot.count; descriptor < end; ++descriptor) {
+            const auto parameter = parameter_for_descriptor(signature, parameters, descriptor);
+            if (parameter) check(*parameter);
+            any_element = any_element || parameter;
+        }
+        if (any_element) continue;
+        const std::string& name =
+            signature.parameters[signature.descriptors[descriptor - 1].front()].name;
+        missing.push_back(
+            text::cat("'", name.substr(0, name.rfind('[')), "' (an array of resources)"));
+    }
+    if (signature.push_constants) check(*signature.push_constants);
+    if (missing.empty()) return;
+    throw BindingError(text::cat(
+        signature.names.shader(), " uses ", text::join(missing),
+        missing.size() == 1 ? ", which is not bound. Give it" : ", which are not bound. Give each",
+        " a value by name before running."));
+}
+
+void check_staged_bindings(const Signature& signature, std::span<const BoundParameter> parameters) {
+    std::vector<OutputArray> outputs;
+    for (std::size_t index = 0; index < parameters.size(); ++index) {
+        const Parameter& parameter = signature.parameters[index];
+        const BindingPtr& binding = parameters[index].binding;
+        if (!parameter.used || !binding || !binding->live()) continue;
+        if (vulkan::Recording::active() != nullptr) {
+            const bool tensor = CudaTensor::in(binding->value()) != nullptr;
+            vulkan::Recording::forbid(text::cat("use the ", tensor ? "CUDA tensor" : "host array",
+                                                " bound to '", display_name(parameter), "'"));
+        }
+        binding->check_contents();
+        std::size_t next = outputs.size();
+        binding->list_outputs(display_name(parameter), outputs);
+        for (; next < outputs.size(); ++next)
+            check_output(outputs[next], std::span(outputs).first(next));
+    }
+    // An output array may also be a DLPack view of a Buffer that the shader writes.
+    for (std::size_t index = 0; index < parameters.size() && !outputs.empty(); ++index) {
+        const Parameter& parameter = signature.parameters[index];
+        const BindingPtr& binding = parameters[index].binding;
+        if (!binding || binding->live() || parameter.writes.empty()) continue;
+        if (const auto bytes = mapped_bytes(*binding))
+            check_disjoint({display_name(parameter), &*bytes}, outputs);
+    }
+}
+
+}  // namespace pumice::runtime

@@ -1,0 +1,61 @@
+#include "runtime/binding/pointers.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "pumice/dlpack.hpp"
+#include "pumice/error.hpp"
+#include "runtime/resources/buffer_state.hpp"
+#include "support/runtime_array.hpp"
+#include "support/text.hpp"
+
+namespace pumice::runtime {
+namespace {
+
+/// Throws a BindingError unless `actual` is laid out as the pointer's target, or an array of those.
+void check_pointee(const Type& pointer, const TypePtr& actual, std::string_view path) {
+    const TypePtr& pointee = pointer.element;
+    if (pointee->size == 0 || runs_on(*pointee)) {
+        return layout::check_same_layout(pointee, actual, path);
+    }
+    // Check an array as an array: the check for a single value would not notice a wrong stride.
+    if (pointer.stride != 0 && actual->count > 1 && actual->size >= 2 * pointee->extent) {
+        return layout::check_same_layout(array_type(pointee, {}, pointer.stride), actual, path);
+    }
+    try {
+        layout::check_same_layout(pointee, actual, path);
+    } catch (const BindingError&) {
+        const std::uint64_t stride = pointer.stride != 0 ? pointer.stride : pointee->size;
+        layout::check_same_layout(array_type(pointee, {}, stride), actual, path);
+    }
+}
+
+}  // namespace
+
+layout::AddressOf pointer_resolver(const Device& device, KeepPointee keep) {
+    return [device, keep = std::move(keep)](const Resource& resource, const Type& pointer,
+                                            std::string_view path) {
+        const std::optional<Buffer> buffer = buffer_under(resource);
+        if (!buffer) {
+            throw BindingError(text::cat("'", path, "' is a pointer, and takes a Buffer, not ",
+                                         resource.state()->noun(), "."));
+        }
+        const BufferState& state = state_of(*buffer);
+        require_same_device(state, device, path);
+        state.require_contiguous("point to");
+        if (pointer.element && state.origin != Buffer::Origin::bytes) {
+            check_pointee(pointer, buffer->type(), path);
+        } else if (pointer.element && buffer->size() > 0 &&
+                   buffer->size() < pointer.element->extent) {
+            throw BindingError(
+                text::cat("'", path, "' points to ", pointer.element->name, ", which needs ",
+                          text::byte_count(pointer.element->extent), ", but the Buffer has ",
+                          text::byte_count(buffer->size()), "."));
+        }
+        keep(path, state.memory);
+        return buffer->address();
+    };
+}
+
+}  // namespace pumice::runtime

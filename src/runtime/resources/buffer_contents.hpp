@@ -1,0 +1,52 @@
+#pragma once
+
+// What making a Buffer and writing to one have in common: turning a host value into its contents.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "layout/packing/matching.hpp"
+#include "layout/packing/packing.hpp"
+#include "runtime/binding/pointers.hpp"
+#include "vulkan/memory/transfer.hpp"
+
+namespace pumice::runtime {
+
+/// Returns the type of a Buffer of `size` plain bytes.
+inline TypePtr bytes_type(std::uint64_t size) {
+    return array_type(scalar_type(Scalar::u8), size, 1);
+}
+
+/// Returns the device type that holds `value` when no shader declares one.
+inline TypePtr inferred_type(const Value& value) {
+    const auto* raw = value.get_if<Bytes>();
+    return raw != nullptr ? bytes_type(raw->data.count()) : layout::buffer_type(value);
+}
+
+/// A host value that has been checked against a layout, and is ready to be uploaded.
+struct BufferContents {
+    BufferContents(const Layout& place, const Value& value, const Device& device)
+        : packing(place.type(), value, place.path(),
+                  pointer_resolver(device, [this](auto path, const auto& memory) {
+                      pointees.emplace_back(path, memory);
+                  })) {}
+
+    vulkan::Producer producer() const {
+        return [this](std::uint64_t at, std::span<std::byte> out) { packing.write(at, out); };
+    }
+
+    /// Makes `memory`, which has received the value, hold the buffers that its pointers lead to.
+    void keep_pointees_alive(vulkan::Memory& memory) const {
+        for (const auto& [path, pointee] : pointees) memory.hold(path, pointee);
+    }
+
+    /// The path of each pointer in the value, with the memory that it leads to.
+    std::vector<std::pair<std::string, vulkan::MemoryPtr>> pointees;
+    layout::Packing packing;
+};
+
+}  // namespace pumice::runtime

@@ -1,13 +1,14 @@
 """The driver accepts the pipelines of the example shaders, the test shaders and the tuned kernels.
 
-No result is read, so these tests also suit a driver that compiles for a GPU but executes nothing.
+No result is read, so these tests suit a driver that compiles for a GPU but executes nothing. A
+refused pipeline is a DeviceError, and a crash in the driver's compiler ends the run.
 """
 
-import contextlib
+import faulthandler
+import sys
 from pathlib import Path
 
 import ml_dtypes
-import numpy as np
 import pytest
 
 import pumice as pm
@@ -33,14 +34,16 @@ NEEDS = {
 ELEMENTS = ["int32", "uint32", "float32"]
 
 
-@contextlib.contextmanager
-def dispatching():
-    """Checks that the block gives the device work, and that the driver takes the submission."""
-    device = pm.Device()
-    before = device.stats().dispatches
-    yield
-    device.sync()
-    assert device.stats().dispatches > before
+@pytest.fixture(autouse=True)
+def recording():
+    """Records each test into a graph that is never replayed, so that nothing waits for it."""
+    before = pm.validation_messages()
+    # Under drm-shim a wait never ends, so one would hang the run.
+    faulthandler.dump_traceback_later(600, exit=True, file=sys.__stderr__)
+    with pm.record():
+        yield
+    faulthandler.cancel_dump_traceback_later()
+    assert pm.validation_messages() == before
 
 
 def options_for(path):
@@ -75,48 +78,48 @@ def test_shader_files(path):
 )
 def test_every_matmul_method(dtype, side, depth, transposed):
     """Aligned operands, unaligned ones with a split depth, and transposed ones with an epilogue."""
-    a, b = pm.Buffer.zeros((side, depth), dtype), pm.Buffer.zeros((depth, side), dtype)
+    a, b = pm.Buffer.empty((side, depth), dtype), pm.Buffer.empty((depth, side), dtype)
     options = {
         "transpose_a": True,
         "transpose_b": True,
         "epilogue": "value + bias[column]",
-        "bind": {"bias": np.ones(side, np.float32)},
+        "bind": {"bias": pm.Buffer.empty(side, "float32")},
         "dtype": "float16",
     }
     methods = ops.matmul_methods(dtype)
     assert methods
     for method in methods:
-        with dispatching():
-            ops.matmul(a, b, method=method, **(options if transposed else {}))
+        product = ops.matmul(a, b, method=method, **(options if transposed else {}))
+        assert product.shape == (side, side)
 
 
 @pytest.mark.parametrize("dtype", ELEMENTS)
 @pytest.mark.parametrize("values", [None, "uint32", "float64"])
 def test_sort(dtype, values):
-    keys = pm.Buffer.zeros(10_007, dtype)
-    with dispatching():
-        ops.sort(keys, pm.Buffer.zeros(len(keys), values)) if values else ops.sort(keys)
+    keys = pm.Buffer.empty(10_007, dtype)
+    result = ops.sort(keys, pm.Buffer.empty(len(keys), values))[1] if values else ops.sort(keys)
+    assert (result.shape, result.dtype) == (keys.shape, values or dtype)
 
 
 @pytest.mark.parametrize("dtype", ELEMENTS)
 @pytest.mark.parametrize("method", ["look_back", "no_wait", "passes"])
 def test_scan(dtype, method):
     for exclusive in (False, True):
-        with dispatching():
-            ops.scan(pm.Buffer.zeros(300_007, dtype), exclusive, method=method)
+        sums = ops.scan(pm.Buffer.empty(300_007, dtype), exclusive, method=method)
+        assert (sums.shape, sums.dtype) == ((300_007,), dtype)
 
 
 @pytest.mark.parametrize("dtype", ELEMENTS)
 @pytest.mark.parametrize("op", ["sum", "min", "max"])
 def test_reduce(dtype, op):
-    with dispatching():
-        ops.reduce(pm.Buffer.zeros(300_007, dtype), op)
+    assert ops.reduce(pm.Buffer.empty(300_007, dtype), op).shape == ()
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "float16", "float32"])
 @pytest.mark.parametrize(("channels", "edge"), [(1, "zero"), (2, "clamp"), (4, "zero")])
 def test_blur(dtype, channels, edge):
     """The radii are on each side of those at which bytes are summed in a wider type."""
+    image = pm.Buffer.empty((40, 50, channels), dtype)
     for radius in (3, 200, 3000):
-        with dispatching():
-            ops.box_blur(pm.Buffer.zeros((40, 50, channels), dtype), radius, edge=edge)
+        blurred = ops.box_blur(image, radius, edge=edge)
+        assert (blurred.shape, blurred.dtype) == (image.shape, dtype)

@@ -1,5 +1,7 @@
 """What several test files need, other than shaders and fixtures."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -23,9 +25,16 @@ def message(error, action, *arguments, **options):
 
 def skip_for(lack):
     """Skips for a FeatureError, except on the device of CI, which is known to have it all."""
-    if pm.Device().name.startswith("llvmpipe"):
+    if pm.Device().name.startswith("llvmpipe") and "PUMICE_TEST_DRIVER" not in os.environ:
         raise lack
     pytest.skip(str(lack))
+
+
+def need_workgroup(threads):
+    """Skips the test on a device whose workgroups cannot have this many threads."""
+    info = pm.Device().info
+    if info.limits.max_workgroup_threads < threads:
+        pytest.skip(f"{info.name} has no workgroups of {threads} threads")
 
 
 def library(name):

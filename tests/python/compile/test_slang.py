@@ -48,7 +48,8 @@ def test_parameter_blocks_mix_data_and_resources(rng):
 @pytest.mark.parametrize("scalar, dtype", [("float", "f4"), ("int", "i4"), ("double", "f8")])
 @pytest.mark.parametrize("rows, columns", [(3, 4), (3, 3), (4, 2)])
 def test_matrix_times_vector_is_numpys(need, rng, order, scalar, dtype, rows, columns):
-    need("shaderFloat64")
+    if scalar == "double":
+        need("shaderFloat64")
     matrix = f"{order} {scalar}{rows}x{columns}"
     kernel = kernel_of(f"""
         struct Item {{ {matrix} m; }};

@@ -5,9 +5,9 @@ import weakref
 
 import numpy as np
 import pytest
-from helpers import anew
+from helpers import anew, need_workgroup
 from numpy.testing import assert_array_equal
-from simple_kernels import ADD, DOUBLE, SCALE, SLOW, in_place, kernel, repeats_of_slow
+from simple_kernels import ADD, DOUBLE, SCALE, SLOW, SMALL_ADD, in_place, kernel, repeats_of_slow
 
 import pumice as pm
 
@@ -24,6 +24,8 @@ def scale():
 
 @pytest.mark.parametrize(("entry", "threads"), [("tiles", (333, 301)), ("cells", 333 * 301)])
 def test_the_example_adds(rng, entry, threads):
+    if entry == "tiles":
+        need_workgroup(32 * 32)
     a, b, c = rng.integers(-(2**30), 2**30, (3, 301, 333), np.int32)
     pm.Kernel(pm.Shader.load(ADD), entry).run(threads, a=a, b=b, c=c, dims={"x": 333, "y": 301})
     assert_array_equal(c, a + b)
@@ -126,7 +128,7 @@ def test_a_kernel_keeps_an_array_only_while_it_is_bound(scale):
 
 def test_paths_are_bound_through_a_dict(rng):
     a, b, c = rng.integers(0, 100, (3, 2, 5), np.int32)
-    add = pm.Kernel(pm.Shader.load(ADD), "tiles")
+    add = kernel(SMALL_ADD, entry="tiles")
     add.set({"dims.x": 5, "a": a}, b=b)
     add.run((5, 2), {"dims.y": 2}, c=c)
     assert_array_equal(c, a + b)
@@ -255,7 +257,7 @@ def test_outputs_are_refused_exactly_when_they_share_a_byte(rng):
     assert long[4:6].tolist() == [1, 2]
 
 
-def test_one_call_cannot_give_two_values_to_one_binding(rng):
+def test_one_call_cannot_give_two_values_to_one_binding(rng, device):
     aliased = kernel("""#version 450
         layout(binding = 0) buffer A { float a[]; }; layout(binding = 0) buffer B { float b[]; };
         void main() { b[gl_WorkGroupID.x] = 2 * a[gl_WorkGroupID.x]; }""")
@@ -266,11 +268,12 @@ def test_one_call_cannot_give_two_values_to_one_binding(rng):
             aliased.run(4, a=data, b=make(values))
         aliased.run(4, a=data, b=data)
         assert_array_equal(data, 2 * values)
-    both = pm.Buffer(np.concatenate([values, values]))
+    second = max(4, device.info.limits.storage_alignment // 4)
+    both = pm.Buffer(np.resize(values, second + 4))
     with pytest.raises(pm.BindingError, match="declared at one binding"):
-        aliased.run(4, a=both.slice(0, 4), b=both.slice(4, 4))
-    aliased.run(4, a=both.slice(4, 4), b=both.slice(4, 4).as_bytes())
-    assert_array_equal(both, [*values, *(2 * values)])
+        aliased.run(4, a=both.slice(0, 4), b=both.slice(second, 4))
+    aliased.run(4, a=both.slice(second, 4), b=both.slice(second, 4).as_bytes())
+    assert_array_equal(both, [*np.resize(values, second), *(2 * values)])
 
 
 def test_one_array_serves_two_types_at_one_binding_only_unconverted(rng):

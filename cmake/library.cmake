@@ -50,6 +50,7 @@ pumice_layer(compile glslang::glslang glslang::glslang-default-resource-limits h
              headers::xxhash nlohmann_json::nlohmann_json)
 pumice_layer(vulkan Vulkan::Headers headers::glfw headers::vma)
 # The layers from here on include the Vulkan layer's headers, and so Vulkan's own.
+pumice_layer(cuda Vulkan::Headers)
 pumice_layer(runtime Vulkan::Headers headers::dlpack)
 pumice_layer(ops Vulkan::Headers)
 pumice_layer(image Vulkan::Headers)

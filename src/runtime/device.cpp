@@ -2,16 +2,29 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <utility>
 
+#include "cuda/interop.hpp"
 #include "pumice/error.hpp"
 #include "runtime/binding/binding.hpp"
 #include "support/text.hpp"
-#include "vulkan/device/context.hpp"
 #include "vulkan/device/instance.hpp"
+#include "vulkan/device/open_contexts.hpp"
 #include "vulkan/device/process.hpp"
 
 namespace pumice {
+namespace {
+
+std::shared_ptr<vulkan::Context> open_device(vulkan::Physical physical,
+                                             const DeviceOptions& options) {
+    const vulkan::MemoryOptions memory{.force_staging = options.force_staging,
+                                       .exportable = cuda::can_import_from(physical.info)};
+    return vulkan::open_context(std::move(physical), memory);
+}
+
+}  // namespace
 
 std::vector<DeviceInfo> devices() {
     std::vector<DeviceInfo> infos;
@@ -23,7 +36,7 @@ std::vector<DeviceInfo> devices() {
 Device::Device() : Device(shared({})) {}
 
 Device::Device(std::string_view selector, const DeviceOptions& options)
-    : context_(vulkan::Context::open(vulkan::choose_device(selector, options.disable), options)) {}
+    : context_(open_device(vulkan::choose_device(selector, options.disable), options)) {}
 
 Device::Device(std::uint32_t index, const DeviceOptions& options)
     : Device(std::to_string(index), options) {}
@@ -39,7 +52,7 @@ Device Device::shared(std::string_view selector) {
     vulkan::require_vulkan();
     const std::scoped_lock lock(shared->mutex);
     auto& known = shared->by_selector;
-    // A lost device stays lost for those who hold it, while newcomers get a new one.
+    // A lost device stays lost for those who hold it, but later callers get a new one.
     std::erase_if(known, [](const auto& entry) { return entry.second.context()->stream().lost(); });
     if (const auto found = known.find(selector); found != known.end()) return found->second;
 
@@ -48,7 +61,7 @@ Device Device::shared(std::string_view selector) {
         return entry.second.context()->physical().handle == chosen.handle;
     });
     const Device device =
-        same != known.end() ? same->second : Device(vulkan::Context::open(std::move(chosen), {}));
+        same != known.end() ? same->second : Device(open_device(std::move(chosen), {}));
     known.emplace(selector, device);
     return device;
 }
@@ -62,18 +75,18 @@ void Device::trim() const { context_->pool().trim(); }
 void* Device::attachment(const std::type_info& type,
                          std::shared_ptr<void> (*make)(const Device&)) const {
     vulkan::require_vulkan();
-    const std::scoped_lock lock(context_->attachments_mutex);
-    for (const auto& [known, attached] : context_->attachments) {
-        if (*known == type) return attached.get();
-    }
-    const Device borrowed(std::shared_ptr<vulkan::Context>(std::shared_ptr<void>(), &*context_));
-    return context_->attachments.emplace_back(&type, make(borrowed)).second.get();
+    return context_->attachments().find_or_make(type, [&] {
+        // The context owns the attachment, so a Device that owned the context would be a cycle.
+        const std::shared_ptr<vulkan::Context> unowned(std::shared_ptr<void>(), context_.get());
+        return make(Device(unowned));
+    });
 }
 
 void sync() {
     vulkan::require_vulkan();
-    auto contexts = vulkan::Context::all();
-    // A loss was thrown when it was found, and must not stand in the way of the other devices.
+    auto contexts = vulkan::open_contexts();
+    // A lost device has thrown its error already, and must not keep the others from being waited
+    // for.
     std::erase_if(contexts, [](const auto& context) { return context->stream().lost(); });
     for (const auto& context : contexts) context->stream().flush();
     for (const auto& context : contexts) context->stream().sync();

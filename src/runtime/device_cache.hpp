@@ -10,13 +10,14 @@
 
 namespace pumice::runtime {
 
-/// Things that are dear to build, kept by key until their device closes. It starts afresh when it
-/// is full. They must hold no resource of the user's, since that would keep the device open.
+/// A DeviceCache keeps objects that are expensive to build, such as kernels, by key until their
+/// device closes. When it is full, it is emptied. The objects must not hold any of the user's
+/// resources, since those would keep the device open.
 template <class T, std::size_t capacity = 1024>
 class DeviceCache {
 public:
-    /// The one for `key`, from `make(device)` if there is none. `make` runs with no lock held, and
-    /// gets a Device as Device::attachment describes.
+    /// Returns the object for `key`, and builds it with `make(device)` if there is none. `make`
+    /// runs with no lock held. Its Device does not keep the device open: see Device::attachment.
     template <class Make>
     static T get(const Device& device, std::string key, const Make& make) {
         auto& cache = device.attachment<DeviceCache>();

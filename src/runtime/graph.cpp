@@ -9,6 +9,8 @@
 
 namespace pumice {
 
+/// A GraphState is what the copies of a Graph share: the recording in progress, if there is one,
+/// and the last recording that was completed.
 class runtime::GraphState {
 public:
     explicit GraphState(Device device) : device_(std::move(device)) {}

@@ -4,7 +4,8 @@
 
 namespace pumice::runtime {
 
-/// An Error, "Cannot <action> while a graph is being recorded", if this thread is recording one.
+/// Throws an Error, "Cannot <action> while a graph is being recorded", if this thread is recording
+/// one.
 void forbid_recording(std::string_view action);
 
 }  // namespace pumice::runtime

@@ -23,10 +23,11 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::ThrowsMessage;
 
-/// Polls and repeats of one call are tried this far.
+/// Of a function that is called many times, only this many calls are made to fail.
 constexpr std::uint64_t most_calls = 12;
 
-/// pumice does without these, or is closing when it calls them.
+/// Returns whether pumice may ignore a failure of this function, because it can do without it, or
+/// calls it only while closing.
 bool is_dispensable(const std::string& function) {
     const std::set<std::string> functions{"CreatePipelineCache",  "DeviceWaitIdle",
                                           "GetPipelineCacheData", "QueueWaitIdle",
@@ -63,7 +64,7 @@ void graphs(const Device& device) {
     EXPECT_EQ(words_of(buffer), stepped(stepped(start, 3, 5), 3, 5));
 }
 
-/// Long enough that even a GPU is waited for by blocking.
+/// Runs long enough that even on a GPU the wait stops spinning and blocks.
 void long_wait(const Device& device) {
     static const Shader shader(R"(
         @group(0) @binding(0) var<storage, read_write> data: u32;
@@ -169,14 +170,15 @@ struct Scenario {
     const char* name;
     void (*run)(const Device&);
     DeviceOptions options{};
-    /// Whether the calls that open the device fail too.
+    /// If this is set, the calls that open the device fail too.
     bool from_opening = false;
 };
 
 std::set<std::string> functions_failed;
 std::uint64_t cases_run = 0;
 
-/// Gives the message that it ended with, if any. `after` gets the device, if that opened.
+/// Runs a scenario with a fault armed, and returns the message of its DeviceError, if it throws
+/// one. In that case it also calls `after` with the device, if that had opened.
 std::optional<std::string> attempt(const Scenario& scenario, const spy::Fault& fault,
                                    const std::function<void(const Device&)>& after = {}) {
     std::optional<Device> device;
@@ -198,7 +200,7 @@ void check_fault(const Scenario& scenario, const spy::Fault& fault) {
     const bool loses = fault.result == VK_ERROR_DEVICE_LOST;
     const auto objects = spy::objects();
     const std::optional<std::string> message = attempt(scenario, fault, [&](const Device& device) {
-        EXPECT_TRUE(spy::struck());
+        EXPECT_TRUE(spy::triggered());
         if (loses) {
             EXPECT_THAT([&] { buffers(device); }, ThrowsMessage<DeviceError>(HasSubstr("lost")));
             return;
@@ -207,7 +209,7 @@ void check_fault(const Scenario& scenario, const spy::Fault& fault) {
         try {
             scenario.run(device);
         } catch (const DeviceError& error) {
-            // These can take work with them that earlier calls had given.
+            // These failures drop work that was recorded earlier, so they lose the device.
             const bool cannot_retry = scenario.run == sharing || scenario.run == window;
             EXPECT_TRUE(fault.function == "EndCommandBuffer" ||
                         (fault.function == "QueueSubmit" && cannot_retry));
@@ -217,7 +219,7 @@ void check_fault(const Scenario& scenario, const spy::Fault& fault) {
     EXPECT_EQ(spy::objects(), objects);
     if (message) {
         EXPECT_THAT(*message, HasSubstr(loses ? "lost" : "out of memory"));
-    } else if (!spy::struck()) {
+    } else if (!spy::triggered()) {
         return;  // A poll that was not needed this time.
     } else {
         // A single failure may be overcome, and emptying the pool may make room in memory that is

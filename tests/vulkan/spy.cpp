@@ -10,7 +10,8 @@
 namespace pumice::spy {
 namespace {
 
-/// Those that are called before there is an instance, and by VulkanMemoryAllocator.
+/// These functions are not in pumice's tables: they are called before there is an instance, or by
+/// VulkanMemoryAllocator.
 #define PUMICE_OTHER_FUNCTIONS(X)           \
     X(AllocateMemory)                       \
     X(BindBufferMemory)                     \
@@ -36,11 +37,11 @@ enum class Id : std::uint8_t {
 struct State {
     std::mutex mutex;
     Fault fault;
-    bool struck = false;
+    bool triggered = false;
     std::map<std::string, std::uint64_t> calls;
     std::map<std::string, int> objects;
     std::vector<std::pair<VkObjectType, std::string>> names;
-    /// The newest, until it is destroyed.
+    /// The device that was created last, or null once it is destroyed.
     VkDevice device = VK_NULL_HANDLE;
 };
 
@@ -51,7 +52,8 @@ State& state() {
 
 VkResult injected(const std::string& function);
 
-/// "Buffer" for CreateBuffer and DestroyBuffer; nothing if the function has no such verb.
+/// Returns the kind of object that a function creates or destroys, such as "Buffer" for
+/// CreateBuffer. The result is empty if the name does not start with `verb`.
 std::string kind_after(std::string_view verb, std::string_view function) {
     if (function == (verb == "Create" ? "AllocateMemory" : "FreeMemory")) return "Memory";
     // GLFW makes surfaces, through a loader of its own.
@@ -92,7 +94,7 @@ struct Hook<id, Result (*)(Arguments...)> {
             }
             return result;
         } else {
-            // The object comes just before the allocator.
+            // In a vkDestroy function, the object is the last argument but one.
             if constexpr (sizeof...(Arguments) >= 2 && sizeof...(Arguments) <= 3) {
                 if (std::get<sizeof...(Arguments) - 2>(all))
                     count_object(kind_after("Destroy", name), -1);
@@ -119,9 +121,9 @@ VkResult injected(const std::string& function) {
     const Fault& fault = now.fault;
     const bool loses = fault.result == VK_ERROR_DEVICE_LOST;
     const bool goes_on = loses ? reports_loss(function) : fault.lasts && function == fault.function;
-    if (now.struck) return goes_on ? fault.result : VK_SUCCESS;
+    if (now.triggered) return goes_on ? fault.result : VK_SUCCESS;
     if (function != fault.function || call != fault.call) return VK_SUCCESS;
-    now.struck = true;
+    now.triggered = true;
     // Nothing runs on a lost device.
     if (loses && now.device != VK_NULL_HANDLE)
         Hook<Id::DeviceWaitIdle, PFN_vkDeviceWaitIdle>::real(now.device);
@@ -163,14 +165,14 @@ void expect(const Fault& fault) {
         real_instance_function = std::exchange(vulkan::loader(), instance_function);
     const std::scoped_lock lock(state().mutex);
     state().fault = fault;
-    state().struck = false;
+    state().triggered = false;
     state().calls.clear();
     state().names.clear();
 }
 
-bool struck() {
+bool triggered() {
     const std::scoped_lock lock(state().mutex);
-    return state().struck;
+    return state().triggered;
 }
 
 std::map<std::string, std::uint64_t> calls() {

@@ -13,31 +13,33 @@
 
 namespace pumice::spy {
 
+/// A Fault says which call of which Vulkan function is to fail, and how.
 struct Fault {
-    /// Without "vk".
+    /// The name of the function, without "vk".
     std::string function;
-    /// Which of its calls fails, from 1.
+    /// The number of the call that fails, counted from 1.
     std::uint64_t call = 1;
     VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
-    /// Whether its later calls fail too. A lost device stays lost for every function.
+    /// If this is set, the function's later calls fail too. A lost device stays lost for every
+    /// function.
     bool lasts = false;
 };
 
-/// Counts calls from zero again, and sets the fault to come: by default, none.
+/// Resets the call counts, and arms a fault. With no argument, no call will fail.
 void expect(const Fault& fault = {});
-/// Whether that fault has happened.
-bool struck();
-/// How often each function that can fail has been called since.
+/// Returns whether the armed fault has been injected.
+bool triggered();
+/// Returns how often each function that can fail has been called since `expect`.
 std::map<std::string, std::uint64_t> calls();
 
-/// Every function of pumice's own tables that can fail.
+/// Returns the names of all the Vulkan functions that pumice uses and that can fail.
 std::set<std::string> fallible_functions();
-/// Whether Vulkan lets it report a lost device.
+/// Returns whether Vulkan allows this function to return VK_ERROR_DEVICE_LOST.
 bool reports_loss(const std::string& function);
 
-/// How many objects of each kind exist. Kinds that have none are left out.
+/// Returns how many Vulkan objects of each kind exist. Kinds that have none are left out.
 std::map<std::string, int> objects();
-/// The names given to objects since `expect`.
+/// Returns the debug names given to objects since `expect`.
 std::vector<std::pair<VkObjectType, std::string>> names();
 
 }  // namespace pumice::spy

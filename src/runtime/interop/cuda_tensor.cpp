@@ -4,27 +4,28 @@
 #include <optional>
 #include <vector>
 
+#include "cuda/interop.hpp"
 #include "layout/packing/axes.hpp"
 #include "pumice/dlpack.hpp"
 #include "pumice/error.hpp"
+#include "runtime/interop/memory_export.hpp"
 #include "support/text.hpp"
-#include "vulkan/cuda.hpp"
-#include "vulkan/memory/loan.hpp"
 
 namespace pumice::runtime {
 namespace {
 
-/// Where a tensor's elements lie in a device type.
+/// A Placement says where a tensor's elements go within a value of some shader type.
 struct Placement {
-    /// With a length for any run-time array.
+    /// The shader type. If it ends in a runtime-sized array, the tensor has fixed that length.
     TypePtr type;
     std::uint64_t offset = 0;
     layout::Axes axes;
-    /// Booleans take one byte in a tensor, and four on the device.
+    /// This is set for booleans, which take one byte in a tensor and four on the device.
     bool widens = false;
 };
 
-/// Nothing unless the type has the tensor's shape, by the rules for a host array, and its scalar.
+/// Places a tensor in a type. Returns nothing unless the type has the tensor's scalar type, and a
+/// shape that fits by the same rules as for a host array.
 std::optional<Placement> place_in(const TypePtr& type, const Array& tensor) {
     const layout::Elements elements = layout::open({type.get(), 0, {}}, std::nullopt);
     const TypePtr stored = layout::buffer_type({}, tensor.element);
@@ -41,7 +42,7 @@ Placement packed(const Array& tensor) {
     return place_in(layout::buffer_type(tensor.shape, tensor.element), tensor).value();
 }
 
-/// Whether the placement has the tensor's own strides.
+/// Returns whether the placement starts at offset 0 and has the tensor's own strides.
 bool keeps_layout(const Placement& placement, const Array& tensor) {
     for (std::size_t i = 0; i < tensor.shape.size(); ++i) {
         const auto stride = static_cast<std::int64_t>(placement.axes[i].stride);
@@ -51,7 +52,7 @@ bool keeps_layout(const Placement& placement, const Array& tensor) {
 }
 
 void require_same_gpu(const CudaTensor& tensor, vulkan::Context& context, std::string_view name) {
-    const int ordinal = context.cuda().ordinal();
+    const int ordinal = cuda::Interop::of(context).ordinal();
     if (tensor.ordinal == ordinal) return;
     throw BindingError(text::cat("'", name, "' is given a tensor on cuda:", tensor.ordinal,
                                  ", but ", context.info().name, " is cuda:", ordinal,
@@ -61,22 +62,21 @@ void require_same_gpu(const CudaTensor& tensor, vulkan::Context& context, std::s
 /// Copies between a tensor and its placement in `memory`, from byte `start` on, and waits.
 void copy(const Array& tensor, const Placement& placement, vulkan::Memory& memory,
           std::uint64_t start, bool to_tensor) {
-    std::uint64_t target = memory.cuda_address() + start + placement.offset;
+    std::uint64_t target = cuda_address_of(memory) + start + placement.offset;
     auto source = reinterpret_cast<std::uint64_t>(tensor.data);
     if (to_tensor) std::swap(target, source);
-    std::vector<vulkan::CopyAxis> axes;
+    std::vector<cuda::CopyAxis> axes;
     for (std::size_t i = 0; i < tensor.shape.size(); ++i) {
         const auto stride = static_cast<std::int64_t>(placement.axes[i].stride);
-        auto& axis =
-            axes.emplace_back(vulkan::CopyAxis{tensor.shape[i], stride, tensor.strides[i]});
+        auto& axis = axes.emplace_back(cuda::CopyAxis{tensor.shape[i], stride, tensor.strides[i]});
         if (to_tensor) std::swap(axis.target_stride, axis.source_stride);
     }
-    memory.context()->stream().wait_for_uses(memory);
-    memory.context()->cuda().copy(target, source, axes,
-                                  static_cast<std::uint32_t>(tensor.element->size));
+    memory.wait_until_unused();
+    cuda::Interop::of(*memory.context())
+        .copy(target, source, axes, static_cast<std::uint32_t>(tensor.element->size));
 }
 
-/// New memory that holds the tensor.
+/// Returns a new device buffer that holds a copy of the tensor.
 vulkan::MemoryPtr copy_of(const Array& tensor, const Placement& placement, const Device& device) {
     auto memory =
         vulkan::Memory::make(device.context(), vulkan::MemoryKind::device, placement.type->size);
@@ -86,6 +86,8 @@ vulkan::MemoryPtr copy_of(const Array& tensor, const Placement& placement, const
     return memory;
 }
 
+/// A TensorBinding copies a CUDA tensor to a new buffer before each dispatch, and back afterwards
+/// if the shader writes it.
 class TensorBinding final : public Binding {
 public:
     TensorBinding(const Value& value, Placement placement, std::uint64_t visible_size, bool written,
@@ -139,12 +141,13 @@ void CudaTensor::copy_to(const BufferState& target) const {
                                      " from CUDA.\n  A CUDA tensor is never converted: give it the "
                                      "Buffer's shape and element type."));
     }
-    const auto loan = vulkan::Loan::find(reinterpret_cast<std::uintptr_t>(array.data));
-    if (!placement->widens && !(loan && loan->memory() == target.memory))
+    const auto exported = MemoryExport::find(reinterpret_cast<std::uintptr_t>(array.data));
+    if (!placement->widens && !(exported && exported->memory() == target.memory))
         return copy(array, *placement, *target.memory, target.place.offset(), false);
-    // The two may overlap, or the tensor fills only part of each element: go through a third.
+    // The two may overlap, or the tensor fills only part of each element, so the copy goes through
+    // a temporary buffer.
     const vulkan::MemoryPtr between = copy_of(array, packed(array), Device(target.context()));
-    const Array whole = Array::view(std::bit_cast<void*>(between->cuda_address()),
+    const Array whole = Array::view(std::bit_cast<void*>(cuda_address_of(*between)),
                                     layout::buffer_type({}, array.element), array.shape);
     copy(whole, *placement, *target.memory, target.place.offset(), false);
 }
@@ -159,7 +162,7 @@ BindingPtr bind_cuda_tensor(const Parameter& parameter, std::string_view name, c
                                      "' is written by the shader, but the tensor is "
                                      "read-only. Bind a copy of it."));
     }
-    // One that has another shape than the block must have its bytes, as a Buffer must.
+    // A tensor whose shape does not fit the block is bound as packed bytes, as a Buffer would be.
     std::optional<Placement> placement;
     if (!parameter.untyped) placement = place_in(parameter.type, tensor.array);
     if (!placement) placement = packed(tensor.array);

@@ -11,23 +11,25 @@
 
 namespace pumice::runtime {
 
+/// A CudaTensor is the Resource that `from_dlpack` makes of a tensor in CUDA's memory.
 class CudaTensor final : public ResourceState {
 public:
     CudaTensor(Array array, int ordinal) : array(std::move(array)), ordinal(ordinal) {}
 
-    /// The tensor that a value is, or null.
+    /// Returns the CudaTensor that a value holds, or null if it holds something else.
     static const CudaTensor* in(const Value& value);
 
-    /// Null: it belongs to no Device.
+    /// Returns null, since the tensor belongs to no Device.
     const std::shared_ptr<vulkan::Context>& context() const override;
     std::string_view noun() const override { return "a CUDA tensor"; }
 
-    /// Replaces the contents of a Buffer of the same shape and element type.
+    /// Copies the tensor into a Buffer of the same shape and element type.
     void copy_to(const BufferState& target) const;
 
-    /// Of scalars, at an address of CUDA's that the host must not follow.
+    /// The tensor's shape, strides and scalar type. Its `data` is a CUDA address, which the host
+    /// must not dereference.
     const Array array;
-    /// CUDA's number for its device.
+    /// CUDA's index of the device that holds the tensor.
     const int ordinal;
 };
 

@@ -8,20 +8,20 @@
 #include <memory>
 #include <vector>
 
+#include "cuda/interop.hpp"
 #include "layout/packing/axes.hpp"
 #include "layout/types/shapes.hpp"
 #include "pumice/error.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
+#include "runtime/interop/memory_export.hpp"
 #include "runtime/resources/buffer_state.hpp"
 #include "support/text.hpp"
-#include "vulkan/cuda.hpp"
-#include "vulkan/memory/loan.hpp"
 
 namespace pumice {
 namespace {
 
+using runtime::ExportTarget;
 using runtime::state_of;
-using vulkan::Borrower;
 
 constexpr DlpackDevice cpu{kDLCPU, 0};
 
@@ -63,7 +63,8 @@ layout::Elements elements_of(const Type& type, std::uint64_t offset = 0) {
     return layout::open({&type, offset, {}}, std::nullopt);
 }
 
-/// DLPack counts strides in elements, and has booleans of one byte only.
+/// Returns whether a DLPack tensor can have this Buffer's layout. DLPack counts strides in whole
+/// elements, and its booleans take one byte.
 bool dlpack_can_describe(const Buffer& buffer) {
     const layout::Elements elements = elements_of(*buffer.type(), buffer.offset());
     const std::uint64_t size = elements.type->size;
@@ -72,13 +73,13 @@ bool dlpack_can_describe(const Buffer& buffer) {
            elements.offset % size == 0 && std::ranges::all_of(elements.axes, whole);
 }
 
-Borrower borrower_of(const Buffer& buffer) {
-    return dlpack_can_describe(buffer) ? vulkan::Loan::borrower_of(*state_of(buffer).memory)
-                                       : Borrower::nobody;
+ExportTarget target_of(const Buffer& buffer) {
+    return dlpack_can_describe(buffer) ? runtime::export_target_of(*state_of(buffer).memory)
+                                       : ExportTarget::none;
 }
 
-/// A tensor, and all that it points to.
-struct Export {
+/// An OwnedTensor is a DLPack tensor together with all that it points to. Its deleter frees this.
+struct OwnedTensor {
     DLManagedTensorVersioned tensor{};
     std::vector<std::int64_t> shape, strides;
     std::shared_ptr<void> owner;
@@ -86,7 +87,7 @@ struct Export {
 
 DLManagedTensorVersioned* make_tensor(std::uintptr_t start, const layout::Elements& elements,
                                       DlpackDevice device, std::shared_ptr<void> owner) {
-    auto made = std::make_unique<Export>();
+    auto made = std::make_unique<OwnedTensor>();
     made->owner = std::move(owner);
     for (const layout::Axis& axis : elements.axes) {
         made->shape.push_back(static_cast<std::int64_t>(axis.count));
@@ -95,9 +96,9 @@ DLManagedTensorVersioned* make_tensor(std::uintptr_t start, const layout::Elemen
     made->tensor.version = {DLPACK_MAJOR_VERSION, 1};
     made->tensor.manager_ctx = made.get();
     made->tensor.deleter = [](DLManagedTensorVersioned* self) {
-        delete static_cast<Export*>(self->manager_ctx);
+        delete static_cast<OwnedTensor*>(self->manager_ctx);
     };
-    // Not every library heeds `byte_offset`.
+    // The offset is added to `data`, since some libraries ignore `byte_offset`.
     made->tensor.dl_tensor = {.data = std::bit_cast<void*>(start + elements.offset),
                               .device = {static_cast<DLDeviceType>(device.type), device.id},
                               .ndim = static_cast<std::int32_t>(made->shape.size()),
@@ -107,10 +108,10 @@ DLManagedTensorVersioned* make_tensor(std::uintptr_t start, const layout::Elemen
     return &made.release()->tensor;
 }
 
-DLManagedTensorVersioned* shared(const Buffer& buffer) {
-    const auto loan = vulkan::Loan::make(state_of(buffer).memory);
-    return make_tensor(loan->address(), elements_of(*buffer.type(), buffer.offset()),
-                       dlpack_device(buffer), loan);
+DLManagedTensorVersioned* export_without_copy(const Buffer& buffer) {
+    const auto exported = runtime::MemoryExport::make(state_of(buffer).memory);
+    return make_tensor(exported->address(), elements_of(*buffer.type(), buffer.offset()),
+                       dlpack_device(buffer), exported);
 }
 
 DLManagedTensorVersioned* copy_on_host(const Buffer& buffer) {
@@ -120,13 +121,15 @@ DLManagedTensorVersioned* copy_on_host(const Buffer& buffer) {
                        copy.owner);
 }
 
-/// With the Buffer's strides, so that one command copies it.
+/// Exports a copy in device memory. The copy keeps the Buffer's strides, so that one command makes
+/// it.
 DLManagedTensorVersioned* copy_on_device(const Buffer& buffer) {
     const auto copy =
         vulkan::Memory::make(buffer.state()->context(), vulkan::MemoryKind::device, buffer.size());
     vulkan::Recording::forbid("copy a Buffer for another library");
     vulkan::copy(state_of(buffer).region(), {copy.get(), 0, buffer.size()});
-    return shared(runtime::buffer_in(copy, Layout(buffer.type(), {}), buffer.origin()));
+    return export_without_copy(
+        runtime::buffer_in(copy, Layout(buffer.type(), {}), buffer.origin()));
 }
 
 Array view_of(const DLManagedTensorVersioned& managed) {
@@ -154,8 +157,8 @@ Array view_of(const DLManagedTensorVersioned& managed) {
 }  // namespace
 
 DlpackDevice dlpack_device(const Buffer& buffer) {
-    if (borrower_of(buffer) != Borrower::cuda) return cpu;
-    return {kDLCUDA, buffer.state()->context()->cuda().ordinal()};
+    if (target_of(buffer) != ExportTarget::cuda) return cpu;
+    return {kDLCUDA, cuda::Interop::of(*buffer.state()->context()).ordinal()};
 }
 
 DLManagedTensorVersioned* to_dlpack(const Buffer& buffer, const DlpackOptions& options) {
@@ -164,16 +167,17 @@ DLManagedTensorVersioned* to_dlpack(const Buffer& buffer, const DlpackOptions& o
         throw BindingError(text::cat("A tensor holds numbers, but the Buffer holds ", element.name,
                                      ".\n  Share one member of it, or its bytes."));
     }
-    const Borrower borrower = borrower_of(buffer);
+    const ExportTarget target = target_of(buffer);
     const bool shares =
-        borrower == Borrower::host || (borrower == Borrower::cuda && !options.on_host);
-    if (shares && options.copy != true) return shared(buffer);
+        target == ExportTarget::host || (target == ExportTarget::cuda && !options.on_host);
+    if (shares && options.copy != true) return export_without_copy(buffer);
     if (options.copy == false) {
         throw BindingError(text::cat(
             "A Buffer of ", buffer.type()->name, " on ", buffer.device().name(), " cannot be seen ",
             options.on_host ? "by the host" : "by another library", " without a copy. Allow one."));
     }
-    // Not every library heeds the mark of read-only, and its writes would be lost.
+    // A copy must be asked for: some libraries ignore the read-only flag, and their writes to a
+    // copy would be lost silently.
     if (!options.copy && !options.on_host) {
         throw BindingError(text::cat(
             dlpack_can_describe(buffer)
@@ -182,10 +186,11 @@ DLManagedTensorVersioned* to_dlpack(const Buffer& buffer, const DlpackOptions& o
                             " is: one has booleans of one byte, and strides of whole elements"),
             ".\n  Ask for a copy: with copy=True, or on the CPU."));
     }
-    const bool stays = shares && borrower == Borrower::cuda;
-    DLManagedTensorVersioned* copy = stays ? copy_on_device(buffer) : copy_on_host(buffer);
+    const bool stays_on_device = shares && target == ExportTarget::cuda;
+    DLManagedTensorVersioned* copy =
+        stays_on_device ? copy_on_device(buffer) : copy_on_host(buffer);
     copy->flags = DLPACK_FLAG_BITMASK_IS_COPIED;
-    // Whoever asked for no copy may expect a write to reach the Buffer.
+    // A caller who did not ask for a copy may expect a write to reach the Buffer.
     if (!options.copy) copy->flags |= DLPACK_FLAG_BITMASK_READ_ONLY;
     return copy;
 }
@@ -221,12 +226,13 @@ std::optional<Buffer> buffer_under(const Value& data) {
     const Array* array = tensor != nullptr ? &tensor->array : data.get_if<Array>();
     if (array == nullptr || !array->contiguous()) return {};
     const auto address = reinterpret_cast<std::uintptr_t>(array->data);
-    const auto loan = vulkan::Loan::find(address);
-    if (!loan || !same_type(*layout::buffer_type({}, array->element), *array->element)) return {};
+    const auto exported = runtime::MemoryExport::find(address);
+    if (!exported || !same_type(*layout::buffer_type({}, array->element), *array->element))
+        return {};
     const Layout place(layout::buffer_type(array->shape, array->element), runtime::unnamed_buffer,
-                       address - loan->address());
-    if (place.offset() + place.size() > loan->memory()->size()) return {};
-    return runtime::buffer_in(loan->memory(), place, Buffer::Origin::array);
+                       address - exported->address());
+    if (place.offset() + place.size() > exported->memory()->size()) return {};
+    return runtime::buffer_in(exported->memory(), place, Buffer::Origin::array);
 }
 
 }  // namespace pumice

@@ -33,10 +33,12 @@ std::string meaning(VkResult result) {
 
 }  // namespace
 
-std::string failure(VkResult result, std::string_view action) {
+std::string failure_message(VkResult result, std::string_view action) {
     return text::cat("Cannot ", action, ": ", meaning(result));
 }
 
-void fail(VkResult result, std::string_view action) { throw DeviceError(failure(result, action)); }
+void fail(VkResult result, std::string_view action) {
+    throw DeviceError(failure_message(result, action));
+}
 
 }  // namespace pumice::vulkan

@@ -116,13 +116,14 @@ namespace pumice::vulkan {
 
 #define PUMICE_DECLARE_FUNCTION(name) PFN_vk##name name = nullptr;
 
-/// A function of an extension that is absent or off is null.
+/// This is the table of instance-level functions. Those of an extension that is not enabled are
+/// null.
 struct InstanceApi {
     PFN_vkGetInstanceProcAddr GetInstanceProcAddr = nullptr;
     PUMICE_INSTANCE_FUNCTIONS(PUMICE_DECLARE_FUNCTION)
 };
 
-/// One device's own entry points, which skip the loader's dispatch.
+/// This is a VkDevice with its own table of functions, which skip the loader's dispatch.
 struct DeviceApi {
     VkDevice device = VK_NULL_HANDLE;
     PUMICE_DEVICE_FUNCTIONS(PUMICE_DECLARE_FUNCTION)
@@ -130,11 +131,12 @@ struct DeviceApi {
 
 #undef PUMICE_DECLARE_FUNCTION
 
-/// "Cannot <action>: <what the result means>".
-std::string failure(VkResult result, std::string_view action);
-/// Throws that as a DeviceError.
+/// Returns "Cannot <action>: <what the result means>".
+std::string failure_message(VkResult result, std::string_view action);
+/// Throws a DeviceError with that message.
 [[noreturn]] void fail(VkResult result, std::string_view action);
 
+/// Calls `fail` if the result is an error code.
 inline void check(VkResult result, std::string_view action) {
     if (result < VK_SUCCESS) fail(result, action);
 }

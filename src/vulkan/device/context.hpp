@@ -1,72 +1,58 @@
 #pragma once
 
+// A Context is an open device: the object behind pumice::Device, and the root of this layer.
+//
+// It has little behaviour of its own. It owns the VkDevice, the Stream that runs commands and the
+// BufferPool that supplies memory, and it destroys them in the right order. Every resource holds a
+// shared_ptr to its Context, so the device closes when the last Device and resource are gone.
+
 #include <atomic>
 #include <cstdint>
-#include <memory>
-#include <mutex>
 #include <string>
-#include <vector>
 
 #include "pumice/device.hpp"
 #include "vulkan/device/api.hpp"
+#include "vulkan/device/attachments.hpp"
+#include "vulkan/device/logical_device.hpp"
 #include "vulkan/device/physical.hpp"
+#include "vulkan/memory/external.hpp"
 #include "vulkan/memory/pool.hpp"
 #include "vulkan/stream/stream.hpp"
 
 namespace pumice::vulkan {
 
-class Cuda;
-
-/// An open device. Every resource holds a reference to it.
 class Context {
 public:
-    static std::shared_ptr<Context> open(Physical physical, const DeviceOptions& options);
-    /// Those that are open now.
-    static std::vector<std::shared_ptr<Context>> all();
-
-    Context(Physical physical, const DeviceOptions& options);
+    /// Only `open_context` should call this, so that the device is known when the process exits.
+    Context(Physical physical, const MemoryOptions& options);
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
     ~Context();
 
     const Physical& physical() const { return physical_; }
     const DeviceInfo& info() const { return physical_.info; }
-    const DeviceApi& api() const { return device_.api; }
+    const DeviceApi& api() const { return device_.api(); }
+    ExternalApiSlot& external_api() { return external_api_; }
     Stream& stream() { return stream_; }
-    Pool& pool() { return pool_; }
-    /// Opened on first use. A FeatureError if the device cannot share memory with CUDA.
-    Cuda& cuda();
-    /// Null until then.
-    Cuda* cuda_if_open() const { return open_cuda_; }
+    BufferPool& pool() { return pool_; }
+    Attachments& attachments() { return attachments_; }
 
-    /// Names an object for debuggers and profilers.
-    void label(VkObjectType type, void* handle, const std::string& name) const;
+    /// Names a Vulkan object for debuggers and profilers, if VK_EXT_debug_utils is enabled.
+    void set_debug_name(VkObjectType type, void* handle, const std::string& name) const;
 
     void count_upload(std::uint64_t bytes) { uploaded_ += bytes; }
     void count_download(std::uint64_t bytes) { downloaded_ += bytes; }
     DeviceStats stats();
 
-    /// See Device::attachment.
-    std::recursive_mutex attachments_mutex;
-    std::vector<std::pair<const std::type_info*, std::shared_ptr<void>>> attachments;
-
 private:
-    struct LogicalDevice {
-        explicit LogicalDevice(const Physical& physical);
-        LogicalDevice(const LogicalDevice&) = delete;
-        LogicalDevice& operator=(const LogicalDevice&) = delete;
-        ~LogicalDevice();
-
-        DeviceApi api;
-    };
-
+    // Each member uses those above it while it is destroyed. In particular, the pool tells the
+    // ExternalApi about the memory that it frees.
     Physical physical_;
     LogicalDevice device_;
-    std::mutex cuda_mutex_;
-    std::unique_ptr<Cuda> cuda_;
-    std::atomic<Cuda*> open_cuda_ = nullptr;
+    ExternalApiSlot external_api_;
     Stream stream_;
-    Pool pool_;
+    BufferPool pool_;
+    Attachments attachments_;
     std::atomic<std::uint64_t> uploaded_ = 0, downloaded_ = 0;
 };
 

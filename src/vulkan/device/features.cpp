@@ -11,17 +11,19 @@
 namespace pumice::vulkan {
 namespace {
 
-/// A struct of features: a header, then one VkBool32 after another. Lists are split at blanks.
+/// A FeatureStruct describes one of Vulkan's feature structs, which are a header followed by
+/// VkBool32 members. Its lists are separated by spaces. registry.py generates these rows.
 struct FeatureStruct {
     VkStructureType type;
     std::size_t size;
     std::uint32_t first_version, last_version;
-    /// Any of these brings it; none if it is core.
+    /// The extensions that provide the struct. The list is empty for a core struct.
     std::string_view extensions;
-    /// The members, with "-" for those that stay off.
+    /// The names of the members in order, with "-" for a feature that is never enabled.
     std::string_view members;
 };
 
+/// A NeedRow is a Need as registry.py generates it, with `any_of` separated by spaces.
 struct NeedRow {
     std::uint32_t capability;
     std::string_view name;
@@ -35,15 +37,16 @@ bool contains(const Names& names, std::string_view name) {
     return std::find(std::begin(names), std::end(names), name) != std::end(names);
 }
 
-/// A feature or extension that Vulkan allows only together with another.
+/// Vulkan allows the first of each pair to be enabled only together with the second.
 constexpr std::pair<std::string_view, std::string_view> prerequisites[] = {
     {"VK_NV_cooperative_matrix2", "VK_KHR_cooperative_matrix"},
     {"VK_EXT_shader_atomic_float2", "VK_EXT_shader_atomic_float"},
     {"robustBufferAccess2", "robustBufferAccess"},
 };
 
-/// What the device's properties, and not its features, say that shaders may use.
-std::vector<std::string> abilities(VkPhysicalDevice device, std::uint32_t version) {
+/// Returns the names of what shaders may use according to the device's properties, as opposed to
+/// its features: Vulkan versions, subgroup operations and float controls.
+std::vector<std::string> property_names(VkPhysicalDevice device, std::uint32_t version) {
     VkPhysicalDeviceVulkan12Properties floats{
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
     VkPhysicalDeviceSubgroupProperties subgroups{
@@ -79,7 +82,8 @@ std::vector<std::string> abilities(VkPhysicalDevice device, std::uint32_t versio
     return names;
 }
 
-/// A name that only other devices have passes, so that one list serves every machine.
+/// Throws if `disabled` has a name that pumice does not know. A feature that this device lacks is
+/// accepted, so that one list serves every machine.
 void check_known(std::span<const std::string> disabled, std::vector<std::string> known) {
     known.insert(known.end(), {"barriers", "pacing"});
     for (const FeatureStruct& entry : feature_structs) {
@@ -103,7 +107,7 @@ Need need_of(const NeedRow& row) { return {row.name, text::split(row.any_of, " "
 
 Features::Features(VkPhysicalDevice device, std::uint32_t version,
                    std::span<const std::string> disabled) {
-    if (!disabled.empty()) check_known(disabled, abilities(device, version));
+    if (!disabled.empty()) check_known(disabled, property_names(device, version));
     const InstanceApi& api = instance().api;
     const auto allowed = [&](std::string_view name) {
         for (const auto& [dependent, needed] : prerequisites) {
@@ -130,10 +134,10 @@ Features::Features(VkPhysicalDevice device, std::uint32_t version,
     std::vector<const FeatureStruct*> chained;
     VkBaseOutStructure* last = nullptr;
     for (const FeatureStruct& entry : feature_structs) {
-        const std::vector<std::string> givers = text::split(entry.extensions, " ");
+        const std::vector<std::string> providers = text::split(entry.extensions, " ");
         const auto is_on = [&](const std::string& name) { return contains(names_, name); };
         if (version < entry.first_version || version > entry.last_version ||
-            !(givers.empty() || std::any_of(givers.begin(), givers.end(), is_on))) {
+            !(providers.empty() || std::any_of(providers.begin(), providers.end(), is_on))) {
             continue;
         }
         auto& words = structs_.emplace_back(divide_up(entry.size, sizeof(std::uint64_t)));
@@ -156,7 +160,7 @@ Features::Features(VkPhysicalDevice device, std::uint32_t version,
             member += sizeof on;
         }
     }
-    for (std::string& name : abilities(device, version)) {
+    for (std::string& name : property_names(device, version)) {
         if (allowed(name)) names_.push_back(std::move(name));
     }
     std::sort(names_.begin(), names_.end());

@@ -10,18 +10,19 @@
 
 namespace pumice::vulkan {
 
-/// The extensions and features that matter to shaders and that a device has, ready to turn on.
+/// This is the set of extensions and features to enable on one device: each one that the device
+/// supports and that shaders or pumice can use. registry.py lists the candidates.
 class Features {
 public:
-    /// Leaves out those named in `disabled`.
+    /// Queries the device for Vulkan `version`, and leaves out whatever `disabled` names.
     Features(VkPhysicalDevice device, std::uint32_t version, std::span<const std::string> disabled);
     Features(const Features&) = delete;
     Features& operator=(const Features&) = delete;
 
     const std::vector<const char*>& extensions() const { return extensions_; }
-    /// For VkDeviceCreateInfo::pNext.
+    /// Returns the chain of feature structs for VkDeviceCreateInfo::pNext.
     const void* chain() const { return structs_.front().data(); }
-    /// Everything that is on, sorted, as DeviceInfo::features lists it.
+    /// Returns the sorted names of all that is enabled, for DeviceInfo::features.
     const std::vector<std::string>& names() const { return names_; }
 
 private:
@@ -30,10 +31,13 @@ private:
     std::vector<std::string> names_;
 };
 
-/// Something that a SPIR-V module declares, and the features of which a device needs one for it.
+/// A Need says what a device must support in order to run a module that declares a certain SPIR-V
+/// capability or extension.
 struct Need {
+    /// The name of the SPIR-V capability or extension.
     std::string_view name;
-    /// Empty if Vulkan does not allow it at all.
+    /// The Vulkan features or extensions, any one of which is enough. The list is empty if Vulkan
+    /// never allows the capability or extension.
     std::vector<std::string> any_of;
 };
 Need capability_need(std::uint32_t capability);

@@ -21,9 +21,10 @@ constexpr const char* validation_layer = "VK_LAYER_KHRONOS_validation";
 
 std::atomic<std::uint64_t> message_count;
 
-/// Where the layer (1.4.341) finds no access to a descriptor, as with cooperative-matrix loads and
-/// stores, it checks a write at no stage, which no barrier can order.
-bool is_phantom_access(std::string_view message) {
+/// Recognizes a false report of the validation layer (1.4.341). When the layer finds no access to
+/// a descriptor, as with cooperative-matrix loads and stores, it assumes a write at no pipeline
+/// stage, which no barrier can order.
+bool is_false_hazard(std::string_view message) {
     return message.find("\naccess = VK_PIPELINE_STAGE_2_NONE(") != std::string_view::npos &&
            message.find("DescriptorError\n") != std::string_view::npos;
 }
@@ -32,7 +33,7 @@ VKAPI_ATTR VkBool32 VKAPI_CALL report(VkDebugUtilsMessageSeverityFlagBitsEXT /*s
                                       VkDebugUtilsMessageTypeFlagsEXT /*type*/,
                                       const VkDebugUtilsMessengerCallbackDataEXT* message,
                                       void* /*user*/) {
-    if (is_phantom_access(message->pMessage)) return VK_FALSE;
+    if (is_false_hazard(message->pMessage)) return VK_FALSE;
     ++message_count;
     const char* id = message->pMessageIdName != nullptr ? message->pMessageIdName : "";
     static_cast<void>(std::fprintf(stderr, "pumice: validation: %s: %s\n", id, message->pMessage));
@@ -52,7 +53,7 @@ PFN_vkGetInstanceProcAddr open_loader() {
     return entry;
 }
 
-void listen(const Instance& made) {
+void create_debug_messenger(const Instance& made) {
     VkDebugUtilsMessengerCreateInfoEXT info{
         VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT};
     info.messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
@@ -76,7 +77,7 @@ Instance create() {
         [&](auto* count, auto* items) { return list_extensions(nullptr, count, items); },
         "start Vulkan");
     std::vector<const char*> extensions;
-    const auto turn_on = [&](const char* name) {
+    const auto enable_if_offered = [&](const char* name) {
         const bool present = std::any_of(offered.begin(), offered.end(), [&](const auto& item) {
             return std::string_view(item.extensionName) == name;
         });
@@ -89,13 +90,14 @@ Instance create() {
     application.apiVersion = newest_version;
     VkInstanceCreateInfo info{VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO};
     info.pApplicationInfo = &application;
-    made.names_objects = turn_on(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
+    made.has_debug_utils = enable_if_offered(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
     for (const char* name : {"VK_KHR_surface", "VK_KHR_xcb_surface", "VK_KHR_xlib_surface"}) {
-        turn_on(name);
+        enable_if_offered(name);
     }
-    // Mesa's device-selection layer takes this as a cue to connect, and complains if it cannot.
+    // Mesa's device-selection layer connects to Wayland if this extension is enabled, and prints a
+    // complaint if it cannot.
     if (!platform::environment_variable("WAYLAND_DISPLAY").empty())
-        turn_on("VK_KHR_wayland_surface");
+        enable_if_offered("VK_KHR_wayland_surface");
     info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
     info.ppEnabledExtensionNames = extensions.data();
 
@@ -108,8 +110,8 @@ Instance create() {
         setting("validate_sync", on),
         // Without this the layer does not look at what shaders read and write.
         setting("syncval_shader_accesses_heuristic", on),
-        // These two let `is_phantom_access` tell false reports, and keep them from hiding true
-        // ones.
+        // The first lets `is_false_hazard` recognize false reports. The second keeps those from
+        // using up the layer's quota of messages, and so hiding true ones.
         setting("syncval_message_extra_properties", on),
         setting("enable_message_limit", off),
     };
@@ -129,7 +131,7 @@ Instance create() {
     made.api.name = reinterpret_cast<PFN_vk##name>(find(made.handle, "vk" #name));
     PUMICE_INSTANCE_FUNCTIONS(PUMICE_LOAD)
 #undef PUMICE_LOAD
-    if (validates && made.names_objects) listen(made);
+    if (validates && made.has_debug_utils) create_debug_messenger(made);
     watch_process(validates);
     return made;
 }

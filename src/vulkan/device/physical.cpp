@@ -51,7 +51,8 @@ std::optional<Scalar> scalar_of(VkComponentTypeKHR type) {
     return {};
 }
 
-/// Completes `shape` from the members that both kinds of Vulkan's listing have, and adds it.
+/// Adds a cooperative-matrix shape to `info`, with the types and scope of `listed`, which is
+/// Vulkan's struct for either a fixed or a flexible shape. Skips a shape that pumice cannot use.
 template <class Listed>
 void add_shape(DeviceInfo& info, CooperativeMatrixShape shape, const Listed& listed) {
     const auto a = scalar_of(listed.AType), b = scalar_of(listed.BType);
@@ -131,11 +132,12 @@ std::uint64_t largest_local_heap(VkPhysicalDevice device) {
     return largest;
 }
 
-/// Fills in what `properties` and the extended properties say. The features are known already.
+/// Queries the device's properties and limits, and fills them in. `device.info.features` must be
+/// set already.
 void describe(Physical& device) {
     DeviceInfo& info = device.info;
     VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
-    const auto ask = [&](auto& part, bool available) {
+    const auto chain_if = [&](auto& part, bool available) {
         if (available) part.pNext = std::exchange(all.pNext, &part);
     };
     VkPhysicalDeviceVulkan11Properties core{
@@ -149,12 +151,12 @@ void describe(Physical& device) {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PUSH_DESCRIPTOR_PROPERTIES_KHR};
     VkPhysicalDeviceCooperativeMatrix2PropertiesNV matrices{
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_PROPERTIES_NV};
-    ask(core, true);
-    ask(driver, true);
-    ask(buffers, info.has("maintenance4"));
-    ask(subgroups, info.has("subgroupSizeControl"));
-    ask(pushes, info.has("VK_KHR_push_descriptor"));
-    ask(matrices, info.has("VK_NV_cooperative_matrix2"));
+    chain_if(core, true);
+    chain_if(driver, true);
+    chain_if(buffers, info.has("maintenance4"));
+    chain_if(subgroups, info.has("subgroupSizeControl"));
+    chain_if(pushes, info.has("VK_KHR_push_descriptor"));
+    chain_if(matrices, info.has("VK_NV_cooperative_matrix2"));
     instance().api.GetPhysicalDeviceProperties2(device.handle, &all);
 
     const std::uint32_t version = device.properties.apiVersion;
@@ -170,17 +172,18 @@ void describe(Physical& device) {
     info.limits = limits_of(device.properties.limits);
     info.limits.max_buffer_size =
         std::min<std::uint64_t>({core.maxMemoryAllocationSize, buffers.maxBufferSize, info.memory});
-    const bool choice = (subgroups.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+    const bool size_control =
+        (subgroups.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
     info.limits.subgroup_size = core.subgroupSize;
-    info.limits.min_subgroup_size = choice ? subgroups.minSubgroupSize : core.subgroupSize;
-    info.limits.max_subgroup_size = choice ? subgroups.maxSubgroupSize : core.subgroupSize;
-    device.chooses_subgroup_size = choice;
+    info.limits.min_subgroup_size = size_control ? subgroups.minSubgroupSize : core.subgroupSize;
+    info.limits.max_subgroup_size = size_control ? subgroups.maxSubgroupSize : core.subgroupSize;
+    device.chooses_subgroup_size = size_control;
     device.max_push_descriptors = pushes.maxPushDescriptors;
     device.matrix_shared_memory = matrices.cooperativeMatrixWorkgroupScopeReservedSharedMemory;
     list_matrices(device.handle, info);
 }
 
-/// Prefers a queue that can also draw. False if none computes.
+/// Chooses a compute queue family, preferably one with graphics. Returns false if there is none.
 bool choose_queue(Physical& device) {
     const auto families = enumerate<VkQueueFamilyProperties>(
         [&](auto* count, auto* items) {
@@ -241,7 +244,7 @@ std::vector<Physical> physical_devices(std::span<const std::string> disabled) {
         device.features =
             std::make_shared<Features>(handle, newest ? newest_version : VK_API_VERSION_1_2, off);
         device.places_barriers = on("barriers");
-        device.paces_batches = on("pacing");
+        device.limits_batch_duration = on("pacing");
         device.info.index = static_cast<std::uint32_t>(devices.size());
         device.info.features = device.features->names();
         describe(device);

@@ -13,7 +13,8 @@
 
 namespace pumice::vulkan {
 
-/// A device before it is opened.
+/// A Physical is a VkPhysicalDevice with all that pumice has queried about it. It describes a
+/// device that need not be open.
 struct Physical {
     VkPhysicalDevice handle = VK_NULL_HANDLE;
     DeviceInfo info;
@@ -21,22 +22,25 @@ struct Physical {
     std::shared_ptr<const Features> features;
     std::uint32_t queue_family = 0;
     VkQueueFamilyProperties queue{};
-    /// Whether a compute pipeline can ask for a subgroup size.
+    /// This is set if a compute pipeline can require a subgroup size.
     bool chooses_subgroup_size = false;
-    /// Turned off, like a feature, only to prove that the tests notice.
+    /// `PUMICE_DISABLE=barriers` clears this, to prove that the tests notice missing barriers.
     bool places_barriers = true;
-    /// Turned off in the same way, so that where batches end does not depend on timing.
-    bool paces_batches = true;
-    /// 0 without VK_KHR_push_descriptor.
+    /// `PUMICE_DISABLE=pacing` clears this, so that where batches end does not depend on timing.
+    bool limits_batch_duration = true;
+    /// The most descriptors that a pipeline can push, or 0 without VK_KHR_push_descriptor.
     std::uint32_t max_push_descriptors = 0;
-    /// Shared memory that the driver keeps for cooperative matrices of workgroup scope.
+    /// The bytes of shared memory that the driver reserves for cooperative matrices of workgroup
+    /// scope.
     std::uint32_t matrix_shared_memory = 0;
 };
 
-/// `disabled` names features to leave off, beside those of `PUMICE_DISABLE`.
+/// Lists the devices that have Vulkan 1.2 and a compute queue. `disabled` names features to leave
+/// off, in addition to those in `PUMICE_DISABLE`.
 std::vector<Physical> physical_devices(std::span<const std::string> disabled = {});
 
-/// See Device's constructor.
+/// Returns the best device that matches a selector, as the constructor of pumice::Device describes.
+/// Throws a DeviceError that lists the devices if none matches.
 Physical choose_device(std::string_view selector, std::span<const std::string> disabled);
 
 }  // namespace pumice::vulkan

@@ -7,21 +7,24 @@
 #include "platform/process.hpp"
 #include "platform/threads.hpp"
 #include "pumice/error.hpp"
-#include "vulkan/device/context.hpp"
+#include "vulkan/device/open_contexts.hpp"
 #include "vulkan/stream/fault_check.hpp"
 
 namespace pumice::vulkan {
 namespace {
 
-/// Long enough for ordinary work to end, and short enough that Ctrl-C ends an endless shader.
-constexpr auto exit_patience = std::chrono::seconds(3);
+/// The process waits this long at exit for each device. That lets ordinary work finish, and still
+/// lets Ctrl-C end a program whose shader never does.
+constexpr auto exit_timeout = std::chrono::seconds(3);
 
 void drain_devices() {
-    for (const auto& context : Context::all()) context->stream().drain(exit_patience);
+    for (const auto& context : open_contexts()) context->stream().drain(exit_timeout);
 }
 
-/// A CPU driver's threads must be idle before its compiler's statics are destroyed, and those are
-/// made later than any exit handler of ours. The main thread's own destructors run before them all.
+/// This thread-local object waits for the devices when the main thread exits. A CPU driver's
+/// threads must be idle before its shader compiler's statics are destroyed. Those statics are
+/// constructed after our exit handler is registered, and so are destroyed before it runs, but the
+/// main thread's thread-local destructors run earlier still.
 struct MainThreadExit {
     MainThreadExit() = default;
     MainThreadExit(const MainThreadExit&) = delete;
@@ -62,7 +65,7 @@ void watch_process(bool validates) {
         // Registered after the driver's own handlers, and so run before them.
         static_cast<void>(std::atexit([] {
             if (!may_call_vulkan()) return;
-            const auto open = Context::all();
+            const auto open = open_contexts();
             process_state = ProcessState::exiting;
             for (const auto& context : open) context->stream().drain(std::chrono::seconds(1));
         }));

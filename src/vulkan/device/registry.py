@@ -99,20 +99,20 @@ class Registry:
     def feature_structs(self) -> Iterator[str]:
         for name, version in CORE_STRUCTS.items():
             yield self.struct_row(name, version, "~0U", [])
-        givers: dict[str, list[str]] = {}
-        absorbed: set[str] = set()
+        providers: dict[str, list[str]] = {}
+        promoted: set[str] = set()
         for extension in self.root.iterfind("extensions/extension"):
             if extension.get("name") not in EXTENSIONS:
                 continue
             for required in extension.iterfind("require/type"):
                 name = required.attrib["name"]
                 if re.fullmatch(r"VkPhysicalDevice\w+Features[A-Z]*", name):
-                    givers.setdefault(self.resolved(name), []).append(extension.attrib["name"])
+                    providers.setdefault(self.resolved(name), []).append(extension.attrib["name"])
                     if extension.get("promotedto") == "VK_VERSION_1_3":
-                        absorbed.add(self.resolved(name))
-        for name, extensions in givers.items():
-            # Vulkan forbids such a struct beside the core one that absorbed it.
-            last = "VK_API_VERSION_1_2" if name in absorbed else "~0U"
+                        promoted.add(self.resolved(name))
+        for name, extensions in providers.items():
+            # Vulkan forbids such a struct beside the core struct that it was promoted into.
+            last = "VK_API_VERSION_1_2" if name in promoted else "~0U"
             yield self.struct_row(name, "VK_API_VERSION_1_2", last, extensions)
 
     def needs(self, table: str) -> Iterator[tuple[str, str]]:

@@ -13,7 +13,8 @@
 #include <type_traits>
 #include <utility>
 
-// Its own list has <cassert>, which declares anew at each inclusion.
+// This replaces the allocator's own list of includes. That list has <cassert>, which has no include
+// guard, and so would declare its functions again as hidden.
 #define VMA_CONFIGURATION_USER_INCLUDES_H <utility>
 #define VMA_IMPLEMENTATION
 #include "vulkan/memory/allocator.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-// VulkanMemoryAllocator, set to fetch Vulkan's functions as pumice does.
+// Includes VulkanMemoryAllocator, configured to fetch Vulkan's functions as pumice does.
 
 #include "vulkan/device/api.hpp"
 

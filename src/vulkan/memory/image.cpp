@@ -112,7 +112,7 @@ ImagePtr Image::make(const std::shared_ptr<Context>& context, const ImageDescrip
     auto image = std::make_shared<Image>(context, description);
     const Recording::Pause outside_graphs;
     context->stream().record([&](Encoder& encoder) {
-        encoder.keep(*image);
+        encoder.keep_alive(*image);
         const VkImageMemoryBarrier barrier{
             .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
             .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
@@ -137,7 +137,7 @@ Image::Image(std::shared_ptr<Context> context, const ImageDescription& descripti
     }
     const VkImageCreateInfo info = create_info(*this->context(), description);
     check_support(*this->context(), info, description, bytes_);
-    Pool& pool = this->context()->pool();
+    BufferPool& pool = this->context()->pool();
     const VmaAllocationCreateInfo memory{.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE};
     pool.allocate(bytes_, [&] {
         return vmaCreateImage(pool.allocator(), &info, &memory, &handle_, &allocation_, nullptr);
@@ -152,11 +152,11 @@ Image::~Image() {
         vmaDestroyImage(context.pool().allocator(), handle, allocation);
         context.pool().count_freed(bytes);
     };
-    retire(std::move(destroy), bytes_);
+    destroy_when_unused(std::move(destroy), bytes_);
 }
 
-void Image::label(const std::string& name) const {
-    context()->label(VK_OBJECT_TYPE_IMAGE, handle_, name);
+void Image::set_debug_name(const std::string& name) const {
+    context()->set_debug_name(VK_OBJECT_TYPE_IMAGE, handle_, name);
 }
 
 VkImageAspectFlags Image::aspect() const {
@@ -203,7 +203,8 @@ VkImageView Image::view(const View& view) {
 
 Descriptor Image::descriptor(const View& view) {
     Descriptor descriptor;
-    // Field by field, as descriptors are compared by their bytes, padding included.
+    // The fields are set one by one, since descriptors are compared by their bytes, padding
+    // included.
     descriptor.image.sampler = VK_NULL_HANDLE;
     descriptor.image.imageView = this->view(view);
     descriptor.image.imageLayout = VK_IMAGE_LAYOUT_GENERAL;
@@ -213,7 +214,7 @@ Descriptor Image::descriptor(const View& view) {
 Transfer Image::transfer(const Box& box, bool to_image) {
     const std::uint64_t row = std::uint64_t{box.extent[0]} * description_.texel_size;
     const std::uint32_t height = box.extent[1];
-    const bool deep = description_.dimension == Dimension::d3;
+    const bool is_3d = description_.dimension == Dimension::d3;
 
     // A chunk holds the end of one slice, some whole slices, and the start of another.
     const auto copy = [=, this](Encoder& encoder, Memory& staging, std::uint64_t offset) {
@@ -228,8 +229,8 @@ Transfer Image::transfer(const Box& box, bool to_image) {
             Box part = box;
             part.origin[1] += y;
             part.extent[1] = rows;
-            (deep ? part.origin[2] : part.range.layer) += slice;
-            (deep ? part.extent[2] : part.range.layers) = slices;
+            (is_3d ? part.origin[2] : part.range.layer) += slice;
+            (is_3d ? part.extent[2] : part.range.layers) = slices;
             regions.push_back({done, 0, 0, first_level(part.range), vulkan_offset(part.origin),
                                vulkan_extent(part.extent)});
             done += row * rows * slices;
@@ -246,7 +247,8 @@ Transfer Image::transfer(const Box& box, bool to_image) {
         }
         encoder.add_work(staging.size() / 4);
     };
-    // A copy of depth starts at a multiple of four bytes, so its chunks are one copy each.
+    // A depth copy must start at a multiple of four bytes in the buffer. So depth goes in whole
+    // slices, which makes each chunk a single region at offset 0.
     return {row * height * box.extent[2] * box.range.layers,
             is_depth(description_.format) ? row * height : row, copy};
 }

@@ -1,6 +1,10 @@
 #pragma once
 
-// Images, which stay in the general layout, and what is done to them outside shaders.
+// Images, and the transfer commands on them.
+//
+// Every image is put in VK_IMAGE_LAYOUT_GENERAL when it is made, and stays there. So layouts need
+// no tracking, and the global barriers that order buffers also order images. Formats go by their
+// WGSL names, such as "rgba8unorm".
 
 #include <array>
 #include <compare>
@@ -18,14 +22,16 @@
 
 namespace pumice::vulkan {
 
-/// The format that WGSL calls `name`.
+/// Returns the format that WGSL calls `name`, or VK_FORMAT_UNDEFINED if there is none.
 VkFormat format_named(std::string_view name);
-/// The format in which a shader stores to an image of this one: no device stores sRGB.
+/// Returns the format of a storage view of an image in this format. It drops "-srgb", since devices
+/// do not support sRGB storage images.
 inline std::string_view storage_format(std::string_view name) {
     return name.substr(0, name.find("-srgb"));
 }
 
-/// What a device can do with a format.
+/// A FormatUse is a format feature that a device may support. `filtered` is sampling with a linear
+/// filter, `scaled` is blitting, and the last two are the kinds of texel buffer.
 enum class FormatUse : std::uint8_t {
     sampled,
     filtered,
@@ -37,10 +43,11 @@ enum class FormatUse : std::uint8_t {
 };
 bool supports(const Context& context, std::string_view format, FormatUse use);
 
+/// An Extent is a width, a height and a depth in texels. It also serves as a position.
 using Extent = std::array<std::uint32_t, 3>;
 
 struct ImageDescription {
-    std::string_view format;  ///< Lives for ever.
+    std::string_view format;  ///< The string must outlive the image.
     std::uint32_t texel_size = 0;
     Dimension dimension = Dimension::d2;
     Extent extent{1, 1, 1};
@@ -48,37 +55,39 @@ struct ImageDescription {
     std::uint32_t layers = 1, mips = 1, samples = 1;
 };
 
-/// Some levels of some layers of an image.
+/// This is a range of mip levels and array layers of an image, each as a first index and a count.
 struct Subresources {
     std::uint32_t mip = 0, mips = 1, layer = 0, layers = 1;
 
     auto operator<=>(const Subresources&) const = default;
 };
 
-/// A box of texels, in the first level of `range`.
+/// A Box is a region of texels, in the first mip level of `range` and in each of its layers.
 struct Box {
     Subresources range;
     Extent origin{}, extent{1, 1, 1};
 };
 
-/// How a shader sees an image.
+/// A View describes a VkImageView.
 struct View {
     Subresources range;
-    /// Sampled, storage or attachment. A storage view of an sRGB image shows its bytes unconverted.
+    /// This is `sampled`, `storage` or `attachment`. A storage view of an sRGB image shows its
+    /// bytes unconverted.
     FormatUse use = FormatUse::sampled;
     Dimension dimension = Dimension::d2;
     bool arrayed = false;
-    /// Shows one channel as grey, or two as grey and alpha.
+    /// If this is 1, the view swizzles red to grey. If it is 2, it also swizzles green to alpha.
     std::uint32_t grey_channels = 0;
 
     auto operator<=>(const View&) const = default;
 };
 
-/// An image that can be used in every way that the device allows for its format. Its contents
-/// start undefined.
+/// An Image is a VkImage with its memory and its views. It has every usage flag that the device
+/// allows for its format. Its contents start undefined.
 class Image : public Tracked {
 public:
-    /// A FeatureError if the device has no such images, and a LimitError if none this large.
+    /// Throws a FeatureError if the device does not support such an image, and a LimitError if it
+    /// is too large.
     static std::shared_ptr<Image> make(const std::shared_ptr<Context>& context,
                                        const ImageDescription& description);
     Image(std::shared_ptr<Context> context, const ImageDescription& description);
@@ -86,22 +95,25 @@ public:
 
     const ImageDescription& description() const { return description_; }
     VkImage handle() const { return handle_; }
-    /// Lasts as long as the image.
+    /// Returns the image view, which is made on first use and lasts as long as the image.
     VkImageView view(const View& view);
     Descriptor descriptor(const View& view);
 
-    /// For copying the tight rows of a box to and from the host. The image must outlive them.
+    /// These describe the copy of a box, as tightly packed rows, from or to the host. Pass the
+    /// result to the function of the same name in transfer.hpp. The image must outlive it.
     Transfer upload(const Box& box) { return transfer(box, true); }
     Transfer download(const Box& box) { return transfer(box, false); }
 
-    /// The words are floats or integers, as shaders see the format.
+    /// Fills the range. `color` holds the bits of floats or of integers, as shaders see the format.
     void clear(const Subresources& range, const std::array<std::uint32_t, 4>& color);
-    /// The boxes have one extent and do not overlap.
+    /// Copies a box of `source` into this image. The boxes must have equal extents, and not
+    /// overlap.
     void copy_from(Image& source, const Box& from, const Box& to);
+    /// Computes each mip level of the range, after the first, by blitting from the level before it.
     void generate_mips(const Subresources& range);
 
 private:
-    void label(const std::string& name) const override;
+    void set_debug_name(const std::string& name) const override;
     Transfer transfer(const Box& box, bool to_image);
     VkImageAspectFlags aspect() const;
     VkImageSubresourceRange levels(const Subresources& range) const;
@@ -117,10 +129,10 @@ private:
 
 using ImagePtr = std::shared_ptr<Image>;
 
-/// The size of a mip level.
+/// Returns the extent of a mip level, given that of level 0.
 Extent mip_extent(const Extent& extent, std::uint32_t level);
 
-/// A FeatureError, "Cannot <action>...", unless the device's queue takes graphics commands.
+/// Throws a FeatureError, "Cannot <action>...", unless the device's queue takes graphics commands.
 void require_graphics(const Context& context, std::string_view action);
 
 }  // namespace pumice::vulkan

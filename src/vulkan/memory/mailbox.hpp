@@ -10,33 +10,38 @@
 
 namespace pumice::vulkan {
 
-/// A storage buffer that shaders append to, and that the host empties. Emptying is a command of the
-/// stream like any other, so nothing is lost to dispatches and replays that go on meanwhile.
+/// A Mailbox is a storage buffer that shaders append records to, such as printf output, and that
+/// the host reads and resets. It starts with a header that holds the shaders' counters. Reading and
+/// resetting are ordinary commands on the stream, so no record is lost while other threads go on
+/// dispatching.
 class Mailbox {
 public:
-    /// The header is zero at first, and again after each emptying.
+    /// The first `header_size` bytes are zero at first, and again after each call of `empty`.
     Mailbox(const std::shared_ptr<Context>& context, std::uint64_t header_size, std::uint64_t size);
 
-    /// Makes it the last descriptor. Dispatches that have it run one after another.
+    /// Appends the buffer to a dispatch's descriptors. All dispatches that use it write it, so they
+    /// do not overlap.
     void add_to(Arguments& arguments) const;
 
     // Only one thread at a time may call these.
 
-    /// Whether any work that has it has not been read.
+    /// Returns whether any dispatch has used the buffer since it was last read.
     bool due() const;
-    /// Waits for that work, and shows `read` the contents. If the wait is interrupted, the next
-    /// call shows them.
+    /// Waits for those dispatches, passes the contents to `read`, and resets the header. If the
+    /// wait is interrupted, the next call passes on those contents first.
     void empty(const std::function<void(std::span<const std::uint32_t>)>& read);
 
 private:
     Stream& stream() const;
 
-    MemoryPtr memory_, copy_;
-    /// Used by the work that has the mailbox, and by nothing else.
-    std::shared_ptr<Tracked> witness_;
+    MemoryPtr memory_, host_copy_;
+    /// An empty resource that only the dispatches use. Its Usage gives the last of them, whereas
+    /// that of `memory_` also counts the commands that read and reset the buffer.
+    std::shared_ptr<Tracked> dispatch_marker_;
     std::uint64_t header_size_;
-    /// The last batch whose work has been copied.
-    Ticket covered_ = 0;
+    /// The last batch whose records have been copied to `host_copy_`.
+    Ticket last_copied_ = 0;
+    /// This is set while `host_copy_` holds records that have not been passed to `read`.
     bool unread_ = false;
 };
 

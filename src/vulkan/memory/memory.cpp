@@ -10,8 +10,9 @@
 namespace pumice::vulkan {
 namespace {
 
-/// In a loop, since a long linked list of buffers would overflow the stack of a recursion.
-void let_go(Memory::Pointees pointees) {
+/// Drops the references to the pointees. Nested calls only queue theirs for the outermost call,
+/// since recursion through a long linked list of buffers would overflow the stack.
+void release_iteratively(Memory::Pointees pointees) {
     thread_local std::list<Memory::Pointees>* waiting = nullptr;
     if (waiting != nullptr) return waiting->push_back(std::move(pointees));
     std::list<Memory::Pointees> queue;
@@ -26,7 +27,7 @@ MemoryPtr Memory::make(const std::shared_ptr<Context>& context, MemoryKind kind,
                        std::uint64_t size) {
     require_vulkan();
     const DeviceInfo& device = context->info();
-    // Whole words, as shaders and fills see them.
+    // Shaders and vkCmdFillBuffer access whole 4-byte words.
     const std::uint64_t largest = device.limits.max_buffer_size / 4 * 4;
     if (size > largest) {
         throw LimitError(text::cat("Cannot make a buffer of ", text::byte_count(size), ": one on ",
@@ -36,22 +37,23 @@ MemoryPtr Memory::make(const std::shared_ptr<Context>& context, MemoryKind kind,
     return std::make_shared<Memory>(context, context->pool().take(kind, size), size);
 }
 
-Memory::Memory(std::shared_ptr<Context> context, const Block& block, std::uint64_t size)
-    : Tracked(std::move(context), block.usage), block_(block), size_(size) {}
+Memory::Memory(std::shared_ptr<Context> context, const PooledBuffer& pooled, std::uint64_t size)
+    : Tracked(std::move(context), pooled.usage), pooled_(pooled), size_(size) {}
 
 Memory::~Memory() {
-    if (!pointees_.empty()) let_go(std::move(pointees_));
+    if (!pointees_.empty()) release_iteratively(std::move(pointees_));
     if (!may_call_vulkan()) return;
-    block_.usage = context()->stream().usage_of(*this);
-    block_.usage.loans = 0;  // Any are those of other memory that is reached by address.
-    context()->pool().give_back(block_);
+    pooled_.usage = usage();
+    // A count above zero belongs to other addressable buffers, whose Usage this one shared.
+    pooled_.usage.share_count = 0;
+    context()->pool().give_back(pooled_);
 }
 
-void Memory::label(const std::string& name) const {
-    context()->label(VK_OBJECT_TYPE_BUFFER, block_.buffer, name);
+void Memory::set_debug_name(const std::string& name) const {
+    context()->set_debug_name(VK_OBJECT_TYPE_BUFFER, pooled_.buffer, name);
 }
 
-std::uint64_t Memory::cuda_address() const { return context()->pool().cuda_address(block_); }
+MemoryLocation Memory::location() const { return context()->pool().location_of(pooled_); }
 
 std::uint64_t Memory::address() {
     if (!context()->info().has("bufferDeviceAddress")) {
@@ -59,10 +61,10 @@ std::uint64_t Memory::address() {
             text::cat("A buffer's address needs the feature bufferDeviceAddress, which ",
                       context()->info().name, " lacks."));
     }
-    context()->stream().expose(*this);
+    mark_addressable();
     const DeviceApi& api = context()->api();
     const VkBufferDeviceAddressInfo info{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
-                                         block_.buffer};
+                                         pooled_.buffer};
     return api.GetBufferDeviceAddress(api.device, &info);
 }
 
@@ -77,16 +79,16 @@ void Memory::hold_pointees_of(Memory& other) {
     const auto copied = other.pointees_;
     lock.unlock();
     for (const auto& [place, pointee] : copied) {
-        // Where the pointer now lies is not known, so it is filed under where it leads.
+        // The copied pointer's place is not known, so the pointee's address serves as the key.
         if (pointee) hold(std::to_string(pointee->address()), pointee);
     }
 }
 
 Descriptor Memory::descriptor(std::uint64_t offset, std::uint64_t size) const {
-    if (size > 0) return {.buffer = {block_.buffer, offset, size}};
+    if (size > 0) return {.buffer = {pooled_.buffer, offset, size}};
     // Vulkan has no empty range. One byte is too short for an element of any type but the smallest.
     return null_descriptor(*context(), ParameterKind::storage_buffer)
-        .value_or(Descriptor{.buffer = {block_.buffer, 0, 1}});
+        .value_or(Descriptor{.buffer = {pooled_.buffer, 0, 1}});
 }
 
 }  // namespace pumice::vulkan

@@ -13,39 +13,45 @@
 
 namespace pumice::vulkan {
 
-/// A buffer from the device's pool, to which it returns. Its contents start undefined.
+/// A Memory is one VkBuffer, taken from the device's BufferPool and given back on destruction. Its
+/// contents start undefined. A pumice::Buffer is a typed view of a part of one.
 class Memory : public Tracked {
 public:
+    /// This maps the place of each pointer stored in a buffer to the buffer that it points into.
     using Pointees = std::map<std::string, std::shared_ptr<Memory>>;
 
-    /// A LimitError if no buffer can be this large; a DeviceError if there is no room.
+    /// Throws a LimitError if the size exceeds the device's limit, and a DeviceError if the device
+    /// is out of memory.
     static std::shared_ptr<Memory> make(const std::shared_ptr<Context>& context, MemoryKind kind,
                                         std::uint64_t size);
-    Memory(std::shared_ptr<Context> context, const Block& block, std::uint64_t size);
+    Memory(std::shared_ptr<Context> context, const PooledBuffer& pooled, std::uint64_t size);
     ~Memory() override;
 
-    /// As asked for. The buffer goes on at least to the next multiple of 4 bytes.
+    /// Returns the size that was asked for. The VkBuffer extends at least to the next multiple of
+    /// 4.
     std::uint64_t size() const { return size_; }
-    VkBuffer buffer() const { return block_.buffer; }
-    /// Null for device memory that must be staged.
-    std::byte* mapped() const { return block_.mapped; }
+    VkBuffer buffer() const { return pooled_.buffer; }
+    /// Returns the host's pointer to the contents, or null if transfers must go through staging.
+    std::byte* mapped() const { return pooled_.mapped; }
 
-    /// Where CUDA sees it. See Loan for using it there.
-    std::uint64_t cuda_address() const;
-    /// Calls Stream::expose.
+    /// Returns where the buffer lies in its allocation, for sharing it: see external.hpp.
+    MemoryLocation location() const;
+    /// Returns the buffer's device address, and calls Tracked::mark_addressable.
     std::uint64_t address();
-    /// A part of it, as a uniform or storage buffer. An empty part is allowed.
+    /// Returns a uniform or storage buffer descriptor for a range of bytes, which may be empty.
     Descriptor descriptor(std::uint64_t offset, std::uint64_t size) const;
 
-    /// Keeps alive the memory that the pointer at some place in this one leads to.
+    /// Keeps `pointee` alive, because this buffer stores a pointer to it. `place` identifies that
+    /// pointer, and replaces whatever was held for the same place.
     void hold(const std::string& place, std::shared_ptr<Memory> pointee);
-    /// The same for pointers that were copied from another, or from another part of this one.
+    /// Keeps alive all that `other` points to, after bytes were copied from it. `other` may be this
+    /// buffer.
     void hold_pointees_of(Memory& other);
 
 private:
-    void label(const std::string& name) const override;
+    void set_debug_name(const std::string& name) const override;
 
-    Block block_;
+    PooledBuffer pooled_;
     std::uint64_t size_;
     std::mutex pointees_mutex_;
     Pointees pointees_;

@@ -6,8 +6,8 @@
 
 #include "platform/memory.hpp"
 #include "support/checked.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
-#include "vulkan/cuda.hpp"
 #include "vulkan/device/context.hpp"
 #include "vulkan/device/instance.hpp"
 #include "vulkan/memory/allocator.hpp"
@@ -17,10 +17,10 @@ namespace pumice::vulkan {
 namespace {
 
 constexpr std::uint64_t staging_limit = 128 * mebibyte;
-/// Of constants and of snapshots.
-constexpr std::uint64_t host_shelf_limit = 256 * mebibyte;
-/// Enough for every dispatch in flight to have uniforms of its own.
-constexpr std::uint64_t most_blocks = 16384;
+/// The free list of each host-visible kind of memory holds at most this much.
+constexpr std::uint64_t max_free_host_bytes = 256 * mebibyte;
+/// A free list this long lets every dispatch in flight have a uniform buffer of its own.
+constexpr std::uint64_t max_free_buffers = 16384;
 
 constexpr VkMemoryPropertyFlags host_coherent =
     VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
@@ -35,7 +35,13 @@ constexpr VkExportMemoryAllocateInfo exportable_memory{
 
 void VKAPI_PTR before_freeing(VmaAllocator /*allocator*/, std::uint32_t /*type*/,
                               VkDeviceMemory memory, VkDeviceSize /*size*/, void* context) {
-    if (Cuda* cuda = static_cast<Context*>(context)->cuda_if_open()) cuda->unmap(memory);
+    if (ExternalApi* external = static_cast<Context*>(context)->external_api().get())
+        external->release_import(std::bit_cast<AllocationId>(memory));
+}
+
+bool maps_device_memory(const DeviceInfo& device, const MemoryOptions& options) {
+    const bool unified = device.kind == DeviceKind::cpu || device.kind == DeviceKind::integrated;
+    return unified && !options.force_staging && !environment_flag("PUMICE_STAGING");
 }
 
 template <class Function>
@@ -43,8 +49,8 @@ Function device_function(VkDevice device, const char* name) {
     return reinterpret_cast<Function>(instance().api.GetDeviceProcAddr(device, name));
 }
 
-/// When the system refuses it memory, lavapipe reports success, and keeps the address of a failed
-/// `mmap`.
+/// Replaces vkAllocateMemory on lavapipe. When the system refuses it memory, lavapipe reports
+/// success and keeps the address of the failed `mmap`, so this maps the memory to find out.
 VkResult VKAPI_PTR allocate_checked(VkDevice device, const VkMemoryAllocateInfo* info,
                                     const VkAllocationCallbacks* callbacks,
                                     VkDeviceMemory* memory) {
@@ -61,7 +67,8 @@ VkResult VKAPI_PTR allocate_checked(VkDevice device, const VkMemoryAllocateInfo*
     return VK_ERROR_OUT_OF_DEVICE_MEMORY;
 }
 
-/// Four classes to each doubling, so that similar sizes share blocks. Large ones waste less.
+/// Rounds a size up, so that similar sizes can reuse the same buffers. There are four classes for
+/// each power of two, and above 64 MiB one for every 2 MiB, which wastes less.
 std::uint64_t size_class(std::uint64_t size) {
     const std::uint64_t step = size > 64 * mebibyte ? 2 * mebibyte : std::bit_floor(size) / 4;
     return round_up(std::max<std::uint64_t>(size, 1), std::max<std::uint64_t>(step, 256));
@@ -69,10 +76,10 @@ std::uint64_t size_class(std::uint64_t size) {
 
 }  // namespace
 
-Pool::Pool(Context& context, bool map_device_memory)
+BufferPool::BufferPool(Context& context, const MemoryOptions& options)
     : context_(&context),
-      map_device_memory_(map_device_memory),
-      shelf_limit_(
+      map_device_memory_(maps_device_memory(context.info(), options)),
+      max_free_device_bytes_(
           std::min(context.info().memory / 8,
                    (context.info().kind == DeviceKind::discrete ? 4096 : 512) * mebibyte)) {
     VmaVulkanFunctions functions{};
@@ -97,14 +104,14 @@ Pool::Pool(Context& context, bool map_device_memory)
     info.pDeviceMemoryCallbacks = &callbacks;
     constexpr std::string_view action = "set up the device's memory";
     check(vmaCreateAllocator(&info, &allocator_), action);
-    if (!Cuda::suits(context.info())) return;
-    if (const VkResult result = make_exportable(); result != VK_SUCCESS) {
+    if (!options.exportable) return;
+    if (const VkResult result = create_exportable_pool(); result != VK_SUCCESS) {
         vmaDestroyAllocator(allocator_);
         fail(result, action);
     }
 }
 
-VkResult Pool::make_exportable() {
+VkResult BufferPool::create_exportable_pool() {
     VkBufferCreateInfo buffer = buffer_info(MemoryKind::device, 1);
     buffer.pNext = &exportable_buffer;
     const VmaAllocationCreateInfo memory = memory_info(MemoryKind::device, 1);
@@ -112,72 +119,72 @@ VkResult Pool::make_exportable() {
     info.pMemoryAllocateNext = const_cast<VkExportMemoryAllocateInfo*>(&exportable_memory);
     const VkResult result =
         vmaFindMemoryTypeIndexForBufferInfo(allocator_, &buffer, &memory, &info.memoryTypeIndex);
-    return result == VK_SUCCESS ? vmaCreatePool(allocator_, &info, &exportable_) : result;
+    return result == VK_SUCCESS ? vmaCreatePool(allocator_, &info, &exportable_pool_) : result;
 }
 
-Pool::~Pool() {
-    for (Shelf& each : shelves_) {
+BufferPool::~BufferPool() {
+    for (FreeList& each : free_lists_) {
         while (each.count > 0) destroy(pop_oldest(each));
     }
-    vmaDestroyPool(allocator_, exportable_);
+    vmaDestroyPool(allocator_, exportable_pool_);
     vmaDestroyAllocator(allocator_);
 }
 
-Block Pool::pop(Shelf& shelf, std::uint64_t capacity) {
-    std::deque<Idle>& blocks = shelf.blocks[capacity];
-    const Block block = blocks.front().block;
-    blocks.pop_front();
-    shelf.bytes -= capacity;
-    --shelf.count;
-    return block;
+PooledBuffer BufferPool::pop(FreeList& list, std::uint64_t capacity) {
+    std::deque<FreeBuffer>& buffers = list.buffers[capacity];
+    const PooledBuffer pooled = buffers.front().pooled;
+    buffers.pop_front();
+    list.bytes -= capacity;
+    --list.count;
+    return pooled;
 }
 
-Block Pool::pop_oldest(Shelf& shelf) {
-    std::erase_if(shelf.blocks, [](const auto& entry) { return entry.second.empty(); });
+PooledBuffer BufferPool::pop_oldest(FreeList& list) {
+    std::erase_if(list.buffers, [](const auto& entry) { return entry.second.empty(); });
     const auto older = [](const auto& a, const auto& b) {
-        return a.second.front().age < b.second.front().age;
+        return a.second.front().release_order < b.second.front().release_order;
     };
-    return pop(shelf, std::min_element(shelf.blocks.begin(), shelf.blocks.end(), older)->first);
+    return pop(list, std::min_element(list.buffers.begin(), list.buffers.end(), older)->first);
 }
 
-Block Pool::take(MemoryKind kind, std::uint64_t size) {
+PooledBuffer BufferPool::take(MemoryKind kind, std::uint64_t size) {
     const std::uint64_t capacity =
         std::max(size, std::min(size_class(size), context_->info().limits.max_buffer_size));
-    std::optional<Block> block = reuse(kind, capacity);
-    if (!block && kind == MemoryKind::staging) block = make_room_for_staging(capacity);
-    return block ? *block : create(kind, capacity);
+    std::optional<PooledBuffer> pooled = reuse(kind, capacity);
+    if (!pooled && kind == MemoryKind::staging) pooled = make_room_for_staging(capacity);
+    return pooled ? *pooled : create(kind, capacity);
 }
 
-std::optional<Block> Pool::reuse(MemoryKind kind, std::uint64_t capacity) {
+std::optional<PooledBuffer> BufferPool::reuse(MemoryKind kind, std::uint64_t capacity) {
     const std::scoped_lock lock(mutex_);
-    const auto found = shelf(kind).blocks.find(capacity);
-    if (found == shelf(kind).blocks.end() || found->second.empty()) return {};
-    const Ticket last_use = found->second.front().block.usage.last_use;
+    const auto found = free_list(kind).buffers.find(capacity);
+    if (found == free_list(kind).buffers.end() || found->second.empty()) return {};
+    const Ticket last_use = found->second.front().pooled.usage.last_use;
     if (kind != MemoryKind::device && !context_->stream().done(last_use)) return {};
-    return pop(shelf(kind), capacity);
+    return pop(free_list(kind), capacity);
 }
 
-/// Waits for the oldest blocks and frees them, until one of them will do or another may be made.
-std::optional<Block> Pool::make_room_for_staging(std::uint64_t capacity) {
+std::optional<PooledBuffer> BufferPool::make_room_for_staging(std::uint64_t capacity) {
     const FaultCheck::Hold hold;  // A shader's fault must not cut an unrelated transfer short.
-    for (Shelf& staging = shelf(MemoryKind::staging);;) {
+    for (FreeList& staging = free_list(MemoryKind::staging);;) {
         std::unique_lock lock(mutex_);
-        // With none to wait for, other threads hold it all, a few chunks each.
+        // If the free list is empty, other threads hold all the staging memory. Each holds only a
+        // few chunks, so the limit may be exceeded.
         if (staging_bytes_ + capacity <= staging_limit || staging.count == 0) return {};
-        const Block block = pop_oldest(staging);
+        const PooledBuffer pooled = pop_oldest(staging);
         lock.unlock();
         try {
-            context_->stream().wait(block.usage.last_use);
+            context_->stream().wait(pooled.usage.last_use);
         } catch (...) {
-            retire(block);
+            destroy_when_unused(pooled);
             throw;
         }
-        if (block.capacity == capacity) return block;
-        destroy(block);
+        if (pooled.capacity == capacity) return pooled;
+        destroy(pooled);
     }
 }
 
-VkBufferCreateInfo Pool::buffer_info(MemoryKind kind, std::uint64_t capacity) const {
+VkBufferCreateInfo BufferPool::buffer_info(MemoryKind kind, std::uint64_t capacity) const {
     VkBufferCreateInfo buffer{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO};
     buffer.size = capacity;
     buffer.usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
@@ -189,11 +196,11 @@ VkBufferCreateInfo Pool::buffer_info(MemoryKind kind, std::uint64_t capacity) co
     if (context_->info().has("bufferDeviceAddress")) {
         buffer.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
     }
-    if (exportable_ != nullptr) buffer.pNext = &exportable_buffer;
+    if (exportable_pool_ != nullptr) buffer.pNext = &exportable_buffer;
     return buffer;
 }
 
-VmaAllocationCreateInfo Pool::memory_info(MemoryKind kind, std::uint64_t capacity) const {
+VmaAllocationCreateInfo BufferPool::memory_info(MemoryKind kind, std::uint64_t capacity) const {
     VmaAllocationCreateInfo memory{};
     memory.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT;
     memory.requiredFlags = host_coherent;
@@ -201,46 +208,48 @@ VmaAllocationCreateInfo Pool::memory_info(MemoryKind kind, std::uint64_t capacit
         memory.flags = map_device_memory_ ? VMA_ALLOCATION_CREATE_MAPPED_BIT : 0;
         memory.requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
         memory.preferredFlags = map_device_memory_ ? host_cached : 0;
-        memory.pool = exportable_;
+        memory.pool = exportable_pool_;
     } else if (kind == MemoryKind::constants) {
         memory.preferredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
     } else {
         memory.preferredFlags = host_cached;
-        // On their own, so that the staging limit bounds what is really held.
+        // With dedicated allocations, the staging limit bounds the memory that is really held.
         if (capacity >= mebibyte) memory.flags |= VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT;
     }
     return memory;
 }
 
-Block Pool::create(MemoryKind kind, std::uint64_t capacity) {
+PooledBuffer BufferPool::create(MemoryKind kind, std::uint64_t capacity) {
     const VkBufferCreateInfo buffer = buffer_info(kind, capacity);
     const VmaAllocationCreateInfo memory = memory_info(kind, capacity);
-    Block block{.capacity = capacity, .kind = kind};
+    PooledBuffer pooled{.capacity = capacity, .kind = kind};
     VmaAllocationInfo made{};
-    retrying(capacity, [&] {
+    allocate_with_retry(capacity, [&] {
         // The alignment serves any type that a shader reaches by address.
-        return vmaCreateBufferWithAlignment(allocator_, &buffer, &memory, 256, &block.buffer,
-                                            &block.allocation, &made);
+        return vmaCreateBufferWithAlignment(allocator_, &buffer, &memory, 256, &pooled.buffer,
+                                            &pooled.allocation, &made);
     });
     VkMemoryPropertyFlags properties = 0;
-    vmaGetAllocationMemoryProperties(allocator_, block.allocation, &properties);
+    vmaGetAllocationMemoryProperties(allocator_, pooled.allocation, &properties);
     // Reading memory that the host does not cache is far slower than staging it.
     if (kind != MemoryKind::device || (properties & host_cached) == host_cached) {
-        block.mapped = static_cast<std::byte*>(made.pMappedData);
+        pooled.mapped = static_cast<std::byte*>(made.pMappedData);
     }
     count(kind, capacity, false);
-    return block;
+    return pooled;
 }
 
-std::uint64_t Pool::cuda_address(const Block& block) {
-    VmaAllocationInfo2 place{};
-    vmaGetAllocationInfo2(allocator_, block.allocation, &place);
-    return context_->cuda().map(place.allocationInfo.deviceMemory, place.blockSize,
-                                place.dedicatedMemory != VK_FALSE) +
-           place.allocationInfo.offset;
+MemoryLocation BufferPool::location_of(const PooledBuffer& pooled) const {
+    VmaAllocationInfo2 info{};
+    vmaGetAllocationInfo2(allocator_, pooled.allocation, &info);
+    return {.allocation = std::bit_cast<AllocationId>(info.allocationInfo.deviceMemory),
+            .allocation_size = info.blockSize,
+            .dedicated = info.dedicatedMemory != VK_FALSE,
+            .offset = info.allocationInfo.offset};
 }
 
-void Pool::retrying(std::uint64_t bytes, const std::function<VkResult()>& allocate) {
+void BufferPool::allocate_with_retry(std::uint64_t bytes,
+                                     const std::function<VkResult()>& allocate) {
     VkResult result = allocate();
     if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY) {
         const FaultCheck::Hold hold;
@@ -253,14 +262,14 @@ void Pool::retrying(std::uint64_t bytes, const std::function<VkResult()>& alloca
     }
 }
 
-void Pool::allocate(std::uint64_t bytes, const std::function<VkResult()>& allocate) {
-    retrying(bytes, allocate);
+void BufferPool::allocate(std::uint64_t bytes, const std::function<VkResult()>& allocate) {
+    allocate_with_retry(bytes, allocate);
     count(MemoryKind::device, bytes, false);
 }
 
-void Pool::count_freed(std::uint64_t bytes) { count(MemoryKind::device, bytes, true); }
+void BufferPool::count_freed(std::uint64_t bytes) { count(MemoryKind::device, bytes, true); }
 
-void Pool::count(MemoryKind kind, std::uint64_t bytes, bool freed) {
+void BufferPool::count(MemoryKind kind, std::uint64_t bytes, bool freed) {
     const std::scoped_lock lock(mutex_);
     if (kind == MemoryKind::snapshot) return;
     std::uint64_t& total = kind == MemoryKind::staging ? staging_bytes_ : bytes_;
@@ -269,49 +278,51 @@ void Pool::count(MemoryKind kind, std::uint64_t bytes, bool freed) {
     peak_staging_bytes_ = std::max(peak_staging_bytes_, staging_bytes_);
 }
 
-void Pool::give_back(const Block& block) {
-    const std::uint64_t limit = block.kind == MemoryKind::device ? shelf_limit_ : host_shelf_limit;
-    if (block.capacity > limit) {
-        retire(block);
+void BufferPool::give_back(const PooledBuffer& pooled) {
+    const std::uint64_t limit =
+        pooled.kind == MemoryKind::device ? max_free_device_bytes_ : max_free_host_bytes;
+    if (pooled.capacity > limit) {
+        destroy_when_unused(pooled);
         return;
     }
-    std::vector<Block> surplus;
+    std::vector<PooledBuffer> surplus;
     {
         const std::scoped_lock lock(mutex_);
-        Shelf& home = shelf(block.kind);
-        home.blocks[block.capacity].push_back({block, clock_++});
-        home.bytes += block.capacity;
-        ++home.count;
-        while (home.bytes > limit || home.count > most_blocks) surplus.push_back(pop_oldest(home));
+        FreeList& list = free_list(pooled.kind);
+        list.buffers[pooled.capacity].push_back({pooled, release_count_++});
+        list.bytes += pooled.capacity;
+        ++list.count;
+        while (list.bytes > limit || list.count > max_free_buffers)
+            surplus.push_back(pop_oldest(list));
     }
-    for (const Block& each : surplus) retire(each);
+    for (const PooledBuffer& each : surplus) destroy_when_unused(each);
 }
 
-void Pool::trim() {
-    std::vector<Block> blocks;
+void BufferPool::trim() {
+    std::vector<PooledBuffer> buffers;
     {
         const std::scoped_lock lock(mutex_);
-        for (Shelf& each : shelves_) {
-            while (each.count > 0) blocks.push_back(pop_oldest(each));
+        for (FreeList& each : free_lists_) {
+            while (each.count > 0) buffers.push_back(pop_oldest(each));
         }
     }
-    for (const Block& block : blocks) retire(block);
+    for (const PooledBuffer& pooled : buffers) destroy_when_unused(pooled);
     context_->stream().sync();
 }
 
-void Pool::destroy(const Block& block) {
-    if (block.usage.returned) context_->cuda_if_open()->drain();
-    vmaDestroyBuffer(allocator_, block.buffer, block.allocation);
-    count(block.kind, block.capacity, true);
+void BufferPool::destroy(const PooledBuffer& pooled) {
+    if (pooled.usage.external_work_pending) context_->external_api().get()->try_wait_idle();
+    vmaDestroyBuffer(allocator_, pooled.buffer, pooled.allocation);
+    count(pooled.kind, pooled.capacity, true);
 }
 
-void Pool::retire(const Block& block) {
-    context_->stream().retire(
-        block.usage.last_use, [block](Context& context) { context.pool().destroy(block); },
-        block.capacity);
+void BufferPool::destroy_when_unused(const PooledBuffer& pooled) {
+    context_->stream().destroy_after(
+        pooled.usage.last_use, [pooled](Context& context) { context.pool().destroy(pooled); },
+        pooled.capacity);
 }
 
-void Pool::add_stats(DeviceStats& stats) {
+void BufferPool::add_stats(DeviceStats& stats) {
     const std::scoped_lock lock(mutex_);
     stats.memory = bytes_;
     stats.peak_memory = peak_bytes_;

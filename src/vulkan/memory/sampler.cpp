@@ -41,13 +41,13 @@ Sampler::Sampler(const SamplerOptions& options) : Tracked(options.device.context
 }
 
 Sampler::~Sampler() {
-    retire([handle = handle_](Context& context) {
+    destroy_when_unused([handle = handle_](Context& context) {
         context.api().DestroySampler(context.api().device, handle, nullptr);
     });
 }
 
-void Sampler::label(const std::string& name) const {
-    context()->label(VK_OBJECT_TYPE_SAMPLER, handle_, name);
+void Sampler::set_debug_name(const std::string& name) const {
+    context()->set_debug_name(VK_OBJECT_TYPE_SAMPLER, handle_, name);
 }
 
 Descriptor Sampler::descriptor(Descriptor image) const {
@@ -80,7 +80,7 @@ TexelView::TexelView(const Region& region, std::string_view format, std::uint32_
 }
 
 TexelView::~TexelView() {
-    retire([handle = handle_](Context& context) {
+    destroy_when_unused([handle = handle_](Context& context) {
         context.api().DestroyBufferView(context.api().device, handle, nullptr);
     });
 }

@@ -12,24 +12,27 @@
 
 namespace pumice::vulkan {
 
+/// A Sampler owns a VkSampler.
 class Sampler : public Tracked {
 public:
     explicit Sampler(const SamplerOptions& options);
     ~Sampler() override;
 
-    /// `image` with this sampler added; or by default, the sampler alone.
+    /// Returns a descriptor for the sampler alone, or, given an image's descriptor, for a combined
+    /// image sampler.
     Descriptor descriptor(Descriptor image = {}) const;
 
 private:
-    void label(const std::string& name) const override;
+    void set_debug_name(const std::string& name) const override;
 
     VkSampler handle_ = VK_NULL_HANDLE;
 };
 
-/// A part of a buffer, seen as texels.
+/// A TexelView owns a VkBufferView, through which shaders see a range of a buffer as texels.
 class TexelView : public Tracked {
 public:
-    /// A LimitError if the part is too long, and a BindingError if it is not aligned.
+    /// Throws a LimitError if the range is empty or too long, and a BindingError if it is
+    /// misaligned.
     TexelView(const Region& region, std::string_view format, std::uint32_t texel_size);
     ~TexelView() override;
 

@@ -12,29 +12,30 @@
 namespace pumice::vulkan {
 namespace {
 
-/// Large enough to hide the cost of a submission and of starting the threads.
+/// Chunks are large enough to hide the cost of a submission and of starting the threads.
 constexpr std::uint64_t largest_chunk = 8 * mebibyte;
 constexpr std::uint64_t smallest_chunk = 2 * mebibyte;
-/// One thread's share at a time.
+/// A host thread fills or reads this many bytes of a chunk at a time.
 constexpr std::uint64_t piece_size = mebibyte / 8;
-/// How far the device's copies run ahead of the host's in a download.
+/// In a download, the device copies up to this many chunks ahead of the host.
 constexpr std::size_t chunks_ahead = 4;
 
-std::uint64_t whole_granules(std::uint64_t size, std::uint64_t granule) {
+std::uint64_t round_to_granules(std::uint64_t size, std::uint64_t granule) {
     return std::max(granule, size / granule * granule);
 }
 
-/// A middling transfer is still cut in several, so that the two sides overlap.
+/// Gives a medium-sized transfer smaller chunks, so that the host and the device still overlap.
 std::uint64_t chunk_size(const Transfer& transfer) {
     const bool large = transfer.size >= 4 * largest_chunk;
-    return whole_granules(large ? largest_chunk : smallest_chunk, transfer.granule);
+    return round_to_granules(large ? largest_chunk : smallest_chunk, transfer.granule);
 }
 
-/// Runs a Producer or a Consumer over mapped bytes, which are the resource's from `offset` on.
+/// Runs a Producer or a Consumer over mapped memory, on several threads if it is large. `offset` is
+/// where `bytes` starts within the transfer.
 template <class Visitor>
 void visit(const Visitor& visitor, std::uint64_t offset, std::byte* bytes, std::uint64_t size,
            std::uint64_t granule) {
-    const std::uint64_t piece = whole_granules(piece_size, granule);
+    const std::uint64_t piece = round_to_granules(piece_size, granule);
     if (size <= piece) {
         visitor(offset, {bytes, size});
         return;
@@ -57,7 +58,7 @@ void record_copy(Encoder& encoder, const Region& source, Memory& target, std::ui
     record_copies(encoder, *source.memory, target, {&copy, 1});
 }
 
-Transfer reading(const Region& source) {
+Transfer download_of(const Region& source) {
     return {.size = source.size,
             .copy = [&source](Encoder& encoder, Memory& staging, std::uint64_t at) {
                 record_copy(encoder, {source.memory, source.offset + at, staging.size()}, staging,
@@ -135,7 +136,7 @@ void upload(const Region& target, const Producer& produce) {
     Memory& memory = *target.memory;
     Stream& stream = memory.context()->stream();
     // Busy memory is staged, so that writing never waits for the device.
-    if (memory.mapped() != nullptr && stream.done(stream.usage_of(memory).last_use)) {
+    if (memory.mapped() != nullptr && stream.done(memory.usage().last_use)) {
         visit(produce, 0, memory.mapped() + target.offset, target.size, Transfer().granule);
         memory.context()->count_upload(target.size);
         return;
@@ -149,17 +150,17 @@ void upload(const Region& target, const Producer& produce) {
 void download(const Region& source, const Consumer& consume) {
     Memory& memory = *source.memory;
     if (memory.mapped() == nullptr || source.size == 0) {
-        download(memory.context(), reading(source), consume);
+        download(memory.context(), download_of(source), consume);
         return;
     }
     Recording::forbid("read to the host");
     Stream& stream = memory.context()->stream();
-    stream.wait(stream.usage_of(memory).last_write);
+    stream.wait(memory.usage().last_write);
     visit(consume, 0, memory.mapped() + source.offset, source.size, Transfer().granule);
     memory.context()->count_download(source.size);
 }
 
-Snapshot snapshot(const Region& source) { return {source.memory->context(), reading(source)}; }
+Snapshot snapshot(const Region& source) { return {source.memory->context(), download_of(source)}; }
 
 void copy(const Region& source, const Region& target) {
     if (source.size == 0) return;
@@ -191,7 +192,8 @@ void clear(const Region& target) {
     if (target.size == 0) return;
     Memory& memory = *target.memory;
     Stream& stream = memory.context()->stream();
-    // A fill takes whole words. Those at the end of the memory belong to no one else.
+    // vkCmdFillBuffer takes whole words. It may run past the end of the Memory, into padding. Any
+    // other partial word is copied from a buffer of zeros.
     const std::uint64_t end = target.offset + target.size;
     const std::uint64_t first_word = std::min(round_up(target.offset, 4), end);
     const std::uint64_t end_word = end == memory.size() && first_word % 4 == 0

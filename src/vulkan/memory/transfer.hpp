@@ -16,36 +16,41 @@
 
 namespace pumice::vulkan {
 
-/// Produce and consume the bytes from `offset` on. Several threads call them at once.
+/// A Producer fills `bytes` with the data to upload, and a Consumer receives downloaded data.
+/// `offset` is where `bytes` starts within the transfer. Several threads may call one at once.
 using Producer = std::function<void(std::uint64_t offset, std::span<std::byte> bytes)>;
 using Consumer = std::function<void(std::uint64_t offset, std::span<const std::byte> bytes)>;
 
-/// Records the copy of one chunk, between the start of `staging` and the resource's bytes from
-/// `offset` on. The chunk's size is `staging.size()`.
+/// A ChunkCopy records the copy of one chunk, between the start of `staging` and the resource's
+/// bytes from `offset` on. The chunk's size is `staging.size()`.
 using ChunkCopy = std::function<void(Encoder& encoder, Memory& staging, std::uint64_t offset)>;
 
-/// `size` bytes of some resource. Chunks, and the pieces that a Producer or Consumer is given,
-/// start at multiples of `granule`: for an image, a row.
+/// A Transfer describes how to copy `size` bytes to or from a buffer or an image. Chunks, and the
+/// pieces that a Producer or Consumer is given, start at multiples of `granule`: for an image, a
+/// row.
 struct Transfer {
     std::uint64_t size = 0;
     std::uint64_t granule = 16;
     ChunkCopy copy{};
 };
 
-/// Returns once the host's data has been read, without waiting for the device.
+/// Uploads through staging buffers. It returns once `produce` has supplied all the data, without
+/// waiting for the device.
 void upload(const std::shared_ptr<Context>& context, const Transfer& transfer,
             const Producer& produce);
+/// Downloads through staging buffers, and returns once `consume` has received all the data.
 void download(const std::shared_ptr<Context>& context, const Transfer& transfer,
               const Consumer& consume);
 
-/// A download that has been submitted, into memory of its own.
+/// A Snapshot is an asynchronous download. The constructor submits a copy into host memory of its
+/// own, so later writes to the resource do not change what `read` gives.
 class Snapshot {
 public:
     Snapshot(const std::shared_ptr<Context>& context, const Transfer& transfer);
 
     const std::shared_ptr<Context>& context() const { return memory_->context(); }
     bool done() const;
-    /// Waits for it.
+    /// Waits for the copy, and passes its bytes to `consume`.
     void read(const Consumer& consume) const;
 
 private:
@@ -54,24 +59,26 @@ private:
     Ticket ticket_ = 0;
 };
 
-/// Bytes of a buffer.
+/// A Region is a range of bytes in a buffer. It does not keep the buffer alive.
 struct Region {
     Memory* memory = nullptr;
     std::uint64_t offset = 0, size = 0;
 };
 
-// These skip staging where the host can reach the memory.
+// These transfer a range of a buffer. The first two skip staging if the buffer is mapped.
 void upload(const Region& target, const Producer& produce);
 void download(const Region& source, const Consumer& consume);
 Snapshot snapshot(const Region& source);
 
-/// The regions have one size, and may overlap.
+/// Copies on the device. The regions must have equal sizes, and may overlap.
 void copy(const Region& source, const Region& target);
+/// A Move is one range of a copy between buffers, in bytes, like a VkBufferCopy.
 struct Move {
     std::uint64_t from = 0, to = 0, size = 0;
 };
-/// Many small copies between two buffers.
+/// Copies many small ranges from one buffer to another.
 void copy(Memory& source, Memory& target, std::span<const Move> moves);
+/// Fills a region with zeros. It need not be aligned.
 void clear(const Region& target);
 /// Zeroes the last word if the memory ends inside it, since a shader sees whole words.
 void clear_partial_word(Memory& memory);

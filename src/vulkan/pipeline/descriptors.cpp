@@ -87,7 +87,7 @@ PipelineLayout::PipelineLayout(std::shared_ptr<Context> context, Engine engine,
 }
 
 PipelineLayout::~PipelineLayout() {
-    retire([handles = handles_](Context& context) { handles.destroy(context.api()); });
+    destroy_when_unused([handles = handles_](Context& context) { handles.destroy(context.api()); });
 }
 
 void PipelineLayout::Handles::destroy(const DeviceApi& api) const {
@@ -108,13 +108,14 @@ void PipelineLayout::create(std::span<const DescriptorSlot> slots,
         bindings.push_back({slot.binding, type, slot.count, stages_, nullptr});
         entries.push_back(
             {slot.binding, 0, slot.count, type, total * sizeof(Descriptor), sizeof(Descriptor)});
-        sizes_.push_back({type, slot.count});
+        pool_sizes_.push_back({type, slot.count});
         total += slot.count;
     }
-    pushes_ = total > 0 && total <= context()->physical().max_push_descriptors;
+    uses_push_descriptors_ = total > 0 && total <= context()->physical().max_push_descriptors;
 
     VkDescriptorSetLayoutCreateInfo set{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO};
-    set.flags = pushes_ ? VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR : 0;
+    set.flags =
+        uses_push_descriptors_ ? VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR : 0;
     set.bindingCount = static_cast<std::uint32_t>(bindings.size());
     set.pBindings = bindings.data();
     check(api.CreateDescriptorSetLayout(api.device, &set, nullptr, &handles_.set), action);
@@ -132,8 +133,9 @@ void PipelineLayout::create(std::span<const DescriptorSlot> slots,
         VK_STRUCTURE_TYPE_DESCRIPTOR_UPDATE_TEMPLATE_CREATE_INFO};
     update.descriptorUpdateEntryCount = static_cast<std::uint32_t>(entries.size());
     update.pDescriptorUpdateEntries = entries.data();
-    update.templateType = pushes_ ? VK_DESCRIPTOR_UPDATE_TEMPLATE_TYPE_PUSH_DESCRIPTORS_KHR
-                                  : VK_DESCRIPTOR_UPDATE_TEMPLATE_TYPE_DESCRIPTOR_SET;
+    update.templateType = uses_push_descriptors_
+                              ? VK_DESCRIPTOR_UPDATE_TEMPLATE_TYPE_PUSH_DESCRIPTORS_KHR
+                              : VK_DESCRIPTOR_UPDATE_TEMPLATE_TYPE_DESCRIPTOR_SET;
     update.descriptorSetLayout = handles_.set;
     update.pipelineBindPoint = bind_point_;
     update.pipelineLayout = handles_.layout;
@@ -161,7 +163,7 @@ VkDescriptorSet DescriptorPools::allocate(VkDescriptorSetLayout layout,
         return set;
     }
 
-    // Room for this set, and for many ordinary ones of any kind.
+    // The new pool has room for this set, however large, and for many ordinary sets of any kind.
     std::vector<VkDescriptorPoolSize> room(sizes.begin(), sizes.end());
     for (int type = VK_DESCRIPTOR_TYPE_SAMPLER; type <= VK_DESCRIPTOR_TYPE_STORAGE_BUFFER; ++type) {
         room.push_back({static_cast<VkDescriptorType>(type), 8 * sets_per_pool});

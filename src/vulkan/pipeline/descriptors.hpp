@@ -1,5 +1,11 @@
 #pragma once
 
+// How resources reach a pipeline.
+//
+// Every pipeline has a single descriptor set, set 0, since the layers above renumber the bindings
+// of each shader. So the arguments of a dispatch are one flat array of Descriptors, which a
+// descriptor update template pushes, or writes to a set, in one call.
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -13,43 +19,44 @@
 
 namespace pumice::vulkan {
 
-/// One descriptor, as an update template reads it.
+/// A Descriptor is the data of one descriptor, in the form that an update template reads.
 union Descriptor {
     VkDescriptorBufferInfo buffer{};
     VkDescriptorImageInfo image;
     VkBufferView texel_buffer;
 };
 
-/// A descriptor that reads as zeros, if the device has them and this kind has no sampler.
+/// Returns a descriptor that reads as zeros. Returns nothing if the device lacks nullDescriptor, or
+/// if this kind of descriptor includes a sampler.
 std::optional<Descriptor> null_descriptor(const Context& context, ParameterKind kind);
 
-/// One binding of set 0.
+/// A DescriptorSlot is one binding of set 0. `count` is above 1 for an array of descriptors.
 struct DescriptorSlot {
     std::uint32_t binding = 0;
     ParameterKind kind = ParameterKind::storage_buffer;
     std::uint32_t count = 1;
 };
 
-/// Whether a shader reaches memory by address.
+/// A PointerUse says whether a shader reads or writes memory through device addresses.
 struct PointerUse {
     bool reads = false, writes = false;
 };
 
-/// Everything that a dispatch or a draw is given.
+/// The Arguments are everything that is bound for one dispatch or draw.
 struct Arguments {
-    /// Slot after slot, and element after element.
+    /// The descriptors in the order of the layout's slots, with one for each element of an array.
     std::vector<Descriptor> descriptors;
     std::vector<std::byte> push_constants;
-    /// Everything that the descriptors name, samplers too.
+    /// The uses of every resource that the descriptors refer to, including samplers.
     std::vector<Use> uses;
     PointerUse pointers;
 };
 
-/// The shape of a pipeline's Arguments. Descriptors are pushed where the device allows that many,
-/// and otherwise come from the batch's pools.
+/// A PipelineLayout owns a VkPipelineLayout, with its set layout and update template. Descriptors
+/// are pushed where the device allows that many, and otherwise come from the batch's pools.
 class PipelineLayout : public Tracked {
 public:
-    /// For `Engine::compute` or `Engine::graphics`. A LimitError if there are too many descriptors.
+    /// `engine` is `compute` or `graphics`. Throws a LimitError if there are too many descriptors.
     PipelineLayout(std::shared_ptr<Context> context, Engine engine,
                    std::span<const DescriptorSlot> slots, std::uint32_t push_constant_size);
     ~PipelineLayout() override;
@@ -72,11 +79,11 @@ private:
     Handles handles_;
     VkPipelineBindPoint bind_point_;
     VkShaderStageFlags stages_;
-    bool pushes_ = false;
-    std::vector<VkDescriptorPoolSize> sizes_;
+    bool uses_push_descriptors_ = false;
+    std::vector<VkDescriptorPoolSize> pool_sizes_;
 };
 
-/// The descriptor sets of one batch.
+/// This class allocates the descriptor sets of one command buffer, and adds pools as they fill up.
 class DescriptorPools {
 public:
     explicit DescriptorPools(const DeviceApi& api) : api_(&api) {}

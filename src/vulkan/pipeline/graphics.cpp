@@ -27,7 +27,7 @@ public:
     }
 
     ~Framebuffer() override {
-        retire([handle = handle_](Context& context) {
+        destroy_when_unused([handle = handle_](Context& context) {
             context.api().DestroyFramebuffer(context.api().device, handle, nullptr);
         });
     }
@@ -62,7 +62,7 @@ GraphicsPipeline::GraphicsPipeline(const std::shared_ptr<Context>& context,
 }
 
 GraphicsPipeline::~GraphicsPipeline() {
-    retire([handles = handles_](Context& context) { handles.destroy(context.api()); });
+    destroy_when_unused([handles = handles_](Context& context) { handles.destroy(context.api()); });
 }
 
 void GraphicsPipeline::create_pass(const GraphicsSource& source) {
@@ -152,8 +152,8 @@ void GraphicsPipeline::draw(Arguments arguments, Image& target, const Subresourc
         encoder.api().CmdBeginRenderPass(encoder.commands(), &begin, VK_SUBPASS_CONTENTS_INLINE);
         encoder.api().CmdDraw(encoder.commands(), vertices, 1, 0, 0);
         encoder.api().CmdEndRenderPass(encoder.commands());
-        encoder.add_run(pace_,
-                        (static_cast<double>(area_.extent.width) * area_.extent.height) + vertices);
+        encoder.note_shader_run(
+            cost_, (static_cast<double>(area_.extent.width) * area_.extent.height) + vertices);
     });
 }
 

@@ -7,35 +7,39 @@
 
 #include "vulkan/memory/image.hpp"
 #include "vulkan/pipeline/descriptors.hpp"
-#include "vulkan/stream/pace.hpp"
+#include "vulkan/stream/batch_duration.hpp"
 
 namespace pumice::vulkan {
 
+/// A GraphicsSource is all that is needed to create a GraphicsPipeline.
 struct GraphicsSource {
     struct Stage {
         std::span<const std::uint32_t> code;
+        /// The entry point's name in the SPIR-V.
         std::string symbol;
     };
     Stage vertex, fragment;
-    /// For messages.
+    /// The name that error messages use.
     std::string name;
     std::span<const DescriptorSlot> slots;
     std::uint32_t push_constant_size = 0;
-    /// The vertex shader takes y as pointing up, and not down as Vulkan does.
+    /// This flips the viewport, for a vertex shader whose y axis points up, and not down as in
+    /// Vulkan.
     bool y_up = false;
-    /// Of the targets.
+    /// The format, sample count and extent of every image that the pipeline draws into.
     std::string_view format;
     std::uint32_t samples = 1;
     Extent extent{};
 };
 
-/// A pipeline that draws a list of triangles, with no vertex buffer, depth test or blending.
+/// A GraphicsPipeline draws a list of triangles, with no vertex buffer, depth test or blending.
 class GraphicsPipeline : public Tracked {
 public:
     GraphicsPipeline(const std::shared_ptr<Context>& context, const GraphicsSource& source);
     ~GraphicsPipeline() override;
 
-    /// Into the first level of the first layer of `range`, which is as the source says.
+    /// Records a draw into the first mip level and layer of `range`, which must match the format,
+    /// sample count and extent of the GraphicsSource.
     void draw(Arguments arguments, Image& target, const Subresources& range,
               std::uint32_t vertices);
 
@@ -53,7 +57,7 @@ private:
     VkRect2D area_{};
     std::shared_ptr<PipelineLayout> layout_;
     Handles handles_;
-    std::shared_ptr<Pace> pace_ = std::make_shared<Pace>();
+    std::shared_ptr<DispatchCost> cost_ = std::make_shared<DispatchCost>();
 };
 
 }  // namespace pumice::vulkan

@@ -13,11 +13,11 @@ std::string_view bytes_of(std::span<const T> items) {
     return {reinterpret_cast<const char*>(items.data()), items.size_bytes()};
 }
 
-/// The driver's compiled form of one pipeline, kept on disk. If anything about it fails, the
-/// pipeline is made without it.
-class StoredPipeline {
+/// This is a VkPipelineCache for a single pipeline, which is loaded from the disk cache and saved
+/// to it. If any step fails, the pipeline is created without a cache.
+class DiskPipelineCache {
 public:
-    StoredPipeline(const Context& context, const PipelineSource& source)
+    DiskPipelineCache(const Context& context, const PipelineSource& source)
         : api_(&context.api()), key_("pipeline") {
         if (!cache::enabled()) return;
         const Physical& device = context.physical();
@@ -36,9 +36,9 @@ public:
             handle_ = VK_NULL_HANDLE;
         }
     }
-    StoredPipeline(const StoredPipeline&) = delete;
-    StoredPipeline& operator=(const StoredPipeline&) = delete;
-    ~StoredPipeline() { api_->DestroyPipelineCache(api_->device, handle_, nullptr); }
+    DiskPipelineCache(const DiskPipelineCache&) = delete;
+    DiskPipelineCache& operator=(const DiskPipelineCache&) = delete;
+    ~DiskPipelineCache() { api_->DestroyPipelineCache(api_->device, handle_, nullptr); }
 
     VkPipelineCache handle() const { return handle_; }
 
@@ -80,7 +80,7 @@ Pipeline::Pipeline(const std::shared_ptr<Context>& context, const PipelineSource
     layout_ = std::make_shared<PipelineLayout>(context, Engine::compute, source.slots,
                                                source.push_constant_size);
     const ShaderModule module(api, source.code);
-    context->label(VK_OBJECT_TYPE_SHADER_MODULE, module.handle(), source.name);
+    context->set_debug_name(VK_OBJECT_TYPE_SHADER_MODULE, module.handle(), source.name);
 
     VkComputePipelineCreateInfo info{VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO};
     info.stage.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO;
@@ -103,15 +103,15 @@ Pipeline::Pipeline(const std::shared_ptr<Context>& context, const PipelineSource
     robustness.uniformBuffers = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT;
     if (!source.robust && device.has("pipelineRobustness")) info.pNext = &robustness;
 
-    const StoredPipeline stored(*context, source);
+    const DiskPipelineCache stored(*context, source);
     check(api.CreateComputePipelines(api.device, stored.handle(), 1, &info, nullptr, &handle_),
           text::cat("build ", source.name, " for ", device.name));
     stored.save();
-    context->label(VK_OBJECT_TYPE_PIPELINE, handle_, source.name);
+    context->set_debug_name(VK_OBJECT_TYPE_PIPELINE, handle_, source.name);
 }
 
 Pipeline::~Pipeline() {
-    retire([handle = handle_](Context& context) {
+    destroy_when_unused([handle = handle_](Context& context) {
         context.api().DestroyPipeline(context.api().device, handle, nullptr);
     });
 }
@@ -122,7 +122,7 @@ void Pipeline::dispatch(const Arguments& arguments, const std::array<std::uint32
     context()->stream().record([&](Encoder& encoder) {
         encoder.bind(*this, handle_, *layout_, arguments);
         encoder.api().CmdDispatch(encoder.commands(), groups[0], groups[1], groups[2]);
-        encoder.count_dispatch(pace_, threads);
+        encoder.note_dispatch(cost_, threads);
     });
 }
 
@@ -131,7 +131,7 @@ void Pipeline::dispatch_indirect(Arguments arguments, Memory& counts) {
     context()->stream().record([&](Encoder& encoder) {
         encoder.bind(*this, handle_, *layout_, arguments);
         encoder.api().CmdDispatchIndirect(encoder.commands(), counts.buffer(), 0);
-        encoder.count_dispatch(pace_, 0);
+        encoder.note_dispatch(cost_, 0);
     });
 }
 

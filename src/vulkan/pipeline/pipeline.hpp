@@ -8,12 +8,12 @@
 
 #include "vulkan/memory/memory.hpp"
 #include "vulkan/pipeline/descriptors.hpp"
-#include "vulkan/stream/pace.hpp"
+#include "vulkan/stream/batch_duration.hpp"
 #include "vulkan/stream/tracked.hpp"
 
 namespace pumice::vulkan {
 
-/// A shader module, for as long as it takes to make a pipeline.
+/// A ShaderModule owns a VkShaderModule, which is needed only while a pipeline is being created.
 class ShaderModule {
 public:
     ShaderModule(const DeviceApi& api, std::span<const std::uint32_t> code);
@@ -28,35 +28,39 @@ private:
     VkShaderModule handle_ = VK_NULL_HANDLE;
 };
 
+/// A PipelineSource is all that is needed to create a compute Pipeline.
 struct PipelineSource {
     std::span<const std::uint32_t> code;
+    /// The entry point's name in the SPIR-V.
     std::string symbol;
-    /// For messages and debuggers.
+    /// The name that error messages and debuggers show.
     std::string name;
     std::span<const DescriptorSlot> slots;
     std::uint32_t push_constant_size = 0;
-    /// 0 for the device's choice.
+    /// The required subgroup size, or 0 to let the driver choose.
     std::uint32_t subgroup_size = 0;
     bool full_subgroups = false;
+    /// Clearing this turns off robust buffer access, if the device has pipelineRobustness.
     bool robust = true;
     std::uint64_t workgroup_threads = 1;
 };
 
-/// A compute pipeline.
+/// A Pipeline is a compute pipeline with its layout. The driver's compiled code is cached on disk.
 class Pipeline : public Tracked {
 public:
     Pipeline(const std::shared_ptr<Context>& context, const PipelineSource& source);
     ~Pipeline() override;
 
-    /// The counts are within the device's limits.
+    /// Records a dispatch on the stream. The group counts must be within the device's limits.
     void dispatch(const Arguments& arguments, const std::array<std::uint32_t, 3>& groups);
+    /// Records a dispatch whose group counts are the first three words of `counts`.
     void dispatch_indirect(Arguments arguments, Memory& counts);
 
 private:
     std::shared_ptr<PipelineLayout> layout_;
     VkPipeline handle_ = VK_NULL_HANDLE;
     std::uint64_t workgroup_threads_;
-    std::shared_ptr<Pace> pace_ = std::make_shared<Pace>();
+    std::shared_ptr<DispatchCost> cost_ = std::make_shared<DispatchCost>();
 };
 
 }  // namespace pumice::vulkan

@@ -16,8 +16,8 @@ bool same_bytes(const std::vector<T>& a, const std::vector<T>& b) {
 
 }  // namespace
 
-Encoder::Encoder(const DeviceApi& api, std::uint32_t queue_family, Sequence& sequence)
-    : api_(&api), sequence_(&sequence), descriptor_pools_(api) {
+Encoder::Encoder(const DeviceApi& api, std::uint32_t queue_family, TrackingState& tracking)
+    : api_(&api), tracking_(&tracking), descriptor_pools_(api) {
     constexpr std::string_view action = "make a command buffer";
     VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO};
     pool.queueFamilyIndex = queue_family;
@@ -39,7 +39,7 @@ void Encoder::begin(Ticket ticket) {
     check(api_->ResetCommandPool(api_->device, pool_, 0), action);
     descriptor_pools_.reset();
     VkCommandBufferBeginInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
-    info.flags = sequence_->is_graph ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
+    info.flags = tracking_->is_graph ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
                                      : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT;
     check(api_->BeginCommandBuffer(commands_, &info), action);
     ticket_ = ticket;
@@ -61,40 +61,40 @@ void Encoder::record(const Barrier& barrier) {
                              0, nullptr, 0, nullptr);
 }
 
-void Encoder::count_dispatch(const std::shared_ptr<Pace>& pace, double threads) {
-    ++sequence_->dispatches;
-    add_run(pace, threads);
+void Encoder::note_dispatch(const std::shared_ptr<DispatchCost>& cost, double threads) {
+    ++tracking_->dispatch_count;
+    note_shader_run(cost, threads);
 }
 
-void Encoder::add_run(const std::shared_ptr<Pace>& pace, double threads) {
-    if (sequence_->is_graph) return;
-    // Capped, since only whether it is large matters.
+void Encoder::note_shader_run(const std::shared_ptr<DispatchCost>& cost, double threads) {
+    if (tracking_->is_graph) return;
+    // The cap avoids overflow. Any amount near it ends the batch anyway.
     add_work(static_cast<std::uint64_t>(std::min(threads, 1e15)));
-    time_.add(pace, threads);
+    duration_.add(cost, threads);
 }
 
 void Encoder::full_barrier() {
-    sequence_->hazards.order_before((1U << engine_count) - 1);
+    tracking_->hazards.order_before(all_engines);
     record({VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
             VK_ACCESS_MEMORY_WRITE_BIT, any_access});
-    owes_barrier_ = false;
+    needs_full_barrier_ = false;
 }
 
-Stamps& Encoder::stamps_of(Tracked& resource) {
-    if (!sequence_->is_graph) return resource.usage_->stamps;
-    Sequence::Kept& kept = sequence_->kept[&resource];
+AccessTimes& Encoder::access_times_of(Tracked& resource) {
+    if (!tracking_->is_graph) return resource.usage_->access_times;
+    TrackingState::GraphResource& kept = tracking_->graph_resources[&resource];
     if (!kept.resource) kept.resource = resource.shared_from_this();
-    return kept.stamps;
+    return kept.access_times;
 }
 
-void Encoder::note(Usage& usage, bool writes) {
-    if (usage.on_loan()) sequence_->touched_loan = true;
-    usage.note(ticket_, writes);
+void Encoder::note_use(Usage& usage, bool writes) {
+    if (usage.is_shared()) tracking_->touched_shared_memory = true;
+    usage.note_use(ticket_, writes);
 }
 
-void Encoder::keep(Tracked& object) {
-    if (sequence_->is_graph) {
-        stamps_of(object);
+void Encoder::keep_alive(Tracked& object) {
+    if (tracking_->is_graph) {
+        access_times_of(object);
     } else {
         object.usage_->last_use = ticket_;
     }
@@ -103,37 +103,37 @@ void Encoder::keep(Tracked& object) {
 void Encoder::prepare(std::span<const Use> uses) { prepare(uses, Engine::compute, {}); }
 
 void Encoder::prepare(std::span<const Use> uses, Engine engine, PointerUse pointers) {
-    Sequence& sequence = *sequence_;
-    Hazards& hazards = sequence.hazards;
+    TrackingState& tracking = *tracking_;
+    HazardTracker& hazards = tracking.hazards;
     const bool follows_pointers = pointers.reads || pointers.writes;
-    if (sequence.is_graph && (follows_pointers || owes_barrier_)) {
+    if (tracking.is_graph && (follows_pointers || needs_full_barrier_)) {
         full_barrier();
-        sequence.follows_pointers = true;
-        owes_barrier_ = follows_pointers;
+        tracking.graph_follows_pointers = true;
+        needs_full_barrier_ = follows_pointers;
     }
 
-    Engines blocked = 0;
+    EngineMask blocked = 0;
     for (const Use& use : uses) {
-        if (hazards.conflicts(stamps_of(*use.resource), use.engine, use.writes)) {
+        if (hazards.conflicts(access_times_of(*use.resource), use.engine, use.writes)) {
             blocked |= bit(use.engine);
         }
     }
     if (follows_pointers &&
-        hazards.conflicts(sequence.addressable.stamps, engine, pointers.writes)) {
+        hazards.conflicts(tracking.addressable.access_times, engine, pointers.writes)) {
         blocked |= bit(engine);
     }
-    if (blocked != 0 && sequence.places_barriers) {
+    if (blocked != 0 && tracking.places_barriers) {
         record(hazards.order_before(blocked));
-        ++sequence.barriers;
+        ++tracking.barrier_count;
     }
 
     for (const Use& use : uses) {
-        hazards.stamp(stamps_of(*use.resource), use.engine, use.writes);
-        if (!sequence.is_graph) note(*use.resource->usage_, use.writes);
+        hazards.note_access(access_times_of(*use.resource), use.engine, use.writes);
+        if (!tracking.is_graph) note_use(*use.resource->usage_, use.writes);
     }
     if (follows_pointers) {
-        hazards.stamp(sequence.addressable.stamps, engine, pointers.writes);
-        note(sequence.addressable, pointers.writes);
+        hazards.note_access(tracking.addressable.access_times, engine, pointers.writes);
+        note_use(tracking.addressable, pointers.writes);
     }
 }
 
@@ -143,22 +143,22 @@ void Encoder::bind(Tracked& owner, VkPipeline pipeline, PipelineLayout& layout,
     prepare(arguments.uses, computes ? Engine::compute : Engine::graphics, arguments.pointers);
 
     // Handles cannot be recycled while this batch is open, so equal handles are the same objects.
-    const bool fresh = pipeline != bound_pipeline_;
-    if (fresh) {
-        keep(owner);
-        keep(layout);
+    const bool new_pipeline = pipeline != bound_pipeline_;
+    if (new_pipeline) {
+        keep_alive(owner);
+        keep_alive(layout);
         api_->CmdBindPipeline(commands_, layout.bind_point_, pipeline);
         bound_pipeline_ = pipeline;
     }
     if (!arguments.descriptors.empty() &&
-        (fresh || !same_bytes(arguments.descriptors, bound_descriptors_))) {
-        bound_pipeline_ = VK_NULL_HANDLE;  // In case of an exception.
+        (new_pipeline || !same_bytes(arguments.descriptors, bound_descriptors_))) {
+        bound_pipeline_ = VK_NULL_HANDLE;  // If binding throws, the next command binds afresh.
         bind_descriptors(layout, arguments.descriptors);
         bound_descriptors_ = arguments.descriptors;
         bound_pipeline_ = pipeline;
     }
     const std::vector<std::byte>& constants = arguments.push_constants;
-    if (!constants.empty() && (fresh || !same_bytes(constants, bound_constants_))) {
+    if (!constants.empty() && (new_pipeline || !same_bytes(constants, bound_constants_))) {
         api_->CmdPushConstants(commands_, layout.handle(), layout.stages_, 0,
                                static_cast<std::uint32_t>(constants.size()), constants.data());
         bound_constants_ = constants;
@@ -167,12 +167,12 @@ void Encoder::bind(Tracked& owner, VkPipeline pipeline, PipelineLayout& layout,
 
 void Encoder::bind_descriptors(const PipelineLayout& layout,
                                std::span<const Descriptor> descriptors) {
-    if (layout.pushes_) {
+    if (layout.uses_push_descriptors_) {
         api_->CmdPushDescriptorSetWithTemplateKHR(commands_, layout.handles_.update,
                                                   layout.handle(), 0, descriptors.data());
         return;
     }
-    VkDescriptorSet set = descriptor_pools_.allocate(layout.handles_.set, layout.sizes_);
+    VkDescriptorSet set = descriptor_pools_.allocate(layout.handles_.set, layout.pool_sizes_);
     api_->UpdateDescriptorSetWithTemplate(api_->device, set, layout.handles_.update,
                                           descriptors.data());
     api_->CmdBindDescriptorSets(commands_, layout.bind_point_, layout.handle(), 0, 1, &set, 0,

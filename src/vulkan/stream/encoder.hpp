@@ -10,37 +10,43 @@
 
 #include "vulkan/device/api.hpp"
 #include "vulkan/pipeline/descriptors.hpp"
+#include "vulkan/stream/batch_duration.hpp"
 #include "vulkan/stream/hazards.hpp"
-#include "vulkan/stream/pace.hpp"
 #include "vulkan/stream/tracked.hpp"
 
 namespace pumice::vulkan {
 
-/// What the command buffers of one sequence of work share: the stream's batches, or one graph.
-struct Sequence {
-    /// The resources of a graph, which it keeps alive and stamps apart from the stream.
-    struct Kept {
+/// A TrackingState is what carries over from one command to the next, even across command buffers.
+/// The stream has one for all its batches, and each graph has its own.
+struct TrackingState {
+    /// A graph keeps each of its resources alive. It has access times of its own for them, since
+    /// its clock is not the stream's.
+    struct GraphResource {
         std::shared_ptr<Tracked> resource;
-        Stamps stamps;
+        AccessTimes access_times;
     };
 
-    Hazards hazards;
-    /// Stands for all the memory that shaders can reach by address.
+    HazardTracker hazards;
+    /// The one Usage of all the buffers that shaders can reach by device address.
     Usage addressable;
-    bool is_graph = false;
-    /// Of a graph: whether any of its commands reaches that memory.
-    bool follows_pointers = false;
-    std::unordered_map<const Tracked*, Kept> kept;
-    /// Of the stream: whether the last command touched memory that is on loan.
-    bool touched_loan = false;
     bool places_barriers = true;
-    std::uint64_t barriers = 0, dispatches = 0;
+    std::uint64_t barrier_count = 0, dispatch_count = 0;
+
+    /// The Encoder sets this for the stream when a command touches a resource that `is_shared`.
+    bool touched_shared_memory = false;
+
+    bool is_graph = false;
+    /// This is set if any command of the graph reaches memory by device address.
+    bool graph_follows_pointers = false;
+    std::unordered_map<const Tracked*, GraphResource> graph_resources;
 };
 
-/// One command buffer. Before each command, `prepare` or `bind` says what it touches.
+/// An Encoder is one command buffer, either a batch of the stream or a graph, that inserts its own
+/// barriers. To record a command, first declare what it touches with `prepare` or `bind`, and then
+/// call the vkCmd function on `commands()`.
 class Encoder {
 public:
-    Encoder(const DeviceApi& api, std::uint32_t queue_family, Sequence& sequence);
+    Encoder(const DeviceApi& api, std::uint32_t queue_family, TrackingState& tracking);
     Encoder(const Encoder&) = delete;
     Encoder& operator=(const Encoder&) = delete;
     ~Encoder();
@@ -51,21 +57,24 @@ public:
     /// Records a barrier if the next command conflicts with earlier ones, and notes its uses.
     void prepare(std::span<const Use> uses);
     void prepare(std::initializer_list<Use> uses) { prepare(std::span(uses.begin(), uses.size())); }
-    /// Notes that the next command needs this object to exist, and no more.
-    void keep(Tracked& object);
-    /// `prepare` for the arguments' uses, then binds whatever is not bound already.
+    /// Keeps an object from being destroyed before the next command has run. It places no barrier.
+    void keep_alive(Tracked& object);
+    /// Calls `prepare` for the arguments' uses. Then binds the pipeline, the descriptors and the
+    /// push constants, skipping any that are bound already. `owner` is the object that owns
+    /// `pipeline`.
     void bind(Tracked& owner, VkPipeline pipeline, PipelineLayout& layout,
               const Arguments& arguments);
-    /// Orders all earlier work ahead of all later work.
+    /// Records a barrier that makes all later work wait for all earlier work.
     void full_barrier();
 
     /// Says how much the last command does, in threads or in 4-byte words. A batch with much to do
     /// is submitted at once, so that the device starts on it and no batch runs for long.
     void add_work(std::uint64_t amount) { work_ += amount; }
-    /// Follows a command that runs shaders. `threads` is 0 if the count is not known.
-    void add_run(const std::shared_ptr<Pace>& pace, double threads);
-    /// The same, for a dispatch.
-    void count_dispatch(const std::shared_ptr<Pace>& pace, double threads);
+    /// Adds the draw or dispatch that was just recorded to the batch's work and estimated duration.
+    /// `threads` is 0 if the number of invocations is not known.
+    void note_shader_run(const std::shared_ptr<DispatchCost>& cost, double threads);
+    /// Calls `note_shader_run`, and counts a dispatch in the device's statistics.
+    void note_dispatch(const std::shared_ptr<DispatchCost>& cost, double threads);
 
 private:
     friend class Stream;
@@ -74,21 +83,22 @@ private:
     void begin(Ticket ticket);
     VkResult end();
     void prepare(std::span<const Use> uses, Engine engine, PointerUse pointers);
-    Stamps& stamps_of(Tracked& resource);
-    void note(Usage& usage, bool writes);
+    AccessTimes& access_times_of(Tracked& resource);
+    void note_use(Usage& usage, bool writes);
     void record(const Barrier& barrier);
     void bind_descriptors(const PipelineLayout& layout, std::span<const Descriptor> descriptors);
 
     const DeviceApi* api_;
-    Sequence* sequence_;
+    TrackingState* tracking_;
     VkCommandPool pool_ = VK_NULL_HANDLE;
     VkCommandBuffer commands_ = VK_NULL_HANDLE;
     DescriptorPools descriptor_pools_;
     Ticket ticket_ = 0;
     std::uint64_t work_ = 0;
-    BatchTime time_;
-    /// In a graph, a command that uses addresses stands between full barriers.
-    bool owes_barrier_ = false;
+    BatchDuration duration_;
+    /// This is set in a graph after a command that follows pointers. Such a command stands between
+    /// full barriers, since a resource may become addressable after the graph is recorded.
+    bool needs_full_barrier_ = false;
 
     VkPipeline bound_pipeline_ = VK_NULL_HANDLE;
     std::vector<Descriptor> bound_descriptors_;

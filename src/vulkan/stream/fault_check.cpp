@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "vulkan/device/context.hpp"
+#include "vulkan/device/open_contexts.hpp"
 
 namespace pumice::vulkan {
 namespace {
@@ -52,7 +52,7 @@ void FaultCheck::run_all(const Stream& stream) {
 }
 
 void FaultCheck::finish_all() noexcept {
-    for (const auto& context : Context::all()) {
+    for (const auto& context : open_contexts()) {
         try {
             if (!context->stream().lost()) run_all(context->stream());
         } catch (const std::exception& fault) {

@@ -6,9 +6,12 @@ namespace pumice::vulkan {
 
 class Stream;
 
-/// While it exists, each wait on the stream ends with `check`, which passes on what shaders have
-/// reported, and throws their faults. It runs under no lock, on several threads at once. It belongs
-/// to an attachment of the stream's device, and so outlasts any wait.
+/// A FaultCheck is a callback that runs at the end of every Stream::wait, for as long as the
+/// FaultCheck exists. Upper layers use it to deliver what shaders have reported: it prints their
+/// printf output, and throws their faults, such as an index out of bounds.
+///
+/// The callback runs with no lock held, and possibly on several threads at once. A FaultCheck must
+/// be owned by one of the device's Attachments, so that it outlives every wait.
 class FaultCheck {
 public:
     FaultCheck(const Stream& stream, std::function<void()> check);
@@ -17,11 +20,11 @@ public:
     ~FaultCheck();
 
     static void run_all(const Stream& stream);
-    /// For the end of the program: runs those of every open device, with faults going to standard
-    /// error.
+    /// Runs the checks of every open device as the program ends. Faults go to standard error.
     static void finish_all() noexcept;
 
-    /// While one exists, this thread's waits run no check: it holds a lock, or is in a check.
+    /// While a Hold exists, waits on this thread skip the checks. A thread needs one if it waits
+    /// while it holds a lock that a check may take, or from within a check.
     class Hold {
     public:
         Hold();
@@ -29,14 +32,14 @@ public:
         Hold& operator=(const Hold&) = delete;
         ~Hold();
 
-        /// Whether there has been such a wait.
+        /// This is set once a wait has skipped the checks.
         bool missed = false;
 
     private:
         Hold* outer_;
     };
 
-    /// Calls `work`, which may wait under a lock, and then the checks that it has missed.
+    /// Calls `work` under a Hold. If it waited, runs the checks afterwards.
     template <class Work>
     static void after(const Stream& stream, const Work& work) {
         bool missed = false;
@@ -53,7 +56,7 @@ private:
     std::function<void()> check_;
 };
 
-/// For a fault that has no call left to be thrown from.
+/// Prints a fault to standard error, for when there is no caller left to throw it to.
 void write_late_fault(const char* message) noexcept;
 
 }  // namespace pumice::vulkan

@@ -3,15 +3,15 @@
 namespace pumice::vulkan {
 namespace {
 
-struct Scope {
+struct SyncScope {
     VkPipelineStageFlags stages;
     VkAccessFlags reads, writes;
 };
 
 constexpr VkAccessFlags shader_reads = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_UNIFORM_READ_BIT;
 
-/// In the order of Engine.
-constexpr std::array<Scope, engine_count> scopes{{
+/// The pipeline stages and access types of each Engine, in the order of that enum.
+constexpr std::array<SyncScope, engine_count> scopes{{
     {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, shader_reads, VK_ACCESS_SHADER_WRITE_BIT},
     {VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT, VK_ACCESS_TRANSFER_WRITE_BIT},
     {VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT, VK_ACCESS_INDIRECT_COMMAND_READ_BIT, 0},
@@ -21,15 +21,15 @@ constexpr std::array<Scope, engine_count> scopes{{
 
 }  // namespace
 
-Barrier Hazards::order_before(Engines targets) {
+Barrier HazardTracker::order_before(EngineMask targets) {
     ++clock_;
     Barrier barrier;
-    Engines sources = 0;
+    EngineMask sources = 0;
     for (std::size_t engine = 0; engine < engine_count; ++engine) {
         if ((targets >> engine & 1U) == 0) continue;
-        sources |= unordered_[engine];
-        unordered_[engine] = 0;
-        ordered_[engine] = clock_;
+        sources |= pending_sources_[engine];
+        pending_sources_[engine] = 0;
+        last_barrier_[engine] = clock_;
         barrier.target_stages |= scopes[engine].stages;
         barrier.target_access |= scopes[engine].reads | scopes[engine].writes;
     }

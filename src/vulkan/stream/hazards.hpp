@@ -1,11 +1,14 @@
 #pragma once
 
-// Decides where barriers go.
+// Hazard tracking: decides which commands need a pipeline barrier before them.
 //
-// A clock ticks at each barrier, and a resource is stamped with the time of its last read and its
-// last write. Each engine knows the time before which all work is ordered ahead of it. A command
-// needs a barrier only if a stamp that it conflicts with is not older than that. Barriers are
-// global: one settles every resource at once, and drivers treat ranges no better.
+// Time is counted in barriers: a clock ticks at each one. Every resource carries the times of its
+// last read and its last write, and every Engine has the time of the last barrier that made it wait
+// for all earlier work. A command needs a barrier only if it conflicts (read after write, or write
+// after any access) with an access that is not older than its engine's last barrier.
+//
+// Barriers are global memory barriers. One of them resolves the hazards of all resources at once,
+// and drivers do no better with barriers on single buffers.
 
 #include <array>
 #include <cstddef>
@@ -15,43 +18,51 @@
 
 namespace pumice::vulkan {
 
-/// The parts of a device that run commands.
+/// An Engine is a group of pipeline stages that barriers treat as one. `indirect` is the stage that
+/// reads the group counts of an indirect dispatch.
 enum class Engine : std::uint8_t { compute, transfer, indirect, graphics };
 constexpr std::size_t engine_count = 4;
 
-/// A bit for each Engine.
-using Engines = std::uint32_t;
-constexpr Engines bit(Engine engine) { return Engines{1} << static_cast<unsigned>(engine); }
+/// An EngineMask is a set of engines, with one bit for each.
+using EngineMask = std::uint32_t;
+constexpr EngineMask bit(Engine engine) { return EngineMask{1} << static_cast<unsigned>(engine); }
+constexpr EngineMask all_engines = (EngineMask{1} << engine_count) - 1;
 
-struct Stamps {
+/// These are the times of a resource's last read and last write, on a HazardTracker's clock.
+struct AccessTimes {
     std::uint64_t read = 0, write = 0;
 };
 
+/// A Barrier holds the masks of one global memory barrier.
 struct Barrier {
     VkPipelineStageFlags source_stages = 0, target_stages = 0;
     VkAccessFlags source_access = 0, target_access = 0;
 };
 
-class Hazards {
+class HazardTracker {
 public:
-    bool conflicts(const Stamps& stamps, Engine engine, bool writes) const {
-        const std::uint64_t ordered = ordered_[static_cast<std::size_t>(engine)];
-        return stamps.write >= ordered || (writes && stamps.read >= ordered);
+    /// Returns whether this access needs a barrier, on a resource that was last accessed at
+    /// `times`.
+    bool conflicts(const AccessTimes& times, Engine engine, bool writes) const {
+        const std::uint64_t last_barrier = last_barrier_[static_cast<std::size_t>(engine)];
+        return times.write >= last_barrier || (writes && times.read >= last_barrier);
     }
 
-    /// The barrier that orders all work so far ahead of `targets`. The caller records it.
-    Barrier order_before(Engines targets);
+    /// Advances the clock, and returns the barrier that makes later commands on `targets` wait for
+    /// all the work so far. The caller must record it.
+    Barrier order_before(EngineMask targets);
 
-    void stamp(Stamps& stamps, Engine engine, bool writes) {
-        (writes ? stamps.write : stamps.read) = clock_;
-        for (Engines& sources : unordered_) sources |= bit(engine);
+    void note_access(AccessTimes& times, Engine engine, bool writes) {
+        (writes ? times.write : times.read) = clock_;
+        for (EngineMask& sources : pending_sources_) sources |= bit(engine);
     }
 
 private:
     std::uint64_t clock_ = 1;
-    std::array<std::uint64_t, engine_count> ordered_{1, 1, 1, 1};
-    /// For each engine, those that have run something since its last barrier.
-    std::array<Engines, engine_count> unordered_{};
+    std::array<std::uint64_t, engine_count> last_barrier_{1, 1, 1, 1};
+    /// For each engine, this holds the engines that have run a command since its last barrier. They
+    /// make up the source scope of its next one.
+    std::array<EngineMask, engine_count> pending_sources_{};
 };
 
 }  // namespace pumice::vulkan

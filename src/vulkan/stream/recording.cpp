@@ -1,5 +1,6 @@
 #include "vulkan/stream/recording.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "pumice/error.hpp"
@@ -17,13 +18,13 @@ thread_local Recording* current = nullptr;
 Recording::Recording(std::shared_ptr<Context> context) : Tracked(std::move(context)) {
     require_vulkan();
     const Physical& physical = this->context()->physical();
-    sequence_.is_graph = true;
-    sequence_.places_barriers = physical.places_barriers;
-    encoder_ = std::make_unique<Encoder>(this->context()->api(), physical.queue_family, sequence_);
+    tracking_.is_graph = true;
+    tracking_.places_barriers = physical.places_barriers;
+    encoder_ = std::make_unique<Encoder>(this->context()->api(), physical.queue_family, tracking_);
 }
 
 Recording::~Recording() {
-    retire([encoder = encoder_.release()](Context& /*context*/) { delete encoder; });
+    destroy_when_unused([encoder = encoder_.release()](Context& /*context*/) { delete encoder; });
 }
 
 void Recording::begin() {
@@ -60,6 +61,23 @@ Encoder& Recording::encoder_for(const Context& context) {
                               " in a graph of another Device. Give the graph that device."));
     }
     return *encoder_;
+}
+
+bool Recording::touches_shared_memory(const TrackingState& stream) const {
+    const auto is_shared = [](const auto& entry) {
+        return entry.second.resource->usage_->is_shared();
+    };
+    return std::ranges::any_of(tracking_.graph_resources, is_shared) ||
+           (tracking_.graph_follows_pointers && stream.addressable.is_shared());
+}
+
+void Recording::note_replay(TrackingState& stream, Ticket ticket) {
+    for (const auto& [key, used] : tracking_.graph_resources)
+        used.resource->usage_->note_use(ticket, used.access_times.write != 0);
+    if (tracking_.graph_follows_pointers) stream.addressable.note_use(ticket, true);
+    usage_->note_use(ticket, false);
+    stream.dispatch_count += tracking_.dispatch_count;
+    stream.barrier_count += tracking_.barrier_count;
 }
 
 Recording::Pause::Pause() : paused_(std::exchange(current, nullptr)) {}

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <utility>
 
 #include "pumice/error.hpp"
-#include "support/interrupt.hpp"
-#include "vulkan/cuda.hpp"
 #include "vulkan/device/context.hpp"
 #include "vulkan/device/process.hpp"
 #include "vulkan/stream/fault_check.hpp"
@@ -14,365 +13,198 @@
 namespace pumice::vulkan {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-/// The first batch after a wait is small, so that the device starts early. Each full one doubles
-/// the next, since a submission costs as much as recording several commands.
-constexpr std::uint32_t first_batch = 16, largest_batch = 512;
-/// Threads or words. This much keeps a fast device busy for longer than a submission takes.
-constexpr std::uint64_t batch_work = std::uint64_t{1} << 23;
-constexpr Ticket most_in_flight = 16;
-/// A blocked thread takes tens of microseconds to wake, and in a virtual machine far longer.
-constexpr auto spin_time = std::chrono::milliseconds(2);
-constexpr std::chrono::nanoseconds wait_slice = std::chrono::milliseconds(50);
-
-constexpr const char* work_lost = " Work was lost with it: open a new Device.";
-
-VkResult wait_for(const DeviceApi& api, VkSemaphore timeline, Ticket ticket,
-                  std::chrono::nanoseconds patience) {
-    VkSemaphoreWaitInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO};
-    info.semaphoreCount = 1;
-    info.pSemaphores = &timeline;
-    info.pValues = &ticket;
-    return api.WaitSemaphores(api.device, &info, static_cast<std::uint64_t>(patience.count()));
-}
+/// The first batch after a wait is small, so that the device starts early. Each full batch doubles
+/// the limit for the next, since a submission costs as much as recording several commands.
+constexpr std::uint32_t first_command_limit = 16, largest_command_limit = 512;
+/// A batch is submitted at this many shader invocations or copied words, which keep a fast device
+/// busy for longer than a submission takes.
+constexpr std::uint64_t work_limit = std::uint64_t{1} << 23;
+constexpr Ticket max_batches_in_flight = 16;
 
 }  // namespace
 
 Stream::Stream(Context& context, const DeviceApi& api, const Physical& physical)
     : context_(&context),
       api_(&api),
-      queue_family_(physical.queue_family),
-      // On a CPU device a spinning thread takes a core from the work that it waits for.
-      spins_(physical.info.kind != DeviceKind::cpu),
-      paces_(physical.paces_batches),
-      batch_limit_(first_batch) {
-    sequence_.places_barriers = physical.places_barriers;
-    api.GetDeviceQueue(api.device, queue_family_, 0, &queue_);
-    const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
-                                         VK_SEMAPHORE_TYPE_TIMELINE, 0};
-    const VkSemaphoreCreateInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
-    check(api.CreateSemaphore(api.device, &info, nullptr, &timeline_), "make a semaphore");
+      queue_(api, physical),
+      deletions_(context, mutex_),
+      command_limit_(first_command_limit),
+      limits_batch_duration_(physical.limits_batch_duration) {
+    tracking_.places_barriers = physical.places_barriers;
 }
 
-Stream::~Stream() { api_->DestroySemaphore(api_->device, timeline_, nullptr); }
-
-void Stream::check_usable() const {
-    require_vulkan();
-    if (lost_) throw DeviceError(loss_);
-}
-
-std::unique_lock<std::mutex> Stream::acquire() {
-    require_vulkan();  // In a forked child the lock may be held for good.
-    std::unique_lock lock(mutex_);
-    cuda_finished_.wait(lock, [this] { return !behind_cuda_; });
-    check_usable();
+StreamLock Stream::lock_for_commands() {
+    require_vulkan();  // In a forked child, the mutex may be held by a thread that does not exist.
+    StreamLock lock = mutex_.lock_for_commands();
+    queue_.check_usable();
     return lock;
 }
 
-void Stream::fail_to_wait(VkResult result) {
-    if (result == VK_ERROR_DEVICE_LOST) lose(result, "finish work");
-    fail(result, "wait for work");
-}
-
-void Stream::lose(VkResult result, std::string_view action) {
-    lose(failure(result, action) + (result == VK_ERROR_DEVICE_LOST ? "" : work_lost));
-}
-
-void Stream::lose(const std::string& message) {
-    std::call_once(losing_, [&] {
-        loss_ = message;
-        lost_ = true;
-    });
-    throw DeviceError(loss_);
-}
-
-Encoder& Stream::open_batch() {
-    if (stalled_) submit();
-    const Ticket completed = completed_;
+Encoder& Stream::begin_batch() {
+    if (open_has_ended_) submit();
+    const Ticket completed = queue_.last_completed();
     for (const auto& each : in_flight_) {
         if (each->ticket_ > completed) break;
-        each->time_.finished();
+        each->duration_.finished();
     }
     std::unique_ptr<Encoder> batch;
     if (!in_flight_.empty() && in_flight_.front()->ticket_ <= completed) {
         batch = std::move(in_flight_.front());
         in_flight_.pop_front();
     } else {
-        batch = std::make_unique<Encoder>(*api_, queue_family_, sequence_);
+        batch = std::make_unique<Encoder>(*api_, queue_.family(), tracking_);
     }
-    batch->begin(submitted_ + 1);
-    // What the host has seen finish is ordered ahead of any later submission, with no barrier.
-    if (completed_ == submitted_) sequence_.hazards.order_before(~Engines{0});
+    batch->begin(queue_.last_submitted() + 1);
+    // Work that the host has seen finish is ordered before any later submission, with no barrier.
+    if (queue_.last_completed() == queue_.last_submitted())
+        tracking_.hazards.order_before(all_engines);
     open_ = std::move(batch);
-    open_commands_ = 0;
+    open_command_count_ = 0;
     return *open_;
 }
 
-Ticket Stream::finish_command(std::unique_lock<std::mutex>& lock) {
+Ticket Stream::finish_command(StreamLock& lock) {
     const Ticket ticket = open_->ticket_;
-    const bool full = ++open_commands_ >= batch_limit_;
-    if (full) batch_limit_ = std::min(2 * batch_limit_, largest_batch);
-    if (std::exchange(sequence_.touched_loan, false)) {
-        take_turn(lock);
-    } else if (full || open_->work_ >= batch_work || (paces_ && open_->time_.long_enough())) {
+    const bool full = ++open_command_count_ >= command_limit_;
+    if (full) command_limit_ = std::min(2 * command_limit_, largest_command_limit);
+    if (std::exchange(tracking_.touched_shared_memory, false)) {
+        wait_for_external_api(lock);
+        // A later attempt would race with whatever the other library has started by then.
+        queue_.mark_lost_on_failure([&] { submit(); });
+        unlock_and_wait_for_shared_work(lock);
+    } else if (full || open_->work_ >= work_limit ||
+               (limits_batch_duration_ && open_->duration_.reaches_limit())) {
         try {
             submit();
         } catch (const DeviceError&) {
-            // This command will run all the same, so the error is for the next one.
-            if (lost_) throw;
+            // This command stays in the batch and will run, so it must not be reported as failed.
+            // The next command submits again, and throws if memory is still short.
+            if (lost()) throw;
             return ticket;
         }
-        after_submit(lock);
+        throttle(lock);
     }
     return ticket;
 }
 
 void Stream::submit(VkCommandBuffer graph) {
     std::array<VkCommandBuffer, 2> buffers{};
-    VkSubmitInfo info{VK_STRUCTURE_TYPE_SUBMIT_INFO};
-    info.pCommandBuffers = buffers.data();
+    std::size_t count = 0;
     if (open_) {
-        const VkResult result = std::exchange(stalled_, true) ? VK_SUCCESS : open_->end();
-        if (result != VK_SUCCESS) lose(result, "record work");
-        buffers[info.commandBufferCount++] = open_->commands();
-        open_->time_.submitted();
+        const VkResult result = std::exchange(open_has_ended_, true) ? VK_SUCCESS : open_->end();
+        if (result != VK_SUCCESS) queue_.mark_lost(result, "record work");
+        buffers[count++] = open_->commands();
+        open_->duration_.submitted();
     }
-    if (graph != VK_NULL_HANDLE) buffers[info.commandBufferCount++] = graph;
-
-    const Ticket ticket = submitted_ + 1;
-    VkTimelineSemaphoreSubmitInfo values{VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO};
-    values.signalSemaphoreValueCount = info.signalSemaphoreCount = 1;
-    values.pSignalSemaphoreValues = &ticket;
-    info.pNext = &values;
-    info.pSignalSemaphores = &timeline_;
-    // Short of memory, a submission changes nothing, and can be tried again.
-    const VkResult result = api_->QueueSubmit(queue_, 1, &info, VK_NULL_HANDLE);
-    if (result == VK_ERROR_DEVICE_LOST) lose(result, "submit work");
-    check(result, "submit work");
-    submitted_ = ticket;
-    stalled_ = false;
+    if (graph != VK_NULL_HANDLE) buffers[count++] = graph;
+    queue_.submit({buffers.data(), count});
+    open_has_ended_ = false;
     if (open_) in_flight_.push_back(std::move(open_));
 }
 
-template <class Step>
-void Stream::or_lose(const Step& step) {
-    try {
-        step();
-    } catch (const DeviceError& error) {
-        lose(error.what() + std::string(work_lost));
-    }
-}
-
-/// Lets go of the lock meanwhile. Other threads can then drop resources, but give no commands.
-void Stream::wait_for_cuda(std::unique_lock<std::mutex>& lock) {
-    const Cuda* cuda = context_->cuda_if_open();
-    if (cuda == nullptr) return;
-    const auto resume = [&] {
-        lock.lock();
-        behind_cuda_ = false;
-        cuda_finished_.notify_all();
-    };
-    behind_cuda_ = true;
+void Stream::throttle(StreamLock& lock) {
+    const Ticket newest = queue_.last_submitted();
     lock.unlock();
-    try {
-        or_lose([&] { cuda->finish(); });
-    } catch (...) {
-        resume();
-        throw;
-    }
-    resume();
-    check_usable();
+    if (!done(newest - 1) && newest > max_batches_in_flight)
+        queue_.wait(newest - max_batches_in_flight);
+    deletions_.run_up_to(queue_.last_completed());
 }
 
-/// Runs the last command after the borrower's work so far, and waits for it.
-void Stream::take_turn(std::unique_lock<std::mutex>& lock) {
-    wait_for_cuda(lock);
-    // It cannot be tried again, since the borrower goes on meanwhile.
-    or_lose([&] { submit(); });
-    const Ticket ticket = submitted_;
+void Stream::wait_for_external_api(StreamLock& lock) {
+    const ExternalApi* external = context_->external_api().get();
+    if (external == nullptr) return;
+    mutex_.block_commands_during(
+        lock, [&] { queue_.mark_lost_on_failure([&] { external->wait_idle(); }); });
+    queue_.check_usable();
+}
+
+void Stream::unlock_and_wait_for_shared_work(StreamLock& lock) {
+    const Ticket ticket = queue_.last_submitted();
     lock.unlock();
-    finish_turn(ticket);
-}
-
-/// The borrower would race with work that is left running, so it takes a second interrupt to leave.
-void Stream::finish_turn(Ticket ticket) {
     try {
         wait(ticket);
     } catch (...) {
-        block_until(ticket);
+        // The other library would race with work that is left running, so it takes a second
+        // interrupt to abandon this wait.
+        queue_.wait(ticket);
         throw;
     }
-}
-
-void Stream::after_submit(std::unique_lock<std::mutex>& lock) {
-    const Ticket newest = submitted_;
-    lock.unlock();
-    if (!done(newest - 1) && newest > most_in_flight) block_until(newest - most_in_flight);
-    collect();
 }
 
 void Stream::replay(Recording& graph) {
     Recording::forbid("replay a graph");
-    std::unique_lock lock = acquire();
-    Sequence& recorded = graph.sequence_;
-    const auto on_loan = [](const auto& entry) { return entry.second.resource->usage_->on_loan(); };
-    const bool takes_turn = std::ranges::any_of(recorded.kept, on_loan) ||
-                            (recorded.follows_pointers && sequence_.addressable.on_loan());
-    if (takes_turn) wait_for_cuda(lock);
-    submit(graph.encoder_->commands());
-    const Ticket ticket = submitted_;
-    for (auto& [key, kept] : recorded.kept)
-        kept.resource->usage_->note(ticket, kept.stamps.write != 0);
-    if (recorded.follows_pointers) sequence_.addressable.note(ticket, true);
-    graph.usage_->note(ticket, false);
-    sequence_.dispatches += recorded.dispatches;
-    sequence_.barriers += recorded.barriers;
-    if (!takes_turn) return after_submit(lock);
-    lock.unlock();
-    finish_turn(ticket);
+    StreamLock lock = lock_for_commands();
+    const bool shared = graph.touches_shared_memory(tracking_);
+    if (shared) wait_for_external_api(lock);
+    submit(graph.commands());
+    graph.note_replay(tracking_, queue_.last_submitted());
+    if (shared) {
+        unlock_and_wait_for_shared_work(lock);
+    } else {
+        throttle(lock);
+    }
 }
 
 void Stream::flush() {
-    std::unique_lock lock = acquire();
+    StreamLock lock = lock_for_commands();
     if (!open_) return;
     submit();
-    after_submit(lock);
+    throttle(lock);
 }
 
-void Stream::flush_or_lose() {
-    const std::unique_lock lock = acquire();
-    if (open_) or_lose([&] { submit(); });
+void Stream::flush_without_retry() {
+    const StreamLock lock = lock_for_commands();
+    if (open_) queue_.mark_lost_on_failure([&] { submit(); });
 }
 
 void Stream::wait(Ticket ticket) {
-    check_usable();
-    if (ticket > submitted_) {
-        const std::unique_lock lock = acquire();
-        if (ticket > submitted_) submit();
-        batch_limit_ = first_batch;
+    queue_.check_usable();
+    if (ticket > queue_.last_submitted()) {
+        const StreamLock lock = lock_for_commands();
+        if (ticket > queue_.last_submitted()) submit();
+        command_limit_ = first_command_limit;
     }
-    block_until(ticket);
-    collect();
+    queue_.wait(ticket);
+    deletions_.run_up_to(queue_.last_completed());
     FaultCheck::run_all(*this);
 }
 
 void Stream::sync() {
-    std::unique_lock lock = acquire();
-    const Ticket last = submitted_ + (open_ ? 1 : 0);
+    StreamLock lock = lock_for_commands();
+    const Ticket last = queue_.last_submitted() + (open_ ? 1 : 0);
     lock.unlock();
     wait(last);
 }
 
-bool Stream::done(Ticket ticket) {
-    check_usable();
-    if (ticket <= completed_) return true;
-    if (ticket > submitted_) return false;
-    Ticket reached = 0;
-    const VkResult result = api_->GetSemaphoreCounterValue(api_->device, timeline_, &reached);
-    if (result != VK_SUCCESS) fail_to_wait(result);
-    // Some drivers tell of a lost device by setting every semaphore to its highest value.
-    if (reached == ~Ticket{0}) lose(VK_ERROR_DEVICE_LOST, "finish work");
-    note_completed(reached);
-    return ticket <= reached;
-}
-
-void Stream::note_completed(Ticket ticket) {
-    for (Ticket known = completed_; known < ticket;) {
-        if (completed_.compare_exchange_weak(known, ticket)) break;
-    }
-}
-
-void Stream::block_until(Ticket ticket) {
-    if (done(ticket)) return;
-    for (const auto deadline = Clock::now() + spin_time; spins_ && Clock::now() < deadline;) {
-        if (done(ticket)) return;
-    }
-    while (!done(ticket)) {
-        check_interrupt();
-        const VkResult result = wait_for(*api_, timeline_, ticket, wait_slice);
-        if (result < VK_SUCCESS) fail_to_wait(result);
-    }
-}
-
-Usage Stream::usage_of(const Tracked& resource) {
-    require_vulkan();
-    const std::scoped_lock lock(mutex_);
-    return *resource.usage_;
-}
-
-void Stream::expose(Tracked& resource) {
-    const std::unique_lock lock = acquire();
-    Usage& shared = sequence_.addressable;
-    const Usage& own = *resource.usage_;
-    if (&own == &shared) return;
-    shared.loans += own.loans;
-    shared.returned = shared.returned || own.returned;
-    shared.stamps = {std::max(shared.stamps.read, own.stamps.read),
-                     std::max(shared.stamps.write, own.stamps.write)};
-    shared.last_use = std::max(shared.last_use, own.last_use);
-    shared.last_write = std::max(shared.last_write, own.last_write);
-    resource.usage_ = &shared;
-}
-
-void Stream::lend(Tracked& resource) {
-    const std::unique_lock lock = acquire();
-    ++resource.usage_->loans;
-}
-
-void Stream::take_back(Tracked& resource) noexcept {
-    const std::scoped_lock lock(mutex_);
-    --resource.usage_->loans;
-    resource.usage_->returned = context_->cuda_if_open() != nullptr;
-}
-
-void Stream::retire(Ticket ticket, std::function<void(Context&)> destroy, std::uint64_t bytes) {
-    if (ticket <= completed_) {
-        destroy(*context_);
+void Stream::destroy_after(Ticket last_use, Deleter deleter, std::uint64_t bytes) {
+    if (last_use <= queue_.last_completed()) {
+        deleter(*context_);
         return;
     }
-    const std::scoped_lock lock(mutex_);
-    retired_.emplace(ticket, std::move(destroy));
-    has_retired_ = true;
-    // Memory that waits to be freed hurries its batch along.
-    if (open_ && ticket == open_->ticket_) open_->add_work(bytes / 4);
+    const StreamLock lock = mutex_.lock_for_bookkeeping();
+    deletions_.push(last_use, std::move(deleter));
+    // Counting the memory as work gets the batch submitted, and so the memory freed, sooner.
+    if (open_ && last_use == open_->ticket_) open_->add_work(bytes / 4);
 }
 
-void Stream::collect() {
-    while (has_retired_) {
-        std::unique_lock lock(mutex_);
-        if (retired_.empty() || retired_.begin()->first > completed_) return;
-        const auto entry = retired_.extract(retired_.begin());
-        has_retired_ = !retired_.empty();
-        lock.unlock();
-        entry.mapped()(*context_);
-    }
-}
-
-void Stream::drain(std::chrono::nanoseconds patience) noexcept {
-    {
-        const std::scoped_lock wait_for_submitters(mutex_);
-    }
-    if (!lost_) wait_for(*api_, timeline_, submitted_, patience);
+void Stream::drain(std::chrono::nanoseconds timeout) noexcept {
+    mutex_.lock_for_bookkeeping().unlock();  // Lets a submission on another thread finish.
+    queue_.try_wait_idle(timeout);
 }
 
 void Stream::close() noexcept {
-    if (const VkResult result = api_->DeviceWaitIdle(api_->device);
-        result != VK_SUCCESS && result != VK_ERROR_DEVICE_LOST) {
-        wait_for(*api_, timeline_, submitted_, std::chrono::nanoseconds::max());
-    }
+    queue_.close();
     open_.reset();
     in_flight_.clear();
-    completed_ = ~Ticket{0};
-    collect();
+    deletions_.run_up_to(queue_.last_completed());
 }
 
 void Stream::add_stats(DeviceStats& stats) {
     require_vulkan();
-    const std::scoped_lock lock(mutex_);
-    stats.dispatches = sequence_.dispatches;
-    stats.barriers = sequence_.barriers;
-    stats.submissions = submitted_;
+    const StreamLock lock = mutex_.lock_for_bookkeeping();
+    stats.dispatches = tracking_.dispatch_count;
+    stats.barriers = tracking_.barrier_count;
+    stats.submissions = queue_.last_submitted();
 }
 
 }  // namespace pumice::vulkan

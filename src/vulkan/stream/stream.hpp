@@ -1,27 +1,27 @@
 #pragma once
 
-// A device's one queue, as a sequence of numbered batches.
+// The stream records a device's commands into batches, submits them, and waits for them.
 //
-// Commands go into the open batch, which is submitted when it has enough commands, work or running
-// time, or when someone waits for it. One timeline semaphore tells which batches are done. The lock
-// is held to record and to submit, and is free during waits, save that of a window for its frames.
+// A batch is one command buffer. Callers never see batches: they record one command at a time, and
+// get back the Ticket of the batch that it went into, which they can wait for. The open batch is
+// submitted once it has enough commands, work or expected running time, or as soon as someone waits
+// for it. Commands take effect in the order in which they were recorded, because the Encoder puts a
+// barrier wherever two of them conflict.
+//
+// Any thread may use the stream. Its lock is held to record and to submit, but not to wait.
 
-#include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <cstdint>
 #include <deque>
-#include <functional>
-#include <map>
 #include <memory>
-#include <mutex>
-#include <string>
-#include <string_view>
 
 #include "pumice/device.hpp"
 #include "vulkan/device/physical.hpp"
+#include "vulkan/stream/deletion_queue.hpp"
 #include "vulkan/stream/encoder.hpp"
+#include "vulkan/stream/queue.hpp"
 #include "vulkan/stream/recording.hpp"
+#include "vulkan/stream/stream_mutex.hpp"
 
 namespace pumice::vulkan {
 
@@ -30,110 +30,93 @@ public:
     Stream(Context& context, const DeviceApi& api, const Physical& physical);
     Stream(const Stream&) = delete;
     Stream& operator=(const Stream&) = delete;
-    ~Stream();
 
-    /// Calls `encode(Encoder&)` under the lock, and returns the ticket of its batch. It must not
-    /// call back into the stream, nor drop a resource. Waits if too many batches are in flight.
-    /// If this thread is recording a graph, the commands go there.
+    /// Records one command by calling `encode(Encoder&)`, and returns the ticket of its batch.
+    /// `encode` runs under the stream's lock, so it must neither use the stream nor drop a
+    /// resource. The call waits if too many batches are in flight, or if the command touches
+    /// memory that is shared with another library.
+    ///
+    /// If this thread is recording a graph, the command goes into the graph, and the ticket is 0.
     template <class Encode>
     Ticket record(const Encode& encode) {
         if (Recording* graph = Recording::active()) {
             encode(graph->encoder_for(*context_));
             return 0;
         }
-        std::unique_lock lock = acquire();
-        encode(open_ && !stalled_ ? *open_ : open_batch());
+        StreamLock lock = lock_for_commands();
+        encode(open_ && !open_has_ended_ ? *open_ : begin_batch());
         return finish_command(lock);
     }
 
-    /// Submits the open batch, then this graph.
+    /// Submits the open batch, followed by the graph's command buffer.
     void replay(Recording& graph);
+    /// Submits the open batch, if there is one. If memory is short, this throws, and the batch is
+    /// submitted by a later call.
+    void flush();
+    /// Is like `flush`, for commands that must not run later: on failure the device is lost.
+    void flush_without_retry();
 
-    /// Calls `use(VkQueue)` under the lock, for what is no command: presenting, or naming.
+    /// Waits for a batch, first submitting it if it is still open. Then runs the FaultChecks.
+    void wait(Ticket ticket);
+    /// Waits for everything that has been recorded.
+    void sync();
+    /// Returns whether a batch has finished. It never submits.
+    bool done(Ticket ticket) { return queue_.done(ticket); }
+    bool lost() const { return queue_.lost(); }
+
+    /// Runs `deleter` once the batch `last_use` has finished, which may be at once. `bytes` is how
+    /// much memory it frees.
+    void destroy_after(Ticket last_use, Deleter deleter, std::uint64_t bytes = 0);
+
+    /// Calls `use(VkQueue)` under the stream's lock, for queue operations other than submitting.
     template <class Use>
     void with_queue(const Use& use) {
-        const std::scoped_lock lock(mutex_);
-        use(queue_);
+        const StreamLock lock = mutex_.lock_for_bookkeeping();
+        use(queue_.handle());
     }
 
-    void flush();
-    /// For work that must not run later instead: if it cannot be submitted, the device is lost.
-    void flush_or_lose();
-    /// Submits the batch if it is still open, and waits for it.
-    void wait(Ticket ticket);
-    void sync();
-    /// Whether the batch has finished. Never submits.
-    bool done(Ticket ticket);
-    bool lost() const { return lost_; }
-
-    /// Waits for the work that has used it so far.
-    void wait_for_uses(const Tracked& resource) { wait(usage_of(resource).last_use); }
-    Usage usage_of(const Tracked& resource);
-    /// Notes that shaders may reach this resource by its address. From now on it shares one Usage
-    /// with all such resources, and with every command that follows pointers.
-    void expose(Tracked& resource);
-
-    // The start and the end of a Loan.
-    void lend(Tracked& resource);
-    void take_back(Tracked& resource) noexcept;
-
-    /// Calls `destroy` once this batch is done. `bytes` is the memory that it then frees.
-    void retire(Ticket ticket, std::function<void(Context&)> destroy, std::uint64_t bytes = 0);
-    /// Waits this long at most for what is submitted, and never throws.
-    void drain(std::chrono::nanoseconds patience) noexcept;
-    /// Drops the open batch, waits for the others, and destroys all that was retired.
+    /// Waits at most `timeout` for the batches that have been submitted. It is meant for the end
+    /// of the process.
+    void drain(std::chrono::nanoseconds timeout) noexcept;
+    /// Discards the open batch, waits for the others, and runs all deleters.
     void close() noexcept;
 
     void add_stats(DeviceStats& stats);
 
 private:
-    /// Throws the device's first error, if it has had one.
-    void check_usable() const;
-    std::unique_lock<std::mutex> acquire();
-    Encoder& open_batch();
-    Ticket finish_command(std::unique_lock<std::mutex>& lock);
+    friend class Tracked;  // The stream's lock guards its Usage and its name.
+
+    /// Takes the lock in order to record or submit. Throws if the device cannot be used.
+    StreamLock lock_for_commands();
+    Encoder& begin_batch();
+    /// Submits the open batch if the command that was just recorded calls for it. This may release
+    /// the lock.
+    Ticket finish_command(StreamLock& lock);
+    /// Submits the open batch if there is one, and then `graph` if it is given.
     void submit(VkCommandBuffer graph = VK_NULL_HANDLE);
-    void take_turn(std::unique_lock<std::mutex>& lock);
-    void wait_for_cuda(std::unique_lock<std::mutex>& lock);
-    void finish_turn(Ticket ticket);
-    template <class Step>
-    void or_lose(const Step& step);
-    void after_submit(std::unique_lock<std::mutex>& lock);
-    void block_until(Ticket ticket);
-    void note_completed(Ticket ticket);
-    void collect();
-    /// Throws, for a call that asked about the work and lost none.
-    [[noreturn]] void fail_to_wait(VkResult result);
-    [[noreturn]] void lose(VkResult result, std::string_view action);
-    [[noreturn]] void lose(const std::string& message);
+    /// Releases the lock, waits if too many batches are in flight, and runs the deleters that are
+    /// due.
+    void throttle(StreamLock& lock);
+
+    // These two bracket a submission that touches shared memory: see memory/external.hpp.
+    void wait_for_external_api(StreamLock& lock);
+    void unlock_and_wait_for_shared_work(StreamLock& lock);
 
     Context* context_;
     const DeviceApi* api_;
-    std::uint32_t queue_family_;
-    bool spins_, paces_;
-    VkQueue queue_ = VK_NULL_HANDLE;
-    VkSemaphore timeline_ = VK_NULL_HANDLE;
+    Queue queue_;
+    StreamMutex mutex_;
+    DeletionQueue deletions_;
+    TrackingState tracking_;
 
-    std::mutex mutex_;
-    Sequence sequence_;
     std::unique_ptr<Encoder> open_;
-    /// Whether the open batch has been ended, and there was no memory to submit it.
-    bool stalled_ = false;
-    std::uint32_t open_commands_ = 0;
-    std::uint32_t batch_limit_;
-    /// Whether a thread waits for CUDA to finish, before which nothing may be submitted.
-    bool behind_cuda_ = false;
-    std::condition_variable cuda_finished_;
-    /// Oldest first. One that is done serves as the next open batch.
+    /// This is set if the open batch's command buffer was ended, but could not be submitted.
+    bool open_has_ended_ = false;
+    std::uint32_t open_command_count_ = 0;
+    std::uint32_t command_limit_;
+    bool limits_batch_duration_;
+    /// The submitted batches, oldest first. A finished one is reused as the next open batch.
     std::deque<std::unique_ptr<Encoder>> in_flight_;
-    std::multimap<Ticket, std::function<void(Context&)>> retired_;
-    std::atomic<bool> has_retired_ = false;
-    std::atomic<Ticket> submitted_ = 0, completed_ = 0;
-
-    /// Work that was lost would leave wrong results behind, so the first such failure is final.
-    std::once_flag losing_;
-    std::string loss_;
-    std::atomic<bool> lost_ = false;
 };
 
 }  // namespace pumice::vulkan

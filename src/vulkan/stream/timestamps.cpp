@@ -24,7 +24,7 @@ Timestamps::Timestamps(std::shared_ptr<Context> context) : Tracked(std::move(con
 }
 
 Timestamps::~Timestamps() {
-    retire([queries = queries_](Context& context) {
+    destroy_when_unused([queries = queries_](Context& context) {
         context.api().DestroyQueryPool(context.api().device, queries, nullptr);
     });
 }
@@ -32,11 +32,12 @@ Timestamps::~Timestamps() {
 void Timestamps::start() {
     Recording::forbid("start a Timer");
     const std::scoped_lock lock(mutex_);
-    stopped_ = 0;
+    stop_ticket_ = 0;
     context()->stream().record([&](Encoder& encoder) {
-        encoder.keep(*this);
+        encoder.keep_alive(*this);
         encoder.api().CmdResetQueryPool(encoder.commands(), queries_, 0, 2);
-        // Otherwise the work to be timed could start beside earlier work, before the reading.
+        // Otherwise the work to be timed could overlap earlier work, and start before the
+        // timestamp.
         encoder.full_barrier();
         encoder.api().CmdWriteTimestamp(encoder.commands(), VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
                                         queries_, 0);
@@ -45,14 +46,14 @@ void Timestamps::start() {
 
 void Timestamps::stop() {
     const std::scoped_lock lock(mutex_);
-    if (stopped_ != 0) return;
+    if (stop_ticket_ != 0) return;
     Recording::forbid("stop a Timer");
-    stopped_ = context()->stream().record([&](Encoder& encoder) {
-        encoder.keep(*this);
+    stop_ticket_ = context()->stream().record([&](Encoder& encoder) {
+        encoder.keep_alive(*this);
         encoder.api().CmdWriteTimestamp(encoder.commands(), VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
                                         queries_, 1);
     });
-    // Left in the open batch, the reading would take in whatever the host does next.
+    // If it stayed in the open batch, the timestamp would include whatever the host does next.
     context()->stream().flush();
 }
 
@@ -60,7 +61,7 @@ double Timestamps::seconds() {
     stop();
     std::array<std::uint64_t, 2> ticks{};
     mutex_.during(context()->stream(), [&] {
-        context()->stream().wait(stopped_);
+        context()->stream().wait(stop_ticket_);
         const DeviceApi& api = context()->api();
         check(api.GetQueryPoolResults(api.device, queries_, 0, 2, sizeof ticks, ticks.data(),
                                       sizeof ticks[0], VK_QUERY_RESULT_64_BIT),

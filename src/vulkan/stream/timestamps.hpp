@@ -8,7 +8,7 @@
 
 namespace pumice::vulkan {
 
-/// Two readings of the device's clock. See Timer.
+/// This is a pair of timestamp queries, which implements pumice::Timer.
 class Timestamps : public Tracked {
 public:
     explicit Timestamps(std::shared_ptr<Context> context);
@@ -21,8 +21,8 @@ public:
 private:
     VkQueryPool queries_ = VK_NULL_HANDLE;
     WaitingMutex mutex_{"Timer"};
-    /// The batch that takes the second reading; 0 while running.
-    Ticket stopped_ = 0;
+    /// The batch that writes the second timestamp, or 0 while the timer runs.
+    Ticket stop_ticket_ = 0;
 };
 
 }  // namespace pumice::vulkan

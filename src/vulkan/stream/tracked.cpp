@@ -1,30 +1,62 @@
 #include "vulkan/stream/tracked.hpp"
 
+#include <algorithm>
+
 #include "vulkan/device/context.hpp"
 #include "vulkan/device/process.hpp"
 
 namespace pumice::vulkan {
 
+Usage Tracked::usage() const {
+    require_vulkan();
+    const StreamLock lock = context_->stream().mutex_.lock_for_bookkeeping();
+    return *usage_;
+}
+
+void Tracked::wait_until_unused() const { context_->stream().wait(usage().last_use); }
+
+void Tracked::begin_sharing() {
+    const StreamLock lock = context_->stream().lock_for_commands();
+    ++usage_->share_count;
+}
+
+void Tracked::end_sharing() noexcept {
+    const StreamLock lock = context_->stream().mutex_.lock_for_bookkeeping();
+    --usage_->share_count;
+    usage_->external_work_pending = context_->external_api().get() != nullptr;
+}
+
+void Tracked::mark_addressable() {
+    const StreamLock lock = context_->stream().lock_for_commands();
+    Usage& common = context_->stream().tracking_.addressable;
+    const Usage& own = *usage_;
+    if (&own == &common) return;
+    common.share_count += own.share_count;
+    common.external_work_pending = common.external_work_pending || own.external_work_pending;
+    common.access_times = {std::max(common.access_times.read, own.access_times.read),
+                           std::max(common.access_times.write, own.access_times.write)};
+    common.last_use = std::max(common.last_use, own.last_use);
+    common.last_write = std::max(common.last_write, own.last_write);
+    usage_ = &common;
+}
+
 std::string Tracked::name() const {
     require_vulkan();
-    std::string name;
-    context_->stream().with_queue([&](VkQueue) { name = name_; });
-    return name;
+    const StreamLock lock = context_->stream().mutex_.lock_for_bookkeeping();
+    return name_;
 }
 
 void Tracked::set_name(std::string_view name) {
     require_vulkan();
-    context_->stream().with_queue([&](VkQueue) {
-        name_ = name;
-        named_ = !name.empty();
-        label(name_);
-    });
+    const StreamLock lock = context_->stream().mutex_.lock_for_bookkeeping();
+    name_ = name;
+    named_ = !name.empty();
+    set_debug_name(name_);
 }
 
-void Tracked::retire(std::function<void(Context&)> destroy, std::uint64_t bytes) const noexcept {
+void Tracked::destroy_when_unused(Deleter deleter, std::uint64_t bytes) const noexcept {
     if (!may_call_vulkan()) return;
-    Stream& stream = context_->stream();
-    stream.retire(stream.usage_of(*this).last_use, std::move(destroy), bytes);
+    context_->stream().destroy_after(usage().last_use, std::move(deleter), bytes);
 }
 
 }  // namespace pumice::vulkan

@@ -1,41 +1,51 @@
 #pragma once
 
+// Resource tracking: what the stream knows about each object that commands refer to.
+//
+// A batch does not hold references to its resources, which would cost an atomic operation for each
+// resource of each command. Instead every resource records the last batch that used it. That tells
+// the host what to wait for before it reads or writes the resource, and when the Vulkan objects can
+// be destroyed after the last C++ reference has gone.
+
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
+#include "vulkan/stream/deletion_queue.hpp"
 #include "vulkan/stream/hazards.hpp"
+#include "vulkan/stream/queue.hpp"
 
 namespace pumice::vulkan {
 
 class Context;
 
-/// The number of a batch. The stream's timeline semaphore reaches it when the batch is done.
-using Ticket = std::uint64_t;
-
-/// When something was last used. The stream's lock guards it.
+/// A Usage records when a resource was last read and written. The stream's lock guards it.
 struct Usage {
-    Stamps stamps;
+    /// The times on the HazardTracker's clock, which decide where barriers go.
+    AccessTimes access_times;
+    /// The last batch that used the resource in any way, and the last that wrote it.
     Ticket last_use = 0, last_write = 0;
-    /// How many Loans there are of it.
-    std::uint32_t loans = 0;
-    /// Whether CUDA may still be at work on it, although its Loan has ended.
-    bool returned = false;
+    /// The number of calls of Tracked::begin_sharing that have not been ended.
+    std::uint32_t share_count = 0;
+    /// This is set if sharing has ended, but the ExternalApi may still have work queued on it.
+    bool external_work_pending = false;
 
-    bool on_loan() const { return loans > 0 || returned; }
-    /// A command that finds it on loan takes a turn, which waits for CUDA.
-    void note(Ticket ticket, bool writes) {
+    /// Returns whether a command that touches the resource must synchronize with another library.
+    bool is_shared() const { return share_count > 0 || external_work_pending; }
+    /// Notes a use by the batch `ticket`. If the resource `is_shared`, the caller must wait for the
+    /// ExternalApi before it submits that batch.
+    void note_use(Ticket ticket, bool writes) {
         last_use = ticket;
         if (writes) last_write = ticket;
-        returned = false;
+        external_work_pending = false;
     }
 };
 
-/// The base of whatever commands refer to: memory, images, samplers, pipelines. Always owned by a
-/// shared_ptr. Batches hold no reference to it; its destructor calls `retire` instead.
+/// This is the base class of all that commands refer to: buffers, images, samplers and pipelines.
+/// An instance is always owned by a shared_ptr, and keeps its device open.
 class Tracked : public std::enable_shared_from_this<Tracked> {
 public:
     explicit Tracked(std::shared_ptr<Context> context, const Usage& usage = {})
@@ -46,36 +56,52 @@ public:
 
     const std::shared_ptr<Context>& context() const { return context_; }
 
-    /// See Resource::name.
+    /// Returns a copy of the usage record. It takes the stream's lock.
+    Usage usage() const;
+    /// Waits for all the commands that have used this object so far.
+    void wait_until_unused() const;
+
+    /// Between these two calls another library may use the memory at any time, and commands that
+    /// touch it are synchronized as memory/external.hpp describes. The pairs may nest.
+    void begin_sharing();
+    void end_sharing() noexcept;
+
+    /// Returns the name that debuggers and profilers show: see Resource::name.
     std::string name() const;
     void set_name(std::string_view name);
-    /// Names it, unless it has a name.
+    /// Sets the name, unless the object has one.
     void suggest_name(std::string_view name) {
         if (!named_.load(std::memory_order_relaxed)) set_name(name);
     }
 
 protected:
-    /// Passes a name on to Context::label, with the object's handle.
-    virtual void label(const std::string& /*name*/) const {}
+    /// An override passes the name and its Vulkan handle to Context::set_debug_name.
+    virtual void set_debug_name(const std::string& /*name*/) const {}
 
-    /// Calls `destroy` once the device has finished with this object. It must hold no reference to
-    /// the Context, which is still whole when it runs. `bytes` is the memory that it frees.
-    void retire(std::function<void(Context&)> destroy, std::uint64_t bytes = 0) const noexcept;
+    /// Notes that shaders may reach this resource through its device address. Which resources a
+    /// pointer leads to is not known, so from then on they all share one Usage, which every
+    /// command that follows pointers updates.
+    void mark_addressable();
+
+    /// Runs `deleter` once the device has finished with this object. A derived class calls this
+    /// from its destructor. `bytes` is how much memory the deleter frees.
+    void destroy_when_unused(Deleter deleter, std::uint64_t bytes = 0) const noexcept;
 
 private:
     friend class Encoder;
-    friend class Stream;
+    friend class Recording;
 
     std::shared_ptr<Context> context_;
     Usage own_usage_;
-    /// Its own, until shaders can reach it by address: see Stream::expose.
+    /// This points to `own_usage_`, or after `mark_addressable` to TrackingState::addressable.
     Usage* usage_ = &own_usage_;
-    /// The stream's lock guards it, since Vulkan forbids naming an object that another call uses.
+    /// The stream's lock guards the name, since Vulkan forbids naming an object while another call
+    /// uses it.
     std::string name_;
     std::atomic<bool> named_ = false;
 };
 
-/// What one command does to one resource.
+/// A Use says how one command accesses one resource.
 struct Use {
     Tracked* resource = nullptr;
     Engine engine = Engine::compute;

@@ -11,7 +11,7 @@ namespace pumice::vulkan {
 
 void WaitingMutex::lock() {
     if (try_lock()) return;
-    require_vulkan();  // In a forked child it may be held for good.
+    require_vulkan();  // In a forked child, the thread that holds the mutex may not exist.
     if (holder_ == std::this_thread::get_id()) {
         throw Error(text::cat("A signal handler cannot use the ", noun_,
                               " that the interrupted call is using. Use it once that call ends."));

@@ -8,19 +8,21 @@
 
 namespace pumice::vulkan {
 
-/// A lock whose holder may wait for the device. Waiting for the lock can be interrupted just as
-/// that wait can. A wait also runs the user's signal handlers, so a thread that asks for the lock
-/// while it holds it gets an Error, not a deadlock.
+/// A WaitingMutex is a mutex that may be held during a wait for the device. Ctrl-C interrupts a
+/// thread that waits for the mutex, just as it interrupts a wait for the device. Those waits run
+/// the user's signal handlers, which may call pumice again, so a thread that already holds the
+/// mutex gets an Error instead of a deadlock.
 class WaitingMutex {
 public:
-    /// `noun` is for that Error: "kernel".
+    /// `noun` names the guarded object in that Error, for example "kernel".
     explicit WaitingMutex(const char* noun) : noun_(noun) {}
 
     void lock();
     bool try_lock();
     void unlock();
 
-    /// Calls `work` under the lock. The handler of printf may want the lock too, so it runs after.
+    /// Calls `work` with the mutex held. The FaultChecks of any wait inside it run after the mutex
+    /// is released, since the user's printf handler may need the mutex too.
     template <class Work>
     void during(const Stream& stream, const Work& work) {
         FaultCheck::after(stream, [&] {

@@ -1,15 +1,15 @@
-#include "vulkan/cuda_api.hpp"
+#include "cuda/driver.hpp"
 
 #include "platform/libraries.hpp"
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 
-namespace pumice::vulkan::cuda {
+namespace pumice::cuda {
 namespace {
 
 static_assert(sizeof(MemoryImport) == 104 && sizeof(MemoryRange) == 88);
 
-[[noreturn]] void refuse(std::string_view cause) {
+[[noreturn]] void throw_unavailable(std::string_view cause) {
     throw FeatureError(
         text::cat("Cannot share memory with CUDA (", cause,
                   "). Check that libcuda, from NVIDIA's driver, is installed and sees the GPU."));
@@ -23,14 +23,15 @@ std::string reason(const Api& api, Result result) {
 
 Api load() {
     const platform::SharedLibrary library(file_name_of(platform::Dependency::cuda_driver));
-    if (!library) refuse(library.error());
+    if (!library) throw_unavailable(library.error());
     Api loaded;
 #define PUMICE_LOAD(name, version, parameters)                              \
     loaded.name = library.find<decltype(loaded.name)>("cu" #name #version); \
-    if (loaded.name == nullptr) refuse("its driver has no cu" #name #version);
+    if (loaded.name == nullptr) throw_unavailable("its driver has no cu" #name #version);
     PUMICE_CUDA_FUNCTIONS(PUMICE_LOAD)
 #undef PUMICE_LOAD
-    if (const Result result = loaded.Init(0); result != 0) refuse(reason(loaded, result));
+    if (const Result result = loaded.Init(0); result != 0)
+        throw_unavailable(reason(loaded, result));
     return loaded;
 }
 
@@ -46,4 +47,4 @@ const Api& api() {
     return loaded;
 }
 
-}  // namespace pumice::vulkan::cuda
+}  // namespace pumice::cuda

@@ -1,6 +1,6 @@
-// No batch adds up to more than a watchdog allows.
+// Checks that no batch adds up to more time than a driver's watchdog allows.
 
-#include "vulkan/stream/pace.hpp"
+#include "vulkan/stream/batch_duration.hpp"
 
 #include <gtest/gtest.h>
 
@@ -12,19 +12,19 @@
 namespace pumice::vulkan {
 namespace {
 
-/// How many such dispatches fill a batch.
-int batch_of(const std::shared_ptr<Pace>& pace, double threads) {
-    BatchTime batch;
+/// Returns how many dispatches of this cost and size fill a batch.
+int batch_of(const std::shared_ptr<DispatchCost>& cost, double threads) {
+    BatchDuration batch;
     int count = 0;
-    for (; !batch.long_enough(); ++count) batch.add(pace, threads);
+    for (; !batch.reaches_limit(); ++count) batch.add(cost, threads);
     return count;
 }
 
-TEST(Pace, ABatchHoldsFewerDispatchesTheLongerTheyTook) {
-    const auto slow = std::make_shared<Pace>(), quick = std::make_shared<Pace>();
+TEST(BatchDuration, ABatchHoldsFewerDispatchesTheLongerTheyTook) {
+    const auto slow = std::make_shared<DispatchCost>(), quick = std::make_shared<DispatchCost>();
     EXPECT_EQ(batch_of(slow, 64), 1);
 
-    BatchTime batch;
+    BatchDuration batch;
     for (int i = 0; i < 100000; ++i) batch.add(i % 50000 == 0 ? slow : quick, 64);
     batch.submitted();
     std::this_thread::sleep_for(std::chrono::milliseconds(130));
@@ -36,7 +36,7 @@ TEST(Pace, ABatchHoldsFewerDispatchesTheLongerTheyTook) {
     EXPECT_GT(batch_of(quick, 64), 512);
 }
 
-TEST(Pace, AKernelRunsAloneUntilItIsKnownToBeQuick) {
+TEST(BatchDuration, AKernelRunsAloneUntilItIsKnownToBeQuick) {
     spy::expect();
     const Device device("");
     const Buffer buffer(random_words(64), device);
@@ -51,7 +51,7 @@ TEST(Pace, AKernelRunsAloneUntilItIsKnownToBeQuick) {
     EXPECT_LT(submissions(1000), 100);
 }
 
-TEST(Pace, ADrawRunsAloneUntilItIsKnownToBeQuick) {
+TEST(BatchDuration, ADrawRunsAloneUntilItIsKnownToBeQuick) {
     spy::expect();
     const Device device("");
     const Shader shader("@fragment fn main() -> @location(0) vec4f { return vec4f(1); }");

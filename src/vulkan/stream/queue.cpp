@@ -1,0 +1,115 @@
+#include "vulkan/stream/queue.hpp"
+
+#include "support/interrupt.hpp"
+
+namespace pumice::vulkan {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// A wait polls for this long before it blocks. A blocked thread takes tens of microseconds to
+/// wake, and in a virtual machine far longer.
+constexpr auto spin_time = std::chrono::milliseconds(2);
+constexpr auto interrupt_check_interval = std::chrono::milliseconds(50);
+
+}  // namespace
+
+Queue::Queue(const DeviceApi& api, const Physical& physical)
+    : api_(&api),
+      family_(physical.queue_family),
+      // On a CPU device a spinning thread takes a core from the work that it waits for.
+      spins_before_blocking_(physical.info.kind != DeviceKind::cpu) {
+    api.GetDeviceQueue(api.device, family_, 0, &queue_);
+    const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
+                                         VK_SEMAPHORE_TYPE_TIMELINE, 0};
+    const VkSemaphoreCreateInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
+    check(api.CreateSemaphore(api.device, &info, nullptr, &timeline_), "make a semaphore");
+}
+
+Queue::~Queue() { api_->DestroySemaphore(api_->device, timeline_, nullptr); }
+
+void Queue::submit(std::span<const VkCommandBuffer> buffers) {
+    const Ticket ticket = submitted_ + 1;
+    VkTimelineSemaphoreSubmitInfo values{VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO};
+    values.signalSemaphoreValueCount = 1;
+    values.pSignalSemaphoreValues = &ticket;
+    VkSubmitInfo info{VK_STRUCTURE_TYPE_SUBMIT_INFO, &values};
+    info.commandBufferCount = static_cast<std::uint32_t>(buffers.size());
+    info.pCommandBuffers = buffers.data();
+    info.signalSemaphoreCount = 1;
+    info.pSignalSemaphores = &timeline_;
+    const VkResult result = api_->QueueSubmit(queue_, 1, &info, VK_NULL_HANDLE);
+    if (result == VK_ERROR_DEVICE_LOST) mark_lost(result, "submit work");
+    check(result, "submit work");
+    submitted_ = ticket;
+}
+
+bool Queue::done(Ticket ticket) {
+    check_usable();
+    if (ticket <= completed_) return true;
+    if (ticket > submitted_) return false;
+    Ticket reached = 0;
+    const VkResult result = api_->GetSemaphoreCounterValue(api_->device, timeline_, &reached);
+    if (result != VK_SUCCESS) throw_wait_error(result);
+    // Some drivers report a lost device by setting every semaphore to its highest value.
+    if (reached == ~Ticket{0}) mark_lost(VK_ERROR_DEVICE_LOST, "finish work");
+    // Another thread may have read a later value meanwhile, so `completed_` is only ever raised.
+    for (Ticket known = completed_; known < reached;) {
+        if (completed_.compare_exchange_weak(known, reached)) break;
+    }
+    return ticket <= reached;
+}
+
+void Queue::wait(Ticket ticket) {
+    if (done(ticket)) return;
+    const auto spin_end = Clock::now() + spin_time;
+    while (spins_before_blocking_ && Clock::now() < spin_end) {
+        if (done(ticket)) return;
+    }
+    while (!done(ticket)) {
+        check_interrupt();
+        const VkResult result = wait_for_semaphore(ticket, interrupt_check_interval);
+        if (result < VK_SUCCESS) throw_wait_error(result);
+    }
+}
+
+void Queue::try_wait_idle(std::chrono::nanoseconds timeout) const noexcept {
+    if (!lost_) wait_for_semaphore(submitted_, timeout);
+}
+
+void Queue::close() noexcept {
+    // vkDeviceWaitIdle can run out of memory, and then it has not waited.
+    if (const VkResult result = api_->DeviceWaitIdle(api_->device);
+        result != VK_SUCCESS && result != VK_ERROR_DEVICE_LOST) {
+        wait_for_semaphore(submitted_, std::chrono::nanoseconds::max());
+    }
+    completed_ = ~Ticket{0};
+}
+
+VkResult Queue::wait_for_semaphore(Ticket ticket, std::chrono::nanoseconds timeout) const {
+    VkSemaphoreWaitInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO};
+    info.semaphoreCount = 1;
+    info.pSemaphores = &timeline_;
+    info.pValues = &ticket;
+    return api_->WaitSemaphores(api_->device, &info, static_cast<std::uint64_t>(timeout.count()));
+}
+
+void Queue::throw_wait_error(VkResult result) {
+    if (result == VK_ERROR_DEVICE_LOST) mark_lost(result, "finish work");
+    fail(result, "wait for work");
+}
+
+void Queue::mark_lost(VkResult result, std::string_view action) {
+    throw_loss(failure_message(result, action) +
+               (result == VK_ERROR_DEVICE_LOST ? "" : work_dropped));
+}
+
+void Queue::throw_loss(const std::string& message) {
+    std::call_once(first_loss_, [&] {
+        loss_message_ = message;
+        lost_ = true;
+    });
+    throw DeviceError(loss_message_);
+}
+
+}  // namespace pumice::vulkan

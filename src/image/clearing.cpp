@@ -8,13 +8,13 @@
 
 namespace pumice::image {
 
-Clearer::Clearer(const runtime::PixelForm& form, const Device& device) {
-    if (device.info().kind == DeviceKind::cpu || size_of(form.scalar) == 8 ||
+TextureClearer::TextureClearer(const layout::Format& format, const Device& device) {
+    if (device.info().kind == DeviceKind::cpu || size_of(format.scalar) == 8 ||
         !device.info().has("shaderStorageImageWriteWithoutFormat")) {
         return;
     }
-    const char* integer_prefix = form.suits(Scalar::u32) ? "u" : "i";
-    const std::string prefix = form.suits(Scalar::f32) ? "" : integer_prefix;
+    const char* integer_prefix = format.is_compatible_with(Scalar::u32) ? "u" : "i";
+    const std::string prefix = format.is_compatible_with(Scalar::f32) ? "" : integer_prefix;
     const auto compile = [&](const Device& owner) {
         const Shader shader(
             embedded("image/clear.comp"),
@@ -24,7 +24,7 @@ Clearer::Clearer(const runtime::PixelForm& form, const Device& device) {
     kernel_ = runtime::DeviceCache<Kernel>::get(device, "clear " + prefix, compile).clone();
 }
 
-void Clearer::clear(const Texture& texture) const {
+void TextureClearer::clear(const Texture& texture) const {
     if (kernel_) {
         const Size size = texture.size();
         kernel_->run({size[0], size[1]}, {{"target", texture}});

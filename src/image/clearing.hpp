@@ -2,21 +2,22 @@
 
 #include <optional>
 
+#include "layout/pixels/formats.hpp"
 #include "pumice/kernel.hpp"
 #include "pumice/texture.hpp"
-#include "runtime/resources/pictures.hpp"
 
 namespace pumice::image {
 
 /// Zeroes 2D storage textures of one format. It uses a kernel where it can, since compute GPUs
 /// have few of the graphics units that do Vulkan's own clear: an H200 manages 55 GB/s that way.
-class Clearer {
+class TextureClearer {
 public:
-    Clearer(const runtime::PixelForm& form, const Device& device);
+    TextureClearer(const layout::Format& format, const Device& device);
 
     void clear(const Texture& texture) const;
 
 private:
+    /// Empty where Vulkan's clear command is used.
     std::optional<Kernel> kernel_;
 };
 

@@ -1,82 +1,80 @@
 #pragma once
 
-// What a call of `apply` runs, and the textures that its passes go between.
+// `apply` runs an image shader over an image of any size, for one or more passes. Each call first
+// builds a Job, which settles everything that does not depend on the image's size: which textures
+// are the source and the target, their formats, and the other bindings. apply.cpp then hands the
+// Job to `run_whole` if the image fits on the device, and else to `run_tiled`. Both run the passes
+// with a PingPong.
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "image/clearing.hpp"
-#include "image/stores.hpp"
+#include "layout/pixels/formats.hpp"
+#include "layout/pixels/rects.hpp"
 #include "pumice/apply.hpp"
 
 namespace pumice::image {
 
-/// A host array that the shader reads beside its source.
+/// A host array that is bound to another 2D texture which the shader reads, such as a mask.
 struct ExtraInput {
+    /// Makes a texture for these pixels, or for a window of them, with undefined contents.
+    Texture make_texture(layout::Int2 size, const Device& device) const;
+
     std::size_t parameter = 0;
     Array pixels;
-    PixelForm form;
+    layout::Format format;
 };
 
-/// A kernel with its bindings, and its source and target found.
+/// The checked description of one call of `apply`.
 struct Job {
-    /// `texture` is the image, if it came as one.
+    /// If the user passed the image as a Texture, `texture` points to it, and `image` only supplies
+    /// its shape and type.
     Job(const Kernel& original, const PixelStore& image, const ApplyOptions& options,
         const Texture* texture = nullptr);
 
     const Parameter& parameter(std::size_t index) const { return kernel.parameters()[index]; }
     bool in_place() const { return source == target; }
-    /// Device memory for each pixel of the image, without the extra inputs.
+    /// Makes a texture for the source or the target, with undefined contents.
+    Texture make_texture(layout::Int2 size, const layout::Format& format) const;
+    /// If the shader writes to anything but the target, says so: "it also writes to 'sums'".
+    std::optional<std::string> side_effect() const;
+    /// Returns the device memory needed for each pixel of the image, without the extra inputs.
     std::uint64_t bytes_per_pixel() const;
-    /// Uploads an extra input once, instead of at each dispatch.
+    /// Uploads all of an extra input and binds it, so that it is not uploaded at each dispatch.
     void bind_whole(const ExtraInput& extra) const;
 
-    /// A copy, so that the caller's bindings stay as they are.
+    /// A clone of the user's kernel, whose own bindings therefore stay as they are.
     Kernel kernel;
+    /// The positions of the source and the target among the kernel's parameters.
     std::size_t source = 0, target = 0;
     std::int64_t passes;
-    /// Of the image, and of each pass's result.
-    PixelForm input, output;
+    /// The format in which the image is uploaded, and the format of each pass's result.
+    layout::Format input, output;
+    /// Whether one or two channels are sampled as grey and alpha. It holds for both formats, so
+    /// that later passes see the channels as the first one does.
+    bool grey = true;
     /// Whether colours are multiplied by alpha on the way in, and divided by it on the way out.
-    bool multiplies = false, divides = false;
-    /// For a source that is a combined texture.
+    bool multiplies_alpha = false, divides_alpha = false;
+    /// The sampler to use if the source is a combined image sampler.
     std::optional<Sampler> sampler;
     std::vector<ExtraInput> extras;
-};
-
-/// Runs passes from an input texture, back and forth between two targets.
-class PingPong {
-public:
-    /// If the input is `expendable` it may become one of the targets.
-    PingPong(const Job& job, Texture input, bool expendable);
-
-    const Texture& input() const { return input_; }
-    /// Before each pass, binds its textures to `kernel`; then calls `dispatch` with the number of
-    /// passes that follow. Returns the last target.
-    Texture run(const Kernel& kernel, std::int64_t passes,
-                const std::function<void(std::int64_t later)>& dispatch);
 
 private:
-    const Texture& target(std::int64_t pass);
-
-    const Job* job_;
-    Texture input_;
-    bool reuses_input_;
-    Clearer clearer_;
-    std::vector<Texture> targets_;
+    void choose_formats(const PixelStore& image, const ApplyOptions& options,
+                        const Texture* texture);
+    /// Binds `options.bind` and default samplers, and collects the extra inputs.
+    void bind_others(const ApplyOptions& options);
 };
 
-/// Does `area` of the result in tiles. Throws runtime::Untileable, perhaps after writing some.
-ApplyStats run_tiled(const Job& job, PixelStore& image, PixelStore& out, const Rect& area,
-                     const ApplyOptions& options, bool overwrites_input);
-
-/// The device memory that `options` allow.
+/// Returns how many bytes of device memory the image's textures may take.
 std::uint64_t memory_budget(const ApplyOptions& options, const DeviceInfo& device);
-/// Whether the image and all extra inputs of its size can be on the device at once.
+/// Whether the image, and all extra inputs of its size, fit in the budget and in the device's
+/// largest 2D textures.
 bool fits_whole(const Job& job, const Rect& image, std::uint64_t budget);
-bool has_size(const ExtraInput& extra, const Rect& image);
+/// Whether an extra input has the size of the image, and so can be tiled along with it.
+bool is_image_sized(const ExtraInput& extra, const Rect& image);
 
 }  // namespace pumice::image

@@ -21,21 +21,21 @@ void redraw(const std::string& line) {
 
 }  // namespace
 
-Progress::Progress(bool wanted)
+ProgressBar::ProgressBar(bool wanted)
     : enabled_(wanted && platform::stderr_is_terminal()),
       start_(Clock::now()),
       next_(start_ + first_delay) {}
 
-Progress::~Progress() {
+ProgressBar::~ProgressBar() {
     if (shown_) redraw("");
 }
 
-void Progress::set_stage(double begin, double end) {
+void ProgressBar::set_range(double begin, double end) {
     begin_ = begin;
     end_ = end;
 }
 
-void Progress::update(double done) {
+void ProgressBar::update(double done) {
     const Clock::time_point now = Clock::now();
     const double share = std::min(begin_ + (done * (end_ - begin_)), 1.0);
     if (!enabled_ || now < next_ || share <= 0) return;

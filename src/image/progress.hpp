@@ -4,17 +4,18 @@
 
 namespace pumice::image {
 
-/// A progress bar on standard error, if that is a terminal and the work turns out to be long. It is
-/// wiped away at the end.
-class Progress {
+/// A progress bar on standard error. It appears only on a terminal and once the work has taken a
+/// while, and is erased by the destructor.
+class ProgressBar {
 public:
-    explicit Progress(bool wanted);
-    Progress(const Progress&) = delete;
-    Progress& operator=(const Progress&) = delete;
-    ~Progress();
+    explicit ProgressBar(bool wanted);
+    ProgressBar(const ProgressBar&) = delete;
+    ProgressBar& operator=(const ProgressBar&) = delete;
+    ~ProgressBar();
 
-    /// Says which share of the whole, from 0 to 1, later calls of `update` count through.
-    void set_stage(double begin, double end);
+    /// Maps the following calls of `update` to this part of the bar, whose whole runs from 0 to 1.
+    void set_range(double begin, double end);
+    /// Reports the fraction of the current range that is done.
     void update(double done);
 
 private:

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "layout/pixels/pixels.hpp"
 #include "layout/types/host_extent.hpp"
 #include "platform/memory.hpp"
 #include "pumice/dlpack.hpp"
@@ -18,7 +19,7 @@ namespace {
 
 constexpr std::uint64_t max_scratch_in_memory = std::uint64_t{256} << 20;
 
-/// The Buffer that a store lies in, perhaps as an array that shares its memory.
+/// Returns the Buffer that holds a store's pixels, even if the store only sees its mapped memory.
 std::optional<Buffer> buffer_of(const PixelStore& store) {
     const std::optional<Array> memory = store.memory();
     if (!memory || memory->count() == 0) return store.buffer();
@@ -53,21 +54,22 @@ std::uint64_t channels_of(const PixelStore& store) {
     return shape.size() > 2 ? shape[2] : 1;
 }
 
-Pair chunks_of(const PixelStore& store) {
+Int2 chunk_size_of(const PixelStore& store) {
     const Shape chunks = store.chunks();
     const auto side = [](std::uint64_t length) {
-        return static_cast<std::int64_t>(std::clamp<std::uint64_t>(length, 1, runtime::max_side));
+        return static_cast<std::int64_t>(
+            std::clamp<std::uint64_t>(length, 1, layout::max_image_side));
     };
     return {side(chunks.at(1)), side(chunks.at(0))};
 }
 
-bool overlap(const std::optional<Buffer>& a, const PixelStore& b) {
+bool may_overlap(const std::optional<Buffer>& a, const PixelStore& b) {
     const std::optional<Buffer> other = a ? buffer_of(b) : std::nullopt;
     return a && other && a->overlaps(*other);
 }
 
-bool overlap(const PixelStore& a, const PixelStore& b) {
-    if (overlap(buffer_of(a), b)) return true;
+bool may_overlap(const PixelStore& a, const PixelStore& b) {
+    if (may_overlap(buffer_of(a), b)) return true;
     if (&a == &b || (!a.identity().empty() && a.identity() == b.identity())) return true;
     const std::optional<Array> first = a.memory();
     const std::optional<Array> second = b.memory();
@@ -80,36 +82,45 @@ bool overlap(const PixelStore& a, const PixelStore& b) {
                                [&](const auto& file) { return files.contains(file); });
 }
 
-// Where the order or the packing of channels is the device's own, the host has plain RGBA.
-Premultiplied::Premultiplied(PixelStore& straight, const PixelForm& form)
-    : straight_(&straight), form_(form.snorm ? form : PixelForm::holding(form.scalar, 4)) {}
+// A BGRA or packed format is held as plain RGBA on the host.
+PremultipliedStore::PremultipliedStore(PixelStore& straight, const layout::Format& format)
+    : straight_(&straight),
+      format_(format.encoding == layout::Encoding::snorm ? format
+                                                         : layout::format_for(format.scalar, 4)) {}
 
-Array Premultiplied::read(const Rect& part) {
-    return runtime::premultiplied(straight_->read(part), form_, "The image");
+Array PremultipliedStore::read(const Rect& part) {
+    const Array straight = layout::with_channels(straight_->read(part), 2, "The image");
+    Array pixels = layout::converted(straight, format_, "The image");
+    layout::change_alpha(pixels, layout::AlphaChange::multiply);
+    return pixels;
 }
 
-void Premultiplied::write(const Rect& part, const Array& pixels) {
+void PremultipliedStore::write(const Rect& part, const Array& pixels) {
     Shape shape = straight_->shape();
     std::copy_n(pixels.shape.begin(), 2, shape.begin());
     const Array stored = Array::empty(straight_->dtype(), shape);
-    runtime::unpremultiply(pixels, form_, stored);
+    const Array divided = pixels.copy();
+    layout::change_alpha(divided, layout::AlphaChange::divide);
+    const layout::PixelConverter converter(layout::with_channels(stored, 2, "out"), format_,
+                                           "The result");
+    converter.unpack(0, {divided.data, converter.size()});
     straight_->write(part, stored);
 }
 
-Scratch::Scratch(const Rect& image, const Rect& area, const PixelForm& form)
+ScratchStore::ScratchStore(const Rect& image, const Rect& area, const layout::Format& format)
     : shape_{static_cast<std::uint64_t>(image.height), static_cast<std::uint64_t>(image.width),
-             form.channels},
+             format.channels},
       area_(area),
-      pixels_(scratch_array(scalar_type(form.scalar),
+      pixels_(scratch_array(scalar_type(format.scalar),
                             {static_cast<std::uint64_t>(area.height),
-                             static_cast<std::uint64_t>(area.width), form.channels})) {}
+                             static_cast<std::uint64_t>(area.width), format.channels})) {}
 
-std::optional<Array> Scratch::memory() const {
+std::optional<Array> ScratchStore::memory() const {
     return pixels_.shape() == shape_ ? pixels_.memory() : std::nullopt;
 }
 
-Array Scratch::read(const Rect& part) {
-    return pixels_.read(runtime::relative(part, {area_.x, area_.y}));
+Array ScratchStore::read(const Rect& part) {
+    return pixels_.read(layout::relative_to(part, {area_.x, area_.y}));
 }
 
 }  // namespace pumice::image

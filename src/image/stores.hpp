@@ -1,63 +1,68 @@
 #pragma once
 
-// What `apply` asks of PixelStores, and the stores that it makes for itself.
+// `apply` reads and writes images only through the PixelStore interface. This file has queries on
+// stores, and the adapters that `apply` puts around the user's.
 
 #include <cstdint>
 #include <optional>
 
+#include "layout/pixels/formats.hpp"
+#include "layout/pixels/rects.hpp"
 #include "pumice/pixel_store.hpp"
-#include "runtime/resources/tiles.hpp"
 
 namespace pumice::image {
 
-using runtime::Pair;
-using runtime::PixelForm;
+using layout::Int2;
 
 std::uint64_t channels_of(const PixelStore& store);
-Pair chunks_of(const PixelStore& store);
-/// Whether writing to one might change the other.
-bool overlap(const PixelStore& a, const PixelStore& b);
-bool overlap(const std::optional<Buffer>& a, const PixelStore& b);
+/// Returns the width and height of the blocks in which the store is best written.
+Int2 chunk_size_of(const PixelStore& store);
+/// Whether writing to one might change the other, because they share host memory, a Buffer or a
+/// file.
+bool may_overlap(const PixelStore& a, const PixelStore& b);
+bool may_overlap(const std::optional<Buffer>& a, const PixelStore& b);
 
-/// Stands for another store, as RGBA whose colours are multiplied by alpha.
-class Premultiplied final : public PixelStore {
+/// An adapter that presents a store with straight alpha as RGBA with premultiplied alpha. Reads
+/// multiply, and writes divide.
+class PremultipliedStore final : public PixelStore {
 public:
-    /// The pixels have the precision of `form`, which is normalized or float RGBA.
-    Premultiplied(PixelStore& straight, const PixelForm& form);
+    /// The premultiplied pixels get the precision of `format`, which is normalized or float RGBA.
+    PremultipliedStore(PixelStore& straight, const layout::Format& format);
 
     Shape shape() const override { return {straight_->shape()[0], straight_->shape()[1], 4}; }
-    TypePtr dtype() const override { return scalar_type(form_.scalar); }
+    TypePtr dtype() const override { return scalar_type(format_.scalar); }
     Shape chunks() const override { return straight_->chunks(); }
     Array read(const Rect& part) override;
     void write(const Rect& part, const Array& pixels) override;
 
 private:
     PixelStore* straight_;
-    PixelForm form_;
+    layout::Format format_;
 };
 
-/// Stands for an image of which another store holds the region that starts at `origin`.
-class Placed final : public PixelStore {
+/// An adapter that lets a store which holds only one region be addressed in the whole image's
+/// coordinates. The region starts at `origin`.
+class OffsetStore final : public PixelStore {
 public:
-    Placed(PixelStore& region, Pair origin) : region_(&region), origin_(origin) {}
+    OffsetStore(PixelStore& region, Int2 origin) : region_(&region), origin_(origin) {}
 
     Shape shape() const override { return region_->shape(); }
     TypePtr dtype() const override { return region_->dtype(); }
-    Array read(const Rect& part) override { return region_->read(relative(part, origin_)); }
+    Array read(const Rect& part) override { return region_->read(relative_to(part, origin_)); }
     void write(const Rect& part, const Array& pixels) override {
-        region_->write(relative(part, origin_), pixels);
+        region_->write(relative_to(part, origin_), pixels);
     }
 
 private:
     PixelStore* region_;
-    Pair origin_;
+    Int2 origin_;
 };
 
-/// An image that holds only `area` of its pixels, between two sweeps. A large one lies in a
-/// temporary file.
-class Scratch final : public PixelStore {
+/// Temporary storage for `area` of an intermediate image, between two sweeps of tiles. It is
+/// addressed in the whole image's coordinates. A large one is a mapped temporary file.
+class ScratchStore final : public PixelStore {
 public:
-    Scratch(const Rect& image, const Rect& area, const PixelForm& form);
+    ScratchStore(const Rect& image, const Rect& area, const layout::Format& format);
 
     const Rect& area() const { return area_; }
 

@@ -1,6 +1,12 @@
 #pragma once
 
-// Kernels from the files in shaders/, compiled once for each device.
+// Compiles the GLSL kernels of the tuned operations.
+//
+// Each operation has a folder, with its shaders in shaders/; the build embeds them in the library.
+// A shader is specialized by preprocessor macros, for element types, tile sizes and so on. A
+// Variant is one shader with one set of macros, and `kernel_for` compiles each Variant once for
+// each device. An operation checks its arguments with Operand (operands.hpp), asks for its kernels,
+// and binds and dispatches them like any user's.
 
 #include <cstdint>
 #include <initializer_list>
@@ -13,34 +19,37 @@
 
 namespace pumice::ops {
 
-/// One way to compile a shader file.
+/// A shader file with the macros and options to compile it with.
 struct Variant {
     struct Define {
         std::string_view name;
         text::Piece value;
     };
 
+    /// `file` is the operation's folder and the name in its shaders/, such as "scan/scan.comp".
     Variant(std::string_view file, std::initializer_list<Define> defines = {});
     Variant& define(std::initializer_list<Define> more);
-    /// For a shader that includes subgroups.glsl.
+    /// Sets up a shader that includes subgroups.glsl, for workgroups of `count` full subgroups.
     Variant& with_subgroups(std::uint32_t count, const DeviceInfo& device);
 
     std::string file;
     std::map<std::string, std::string> defines;
-    /// Files for it to include, beside those in shaders/.
+    /// Generated files that the shader may include, as text by name.
     std::map<std::string, std::string> includes;
+    /// The subgroup size to require of the pipeline, or 0 to require none.
     std::uint32_t subgroup_size = 0;
-    /// The shaders stay inside their buffers, but a user's code in them may not.
+    /// Whether to clamp array indices. pumice's own shaders stay in bounds, but a user's code that
+    /// is included in them may not.
     bool bounds_checks = false;
 };
 
-/// A kernel with nothing bound, which is the caller's own.
+/// Returns a new Kernel with nothing bound. The compiled pipeline is cached on the device.
 Kernel kernel_for(const Variant& variant, const Device& device);
 
-/// The subgroup size that `with_subgroups` asks for.
-std::uint32_t lanes_of(const DeviceInfo& device);
+/// Returns the subgroup size that `with_subgroups` uses: 32 if the device offers it.
+std::uint32_t subgroup_size_for(const DeviceInfo& device);
 
-/// What shaders/types.glsl calls a type.
-std::string_view define_for(Scalar scalar);
+/// Returns the macro that stands for a scalar type in shaders/types.glsl, such as "FLOAT32".
+std::string_view type_macro(Scalar scalar);
 
 }  // namespace pumice::ops

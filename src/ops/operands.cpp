@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "layout/types/shapes.hpp"
 #include "pumice/dlpack.hpp"
 #include "pumice/error.hpp"
 #include "pumice/graph.hpp"
@@ -15,15 +16,15 @@ namespace pumice::ops {
 namespace {
 
 /// Whether the elements follow each other in row-major order, with no gaps.
-bool packed(const Type& type) {
+bool is_packed(const Type& type) {
     if (type.kind == Type::Kind::matrix) {
         return type.row_major && type.stride == type.columns * type.element->size;
     }
     if (type.kind != Type::Kind::array && type.kind != Type::Kind::vector) return true;
-    return (type.count <= 1 || type.stride == type.element->size) && packed(*type.element);
+    return (type.count <= 1 || type.stride == type.element->size) && is_packed(*type.element);
 }
 
-/// Whether it is another library's tensor on a GPU.
+/// Whether the value is another library's tensor on a GPU.
 bool is_tensor(const Value& value) {
     const auto* resource = value.get_if<Resource>();
     return resource != nullptr && !Buffer::from(*resource) && !Texture::from(*resource) &&
@@ -51,7 +52,7 @@ Operand::Operand(std::string_view operation, std::string_view name, const Value&
         throw BindingError(text::cat(operation, ": '", name, "' is on another Device (",
                                      buffer_->device().name(), ") than the rest (", device.name(),
                                      "). Make all of them on one."));
-    } else if (!packed(*buffer_->type())) {
+    } else if (!is_packed(*buffer_->type())) {
         throw BindingError(
             text::cat(operation, ": ", describe(), " is laid out as ", buffer_->type()->name,
                       ", with gaps or by columns. Pass a packed, row-major Buffer."));
@@ -102,7 +103,7 @@ Buffer Operand::empty_like() const { return Buffer::empty(shape(), stored_elemen
 
 Buffer Operand::buffer() const {
     if (array_) return Buffer(*array_, device_);
-    if (bindable(*buffer_)) return *buffer_;
+    if (is_bindable(*buffer_)) return *buffer_;
     Buffer copy = empty_like();
     copy.copy_from(buffer_->view(shape(), stored_element()));
     return copy;
@@ -121,14 +122,10 @@ Device device_for(std::span<const Value> values, const std::optional<Device>& ch
 }
 
 TypePtr stored_element(const Buffer& buffer) {
-    TypePtr type = buffer.type();
-    while (type->kind != Type::Kind::scalar && type->kind != Type::Kind::structure) {
-        type = type->element;
-    }
-    return type;
+    return layout::dimensions_of(buffer.type()).element;
 }
 
-bool bindable(const Buffer& buffer) {
+bool is_bindable(const Buffer& buffer) {
     // The kernels read whole words, and up to four at a time.
     const std::uint32_t alignment = std::max(buffer.device().info().limits.storage_alignment, 16U);
     return buffer.offset() % alignment == 0 && buffer.size() % 4 == 0;
@@ -147,22 +144,13 @@ Buffer scratch_words(std::uint64_t count, const Device& device) {
     return Buffer::empty({count}, type_of<std::uint32_t>(), device).as_bytes();
 }
 
-Buffer words_of(const Buffer& buffer, std::uint64_t first, std::uint64_t count) {
+Buffer word_range(const Buffer& buffer, std::uint64_t first, std::uint64_t count) {
     if (count * 4 == buffer.size()) return buffer.as_bytes();
     return buffer.view({first + count}, type_of<std::uint32_t>()).slice(first, count).as_bytes();
 }
 
-std::uint64_t slice_words(std::uint64_t tile, const DeviceInfo& device) {
+std::uint64_t max_words_per_binding(std::uint64_t tile, const DeviceInfo& device) {
     return device.limits.max_storage_binding / 4 / tile * tile;
-}
-
-std::size_t choice_of(std::string_view operation, std::string_view option, std::string_view name,
-                      std::span<const std::string> names) {
-    const auto found = std::ranges::find(names, name);
-    if (found != names.end()) return found - names.begin();
-    throw BindingError(text::cat(operation, ": '", option, "' cannot be '", name, "'.",
-                                 text::suggestion(name, names),
-                                 " It is one of: ", text::join(names), "."));
 }
 
 }  // namespace pumice::ops

@@ -1,6 +1,8 @@
 #pragma once
 
-// Checking what users pass, and bringing it into the form that the kernels read.
+// The arguments of operations. Users may pass a host array, a list, a Buffer or another library's
+// tensor, while the kernels read only packed, row-major Buffers. Operand checks an argument, with
+// messages that name it, and then turns it into such a Buffer.
 
 #include <cstdint>
 #include <initializer_list>
@@ -19,27 +21,30 @@ namespace pumice::ops {
 /// An argument of an operation, on the host or on a device.
 class Operand {
 public:
-    /// A list, or a CUDA tensor that lies in no Buffer, is copied to `device` at once. An Array
-    /// waits for `buffer`, so that checks come first.
+    /// `operation` and `name` are for messages. A list, or a CUDA tensor that is not a view of a
+    /// Buffer, is copied to `device` at once. An Array is uploaded only by `buffer`, after the
+    /// checks.
     Operand(std::string_view operation, std::string_view name, const Value& value,
             const Device& device);
 
     const Shape& shape() const { return array_ ? array_->shape : buffer_->shape(); }
     const TypePtr& dtype() const { return array_ ? array_->element : buffer_->dtype(); }
     std::uint64_t count() const;
-    /// "'x' (float32, shape (3, 4))".
+    /// Describes it for a message: "'x' (float32, shape (3, 4))".
     std::string describe() const;
 
-    /// Its type. A BindingError unless that is one of these.
+    /// Returns its scalar type. Throws a BindingError unless that is one of `allowed`.
     Scalar require_type(std::initializer_list<Scalar> allowed) const;
-    /// A LimitError unless the device can bind all of it.
+    /// Throws a LimitError if it is larger than maxStorageBufferRange.
     void require_one_binding() const;
-    /// Swaps the last two axes of an Array, and says so, if it then uploads without a shuffle.
+    /// If it is a host array whose matrices are stored column by column, swaps its last two axes so
+    /// that it uploads as a plain copy. Returns whether it did.
     bool untranspose();
 
-    /// Undefined contents, laid out as `buffer` would give them.
+    /// Makes a Buffer with the shape and layout that `buffer` gives, and undefined contents.
     Buffer empty_like() const;
-    /// Its elements on the device, packed, and at an offset that can be bound.
+    /// Returns its elements as a packed Buffer that can be bound. It uploads or copies them if need
+    /// be.
     Buffer buffer() const;
 
 private:
@@ -47,31 +52,30 @@ private:
 
     std::string_view operation_, name_;
     Device device_;
+    /// Exactly one of these is set.
     std::optional<Array> array_;
     std::optional<Buffer> buffer_;
 };
 
-/// The Buffer that a value is, or that a CUDA tensor lies in.
+/// Returns the Buffer that `value` holds, or that it is a view of if it is a CUDA tensor.
 std::optional<Buffer> buffer_in(const Value& value);
-/// The device of the first Buffer among `values`, unless one is `chosen`; else the default.
+/// Returns the device to run on: `chosen`, or else that of the first Buffer in `values`, or else
+/// the default one.
 Device device_for(std::span<const Value> values, const std::optional<Device>& chosen);
 
-/// An element as it lies on the device. Unlike `dtype`, it has the padding of a struct.
+/// Returns the type of a Buffer's elements on the device. Unlike `dtype`, it keeps a struct's
+/// padding.
 TypePtr stored_element(const Buffer& buffer);
-/// Whether a kernel can bind the Buffer where it is.
-bool bindable(const Buffer& buffer);
-/// A LimitError, which begins with `what`, if the device cannot bind this many bytes.
+/// Whether a Buffer's offset and size are aligned well enough for the kernels to bind it.
+bool is_bindable(const Buffer& buffer);
+/// Throws a LimitError about `what` if `bytes` is more than maxStorageBufferRange.
 void require_one_binding(std::string_view what, std::uint64_t bytes, const Device& device);
 
-/// A Buffer of 32-bit words, for a kernel's own use.
+/// Makes an untyped Buffer of `count` 32-bit words, with undefined contents.
 Buffer scratch_words(std::uint64_t count, const Device& device);
-/// The bytes of some of a Buffer's 32-bit words.
-Buffer words_of(const Buffer& buffer, std::uint64_t first, std::uint64_t count);
-/// The most words that one binding takes, in whole tiles.
-std::uint64_t slice_words(std::uint64_t tile, const DeviceInfo& device);
-
-/// The position of `name` among `names`. A BindingError, which lists them, if it is not there.
-std::size_t choice_of(std::string_view operation, std::string_view option, std::string_view name,
-                      std::span<const std::string> names);
+/// Returns an untyped view of `count` 32-bit words of a Buffer, from word `first` on.
+Buffer word_range(const Buffer& buffer, std::uint64_t first, std::uint64_t count);
+/// Returns the largest multiple of `tile` words that fits in one storage buffer binding.
+std::uint64_t max_words_per_binding(std::uint64_t tile, const DeviceInfo& device);
 
 }  // namespace pumice::ops

@@ -1,58 +1,74 @@
 #pragma once
 
-// The geometry of several passes over a tile.
+// Chooses the size of tiles, and how many passes to run on a tile for each upload.
 //
-// A dispatch covers whole workgroups, and all that they read must be right, since a thread may hand
-// what it reads to its neighbours. So each pass covers the next one's pixels and a halo around
-// them, rounded up to workgroups.
+// A *tile* is a rectangle of the result. Its *window* is the larger rectangle that must be uploaded
+// to compute it, because a shader reads up to a *halo* beyond the pixels that it writes. A *sweep*
+// takes every tile through one upload, some passes and one download.
+//
+// Several passes in one sweep save transfers but enlarge the window: each pass must compute all
+// that the next one reads, which is that pass's area plus the halo. Areas are rounded up to whole
+// workgroups, and all that a workgroup reads must be right, since its invocations may share what
+// they load.
 
 #include <cstdint>
 #include <optional>
 
-#include "image/stores.hpp"
+#include "layout/pixels/rects.hpp"
+#include "pumice/device.hpp"
 
 namespace pumice::image {
 
+using layout::Int2;
+
+/// The sizes for one sweep.
 struct TilePlan {
-    /// For each upload.
+    /// How many passes run on a tile between its upload and its download.
     std::int64_t passes = 1;
-    Pair tile;
-    /// Holds the window of any tile.
-    Pair texture;
+    Int2 tile;
+    /// The size of the textures, which is enough for the window of any tile.
+    Int2 texture;
 };
 
+/// All that the size of tiles depends on: the image, the shader's footprint and the device's
+/// limits.
 struct TileGeometry {
     Rect image;
-    Pair workgroup;
-    Pair halo;
-    /// See runtime::TiledTextures. A tile then gets one pass for each upload.
+    Int2 workgroup;
+    Int2 halo;
+    /// Whether windows wrap around the image's edges, as for spirv::Tiling::periodic. A sweep then
+    /// has only one pass.
     bool periodic = false;
 
-    /// The tile to use if there is room for it.
-    Pair wanted;
+    /// The tile size to use if the limits below allow it.
+    Int2 preferred_tile;
     std::int64_t max_texture_side = 0, max_texture_area = 0;
 
-    /// What a pass must cover if `later` more are to follow and give `area`.
-    Rect covered(const Rect& area, std::int64_t later) const;
-    /// What the reach of a dispatch over `part` is measured from. Its surplus threads beyond the
-    /// image's edge wrap around like any others, so a periodic one takes them in.
-    Rect reach_base(const Rect& part) const;
-    /// What the first of `passes` passes over a tile reads.
+    /// Returns the pixels that a pass must compute so that `passes_after` more can produce `area`.
+    Rect computed_area(const Rect& area, std::int64_t passes_after) const;
+    /// Returns the rectangle that the halo surrounds, for a dispatch that computes `part`. In a
+    /// periodic image it includes the invocations that lie beyond the edge, since their loads wrap
+    /// around too.
+    Rect halo_base(const Rect& part) const;
+    /// Returns the pixels to upload for `passes` passes over a tile.
     Rect window(const Rect& tile, std::int64_t passes) const;
-    /// Where a texture of the plan lies when it holds a window. Unless the geometry is periodic it
-    /// lies in the image, so that what is outside the image is outside the texture.
-    Pair origin(const Rect& window, const TilePlan& plan) const;
+    /// Returns the pixel that a texture's first texel holds when `window` is uploaded. Unless the
+    /// image is periodic, the texture is kept inside it, so that a load outside the image is
+    /// outside the texture too.
+    Int2 origin(const Rect& window, const TilePlan& plan) const;
 
-    /// For tiles of `area`. Nothing if not even one workgroup has room for its window.
+    /// Plans a sweep of `passes` passes over `area`, and shrinks the tile until its window fits.
+    /// Returns nothing if not even the window of one workgroup does.
     std::optional<TilePlan> plan(std::int64_t passes, const Rect& area) const;
-    /// The plan for the next sweep, with as many of `passes` as makes the least work in all.
+    /// Plans the next sweep, with the number of the remaining `passes` that minimizes the total
+    /// work.
     std::optional<TilePlan> best_plan(std::int64_t passes) const;
 };
 
-/// A tile that keeps a device busy, and is quick enough for progress and Ctrl-C. It is made of
-/// whole workgroups, and if possible of whole `chunks` of the output.
-Pair usual_tile(const Rect& area, Pair workgroup, Pair chunks, const DeviceInfo& device);
-/// About how many pixels that has.
-std::int64_t usual_tile_area(const DeviceInfo& device);
+/// Returns a tile size that keeps the device busy, yet finishes soon enough for the progress bar
+/// and Ctrl-C. It is a multiple of the workgroup, and if possible of the output's `chunks`.
+Int2 default_tile(const Rect& area, Int2 workgroup, Int2 chunks, const DeviceInfo& device);
+/// Returns roughly how many pixels a default tile has.
+std::int64_t default_tile_area(const DeviceInfo& device);
 
 }  // namespace pumice::image

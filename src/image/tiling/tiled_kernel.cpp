@@ -3,54 +3,41 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
-#include "runtime/kernel/kernel_queries.hpp"
 #include "runtime/kernel/kernel_state.hpp"
 #include "runtime/kernel/requirements.hpp"
-#include "runtime/resources/tiles.hpp"
-#include "spirv/passes/tiling/tiling.hpp"
-#include "support/text.hpp"
+#include "runtime/resources/sampler_state.hpp"
 
-namespace pumice::runtime {
+namespace pumice::image {
 namespace {
 
+using layout::Int2;
+using runtime::ReportScope;
 using ReportWords = std::array<std::uint32_t, sizeof(spirv::TileReport) / 4>;
 
-spirv::Sampling sampling_of(const SamplerOptions& sampler) {
-    return {sampler.filter == Filter::linear, sampler.wrap};
-}
-
-spirv::Tiling tiling_of(const Kernel& kernel, const TiledTextures& textures) {
-    spirv::Tiling tiling{textures.inputs, textures.target, {}, textures.periodic};
-    for (const auto& [index, sampler] : textures.samplers)
-        tiling.samplers[index] = sampling_of(sampler);
+Kernel rewritten_for_tiles(const Kernel& kernel, spirv::Tiling tiling) {
+    if (!runtime::target_of(kernel.device().info()).robust_images)
+        throw spirv::Untileable("the device lacks robustImageAccess");
     const std::vector<Parameter>& all = kernel.parameters();
     for (const auto& [name, value] : kernel.bindings()) {
-        if (const std::optional<Sampler> sampler = sampler_in(value)) {
+        if (const std::optional<Sampler> sampler = runtime::sampler_in(value)) {
             tiling.samplers[std::ranges::find(all, name, &Parameter::name) - all.begin()] =
                 sampling_of(sampler->options());
         }
     }
-    return tiling;
-}
-
-Kernel tiled(const Kernel& kernel, const TiledTextures& textures) {
     const spirv::Program& program = kernel.state()->executable->program;
-    if (const auto effect = side_effect_of(kernel, textures.target))
-        throw Untileable(text::cat(*effect, ", and would do so again where tiles overlap"));
-    if (!target_of(kernel.device().info()).robust_images)
-        throw Untileable("the device lacks robustImageAccess");
-    try {
-        return rewritten(kernel, spirv::with_tiling(program, tiling_of(kernel, textures)));
-    } catch (const spirv::Untileable& reason) {
-        throw Untileable(reason.what());
-    }
+    return runtime::rewritten(kernel, spirv::with_tiling(program, tiling));
 }
 
-List value_of(Pair pair) { return {pair.x, pair.y}; }
+List value_of(Int2 vector) { return {vector.x, vector.y}; }
 
-ReportScope scope_of(const Rect& pixels, Pair group, Pair image_size) {
+/// Returns the invocation ids of the workgroups that cover `pixels`. With no pixels, there are
+/// none.
+ReportScope scope_of(const Rect& pixels, Int2 group, Int2 image_size) {
     if (pixels.width == 0) return {.first = ReportScope::highest, .last = {}};
     const Rect threads = aligned(pixels, group);
     const auto id = [](std::int64_t value) { return static_cast<std::uint32_t>(value); };
@@ -62,8 +49,8 @@ ReportScope scope_of(const Rect& pixels, Pair group, Pair image_size) {
 
 }  // namespace
 
-TiledKernel::TiledKernel(const Kernel& original, const TiledTextures& textures)
-    : kernel_(tiled(original, textures)),
+TiledKernel::TiledKernel(const Kernel& original, spirv::Tiling tiling)
+    : kernel_(rewritten_for_tiles(original, std::move(tiling))),
       report_(Buffer::zeros({ReportWords().size()}, scalar_type(Scalar::u32), original.device())) {
     kernel_.set(spirv::report_parameter, report_.as_bytes());
 }
@@ -73,13 +60,13 @@ bool TiledKernel::reports() const { return kernel_.state()->executable->reports(
 void TiledKernel::begin_tile() const { report_.clear(); }
 
 void TiledKernel::dispatch(const TilePass& pass) const {
-    const Pair group{kernel_.workgroup_size()[0], kernel_.workgroup_size()[1]};
+    const Int2 group{kernel_.workgroup_size()[0], kernel_.workgroup_size()[1]};
     const auto groups = [&](const Rect& rect) {
         const Rect whole = aligned(rect, group);
-        return Pair{whole.width / group.x, whole.height / group.y};
+        return Int2{whole.width / group.x, whole.height / group.y};
     };
-    const Rect &part = pass.part, &base = pass.base;
-    const Pair total = groups({0, 0, pass.image_size.x, pass.image_size.y});
+    const Rect &part = pass.part, &base = pass.halo_base;
+    const Int2 total = groups({0, 0, pass.image_size.x, pass.image_size.y});
     kernel_.set({{std::string(spirv::tile_parameter),
                   Record{{"origin", value_of(pass.origin)},
                          {"size", value_of(pass.image_size)},
@@ -94,12 +81,10 @@ void TiledKernel::dispatch(const TilePass& pass) const {
     kernel_.dispatch(groups(part).x, groups(part).y);
 }
 
-std::function<std::optional<TileFault>()> TiledKernel::end_tile() const {
-    return [words = report_.read_async()]() -> std::optional<TileFault> {
-        const auto report = std::bit_cast<spirv::TileReport>(words.result().to<ReportWords>());
-        if (report.pass == 0) return {};
-        return TileFault{{report.reach_x, report.reach_y}, report.strayed != 0};
-    };
+Future TiledKernel::end_tile() const { return report_.read_async(); }
+
+spirv::TileReport TiledKernel::wait_for_report(const Future& pending) {
+    return std::bit_cast<spirv::TileReport>(pending.result().to<ReportWords>());
 }
 
-}  // namespace pumice::runtime
+}  // namespace pumice::image

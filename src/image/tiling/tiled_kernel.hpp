@@ -1,83 +1,62 @@
 #pragma once
 
-// An image kernel that runs on one tile at a time, while its shader sees the whole image.
+// The host's side of the tiling pass. spirv/passes/tiling/tiling.hpp explains the rewritten shader,
+// and the hidden parameters that this class fills in and reads back.
 
-#include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <map>
-#include <optional>
-#include <vector>
 
-#include "pumice/error.hpp"
+#include "layout/pixels/rects.hpp"
+#include "pumice/future.hpp"
 #include "pumice/kernel.hpp"
-#include "pumice/pixel_store.hpp"
-#include "runtime/resources/pictures.hpp"
+#include "spirv/passes/tiling/tiling.hpp"
 
-namespace pumice::runtime {
+namespace pumice::image {
 
-/// The shader cannot work in tiles. The message is the reason alone: "it writes to 'sums'".
-class Untileable : public LimitError {
-public:
-    using LimitError::LimitError;
-};
-
-/// Textures are given by their position among the kernel's parameters.
-struct TiledTextures {
-    /// Those that are only read, and that hold a window of the image.
-    std::vector<std::size_t> inputs{};
-    /// A workgroup may touch only its own pixels of this one.
-    std::size_t target = 0;
-    /// How inputs that are combined textures are sampled.
-    std::map<std::size_t, SamplerOptions> samplers{};
-    /// The window goes on past the image's edges with the pixels of the opposite side.
-    bool periodic = false;
-};
-
-/// One dispatch. Positions are in pixels of the whole image.
+/// The arguments of one pass over one tile. Positions are in pixels of the whole image.
 struct TilePass {
-    Pair image_size;
-    /// What the textures' first texel holds.
-    Pair origin;
-    /// The pixels to compute, from the corner of a workgroup on.
+    layout::Int2 image_size;
+    /// The pixel that the first texel of each texture holds.
+    layout::Int2 origin;
+    /// The pixels to compute. They start at the corner of a workgroup.
     Rect part;
-    /// Loads may go `halo` beyond this.
-    Rect base;
-    Pair halo;
-    /// From 1.
+    /// Loads are valid in this rectangle and up to `halo` beyond it.
+    Rect halo_base;
+    layout::Int2 halo;
+    /// The number of this pass, from 1.
     std::int64_t number = 1;
-    /// The pixels whose workgroups may print, and report accesses out of bounds.
+    /// Only the workgroups of these pixels report printf output and bounds faults.
     Rect reporting{};
 };
 
-/// What went wrong in the first pass that had a fault. Later passes work on wrong pixels.
-struct TileFault {
-    /// How far loads went beyond the base, if they passed the halo.
-    Pair reach;
-    /// A workgroup touched another's pixels of the target.
-    bool strayed = false;
-};
-
+/// A kernel that has been rewritten to run on one tile at a time.
 class TiledKernel {
 public:
-    /// Starts with the bindings of `original`. Throws Untileable.
-    TiledKernel(const Kernel& original, const TiledTextures& textures);
+    /// Rewrites `original`, and starts with its bindings. The samplers bound to it are added to
+    /// `tiling`. Throws spirv::Untileable.
+    TiledKernel(const Kernel& original, spirv::Tiling tiling);
 
-    /// For binding the textures.
+    /// Returns the rewritten kernel, for binding its textures.
     const Kernel& kernel() const { return kernel_; }
 
-    /// Whether it prints, or is checked.
+    /// Whether the shader calls printf, or runs in checked mode.
     bool reports() const;
 
-    /// Forgets the faults of earlier passes.
+    /// Records a command that clears the TileReport.
     void begin_tile() const;
     void dispatch(const TilePass& pass) const;
-    /// The result, when it is called, waits for the passes so far and gives their fault, if any.
-    std::function<std::optional<TileFault>()> end_tile() const;
+    /// Starts to read the TileReport of the passes since `begin_tile`, without waiting for them.
+    Future end_tile() const;
+    /// Waits for a report that `end_tile` started to read.
+    static spirv::TileReport wait_for_report(const Future& pending);
 
 private:
     Kernel kernel_;
     Buffer report_;
 };
 
-}  // namespace pumice::runtime
+/// Returns the settings of a sampler that the tiling pass needs.
+inline spirv::Sampling sampling_of(const SamplerOptions& sampler) {
+    return {sampler.filter == Filter::linear, sampler.wrap};
+}
+
+}  // namespace pumice::image

@@ -1,65 +1,80 @@
-// Runs a Job in tiles, and learns its halo from the faults that the rewritten shader reports.
+// Runs a Job in tiles. tile_plan.hpp defines the terms tile, window, halo and sweep.
 //
-// A sweep takes every tile through some of the passes. There is only one sweep unless the halo is
-// large beside the tile, or the shader reads across the image's edges.
+// The halo starts at zero, unless the user gives one. A tile whose loads go beyond it reports that,
+// and is discarded and run again with a larger halo. One sweep usually does all passes. More are
+// needed if the halo is large compared with the tile, or if the shader wraps around the image's
+// edges; the image then waits in a ScratchStore between them.
+
+#include "image/tiling/tiled_run.hpp"
 
 #include <algorithm>
 #include <iterator>
 #include <memory>
+#include <optional>
 #include <utility>
+#include <vector>
 
-#include "image/job.hpp"
+#include "image/ping_pong.hpp"
 #include "image/progress.hpp"
+#include "image/stores.hpp"
+#include "image/textures.hpp"
 #include "image/tiling/tile_plan.hpp"
 #include "image/tiling/tiled_kernel.hpp"
+#include "runtime/resources/sampler_state.hpp"
+#include "runtime/resources/tile_streaming.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
 
 namespace pumice::image {
 namespace {
 
-using runtime::bounds_of;
-using runtime::intersection;
-using runtime::max_side;
+using layout::bounds_of;
+using layout::intersection;
+using layout::max_image_side;
 using runtime::TileResult;
-using runtime::Untileable;
+using spirv::Untileable;
 
-/// Loads that reach further than this may have wrapped around an edge, which periodic tiles make
-/// cheap.
+/// A load from further away than this may have wrapped around the image's edge, so periodic tiles
+/// are tried before the halo grows.
 constexpr std::int64_t short_reach = 128;
 
-/// A load beyond the halo gives a wrong pixel, which may send the shader much further than the
-/// right one would. So a halo at most doubles.
-std::int64_t grown(std::int64_t halo, std::int64_t reach) {
+/// Returns the next halo to try after loads went `reach` pixels away. It at most doubles, since a
+/// load beyond the halo gives a wrong pixel, which may send the shader much further than the right
+/// one would.
+std::int64_t grown_halo(std::int64_t halo, std::int64_t reach) {
     constexpr std::int64_t first_step = 16;
     return std::clamp(reach, halo, std::max(2 * halo, first_step));
 }
 
-Pair first_tile(const Job& job, const Rect& image, const PixelStore& out, const Size& asked) {
+Int2 preferred_tile_size(const Job& job, const Rect& image, const PixelStore& out,
+                         const Size& asked) {
     const auto group = job.kernel.workgroup_size();
     if (asked.empty()) {
-        return usual_tile(image, {group[0], group[1]}, chunks_of(out), job.kernel.device().info());
+        return default_tile(image, {group[0], group[1]}, chunk_size_of(out),
+                            job.kernel.device().info());
     }
     const auto side = [](std::uint64_t length, std::uint32_t step) {
-        return static_cast<std::int64_t>(round_up(std::min<std::uint64_t>(length, max_side), step));
+        return static_cast<std::int64_t>(
+            round_up(std::min<std::uint64_t>(length, max_image_side), step));
     };
     return {side(asked.front(), group[0]), side(asked.back(), group[1])};
 }
 
-/// Takes the place of another store, and keeps nothing.
-class Discard final : public PixelStore {
+/// A store with the shape and type of another, which ignores all writes.
+class DiscardStore final : public PixelStore {
 public:
-    explicit Discard(PixelStore& model) : model_(&model) {}
+    explicit DiscardStore(PixelStore& real) : real_(&real) {}
 
-    Shape shape() const override { return model_->shape(); }
-    TypePtr dtype() const override { return model_->dtype(); }
-    Array read(const Rect& part) override { return model_->read(part); }
+    Shape shape() const override { return real_->shape(); }
+    TypePtr dtype() const override { return real_->dtype(); }
+    Array read(const Rect& part) override { return real_->read(part); }
     void write(const Rect& /*part*/, const Array& /*pixels*/) override {}
 
 private:
-    PixelStore* model_;
+    PixelStore* real_;
 };
 
+/// The state of one call of `run_tiled`.
 class TiledRun {
 public:
     TiledRun(const Job& job, PixelStore& image, const Rect& area, const PixelStore& out,
@@ -70,90 +85,101 @@ public:
           fixed_halo_(options.halo.has_value()),
           budget_(memory_budget(options, job.kernel.device().info())),
           progress_(options.progress) {
-        const auto halo =
-            static_cast<std::int64_t>(std::min<std::uint64_t>(options.halo.value_or(0), max_side));
+        const auto halo = static_cast<std::int64_t>(
+            std::min<std::uint64_t>(options.halo.value_or(0), max_image_side));
         geometry_ = {.image = bounds_of(image, "The image"),
                      .workgroup = {job.kernel.workgroup_size()[0], job.kernel.workgroup_size()[1]},
                      .halo = {halo, halo},
-                     .wanted = first_tile(job, bounds_of(image, "The image"), out, options.tile),
+                     .preferred_tile =
+                         preferred_tile_size(job, bounds_of(image, "The image"), out, options.tile),
                      .max_texture_side = job.kernel.device().info().limits.max_texture_2d};
         // Later sweeps upload results, which may be wider than the image's pixels.
         std::uint64_t bytes = std::max<std::uint64_t>(
-            job.bytes_per_pixel(), job.passes > 1 ? 2 * job.output.texel_size : 0);
+            job.bytes_per_pixel(), job.passes > 1 ? 2 * job.output.texel_size() : 0);
         const bool extras_fit = fits_whole(job, geometry_.image, budget_);
         for (const ExtraInput& extra : job.extras) {
-            if (extras_fit || !has_size(extra, geometry_.image)) {
+            if (extras_fit || !is_image_sized(extra, geometry_.image)) {
                 job.bind_whole(extra);
             } else {
-                companions_.push_back(extra);
-                bytes += extra.form.texel_size;
+                tiled_extras_.push_back(extra);
+                bytes += extra.format.texel_size();
             }
         }
         geometry_.max_texture_area = static_cast<std::int64_t>(
-            std::min<std::uint64_t>(budget_ / bytes, max_side * max_side));
-        rewrite();
+            std::min<std::uint64_t>(budget_ / bytes, max_image_side * max_image_side));
+        rewrite_kernel();
     }
 
     ApplyStats run(PixelStore& out, bool overwrites_input) {
-        if (!fixed_halo_) probe();
-        // A tile that is tried with too small a halo would report wrong values, and then again.
+        if (!fixed_halo_) probe_halo();
+        // printf output and bounds faults must come once, and from right pixels. So a silent run
+        // finds the final halo first.
         if (tiled_->reports()) {
-            Discard nowhere(out);
+            DiscardStore nowhere(out);
             sweep_all(nowhere, false);
-            settled_ = true;
+            halo_is_final_ = true;
         }
         return sweep_all(out, overwrites_input);
     }
 
 private:
+    /// Runs sweeps until all passes are done.
     ApplyStats sweep_all(PixelStore& out, bool overwrites_input) {
         stats_.sweeps = 0;
-        std::unique_ptr<Scratch> done;
-        for (std::int64_t left = job_->passes; left > 0;) {
-            // If the halo has grown, a part of the image may lack what its neighbours now need.
-            if (done && !holds_enough(*done, left)) {
+        std::unique_ptr<ScratchStore> done;
+        for (std::int64_t passes_left = job_->passes; passes_left > 0;) {
+            // If the halo has grown, the previous sweep may have computed too small an area. Start
+            // again.
+            if (done && !covers_what_is_needed(*done, passes_left)) {
                 done.reset();
-                left = job_->passes;
+                passes_left = job_->passes;
             }
-            const std::int64_t passes = plan_for(left).passes;
-            const Rect area = passes == left ? area_ : geometry_.covered(area_, left - passes);
-            std::unique_ptr<Scratch> next;
-            if (passes < left || overwrites_input) {
-                next = std::make_unique<Scratch>(geometry_.image, area, job_->output);
+            const std::int64_t passes = plan_for(passes_left).passes;
+            const Rect area = passes == passes_left
+                                  ? area_
+                                  : geometry_.computed_area(area_, passes_left - passes);
+            std::unique_ptr<ScratchStore> next;
+            if (passes < passes_left || overwrites_input) {
+                next = std::make_unique<ScratchStore>(geometry_.image, area, job_->output);
             }
             const auto share = [&](std::int64_t rest) {
                 return 1 - (static_cast<double>(rest) / static_cast<double>(job_->passes));
             };
-            progress_.set_stage(share(left), share(left - passes));
-            if (!sweep(done.get(), next ? *next : out, area, passes, left)) continue;
+            progress_.set_range(share(passes_left), share(passes_left - passes));
+            if (!sweep(done.get(), next ? *next : out, area, passes, passes_left)) continue;
             ++stats_.sweeps;
             done = std::move(next);
-            left -= passes;
+            passes_left -= passes;
         }
-        if (done) copy(*done, out);
+        if (done) store(*done, out);
         stats_.halo = std::max(geometry_.halo.x, geometry_.halo.y);
         return stats_;
     }
 
-    /// The textures of a plan.
-    struct Stage {
+    /// The textures that all tiles of a sweep share.
+    struct TileTextures {
         TilePlan plan;
-        PingPong textures;
-        std::vector<Texture> companions;
+        PingPong passes;
+        std::vector<Texture> extras;
     };
 
     const Device& device() const { return job_->kernel.device(); }
 
-    void rewrite() {
-        runtime::TiledTextures textures{.target = job_->target, .periodic = geometry_.periodic};
-        if (!job_->in_place()) textures.inputs.push_back(job_->source);
-        for (const ExtraInput& extra : companions_) {
-            textures.inputs.push_back(extra.parameter);
-            textures.samplers.emplace(extra.parameter,
-                                      runtime::usual_sampler(extra.form.format, device()));
+    void rewrite_kernel() {
+        if (const auto effect = job_->side_effect())
+            throw Untileable(text::cat(*effect, ", and would do so again where tiles overlap"));
+        spirv::Tiling tiling;
+        tiling.target = job_->target;
+        tiling.periodic = geometry_.periodic;
+        if (!job_->in_place()) tiling.inputs.push_back(job_->source);
+        for (const ExtraInput& extra : tiled_extras_) {
+            tiling.inputs.push_back(extra.parameter);
+            tiling.samplers.emplace(extra.parameter,
+                                    sampling_of(runtime::default_sampler(extra.format, device())));
         }
-        if (job_->sampler) textures.samplers.emplace(job_->source, job_->sampler->options());
-        tiled_.emplace(job_->kernel, textures);
+        if (job_->sampler)
+            tiling.samplers.emplace(job_->source, sampling_of(job_->sampler->options()));
+        tiled_.emplace(job_->kernel, std::move(tiling));
     }
 
     TilePlan plan_for(std::int64_t passes) const {
@@ -168,118 +194,129 @@ private:
                                    geometry_.max_texture_side, " a side"));
     }
 
-    bool holds_enough(const Scratch& done, std::int64_t left) const {
-        const Rect needed = geometry_.covered(area_, left);
+    /// Whether an intermediate result holds all pixels that the remaining passes read.
+    bool covers_what_is_needed(const ScratchStore& done, std::int64_t passes_left) const {
+        const Rect needed = geometry_.computed_area(area_, passes_left);
         return intersection(needed, done.area()) == needed;
     }
 
-    Stage make_stage(const TilePlan& plan, const PixelForm& form) const {
-        Stage stage{plan, PingPong(*job_, form.texture(plan.texture, device()), true), {}};
-        for (const ExtraInput& extra : companions_) {
-            stage.companions.push_back(extra.form.texture(plan.texture, device()));
-            tiled_->kernel().set(job_->parameter(extra.parameter).name, stage.companions.back());
+    TileTextures make_textures(const TilePlan& plan, const layout::Format& format) const {
+        TileTextures textures{
+            plan, PingPong(*job_, job_->make_texture(plan.texture, format), true), {}};
+        for (const ExtraInput& extra : tiled_extras_) {
+            textures.extras.push_back(extra.make_texture(plan.texture, device()));
+            tiled_->kernel().set(job_->parameter(extra.parameter).name, textures.extras.back());
         }
-        return stage;
+        return textures;
     }
 
-    TileResult start(Stage& stage, PixelStore& source, const Rect& tile, const Rect& area) {
+    /// Uploads a tile's window and records its passes. The result is the part of the tile in
+    /// `area`.
+    TileResult start_tile(TileTextures& textures, PixelStore& source, const Rect& tile,
+                          const Rect& area) {
         ++stats_.tiles;
-        const std::int64_t passes = stage.plan.passes;
+        const std::int64_t passes = textures.plan.passes;
         const Rect window = geometry_.window(tile, passes);
-        const Pair origin = geometry_.origin(window, stage.plan);
+        const Int2 origin = geometry_.origin(window, textures.plan);
         if (job_->parameter(job_->source).used)
-            upload_window(source, window, stage.textures.input(), origin);
-        for (std::size_t i = 0; i < companions_.size(); ++i) {
-            ArrayStore extra(companions_[i].pixels);
-            upload_window(extra, window, stage.companions[i], origin);
+            upload_window(source, window, textures.passes.input(), origin);
+        for (std::size_t i = 0; i < tiled_extras_.size(); ++i) {
+            ArrayStore extra(tiled_extras_[i].pixels);
+            upload_window(extra, window, textures.extras[i], origin);
         }
         tiled_->begin_tile();
         const Texture result =
-            stage.textures.run(tiled_->kernel(), passes, [&](std::int64_t later) {
-                const Rect part = geometry_.covered(tile, later);
+            textures.passes.run(tiled_->kernel(), passes, [&](std::int64_t passes_after) {
+                const Rect part = geometry_.computed_area(tile, passes_after);
                 tiled_->dispatch({.image_size = {geometry_.image.width, geometry_.image.height},
                                   .origin = origin,
                                   .part = part,
-                                  .base = geometry_.reach_base(part),
+                                  .halo_base = geometry_.halo_base(part),
                                   .halo = geometry_.halo,
-                                  .number = passes - later,
-                                  .reporting = settled_ ? tile : Rect()});
+                                  .number = passes - passes_after,
+                                  .reporting = halo_is_final_ ? tile : Rect()});
             });
         const Rect place = intersection(tile, area);
-        return {part_of(result, origin, place), place, [this, outcome = tiled_->end_tile()] {
-                    const std::optional<runtime::TileFault> fault = outcome();
-                    if (fault) fault_ = *fault;
-                    return !fault;
+        return {runtime::region_holding(result, origin, place), place,
+                [this, pending = tiled_->end_tile()] {
+                    const spirv::TileReport report = TiledKernel::wait_for_report(pending);
+                    if (report.pass != 0) fault_ = report;
+                    return report.pass == 0;
                 }};
     }
 
-    /// Changes the halo, or the kind of tile, so that the last fault does not come again.
-    void learn() {
-        if (fault_.strayed) {
+    /// Grows the halo, or switches to periodic tiles, in response to `fault_`. Throws if neither
+    /// helps.
+    void adapt_to_fault() {
+        if (fault_.foreign_access != 0) {
             throw Untileable(text::cat("a workgroup touches pixels of '",
                                        job_->parameter(job_->target).name,
                                        "' that are not at its own threads' global ids"));
         }
-        const std::int64_t reach = std::max(fault_.reach.x, fault_.reach.y);
+        const std::int64_t reach = std::max(fault_.reach_x, fault_.reach_y);
         if (!geometry_.periodic && (fixed_halo_ || reach > short_reach)) {
             geometry_.periodic = true;
-            rewrite();
+            rewrite_kernel();
         } else if (fixed_halo_) {
             throw LimitError(text::cat("apply: halo=", geometry_.halo.x, " is too small for ",
                                        job_->kernel.shader().name(),
                                        ", which needs a halo of at least ", reach,
                                        " pixels. Raise it, or leave it out to have it found."));
         } else {
-            geometry_.halo = {grown(geometry_.halo.x, fault_.reach.x),
-                              grown(geometry_.halo.y, fault_.reach.y)};
+            geometry_.halo = {grown_halo(geometry_.halo.x, fault_.reach_x),
+                              grown_halo(geometry_.halo.y, fault_.reach_y)};
         }
     }
 
-    /// Most shaders reach as far from one workgroup as from any other, and one is cheap to try.
-    void probe() {
-        const Rect tile =
-            geometry_.covered({area_.x + (area_.width / 2), area_.y + (area_.height / 2), 1, 1}, 0);
+    /// Finds a first halo by running one workgroup in the middle of the area. That is cheap, and
+    /// most shaders read equally far from every workgroup.
+    void probe_halo() {
+        const Rect tile = geometry_.computed_area(
+            {area_.x + (area_.width / 2), area_.y + (area_.height / 2), 1, 1}, 0);
         for (;;) {
             const std::optional<TilePlan> plan = geometry_.plan(1, tile);
             if (!plan) throw_no_room();
-            Stage stage = make_stage(*plan, job_->input);
-            if (start(stage, *image_, tile, tile).accepted()) return;
-            learn();
+            TileTextures textures = make_textures(*plan, job_->input);
+            if (start_tile(textures, *image_, tile, tile).is_valid()) return;
+            adapt_to_fault();
         }
     }
 
-    /// Takes `area` through `passes` of the `left`. False if the sweep must be planned anew.
-    bool sweep(Scratch* done, PixelStore& out, const Rect& area, std::int64_t passes,
-               std::int64_t left) {
-        std::vector<Rect> rest{geometry_.covered(area, 0)};
+    /// Runs `passes` of the `passes_left` over `area`. It reads `done`, the previous sweep's
+    /// result, or the image if that is null. Returns false if the halo grew so that the sweep must
+    /// be planned again.
+    bool sweep(ScratchStore* done, PixelStore& out, const Rect& area, std::int64_t passes,
+               std::int64_t passes_left) {
+        std::vector<Rect> rest{geometry_.computed_area(area, 0)};
         for (;;) {
             const std::optional<TilePlan> plan = geometry_.plan(passes, area);
             if (!plan) return false;
             std::vector<Rect> tiles;
             for (const Rect& part : rest)
                 std::ranges::copy(tiles_of(part, plan->tile), std::back_inserter(tiles));
-            Stage stage = make_stage(*plan, done != nullptr ? job_->output : job_->input);
+            TileTextures textures =
+                make_textures(*plan, done != nullptr ? job_->output : job_->input);
             PixelStore& source = done != nullptr ? *done : *image_;
             const std::size_t stored = runtime::stream_tiles(
-                tiles, [&](const Rect& tile) { return start(stage, source, tile, area); }, out,
-                [&](double share) { progress_.update(share); });
+                tiles, [&](const Rect& tile) { return start_tile(textures, source, tile, area); },
+                out, [&](double share) { progress_.update(share); });
             if (stored == tiles.size()) return true;
-            learn();
-            if (done != nullptr && !holds_enough(*done, left)) return false;
+            adapt_to_fault();
+            if (done != nullptr && !covers_what_is_needed(*done, passes_left)) return false;
             rest.assign(tiles.begin() + static_cast<std::ptrdiff_t>(stored), tiles.end());
         }
     }
 
     /// Stores a finished result, through the device so that it is converted like any other.
-    void copy(Scratch& result, PixelStore& out) {
-        const Pair size = plan_for(1).tile;
-        const Texture texture = job_->output.texture(
-            {std::min(size.x, area_.width), std::min(size.y, area_.height)}, device());
+    void store(ScratchStore& result, PixelStore& out) {
+        const Int2 size = plan_for(1).tile;
+        const Texture texture = job_->make_texture(
+            {std::min(size.x, area_.width), std::min(size.y, area_.height)}, job_->output);
         runtime::stream_tiles(
             tiles_of(area_, size),
             [&](const Rect& tile) {
-                runtime::upload_window(result, tile, texture, {tile.x, tile.y});
-                return TileResult{runtime::part_of(texture, {tile.x, tile.y}, tile), tile};
+                upload_window(result, tile, texture, {tile.x, tile.y});
+                return TileResult{runtime::region_holding(texture, {tile.x, tile.y}, tile), tile};
             },
             out);
     }
@@ -288,15 +325,16 @@ private:
     PixelStore* image_;
     Rect area_;
     bool fixed_halo_;
-    /// A whole run has succeeded with this halo.
-    bool settled_ = false;
+    /// Whether a whole run has succeeded with the current halo.
+    bool halo_is_final_ = false;
     std::uint64_t budget_;
     TileGeometry geometry_;
     /// The extra inputs that are tiled with the image.
-    std::vector<ExtraInput> companions_;
-    std::optional<runtime::TiledKernel> tiled_;
-    runtime::TileFault fault_;
-    Progress progress_;
+    std::vector<ExtraInput> tiled_extras_;
+    std::optional<TiledKernel> tiled_;
+    /// The report of the last tile that went wrong.
+    spirv::TileReport fault_;
+    ProgressBar progress_;
     ApplyStats stats_;
 };
 

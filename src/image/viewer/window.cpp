@@ -5,51 +5,64 @@
 #include <utility>
 
 #include "image/textures.hpp"
-#include "image/viewer/display.hpp"
 #include "pumice/error.hpp"
 #include "pumice/image_files.hpp"
 #include "pumice/kernel.hpp"
 #include "runtime/recording.hpp"
+#include "runtime/resources/texture_state.hpp"
 #include "support/embedded.hpp"
 #include "support/interrupt.hpp"
 #include "support/text.hpp"
+#include "vulkan/present/screen.hpp"
 
 namespace pumice {
 namespace {
 
-/// Every device has textures this large, and few displays are larger.
+/// Larger arrays are thinned to this size. Every device has such textures, and few displays are
+/// larger.
 constexpr std::uint64_t max_shown_side = 4096;
-/// A smaller picture is enlarged by a whole factor.
-constexpr std::int64_t least_window_side = 256;
-constexpr double interrupt_interval = 0.05;
+/// A picture smaller than this is enlarged by a whole factor.
+constexpr std::int64_t min_window_side = 256;
+constexpr double seconds_between_interrupt_checks = 0.05;
+
+/// Whether sampling the texture gives the same colours as reading it to the host.
+bool samples_as_stored(const runtime::TextureState& texture) {
+    const layout::Format& format = *texture.format;
+    return !format.integer() && !format.srgb() && !format.depth() &&
+           (format.channels >= 3 || texture.grey);
+}
 
 }  // namespace
 
 struct Window::State {
     std::string title;
     bool closed = false;
-    std::optional<runtime::Display> screen;
-    /// Holds the picture.
+    /// The desktop window, which opens when the first picture is shown.
+    std::optional<vulkan::Screen> screen;
+    /// The kernel that scales the picture to the window. Its bindings keep the picture alive.
     std::optional<Kernel> fit;
 
     void redraw() {
-        const runtime::Pair size = screen->size();
-        if (size.x == 0 || size.y == 0) return;
-        const Texture frame = runtime::PixelForm::named("rgba8unorm").texture(size, fit->device());
-        fit->run({frame.size()[0], frame.size()[1]}, {{"frame", frame}});
-        screen->present(frame);
+        const auto [width, height] = screen->size();
+        if (width == 0 || height == 0) return;
+        const Texture frame =
+            Texture::empty({width, height}, {.format = "rgba8unorm", .device = fit->device()});
+        fit->run({width, height}, {{"frame", frame}});
+        screen->present(*runtime::state_of(frame).image);
     }
 
     void show(const Texture& picture) {
         if (closed) return;
         runtime::forbid_recording("show a picture");
         if (!screen) {
-            fit.emplace(Shader(embedded("image/view.wgsl")),
+            fit.emplace(Shader(embedded("image/viewer/fit.wgsl")),
                         KernelOptions{.device = picture.device()});
             const auto [width, height] = image::extent_of(picture);
             const std::int64_t zoom =
-                std::max<std::int64_t>(least_window_side / std::max(width, height), 1);
-            screen.emplace(picture.device(), runtime::Pair{width * zoom, height * zoom}, title);
+                std::max<std::int64_t>(min_window_side / std::max(width, height), 1);
+            const vulkan::Screen::Size size{static_cast<std::uint32_t>(width * zoom),
+                                            static_cast<std::uint32_t>(height * zoom)};
+            screen.emplace(picture.device().context(), size, title);
         }
         fit->set("picture", picture);
         redraw();
@@ -57,21 +70,22 @@ struct Window::State {
 };
 
 Window::Window(std::string title) : state_(std::make_shared<State>(std::move(title))) {
-    runtime::Display::require_desktop();
+    vulkan::Screen::connect();
 }
 
 void Window::show(const Texture& picture) const {
-    if (!runtime::is_plain_2d(picture)) {
-        throw BindingError(text::cat("Only a plain 2D texture can be shown, not ",
-                                     runtime::describe(picture), "."));
+    const runtime::TextureState& source = runtime::state_of(picture);
+    if (!source.is_plain_2d()) {
+        throw BindingError(
+            text::cat("Only a plain 2D texture can be shown, not ", source.describe(), "."));
     }
-    // The window is to show what a saved file would hold.
-    if (!runtime::samples_as_stored(picture)) {
+    // The window shows what a saved file would hold, so other textures go through the host.
+    if (!samples_as_stored(source)) {
         show(picture.read_picture(), picture.device());
         return;
     }
-    const Texture copy =
-        runtime::PixelForm::of(picture).texture(image::extent_of(picture), picture.device());
+    const Texture copy = image::empty_texture(image::extent_of(picture), *source.format,
+                                              source.grey, picture.device());
     copy.copy_from(picture);
     state_->show(copy);
 }
@@ -85,15 +99,15 @@ bool Window::is_open() const { return state_->screen.has_value(); }
 
 bool Window::poll(double seconds) const {
     if (state_->screen) {
-        const runtime::Display::Events events = state_->screen->poll(seconds);
-        if (events.damaged) state_->redraw();
-        if (events.closing) close();
+        const bool damaged = state_->screen->poll(seconds);
+        if (damaged) state_->redraw();
+        if (state_->screen->closing()) close();
     }
     return !state_->closed;
 }
 
 void Window::wait() const {
-    while (state_->screen && poll(interrupt_interval)) check_interrupt();
+    while (state_->screen && poll(seconds_between_interrupt_checks)) check_interrupt();
 }
 
 void Window::close() const {

@@ -1,13 +1,10 @@
 #include "layout/pixels/formats.hpp"
 
-#include <algorithm>
 #include <array>
-#include <string>
-#include <vector>
+#include <ranges>
 
-#include "pumice/error.hpp"
+#include "support/choices.hpp"
 #include "support/scalars.hpp"
-#include "support/text.hpp"
 
 namespace pumice::layout {
 namespace {
@@ -15,7 +12,8 @@ namespace {
 using enum Encoding;
 using enum Scalar;
 
-// `format_for` takes the first match, so the usual format of each kind comes before the others.
+// `format_for` takes the first match, so the usual format of each kind comes before the others. See
+// formats.hpp for the other tables that a new format needs.
 constexpr auto table = std::to_array<Format>({
     {"r8unorm", 1, u8, unorm},
     {"rg8unorm", 2, u8, unorm},
@@ -56,18 +54,24 @@ constexpr auto table = std::to_array<Format>({
     {"r64uint", 1, u64, uint},
     {"r64sint", 1, i64, sint},
     {"rgba8unorm-srgb", 4, u8, unorm},
-    {"bgra8unorm", 4, u8, unorm, Arrangement::bgra},
-    {"bgra8unorm-srgb", 4, u8, unorm, Arrangement::bgra},
-    {"rgb10a2unorm", 4, f32, unorm, Arrangement::rgb10a2},
-    {"rgb10a2uint", 4, u16, uint, Arrangement::rgb10a2},
-    {"rg11b10ufloat", 3, f32, real, Arrangement::rg11b10},
+    {"bgra8unorm", 4, u8, unorm, ChannelLayout::bgra},
+    {"bgra8unorm-srgb", 4, u8, unorm, ChannelLayout::bgra},
+    {"rgb10a2unorm", 4, f32, unorm, ChannelLayout::rgb10a2},
+    {"rgb10a2uint", 4, u16, uint, ChannelLayout::rgb10a2},
+    {"rg11b10ufloat", 3, f32, real, ChannelLayout::rg11b10},
     {"depth16unorm", 1, u16, unorm},
     {"depth32float", 1, f32, real},
 });
 
 }  // namespace
 
-bool Format::suits(Scalar sampled) const {
+std::uint32_t Format::channel_bits(std::uint32_t channel) const {
+    if (channel_layout == ChannelLayout::rgb10a2) return channel < 3 ? 10 : 2;
+    if (channel_layout == ChannelLayout::rg11b10) return channel < 2 ? 11 : 10;
+    return 8 * size_of(scalar);
+}
+
+bool Format::is_compatible_with(Scalar sampled) const {
     if (!integer()) return !is_integer(sampled);
     return is_integer(sampled) && is_signed_integer(sampled) == (encoding == sint) &&
            (size_of(sampled) == 8) == (size_of(scalar) == 8);
@@ -76,14 +80,8 @@ bool Format::suits(Scalar sampled) const {
 std::span<const Format> formats() { return table; }
 
 const Format& format_named(std::string_view name) {
-    const auto* found = std::ranges::find(table, name, &Format::name);
-    if (found != table.end()) return *found;
-    std::vector<std::string> names;
-    names.reserve(table.size());
-    for (const Format& format : table) names.emplace_back(format.name);
-    throw BindingError(text::cat("There is no texture format '", name, "'.",
-                                 text::suggestion(name, names),
-                                 "\n  There are: ", text::join(names)));
+    const auto names = table | std::views::transform(&Format::name);
+    return table[index_of_choice("The texture format", name, names)];
 }
 
 const Format& format_for(Scalar scalar, std::uint64_t channels, std::optional<Scalar> sampled) {
@@ -97,13 +95,13 @@ const Format& format_for(Scalar scalar, std::uint64_t channels, std::optional<Sc
     const Format* widest = nullptr;
     for (const Format& format : table) {
         if (format.channels != channels || format.encoding == snorm || format.packed() ||
-            format.depth() || !format.suits(*sampled)) {
+            format.depth() || !format.is_compatible_with(*sampled)) {
             continue;
         }
         if (format.scalar == scalar) return format;
         if (widest == nullptr || size_of(format.scalar) > size_of(widest->scalar)) widest = &format;
     }
-    // Only 64-bit formats lack some numbers of channels.
+    // The 64-bit formats exist only with one channel.
     return widest != nullptr ? *widest : format_for(scalar, 1, sampled);
 }
 

@@ -21,11 +21,12 @@
 namespace pumice::layout {
 namespace {
 
-/// Texels that are converted at a time, through scratch memory that stays in the cache.
+/// How many texels are converted at a time, so that the scratch memory stays in the cache.
 constexpr std::uint64_t run_length = 256;
 constexpr std::uint64_t texels_per_job = 1 << 16;
 
-/// Calls `body` with a value of the C++ type for `scalar`. False if pixels cannot be of that type.
+/// Calls `body` with a value of the C++ type for `scalar`. Returns false, without calling it, if
+/// pixels cannot have that type.
 template <class Body>
 bool with_type(Scalar scalar, const Body& body) {
     switch (scalar) {
@@ -68,31 +69,35 @@ bool with_type(Scalar scalar, const Body& body) {
     }
 }
 
-double largest(Scalar scalar) {
+/// Returns the stored value that stands for 1.0 when this type is normalized.
+double full_scale(Scalar scalar) {
     return is_integer(scalar) ? static_cast<double>(highest(scalar)) : 1;
 }
 
-/// A row of pixels on one side of a conversion.
-struct Run {
+/// A strided sequence of pixels that is the source or the destination of a conversion.
+struct PixelRun {
     std::byte* data;
     Scalar scalar;
+    /// Whether the bytes are in the opposite order to this machine's.
     bool swapped;
     std::uint64_t channels;
     std::int64_t pixel_stride, channel_stride;
     /// The stored number that stands for 1.
     double one;
     bool bgra = false;
-    /// It holds integers, even if as floats.
-    bool whole = !is_float(scalar);
-    /// It is of the user's array, and not of the format.
+    /// Whether the values are integers. A packed integer format's are, though they are held as
+    /// doubles.
+    bool integral = !is_float(scalar);
+    /// Whether this is the user's array, and not the texels.
     bool host = false;
-    /// Its two channels are grey and alpha.
+    /// Whether two channels mean grey and alpha, and not red and green.
     bool grey_with_alpha = false;
 
     std::byte* channel(std::uint64_t index) const {
         if (bgra && index < 3) index = 2 - index;
         return data + (static_cast<std::int64_t>(index) * channel_stride);
     }
+    /// Whether the pixels are contiguous, in RGBA order and in native byte order.
     bool tight() const {
         const std::int64_t size = size_of(scalar);
         return !swapped && !bgra && (channels == 1 || channel_stride == size) &&
@@ -100,8 +105,9 @@ struct Run {
     }
 };
 
-/// Which channel of `from` gives a channel of a pixel that has `channels`, or -1 if none does.
-int source_channel(const Run& from, std::uint64_t channels, std::uint64_t index) {
+/// Returns the channel of `from` that supplies channel `index` of a pixel with `channels` channels,
+/// or -1 if none does.
+int source_channel(const PixelRun& from, std::uint64_t channels, std::uint64_t index) {
     const bool grey =
         from.channels == 1 || (from.channels == 2 && channels > 2 && is_picture(from.scalar));
     if (grey && index < 3) return 0;
@@ -124,7 +130,7 @@ void store(std::byte* place, T value, bool swapped) {
     std::memcpy(place, bytes.data(), sizeof(T));
 }
 
-/// The nearest T.
+/// Rounds to the nearest value of type T. Integers saturate, and take NaN as 0.
 template <class T, class Number>
 T nearest(Number value) {
     if constexpr (std::is_integral_v<T>) {
@@ -139,7 +145,7 @@ T nearest(Number value) {
 
 /// Converts one channel. `Number` holds every value of the source exactly.
 template <class Number>
-void convert_channel(const Run& from, const std::byte* in, const Run& to, std::byte* out,
+void convert_channel(const PixelRun& from, const std::byte* in, const PixelRun& to, std::byte* out,
                      std::uint64_t count, std::string_view name) {
     std::array<Number, run_length> values;  // NOLINT(*-member-init): filled before it is read.
     with_type(from.scalar, [&]<class T>(T) {
@@ -147,9 +153,10 @@ void convert_channel(const Run& from, const std::byte* in, const Run& to, std::b
             values[i] = static_cast<Number>(load<T>(in, from.swapped)) * to.one / from.one;
         }
     });
-    const bool exact = from.one == to.one && from.whole && !is_float(to.scalar);
-    // Only pictures and normalized formats are clamped.
-    const bool must_fit = exact || (to.host && to.whole && !is_picture(to.scalar));
+    const bool exact = from.one == to.one && from.integral && !is_float(to.scalar);
+    // Values are clamped only into normalized formats and uint8 or uint16 arrays. Elsewhere one
+    // that does not fit is an error.
+    const bool must_fit = exact || (to.host && to.integral && !is_picture(to.scalar));
     const auto fits = [&](auto stored, Number wanted) {
         return std::abs(static_cast<Number>(stored) - wanted) <= 0.5 &&
                (to.scalar != Scalar::boolean || stored <= 1);
@@ -167,8 +174,9 @@ void convert_channel(const Run& from, const std::byte* in, const Run& to, std::b
     });
 }
 
-/// Someone who meant the first two channels must not get alpha in place of the second.
-void require_grey(const Run& pixels, std::uint64_t count, std::string_view name) {
+/// Throws unless red, green and blue are equal. Storing colours as grey and alpha would silently
+/// give alpha to a user who wanted the first two channels.
+void require_grey(const PixelRun& pixels, std::uint64_t count, std::string_view name) {
     const std::size_t size = size_of(pixels.scalar);
     for (std::int64_t at = 0; count-- > 0; at += pixels.pixel_stride) {
         for (const std::uint64_t other : {1, 2}) {
@@ -182,7 +190,7 @@ void require_grey(const Run& pixels, std::uint64_t count, std::string_view name)
 }
 
 /// Converts at most `run_length` pixels.
-void convert(const Run& from, const Run& to, std::uint64_t count, std::string_view name) {
+void convert(const PixelRun& from, const PixelRun& to, std::uint64_t count, std::string_view name) {
     const bool to_grey = to.grey_with_alpha && from.channels != 2;
     if (to_grey && from.channels > 2) require_grey(from, count, name);
     for (std::uint64_t index = 0; index < to.channels; ++index) {
@@ -213,20 +221,21 @@ void convert(const Run& from, const Run& to, std::uint64_t count, std::string_vi
     }
 }
 
-// The formats whose channels share a word go through four doubles.
+// Packed formats, whose channels share a word, are converted by way of four doubles.
 
 using Texel = std::array<double, 4>;
 constexpr std::array<std::uint32_t, 4> rgb10a2_largest{1023, 1023, 1023, 3};
 /// The 11- and 10-bit floats are halves with no sign, and this many bits of mantissa.
 constexpr std::array<std::uint32_t, 3> rg11b10_mantissas{6, 6, 5};
 
-/// Whether the fields of a packed format are given as the integers that they hold.
+/// Whether host values of type `host` are a packed format's raw bit fields, and not normalized.
 bool as_integers(const Format& format, Scalar host) {
-    return format.arrangement == Arrangement::rgb10a2 &&
+    return format.channel_layout == ChannelLayout::rgb10a2 &&
            (format.integer() || (is_integer(host) && !is_picture(host)));
 }
 
-/// As Vulkan converts: to the nearest finite value, with infinity and NaN kept.
+/// Encodes an unsigned 11- or 10-bit float as Vulkan does: it rounds to the nearest finite value,
+/// and keeps infinity and NaN.
 std::uint32_t unsigned_float(double value, std::uint32_t mantissa) {
     constexpr int min_exponent = -14;
     const std::uint32_t infinity = 31U << mantissa;
@@ -241,11 +250,12 @@ std::uint32_t unsigned_float(double value, std::uint32_t mantissa) {
     return std::min(code, infinity - 1);
 }
 
+/// Encodes one texel of a packed format. `integers` is what `as_integers` gave.
 std::uint32_t to_word(const Texel& texel, const Format& format, bool integers,
                       std::string_view name) {
     std::uint32_t word = 0;
     for (std::uint32_t i = 0; i < format.channels; ++i) {
-        if (format.arrangement == Arrangement::rg11b10) {
+        if (format.channel_layout == ChannelLayout::rg11b10) {
             word |= unsigned_float(texel[i], rg11b10_mantissas[i]) << (11 * i);
             continue;
         }
@@ -264,7 +274,7 @@ std::uint32_t to_word(const Texel& texel, const Format& format, bool integers,
 Texel from_word(std::uint32_t word, const Format& format, bool integers) {
     Texel texel{};
     for (std::uint32_t i = 0; i < format.channels; ++i) {
-        if (format.arrangement == Arrangement::rgb10a2) {
+        if (format.channel_layout == ChannelLayout::rgb10a2) {
             texel[i] = (word >> (10 * i)) & rgb10a2_largest[i];
             if (!integers) texel[i] /= rgb10a2_largest[i];
         } else {
@@ -276,7 +286,8 @@ Texel from_word(std::uint32_t word, const Format& format, bool integers) {
     return texel;
 }
 
-Run format_run(const Format& format, std::byte* data, bool integers) {
+/// Describes texels of `format` at `data`. For a packed format, `data` holds Texels.
+PixelRun run_of_texels(const Format& format, std::byte* data, bool integers) {
     if (format.packed()) {
         // Integers are not scaled, so `one` only serves as the alpha of data that has none.
         const double one = integers && !format.integer() ? rgb10a2_largest[3] : 1;
@@ -289,12 +300,14 @@ Run format_run(const Format& format, std::byte* data, bool integers) {
             format.channels,
             format.texel_size(),
             size_of(format.scalar),
-            format.integer() ? 1 : largest(format.scalar),
-            format.arrangement == Arrangement::bgra};
+            format.integer() ? 1 : full_scale(format.scalar),
+            format.channel_layout == ChannelLayout::bgra};
 }
 
-/// The run of `array` that starts at this pixel, where it meets `stored`, a run of `format`.
-Run array_run(const Array& array, std::uint64_t pixel, const Format& format, const Run& stored) {
+/// Returns the pixels of `array` from number `pixel` on, scaled for conversion to or from `stored`,
+/// which are texels of `format`.
+PixelRun run_of_array(const Array& array, std::uint64_t pixel, const Format& format,
+                      const PixelRun& stored) {
     const std::size_t last = array.shape.size() - 1;
     std::byte* data = array.data;
     for (std::size_t axis = last; axis-- > 0;) {
@@ -306,7 +319,7 @@ Run array_run(const Array& array, std::uint64_t pixel, const Format& format, con
     if (format.integer() || is_float(scalar) || scalar == Scalar::boolean) {
         one = 1;
     } else if (is_picture(scalar)) {
-        one = largest(scalar);
+        one = full_scale(scalar);
     }
     return {.data = data,
             .scalar = scalar,
@@ -345,17 +358,17 @@ Array cropped(Array array, std::size_t axis, std::uint64_t first, std::uint64_t 
     return array;
 }
 
-Pixels::Pixels(Array array, const Format& format, std::string_view name, bool grey)
+PixelConverter::PixelConverter(Array array, const Format& format, std::string_view name, bool grey)
     : array_(std::move(array)),
       format_(format),
       name_(name),
       grey_with_alpha_(grey && format.channels == 2) {}
 
-std::uint64_t Pixels::size() const {
+std::uint64_t PixelConverter::size() const {
     return array_.count() / array_.shape.back() * format_.texel_size();
 }
 
-void Pixels::check() const {
+void PixelConverter::check() const {
     const Scalar scalar = array_.element->scalar;
     if (format_.integer() && is_float(scalar)) {
         throw BindingError(text::cat(name_, " is ", describe(array_), ", but ", format_.name,
@@ -372,28 +385,31 @@ void Pixels::check() const {
     });
 }
 
-void Pixels::pack(std::uint64_t offset, std::span<std::byte> out) const { move(offset, out, true); }
-
-void Pixels::unpack(std::uint64_t offset, std::span<const std::byte> in) const {
-    if (overlaps_itself(array_)) throw BindingError(text::cat(name_, " ", shared_elements));
-    // NOLINTNEXTLINE(*-const-cast): only read when unpacking.
-    move(offset, {const_cast<std::byte*>(in.data()), in.size()}, false);
+void PixelConverter::pack(std::uint64_t offset, std::span<std::byte> out) const {
+    convert_range(offset, out, true);
 }
 
-void Pixels::move(std::uint64_t offset, std::span<std::byte> texels, bool packing) const {
+void PixelConverter::unpack(std::uint64_t offset, std::span<const std::byte> in) const {
+    if (overlaps_itself(array_)) throw BindingError(text::cat(name_, " ", shared_elements));
+    // NOLINTNEXTLINE(*-const-cast): only read when unpacking.
+    convert_range(offset, {const_cast<std::byte*>(in.data()), in.size()}, false);
+}
+
+void PixelConverter::convert_range(std::uint64_t offset, std::span<std::byte> texels,
+                                   bool packing) const {
     const std::uint64_t texel_size = format_.texel_size();
     const std::uint64_t width = array_.shape[array_.shape.size() - 2];
     const bool integers = as_integers(format_, array_.element->scalar);
     std::array<Texel, run_length> wide;  // NOLINT(*-member-init): filled before it is read.
     for (std::uint64_t pixel = offset / texel_size; texels.size() >= texel_size;) {
         std::uint64_t count = std::min(width - (pixel % width), texels.size() / texel_size);
-        Run stored = format_run(
+        PixelRun stored = run_of_texels(
             format_, format_.packed() ? reinterpret_cast<std::byte*>(wide.data()) : texels.data(),
             integers);
         stored.grey_with_alpha = grey_with_alpha_;
-        const Run host = array_run(array_, pixel, format_, stored);
-        const Run& from = packing ? host : stored;
-        const Run& to = packing ? stored : host;
+        const PixelRun host = run_of_array(array_, pixel, format_, stored);
+        const PixelRun& from = packing ? host : stored;
+        const PixelRun& to = packing ? stored : host;
         if (!format_.packed() && from.scalar == to.scalar && from.one == to.one &&
             from.channels == to.channels && from.tight() && to.tight()) {
             std::memcpy(to.data, from.data, count * texel_size);
@@ -413,7 +429,7 @@ void Pixels::move(std::uint64_t offset, std::span<std::byte> texels, bool packin
 }
 
 Array converted(const Array& array, const Format& format, std::string_view name) {
-    const Pixels pixels(array, format, name);
+    const PixelConverter pixels(array, format, name);
     pixels.check();
     Shape shape = array.shape;
     shape.back() = format.channels;
@@ -425,7 +441,7 @@ Array converted(const Array& array, const Format& format, std::string_view name)
 }
 
 void change_alpha(const Array& rgba, AlphaChange change) {
-    const double one = largest(rgba.element->scalar);
+    const double one = full_scale(rgba.element->scalar);
     with_type(rgba.element->scalar, [&]<class T>(T) {
         const std::span pixels(reinterpret_cast<std::array<T, 4>*>(rgba.data), rgba.count() / 4);
         parallel_for(pixels.size(), texels_per_job, [&](std::uint64_t begin, std::uint64_t end) {

@@ -1,7 +1,10 @@
 #pragma once
 
-// Moves pixels between host arrays and the tight rows of a texture format, by the rules that
-// pumice/texture.hpp states.
+// Converts pixels between host arrays and texels.
+//
+// A host array may have any strides, element type and number of channels. A buffer-to-image copy
+// needs tightly packed texels of exactly the image's format. "Packing" goes from the array to
+// texels, and "unpacking" goes back, by the rules that pumice/texture.hpp gives to users.
 
 #include <cstddef>
 #include <cstdint>
@@ -14,33 +17,35 @@
 
 namespace pumice::layout {
 
-/// `array` with a last axis of channels, which is added if it has only `axes` others. A
-/// BindingError that calls it `name` unless that makes one to four channels of plain numbers.
+/// Returns a view of `array` that has `axes` axes of pixels and a last axis of channels, which is
+/// added if it is missing. Throws a BindingError about `name` unless the array holds plain numbers
+/// in one to four channels.
 Array with_channels(const Array& array, std::size_t axes, std::string_view name);
 
-/// `count` entries from `first` on, along one axis.
+/// Returns a view of the `count` entries of `array` that start at `first` along one axis.
 Array cropped(Array array, std::size_t axis, std::uint64_t first, std::uint64_t count);
 
-/// An array paired with a format. Texels are counted in row-major order, and any thread may move
-/// any range of them.
-class Pixels {
+/// A converter between one host array and the texels of one format. Texels are in row-major order.
+/// Several threads may convert separate ranges at once, straight to or from staging memory.
+class PixelConverter {
 public:
-    /// `array` is as `with_channels` gives it, and `name` stands for it in messages. With `grey`, a
-    /// format's two channels are grey and alpha.
-    Pixels(Array array, const Format& format, std::string_view name, bool grey = false);
+    /// `array` must come from `with_channels`, and `name` is what messages call it. If `grey` is
+    /// set, a format with two channels holds grey and alpha, not red and green.
+    PixelConverter(Array array, const Format& format, std::string_view name, bool grey = false);
 
-    /// The size of all texels in the format.
+    /// Returns the size of all texels, in bytes.
     std::uint64_t size() const;
 
-    /// A BindingError unless `pack` can store every value.
+    /// Throws a BindingError if the array holds a value that `pack` could not store.
     void check() const;
     /// Fills `out` with whole texels, from byte `offset` of the packed image on.
     void pack(std::uint64_t offset, std::span<std::byte> out) const;
-    /// Stores such texels in the array. An integer that does not fit is a BindingError.
+    /// Stores whole texels, which start at byte `offset` of the packed image, in the array. Throws
+    /// a BindingError for an integer that does not fit.
     void unpack(std::uint64_t offset, std::span<const std::byte> in) const;
 
 private:
-    void move(std::uint64_t offset, std::span<std::byte> texels, bool packing) const;
+    void convert_range(std::uint64_t offset, std::span<std::byte> texels, bool packing) const;
 
     Array array_;
     Format format_;
@@ -48,11 +53,12 @@ private:
     bool grey_with_alpha_;
 };
 
-/// The pixels of `array` as a new row-major array of `format`, which is not a packed one.
+/// Returns a row-major copy of `array` with the scalar type and channels of `format`, which must
+/// not be a packed format.
 Array converted(const Array& array, const Format& format, std::string_view name);
 
-/// Multiplies the colours of row-major RGBA pixels by their alpha, or divides them by it.
 enum class AlphaChange : std::uint8_t { multiply, divide };
+/// Multiplies the colours of row-major RGBA pixels by their alpha, or divides them by it, in place.
 void change_alpha(const Array& rgba, AlphaChange change);
 
 }  // namespace pumice::layout

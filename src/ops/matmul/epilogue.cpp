@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "layout/packing/matching.hpp"
+#include "layout/packing/values.hpp"
 #include "ops/operands.hpp"
 #include "pumice/error.hpp"
 #include "support/scalars.hpp"
@@ -11,10 +13,10 @@
 namespace pumice::ops {
 namespace {
 
-/// What messages call the expression.
+/// The file name under which the expression is compiled, and so appears in messages.
 constexpr std::string_view file_name = "epilogue";
-constexpr std::array<std::string_view, 6> given_names{"value", "row",  "column",
-                                                      "batch", "rows", "columns"};
+constexpr std::array<std::string_view, 6> builtin_names{"value", "row",  "column",
+                                                        "batch", "rows", "columns"};
 constexpr std::string_view blanks = " \t\r\n";
 
 void check_name(const std::string& name) {
@@ -24,32 +26,29 @@ void check_name(const std::string& name) {
                                      "' cannot be a name in an epilogue. Use letters, digits and "
                                      "'_', and start with a letter."));
     }
-    if (std::ranges::find(given_names, name) != given_names.end()) {
+    if (std::ranges::find(builtin_names, name) != builtin_names.end()) {
         throw BindingError(
             text::cat("matmul: an epilogue has a '", name, "' of its own. Bind another name."));
     }
 }
 
-/// The type that a host value is converted to, which every device can read.
+/// Returns the type that a host array is converted to, which every device can read.
 Scalar wide_type(Scalar scalar) {
     if (scalar == Scalar::boolean || scalar == Scalar::u32) return scalar;
     return is_integer(scalar) ? Scalar::i32 : Scalar::f32;
 }
 
+/// Returns a Buffer for a value that the epilogue reads, and uploads it if it is on the host.
 Buffer to_device(const std::string& name, const Value& value, const Device& device) {
-    const auto converted = [&](const Shape& shape, Scalar scalar) {
-        const Layout layout(Buffer::empty(shape, scalar_type(scalar), device).type(), name);
-        return Buffer::with_layout(layout, value, {}, device);
+    const auto upload_as = [&](const TypePtr& type) {
+        return Buffer::with_layout(Layout(type, name), value, {}, device);
     };
-    if (value.get_if<double>() != nullptr) return converted({}, Scalar::f32);
-    if (value.get_if<bool>() != nullptr) return converted({}, Scalar::boolean);
-    if (value.get_if<std::int64_t>() != nullptr || value.get_if<std::uint64_t>() != nullptr) {
-        return converted({}, Scalar::i32);
-    }
+    if (layout::is_number(value)) return upload_as(layout::buffer_type(value));
     const Operand operand("matmul", name, value, device);
     operand.require_one_binding();
     if (value.get_if<Array>() != nullptr && operand.dtype()->kind == Type::Kind::scalar) {
-        return converted(operand.shape(), wide_type(operand.dtype()->scalar));
+        const TypePtr element = scalar_type(wide_type(operand.dtype()->scalar));
+        return upload_as(layout::buffer_type(operand.shape(), element));
     }
     operand.require_type({Scalar::f32, Scalar::f16, Scalar::bf16, Scalar::i32, Scalar::u32,
                           Scalar::i16, Scalar::u16, Scalar::i8, Scalar::u8, Scalar::boolean});
@@ -58,9 +57,10 @@ Buffer to_device(const std::string& name, const Value& value, const Device& devi
 
 std::string member_name(std::size_t index) { return text::cat("pumice_array", index); }
 
+/// Returns the GLSL that declares a storage buffer for the array with this index.
 std::string declaration(const Buffer& buffer, std::size_t index) {
     const Scalar scalar = buffer.dtype()->scalar;
-    // The first length is left open, so that one kernel serves them all.
+    // The first axis is a run-time array, so that one kernel serves all its lengths.
     std::string axes = buffer.shape().empty() ? "" : "[]";
     for (std::size_t axis = 1; axis < buffer.shape().size(); ++axis) {
         axes += text::cat("[", std::max<std::uint64_t>(buffer.shape()[axis], 1), "]");
@@ -71,7 +71,8 @@ std::string declaration(const Buffer& buffer, std::size_t index) {
                      member_name(index), axes, "; };\n");
 }
 
-/// The start of an expression, up to the first comment or condition, without its blanks.
+/// Returns the part of an expression that is certain to be evaluated: all before the first
+/// conditional operator or comment. White space is removed.
 std::string always_evaluated(std::string expression) {
     for (const char* mark : {"?", "&&", "||", "//", "/*"}) {
         expression.resize(std::min(expression.find(mark), expression.size()));
@@ -80,7 +81,7 @@ std::string always_evaluated(std::string expression) {
     return expression;
 }
 
-/// The indices that `code` starts with: "row" and "i[0]", of "[row][i[0]]+1".
+/// Returns the subscripts that `code` starts with: "row" and "i[0]" for "[row][i[0]]+1".
 std::vector<std::string_view> leading_indices(std::string_view code) {
     std::vector<std::string_view> indices;
     std::size_t depth = 0, start = 0;
@@ -165,8 +166,9 @@ Kernel Epilogue::kernel_for(Variant variant, const Device& device) const {
 }
 
 std::string Epilogue::explain(const std::string& message) const {
-    // What is unfinished, or of the wrong type, shows only after the expression's end.
-    // Only the first fault is shown, with its line and caret: the others follow from it.
+    // Only the first error is shown, with its line and caret, since the others follow from it. An
+    // expression that is unfinished or has the wrong type fails in the code after it, and that
+    // error is moved to the end of the expression.
     const std::size_t caret = message.find(" ^\n");
     std::string explained = caret == std::string::npos ? message : message.substr(0, caret + 2);
     if (!message.starts_with(text::cat(file_name, ":"))) {
@@ -178,7 +180,7 @@ std::string Epilogue::explain(const std::string& message) const {
                               cause.substr(std::min(cause.find(severity), cause.size())), "\n  ",
                               line, "\n  ", std::string(line.size(), ' '), "^");
     }
-    std::vector<std::string> names(given_names.begin(), given_names.end());
+    std::vector<std::string> names(builtin_names.begin(), builtin_names.end());
     std::string shapes;
     for (const auto& [name, buffer] : arrays_) {
         names.push_back(name);

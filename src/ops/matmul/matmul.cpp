@@ -12,7 +12,7 @@
 namespace pumice::ops {
 namespace {
 
-[[noreturn]] void refuse(const Operand& a, const Operand& b, std::string_view why) {
+[[noreturn]] void throw_incompatible(const Operand& a, const Operand& b, std::string_view why) {
     throw BindingError(
         text::cat("matmul: cannot multiply ", a.describe(), " by ", b.describe(), ": ", why, "."));
 }
@@ -21,12 +21,13 @@ Scalar input_type(const Operand& a, const Operand& b) {
     const bool scalars =
         a.dtype()->kind == Type::Kind::scalar && b.dtype()->kind == Type::Kind::scalar;
     if (!scalars || a.dtype()->scalar != b.dtype()->scalar) {
-        refuse(a, b, "their types differ. Convert one of them");
+        throw_incompatible(a, b, "their types differ. Convert one of them");
     }
     return a.require_type({Scalar::f32, Scalar::f16, Scalar::bf16, Scalar::i8});
 }
 
-/// An operand as a batch of (width x depth) matrices. A vector has a width of 1.
+/// An operand's shape, seen as a batch of (width x depth) matrices. The width is M for `a` and N
+/// for `b`, and 1 for a vector.
 struct Matrices {
     Matrices(const Shape& shape, bool depth_last) : is_vector(shape.size() == 1) {
         if (is_vector) {
@@ -44,7 +45,8 @@ struct Matrices {
     std::uint64_t width = 1, depth = 0;
 };
 
-/// Gives both batches the same number of axes, and returns the result's.
+/// Pads both batch shapes to the same number of axes, and returns the result's, or nothing if they
+/// do not broadcast.
 std::optional<Shape> broadcast(Shape& a, Shape& b) {
     Shape shape(std::max(a.size(), b.size()));
     a.insert(a.begin(), shape.size() - a.size(), 1);
@@ -56,7 +58,8 @@ std::optional<Shape> broadcast(Shape& a, Shape& b) {
     return shape;
 }
 
-/// Merges neighbouring axes along which the same operands are repeated.
+/// Describes two padded batch shapes to the kernels. Neighbouring axes are merged if the same
+/// operands are broadcast along them.
 Batch batch_of(const Shape& a, const Shape& b) {
     Batch batch;
     std::size_t axes = 0;
@@ -140,16 +143,18 @@ Buffer matmul(const Value& a_value, const Value& b_value, const MatmulOptions& o
     const Device device = device_of(a_value, b_value, options);
     Operand a("matmul", "a", a_value, device), b("matmul", "b", b_value, device);
     const Scalar input = input_type(a, b);
-    if (a.shape().empty() || b.shape().empty()) refuse(a, b, "each needs at least one dimension");
+    if (a.shape().empty() || b.shape().empty())
+        throw_incompatible(a, b, "each needs at least one dimension");
 
     Matrices left(a.shape(), !options.transpose_a), right(b.shape(), options.transpose_b);
     if (left.depth != right.depth) {
-        refuse(a, b,
-               text::cat(left.depth, " columns do not match ", right.depth, " rows",
-                         options.transpose_a || options.transpose_b ? ", once transposed" : ""));
+        throw_incompatible(
+            a, b,
+            text::cat(left.depth, " columns do not match ", right.depth, " rows",
+                      options.transpose_a || options.transpose_b ? ", once transposed" : ""));
     }
     std::optional<Shape> shape = broadcast(left.batch, right.batch);
-    if (!shape) refuse(a, b, "their batches do not broadcast");
+    if (!shape) throw_incompatible(a, b, "their batches do not broadcast");
     if (!left.is_vector) shape->push_back(left.width);
     if (!right.is_vector) shape->push_back(right.width);
 
@@ -170,8 +175,8 @@ Buffer matmul(const Value& a_value, const Value& b_value, const MatmulOptions& o
     // A vector is contiguous along its depth, whatever the options say.
     const bool a_swapped = a.untranspose(), b_swapped = b.untranspose();
     const Buffer a_data = a.buffer(), b_data = b.buffer();
-    const bool direct = out && bindable(*out) && !out->overlaps(a_data) && !out->overlaps(b_data) &&
-                        !epilogue.reads(*out);
+    const bool direct = out && is_bindable(*out) && !out->overlaps(a_data) &&
+                        !out->overlaps(b_data) && !epilogue.reads(*out);
     const Product work{.a = a_data,
                        .b = b_data,
                        .c = direct ? *out : allocate(),

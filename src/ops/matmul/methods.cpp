@@ -1,4 +1,4 @@
-// The kernels and sizes that are worth trying for a matrix product.
+// Lists the kernels and tile sizes that are worth trying for a matrix product on a device.
 
 #include <algorithm>
 #include <array>
@@ -14,7 +14,8 @@ namespace {
 using Family = Method::Family;
 using Extent = Method::Extent;
 
-bool multiplies(const CooperativeMatrixShape& shape, Scalar input, MatrixScope scope) {
+/// Whether a cooperative matrix shape multiplies `input` at this scope into the usual accumulator.
+bool supports_input(const CooperativeMatrixShape& shape, Scalar input, MatrixScope scope) {
     return shape.scope == scope && shape.a == input && shape.b == input &&
            shape.c == sum_type(input) && shape.result == shape.c && !shape.saturating;
 }
@@ -23,9 +24,9 @@ bool divides(const Extent& small, const Extent& large) {
     return large.m % small.m == 0 && large.n % small.n == 0 && large.k % small.k == 0;
 }
 
-class Catalogue {
+class MethodLister {
 public:
-    Catalogue(Scalar input, const DeviceInfo& device)
+    MethodLister(Scalar input, const DeviceInfo& device)
         : input_(input), bytes_(size_of(input)), device_(device) {}
 
     std::vector<Method> list() && {
@@ -51,8 +52,8 @@ private:
                                             {{128, 128, k}, 128U},
                                             {{64, 64, 2 * k}, 128U}}) {
             if (std::ranges::any_of(device_.cooperative_matrices, [&](const auto& shape) {
-                    return multiplies(shape, input_, MatrixScope::workgroup) && shape.flexible &&
-                           shape.workgroup_threads == threads &&
+                    return supports_input(shape, input_, MatrixScope::workgroup) &&
+                           shape.flexible && shape.workgroup_threads == threads &&
                            divides({shape.m, shape.n, shape.k}, tile);
                 })) {
                 methods_.push_back({.family = Family::workgroup, .tile = tile, .threads = threads});
@@ -64,7 +65,7 @@ private:
         if (!device_.has("cooperativeMatrix")) return {};
         std::optional<Extent> best;
         for (const CooperativeMatrixShape& shape : device_.cooperative_matrices) {
-            if (shape.flexible || !multiplies(shape, input_, MatrixScope::subgroup)) continue;
+            if (shape.flexible || !supports_input(shape, input_, MatrixScope::subgroup)) continue;
             if (!best || shape.m * shape.n * shape.k > best->m * best->n * best->k) {
                 best = {shape.m, shape.n, shape.k};
             }
@@ -73,19 +74,22 @@ private:
     }
 
     void add_subgroup(const Extent& fragment) {
+        // A subgroup has a square of `fragments` a side, and a workgroup has `down` by `across`
+        // subgroups.
         struct Arrangement {
             std::uint32_t fragments, down, across;
         };
         for (const Arrangement& it : {Arrangement{4, 2, 4}, {4, 2, 2}, {2, 2, 2}}) {
             const Extent part{it.fragments * fragment.m, it.fragments * fragment.n};
             const Extent tile{it.down * part.m, it.across * part.n, 2 * fragment.k};
-            // With a chunk of padding to each line, whichever way the operands lie.
+            // Each line in shared memory has up to 16 bytes of padding. Allow for either
+            // transposition.
             const std::uint32_t shared =
                 ((tile.m + tile.n) * tile.k * bytes_) +
                 (16 * (std::max(tile.m, tile.k) + std::max(tile.n, tile.k)));
             if (cpu() && it.fragments > 2) continue;
             add_if_it_fits({Family::subgroup, tile, part, fragment},
-                           it.down * it.across * lanes_of(device_), shared);
+                           it.down * it.across * subgroup_size_for(device_), shared);
         }
     }
 
@@ -105,7 +109,8 @@ private:
         add({32, 32, 16}, {4, 4});
     }
 
-    /// There, a kernel that is unrolled as far as a GPU likes takes many seconds to compile.
+    /// CPU devices get small tiles, since a kernel unrolled for a GPU takes them seconds to
+    /// compile.
     bool cpu() const { return device_.kind == DeviceKind::cpu; }
 
     void add_if_it_fits(const Method& method, std::uint32_t threads, std::uint32_t shared_bytes) {
@@ -138,7 +143,7 @@ std::vector<Method> methods_for(Scalar input, const DeviceInfo& device) {
         throw BindingError(text::cat("matmul takes float32, float16, bfloat16 or int8, not ",
                                      name_of(input), "."));
     }
-    return Catalogue(input, device).list();
+    return MethodLister(input, device).list();
 }
 
 }  // namespace pumice::ops

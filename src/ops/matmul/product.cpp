@@ -1,4 +1,4 @@
-// The dispatches that make a matrix product.
+// Turns a Product and a Method into dispatches.
 
 #include "ops/matmul/product.hpp"
 
@@ -34,7 +34,8 @@ public:
             add_product(product_.c, product_.epilogue);
             return std::move(dispatches_);
         }
-        // With no depth there are no parts, and their sum is the zero that the epilogue needs.
+        // At depth 0 there are no partial sums, and adding none gives the zeros that the epilogue
+        // needs.
         const std::uint64_t size = product_.rows * product_.columns;
         const std::uint64_t count = product_.batch.count * splits_ * size;
         require_one_binding("matmul: the room for partial sums", count * 4, device_);
@@ -42,9 +43,9 @@ public:
             Buffer::empty({count}, scalar_type(sum_type(product_.input())), device_);
         if (splits_ > 0) add_product(parts, {});
         const Kernel sum =
-            product_.epilogue.kernel_for({"matmul_sum.comp",
-                                          {{"INPUT", define_for(product_.input())},
-                                           {"OUTPUT", define_for(product_.c.dtype()->scalar)},
+            product_.epilogue.kernel_for({"matmul/matmul_sum.comp",
+                                          {{"INPUT", type_macro(product_.input())},
+                                           {"OUTPUT", type_macro(product_.c.dtype()->scalar)},
                                            {"ALIGNED_OUTPUT", 0}}},
                                          device_);
         add({sum, divide_up(size, sum.workgroup_size()[0]), product_.batch.count},
@@ -53,8 +54,9 @@ public:
     }
 
 private:
-    /// A product of few tiles is cut along its depth, to keep the device busy. On the CPU a long
-    /// one is cut too, since old lavapipes silently end a thread's loops after 65,535 turns.
+    /// Returns the depth of each split (split-K). A product with few tiles is split to keep the
+    /// device busy. On the CPU a deep one is split too, since old versions of lavapipe silently end
+    /// an invocation's loops after 65,535 iterations.
     std::uint64_t split_depth() const {
         const bool cpu = device_.info().kind == DeviceKind::cpu;
         const std::uint64_t wanted = std::max<std::uint64_t>((cpu ? 4 : 128) / tiles_, 1);
@@ -62,6 +64,7 @@ private:
         return round_up(cpu ? std::min<std::uint64_t>(depth, 16384) : depth, method_.tile.k);
     }
 
+    /// Binds the buffers and the push constants that all kernels share, and appends the dispatch.
     void add(Dispatch dispatch, const Record& buffers) {
         const Batch& batch = product_.batch;
         const auto list = [](const Batch::Axes& axes) { return List(axes.begin(), axes.end()); };
@@ -92,9 +95,9 @@ private:
     void add_product(const Buffer& target, const Epilogue& epilogue) {
         const Method::Extent& tile = method_.tile;
         const Scalar output = target.dtype()->scalar;
-        Variant variant(text::cat("matmul_", method_.family_name(), ".comp"),
-                        {{"INPUT", define_for(product_.input())},
-                         {"OUTPUT", define_for(output)},
+        Variant variant(text::cat("matmul/matmul_", method_.family_name(), ".comp"),
+                        {{"INPUT", type_macro(product_.input())},
+                         {"OUTPUT", type_macro(output)},
                          {"TRANSPOSE_A", product_.transpose_a},
                          {"TRANSPOSE_B", product_.transpose_b},
                          {"ALIGNED", product_.aligned()},

@@ -1,6 +1,12 @@
 #pragma once
 
-// A matrix product whose operands are on the device, and the ways to compute it.
+// The inside of `matmul`, which goes through four steps:
+//   1. matmul.cpp applies NumPy's rules to the arguments, and describes the work as a Product.
+//   2. methods.cpp lists the Methods, which are kernels with tile sizes, that the device can run.
+//   3. tuning.cpp chooses one, by a heuristic or by timing them.
+//   4. product.cpp compiles that Method for the Product, and records the dispatches.
+//
+// A product has M `rows` and N `columns`. K, the axis that is summed over, is called its `depth`.
 
 #include <array>
 #include <cstdint>
@@ -14,7 +20,9 @@
 
 namespace pumice::ops {
 
-/// The leading axes of the operands, as shaders/matmul.glsl takes them.
+/// The broadcast batch axes of a product, innermost first, as shaders/matmul.glsl takes them. A
+/// step is how many matrices an operand advances along an axis; it is 0 where that one is
+/// broadcast.
 struct Batch {
     static constexpr std::size_t max_axes = 4;
     using Axes = std::array<std::uint32_t, max_axes>;
@@ -23,7 +31,8 @@ struct Batch {
     std::uint64_t count = 1;
 };
 
-/// c = a b. Each Buffer can be bound whole, and `c` is not empty and overlaps nothing that is read.
+/// A batched product c = a b whose operands are on the device. Each Buffer fits in one binding, and
+/// `c` is not empty and overlaps nothing that is read.
 struct Product {
     Buffer a, b, c;
     bool transpose_a, transpose_b;
@@ -36,10 +45,12 @@ struct Product {
     bool aligned() const;
 };
 
-/// The type in which products of this type are summed.
+/// Returns the type of the accumulator for operands of type `input`.
 constexpr Scalar sum_type(Scalar input) { return input == Scalar::i8 ? Scalar::i32 : Scalar::f32; }
 
-/// A kernel with its sizes. Each family is a file, shaders/matmul_FAMILY.comp.
+/// One way to compute a product: a kernel and its tile sizes. Each family is a shader,
+/// shaders/matmul_FAMILY.comp. `workgroup` and `subgroup` use cooperative matrices of that scope,
+/// and `tiled` uses plain arithmetic.
 struct Method {
     enum class Family : std::uint8_t { workgroup, subgroup, tiled };
     struct Extent {
@@ -47,29 +58,30 @@ struct Method {
     };
 
     Family family;
-    /// Of a workgroup.
+    /// The block of the result that a workgroup computes, and the depth of one step.
     Extent tile;
-    /// Of a subgroup, or in the tiled family of a thread.
+    /// The block that a subgroup computes, or one invocation in the tiled family.
     Extent part{};
-    /// Of the device's cooperative matrices.
+    /// The size of the device's cooperative matrices, in the subgroup family.
     Extent fragment{};
-    /// In the workgroup family.
+    /// The workgroup size, in the workgroup family. In the others it follows from `tile` and
+    /// `part`.
     std::uint32_t threads = 0;
 
     std::string_view family_name() const;
     std::string name() const;
 };
 
-/// Those that a device can run, better families first, and within each, larger tiles first.
+/// Lists the methods that a device can run: faster families first, and larger tiles first in each.
 std::vector<Method> methods_for(Scalar input, const DeviceInfo& device);
 
-/// The best method whose name or family is `wanted`, or of all if that is empty.
+/// Chooses the best method whose name or family is `wanted`, or the best of all if that is empty.
 Method choose_method(const Product& product, std::string_view wanted);
 
-/// Of the whole batch.
+/// Returns how many tiles the results of the whole batch have.
 std::uint64_t tile_count(const Product& product, const Method& method);
 
-/// Compiles and binds the kernels. Each call of the result dispatches them.
+/// Compiles and binds the kernels, and returns a function that dispatches them.
 std::function<void()> prepare(const Product& product, const Method& method);
 
 }  // namespace pumice::ops

@@ -1,5 +1,5 @@
-// Chooses the method for a matrix product: by a guess if it is small, and else by measuring them
-// all, once for each device and kind of product.
+// Chooses the method for a matrix product. A small product uses a heuristic. For a large one, all
+// methods are timed, once for each device and class of product, and the winner is kept on disk.
 
 #include <algorithm>
 #include <bit>
@@ -9,46 +9,48 @@
 #include <optional>
 
 #include "ops/matmul/product.hpp"
-#include "ops/operands.hpp"
 #include "pumice/graph.hpp"
 #include "pumice/timer.hpp"
 #include "support/cache.hpp"
+#include "support/choices.hpp"
 #include "support/parallel.hpp"
 
 namespace pumice::ops {
 namespace {
 
-/// In multiply-adds. Below it, the best method would need many calls to repay compiling the others.
-constexpr double least_work_to_measure = 1U << 30U;
+/// The number of multiply-adds below which tuning does not pay for compiling all the methods.
+constexpr double min_work_to_measure = 1U << 30U;
 
-/// The names of the fastest methods on one device, by kind of product.
-class Choices {
+/// The names of the fastest methods on one device, by `tuning_key`, in memory and in the disk
+/// cache.
+class TuningCache {
 public:
-    explicit Choices(const Device& device) : key_("matmul method") {
+    explicit TuningCache(const Device& device) : device_key_("matmul method") {
         const DeviceInfo& info = device.info();
-        key_.add(info.name).add(info.driver).add(text::join(info.features));
+        device_key_.add(info.name).add(info.driver).add(text::join(info.features));
     }
 
-    std::optional<std::string> find(const std::string& kind) {
+    std::optional<std::string> find(const std::string& key) {
         const std::scoped_lock lock(mutex_);
-        if (const auto found = names_.find(kind); found != names_.end()) return found->second;
-        std::optional<std::string> name = cache::load(cache::Key(key_).add(kind));
-        if (name) names_[kind] = *name;
+        if (const auto found = names_.find(key); found != names_.end()) return found->second;
+        std::optional<std::string> name = cache::load(cache::Key(device_key_).add(key));
+        if (name) names_[key] = *name;
         return name;
     }
 
-    void keep(const std::string& kind, const std::string& name) {
+    void keep(const std::string& key, const std::string& name) {
         const std::scoped_lock lock(mutex_);
-        names_[kind] = name;
-        cache::store(cache::Key(key_).add(kind), name);
+        names_[key] = name;
+        cache::store(cache::Key(device_key_).add(key), name);
     }
 
 private:
-    cache::Key key_;
+    cache::Key device_key_;
     std::mutex mutex_;
     std::map<std::string, std::string> names_;
 };
 
+/// Lists the methods whose name or family is `wanted`. Throws a BindingError if there are none.
 std::vector<Method> candidates(const Product& product, std::string_view wanted) {
     const Device device = product.c.device();
     std::vector<Method> methods = methods_for(product.input(), device.info());
@@ -60,15 +62,15 @@ std::vector<Method> candidates(const Product& product, std::string_view wanted) 
         }
         names.push_back(method.name());
     }
-    choice_of("matmul", "method", wanted, names);
+    index_of_choice("matmul: 'method'", wanted, names);
     std::erase_if(methods, [&](const Method& method) {
         return method.name() != wanted && method.family_name() != wanted;
     });
     return methods;
 }
 
-/// The largest tile of the first family that is mostly filled and gives the device enough to do.
-Method guess(const Product& product, const std::vector<Method>& methods) {
+/// Returns the largest tile of the first family that is mostly filled and keeps the device busy.
+Method choose_by_heuristic(const Product& product, const std::vector<Method>& methods) {
     const bool cpu = product.c.device().info().kind == DeviceKind::cpu;
     const std::uint64_t elements = product.batch.count * product.rows * product.columns;
     const Method* last = nullptr;
@@ -83,9 +85,9 @@ Method guess(const Product& product, const std::vector<Method>& methods) {
     return *last;
 }
 
-/// The product, cut down to what a device of this kind does quickly, with the same alignment. It
-/// reads the same memory, and leaves nonsense in `c`.
-Product sample_of(Product product) {
+/// Shrinks a product to a size that the device times quickly, and keeps its alignment. The sample
+/// reads the same memory, and leaves garbage in `c`.
+Product timing_sample(Product product) {
     const DeviceKind kind = product.c.device().info().kind;
     const std::uint64_t side =
         kind == DeviceKind::cpu ? 256 : (kind == DeviceKind::discrete ? 8192 : 2048);
@@ -97,16 +99,17 @@ Product sample_of(Product product) {
     return product;
 }
 
-/// Products of one kind have lengths within the same powers of two.
-std::string kind_of(const Product& product, std::string_view wanted) {
-    std::string kind = text::cat(wanted, " ", name_of(product.input()), " ", product.transpose_a,
-                                 product.transpose_b, product.aligned(), product.columns % 8 == 0,
-                                 product.epilogue.has_arrays());
+/// Returns a key that products share if they have the same type, transposition and alignment, and
+/// lengths within the same powers of two.
+std::string tuning_key(const Product& product, std::string_view wanted) {
+    std::string key = text::cat(wanted, " ", name_of(product.input()), " ", product.transpose_a,
+                                product.transpose_b, product.aligned(), product.columns % 8 == 0,
+                                product.epilogue.has_arrays());
     for (const std::uint64_t length :
          {product.rows, product.columns, product.depth, product.batch.count}) {
-        kind += text::cat(" ", std::bit_width(length - 1));
+        key += text::cat(" ", std::bit_width(length - 1));
     }
-    return kind;
+    return key;
 }
 
 Method fastest(const Product& product, const std::vector<Method>& methods) {
@@ -135,18 +138,19 @@ Method choose_method(const Product& product, std::string_view wanted) {
     const std::vector<Method> methods = candidates(product, wanted);
     const double work = static_cast<double>(product.batch.count * product.rows * product.columns) *
                         static_cast<double>(product.depth);
-    if (methods.size() == 1 || work < least_work_to_measure) return guess(product, methods);
+    if (methods.size() == 1 || work < min_work_to_measure)
+        return choose_by_heuristic(product, methods);
 
-    const Product sample = sample_of(product);
-    const std::string kind = kind_of(sample, wanted);
-    auto& choices = product.c.device().attachment<Choices>();
-    if (const std::optional<std::string> name = choices.find(kind)) {
+    const Product sample = timing_sample(product);
+    const std::string key = tuning_key(sample, wanted);
+    auto& tuned = product.c.device().attachment<TuningCache>();
+    if (const std::optional<std::string> name = tuned.find(key)) {
         const auto found = std::ranges::find(methods, *name, &Method::name);
-        return found != methods.end() ? *found : guess(product, methods);
+        return found != methods.end() ? *found : choose_by_heuristic(product, methods);
     }
-    if (Graph::recording()) return guess(product, methods);
+    if (Graph::recording()) return choose_by_heuristic(product, methods);
     const Method method = fastest(sample, methods);
-    choices.keep(kind, method.name());
+    tuned.keep(key, method.name());
     return method;
 }
 

@@ -1,5 +1,5 @@
-// Values of type ELEMENT as unsigned integers in the same order. The two zeros stay apart, and NaNs
-// land at both ends.
+// Maps the bits of an ELEMENT to an unsigned integer that sorts in the same order, and back. -0
+// comes before +0, and NaNs come first or last according to their sign.
 
 #include "types.glsl"
 

@@ -1,4 +1,5 @@
-// For workgroups of SUBGROUPS whole subgroups of LANES threads each.
+// Declares a workgroup of SUBGROUPS full subgroups, of LANES invocations each. The host defines
+// both with Variant::with_subgroups.
 
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require

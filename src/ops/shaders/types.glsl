@@ -1,4 +1,5 @@
-// The values of the defines that name an element type.
+// The element types, as values for macros such as ELEMENT and INPUT. See `type_macro` in
+// kernels.hpp.
 #define FLOAT32 1
 #define FLOAT16 2
 #define BFLOAT16 3

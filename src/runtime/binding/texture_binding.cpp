@@ -1,18 +1,20 @@
-// Binds Textures, Samplers, Buffers and host arrays to image parameters.
+// Binds Textures, Samplers, Buffers and host arrays to image, texel buffer and sampler parameters.
+// texture_checks.hpp has the rules for what each accepts.
 
+#include <algorithm>
 #include <functional>
 #include <utility>
 
 #include "layout/packing/matching.hpp"
 #include "layout/pixels/pixels.hpp"
 #include "pumice/dlpack.hpp"
-#include "pumice/error.hpp"
+#include "runtime/binding/binding.hpp"
+#include "runtime/binding/texture_checks.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
 #include "runtime/resources/buffer_state.hpp"
-#include "runtime/resources/pictures.hpp"
+#include "runtime/resources/sampler_state.hpp"
 #include "runtime/resources/texture_state.hpp"
-#include "support/scalars.hpp"
-#include "support/shapes.hpp"
+#include "runtime/resources/texture_transfer.hpp"
 #include "support/text.hpp"
 
 namespace pumice::runtime {
@@ -20,14 +22,14 @@ namespace {
 
 using vulkan::FormatUse;
 
-/// Stands for pixels that go through the host at each dispatch.
-class LiveBinding final : public Binding {
+/// A staged binding (see binding.hpp) of pixels, which are uploaded anew for each dispatch.
+class StagedPixels final : public Binding {
 public:
     using Upload = std::function<Argument()>;
     using Download = std::function<void(const Argument&)>;
 
     /// `download` is given if the shader writes to `value`, which is then an Array.
-    LiveBinding(Value value, Upload upload, Download download = {})
+    StagedPixels(Value value, Upload upload, Download download = {})
         : Binding(std::move(value)), upload_(std::move(upload)), download_(std::move(download)) {}
 
     bool live() const override { return true; }
@@ -42,18 +44,11 @@ private:
     Download download_;
 };
 
-LiveBinding::Download if_written(const Parameter& parameter, LiveBinding::Download download) {
+StagedPixels::Download if_written(const Parameter& parameter, StagedPixels::Download download) {
     return parameter.writes.empty() ? nullptr : std::move(download);
 }
 
-std::string quoted(const Parameter& parameter) { return text::cat("'", parameter.name, "'"); }
-
-[[noreturn]] void mismatch(const Parameter& parameter, std::string_view given,
-                           std::string_view remedy) {
-    throw BindingError(text::cat(quoted(parameter), " is declared as ", parameter.type_name,
-                                 ", but was given ", given, ". ", remedy));
-}
-
+/// Returns the Texture, Sampler or Buffer that `value` holds. Throws if it is on another device.
 template <class Handle>
 std::optional<Handle> resource_in(const Value& value, const Parameter& parameter,
                                   const Device& device) {
@@ -68,89 +63,9 @@ std::string describe(const Value& value) {
     return resource != nullptr ? std::string(resource->state()->noun()) : layout::describe(value);
 }
 
-FormatUse use_of(const Parameter& parameter) {
-    switch (parameter.kind) {
-        case ParameterKind::storage_texture:
-            return FormatUse::storage;
-        case ParameterKind::uniform_texel_buffer:
-            return FormatUse::uniform_texels;
-        case ParameterKind::storage_texel_buffer:
-            return FormatUse::storage_texels;
-        default:
-            return FormatUse::sampled;
-    }
-}
-
-/// The format that a storage parameter demands; empty if any will do.
-std::string_view demanded_format(const Parameter& parameter) {
-    const FormatUse use = use_of(parameter);
-    if (use != FormatUse::storage && use != FormatUse::storage_texels) return {};
-    return parameter.image.format;
-}
-
-bool has_demanded_format(const Parameter& parameter, const layout::Format& format) {
-    const std::string_view demanded = demanded_format(parameter);
-    return demanded.empty() || demanded == vulkan::storage_format(format.name);
-}
-
-void check_format(const Parameter& parameter, const layout::Format& format, const Device& device) {
-    const std::string given = text::cat("a texture of format ", format.name);
-    if (!has_demanded_format(parameter, format)) {
-        mismatch(parameter, given,
-                 text::cat("Make it with the format ", demanded_format(parameter), ", or declare ",
-                           format.name, " in the shader."));
-    }
-    if (!format.suits(parameter.image.sampled)) {
-        mismatch(
-            parameter, given,
-            text::cat(
-                "The shader takes its texels as ", name_of(parameter.image.sampled),
-                ": make it with a format such as ",
-                layout::format_for(format.scalar, format.channels, parameter.image.sampled).name,
-                "."));
-    }
-    if (parameter.image.depth && !format.depth()) {
-        mismatch(parameter, given, "Make it with a format such as depth32float.");
-    }
-    if (!vulkan::supports(*device.context(), format.name, use_of(parameter))) {
-        throw FeatureError(text::cat(device.name(), " cannot use the format ", format.name, " for ",
-                                     quoted(parameter), ", a ", name_of(parameter.kind),
-                                     ". Use another format."));
-    }
-}
-
-/// The pixels of a host array, checked against the parameter.
-Array host_pixels(const Parameter& parameter, const Array& array, const Device& device) {
-    const ImageType& type = parameter.image;
-    if (type.multisampled) mismatch(parameter, "an array", "Bind a multisampled Texture.");
-    Array pixels =
-        layout::with_channels(array, axes_of(type.dimension, type.arrayed), quoted(parameter));
-    if (!parameter.writes.empty() && !array.writable) {
-        mismatch(parameter, "a read-only array", "The shader writes to it: bind a writable one.");
-    }
-    const layout::Format& format = format_for(parameter, pixels);
-    check_format(parameter, format, device);
-    const Scalar scalar = pixels.element->scalar;
-    if (!parameter.writes.empty() && format.encoding == layout::Encoding::real &&
-        !is_float(scalar) && !is_picture(scalar)) {
-        mismatch(parameter, layout::describe(array),
-                 "The shader writes floats to it: bind an array of floats.");
-    }
-    layout::Pixels(pixels, format, quoted(parameter)).check();
-    return pixels;
-}
-
-/// Either way round, what the shader then reads is undefined.
-void check_comparison(const Parameter& parameter, const Sampler& sampler) {
-    const bool compares = sampler.options().compare.has_value();
-    if (!compares && parameter.compares && parameter.image.depth)
-        mismatch(parameter, "a Sampler that does not compare", "Make it with `compare`.");
-    if (compares && parameter.samples && !parameter.compares)
-        mismatch(parameter, "a Sampler that compares", "Make it without `compare`.");
-}
-
+/// Makes the image view that the parameter needs, with a sampler if it is a combined image sampler.
 Binding::Argument texture_argument(const Parameter& parameter, const TextureState& texture) {
-    const FormatUse use = use_of(parameter);
+    const FormatUse use = format_use_of(parameter);
     vulkan::View view{texture.box.range, use, parameter.image.dimension, parameter.image.arrayed};
     if (use == FormatUse::storage) view.range.mips = 1;
     if (use == FormatUse::sampled && texture.grey) view.grey_channels = texture.format->channels;
@@ -158,47 +73,47 @@ Binding::Argument texture_argument(const Parameter& parameter, const TextureStat
     if (parameter.kind != ParameterKind::combined_texture) return argument;
 
     if (texture.sampler) check_comparison(parameter, *texture.sampler);
-    SamplerOptions usual = usual_sampler(texture.format->name, Device(texture.context()));
-    if (parameter.image.depth) usual.compare = Compare::less;
+    SamplerOptions fallback = default_sampler(*texture.format, Device(texture.context()));
+    if (parameter.image.depth) fallback.compare = Compare::less;
     const auto sampler = texture.sampler ? state_of(*texture.sampler).sampler
-                                         : std::make_shared<vulkan::Sampler>(usual);
+                                         : std::make_shared<vulkan::Sampler>(fallback);
     argument.descriptor = sampler->descriptor(argument.descriptor);
     argument.sampler = sampler;
     return argument;
 }
 
-/// A new texture for a parameter, holding these pixels.
+/// Uploads pixels to a new texture of the kind and format that the parameter needs.
 TextureState uploaded(const Parameter& parameter, const Array& pixels, const Device& device) {
     const ImageType& type = parameter.image;
     const std::uint64_t faces = type.dimension == Dimension::cube ? 6 : 1;
     if ((type.arrayed || faces > 1) && (pixels.shape[0] == 0 || pixels.shape[0] % faces != 0 ||
                                         (!type.arrayed && pixels.shape[0] != faces))) {
-        mismatch(parameter, layout::describe(pixels),
-                 "The first axis counts layers, six for each cube.");
+        throw_mismatch(parameter, layout::describe(pixels),
+                       "The first axis counts layers, six for each cube.");
     }
     const std::uint64_t layers =
         type.arrayed ? std::min<std::uint64_t>(pixels.shape[0] / faces, UINT32_MAX) : 0;
-    TextureState texture =
-        state_of(texture_like(pixels, {.format = std::string(format_for(parameter, pixels).name),
-                                       .dimension = type.dimension,
-                                       .layers = static_cast<std::uint32_t>(layers),
-                                       .device = device,
-                                       .grey = true}));
-    upload(texture, pixels, quoted(parameter));
+    TextureState texture = state_of(
+        empty_texture_for(pixels, {.format = std::string(upload_format_for(parameter, pixels).name),
+                                   .dimension = type.dimension,
+                                   .layers = static_cast<std::uint32_t>(layers),
+                                   .device = device,
+                                   .grey = true}));
+    upload(texture, pixels, quoted_name(parameter));
     return texture;
 }
 
 BindingPtr bind_array(const Parameter& parameter, const Array& array, const Device& device) {
-    const Array pixels = host_pixels(parameter, array, device);
-    return std::make_shared<LiveBinding>(
+    const Array pixels = checked_host_pixels(parameter, array, device);
+    return std::make_shared<StagedPixels>(
         array, [=] { return texture_argument(parameter, uploaded(parameter, pixels, device)); },
         if_written(parameter, [=](const Binding::Argument& argument) {
             TextureState texture;
             texture.image = std::static_pointer_cast<vulkan::Image>(argument.resource);
-            texture.format = &format_for(parameter, pixels);
+            texture.format = &upload_format_for(parameter, pixels);
             texture.box.extent = texture.image->description().extent;
             texture.box.range.layers = texture.image->description().layers;
-            download(texture, pixels, quoted(parameter));
+            download(texture, pixels, quoted_name(parameter));
         }));
 }
 
@@ -207,21 +122,23 @@ BindingPtr bind_texture(const Parameter& parameter, const Texture& texture, cons
     const ImageType& type = parameter.image;
     const bool faces_as_layers =
         state.dimension == Dimension::cube && type.dimension == Dimension::d2;
-    const std::uint32_t one = type.dimension == Dimension::cube ? 6 : 1;
+    const std::uint32_t layers_each = type.dimension == Dimension::cube ? 6 : 1;
     if ((state.dimension != type.dimension && !faces_as_layers) ||
-        (!type.arrayed && state.box.range.layers != one) ||
+        (!type.arrayed && state.box.range.layers != layers_each) ||
         type.multisampled != (texture.samples() > 1)) {
-        mismatch(parameter, state.describe(),
-                 text::cat("Bind a ", type.multisampled ? "multisampled " : "",
-                           kind_name(type.dimension, type.arrayed), " texture."));
+        throw_mismatch(parameter, state.describe(),
+                       text::cat("Bind a ", type.multisampled ? "multisampled " : "",
+                                 texture_kind_name(type.dimension, type.arrayed), " texture."));
     }
-    if (!state.whole()) mismatch(parameter, "a region of a texture", "Copy it to a whole one.");
-    if (state.grey && parameter.writes.empty() && !has_demanded_format(parameter, *state.format)) {
-        // Storage views cannot spread grey over three channels, so the shader gets a copy.
-        return std::make_shared<LiveBinding>(texture, [=] {
+    if (!state.whole())
+        throw_mismatch(parameter, "a region of a texture", "Copy it to a whole one.");
+    if (state.grey && parameter.writes.empty() && !has_required_format(parameter, *state.format)) {
+        // A storage view cannot swizzle grey to RGBA, so the shader gets a converted copy.
+        return std::make_shared<StagedPixels>(texture, [=] {
             return texture_argument(
                 parameter,
-                uploaded(parameter, host_pixels(parameter, texture.read(), device), device));
+                uploaded(parameter, checked_host_pixels(parameter, texture.read(), device),
+                         device));
         });
     }
     check_format(parameter, *state.format, device);
@@ -236,10 +153,10 @@ Binding::Argument texel_argument(const Buffer& buffer, const layout::Format& for
 }
 
 BindingPtr bind_texel_array(const Parameter& parameter, const Array& array, const Device& device) {
-    const Array pixels = host_pixels(parameter, array, device);
-    const layout::Format* format = &format_for(parameter, pixels);
-    const layout::Pixels texels(pixels, *format, quoted(parameter));
-    return std::make_shared<LiveBinding>(
+    const Array pixels = checked_host_pixels(parameter, array, device);
+    const layout::Format* format = &upload_format_for(parameter, pixels);
+    const layout::PixelConverter texels(pixels, *format, quoted_name(parameter));
+    return std::make_shared<StagedPixels>(
         array,
         [=] {
             texels.check();
@@ -255,29 +172,6 @@ BindingPtr bind_texel_array(const Parameter& parameter, const Array& array, cons
         }));
 }
 
-/// The format in which a Buffer is bound by itself.
-const layout::Format& format_of(const Parameter& parameter, const Buffer& buffer) {
-    const bool typed = buffer.origin() != Buffer::Origin::bytes;
-    const Shape& shape = buffer.shape();
-    const layout::Format& format =
-        parameter.image.format.empty()
-            ? layout::format_for(buffer.dtype()->scalar, shape.size() > 1 ? shape.back() : 1,
-                                 parameter.image.sampled)
-            : layout::format_named(parameter.image.format);
-    const bool fits = buffer.dtype()->kind == Type::Kind::scalar &&
-                      format.scalar == buffer.dtype()->scalar &&
-                      (shape.size() < 2 || shape.back() == format.channels);
-    if (typed && fits && buffer.size() != product(shape) * buffer.dtype()->size) {
-        mismatch(parameter, text::cat("a Buffer of ", buffer.type()->name, ", which has padding"),
-                 "Bind a Buffer with no gaps, or an array.");
-    }
-    if (typed ? !fits : parameter.image.format.empty()) {
-        mismatch(parameter, text::cat("a Buffer of ", buffer.type()->name),
-                 "Say its format with Texture.texel_buffer(buffer, format).");
-    }
-    return format;
-}
-
 BindingPtr bind_texel_buffer(const Parameter& parameter, const Value& value, const Device& device) {
     if (const auto* array = value.get_if<Array>())
         return bind_texel_array(parameter, *array, device);
@@ -288,17 +182,17 @@ BindingPtr bind_texel_buffer(const Parameter& parameter, const Value& value, con
     const std::optional<Buffer> buffer =
         texture ? state_of(*texture).buffer : resource_in<Buffer>(value, parameter, device);
     if (!buffer || buffer->type()->interleaved) {
-        mismatch(parameter, describe(value), "Bind a Buffer with no gaps, or an array.");
+        throw_mismatch(parameter, describe(value), "Bind a Buffer with no gaps, or an array.");
     }
     const layout::Format& format =
-        texture ? *state_of(*texture).format : format_of(parameter, *buffer);
+        texture ? *state_of(*texture).format : texel_format_for(parameter, *buffer);
     check_format(parameter, format, device);
     return std::make_shared<FixedBinding>(value, texel_argument(*buffer, format));
 }
 
 BindingPtr bind_sampler(const Parameter& parameter, const Value& value, const Device& device) {
     const std::optional<Sampler> sampler = resource_in<Sampler>(value, parameter, device);
-    if (!sampler) mismatch(parameter, describe(value), "Bind a Sampler.");
+    if (!sampler) throw_mismatch(parameter, describe(value), "Bind a Sampler.");
     check_comparison(parameter, *sampler);
     const auto& handle = state_of(*sampler).sampler;
     return std::make_shared<FixedBinding>(value, Binding::Argument{handle->descriptor(), handle});
@@ -306,23 +200,13 @@ BindingPtr bind_sampler(const Parameter& parameter, const Value& value, const De
 
 }  // namespace
 
-const layout::Format& format_for(const Parameter& parameter, const Array& pixels) {
-    if (!demanded_format(parameter).empty()) return layout::format_named(parameter.image.format);
-    if (parameter.image.depth) return layout::format_named("depth32float");
-    const Scalar scalar = pixels.element->scalar;
-    std::uint64_t channels = pixels.shape.back();
-    // Only a sampled view can spread grey over three channels.
-    if (use_of(parameter) == FormatUse::storage && is_picture(scalar)) channels = 4;
-    return layout::format_for(scalar, channels, parameter.image.sampled);
-}
-
 BindingPtr bind_image(const Parameter& parameter, const Value& value, const Device& device) {
     if (parameter.kind == ParameterKind::sampler) return bind_sampler(parameter, value, device);
     if (parameter.image.dimension == Dimension::buffer)
         return bind_texel_buffer(parameter, value, device);
     if (const auto* array = value.get_if<Array>()) return bind_array(parameter, *array, device);
     const std::optional<Texture> texture = resource_in<Texture>(value, parameter, device);
-    if (!texture) mismatch(parameter, describe(value), "Bind a Texture or an array.");
+    if (!texture) throw_mismatch(parameter, describe(value), "Bind a Texture or an array.");
     return bind_texture(parameter, *texture, device);
 }
 

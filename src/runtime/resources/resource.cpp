@@ -2,12 +2,14 @@
 
 #include "pumice/error.hpp"
 #include "runtime/resources/buffer_state.hpp"
+#include "runtime/resources/sampler_state.hpp"
 #include "runtime/resources/texture_state.hpp"
 #include "support/text.hpp"
 
 namespace pumice {
 namespace {
 
+/// Returns the Vulkan object behind a resource, which holds its debug name.
 vulkan::Tracked& object_of(const runtime::ResourceState& state) {
     if (const auto* buffer = dynamic_cast<const runtime::BufferState*>(&state))
         return *buffer->memory;

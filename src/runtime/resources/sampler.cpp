@@ -1,31 +1,22 @@
 // Sampler, and the names of the options of samplers and textures.
 
-#include <algorithm>
 #include <array>
-#include <span>
+#include <cstddef>
 
-#include "pumice/error.hpp"
-#include "runtime/resources/texture_state.hpp"
+#include "runtime/resources/sampler_state.hpp"
+#include "support/choices.hpp"
 #include "support/text.hpp"
+#include "vulkan/memory/image.hpp"
 
 namespace pumice {
 namespace {
 
+// Each list is in the order of its enumeration.
 constexpr std::array filters{"nearest", "linear"};
 constexpr std::array wraps{"clamp", "repeat", "mirror", "border"};
 constexpr std::array compares{"never",   "less",      "equal",         "less_equal",
                               "greater", "not_equal", "greater_equal", "always"};
 constexpr std::array dimensions{"1d", "2d", "3d", "cube", "buffer"};
-
-std::ptrdiff_t position_of(std::string_view name, std::span<const char* const> names,
-                           std::string_view noun) {
-    const std::vector<std::string> known(names.begin(), names.end());
-    const auto found = std::ranges::find(known, text::lower(name));
-    if (found != known.end()) return found - known.begin();
-    throw BindingError(text::cat("There is no ", noun, " '", name, "'.",
-                                 text::suggestion(name, known),
-                                 "\n  There are: ", text::join(known)));
-}
 
 }  // namespace
 
@@ -37,19 +28,19 @@ std::string_view name_of(Dimension dimension) {
 }
 
 Filter filter_named(std::string_view name) {
-    return static_cast<Filter>(position_of(name, filters, "filter"));
+    return static_cast<Filter>(index_of_choice("The filter", text::lower(name), filters));
 }
 
 Wrap wrap_named(std::string_view name) {
-    return static_cast<Wrap>(position_of(name, wraps, "wrap mode"));
+    return static_cast<Wrap>(index_of_choice("The wrap mode", text::lower(name), wraps));
 }
 
 Compare compare_named(std::string_view name) {
-    return static_cast<Compare>(position_of(name, compares, "comparison"));
+    return static_cast<Compare>(index_of_choice("The comparison", text::lower(name), compares));
 }
 
 Dimension dimension_named(std::string_view name) {
-    return static_cast<Dimension>(position_of(name, dimensions, "dimension"));
+    return static_cast<Dimension>(index_of_choice("The dimension", text::lower(name), dimensions));
 }
 
 Sampler::Sampler(const SamplerOptions& options)
@@ -62,4 +53,18 @@ std::optional<Sampler> Sampler::from(const Resource& resource) {
 
 const SamplerOptions& Sampler::options() const { return runtime::state_of(*this).options; }
 
+namespace runtime {
+
+std::optional<Sampler> sampler_in(const Value& value) {
+    const auto* resource = value.get_if<Resource>();
+    return resource != nullptr ? Sampler::from(*resource) : std::nullopt;
+}
+
+SamplerOptions default_sampler(const layout::Format& format, const Device& device) {
+    const bool linear =
+        vulkan::supports(*device.context(), format.name, vulkan::FormatUse::filtered);
+    return {.filter = linear ? Filter::linear : Filter::nearest, .device = device};
+}
+
+}  // namespace runtime
 }  // namespace pumice

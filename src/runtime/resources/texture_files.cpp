@@ -4,7 +4,7 @@
 #include "pumice/error.hpp"
 #include "pumice/image_files.hpp"
 #include "pumice/texture.hpp"
-#include "runtime/resources/pictures.hpp"
+#include "runtime/resources/texture_state.hpp"
 #include "support/paths.hpp"
 #include "support/text.hpp"
 
@@ -20,10 +20,11 @@ Texture Texture::load(const std::filesystem::path& path, const TextureOptions& o
 
 void Texture::save(const std::filesystem::path& path) const {
     check_image_extension(path);
+    const runtime::TextureState& state = runtime::state_of(*this);
     const bool as_array = extension_of(path) == ".npy";
-    if (!as_array && !runtime::is_plain_2d(*this)) {
+    if (!as_array && !state.is_plain_2d()) {
         throw BindingError(text::cat("Only a plain 2D texture can be saved as a picture, not ",
-                                     runtime::describe(*this), ". Save a layer, or a .npy file."));
+                                     state.describe(), ". Save a layer, or a .npy file."));
     }
     write_image(path, as_array ? read() : read_picture());
 }

@@ -1,5 +1,14 @@
 #pragma once
 
+// A Texture is a handle to a TextureState, which selects a part of a Vulkan image: some mip levels,
+// some layers and a box of texels. `mip`, `layer` and `region` make new states that share the
+// image. Image views are made only when a texture is bound, since they depend on how the shader
+// declares it.
+//
+// Texture's methods are in texture_creation.cpp (making one), texture.cpp (properties and parts),
+// texture_transfer.cpp (writing, copying and reading) and texture_files.cpp (loading and saving).
+
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -8,86 +17,69 @@
 
 #include "layout/pixels/formats.hpp"
 #include "pumice/texture.hpp"
-#include "runtime/binding/binding.hpp"
+#include "runtime/resources/resource_state.hpp"
 #include "vulkan/memory/image.hpp"
-#include "vulkan/memory/sampler.hpp"
 
 namespace pumice::runtime {
 
-class SamplerState final : public ResourceState {
-public:
-    explicit SamplerState(const SamplerOptions& options)
-        : options(options), sampler(std::make_shared<vulkan::Sampler>(options)) {}
-
-    const std::shared_ptr<vulkan::Context>& context() const override { return sampler->context(); }
-    std::string_view noun() const override { return "a Sampler"; }
-
-    const SamplerOptions options;
-    const std::shared_ptr<vulkan::Sampler> sampler;
-};
-
-/// A part of an image, or a texel buffer. It never changes once a Texture refers to it.
+/// What a Texture handle refers to: a part of an image, or a texel buffer. It never changes once a
+/// Texture refers to it.
 class TextureState final : public ResourceState {
 public:
     const std::shared_ptr<vulkan::Context>& context() const override;
     std::string_view noun() const override { return "a Texture"; }
 
-    /// The image. For a texel buffer, a BindingError: "Cannot <action> a texel buffer".
-    vulkan::Image& pixels(std::string_view action) const;
-    /// Whether the box is all of its mip level.
+    /// Returns the image. For a texel buffer, throws "Cannot <action> a texel buffer".
+    vulkan::Image& require_image(std::string_view action) const;
+    /// Whether it covers all of its mip level. One that does not is a region, and cannot be bound.
     bool whole() const;
-    /// How many axes the host's array has beside that of channels.
-    std::size_t axes() const;
-    /// For messages: "a 64x64 rgba8unorm 2D texture".
+    /// Whether it is 2D, with no layers and one sample for each pixel.
+    bool is_plain_2d() const;
+    std::uint32_t samples() const { return image ? image->description().samples : 1; }
+    /// Returns the width, and the height and depth if its dimension has them.
+    Size size() const;
+    /// Returns the shape of the matching host array, without the axis of channels.
+    Shape pixel_shape() const;
+    /// Describes it for a message: "a 64x64 rgba8unorm 2D texture".
     std::string describe() const;
 
-    /// One of these is set.
+    /// A texel buffer has `buffer`, and any other texture has `image`.
     vulkan::ImagePtr image;
     std::optional<Buffer> buffer;
 
     const layout::Format* format = nullptr;
     Dimension dimension = Dimension::d2;
     bool arrayed = false;
+    /// The levels, layers and texels of the image that this texture covers.
     vulkan::Box box;
-    /// Its one or two channels stand for grey and alpha.
+    /// Whether sampled views swizzle its one or two channels as grey and alpha.
     bool grey = false;
-    /// Off if it was made from an array that had no axis of channels.
+    /// Whether `read` returns an axis of channels. It does not if the texture was made from an
+    /// array that had none.
     bool channel_axis = true;
+    /// The sampler from `with_sampler`, for a combined image sampler.
     std::optional<Sampler> sampler;
 };
-
-inline const SamplerState& state_of(const Sampler& sampler) {
-    return static_cast<const SamplerState&>(*sampler.state());
-}
 
 inline const TextureState& state_of(const Texture& texture) {
     return static_cast<const TextureState&>(*texture.state());
 }
 
-/// How many axes of pixels an array has for such a texture.
-std::size_t axes_of(Dimension dimension, bool arrayed);
-/// "2D", "cube array".
-std::string kind_name(Dimension dimension, bool arrayed);
+/// Wraps a state in a new handle.
+Texture make_texture(TextureState state);
 
-Texture handle(TextureState state);
+/// Makes a texture of the size of `pixels`, an array with an axis of channels, and leaves its
+/// contents undefined. `options.dimension` must be set.
+Texture empty_texture_for(const Array& pixels, const TextureOptions& options);
 
-/// A Texture of undefined contents that fits `pixels`, an array with an axis of channels.
-/// `options.dimension` is given.
-Texture texture_like(const Array& pixels, const TextureOptions& options);
+/// Returns how many coordinates address a texel of one layer: 1, 2 or 3.
+std::size_t coordinate_count(Dimension dimension);
+/// Returns how many axes the host array of such a texture has, not counting that of channels.
+std::size_t pixel_axis_count(Dimension dimension, bool arrayed);
 
-/// Copies an array that has an axis of channels, and the texture's size. `name` is for messages.
-/// `grey` is as for layout::Pixels.
-void upload(const TextureState& target, const Array& pixels, std::string_view name,
-            bool grey = false);
-void download(const TextureState& source, const Array& pixels, std::string_view name);
-
-/// Starts a download of the texture's tight rows.
-vulkan::Snapshot snapshot(const TextureState& source);
-/// Stores such rows in an array that has an axis of channels.
-void unpack(const vulkan::Snapshot& snapshot, const layout::Format& format, const Array& pixels,
-            std::string_view name);
-
-/// The format in which a parameter gets a host array that has an axis of channels.
-const layout::Format& format_for(const Parameter& parameter, const Array& pixels);
+/// Names a kind of texture for a message: "2D", "cube array".
+std::string texture_kind_name(Dimension dimension, bool arrayed);
+/// Joins numbers for a message: "64x32" or "64, 32".
+std::string numbers_text(const Size& numbers, std::string_view separator);
 
 }  // namespace pumice::runtime

@@ -16,8 +16,8 @@ using Mask = spv::ImageOperandsMask;
 /// A sample this close to a texel's centre takes that texel alone, as it does in hardware, whose
 /// weights have 8 bits. Otherwise rounding in the coordinates would widen the halo.
 constexpr float snap_distance = 1.0F / 1024;
-/// Coordinates are held within this, so that adding `positive_bias` cannot overflow.
-constexpr float farthest = 1 << 29;
+/// Coordinates are clamped to this, so that adding `positive_bias` cannot overflow.
+constexpr float max_coordinate = 1 << 29;
 constexpr std::int32_t positive_bias = (1 << 30) + (1 << 28);
 
 bool is_opaque(const Module& module, Id type) {
@@ -26,8 +26,9 @@ bool is_opaque(const Module& module, Id type) {
     return is_handle(it);
 }
 
-/// The variable behind a value. Where an image and a sampler are joined, follows operand `part`.
-Id variable_behind(const Module& module, Id value, std::size_t part) {
+/// Traces a value back to its global variable. At an OpSampledImage it follows operand `part`: 0
+/// for the image, 1 for the sampler.
+Id source_variable(const Module& module, Id value, std::size_t part) {
     for (;;) {
         const Instruction& it = module[value];
         switch (it.op) {
@@ -49,17 +50,17 @@ Id variable_behind(const Module& module, Id value, std::size_t part) {
     }
 }
 
-/// Writes the loads that stand for one sampling instruction.
-class Taps {
+/// Emits the fetches and arithmetic that give the result of one sample or gather instruction.
+class SampleEmulator {
 public:
-    Taps(Module& module, Position at, Sampling sampling)
+    SampleEmulator(Module& module, Position at, Sampling sampling)
         : code_(module, at), sampling_(sampling), texel_type_(at->type) {
         image_ = code_.emit(OpImage, module.type_of((*at)[0])[0], {(*at)[0]});
         size_ = code_.emit(OpImageQuerySizeLod, code_.int2, {image_, module.int_constant(0)});
-        position_ = code_.calculate(OpFMul, code_.pair((*at)[1]),
+        position_ = code_.calculate(OpFMul, code_.xy((*at)[1]),
                                     code_.emit(OpConvertSToF, code_.float2, {size_}));
         const Id offset = take_offset(*at, at->op == OpImageGather ? 3 : 2);
-        offset_ = offset != 0 ? code_.pair(offset) : code_.ints(0);
+        offset_ = offset != 0 ? code_.xy(offset) : code_.ints(0);
     }
 
     Id sample() {
@@ -67,11 +68,11 @@ public:
         if (!sampling_.linear || module[module[texel_type_][0]].op != OpTypeFloat) {
             return fetch(wrapped(texel_at(position_)));
         }
-        const Id position = between_centres();
+        const Id position = position_from_centres();
         const Id weights = code_.calculate(GLSLstd450Fract, {position});
         const Id first = texel_at(position);
         const Id blends = code_.compare(OpFOrdGreaterThan, weights, code_.floats(0));
-        const auto texels = square(first, code_.select(blends, code_.ints(1), code_.ints(0)));
+        const auto texels = fetch_quad(first, code_.select(blends, code_.ints(1), code_.ints(0)));
         const auto mix = [&](Id a, Id b, std::uint32_t axis) {
             const Id weight = code_.emit(OpVectorShuffle, texel_type_,
                                          {weights, weights, axis, axis, axis, axis});
@@ -83,7 +84,7 @@ public:
 
     Id gather(Id component) {
         Words values;
-        for (const Id texel : square(texel_at(between_centres()), code_.ints(1))) {
+        for (const Id texel : fetch_quad(texel_at(position_from_centres()), code_.ints(1))) {
             values.push_back(code_.emit(OpVectorExtractDynamic, code_.module()[texel_type_][0],
                                         {texel, component}));
         }
@@ -91,8 +92,8 @@ public:
     }
 
 private:
-    /// The position, counted from the centre of the first texel.
-    Id between_centres() {
+    /// Returns the sample position in texels, measured from the centre of the first texel.
+    Id position_from_centres() {
         const Id position = code_.calculate(OpFSub, position_, code_.floats(0.5F));
         const Id centre = code_.calculate(GLSLstd450Round, {position});
         const Id distance =
@@ -102,20 +103,22 @@ private:
     }
 
     Id texel_at(Id position) {
-        const Id held = code_.calculate(
-            GLSLstd450NClamp, {position, code_.floats(-farthest), code_.floats(farthest)});
+        const Id held = code_.calculate(GLSLstd450NClamp, {position, code_.floats(-max_coordinate),
+                                                           code_.floats(max_coordinate)});
         const Id texel =
             code_.emit(OpConvertFToS, code_.int2, {code_.calculate(GLSLstd450Floor, {held})});
         return code_.calculate(OpIAdd, texel, offset_);
     }
 
-    /// Vulkan leaves the remainder of a negative number undefined.
+    /// Returns `value` modulo `period`. Vulkan leaves the remainder of a negative number undefined,
+    /// so a large multiple of the period is added first.
     Id modulo(Id value, Id period) {
         const Id periods = code_.calculate(OpSDiv, code_.ints(positive_bias), period);
         const Id bias = code_.calculate(OpIMul, periods, period);
         return code_.calculate(OpSMod, code_.calculate(OpIAdd, value, bias), period);
     }
 
+    /// Applies the sampler's address mode to a texel coordinate.
     Id wrapped(Id texel) {
         const auto last_of = [&](Id count) {
             return code_.calculate(OpISub, count, code_.ints(1));
@@ -141,8 +144,9 @@ private:
                           {image_, texel, word(Mask::Lod), code_.module().int_constant(0)});
     }
 
-    /// Four texels in the order of a gather: left and right below, then right and left above.
-    std::array<Id, 4> square(Id first, Id step) {
+    /// Fetches a 2x2 block in the order of a gather: left and right below, then right and left
+    /// above.
+    std::array<Id, 4> fetch_quad(Id first, Id step) {
         const Id low = wrapped(first);
         const Id high = wrapped(code_.calculate(OpIAdd, first, step));
         const auto corner = [&](Id x, Id y) {
@@ -151,7 +155,7 @@ private:
         return {corner(low, high), corner(high, high), corner(high, low), corner(low, low)};
     }
 
-    PairCode code_;
+    Vec2Code code_;
     Sampling sampling_;
     Id texel_type_;
     Id image_ = 0, size_ = 0, position_ = 0, offset_ = 0;
@@ -159,7 +163,7 @@ private:
 
 }  // namespace
 
-Module with_images_in_sight(std::span<const std::uint32_t> code) {
+Module with_image_calls_inlined(std::span<const std::uint32_t> code) {
     Module module(code);
     const bool passes_images = std::ranges::any_of(module.code, [&](const Instruction& it) {
         return (it.op == OpFunctionParameter || it.op == OpFunction) && is_opaque(module, it.type);
@@ -170,7 +174,7 @@ Module with_images_in_sight(std::span<const std::uint32_t> code) {
     return Module(*inlined);
 }
 
-Id image_variable(const Module& module, Id image) { return variable_behind(module, image, 0); }
+Id image_variable(const Module& module, Id image) { return source_variable(module, image, 0); }
 
 Id take_offset(Instruction& instruction, std::size_t mask) {
     Words& operands = instruction.operands;
@@ -190,16 +194,16 @@ Id take_offset(Instruction& instruction, std::size_t mask) {
     return offset;
 }
 
-PairCode::PairCode(Module& module, Position before) : PairCode(Builder(module, before)) {}
+Vec2Code::Vec2Code(Module& module, Position before) : Vec2Code(Builder(module, before)) {}
 
-PairCode::PairCode(const Builder& builder)
+Vec2Code::Vec2Code(const Builder& builder)
     : WordCode(builder),
       boolean(module().bool_type()),
       bool2(module().vector_type(boolean, 2)),
       int2(module().vector_type(module().int_type(), 2)),
       float2(module().vector_type(module().float_type(), 2)) {}
 
-Id PairCode::pair(Id vector) {
+Id Vec2Code::xy(Id vector) {
     const Instruction& type = module().type_of(vector);
     const Instruction& scalar = module()[type[0]];
     if (scalar[0] != 32) throw Untileable("it has coordinates that are not of 32 bits");
@@ -210,31 +214,31 @@ Id PairCode::pair(Id vector) {
     return scalar.op == OpTypeFloat ? vector : bitcast(int2, vector);
 }
 
-Id PairCode::ints(std::int32_t value) const {
+Id Vec2Code::ints(std::int32_t value) const {
     return module().splat(module().int_constant(value), 2);
 }
 
-Id PairCode::floats(float value) const { return module().splat(module().float_constant(value), 2); }
+Id Vec2Code::floats(float value) const { return module().splat(module().float_constant(value), 2); }
 
-Id PairCode::calculate(GLSLstd450 function, const Words& operands) {
+Id Vec2Code::calculate(GLSLstd450 function, const Words& operands) {
     Words words{module().import("GLSL.std.450"), word(function)};
     words.insert(words.end(), operands.begin(), operands.end());
     return emit(OpExtInst, module()[operands[0]].type, words);
 }
 
-Id PairCode::inside(Id position, Id size) {
+Id Vec2Code::inside(Id position, Id size) {
     return emit(OpAll, boolean, {compare(OpULessThan, position, size)});
 }
 
-void spell_out_sampling(Module& module, const std::function<bool(Id)>& chosen,
-                        const std::function<Sampling(Id)>& sampling_of) {
+void lower_sampling_to_fetches(Module& module, const std::function<bool(Id)>& is_selected,
+                               const std::function<Sampling(Id)>& sampling_of) {
     for (auto it = module.code.begin(); it != module.code.end(); ++it) {
         const bool samples =
             it->op == OpImageSampleExplicitLod || it->op == OpImageSampleImplicitLod;
-        if ((!samples && it->op != OpImageGather) || !chosen(image_variable(module, (*it)[0])))
+        if ((!samples && it->op != OpImageGather) || !is_selected(image_variable(module, (*it)[0])))
             continue;
-        Taps taps(module, it, sampling_of(variable_behind(module, (*it)[0], 1)));
-        Module::replace(*it, samples ? taps.sample() : taps.gather((*it)[2]));
+        SampleEmulator emulator(module, it, sampling_of(source_variable(module, (*it)[0], 1)));
+        Module::replace(*it, samples ? emulator.sample() : emulator.gather((*it)[2]));
     }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reading and rewriting the instructions that use images.
+// Helpers of the tiling pass, which analyse and rewrite the instructions that use images.
 
 #include <cstddef>
 #include <functional>
@@ -14,39 +14,43 @@
 
 namespace pumice::spirv {
 
-/// The module, with calls inlined if any passes an image or a sampler, so that `image_variable` can
-/// see where each comes from.
-Module with_images_in_sight(std::span<const std::uint32_t> code);
+/// Parses a module, and inlines its calls if any function takes or returns an image or a sampler.
+/// After that, `image_variable` can trace every image to its variable.
+Module with_image_calls_inlined(std::span<const std::uint32_t> code);
 
-/// The global variable behind an image, a sampled image, or a pointer to one. Throws Untileable if
-/// it is chosen at run time.
+/// Returns the global variable that an image, a sampled image or a pointer to one comes from.
+/// Throws Untileable if the shader chooses it at run time.
 Id image_variable(const Module& module, Id image);
 
-/// Removes the offset from the image operands that start at operand `mask`, and gives it, or 0.
+/// Removes the Offset or ConstOffset image operand from an instruction, and returns its id, or 0 if
+/// there is none. `mask` is the position of the mask of image operands.
 Id take_offset(Instruction& instruction, std::size_t mask);
 
-/// Writes arithmetic on pairs of numbers.
-class PairCode : public WordCode {
+/// A builder with shorthands for arithmetic on two-component vectors, such as image coordinates.
+class Vec2Code : public WordCode {
 public:
-    PairCode(Module& module, Position before);
-    explicit PairCode(const Builder& builder);
+    Vec2Code(Module& module, Position before);
+    explicit Vec2Code(const Builder& builder);
 
-    /// The first two components of a vector of 32-bit numbers, with integers made signed.
-    Id pair(Id vector);
+    /// Takes the first two components of a vector of 32-bit numbers, and makes integers signed.
+    Id xy(Id vector);
+    /// These return a constant vector with `value` in both components.
     Id ints(std::int32_t value) const;
     Id floats(float value) const;
     using Builder::calculate;
-    /// A function whose result has the type of its first operand.
+    /// Calls a GLSL.std.450 function whose result has the type of its first operand.
     Id calculate(GLSLstd450 function, const Words& operands);
-    /// Whether 0 <= position < size on both axes.
+    /// Tests whether 0 <= position < size on both axes.
     Id inside(Id position, Id size);
 
+    /// The ids of common types.
     const Id boolean, bool2, int2, float2;
 };
 
-/// Replaces each sampling or gather of an image that `chosen` takes by loads and a size query of
-/// its first mip level. `sampling_of` is given the variable of a sampler or a combined texture.
-void spell_out_sampling(Module& module, const std::function<bool(Id variable)>& chosen,
-                        const std::function<Sampling(Id variable)>& sampling_of);
+/// Replaces each sample or gather of a selected image by a size query and fetches from its first
+/// mip level, with the filtering and wrapping done in code. `sampling_of` gives the settings for
+/// the variable of a sampler or a combined image sampler.
+void lower_sampling_to_fetches(Module& module, const std::function<bool(Id variable)>& is_selected,
+                               const std::function<Sampling(Id variable)>& sampling_of);
 
 }  // namespace pumice::spirv

@@ -16,7 +16,7 @@ namespace {
 using enum spv::Op;
 using spv::StorageClass;
 
-/// The members of the tile's uniform.
+/// The members of the uniform block `tile_parameter`, in order.
 enum class Field : std::uint8_t { origin, size, first, last, halo, pass };
 
 TypePtr tile_type() {
@@ -34,11 +34,11 @@ TypePtr report_type() {
     return struct_type({{"pass", offsetof(TileReport, pass), number},
                         {"reach_x", offsetof(TileReport, reach_x), number},
                         {"reach_y", offsetof(TileReport, reach_y), number},
-                        {"strayed", offsetof(TileReport, strayed), number}},
+                        {"foreign_access", offsetof(TileReport, foreign_access), number}},
                        sizeof(TileReport), "TileReport");
 }
 
-/// Whether an instruction's first operand is an image, or a pointer to one, that it looks into.
+/// Whether an instruction accesses or queries the image that its first operand is or points to.
 bool uses_image(const Instruction& it) {
     return it.op == OpImageTexelPointer || is_within(it, OpImageSampleImplicitLod, OpImageWrite) ||
            is_within(it, OpImageQuerySizeLod, OpImageQueryLod) ||
@@ -46,10 +46,12 @@ bool uses_image(const Instruction& it) {
            it.op == OpImageSparseRead || it.op == OpImageSampleFootprintNV;
 }
 
+/// The pass itself. It adds a prologue that sets up private variables, rewrites each access to a
+/// tiled image, and adds an epilogue that writes the report.
 class Tiler {
 public:
     Tiler(Program& program, const Tiling& tiling)
-        : program_(&program), tiling_(&tiling), module_(with_images_in_sight(program.code)) {
+        : program_(&program), tiling_(&tiling), module_(with_image_calls_inlined(program.code)) {
         for (const std::size_t input : tiling.inputs) images_.insert(variable_of(input));
         target_ = variable_of(tiling.target);
         images_.insert(target_);
@@ -60,7 +62,7 @@ public:
     }
 
     void run() {
-        spell_out_sampling(
+        lower_sampling_to_fetches(
             module_, [&](Id variable) { return images_.contains(variable); },
             [&](Id variable) { return sampling_of(variable); });
         write_prologue();
@@ -74,7 +76,7 @@ public:
     }
 
 private:
-    /// 0 for an unused parameter.
+    /// Returns a parameter's global variable, or 0 if the shader does not use it.
     Id variable_of(std::size_t parameter) const {
         const std::optional<std::uint32_t>& slot = program_->slots[parameter];
         if (!slot) return 0;
@@ -99,27 +101,28 @@ private:
         return code.load(code.access(tile_, {word(which)}));
     }
 
-    Id variable_with(Builder& code, Id value) {
+    /// Adds a private variable and stores `value` in it.
+    Id private_copy(Builder& code, Id value) {
         const Id variable = module_.add_variable(StorageClass::Private, module_[value].type);
         code.emit(OpStore, 0, {variable, value});
         return variable;
     }
 
     void write_prologue() {
-        PairCode code(Builder::at_entry(module_));
+        Vec2Code code(Builder::at_entry(module_));
         // Copies, so that no driver reads the uniform again inside a loop.
-        origin_ = variable_with(code, field(code, Field::origin));
-        size_ = variable_with(code, field(code, Field::size));
-        lowest_ = variable_with(code, field(code, Field::first));
-        highest_ = variable_with(code, field(code, Field::last));
-        strayed_ = variable_with(code, module_.constant(OpConstantFalse, code.boolean));
+        origin_ = private_copy(code, field(code, Field::origin));
+        size_ = private_copy(code, field(code, Field::size));
+        lowest_ = private_copy(code, field(code, Field::first));
+        highest_ = private_copy(code, field(code, Field::last));
+        foreign_access_ = private_copy(code, module_.constant(OpConstantFalse, code.boolean));
         group_ = builtin_variable(module_, spv::BuiltIn::WorkgroupId);
     }
 
     void rewrite(Position at) {
         const Id variable = image_variable(module_, (*at)[0]);
         if (!images_.contains(variable)) return;
-        PairCode code(module_, at);
+        Vec2Code code(module_, at);
         if (at->op == OpImageQuerySize || at->op == OpImageQuerySizeLod) {
             Module::replace(*at, code.bitcast(at->type, code.load(size_)));
             return;
@@ -128,44 +131,51 @@ private:
             at->op != OpImageTexelPointer) {
             throw Untileable("it samples the image with a projection, a comparison or sparsely");
         }
-        Id position = code.pair((*at)[1]);
+        Id position = code.xy((*at)[1]);
         if (const Id offset =
                 take_offset(*at, at->op == OpImageFetch || at->op == OpImageRead ? 2 : 3)) {
-            position = code.calculate(OpIAdd, position, code.pair(offset));
+            position = code.calculate(OpIAdd, position, code.xy(offset));
         }
-        at->operands[1] =
-            variable == target_ ? place_in_target(code, position) : place_in_input(code, position);
+        at->operands[1] = variable == target_ ? target_coordinate(code, position)
+                                              : input_coordinate(code, position);
     }
 
-    /// Where a position lies in the window; nowhere if it is not in the image.
-    Id in_window(PairCode& code, Id position, Id in_image) const {
+    /// Converts a position in the image to one in the window. A position outside the image becomes
+    /// (-1, -1), which is out of bounds in the window too.
+    Id in_window(Vec2Code& code, Id position, Id in_image) const {
         return code.select(in_image, code.calculate(OpISub, position, code.load(origin_)),
                            code.ints(-1));
     }
 
-    Id place_in_target(PairCode& code, Id position) {
+    /// Returns the window coordinate for an access to the target, and notes whether the pixel
+    /// belongs to another workgroup.
+    Id target_coordinate(Vec2Code& code, Id position) {
         const auto side = [&](std::size_t axis) {
             return module_.int_constant(
                 static_cast<std::int32_t>(program_->entry.workgroup_size[axis]));
         };
         const Id sides = module_.constant(OpConstantComposite, code.int2, {side(0), side(1)});
-        const Id corner = code.calculate(OpIMul, code.pair(code.load(group_)), sides);
+        const Id corner = code.calculate(OpIMul, code.xy(code.load(group_)), sides);
         const Id own = code.inside(code.calculate(OpISub, position, corner), sides);
         const Id in_image = code.inside(position, code.load(size_));
-        const Id strays =
+        const Id foreign =
             code.calculate(OpLogicalAnd, in_image, code.emit(OpLogicalNot, code.boolean, {own}));
-        code.emit(OpStore, 0, {strayed_, code.calculate(OpLogicalOr, code.load(strayed_), strays)});
+        code.emit(
+            OpStore, 0,
+            {foreign_access_, code.calculate(OpLogicalOr, code.load(foreign_access_), foreign)});
         return in_window(code, position, in_image);
     }
 
-    void note_load(PairCode& code, Id position) const {
+    /// Grows the bounding box of the loads to include `position`.
+    void note_load(Vec2Code& code, Id position) const {
         code.emit(OpStore, 0,
                   {lowest_, code.calculate(GLSLstd450SMin, {code.load(lowest_), position})});
         code.emit(OpStore, 0,
                   {highest_, code.calculate(GLSLstd450SMax, {code.load(highest_), position})});
     }
 
-    Id place_in_input(PairCode& code, Id position) const {
+    /// Returns the window coordinate for a load from an input, and notes the load.
+    Id input_coordinate(Vec2Code& code, Id position) const {
         if (!tiling_->periodic) {
             note_load(code, position);
             return code.calculate(OpISub, position, code.load(origin_));
@@ -184,8 +194,8 @@ private:
         return in_window(code, nearest, in_image);
     }
 
-    /// How far this thread's loads went beyond the dispatch.
-    Id reach(PairCode& code) const {
+    /// Returns how far this invocation's loads went beyond the rectangle of the dispatch.
+    Id reach(Vec2Code& code) const {
         Id lowest = code.load(lowest_);
         Id highest = code.load(highest_);
         if (!tiling_->periodic) {
@@ -198,7 +208,8 @@ private:
                                code.calculate(OpISub, highest, field(code, Field::last))});
     }
 
-    void write_report(PairCode& code, Id distances, Id strayed) {
+    /// Merges a fault into the report, unless an earlier pass has reported one.
+    void write_report(Vec2Code& code, Id distances, Id foreign_access) {
         const Id number = module_.uint_type();
         const Id zero = code.number(0);
         const Id pass = field(code, Field::pass);
@@ -212,7 +223,7 @@ private:
                 number, code.emit(OpCompositeExtract, module_.int_type(), {distances, axis}));
         };
         const std::array values{distance(0), distance(1),
-                                code.select(strayed, module_.uint_constant(1), zero)};
+                                code.select(foreign_access, module_.uint_constant(1), zero)};
         for (std::uint32_t i = 0; i < values.size(); ++i) {
             code.atomic(OpAtomicUMax, code.access(report_, {i + 1}),
                         {code.select(counts, values[i], zero)});
@@ -220,15 +231,15 @@ private:
     }
 
     void write_epilogue(Id function) {
-        PairCode code(module_, module_.code.end());
+        Vec2Code code(module_, module_.code.end());
         code.begin_function(function, module_.type(OpTypeVoid), {});
         const Id distances = reach(code);
-        const Id strayed = code.load(strayed_);
+        const Id foreign_access = code.load(foreign_access_);
         const Id too_far =
             code.emit(OpAny, code.boolean,
                       {code.compare(OpSGreaterThan, distances, field(code, Field::halo))});
-        const Id faulty = code.calculate(OpLogicalOr, too_far, strayed);
-        code.leave_if(faulty, [&] { write_report(code, distances, strayed); });
+        const Id faulty = code.calculate(OpLogicalOr, too_far, foreign_access);
+        code.leave_if(faulty, [&] { write_report(code, distances, foreign_access); });
         code.end_function();
     }
 
@@ -237,8 +248,9 @@ private:
     Module module_;
     std::set<Id> images_;
     Id target_ = 0, tile_ = 0, report_ = 0, group_ = 0;
-    /// Private variables.
-    Id origin_ = 0, size_ = 0, lowest_ = 0, highest_ = 0, strayed_ = 0;
+    /// Private variables. `lowest_` and `highest_` are the corners of the bounding box of the
+    /// loads.
+    Id origin_ = 0, size_ = 0, lowest_ = 0, highest_ = 0, foreign_access_ = 0;
 };
 
 }  // namespace

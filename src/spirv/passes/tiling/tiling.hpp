@@ -1,13 +1,18 @@
 #pragma once
 
-// Rewrites an image shader to run on one tile, while it sees the whole image.
+// Rewrites an image shader to run on one tile, while it behaves as if it had the whole image.
 //
-// The textures hold a window of the image. Ids, counts and sizes are those of the whole, and the
-// window's origin is taken off each coordinate at the last moment. Sampling is spelled out as
-// loads, so that wrapping happens at the image's edges and not the window's. Each thread keeps the
-// bounds of what it loads in registers, and reports at its end if they pass the halo.
+// The bound textures hold only a *window* of the image: the tile, and a margin around it called the
+// *halo*. Invocation ids, workgroup counts and size queries are made to give the values of the
+// whole image, and the window's origin is subtracted from each coordinate just before an access.
+// Sampling is replaced by texel fetches, so that the address mode applies at the image's edges and
+// not at the window's.
 //
-// The device must have robust image access: a load outside the image is outside the window too, and
+// Nobody has to declare how far a shader reads. Each invocation tracks the bounding box of its
+// loads in registers, and at its end writes a TileReport if they went beyond the halo. The host
+// then repeats the tile with a larger halo (image/tiling/tiled_run.cpp).
+//
+// The device must have robustImageAccess. A load outside the image is outside the window too, and
 // so gives what it would without tiles.
 
 #include <cstddef>
@@ -23,51 +28,59 @@
 
 namespace pumice::spirv {
 
-/// The shader cannot work in tiles. The message is the reason alone: "it writes to 'sums'".
+/// The error for a shader that cannot run in tiles. Its message is only the reason, such as "it
+/// writes to 'sums'", which the caller puts in a sentence.
 class Untileable : public LimitError {
 public:
     using LimitError::LimitError;
 };
 
-/// What a sampler does.
+/// The filter and address mode of a sampler, which the pass compiles into the shader.
 struct Sampling {
     bool linear = true;
     Wrap wrap = Wrap::clamp;
 };
 
-/// Parameters are given by their position in the Program.
+/// The options of `with_tiling`. Parameters are given by their position in the Program.
 struct Tiling {
-    /// The images that are only read, and that hold the window.
+    /// The read-only images that hold a window. Other images are left as they are.
     std::vector<std::size_t> inputs;
-    /// A workgroup may touch only its own pixels of this one.
+    /// The image that is written. A workgroup may access only the pixels at its own global ids.
     std::size_t target = 0;
-    /// For samplers and combined textures.
+    /// The settings of each sampler and combined image sampler that is used with an input.
     std::map<std::size_t, Sampling> samplers;
-    /// The window goes on past the image's edges with the pixels of the opposite side, and each
-    /// load takes the nearest copy of its pixel. This costs more for each load.
+    /// Whether the window continues past the image's edges with the pixels of the opposite side,
+    /// for shaders that wrap around. Each load then takes the nearest copy of its pixel, which is
+    /// slower.
     bool periodic = false;
 };
 
-/// The parameters that `with_tiling` adds, before `grid_parameter`. Positions are in pixels of the
-/// whole image.
-///
-/// A uniform of int32 pairs: `origin` of the window, `size` of the image, `first` and `last` pixel
-/// that the dispatch covers, and the `halo` around those that the inputs hold; and of `pass`, which
-/// is not 0.
+/// The name of the uniform block that `with_tiling` adds. Its members are in pixels of the whole
+/// image, and all but `pass` are vectors of two int32:
+///   origin       The pixel that the first texel of each texture holds.
+///   size         The size of the whole image.
+///   first, last  The corners of the rectangle that the dispatch computes.
+///   halo         How far beyond that rectangle the inputs hold valid pixels.
+///   pass         The number of the pass, from 1.
 constexpr std::string_view tile_parameter = "<tile>";
-/// A storage buffer that holds a TileReport, zeroed beforehand.
+/// The name of the storage buffer that `with_tiling` adds. It holds a TileReport, which the host
+/// must zero before a tile.
 constexpr std::string_view report_parameter = "<report>";
 
-/// What went wrong in the first pass that had a fault. Later passes work on wrong pixels.
+/// The shader's report of the first pass in which a tile went wrong. Later passes are left out,
+/// since they work on wrong pixels.
 struct TileReport {
+    /// The number of that pass, or 0 if nothing went wrong.
     std::uint32_t pass = 0;
-    /// How far loads went beyond the dispatch, in threads that passed the halo.
+    /// How far beyond the computed rectangle the loads that missed the halo went, in pixels.
     std::uint32_t reach_x = 0, reach_y = 0;
-    /// Not 0 if a workgroup touched another's pixels of the target.
-    std::uint32_t strayed = 0;
+    /// Not 0 if a workgroup accessed pixels of the target that belong to another.
+    std::uint32_t foreign_access = 0;
 };
 
-/// Throws Untileable for a use of the images that cannot be rewritten.
+/// Returns the rewritten program, which has three more parameters: `tile_parameter`,
+/// `report_parameter` and `grid_parameter`. Throws Untileable if it uses an image in a way that
+/// cannot be rewritten.
 Program with_tiling(const Program& program, const Tiling& tiling);
 
 }  // namespace pumice::spirv

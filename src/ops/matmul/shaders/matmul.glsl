@@ -1,0 +1,83 @@
+// Declarations shared by the kernels of a matrix product c = a b, where `a` is rows x depth and `b`
+// is depth x columns. Each workgroup computes one TILE_M x TILE_N tile of c, and goes along the
+// depth in steps of TILE_K.
+//
+// The depth may be cut into `splits` (split-K). Each split then writes a matrix of partial sums,
+// with no epilogue, and matmul_sum.comp adds them.
+//
+//   INPUT, OUTPUT              The element types.
+//   TRANSPOSE_A, TRANSPOSE_B   The operand is stored transposed.
+//   ALIGNED                    The stored rows of both operands are multiples of 16 bytes long.
+//   ALIGNED_OUTPUT             `columns` is a multiple of 8.
+
+#extension GL_EXT_control_flow_attributes : require
+
+#include "types.glsl"
+
+#if INPUT == INT8
+#define Sum int
+#define Sum4 ivec4
+#define INPUT_BYTES 1
+#else
+#define Sum float
+#define Sum4 vec4
+#define INPUT_BYTES (INPUT == FLOAT32 ? 4 : 2)
+#endif
+
+#if OUTPUT == INT32
+#define Result int
+#else
+#define Result float
+#endif
+
+#if EPILOGUE
+// epilogue.cpp generates this file. It declares the user's arrays, and defines `epilogue` with the
+// signature below. It comes first, so that a typo in the user's expression cannot refer to one of
+// this shader's names.
+#include "epilogue_function.glsl"
+#else
+Result epilogue(Sum value, int row, int column, int batch, int rows, int columns) {
+    return Result(value);
+}
+#endif
+
+layout(push_constant) uniform Arguments {
+    // The batch's axes, innermost first, and how many matrices one step along each skips.
+    uvec4 batch_shape, a_steps, b_steps;
+    uint rows, columns, depth;
+    uint splits, split_depth;
+};
+
+// The tile and the range of depth that one workgroup computes.
+struct Job {
+    uint a_matrix, b_matrix, c_matrix;
+    uint row, column;
+    uint begin, end;  // Along the depth.
+};
+
+Job job_of(uvec2 tile) {
+    Job job;
+    job.c_matrix = gl_WorkGroupID.y;
+    job.begin = job.c_matrix % splits * split_depth;
+    job.end = job.begin + min(split_depth, depth - job.begin);
+
+    job.a_matrix = job.b_matrix = 0;
+    uint batch = job.c_matrix / splits;
+    [[unroll]] for (uint axis = 0; axis < 4; ++axis) {
+        if (batch == 0) break;
+        job.a_matrix += batch % batch_shape[axis] * a_steps[axis];
+        job.b_matrix += batch % batch_shape[axis] * b_steps[axis];
+        batch /= batch_shape[axis];
+    }
+
+    // Tiles are taken column by column within bands of a few rows. Those that run at the same time
+    // then form a square, and share most of their operands in the cache.
+    const uint band = 8;
+    const uvec2 tiles = (uvec2(rows, columns) + tile - 1) / tile;
+    const uint band_start = gl_WorkGroupID.x / (band * tiles.y) * band;
+    const uint band_rows = min(band, tiles.x - band_start);
+    const uint within = gl_WorkGroupID.x - band_start * tiles.y;
+    job.row = (band_start + within % band_rows) * tile.x;
+    job.column = within / band_rows * tile.y;
+    return job;
+}

@@ -1,0 +1,59 @@
+// Applies the epilogue to sums, converts them to OUTPUT, and stores them in c.
+
+#if OUTPUT == INT32
+#define Stored int
+#define Stored4 ivec4
+#elif OUTPUT == FLOAT32
+#define Stored float
+#define Stored4 vec4
+#else
+#extension GL_EXT_shader_16bit_storage : require
+#if OUTPUT == FLOAT16
+#define Stored float16_t
+#define Stored4 f16vec4
+#else
+#define Stored uint16_t
+#define Stored4 u16vec4
+#endif
+#endif
+
+layout(binding = 2) restrict writeonly buffer C { Stored c[]; };
+layout(binding = 2) restrict writeonly buffer CQuads { Stored4 c_quads[]; };
+
+Result apply_epilogue(Sum value, uint matrix, uint row, uint column) {
+    return epilogue(value, int(row), int(column), int(matrix), int(rows), int(columns));
+}
+
+#if OUTPUT == BFLOAT16
+// Converts to the bits of a bfloat16, rounding to nearest with ties to even.
+uint encode(float result) {
+    const uint bits = floatBitsToUint(result);
+    return (bits & 0x7FFFFFFFu) > 0x7F800000u ? 0x7FC0u : (bits + 0x7FFFu + (bits >> 16 & 1)) >> 16;
+}
+#else
+#define encode Result
+#endif
+
+void store(Sum value, uint matrix, uint row, uint column) {
+    if (row >= rows || column >= columns) return;
+    c[(matrix * rows + row) * columns + column] =
+        Stored(encode(apply_epilogue(value, matrix, row, column)));
+}
+
+// Stores four consecutive elements of a row. `column` is a multiple of 4.
+void store(Sum4 values, uint matrix, uint row, uint column) {
+#if ALIGNED_OUTPUT
+    if (row >= rows || column >= columns) return;
+#define ENCODED(i) encode(apply_epilogue(values[i], matrix, row, column + i))
+#if OUTPUT == BFLOAT16
+    const uvec4 encoded = uvec4(ENCODED(0), ENCODED(1), ENCODED(2), ENCODED(3));
+#elif OUTPUT == INT32
+    const ivec4 encoded = ivec4(ENCODED(0), ENCODED(1), ENCODED(2), ENCODED(3));
+#else
+    const vec4 encoded = vec4(ENCODED(0), ENCODED(1), ENCODED(2), ENCODED(3));
+#endif
+    c_quads[(matrix * rows + row) * (columns / 4) + column / 4] = Stored4(encoded);
+#else
+    [[unroll]] for (uint i = 0; i < 4; ++i) store(values[i], matrix, row, column + i);
+#endif
+}

@@ -16,6 +16,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "not_on(driver, reason): is skipped under that --driver")
     # A shell starts background jobs with Ctrl-C ignored, which the tests' children would inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     cache = tempfile.TemporaryDirectory()
@@ -26,6 +27,13 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     if config.getoption("again"):
         items[:] = [item for item in items if not item.get_closest_marker("once")]
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("not_on"):
+        driver, reason = mark.args
+        if driver == os.environ.get("PUMICE_TEST_DRIVER"):
+            pytest.skip(f"{driver}: {reason}")
 
 
 @pytest.hookimpl(wrapper=True)

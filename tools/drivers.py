@@ -78,6 +78,9 @@ _RADV = Bundle(
     libraries=("libvulkan_radeon.so", _AMD_SHIM, *_GLIBC_PARTS),
 )
 
+# At this width, lavapipe's compiler crashes on a cooperative-matrix product.
+_SIXTEEN_LANES = {"LP_NATIVE_VECTOR_WIDTH": "512", "PUMICE_DISABLE": "VK_KHR_cooperative_matrix"}
+
 _IDENTITY = "tests/drivers/test_identity.py"
 _SUBGROUPS = f"{_IDENTITY} tests/python/ops tests/python/vulkan/test_subgroups.py"
 _EVERYTHING = [
@@ -90,8 +93,9 @@ DRIVERS = {
     driver.name: driver
     for driver in [
         Driver("swiftshader", _EVERYTHING, _SWIFTSHADER),
+        Driver("lavapipe-2", [_SUBGROUPS], variables={"LP_NATIVE_VECTOR_WIDTH": "64"}),
         Driver("lavapipe-4", [_SUBGROUPS], variables={"LP_NATIVE_VECTOR_WIDTH": "128"}),
-        Driver("lavapipe-16", [_SUBGROUPS], variables={"LP_NATIVE_VECTOR_WIDTH": "512"}),
+        Driver("lavapipe-16", [_SUBGROUPS], variables=_SIXTEEN_LANES),
         Driver("lavapipe-old", [f"{_SUBGROUPS} tests/python/vulkan/test_loops.py"], _MESA_22),
         Driver("radv-navi21", ["tests/drivers"], _RADV, {"AMDGPU_GPU_ID": "navi21"}, _AMD_SHIM),
         Driver("radv-navi31", ["tests/drivers"], _RADV, {"AMDGPU_GPU_ID": "navi31"}, _AMD_SHIM),

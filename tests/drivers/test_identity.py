@@ -9,6 +9,7 @@ import pumice as pm
 # A part of the device's name, a part of its driver's, and its subgroup size.
 EXPECTED = {
     "swiftshader": ("SwiftShader", "SwiftShader", 4),
+    "lavapipe-2": ("llvmpipe", "Mesa", 2),
     "lavapipe-4": ("llvmpipe", "Mesa", 4),
     "lavapipe-16": ("llvmpipe", "Mesa", 16),
     "lavapipe-old": ("llvmpipe", "Mesa 22.3", 8),

@@ -8,6 +8,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 import pumice as pm
 from pumice import ops
 
+pytestmark = [
+    pytest.mark.not_on("lavapipe-2", "the driver crashes as it compiles its own image functions"),
+    pytest.mark.not_on("lavapipe-16", "the driver crashes on imageLoad"),
+]
+
 EDGES = ["zero", "clamp"]
 
 

@@ -29,6 +29,7 @@ def x(rng):
     return rng.integers(-9, 10, (40, 40)).astype(np.float32)
 
 
+@pytest.mark.not_on("lavapipe-16", "the driver crashes on the blur's imageLoad")
 def test_host_tensors_give_arrays(x):
     for result, expected in results_for(HostTensor, x):
         assert isinstance(result, np.ndarray | np.generic)

@@ -23,7 +23,6 @@ dependencies:
   - spirv-headers
   - cli11
   - nlohmann_json
-  - re2
   - xxhash
   - dlpack
   - gtest

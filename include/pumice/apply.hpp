@@ -4,11 +4,12 @@
 //
 // The kernel has one thread for each pixel. It reads a source, which is a sampled, combined or
 // storage texture, and writes a target, which starts each pass as transparent black. Each pass
-// reads what the last one wrote. A kernel that reads and writes its only texture works in place.
+// reads what the previous pass wrote. A kernel that reads and writes its only texture works in
+// place.
 //
-// An image that is too large for the device is done in tiles, by a rewriting of the shader that
-// sees the whole image. The result is that of an untiled run, or else there is a LimitError that
-// says why the shader cannot be tiled.
+// An image that is too large for the device is processed in tiles, with the shader rewritten so
+// that it still sees the whole image. The result equals that of an untiled run; otherwise a
+// LimitError says why the shader cannot be tiled.
 
 #include <cstdint>
 #include <optional>
@@ -24,45 +25,50 @@ namespace pumice {
 
 struct ApplyOptions {
     std::uint64_t passes = 1;
-    /// How far one pass reads beyond the pixels that it writes. Found by running, if not given.
+    /// How many pixels one pass reads beyond those that it writes. If not given, it is measured by
+    /// running the kernel.
     std::optional<std::uint64_t> halo{};
-    /// Asks for tiles of {side} or {width, height}, rounded up to whole workgroups.
+    /// Requests tiles of {side} or {width, height} pixels, rounded up to whole workgroups.
     Size tile{};
-    /// Bound for this call only. A sampler that is left out is linear and clamps. To choose that of
-    /// a combined source, bind a Sampler to the source's name.
+    /// Values to bind for this call only. A sampler that is left out filters linearly and clamps.
+    /// To choose the sampler of a combined source, bind a Sampler to the source's name.
     Record bind{};
-    /// Needed only if the shader has several unbound textures to read, or to write.
+    /// The names of the source and target textures. They are needed only if the shader has several
+    /// unbound textures to read, or several to write.
     std::string source{}, target{};
-    /// The format of a target that declares none. By default it follows from the image.
+    /// The format of the target, if the shader declares none. By default it follows from the image.
     std::string format{};
-    /// Bytes of device memory for the image; by default 1 GiB, or half of a smaller device.
+    /// The bytes of device memory to use for the image: by default 1 GiB, or half of a smaller
+    /// device's memory.
     std::optional<std::uint64_t> memory{};
     /// Multiplies colours by alpha before the first pass, and divides them after the last.
     bool premultiply = false;
-    /// Computes only this part of the result, and reads only what that needs.
+    /// Computes only this part of the result, and reads only the pixels that it needs.
     std::optional<Rect> region{};
     /// Whether long work shows a progress bar, if standard error is a terminal.
     bool progress = true;
 };
 
-/// What `apply_into` did.
+/// Statistics of one call of `apply_into`.
 struct ApplyStats {
-    /// How many tiles were run, trials and repeats included; 0 if the image was done whole.
+    /// How many tiles were run, counting trial runs and repeats; 0 if the image was not tiled.
     std::uint64_t tiles = 0;
     /// How many times the image went through the device.
     std::uint64_t sweeps = 1;
-    /// That of the tiles, as given or found.
+    /// The halo that the tiles used, whether it was given or measured.
     std::uint64_t halo = 0;
 };
 
-/// The last pass over an array of (height, width[, channels]), in the format of the target.
+/// Runs the kernel on an array of (height, width[, channels]), and returns the result of the last
+/// pass in the target's format.
 PUMICE_API Array apply(const Kernel& kernel, const Array& image, const ApplyOptions& options = {});
-/// Leaves `image` as it is. Does not wait for the device, unless `tile`, `memory`, `region` or
-/// `premultiply` is given.
+/// Runs the kernel on a Texture, which stays unchanged, and returns the result. Does not wait for
+/// the device, unless `tile`, `memory`, `region` or `premultiply` is given.
 PUMICE_API Texture apply(const Kernel& kernel, const Texture& image,
                          const ApplyOptions& options = {});
 
-/// Stores the result in `out`, converting to its type and channels. It may be the image itself.
+/// Runs the kernel and stores the result in `out`, converted to the type and channels of `out`,
+/// which may be the image itself.
 PUMICE_API ApplyStats apply_into(const Kernel& kernel, PixelStore& image, PixelStore& out,
                                  const ApplyOptions& options = {});
 PUMICE_API ApplyStats apply_into(const Kernel& kernel, const Array& image, const Array& out,
@@ -70,15 +76,17 @@ PUMICE_API ApplyStats apply_into(const Kernel& kernel, const Array& image, const
 PUMICE_API ApplyStats apply_into(const Kernel& kernel, PixelStore& image, const Texture& out,
                                  const ApplyOptions& options = {});
 
-/// The shape and element type of the array that `apply` would give.
+/// A ResultForm describes the array that `apply` would return.
 struct ResultForm {
     Shape shape;
     TypePtr element;
-    /// The type to ask for if the result is for a file or another format: floats for `snorm`.
+    /// The element type to request if the result goes to a file or into another format. It is a
+    /// float type for an `snorm` target.
     TypePtr picture_element;
-    /// Whether the kernel writes to anything else too, so that it cannot be run in parts.
+    /// Whether the kernel also writes to other resources, so that it cannot be run in parts.
     bool side_effects = false;
 };
+/// Returns the shape and element type of the result of `apply`, without computing that result.
 PUMICE_API ResultForm result_form(const Kernel& kernel, const PixelStore& image,
                                   const ApplyOptions& options = {});
 

@@ -14,59 +14,64 @@
 
 namespace pumice {
 
+/// The length of each dimension of an array, outermost first.
 using Shape = std::vector<std::uint64_t>;
 
-/// Host data of any element type, shape and strides, as NumPy describes it. Copies share the data.
+/// An Array is host data of any element type, shape and strides, described as NumPy describes it.
+/// Copies of an Array share the data.
 struct PUMICE_API Array {
     std::byte* data = nullptr;
-    /// A scalar, or a struct whose members are scalars, arrays and structs.
+    /// The element type: a scalar, or a struct whose members are scalars, arrays and structs.
     TypePtr element;
     Shape shape;
-    /// In bytes, one for each dimension; negative and zero are allowed.
+    /// The stride of each dimension in bytes. Negative and zero strides are allowed.
     std::vector<std::int64_t> strides;
     bool writable = false;
-    /// Keeps `data` alive. Empty for a view of memory that the caller keeps alive.
+    /// Keeps `data` alive. It is empty for a view of memory that the caller keeps alive.
     std::shared_ptr<void> owner;
 
-    /// A new writable array in row-major order, with undefined contents.
+    /// Allocates a writable array in row-major order, with undefined contents.
     static Array empty(TypePtr element, Shape shape);
-    /// A row-major view of the caller's memory. If `element` is an array, a vector or a matrix, its
-    /// dimensions follow `shape`.
+    /// Returns a row-major view of the caller's memory. If `element` is an array, a vector or a
+    /// matrix, its dimensions are appended to `shape`.
     static Array view(void* data, TypePtr element, Shape shape);
     static Array view(const void* data, TypePtr element, Shape shape);
 
-    /// A container or span as an array. A variable is viewed, and is writable unless it is const. A
-    /// temporary container is kept alive.
+    /// Wraps a container or span as an Array. A variable is viewed, and is writable unless it is
+    /// const. A temporary container is kept alive.
     template <HostContainer C>
     static Array of(C&& container);
-    /// The same with a shape, which must count all of the container's elements.
+    /// Wraps a container with this shape, which must account for all of its elements.
     template <HostContainer C>
     static Array of(C&& container, const Shape& shape);
-    /// The same with strides in bytes, which must stay inside the container, from element `first`.
+    /// Wraps a container with this shape and these strides in bytes, starting at element `first`.
+    /// The view must stay inside the container.
     template <HostContainer C>
     static Array of(C&& container, const Shape& shape, const std::vector<std::int64_t>& strides,
                     std::uint64_t first = 0);
-    /// One struct as an array of no dimensions, viewed or kept alive as a container is.
+    /// Wraps one struct as an Array of no dimensions. It is viewed or kept alive as a container is.
     template <HostObject T>
     static Array of(T&& object);
 
-    /// The number of elements.
+    /// Returns the number of elements.
     std::uint64_t count() const;
+    /// Returns whether the elements lie in row-major order with no gaps.
     bool contiguous() const;
 
-    /// A new row-major array with the same values.
+    /// Returns a new row-major array with the same values.
     Array copy() const;
-    /// Stores the values in an array of the same shape, converting as a binding does. Members of
-    /// structs are matched by name. The two may overlap.
+    /// Copies the values to an array of the same shape, converting them as a binding does. Members
+    /// of structs are matched by name. The two arrays may overlap.
     void copy_to(const Array& destination) const;
 
-    /// The memory itself, which must be contiguous and laid out exactly as T is. T is const for a
-    /// read-only array, and may cover the last dimensions, as `std::array<float, 3>` does.
+    /// Returns a span over the array's own memory, which must be contiguous and laid out exactly as
+    /// T is. T must be const for a read-only array. It may cover the last dimensions, as
+    /// `std::array<float, 3>` does.
     template <HostElement T>
     std::span<T> as() const {
         return {reinterpret_cast<T*>(data), count_exactly(type_of<T>(), !std::is_const_v<T>)};
     }
-    /// A copy in row-major order, converted as by `copy_to`.
+    /// Returns a copy of the elements in row-major order, converted as by `copy_to`.
     template <HostElement T>
     std::vector<T> to_vector() const {
         const Array items = items_of(type_of<T>());
@@ -74,7 +79,7 @@ struct PUMICE_API Array {
         copy_to(view(result.data(), type_of<T>(), items.shape));
         return result;
     }
-    /// The whole array as one T, converted as by `copy_to`.
+    /// Returns the whole array as one T, converted as by `copy_to`.
     template <HostElement T>
     T to() const {
         T result{};
@@ -83,10 +88,12 @@ struct PUMICE_API Array {
     }
 
 private:
-    /// This array without the last dimensions, which `item` must cover.
+    /// Returns this array with `item` as its element. `item` must cover the last dimensions, which
+    /// are dropped.
     Array items_of(const TypePtr& item) const;
+    /// Returns how many `item`s the array holds, or throws if `as` cannot view it as such items.
     std::size_t count_exactly(const TypePtr& item, bool to_write) const;
-    /// Gives the first dimension, which is contiguous, another shape.
+    /// Reshapes the first dimension, which is contiguous, to `leading`.
     Array split(const Shape& leading) const;
     Array split(const Shape& leading, const std::vector<std::int64_t>& steps,
                 std::uint64_t first) const;

@@ -1,5 +1,12 @@
 #pragma once
 
+// Buffers hold data on the device between dispatches. A Buffer remembers its layout (a Type, see
+// type.hpp), so it can convert host values when it is written, return arrays without padding when
+// it is read, and be indexed by member name.
+//
+// A Buffer is never converted when it is bound: its layout must match what the shader declares, or
+// binding it is a BindingError. `Shader::buffer` makes one with the right layout for a block.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,69 +20,75 @@
 
 namespace pumice {
 
-/// Typed memory on a device. Only reading waits for the device.
+/// A Buffer is a handle to typed memory on a device. Only reading it waits for the device.
 ///
-/// `at`, `slice` and `member` give Buffers that share this one's memory, so reading or writing
+/// `at`, `slice` and `member` return Buffers that share this one's memory, so reading or writing
 /// them moves only their own bytes.
 class PUMICE_API Buffer : public Resource {
 public:
-    /// What a Buffer was made from, which is what Python's `read()` gives back.
+    /// The kind of value that a Buffer was made from. Python's `read()` returns the same kind.
     enum class Origin : std::uint8_t { array, list, bytes };
 
-    /// A copy of an array, with its type and shape; of a list, whose floats become float32 and
-    /// integers int32; or of Bytes, which bind to any block that they are large enough for.
+    /// Makes a Buffer that holds a copy of `data`. An Array keeps its type and shape. In a List,
+    /// floats become float32 and integers int32. Bytes give an untyped Buffer, which binds to any
+    /// block that it is large enough for.
     explicit Buffer(const Value& data, const Device& device = {});
 
-    /// `size` zeroed bytes.
+    /// Makes an untyped Buffer of `size` zeroed bytes.
     static Buffer bytes(std::uint64_t size, const Device& device = {});
     static Buffer zeros(const Shape& shape, const TypePtr& element, const Device& device = {});
-    /// Like `zeros`, with undefined contents.
+    /// Makes a Buffer as `zeros` does, but with undefined contents.
     static Buffer empty(const Shape& shape, const TypePtr& element, const Device& device = {});
-    /// Laid out as `block`, and holding `value` or zeros. A run-time array in it has `count`
-    /// elements, or as many as `value` has.
+    /// Makes a Buffer with the layout of `block`, holding `value` or zeros. A run-time array in the
+    /// block gets `count` elements, or as many as `value` has.
     static Buffer with_layout(const Layout& block, const std::optional<Value>& value = {},
                               std::optional<std::uint64_t> count = {}, const Device& device = {});
-    /// The resource as a Buffer, if it is one.
+    /// Returns `resource` as a Buffer, or nothing if it is another kind of resource.
     static std::optional<Buffer> from(const Resource& resource);
 
     Device device() const;
     Origin origin() const;
-    /// Bytes on the device, padding included.
+    /// Returns the size on the device in bytes, padding included.
     std::uint64_t size() const;
-    /// Where it starts in the memory that it shares with others; 0 unless it is a part.
+    /// Returns the byte offset at which this Buffer starts in its memory: 0 unless it is a part of
+    /// another Buffer.
     std::uint64_t offset() const;
-    /// Whether the bytes from the start to the end of each have any in common.
+    /// Returns whether the two Buffers share memory and their ranges, from first byte to last,
+    /// intersect.
     bool overlaps(const Buffer& other) const;
-    /// The shape and element type of what `read` returns.
+    /// `shape` and `dtype` describe the array that `read` returns.
     const Shape& shape() const;
     const TypePtr& dtype() const;
-    /// The layout on the device.
+    /// Returns the layout of the data on the device.
     const TypePtr& type() const;
-    /// For a shader that takes a pointer as a plain integer. Prefer binding the Buffer itself to
-    /// the pointer, which also keeps it alive.
+    /// Returns the device address, for a shader that takes a pointer as a plain integer. Prefer
+    /// binding the Buffer itself to the pointer, which also keeps the Buffer alive.
     std::uint64_t address() const;
 
-    /// One element along the first dimension.
+    /// Returns one element along the first dimension.
     Buffer at(std::uint64_t index) const;
-    /// `count` elements along the first dimension, `step` apart.
+    /// Returns `count` elements along the first dimension, `step` apart.
     Buffer slice(std::uint64_t first, std::uint64_t count, std::uint64_t step = 1) const;
-    /// The member at a path such as "lights[2].color".
+    /// Returns the member at a path such as "lights[2].color".
     Buffer member(std::string_view path) const;
-    /// The same bytes, seen as a packed array of another shape or type, and no larger.
+    /// Reinterprets the same bytes as a packed array of another shape or type, which must not be
+    /// larger.
     Buffer view(const Shape& shape, const TypePtr& element) const;
-    /// The same bytes with no type, which bind to any block that they are large enough for.
+    /// Returns the same bytes as an untyped Buffer, which binds to any block that it is large
+    /// enough for.
     Buffer as_bytes() const;
 
-    /// Replaces the contents, converting `value` to the Buffer's type; a number fills it. Bytes
-    /// are copied as they are, to the start. On an error nothing has changed.
+    /// Replaces the contents, converting `value` to the Buffer's type. A single number fills the
+    /// Buffer, and Bytes are copied unchanged to its start. On an error nothing has changed.
     void write(const Value& value) const;
-    /// Copies another Buffer of the same layout, on the device.
+    /// Copies the contents of another Buffer of the same layout, on the device.
     void copy_from(const Buffer& source) const;
+    /// Sets the contents to zero.
     void clear() const;
 
-    /// The contents, without padding.
+    /// Returns the contents as a new Array, without padding.
     Array read() const;
-    /// Reads into existing memory of the same shape, converting to its type.
+    /// Reads the contents into existing memory of the same shape, converting to its type.
     void read_into(const Array& destination) const;
     template <class T>
         requires(HostContainer<T> || HostObject<T>)
@@ -84,11 +97,12 @@ public:
                       "The result would be lost in a temporary");
         read_into(Array::of(std::forward<T>(destination)));
     }
-    /// The contents as of now, without waiting for them.
+    /// Starts reading the current contents, and returns without waiting for them.
     Future read_async() const;
 
-    /// The type and the contents, as bytes from which `deserialize` makes an equal Buffer on any
-    /// device. A BindingError if it holds pointers, whose addresses would mean nothing there.
+    /// Returns the type and the contents as bytes, from which `deserialize` makes an equal Buffer
+    /// on any device. Throws a BindingError if the Buffer holds pointers, whose addresses would
+    /// mean nothing there.
     std::string serialize() const;
     static Buffer deserialize(std::string_view bytes, const Device& device = {});
 

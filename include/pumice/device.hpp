@@ -20,11 +20,12 @@ class Context;
 enum class DeviceKind : std::uint8_t { discrete, integrated, virtual_gpu, cpu, other };
 PUMICE_API std::string_view name_of(DeviceKind kind);
 
+/// The Vulkan limits of a device that matter to pumice.
 struct DeviceLimits {
     std::uint64_t max_buffer_size = 0;
     std::uint64_t max_storage_binding = 0;
     std::uint64_t max_uniform_binding = 0;
-    std::uint32_t storage_alignment = 0;  ///< Of the start of a bound part of a buffer.
+    std::uint32_t storage_alignment = 0;  ///< In bytes, for the offset of a bound range.
     std::uint32_t uniform_alignment = 0;
     std::uint32_t max_push_constants = 0;
     std::uint32_t max_shared_memory = 0;
@@ -44,25 +45,27 @@ struct DeviceLimits {
 enum class MatrixScope : std::uint8_t { subgroup, workgroup };
 PUMICE_API std::string_view name_of(MatrixScope scope);
 
-/// A cooperative-matrix product that a device can do: result (m x n) = a (m x k) b (k x n) + c.
+/// A cooperative-matrix multiplication that a device supports:
+/// `result (m x n) = a (m x k) * b (k x n) + c`.
 struct CooperativeMatrixShape {
     std::uint32_t m = 0, n = 0, k = 0;
     Scalar a{}, b{}, c{}, result{};
     MatrixScope scope = MatrixScope::subgroup;
     bool saturating = false;
-    /// Any multiples of m, n and k will do (NV_cooperative_matrix2).
+    /// Whether any multiples of m, n and k are supported too (NV_cooperative_matrix2).
     bool flexible = false;
     /// The workgroup size that a shape of workgroup scope needs.
     std::uint32_t workgroup_threads = 0;
 };
-/// "16x16x16 float16 x float16 + float32 -> float32, subgroup".
+/// Returns text such as "16x16x16 float16 x float16 + float32 -> float32, subgroup".
 PUMICE_API std::string to_string(const CooperativeMatrixShape& shape);
 
+/// A DeviceInfo describes one physical device.
 struct PUMICE_API DeviceInfo {
     std::uint32_t index = 0;
     std::string name;
     DeviceKind kind = DeviceKind::other;
-    std::string driver;  ///< Its name and version.
+    std::string driver;  ///< The driver's name and version.
     std::string vulkan_version;
     std::uint32_t vendor_id = 0;
     std::array<std::uint8_t, 16> uuid{};
@@ -73,63 +76,67 @@ struct PUMICE_API DeviceInfo {
     std::vector<std::string> features;
     std::vector<CooperativeMatrixShape> cooperative_matrices;
 
+    /// Returns whether `features` holds this name.
     bool has(std::string_view feature) const;
 };
 
-/// Every device of Vulkan 1.2 or later. A DeviceError if there is no Vulkan driver at all.
+/// Lists every device that supports Vulkan 1.2 or later. Throws a DeviceError if there is no Vulkan
+/// driver at all.
 PUMICE_API std::vector<DeviceInfo> devices();
 
-/// Ways to make a device behave like a lesser one, for testing.
+/// Options that make a device behave like a less capable one, for testing.
 struct DeviceOptions {
-    /// Go through staging memory even where the host can map the device's own. Also turned on by
-    /// `PUMICE_STAGING=1`.
+    /// Sends transfers through staging memory even where the host can map device memory.
+    /// `PUMICE_STAGING=1` also turns this on.
     bool force_staging = false;
-    /// Features and extensions to leave off, beside those that `PUMICE_DISABLE` lists.
+    /// Features and extensions to leave off, in addition to those that `PUMICE_DISABLE` lists.
     std::vector<std::string> disable{};
 };
 
-/// Counters since a device was opened.
+/// Counters of what a device has done since it was opened.
 struct DeviceStats {
     std::uint64_t dispatches = 0;
     std::uint64_t barriers = 0;
     std::uint64_t submissions = 0;
     std::uint64_t bytes_uploaded = 0;
     std::uint64_t bytes_downloaded = 0;
-    std::uint64_t memory = 0;  ///< Bytes that resources and the pool hold now, staging apart.
+    std::uint64_t memory = 0;  ///< Bytes that resources and the pool hold now, without staging.
     std::uint64_t peak_memory = 0;
     std::uint64_t peak_staging_memory = 0;
 };
 
-/// An open device. Work given to it runs as if in program order, and calls return before it has
-/// run. Any thread may use it.
+/// A Device is a handle to an open Vulkan device. Work given to it runs as if in program order, and
+/// calls return before the work has run. Any thread may use it.
 class PUMICE_API Device {
 public:
-    /// The default device, opened on first use: the one `PUMICE_DEVICE` names, else a discrete
-    /// GPU, else an integrated one, else the CPU.
+    /// Refers to the default device, which is opened on first use: the one that `PUMICE_DEVICE`
+    /// names, else a discrete GPU, else an integrated one, else the CPU.
     Device();
-    /// Opens anew the device with this index, or kind ("gpu", "cpu"), or part of a name. An empty
-    /// selector chooses as for the default device. Resources belong to one opening.
+    /// Opens a new logical device on the physical device that `selector` chooses by index, by kind
+    /// ("gpu", "cpu") or by part of its name. An empty selector chooses as for the default device.
+    /// A resource belongs to the one logical device that it was made on.
     explicit Device(std::string_view selector, const DeviceOptions& options = {});
     explicit Device(std::uint32_t index, const DeviceOptions& options = {});
     explicit Device(std::shared_ptr<vulkan::Context> context);
-    /// The one opening of the selected device that all callers of this function share, and that
-    /// lasts until the program ends. The default device is such an opening.
+    /// Returns the logical device that all callers of this function share for the selected physical
+    /// device. It stays open until the program ends. The default device is one of these.
     static Device shared(std::string_view selector);
 
     const DeviceInfo& info() const;
     const std::string& name() const { return info().name; }
     DeviceStats stats() const;
 
-    /// Starts the work given so far, without waiting for it.
+    /// Submits the work given so far, without waiting for it.
     void flush() const;
     /// Waits for the work given so far.
     void sync() const;
     /// Returns pooled memory to the driver.
     void trim() const;
 
-    /// The device's one T, made on first use and destroyed when the device closes: the place for a
-    /// cache of Kernels. T's constructor gets a Device that does not keep the device open, so what
-    /// is made with it must not outlive the T. It may not ask for another attachment.
+    /// Returns this device's single T, which is made on first use and destroyed when the device
+    /// closes. Use it for per-device state, such as a cache of Kernels. T's constructor gets a
+    /// Device that does not keep the device open, so nothing made with that Device may outlive the
+    /// T. The constructor must not ask for another attachment.
     template <class T>
     T& attachment() const {
         return *static_cast<T*>(attachment(typeid(T), [](const Device& device) {
@@ -137,7 +144,7 @@ public:
         }));
     }
 
-    /// For pumice's own layers.
+    /// For pumice's internal use.
     const std::shared_ptr<vulkan::Context>& context() const { return context_; }
 
     bool operator==(const Device&) const = default;
@@ -152,12 +159,12 @@ private:
 /// Waits for the work on every open device, except those already known to be lost.
 PUMICE_API void sync();
 
-/// Sets a function that long waits call about every 50 ms, with no device lock held. It throws to
-/// abandon the wait; the work itself goes on.
+/// Sets a function that long waits call about every 50 ms, with no device lock held. The function
+/// may throw to abandon the wait; the work itself goes on.
 PUMICE_API void set_interrupt_check(void (*check)());
 
-/// How many messages Vulkan's validation layer has written to standard error. `PUMICE_VALIDATE=1`
-/// turns the layer on, with its synchronization checks.
+/// Returns how many messages Vulkan's validation layer has written to standard error.
+/// `PUMICE_VALIDATE=1` turns the layer on, with its synchronization checks.
 PUMICE_API std::uint64_t validation_messages();
 
 }  // namespace pumice

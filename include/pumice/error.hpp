@@ -6,8 +6,8 @@
 
 namespace pumice {
 
-/// The base of everything pumice throws. A message names the thing at fault, its value, the limit
-/// and the remedy. Thrown as itself for files that cannot be read or written.
+/// The base class of everything that pumice throws. A message names the thing at fault, its value,
+/// the limit and the remedy. A plain Error is thrown for a file that cannot be read or written.
 class PUMICE_API Error : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
@@ -31,13 +31,13 @@ public:
     using Error::Error;
 };
 
-/// In checked mode, a shader reached outside a buffer. The device can still be used.
+/// In checked mode, a shader accessed a buffer out of bounds. The device can still be used.
 class PUMICE_API BoundsError : public Error {
 public:
     using Error::Error;
 };
 
-/// There is no such device, or it is out of memory or lost.
+/// The requested device does not exist, is out of memory or is lost.
 class PUMICE_API DeviceError : public Error {
 public:
     using Error::Error;

@@ -11,13 +11,14 @@ namespace runtime {
 class FutureState;
 }
 
-/// A read that is under way. Later work does not change what it gives.
+/// A Future is a read from the device that is under way. Later work does not change its result.
 class PUMICE_API Future {
 public:
     explicit Future(std::shared_ptr<runtime::FutureState> state) : state_(std::move(state)) {}
 
-    /// Whether `result` would return without waiting for the device.
+    /// Returns whether `result` would return without waiting for the device.
     bool done() const;
+    /// Waits for the read to finish, and returns the data.
     Array result() const;
 
 private:

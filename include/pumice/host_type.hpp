@@ -1,11 +1,12 @@
 #pragma once
 
-// The Type of a C++ type. Numbers, enums, C arrays and std::array have one. A struct gets one from
+// Maps C++ types to Types, so that their values can be given to a shader. Numbers, enums, C arrays
+// and std::array need nothing more. Describe a struct by listing its members:
 //
 //     struct Particle { float position[3]; std::uint32_t id; };
 //     PUMICE_STRUCT(Particle, position, id);
 //
-// and a type from another library by saying what its memory holds:
+// Describe a type from another library by saying what its memory holds:
 //
 //     template <> struct pumice::HostType<glm::vec3> : pumice::HostType<float[3]> {};
 //     template <> struct pumice::HostType<glm::mat4> : pumice::ColumnMajor<float, 4, 4> {};
@@ -23,16 +24,19 @@
 
 namespace pumice {
 
-/// Has `static TypePtr make()` for each type that can be handed to a shader.
+/// HostType is specialized for each C++ type that can be given to a shader. A specialization has
+/// `static TypePtr make()`, which returns the Type that describes T.
 template <class T>
 struct HostType {};
 
+/// A HostElement is a C++ type that has a HostType.
 template <class T>
 concept HostElement = requires { HostType<std::remove_cv_t<T>>::make(); };
 
 namespace detail {
 
-/// Lets PUMICE_STRUCT be found in the namespace of T.
+/// An argument of this type lets argument-dependent lookup find the function that PUMICE_STRUCT
+/// defines in the namespace of T.
 template <class T>
 struct Tag {};
 
@@ -65,20 +69,21 @@ constexpr Scalar scalar_of() {
 
 }  // namespace detail
 
+/// Returns the Type that describes how a T lies in host memory.
 template <HostElement T>
 const TypePtr& type_of() {
     static const TypePtr type = detail::of_size(HostType<std::remove_cv_t<T>>::make(), sizeof(T));
     return type;
 }
 
-/// Contiguous elements that have a Type: std::vector, std::span, std::array, a C array.
+/// A HostContainer holds HostElements contiguously: std::vector, std::span, std::array, a C array.
 template <class C>
 concept HostContainer = requires(C& container) {
     std::size(container);
     requires HostElement<detail::ElementOf<C>>;
 };
 
-/// One object of a class that has a Type.
+/// A HostObject is a class that has a HostType and is not a container.
 template <class T>
 concept HostObject = std::is_class_v<std::remove_cvref_t<T>> &&
                      HostElement<std::remove_reference_t<T>> && !HostContainer<T>;
@@ -115,7 +120,8 @@ struct HostType<T> {
     static TypePtr make() { return pumice_describe(detail::Tag<T>{}); }
 };
 
-/// For a matrix class that stores column after column. Nested C arrays are row after row.
+/// A base for the HostType of a matrix class that is stored column by column. Nested C arrays are
+/// taken to be stored row by row.
 template <HostElement T, std::uint32_t Rows, std::uint32_t Columns>
 struct ColumnMajor {
     static TypePtr make() {
@@ -127,8 +133,8 @@ struct ColumnMajor {
 
 // NOLINTBEGIN(bugprone-macro-parentheses, cppcoreguidelines-macro-usage)
 
-/// Describes a struct by the names of its members, of which there may be 256, in any order. Write
-/// it after the struct, in the same namespace. Members left out are neither read nor written.
+/// Describes a struct by the names of up to 256 of its members, in any order. Write it after the
+/// struct, in the same namespace. Members left out are neither read nor written.
 #define PUMICE_STRUCT(Struct, ...)                                                             \
     [[maybe_unused]] inline ::pumice::TypePtr pumice_describe(::pumice::detail::Tag<Struct>) { \
         return ::pumice::struct_type(                                                          \
@@ -137,7 +143,8 @@ struct ColumnMajor {
     }                                                                                          \
     static_assert(std::is_trivially_copyable_v<Struct>, #Struct " must be trivially copyable")
 
-// A macro cannot call itself, so each member leaves the call for the rest to one more scan.
+// A macro cannot call itself, so each member defers the expansion of the remaining members to one
+// more rescan by the preprocessor. PUMICE_DETAIL_SCAN forces enough rescans.
 #define PUMICE_DETAIL_MEMBERS(Struct, member, ...)                   \
     ::pumice::Member{#member, offsetof(Struct, member),              \
                      ::pumice::type_of<decltype(Struct::member)>()}, \

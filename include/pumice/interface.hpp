@@ -1,5 +1,7 @@
 #pragma once
 
+// The results of reflection: the entry points, resources and constants that a shader declares.
+
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -28,68 +30,74 @@ PUMICE_API std::string_view name_of(ParameterKind kind);
 
 enum class Dimension : std::uint8_t { d1, d2, d3, cube, buffer };
 
-/// What a shader declares of a texture, a texel buffer or a sampler.
+/// An ImageType is what a shader declares about a texture, a texel buffer or a sampler.
 struct ImageType {
     Dimension dimension = Dimension::d2;
     bool arrayed = false;
     bool multisampled = false;
     bool depth = false;  ///< A depth texture, or a comparison sampler.
     Scalar sampled = Scalar::f32;
-    /// Spelled as in WGSL; empty if the shader gives none.
+    /// The texel format, spelled as in WGSL; empty if the shader declares none.
     std::string format;
 };
 
-/// Bytes `begin` up to `end` of a block. A range that reaches a run-time array has no end.
+/// The bytes of a block from `begin` up to, but not including, `end`. A range that reaches a
+/// run-time array is `endless`.
 struct ByteRange {
     static constexpr std::uint64_t endless = ~std::uint64_t{0};
     std::uint64_t begin = 0;
     std::uint64_t end = endless;
 };
 
-/// A 32-bit word of a block that pumice fills in itself, whatever is bound to the block.
+/// A Preset is a 32-bit word of a block that pumice fills in itself, whatever is bound there.
 struct Preset {
     std::uint64_t offset = 0;
     std::uint32_t value = 0;
 };
 
-/// One thing to bind: a descriptor, or the push constants. Arrays and structs of resources are
-/// listed leaf by leaf, with names such as "maps[2]" and "material.albedo".
+/// A Parameter is one thing to bind: a descriptor, or the push constants. Each resource in an array
+/// or struct of resources is a Parameter of its own, with a name such as "maps[2]" or
+/// "material.albedo".
 struct Parameter {
-    /// Empty for a block with no instance name, whose members are names in their own right.
+    /// The name is empty for a block with no instance name, whose members are bound by their own
+    /// names.
     std::string name;
-    /// The name of a GLSL block, which binds it too.
+    /// The block name of a GLSL block, by which it can also be bound.
     std::string block_name;
     ParameterKind kind = ParameterKind::storage_buffer;
     /// The declared type, as the source spells it.
     std::string type_name;
 
-    /// As declared. `element` is the position in an array of resources.
+    /// The set and binding that the source declares, and the index in an array of resources.
     std::uint32_t set = 0, binding = 0, element = 0;
-    /// An element of an array of resources that has no declared length: it may be left out.
+    /// True for an element of an array of resources that has no declared length. Such an element
+    /// may be left unbound.
     bool optional = false;
 
-    /// Of a block: the type that the source declares, without any wrapper that a compiler adds.
+    /// For a block, this is the type that the source declares, without any wrapper that a compiler
+    /// adds.
     TypePtr type;
-    /// A byte-address buffer: `type` is an array of words, but any array or Buffer binds to it as
-    /// the bytes that it holds.
+    /// True for a byte-address buffer. Its `type` is an array of words, but any array or Buffer
+    /// binds to it as the bytes that it holds.
     bool untyped = false;
-    /// Of a block that holds Slang descriptor handles. Each handle is a parameter of its own, and
-    /// not a member of `type`; these words lead the shader to it.
+    /// For a block that holds Slang descriptor handles, these are the words that point the shader
+    /// to each handle's descriptor. Each handle is a Parameter of its own, not a member of `type`.
     std::vector<Preset> presets;
     ImageType image;
 
-    /// What the code does, which may be less than the declaration allows. `used` also covers
-    /// asking for a size. For a block, the ranges are sorted and disjoint, and never too small;
-    /// anything else has one whole range, or none.
+    /// `used`, `reads` and `writes` say what the code does with the parameter, which may be less
+    /// than the declaration allows. Querying its size also counts as `used`. For a block, the
+    /// ranges are sorted and disjoint, and cover at least the bytes accessed. Any other parameter
+    /// has one whole range, or none.
     bool used = false;
     std::vector<ByteRange> reads, writes;
-    /// Whether the code may sample with it for values, and for comparisons of depth.
+    /// Whether the code may use it for ordinary sampling, and for depth-comparison sampling.
     bool samples = false, compares = false;
 };
 
-/// A specialization constant, or a WGSL `override`.
+/// A Constant is a specialization constant, or a WGSL `override`.
 struct Constant {
-    std::string name;  ///< Its id in decimal, if it has no name.
+    std::string name;  ///< The id in decimal, if the constant has no name.
     std::optional<std::uint32_t> id;
     Scalar type = Scalar::u32;
     std::optional<Value> default_value;
@@ -101,28 +109,30 @@ PUMICE_API std::string_view name_of(Stage stage);
 struct EntryPoint {
     std::string name;
     Stage stage = Stage::compute;
-    /// With the constants at their defaults; 0 where it depends on one that has none.
+    /// The size with the constants at their defaults. A dimension is 0 if it depends on a constant
+    /// that has no default.
     std::array<std::uint32_t, 3> workgroup_size{1, 1, 1};
 };
 
-/// A type whose values can be given for a Slang interface. A member of interface type is a struct
-/// of `type_id`, which takes `id`, and `payload`, which takes a value laid out as `type`.
+/// An Implementation is a concrete type whose values can be given for a Slang interface. A member
+/// of interface type appears as a struct of `type_id`, which takes `id`, and `payload`, which takes
+/// a value laid out as `type`.
 struct Implementation {
     std::string interface_name;
     std::uint32_t id = 0;
     TypePtr type;
 };
 
-/// Everything that a shader declares, whether it is used or not.
+/// An Interface lists everything that a shader declares, whether it is used or not.
 struct Interface {
     std::vector<EntryPoint> entry_points;
     std::vector<Parameter> parameters;
     std::vector<Constant> constants;
-    /// Slang's structs mix data and resources, which `parameters` lists apart. These are the paths
-    /// of both, in the order of the source. Empty for other languages.
+    /// The paths of the data members and resources in the order of the source. Slang's structs can
+    /// mix the two, which `parameters` lists separately. Empty for other languages.
     std::vector<std::string> declaration_order;
     std::vector<Implementation> implementations;
-    /// What the compiler had to say about the source, if anything.
+    /// The compiler's warnings about the source, if any.
     std::string warnings;
 };
 

@@ -1,5 +1,15 @@
 #pragma once
 
+// A Kernel runs a compute shader. Make one from a Shader, bind values to the names that the shader
+// declares, and dispatch it:
+//
+//     Kernel kernel(Shader::load("scale.wgsl"));
+//     kernel.run(count, {{"data", buffer}, {"factor", 2.0}});
+//
+// pumice takes care of descriptors, the layout of blocks and barriers. Bindings stay in place from
+// one dispatch to the next. A dispatch normally returns before the work has run; it waits if the
+// shader writes to a bound host Array.
+
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -19,7 +29,7 @@ namespace runtime {
 class KernelState;
 }
 
-/// A count of threads in up to three dimensions.
+/// A number of threads (shader invocations) in up to three dimensions.
 struct Threads {
     // NOLINTNEXTLINE(google-explicit-constructor): written as `n` or `{x, y}` at the call.
     Threads(std::uint64_t x, std::uint64_t y = 1, std::uint64_t z = 1) : x(x), y(y), z(z) {}
@@ -27,42 +37,46 @@ struct Threads {
 };
 
 struct KernelOptions {
-    /// Needed only if the shader has several compute entry points.
+    /// The name of the entry point. It is needed only if the shader has several compute ones.
     std::string entry{};
     /// Specialization or `override` constants, by name.
     Record constants{};
     Device device{};
-    /// The subgroup size to run with; 0 for the device's usual one.
+    /// The subgroup size to run with; 0 for the device's default.
     std::uint32_t subgroup_size = 0;
-    /// False promises that the shader stays inside its buffers, so the device need not check.
+    /// False promises that the shader stays inside its buffers, so that the device need not check
+    /// its accesses.
     bool bounds_checks = true;
-    /// Checked mode, which `PUMICE_CHECK=1` turns on for every kernel: the wait that follows an
-    /// access outside a buffer throws a BoundsError.
+    /// Turns on checked mode: the wait that follows an access outside a buffer throws a
+    /// BoundsError. `PUMICE_CHECK=1` turns it on for every kernel.
     bool checked = false;
 };
 
-/// One entry point of a shader, ready to run, with its bindings. Copies share the bindings.
+/// A Kernel is one compute entry point of a shader, ready to run on a device, together with its
+/// bindings. Copies of a Kernel share the bindings.
 class PUMICE_API Kernel {
 public:
     explicit Kernel(const Shader& shader, const KernelOptions& options = {});
 
-    /// Binds values until they are bound again. A name is a resource, a block, a member of a
-    /// nameless block, a uniform or the push constants, or a path such as "dims.x".
+    /// Binds values, which stay bound until they are replaced. A name is that of a resource, a
+    /// block, or a member of a nameless block, a uniform or the push constants; or it is a path
+    /// such as "dims.x".
     ///
     /// An Array is not copied: it is uploaded at each dispatch and, if the shader writes to it,
     /// holds the result when the dispatch returns. Its memory must last as long as the binding.
-    /// Numbers, Lists and Records are copied now. On an error no binding has changed.
+    /// Numbers, Lists and Records are copied during this call. On an error no binding has changed.
     void set(const Record& bindings) const;
     void set(std::string_view name, const Value& value) const;
 
     /// Runs this many workgroups.
     void dispatch(std::uint64_t x, std::uint64_t y = 1, std::uint64_t z = 1) const;
-    /// Binds, then runs at least this many threads, in whole workgroups.
+    /// Sets `bindings`, then runs at least this many threads, rounded up to whole workgroups.
     void run(Threads threads, const Record& bindings = {}) const;
-    /// Runs as many workgroups as the first three 32-bit integers of `counts` say at the time.
+    /// Runs as many workgroups as the first three 32-bit integers of `counts` hold when the
+    /// dispatch executes.
     void dispatch_indirect(const Buffer& counts) const;
 
-    /// A Kernel with the same pipeline and bindings, which can then be bound apart from this one.
+    /// Returns a Kernel with the same pipeline and its own copy of the bindings.
     Kernel clone() const;
 
     const Shader& shader() const;
@@ -70,14 +84,14 @@ public:
     const Device& device() const { return options().device; }
     const std::string& entry() const;
     std::array<std::uint32_t, 3> workgroup_size() const;
-    /// The shader's parameters as this entry point, with these constants, sees them.
+    /// Returns the shader's parameters as this entry point, with these constants, sees them.
     const std::vector<Parameter>& parameters() const;
-    /// The layout of a block or member, with the lengths that the constants give.
+    /// Returns the layout of a block or member, with the array lengths that the constants give.
     Layout layout(std::string_view name) const;
-    /// What is bound now, in a form that `set` takes.
+    /// Returns the current bindings, in a form that `set` takes.
     Record bindings() const;
 
-    /// For pumice's own layers.
+    /// For pumice's internal use.
     const std::shared_ptr<runtime::KernelState>& state() const { return state_; }
     explicit Kernel(std::shared_ptr<runtime::KernelState> state) : state_(std::move(state)) {}
 

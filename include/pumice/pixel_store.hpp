@@ -11,37 +11,39 @@
 
 namespace pumice {
 
-/// Pixels of an image, counted from its top left corner.
+/// A rectangle of pixels, measured from the image's top left corner.
 struct Rect {
     std::int64_t x = 0, y = 0, width = 0, height = 0;
 
     bool operator==(const Rect&) const = default;
 };
 
-/// An image that is read or written a part at a time, such as a chunked file. It is called on one
-/// thread, with parts that lie in the image and are not empty.
+/// A PixelStore is an image that is read or written a part at a time, such as a chunked file.
+/// pumice calls it on one thread, with parts that lie inside the image and are not empty.
 class PUMICE_API PixelStore {
 public:
     virtual ~PixelStore() = default;
 
-    /// (height, width) or (height, width, channels).
+    /// Returns (height, width) or (height, width, channels).
     virtual Shape shape() const = 0;
     virtual TypePtr dtype() const = 0;
-    /// The arrays have the store's element type, and its shape but for height and width.
+    /// The arrays of `read` and `write` have the store's element type and channels, and the height
+    /// and width of `part`.
     virtual Array read(const Rect& part) = 0;
     virtual void write(const Rect& part, const Array& pixels) = 0;
 
-    /// All of it, if it lies in memory or is mapped there. This spares a copy.
+    /// Returns the whole image, if it lies in memory or is mapped there. This saves a copy.
     virtual std::optional<Array> memory() const { return {}; }
-    /// The Buffer that it lies in, if any, so that working in place is safe.
+    /// Returns the Buffer that holds the image, if any, so that working in place is safe.
     virtual std::optional<Buffer> buffer() const { return {}; }
-    /// (height, width) of the blocks in which it is best written.
+    /// Returns the (height, width) of the blocks in which the store is best written.
     virtual Shape chunks() const { return {1, 1}; }
-    /// If not empty, it is equal for two stores of the same file, so that working in place is safe.
+    /// Returns text that is equal for two stores of the same file, so that working in place is
+    /// safe. It may be empty.
     virtual std::string identity() const { return {}; }
 };
 
-/// An Array as a PixelStore.
+/// An ArrayStore presents an Array as a PixelStore.
 class PUMICE_API ArrayStore final : public PixelStore {
 public:
     explicit ArrayStore(Array array) : array_(std::move(array)) {}

@@ -13,18 +13,19 @@ namespace runtime {
 class ResourceState;
 }
 
-/// What Buffer, Texture and Sampler share: a handle to something on a device. Copies refer to the
-/// same thing, which lives until the last handle is gone and the device has finished with it.
+/// Resource is the base of Buffer, Texture and Sampler: a handle to an object on a device. Copies
+/// refer to the same object, which lives until the last handle is gone and the device has finished
+/// with it.
 class PUMICE_API Resource {
 public:
     explicit Resource(std::shared_ptr<runtime::ResourceState> state) : state_(std::move(state)) {}
 
-    /// What debuggers and profilers call it. One that was given no name takes that of the first
-    /// parameter that it is bound to. The parts of a Buffer share one name.
+    /// Returns the name that debuggers and profilers show. A resource that was given no name takes
+    /// the name of the first parameter that it is bound to. The parts of a Buffer share one name.
     std::string name() const;
     void set_name(std::string_view name) const;
 
-    /// For pumice's own layers.
+    /// For pumice's internal use.
     const std::shared_ptr<runtime::ResourceState>& state() const { return state_; }
 
     bool operator==(const Resource&) const = default;

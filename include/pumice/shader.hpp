@@ -20,41 +20,43 @@ namespace compile {
 class Unit;
 }
 
-/// A compiled and validated shader. It belongs to no device, and needs none.
+/// A Shader is a compiled and validated shader. It belongs to no device, and needs none.
 class PUMICE_API Shader {
 public:
-    /// Unless `options` says otherwise, text with `#version` is GLSL, text with `[numthreads` or
-    /// `[shader(` is Slang, and any other is WGSL.
+    /// Compiles source text. Unless `options` names the language, text with `#version` is GLSL,
+    /// text with `[numthreads` or `[shader(` is Slang, and any other text is WGSL.
     explicit Shader(std::string_view source, const ShaderOptions& options = {});
     explicit Shader(std::span<const std::uint32_t> spirv);
-    /// The language is that of the file's extension. Includes are found beside the including file.
+    /// Compiles a file, in the language that its extension implies. Includes are found beside the
+    /// including file.
     static Shader load(const std::filesystem::path& path, const ShaderOptions& options = {});
 
-    /// What messages call it: the file's path, or a stand-in.
+    /// Returns the name that messages use for the shader: the file's path, or a placeholder.
     const std::string& name() const;
     Language language() const;
     const Interface& interface() const;
 
-    /// The layout of a block, or of a member, by any name that would bind it.
+    /// Returns the layout of a block or of a member, given any name that would bind it.
     Layout layout(std::string_view name) const;
-    /// A Buffer laid out as that block. See Buffer::with_layout.
+    /// Makes a Buffer with the layout of the block called `name`. See Buffer::with_layout.
     Buffer buffer(std::string_view name, const std::optional<Value>& value = {},
                   std::optional<std::uint64_t> count = {}, const Device& device = {}) const;
 
-    /// A module for other Vulkan programs, with the sets and bindings of the source. With no
-    /// `entry` it holds every entry point.
+    /// Returns a SPIR-V module for other Vulkan programs, with the sets and bindings of the source.
+    /// With no `entry` the module holds every entry point.
     std::vector<std::uint32_t> spirv(std::string_view entry = {},
                                      const Record& constants = {}) const;
 
-    /// The files that it was made from: its own, if it has one, then those that it includes.
+    /// Returns the files that the shader was compiled from: its own file, if it has one, then the
+    /// files that it includes.
     std::vector<std::filesystem::path> dependencies() const;
 
-    /// The source, the options and the text of every included file, as bytes from which
+    /// Returns the source, the options and the text of every included file as bytes, from which
     /// `deserialize` compiles the same shader on a machine that has none of the files.
     std::string serialize() const;
     static Shader deserialize(std::string_view bytes);
 
-    /// For pumice's own layers.
+    /// For pumice's internal use.
     const std::shared_ptr<const compile::Unit>& unit() const { return unit_; }
     explicit Shader(std::shared_ptr<const compile::Unit> unit) : unit_(std::move(unit)) {}
 

@@ -18,7 +18,7 @@
 namespace pumice {
 
 enum class Filter : std::uint8_t { nearest, linear };
-/// What lies beyond a texture's edge. The border is transparent black.
+/// How a sampler treats coordinates beyond a texture's edge. The border is transparent black.
 enum class Wrap : std::uint8_t { clamp, repeat, mirror, border };
 enum class Compare : std::uint8_t {
     never,
@@ -31,7 +31,8 @@ enum class Compare : std::uint8_t {
     always,
 };
 
-// Names are those of the values, and "1d", "2d" and "3d". An unknown one is a BindingError.
+// These convert between enumerators and their names. Dimensions are named "1d", "2d" and "3d". An
+// unknown name is a BindingError.
 PUMICE_API std::string_view name_of(Filter filter);
 PUMICE_API std::string_view name_of(Wrap wrap);
 PUMICE_API std::string_view name_of(Compare compare);
@@ -42,7 +43,7 @@ PUMICE_API Compare compare_named(std::string_view name);
 PUMICE_API Dimension dimension_named(std::string_view name);
 
 struct SamplerOptions {
-    /// Between texels and between mip levels.
+    /// The filter between texels and between mip levels.
     Filter filter = Filter::linear;
     Wrap wrap = Wrap::clamp;
     /// Makes a comparison sampler, for depth textures.
@@ -50,11 +51,11 @@ struct SamplerOptions {
     Device device{};
 };
 
-/// How a shader samples a texture.
+/// A Sampler says how a shader samples a texture.
 class PUMICE_API Sampler : public Resource {
 public:
     explicit Sampler(const SamplerOptions& options = {});
-    /// The resource as a Sampler, if it is one.
+    /// Returns `resource` as a Sampler, or nothing if it is another kind of resource.
     static std::optional<Sampler> from(const Resource& resource);
 
     const SamplerOptions& options() const;
@@ -63,36 +64,39 @@ private:
     explicit Sampler(std::shared_ptr<runtime::ResourceState> state) : Resource(std::move(state)) {}
 };
 
-/// Texels along each axis: {width}, {width, height} or {width, height, depth}.
+/// The number of texels along each axis: {width}, {width, height} or {width, height, depth}.
 using Size = std::vector<std::uint64_t>;
 
 struct TextureOptions {
-    /// Spelled as in WGSL: "rgba8unorm", "r32float", "depth32float". If empty, it follows from the
-    /// data, and is "rgba8unorm" where there is none.
+    /// The format, spelled as in WGSL: "rgba8unorm", "r32float", "depth32float". If empty, it
+    /// follows from the data, or is "rgba8unorm" if there is no data.
     std::string format{};
-    /// If not given, it follows from the length of the size; and data is a 1D texture if it has one
-    /// axis, a 2D one if it has two or three, and a 3D one if it has four, beside that of layers.
+    /// If not given, the dimension follows from the length of the Size, or from the data's axes,
+    /// not counting that of the layers: one axis makes a 1D texture, two or three make a 2D one,
+    /// and four make a 3D one.
     std::optional<Dimension> dimension{};
-    /// The length of an array of textures, or of cubes; 0 for one that is not an array.
+    /// The length of an array of textures or of cubes; 0 for a texture that is not an array.
     std::uint32_t layers = 0;
-    /// 0 for all of them, down to one texel. Those of a Texture made from data are filled in.
+    /// The number of mip levels; 0 for the full chain, down to one texel. The levels of a Texture
+    /// that is made from data are generated.
     std::uint32_t mips = 1;
-    /// Of a multisampled texture, which can be filled but not written or read by the host.
+    /// The samples per texel. A multisampled texture can be filled, but the host cannot write or
+    /// read it.
     std::uint32_t samples = 1;
     Device device{};
-    /// Has shaders sample one channel as grey, and two `unorm` ones as grey and alpha, even though
-    /// a format is given.
+    /// Makes shaders sample one channel as grey, and two `unorm` channels as grey and alpha, even
+    /// though a format is given.
     bool grey = false;
 };
 
-/// The names of all texture formats. A device may lack some.
+/// Returns the names of all texture formats. A device may lack some.
 PUMICE_API std::vector<std::string> texture_formats();
 
-/// An image on a device. It binds to sampled, storage and combined textures alike. Only reading
-/// waits for the device.
+/// A Texture is a handle to an image on a device. It binds to sampled, storage and combined
+/// textures alike. Only reading it waits for the device.
 ///
-/// On the host it is an array of ([layers or faces,] [depth,] [height,] width, channels), where
-/// the last axis may be left out if there is one channel. Data is converted to the format:
+/// On the host it is an array of ([layers or faces,] [depth,] [height,] width, channels), where the
+/// last axis may be left out if there is one channel. Data is converted to the format:
 ///  - uint8 and uint16 span 0 to 1 in a normalized or float format, and floats are rounded and
 ///    clamped into a normalized one. Other integers are stored as they are, and must fit.
 ///  - Grey, grey with alpha, and RGB fill an RGBA format as (g, g, g, 1), (g, g, g, a) and
@@ -100,21 +104,23 @@ PUMICE_API std::vector<std::string> texture_formats();
 ///  - sRGB formats hold the data unchanged: only shaders see the conversion.
 class PUMICE_API Texture : public Resource {
 public:
-    /// A copy of `data`. With no format given, grey data, and 8- or 16-bit grey with alpha, is
-    /// stored as it is, and shaders sample it as RGBA.
+    /// Makes a Texture that holds a copy of `data`. With no format given, grey data, and 8- or
+    /// 16-bit grey with alpha, is stored as it is, and shaders sample it as RGBA.
     explicit Texture(const Array& data, const TextureOptions& options = {});
     static Texture zeros(const Size& size, const TextureOptions& options = {});
-    /// Like `zeros`, with undefined contents.
+    /// Makes a Texture as `zeros` does, but with undefined contents.
     static Texture empty(const Size& size, const TextureOptions& options = {});
-    /// Undefined contents in the size, format and kind of `model`, with one mip level.
+    /// Makes a Texture with the size, format and kind of `model`, one mip level and undefined
+    /// contents.
     static Texture empty_like(const Texture& model);
-    /// The picture in a file (see `read_image`): RGBA of the file's bit depth, unless a format is
+    /// Loads an image file (see `read_image`) as RGBA of the file's bit depth, unless a format is
     /// given. A .npy file is taken as the array that it holds.
     static Texture load(const std::filesystem::path& path, const TextureOptions& options = {});
-    /// A Buffer's memory as a texel buffer of this format. It can only be bound: read and write the
-    /// Buffer. A Buffer also binds by itself, in the format that the shader or its type implies.
+    /// Returns a texel buffer of this format over a Buffer's memory. The result can only be bound:
+    /// read and write the data through the Buffer. A Buffer can also be bound directly, in the
+    /// format that the shader or the Buffer's type implies.
     static Texture texel_buffer(const Buffer& buffer, std::string_view format);
-    /// The resource as a Texture, if it is one.
+    /// Returns `resource` as a Texture, or nothing if it is another kind of resource.
     static std::optional<Texture> from(const Resource& resource);
 
     Device device() const;
@@ -124,48 +130,52 @@ public:
     std::uint32_t layers() const;
     std::uint32_t mips() const;
     std::uint32_t samples() const;
-    /// Whether shaders sample its one or two channels as grey and alpha.
+    /// Returns whether shaders sample its one or two channels as grey and alpha.
     bool grey() const;
-    /// The one that `with_sampler` gave it.
+    /// Returns the Sampler that `with_sampler` attached, if any.
     std::optional<Sampler> sampler() const;
-    /// The shape and element type of what `read` returns.
+    /// `shape` and `dtype` describe the array that `read` returns.
     Shape shape() const;
     TypePtr dtype() const;
 
-    /// One mip level, sharing this Texture's memory.
+    /// Returns a view of one mip level, which shares this Texture's memory.
     Texture mip(std::uint32_t level) const;
-    /// One layer, sharing this Texture's memory. Cubes count their faces: +x, -x, +y, -y, +z, -z.
+    /// Returns a view of one layer, which shares this Texture's memory. Each face of a cube counts
+    /// as a layer, in the order +x, -x, +y, -y, +z, -z.
     Texture layer(std::uint32_t index) const;
-    /// A part of the first mip level, sharing this Texture's memory. It can be read, written and
-    /// copied, but not bound.
+    /// Returns a view of a part of the first mip level, which shares this Texture's memory. It can
+    /// be read, written and copied, but not bound.
     Texture region(const Size& origin, const Size& size) const;
-    /// The same texture, for a parameter that combines it with a sampler. Bound to one by itself,
-    /// a Texture is sampled linearly if its format allows, and clamped.
+    /// Returns this texture with a Sampler attached, for a combined texture parameter. A Texture
+    /// that is bound to such a parameter without a Sampler is clamped, and is filtered linearly if
+    /// its format allows.
     Texture with_sampler(const Sampler& sampler) const;
 
     /// Replaces the first mip level. On an error nothing has changed.
     void write(const Array& data) const;
-    /// The same from a Texture. It goes through the host, unless `copy_from` could take it.
+    /// Replaces the first mip level with the contents of a Texture. The data goes through the host,
+    /// unless `copy_from` would accept the source.
     void write(const Texture& source) const;
-    /// Sets every texel of every level to one to four numbers, as a shader would see them. One
-    /// number goes to every channel.
+    /// Sets every texel of every level to `color`: one to four numbers, as a shader would see them.
+    /// A single number goes to every channel.
     void fill(const std::vector<double>& color) const;
     /// Copies the first mip level of a Texture of the same size and format, on the device.
     void copy_from(const Texture& source) const;
-    /// Computes each further mip level from the one before.
+    /// Computes each mip level after the first from the level before it.
     void generate_mips() const;
 
-    /// The first mip level.
+    /// Returns the first mip level as a new Array.
     Array read() const;
-    /// The same, as files and other formats take it: a `snorm` format gives floats from -1 to 1.
+    /// Reads as `read` does, in the form that image files and other formats take: an `snorm` format
+    /// gives floats from -1 to 1.
     Array read_picture() const;
     /// Reads into existing memory of the same size, converting to its type and channels.
     void read_into(const Array& destination) const;
-    /// The contents as of now, without waiting for them.
+    /// Starts reading the current contents, and returns without waiting for them.
     Future read_async() const;
     /// Writes a 2D texture to a file (see `write_image`).
     void save(const std::filesystem::path& path) const;
-    /// Shows a 2D texture in a Window, until the user closes that.
+    /// Shows a 2D texture in a Window, and returns when the user closes the window.
     void show() const;
 
 private:

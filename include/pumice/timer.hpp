@@ -11,16 +11,16 @@ namespace vulkan {
 class Timestamps;
 }
 
-/// Measures, on the device's own clock, the work given between `start` and `stop`.
+/// A Timer measures the work given between `start` and `stop`, on the device's own clock.
 class PUMICE_API Timer {
 public:
-    /// Starts at once.
+    /// Makes a Timer and starts it.
     explicit Timer(const Device& device = {});
 
-    /// Starts again.
+    /// Restarts the timer.
     void start() const;
     void stop() const;
-    /// Stops if still running, and waits for the work.
+    /// Stops the timer if it is still running, waits for the work, and returns its duration.
     double seconds() const;
 
 private:

@@ -1,5 +1,12 @@
 #pragma once
 
+// A Value is the dynamically typed argument of bindings, constants and Buffer writes. It holds a
+// number, a host Array, raw Bytes, a List or Record of further Values, or a Resource. All of these
+// convert to a Value implicitly, so callers seldom name the class.
+//
+// A Value knows nothing of the shader's layout. It is matched with the declared type, and
+// converted, when it is bound or written. docs/data.md has the rules.
+
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -14,16 +21,17 @@
 namespace pumice {
 
 class Value;
+/// A List is a sequence of Values, for an array, a vector or a matrix.
 using List = std::vector<Value>;
-/// Values by name: the members of a struct, or a kernel's bindings.
+/// A Record holds Values by name: the members of a struct, or a kernel's bindings.
 using Record = std::vector<std::pair<std::string, Value>>;
 
-/// Bytes that are already laid out for the shader, and are copied as they are.
+/// Bytes are data that is already laid out for the shader, and is copied unchanged.
 struct Bytes {
     Array data;  ///< Contiguous, one-dimensional, of `Scalar::u8`.
 };
 
-/// Anything that can be handed to a shader.
+/// A Value holds anything that can be given to a shader.
 class Value {
 public:
     using Variant = std::variant<bool, std::int64_t, std::uint64_t, double, Array, Bytes, List,
@@ -44,8 +52,8 @@ public:
     Value(List value) : variant_(std::move(value)) {}
     Value(Record value) : variant_(std::move(value)) {}
     Value(const Resource& value) : variant_(value) {}
-    /// A container, a span or a described struct, as `Array::of` takes it: a variable is viewed,
-    /// not copied. Elements of `std::byte` make Bytes.
+    /// Wraps a container, a span or a described struct as `Array::of` does: a variable is viewed,
+    /// not copied. A container of `std::byte` becomes Bytes.
     template <class T>
         requires(HostContainer<T> || HostObject<T>)
     Value(T&& data) : variant_(Array::of(std::forward<T>(data))) {
@@ -53,7 +61,7 @@ public:
     }
     // NOLINTEND(google-explicit-constructor)
 
-    /// The content if it is a T, else null.
+    /// Returns a pointer to the content if it is a T, and null otherwise.
     template <class T>
     const T* get_if() const {
         return std::get_if<T>(&variant_);

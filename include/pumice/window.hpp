@@ -8,23 +8,25 @@
 
 namespace pumice {
 
-/// A window that shows a picture, scaled to fit, with a checkerboard behind what is transparent.
-/// The user closes it, also with Escape or Q. Use all windows on one thread.
+/// A Window shows a picture, scaled to fit, with a checkerboard behind its transparent parts. The
+/// user can also close it with Escape or Q. Use all windows on one thread.
 class PUMICE_API Window {
 public:
-    /// An Error if there is no display. The window opens at the first `show`, in the picture's
-    /// size.
+    /// Throws an Error if there is no display. The window opens at the first `show`, with the size
+    /// of the picture.
     explicit Window(std::string title = "pumice");
 
-    /// Shows a 2D texture as it is now. All pictures of one window are on one device.
+    /// Shows the current contents of a 2D texture. All the pictures of one window must be on one
+    /// device.
     void show(const Texture& picture) const;
-    /// Shows an array of (height, width[, channels]) of any size, thinned if it is very large.
+    /// Shows an array of (height, width[, channels]) of any size. A very large one is thinned.
     void show(const Array& picture, const Device& device = {}) const;
-    /// Whether it has shown a picture, and has not been closed since.
+    /// Returns whether the window has shown a picture, and has not been closed since.
     bool is_open() const;
-    /// Keeps the window alive, waiting this long at most for events. False once it is closed.
+    /// Handles the window's events, waiting at most `seconds` for them. Returns false once the
+    /// window is closed.
     bool poll(double seconds = 0) const;
-    /// Returns when the user closes it.
+    /// Handles events until the user closes the window.
     void wait() const;
     void close() const;
 

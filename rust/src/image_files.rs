@@ -1,4 +1,7 @@
-//! Decoding and encoding of image files. `src/io/image_files.cpp` declares the same functions.
+//! Decodes and encodes image files. `src/io/image_files.cpp` declares these functions for C++.
+//!
+//! Each exported function returns whether it succeeded. If it did not, its last argument receives
+//! the error message.
 
 use std::error::Error;
 use std::ffi::{CStr, c_char};
@@ -16,17 +19,19 @@ type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 const JPEG_QUALITY: u8 = 95;
 
-/// Pixels in tight rows, with channels of `u8`, `u16` or `f32`.
+/// A `Header` describes pixels in tightly packed rows, with channels of `u8`, `u16` or `f32`. It
+/// must match `ImageHeader` in `src/io/image_files.cpp`.
 #[repr(C)]
 pub struct Header {
     width: u32,
     height: u32,
     channels: u32,
     channel_size: u32,
-    /// As in EXIF: 1 to 8.
+    /// The EXIF orientation, from 1 to 8.
     orientation: u32,
 }
 
+/// Runs `body` and returns whether it succeeded. An error or a panic goes to `message`.
 fn succeeds(message: &mut Bytes, body: impl FnOnce() -> Outcome) -> bool {
     guard(message, || {
         body()
@@ -35,6 +40,7 @@ fn succeeds(message: &mut Bytes, body: impl FnOnce() -> Outcome) -> bool {
     })
 }
 
+/// Makes a decoder for the format that the file's contents show, limited to `max_bytes` of memory.
 fn open(file: &[u8], max_bytes: u64) -> Outcome<impl ImageDecoder> {
     let mut reader = ImageReader::new(Cursor::new(file)).with_guessed_format()?;
     let mut limits = Limits::no_limits();
@@ -43,7 +49,8 @@ fn open(file: &[u8], max_bytes: u64) -> Outcome<impl ImageDecoder> {
     Ok(reader.into_decoder()?)
 }
 
-/// `image` decodes JPEG leniently, and fills the missing part of a damaged file with grey.
+/// Decodes a JPEG file strictly. The `image` crate's own decoding is lenient, and fills the missing
+/// part of a damaged file with grey.
 fn decode_jpeg(file: &[u8], color: ColorType, pixels: &mut [u8]) -> Outcome {
     let options = DecoderOptions::default()
         .set_strict_mode(true)
@@ -58,6 +65,8 @@ fn decode_jpeg(file: &[u8], color: ColorType, pixels: &mut [u8]) -> Outcome {
     Ok(JpegDecoder::new_with_options(ZCursor::new(file), options).decode_into(pixels)?)
 }
 
+/// Reads the size, channels and orientation of an image file into `header`.
+///
 /// # Safety
 /// `file` points to `size` bytes.
 #[unsafe(no_mangle)]
@@ -84,6 +93,8 @@ pub unsafe extern "C" fn pumice_image_header(
     })
 }
 
+/// Decodes an image file into `pixels`, which must have the size that its header implies.
+///
 /// # Safety
 /// `file` points to `size` bytes, and `pixels` to `pixels_size`.
 #[unsafe(no_mangle)]
@@ -133,7 +144,7 @@ fn encode(extension: &CStr, header: &Header, pixels: &[u8]) -> Outcome<Vec<u8>> 
     Ok(file.into_inner())
 }
 
-/// Gives the bytes of a file of the type that `extension` names.
+/// Encodes `pixels` in the format that `extension` names, and puts the file's bytes in `out`.
 ///
 /// # Safety
 /// `extension` ends in a zero byte, and `pixels` points to `size` bytes.

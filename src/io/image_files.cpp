@@ -1,3 +1,7 @@
+// Reads and writes image files. The codecs are in rust/src/image_files.rs. This file limits the
+// memory that decoding may take, applies the EXIF orientation, and converts pixels to a bit depth
+// and a number of channels that the output format can hold.
+
 #include <algorithm>
 #include <array>
 #include <span>
@@ -16,7 +20,7 @@
 
 namespace pumice {
 
-/// See rust/src/image_files.rs.
+/// An ImageHeader describes decoded pixels. It must match `Header` in rust/src/image_files.rs.
 struct ImageHeader {
     std::uint32_t width, height, channels, channel_size, orientation;
 };
@@ -35,11 +39,13 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uint64_t max_file_size = std::uint64_t{16} << 30;
+/// By default, decoded pixels may take this many bytes, or `max_expansion` times the file's size if
+/// that is more.
 constexpr std::uint64_t always_allowed = std::uint64_t{256} << 20;
 constexpr std::uint64_t max_expansion = 200;
 constexpr std::uint64_t max_preview_side = 2048;
 
-/// What a type of file can hold.
+/// A FileType says what pixels an image format can be written with. Channel sizes are in bytes.
 struct FileType {
     std::string_view extension;
     std::uint32_t least_channel_size, most_channel_size;
@@ -57,6 +63,7 @@ constexpr auto file_types = std::to_array<FileType>({
     {"webp", 1, 1, true, true, 16384},
 });
 
+/// Returns the extension of `path` in lower case, without its dot.
 std::string type_name_of(const fs::path& path) {
     const std::string dotted = extension_of(path);
     return dotted.empty() ? dotted : dotted.substr(1);
@@ -113,7 +120,7 @@ void flip(Array& array, std::size_t axis) {
     array.strides[axis] = -array.strides[axis];
 }
 
-/// A view that undoes an EXIF orientation.
+/// Returns a view of `pixels` that is flipped and rotated as an EXIF orientation (1 to 8) says.
 Array upright(Array pixels, std::uint32_t orientation) {
     if (orientation >= 5) {
         std::swap(pixels.shape[0], pixels.shape[1]);
@@ -125,8 +132,9 @@ Array upright(Array pixels, std::uint32_t orientation) {
     return pixels;
 }
 
-/// The bytes of a channel that holds these pixels. Integers other than uint8 and uint16 are numbers
-/// rather than shades, and get the fewest that keep them, so that 0 to 255 is an 8-bit picture.
+/// Returns the bytes per channel that these pixels need. Integers other than uint8 and uint16 are
+/// plain numbers rather than normalized values, and get the smallest size that holds them, so that
+/// 0 to 255 makes an 8-bit picture. Throws a BindingError if `type` cannot hold them.
 std::uint32_t needed_size(const Array& pixels, const FileType& type) {
     const Scalar scalar = pixels.element->scalar;
     if (scalar == Scalar::u8 || scalar == Scalar::boolean) return 1;
@@ -141,13 +149,13 @@ std::uint32_t needed_size(const Array& pixels, const FileType& type) {
                                  "uint8, uint16 or floats from 0 to 1, or write a .npy file."));
 }
 
-/// A row-major copy of an image of (height, width, channels), as uint8, uint16 or float32.
+/// Returns a row-major copy of an image of (height, width, channels) as uint8, uint16 or float32.
 Array converted(const Array& pixels, Scalar scalar, std::uint32_t channels) {
     const auto encoding = scalar == Scalar::f32 ? layout::Encoding::real : layout::Encoding::unorm;
     return layout::converted(pixels, {name_of(scalar), channels, scalar, encoding}, "The image");
 }
 
-/// These pixels in the nearest form that a type of file holds.
+/// Converts pixels to the nearest bit depth and number of channels that the format can hold.
 Array stored_form(const Array& pixels, const FileType& type) {
     const Scalar scalar = pixels.element->scalar;
     const bool narrow = scalar == Scalar::u8 || scalar == Scalar::boolean;
@@ -161,6 +169,7 @@ Array stored_form(const Array& pixels, const FileType& type) {
     return converted(pixels, channel_type(size), channels);
 }
 
+/// Returns the bytes of an image file in the format that `extension` names.
 std::string encode(const Array& pixels, std::string_view extension) {
     const FileType& type = file_type(extension);
     const Array image = layout::with_channels(pixels, 2, "The image");

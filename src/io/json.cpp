@@ -20,7 +20,8 @@ namespace {
 using nlohmann::json;
 using text::cat;
 
-/// A Value takes some fifty times the room of a short number's text.
+/// The size limit of JSON text. A parsed Value takes about fifty times the memory of a short
+/// number's text.
 constexpr std::uint64_t max_json_size = 64 << 20;
 constexpr std::uint64_t max_json_elements = 1 << 28;
 
@@ -28,7 +29,7 @@ constexpr std::uint64_t max_json_elements = 1 << 28;
     throw LimitError(cat(name, " is nested deeper than the limit of ", max_type_depth, " levels."));
 }
 
-/// Python writes NaN and Infinity bare, which the parser does not take. This puts them in quotes.
+/// Puts quotes around bare NaN, Infinity and -Infinity, which Python writes but the parser rejects.
 std::string with_words_quoted(std::string_view text) {
     std::string result;
     bool in_string = false;
@@ -45,7 +46,8 @@ std::string with_words_quoted(std::string_view text) {
     return result;
 }
 
-/// The items of all the JSON arrays and objects that `count` values of this shape make.
+/// Returns the total number of items in the JSON arrays and objects that `count` arrays of this
+/// element and shape become.
 double items_in(const Type& element, std::span<const std::uint64_t> shape, double count = 1) {
     double items = 0;
     for (const std::uint64_t length : shape) items += count *= static_cast<double>(length);
@@ -56,6 +58,7 @@ double items_in(const Type& element, std::span<const std::uint64_t> shape, doubl
     return items;
 }
 
+/// A Reader builds a Value from the events of nlohmann's SAX parser.
 class Reader : public json::json_sax_t {
 public:
     explicit Reader(std::string_view name) : name_(name), open_(1) {}
@@ -105,12 +108,13 @@ public:
                      const json::exception& error) override {
         constexpr std::size_t longest = 300;
         const std::string_view message = error.what();
-        // It starts with a code in brackets.
+        // Drop the error code in brackets that the library's message starts with.
         throw Error(
             cat(name_, " is not valid JSON: ", message.substr(message.find(' ') + 1, longest)));
     }
 
 private:
+    /// A Container is a JSON array or object that is still being parsed. Arrays have no keys.
     struct Container {
         List values;
         std::vector<std::string> keys;
@@ -141,6 +145,7 @@ private:
     std::vector<Container> open_;
 };
 
+/// A Writer formats a Value as JSON text.
 class Writer {
 public:
     std::string take() { return std::move(text_); }
@@ -165,6 +170,7 @@ private:
         text_ += json(name).dump(-1, ' ', false, json::error_handler_t::replace) + ": ";
     }
 
+    /// Writes a float with the fewest digits that read back exactly.
     template <std::floating_point T>
     void real(T value) {
         if (!std::isfinite(value)) {
@@ -175,7 +181,8 @@ private:
         const std::string_view shortest(digits.data(),
                                         std::to_chars(digits.begin(), digits.end(), value).ptr);
         if constexpr (std::is_same_v<T, float>) {
-            // Readers go through a double, and rounding twice moves a very few floats.
+            // Readers parse a double and then round it to float, which changes a very few values.
+            // Write those with the digits of a double.
             double read = 0;
             std::from_chars(shortest.begin(), shortest.end(), read);
             if (static_cast<float>(read) != value) {
@@ -187,6 +194,7 @@ private:
         if (shortest.find_first_of(".e") == std::string_view::npos) text_ += ".0";
     }
 
+    /// Reads the scalar of `type` at `data`, converted to T.
     template <class T>
     static T load(const Type& type, const std::byte* data) {
         T value{};

@@ -27,7 +27,7 @@ bool read_exactly(File& file, void* data, std::uint64_t size) {
     return file.read({static_cast<std::byte*>(data), size}) == size;
 }
 
-/// Gives `array` the file's bytes from `offset` on as its data, by mapping the file.
+/// Maps the file, and returns `array` with its data pointing at the bytes from `offset` on.
 Array mapped(const File& file, Array array, std::uint64_t offset, bool writable) {
     array.owner = file.map(offset + (array.count() * array.element->size), writable);
     array.data = static_cast<std::byte*>(array.owner.get()) + offset;
@@ -52,7 +52,8 @@ auto naming(std::string_view verb, const path& name, const Action& action) {
     }
 }
 
-/// An array with no data yet, and where its data is.
+/// Contents describes the array in a .npy file. `array` has the element type, shape and strides but
+/// no data; `offset` and `size` locate the data in the file.
 struct Contents {
     Array array;
     std::uint64_t offset, size;

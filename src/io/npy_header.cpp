@@ -20,7 +20,8 @@ constexpr std::array stored_scalars{Scalar::boolean, Scalar::i8,  Scalar::u8,  S
                                     Scalar::u16,     Scalar::i32, Scalar::u32, Scalar::i64,
                                     Scalar::u64,     Scalar::f16, Scalar::f32, Scalar::f64};
 
-/// "f4". The format has no name for bfloat16 or 8-bit floats, so they are saved as their bits.
+/// Returns NumPy's code for a scalar, such as "f4". The format has none for bfloat16 or 8-bit
+/// floats, so they get the code of the unsigned integer of their size.
 std::string code_of(Scalar scalar) {
     char kind = 'u';
     if (scalar == Scalar::boolean) kind = 'b';
@@ -38,6 +39,7 @@ void append_utf8(std::string& text, std::uint32_t code) {
         text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
 }
 
+/// A HeaderParser parses the subset of Python's literals that a .npy header uses.
 class HeaderParser {
 public:
     HeaderParser(std::string_view text, bool utf8) : text_(text), utf8_(utf8) {}
@@ -87,7 +89,7 @@ private:
         if (!accept(token)) fail(cat("'", token, "'"));
     }
 
-    /// Things separated by commas, up to `close`.
+    /// Parses a comma-separated list up to the token `close`, calling `item` to parse each entry.
     template <class Item>
     void items(std::string_view close, const Item& item) {
         while (!accept(close)) {
@@ -96,6 +98,7 @@ private:
         }
     }
 
+    /// Parses an unsigned number of at most `most` digits.
     std::uint64_t digits(std::size_t most, int base) {
         const std::string_view rest = text_.substr(at_, most);
         std::uint64_t value = 0;
@@ -105,6 +108,7 @@ private:
         return value;
     }
 
+    /// Parses a shape, which is a tuple of integers.
     Shape lengths() {
         Shape shape;
         expect("(");
@@ -120,6 +124,7 @@ private:
         return static_cast<unsigned char>(text_[at_++]);
     }
 
+    /// Parses what follows a backslash in a string, and returns the code point.
     std::uint32_t escaped() {
         const unsigned char code = letter();
         if (const auto kind = std::string_view("xuU").find(static_cast<char>(code));
@@ -159,7 +164,8 @@ private:
                 "', which no shader has. Save booleans, integers or floats, or structs of them."));
     }
 
-    /// The element of a field or subarray, and its shape if one follows, up to the closing bracket.
+    /// Parses the rest of a field's or subarray's tuple, up to its closing parenthesis. Returns
+    /// `element`, or an array of it if the tuple ends in a shape.
     TypePtr shaped(TypePtr element) {
         if (accept(",") && next_is("(")) {
             element = packed_type(lengths(), element);
@@ -169,6 +175,7 @@ private:
         return element;
     }
 
+    /// Parses a dtype: a scalar's code, a subarray's tuple, or a list of fields.
     TypePtr type(std::uint32_t depth) {
         if (depth > max_type_depth) {
             throw LimitError(
@@ -223,6 +230,7 @@ std::string python_string(std::string_view name) {
     return result + "'";
 }
 
+/// Returns the header's 'descr' value for an element type that has no padding.
 std::string descr_of(const Type& element) {
     if (element.kind == Type::Kind::scalar) {
         return cat(element.size == 1 ? "'|" : "'<", code_of(element.scalar), "'");

@@ -1,6 +1,6 @@
 #pragma once
 
-// The header of a .npy file: a Python dictionary, as text.
+// Parses and writes the header of a .npy file, which is the text of a Python dictionary.
 
 #include <string>
 #include <string_view>
@@ -15,10 +15,12 @@ struct NpyHeader {
     bool fortran_order = false;
 };
 
-/// `text` is Latin-1 unless `utf8`. The message of an Error gives only the reason.
+/// Parses a header, whose `text` is Latin-1 unless `utf8` is set. The message of an Error gives
+/// only the reason; the caller adds the file's name.
 NpyHeader parse_npy_header(std::string_view text, bool utf8);
 
-/// Everything that comes before the data of a row-major array. `element` has no padding.
+/// Returns the bytes that come before the data in the file of a row-major array: the magic string,
+/// the version and the header. `element` must have no padding.
 std::string npy_preamble(const Type& element, const Shape& shape);
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";

@@ -1,6 +1,6 @@
 #pragma once
 
-// The C++ side of rust/src/lib.rs.
+// The C++ side of the Rust library in rust/src/lib.rs.
 
 #include <cstddef>
 #include <string_view>
@@ -10,7 +10,8 @@ namespace pumice {
 struct BridgeBytes;
 extern "C" void pumice_bytes_free(BridgeBytes* bytes);
 
-/// Bytes that a function of the Rust bridge hands over: its result, or its message if it fails.
+/// BridgeBytes owns the bytes that a function of the Rust library returns: its result, or its error
+/// message if it failed.
 struct BridgeBytes {
     BridgeBytes() = default;
     BridgeBytes(const BridgeBytes&) = delete;

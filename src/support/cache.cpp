@@ -1,8 +1,9 @@
 // Each entry is a file, named by its key, that starts with a checksum of the key and the blob.
 // Files appear by renaming and are never changed, so processes need no lock.
 //
-// The length of the file "pumice.pages" counts the pages stored, and grows by appending. Only when
-// that passes the limit is the folder listed, trimmed and counted again.
+// The cache's size is counted in pages of 4 KiB. Storing an entry appends one byte for each page to
+// the file "pumice.pages", so that file's length is the total. Only when the total passes the limit
+// is the folder listed, trimmed and counted again.
 
 #include "support/cache.hpp"
 
@@ -38,6 +39,7 @@ const std::string& build_id() {
     return *id;
 }
 
+/// Returns the cache's size limit in pages, from PUMICE_CACHE_MB.
 std::uint64_t limit_pages() {
     const std::string given = platform::environment_variable("PUMICE_CACHE_MB");
     const auto mebibytes =
@@ -49,7 +51,7 @@ std::uint64_t limit_pages() {
     return std::min<std::uint64_t>(*mebibytes, 1U << 30U) * ((1U << 20U) / page_bytes);
 }
 
-/// The cache's folder, or an empty path if the user has no place for caches.
+/// Returns the cache's folder, or an empty path if the user has no place for caches.
 fs::path folder() {
     if (const auto chosen = platform::environment_variable("PUMICE_CACHE_DIR"); !chosen.empty())
         return chosen;
@@ -61,7 +63,7 @@ fs::path path_of(const Key& key) { return folder() / (key.digits() + ".entry"); 
 
 std::string checksum(Key key, std::string_view blob) { return key.add(blob).digits(); }
 
-/// Whether the cache made this file. The user may keep other files in the same folder.
+/// Returns whether the cache made this file. The user may keep other files in the same folder.
 bool is_ours(const fs::path& path) {
     const std::string stem = path.stem().string();
     return path.extension() == ".entry" &&
@@ -70,7 +72,8 @@ bool is_ours(const fs::path& path) {
              stem.find_first_not_of("0123456789abcdef") == std::string::npos));
 }
 
-/// Removes the entries that were used longest ago, and returns the pages that are left.
+/// Removes the least recently used entries until at most `pages` are left, and returns how many
+/// pages remain.
 std::uint64_t trim_to(std::uint64_t pages) {
     struct Entry {
         fs::file_time_type used;
@@ -96,6 +99,7 @@ std::uint64_t trim_to(std::uint64_t pages) {
     return total;
 }
 
+/// Adds to the count of stored pages, and trims the cache if that passes the limit.
 void count_pages(std::uint64_t added) {
     const fs::path counter = folder() / "pumice.pages";
     platform::File file(counter, platform::File::Mode::append);
@@ -103,7 +107,7 @@ void count_pages(std::uint64_t added) {
     try {
         file.write(std::vector<std::byte>(added));
     } catch (const std::system_error&) {
-        counted = false;  // The disk is full, which is the more reason to trim.
+        counted = false;  // The disk is probably full, so trim anyway.
     }
     if (!counted || fs::file_size(counter) > limit_pages()) {
         fs::resize_file(counter, trim_to(limit_pages() * 3 / 4));
@@ -163,7 +167,7 @@ void store(const Key& key, std::string_view blob) {
         write_file(path_of(key), std::as_bytes(std::span(bytes)));
         count_pages(pages);
     } catch (const std::exception&) {
-        return;  // It will be made again.
+        return;  // A blob that is not stored is computed again when it is needed.
     }
 }
 

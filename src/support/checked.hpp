@@ -1,6 +1,6 @@
 #pragma once
 
-// Arithmetic on sizes that users supply.
+// Arithmetic on sizes that users supply. An overflow throws a LimitError.
 
 #include <cstdint>
 

@@ -4,7 +4,8 @@
 
 namespace pumice {
 
-/// The contents of src/FOLDER/shaders/FILE, which the build compiles in, by the name "FOLDER/FILE".
+/// Returns the text of a built-in shader. The build compiles each src/FOLDER/shaders/FILE into the
+/// library under the name "FOLDER/FILE".
 std::string_view embedded(std::string_view name);
 
 }  // namespace pumice

@@ -9,8 +9,8 @@
 
 namespace pumice {
 
-/// Whether an environment variable that is a switch is on. It is off if it is unset, empty, "0",
-/// "false", "no" or "off", in any case.
+/// Returns whether an on/off environment variable is on. It is off if it is unset, empty, "0",
+/// "false", "no" or "off", ignoring case.
 inline bool environment_flag(const char* name) {
     const std::string value = text::lower(platform::environment_variable(name));
     constexpr std::array noes{"", "0", "false", "no", "off"};

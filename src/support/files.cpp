@@ -18,7 +18,8 @@ namespace fs = std::filesystem;
 using platform::File;
 using Writer = std::function<void(const fs::path&)>;
 
-/// Runs `step`, and turns a failure of the system into "Cannot <action> '<path>': <reason>."
+/// Runs `step`, and turns a std::system_error into an Error that reads
+/// "Cannot <action> '<path>': <reason>."
 template <class Step>
 auto attempt(std::string_view action, const fs::path& path, const Step& step) {
     try {
@@ -39,7 +40,7 @@ void read_blocks(File& file, const Consume& consume) {
     }
 }
 
-/// Removes a file at the end of a scope, if it is still there.
+/// A TemporaryFile removes its file at the end of the scope, if the file is still there.
 struct TemporaryFile {
     explicit TemporaryFile(fs::path path) : path(std::move(path)) {}
     TemporaryFile(const TemporaryFile&) = delete;
@@ -52,11 +53,12 @@ struct TemporaryFile {
     const fs::path path;
 };
 
-/// Appends what `write` makes to an open stream, such as standard output that the shell has
-/// redirected. Opening its file again would lose what it holds, and renaming over the file would
-/// cut it off from the stream.
+/// Appends the file that `write` makes to an open stream, such as standard output that the shell
+/// has redirected. Reopening the stream's file would lose what it holds, and renaming over the file
+/// would cut it off from the stream.
 void append_to(const platform::OpenStream& stream, const fs::path& path, const Writer& write) {
-    // The temporary file loses its name before the copy starts, since a closed pipe kills us.
+    // Delete the temporary file before copying from it: writing to a closed pipe kills the process,
+    // which would leave the file behind.
     File made = [&] {
         const TemporaryFile temporary(attempt(
             "write", path, [&] { return platform::create_temporary_file(path.extension()); }));
@@ -69,8 +71,8 @@ void append_to(const platform::OpenStream& stream, const fs::path& path, const W
     });
 }
 
-/// The file that writing to `path` replaces: what a link points to, even if that is not there yet.
-/// A std::system_error if it cannot be replaced.
+/// Returns the file that writing to `path` replaces. Symbolic links are followed, even to a file
+/// that does not exist yet. Throws a std::system_error if the file cannot be replaced.
 fs::path file_to_replace(fs::path path) {
     const fs::file_status status = fs::status(path);
     const auto refuse = [](std::errc why) { throw std::system_error(std::make_error_code(why)); };

@@ -17,12 +17,13 @@
 namespace pumice {
 namespace {
 
-/// Copies stop getting faster at about this many threads: memory is then the limit.
+/// Copies stop getting faster at about this many threads, where memory bandwidth is the limit.
 constexpr unsigned max_threads = 12;
-/// A transfer hands over one job after another, and waking a sleeping thread takes a good part of
-/// a job's time, so helpers stay awake this long where there are cores to spare.
+/// How long an idle pool thread spins before it sleeps, on machines with cores to spare. A transfer
+/// starts one job after another, and waking a thread takes a good part of a job's time.
 constexpr auto linger = std::chrono::microseconds(200);
 
+/// A Job is one call of `parallel_for`: a range that is cut into pieces for threads to claim.
 class Job {
 public:
     using Body = std::function<void(std::uint64_t, std::uint64_t)>;
@@ -30,7 +31,7 @@ public:
     Job(std::uint64_t size, std::uint64_t grain, const Body& body)
         : size_(size), grain_(grain), pieces_(divide_up(size, grain)), body_(&body) {}
 
-    /// Takes pieces until none is left.
+    /// Claims and runs pieces until none is left.
     void work() {
         for (std::uint64_t piece = next_++; piece < pieces_; piece = next_++) {
             try {
@@ -42,6 +43,7 @@ public:
         }
     }
 
+    /// Waits for the pieces that other threads are running, then rethrows the first exception.
     void finish() {
         while (done_ < pieces_) std::this_thread::yield();
         if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
@@ -55,7 +57,8 @@ private:
     std::exception_ptr error_;
 };
 
-/// Helpers for the newest job. A caller whose job is displaced finishes it alone.
+/// The Pool is the set of shared threads. They help only with the newest job, so a caller whose job
+/// has been displaced finishes it alone.
 class Pool {
 public:
     Pool() {

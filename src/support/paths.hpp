@@ -7,7 +7,7 @@
 
 namespace pumice {
 
-/// ".png", in lower case.
+/// Returns the extension of `path` in lower case, with its dot: ".png".
 inline std::string extension_of(const std::filesystem::path& path) {
     return text::lower(path.extension().string());
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-// Kinds of scalar. A boolean is of none, and a pointer is an unsigned integer.
+// Classifies scalars. A boolean is neither an integer nor a float, and a pointer counts as an
+// unsigned integer.
 
 #include "pumice/type.hpp"
 
@@ -17,7 +18,7 @@ constexpr bool is_signed_integer(Scalar scalar) {
 
 constexpr bool is_float(Scalar scalar) { return scalar != Scalar::boolean && !is_integer(scalar); }
 
-/// The types in which pictures are kept, whose range stands for 0 to 1.
+/// Returns whether an image channel of this type is normalized: its range stands for 0 to 1.
 constexpr bool is_picture(Scalar scalar) { return scalar == Scalar::u8 || scalar == Scalar::u16; }
 
 }  // namespace pumice

@@ -1,6 +1,6 @@
 #pragma once
 
-// Words and numbers in text.
+// Helpers for parsing identifiers and numbers in text.
 
 #include <charconv>
 #include <optional>
@@ -8,13 +8,14 @@
 
 namespace pumice::text {
 
-/// An ASCII letter, a digit or an underscore.
+/// Returns whether `letter` is an ASCII letter, a digit or an underscore.
 constexpr bool is_word_letter(char letter) {
     return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
            (letter >= '0' && letter <= '9') || letter == '_';
 }
 
-/// The number that the whole of `text` spells.
+/// Parses the whole of `text` as a number, in an optional base. Returns nothing if the text is not
+/// a number, or if the number does not fit.
 template <class Number, class... Base>
 std::optional<Number> number_in(std::string_view text, Base... base) {
     Number number{};

@@ -1,6 +1,6 @@
 #pragma once
 
-// The lengths of an array's axes.
+// Helpers for shapes, which list the length of each of an array's axes.
 
 #include <algorithm>
 #include <cstdint>
@@ -13,7 +13,7 @@
 
 namespace pumice {
 
-/// The product of the lengths. A LimitError if it does not fit.
+/// Returns the number of elements in a shape. Throws a LimitError if that does not fit in 64 bits.
 inline std::uint64_t product(std::span<const std::uint64_t> shape) {
     if (std::ranges::find(shape, 0U) != shape.end()) return 0;
     std::uint64_t count = 1;
@@ -21,7 +21,7 @@ inline std::uint64_t product(std::span<const std::uint64_t> shape) {
     return count;
 }
 
-/// As NumPy prints it: "(4, 3)", "(4,)".
+/// Formats a shape as NumPy prints it: "(4, 3)", "(4,)".
 inline std::string shape_text(std::span<const std::uint64_t> shape) {
     std::vector<std::string> lengths;
     for (const std::uint64_t length : shape) lengths.push_back(std::to_string(length));

@@ -10,7 +10,7 @@
 namespace pumice::text {
 namespace {
 
-/// Levenshtein's distance.
+/// Returns the Levenshtein distance between two strings.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
     std::vector<std::size_t> row(b.size() + 1);
     std::iota(row.begin(), row.end(), 0);

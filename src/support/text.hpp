@@ -1,6 +1,6 @@
 #pragma once
 
-// The pieces that messages are made of.
+// String helpers, mostly for building error messages.
 
 #include <concepts>
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 namespace pumice::text {
 
-/// One argument of `cat`: text or a number.
+/// A Piece is one argument of `cat`: text, or a number converted to text.
 class Piece {
 public:
     // NOLINTBEGIN(google-explicit-constructor)
@@ -34,25 +34,27 @@ private:
 
 std::string join_pieces(std::initializer_list<Piece> pieces);
 
-/// The arguments, one after another.
+/// Concatenates its arguments, which may be strings, characters and numbers.
 template <class... Pieces>
 std::string cat(const Pieces&... pieces) {
     return join_pieces({Piece(pieces)...});
 }
 
 std::string join(std::span<const std::string> items, std::string_view separator = ", ");
-/// Without the white space at its ends.
+/// Returns `text` without leading and trailing white space.
 std::string_view trim(std::string_view text);
-/// The parts between any of the separators, trimmed.
+/// Splits `text` at any character of `separators`, and trims each part. Empty parts are kept.
 std::vector<std::string_view> fields(std::string_view text, std::string_view separators);
-/// Those that are not empty.
+/// Splits `text` as `fields` does, but drops the empty parts.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
-/// "12 bytes", "140 MiB", "1.5 GiB".
+/// Formats a size for a message: "12 bytes", "140 MiB", "1.5 GiB".
 std::string byte_count(std::uint64_t bytes);
-/// " Did you mean 'radius'?" if one of `known` is close to `name`, else nothing.
+/// Returns a sentence such as " Did you mean 'radius'?" if one of `known` is close to `name`, and
+/// an empty string otherwise.
 std::string suggestion(std::string_view name, std::span<const std::string> known);
-/// ASCII letters only.
+/// Returns `text` with its ASCII letters in lower case.
 std::string lower(std::string_view text);
+/// Returns `text` without a leading UTF-8 byte order mark.
 std::string_view without_bom(std::string_view text);
 void replace_all(std::string& text, std::string_view old, std::string_view replacement);
 

@@ -7,7 +7,8 @@
 namespace pumice::text {
 namespace {
 
-/// The bytes of the character that `text` starts with, or 0 if it is malformed.
+/// Returns the length in bytes of the UTF-8 character that `text` starts with, or 0 if it is
+/// malformed.
 std::size_t character_length(std::string_view text) {
     const auto first = static_cast<std::uint8_t>(text[0]);
     const auto length = static_cast<std::size_t>(std::countl_one(first));
@@ -40,7 +41,7 @@ std::string printable(std::string_view text) {
     for (const char letter : text) {
         const auto byte = static_cast<unsigned char>(letter);
         if (result.ends_with('\xC2') && (byte & 0xE0) == 0x80) {
-            result.back() = '?';  // U+0080 to U+009F.
+            result.back() = '?';  // The control characters U+0080 to U+009F.
         } else {
             result += (byte < ' ' && byte != '\t' && byte != '\n') || byte == 0x7F ? '?' : letter;
         }

@@ -5,11 +5,13 @@
 
 namespace pumice::text {
 
-/// The text, with '?' for each byte that is no part of a UTF-8 character.
+/// Returns `bytes` with '?' in place of each byte that is not part of a valid UTF-8 character.
 std::string valid_utf8(std::string_view bytes);
-/// With '?' for each control character but tab and newline, since a terminal would obey those.
+/// Returns `text` with '?' in place of each control character except tab and newline, so that it is
+/// safe to print to a terminal.
 std::string printable(std::string_view text);
 
+/// Returns whether `byte` is anything but a UTF-8 continuation byte.
 constexpr bool starts_character(char byte) {
     return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80;
 }

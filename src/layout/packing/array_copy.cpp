@@ -1,4 +1,4 @@
-// Copies between host arrays, which are a packing and an unpacking with no device between them.
+// Implements copies between host arrays, as a packing and an unpacking with no device in between.
 
 #include <vector>
 

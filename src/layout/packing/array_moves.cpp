@@ -14,7 +14,7 @@ namespace {
 using Kind = Type::Kind;
 using text::cat;
 
-/// Host elements along some dimensions.
+/// HostElements is the host's side of a match: scalars or structs with a shape and strides.
 struct HostElements {
     const Type& type;
     std::byte* data;
@@ -22,16 +22,19 @@ struct HostElements {
     std::span<const std::int64_t> strides;
 };
 
+/// An ArrayMatcher walks a host array's element type and a device type together, and collects a
+/// Move for each scalar member.
 class ArrayMatcher {
 public:
     ArrayMatcher(Direction direction, std::optional<std::uint64_t>& length)
         : direction_(direction), length_(length) {}
 
+    /// Adds the moves between `place` and `host`, nested in the `loops` of the enclosing arrays.
     void match(Elements place, const HostElements& host, std::vector<Loop> loops) {
         place = open(std::move(place), names_in(host.type));
         const auto known_length = length_;
         const auto axes = fit(place.axes, host.shape, length_);
-        // `numpy.array([])` has a type only because it must have one.
+        // Accept an empty array of any type: the dtype of `numpy.array([])` means nothing.
         if (axes && host.shape.size() == 1 && host.shape[0] == 0) return;
         if (!axes || place.type->kind != host.type.kind) {
             throw mismatch(
@@ -85,8 +88,9 @@ private:
             });
         }
 
-        // The same layout on both sides is one copy, padding and all. Not so on the way back: the
-        // gaps in a host struct may hold fields that this view of it leaves out.
+        // If the struct has the same layout on both sides, pack it with one copy, padding included.
+        // Unpacking must not do that, since the gaps in a host struct may hold fields that this
+        // view of it leaves out.
         const auto in_place = [&](const Move& move) {
             return move.conversion.identity() &&
                    std::cmp_equal(move.host - host.data, move.offset - place.offset) &&
@@ -116,7 +120,7 @@ private:
     std::vector<Move> moves_;
 };
 
-/// "(n, 3)".
+/// Formats axes as a shape, with "n" for a run-time length that is not known: "(n, 3)".
 std::string axes_text(std::span<const Axis> axes, std::optional<std::uint64_t> length) {
     std::vector<std::string> counts;
     for (const Axis& axis : axes) {

@@ -14,7 +14,8 @@ namespace {
 using Kind = Type::Kind;
 using text::cat;
 
-/// Whether host members with these names belong to what a struct of one member holds.
+/// Returns whether the host's member `names` refer to the struct inside `wrapper`, which is a
+/// struct of one member, rather than to `wrapper` itself.
 bool meant_for_content(const Type& wrapper, std::span<const std::string_view> names) {
     const Member& only = wrapper.members.front();
     const Type& content = innermost(*only.type);
@@ -28,6 +29,7 @@ bool same_counts(std::span<const Axis> axes, std::span<const std::uint64_t> shap
     return std::ranges::equal(axes, shape, {}, &Axis::count);
 }
 
+/// Returns whether byte `offset` falls within the data of `type`, which a run-time array extends.
 bool holds(const Type& type, std::uint64_t offset) { return offset < type.extent || runs_on(type); }
 
 }  // namespace

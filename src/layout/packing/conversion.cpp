@@ -14,7 +14,7 @@ namespace {
 
 using Kernel = Conversion::Kernel;
 
-/// Loops of this fixed length become vector instructions at any optimisation level that has them.
+/// Compilers vectorize loops of this fixed length at any optimization level that vectorizes.
 constexpr std::uint64_t lanes = 16;
 
 template <class T>
@@ -24,6 +24,7 @@ T read(const std::byte* from) {
     return value;
 }
 
+/// Applies `Function` to each of `count` values. Its instances are the Kernels of a Conversion.
 template <class From, auto Function>
 void transform(Target to, Source from, std::uint64_t count) {
     using To = decltype(Function(From{}));
@@ -60,7 +61,7 @@ T reversed(T value) {
     return static_cast<T>(__builtin_bswap64(value) >> (64 - (8 * sizeof value)));
 }
 
-/// Calls `function` with a zero of the unsigned type of this size.
+/// Calls `function` with a zero of the unsigned type that has `size` bytes, to select that type.
 template <class Function>
 auto with_unsigned(std::uint64_t size, const Function& function) {
     if (size == 1) return function(std::uint8_t{});
@@ -73,7 +74,7 @@ template <class To>
 Kernel cast_from_integer(Scalar from) {
     return with_unsigned(size_of(from), [&]<class Unsigned>(Unsigned) -> Kernel {
         using Signed = std::make_signed_t<Unsigned>;
-        // The sign matters only where there are bits to fill.
+        // The source's sign matters only when converting to a float or to a wider integer.
         if constexpr (std::is_floating_point_v<To> || sizeof(To) > sizeof(Unsigned)) {
             if (is_signed_integer(from)) return transform<Signed, cast<Signed, To>>;
         }
@@ -85,7 +86,7 @@ Kernel swap_kernel(std::uint64_t size) {
     return with_unsigned(size, []<class T>(T) -> Kernel { return transform<T, reversed<T>>; });
 }
 
-/// Calls `function` with the format of a float smaller than float32.
+/// Calls `function` with the SmallFloat format of `scalar`, which is a float smaller than float32.
 template <class Function>
 Kernel with_format(Scalar scalar, const Function& function) {
     if (scalar == Scalar::f16) return function(Half{});
@@ -95,8 +96,8 @@ Kernel with_format(Scalar scalar, const Function& function) {
 }
 
 #ifdef __x86_64__
-// The instructions of F16C convert four numbers. They are written out because GCC and Clang share
-// no builtin for them, and each can read only its own <immintrin.h>.
+// F16C's instructions convert four numbers at once. They are written as inline assembly because GCC
+// and Clang share no builtin for them, and each can read only its own <immintrin.h>.
 using Floats = float __attribute__((vector_size(16)));
 
 using Words = std::uint64_t __attribute__((vector_size(16)));
@@ -135,15 +136,17 @@ std::uint16_t float_to_bfloat(std::uint32_t bits) {
         (nan ? bits | 0x400000U : bits + 0x7FFFU + ((bits >> 16U) & 1U)) >> 16U);
 }
 
-/// A float64 as a float32 that can be rounded again with the result of rounding once: bits that are
-/// dropped set the last bit that is kept.
+/// Narrows the bits of a float64 to a float32 by rounding to odd: if any dropped bit is set, so is
+/// the last bit that is kept. Rounding that to a smaller float gives the same result as rounding
+/// the float64 directly.
 float round_to_odd(std::uint64_t bits) {
     constexpr std::uint64_t dropped = (std::uint64_t{1} << 29U) - 1;
     return static_cast<float>(
         std::bit_cast<double>((bits | ((bits & dropped) + dropped)) & ~dropped));
 }
 
-/// One step between two floats, where that is faster than going through the general formats.
+/// Returns a Kernel that converts between two float types faster than SmallFloat does, or null if
+/// there is none.
 Kernel shortcut(Scalar from, Scalar to) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("f16c")) {
@@ -157,7 +160,8 @@ Kernel shortcut(Scalar from, Scalar to) {
     return nullptr;
 }
 
-/// Copies things of `Size` to twice `Size` bytes, as a head and a tail that may overlap.
+/// Copies items whose `size` is from `Size` to twice `Size` bytes, each as two copies of fixed size
+/// that may overlap.
 template <std::size_t Size>
 void copy_short(Target to, Source from, std::uint64_t count, std::uint64_t size) {
     const std::uint64_t tail = size - Size;
@@ -178,6 +182,7 @@ void copy_scalars(Target to, Source from, std::uint64_t count) {
     copy_strided(to, from, count, sizeof(T));
 }
 
+/// Returns whether any value has one of `outside_bits` set after `bias` is added to it.
 template <class T>
 bool any_outside(Source from, std::uint64_t count, T bias, T outside_bits) {
     T seen = 0;
@@ -197,7 +202,7 @@ bool any_outside(Source from, std::uint64_t count, T bias, T outside_bits) {
     return (seen & outside_bits) != 0;
 }
 
-/// A device address is an unsigned integer to the host.
+/// Returns `scalar`, with a pointer replaced by the uint64 that holds it on the host.
 Scalar as_number(Scalar scalar) { return scalar == Scalar::pointer ? Scalar::u64 : scalar; }
 
 }  // namespace
@@ -284,8 +289,8 @@ std::optional<Conversion> Conversion::between(const Type& from, const Type& to) 
     if (to.swapped) result.add(swap_kernel(to.size), to.size);
 
     if (is_integer(source) && is_integer(target)) {
-        // The values that both types hold are a power of two in number, so shifting them to start
-        // at zero makes the test a mask.
+        // The number of values that both types hold is a power of two, so after a bias that makes
+        // them start at zero, the range test is a bit mask.
         const std::int64_t least = std::max(lowest(source), lowest(target));
         result.bias_ = 0 - static_cast<std::uint64_t>(least);
         const std::uint64_t inside = std::min(highest(source), highest(target)) + result.bias_;

@@ -1,6 +1,12 @@
 #pragma once
 
-// Turns runs of one kind of scalar into another.
+// Converts runs of scalars from one type to another, such as a host's float64 to a shader's
+// float16.
+//
+// A Conversion is chosen once for a pair of types, as a chain of simple loops: swap the bytes,
+// widen, round and so on. It can then be run on any number of strided values. Running it checks
+// nothing; integers that may not fit are searched for separately, with `find_misfit`, so that the
+// caller can refuse them before it writes anything.
 
 #include <array>
 #include <cstddef>
@@ -12,7 +18,7 @@
 
 namespace pumice::layout {
 
-/// Things at equal distances in memory, at any alignment.
+/// A Strided points to items that are `stride` bytes apart in memory, at any alignment.
 template <class Byte>
 struct Strided {
     Byte* data;
@@ -25,45 +31,53 @@ struct Strided {
 using Source = Strided<const std::byte>;
 using Target = Strided<std::byte>;
 
-/// Whether one is bfloat16 or an 8-bit float, and the other the unsigned integer that stands for
-/// it in languages that lack the type.
+/// Returns whether one scalar is bfloat16 or an 8-bit float, and the other is the unsigned integer
+/// that holds its raw bits in languages that lack the type.
 bool same_bits(Scalar a, Scalar b);
 
-/// The least and the greatest value of an integer type.
+/// These return the least and the greatest value of an integer type.
 std::int64_t lowest(Scalar integer);
 std::uint64_t highest(Scalar integer);
 
-/// Copies `count` things of `size` bytes.
+/// Copies `count` items of `size` bytes each.
 void copy_strided(Target to, Source from, std::uint64_t count, std::uint64_t size);
 
+/// A Conversion turns scalars of one type and byte order into those of another.
 class Conversion {
 public:
-    /// One that leaves the bytes as they are.
+    /// Makes the identity conversion, which leaves the bytes as they are.
     Conversion() = default;
 
-    /// Nothing unless NumPy's `same_kind` rule allows it, or both are integers.
+    /// Returns the conversion between two scalar types. Returns nothing for a float to an integer
+    /// or a boolean, and for an integer to a boolean. Pairs with `same_bits` are copied as raw
+    /// bits.
     static std::optional<Conversion> between(const Type& from, const Type& to);
 
     bool identity() const { return step_count_ == 0; }
-    /// Whether some values of the source do not fit the target.
+    /// Returns whether the source is an integer type with values that the target cannot hold.
     bool narrows() const { return outside_bits_ != 0; }
 
-    /// Must not be the identity. Integers that do not fit wrap around.
+    /// Converts `count` values. Integers that do not fit wrap around. It must not be called on the
+    /// identity conversion.
     void run(Target to, Source from, std::uint64_t count) const;
-    /// The index of the first value that does not fit the target.
+    /// Returns the index of the first value that is out of the target's range, if there is one.
     std::optional<std::uint64_t> find_misfit(Source from, std::uint64_t count) const;
-    /// "expects uint8 (0 to 255), but got 300", for a value that does not fit.
+    /// Returns the error text for a value that is out of range, such as
+    /// "expects uint8 (0 to 255), but got 300".
     std::string describe_misfit(const std::byte* from) const;
 
-    /// A conversion that needs no arithmetic: each byte of the result is a byte of the source, or
-    /// zero (-1), and at most `ceiling`.
+    /// Picks expresses a conversion that only rearranges bytes. Byte i of the result is the
+    /// source's byte `bytes[i]`, or zero if that index is -1, clamped to `ceiling` (1 for a
+    /// boolean).
     struct Picks {
         std::array<std::int8_t, 8> bytes;
         std::uint8_t ceiling;
     };
-    /// Holds for values that fit.
+    /// Returns this conversion as Picks, or nothing if it needs arithmetic. The Picks are right
+    /// only for values that are in range.
     std::optional<Picks> as_picks() const;
 
+    /// A Kernel is one step of a conversion: a loop on the host, unrelated to pumice::Kernel.
     using Kernel = void (*)(Target to, Source from, std::uint64_t count);
 
 private:
@@ -73,19 +87,20 @@ private:
     };
     void add(Kernel kernel, std::uint64_t result_size);
     void add_numeric(Scalar from, Scalar to);
+    /// Reads one source integer, extended to 64 bits.
     std::uint64_t load(const std::byte* from) const;
 
-    /// At most: swap, to float64, to float32, to a smaller float, swap.
+    /// The longest chain is: swap bytes, to float64, to float32, to a smaller float, swap bytes.
     std::array<Step, 5> steps_{};
     std::uint8_t step_count_ = 0;
     Scalar from_ = Scalar::u8, to_ = Scalar::u8;
     std::uint8_t from_size_ = 1, to_size_ = 1;
     bool swapped_source_ = false, swapped_target_ = false;
-    /// A value fits if adding the bias leaves none of these bits set.
+    /// A value is in range if adding `bias_` to it leaves none of `outside_bits_` set.
     std::uint64_t bias_ = 0, outside_bits_ = 0;
 };
 
-/// "uint8 (0 to 255)".
+/// Returns the name of an integer type with its range, such as "uint8 (0 to 255)".
 std::string name_with_range(Scalar integer);
 
 }  // namespace pumice::layout

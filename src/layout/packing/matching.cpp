@@ -15,6 +15,7 @@ namespace {
 
 using Kind = Type::Kind;
 
+/// Returns a scalar or struct type with its members tightly packed, and with pointers as uint64.
 TypePtr without_padding(const Type& element) {
     if (element.kind == Kind::scalar) {
         return scalar_type(element.scalar == Scalar::pointer ? Scalar::u64 : element.scalar);
@@ -37,12 +38,14 @@ TypePtr in_native_order(const TypePtr& type) {
     return native;
 }
 
-/// Finds the element that holds everything in nested lists.
+/// An ElementFinder chooses one element type for all the values in nested lists. It prefers floats
+/// to integers and integers to booleans, and then the widest type.
 class ElementFinder {
 public:
     void add(const Value& value, std::uint32_t depth = 0) {
         if (const auto* list = value.get_if<List>()) {
-            // Anything deeper than the first element is ragged, which packing will report.
+            // Lists this deep are ragged, being deeper than the first element. Packing reports
+            // that.
             if (depth > max_type_depth) return;
             for (const Value& item : *list) add(item, depth + 1);
         } else if (const auto* array = value.get_if<Array>()) {
@@ -60,7 +63,8 @@ public:
         }
     }
 
-    /// A float of under 32 bits would not hold the values of another type.
+    /// Returns the chosen type. A float of under 32 bits becomes float32 if the lists mix it with
+    /// another type, whose values it might not hold.
     const TypePtr& element() const {
         if (!element_) return real_;
         return mixed_ && is_float(element_->scalar) && element_->size < real_->size ? real_
@@ -133,7 +137,8 @@ TypePtr with_length(const TypePtr& type, std::uint64_t count) {
     if (type->runtime_length) return array_type(type->element, count, type->stride);
     std::vector<Member> members = type->members;
     members.back().type = with_length(members.back().type, count);
-    // A shader finds the length from the size, so nothing may follow the last element.
+    // A shader computes the array's length from the buffer's size, so no padding may follow the
+    // last element.
     return struct_type(std::move(members), size_with(*type, count), type->name);
 }
 

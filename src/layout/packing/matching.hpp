@@ -1,6 +1,12 @@
 #pragma once
 
 // How device types and host types correspond.
+//
+// A device type has the offsets and padding that a shader uses, while host data is usually a
+// tightly packed array. This header derives each from the other: `host_form` gives the array that
+// reading a device type returns, and `buffer_type` gives the layout of a Buffer that is made from
+// host data. A bound Buffer is never converted, so `check_same_layout` verifies that its layout
+// agrees with the shader's. To move data between two layouts, see packing.hpp.
 
 #include <cstdint>
 #include <optional>
@@ -14,41 +20,45 @@
 
 namespace pumice::layout {
 
-/// The array that holds a device type with no padding. Outer arrays, vectors and matrices become
-/// dimensions, and structs become structured elements.
+/// A HostForm is the element type and shape of the host array that holds a device type's values
+/// without padding. Outer arrays, vectors and matrices become dimensions, and structs become
+/// structured elements.
 struct HostForm {
     TypePtr element;
     Shape shape;
 };
-/// `type` has no run-time array.
+/// Returns the HostForm of `type`, which must have no run-time array.
 HostForm host_form(const TypePtr& type);
 
-/// The layout of a Buffer of this shape and host element: row-major and packed, in native byte
-/// order, with booleans in 4 bytes. A struct keeps its offsets.
+/// Returns the layout of a Buffer of this shape and host element: row-major and packed, in native
+/// byte order, with booleans in 4 bytes. A struct keeps its offsets.
 TypePtr buffer_type(const Shape& shape, const TypePtr& element);
-/// The layout of a Buffer made from `value`. In lists, floats are float32 and integers int32.
+/// Returns the layout of a Buffer made from `value`. In lists, floats become float32 and integers
+/// int32.
 TypePtr buffer_type(const Value& value);
 
-/// The run-time array that `block` is or ends in, if there is one.
+/// Returns the run-time array that `block` is or ends in, if there is one.
 std::optional<Layout> runtime_array(const Layout& block);
-/// `type` with its run-time array, if it has one, given this length.
+/// Returns `type` with its run-time array, if it has one, replaced by an array of `count` elements.
 TypePtr with_length(const TypePtr& type, std::uint64_t count);
 
 struct ByteRun {
     std::uint64_t offset, size;
 };
-/// The bytes that belong to `type`: all of them in one run, unless it is interleaved with others.
+/// Returns the byte ranges that belong to `type`, in order. That is one range for the whole type,
+/// unless the type is interleaved with other data.
 std::vector<ByteRun> data_runs(const Type& type);
 
-/// Whether two scalar types have the same bits for a value. Signedness may differ.
+/// Returns whether two scalar types store a value in the same bits. Signedness may differ.
 bool same_scalar(const Type& a, const Type& b);
 
-/// Checks that a shader that declares `declared` sees in a Buffer laid out as `actual` the values
-/// that the host put there, and that it is large enough. Signedness may differ. Otherwise throws a
-/// BindingError that gives the first difference and suggests `shader.buffer`.
+/// Checks that a Buffer laid out as `actual` can be bound to a block of type `declared`: the Buffer
+/// must be large enough, and the shader must find each value where the host put it. Signedness may
+/// differ. Otherwise throws a BindingError that gives the first difference and suggests
+/// `shader.buffer`.
 void check_same_layout(const TypePtr& declared, const TypePtr& actual, std::string_view name);
 
-/// What a message calls a value: "a float64 array of shape (4, 2)", "the number 1.5".
+/// Describes a value for a message: "a float64 array of shape (4, 2)", "the number 1.5".
 std::string describe(const Value& value);
 
 }  // namespace pumice::layout

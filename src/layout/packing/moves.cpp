@@ -12,15 +12,16 @@
 namespace pumice::layout {
 namespace {
 
-/// A loop of this many turns pays for the call that runs it.
+/// A loop of this many iterations is long enough to make up for the cost of the call that runs it.
 constexpr std::uint64_t long_run = 32;
 
+/// Returns the packed bytes that `loops` span, from the start of the first unit to the last's end.
 std::uint64_t extent(std::span<const Loop> loops, std::uint64_t unit) {
     for (const Loop& loop : loops) unit += (loop.count - 1) * loop.packed_stride;
     return unit;
 }
 
-/// The same place on both sides.
+/// A Cursor is the position of one unit on both sides: in the packed bytes and in host memory.
 struct Cursor {
     std::uint64_t offset;
     std::byte* host;
@@ -30,8 +31,9 @@ struct Cursor {
     }
 };
 
-/// Finds the units of a move that lie from `begin` to `end`. It calls `whole(cursor, loop)` for
-/// runs of them, and `part(cursor, skipped, size)` for one that the range cuts.
+/// A Clipper visits the units of a move that lie between the packed offsets `begin` and `end`. It
+/// calls `whole(cursor, loop)` for each run of complete units, and `part(cursor, skipped, size)`
+/// for a unit that the range cuts, of which `size` bytes after the first `skipped` are inside.
 template <class Whole, class Part>
 class Clipper {
 public:
@@ -65,7 +67,8 @@ public:
     }
 
 private:
-    /// Runs the longest loop innermost, unless the innermost is long enough to pay for a call.
+    /// Visits nested loops that lie wholly inside the range. It makes the longest loop the
+    /// innermost, unless an inner loop already has `long_run` iterations.
     void run_box(Cursor at, Loop longest, std::span<const Loop> rest) const {
         if (rest.empty()) {
             whole_(at, longest);
@@ -73,7 +76,7 @@ private:
         }
         Loop other = rest.front();
         if (other.count > longest.count || other.count >= long_run) std::swap(other, longest);
-        // A transposed array is taken in strips, so that each line of it is fetched only once.
+        // Walk a transposed array in strips, so that each cache line of it is fetched only once.
         constexpr std::int64_t strip = 64;
         const bool across =
             std::abs(longest.host_stride) > std::max(16 * strip, std::abs(other.host_stride));
@@ -112,6 +115,7 @@ std::optional<Misfit> misfit_in(const Move& move, Cursor at, const Loop& loop, S
     return Misfit{at.step(loop, *index).offset, move.conversion.describe_misfit(values[*index])};
 }
 
+/// Sorts a move's loops by packed stride, and joins those that are contiguous on both sides.
 void merge_loops(Move& move) {
     std::vector<Loop>& loops = move.loops;
     std::erase_if(loops, [](const Loop& loop) { return loop.count == 1; });
@@ -132,6 +136,8 @@ void merge_loops(Move& move) {
     }
 }
 
+/// Returns whether both moves are plain copies with the same loops, and the unit of `second`
+/// directly follows that of `first` on both sides.
 bool continues(const Move& first, const Move& second) {
     return first.conversion.identity() && second.conversion.identity() &&
            first.offset + first.unit == second.offset && first.host + first.unit == second.host &&
@@ -163,7 +169,7 @@ void merge(std::vector<Move>& moves) {
 }
 
 std::optional<Misfit> find_misfit(const Move& move) {
-    // A broadcast array may repeat a few values more often than could be counted.
+    // Skip broadcast dimensions, which may repeat a few values an enormous number of times.
     Move distinct = move;
     std::erase_if(distinct.loops, [](const Loop& loop) { return loop.host_stride == 0; });
     const std::uint64_t size = distinct.end() - move.offset;
@@ -228,7 +234,8 @@ std::optional<Misfit> unpack(const Move& move, std::uint64_t offset, std::span<c
 void for_each_block(
     std::span<const Move> moves, std::uint64_t begin, std::uint64_t end,
     const std::function<void(std::uint64_t, std::uint64_t, std::span<const Move* const>)>& body) {
-    // A list of many arrays has a move for each, and most are far from any one block.
+    // A list of many arrays has a move for each, and most are far from any one block. So select the
+    // moves that are near once for each stretch of blocks.
     constexpr std::uint64_t stretch = 128 * block_size;
     std::vector<const Move*> near;
     for (std::uint64_t at = begin; at < end;) {

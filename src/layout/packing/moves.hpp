@@ -1,7 +1,12 @@
 #pragma once
 
-// What a plan is made of: strided copies between host memory and packed bytes, which can be run on
-// any range of the packed bytes.
+// Moves are the instructions of a packing plan (see packing.hpp). A Move is a strided copy between
+// host memory and the packed bytes, which are the data in the device's layout.
+//
+// For example, packing an (n, 3) float32 array into `array<vec3f>` takes one Move: a unit of 12
+// bytes, in a loop of n iterations that advances 12 bytes on the host and 16 in the packed bytes.
+// An array of structs takes a Move for each member, and `merge` joins those that are adjacent. A
+// Move can be clipped to any range of the packed bytes, even one that cuts through a unit.
 
 #include <cstddef>
 #include <cstdint>
@@ -19,6 +24,7 @@ namespace pumice::layout {
 /// while the struct is in the first-level cache.
 inline constexpr std::uint64_t block_size = 8 << 10;
 
+/// A Loop is one level of a Move's iteration, with its stride in bytes on each side.
 struct Loop {
     std::uint64_t count = 1;
     std::uint64_t packed_stride = 0;
@@ -27,47 +33,55 @@ struct Loop {
     bool operator==(const Loop&) const = default;
 };
 
-/// Nested loops around a unit: one scalar to convert, or bytes to copy as they are.
+/// A Move copies a unit at each iteration of some nested loops. The unit is either one scalar to
+/// convert, or a run of bytes to copy unchanged.
 struct Move {
+    /// Where the first unit lies: `offset` in the packed bytes, and `host` in host memory.
     std::uint64_t offset = 0;
     std::byte* host = nullptr;
-    /// Packed bytes of the unit.
+    /// The size of the unit in the packed bytes.
     std::uint64_t unit = 0;
     Conversion conversion;
-    /// Outermost first, in the order of the packed bytes.
+    /// The loops, outermost first, which is in order of decreasing packed stride.
     std::vector<Loop> loops;
 
-    /// Where the last unit ends.
+    /// Returns the offset in the packed bytes at which the last unit ends.
     std::uint64_t end() const;
-    /// Whether the units follow each other with no gap, and are moved in long runs.
+    /// Returns whether the units fill the packed bytes with no gaps, and are moved in long runs.
     bool dense() const;
 };
 
-/// Orders each move's loops, and joins whatever is contiguous on both sides: loops with each other,
-/// loops with their unit, and neighbouring members.
+/// Simplifies `moves`. It sorts each move's loops, and joins whatever is contiguous on both sides:
+/// a loop with the next loop, the innermost loop with its unit, and the moves of adjacent members.
 void merge(std::vector<Move>& moves);
 
-/// An integer that does not fit: its offset in the packed bytes, and what to say of it.
+/// A Misfit reports an integer that is out of range for its target type: its offset in the packed
+/// bytes, and the error text.
 struct Misfit {
     std::uint64_t offset;
     std::string problem;
 };
 
-/// Looks through all the host values of a move whose conversion narrows.
+/// Checks all the host values of a move whose conversion narrows, and returns the first one that is
+/// out of range.
 std::optional<Misfit> find_misfit(const Move& move);
 
-/// Stores the part of the move that lies in `out`, the packed bytes from `offset` on.
+/// Packs the part of `move` that falls in `out`, which holds the packed bytes from `offset` on.
 void pack(const Move& move, std::uint64_t offset, std::span<std::byte> out);
 
-/// Is given part of a scalar that starts at `start`, and gives all of it once it has seen all.
+/// A JoinScalar reassembles a scalar that is split between two ranges of the packed bytes. It gets
+/// `part`, which begins `skipped` bytes into the scalar at offset `start`, and returns the whole
+/// scalar once it has seen every byte.
 using JoinScalar = std::function<std::optional<std::array<std::byte, 8>>(
     const Move& move, std::uint64_t start, std::uint64_t skipped, std::span<const std::byte> part)>;
 
-/// The reverse of `pack`. Stops at the first misfit.
+/// Copies the part of `move` that falls in `in`, the packed bytes from `offset` on, to the host.
+/// Stops at the first integer that is out of range, and returns it.
 std::optional<Misfit> unpack(const Move& move, std::uint64_t offset, std::span<const std::byte> in,
                              const JoinScalar& join);
 
-/// Calls `body(begin, end, moves)` for each block of a range, with the moves that may touch it.
+/// Cuts a range of the packed bytes at multiples of `block_size`, and calls
+/// `body(begin, end, moves)` for each block, with the moves that may touch it.
 void for_each_block(
     std::span<const Move> moves, std::uint64_t begin, std::uint64_t end,
     const std::function<void(std::uint64_t, std::uint64_t, std::span<const Move* const>)>& body);

@@ -19,11 +19,13 @@ namespace {
 using Kind = Type::Kind;
 using text::cat;
 
-/// The packed bytes of a value's numbers. Only blocks that hold some take memory, so the numbers
-/// on either side of a large array cost nothing for the space between them.
+/// An Image is a sparse copy of the packed bytes, which holds the numbers that are packed while a
+/// value is matched. Only blocks that hold numbers take memory, so numbers on both sides of a large
+/// array cost nothing for the space between them.
 class Image {
 public:
-    /// Calls `fill(offset, bytes)` for each block's share of a range.
+    /// Allocates the bytes from `begin` to `end`, and calls `fill(offset, bytes)` for the part of
+    /// them in each block.
     template <class Fill>
     void edit(std::uint64_t begin, std::uint64_t end, const Fill& fill) {
         while (begin < end) {
@@ -44,7 +46,8 @@ public:
         });
     }
 
-    /// Fills `out`, which lies within one block, with zeros wherever nothing was put.
+    /// Copies the bytes from `offset` on to `out`, with zeros wherever nothing was put. The range
+    /// must lie within one block.
     void get(std::uint64_t offset, std::span<std::byte> out) const {
         std::span<const std::byte> bytes;
         if (offset < block_size) {
@@ -57,6 +60,7 @@ public:
         std::fill(std::ranges::copy(bytes, out.begin()).out, out.end(), std::byte{});
     }
 
+    /// Returns whether the range may hold any bytes that were put.
     bool touches(std::uint64_t begin, std::uint64_t end) const {
         const auto next = others_.lower_bound(begin / block_size);
         return begin < first_.size() || (next != others_.end() && next->first * block_size < end);
@@ -77,7 +81,7 @@ private:
     std::pair<const std::uint64_t, Block>* newest_ = nullptr;
 };
 
-/// Whether some list in `list` lacks the length that `shape` gives it.
+/// Returns whether `list`, or a list inside it, does not have the length that `shape` gives it.
 bool is_ragged(const List& list, std::span<const std::uint64_t> shape) {
     if (shape.empty() || list.size() != shape.front()) return true;
     return std::ranges::any_of(list, [&](const Value& item) {
@@ -86,15 +90,16 @@ bool is_ragged(const List& list, std::span<const std::uint64_t> shape) {
     });
 }
 
-/// The size of `type` with the padding that a host's copy of it may have.
+/// Returns the size of `type` including the trailing padding that a host's version of it may have.
 std::uint64_t padded_size(const Type& type) {
     constexpr std::uint64_t block_alignment = 16;
     if (type.kind == Kind::structure) return round_up(type.size, block_alignment);
     return type.kind == Kind::vector ? round_up(type.count, 2) * type.stride : type.size;
 }
 
-/// The length that `size` bytes give the run-time array that `type` ends in. They may stop short
-/// of the last element's padding, or inside its last word.
+/// Returns how many elements `size` bytes give the run-time array that `type` ends in. The bytes
+/// may leave out the last element's padding, or end inside its last 32-bit word. Throws a Mismatch
+/// if they end earlier in an element.
 std::uint64_t elements_in(const Type& type, std::uint64_t size) {
     if (!type.runtime_length) return elements_in(*type.members.back().type, size);
     const std::uint64_t stride = std::max<std::uint64_t>(type.stride, 1);
@@ -119,6 +124,7 @@ HostNames names_in(const Value& value) {
 
 }  // namespace
 
+/// A Plan holds the numbers that are already packed, and the moves that pack the value's arrays.
 struct Packing::Plan {
     TypePtr target;
     std::string path;
@@ -145,7 +151,8 @@ struct Packing::Plan {
         }
     }
 
-    /// `out` may be write-combining memory, which is slow unless it is written once and in order.
+    /// Assembles one block in scratch memory, then copies it to `out`. `out` may be write-combining
+    /// memory, which is slow unless it is written once and in order.
     void write_block(std::uint64_t offset, std::span<std::byte> out,
                      std::span<const Move* const> near) const {
         constexpr std::size_t cache_line = 64;
@@ -153,7 +160,7 @@ struct Packing::Plan {
         const auto block = std::span(scratch).first(out.size());
         numbers.get(offset, block);
         for (std::size_t i = 0, fetched = 0; i < near.size(); ++i) {
-            // Fetching a share before each move hides the wait for memory behind the work.
+            // Prefetch a share of `out` before each move, to overlap memory latency with the work.
             for (; fetched < out.size() * (i + 1) / near.size(); fetched += cache_line) {
                 __builtin_prefetch(&out[fetched], 1, 2);
             }
@@ -162,6 +169,7 @@ struct Packing::Plan {
         std::memcpy(out.data(), block.data(), block.size());
     }
 
+    /// Throws a BindingError if one of the move's host integers is out of range.
     void check(const Move& move) const {
         if (!move.conversion.narrows()) return;
         if (const auto misfit = find_misfit(move)) {
@@ -170,12 +178,13 @@ struct Packing::Plan {
     }
 };
 
-/// Walks a value and its target together, filling in a plan.
+/// A Matcher walks a value and its target type together, and fills in a Plan.
 class Packing::Matcher {
 public:
     Matcher(Plan& plan, const AddressOf& address_of) : plan_(plan), address_of_(address_of) {}
 
-    /// Axes that `place` already has come from a record of arrays, given for an array of structs.
+    /// Matches `value` with `place`. If `place` already has axes, they come from an enclosing list,
+    /// or from a record of arrays that is given for an array of structs.
     void match(Elements place, const Value& value) {
         if (place.axes.empty() && place.type->kind == Kind::scalar && is_number(value)) {
             put(*place.type, place.offset, value);
@@ -264,7 +273,8 @@ private:
                                shape_text(found.shape)),
                            !names_in(*found.leaf));
         }
-        // The shape is settled: every element must now have that of the first.
+        // The shape is settled, and every element must have the shape of the first. Marking the
+        // axes as vectors makes `fit` demand an exact match.
         for (Axis& axis : *axes) axis.kind = Kind::vector;
         match_elements(*place.type, place.offset, *axes, list);
     }
@@ -314,7 +324,7 @@ private:
     }
 
     void add(std::vector<Move> moves, const Array& source) {
-        // A long list of little arrays would make a plan that is slower to run than to copy.
+        // Pack small arrays in a list at once: a move for each would be slower to run than a copy.
         const bool copy_now = in_list_ && source.count() * source.element->size < block_size;
         for (Move& move : moves) {
             if (copy_now) {

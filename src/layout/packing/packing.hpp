@@ -1,15 +1,18 @@
 #pragma once
 
-// Moves host values into a device layout and back. Matching a value with a type makes a plan, and
-// finds every fault; running the plan only moves bytes. A fault is a BindingError that gives the
-// member's path, what was expected and what came.
+// Packing converts a host Value into the bytes that a shader expects for a Type, with the device's
+// offsets, strides and scalar types. These are the "packed bytes" throughout this folder, although
+// they may hold padding. Unpacking converts them back into a host Array.
 //
-// Plans work on any range of the packed bytes, so that a transfer can run them piece by piece, on
-// several threads, straight on staging memory.
+// Both work in two steps. The constructor matches the value with the type and makes a plan, which
+// is a list of strided copies (moves.hpp). A mismatch throws a BindingError that gives the member's
+// path, what was expected and what was given. Running the plan then only moves bytes. It can run on
+// any range of the packed bytes, so that a transfer can work piece by piece, on several threads,
+// directly on staging memory.
 //
-// A value that is not a record or a structured array, given for a struct of one member, is taken
-// as that member: GLSL wraps every array in such a block. So is one whose names are those of the
-// structs in that member. docs/data.md has the rules for shapes.
+// GLSL wraps every array in a block, so a struct of one member also accepts that member's value
+// alone. This applies to any value that has no member names, and to a record or structured array
+// whose names are those of the structs inside the member. docs/data.md has the rules for shapes.
 
 #include <array>
 #include <cstddef>
@@ -25,49 +28,53 @@
 
 namespace pumice::layout {
 
-/// Gives the device address for a resource that is bound to a pointer member.
+/// An AddressOf returns the device address of a resource that is given for a pointer member.
 using AddressOf =
     std::function<std::uint64_t(const Resource&, const Type& pointer, std::string_view path)>;
 
-/// A value on its way to a device. Arrays in it are read when `write` runs, not before, except
-/// small ones inside lists.
+/// A Packing is the plan for converting one value into a device layout. Numbers, and small arrays
+/// inside lists, are copied when it is made. Other arrays are read each time that `write` runs.
 class Packing {
 public:
-    /// `path` names the target in messages.
+    /// Matches `value` with `target`. `path` is the target's name in error messages.
     Packing(const TypePtr& target, const Value& value, std::string_view path,
             const AddressOf& address_of = {});
 
-    /// The packed size, with the run-time array that the value gives.
+    /// Returns the size of the packed bytes, including the run-time array that the value fills.
     std::uint64_t size() const { return size_; }
-    /// The length of the run-time array, if the target has one.
+    /// Returns the length of the run-time array, if the target has one.
     std::optional<std::uint64_t> count() const;
 
-    /// Where the packed bytes lie on the host, if they are there as they are. Otherwise null.
+    /// Returns a pointer to the value's own memory if that already equals the packed bytes, so that
+    /// it can be copied directly. Otherwise returns null.
     const std::byte* verbatim() const;
 
-    /// Checks again that the integers in the value's arrays fit, in case they have changed.
+    /// Checks again that the integers in the value's arrays are in range, in case they have
+    /// changed. Throws a BindingError if one is not.
     void recheck() const;
-    /// Fills `out` with the packed bytes from `offset` on. Never fails. Padding is zero, except
-    /// in a host struct that has the target's layout: that is copied whole.
+    /// Fills `out` with the packed bytes from `offset` on, and never fails. Padding is zeroed,
+    /// except in a host struct that already has the target's layout, which is copied whole.
     void write(std::uint64_t offset, std::span<std::byte> out) const;
 
 private:
     struct Plan;
     class Matcher;
     std::uint64_t size_;
-    /// One number for one scalar needs no plan.
+    /// Holds the packed bytes when the value is one number for one scalar, which needs no plan.
     std::array<std::byte, 8> scalar_{};
     std::shared_ptr<const Plan> plan_;
 };
 
-/// An array that is to receive packed bytes.
+/// An Unpacking is the plan for converting packed bytes into the elements of a host array.
 class Unpacking {
 public:
-    /// A run-time array in `source` takes its length from `destination`.
+    /// Matches `destination` with `source`. A run-time array in `source` takes its length from
+    /// `destination`. `path` is the source's name in error messages.
     Unpacking(const TypePtr& source, const Array& destination, std::string_view path);
 
-    /// Stores what `in`, the packed bytes from `offset` on, holds. Pieces start at multiples of 16
-    /// bytes. An integer that does not fit the destination is a BindingError.
+    /// Converts `in`, the packed bytes from `offset` on, and stores the values in the destination.
+    /// `offset` must be a multiple of 16. Throws a BindingError for an integer that does not fit
+    /// the destination's type.
     void read(std::uint64_t offset, std::span<const std::byte> in) const;
 
 private:

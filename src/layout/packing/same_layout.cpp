@@ -1,4 +1,5 @@
-// Whether a Buffer, which is never converted, holds what a shader expects where it expects it.
+// Checks that a Buffer's layout agrees with the block that it is bound to. A Buffer is never
+// converted, so it must hold each value exactly where the shader expects it.
 
 #include <algorithm>
 
@@ -22,7 +23,7 @@ Shape shape_of(const Axes& axes) {
     return shape;
 }
 
-/// Whether the elements follow each other in row-major order, with no gaps.
+/// Returns whether the elements follow each other in row-major order, with no gaps.
 bool dense(const Elements& place) {
     std::uint64_t stride = place.type->size;
     for (std::size_t i = place.axes.size(); i-- > 0;) {
@@ -32,7 +33,8 @@ bool dense(const Elements& place) {
     return true;
 }
 
-/// Plain scalars, cut into the shader's vectors or rows with nothing left over in any row.
+/// Returns whether both sides are gapless arrays of scalars, and the Buffer's scalars divide evenly
+/// into the shader's vectors or rows, so that the two shapes need not be equal.
 bool fits_as_plain(const Elements& declared, const Elements& actual, bool may_be_longer) {
     const Axes& axes = declared.axes;
     if (declared.type->kind != Kind::scalar || axes.empty() || actual.axes.empty() ||
@@ -54,6 +56,7 @@ bool fits_as_plain(const Elements& declared, const Elements& actual, bool may_be
     return axes.size() == 1 || actual.axes.size() == 1;
 }
 
+/// Throws a Mismatch unless the Buffer's shape and strides fit the axes that the shader declares.
 void compare_axes(const Elements& declared, const Elements& actual, bool may_be_longer) {
     if (fits_as_plain(declared, actual, may_be_longer)) return;
     Axes wanted = declared.axes;
@@ -89,8 +92,10 @@ void compare_axes(const Elements& declared, const Elements& actual, bool may_be_
     }
 }
 
+/// Throws a Mismatch at the first difference between the shader's type and the Buffer's.
+/// `may_be_longer` lets the Buffer's outer array have more elements than the shader declares.
 void compare(Elements declared, Elements actual, bool may_be_longer) {
-    // Structs of one member are looked through, unless the other side has that member among more.
+    // Descend into structs of one member, unless the other side has that member among several.
     declared = open(std::move(declared), names_in(*open(actual, std::nullopt).type));
     actual = open(std::move(actual), names_in(*declared.type));
 
@@ -128,7 +133,7 @@ void compare(Elements declared, Elements actual, bool may_be_longer) {
 }  // namespace
 
 bool same_scalar(const Type& a, const Type& b) {
-    // SPIR-V from elsewhere calls a boolean an unsigned integer.
+    // SPIR-V from other compilers declares a stored boolean as a 32-bit unsigned integer.
     const auto stored = [](Scalar scalar) {
         return scalar == Scalar::boolean ? Scalar::u32 : scalar;
     };
@@ -144,7 +149,8 @@ void check_same_layout(const TypePtr& declared, const TypePtr& actual, std::stri
                             "cannot be bound to a slice with a step, or to a row of a "
                             "column-major matrix. Copy it into a Buffer of its own.");
     }
-    // A loop binds the same few Buffers again and again.
+    // Remember the pairs of types that passed lately, since a loop binds the same few Buffers again
+    // and again.
     using Pair = std::pair<TypePtr, TypePtr>;
     thread_local std::array<Pair, 16> agreed;
     thread_local std::size_t oldest = 0;

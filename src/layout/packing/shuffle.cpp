@@ -17,17 +17,19 @@ constexpr std::uint64_t cache_line = lanes_in_line * width;
 
 /// Below this many packed bytes, working out the pattern takes longer than it saves.
 constexpr std::uint64_t least_size = 128 << 10;
-/// Larger elements have runs that are long enough to copy one by one. Being less than a page, it
-/// also makes it safe to load the bytes between two host elements.
+/// The largest element stride to shuffle. Larger elements have runs that are long enough to copy
+/// one by one. The limit is less than a page, which also makes it safe to load the bytes between
+/// two host elements.
 constexpr std::int64_t largest_element = 512;
 
-/// Where one packed byte comes from, if it is not padding.
+/// An Origin is the host offset that one packed byte comes from. Padding has none.
 struct Origin {
     std::optional<std::int64_t> host;
     std::uint8_t ceiling = 0xFF;
 };
 
-/// Notes the origin of each byte of the units in `loops`. False if the move does arithmetic.
+/// Records the Origin of each byte of the units in `loops`. Returns false if the move's conversion
+/// needs arithmetic.
 bool trace(const Move& move, std::span<const Loop> loops, std::span<Origin> origins,
            std::int64_t host) {
     if (loops.empty()) {
@@ -51,7 +53,8 @@ bool trace(const Move& move, std::span<const Loop> loops, std::span<Origin> orig
     return true;
 }
 
-/// Covers the origins of a lane with as few loads as can be. Gives their number, or one too many.
+/// Fills in `lane` with the fewest loads that cover its origins. Returns the number of loads, or
+/// `most_loads + 1` if a lane cannot cover them.
 std::size_t plan_lane(std::span<Origin> origins, Lane& lane) {
     for (auto& picks : lane.picks) picks.fill(-1);
     for (std::size_t i = 0; i < width; ++i) lane.ceiling.at(i) = origins[i].ceiling;
@@ -99,7 +102,7 @@ template <std::size_t Loads>
     std::memcpy(out, &result, sizeof result);
 }
 
-/// The processor's own prefetching stops at the end of each page.
+/// Prefetches both sides, since the processor's own prefetching stops at the end of each page.
 void fetch_ahead(const std::byte* in, const std::byte* out) {
     constexpr std::ptrdiff_t ahead = 2048;
     __builtin_prefetch(in + ahead);
@@ -110,7 +113,8 @@ template <std::size_t Loads>
 [[gnu::target("ssse3")]] void gather(std::span<const Lane> lanes, Source host, std::uint64_t count,
                                      std::byte* out) {
     if (lanes.size() == lanes_in_line) {
-        // The commonest period. A copy that no store can alias stays in registers.
+        // This is the commonest period. No store can alias a local copy of the lanes, so the
+        // compiler can keep that in registers.
         const std::array<Lane, lanes_in_line> line{lanes[0], lanes[1], lanes[2], lanes[3]};
         for (std::uint64_t i = 0; i < count; ++i, out += cache_line) {
             fetch_ahead(host[i], out);

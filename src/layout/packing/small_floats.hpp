@@ -1,6 +1,6 @@
 #pragma once
 
-// Floats of 16 and 8 bits, for which C++20 has no types.
+// Software conversions for floats of 16 and 8 bits, for which C++20 has no types.
 
 #include <algorithm>
 #include <bit>
@@ -9,7 +9,8 @@
 
 namespace pumice::layout {
 
-/// A format with no infinity uses its top exponent for numbers, and has one NaN: all bits set.
+/// A SmallFloat encodes and decodes one floating-point format. A format with no infinity uses its
+/// top exponent for numbers too, and its only NaN has every exponent and mantissa bit set.
 template <class BitsType, unsigned MantissaBits, bool HasInfinity = true>
 struct SmallFloat {
     using Bits = BitsType;
@@ -19,7 +20,7 @@ struct SmallFloat {
         HasInfinity ? nan >> MantissaBits << MantissaBits : nan;
     static constexpr int min_exponent = 2 - (1 << (sign_shift - MantissaBits - 1));
 
-    /// Rounds to the nearest, and to even on a tie.
+    /// Returns the bits of the nearest value in this format, rounding ties to even.
     static Bits encode(double value) {
         const auto bits = std::bit_cast<std::uint64_t>(value);
         const auto sign = static_cast<std::uint32_t>(bits >> 63U) << sign_shift;
@@ -40,7 +41,8 @@ struct SmallFloat {
         const std::uint32_t code = bits & nan;
         float magnitude = std::numeric_limits<float>::quiet_NaN();
         if (code < overflow) {
-            // As a float32 it has the right mantissa, and an exponent that is off by a constant.
+            // Shifted into a float32, the bits have the right mantissa and an exponent that is off
+            // by a constant, which `scale` corrects.
             constexpr auto scale =
                 std::bit_cast<float>(std::uint32_t{127 + 126 + min_exponent} << 23U);
             magnitude = std::bit_cast<float>(code << (23 - MantissaBits)) * scale;

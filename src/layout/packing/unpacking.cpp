@@ -14,15 +14,16 @@ struct Unpacking::Plan {
     std::vector<Move> moves;
     std::shared_ptr<void> owner;
 
-    /// A scalar that is not aligned, as in a Buffer of a packed NumPy struct, can lie in two
-    /// pieces.
+    /// A Fragment collects the bytes of a scalar that is split between two calls of `read`. That
+    /// can happen to an unaligned scalar, as in a Buffer of a packed NumPy struct.
     struct Fragment {
         std::array<std::byte, 8> bytes{};
-        unsigned present = 0;  ///< A bit for each byte.
+        unsigned present = 0;  ///< A mask with a bit for each byte that has arrived.
     };
     mutable std::mutex mutex;
     mutable std::map<std::pair<const Move*, std::uint64_t>, Fragment> fragments;
 
+    /// Implements JoinScalar for this plan.
     std::optional<std::array<std::byte, 8>> join(const Move& move, std::uint64_t start,
                                                  std::uint64_t skipped,
                                                  std::span<const std::byte> part) const {

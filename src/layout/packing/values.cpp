@@ -27,6 +27,7 @@ Encoded bytes_of(T value) {
     return bytes;
 }
 
+/// Converts an integer or a double to the scalar `type`, or throws a Mismatch if it does not fit.
 template <class T>
 Encoded encode_number(const Type& type, T number) {
     const Scalar scalar = type.scalar;

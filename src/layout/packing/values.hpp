@@ -1,6 +1,6 @@
 #pragma once
 
-// Numbers and nested lists.
+// Helpers for packing the Values that are plain numbers and nested lists.
 
 #include <array>
 #include <cstddef>
@@ -9,17 +9,20 @@
 
 namespace pumice::layout {
 
-/// The shape of nested lists, going by their first elements, and what lies at the bottom.
+/// A Probe is the shape of nested lists, judged by the first element at each level, and the value
+/// that those first elements lead to.
 struct Probe {
     Shape shape;
-    /// Not a list, unless it is empty. An array's dimensions are the last of `shape`.
+    /// The first innermost value, which is not a list unless it is an empty one. If it is an Array,
+    /// its dimensions are the last ones of `shape`.
     const Value* leaf;
 };
 Probe probe(const Value& value);
 
 bool is_number(const Value& value);
 
-/// The bytes of a number as the scalar `type`. A Mismatch if it is no number, or does not fit.
+/// Returns the bytes of `number` converted to the scalar `type`. Throws a Mismatch if the value is
+/// not a number, or does not fit.
 std::array<std::byte, 8> encode(const Type& type, const Value& number);
 
 }  // namespace pumice::layout

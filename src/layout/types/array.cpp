@@ -14,7 +14,8 @@ namespace {
 
 using text::cat;
 
-/// Puts dimensions in front of an array's, with `stride` bytes between neighbours in the last.
+/// Inserts the row-major dimensions `leading` before the array's own. The innermost of them gets a
+/// stride of `stride` bytes.
 void prepend(Array& array, const Shape& leading, std::uint64_t stride) {
     if (leading.size() + array.shape.size() > max_type_depth) {
         throw LimitError(cat("An array has ", leading.size() + array.shape.size(),

@@ -12,10 +12,13 @@
 namespace pumice {
 namespace {
 
-/// Decides whether a sum of steps, each taken a limited number of times, can equal a distance.
+/// A StepSearch decides whether two strided arrays can address the same byte. It treats each stride
+/// as a step that can be taken a limited number of times, and searches for steps that add up to a
+/// given distance.
 class StepSearch {
 public:
-    /// Those of both arrays' axes, and single bytes to move about within an element of each.
+    /// Collects the steps of both arrays' axes. The bytes within an element of each array are
+    /// slack: a remainder up to that size needs no step.
     StepSearch(const Array& a, const Array& b)
         : slack_(static_cast<std::int64_t>(a.element->size + b.element->size) - 2) {
         std::map<std::int64_t, std::int64_t> most;
@@ -34,9 +37,10 @@ public:
         }
     }
 
+    /// Returns whether some steps add up to `distance`, or if the search takes too long to tell.
     bool reaches(std::int64_t distance) {
-        // The small steps alone must make up what the large ones' common divisor leaves. That tells
-        // the channels of an image apart without going through its pixels.
+        // First a quick test: the small steps alone must cover the distance modulo the large steps'
+        // common divisor. That tells the channels of an image apart without visiting its pixels.
         std::int64_t divisor = 0;
         for (std::size_t small = steps_.size(); small-- > 0;) {
             divisor = std::gcd(divisor, steps_[small].size);
@@ -48,11 +52,12 @@ public:
 private:
     struct Step {
         std::int64_t size, times;
-        /// How far the smaller steps go together, and what divides this one and them.
+        /// `rest` is the farthest that all smaller steps and the slack reach together. `divisor` is
+        /// the greatest common divisor of this step and the smaller ones.
         std::int64_t rest, divisor;
     };
 
-    /// With the `count` smallest steps.
+    /// Searches for `distance` using only the `count` smallest steps.
     bool reaches(std::int64_t distance, std::size_t count) {
         if (count == 0) return distance <= slack_;
         const Step& step = steps_[count - 1];
@@ -76,8 +81,8 @@ bool may_share_memory(const Array& a, const Array& b) {
     const HostExtent first(a), second(b);
     if (!std::less()(first.begin, second.end) || !std::less()(second.begin, first.end))
         return false;
-    // A shared byte is some steps up from one array's first, and the rest down from the other's
-    // last.
+    // A shared byte lies some steps above one array's first byte and some steps below the other's
+    // last byte, so those steps together span the distance between the two.
     return StepSearch(a, b).reaches(std::min(first.end - second.begin, second.end - first.begin) -
                                     1);
 }

@@ -7,7 +7,8 @@
 
 namespace pumice {
 
-/// The host memory from an array's lowest element to the end of its highest.
+/// A HostExtent is the range of host memory from an array's lowest element to the end of its
+/// highest.
 struct HostExtent {
     explicit HostExtent(const Array& array)
         : begin(array.data), end(array.data + array.element->size) {
@@ -20,9 +21,9 @@ struct HostExtent {
     const std::byte *begin, *end;
 };
 
-/// Whether the elements of two arrays have a byte in common. Views that interleave, such as two
-/// columns of a table, have none. Strides so odd that this would take long to tell count as
-/// sharing.
+/// Returns whether the elements of two arrays have a byte in common. Views that interleave, such as
+/// two columns of a table, do not. If the strides are so irregular that the answer would take long
+/// to find, returns true.
 bool may_share_memory(const Array& a, const Array& b);
 
 }  // namespace pumice

@@ -1,4 +1,4 @@
-// Layout: member paths.
+// Implements Layout: finding members, elements and slices of a type by path or index.
 
 #include <algorithm>
 #include <utility>
@@ -15,22 +15,27 @@ namespace {
 
 using text::cat;
 
+/// Returns the words by which an error message refers to `place`.
 std::string subject(const Layout& place) {
     if (place.path().empty()) return place.type()->name;
     return cat("'", place.path(), "' (", place.type()->name, ")");
 }
 
+/// Returns the path of the member `name` of `place`.
 std::string dotted(const Layout& place, std::string_view name) {
     return cat(place.path(), place.path().empty() ? "" : ".", name);
 }
 
+/// Returns the Layout of a `type` at `offset` within `parent`, without any trailing padding that
+/// would reach beyond the parent.
 Layout inside(const Layout& parent, const TypePtr& type, std::string path, std::uint64_t offset) {
     const bool bounded = offset < parent.size() && !parent.type()->runtime_length;
     return {bounded ? layout::cut_to(type, parent.size() - offset) : type, std::move(path),
             checked_add(parent.offset(), offset)};
 }
 
-/// `count` elements `stride` apart, with others' data between them if `interleaved`.
+/// Makes an array or vector type of `count` elements that are `stride` bytes apart. If
+/// `interleaved`, the gaps between them hold other data.
 TypePtr sequence(Type::Kind kind, const TypePtr& element, std::uint64_t count, std::uint64_t stride,
                  bool interleaved) {
     auto type = std::make_shared<Type>(*array_type(element, count, stride));
@@ -40,7 +45,8 @@ TypePtr sequence(Type::Kind kind, const TypePtr& element, std::uint64_t count, s
     return type;
 }
 
-/// What an index selects in a type, and the bytes from one such part to the next.
+/// Parts describes what indexing a type yields (an element, a component or a matrix row), and the
+/// stride from one to the next.
 struct Parts {
     TypePtr type;
     std::uint64_t stride;
@@ -77,7 +83,7 @@ Layout member_of(const Layout& place, std::string_view name) {
     std::vector<std::string> known = layout::member_names(layout::innermost(type));
     if (type.kind == Type::Kind::array && !type.runtime_length &&
         std::ranges::find(known, name) != known.end()) {
-        // The member of every element, as NumPy gives the field of a structured array.
+        // Select this member of every element, as NumPy selects a field of a structured array.
         const Layout first = member_of({type.element, place.path()}, name);
         return inside(place,
                       sequence(Type::Kind::array, first.type(), type.count, type.stride, true),
@@ -102,6 +108,7 @@ Layout member_of(const Layout& place, std::string_view name) {
     throw BindingError(message);
 }
 
+/// Descends through structs that have exactly one member, and returns what is inside.
 Layout unwrapped(Layout place) {
     while (place.type()->members.size() == 1) {
         place = member_of(place, place.type()->members.front().name);
@@ -115,7 +122,8 @@ Layout::Layout(TypePtr type, std::string path, std::uint64_t offset)
     : type_(std::move(type)), path_(std::move(path)), offset_(offset) {}
 
 Layout Layout::operator[](std::string_view path) const {
-    // A NumPy field, or a member that a compiler made up, may have any name.
+    // Try the whole path as one name first: a NumPy field, or a member that a compiler generated,
+    // may have any characters in its name.
     if (layout::find_member(*type_, path) != nullptr) return member_of(*this, path);
 
     const auto malformed = [&](std::size_t position, std::string_view expected) {
@@ -169,7 +177,8 @@ Layout Layout::slice(std::uint64_t first, std::uint64_t count, std::uint64_t ste
     TypePtr result;
     const std::uint64_t stride = checked_multiply(parts.stride, step);
     if (type.kind == Type::Kind::matrix && !type.row_major) {
-        // Rows that lie inside each other: `array_type` would refuse them as overlapping.
+        // The rows of a column-major matrix interleave. `array_type` would refuse them as
+        // overlapping, so their stride is set afterwards.
         auto rows = std::make_shared<Type>(*array_type(parts.type, count, parts.type->size));
         rows->stride = stride;
         rows->size = rows->extent = count == 0 ? 0 : ((count - 1) * stride) + parts.type->extent;

@@ -9,7 +9,8 @@
 namespace pumice::layout {
 namespace {
 
-/// Whether some axis steps by less than the axes with smaller steps cover together.
+/// Returns whether the stride of some axis is less than the bytes that the axes with smaller
+/// strides span together.
 bool axes_overlap(const Array& array) {
     const auto step = [&](std::size_t axis) {
         return std::pair(static_cast<std::uint64_t>(std::abs(array.strides[axis])), axis);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the files of this layer share about types and shapes.
+// Helpers that convert between Types and NumPy-style shapes, and that check Arrays.
 
 #include <cstdint>
 #include <span>
@@ -13,33 +13,37 @@
 
 namespace pumice::layout {
 
-/// A type seen as NumPy would see it: dimensions around a scalar or a struct.
+/// Dimensions is a type as NumPy would see it: a shape and strides around a scalar or a struct.
 struct Dimensions {
     TypePtr element;
     Shape shape;
     std::vector<std::int64_t> strides;
 };
-/// A matrix is (rows, columns). A run-time array has length 0.
+/// Turns the outer arrays, vectors and matrices of `type` into dimensions. A matrix becomes (rows,
+/// columns), and a run-time array has length 0.
 Dimensions dimensions_of(const TypePtr& type);
 
-/// The scalar or struct inside all the dimensions of `type`.
+/// Returns the scalar or struct inside all the dimensions of `type`.
 const Type& innermost(const Type& type);
-/// Row-major arrays of `element`, with no gaps.
+/// Returns the type of a row-major array of `element` with this shape and no gaps.
 TypePtr packed_type(std::span<const std::uint64_t> shape, TypePtr element);
 
-/// `type`, without the final padding that lies beyond `room` bytes.
+/// Returns `type` with its trailing padding trimmed so that it takes `room` bytes. The type is
+/// unchanged if it already fits, or if its data would not.
 TypePtr cut_to(const TypePtr& type, std::uint64_t room);
 
-/// A BindingError for an Array that was never given an element type, or data with no strides.
+/// Throws a BindingError if `array` has no element type, or has data but not a stride for each
+/// dimension.
 void require_element(const Array& array);
-/// Whether two values of the array may have a byte in common. Axes that interleave, as no slicing
-/// makes them, count as that.
+/// Returns whether two values in the array may have a byte in common. Axes that interleave with
+/// each other, which slicing never produces, count as overlapping.
 bool overlaps_itself(const Array& array);
-/// What is then wrong with storing something there.
+/// The error text for a destination array that overlaps itself. It follows the value's path.
 constexpr std::string_view shared_elements =
     "cannot be read back into an array whose elements share memory, as those of a broadcast view "
     "do. Give a copy of it.";
 
+/// Returns the member of `type` with this name, or null.
 const Member* find_member(const Type& type, std::string_view name);
 std::vector<std::string> member_names(const Type& type);
 

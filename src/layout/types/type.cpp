@@ -18,6 +18,7 @@ struct ScalarFacts {
     std::string_view name;
     std::uint32_t size;
 };
+/// The name and size of each Scalar, in the order of the enumeration.
 constexpr auto scalar_facts = std::to_array<ScalarFacts>({
     {"bool", 1},
     {"int8", 1},
@@ -42,6 +43,7 @@ constexpr auto scalar_facts = std::to_array<ScalarFacts>({
                          text::byte_count(max_type_size), ". Use a smaller shape or count."));
 }
 
+/// Checks `type` against the limits of size and depth, and moves it into a TypePtr.
 TypePtr finish(Type type) {
     if (type.size > max_type_size) throw_too_large(type);
     if (type.depth > max_type_depth) {
@@ -51,7 +53,8 @@ TypePtr finish(Type type) {
     return std::make_shared<const Type>(std::move(type));
 }
 
-/// "float32[3]" and 2 give "float32[2][3]".
+/// Returns the name of an array type: the element "float32[3]" and the length 2 give
+/// "float32[2][3]".
 std::string array_name(const std::string& element, const std::string& length) {
     std::size_t end = element.size();
     while (end > 0 && element[end - 1] == ']' && element.rfind('[', end - 1) != std::string::npos) {
@@ -71,7 +74,8 @@ std::string struct_name(const std::vector<Member>& members) {
     return cat("{", name, "}");
 }
 
-/// What vectors, matrices and arrays share: `count` things of `extent` bytes, `stride` apart.
+/// Fills in the fields that vectors, matrices and arrays share, for `count` items of `extent` bytes
+/// that are `stride` bytes apart.
 Type repeated(Type::Kind kind, TypePtr element, std::uint64_t count, std::uint64_t stride,
               std::uint64_t extent, std::string name) {
     Type type;
@@ -123,7 +127,7 @@ TypePtr scalar_type(Scalar scalar, const ScalarOptions& options) {
         !options.name.empty()) {
         return make_scalar(scalar, options);
     }
-    // Never destroyed, so that other static objects can use types as they go.
+    // Never destroyed, so that the destructors of other static objects can still use types.
     static const auto* const plain = [] {
         auto* types = new std::array<TypePtr, scalar_facts.size()>;
         for (std::size_t i = 0; i < types->size(); ++i) {

@@ -14,21 +14,21 @@ namespace {
 
 /// Parses the whole of `text` as a number, which may start with a plus sign.
 template <class Number, class... Base>
-std::optional<Number> number_in(std::string_view text, Base... base) {
+std::optional<Number> parse_number(std::string_view text, Base... base) {
     if (text.starts_with('+')) text.remove_prefix(1);
-    return text::number_in<Number>(text, base...);
+    return text::parse_number<Number>(text, base...);
 }
 
 std::optional<Value> parse_scalar(std::string_view text) {
     const std::string word = text::lower(text);
     if (word == "true" || word == "false") return word == "true";
-    if (const auto number = number_in<std::int64_t>(word)) return *number;
+    if (const auto number = parse_number<std::int64_t>(word)) return *number;
     const bool hexadecimal = word.starts_with("0x");
     if (const auto number =
-            number_in<std::uint64_t>(text.substr(hexadecimal ? 2 : 0), hexadecimal ? 16 : 10)) {
+            parse_number<std::uint64_t>(text.substr(hexadecimal ? 2 : 0), hexadecimal ? 16 : 10)) {
         return *number;
     }
-    if (const auto number = number_in<double>(word)) return *number;
+    if (const auto number = parse_number<double>(word)) return *number;
     return std::nullopt;
 }
 
@@ -56,12 +56,12 @@ Value parse_value(std::string_view text, const std::string& what) {
 }  // namespace
 
 std::uint64_t parse_count(std::string_view text, std::string_view option) {
-    if (const auto count = number_in<std::uint64_t>(text)) return *count;
+    if (const auto count = parse_number<std::uint64_t>(text)) return *count;
     throw UsageError(text::cat(option, ": '", text, "' is not a whole number from 0 to 2^64 - 1."));
 }
 
 double parse_real(std::string_view text, std::string_view option) {
-    if (const auto number = number_in<double>(text)) return *number;
+    if (const auto number = parse_number<double>(text)) return *number;
     throw UsageError(text::cat(option, ": '", text, "' is not a number."));
 }
 

@@ -189,7 +189,7 @@ Result make_result(const Kernel& kernel, const std::string& name, const ResultSo
     const Layout block = kernel.layout(name);
     const Layout layout = unwrapped(block);
     const Type& type = *layout.type();
-    const bool open = runs_on(type);
+    const bool open = has_runtime_array(type);
     const bool plain = type.kind == Type::Kind::array;
     const Shape element = plain ? element_shape(type) : Shape();
 

@@ -206,11 +206,11 @@ T from_bytes(std::string_view bytes) {
     return value;
 }
 
-std::string sealed(std::string_view noun, std::string_view body) {
+std::string with_format_header(std::string_view noun, std::string_view body) {
     return header_of(noun, body).append(body);
 }
 
-std::string_view unsealed(std::string_view noun, std::string_view bytes) {
+std::string_view without_format_header(std::string_view noun, std::string_view bytes) {
     const std::size_t start = bytes.find('\n', bytes.find('\n') + 1) + 1;
     const std::string_view body = bytes.substr(start);
     if (bytes.substr(0, start) != header_of(noun, body)) {

@@ -41,8 +41,8 @@ template <class T>
 T from_bytes(std::string_view bytes);
 
 /// Prefixes `body` with a format line, such as "pumice shader 1", and a checksum.
-std::string sealed(std::string_view noun, std::string_view body);
+std::string with_format_header(std::string_view noun, std::string_view body);
 /// Reverses `sealed`. Throws Error if the format line or the checksum is wrong.
-std::string_view unsealed(std::string_view noun, std::string_view bytes);
+std::string_view without_format_header(std::string_view noun, std::string_view bytes);
 
 }  // namespace pumice::compile

@@ -23,11 +23,11 @@ std::vector<std::filesystem::path> Shader::dependencies() const {
 }
 
 std::string Shader::serialize() const {
-    return compile::sealed("shader", compile::to_bytes(unit_->source()));
+    return compile::with_format_header("shader", compile::to_bytes(unit_->source()));
 }
 
 Shader Shader::deserialize(std::string_view bytes) {
-    const std::string_view body = compile::unsealed("shader", bytes);
+    const std::string_view body = compile::without_format_header("shader", bytes);
     return Shader(compile::compile_cached(compile::from_bytes<compile::Source>(body)));
 }
 

@@ -102,7 +102,8 @@ std::optional<std::string_view> Source::line_of(const Diagnostic& diagnostic) co
     return rest.substr(0, rest.find('\n'));
 }
 
-std::optional<std::string> Source::known_line(const std::string& file, std::uint32_t line) const {
+std::optional<std::string> Source::printable_line(const std::string& file,
+                                                  std::uint32_t line) const {
     if (language == Language::spirv) return {};
     const bool own = file == name || file == path.string();
     if (!own && !files->contents().contains(file)) return {};

@@ -81,7 +81,7 @@ struct Source {
     std::optional<std::string_view> line_of(const Diagnostic& diagnostic) const;
     /// Returns a line of the shader or of a file that it has read, without its indentation and safe
     /// to print. Unlike `line_of`, it never reads the disk, so a module's OpLine cannot make it.
-    std::optional<std::string> known_line(const std::string& file, std::uint32_t line) const;
+    std::optional<std::string> printable_line(const std::string& file, std::uint32_t line) const;
     /// Formats a diagnostic as "file:line:column: error: message", followed by the source line and
     /// a caret, with no final line break.
     std::string describe(const Diagnostic& diagnostic) const;

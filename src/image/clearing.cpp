@@ -3,7 +3,7 @@
 #include <string>
 
 #include "runtime/device_cache.hpp"
-#include "runtime/kernel/own_kernel.hpp"
+#include "runtime/kernel/builtin_kernel.hpp"
 #include "support/embedded.hpp"
 
 namespace pumice::image {
@@ -19,7 +19,7 @@ TextureClearer::TextureClearer(const layout::Format& format, const Device& devic
         const Shader shader(
             embedded("image/clear.comp"),
             {.defines = {{"IMAGE", prefix + "image2D"}, {"TEXEL", prefix + "vec4"}}});
-        return runtime::own_kernel(shader, {.device = owner});
+        return runtime::builtin_kernel(shader, {.device = owner});
     };
     kernel_ = runtime::DeviceCache<Kernel>::get(device, "clear " + prefix, compile).clone();
 }

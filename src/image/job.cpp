@@ -35,7 +35,7 @@ const layout::Format& target_format(const Parameter& target, Scalar scalar,
 /// Whether a shader sees an alpha channel in the image.
 bool has_alpha(const PixelStore& image, const Texture* texture) {
     const Scalar scalar = image.dtype()->scalar;
-    const bool grey = texture != nullptr ? texture->grey() : is_picture(scalar);
+    const bool grey = texture != nullptr ? texture->grey() : is_unorm_channel(scalar);
     return channels_of(image) == 4 || (channels_of(image) == 2 && grey);
 }
 

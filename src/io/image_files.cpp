@@ -156,7 +156,7 @@ Array converted(const Array& pixels, Scalar scalar, std::uint32_t channels) {
 }
 
 /// Converts pixels to the nearest bit depth and number of channels that the format can hold.
-Array stored_form(const Array& pixels, const FileType& type) {
+Array convert_for_file_type(const Array& pixels, const FileType& type) {
     const Scalar scalar = pixels.element->scalar;
     const bool narrow = scalar == Scalar::u8 || scalar == Scalar::boolean;
     const std::uint32_t size =
@@ -180,7 +180,7 @@ std::string encode(const Array& pixels, std::string_view extension) {
                                    type.extension, " file is 1 to ", type.max_side,
                                    " pixels long. Use another type of file, such as npy."));
     }
-    const Array stored = stored_form(image, type);
+    const Array stored = convert_for_file_type(image, type);
     const ImageHeader header{static_cast<std::uint32_t>(width), static_cast<std::uint32_t>(height),
                              static_cast<std::uint32_t>(stored.shape[2]),
                              size_of(stored.element->scalar), 1};

@@ -30,7 +30,7 @@ constexpr std::uint64_t max_json_elements = 1 << 28;
 }
 
 /// Puts quotes around bare NaN, Infinity and -Infinity, which Python writes but the parser rejects.
-std::string with_words_quoted(std::string_view text) {
+std::string quote_nonfinite_numbers(std::string_view text) {
     std::string result;
     bool in_string = false;
     while (!text.empty()) {
@@ -284,7 +284,7 @@ Value parse_json(std::string_view text, std::string_view name) {
         throw Error(cat(name, " is not UTF-8 text: it has zero bytes. Save it as UTF-8."));
     }
     const bool has_words = text.find_first_of("NI") != std::string_view::npos;
-    json::sax_parse(has_words ? std::string_view(with_words_quoted(text)) : text, &reader);
+    json::sax_parse(has_words ? std::string_view(quote_nonfinite_numbers(text)) : text, &reader);
     return reader.take();
 }
 

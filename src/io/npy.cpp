@@ -65,13 +65,13 @@ Error cut_short(const Contents& contents) {
 }
 
 Contents read_header(File& file) {
-    std::string start(layout::npy_magic.size() + 2, '\0');
-    if (!read_exactly(file, start.data(), start.size()) || !start.starts_with(layout::npy_magic)) {
+    std::string start(io::npy_magic.size() + 2, '\0');
+    if (!read_exactly(file, start.data(), start.size()) || !start.starts_with(io::npy_magic)) {
         throw Error(start.starts_with("PK")
                         ? "it is a zip archive, such as .npz. Save one array with numpy.save."
                         : "it is not a .npy file. Make one with numpy.save.");
     }
-    const int version = static_cast<unsigned char>(start[layout::npy_magic.size()]);
+    const int version = static_cast<unsigned char>(start[io::npy_magic.size()]);
     if (version < 1 || version > 3) {
         throw Error(cat("it is of version ", version, " of the format, and pumice reads 1 to 3."));
     }
@@ -86,7 +86,7 @@ Contents read_header(File& file) {
     if (!has_length || !read_exactly(file, text.data(), length))
         throw Error("it is cut short in its header.");
 
-    layout::NpyHeader header = layout::parse_npy_header(text, version == 3);
+    io::NpyHeader header = io::parse_npy_header(text, version == 3);
     const auto rank = static_cast<std::ptrdiff_t>(header.shape.size());
     if (header.fortran_order) std::ranges::reverse(header.shape);
     Array array = Array::view(static_cast<void*>(nullptr), header.element, header.shape);
@@ -126,9 +126,9 @@ Array map_npy(const path& path) {
 
 void save_npy(const path& path, const Array& array) {
     layout::require_element(array);
-    const TypePtr element = layout::host_form(array.element).element;
+    const TypePtr element = layout::host_array_type(array.element).element;
     const layout::Packing packing(layout::packed_type(array.shape, element), array, "array");
-    const std::string preamble = layout::npy_preamble(*element, array.shape);
+    const std::string preamble = io::npy_preamble(*element, array.shape);
     replace_file(path, [&](const std::filesystem::path& temporary) {
         naming("write", path, [&] {
             File file(temporary, File::Mode::write);
@@ -144,10 +144,10 @@ void save_npy(const path& path, const Array& array) {
 }
 
 Array create_npy(const path& path, const TypePtr& element, const Shape& shape) {
-    const layout::HostForm form = layout::host_form(element);
+    const layout::HostArrayType form = layout::host_array_type(element);
     const Array array = Array::view(static_cast<void*>(nullptr),
                                     layout::packed_type(form.shape, form.element), shape);
-    const std::string preamble = layout::npy_preamble(*array.element, array.shape);
+    const std::string preamble = io::npy_preamble(*array.element, array.shape);
     return naming("write", path, [&] {
         File file(path, File::Mode::read_write);
         file.write(std::as_bytes(std::span(preamble)));

@@ -11,7 +11,7 @@
 #include "support/text.hpp"
 #include "support/utf8.hpp"
 
-namespace pumice::layout {
+namespace pumice::io {
 namespace {
 
 using text::cat;
@@ -168,7 +168,7 @@ private:
     /// `element`, or an array of it if the tuple ends in a shape.
     TypePtr shaped(TypePtr element) {
         if (accept(",") && next_is("(")) {
-            element = packed_type(lengths(), element);
+            element = layout::packed_type(lengths(), element);
             accept(",");
         }
         expect(")");
@@ -237,7 +237,7 @@ std::string descr_of(const Type& element) {
     }
     std::vector<std::string> fields;
     for (const Member& member : element.members) {
-        const Dimensions inner = dimensions_of(member.type);
+        const layout::Dimensions inner = layout::dimensions_of(member.type);
         fields.push_back(cat("(", python_string(member.name), ", ", descr_of(*inner.element),
                              inner.shape.empty() ? "" : ", " + shape_text(inner.shape), ")"));
     }
@@ -267,4 +267,4 @@ std::string npy_preamble(const Type& element, const Shape& shape) {
     return preamble + header;
 }
 
-}  // namespace pumice::layout
+}  // namespace pumice::io

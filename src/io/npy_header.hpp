@@ -7,7 +7,7 @@
 
 #include "pumice/array.hpp"
 
-namespace pumice::layout {
+namespace pumice::io {
 
 struct NpyHeader {
     TypePtr element;
@@ -25,4 +25,4 @@ std::string npy_preamble(const Type& element, const Shape& shape);
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
-}  // namespace pumice::layout
+}  // namespace pumice::io

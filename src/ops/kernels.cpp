@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "runtime/device_cache.hpp"
-#include "runtime/kernel/own_kernel.hpp"
+#include "runtime/kernel/builtin_kernel.hpp"
 #include "support/embedded.hpp"
 
 namespace pumice::ops {
@@ -39,9 +39,10 @@ Kernel compile(const Variant& variant, const Device& device) {
                           .name = variant.file.substr(folder.size()),
                           .includes = variant.includes};
     add_includes(source, folder, options.includes);
-    return runtime::own_kernel(Shader(source, options), {.device = device,
-                                                         .subgroup_size = variant.subgroup_size,
-                                                         .bounds_checks = variant.bounds_checks});
+    return runtime::builtin_kernel(Shader(source, options),
+                                   {.device = device,
+                                    .subgroup_size = variant.subgroup_size,
+                                    .bounds_checks = variant.bounds_checks});
 }
 
 std::string cache_key(const Variant& variant) {

@@ -17,7 +17,7 @@
 namespace pumice {
 namespace {
 
-std::shared_ptr<vulkan::Context> open_device(vulkan::Physical physical,
+std::shared_ptr<vulkan::Context> open_device(vulkan::PhysicalDevice physical,
                                              const DeviceOptions& options) {
     const vulkan::MemoryOptions memory{.force_staging = options.force_staging,
                                        .exportable = cuda::can_import_from(physical.info)};
@@ -28,7 +28,7 @@ std::shared_ptr<vulkan::Context> open_device(vulkan::Physical physical,
 
 std::vector<DeviceInfo> devices() {
     std::vector<DeviceInfo> infos;
-    for (vulkan::Physical& device : vulkan::physical_devices())
+    for (vulkan::PhysicalDevice& device : vulkan::physical_devices())
         infos.push_back(std::move(device.info));
     return infos;
 }
@@ -56,7 +56,7 @@ Device Device::shared(std::string_view selector) {
     std::erase_if(known, [](const auto& entry) { return entry.second.context()->stream().lost(); });
     if (const auto found = known.find(selector); found != known.end()) return found->second;
 
-    vulkan::Physical chosen = vulkan::choose_device(selector, {});
+    vulkan::PhysicalDevice chosen = vulkan::choose_device(selector, {});
     const auto same = std::find_if(known.begin(), known.end(), [&](const auto& entry) {
         return entry.second.context()->physical().handle == chosen.handle;
     });

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "pumice/error.hpp"
-#include "runtime/recording.hpp"
 #include "vulkan/device/context.hpp"
 
 namespace pumice {
@@ -69,7 +68,5 @@ Graph record(const std::function<void()>& body, const Device& device) {
     graph.end();
     return graph;
 }
-
-void runtime::forbid_recording(std::string_view action) { vulkan::Recording::forbid(action); }
 
 }  // namespace pumice

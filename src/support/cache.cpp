@@ -43,7 +43,7 @@ const std::string& build_id() {
 std::uint64_t limit_pages() {
     const std::string given = platform::environment_variable("PUMICE_CACHE_MB");
     const auto mebibytes =
-        given.empty() ? default_mebibytes : text::number_in<std::uint64_t>(given);
+        given.empty() ? default_mebibytes : text::parse_number<std::uint64_t>(given);
     if (!mebibytes) {
         throw Error(text::cat("PUMICE_CACHE_MB is '", given, "', but must be a whole number of ",
                               "MiB, or 0 to turn the shader cache off."));

@@ -19,6 +19,8 @@ constexpr bool is_signed_integer(Scalar scalar) {
 constexpr bool is_float(Scalar scalar) { return scalar != Scalar::boolean && !is_integer(scalar); }
 
 /// Returns whether an image channel of this type is normalized: its range stands for 0 to 1.
-constexpr bool is_picture(Scalar scalar) { return scalar == Scalar::u8 || scalar == Scalar::u16; }
+constexpr bool is_unorm_channel(Scalar scalar) {
+    return scalar == Scalar::u8 || scalar == Scalar::u16;
+}
 
 }  // namespace pumice

@@ -9,7 +9,7 @@
 namespace pumice::text {
 
 /// Returns whether `letter` is an ASCII letter, a digit or an underscore.
-constexpr bool is_word_letter(char letter) {
+constexpr bool is_identifier_char(char letter) {
     return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
            (letter >= '0' && letter <= '9') || letter == '_';
 }
@@ -17,7 +17,7 @@ constexpr bool is_word_letter(char letter) {
 /// Parses the whole of `text` as a number, in an optional base. Returns nothing if the text is not
 /// a number, or if the number does not fit.
 template <class Number, class... Base>
-std::optional<Number> number_in(std::string_view text, Base... base) {
+std::optional<Number> parse_number(std::string_view text, Base... base) {
     Number number{};
     const auto [end, error] =
         std::from_chars(text.data(), text.data() + text.size(), number, base...);

@@ -61,7 +61,7 @@ std::vector<TestCase> tests_at(const fs::path& path) {
     const std::size_t colon = name.rfind(':');
     const auto line = colon == std::string::npos || fs::exists(path, unknown)
                           ? std::nullopt
-                          : number_in<std::uint32_t>(std::string_view(name).substr(colon + 1));
+                          : parse_number<std::uint32_t>(std::string_view(name).substr(colon + 1));
     if (!line) return tests_in_file(path);
     std::vector<TestCase> tests = tests_in_file(name.substr(0, colon));
     std::erase_if(tests, [&](const TestCase& test) { return test.line != *line; });

@@ -61,7 +61,7 @@ Message answer(const Message& request, std::optional<Device>& device) {
     std::error_code removed;
     std::filesystem::current_path(request[3], removed);
     const Verdict verdict =
-        execute(request[0], number_in<std::uint32_t>(request[1]).value_or(0), *device);
+        execute(request[0], parse_number<std::uint32_t>(request[1]).value_or(0), *device);
     return {std::string(verdict.device_failed ? device_failed : name_of(verdict.outcome)),
             verdict.message};
 }

@@ -113,17 +113,18 @@ std::string counting_bytes(std::uint64_t size) {
 }
 
 /// The sample block and each of its members, as a host holds them.
-std::map<std::string, layout::HostForm> host_forms() {
+std::map<std::string, layout::HostArrayType> host_forms() {
     const TypePtr block = layout::with_length(sample_block(), 1);
-    std::map<std::string, layout::HostForm> forms{{"", layout::host_form(block)}};
-    for (const Member& member : block->members) forms[member.name] = layout::host_form(member.type);
+    std::map<std::string, layout::HostArrayType> forms{{"", layout::host_array_type(block)}};
+    for (const Member& member : block->members)
+        forms[member.name] = layout::host_array_type(member.type);
     return forms;
 }
 
 Seeds npy_seeds() {
     Seeds seeds;
     for (const auto& [name, form] : host_forms()) {
-        seeds.push_back(layout::npy_preamble(*form.element, form.shape) +
+        seeds.push_back(io::npy_preamble(*form.element, form.shape) +
                         counting_bytes(layout::packed_type(form.shape, form.element)->size));
     }
     // What NumPy writes, and pumice does not.
@@ -135,8 +136,7 @@ Seeds npy_seeds() {
         for (const char version : {1, 3}) {
             std::string length(version == 1 ? 2 : 4, '\0');
             length[0] = static_cast<char>(header.size());
-            seeds.push_back(
-                cat(layout::npy_magic, version, '\0', length, header, counting_bytes(80)));
+            seeds.push_back(cat(io::npy_magic, version, '\0', length, header, counting_bytes(80)));
         }
     }
     return seeds;

@@ -104,7 +104,7 @@ TEST(Json, RefusesTooMuchBeforeStarting) {
 TEST(Npy, GivesNamesAsText) {
     const std::string header =
         "{'descr': [('\xff\\ud800\\xe9', '<f4')], 'fortran_order': False, 'shape': ()}";
-    EXPECT_EQ(layout::parse_npy_header(header, true).element->members[0].name, "????\u00e9");
+    EXPECT_EQ(io::parse_npy_header(header, true).element->members[0].name, "????\u00e9");
 }
 
 TEST(Arrays, OneWithNoElementIsRefused) {

@@ -37,7 +37,7 @@ constexpr std::string_view file_mark = "file#";
 /// Consumes a number from the front of `text`, and a colon if one follows.
 std::optional<std::uint32_t> take_number(std::string_view& text) {
     const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
-    const auto number = text::number_in<std::uint32_t>(digits);
+    const auto number = text::parse_number<std::uint32_t>(digits);
     if (!number) return {};
     text.remove_prefix(digits.size());
     if (text.starts_with(':')) text.remove_prefix(1);
@@ -310,7 +310,7 @@ void restore_file_names(spirv::Module& module, const Includer& includer) {
     for (spirv::Instruction& it : module.debug) {
         const std::string text = it.op == spv::Op::OpString ? it.string(0) : "";
         if (!text.starts_with(file_mark)) continue;
-        if (const auto index = text::number_in<std::uint32_t>(text.substr(file_mark.size())))
+        if (const auto index = text::parse_number<std::uint32_t>(text.substr(file_mark.size())))
             it.operands = spirv::string_words(includer.name_of(*index));
     }
 }

@@ -9,13 +9,13 @@
 namespace pumice::compile::glsl {
 namespace {
 
-using text::is_word_letter;
+using text::is_identifier_char;
 
 /// Consumes an identifier or number, a string literal, or any other single character from the front
 /// of `text`. Returns an empty token at the end.
 std::string_view take_token(std::string_view& text) {
     text.remove_prefix(std::min(text.find_first_not_of(" \t\n"), text.size()));
-    std::size_t length = std::ranges::find_if_not(text, is_word_letter) - text.begin();
+    std::size_t length = std::ranges::find_if_not(text, is_identifier_char) - text.begin();
     if (text.starts_with('"')) {
         for (++length; length < text.size() && text[length] != '"' && text[length] != '\n';
              ++length) {
@@ -35,7 +35,7 @@ Version version_of(std::string_view text) {
     std::string_view rest = code;
     if (take_token(rest) != "#" || take_token(rest) != "version") return {};
     const std::string_view before = std::string_view(code).substr(0, code.size() - rest.size());
-    return {.number = text::number_in<std::uint32_t>(take_token(rest)).value_or(0),
+    return {.number = text::parse_number<std::uint32_t>(take_token(rest)).value_or(0),
             .line = static_cast<std::uint32_t>(std::ranges::count(before, '\n')) + 1};
 }
 
@@ -67,7 +67,7 @@ std::optional<std::string> with_once_as_macro(std::string_view text, std::string
 }
 
 bool is_macro_name(std::string_view name) {
-    if (name.empty() || !is_word_letter(name[0]) || (name[0] >= '0' && name[0] <= '9'))
+    if (name.empty() || !is_identifier_char(name[0]) || (name[0] >= '0' && name[0] <= '9'))
         return false;
     take_token(name);
     return name.empty() || (name.starts_with('(') && name.find_first_of(")\n") == name.size() - 1);
@@ -95,7 +95,7 @@ spirv::BooleanMembers boolean_members(std::string_view preprocessed) {
             declaring = true;
         } else if (token == ";") {
             declaring = false;
-        } else if (declaring && is_word_letter(token[0])) {
+        } else if (declaring && is_identifier_char(token[0])) {
             members.insert({uniform, std::string(owner), std::string(token)});
         }
     }

@@ -236,7 +236,7 @@ private:
         std::int64_t id = -1;
         bool valid = colon < equals;
         if (equals != text.size()) {
-            id = text::number_in<std::int32_t>(trimmed(text.substr(equals + 1))).value_or(-1);
+            id = text::parse_number<std::int32_t>(trimmed(text.substr(equals + 1))).value_or(-1);
             valid = valid && id >= 0;
         }
         if (!valid) {

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/kernel/compile_target.hpp"
 #include "runtime/kernel/kernel_state.hpp"
-#include "runtime/kernel/requirements.hpp"
 #include "runtime/resources/sampler_state.hpp"
 
 namespace pumice::image {
@@ -20,7 +20,7 @@ using runtime::ReportScope;
 using ReportWords = std::array<std::uint32_t, sizeof(spirv::TileReport) / 4>;
 
 Kernel rewritten_for_tiles(const Kernel& kernel, spirv::Tiling tiling) {
-    if (!runtime::target_of(kernel.device().info()).robust_images)
+    if (!runtime::compile_target_for(kernel.device().info()).robust_images)
         throw spirv::Untileable("the device lacks robustImageAccess");
     const std::vector<Parameter>& all = kernel.parameters();
     for (const auto& [name, value] : kernel.bindings()) {
@@ -30,7 +30,7 @@ Kernel rewritten_for_tiles(const Kernel& kernel, spirv::Tiling tiling) {
         }
     }
     const spirv::Program& program = kernel.state()->executable->program;
-    return runtime::rewritten(kernel, spirv::with_tiling(program, tiling));
+    return runtime::with_program(kernel, spirv::with_tiling(program, tiling));
 }
 
 List value_of(Int2 vector) { return {vector.x, vector.y}; }
@@ -44,7 +44,7 @@ ReportScope scope_of(const Rect& pixels, Int2 group, Int2 image_size) {
     return {
         .first = {id(threads.x), id(threads.y), 0},
         .last = {id(threads.x + threads.width - 1), id(threads.y + threads.height - 1), UINT32_MAX},
-        .last_wanted = {id(image_size.x - 1), id(image_size.y - 1), 0}};
+        .last_requested = {id(image_size.x - 1), id(image_size.y - 1), 0}};
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ void TiledKernel::dispatch(const TilePass& pass) const {
                  {std::string(spirv::grid_parameter),
                   Record{{"first", List{part.x / group.x, part.y / group.y, 0}},
                          {"total", List{total.x, total.y, 1}}}}});
-    kernel_.state()->scope = scope_of(pass.reporting, group, pass.image_size);
+    kernel_.state()->report_scope = scope_of(pass.reporting, group, pass.image_size);
     kernel_.dispatch(groups(part).x, groups(part).y);
 }
 

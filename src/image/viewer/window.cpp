@@ -8,12 +8,12 @@
 #include "pumice/error.hpp"
 #include "pumice/image_files.hpp"
 #include "pumice/kernel.hpp"
-#include "runtime/recording.hpp"
 #include "runtime/resources/texture_state.hpp"
 #include "support/embedded.hpp"
 #include "support/interrupt.hpp"
 #include "support/text.hpp"
 #include "vulkan/present/screen.hpp"
+#include "vulkan/stream/recording.hpp"
 
 namespace pumice {
 namespace {
@@ -53,7 +53,7 @@ struct Window::State {
 
     void show(const Texture& picture) {
         if (closed) return;
-        runtime::forbid_recording("show a picture");
+        vulkan::Recording::forbid("show a picture");
         if (!screen) {
             fit.emplace(Shader(embedded("image/viewer/fit.wgsl")),
                         KernelOptions{.device = picture.device()});

@@ -100,7 +100,7 @@ private:
                                   std::cmp_equal(loop.host_stride, loop.packed_stride);
                        });
         };
-        if (direction_ == Direction::pack && !runs_on(type) && first < moves_.size() &&
+        if (direction_ == Direction::pack && !has_runtime_array(type) && first < moves_.size() &&
             std::ranges::all_of(std::span(moves_).subspan(first), in_place)) {
             moves_.resize(first);
             add({place.offset, host.data, std::min(type.size, host.type.size), {}, loops});
@@ -155,8 +155,8 @@ HostNames names_in(const Type& element) {
     return names;
 }
 
-std::uint64_t size_with(const Type& type, std::optional<std::uint64_t> length) {
-    const std::optional<OpenEnd> open = open_end(type);
+std::uint64_t size_with_length(const Type& type, std::optional<std::uint64_t> length) {
+    const std::optional<RuntimeArrayPlacement> open = find_runtime_array(type);
     if (!length || !open) return type.size;
     if (*length > max_type_size / std::max<std::uint64_t>(open->stride, 1)) {
         throw LimitError(cat(*length, " elements of ", type.name, " are larger than the limit of ",

@@ -24,7 +24,7 @@ std::vector<Move> array_moves(Elements place, const Array& array, Direction dire
 HostNames names_in(const Type& element);
 
 /// Returns the packed size of `type` when its run-time array, if it has one, has this length.
-std::uint64_t size_with(const Type& type, std::optional<std::uint64_t> length);
+std::uint64_t size_with_length(const Type& type, std::optional<std::uint64_t> length);
 
 /// Describes a device type for a message: "float32 values of shape (n, 3)", "one int32",
 /// "the struct Light".

@@ -16,13 +16,13 @@ using text::cat;
 
 /// Returns whether the host's member `names` refer to the struct inside `wrapper`, which is a
 /// struct of one member, rather than to `wrapper` itself.
-bool meant_for_content(const Type& wrapper, std::span<const std::string_view> names) {
+bool names_refer_to_content(const Type& wrapper, std::span<const std::string_view> names) {
     const Member& only = wrapper.members.front();
     const Type& content = innermost(*only.type);
     const bool named = std::ranges::find(names, only.name) != names.end();
     if (content.kind != Kind::structure || (named && names.size() == 1)) return false;
     return std::ranges::any_of(names, [&](auto name) { return find_member(content, name); }) ||
-           (!named && content.members.size() == 1 && meant_for_content(content, names));
+           (!named && content.members.size() == 1 && names_refer_to_content(content, names));
 }
 
 bool same_counts(std::span<const Axis> axes, std::span<const std::uint64_t> shape) {
@@ -30,7 +30,9 @@ bool same_counts(std::span<const Axis> axes, std::span<const std::uint64_t> shap
 }
 
 /// Returns whether byte `offset` falls within the data of `type`, which a run-time array extends.
-bool holds(const Type& type, std::uint64_t offset) { return offset < type.extent || runs_on(type); }
+bool holds(const Type& type, std::uint64_t offset) {
+    return offset < type.extent || has_runtime_array(type);
+}
 
 }  // namespace
 
@@ -39,7 +41,7 @@ Elements open(Elements place, const HostNames& names) {
         const Type& type = *place.type;
         if (type.kind == Kind::scalar) return place;
         if (type.kind == Kind::structure) {
-            if (type.members.size() != 1 || (names && !meant_for_content(type, *names)))
+            if (type.members.size() != 1 || (names && !names_refer_to_content(type, *names)))
                 return place;
             place.offset += type.members.front().offset;
             place.type = type.members.front().type.get();

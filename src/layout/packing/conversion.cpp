@@ -12,7 +12,7 @@
 namespace pumice::layout {
 namespace {
 
-using Kernel = Conversion::Kernel;
+using ConvertFunction = Conversion::ConvertFunction;
 
 /// Compilers vectorize loops of this fixed length at any optimization level that vectorizes.
 constexpr std::uint64_t lanes = 16;
@@ -71,8 +71,8 @@ auto with_unsigned(std::uint64_t size, const Function& function) {
 }
 
 template <class To>
-Kernel cast_from_integer(Scalar from) {
-    return with_unsigned(size_of(from), [&]<class Unsigned>(Unsigned) -> Kernel {
+ConvertFunction cast_from_integer(Scalar from) {
+    return with_unsigned(size_of(from), [&]<class Unsigned>(Unsigned) -> ConvertFunction {
         using Signed = std::make_signed_t<Unsigned>;
         // The source's sign matters only when converting to a float or to a wider integer.
         if constexpr (std::is_floating_point_v<To> || sizeof(To) > sizeof(Unsigned)) {
@@ -82,13 +82,14 @@ Kernel cast_from_integer(Scalar from) {
     });
 }
 
-Kernel swap_kernel(std::uint64_t size) {
-    return with_unsigned(size, []<class T>(T) -> Kernel { return transform<T, reversed<T>>; });
+ConvertFunction swap_kernel(std::uint64_t size) {
+    return with_unsigned(size,
+                         []<class T>(T) -> ConvertFunction { return transform<T, reversed<T>>; });
 }
 
 /// Calls `function` with the SmallFloat format of `scalar`, which is a float smaller than float32.
 template <class Function>
-Kernel with_format(Scalar scalar, const Function& function) {
+ConvertFunction with_format(Scalar scalar, const Function& function) {
     if (scalar == Scalar::f16) return function(Half{});
     if (scalar == Scalar::bf16) return function(BFloat16{});
     if (scalar == Scalar::f8e4m3) return function(Float8E4M3{});
@@ -145,9 +146,9 @@ float round_to_odd(std::uint64_t bits) {
         std::bit_cast<double>((bits | ((bits & dropped) + dropped)) & ~dropped));
 }
 
-/// Returns a Kernel that converts between two float types faster than SmallFloat does, or null if
-/// there is none.
-Kernel shortcut(Scalar from, Scalar to) {
+/// Returns a ConvertFunction that converts between two float types faster than SmallFloat does, or
+/// null if there is none.
+ConvertFunction shortcut(Scalar from, Scalar to) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("f16c")) {
         if (from == Scalar::f32 && to == Scalar::f16)
@@ -277,9 +278,10 @@ std::optional<Conversion> Conversion::between(const Type& from, const Type& to) 
         const std::uint64_t size = is_float(target) ? 1 : to.size;
         result.add(with_unsigned(from.size,
                                  [&]<class From>(From) {
-                                     return with_unsigned(size, []<class To>(To) -> Kernel {
-                                         return transform<From, truth<From, To>>;
-                                     });
+                                     return with_unsigned(
+                                         size, []<class To>(To) -> ConvertFunction {
+                                             return transform<From, truth<From, To>>;
+                                         });
                                  }),
                    size);
         if (is_float(target)) result.add_numeric(Scalar::u8, target);
@@ -299,18 +301,18 @@ std::optional<Conversion> Conversion::between(const Type& from, const Type& to) 
     return result;
 }
 
-void Conversion::add(Kernel kernel, std::uint64_t result_size) {
+void Conversion::add(ConvertFunction kernel, std::uint64_t result_size) {
     steps_.at(step_count_++) = {kernel, static_cast<std::uint8_t>(result_size)};
 }
 
 void Conversion::add_numeric(Scalar from, Scalar to) {
     if (from == to) return;
     const std::uint64_t size = size_of(to);
-    if (const Kernel direct = shortcut(from, to)) {
+    if (const ConvertFunction direct = shortcut(from, to)) {
         add(direct, size);
     } else if (is_integer(to)) {
         add(with_unsigned(size,
-                          [&]<class To>(To) -> Kernel {
+                          [&]<class To>(To) -> ConvertFunction {
                               return size == size_of(from) ? copy_scalars<To>
                                                            : cast_from_integer<To>(from);
                           }),
@@ -318,7 +320,7 @@ void Conversion::add_numeric(Scalar from, Scalar to) {
     } else if (is_float(from) && size_of(from) < 4) {
         if (to == Scalar::f32) {
             add(with_format(from,
-                            []<class Format>(Format) -> Kernel {
+                            []<class Format>(Format) -> ConvertFunction {
                                 return transform<typename Format::Bits, Format::decode>;
                             }),
                 size);
@@ -339,10 +341,10 @@ void Conversion::add_numeric(Scalar from, Scalar to) {
             add_numeric(from, Scalar::f64);
             add(transform<std::uint64_t, round_to_odd>, size_of(Scalar::f32));
         }
-        const Kernel direct = shortcut(Scalar::f32, to);
+        const ConvertFunction direct = shortcut(Scalar::f32, to);
         add(direct != nullptr ? direct
                               : with_format(to,
-                                            []<class Format>(Format) -> Kernel {
+                                            []<class Format>(Format) -> ConvertFunction {
                                                 return transform<float, Format::encode>;
                                             }),
             size);
@@ -368,7 +370,7 @@ void Conversion::run(Target to, Source from, std::uint64_t count) const {
     }
 }
 
-std::optional<Conversion::Picks> Conversion::as_picks() const {
+std::optional<Conversion::ByteSelection> Conversion::as_byte_selection() const {
     const bool truth = from_ == Scalar::boolean;
     const bool extends_sign =
         is_signed_integer(from_) && is_signed_integer(to_) && to_size_ > from_size_;
@@ -376,7 +378,7 @@ std::optional<Conversion::Picks> Conversion::as_picks() const {
               : from_ != to_ && !same_bits(from_, to_) && (is_float(to_) || extends_sign)) {
         return std::nullopt;
     }
-    Picks picks{.ceiling = static_cast<std::uint8_t>(truth ? 1 : 0xFF)};
+    ByteSelection picks{.ceiling = static_cast<std::uint8_t>(truth ? 1 : 0xFF)};
     picks.bytes.fill(-1);
     for (int i = 0; i < std::min(from_size_, to_size_); ++i) {
         picks.bytes.at(swapped_target_ ? to_size_ - 1 - i : i) =
@@ -393,7 +395,7 @@ std::uint64_t Conversion::load(const std::byte* from) const {
     });
 }
 
-std::optional<std::uint64_t> Conversion::find_misfit(Source from, std::uint64_t count) const {
+std::optional<std::uint64_t> Conversion::find_out_of_range(Source from, std::uint64_t count) const {
     const bool suspect =
         swapped_source_ || with_unsigned(size_of(from_), [&]<class T>(T) {
             return any_outside(from, count, static_cast<T>(bias_), static_cast<T>(outside_bits_));
@@ -404,7 +406,7 @@ std::optional<std::uint64_t> Conversion::find_misfit(Source from, std::uint64_t 
     return std::nullopt;
 }
 
-std::string Conversion::describe_misfit(const std::byte* from) const {
+std::string Conversion::describe_out_of_range(const std::byte* from) const {
     const std::uint64_t bits = load(from);
     return text::cat(
         "expects ", name_with_range(to_), ", but got ",

@@ -5,8 +5,8 @@
 //
 // A Conversion is chosen once for a pair of types, as a chain of simple loops: swap the bytes,
 // widen, round and so on. It can then be run on any number of strided values. Running it checks
-// nothing; integers that may not fit are searched for separately, with `find_misfit`, so that the
-// caller can refuse them before it writes anything.
+// nothing; integers that may not fit are searched for separately, with `find_out_of_range`, so that
+// the caller can refuse them before it writes anything.
 
 #include <array>
 #include <cstddef>
@@ -61,31 +61,32 @@ public:
     /// identity conversion.
     void run(Target to, Source from, std::uint64_t count) const;
     /// Returns the index of the first value that is out of the target's range, if there is one.
-    std::optional<std::uint64_t> find_misfit(Source from, std::uint64_t count) const;
+    std::optional<std::uint64_t> find_out_of_range(Source from, std::uint64_t count) const;
     /// Returns the error text for a value that is out of range, such as
     /// "expects uint8 (0 to 255), but got 300".
-    std::string describe_misfit(const std::byte* from) const;
+    std::string describe_out_of_range(const std::byte* from) const;
 
-    /// Picks expresses a conversion that only rearranges bytes. Byte i of the result is the
+    /// ByteSelection expresses a conversion that only rearranges bytes. Byte i of the result is the
     /// source's byte `bytes[i]`, or zero if that index is -1, clamped to `ceiling` (1 for a
     /// boolean).
-    struct Picks {
+    struct ByteSelection {
         std::array<std::int8_t, 8> bytes;
         std::uint8_t ceiling;
     };
-    /// Returns this conversion as Picks, or nothing if it needs arithmetic. The Picks are right
-    /// only for values that are in range.
-    std::optional<Picks> as_picks() const;
+    /// Returns this conversion as ByteSelection, or nothing if it needs arithmetic. The
+    /// ByteSelection is right only for values that are in range.
+    std::optional<ByteSelection> as_byte_selection() const;
 
-    /// A Kernel is one step of a conversion: a loop on the host, unrelated to pumice::Kernel.
-    using Kernel = void (*)(Target to, Source from, std::uint64_t count);
+    /// A ConvertFunction is one step of a conversion: a loop on the host, unrelated to
+    /// pumice::Kernel.
+    using ConvertFunction = void (*)(Target to, Source from, std::uint64_t count);
 
 private:
     struct Step {
-        Kernel kernel;
+        ConvertFunction kernel;
         std::uint8_t result_size;
     };
-    void add(Kernel kernel, std::uint64_t result_size);
+    void add(ConvertFunction kernel, std::uint64_t result_size);
     void add_numeric(Scalar from, Scalar to);
     /// Reads one source integer, extended to 64 bits.
     std::uint64_t load(const std::byte* from) const;

@@ -23,7 +23,7 @@ TypePtr without_padding(const Type& element) {
     std::vector<Member> members;
     std::uint64_t offset = 0;
     for (const Member& member : element.members) {
-        const HostForm form = host_form(member.type);
+        const HostArrayType form = host_array_type(member.type);
         members.push_back({member.name, offset, packed_type(form.shape, form.element)});
         offset += members.back().type->size;
     }
@@ -100,7 +100,7 @@ void add_runs(const Type& type, std::uint64_t offset, std::vector<ByteRun>& runs
 
 }  // namespace
 
-HostForm host_form(const TypePtr& type) {
+HostArrayType host_array_type(const TypePtr& type) {
     Dimensions dimensions = dimensions_of(type);
     return {without_padding(*dimensions.element), std::move(dimensions.shape)};
 }
@@ -128,18 +128,18 @@ TypePtr buffer_type(const Value& value) {
 std::optional<Layout> runtime_array(const Layout& block) {
     const Type& type = *block.type();
     if (type.runtime_length) return block;
-    if (!runs_on(type)) return std::nullopt;
+    if (!has_runtime_array(type)) return std::nullopt;
     return runtime_array(block[type.members.back().name]);
 }
 
 TypePtr with_length(const TypePtr& type, std::uint64_t count) {
-    if (!runs_on(*type)) return type;
+    if (!has_runtime_array(*type)) return type;
     if (type->runtime_length) return array_type(type->element, count, type->stride);
     std::vector<Member> members = type->members;
     members.back().type = with_length(members.back().type, count);
     // A shader computes the array's length from the buffer's size, so no padding may follow the
     // last element.
-    return struct_type(std::move(members), size_with(*type, count), type->name);
+    return struct_type(std::move(members), size_with_length(*type, count), type->name);
 }
 
 std::vector<ByteRun> data_runs(const Type& type) {

@@ -3,10 +3,10 @@
 // How device types and host types correspond.
 //
 // A device type has the offsets and padding that a shader uses, while host data is usually a
-// tightly packed array. This header derives each from the other: `host_form` gives the array that
-// reading a device type returns, and `buffer_type` gives the layout of a Buffer that is made from
-// host data. A bound Buffer is never converted, so `check_same_layout` verifies that its layout
-// agrees with the shader's. To move data between two layouts, see packing.hpp.
+// tightly packed array. This header derives each from the other: `host_array_type` gives the array
+// that reading a device type returns, and `buffer_type` gives the layout of a Buffer that is made
+// from host data. A bound Buffer is never converted, so `check_same_layout` verifies that its
+// layout agrees with the shader's. To move data between two layouts, see packing.hpp.
 
 #include <cstdint>
 #include <optional>
@@ -20,15 +20,15 @@
 
 namespace pumice::layout {
 
-/// A HostForm is the element type and shape of the host array that holds a device type's values
-/// without padding. Outer arrays, vectors and matrices become dimensions, and structs become
+/// A HostArrayType is the element type and shape of the host array that holds a device type's
+/// values without padding. Outer arrays, vectors and matrices become dimensions, and structs become
 /// structured elements.
-struct HostForm {
+struct HostArrayType {
     TypePtr element;
     Shape shape;
 };
-/// Returns the HostForm of `type`, which must have no run-time array.
-HostForm host_form(const TypePtr& type);
+/// Returns the HostArrayType of `type`, which must have no run-time array.
+HostArrayType host_array_type(const TypePtr& type);
 
 /// Returns the layout of a Buffer of this shape and host element: row-major and packed, in native
 /// byte order, with booleans in 4 bytes. A struct keeps its offsets.

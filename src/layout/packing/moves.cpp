@@ -108,11 +108,13 @@ void transfer(const Move& move, Target to, Source from, std::uint64_t count) {
     }
 }
 
-std::optional<Misfit> misfit_in(const Move& move, Cursor at, const Loop& loop, Source values) {
+std::optional<OutOfRange> out_of_range_in(const Move& move, Cursor at, const Loop& loop,
+                                          Source values) {
     if (!move.conversion.narrows()) return std::nullopt;
-    const auto index = move.conversion.find_misfit(values, loop.count);
+    const auto index = move.conversion.find_out_of_range(values, loop.count);
     if (!index) return std::nullopt;
-    return Misfit{at.step(loop, *index).offset, move.conversion.describe_misfit(values[*index])};
+    return OutOfRange{at.step(loop, *index).offset,
+                      move.conversion.describe_out_of_range(values[*index])};
 }
 
 /// Sorts a move's loops by packed stride, and joins those that are contiguous on both sides.
@@ -168,16 +170,16 @@ void merge(std::vector<Move>& moves) {
     moves.resize(kept);
 }
 
-std::optional<Misfit> find_misfit(const Move& move) {
+std::optional<OutOfRange> find_out_of_range(const Move& move) {
     // Skip broadcast dimensions, which may repeat a few values an enormous number of times.
     Move distinct = move;
     std::erase_if(distinct.loops, [](const Loop& loop) { return loop.host_stride == 0; });
     const std::uint64_t size = distinct.end() - move.offset;
 
     std::mutex mutex;
-    std::optional<Misfit> first;
+    std::optional<OutOfRange> first;
     const auto check = [&](Cursor at, const Loop& loop) {
-        auto misfit = misfit_in(move, at, loop, {at.host, loop.host_stride});
+        auto misfit = out_of_range_in(move, at, loop, {at.host, loop.host_stride});
         if (!misfit) return;
         const std::scoped_lock lock(mutex);
         if (!first || misfit->offset < first->offset) first = std::move(misfit);
@@ -208,12 +210,12 @@ void pack(const Move& move, std::uint64_t offset, std::span<std::byte> out) {
     visit(move, offset, offset + out.size(), whole, part);
 }
 
-std::optional<Misfit> unpack(const Move& move, std::uint64_t offset, std::span<const std::byte> in,
-                             const JoinScalar& join) {
-    std::optional<Misfit> misfit;
+std::optional<OutOfRange> unpack(const Move& move, std::uint64_t offset,
+                                 std::span<const std::byte> in, const JoinScalar& join) {
+    std::optional<OutOfRange> misfit;
     const auto store = [&](Cursor at, const Loop& loop, const std::byte* from) {
         const Source values{from, static_cast<std::int64_t>(loop.packed_stride)};
-        if (!misfit) misfit = misfit_in(move, at, loop, values);
+        if (!misfit) misfit = out_of_range_in(move, at, loop, values);
         if (!misfit) transfer(move, {at.host, loop.host_stride}, values, loop.count);
     };
     const auto whole = [&](Cursor at, const Loop& loop) {

@@ -55,16 +55,16 @@ struct Move {
 /// a loop with the next loop, the innermost loop with its unit, and the moves of adjacent members.
 void merge(std::vector<Move>& moves);
 
-/// A Misfit reports an integer that is out of range for its target type: its offset in the packed
-/// bytes, and the error text.
-struct Misfit {
+/// An OutOfRange reports an integer that is out of range for its target type: its offset in the
+/// packed bytes, and the error text.
+struct OutOfRange {
     std::uint64_t offset;
     std::string problem;
 };
 
 /// Checks all the host values of a move whose conversion narrows, and returns the first one that is
 /// out of range.
-std::optional<Misfit> find_misfit(const Move& move);
+std::optional<OutOfRange> find_out_of_range(const Move& move);
 
 /// Packs the part of `move` that falls in `out`, which holds the packed bytes from `offset` on.
 void pack(const Move& move, std::uint64_t offset, std::span<std::byte> out);
@@ -77,8 +77,8 @@ using JoinScalar = std::function<std::optional<std::array<std::byte, 8>>(
 
 /// Copies the part of `move` that falls in `in`, the packed bytes from `offset` on, to the host.
 /// Stops at the first integer that is out of range, and returns it.
-std::optional<Misfit> unpack(const Move& move, std::uint64_t offset, std::span<const std::byte> in,
-                             const JoinScalar& join);
+std::optional<OutOfRange> unpack(const Move& move, std::uint64_t offset,
+                                 std::span<const std::byte> in, const JoinScalar& join);
 
 /// Cuts a range of the packed bytes at multiples of `block_size`, and calls
 /// `body(begin, end, moves)` for each block, with the moves that may touch it.

@@ -19,10 +19,10 @@ namespace {
 using Kind = Type::Kind;
 using text::cat;
 
-/// An Image is a sparse copy of the packed bytes, which holds the numbers that are packed while a
-/// value is matched. Only blocks that hold numbers take memory, so numbers on both sides of a large
-/// array cost nothing for the space between them.
-class Image {
+/// An SparseBytes is a sparse copy of the packed bytes, which holds the numbers that are packed
+/// while a value is matched. Only blocks that hold numbers take memory, so numbers on both sides of
+/// a large array cost nothing for the space between them.
+class SparseBytes {
 public:
     /// Allocates the bytes from `begin` to `end`, and calls `fill(offset, bytes)` for the part of
     /// them in each block.
@@ -129,7 +129,7 @@ struct Packing::Plan {
     TypePtr target;
     std::string path;
     std::optional<std::uint64_t> length;
-    Image numbers;
+    SparseBytes numbers;
     std::vector<Move> moves;
     std::optional<Shuffle> shuffle;
     std::vector<std::shared_ptr<void>> owners;
@@ -172,7 +172,7 @@ struct Packing::Plan {
     /// Throws a BindingError if one of the move's host integers is out of range.
     void check(const Move& move) const {
         if (!move.conversion.narrows()) return;
-        if (const auto misfit = find_misfit(move)) {
+        if (const auto misfit = find_out_of_range(move)) {
             throw_binding_error(path + path_at(*target, misfit->offset), misfit->problem + ".");
         }
     }
@@ -245,7 +245,7 @@ private:
 
     void match_list(Elements place, const Value& value) {
         const List& list = *value.get_if<List>();
-        Probe found = probe(value);
+        ListShape found = probe(value);
         // The elements of a list that are records or bytes may each fill several axes.
         const bool bytes = found.leaf->get_if<Bytes>() != nullptr;
         if (bytes && place.axes.empty() && place.type->kind == Kind::array) {
@@ -308,18 +308,18 @@ private:
     void add_bytes(const Elements& place, const Array& bytes) {
         const Type& type = *place.type;
         const std::uint64_t size = bytes.count();
-        const std::uint64_t fixed = size_with(type, 0);
+        const std::uint64_t fixed = size_with_length(type, 0);
         if (size < fixed) {
             throw Mismatch(cat("expects at least ", text::byte_count(fixed), " for ", type.name,
                                ", but got ", text::byte_count(size), "."));
         }
-        if (runs_on(type)) {
+        if (has_runtime_array(type)) {
             plan_.length = elements_in(type, size - fixed);
         } else if (size > padded_size(type)) {
             throw Mismatch(cat("expects ", text::byte_count(fixed), " for ", type.name,
                                ", but got ", text::byte_count(size), "."));
         }
-        const std::uint64_t unit = std::min(size, size_with(type, plan_.length));
+        const std::uint64_t unit = std::min(size, size_with_length(type, plan_.length));
         if (unit > 0) add({{place.offset, bytes.data, unit, {}, {}}}, bytes);
     }
 
@@ -356,7 +356,7 @@ Packing::Packing(const TypePtr& target, const Value& value, std::string_view pat
     plan->target = target;
     plan->path = path;
     at_root(path, [&] { Matcher(*plan, address_of).match({target.get(), 0, {}}, value); });
-    size_ = size_with(*target, plan->length);
+    size_ = size_with_length(*target, plan->length);
     plan->shuffle = Shuffle::of(plan->moves);
     plan_ = std::move(plan);
     recheck();

@@ -35,7 +35,7 @@ bool dense(const Elements& place) {
 
 /// Returns whether both sides are gapless arrays of scalars, and the Buffer's scalars divide evenly
 /// into the shader's vectors or rows, so that the two shapes need not be equal.
-bool fits_as_plain(const Elements& declared, const Elements& actual, bool may_be_longer) {
+bool matches_as_flat_scalars(const Elements& declared, const Elements& actual, bool may_be_longer) {
     const Axes& axes = declared.axes;
     if (declared.type->kind != Kind::scalar || axes.empty() || actual.axes.empty() ||
         axes.back().kind == Kind::matrix || actual.axes.back().kind == Kind::matrix ||
@@ -58,7 +58,7 @@ bool fits_as_plain(const Elements& declared, const Elements& actual, bool may_be
 
 /// Throws a Mismatch unless the Buffer's shape and strides fit the axes that the shader declares.
 void compare_axes(const Elements& declared, const Elements& actual, bool may_be_longer) {
-    if (fits_as_plain(declared, actual, may_be_longer)) return;
+    if (matches_as_flat_scalars(declared, actual, may_be_longer)) return;
     Axes wanted = declared.axes;
     Shape shape = shape_of(actual.axes);
     if (may_be_longer && wanted.empty() && product(shape) > 0) return;

@@ -33,7 +33,7 @@ struct Origin {
 bool trace(const Move& move, std::span<const Loop> loops, std::span<Origin> origins,
            std::int64_t host) {
     if (loops.empty()) {
-        const auto picks = move.conversion.as_picks();
+        const auto picks = move.conversion.as_byte_selection();
         for (std::size_t i = 0; i < move.unit; ++i) {
             if (move.conversion.identity()) {
                 origins[i].host = host + static_cast<std::int64_t>(i);

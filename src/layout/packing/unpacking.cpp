@@ -56,7 +56,7 @@ Unpacking::Unpacking(const TypePtr& source, const Array& destination, std::strin
     at_root(path, [&] {
         plan->moves = array_moves({source.get(), 0, {}}, destination, Direction::unpack, length);
     });
-    if (overlaps_itself(destination)) throw_binding_error(path, shared_elements);
+    if (overlaps_itself(destination)) throw_binding_error(path, overlapping_elements_message);
     plan->source = source;
     plan->path = path;
     plan->owner = destination.owner;

@@ -61,8 +61,8 @@ Encoded encode_number(const Type& type, T number) {
 
 }  // namespace
 
-Probe probe(const Value& value) {
-    Probe result{{}, &value};
+ListShape probe(const Value& value) {
+    ListShape result{{}, &value};
     while (const auto* list = result.leaf->get_if<List>()) {
         if (result.shape.size() == max_type_depth) {
             throw LimitError(cat("A value nests lists deeper than the limit of ", max_type_depth,

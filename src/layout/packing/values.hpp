@@ -9,15 +9,15 @@
 
 namespace pumice::layout {
 
-/// A Probe is the shape of nested lists, judged by the first element at each level, and the value
-/// that those first elements lead to.
-struct Probe {
+/// A ListShape is the shape of nested lists, judged by the first element at each level, and the
+/// value that those first elements lead to.
+struct ListShape {
     Shape shape;
     /// The first innermost value, which is not a list unless it is an empty one. If it is an Array,
     /// its dimensions are the last ones of `shape`.
     const Value* leaf;
 };
-Probe probe(const Value& value);
+ListShape probe(const Value& value);
 
 bool is_number(const Value& value);
 

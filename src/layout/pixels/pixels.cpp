@@ -109,7 +109,7 @@ struct PixelRun {
 /// or -1 if none does.
 int source_channel(const PixelRun& from, std::uint64_t channels, std::uint64_t index) {
     const bool grey =
-        from.channels == 1 || (from.channels == 2 && channels > 2 && is_picture(from.scalar));
+        from.channels == 1 || (from.channels == 2 && channels > 2 && is_unorm_channel(from.scalar));
     if (grey && index < 3) return 0;
     if (grey) return from.channels == 2 ? 1 : -1;
     return index < from.channels ? static_cast<int>(index) : -1;
@@ -156,7 +156,7 @@ void convert_channel(const PixelRun& from, const std::byte* in, const PixelRun& 
     const bool exact = from.one == to.one && from.integral && !is_float(to.scalar);
     // Values are clamped only into normalized formats and uint8 or uint16 arrays. Elsewhere one
     // that does not fit is an error.
-    const bool must_fit = exact || (to.host && to.integral && !is_picture(to.scalar));
+    const bool must_fit = exact || (to.host && to.integral && !is_unorm_channel(to.scalar));
     const auto fits = [&](auto stored, Number wanted) {
         return std::abs(static_cast<Number>(stored) - wanted) <= 0.5 &&
                (to.scalar != Scalar::boolean || stored <= 1);
@@ -231,7 +231,7 @@ constexpr std::array<std::uint32_t, 3> rg11b10_mantissas{6, 6, 5};
 /// Whether host values of type `host` are a packed format's raw bit fields, and not normalized.
 bool as_integers(const Format& format, Scalar host) {
     return format.channel_layout == ChannelLayout::rgb10a2 &&
-           (format.integer() || (is_integer(host) && !is_picture(host)));
+           (format.integer() || (is_integer(host) && !is_unorm_channel(host)));
 }
 
 /// Encodes an unsigned 11- or 10-bit float as Vulkan does: it rounds to the nearest finite value,
@@ -318,7 +318,7 @@ PixelRun run_of_array(const Array& array, std::uint64_t pixel, const Format& for
     double one = stored.one;
     if (format.integer() || is_float(scalar) || scalar == Scalar::boolean) {
         one = 1;
-    } else if (is_picture(scalar)) {
+    } else if (is_unorm_channel(scalar)) {
         one = full_scale(scalar);
     }
     return {.data = data,
@@ -329,7 +329,7 @@ PixelRun run_of_array(const Array& array, std::uint64_t pixel, const Format& for
             .channel_stride = array.strides[last],
             .one = one,
             .host = true,
-            .grey_with_alpha = array.shape[last] == 2 && is_picture(scalar)};
+            .grey_with_alpha = array.shape[last] == 2 && is_unorm_channel(scalar)};
 }
 
 }  // namespace
@@ -376,7 +376,7 @@ void PixelConverter::check() const {
     }
     const bool always_fits = scalar == format_.scalar || scalar == Scalar::boolean ||
                              is_float(scalar) || is_float(format_.scalar) ||
-                             (is_picture(scalar) && !format_.integer());
+                             (is_unorm_channel(scalar) && !format_.integer());
     const bool must_be_grey = grey_with_alpha_ && array_.shape.back() > 2;
     if (always_fits && !as_integers(format_, scalar) && !must_be_grey) return;
     parallel_for(size(), texels_per_job * format_.texel_size(), [&](auto begin, auto end) {
@@ -390,7 +390,8 @@ void PixelConverter::pack(std::uint64_t offset, std::span<std::byte> out) const 
 }
 
 void PixelConverter::unpack(std::uint64_t offset, std::span<const std::byte> in) const {
-    if (overlaps_itself(array_)) throw BindingError(text::cat(name_, " ", shared_elements));
+    if (overlaps_itself(array_))
+        throw BindingError(text::cat(name_, " ", overlapping_elements_message));
     // NOLINTNEXTLINE(*-const-cast): only read when unpacking.
     convert_range(offset, {const_cast<std::byte*>(in.data()), in.size()}, false);
 }

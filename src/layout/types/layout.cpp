@@ -30,7 +30,7 @@ std::string dotted(const Layout& place, std::string_view name) {
 /// would reach beyond the parent.
 Layout inside(const Layout& parent, const TypePtr& type, std::string path, std::uint64_t offset) {
     const bool bounded = offset < parent.size() && !parent.type()->runtime_length;
-    return {bounded ? layout::cut_to(type, parent.size() - offset) : type, std::move(path),
+    return {bounded ? layout::trim_padding(type, parent.size() - offset) : type, std::move(path),
             checked_add(parent.offset(), offset)};
 }
 
@@ -135,7 +135,7 @@ Layout Layout::operator[](std::string_view path) const {
         if (path[at] == '[') {
             const std::size_t close = path.find(']', ++at);
             if (close == std::string_view::npos) throw malformed(path.size(), "a ']'");
-            const auto index = text::number_in<std::uint64_t>(path.substr(at, close - at));
+            const auto index = text::parse_number<std::uint64_t>(path.substr(at, close - at));
             if (!index) throw malformed(at, "an index from 0 up");
             place = place[*index];
             at = close + 1;

@@ -72,7 +72,7 @@ TypePtr packed_type(std::span<const std::uint64_t> shape, TypePtr element) {
     return element;
 }
 
-TypePtr cut_to(const TypePtr& type, std::uint64_t room) {
+TypePtr trim_padding(const TypePtr& type, std::uint64_t room) {
     if (type->size <= room || type->extent > room) return type;
     auto cut = std::make_shared<Type>(*type);
     cut->size = room;

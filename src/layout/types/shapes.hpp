@@ -30,7 +30,7 @@ TypePtr packed_type(std::span<const std::uint64_t> shape, TypePtr element);
 
 /// Returns `type` with its trailing padding trimmed so that it takes `room` bytes. The type is
 /// unchanged if it already fits, or if its data would not.
-TypePtr cut_to(const TypePtr& type, std::uint64_t room);
+TypePtr trim_padding(const TypePtr& type, std::uint64_t room);
 
 /// Throws a BindingError if `array` has no element type, or has data but not a stride for each
 /// dimension.
@@ -39,7 +39,7 @@ void require_element(const Array& array);
 /// each other, which slicing never produces, count as overlapping.
 bool overlaps_itself(const Array& array);
 /// The error text for a destination array that overlaps itself. It follows the value's path.
-constexpr std::string_view shared_elements =
+constexpr std::string_view overlapping_elements_message =
     "cannot be read back into an array whose elements share memory, as those of a broadcast view "
     "do. Give a copy of it.";
 

@@ -172,8 +172,8 @@ TypePtr array_type(TypePtr element, std::optional<std::uint64_t> count, std::uin
                    std::string name) {
     if (name.empty()) name = array_name(element->name, count ? std::to_string(*count) : "");
     const std::uint64_t extent = element->extent;
-    Type type = repeated(Type::Kind::array, layout::cut_to(element, stride), count.value_or(0),
-                         stride, extent, std::move(name));
+    Type type = repeated(Type::Kind::array, layout::trim_padding(element, stride),
+                         count.value_or(0), stride, extent, std::move(name));
     type.runtime_length = !count;
     return finish(std::move(type));
 }
@@ -200,7 +200,8 @@ TypePtr struct_type(std::vector<Member> members, std::uint64_t size, std::string
     std::ranges::sort(offsets);
     for (Member& member : members) {
         const auto next = std::ranges::upper_bound(offsets, member.offset);
-        if (next != offsets.end()) member.type = layout::cut_to(member.type, *next - member.offset);
+        if (next != offsets.end())
+            member.type = layout::trim_padding(member.type, *next - member.offset);
         type.size = std::max(type.size, member.offset + member.type->size);
         if (member.type->extent != 0) {
             type.extent = std::max(type.extent, member.offset + member.type->extent);

@@ -21,7 +21,7 @@ constexpr std::string_view blanks = " \t\r\n";
 
 void check_name(const std::string& name) {
     if (name.empty() || (name[0] >= '0' && name[0] <= '9') ||
-        !std::ranges::all_of(name, text::is_word_letter)) {
+        !std::ranges::all_of(name, text::is_identifier_char)) {
         throw BindingError(text::cat("matmul: '", name,
                                      "' cannot be a name in an epilogue. Use letters, digits and "
                                      "'_', and start with a letter."));
@@ -134,7 +134,7 @@ void Epilogue::check_lengths(std::uint64_t rows, std::uint64_t columns,
     for (const auto& [name, buffer] : arrays_) {
         const Shape& shape = buffer.shape();
         for (auto at = code.find(name); at != std::string::npos; at = code.find(name, at + 1)) {
-            if (at > 0 && text::is_word_letter(code[at - 1])) continue;
+            if (at > 0 && text::is_identifier_char(code[at - 1])) continue;
             const auto indices = leading_indices(std::string_view(code).substr(at + name.size()));
             for (std::size_t axis = 0; axis < std::min(indices.size(), shape.size()); ++axis) {
                 const std::uint64_t needed = length_for(indices[axis]);

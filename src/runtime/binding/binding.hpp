@@ -40,9 +40,9 @@ public:
     /// A descriptor, with the objects that must stay alive for it to be valid.
     struct Argument {
         vulkan::Descriptor descriptor{};
-        std::shared_ptr<vulkan::Tracked> resource{};
+        std::shared_ptr<vulkan::TrackedResource> resource{};
         /// The sampler of a combined image sampler, or the view of a texel buffer.
-        std::shared_ptr<vulkan::Tracked> sampler{};
+        std::shared_ptr<vulkan::TrackedResource> sampler{};
     };
 
     explicit Binding(Value value, std::uint64_t size = 0) : value_(std::move(value)), size_(size) {}
@@ -55,7 +55,7 @@ public:
 
     /// Returns whether the binding is staged. If so, each dispatch calls `check_contents` and
     /// `argument` before it is recorded, and `write_back` afterwards.
-    virtual bool live() const { return false; }
+    virtual bool is_staged() const { return false; }
     /// Throws a BindingError if the host data has changed so that it cannot be converted.
     virtual void check_contents() const {}
     /// Returns the descriptor, after uploading any data that is not on the device.
@@ -76,7 +76,8 @@ public:
     /// Returns a member of the block that the shader uses and that has no value yet, if any.
     virtual std::optional<Layout> first_unbound_member() const { return {}; }
     /// Appends a copy of `use` for each buffer that pointers in the bound host data lead to.
-    virtual void list_pointees(vulkan::Use /*use*/, std::vector<vulkan::Use>& /*uses*/) const {}
+    virtual void list_pointees(vulkan::ResourceUse /*use*/,
+                               std::vector<vulkan::ResourceUse>& /*uses*/) const {}
 
 private:
     Value value_;
@@ -86,9 +87,9 @@ private:
 using BindingPtr = std::shared_ptr<const Binding>;
 
 /// The binding of a resident resource, whose descriptor never changes.
-class FixedBinding final : public Binding {
+class ResidentBinding final : public Binding {
 public:
-    FixedBinding(Value value, Argument argument, std::uint64_t size = 0)
+    ResidentBinding(Value value, Argument argument, std::uint64_t size = 0)
         : Binding(std::move(value), size), argument_(std::move(argument)) {}
 
     Argument argument() const override { return argument_; }
@@ -110,13 +111,13 @@ struct BlockMemory {
     /// Whether it holds plain bytes, which may be bound to any block that they are enough for.
     bool untyped = false;
     /// Whether it ends where its allocation does, so that the range may be rounded up to a word.
-    bool ends_memory = false;
+    bool ends_allocation = false;
 };
 
 /// Returns the descriptor range with which to bind `memory` to the block. Throws a BindingError if
 /// their layouts differ, or a LimitError if the device cannot bind that much.
-std::uint64_t visible_size(const Parameter& parameter, std::string_view name,
-                           const BlockMemory& memory, const DeviceInfo& device);
+std::uint64_t descriptor_range(const Parameter& parameter, std::string_view name,
+                               const BlockMemory& memory, const DeviceInfo& device);
 
 /// Returns the alignment that the device demands of a descriptor's offset for this block.
 std::uint64_t binding_alignment(const Parameter& parameter, const DeviceInfo& device);

@@ -9,7 +9,7 @@
 namespace pumice::runtime {
 namespace {
 
-bool is_staged(const BoundParameter& bound) { return bound.binding && bound.binding->live(); }
+bool is_staged(const BoundParameter& bound) { return bound.binding && bound.binding->is_staged(); }
 
 BoundParameter bound_to(std::shared_ptr<HostBlock> block) {
     HostBlock* editable = block.get();
@@ -50,7 +50,8 @@ Bindings::Update::~Update() {
     }
 }
 
-Bindings::Bindings(std::shared_ptr<const Signature> signature, Device device, vulkan::Engine engine)
+Bindings::Bindings(std::shared_ptr<const Signature> signature, Device device,
+                   vulkan::StageGroup engine)
     : signature_(std::move(signature)),
       device_(std::move(device)),
       engine_(engine),

@@ -52,7 +52,7 @@ public:
     };
 
     Bindings(std::shared_ptr<const Signature> signature, Device device,
-             vulkan::Engine engine = vulkan::Engine::compute);
+             vulkan::StageGroup engine = vulkan::StageGroup::compute);
     Bindings(const Bindings&) = delete;
     Bindings& operator=(const Bindings&) = delete;
 
@@ -83,7 +83,7 @@ private:
 
     std::shared_ptr<const Signature> signature_;
     Device device_;
-    vulkan::Engine engine_;
+    vulkan::StageGroup engine_;
     /// One entry for each parameter of the signature.
     std::vector<BoundParameter> parameters_;
     vulkan::Arguments arguments_;

@@ -33,7 +33,8 @@ std::uint64_t range_for_block(const Parameter& parameter, std::string_view name,
     // Round up to whole words: lavapipe reads zeros from a uniform block that is shorter than one.
     if (!runtime_array) return round_up(std::min(size, parameter.type->size), 4);
     // Round up plain bytes too, or an array of words would lose their last, partial word.
-    if (untyped && memory.ends_memory && runtime_array->stride() % 4 == 0) size = round_up(size, 4);
+    if (untyped && memory.ends_allocation && runtime_array->stride() % 4 == 0)
+        size = round_up(size, 4);
     return size;
 }
 
@@ -52,8 +53,8 @@ void check_binding_size(const Parameter& parameter, std::string_view name, std::
                 : " (maxStorageBufferRange).\n  Bind a part of it, or choose another device."));
 }
 
-std::uint64_t visible_size(const Parameter& parameter, std::string_view name,
-                           const BlockMemory& memory, const DeviceInfo& device) {
+std::uint64_t descriptor_range(const Parameter& parameter, std::string_view name,
+                               const BlockMemory& memory, const DeviceInfo& device) {
     const std::uint64_t size = range_for_block(parameter, name, memory);
     check_binding_size(parameter, name, size, device);
     return size;
@@ -72,7 +73,7 @@ BindingPtr bind_buffer(const Parameter& parameter, std::string_view name, const 
     const std::uint64_t offset = state.place.offset();
     const BlockMemory memory{state.place.type(), state.origin == Buffer::Origin::bytes,
                              offset + state.place.size() == state.memory->size()};
-    const std::uint64_t size = visible_size(parameter, name, memory, device.info());
+    const std::uint64_t size = descriptor_range(parameter, name, memory, device.info());
 
     const bool uniform = parameter.kind == ParameterKind::uniform_buffer;
     const std::uint64_t alignment = binding_alignment(parameter, device.info());
@@ -83,7 +84,7 @@ BindingPtr bind_buffer(const Parameter& parameter, std::string_view name, const 
                                    "BufferOffsetAlignment).\n  Start the part at such a multiple, "
                                    "or copy it to a Buffer of its own."));
     }
-    return std::make_shared<FixedBinding>(
+    return std::make_shared<ResidentBinding>(
         buffer, Binding::Argument{state.memory->descriptor(offset, size), state.memory}, size);
 }
 

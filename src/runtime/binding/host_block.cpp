@@ -54,7 +54,7 @@ void HostBlock::revert() {
     commit();
 }
 
-bool HostBlock::live() const { return std::ranges::any_of(values_, &HostValue::by_reference); }
+bool HostBlock::is_staged() const { return std::ranges::any_of(values_, &HostValue::by_reference); }
 
 void HostBlock::check_contents() const {
     for (const HostValue& value : values_) {
@@ -134,7 +134,8 @@ void HostBlock::list_values(std::string_view /*name*/, Record& values) const {
     for (const HostValue& value : values_) values.emplace_back(value.name, value.value());
 }
 
-void HostBlock::list_pointees(vulkan::Use use, std::vector<vulkan::Use>& uses) const {
+void HostBlock::list_pointees(vulkan::ResourceUse use,
+                              std::vector<vulkan::ResourceUse>& uses) const {
     for (const HostValue& value : values_) {
         for (const vulkan::MemoryPtr& memory : value.pointees) {
             use.resource = memory.get();
@@ -151,7 +152,7 @@ std::optional<Layout> HostBlock::first_unbound_member() const {
 /// elements.
 std::optional<Layout> HostBlock::first_unbound_in(const Layout& place) const {
     const Type& type = *place.type();
-    const bool has_runtime_array = runs_on(type);
+    const bool has_runtime_array = has_runtime_array(type);
     const std::uint64_t begin = place.offset();
     const std::uint64_t end = has_runtime_array ? ByteRange::endless : begin + type.extent;
     const auto covers = [&](const HostValue& value) { return value.covers(begin, end); };

@@ -37,14 +37,15 @@ public:
     /// Fills `out` with the block's bytes from `start` on. Bytes that no value supplies are zero.
     void pack(std::uint64_t start, std::span<std::byte> out) const;
 
-    bool live() const override;
+    bool is_staged() const override;
     void check_contents() const override;
     Argument argument() const override;
     void write_back(const Argument& argument) const override;
     void list_outputs(std::string_view name, std::vector<OutputArray>& outputs) const override;
     void list_values(std::string_view name, Record& values) const override;
     std::optional<Layout> first_unbound_member() const override;
-    void list_pointees(vulkan::Use use, std::vector<vulkan::Use>& uses) const override;
+    void list_pointees(vulkan::ResourceUse use,
+                       std::vector<vulkan::ResourceUse>& uses) const override;
 
 private:
     std::optional<Layout> first_unbound_in(const Layout& place) const;

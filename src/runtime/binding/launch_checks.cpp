@@ -110,7 +110,7 @@ void check_staged_bindings(const Signature& signature, std::span<const BoundPara
     for (std::size_t index = 0; index < parameters.size(); ++index) {
         const Parameter& parameter = signature.parameters[index];
         const BindingPtr& binding = parameters[index].binding;
-        if (!parameter.used || !binding || !binding->live()) continue;
+        if (!parameter.used || !binding || !binding->is_staged()) continue;
         if (vulkan::Recording::active() != nullptr) {
             const bool tensor = CudaTensor::in(binding->value()) != nullptr;
             vulkan::Recording::forbid(text::cat("use the ", tensor ? "CUDA tensor" : "host array",
@@ -126,7 +126,7 @@ void check_staged_bindings(const Signature& signature, std::span<const BoundPara
     for (std::size_t index = 0; index < parameters.size() && !outputs.empty(); ++index) {
         const Parameter& parameter = signature.parameters[index];
         const BindingPtr& binding = parameters[index].binding;
-        if (!binding || binding->live() || parameter.writes.empty()) continue;
+        if (!binding || binding->is_staged() || parameter.writes.empty()) continue;
         if (const auto bytes = mapped_bytes(*binding))
             check_disjoint({display_name(parameter), &*bytes}, outputs);
     }

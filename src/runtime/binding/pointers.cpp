@@ -16,7 +16,7 @@ namespace {
 /// Throws a BindingError unless `actual` is laid out as the pointer's target, or an array of those.
 void check_pointee(const Type& pointer, const TypePtr& actual, std::string_view path) {
     const TypePtr& pointee = pointer.element;
-    if (pointee->size == 0 || runs_on(*pointee)) {
+    if (pointee->size == 0 || has_runtime_array(*pointee)) {
         return layout::check_same_layout(pointee, actual, path);
     }
     // Check an array as an array: the check for a single value would not notice a wrong stride.

@@ -14,7 +14,7 @@ Signature::Signature(std::string shader, const spirv::Program& program)
       names(std::move(shader), parameters),
       descriptor_of(parameters.size()),
       pointers{program.reads_pointers, program.writes_pointers},
-      queries_array_length(spirv::asks_array_length(program.code)) {
+      queries_array_length(spirv::queries_array_length(program.code)) {
     // Group the parameters by binding number, and then by array element.
     std::map<std::uint32_t, std::vector<std::vector<std::size_t>>> bindings;
     for (std::size_t index = 0; index < parameters.size(); ++index) {
@@ -53,6 +53,14 @@ std::uint64_t fixed_block_size(const Parameter& parameter) {
     for (const Preset& preset : parameter.presets)
         size = std::max(size, preset.offset + sizeof preset.value);
     return size;
+}
+
+std::vector<std::size_t> Signature::aliases_of(std::size_t parameter) const {
+    const std::optional<std::size_t> descriptor = descriptor_of[parameter];
+    if (!descriptor) return {};
+    std::vector<std::size_t> others = descriptors[*descriptor];
+    std::erase(others, parameter);
+    return others;
 }
 
 }  // namespace pumice::runtime

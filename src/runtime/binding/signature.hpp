@@ -23,6 +23,9 @@ struct Signature {
     /// pointers are read.
     Signature(std::string shader, const spirv::Program& program);
 
+    /// Returns the other parameters that share this one's descriptor. Setting any sets them all.
+    std::vector<std::size_t> aliases_of(std::size_t parameter) const;
+
     /// The program's parameters, except that aliases count as read throughout, and as written
     /// throughout if any of them is written.
     std::vector<Parameter> parameters;

@@ -32,7 +32,7 @@ public:
     StagedPixels(Value value, Upload upload, Download download = {})
         : Binding(std::move(value)), upload_(std::move(upload)), download_(std::move(download)) {}
 
-    bool live() const override { return true; }
+    bool is_staged() const override { return true; }
     const Array* output() const override { return download_ ? value().get_if<Array>() : nullptr; }
     Argument argument() const override { return upload_(); }
     void write_back(const Argument& argument) const override {
@@ -66,7 +66,8 @@ std::string describe(const Value& value) {
 /// Makes the image view that the parameter needs, with a sampler if it is a combined image sampler.
 Binding::Argument texture_argument(const Parameter& parameter, const TextureState& texture) {
     const FormatUse use = format_use_of(parameter);
-    vulkan::View view{texture.box.range, use, parameter.image.dimension, parameter.image.arrayed};
+    vulkan::ViewDescription view{texture.box.range, use, parameter.image.dimension,
+                                 parameter.image.arrayed};
     if (use == FormatUse::storage) view.range.mips = 1;
     if (use == FormatUse::sampled && texture.grey) view.grey_channels = texture.format->channels;
     Binding::Argument argument{texture.image->descriptor(view), texture.image};
@@ -142,7 +143,7 @@ BindingPtr bind_texture(const Parameter& parameter, const Texture& texture, cons
         });
     }
     check_format(parameter, *state.format, device);
-    return std::make_shared<FixedBinding>(texture, texture_argument(parameter, state));
+    return std::make_shared<ResidentBinding>(texture, texture_argument(parameter, state));
 }
 
 Binding::Argument texel_argument(const Buffer& buffer, const layout::Format& format) {
@@ -187,7 +188,7 @@ BindingPtr bind_texel_buffer(const Parameter& parameter, const Value& value, con
     const layout::Format& format =
         texture ? *state_of(*texture).format : texel_format_for(parameter, *buffer);
     check_format(parameter, format, device);
-    return std::make_shared<FixedBinding>(value, texel_argument(*buffer, format));
+    return std::make_shared<ResidentBinding>(value, texel_argument(*buffer, format));
 }
 
 BindingPtr bind_sampler(const Parameter& parameter, const Value& value, const Device& device) {
@@ -195,7 +196,8 @@ BindingPtr bind_sampler(const Parameter& parameter, const Value& value, const De
     if (!sampler) throw_mismatch(parameter, describe(value), "Bind a Sampler.");
     check_comparison(parameter, *sampler);
     const auto& handle = state_of(*sampler).sampler;
-    return std::make_shared<FixedBinding>(value, Binding::Argument{handle->descriptor(), handle});
+    return std::make_shared<ResidentBinding>(value,
+                                             Binding::Argument{handle->descriptor(), handle});
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ const layout::Format& upload_format_for(const Parameter& parameter, const Array&
     const Scalar scalar = pixels.element->scalar;
     std::uint64_t channels = pixels.shape.back();
     // A storage view cannot swizzle, so grey is expanded to RGBA before the upload.
-    if (format_use_of(parameter) == FormatUse::storage && is_picture(scalar)) channels = 4;
+    if (format_use_of(parameter) == FormatUse::storage && is_unorm_channel(scalar)) channels = 4;
     return layout::format_for(scalar, channels, parameter.image.sampled);
 }
 
@@ -122,7 +122,7 @@ Array checked_host_pixels(const Parameter& parameter, const Array& array, const 
     check_format(parameter, format, device);
     const Scalar scalar = pixels.element->scalar;
     if (!parameter.writes.empty() && format.encoding == layout::Encoding::real &&
-        !is_float(scalar) && !is_picture(scalar)) {
+        !is_float(scalar) && !is_unorm_channel(scalar)) {
         throw_mismatch(parameter, layout::describe(array),
                        "The shader writes floats to it: bind an array of floats.");
     }

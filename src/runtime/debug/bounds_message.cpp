@@ -13,7 +13,7 @@ namespace {
 
 using text::cat;
 
-std::string index_text(const spirv::BoundsSite& site, const spirv::Fault& fault) {
+std::string index_text(const spirv::BoundsSite& site, const spirv::BoundsFault& fault) {
     const std::uint64_t bits = fault.index_low | (std::uint64_t{fault.index_high} << 32U);
     if (site.unit != 0) {
         return cat("byte offset ", bits * site.unit, ", but its length is ",
@@ -33,7 +33,7 @@ std::string id_text(const std::array<std::uint32_t, 3>& id, std::uint64_t offset
 }  // namespace
 
 std::string bounds_error_message(const Shader& shader, const spirv::BoundsSite& site,
-                                 const spirv::Fault& fault, std::uint32_t invocations) {
+                                 const spirv::BoundsFault& fault, std::uint32_t invocations) {
     constexpr std::array<std::string_view, 3> accesses{"read of", "write to", "atomic on"};
     const compile::Source& source = shader.unit()->source();
     const std::string name = site.name(fault.outer);
@@ -42,19 +42,19 @@ std::string bounds_error_message(const Shader& shader, const spirv::BoundsSite& 
             accesses.at(static_cast<std::size_t>(site.access)), " ",
             name.empty() ? "an array, a vector or a matrix" : cat("'", name, "'"), ": ",
             index_text(site, fault), ", in invocation ", id_text(fault.invocation), ".");
-    if (const auto line = source.known_line(site.file, site.line)) {
+    if (const auto line = source.printable_line(site.file, site.line)) {
         message += cat("\n    ", *line);
     }
     if (invocations > 1) {
         message += cat("\n  ", invocations, " invocations of that dispatch went out of bounds.");
     }
-    if (!std::ranges::equal(fault.invocation, fault.last_wanted, std::less_equal())) {
-        return cat(message, "\n  ", id_text(fault.last_wanted, 1),
+    if (!std::ranges::equal(fault.invocation, fault.last_requested, std::less_equal())) {
+        return cat(message, "\n  ", id_text(fault.last_requested, 1),
                    " threads were asked for, and this is one of the surplus threads that fill the "
                    "last workgroups. Have the shader return early in those.");
     }
     return cat(message, "\n  The access was skipped. Guard the index",
-               site.open_ended ? ", or bind more data." : ".");
+               site.is_runtime_array ? ", or bind more data." : ".");
 }
 
 }  // namespace pumice::runtime

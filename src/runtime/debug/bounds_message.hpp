@@ -11,6 +11,6 @@ namespace pumice::runtime {
 /// Returns the message of the BoundsError for `fault`, which happened at `site` in `shader`.
 /// `invocations` is the number of invocations of that dispatch that went out of bounds.
 std::string bounds_error_message(const Shader& shader, const spirv::BoundsSite& site,
-                                 const spirv::Fault& fault, std::uint32_t invocations);
+                                 const spirv::BoundsFault& fault, std::uint32_t invocations);
 
 }  // namespace pumice::runtime

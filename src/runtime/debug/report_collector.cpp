@@ -34,7 +34,7 @@ std::uint64_t print_bytes(const DeviceInfo& device) {
     if (given.empty()) return default_print_bytes;
     const std::uint64_t most =
         std::min(max_print_bytes, device.limits.max_storage_binding - print_overhead);
-    const std::uint64_t bytes = text::number_in<std::uint64_t>(given).value_or(0);
+    const std::uint64_t bytes = text::parse_number<std::uint64_t>(given).value_or(0);
     if (bytes < 4 || bytes > most) {
         throw LimitError(cat("PUMICE_PRINTF_BYTES is '", given, "', but on ", device.name,
                              " it must be a number from 4 to ", most, "."));
@@ -67,9 +67,10 @@ ReportCollector::~ReportCollector() {
 }
 
 std::shared_ptr<ReportDecoder> ReportCollector::add_pipeline(const Shader& shader,
-                                                             spirv::Probes probes) {
+                                                             spirv::ProbeTables probes) {
     const auto decoder = std::make_shared<ReportDecoder>(device_, shader, std::move(probes));
-    const vulkan::FaultCheck::Hold hold;  // An allocation may wait, which must not call `deliver`.
+    const vulkan::FaultCheck::Suppression
+        hold;  // An allocation may wait, which must not call `deliver`.
     const std::scoped_lock lock(mutex_);
     if (!prints_ && !decoder->probes.formats.empty()) {
         print_bytes_ = print_bytes(device_.info());
@@ -77,8 +78,9 @@ std::shared_ptr<ReportDecoder> ReportCollector::add_pipeline(const Shader& shade
                         print_bytes_ + print_overhead);
     }
     if (!faults_ && !decoder->probes.sites.empty()) {
-        faults_.emplace(device_.context(), sizeof(spirv::FaultHeader),
-                        sizeof(spirv::FaultHeader) + (spirv::max_faults * sizeof(spirv::Fault)));
+        faults_.emplace(
+            device_.context(), sizeof(spirv::FaultHeader),
+            sizeof(spirv::FaultHeader) + (spirv::max_faults * sizeof(spirv::BoundsFault)));
     }
     decoder->pipeline_id = ++last_pipeline_id_;
     return decoders_[decoder->pipeline_id] = decoder;
@@ -88,8 +90,9 @@ std::uint32_t ReportCollector::next_dispatch_id() {
     return static_cast<std::uint32_t>(dispatches_++ % UINT32_MAX) + 1;
 }
 
-void ReportCollector::add_mailboxes(const ReportDecoder& decoder, spirv::ProbeSettings& settings,
-                                    vulkan::Arguments& arguments) {
+void ReportCollector::add_report_buffers(const ReportDecoder& decoder,
+                                         spirv::ProbeSettings& settings,
+                                         vulkan::Arguments& arguments) {
     settings.kernel = decoder.pipeline_id;
     if (!decoder.probes.formats.empty()) {
         settings.print_words = static_cast<std::uint32_t>(print_bytes_ / 4);
@@ -118,26 +121,26 @@ void ReportCollector::deliver() {
     if (fault) throw BoundsError(*fault);
 }
 
-/// Empties the mailboxes. Queues their messages, and returns the message of a fault, if any.
+/// Empties the report buffers. Queues their messages, and returns the message of a fault, if any.
 std::optional<std::string> ReportCollector::collect() {
-    const vulkan::FaultCheck::Hold hold;
+    const vulkan::FaultCheck::Suppression hold;
     const std::scoped_lock lock(mutex_);
-    if ((prints_ && prints_->due()) || (faults_ && faults_->due())) {
+    if ((prints_ && prints_->has_unread()) || (faults_ && faults_->has_unread())) {
         // A pipeline that no kernel or graph holds cannot report again, so its decoder is
         // dropped once this last reading is done.
         std::vector<std::uint32_t> unused;
         for (const auto& [pipeline_id, decoder] : decoders_) {
             if (decoder.use_count() == 1) unused.push_back(pipeline_id);
         }
-        if (prints_) prints_->empty([this](Words words) { read_prints(words); });
-        if (faults_) faults_->empty([this](Words words) { read_faults(words); });
+        if (prints_) prints_->read_and_reset([this](Words words) { read_prints(words); });
+        if (faults_) faults_->read_and_reset([this](Words words) { read_faults(words); });
         for (const std::uint32_t pipeline_id : unused) decoders_.erase(pipeline_id);
     }
     return std::exchange(pending_fault_, {});
 }
 
 /// Returns the decoder for a report. Throws if the id is unknown or `in_range` is false: without
-/// robust buffer access, a shader's stray write can corrupt a mailbox.
+/// robust buffer access, a shader's stray write can corrupt a report buffer.
 const ReportDecoder& ReportCollector::decoder_for(std::uint32_t pipeline_id, bool in_range) const {
     const auto found = decoders_.find(pipeline_id);
     if (in_range && found != decoders_.end()) return *found->second;
@@ -168,12 +171,13 @@ void ReportCollector::read_prints(Words words) const {
 
 void ReportCollector::read_faults(Words words) {
     const auto header = pop_front<spirv::FaultHeader>(words);
-    std::vector<spirv::Fault> faults(std::min(header.faults, spirv::max_faults));
+    std::vector<spirv::BoundsFault> faults(std::min(header.faults, spirv::max_faults));
     if (faults.empty() || pending_fault_) return;
-    for (spirv::Fault& fault : faults) fault = pop_front<spirv::Fault>(words);
-    const spirv::Fault lowest = std::ranges::min(faults, {}, [](const spirv::Fault& it) {
-        return std::tuple(it.invocation[2], it.invocation[1], it.invocation[0]);
-    });
+    for (spirv::BoundsFault& fault : faults) fault = pop_front<spirv::BoundsFault>(words);
+    const spirv::BoundsFault lowest =
+        std::ranges::min(faults, {}, [](const spirv::BoundsFault& it) {
+            return std::tuple(it.invocation[2], it.invocation[1], it.invocation[0]);
+        });
     const std::size_t sites = decoder_for(lowest.kernel).probes.sites.size();
     const ReportDecoder& decoder = decoder_for(lowest.kernel, lowest.site - 1 < sites);
     pending_fault_ = bounds_error_message(decoder.shader, decoder.probes.sites[lowest.site - 1],

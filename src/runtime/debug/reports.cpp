@@ -10,7 +10,7 @@
 
 namespace pumice::runtime {
 
-Reporter::Reporter(const Device& device, const Shader& shader, spirv::Probes probes,
+Reporter::Reporter(const Device& device, const Shader& shader, spirv::ProbeTables probes,
                    const Signature& signature)
     : collector_(&device.attachment<ReportCollector>()),
       decoder_(collector_->add_pipeline(shader, std::move(probes))) {
@@ -34,14 +34,14 @@ Reporter::InstrumentedArguments Reporter::add_arguments(vulkan::Arguments argume
         .first = scope.first,
         .last = scope.last,
         .dispatch = scope.dispatch_id != 0 ? scope.dispatch_id : next_dispatch_id(),
-        .last_wanted = scope.last_wanted};
+        .last_requested = scope.last_requested};
     const std::uint64_t size = round_up(sizeof settings + (4 * sizes.size()), 16);
     const auto memory =
         vulkan::Memory::make(decoder_->context(), vulkan::MemoryKind::constants, size);
     arguments.descriptors.push_back(memory->descriptor(0, size));
     arguments.uses.push_back({memory.get()});
     arguments.uses.push_back({decoder_.get()});
-    collector_->add_mailboxes(*decoder_, settings, arguments);
+    collector_->add_report_buffers(*decoder_, settings, arguments);
     std::memcpy(memory->mapped(), &settings, sizeof settings);
     std::ranges::copy(std::as_bytes(std::span(sizes)), memory->mapped() + sizeof settings);
     return {std::move(arguments), memory};

@@ -29,7 +29,7 @@ struct ReportScope {
     Id first{}, last = highest;
     /// The last invocation that the caller asked for. Those beyond it only fill up a workgroup, and
     /// the message for a fault in one says so.
-    Id last_wanted = highest;
+    Id last_requested = highest;
     /// An id from `Reporter::next_dispatch_id` that makes the parts of a split grid count as one
     /// dispatch. With 0, each dispatch gets a new id.
     std::uint32_t dispatch_id = 0;
@@ -42,7 +42,7 @@ struct ReportDecoder;
 class Reporter {
 public:
     /// `signature` must be that of the program before it was instrumented.
-    Reporter(const Device& device, const Shader& shader, spirv::Probes probes,
+    Reporter(const Device& device, const Shader& shader, spirv::ProbeTables probes,
              const Signature& signature);
 
     /// Returns a nonzero id that differs from those of the device's other recent dispatches.

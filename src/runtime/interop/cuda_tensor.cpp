@@ -90,15 +90,15 @@ vulkan::MemoryPtr copy_of(const Array& tensor, const Placement& placement, const
 /// if the shader writes it.
 class TensorBinding final : public Binding {
 public:
-    TensorBinding(const Value& value, Placement placement, std::uint64_t visible_size, bool written,
-                  Device device)
-        : Binding(value, visible_size),
+    TensorBinding(const Value& value, Placement placement, std::uint64_t descriptor_range,
+                  bool written, Device device)
+        : Binding(value, descriptor_range),
           tensor_(&CudaTensor::in(value)->array),
           placement_(std::move(placement)),
           written_(written),
           device_(std::move(device)) {}
 
-    bool live() const override { return true; }
+    bool is_staged() const override { return true; }
     const Array* output() const override { return written_ ? tensor_ : nullptr; }
 
     Argument argument() const override {
@@ -176,8 +176,8 @@ BindingPtr bind_cuda_tensor(const Parameter& parameter, std::string_view name, c
                                      "' is written by the shader, in words that a tensor of "
                                      "booleans cannot hold.\n  Bind one of int32, or a Buffer."));
     }
-    const std::uint64_t size = visible_size(
-        parameter, name, {.type = placement->type, .ends_memory = true}, device.info());
+    const std::uint64_t size = descriptor_range(
+        parameter, name, {.type = placement->type, .ends_allocation = true}, device.info());
     return std::make_shared<TensorBinding>(value, std::move(*placement), size, written, device);
 }
 

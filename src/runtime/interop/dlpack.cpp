@@ -129,7 +129,7 @@ DLManagedTensorVersioned* copy_on_device(const Buffer& buffer) {
     vulkan::Recording::forbid("copy a Buffer for another library");
     vulkan::copy(state_of(buffer).region(), {copy.get(), 0, buffer.size()});
     return export_without_copy(
-        runtime::buffer_in(copy, Layout(buffer.type(), {}), buffer.origin()));
+        runtime::buffer_view_of(copy, Layout(buffer.type(), {}), buffer.origin()));
 }
 
 Array view_of(const DLManagedTensorVersioned& managed) {
@@ -232,7 +232,7 @@ std::optional<Buffer> buffer_under(const Value& data) {
     const Layout place(layout::buffer_type(array->shape, array->element), runtime::unnamed_buffer,
                        address - exported->address());
     if (place.offset() + place.size() > exported->memory()->size()) return {};
-    return runtime::buffer_in(exported->memory(), place, Buffer::Origin::array);
+    return runtime::buffer_view_of(exported->memory(), place, Buffer::Origin::array);
 }
 
 }  // namespace pumice

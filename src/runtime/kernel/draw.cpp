@@ -10,6 +10,8 @@
 #include "pumice/error.hpp"
 #include "runtime/binding/bindings.hpp"
 #include "runtime/device_cache.hpp"
+#include "runtime/kernel/compile_target.hpp"
+#include "runtime/kernel/driver_workarounds.hpp"
 #include "runtime/kernel/requirements.hpp"
 #include "runtime/kernel/stage_linking.hpp"
 #include "runtime/resources/texture_state.hpp"
@@ -31,8 +33,8 @@ bool declares_constant(const Shader& shader, const std::string& constant) {
 
 spirv::Program compile_stage(const Shader& shader, Stage stage, const std::string& entry,
                              const Record& constants, const Device& device) {
-    spirv::Program program =
-        shader.unit()->program({entry, stage, constants, runtime::target_of(device.info())});
+    spirv::Program program = shader.unit()->program(
+        {entry, stage, constants, runtime::compile_target_for(device.info())});
     runtime::check_requirements(program, shader.name(), device);
     return runtime::with_driver_workarounds(device.info(), std::move(program));
 }
@@ -170,14 +172,15 @@ void draw(const Shader& shader, const Texture& target, const DrawOptions& option
     const runtime::TextureState& surface = checked_target(target);
     const Device device = target.device();
     const DrawPipeline built = cached_pipeline(shader, target, options);
-    runtime::Bindings bindings(built.signature, device, vulkan::Engine::graphics);
+    runtime::Bindings bindings(built.signature, device, vulkan::StageGroup::graphics);
     for (const Parameter& it : built.signature->parameters) {
         if (it.kind == ParameterKind::sampler && it.used && !it.compares)
             bindings.set(it.name, Sampler({.device = device}));
     }
     bindings.set(options.bind);
     const vulkan::Arguments& arguments = bindings.upload();
-    if (std::ranges::count(arguments.uses, surface.image.get(), &vulkan::Use::resource) != 0)
+    if (std::ranges::count(arguments.uses, surface.image.get(), &vulkan::ResourceUse::resource) !=
+        0)
         check_target_unbound(bindings, surface);
 
     if (options.clear) target.mip(0).fill({0});

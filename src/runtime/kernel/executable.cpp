@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "pumice/error.hpp"
+#include "runtime/kernel/driver_workarounds.hpp"
 #include "runtime/kernel/indirect.hpp"
 #include "runtime/kernel/requirements.hpp"
 #include "runtime/resources/buffer_state.hpp"
@@ -42,7 +43,8 @@ Executable::Executable(Shader shader, KernelOptions options, spirv::Program prog
 }
 
 Executable::Variant Executable::build(const spirv::Program& code, const Signature& layout) const {
-    std::optional<spirv::Probed> probed = spirv::with_probes(code, options.checked, shader.name());
+    std::optional<spirv::ProbedProgram> probed =
+        spirv::with_probes(code, options.checked, shader.name());
     check_requirements(probed ? probed->program : code, shader.name(), options.device);
     if (!probed) return {make_pipeline(code, layout), {}};
     return {make_pipeline(probed->program, Signature(shader.name(), probed->program)),

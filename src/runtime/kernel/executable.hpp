@@ -10,7 +10,7 @@
 #include "runtime/debug/reports.hpp"
 #include "spirv/link/program.hpp"
 #include "vulkan/pipeline/pipeline.hpp"
-#include "vulkan/stream/waiting_mutex.hpp"
+#include "vulkan/stream/interruptible_mutex.hpp"
 
 namespace pumice::runtime {
 
@@ -65,7 +65,7 @@ private:
     /// The variant that adds an offset to the built-in ids, and so runs one part of a split grid.
     /// It is built on first use, under the mutex.
     Variant with_offset_;
-    vulkan::WaitingMutex with_offset_mutex_{"kernel"};
+    vulkan::InterruptibleMutex with_offset_mutex_{"kernel"};
 };
 
 }  // namespace pumice::runtime

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "pumice/error.hpp"
+#include "runtime/kernel/builtin_kernel.hpp"
 #include "runtime/kernel/kernel_state.hpp"
-#include "runtime/kernel/own_kernel.hpp"
 #include "runtime/resources/word_descriptor.hpp"
 #include "support/embedded.hpp"
 #include "support/text.hpp"
@@ -33,7 +33,7 @@ struct PushConstants {
 class CountValidator {
 public:
     explicit CountValidator(const Device& device)
-        : kernel_(own_kernel(
+        : kernel_(builtin_kernel(
               Shader(embedded("runtime/check_counts.wgsl"), {.name = "check_counts.wgsl"}),
               {.device = device})),
           rejected_(vulkan::Memory::make(device.context(), vulkan::MemoryKind::snapshot,
@@ -51,9 +51,9 @@ public:
         vulkan::Arguments arguments{.descriptors = {words, validated->descriptor(0, sizeof(Counts)),
                                                     rejected_->descriptor(0, sizeof(Counts))},
                                     .push_constants = std::vector<std::byte>(sizeof constants),
-                                    .uses = {{&memory, vulkan::Engine::compute, false},
-                                             {validated.get(), vulkan::Engine::compute, true},
-                                             {rejected_.get(), vulkan::Engine::compute, true}},
+                                    .uses = {{&memory, vulkan::StageGroup::compute, false},
+                                             {validated.get(), vulkan::StageGroup::compute, true},
+                                             {rejected_.get(), vulkan::StageGroup::compute, true}},
                                     .pointers = {}};
         std::memcpy(arguments.push_constants.data(), &constants, sizeof constants);
         kernel_.state()->executable->dispatch(arguments, {1, 1, 1});

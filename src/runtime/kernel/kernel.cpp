@@ -1,9 +1,9 @@
 #include "pumice/kernel.hpp"
 
 #include "compile/unit.hpp"
+#include "runtime/kernel/builtin_kernel.hpp"
+#include "runtime/kernel/compile_target.hpp"
 #include "runtime/kernel/kernel_state.hpp"
-#include "runtime/kernel/own_kernel.hpp"
-#include "runtime/kernel/requirements.hpp"
 #include "support/checked.hpp"
 #include "support/environment.hpp"
 #include "vulkan/device/context.hpp"
@@ -24,7 +24,7 @@ void locked(KernelState& state, const Work& work) {
 
 std::shared_ptr<KernelState> make_state(const Shader& shader, KernelOptions options, bool checked) {
     options.checked = checked;
-    compile::Target target = runtime::target_of(options.device.info());
+    compile::Target target = runtime::compile_target_for(options.device.info());
     target.checked = checked;
     spirv::Program program = shader.unit()->program(
         {.entry = options.entry, .constants = options.constants, .target = target});
@@ -43,7 +43,7 @@ Kernel with_bindings_of(const Kernel& kernel, std::shared_ptr<Executable> execut
 Kernel::Kernel(const Shader& shader, const KernelOptions& options)
     : state_(make_state(shader, options, options.checked || environment_flag("PUMICE_CHECK"))) {}
 
-Kernel runtime::own_kernel(const Shader& shader, const KernelOptions& options) {
+Kernel runtime::builtin_kernel(const Shader& shader, const KernelOptions& options) {
     return Kernel(make_state(shader, options, options.checked));
 }
 
@@ -58,7 +58,7 @@ void Kernel::set(std::string_view name, const Value& value) const {
 void Kernel::dispatch(std::uint64_t x, std::uint64_t y, std::uint64_t z) const {
     state_->executable->check_grid({x, y, z});
     locked(*state_, [&] {
-        state_->executable->dispatch(state_->bindings.upload(), {x, y, z}, state_->scope);
+        state_->executable->dispatch(state_->bindings.upload(), {x, y, z}, state_->report_scope);
         state_->bindings.write_back();
     });
 }
@@ -70,7 +70,7 @@ void Kernel::run(Threads threads, const Record& bindings) const {
     state_->executable->check_grid(groups);
     const auto last = [](std::uint64_t count) { return static_cast<std::uint32_t>(count - 1); };
     const runtime::ReportScope scope{
-        .last_wanted = {last(threads.x), last(threads.y), last(threads.z)}};
+        .last_requested = {last(threads.x), last(threads.y), last(threads.z)}};
     locked(*state_, [&] {
         // If any step throws, `update` restores the earlier bindings as it goes out of scope.
         runtime::Bindings::Update update(state_->bindings);
@@ -114,7 +114,7 @@ Record Kernel::bindings() const {
     return values;
 }
 
-Kernel runtime::rewritten(const Kernel& kernel, spirv::Program program) {
+Kernel runtime::with_program(const Kernel& kernel, spirv::Program program) {
     return with_bindings_of(kernel, std::make_shared<Executable>(kernel.shader(), kernel.options(),
                                                                  std::move(program)));
 }

@@ -13,7 +13,7 @@
 #include "runtime/debug/reports.hpp"
 #include "runtime/kernel/executable.hpp"
 #include "spirv/link/program.hpp"
-#include "vulkan/stream/waiting_mutex.hpp"
+#include "vulkan/stream/interruptible_mutex.hpp"
 
 namespace pumice::runtime {
 
@@ -26,15 +26,15 @@ public:
 
     const std::shared_ptr<Executable> executable;
     /// Guards `bindings`. `run` holds it from binding to write-back, so threads can share a kernel.
-    vulkan::WaitingMutex mutex{"kernel"};
+    vulkan::InterruptibleMutex mutex{"kernel"};
     Bindings bindings;
     /// The invocations that report during Kernel::dispatch. Tiling narrows it for each tile.
-    ReportScope scope;
+    ReportScope report_scope;
 };
 
 /// Returns a Kernel that runs `program`, a transformed version of `kernel`'s, and that starts with
 /// a copy of its bindings. The transformation may have appended parameters, which are bound by name
 /// as usual.
-Kernel rewritten(const Kernel& kernel, spirv::Program program);
+Kernel with_program(const Kernel& kernel, spirv::Program program);
 
 }  // namespace pumice::runtime

@@ -4,7 +4,7 @@
 
 #include "pumice/error.hpp"
 #include "runtime/binding/signature.hpp"
-#include "spirv/passes/array_length.hpp"
+#include "runtime/kernel/compile_target.hpp"
 #include "spirv/passes/probes/probes.hpp"
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
@@ -32,18 +32,18 @@ public:
           size_(program.entry.workgroup_size) {}
 
     void features() const {
-        const std::uint32_t newest = target_of(device_).spirv_version;
+        const std::uint32_t newest = compile_target_for(device_).spirv_version;
         if (needs_.version > newest) {
             throw FeatureError(text::cat(shader_, " is SPIR-V ", version_text(needs_.version),
                                          ", but ", device_.name, " takes at most ",
                                          version_text(newest), ". Compile it for Vulkan 1.2."));
         }
         for (const std::uint32_t capability : needs_.capabilities) {
-            require(vulkan::capability_need(capability), "the SPIR-V capability ");
+            require(vulkan::capability_requirement(capability), "the SPIR-V capability ");
         }
         for (const std::string& feature : needs_.features) require({{}, {feature}}, "");
         for (const std::string& extension : needs_.extensions)
-            require(vulkan::extension_need(extension), "");
+            require(vulkan::extension_requirement(extension), "");
     }
 
     void workgroup() const {
@@ -120,7 +120,7 @@ private:
                size_[2];
     }
 
-    void require(const vulkan::Need& need, std::string_view kind) const {
+    void require(const vulkan::FeatureRequirement& need, std::string_view kind) const {
         const auto present = [&](const std::string& name) { return device_.has(name); };
         if (std::any_of(need.any_of.begin(), need.any_of.end(), present)) return;
         if (need.any_of.empty()) {
@@ -179,22 +179,15 @@ private:
     const spirv::Requirements& needs_;
     std::string_view shader_;
     const DeviceInfo& device_;
-    const vulkan::Physical& physical_;
+    const vulkan::PhysicalDevice& physical_;
     std::array<std::uint32_t, 3> size_;
 };
 
 }  // namespace
 
-compile::Target target_of(const DeviceInfo& device) {
-    return {.spirv_version = device.has("VK_VERSION_1_3") ? spirv::version_1_6 : spirv::version_1_5,
-            .robust_buffers = device.has("robustBufferAccess2"),
-            .robust_images = device.has("robustImageAccess2"),
-            .zeroes_workgroup_memory = device.has("shaderZeroInitializeWorkgroupMemory")};
-}
-
 void check_requirements(const spirv::Program& program, std::string_view shader,
                         const Device& device) {
-    if (program.entry.stage != Stage::compute && spirv::prints(program)) {
+    if (program.entry.stage != Stage::compute && spirv::uses_printf(program)) {
         throw CompileError(text::cat(shader, ": error: the ", name_of(program.entry.stage),
                                      " stage calls printf, which works only in compute shaders. "
                                      "Write the values to a buffer."));
@@ -204,16 +197,6 @@ void check_requirements(const spirv::Program& program, std::string_view shader,
     if (program.entry.stage == Stage::compute) check.workgroup();
     check.push_constants();
     check.matrices();
-}
-
-spirv::Program with_driver_workarounds(const DeviceInfo& device, spirv::Program program) {
-    // lavapipe gets array lengths wrong in a descriptor array that is indexed non-uniformly.
-    const auto in_array = [](const Parameter& parameter) { return parameter.element > 0; };
-    if (device.kind == DeviceKind::cpu && std::ranges::any_of(program.parameters, in_array) &&
-        spirv::asks_array_length(program.code)) {
-        return spirv::with_lengths_by_element(std::move(program));
-    }
-    return program;
 }
 
 }  // namespace pumice::runtime

@@ -56,7 +56,7 @@ StatePtr copy_of(const Buffer& source, const Device& device) {
     const vulkan::Recording::Pause outside_graph;
     vulkan::clear_partial_word(*state->memory);
     vulkan::copy(from.region(), state->region());
-    state->memory->hold_pointees_of(*from.memory);
+    state->memory->retain_pointees_of(*from.memory);
     return state;
 }
 

@@ -41,7 +41,7 @@ struct BufferContents {
 
     /// Makes `memory`, which has received the value, hold the buffers that its pointers lead to.
     void keep_pointees_alive(vulkan::Memory& memory) const {
-        for (const auto& [path, pointee] : pointees) memory.hold(path, pointee);
+        for (const auto& [path, pointee] : pointees) memory.retain_pointee(path, pointee);
     }
 
     /// The path of each pointer in the value, with the memory that it leads to.

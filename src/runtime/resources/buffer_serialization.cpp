@@ -35,12 +35,12 @@ std::string Buffer::serialize() const {
     compile::SavedBuffer saved{type(), path, static_cast<std::uint8_t>(origin()), {}};
     saved.contents.resize(size());
     as_bytes().read_into(std::as_writable_bytes(std::span(saved.contents)));
-    return compile::sealed("buffer", compile::to_bytes(std::move(saved)));
+    return compile::with_format_header("buffer", compile::to_bytes(std::move(saved)));
 }
 
 Buffer Buffer::deserialize(std::string_view bytes, const Device& device) {
     const auto saved =
-        compile::from_bytes<compile::SavedBuffer>(compile::unsealed("buffer", bytes));
+        compile::from_bytes<compile::SavedBuffer>(compile::without_format_header("buffer", bytes));
     return Buffer(std::as_bytes(std::span(saved.contents)), device)
         .part(Layout(saved.type, saved.path), static_cast<Origin>(saved.origin));
 }

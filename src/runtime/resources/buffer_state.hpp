@@ -19,7 +19,7 @@ public:
     BufferState(vulkan::MemoryPtr memory, Layout place, Buffer::Origin origin)
         : memory(std::move(memory)),
           place(std::move(place)),
-          form(layout::host_form(this->place.type())),
+          form(layout::host_array_type(this->place.type())),
           origin(origin) {}
 
     const std::shared_ptr<vulkan::Context>& context() const override { return memory->context(); }
@@ -34,7 +34,7 @@ public:
     /// The view's type, its offset in `memory`, and its path for messages.
     const Layout place;
     /// The shape and element type of the host array that reading the view gives.
-    const layout::HostForm form;
+    const layout::HostArrayType form;
     const Buffer::Origin origin;
 };
 
@@ -46,7 +46,7 @@ inline const BufferState& state_of(const Buffer& buffer) {
 constexpr const char* unnamed_buffer = "buffer";
 
 /// Returns a Buffer that views existing memory.
-inline Buffer buffer_in(vulkan::MemoryPtr memory, Layout place, Buffer::Origin origin) {
+inline Buffer buffer_view_of(vulkan::MemoryPtr memory, Layout place, Buffer::Origin origin) {
     const auto state = std::make_shared<BufferState>(std::move(memory), std::move(place), origin);
     return Buffer::from(Resource(state)).value();
 }

@@ -56,7 +56,7 @@ vulkan::Producer producer_for(std::span<const std::byte> bytes) {
 }
 
 /// Returns an array of the shape and element type in `form`, whose elements all equal `number`.
-Array broadcast(const Value& number, const layout::HostForm& form, std::string_view path) {
+Array broadcast(const Value& number, const layout::HostArrayType& form, std::string_view path) {
     Array array = Array::empty(form.element, {});
     layout::Packing(form.element, number, path).write(0, {array.data, form.element->size});
     array.shape = form.shape;
@@ -73,7 +73,7 @@ void upload_elements(const BufferState& state, std::uint64_t size,
         vulkan::upload({state.memory.get(), place.offset(), size}, produce);
         return;
     }
-    std::vector<vulkan::Move> moves;
+    std::vector<vulkan::CopyRange> moves;
     std::vector<std::byte> packed;
     for (const layout::ByteRun& run : layout::data_runs(*place.type())) {
         if (run.size == 0) continue;
@@ -97,7 +97,7 @@ void download_elements(const BufferState& state, const vulkan::Consumer& consume
         vulkan::Recording::active() != nullptr || place.size() / sparse_ratio < element_bytes) {
         return runtime::read_back(state.region(), consume);
     }
-    std::vector<vulkan::Move> moves;
+    std::vector<vulkan::CopyRange> moves;
     std::uint64_t size = 0;
     for (const layout::ByteRun& run : layout::data_runs(*place.type())) {
         moves.push_back({place.offset() + run.offset, size, run.size});
@@ -110,7 +110,7 @@ void download_elements(const BufferState& state, const vulkan::Consumer& consume
                        [&](std::uint64_t at, std::span<const std::byte> in) {
                            std::memcpy(packed.data() + at, in.data(), in.size());
                        });
-    for (const vulkan::Move& move : moves) {
+    for (const vulkan::CopyRange& move : moves) {
         consume(move.from - place.offset(), std::span(packed).subspan(move.to, move.size));
     }
 }
@@ -176,7 +176,7 @@ void Buffer::copy_from(const Buffer& source) const {
         layout::check_same_layout(type(), source.type(), self.place.path());
     }
     vulkan::copy(other.region(), self.region());
-    self.memory->hold_pointees_of(*other.memory);
+    self.memory->retain_pointees_of(*other.memory);
 }
 
 void Buffer::clear() const {

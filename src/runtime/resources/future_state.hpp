@@ -7,7 +7,7 @@
 #include "pumice/array.hpp"
 #include "pumice/future.hpp"
 #include "vulkan/memory/transfer.hpp"
-#include "vulkan/stream/waiting_mutex.hpp"
+#include "vulkan/stream/interruptible_mutex.hpp"
 
 namespace pumice::runtime {
 
@@ -25,7 +25,7 @@ public:
 
 private:
     std::shared_ptr<vulkan::Context> context_;
-    vulkan::WaitingMutex mutex_{"Future"};
+    vulkan::InterruptibleMutex mutex_{"Future"};
     std::optional<vulkan::Snapshot> snapshot_;
     Finish finish_;
     Array result_;

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <optional>
 
+#include "runtime/kernel/builtin_kernel.hpp"
 #include "runtime/kernel/kernel_state.hpp"
-#include "runtime/kernel/own_kernel.hpp"
 #include "runtime/resources/word_descriptor.hpp"
 #include "support/checked.hpp"
 #include "support/embedded.hpp"
@@ -31,7 +31,7 @@ public:
         if (++reads_ <= reads_before_building) return nullptr;
         std::call_once(building_, [&] {
             const Shader shader(embedded("runtime/copy_words.wgsl"), {.name = "copy_words.wgsl"});
-            kernel_ = own_kernel(shader, {.device = device_});
+            kernel_ = builtin_kernel(shader, {.device = device_});
         });
         return kernel_->state()->executable.get();
     }
@@ -59,8 +59,8 @@ void read_back(const vulkan::Region& source, const vulkan::Consumer& consume) {
     const auto staging = vulkan::Memory::make(device.context(), vulkan::MemoryKind::staging, size);
     vulkan::Arguments arguments{.descriptors = {words, staging->descriptor(0, size)},
                                 .push_constants = std::vector<std::byte>(sizeof first),
-                                .uses = {{&memory, vulkan::Engine::compute, false},
-                                         {staging.get(), vulkan::Engine::compute, true}}};
+                                .uses = {{&memory, vulkan::StageGroup::compute, false},
+                                         {staging.get(), vulkan::StageGroup::compute, true}}};
     std::memcpy(arguments.push_constants.data(), &first, sizeof first);
     copier->dispatch(arguments,
                      {divide_up(size / 4, copier->program.entry.workgroup_size[0]), 1, 1});

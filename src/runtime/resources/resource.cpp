@@ -10,7 +10,7 @@ namespace pumice {
 namespace {
 
 /// Returns the Vulkan object behind a resource, which holds its debug name.
-vulkan::Tracked& object_of(const runtime::ResourceState& state) {
+vulkan::TrackedResource& object_of(const runtime::ResourceState& state) {
     if (const auto* buffer = dynamic_cast<const runtime::BufferState*>(&state))
         return *buffer->memory;
     if (const auto* sampler = dynamic_cast<const runtime::SamplerState*>(&state))

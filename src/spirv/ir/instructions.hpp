@@ -17,7 +17,7 @@ constexpr std::size_t header_words = 5;
 constexpr std::string_view debug_printf_set = "NonSemantic.DebugPrintf";
 
 /// Returns whether the instruction's opcode is in the inclusive range from `first` to `last`.
-inline bool is_within(const Instruction& it, spv::Op first, spv::Op last) {
+inline bool opcode_in_range(const Instruction& it, spv::Op first, spv::Op last) {
     return it.op >= first && it.op <= last;
 }
 
@@ -27,8 +27,8 @@ inline bool is_access_chain(const Instruction& it) {
 
 inline bool is_atomic(const Instruction& it) {
     using enum spv::Op;
-    return is_within(it, OpAtomicLoad, OpAtomicXor) ||
-           is_within(it, OpAtomicFMinEXT, OpAtomicFMaxEXT) || it.op == OpAtomicFAddEXT;
+    return opcode_in_range(it, OpAtomicLoad, OpAtomicXor) ||
+           opcode_in_range(it, OpAtomicFMinEXT, OpAtomicFMaxEXT) || it.op == OpAtomicFAddEXT;
 }
 
 inline bool is_array(const Instruction& type) {

@@ -95,7 +95,7 @@ bool is_extended_for_subgroups(const Module& module, Id type) {
 /// Returns the name of the Vulkan feature that an instruction needs, or an empty string.
 std::string feature_for(const Module& module, const Instruction& it) {
     if (is_atomic(it)) return atomic_feature(module, it);
-    if (is_within(it, OpGroupNonUniformElect, OpGroupNonUniformQuadSwap) &&
+    if (opcode_in_range(it, OpGroupNonUniformElect, OpGroupNonUniformQuadSwap) &&
         is_extended_for_subgroups(module, it.type)) {
         return "shaderSubgroupExtendedTypes";
     }

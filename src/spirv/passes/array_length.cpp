@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "spirv/ir/instructions.hpp"
+#include "spirv/passes/pass_builder.hpp"
 #include "spirv/passes/rewriting.hpp"
-#include "spirv/passes/word_code.hpp"
 
 namespace pumice::spirv {
 namespace {
@@ -21,7 +21,7 @@ std::uint32_t elements_of(const Program& program, std::optional<std::uint32_t> s
 
 }  // namespace
 
-bool asks_array_length(std::span<const std::uint32_t> code) {
+bool queries_array_length(std::span<const std::uint32_t> code) {
     for (std::size_t at = header_words; at < code.size(); at += code[at] >> spv::WordCountShift) {
         const auto op = static_cast<spv::Op>(code[at] & spv::OpCodeMask);
         if (op == spv::Op::OpArrayLength || op == spv::Op::OpUntypedArrayLengthKHR) return true;
@@ -29,7 +29,7 @@ bool asks_array_length(std::span<const std::uint32_t> code) {
     return false;
 }
 
-Program with_lengths_by_element(Program program) {
+Program with_array_length_workaround(Program program) {
     using enum spv::Op;
     Module module(program.code);
     for (auto it = module.code.begin(); it != module.code.end(); ++it) {
@@ -42,7 +42,7 @@ Program with_lengths_by_element(Program program) {
         const std::uint32_t count =
             elements_of(program, module.decoration(array, spv::Decoration::Binding));
         if (count < 2) continue;
-        WordCode code(module, it);
+        PassBuilder code(module, it);
         const Id chosen = code.to_words((*chain)[1])[0];
         Id length = code.number(0);
         for (std::uint32_t element = 0; element < count; ++element) {

@@ -12,10 +12,10 @@
 namespace pumice::spirv {
 
 /// Returns whether a valid module queries the length of a runtime array.
-bool asks_array_length(std::span<const std::uint32_t> code);
+bool queries_array_length(std::span<const std::uint32_t> code);
 
 /// Rewrites each length query on a dynamically indexed array of buffers, so that it queries every
 /// buffer with a constant index and then selects among the results.
-Program with_lengths_by_element(Program program);
+Program with_array_length_workaround(Program program);
 
 }  // namespace pumice::spirv

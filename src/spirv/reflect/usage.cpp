@@ -37,8 +37,8 @@ enum class Effect : std::uint8_t {
 };
 
 bool uses_sampler(const Instruction& it) {
-    return (is_within(it, OpImageSampleImplicitLod, OpImageDrefGather) ||
-            is_within(it, OpImageSparseSampleImplicitLod, OpImageSparseDrefGather)) &&
+    return (opcode_in_range(it, OpImageSampleImplicitLod, OpImageDrefGather) ||
+            opcode_in_range(it, OpImageSparseSampleImplicitLod, OpImageSparseDrefGather)) &&
            it.op != OpImageFetch && it.op != OpImageSparseFetch;
 }
 
@@ -47,8 +47,8 @@ Effect effect_of(const Instruction& it, std::size_t operand) {
         it.op == OpImageRead || it.op == OpImageSparseRead) {
         return Effect::reads;
     }
-    if (is_within(it, OpImageQueryFormat, OpImageQuerySamples) ||
-        is_within(it, OpPtrEqual, OpPtrDiff)) {
+    if (opcode_in_range(it, OpImageQueryFormat, OpImageQuerySamples) ||
+        opcode_in_range(it, OpPtrEqual, OpPtrDiff)) {
         return Effect::none;
     }
     if (is_atomic(it) && it.op != OpAtomicLoad && it.op != OpAtomicStore) return Effect::updates;
@@ -126,7 +126,7 @@ bool compares_depth(const Instruction& it) {
 }
 
 std::uint64_t end_of(const Type& type, std::uint64_t begin) {
-    return runs_on(type) ? ByteRange::endless : begin + type.size;
+    return has_runtime_array(type) ? ByteRange::endless : begin + type.size;
 }
 
 /// Sorts the ranges, and merges those that overlap or touch.

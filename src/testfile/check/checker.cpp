@@ -198,8 +198,8 @@ private:
 /// equal.
 bool nearly_equal(std::string_view expected, std::string_view actual) {
     constexpr double tolerance = 1e-4;
-    const std::optional<double> a = number_in<double>(expected);
-    const std::optional<double> b = number_in<double>(actual);
+    const std::optional<double> a = parse_number<double>(expected);
+    const std::optional<double> b = parse_number<double>(actual);
     if (!a || !b) return false;
     return *a == *b || (std::isnan(*a) && std::isnan(*b)) ||
            (*a != 0 && *b != 0 && std::abs(*a - *b) < tolerance * (std::abs(*a) + std::abs(*b)));

@@ -138,7 +138,7 @@ private:
         const std::string_view digits = rest_.substr(0, rest_.find_first_not_of("0123456789"));
         rest_.remove_prefix(digits.size());
         if (digits.empty()) return std::nullopt;
-        const std::size_t number = number_in<std::size_t>(digits).value_or(SIZE_MAX);
+        const std::size_t number = parse_number<std::size_t>(digits).value_or(SIZE_MAX);
         check_step_limit({}, number);
         return number;
     }

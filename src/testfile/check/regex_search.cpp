@@ -57,9 +57,9 @@ private:
         const char before = position_ > 0 ? text_[position_ - 1] : '\n';
         const char after = position_ < text_.size() ? text_[position_] : '\n';
         if (anchor == '^' || anchor == '$') return (anchor == '^' ? before : after) == '\n';
-        const bool boundary = is_word_letter(before) != is_word_letter(after);
+        const bool boundary = is_identifier_char(before) != is_identifier_char(after);
         if (anchor == 'b' || anchor == 'B') return boundary == (anchor == 'b');
-        return boundary && is_word_letter(after) == (anchor == '<');
+        return boundary && is_identifier_char(after) == (anchor == '<');
     }
 
     /// Returns whether no equivalent thread has been here at this position. While a backreference

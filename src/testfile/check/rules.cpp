@@ -22,7 +22,7 @@ void take_tolerances(std::string_view& text, Rule& rule) {
     const std::size_t end = std::min(text.find(')'), text.size());
     for (const std::string& item : split(text.substr(0, end), ",")) {
         const std::vector<std::string> parts = split(item, "=");
-        const auto value = parts.size() == 2 ? number_in<double>(parts[1]) : std::nullopt;
+        const auto value = parts.size() == 2 ? parse_number<double>(parts[1]) : std::nullopt;
         if (!value || !std::isfinite(*value) || *value < 0 ||
             (parts[0] != "abs" && parts[0] != "rel")) {
             throw Error(cat("a tolerance is abs=NUMBER or rel=NUMBER, not '", excerpt(item), "'."));
@@ -45,7 +45,7 @@ constexpr std::array<std::pair<std::string_view, Kind>, 7> suffixes{{{"-NEXT", K
 std::optional<Rule> parse_rule(std::string_view text) {
     Rule rule;
     if (take(text, "-COUNT-")) {
-        rule.count = number_in<std::uint64_t>(take_word(text)).value_or(0);
+        rule.count = parse_number<std::uint64_t>(take_word(text)).value_or(0);
         if (rule.count == 0 || rule.count > max_dump_values) {
             throw Error(
                 cat("-COUNT- takes a number from 1 to the limit of ", max_dump_values, "."));
@@ -73,7 +73,7 @@ std::optional<Rule> parse_rule(std::string_view text) {
     return rule;
 }
 
-bool is_label_letter(char letter) { return is_word_letter(letter) || letter == '-'; }
+bool is_label_letter(char letter) { return is_identifier_char(letter) || letter == '-'; }
 
 /// Finds the next `label` in `line` that is not the tail of a longer label. A label is a word that
 /// may have hyphens, such as CHECK-NEXT.
@@ -119,7 +119,7 @@ bool belongs_to_other_test(std::string_view label, std::string_view prefix, cons
 /// and a space.
 bool is_prose(std::string_view text) {
     const std::string_view word = take_word(text);
-    return !word.empty() && word[0] >= 'a' && !number_in<double>(word) && text.starts_with(' ');
+    return !word.empty() && word[0] >= 'a' && !parse_number<double>(word) && text.starts_with(' ');
 }
 
 /// Returns whether `word` looks like a typo of `prefix`, as "check", "CHEKC" and "CHCK" do of
@@ -195,13 +195,13 @@ std::optional<Rule> first_rule(std::string_view line, std::string_view prefix,
 }  // namespace
 
 ExpectedNumber parse_expected_number(std::string_view text) {
-    if (const auto whole = number_in<std::uint64_t>(text)) {
+    if (const auto whole = parse_number<std::uint64_t>(text)) {
         return {static_cast<long double>(*whole), Scalar::u32};
     }
-    if (const auto whole = number_in<std::int64_t>(text)) {
+    if (const auto whole = parse_number<std::int64_t>(text)) {
         return {static_cast<long double>(*whole), Scalar::i32};
     }
-    if (const auto real = number_in<double>(text)) return {*real};
+    if (const auto real = parse_number<double>(text)) return {*real};
     throw Error(cat("'", excerpt(text), "' is not a number."));
 }
 

@@ -85,7 +85,7 @@ std::array<std::uint64_t, 3> parse_workgroups(std::string_view text) {
     std::uint64_t total = 1;
     for (std::size_t i = 0; i < counts.size(); ++i) {
         if (parts.size() == counts.size())
-            counts[i] = number_in<std::uint64_t>(parts[i]).value_or(0);
+            counts[i] = parse_number<std::uint64_t>(parts[i]).value_or(0);
         if (counts[i] == 0 || counts[i] > max_workgroups / total) {
             throw Error(
                 cat("-compute-dispatch takes three counts of at least 1, such as 4,1,1, and "

@@ -37,7 +37,7 @@ bool take(std::string_view& text, std::string_view prefix) {
 }
 
 std::string_view take_word(std::string_view& text) {
-    const std::string_view word(text.begin(), std::ranges::find_if_not(text, is_word_letter));
+    const std::string_view word(text.begin(), std::ranges::find_if_not(text, is_identifier_char));
     text.remove_prefix(word.size());
     return word;
 }

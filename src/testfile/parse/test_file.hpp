@@ -15,8 +15,8 @@
 
 namespace pumice::testfile {
 
-using text::is_word_letter;
-using text::number_in;
+using text::is_identifier_char;
+using text::parse_number;
 using text::split;
 using text::trim;
 

@@ -28,7 +28,7 @@ std::size_t token_length(std::string_view text) {
         const char letter = text[length];
         const bool exponent_sign = !hexadecimal && (letter == '-' || letter == '+') &&
                                    (text[length - 1] == 'e' || text[length - 1] == 'E');
-        if (!is_word_letter(letter) && letter != '.' && !exponent_sign) break;
+        if (!is_identifier_char(letter) && letter != '.' && !exponent_sign) break;
     }
     return length;
 }
@@ -38,12 +38,12 @@ std::optional<std::uint64_t> parse_integer(std::string_view token) {
     std::string_view digits = lower;
     if (digits.ends_with('u')) digits.remove_suffix(1);
     const int base = take(digits, "0x") ? 16 : 10;
-    return number_in<std::uint64_t>(digits, base);
+    return parse_number<std::uint64_t>(digits, base);
 }
 
 std::optional<double> parse_real(std::string_view token) {
     if (token.find_last_of("fFhH") == token.size() - 1) token.remove_suffix(1);
-    return number_in<double>(token);
+    return parse_number<double>(token);
 }
 
 std::uint32_t half_bits(double value) {
@@ -65,7 +65,7 @@ std::string_view Tokens::advance() {
 
 std::string_view Tokens::peek_second() const { return Tokens(rest_).peek(); }
 
-bool Tokens::at_word() const { return !done() && is_word_letter(current_[0]) && !at_number(); }
+bool Tokens::at_word() const { return !done() && is_identifier_char(current_[0]) && !at_number(); }
 
 bool Tokens::at_number() const { return current_ == "-" || starts_number(current_); }
 

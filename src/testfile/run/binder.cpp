@@ -7,7 +7,7 @@
 #include "pumice/error.hpp"
 #include "pumice/texture.hpp"
 #include "runtime/binding/names.hpp"
-#include "runtime/kernel/kernel_queries.hpp"
+#include "runtime/kernel/kernel_state.hpp"
 #include "support/checked.hpp"
 #include "support/runtime_array.hpp"
 #include "support/scalars.hpp"
@@ -251,7 +251,7 @@ void Binder::reject_resource_group(const Target& target) const {
 
 TypePtr Binder::largest_type(std::size_t index) const {
     TypePtr largest = kernel_.parameters()[index].type;
-    for (const std::size_t alias : runtime::aliases_of(kernel_, index)) {
+    for (const std::size_t alias : kernel_.state()->executable->signature->aliases_of(index)) {
         const TypePtr& other = kernel_.parameters()[alias].type;
         if (largest && other && other->size > largest->size) largest = other;
     }
@@ -259,7 +259,8 @@ TypePtr Binder::largest_type(std::size_t index) const {
 }
 
 bool Binder::is_used_or_aliased(std::size_t index) const {
-    return kernel_.parameters()[index].used || !runtime::aliases_of(kernel_, index).empty();
+    return kernel_.parameters()[index].used ||
+           !kernel_.state()->executable->signature->aliases_of(index).empty();
 }
 
 bool Binder::has_input(std::size_t index) const {
@@ -267,7 +268,7 @@ bool Binder::has_input(std::size_t index) const {
 }
 
 bool Binder::alias_has_input(std::size_t index) const {
-    return std::ranges::any_of(runtime::aliases_of(kernel_, index),
+    return std::ranges::any_of(kernel_.state()->executable->signature->aliases_of(index),
                                [&](std::size_t alias) { return has_input(alias); });
 }
 
@@ -282,7 +283,8 @@ void Binder::write(const Target& target, std::span<const std::byte> bytes) {
     const Type& whole = *kernel_.parameters()[target.block].type;
     std::uint64_t size = whole.size;
     const std::uint64_t end = target.offset + bytes.size();
-    if (const std::optional<OpenEnd> open = open_end(whole); open && end > open->offset) {
+    if (const std::optional<RuntimeArrayPlacement> open = find_runtime_array(whole);
+        open && end > open->offset) {
         size =
             open->offset + round_up(end - open->offset, std::max<std::uint64_t>(open->stride, 1));
     }

@@ -116,7 +116,7 @@ Target TargetFinder::element(const Target& from, std::uint64_t index) const {
 Target TargetFinder::at_path(Target from, std::string_view path) const {
     while (!path.empty()) {
         if (take(path, "[")) {
-            from = element(from, number_in<std::uint64_t>(take_word(path)).value_or(0));
+            from = element(from, parse_number<std::uint64_t>(take_word(path)).value_or(0));
             take(path, "]");
         } else {
             take(path, ".");

@@ -4,7 +4,7 @@
 
 namespace pumice::vulkan {
 
-Context::Context(Physical physical, const MemoryOptions& options)
+Context::Context(PhysicalDevice physical, const MemoryOptions& options)
     : physical_(std::move(physical)),
       device_(physical_),
       stream_(*this, device_.api(), physical_),

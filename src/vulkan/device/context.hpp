@@ -14,7 +14,7 @@
 #include "vulkan/device/api.hpp"
 #include "vulkan/device/attachments.hpp"
 #include "vulkan/device/logical_device.hpp"
-#include "vulkan/device/physical.hpp"
+#include "vulkan/device/physical_device.hpp"
 #include "vulkan/memory/external.hpp"
 #include "vulkan/memory/pool.hpp"
 #include "vulkan/stream/stream.hpp"
@@ -24,12 +24,12 @@ namespace pumice::vulkan {
 class Context {
 public:
     /// Only `open_context` should call this, so that the device is known when the process exits.
-    Context(Physical physical, const MemoryOptions& options);
+    Context(PhysicalDevice physical, const MemoryOptions& options);
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
     ~Context();
 
-    const Physical& physical() const { return physical_; }
+    const PhysicalDevice& physical() const { return physical_; }
     const DeviceInfo& info() const { return physical_.info; }
     const DeviceApi& api() const { return device_.api(); }
     ExternalApiSlot& external_api() { return external_api_; }
@@ -47,7 +47,7 @@ public:
 private:
     // Each member uses those above it while it is destroyed. In particular, the pool tells the
     // ExternalApi about the memory that it frees.
-    Physical physical_;
+    PhysicalDevice physical_;
     LogicalDevice device_;
     ExternalApiSlot external_api_;
     Stream stream_;

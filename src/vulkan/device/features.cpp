@@ -23,8 +23,9 @@ struct FeatureStruct {
     std::string_view members;
 };
 
-/// A NeedRow is a Need as registry.py generates it, with `any_of` separated by spaces.
-struct NeedRow {
+/// A RequirementRow is a FeatureRequirement as registry.py generates it, with `any_of` separated by
+/// spaces.
+struct RequirementRow {
     std::uint32_t capability;
     std::string_view name;
     std::string_view any_of;
@@ -89,7 +90,7 @@ void check_known(std::span<const std::string> disabled, std::vector<std::string>
     for (const FeatureStruct& entry : feature_structs) {
         for (std::string& name : text::split(entry.members, " ")) known.push_back(std::move(name));
     }
-    for (const NeedRow& row : capability_needs) {
+    for (const RequirementRow& row : capability_needs) {
         for (std::string& name : text::split(row.any_of, " ")) known.push_back(std::move(name));
     }
     known.insert(known.end(), std::begin(wanted_extensions), std::end(wanted_extensions));
@@ -101,7 +102,9 @@ void check_known(std::span<const std::string> disabled, std::vector<std::string>
     }
 }
 
-Need need_of(const NeedRow& row) { return {row.name, text::split(row.any_of, " ")}; }
+FeatureRequirement need_of(const RequirementRow& row) {
+    return {row.name, text::split(row.any_of, " ")};
+}
 
 }  // namespace
 
@@ -167,15 +170,15 @@ Features::Features(VkPhysicalDevice device, std::uint32_t version,
     names_.erase(std::unique(names_.begin(), names_.end()), names_.end());
 }
 
-Need capability_need(std::uint32_t capability) {
-    for (const NeedRow& row : capability_needs) {
+FeatureRequirement capability_requirement(std::uint32_t capability) {
+    for (const RequirementRow& row : capability_needs) {
         if (row.capability == capability) return need_of(row);
     }
     return {"(unknown)", {}};
 }
 
-Need extension_need(std::string_view spirv_extension) {
-    for (const NeedRow& row : extension_needs) {
+FeatureRequirement extension_requirement(std::string_view spirv_extension) {
+    for (const RequirementRow& row : extension_needs) {
         if (row.name == spirv_extension) return need_of(row);
     }
     return {spirv_extension, {}};

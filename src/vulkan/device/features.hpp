@@ -31,16 +31,16 @@ private:
     std::vector<std::string> names_;
 };
 
-/// A Need says what a device must support in order to run a module that declares a certain SPIR-V
-/// capability or extension.
-struct Need {
+/// A FeatureRequirement says what a device must support in order to run a module that declares a
+/// certain SPIR-V capability or extension.
+struct FeatureRequirement {
     /// The name of the SPIR-V capability or extension.
     std::string_view name;
     /// The Vulkan features or extensions, any one of which is enough. The list is empty if Vulkan
     /// never allows the capability or extension.
     std::vector<std::string> any_of;
 };
-Need capability_need(std::uint32_t capability);
-Need extension_need(std::string_view spirv_extension);
+FeatureRequirement capability_requirement(std::uint32_t capability);
+FeatureRequirement extension_requirement(std::string_view spirv_extension);
 
 }  // namespace pumice::vulkan

@@ -8,7 +8,7 @@
 
 namespace pumice::vulkan {
 
-LogicalDevice::LogicalDevice(const Physical& physical) {
+LogicalDevice::LogicalDevice(const PhysicalDevice& physical) {
     if (!physical.info.has("timelineSemaphore")) {
         throw FeatureError(text::cat("pumice needs the feature timelineSemaphore, which ",
                                      physical.info.name, " lacks."));

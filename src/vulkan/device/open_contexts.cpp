@@ -20,7 +20,7 @@ ContextList& context_list() {
 
 }  // namespace
 
-std::shared_ptr<Context> open_context(Physical physical, const MemoryOptions& options) {
+std::shared_ptr<Context> open_context(PhysicalDevice physical, const MemoryOptions& options) {
     std::shared_ptr<Context> context(new Context(std::move(physical), options),
                                      [](Context* closing) {
                                          if (may_call_vulkan()) delete closing;

@@ -148,8 +148,8 @@ def main(vulkan: Path, spirv: Path, output: Path) -> None:
     output.write_text(
         table("const char*", "wanted_extensions", [f'"{name}"' for name in EXTENSIONS])
         + table("FeatureStruct", "feature_structs", list(registry.feature_structs()))
-        + table("NeedRow", "capability_needs", capabilities)
-        + table("NeedRow", "extension_needs", extensions),
+        + table("RequirementRow", "capability_needs", capabilities)
+        + table("RequirementRow", "extension_needs", extensions),
         encoding="utf-8",
     )
 

@@ -7,8 +7,8 @@
 // That API's side is an ExternalApi, which a higher layer implements and puts in the Context.
 //
 // The two sides are ordered on the host, with no semaphores. While a buffer is shared (see
-// Tracked::begin_sharing), a command that touches it is submitted only after the ExternalApi has
-// gone idle, and is waited for before the call that recorded it returns.
+// TrackedResource::begin_sharing), a command that touches it is submitted only after the
+// ExternalApi has gone idle, and is waited for before the call that recorded it returns.
 
 #include <atomic>
 #include <cstdint>

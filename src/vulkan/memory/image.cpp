@@ -79,7 +79,7 @@ void check_support(const Context& context, const VkImageCreateInfo& info,
     }
 }
 
-VkImageViewType view_type(const View& view) {
+VkImageViewType view_type(const ViewDescription& view) {
     switch (view.dimension) {
         case Dimension::d1:
             return view.arrayed ? VK_IMAGE_VIEW_TYPE_1D_ARRAY : VK_IMAGE_VIEW_TYPE_1D;
@@ -130,7 +130,7 @@ ImagePtr Image::make(const std::shared_ptr<Context>& context, const ImageDescrip
 }
 
 Image::Image(std::shared_ptr<Context> context, const ImageDescription& description)
-    : Tracked(std::move(context)), description_(description) {
+    : TrackedResource(std::move(context)), description_(description) {
     for (std::uint32_t level = 0; level < description.mips; ++level) {
         bytes_ += volume(mip_extent(description.extent, level)) * description.layers *
                   description.samples * description.texel_size;
@@ -171,7 +171,7 @@ VkImageSubresourceLayers Image::first_level(const Subresources& range) const {
     return {aspect(), range.mip, range.layer, range.layers};
 }
 
-VkImageView Image::view(const View& view) {
+VkImageView Image::view(const ViewDescription& view) {
     require_vulkan();
     const std::scoped_lock lock(mutex_);
     if (const auto found = views_.find(view); found != views_.end()) return found->second;
@@ -201,7 +201,7 @@ VkImageView Image::view(const View& view) {
     return views_[view] = handle;
 }
 
-Descriptor Image::descriptor(const View& view) {
+Descriptor Image::descriptor(const ViewDescription& view) {
     Descriptor descriptor;
     // The fields are set one by one, since descriptors are compared by their bytes, padding
     // included.
@@ -236,7 +236,7 @@ Transfer Image::transfer(const Box& box, bool to_image) {
             done += row * rows * slices;
         }
         encoder.prepare(
-            {{&staging, Engine::transfer, !to_image}, {this, Engine::transfer, to_image}});
+            {{&staging, StageGroup::transfer, !to_image}, {this, StageGroup::transfer, to_image}});
         const auto count = static_cast<std::uint32_t>(regions.size());
         if (to_image) {
             encoder.api().CmdCopyBufferToImage(encoder.commands(), staging.buffer(), handle_,
@@ -258,7 +258,7 @@ void Image::clear(const Subresources& range, const std::array<std::uint32_t, 4>&
     if (depth) require_graphics(*context(), "fill a depth texture");
     const VkImageSubresourceRange part = levels(range);
     context()->stream().record([&](Encoder& encoder) {
-        encoder.prepare({{this, Engine::transfer, true}});
+        encoder.prepare({{this, StageGroup::transfer, true}});
         if (depth) {
             const VkClearDepthStencilValue value{
                 std::clamp(std::bit_cast<float>(color[0]), 0.0F, 1.0F), 0};
@@ -278,7 +278,8 @@ void Image::copy_from(Image& source, const Box& from, const Box& to) {
                              first_level(to.range), vulkan_offset(to.origin),
                              vulkan_extent(to.extent)};
     context()->stream().record([&](Encoder& encoder) {
-        encoder.prepare({{&source, Engine::transfer, false}, {this, Engine::transfer, true}});
+        encoder.prepare(
+            {{&source, StageGroup::transfer, false}, {this, StageGroup::transfer, true}});
         encoder.api().CmdCopyImage(encoder.commands(), source.handle_, VK_IMAGE_LAYOUT_GENERAL,
                                    handle_, VK_IMAGE_LAYOUT_GENERAL, 1, &region);
         encoder.add_work(volume(to.extent));
@@ -289,7 +290,7 @@ void Image::generate_mips(const Subresources& range) {
     if (range.mips == 1) return;
     const std::string_view format = description_.format;
     require_graphics(*context(), "compute mip levels");
-    if (!supports(*context(), format, FormatUse::scaled)) {
+    if (!supports(*context(), format, FormatUse::blit)) {
         throw FeatureError(text::cat(context()->info().name, " cannot compute mip levels of ",
                                      format, ". Write each level, or use another format."));
     }
@@ -300,7 +301,7 @@ void Image::generate_mips(const Subresources& range) {
                                first_level({level, 1, range.layer, range.layers}),
                                {{}, vulkan_offset(mip_extent(description_.extent, level))}};
         context()->stream().record([&](Encoder& encoder) {
-            encoder.prepare({{this, Engine::transfer, true}});
+            encoder.prepare({{this, StageGroup::transfer, true}});
             encoder.api().CmdBlitImage(encoder.commands(), handle_, VK_IMAGE_LAYOUT_GENERAL,
                                        handle_, VK_IMAGE_LAYOUT_GENERAL, 1, &blit,
                                        linear ? VK_FILTER_LINEAR : VK_FILTER_NEAREST);

@@ -18,7 +18,7 @@
 #include "vulkan/memory/pool.hpp"
 #include "vulkan/memory/transfer.hpp"
 #include "vulkan/pipeline/descriptors.hpp"
-#include "vulkan/stream/tracked.hpp"
+#include "vulkan/stream/tracked_resource.hpp"
 
 namespace pumice::vulkan {
 
@@ -37,7 +37,7 @@ enum class FormatUse : std::uint8_t {
     filtered,
     storage,
     attachment,
-    scaled,
+    blit,
     uniform_texels,
     storage_texels,
 };
@@ -68,8 +68,8 @@ struct Box {
     Extent origin{}, extent{1, 1, 1};
 };
 
-/// A View describes a VkImageView.
-struct View {
+/// A ViewDescription describes a VkImageView.
+struct ViewDescription {
     Subresources range;
     /// This is `sampled`, `storage` or `attachment`. A storage view of an sRGB image shows its
     /// bytes unconverted.
@@ -79,12 +79,12 @@ struct View {
     /// If this is 1, the view swizzles red to grey. If it is 2, it also swizzles green to alpha.
     std::uint32_t grey_channels = 0;
 
-    auto operator<=>(const View&) const = default;
+    auto operator<=>(const ViewDescription&) const = default;
 };
 
 /// An Image is a VkImage with its memory and its views. It has every usage flag that the device
 /// allows for its format. Its contents start undefined.
-class Image : public Tracked {
+class Image : public TrackedResource {
 public:
     /// Throws a FeatureError if the device does not support such an image, and a LimitError if it
     /// is too large.
@@ -96,8 +96,8 @@ public:
     const ImageDescription& description() const { return description_; }
     VkImage handle() const { return handle_; }
     /// Returns the image view, which is made on first use and lasts as long as the image.
-    VkImageView view(const View& view);
-    Descriptor descriptor(const View& view);
+    VkImageView view(const ViewDescription& view);
+    Descriptor descriptor(const ViewDescription& view);
 
     /// These describe the copy of a box, as tightly packed rows, from or to the host. Pass the
     /// result to the function of the same name in transfer.hpp. The image must outlive it.
@@ -124,7 +124,7 @@ private:
     VmaAllocation allocation_ = nullptr;
     std::uint64_t bytes_ = 0;
     std::mutex mutex_;
-    std::map<View, VkImageView> views_;
+    std::map<ViewDescription, VkImageView> views_;
 };
 
 using ImagePtr = std::shared_ptr<Image>;

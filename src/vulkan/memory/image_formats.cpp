@@ -86,7 +86,7 @@ bool supports(const Context& context, std::string_view format, FormatUse use) {
             return has(VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT);
         case FormatUse::attachment:
             return has(VK_FORMAT_FEATURE_COLOR_ATTACHMENT_BIT);
-        case FormatUse::scaled:
+        case FormatUse::blit:
             return has(VK_FORMAT_FEATURE_BLIT_SRC_BIT | VK_FORMAT_FEATURE_BLIT_DST_BIT);
         case FormatUse::uniform_texels:
             return (properties.bufferFeatures & VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT) != 0;

@@ -38,7 +38,7 @@ MemoryPtr Memory::make(const std::shared_ptr<Context>& context, MemoryKind kind,
 }
 
 Memory::Memory(std::shared_ptr<Context> context, const PooledBuffer& pooled, std::uint64_t size)
-    : Tracked(std::move(context), pooled.usage), pooled_(pooled), size_(size) {}
+    : TrackedResource(std::move(context), pooled.usage), pooled_(pooled), size_(size) {}
 
 Memory::~Memory() {
     if (!pointees_.empty()) release_iteratively(std::move(pointees_));
@@ -68,19 +68,19 @@ std::uint64_t Memory::address() {
     return api.GetBufferDeviceAddress(api.device, &info);
 }
 
-void Memory::hold(const std::string& place, MemoryPtr pointee) {
+void Memory::retain_pointee(const std::string& place, MemoryPtr pointee) {
     if (pointee.get() == this) pointee.reset();
     const std::scoped_lock lock(pointees_mutex_);
     pointees_[place].swap(pointee);
 }
 
-void Memory::hold_pointees_of(Memory& other) {
+void Memory::retain_pointees_of(Memory& other) {
     std::unique_lock lock(other.pointees_mutex_);
     const auto copied = other.pointees_;
     lock.unlock();
     for (const auto& [place, pointee] : copied) {
         // The copied pointer's place is not known, so the pointee's address serves as the key.
-        if (pointee) hold(std::to_string(pointee->address()), pointee);
+        if (pointee) retain_pointee(std::to_string(pointee->address()), pointee);
     }
 }
 

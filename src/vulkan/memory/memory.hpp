@@ -9,13 +9,13 @@
 
 #include "vulkan/memory/pool.hpp"
 #include "vulkan/pipeline/descriptors.hpp"
-#include "vulkan/stream/tracked.hpp"
+#include "vulkan/stream/tracked_resource.hpp"
 
 namespace pumice::vulkan {
 
 /// A Memory is one VkBuffer, taken from the device's BufferPool and given back on destruction. Its
 /// contents start undefined. A pumice::Buffer is a typed view of a part of one.
-class Memory : public Tracked {
+class Memory : public TrackedResource {
 public:
     /// This maps the place of each pointer stored in a buffer to the buffer that it points into.
     using Pointees = std::map<std::string, std::shared_ptr<Memory>>;
@@ -36,17 +36,17 @@ public:
 
     /// Returns where the buffer lies in its allocation, for sharing it: see external.hpp.
     MemoryLocation location() const;
-    /// Returns the buffer's device address, and calls Tracked::mark_addressable.
+    /// Returns the buffer's device address, and calls TrackedResource::mark_addressable.
     std::uint64_t address();
     /// Returns a uniform or storage buffer descriptor for a range of bytes, which may be empty.
     Descriptor descriptor(std::uint64_t offset, std::uint64_t size) const;
 
     /// Keeps `pointee` alive, because this buffer stores a pointer to it. `place` identifies that
     /// pointer, and replaces whatever was held for the same place.
-    void hold(const std::string& place, std::shared_ptr<Memory> pointee);
+    void retain_pointee(const std::string& place, std::shared_ptr<Memory> pointee);
     /// Keeps alive all that `other` points to, after bytes were copied from it. `other` may be this
     /// buffer.
-    void hold_pointees_of(Memory& other);
+    void retain_pointees_of(Memory& other);
 
 private:
     void set_debug_name(const std::string& name) const override;

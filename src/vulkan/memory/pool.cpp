@@ -165,7 +165,8 @@ std::optional<PooledBuffer> BufferPool::reuse(MemoryKind kind, std::uint64_t cap
 }
 
 std::optional<PooledBuffer> BufferPool::make_room_for_staging(std::uint64_t capacity) {
-    const FaultCheck::Hold hold;  // A shader's fault must not cut an unrelated transfer short.
+    const FaultCheck::Suppression
+        hold;  // A shader's fault must not cut an unrelated transfer short.
     for (FreeList& staging = free_list(MemoryKind::staging);;) {
         std::unique_lock lock(mutex_);
         // If the free list is empty, other threads hold all the staging memory. Each holds only a
@@ -252,7 +253,7 @@ void BufferPool::allocate_with_retry(std::uint64_t bytes,
                                      const std::function<VkResult()>& allocate) {
     VkResult result = allocate();
     if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY) {
-        const FaultCheck::Hold hold;
+        const FaultCheck::Suppression hold;
         trim();
         result = allocate();
     }

@@ -19,7 +19,7 @@
 #include "pumice/device.hpp"
 #include "vulkan/device/api.hpp"
 #include "vulkan/memory/external.hpp"
-#include "vulkan/stream/tracked.hpp"
+#include "vulkan/stream/tracked_resource.hpp"
 
 VK_DEFINE_HANDLE(VmaAllocator)
 VK_DEFINE_HANDLE(VmaAllocation)

@@ -24,7 +24,7 @@ VkSamplerAddressMode address_mode(Wrap wrap) {
 
 }  // namespace
 
-Sampler::Sampler(const SamplerOptions& options) : Tracked(options.device.context()) {
+Sampler::Sampler(const SamplerOptions& options) : TrackedResource(options.device.context()) {
     require_vulkan();
     const bool linear = options.filter == Filter::linear;
     VkSamplerCreateInfo info{.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO};
@@ -56,7 +56,7 @@ Descriptor Sampler::descriptor(Descriptor image) const {
 }
 
 TexelView::TexelView(const Region& region, std::string_view format, std::uint32_t texel_size)
-    : Tracked(region.memory->context()) {
+    : TrackedResource(region.memory->context()) {
     require_vulkan();
     const VkPhysicalDeviceLimits& limits = context()->physical().properties.limits;
     const std::uint64_t count = region.size / texel_size;

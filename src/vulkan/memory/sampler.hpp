@@ -8,12 +8,12 @@
 #include "pumice/texture.hpp"
 #include "vulkan/memory/transfer.hpp"
 #include "vulkan/pipeline/descriptors.hpp"
-#include "vulkan/stream/tracked.hpp"
+#include "vulkan/stream/tracked_resource.hpp"
 
 namespace pumice::vulkan {
 
 /// A Sampler owns a VkSampler.
-class Sampler : public Tracked {
+class Sampler : public TrackedResource {
 public:
     explicit Sampler(const SamplerOptions& options);
     ~Sampler() override;
@@ -29,7 +29,7 @@ private:
 };
 
 /// A TexelView owns a VkBufferView, through which shaders see a range of a buffer as texels.
-class TexelView : public Tracked {
+class TexelView : public TrackedResource {
 public:
     /// Throws a LimitError if the range is empty or too long, and a BindingError if it is
     /// misaligned.

@@ -47,7 +47,8 @@ void visit(const Visitor& visitor, std::uint64_t offset, std::byte* bytes, std::
 
 void record_copies(Encoder& encoder, Memory& source, Memory& target,
                    std::span<const VkBufferCopy> copies) {
-    encoder.prepare({{&source, Engine::transfer, false}, {&target, Engine::transfer, true}});
+    encoder.prepare(
+        {{&source, StageGroup::transfer, false}, {&target, StageGroup::transfer, true}});
     encoder.api().CmdCopyBuffer(encoder.commands(), source.buffer(), target.buffer(),
                                 static_cast<std::uint32_t>(copies.size()), copies.data());
     encoder.add_work(copies.size() * copies.front().size / 4);
@@ -176,10 +177,10 @@ void copy(const Region& source, const Region& target) {
         [&](Encoder& encoder) { record_copy(encoder, source, *target.memory, target.offset); });
 }
 
-void copy(Memory& source, Memory& target, std::span<const Move> moves) {
+void copy(Memory& source, Memory& target, std::span<const CopyRange> moves) {
     constexpr std::size_t moves_per_command = 4096;
     std::vector<VkBufferCopy> copies;
-    for (const Move& move : moves) {
+    for (const CopyRange& move : moves) {
         copies.push_back({move.from, move.to, move.size});
         if (copies.size() < moves_per_command && &move != &moves.back()) continue;
         source.context()->stream().record(
@@ -201,7 +202,7 @@ void clear(const Region& target) {
                                        : std::max(first_word, end / 4 * 4);
     if (end_word > first_word) {
         stream.record([&](Encoder& encoder) {
-            encoder.prepare({{&memory, Engine::transfer, true}});
+            encoder.prepare({{&memory, StageGroup::transfer, true}});
             encoder.api().CmdFillBuffer(encoder.commands(), memory.buffer(), first_word,
                                         end_word - first_word, 0);
             encoder.add_work((end_word - first_word) / 4);

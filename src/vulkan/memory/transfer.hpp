@@ -72,12 +72,12 @@ Snapshot snapshot(const Region& source);
 
 /// Copies on the device. The regions must have equal sizes, and may overlap.
 void copy(const Region& source, const Region& target);
-/// A Move is one range of a copy between buffers, in bytes, like a VkBufferCopy.
-struct Move {
+/// A CopyRange is one range of a copy between buffers, in bytes, like a VkBufferCopy.
+struct CopyRange {
     std::uint64_t from = 0, to = 0, size = 0;
 };
 /// Copies many small ranges from one buffer to another.
-void copy(Memory& source, Memory& target, std::span<const Move> moves);
+void copy(Memory& source, Memory& target, std::span<const CopyRange> moves);
 /// Fills a region with zeros. It need not be aligned.
 void clear(const Region& target);
 /// Zeroes the last word if the memory ends inside it, since a shader sees whole words.

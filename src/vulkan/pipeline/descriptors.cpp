@@ -30,7 +30,7 @@ VkDescriptorType descriptor_type(ParameterKind kind) {
     }
 }
 
-void check_counts(const Physical& device, std::span<const DescriptorSlot> slots) {
+void check_counts(const PhysicalDevice& device, std::span<const DescriptorSlot> slots) {
     const auto limit = [&](std::initializer_list<ParameterKind> kinds, std::string_view what,
                            std::uint32_t most, std::string_view name) {
         std::uint64_t count = 0;
@@ -68,13 +68,13 @@ std::optional<Descriptor> null_descriptor(const Context& context, ParameterKind 
     return Descriptor{};
 }
 
-PipelineLayout::PipelineLayout(std::shared_ptr<Context> context, Engine engine,
+PipelineLayout::PipelineLayout(std::shared_ptr<Context> context, StageGroup engine,
                                std::span<const DescriptorSlot> slots,
                                std::uint32_t push_constant_size)
-    : Tracked(std::move(context)),
-      bind_point_(engine == Engine::compute ? VK_PIPELINE_BIND_POINT_COMPUTE
-                                            : VK_PIPELINE_BIND_POINT_GRAPHICS),
-      stages_(engine == Engine::compute
+    : TrackedResource(std::move(context)),
+      bind_point_(engine == StageGroup::compute ? VK_PIPELINE_BIND_POINT_COMPUTE
+                                                : VK_PIPELINE_BIND_POINT_GRAPHICS),
+      stages_(engine == StageGroup::compute
                   ? VK_SHADER_STAGE_COMPUTE_BIT
                   : VK_SHADER_STAGE_VERTEX_BIT | VK_SHADER_STAGE_FRAGMENT_BIT) {
     check_counts(this->context()->physical(), slots);

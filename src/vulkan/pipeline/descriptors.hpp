@@ -15,7 +15,7 @@
 
 #include "pumice/interface.hpp"
 #include "vulkan/device/api.hpp"
-#include "vulkan/stream/tracked.hpp"
+#include "vulkan/stream/tracked_resource.hpp"
 
 namespace pumice::vulkan {
 
@@ -48,16 +48,16 @@ struct Arguments {
     std::vector<Descriptor> descriptors;
     std::vector<std::byte> push_constants;
     /// The uses of every resource that the descriptors refer to, including samplers.
-    std::vector<Use> uses;
+    std::vector<ResourceUse> uses;
     PointerUse pointers;
 };
 
 /// A PipelineLayout owns a VkPipelineLayout, with its set layout and update template. Descriptors
 /// are pushed where the device allows that many, and otherwise come from the batch's pools.
-class PipelineLayout : public Tracked {
+class PipelineLayout : public TrackedResource {
 public:
     /// `engine` is `compute` or `graphics`. Throws a LimitError if there are too many descriptors.
-    PipelineLayout(std::shared_ptr<Context> context, Engine engine,
+    PipelineLayout(std::shared_ptr<Context> context, StageGroup engine,
                    std::span<const DescriptorSlot> slots, std::uint32_t push_constant_size);
     ~PipelineLayout() override;
 

@@ -10,10 +10,10 @@
 namespace pumice::vulkan {
 namespace {
 
-class Framebuffer : public Tracked {
+class Framebuffer : public TrackedResource {
 public:
     Framebuffer(Image& target, const Subresources& range, VkRenderPass pass, VkExtent2D size)
-        : Tracked(target.context()) {
+        : TrackedResource(target.context()) {
         const DeviceApi& api = context()->api();
         VkImageView view = target.view({{range.mip, 1, range.layer, 1}, FormatUse::attachment});
         const VkFramebufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO,
@@ -47,10 +47,10 @@ void GraphicsPipeline::Handles::destroy(const DeviceApi& api) const {
 
 GraphicsPipeline::GraphicsPipeline(const std::shared_ptr<Context>& context,
                                    const GraphicsSource& source)
-    : Tracked(context), area_{{}, {source.extent[0], source.extent[1]}} {
+    : TrackedResource(context), area_{{}, {source.extent[0], source.extent[1]}} {
     require_vulkan();
     require_graphics(*context, "draw");
-    layout_ = std::make_shared<PipelineLayout>(context, Engine::graphics, source.slots,
+    layout_ = std::make_shared<PipelineLayout>(context, StageGroup::graphics, source.slots,
                                                source.push_constant_size);
     try {
         create_pass(source);
@@ -143,8 +143,8 @@ void GraphicsPipeline::draw(Arguments arguments, Image& target, const Subresourc
     require_vulkan();
     const auto framebuffer =
         std::make_shared<Framebuffer>(target, range, handles_.pass, area_.extent);
-    arguments.uses.push_back({&target, Engine::graphics, true});
-    arguments.uses.push_back({framebuffer.get(), Engine::graphics, false});
+    arguments.uses.push_back({&target, StageGroup::graphics, true});
+    arguments.uses.push_back({framebuffer.get(), StageGroup::graphics, false});
     context()->stream().record([&](Encoder& encoder) {
         encoder.bind(*this, handles_.pipeline, *layout_, arguments);
         const VkRenderPassBeginInfo begin{VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO, nullptr,

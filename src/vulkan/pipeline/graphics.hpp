@@ -33,7 +33,7 @@ struct GraphicsSource {
 };
 
 /// A GraphicsPipeline draws a list of triangles, with no vertex buffer, depth test or blending.
-class GraphicsPipeline : public Tracked {
+class GraphicsPipeline : public TrackedResource {
 public:
     GraphicsPipeline(const std::shared_ptr<Context>& context, const GraphicsSource& source);
     ~GraphicsPipeline() override;

@@ -20,7 +20,7 @@ public:
     DiskPipelineCache(const Context& context, const PipelineSource& source)
         : api_(&context.api()), key_("pipeline") {
         if (!cache::enabled()) return;
-        const Physical& device = context.physical();
+        const PhysicalDevice& device = context.physical();
         key_.add(bytes_of(std::span<const std::uint8_t>(device.properties.pipelineCacheUUID)))
             .add(device.properties.deviceID)
             .add(device.info.driver)
@@ -73,11 +73,11 @@ ShaderModule::ShaderModule(const DeviceApi& api, std::span<const std::uint32_t> 
 ShaderModule::~ShaderModule() { api_->DestroyShaderModule(api_->device, handle_, nullptr); }
 
 Pipeline::Pipeline(const std::shared_ptr<Context>& context, const PipelineSource& source)
-    : Tracked(context), workgroup_threads_(source.workgroup_threads) {
+    : TrackedResource(context), workgroup_threads_(source.workgroup_threads) {
     require_vulkan();
     const DeviceApi& api = context->api();
     const DeviceInfo& device = context->info();
-    layout_ = std::make_shared<PipelineLayout>(context, Engine::compute, source.slots,
+    layout_ = std::make_shared<PipelineLayout>(context, StageGroup::compute, source.slots,
                                                source.push_constant_size);
     const ShaderModule module(api, source.code);
     context->set_debug_name(VK_OBJECT_TYPE_SHADER_MODULE, module.handle(), source.name);
@@ -127,7 +127,7 @@ void Pipeline::dispatch(const Arguments& arguments, const std::array<std::uint32
 }
 
 void Pipeline::dispatch_indirect(Arguments arguments, Memory& counts) {
-    arguments.uses.push_back({&counts, Engine::indirect, false});
+    arguments.uses.push_back({&counts, StageGroup::indirect, false});
     context()->stream().record([&](Encoder& encoder) {
         encoder.bind(*this, handle_, *layout_, arguments);
         encoder.api().CmdDispatchIndirect(encoder.commands(), counts.buffer(), 0);

@@ -9,7 +9,7 @@
 #include "vulkan/memory/memory.hpp"
 #include "vulkan/pipeline/descriptors.hpp"
 #include "vulkan/stream/batch_duration.hpp"
-#include "vulkan/stream/tracked.hpp"
+#include "vulkan/stream/tracked_resource.hpp"
 
 namespace pumice::vulkan {
 
@@ -46,7 +46,7 @@ struct PipelineSource {
 };
 
 /// A Pipeline is a compute pipeline with its layout. The driver's compiled code is cached on disk.
-class Pipeline : public Tracked {
+class Pipeline : public TrackedResource {
 public:
     Pipeline(const std::shared_ptr<Context>& context, const PipelineSource& source);
     ~Pipeline() override;

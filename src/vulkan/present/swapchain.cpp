@@ -33,7 +33,7 @@ VkOffset3D far_corner(std::uint32_t width, std::uint32_t height) {
 
 Swapchain::Swapchain(std::shared_ptr<Context> context, VkSurfaceKHR surface)
     : context_(std::move(context)), surface_(surface) {
-    const Physical& device = context_->physical();
+    const PhysicalDevice& device = context_->physical();
     VkBool32 presents = VK_FALSE;
     check(instance().api.GetPhysicalDeviceSurfaceSupportKHR(device.handle, device.queue_family,
                                                             surface_, &presents),
@@ -115,7 +115,7 @@ void Swapchain::blit_and_wait(Image& source, VkImage target) {
                                              VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0, nullptr, 0,
                                              nullptr, 1, &barrier);
         };
-        encoder.prepare({{&source, Engine::transfer, false}});
+        encoder.prepare({{&source, StageGroup::transfer, false}});
         transition(VK_IMAGE_LAYOUT_UNDEFINED, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL);
         encoder.api().CmdBlitImage(encoder.commands(), source.handle(), VK_IMAGE_LAYOUT_GENERAL,
                                    target, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, 1, &blit,

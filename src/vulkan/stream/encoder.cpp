@@ -80,7 +80,7 @@ void Encoder::full_barrier() {
     needs_full_barrier_ = false;
 }
 
-AccessTimes& Encoder::access_times_of(Tracked& resource) {
+AccessTimes& Encoder::access_times_of(TrackedResource& resource) {
     if (!tracking_->is_graph) return resource.usage_->access_times;
     TrackingState::GraphResource& kept = tracking_->graph_resources[&resource];
     if (!kept.resource) kept.resource = resource.shared_from_this();
@@ -92,7 +92,7 @@ void Encoder::note_use(Usage& usage, bool writes) {
     usage.note_use(ticket_, writes);
 }
 
-void Encoder::keep_alive(Tracked& object) {
+void Encoder::keep_alive(TrackedResource& object) {
     if (tracking_->is_graph) {
         access_times_of(object);
     } else {
@@ -100,9 +100,9 @@ void Encoder::keep_alive(Tracked& object) {
     }
 }
 
-void Encoder::prepare(std::span<const Use> uses) { prepare(uses, Engine::compute, {}); }
+void Encoder::prepare(std::span<const ResourceUse> uses) { prepare(uses, StageGroup::compute, {}); }
 
-void Encoder::prepare(std::span<const Use> uses, Engine engine, PointerUse pointers) {
+void Encoder::prepare(std::span<const ResourceUse> uses, StageGroup engine, PointerUse pointers) {
     TrackingState& tracking = *tracking_;
     HazardTracker& hazards = tracking.hazards;
     const bool follows_pointers = pointers.reads || pointers.writes;
@@ -113,7 +113,7 @@ void Encoder::prepare(std::span<const Use> uses, Engine engine, PointerUse point
     }
 
     EngineMask blocked = 0;
-    for (const Use& use : uses) {
+    for (const ResourceUse& use : uses) {
         if (hazards.conflicts(access_times_of(*use.resource), use.engine, use.writes)) {
             blocked |= bit(use.engine);
         }
@@ -127,7 +127,7 @@ void Encoder::prepare(std::span<const Use> uses, Engine engine, PointerUse point
         ++tracking.barrier_count;
     }
 
-    for (const Use& use : uses) {
+    for (const ResourceUse& use : uses) {
         hazards.note_access(access_times_of(*use.resource), use.engine, use.writes);
         if (!tracking.is_graph) note_use(*use.resource->usage_, use.writes);
     }
@@ -137,10 +137,11 @@ void Encoder::prepare(std::span<const Use> uses, Engine engine, PointerUse point
     }
 }
 
-void Encoder::bind(Tracked& owner, VkPipeline pipeline, PipelineLayout& layout,
+void Encoder::bind(TrackedResource& owner, VkPipeline pipeline, PipelineLayout& layout,
                    const Arguments& arguments) {
     const bool computes = layout.bind_point_ == VK_PIPELINE_BIND_POINT_COMPUTE;
-    prepare(arguments.uses, computes ? Engine::compute : Engine::graphics, arguments.pointers);
+    prepare(arguments.uses, computes ? StageGroup::compute : StageGroup::graphics,
+            arguments.pointers);
 
     // Handles cannot be recycled while this batch is open, so equal handles are the same objects.
     const bool new_pipeline = pipeline != bound_pipeline_;

@@ -12,7 +12,7 @@
 #include "vulkan/pipeline/descriptors.hpp"
 #include "vulkan/stream/batch_duration.hpp"
 #include "vulkan/stream/hazards.hpp"
-#include "vulkan/stream/tracked.hpp"
+#include "vulkan/stream/tracked_resource.hpp"
 
 namespace pumice::vulkan {
 
@@ -22,7 +22,7 @@ struct TrackingState {
     /// A graph keeps each of its resources alive. It has access times of its own for them, since
     /// its clock is not the stream's.
     struct GraphResource {
-        std::shared_ptr<Tracked> resource;
+        std::shared_ptr<TrackedResource> resource;
         AccessTimes access_times;
     };
 
@@ -38,7 +38,7 @@ struct TrackingState {
     bool is_graph = false;
     /// This is set if any command of the graph reaches memory by device address.
     bool graph_follows_pointers = false;
-    std::unordered_map<const Tracked*, GraphResource> graph_resources;
+    std::unordered_map<const TrackedResource*, GraphResource> graph_resources;
 };
 
 /// An Encoder is one command buffer, either a batch of the stream or a graph, that inserts its own
@@ -55,14 +55,16 @@ public:
     VkCommandBuffer commands() const { return commands_; }
 
     /// Records a barrier if the next command conflicts with earlier ones, and notes its uses.
-    void prepare(std::span<const Use> uses);
-    void prepare(std::initializer_list<Use> uses) { prepare(std::span(uses.begin(), uses.size())); }
+    void prepare(std::span<const ResourceUse> uses);
+    void prepare(std::initializer_list<ResourceUse> uses) {
+        prepare(std::span(uses.begin(), uses.size()));
+    }
     /// Keeps an object from being destroyed before the next command has run. It places no barrier.
-    void keep_alive(Tracked& object);
+    void keep_alive(TrackedResource& object);
     /// Calls `prepare` for the arguments' uses. Then binds the pipeline, the descriptors and the
     /// push constants, skipping any that are bound already. `owner` is the object that owns
     /// `pipeline`.
-    void bind(Tracked& owner, VkPipeline pipeline, PipelineLayout& layout,
+    void bind(TrackedResource& owner, VkPipeline pipeline, PipelineLayout& layout,
               const Arguments& arguments);
     /// Records a barrier that makes all later work wait for all earlier work.
     void full_barrier();
@@ -82,8 +84,8 @@ private:
 
     void begin(Ticket ticket);
     VkResult end();
-    void prepare(std::span<const Use> uses, Engine engine, PointerUse pointers);
-    AccessTimes& access_times_of(Tracked& resource);
+    void prepare(std::span<const ResourceUse> uses, StageGroup engine, PointerUse pointers);
+    AccessTimes& access_times_of(TrackedResource& resource);
     void note_use(Usage& usage, bool writes);
     void record(const Barrier& barrier);
     void bind_descriptors(const PipelineLayout& layout, std::span<const Descriptor> descriptors);

@@ -63,8 +63,8 @@ void FaultCheck::finish_all() noexcept {
     }
 }
 
-FaultCheck::Hold::Hold() : outer_(std::exchange(innermost_hold, this)) {}
-FaultCheck::Hold::~Hold() { innermost_hold = outer_; }
+FaultCheck::Hold::Suppression() : outer_(std::exchange(innermost_hold, this)) {}
+FaultCheck::Hold::~Suppression() { innermost_hold = outer_; }
 
 void write_late_fault(const char* message) noexcept {
     static_cast<void>(std::fprintf(stderr, "pumice: %s\n", message));

@@ -23,14 +23,14 @@ public:
     /// Runs the checks of every open device as the program ends. Faults go to standard error.
     static void finish_all() noexcept;
 
-    /// While a Hold exists, waits on this thread skip the checks. A thread needs one if it waits
-    /// while it holds a lock that a check may take, or from within a check.
-    class Hold {
+    /// While a Suppression exists, waits on this thread skip the checks. A thread needs one if it
+    /// waits while it holds a lock that a check may take, or from within a check.
+    class Suppression {
     public:
-        Hold();
-        Hold(const Hold&) = delete;
-        Hold& operator=(const Hold&) = delete;
-        ~Hold();
+        Suppression();
+        Suppression(const Suppression&) = delete;
+        Suppression& operator=(const Suppression&) = delete;
+        ~Suppression();
 
         /// This is set once a wait has skipped the checks.
         bool missed = false;
@@ -44,7 +44,7 @@ public:
     static void after(const Stream& stream, const Work& work) {
         bool missed = false;
         {
-            Hold hold;  // NOLINT(misc-const-correctness): waits write to it.
+            Suppression hold;  // NOLINT(misc-const-correctness): waits write to it.
             work();
             missed = hold.missed;
         }

@@ -10,7 +10,7 @@ struct SyncScope {
 
 constexpr VkAccessFlags shader_reads = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_UNIFORM_READ_BIT;
 
-/// The pipeline stages and access types of each Engine, in the order of that enum.
+/// The pipeline stages and access types of each StageGroup, in the order of that enum.
 constexpr std::array<SyncScope, engine_count> scopes{{
     {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, shader_reads, VK_ACCESS_SHADER_WRITE_BIT},
     {VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT, VK_ACCESS_TRANSFER_WRITE_BIT},

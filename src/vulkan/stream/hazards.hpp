@@ -3,9 +3,9 @@
 // Hazard tracking: decides which commands need a pipeline barrier before them.
 //
 // Time is counted in barriers: a clock ticks at each one. Every resource carries the times of its
-// last read and its last write, and every Engine has the time of the last barrier that made it wait
-// for all earlier work. A command needs a barrier only if it conflicts (read after write, or write
-// after any access) with an access that is not older than its engine's last barrier.
+// last read and its last write, and every StageGroup has the time of the last barrier that made it
+// wait for all earlier work. A command needs a barrier only if it conflicts (read after write, or
+// write after any access) with an access that is not older than its engine's last barrier.
 //
 // Barriers are global memory barriers. One of them resolves the hazards of all resources at once,
 // and drivers do no better with barriers on single buffers.
@@ -18,14 +18,16 @@
 
 namespace pumice::vulkan {
 
-/// An Engine is a group of pipeline stages that barriers treat as one. `indirect` is the stage that
-/// reads the group counts of an indirect dispatch.
-enum class Engine : std::uint8_t { compute, transfer, indirect, graphics };
+/// A StageGroup is a group of pipeline stages that barriers treat as one. `indirect` is the stage
+/// that reads the group counts of an indirect dispatch.
+enum class StageGroup : std::uint8_t { compute, transfer, indirect, graphics };
 constexpr std::size_t engine_count = 4;
 
 /// An EngineMask is a set of engines, with one bit for each.
 using EngineMask = std::uint32_t;
-constexpr EngineMask bit(Engine engine) { return EngineMask{1} << static_cast<unsigned>(engine); }
+constexpr EngineMask bit(StageGroup engine) {
+    return EngineMask{1} << static_cast<unsigned>(engine);
+}
 constexpr EngineMask all_engines = (EngineMask{1} << engine_count) - 1;
 
 /// These are the times of a resource's last read and last write, on a HazardTracker's clock.
@@ -43,7 +45,7 @@ class HazardTracker {
 public:
     /// Returns whether this access needs a barrier, on a resource that was last accessed at
     /// `times`.
-    bool conflicts(const AccessTimes& times, Engine engine, bool writes) const {
+    bool conflicts(const AccessTimes& times, StageGroup engine, bool writes) const {
         const std::uint64_t last_barrier = last_barrier_[static_cast<std::size_t>(engine)];
         return times.write >= last_barrier || (writes && times.read >= last_barrier);
     }
@@ -52,7 +54,7 @@ public:
     /// all the work so far. The caller must record it.
     Barrier order_before(EngineMask targets);
 
-    void note_access(AccessTimes& times, Engine engine, bool writes) {
+    void note_access(AccessTimes& times, StageGroup engine, bool writes) {
         (writes ? times.write : times.read) = clock_;
         for (EngineMask& sources : pending_sources_) sources |= bit(engine);
     }

@@ -14,7 +14,7 @@ constexpr auto interrupt_check_interval = std::chrono::milliseconds(50);
 
 }  // namespace
 
-Queue::Queue(const DeviceApi& api, const Physical& physical)
+Queue::Queue(const DeviceApi& api, const PhysicalDevice& physical)
     : api_(&api),
       family_(physical.queue_family),
       // On a CPU device a spinning thread takes a core from the work that it waits for.

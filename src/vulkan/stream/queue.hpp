@@ -10,7 +10,7 @@
 
 #include "pumice/error.hpp"
 #include "vulkan/device/api.hpp"
-#include "vulkan/device/physical.hpp"
+#include "vulkan/device/physical_device.hpp"
 #include "vulkan/device/process.hpp"
 
 namespace pumice::vulkan {
@@ -27,7 +27,7 @@ using Ticket = std::uint64_t;
 /// `submit` and any use of `handle` need the stream's lock. The other members are thread-safe.
 class Queue {
 public:
-    Queue(const DeviceApi& api, const Physical& physical);
+    Queue(const DeviceApi& api, const PhysicalDevice& physical);
     Queue(const Queue&) = delete;
     Queue& operator=(const Queue&) = delete;
     ~Queue();

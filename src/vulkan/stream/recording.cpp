@@ -15,9 +15,9 @@ thread_local Recording* current = nullptr;
 
 }  // namespace
 
-Recording::Recording(std::shared_ptr<Context> context) : Tracked(std::move(context)) {
+Recording::Recording(std::shared_ptr<Context> context) : TrackedResource(std::move(context)) {
     require_vulkan();
-    const Physical& physical = this->context()->physical();
+    const PhysicalDevice& physical = this->context()->physical();
     tracking_.is_graph = true;
     tracking_.places_barriers = physical.places_barriers;
     encoder_ = std::make_unique<Encoder>(this->context()->api(), physical.queue_family, tracking_);
@@ -37,7 +37,7 @@ void Recording::begin() {
 
 void Recording::end(bool complete) {
     current = nullptr;
-    const std::shared_ptr<Tracked> self = std::move(self_);
+    const std::shared_ptr<TrackedResource> self = std::move(self_);
     if (!complete) return;
     require_vulkan();
     encoder_->full_barrier();

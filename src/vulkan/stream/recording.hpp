@@ -10,7 +10,7 @@ namespace pumice::vulkan {
 /// A Recording is the command buffer behind a pumice::Graph: it is recorded once, and can be
 /// submitted many times with Stream::replay. It keeps its resources alive. It starts and ends with
 /// a full barrier, so a replay needs no hazard tracking against the work around it.
-class Recording : public Tracked {
+class Recording : public TrackedResource {
 public:
     explicit Recording(std::shared_ptr<Context> context);
     ~Recording() override;
@@ -51,7 +51,7 @@ public:
 
 private:
     /// This keeps the recording alive while it is active, in case another thread drops its Graph.
-    std::shared_ptr<Tracked> self_;
+    std::shared_ptr<TrackedResource> self_;
     TrackingState tracking_;
     std::unique_ptr<Encoder> encoder_;
 };

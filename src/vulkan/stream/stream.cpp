@@ -23,7 +23,7 @@ constexpr Ticket max_batches_in_flight = 16;
 
 }  // namespace
 
-Stream::Stream(Context& context, const DeviceApi& api, const Physical& physical)
+Stream::Stream(Context& context, const DeviceApi& api, const PhysicalDevice& physical)
     : context_(&context),
       api_(&api),
       queue_(api, physical),

@@ -16,7 +16,7 @@
 #include <memory>
 
 #include "pumice/device.hpp"
-#include "vulkan/device/physical.hpp"
+#include "vulkan/device/physical_device.hpp"
 #include "vulkan/stream/deletion_queue.hpp"
 #include "vulkan/stream/encoder.hpp"
 #include "vulkan/stream/queue.hpp"
@@ -27,7 +27,7 @@ namespace pumice::vulkan {
 
 class Stream {
 public:
-    Stream(Context& context, const DeviceApi& api, const Physical& physical);
+    Stream(Context& context, const DeviceApi& api, const PhysicalDevice& physical);
     Stream(const Stream&) = delete;
     Stream& operator=(const Stream&) = delete;
 
@@ -70,7 +70,7 @@ public:
 
     /// Calls `use(VkQueue)` under the stream's lock, for queue operations other than submitting.
     template <class Use>
-    void with_queue(const Use& use) {
+    void with_queue(const ResourceUse& use) {
         const StreamLock lock = mutex_.lock_for_bookkeeping();
         use(queue_.handle());
     }
@@ -84,7 +84,7 @@ public:
     void add_stats(DeviceStats& stats);
 
 private:
-    friend class Tracked;  // The stream's lock guards its Usage and its name.
+    friend class TrackedResource;  // The stream's lock guards its Usage and its name.
 
     /// Takes the lock in order to record or submit. Throws if the device cannot be used.
     StreamLock lock_for_commands();

@@ -9,9 +9,9 @@
 
 namespace pumice::vulkan {
 
-Timestamps::Timestamps(std::shared_ptr<Context> context) : Tracked(std::move(context)) {
+Timestamps::Timestamps(std::shared_ptr<Context> context) : TrackedResource(std::move(context)) {
     require_vulkan();
-    const Physical& device = this->context()->physical();
+    const PhysicalDevice& device = this->context()->physical();
     if (device.queue.timestampValidBits == 0) {
         throw FeatureError(
             text::cat("A Timer needs timestamps, which ", device.info.name, " lacks."));
@@ -67,7 +67,7 @@ double Timestamps::seconds() {
                                       sizeof ticks[0], VK_QUERY_RESULT_64_BIT),
               "read a Timer");
     });
-    const Physical& device = context()->physical();
+    const PhysicalDevice& device = context()->physical();
     const std::uint64_t mask = ~std::uint64_t{0} >> (64 - device.queue.timestampValidBits);
     return static_cast<double>((ticks[1] - ticks[0]) & mask) *
            device.properties.limits.timestampPeriod * 1e-9;

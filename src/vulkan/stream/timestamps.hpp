@@ -3,13 +3,13 @@
 #include <memory>
 
 #include "vulkan/device/api.hpp"
-#include "vulkan/stream/tracked.hpp"
-#include "vulkan/stream/waiting_mutex.hpp"
+#include "vulkan/stream/interruptible_mutex.hpp"
+#include "vulkan/stream/tracked_resource.hpp"
 
 namespace pumice::vulkan {
 
 /// This is a pair of timestamp queries, which implements pumice::Timer.
-class Timestamps : public Tracked {
+class Timestamps : public TrackedResource {
 public:
     explicit Timestamps(std::shared_ptr<Context> context);
     ~Timestamps() override;
@@ -20,7 +20,7 @@ public:
 
 private:
     VkQueryPool queries_ = VK_NULL_HANDLE;
-    WaitingMutex mutex_{"Timer"};
+    InterruptibleMutex mutex_{"Timer"};
     /// The batch that writes the second timestamp, or 0 while the timer runs.
     Ticket stop_ticket_ = 0;
 };

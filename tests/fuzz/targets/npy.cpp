@@ -24,11 +24,11 @@ std::string file_of(std::string_view bytes) {
 
 /// As `save_npy` writes it.
 std::string saved(const Array& array) {
-    const TypePtr element = layout::host_form(array.element).element;
+    const TypePtr element = layout::host_array_type(array.element).element;
     const layout::Packing packing(layout::packed_type(array.shape, element), array, "array");
     std::string data(packing.size(), '\0');
     packing.write(0, std::as_writable_bytes(std::span(data)));
-    return layout::npy_preamble(*element, array.shape) + data;
+    return io::npy_preamble(*element, array.shape) + data;
 }
 
 }  // namespace

@@ -18,14 +18,14 @@ void check_place(const Layout& place) {
         promise(type.extent == 0 || place.offset() + type.extent <= sample_block()->size,
                 "a fixed member lies in its block");
     }
-    if (runs_on(type) || type.count > 1000) return;
+    if (has_runtime_array(type) || type.count > 1000) return;
     std::uint64_t end = 0;
     for (const layout::ByteRun& run : layout::data_runs(type)) {
         promise(run.offset >= end, "the runs of a place do not overlap");
         end = run.offset + run.size;
     }
     promise(end <= type.size, "the runs of a place lie in it");
-    layout::host_form(place.type());
+    layout::host_array_type(place.type());
 }
 
 }  // namespace

@@ -72,15 +72,16 @@ void check_program(const Program& program) {
         check_ranges(it.reads);
         check_ranges(it.writes);
     }
-    asks_array_length(program.code);
+    queries_array_length(program.code);
 }
 
 void probe(const Program& program, bool checked) {
-    const std::optional<Probed> probed = with_probes(program, checked, name);
+    const std::optional<ProbedProgram> probed = with_probes(program, checked, name);
     if (!probed) return;
     check_program(probed->program);
     for (const PrintFormat& format : probed->probes.formats) format.text(Words(format.words(), 1));
-    for (const BoundsSite& site : probed->probes.sites) site.name(Fault{.outer = {0, 1, 99}}.outer);
+    for (const BoundsSite& site : probed->probes.sites)
+        site.name(BoundsFault{.outer = {0, 1, 99}}.outer);
 }
 
 /// Tiles a program with the textures that `apply` would choose: plain 2D ones, one of them written.
@@ -113,7 +114,7 @@ void run_program(const Program& program, Choices& choices) {
         varyings_of(program);
         return;
     }
-    run_pass([&] { check_program(with_lengths_by_element(program)); });
+    run_pass([&] { check_program(with_array_length_workaround(program)); });
     std::optional<Program> rewritten;
     run_pass([&] { rewritten = tiled(program, choices); });
     if (!rewritten && choices.below(2) == 0)

@@ -37,7 +37,7 @@ std::vector<std::pair<std::string, Access>> sites_of(const Shader& shader) {
     std::vector<std::pair<std::string, Access>> sites;
     if (const auto probed = with_probes(program_of(shader.words()), true, "test.spv")) {
         for (const BoundsSite& site : probed->probes.sites) {
-            sites.emplace_back(site.name(Fault().outer), site.access);
+            sites.emplace_back(site.name(BoundsFault().outer), site.access);
         }
     }
     return sites;

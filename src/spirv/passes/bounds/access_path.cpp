@@ -107,7 +107,7 @@ bool AccessPath::measure(IndexCheck& bound) const {
         bound.length = static_cast<std::uint32_t>(elements_.size());
     } else if (type_->op == OpTypeRuntimeArray) {
         bound.stride = module_->decoration(type_->result, Decoration::ArrayStride).value_or(0);
-        bound.site.open_ended = true;
+        bound.site.is_runtime_array = true;
         bound.site.unit = untyped_ ? bound.stride : 0;
         return bound.stride != 0;
     } else if (type_->op == OpTypeVector || type_->op == OpTypeMatrix) {

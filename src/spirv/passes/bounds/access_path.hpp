@@ -20,10 +20,10 @@ struct IndexCheck {
     Id index = 0;
     /// The dynamic indices that come earlier in the chain, which fill the gaps in `site.path`.
     Words outer{};
-    /// The length, unless this indexes a runtime array (`site.open_ended`).
+    /// The length, unless this indexes a runtime array (`site.is_runtime_array`).
     std::uint32_t length = 0;
     /// For a runtime array: its byte offset and stride, and its buffer's position in
-    /// `Probes::measured`.
+    /// `ProbeTables::measured`.
     std::uint32_t offset = 0, stride = 0, position = 0;
     /// The dynamic index that picks the buffer from an array of descriptors, or 0 if there is none.
     /// Its value is added to `position`.
@@ -42,7 +42,7 @@ class AccessPath {
 public:
     /// Starts at the variable `root`. `elements` are its parameters: one for each element of an
     /// array of descriptors, and none if it is no resource. `position` is the first one's place in
-    /// `Probes::measured`.
+    /// `ProbeTables::measured`.
     AccessPath(const Module& module, Id root, std::vector<const Parameter*> elements,
                std::uint32_t position);
 

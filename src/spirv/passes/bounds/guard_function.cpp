@@ -26,7 +26,7 @@ void allow_in_calls(Module& module, const Instruction& type) {
 }
 
 /// Returns a zero of this type. A device address needs code, as OpConstantNull cannot be one.
-Id zero_of(WordCode& code, const Instruction& type) {
+Id zero_of(PassBuilder& code, const Instruction& type) {
     Module& module = code.module();
     if (!contains_device_address(module, type.result))
         return module.constant(OpConstantNull, type.result);
@@ -128,7 +128,7 @@ Id GuardFunction::is_out_of_bounds(const Words& index, Id length) {
 }
 
 void GuardFunction::skip_if(Id condition, const std::function<void()>& write_block) {
-    code.leave_if(condition, [&] {
+    code.return_if(condition, [&] {
         if (write_block) write_block();
         if (access_->op == OpVectorInsertDynamic) {
             code.emit(OpReturnValue, 0, {inside((*access_)[0])});

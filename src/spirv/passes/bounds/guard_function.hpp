@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "spirv/passes/bounds/search.hpp"
-#include "spirv/passes/word_code.hpp"
+#include "spirv/passes/pass_builder.hpp"
 
 namespace pumice::spirv {
 
@@ -37,7 +37,7 @@ public:
     /// Emits the access, ends the function, and replaces the original access with a call.
     void finish();
 
-    WordCode code;
+    PassBuilder code;
 
 private:
     /// Makes a value available in the function, either as a parameter or by recomputing it.

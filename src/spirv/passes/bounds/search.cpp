@@ -34,8 +34,8 @@ std::optional<Access> access_of(const Instruction& it, std::size_t operand) {
     }
     if (it.op == OpLoad || it.op == OpArrayLength || it.op == OpCooperativeMatrixLoadKHR ||
         it.op == OpCooperativeVectorLoadNV || it.op == OpImageSparseRead ||
-        is_within(it, OpImageSampleImplicitLod, OpImageQuerySamples) ||
-        is_within(it, OpImageSparseSampleImplicitLod, OpImageSparseDrefGather)) {
+        opcode_in_range(it, OpImageSampleImplicitLod, OpImageQuerySamples) ||
+        opcode_in_range(it, OpImageSparseSampleImplicitLod, OpImageSparseDrefGather)) {
         return Access::read;
     }
     return {};
@@ -131,7 +131,8 @@ private:
         AccessPath path(module, pointer, std::move(elements), position);
         for (const Id index : indices) path.step(index);
         if (has_no_size)
-            std::erase_if(path.bounds, [](const IndexCheck& it) { return it.site.open_ended; });
+            std::erase_if(path.bounds,
+                          [](const IndexCheck& it) { return it.site.is_runtime_array; });
         return path;
     }
 
@@ -213,7 +214,7 @@ private:
             for (IndexCheck& bound : std::span(bounds).subspan(first)) bound.site.access = *access;
         }
         std::erase_if(bounds, [&](const IndexCheck& bound) {
-            return bound.rows == 0 && !bound.site.open_ended &&
+            return bound.rows == 0 && !bound.site.is_runtime_array &&
                    module.literal(bound.index).value_or(UINT64_MAX) < bound.length;
         });
         for (IndexCheck& bound : bounds) complete(bound);

@@ -24,7 +24,7 @@ struct BoundsSite {
     /// 0.
     std::uint32_t unit = 0;
     /// Whether this indexes a runtime array, whose length depends on the buffer that is bound.
-    bool open_ended = false;
+    bool is_runtime_array = false;
     /// Whether the index is signed, and whether it has 64 bits.
     bool is_signed = false, is_wide = false;
     /// The source position of the access. `line` is 0 if the module has no line information.

@@ -21,9 +21,9 @@ bool needs_guard(const Module& module, const IndexCheck& bound, bool in_buffers)
 
 /// Emits the length that an index must stay below.
 Id length_of(GuardFunction& function, const IndexCheck& bound) {
-    WordCode& code = function.code;
+    PassBuilder& code = function.code;
     Module& module = code.module();
-    if (!bound.site.open_ended) return code.number(bound.length);
+    if (!bound.site.is_runtime_array) return code.number(bound.length);
     Id block = bound.root;
     if (bound.resource != 0) {
         const Id pointer =

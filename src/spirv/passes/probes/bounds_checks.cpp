@@ -42,15 +42,15 @@ public:
     }
 
 private:
-    Id has_fault(WordCode& code) const {
+    Id has_fault(PassBuilder& code) const {
         return code.compare(OpINotEqual, code.component(code.load(fault_), 0), code.number(0));
     }
 
     /// Emits the length that an index must stay below. That of a runtime array is computed from the
     /// buffer size that the host passes.
     Id length_of(GuardFunction& function, const IndexCheck& bound) const {
-        WordCode& code = function.code;
-        if (!bound.site.open_ended) return code.number(bound.length);
+        PassBuilder& code = function.code;
+        if (!bound.site.is_runtime_array) return code.number(bound.length);
         Id position = code.number(bound.position);
         if (bound.resource != 0) {
             const Id chosen = code.to_words(function.inside(bound.resource))[0];
@@ -69,7 +69,7 @@ private:
     /// Emits the test of one index, and returns the three arguments of the function that records a
     /// fault: whether the test failed, and the values for `fault_` and `outer_`.
     Words write_check(GuardFunction& function, const IndexCheck& bound) {
-        WordCode& code = function.code;
+        PassBuilder& code = function.code;
         sites_.push_back(bound.site);
         const Words index = function.index_of(bound);
         const Id length = length_of(function, bound);
@@ -85,7 +85,7 @@ private:
     /// even when no invocation takes the branch, and the address may be null. A store that never
     /// runs (`dispatch` is never 0) keeps the branch from being flattened.
     void prevent_flattening(GuardFunction& function) const {
-        WordCode& code = function.code;
+        PassBuilder& code = function.code;
         const Id dispatch = instrumentation_->setting(code, offsetof(ProbeSettings, dispatch));
         function.skip_if(code.compare(OpIEqual, dispatch, code.number(0)), [&] {
             code.emit(OpStore, 0, {code.word_at(buffer_, dispatch), dispatch});
@@ -94,7 +94,7 @@ private:
 
     void write_guard(const GuardedAccess& guard) {
         GuardFunction function(module_, locals_, guard);
-        WordCode& code = function.code;
+        PassBuilder& code = function.code;
         std::vector<Words> checks;
         Id skips = guard.bounds.empty() ? has_fault(code) : 0;
         for (const IndexCheck& bound : guard.bounds) {
@@ -112,7 +112,7 @@ private:
 
     /// Emits the function that records a fault if its test failed and no earlier one is recorded.
     void write_recorder() {
-        WordCode code(module_);
+        PassBuilder code(module_);
         const Words given =
             code.begin_function(recorder_, void_, {module_.bool_type(), uvec4_, uvec4_});
         const Id is_new =
@@ -124,7 +124,7 @@ private:
     }
 
     /// Emits this invocation's linear index in the whole grid, with x varying fastest.
-    Id linear_index(WordCode& code) const {
+    Id linear_index(PassBuilder& code) const {
         const Id id = instrumentation_->invocation(code);
         const Id groups = instrumentation_->groups(code);
         Id place = code.component(id, 2);
@@ -141,40 +141,40 @@ private:
     /// Emits the function that runs at exit and writes the recorded fault to the buffer.
     /// FaultHeader describes the protocol.
     void write_report(Id function) {
-        WordCode code(module_);
+        PassBuilder code(module_);
         code.begin_function(function, void_, {});
         const auto setting = [&](std::size_t offset) {
             return instrumentation_->setting(code, offset);
         };
         const Id zero = code.number(0);
-        code.leave_if(code.emit(OpLogicalNot, module_.bool_type(), {has_fault(code)}));
-        code.leave_if(instrumentation_->is_outside_report_range(code));
+        code.return_if(code.emit(OpLogicalNot, module_.bool_type(), {has_fault(code)}));
+        code.return_if(instrumentation_->is_outside_report_range(code));
         const Id own = setting(offsetof(ProbeSettings, dispatch));
         const Id first =
             code.atomic(OpAtomicCompareExchange,
                         code.word_at_byte(buffer_, offsetof(FaultHeader, dispatch)), {own, zero});
-        code.leave_if(code.calculate(OpLogicalAnd, code.compare(OpINotEqual, first, zero),
-                                     code.compare(OpINotEqual, first, own)));
+        code.return_if(code.calculate(OpLogicalAnd, code.compare(OpINotEqual, first, zero),
+                                      code.compare(OpINotEqual, first, own)));
         code.atomic(OpAtomicIIncrement,
                     code.word_at_byte(buffer_, offsetof(FaultHeader, invocations)), {});
         const Id rank = code.emit(OpNot, module_.uint_type(), {linear_index(code)});
         const Id best = code.atomic(
             OpAtomicUMax, code.word_at_byte(buffer_, offsetof(FaultHeader, lowest)), {rank});
-        code.leave_if(code.compare(OpULessThan, rank, best));
+        code.return_if(code.compare(OpULessThan, rank, best));
         const Id row = code.atomic(OpAtomicIIncrement,
                                    code.word_at_byte(buffer_, offsetof(FaultHeader, faults)), {});
-        code.leave_if(code.compare(OpUGreaterThanEqual, row, code.number(max_faults)));
+        code.return_if(code.compare(OpUGreaterThanEqual, row, code.number(max_faults)));
 
         Words record;
         for (const Id vector :
              {code.load(fault_), code.load(outer_), instrumentation_->invocation(code),
-              setting(offsetof(ProbeSettings, last_wanted))}) {
+              setting(offsetof(ProbeSettings, last_requested))}) {
             for (std::uint32_t i = 0; i < module_.type_of(vector)[1]; ++i) {
                 record.push_back(code.component(vector, i));
             }
         }
         record.push_back(setting(offsetof(ProbeSettings, kernel)));
-        const Id start = code.calculate(OpIMul, row, code.number(sizeof(Fault) / 4));
+        const Id start = code.calculate(OpIMul, row, code.number(sizeof(BoundsFault) / 4));
         for (std::size_t i = 0; i < record.size(); ++i) {
             const Id at = code.calculate(OpIAdd, start, code.number((sizeof(FaultHeader) / 4) + i));
             code.emit(OpStore, 0, {code.word_at(buffer_, at), record[i]});
@@ -185,7 +185,7 @@ private:
     Instrumentation* instrumentation_;
     Module& module_;
     Id void_, uvec4_;
-    /// Private variables with the first eight words of a Fault: the site, index and length in
+    /// Private variables with the first eight words of a BoundsFault: the site, index and length in
     /// `fault_`, and the outer indices in `outer_`.
     Id fault_, outer_;
     /// The function that records a fault, and the variable of the fault buffer.

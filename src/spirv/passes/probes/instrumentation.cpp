@@ -22,7 +22,7 @@ Id add_array(Program& program, Module& module, std::string name, ParameterKind k
     return variable;
 }
 
-Id read_builtin(WordCode& code, spv::BuiltIn builtin) {
+Id read_builtin(PassBuilder& code, spv::BuiltIn builtin) {
     Module& module = code.module();
     const Id type = module.vector_type(module.uint_type(), 3);
     return code.bitcast(type, code.load(builtin_variable(module, builtin)));
@@ -32,7 +32,7 @@ Id read_builtin(WordCode& code, spv::BuiltIn builtin) {
 
 void Instrumentation::add_settings(std::size_t sizes) {
     grid_ = GridOffset::find(program, module);
-    WordCode code(Builder::at_entry(module));
+    PassBuilder code(Builder::at_entry(module));
     const Id rows = code.number(divide_up(sizeof(ProbeSettings) + (4 * sizes), 16));
     settings_ =
         add_array(program, module, "<settings>", ParameterKind::uniform_buffer,
@@ -49,7 +49,7 @@ Id Instrumentation::add_word_buffer(std::string name) {
                      module.type(OpTypeRuntimeArray, {module.uint_type()}), 4);
 }
 
-Id Instrumentation::setting(WordCode& code, std::size_t offset) const {
+Id Instrumentation::setting(PassBuilder& code, std::size_t offset) const {
     const auto row = static_cast<std::uint32_t>(offset / 16);
     const Id words = code.load(code.access(settings_, {0, row}));
     // Each 16-byte row of ProbeSettings is a vector of three words, followed by a single word.
@@ -58,7 +58,7 @@ Id Instrumentation::setting(WordCode& code, std::size_t offset) const {
                      {words, words, 0, 1, 2});
 }
 
-Id Instrumentation::size(WordCode& code, Id position) const {
+Id Instrumentation::size(PassBuilder& code, Id position) const {
     const Id at = code.calculate(OpIAdd, position, code.number(sizeof(ProbeSettings) / 4));
     return code.load(
         code.emit(OpAccessChain, module.pointer_type(StorageClass::Uniform, module.uint_type()),
@@ -66,13 +66,13 @@ Id Instrumentation::size(WordCode& code, Id position) const {
                    code.calculate(OpUMod, at, code.number(4))}));
 }
 
-Id Instrumentation::invocation(WordCode& code) const { return code.load(invocation_); }
+Id Instrumentation::invocation(PassBuilder& code) const { return code.load(invocation_); }
 
-Id Instrumentation::groups(WordCode& code) {
+Id Instrumentation::groups(PassBuilder& code) {
     return grid_ ? grid_->workgroup_count(code) : read_builtin(code, spv::BuiltIn::NumWorkgroups);
 }
 
-Id Instrumentation::is_outside_report_range(WordCode& code) const {
+Id Instrumentation::is_outside_report_range(PassBuilder& code) const {
     const Id id = invocation(code);
     const Id before = code.compare(OpULessThan, id, setting(code, offsetof(ProbeSettings, first)));
     const Id after = code.compare(OpUGreaterThan, id, setting(code, offsetof(ProbeSettings, last)));

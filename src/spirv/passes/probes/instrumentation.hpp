@@ -12,8 +12,8 @@
 #include "spirv/ir/module.hpp"
 #include "spirv/passes/bounds/search.hpp"
 #include "spirv/passes/grid.hpp"
+#include "spirv/passes/pass_builder.hpp"
 #include "spirv/passes/probes/probes.hpp"
-#include "spirv/passes/word_code.hpp"
 
 namespace pumice::spirv {
 
@@ -30,16 +30,16 @@ public:
     Id add_word_buffer(std::string name);
 
     /// Emits a load of the member of ProbeSettings at this byte offset.
-    Id setting(WordCode& code, std::size_t offset) const;
-    /// Emits a load of the byte size of the buffer at this position in `Probes::measured`.
-    Id size(WordCode& code, Id position) const;
+    Id setting(PassBuilder& code, std::size_t offset) const;
+    /// Emits a load of the byte size of the buffer at this position in `ProbeTables::measured`.
+    Id size(PassBuilder& code, Id position) const;
     /// Emits the global invocation id within the whole grid, even if it is dispatched in parts.
-    Id invocation(WordCode& code) const;
+    Id invocation(PassBuilder& code) const;
     /// Emits the workgroup count of the whole grid.
-    Id groups(WordCode& code);
+    Id groups(PassBuilder& code);
     /// Emits the test of whether this invocation is outside the range that the user wants reports
     /// from.
-    Id is_outside_report_range(WordCode& code) const;
+    Id is_outside_report_range(PassBuilder& code) const;
 
     Program& program;
     Module& module;

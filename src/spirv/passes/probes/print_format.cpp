@@ -96,7 +96,7 @@ public:
         if (argument == nullptr) fail(cat("'", spelling, "' has no argument."));
         // The validation layer spells %lu as %ul. Accept that, unless the l begins a word.
         if (field.letter == 'u' && argument->bits == 64 && !spelling.ends_with("lu") &&
-            (rest_.size() < 2 || !text::is_word_letter(rest_[1]))) {
+            (rest_.size() < 2 || !text::is_identifier_char(rest_[1]))) {
             take(rest_, "l", 1);
         }
 
@@ -128,7 +128,7 @@ private:
     std::string_view width() {
         const std::string_view number = take(rest_, digits);
         if (!number.empty() &&
-            text::number_in<std::uint32_t>(number).value_or(UINT32_MAX) > max_print_width) {
+            text::parse_number<std::uint32_t>(number).value_or(UINT32_MAX) > max_print_width) {
             fail(cat("a width or precision is more than ", max_print_width, "."));
         }
         return number;

@@ -38,19 +38,19 @@ PrintArgument argument_of(const Module& module, Id value) {
 /// the format, then the words of the arguments.
 void write_appender(Instrumentation& instrumentation, Id buffer, Id function, std::size_t words) {
     Module& module = instrumentation.module;
-    WordCode code(module);
+    PassBuilder code(module);
     Words message =
         code.begin_function(function, module.type(OpTypeVoid), Words(words, module.uint_type()));
-    code.leave_if(instrumentation.is_outside_report_range(code));
+    code.return_if(instrumentation.is_outside_report_range(code));
     message.insert(message.begin(), instrumentation.setting(code, offsetof(ProbeSettings, kernel)));
 
     const Id room = instrumentation.setting(code, offsetof(ProbeSettings, print_words));
     const auto drop_unless_room = [&](Id start) {
-        code.leave_if(code.compare(OpUGreaterThanEqual, start, room), [&] {
+        code.return_if(code.compare(OpUGreaterThanEqual, start, room), [&] {
             const Id before =
                 code.atomic(OpAtomicIIncrement,
                             code.word_at_byte(buffer, offsetof(PrintHeader, dropped_low)), {});
-            code.leave_if(code.compare(OpINotEqual, before, code.number(UINT32_MAX)));
+            code.return_if(code.compare(OpINotEqual, before, code.number(UINT32_MAX)));
             code.atomic(OpAtomicIIncrement,
                         code.word_at_byte(buffer, offsetof(PrintHeader, dropped_high)), {});
         });
@@ -91,7 +91,7 @@ std::vector<PrintFormat> rewrite_prints(Instrumentation& instrumentation, std::s
         const std::size_t words =
             1 + formats.emplace_back(module[(*it)[2]].string(0), arguments, place).words();
 
-        WordCode code(module, it);
+        PassBuilder code(module, it);
         Id& appender = appenders[words];
         if (appender == 0) appender = module.new_id();
         Words call{appender, code.number(formats.size() - 1)};

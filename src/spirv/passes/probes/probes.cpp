@@ -10,7 +10,7 @@
 
 namespace pumice::spirv {
 
-bool prints(const Program& program) {
+bool uses_printf(const Program& program) {
     static const Words name = string_words(debug_printf_set);
     for (std::span code = std::span(program.code).subspan(header_words); !code.empty();) {
         const auto op = static_cast<spv::Op>(code[0] & spv::OpCodeMask);
@@ -24,11 +24,12 @@ bool prints(const Program& program) {
     return false;
 }
 
-std::optional<Probed> with_probes(const Program& program, bool checked, std::string_view shader) {
-    const bool has_prints = prints(program);
+std::optional<ProbedProgram> with_probes(const Program& program, bool checked,
+                                         std::string_view shader) {
+    const bool has_prints = uses_printf(program);
     if (!has_prints && !checked) return {};
     Module module = checked ? parse_with_accesses_inlined(program.code) : Module(program.code);
-    Probes probes;
+    ProbeTables probes;
     std::vector<GuardedAccess> guards;
     if (checked) guards = find_guarded_accesses(program, module, probes.measured);
     if (!has_prints && guards.empty()) return {};
@@ -40,7 +41,7 @@ std::optional<Probed> with_probes(const Program& program, bool checked, std::str
     if (!guards.empty()) probes.sites = add_bounds_checks(instrumentation, guards);
     if (probes.formats.empty() && probes.sites.empty()) return {};
     finish_pass(probed, module);
-    return Probed{std::move(probed), std::move(probes)};
+    return ProbedProgram{std::move(probed), std::move(probes)};
 }
 
 }  // namespace pumice::spirv

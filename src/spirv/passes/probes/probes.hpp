@@ -7,7 +7,7 @@
 //
 // `with_probes` inserts them. The structs here are the layouts of the buffers that the inserted
 // code shares with the host, which reads them in runtime/debug/reports.cpp. The device writes only
-// numbers: format strings, names and source lines stay on the host, in `Probes`.
+// numbers: format strings, names and source lines stay on the host, in `ProbeTables`.
 
 #include <array>
 #include <cstddef>
@@ -23,7 +23,7 @@
 namespace pumice::spirv {
 
 /// The uniform buffer that the host fills for each dispatch. It is followed by the byte size of
-/// each of `Probes::measured`, one word each, and by padding to a multiple of 16 bytes.
+/// each of `ProbeTables::measured`, one word each, and by padding to a multiple of 16 bytes.
 struct ProbeSettings {
     /// Only invocations whose global id is from `first` to `last` inclusive, on every axis, report.
     std::array<std::uint32_t, 3> first{};
@@ -34,13 +34,13 @@ struct ProbeSettings {
     std::uint32_t dispatch = 0;
     /// The highest global id that the user asked for, before rounding up to whole workgroups. It is
     /// copied into each fault.
-    std::array<std::uint32_t, 3> last_wanted{};
+    std::array<std::uint32_t, 3> last_requested{};
     /// The capacity of the printf buffer, in words. A message that starts beyond it is dropped.
     std::uint32_t print_words = 0;
 };
 
 /// The header of the printf buffer, which the host zeroes. Messages follow it, each made of
-/// `ProbeSettings::kernel`, an index into `Probes::formats`, and the words of the arguments.
+/// `ProbeSettings::kernel`, an index into `ProbeTables::formats`, and the words of the arguments.
 struct PrintHeader {
     /// The number of words reserved for messages. It can overshoot `print_words` slightly when
     /// messages are dropped.
@@ -52,20 +52,20 @@ struct PrintHeader {
 constexpr std::uint32_t max_message_words = 2 + (2 * max_print_numbers);
 
 /// The record of an invocation's first out-of-bounds access.
-struct Fault {
-    /// An index into `Probes::sites`, plus one.
+struct BoundsFault {
+    /// An index into `ProbeTables::sites`, plus one.
     std::uint32_t site = 0;
     std::uint32_t index_low = 0, index_high = 0, length = 0;
     /// The values of the dynamic indices that lead up to the faulty one, for `BoundsSite::name`.
     std::array<std::uint32_t, BoundsSite::max_outer> outer{};
-    std::array<std::uint32_t, 3> invocation{}, last_wanted{};
+    std::array<std::uint32_t, 3> invocation{}, last_requested{};
     std::uint32_t kernel = 0;
 };
 
 /// The header of the fault buffer, which the host zeroes. The first dispatch that has a fault
-/// claims the buffer. Up to `max_faults` Fault records follow: an invocation appends one only if
-/// its linear index is the lowest so far, so that the host can report the same invocation on every
-/// run.
+/// claims the buffer. Up to `max_faults` BoundsFault records follow: an invocation appends one only
+/// if its linear index is the lowest so far, so that the host can report the same invocation on
+/// every run.
 struct FaultHeader {
     /// The `ProbeSettings::dispatch` of the dispatch that has claimed the buffer.
     std::uint32_t dispatch = 0;
@@ -80,7 +80,7 @@ struct FaultHeader {
 constexpr std::uint32_t max_faults = 1024;
 
 /// The tables that the host needs to decode a program's messages and faults.
-struct Probes {
+struct ProbeTables {
     std::vector<PrintFormat> formats;
     std::vector<BoundsSite> sites;
     /// The indices of the parameters whose byte sizes the host must append to ProbeSettings.
@@ -88,19 +88,20 @@ struct Probes {
 };
 
 /// Returns whether the program calls printf.
-bool prints(const Program& program);
+bool uses_printf(const Program& program);
 
 /// An instrumented program, with the tables that decode its reports.
-struct Probed {
+struct ProbedProgram {
     /// The program has up to three more parameters, in new slots and in this order: the settings,
     /// the printf buffer if there are formats, and the fault buffer if there are sites.
     Program program;
-    Probes probes;
+    ProbeTables probes;
 };
 
 /// Instruments a program's printf calls and, if `checked` is set, its indices: a write out of
 /// bounds is then dropped and a read gives zero. Returns nothing if there is nothing to instrument.
 /// Throws CompileError if a format does not match its arguments. This must be the last pass.
-std::optional<Probed> with_probes(const Program& program, bool checked, std::string_view shader);
+std::optional<ProbedProgram> with_probes(const Program& program, bool checked,
+                                         std::string_view shader);
 
 }  // namespace pumice::spirv

@@ -197,7 +197,7 @@ Id take_offset(Instruction& instruction, std::size_t mask) {
 Vec2Code::Vec2Code(Module& module, Position before) : Vec2Code(Builder(module, before)) {}
 
 Vec2Code::Vec2Code(const Builder& builder)
-    : WordCode(builder),
+    : PassBuilder(builder),
       boolean(module().bool_type()),
       bool2(module().vector_type(boolean, 2)),
       int2(module().vector_type(module().int_type(), 2)),

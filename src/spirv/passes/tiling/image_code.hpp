@@ -9,8 +9,8 @@
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "spirv/ir/module.hpp"
+#include "spirv/passes/pass_builder.hpp"
 #include "spirv/passes/tiling/tiling.hpp"
-#include "spirv/passes/word_code.hpp"
 
 namespace pumice::spirv {
 
@@ -27,7 +27,7 @@ Id image_variable(const Module& module, Id image);
 Id take_offset(Instruction& instruction, std::size_t mask);
 
 /// A builder with shorthands for arithmetic on two-component vectors, such as image coordinates.
-class Vec2Code : public WordCode {
+class Vec2Code : public PassBuilder {
 public:
     Vec2Code(Module& module, Position before);
     explicit Vec2Code(const Builder& builder);

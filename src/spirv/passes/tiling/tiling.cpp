@@ -40,9 +40,10 @@ TypePtr report_type() {
 
 /// Whether an instruction accesses or queries the image that its first operand is or points to.
 bool uses_image(const Instruction& it) {
-    return it.op == OpImageTexelPointer || is_within(it, OpImageSampleImplicitLod, OpImageWrite) ||
-           is_within(it, OpImageQuerySizeLod, OpImageQueryLod) ||
-           is_within(it, OpImageSparseSampleImplicitLod, OpImageSparseDrefGather) ||
+    return it.op == OpImageTexelPointer ||
+           opcode_in_range(it, OpImageSampleImplicitLod, OpImageWrite) ||
+           opcode_in_range(it, OpImageQuerySizeLod, OpImageQueryLod) ||
+           opcode_in_range(it, OpImageSparseSampleImplicitLod, OpImageSparseDrefGather) ||
            it.op == OpImageSparseRead || it.op == OpImageSampleFootprintNV;
 }
 
@@ -239,7 +240,7 @@ private:
             code.emit(OpAny, code.boolean,
                       {code.compare(OpSGreaterThan, distances, field(code, Field::halo))});
         const Id faulty = code.calculate(OpLogicalOr, too_far, foreign_access);
-        code.leave_if(faulty, [&] { write_report(code, distances, foreign_access); });
+        code.return_if(faulty, [&] { write_report(code, distances, foreign_access); });
         code.end_function();
     }
 

@@ -1,4 +1,4 @@
-#include "vulkan/device/physical.hpp"
+#include "vulkan/device/physical_device.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -134,7 +134,7 @@ std::uint64_t largest_local_heap(VkPhysicalDevice device) {
 
 /// Queries the device's properties and limits, and fills them in. `device.info.features` must be
 /// set already.
-void describe(Physical& device) {
+void describe(PhysicalDevice& device) {
     DeviceInfo& info = device.info;
     VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
     const auto chain_if = [&](auto& part, bool available) {
@@ -184,7 +184,7 @@ void describe(Physical& device) {
 }
 
 /// Chooses a compute queue family, preferably one with graphics. Returns false if there is none.
-bool choose_queue(Physical& device) {
+bool choose_queue(PhysicalDevice& device) {
     const auto families = enumerate<VkQueueFamilyProperties>(
         [&](auto* count, auto* items) {
             instance().api.GetPhysicalDeviceQueueFamilyProperties(device.handle, count, items);
@@ -206,7 +206,8 @@ bool choose_queue(Physical& device) {
 bool matches(const DeviceInfo& info, std::string_view selector) {
     // A larger number is part of a name, as in "4090".
     constexpr std::uint32_t most_devices = 100;
-    if (const auto index = text::number_in<std::uint32_t>(selector); index && *index < most_devices)
+    if (const auto index = text::parse_number<std::uint32_t>(selector);
+        index && *index < most_devices)
         return info.index == *index;
     const std::string wanted = text::lower(selector);
     if (wanted == "gpu") return info.kind != DeviceKind::cpu && info.kind != DeviceKind::other;
@@ -217,7 +218,7 @@ bool matches(const DeviceInfo& info, std::string_view selector) {
 
 }  // namespace
 
-std::vector<Physical> physical_devices(std::span<const std::string> disabled) {
+std::vector<PhysicalDevice> physical_devices(std::span<const std::string> disabled) {
     const Instance& vulkan = instance();
     std::vector<std::string> off =
         text::split(platform::environment_variable("PUMICE_DISABLE"), ",");
@@ -226,7 +227,7 @@ std::vector<Physical> physical_devices(std::span<const std::string> disabled) {
         return std::ranges::find(off, name) == off.end();
     };
 
-    std::vector<Physical> devices;
+    std::vector<PhysicalDevice> devices;
     for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>(
              [&](auto* count, auto* items) {
                  const VkResult result =
@@ -236,7 +237,7 @@ std::vector<Physical> physical_devices(std::span<const std::string> disabled) {
                                                                  : result;
              },
              "list devices")) {
-        Physical device;
+        PhysicalDevice device;
         device.handle = handle;
         vulkan.api.GetPhysicalDeviceProperties(handle, &device.properties);
         if (device.properties.apiVersion < VK_API_VERSION_1_2 || !choose_queue(device)) continue;
@@ -253,19 +254,19 @@ std::vector<Physical> physical_devices(std::span<const std::string> disabled) {
     return devices;
 }
 
-Physical choose_device(std::string_view selector, std::span<const std::string> disabled) {
+PhysicalDevice choose_device(std::string_view selector, std::span<const std::string> disabled) {
     const bool from_environment = selector.empty();
     const std::string preferred = platform::environment_variable("PUMICE_DEVICE");
     if (from_environment) selector = preferred;
-    const std::vector<Physical> devices = physical_devices(disabled);
+    const std::vector<PhysicalDevice> devices = physical_devices(disabled);
     if (devices.empty()) {
         throw DeviceError(
             "No device supports Vulkan 1.2. Update your GPU's driver, or install Mesa's lavapipe "
             "to run on the CPU (mesa-vulkan-drivers on Debian and Ubuntu).");
     }
-    const Physical* best = nullptr;
+    const PhysicalDevice* best = nullptr;
     std::vector<std::string> listed;
-    for (const Physical& device : devices) {
+    for (const PhysicalDevice& device : devices) {
         const DeviceInfo& info = device.info;
         listed.push_back(text::cat(info.index, ": ", info.name, " (", name_of(info.kind), ")"));
         if (matches(info, selector) && (best == nullptr || info.kind < best->info.kind)) {

@@ -1,4 +1,4 @@
-#include "vulkan/stream/waiting_mutex.hpp"
+#include "vulkan/stream/interruptible_mutex.hpp"
 
 #include <chrono>
 
@@ -9,7 +9,7 @@
 
 namespace pumice::vulkan {
 
-void WaitingMutex::lock() {
+void InterruptibleMutex::lock() {
     if (try_lock()) return;
     require_vulkan();  // In a forked child, the thread that holds the mutex may not exist.
     if (holder_ == std::this_thread::get_id()) {
@@ -20,14 +20,14 @@ void WaitingMutex::lock() {
     holder_ = std::this_thread::get_id();
 }
 
-bool WaitingMutex::try_lock() {
+bool InterruptibleMutex::try_lock() {
     const std::thread::id self = std::this_thread::get_id();
     if (holder_.load(std::memory_order_relaxed) == self || !mutex_.try_lock()) return false;
     holder_.store(self, std::memory_order_relaxed);
     return true;
 }
 
-void WaitingMutex::unlock() {
+void InterruptibleMutex::unlock() {
     holder_.store({}, std::memory_order_relaxed);
     mutex_.unlock();
 }

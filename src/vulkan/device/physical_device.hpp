@@ -13,9 +13,9 @@
 
 namespace pumice::vulkan {
 
-/// A Physical is a VkPhysicalDevice with all that pumice has queried about it. It describes a
+/// A PhysicalDevice is a VkPhysicalDevice with all that pumice has queried about it. It describes a
 /// device that need not be open.
-struct Physical {
+struct PhysicalDevice {
     VkPhysicalDevice handle = VK_NULL_HANDLE;
     DeviceInfo info;
     VkPhysicalDeviceProperties properties{};
@@ -37,10 +37,10 @@ struct Physical {
 
 /// Lists the devices that have Vulkan 1.2 and a compute queue. `disabled` names features to leave
 /// off, in addition to those in `PUMICE_DISABLE`.
-std::vector<Physical> physical_devices(std::span<const std::string> disabled = {});
+std::vector<PhysicalDevice> physical_devices(std::span<const std::string> disabled = {});
 
 /// Returns the best device that matches a selector, as the constructor of pumice::Device describes.
 /// Throws a DeviceError that lists the devices if none matches.
-Physical choose_device(std::string_view selector, std::span<const std::string> disabled);
+PhysicalDevice choose_device(std::string_view selector, std::span<const std::string> disabled);
 
 }  // namespace pumice::vulkan

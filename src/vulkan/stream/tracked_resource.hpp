@@ -28,7 +28,7 @@ struct Usage {
     AccessTimes access_times;
     /// The last batch that used the resource in any way, and the last that wrote it.
     Ticket last_use = 0, last_write = 0;
-    /// The number of calls of Tracked::begin_sharing that have not been ended.
+    /// The number of calls of TrackedResource::begin_sharing that have not been ended.
     std::uint32_t share_count = 0;
     /// This is set if sharing has ended, but the ExternalApi may still have work queued on it.
     bool external_work_pending = false;
@@ -46,13 +46,13 @@ struct Usage {
 
 /// This is the base class of all that commands refer to: buffers, images, samplers and pipelines.
 /// An instance is always owned by a shared_ptr, and keeps its device open.
-class Tracked : public std::enable_shared_from_this<Tracked> {
+class TrackedResource : public std::enable_shared_from_this<TrackedResource> {
 public:
-    explicit Tracked(std::shared_ptr<Context> context, const Usage& usage = {})
+    explicit TrackedResource(std::shared_ptr<Context> context, const Usage& usage = {})
         : context_(std::move(context)), own_usage_(usage) {}
-    Tracked(const Tracked&) = delete;
-    Tracked& operator=(const Tracked&) = delete;
-    virtual ~Tracked() = default;
+    TrackedResource(const TrackedResource&) = delete;
+    TrackedResource& operator=(const TrackedResource&) = delete;
+    virtual ~TrackedResource() = default;
 
     const std::shared_ptr<Context>& context() const { return context_; }
 
@@ -101,10 +101,10 @@ private:
     std::atomic<bool> named_ = false;
 };
 
-/// A Use says how one command accesses one resource.
-struct Use {
-    Tracked* resource = nullptr;
-    Engine engine = Engine::compute;
+/// A ResourceUse says how one command accesses one resource.
+struct ResourceUse {
+    TrackedResource* resource = nullptr;
+    StageGroup engine = StageGroup::compute;
     bool writes = false;
 };
 

@@ -1,31 +1,33 @@
-#include "vulkan/memory/mailbox.hpp"
+#include "vulkan/memory/append_buffer.hpp"
 
 #include "vulkan/device/context.hpp"
 #include "vulkan/memory/transfer.hpp"
 
 namespace pumice::vulkan {
 
-Mailbox::Mailbox(const std::shared_ptr<Context>& context, std::uint64_t header_size,
-                 std::uint64_t size)
+AppendBuffer::AppendBuffer(const std::shared_ptr<Context>& context, std::uint64_t header_size,
+                           std::uint64_t size)
     : memory_(Memory::make(context, MemoryKind::device, size)),
       host_copy_(Memory::make(context, MemoryKind::snapshot, size)),
-      dispatch_marker_(std::make_shared<Tracked>(context)),
+      dispatch_marker_(std::make_shared<TrackedResource>(context)),
       header_size_(header_size) {
     const Recording::Pause outside_graphs;
     clear({memory_.get(), 0, header_size});
 }
 
-Stream& Mailbox::stream() const { return memory_->context()->stream(); }
+Stream& AppendBuffer::stream() const { return memory_->context()->stream(); }
 
-void Mailbox::add_to(Arguments& arguments) const {
+void AppendBuffer::add_to(Arguments& arguments) const {
     arguments.descriptors.push_back(memory_->descriptor(0, memory_->size()));
-    arguments.uses.push_back({memory_.get(), Engine::compute, true});
-    arguments.uses.push_back({dispatch_marker_.get(), Engine::compute, false});
+    arguments.uses.push_back({memory_.get(), StageGroup::compute, true});
+    arguments.uses.push_back({dispatch_marker_.get(), StageGroup::compute, false});
 }
 
-bool Mailbox::due() const { return unread_ || dispatch_marker_->usage().last_use > last_copied_; }
+bool AppendBuffer::has_unread() const {
+    return unread_ || dispatch_marker_->usage().last_use > last_copied_;
+}
 
-void Mailbox::empty(const std::function<void(std::span<const std::uint32_t>)>& read) {
+void AppendBuffer::read_and_reset(const std::function<void(std::span<const std::uint32_t>)>& read) {
     const auto read_host_copy = [&] {
         stream().wait(host_copy_->usage().last_write);
         unread_ = false;
@@ -40,11 +42,11 @@ void Mailbox::empty(const std::function<void(std::span<const std::uint32_t>)>& r
     const Recording::Pause outside_graphs;
     stream().record([&](Encoder& encoder) {
         const VkBufferCopy all{0, 0, memory_->size()};
-        encoder.prepare(
-            {{memory_.get(), Engine::transfer, false}, {host_copy_.get(), Engine::transfer, true}});
+        encoder.prepare({{memory_.get(), StageGroup::transfer, false},
+                         {host_copy_.get(), StageGroup::transfer, true}});
         encoder.api().CmdCopyBuffer(encoder.commands(), memory_->buffer(), host_copy_->buffer(), 1,
                                     &all);
-        encoder.prepare({{memory_.get(), Engine::transfer, true}});
+        encoder.prepare({{memory_.get(), StageGroup::transfer, true}});
         encoder.api().CmdFillBuffer(encoder.commands(), memory_->buffer(), 0, header_size_, 0);
         // These are set here, since `record` may go on to wait, and be interrupted.
         last_copied_ = used;

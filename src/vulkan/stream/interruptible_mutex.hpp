@@ -8,14 +8,14 @@
 
 namespace pumice::vulkan {
 
-/// A WaitingMutex is a mutex that may be held during a wait for the device. Ctrl-C interrupts a
-/// thread that waits for the mutex, just as it interrupts a wait for the device. Those waits run
-/// the user's signal handlers, which may call pumice again, so a thread that already holds the
-/// mutex gets an Error instead of a deadlock.
-class WaitingMutex {
+/// An InterruptibleMutex is a mutex that may be held during a wait for the device. Ctrl-C
+/// interrupts a thread that waits for the mutex, just as it interrupts a wait for the device. Those
+/// waits run the user's signal handlers, which may call pumice again, so a thread that already
+/// holds the mutex gets an Error instead of a deadlock.
+class InterruptibleMutex {
 public:
     /// `noun` names the guarded object in that Error, for example "kernel".
-    explicit WaitingMutex(const char* noun) : noun_(noun) {}
+    explicit InterruptibleMutex(const char* noun) : noun_(noun) {}
 
     void lock();
     bool try_lock();

@@ -1,4 +1,4 @@
-#include "spirv/passes/word_code.hpp"
+#include "spirv/passes/pass_builder.hpp"
 
 #include "spirv/passes/rewriting.hpp"
 
@@ -7,21 +7,21 @@ namespace pumice::spirv {
 using enum spv::Op;
 using spv::StorageClass;
 
-Id WordCode::number(std::uint64_t value) const {
+Id PassBuilder::number(std::uint64_t value) const {
     return module().uint_constant(static_cast<std::uint32_t>(value));
 }
 
-Id WordCode::component(Id vector, std::uint32_t index) {
+Id PassBuilder::component(Id vector, std::uint32_t index) {
     return emit(OpCompositeExtract, module().type_of(vector)[0], {vector, index});
 }
 
-Id WordCode::vector(const Words& components) {
+Id PassBuilder::vector(const Words& components) {
     const auto count = static_cast<std::uint32_t>(components.size());
     return emit(OpCompositeConstruct, module().vector_type(module()[components[0]].type, count),
                 components);
 }
 
-Words WordCode::to_words(Id scalar) {
+Words PassBuilder::to_words(Id scalar) {
     const Instruction& type = module().type_of(scalar);
     const Id word = module().uint_type();
     if (type.op == OpTypeBool) return {select(scalar, number(1), number(0))};
@@ -37,20 +37,20 @@ Words WordCode::to_words(Id scalar) {
     return {bitcast(word, scalar)};
 }
 
-Id WordCode::word_at(Id buffer, Id index) {
+Id PassBuilder::word_at(Id buffer, Id index) {
     return emit(OpAccessChain,
                 module().pointer_type(StorageClass::StorageBuffer, module().uint_type()),
                 {buffer, number(0), index});
 }
 
-Id WordCode::atomic(spv::Op op, Id pointer, const Words& values) {
+Id PassBuilder::atomic(spv::Op op, Id pointer, const Words& values) {
     Words operands{pointer, widest_scope(module())};
     operands.insert(operands.end(), op == OpAtomicCompareExchange ? 2 : 1, number(0));  // Relaxed.
     operands.insert(operands.end(), values.begin(), values.end());
     return emit(op, module().uint_type(), operands);
 }
 
-Words WordCode::begin_function(Id function, Id result_type, const Words& parameter_types) {
+Words PassBuilder::begin_function(Id function, Id result_type, const Words& parameter_types) {
     Words signature{result_type};
     signature.insert(signature.end(), parameter_types.begin(), parameter_types.end());
     module().append(
@@ -62,12 +62,12 @@ Words WordCode::begin_function(Id function, Id result_type, const Words& paramet
     return parameters;
 }
 
-void WordCode::end_function() {
+void PassBuilder::end_function() {
     emit(OpReturn);
     emit(OpFunctionEnd);
 }
 
-void WordCode::leave_if(Id condition, const std::function<void()>& write_block) {
+void PassBuilder::return_if(Id condition, const std::function<void()>& write_block) {
     const Id block = module().new_id();
     const Id after = module().new_id();
     emit(OpSelectionMerge, 0, {after, word(spv::SelectionControlMask::DontFlatten)});

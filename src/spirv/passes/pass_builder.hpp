@@ -10,12 +10,12 @@ namespace pumice::spirv {
 
 /// A Builder with the additions that passes need: 32-bit unsigned integers ("words"), buffers of
 /// words, atomics, and new functions with early returns.
-class WordCode : public Builder {
+class PassBuilder : public Builder {
 public:
-    WordCode(Module& module, Position before) : Builder(module, before) {}
-    explicit WordCode(const Builder& builder) : Builder(builder) {}
+    PassBuilder(Module& module, Position before) : Builder(module, before) {}
+    explicit PassBuilder(const Builder& builder) : Builder(builder) {}
     /// Starts at the end of the module, to write a new function.
-    explicit WordCode(Module& module) : Builder(module, module.code.end()) {}
+    explicit PassBuilder(Module& module) : Builder(module, module.code.end()) {}
 
     /// Returns the 32-bit unsigned constant with this value.
     Id number(std::uint64_t value) const;
@@ -41,7 +41,7 @@ public:
     void end_function();
     /// Emits `if (condition) { ...; return; }`, where `write_block` emits the body. In a function
     /// that has a result, the body must end with OpReturnValue. Use this only in a new function.
-    void leave_if(Id condition, const std::function<void()>& write_block = {});
+    void return_if(Id condition, const std::function<void()>& write_block = {});
 };
 
 }  // namespace pumice::spirv

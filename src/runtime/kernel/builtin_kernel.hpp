@@ -6,6 +6,6 @@ namespace pumice::runtime {
 
 /// Makes a Kernel for one of pumice's built-in shaders. It ignores `PUMICE_CHECK`, since bounds
 /// checks would slow those shaders, and distort the timings by which ops choose among them.
-Kernel own_kernel(const Shader& shader, const KernelOptions& options);
+Kernel builtin_kernel(const Shader& shader, const KernelOptions& options);
 
 }  // namespace pumice::runtime

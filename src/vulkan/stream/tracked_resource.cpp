@@ -1,4 +1,4 @@
-#include "vulkan/stream/tracked.hpp"
+#include "vulkan/stream/tracked_resource.hpp"
 
 #include <algorithm>
 
@@ -7,26 +7,26 @@
 
 namespace pumice::vulkan {
 
-Usage Tracked::usage() const {
+Usage TrackedResource::usage() const {
     require_vulkan();
     const StreamLock lock = context_->stream().mutex_.lock_for_bookkeeping();
     return *usage_;
 }
 
-void Tracked::wait_until_unused() const { context_->stream().wait(usage().last_use); }
+void TrackedResource::wait_until_unused() const { context_->stream().wait(usage().last_use); }
 
-void Tracked::begin_sharing() {
+void TrackedResource::begin_sharing() {
     const StreamLock lock = context_->stream().lock_for_commands();
     ++usage_->share_count;
 }
 
-void Tracked::end_sharing() noexcept {
+void TrackedResource::end_sharing() noexcept {
     const StreamLock lock = context_->stream().mutex_.lock_for_bookkeeping();
     --usage_->share_count;
     usage_->external_work_pending = context_->external_api().get() != nullptr;
 }
 
-void Tracked::mark_addressable() {
+void TrackedResource::mark_addressable() {
     const StreamLock lock = context_->stream().lock_for_commands();
     Usage& common = context_->stream().tracking_.addressable;
     const Usage& own = *usage_;
@@ -40,13 +40,13 @@ void Tracked::mark_addressable() {
     usage_ = &common;
 }
 
-std::string Tracked::name() const {
+std::string TrackedResource::name() const {
     require_vulkan();
     const StreamLock lock = context_->stream().mutex_.lock_for_bookkeeping();
     return name_;
 }
 
-void Tracked::set_name(std::string_view name) {
+void TrackedResource::set_name(std::string_view name) {
     require_vulkan();
     const StreamLock lock = context_->stream().mutex_.lock_for_bookkeeping();
     name_ = name;
@@ -54,7 +54,7 @@ void Tracked::set_name(std::string_view name) {
     set_debug_name(name_);
 }
 
-void Tracked::destroy_when_unused(Deleter deleter, std::uint64_t bytes) const noexcept {
+void TrackedResource::destroy_when_unused(Deleter deleter, std::uint64_t bytes) const noexcept {
     if (!may_call_vulkan()) return;
     context_->stream().destroy_after(usage().last_use, std::move(deleter), bytes);
 }

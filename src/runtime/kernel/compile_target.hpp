@@ -1,0 +1,11 @@
+#pragma once
+
+#include "compile/unit.hpp"
+#include "pumice/device.hpp"
+
+namespace pumice::runtime {
+
+/// Returns the SPIR-V version and the robustness guarantees that compilers may assume on a device.
+compile::Target compile_target_for(const DeviceInfo& device);
+
+}  // namespace pumice::runtime

@@ -152,13 +152,13 @@ std::optional<Layout> HostBlock::first_unbound_member() const {
 /// elements.
 std::optional<Layout> HostBlock::first_unbound_in(const Layout& place) const {
     const Type& type = *place.type();
-    const bool has_runtime_array = has_runtime_array(type);
+    const bool unbounded = has_runtime_array(type);
     const std::uint64_t begin = place.offset();
-    const std::uint64_t end = has_runtime_array ? ByteRange::endless : begin + type.extent;
+    const std::uint64_t end = unbounded ? ByteRange::endless : begin + type.extent;
     const auto covers = [&](const HostValue& value) { return value.covers(begin, end); };
     if (std::any_of(values_.begin(), values_.end(), covers)) return {};
     // Even if it is never read, a run-time array gives the block its size.
-    if (!has_runtime_array && !intersects(parameter_.reads, begin, end) &&
+    if (!unbounded && !intersects(parameter_.reads, begin, end) &&
         !intersects(parameter_.writes, begin, end)) {
         return {};
     }

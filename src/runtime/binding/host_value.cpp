@@ -40,7 +40,9 @@ bool intersects(const std::vector<ByteRange>& ranges, std::uint64_t begin, std::
 
 HostValue::HostValue(const Parameter& parameter, const Layout& place, std::string_view name,
                      const Value& value, const Device& device)
-    : name(name), offset(place.offset()), has_runtime_array(has_runtime_array(*place.type())) {
+    : name(name),
+      offset(place.offset()),
+      has_runtime_array(pumice::has_runtime_array(*place.type())) {
     if (const std::optional<RuntimeArrayPlacement> open = find_runtime_array(*parameter.type);
         !has_runtime_array && open && offset >= open->offset) {
         throw BindingError(text::cat("'", name,

@@ -21,7 +21,7 @@ Checks& checks() {
     return *checks;
 }
 
-thread_local FaultCheck::Hold* innermost_hold = nullptr;
+thread_local FaultCheck::Suppression* innermost_hold = nullptr;
 
 }  // namespace
 
@@ -63,8 +63,8 @@ void FaultCheck::finish_all() noexcept {
     }
 }
 
-FaultCheck::Hold::Suppression() : outer_(std::exchange(innermost_hold, this)) {}
-FaultCheck::Hold::~Suppression() { innermost_hold = outer_; }
+FaultCheck::Suppression::Suppression() : outer_(std::exchange(innermost_hold, this)) {}
+FaultCheck::Suppression::~Suppression() { innermost_hold = outer_; }
 
 void write_late_fault(const char* message) noexcept {
     static_cast<void>(std::fprintf(stderr, "pumice: %s\n", message));

@@ -36,10 +36,10 @@ public:
         bool missed = false;
 
     private:
-        Hold* outer_;
+        Suppression* outer_;
     };
 
-    /// Calls `work` under a Hold. If it waited, runs the checks afterwards.
+    /// Calls `work` under a Suppression. If it waited, runs the checks afterwards.
     template <class Work>
     static void after(const Stream& stream, const Work& work) {
         bool missed = false;

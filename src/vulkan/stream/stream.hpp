@@ -68,11 +68,11 @@ public:
     /// much memory it frees.
     void destroy_after(Ticket last_use, Deleter deleter, std::uint64_t bytes = 0);
 
-    /// Calls `use(VkQueue)` under the stream's lock, for queue operations other than submitting.
-    template <class Use>
-    void with_queue(const ResourceUse& use) {
+    /// Calls `work(VkQueue)` under the stream's lock, for queue operations other than submitting.
+    template <class Work>
+    void with_queue(const Work& work) {
         const StreamLock lock = mutex_.lock_for_bookkeeping();
-        use(queue_.handle());
+        work(queue_.handle());
     }
 
     /// Waits at most `timeout` for the batches that have been submitted. It is meant for the end

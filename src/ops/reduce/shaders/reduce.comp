@@ -42,7 +42,8 @@ uvec2 combine(uvec2 a, uvec2 b) {
 uvec2 from_word(uint word) {
     if (OPERATION == SUM) return uvec2(word, ELEMENT == INT32 ? uint(int(word) >> 31) : 0u);
     // A NaN becomes the value that wins every comparison, which `from_order` turns back into a NaN.
-    return uvec2(is_nan(word) ? ~identity.x : to_order(word), 0);
+    // `?:` would be a branch, and SwiftShader never finishes compiling an unrolled batch of those.
+    return uvec2(mix(to_order(word), ~identity.x, is_nan(word)), 0);
 }
 
 uvec2 from_pair(uvec2 pair) {

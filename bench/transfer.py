@@ -1,5 +1,6 @@
 """Bandwidth: between NumPy and the device, a whole small job, and the device's own memory."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -21,8 +22,14 @@ from steppers import wgpu_bind, wgpu_device
 
 import pumice as pm
 
-ADD = SHADERS.parent.parent / "examples/add.wgsl"
 SIDE = 3200
+# The published figures are for workgroups of 32 by 32, which are too large for an example.
+GROUP = 32
+ADD = re.sub(
+    r"@workgroup_size\(\d+, \d+\)",
+    f"@workgroup_size({GROUP}, {GROUP})",
+    (SHADERS.parent.parent / "examples/add.wgsl").read_text("utf-8"),
+)
 
 
 def copies(data: Array) -> Iterator[Row]:
@@ -62,7 +69,7 @@ def copies(data: Array) -> Iterator[Row]:
 
 def add_with_wgpu(wgpu: Any, a: Array, b: Array) -> Any:
     device = wgpu_device(wgpu)
-    module = device.create_shader_module(code=ADD.read_text("utf-8"))
+    module = device.create_shader_module(code=ADD)
     pipeline = device.create_compute_pipeline(
         layout="auto", compute={"module": module, "entry_point": "tiles"}
     )
@@ -80,7 +87,7 @@ def add_with_wgpu(wgpu: Any, a: Array, b: Array) -> Any:
         compute.set_pipeline(pipeline)
         for index, group in enumerate(groups):
             compute.set_bind_group(index, group)
-        compute.dispatch_workgroups(SIDE // 32, SIDE // 32)
+        compute.dispatch_workgroups(SIDE // GROUP, SIDE // GROUP)
         compute.end()
         device.queue.submit([encoder.finish()])
         return np.frombuffer(device.queue.read_buffer(buffers[2]), np.int32).reshape(a.shape)
@@ -91,7 +98,7 @@ def add_with_wgpu(wgpu: Any, a: Array, b: Array) -> Any:
 def whole_job(rng: np.random.Generator) -> Row:
     a, b = rng.integers(-(2**30), 2**30, (2, SIDE, SIDE), dtype=np.int32)
     c: Array = np.zeros_like(a)
-    kernel = pm.Kernel(pm.Shader.load(ADD), "tiles")
+    kernel = pm.Kernel(pm.Shader(ADD), "tiles")
 
     def add() -> Array:
         kernel.run((SIDE, SIDE), a=a, b=b, c=c, dims={"x": SIDE, "y": SIDE})

@@ -11,8 +11,8 @@ struct Dims {
 @group(1) @binding(1) var<storage, read> b: array<i32>;
 @group(1) @binding(2) var<storage, read_write> c: array<i32>;
 
-// A thread for each cell, in squares of 32 by 32.
-@compute @workgroup_size(32, 32)
+// A thread for each cell, in workgroups of 128 threads, which every device allows.
+@compute @workgroup_size(16, 8)
 fn tiles(@builtin(global_invocation_id) cell: vec3<u32>) {
     if cell.x < dims.x && cell.y < dims.y {
         let i = cell.y * dims.x + cell.x;

@@ -5,7 +5,7 @@ override radius: i32 = 10;
 @group(0) @binding(0) var source: texture_2d<f32>;
 @group(0) @binding(1) var blurred: texture_storage_2d<rgba8unorm, write>;
 
-@compute @workgroup_size(16, 16)
+@compute @workgroup_size(16, 8)
 fn main(@builtin(global_invocation_id) id: vec3u) {
     let centre = vec2i(id.xy);
     let last = vec2i(textureDimensions(source)) - 1;

@@ -7,8 +7,6 @@ import numpy as np
 import pumice as pm
 
 ADD = Path(__file__).parents[2] / "examples" / "add.wgsl"
-# The same with workgroups that every device allows.
-SMALL_ADD = ADD.read_text().replace("@workgroup_size(32, 32)", "@workgroup_size(8, 8)")
 
 SCALE = """
 @group(0) @binding(0) var<storage, read> source: array<f32>;

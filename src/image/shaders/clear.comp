@@ -1,7 +1,7 @@
 #version 450
 // Zeroes a texture of any format. IMAGE and TEXEL are the types for floats or for integers.
 
-layout(local_size_x = 32, local_size_y = 8) in;
+layout(local_size_x = 32, local_size_y = 4) in;
 layout(binding = 0) writeonly uniform IMAGE target;
 
 void main() {

@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/kernel/compile_target.hpp"
 #include "runtime/kernel/kernel_state.hpp"
 #include "runtime/resources/sampler_state.hpp"
 
@@ -19,8 +18,24 @@ using layout::Int2;
 using runtime::ReportScope;
 using ReportWords = std::array<std::uint32_t, sizeof(spirv::TileReport) / 4>;
 
-Kernel rewritten_for_tiles(const Kernel& kernel, spirv::Tiling tiling) {
-    if (!runtime::compile_target_for(kernel.device().info()).robust_images)
+/// Makes border samplers exact on a device whose loads outside an image have an alpha of 0 or 1. A
+/// format with no alpha channel needs nothing, since its alpha is 1 in the border too.
+void clear_borders(spirv::Tiling& tiling, InputAlpha alpha) {
+    for (auto& [parameter, sampling] : tiling.samplers) {
+        if (sampling.wrap != Wrap::border) continue;
+        if (alpha == InputAlpha::some) {
+            throw spirv::Untileable(
+                "it has a border sampler, only some of its inputs have an alpha channel, and the "
+                "device lacks robustImageAccess2");
+        }
+        sampling.clears_border = alpha == InputAlpha::all;
+    }
+}
+
+Kernel rewritten_for_tiles(const Kernel& kernel, spirv::Tiling tiling, InputAlpha alpha) {
+    const DeviceInfo& device = kernel.device().info();
+    const bool loads_zeros = device.has("robustImageAccess2");
+    if (!loads_zeros && !device.has("robustImageAccess"))
         throw spirv::Untileable("the device lacks robustImageAccess");
     const std::vector<Parameter>& all = kernel.parameters();
     for (const auto& [name, value] : kernel.bindings()) {
@@ -29,6 +44,7 @@ Kernel rewritten_for_tiles(const Kernel& kernel, spirv::Tiling tiling) {
                 sampling_of(sampler->options());
         }
     }
+    if (!loads_zeros) clear_borders(tiling, alpha);
     const spirv::Program& program = kernel.state()->executable->program;
     return runtime::with_program(kernel, spirv::with_tiling(program, tiling));
 }
@@ -49,8 +65,8 @@ ReportScope scope_of(const Rect& pixels, Int2 group, Int2 image_size) {
 
 }  // namespace
 
-TiledKernel::TiledKernel(const Kernel& original, spirv::Tiling tiling)
-    : kernel_(rewritten_for_tiles(original, std::move(tiling))),
+TiledKernel::TiledKernel(const Kernel& original, spirv::Tiling tiling, InputAlpha alpha)
+    : kernel_(rewritten_for_tiles(original, std::move(tiling), alpha)),
       report_(Buffer::zeros({ReportWords().size()}, scalar_type(Scalar::u32), original.device())) {
     kernel_.set(spirv::report_parameter, report_.as_bytes());
 }

@@ -28,12 +28,15 @@ struct TilePass {
     Rect reporting{};
 };
 
+/// InputAlpha says how many of the textures that hold a window have an alpha channel.
+enum class InputAlpha : std::uint8_t { none, some, all };
+
 /// A kernel that has been rewritten to run on one tile at a time.
 class TiledKernel {
 public:
     /// Rewrites `original`, and starts with its bindings. The samplers bound to it are added to
     /// `tiling`. Throws spirv::Untileable.
-    TiledKernel(const Kernel& original, spirv::Tiling tiling);
+    TiledKernel(const Kernel& original, spirv::Tiling tiling, InputAlpha alpha);
 
     /// Returns the rewritten kernel, for binding its textures.
     const Kernel& kernel() const { return kernel_; }

@@ -179,7 +179,19 @@ private:
         }
         if (job_->sampler)
             tiling.samplers.emplace(job_->source, sampling_of(job_->sampler->options()));
-        tiled_.emplace(job_->kernel, std::move(tiling));
+        tiled_.emplace(job_->kernel, std::move(tiling), input_alpha());
+    }
+
+    InputAlpha input_alpha() const {
+        std::vector<layout::Format> formats{job_->input};
+        if (job_->passes > 1) formats.push_back(job_->output);
+        for (const ExtraInput& extra : tiled_extras_) formats.push_back(extra.format);
+        // The second channel of a grey texture is its alpha.
+        const auto has_alpha = [&](const layout::Format& format) {
+            return format.channels == 4 || (format.channels == 2 && job_->grey);
+        };
+        if (std::ranges::all_of(formats, has_alpha)) return InputAlpha::all;
+        return std::ranges::any_of(formats, has_alpha) ? InputAlpha::some : InputAlpha::none;
     }
 
     TilePlan plan_for(std::int64_t passes) const {

@@ -7,7 +7,6 @@ import subprocess
 
 import numpy as np
 import pytest
-from helpers import need_workgroup
 from numpy.testing import assert_allclose, assert_array_equal
 from simple_kernels import ADD, DOUBLE, SCALE, in_place
 
@@ -39,8 +38,6 @@ def run(cli, tmp_path):
     ],
 )
 def test_the_example_adds(rng, run, options):
-    if "tiles" in options:
-        need_workgroup(32 * 32)
     a, b = rng.integers(-(2**30), 2**30, (2, 50, 70))
     np.save("a.npy", np.asfortranarray(a))
     np.save("b.npy", b.astype(">i4"))

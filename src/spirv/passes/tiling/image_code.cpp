@@ -140,8 +140,12 @@ private:
     }
 
     Id fetch(Id texel) {
-        return code_.emit(OpImageFetch, texel_type_,
-                          {image_, texel, word(Mask::Lod), code_.module().int_constant(0)});
+        Module& module = code_.module();
+        const Id colour = code_.emit(OpImageFetch, texel_type_,
+                                     {image_, texel, word(Mask::Lod), module.int_constant(0)});
+        if (!sampling_.clears_border) return colour;
+        return code_.select(code_.inside(texel, size_), colour,
+                            module.constant(OpConstantNull, texel_type_));
     }
 
     /// Fetches a 2x2 block in the order of a gather: left and right below, then right and left

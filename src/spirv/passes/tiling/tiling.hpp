@@ -39,6 +39,9 @@ public:
 struct Sampling {
     bool linear = true;
     Wrap wrap = Wrap::clamp;
+    /// Whether the code must make the border transparent black itself. Without robustImageAccess2,
+    /// a load outside an RGBA image may give an alpha of 1.
+    bool clears_border = false;
 };
 
 /// The options of `with_tiling`. Parameters are given by their position in the Program.

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from helpers import anew, message
-from simple_kernels import ADD, DOUBLE, SCALE, SMALL_ADD, kernel
+from simple_kernels import ADD, DOUBLE, SCALE, kernel
 
 import pumice as pm
 
@@ -94,7 +94,7 @@ def test_a_missing_binding():
 
 
 def test_a_missing_member():
-    add = kernel(SMALL_ADD, entry="tiles")
+    add = kernel(ADD.read_text(), entry="tiles")
     assert "dims.y" in message(pm.BindingError, add.run, 1, {"dims.x": 1}, a=[1], b=[2], c=[0])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import anew, need_workgroup
 from numpy.testing import assert_array_equal
-from simple_kernels import ADD, DOUBLE, SCALE, SLOW, SMALL_ADD, in_place, kernel, repeats_of_slow
+from simple_kernels import ADD, DOUBLE, SCALE, SLOW, in_place, kernel, repeats_of_slow
 
 import pumice as pm
 
@@ -24,10 +24,17 @@ def scale():
 
 @pytest.mark.parametrize(("entry", "threads"), [("tiles", (333, 301)), ("cells", 333 * 301)])
 def test_the_example_adds(rng, entry, threads):
-    if entry == "tiles":
-        need_workgroup(32 * 32)
     a, b, c = rng.integers(-(2**30), 2**30, (3, 301, 333), np.int32)
     pm.Kernel(pm.Shader.load(ADD), entry).run(threads, a=a, b=b, c=c, dims={"x": 333, "y": 301})
+    assert_array_equal(c, a + b)
+
+
+def test_the_example_adds_in_workgroups_of_32_by_32(rng):
+    need_workgroup(32 * 32)
+    add = kernel(ADD.read_text().replace("(16, 8)", "(32, 32)"), entry="tiles")
+    assert tuple(add.workgroup_size) == (32, 32, 1)
+    a, b, c = rng.integers(-(2**30), 2**30, (3, 301, 333), np.int32)
+    add.run((333, 301), a=a, b=b, c=c, dims={"x": 333, "y": 301})
     assert_array_equal(c, a + b)
 
 
@@ -128,7 +135,7 @@ def test_a_kernel_keeps_an_array_only_while_it_is_bound(scale):
 
 def test_paths_are_bound_through_a_dict(rng):
     a, b, c = rng.integers(0, 100, (3, 2, 5), np.int32)
-    add = kernel(SMALL_ADD, entry="tiles")
+    add = kernel(ADD.read_text(), entry="tiles")
     add.set({"dims.x": 5, "a": a}, b=b)
     add.run((5, 2), {"dims.y": 2}, c=c)
     assert_array_equal(c, a + b)

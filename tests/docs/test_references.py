@@ -1,10 +1,10 @@
-"""The references name everything that is public."""
+"""The references name everything that is public, and the files that the manual names exist."""
 
 import inspect
 import re
 
 import pytest
-from pages import ROOT, prose
+from pages import PAGES, ROOT, prose
 
 import pumice
 
@@ -38,6 +38,7 @@ def cpp_names(header):
     """What a header declares at the level of the public namespaces."""
     private = r"^namespace detail \{.*?^\}  // namespace detail|^(class|struct) \w+;|//[^\n]*"
     text = re.sub(private, "", header.read_text(), flags=re.MULTILINE | re.DOTALL)
+    text = text.replace("PUMICE_API ", "")
     types = re.findall(r"^(?:class|struct|enum class|using|concept) (\w+)", text, re.MULTILINE)
     others = re.findall(r"^(?!template|#)\S[^(=\n]*[ &*](\w+)(?:\(| = )", text, re.MULTILINE)
     return {*types, *others}
@@ -60,3 +61,10 @@ def test_cpp_header_has_a_row_with_its_names(header):
     row = re.search(rf"^\| \[`{header.name}`\].*", prose(ROOT / "docs/cpp.md"), re.MULTILINE)
     assert row, "docs/cpp.md does not list this header"
     assert cpp_names(header) - words(row[0]) == set()
+
+
+def test_paths_into_the_source_exist():
+    pattern = r"`((?:src|include|cli|python|rust|tests|tools|cmake)/[a-z_/.]*)`"
+    paths = {path for page in PAGES for path in re.findall(pattern, prose(page))}
+    assert len(paths) > 50
+    assert {path for path in paths if not (ROOT / path).exists()} == set()

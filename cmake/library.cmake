@@ -9,6 +9,9 @@ target_compile_features(pumice PUBLIC cxx_std_20)
 target_include_directories(pumice PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 # The keys of the disk cache include the build id.
 target_link_options(pumice PRIVATE LINKER:-Bsymbolic-functions LINKER:--build-id)
+set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+target_link_options(pumice PRIVATE LINKER:--version-script=${exports})
+set_target_properties(pumice PROPERTIES LINK_DEPENDS ${exports})
 if(NOT PUMICE_SANITIZE) # A sanitizer's functions come from the program.
     target_link_options(pumice PRIVATE LINKER:-z,defs)
 endif()

@@ -30,13 +30,15 @@ LIMITS = ["-timeout=10", "-malloc_limit_mb=64", "-rss_limit_mb=2048"]
 
 def _dictionary(target: str, path: Path) -> None:
     """Gives the fuzzer the short strings of the parser's own source, which are its keywords."""
-    patterns = {
-        "npy": ["layout/npy_header.cpp"],
-        "directives": ["testfile/directives.cpp", "testfile/inputs.cpp"],
-        "rules": ["testfile/rules.cpp", "testfile/pattern.cpp", "testfile/expression*.cpp"],
-        "glsl": ["compile/glsl_scan.cpp"],
+    sources = {
+        "npy": ["io/npy_header.cpp"],
+        "directives": [
+            f"testfile/parse/{it}.cpp" for it in ("directives", "inputs", "buffer_data")
+        ],
+        "rules": [f"testfile/check/{it}.cpp" for it in ("rules", "pattern", "regex")],
+        "glsl": ["compile/glsl/scan.cpp"],
     }.get(target, [])
-    text = "".join(file.read_text() for it in patterns for file in (ROOT / "src").glob(it))
+    text = "".join((ROOT / "src" / source).read_text() for source in sources)
     words = {*re.findall(r'"[!#-\[\]-~]{2,32}"', text), '"18446744073709551615"', '"4294967296"'}
     path.write_text("\n".join(sorted(words)))
 

@@ -153,6 +153,15 @@ def test_wheel_keeps_to_its_platform_tag(wheel):
     assert int(glibc[1]) <= int(re.search(r"manylinux_2_(\d+)", wheel.name)[1])
 
 
+def test_library_exports_only_the_public_api(prefix):
+    (library,) = prefix.glob("lib*/libpumice.so")
+    listing = plain("nm", "--dynamic", "--defined-only", "--demangle", "--just-symbols", library)
+    names = [line.rpartition(" for ")[2] for line in listing.splitlines()]
+    public = re.compile(r"pumice::(ops::|detail::)?(?![a-z_]+::)")
+    assert any(name.startswith("pumice::Kernel::run(") for name in names)
+    assert [name for name in names if not public.match(name)] == []
+
+
 @pytest.mark.parametrize("shader", SHADERS)
 def test_cmake_consumer_adds(consumer, shader):
     plain(consumer, HERE / shader)

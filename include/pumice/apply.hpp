@@ -43,10 +43,17 @@ struct ApplyOptions {
     std::optional<std::uint64_t> memory{};
     /// Multiplies colours by alpha before the first pass, and divides them after the last.
     bool premultiply = false;
-    /// Computes only this part of the result, and reads only the pixels that it needs.
+    /// Returns only this part of the result. If `writes_locally` holds, only the pixels that it
+    /// needs are read and computed; otherwise any workgroup might write there, so all of them run.
     std::optional<Rect> region{};
     /// Whether long work shows a progress bar, if standard error is a terminal.
     bool progress = true;
+    /// Promises that `out` shares no storage with the image or a binding. Without this, tiles wait
+    /// in temporary storage until all are done, if `may_share_storage` says so.
+    bool separate_out = false;
+    /// Promises that `region` is one chunk of a job that computes all the others too, and fails if
+    /// any does. Only the workgroups near the region then run, whatever the shader.
+    bool as_chunk = false;
 };
 
 /// Statistics of one call of `apply_into`.
@@ -68,7 +75,8 @@ PUMICE_API Texture apply(const Kernel& kernel, const Texture& image,
                          const ApplyOptions& options = {});
 
 /// Runs the kernel and stores the result in `out`, converted to the type and channels of `out`,
-/// which may be the image itself.
+/// which may be the image itself. Such an `out` is not written until the whole result is known, and
+/// the first interruption after that takes effect only when it has been written.
 PUMICE_API ApplyStats apply_into(const Kernel& kernel, PixelStore& image, PixelStore& out,
                                  const ApplyOptions& options = {});
 PUMICE_API ApplyStats apply_into(const Kernel& kernel, const Array& image, const Array& out,
@@ -89,5 +97,13 @@ struct ResultForm {
 /// Returns the shape and element type of the result of `apply`, without computing that result.
 PUMICE_API ResultForm result_form(const Kernel& kernel, const PixelStore& image,
                                   const ApplyOptions& options = {});
+
+/// Returns whether the kernel's code proves that each workgroup writes only the pixels at its own
+/// threads' global ids.
+PUMICE_API bool writes_locally(const Kernel& kernel);
+
+/// Returns whether writing to one store might change the other. That is so unless their `memory`,
+/// `buffer` and `identity` show otherwise.
+PUMICE_API bool may_share_storage(const PixelStore& a, const PixelStore& b);
 
 }  // namespace pumice

@@ -15,8 +15,9 @@ namespace pumice {
 /// LimitError if it is larger than `limit` bytes.
 PUMICE_API std::string read_file(const std::filesystem::path& path, std::uint64_t limit);
 
-/// Replaces a file safely: calls `write` to make a temporary file beside `path`, with the same
-/// extension, then renames that to `path`. If `write` throws, `path` stays as it was.
+/// Replaces a file safely: calls `write` to fill a temporary file with the same extension, then
+/// renames that to `path`. If `write` throws, `path` stays as it was, and an Error names `path`.
+/// If the process is killed, the next replacement in that folder removes the temporary file.
 PUMICE_API void replace_file(
     const std::filesystem::path& path,
     const std::function<void(const std::filesystem::path& temporary)>& write);

@@ -23,8 +23,9 @@ PUMICE_API Array map_npy(const std::filesystem::path& path);
 /// integers with the same bits.
 PUMICE_API void save_npy(const std::filesystem::path& path, const Array& array);
 
-/// Makes a file of zeros and maps it: what is written to the array goes to the file. To replace a
-/// file safely, call this on the temporary path of `replace_file`.
+/// Makes a file of zeros and maps it: what is written to the array goes to the file. It takes the
+/// place of an old file at once, whose mappings keep the old contents. To keep the old file until
+/// the array is filled, call this on the temporary path of `replace_file`.
 PUMICE_API Array create_npy(const std::filesystem::path& path, const TypePtr& element,
                             const Shape& shape);
 

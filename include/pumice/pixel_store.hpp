@@ -34,12 +34,12 @@ public:
 
     /// Returns the whole image, if it lies in memory or is mapped there. This saves a copy.
     virtual std::optional<Array> memory() const { return {}; }
-    /// Returns the Buffer that holds the image, if any, so that working in place is safe.
+    /// Returns the Buffer that holds the image, if any.
     virtual std::optional<Buffer> buffer() const { return {}; }
     /// Returns the (height, width) of the blocks in which the store is best written.
     virtual Shape chunks() const { return {1, 1}; }
-    /// Returns text that is equal for two stores of the same file, so that working in place is
-    /// safe. It may be empty.
+    /// Returns the path of the file or folder that holds the image, or other text that is equal for
+    /// stores with the same pixels. With no identity, memory or Buffer, `apply` holds results back.
     virtual std::string identity() const { return {}; }
 };
 

@@ -29,6 +29,7 @@ def apply(
     premultiply: bool = False,
     region: Sequence[int] | None = None,
     progress: bool = True,
+    separate_out: bool = False,
 ) -> Any:
     """Runs an image-to-image kernel, one thread for each pixel, and returns the last pass.
 
@@ -40,15 +41,18 @@ def apply(
         passes: Each pass reads what the last one wrote.
         halo: How far one pass reads beyond the pixels that it writes. Found if not given.
         tile: Asks for tiles of this side, or (width, height).
-        out: Receives the result, converted to its type and channels, and is returned.
+        out: Receives the result, converted to its type and channels, and is returned. It may be
+            the image, or something that is bound, behind any wrapper.
         bind: The kernel's other values, for this call only.
         source: The texture to read, if the shader has several unbound ones.
         target: The texture to write, likewise.
         format: The texture format of a target that declares none.
         memory: Bytes of device memory for the image; by default 1 GiB.
         premultiply: Multiplies colours by alpha before the first pass, and divides after the last.
-        region: (x, y, width, height) of the only part of the result to compute.
+        region: (x, y, width, height) of the only part of the result to return.
         progress: Whether long work shows a bar on a terminal.
+        separate_out: Promises that `out` is no input. Where pumice cannot tell, it otherwise holds
+            the result back, in a temporary file if it is large, until all tiles are done.
     """
     if not isinstance(kernel, Kernel):
         raise TypeError(f"apply takes a Kernel first, not {type(kernel).__name__}.")
@@ -69,6 +73,7 @@ def apply(
         "premultiply": premultiply,
         "region": region,
         "progress": progress,
+        "separate_out": separate_out or out is None,
     }
     dask = sys.modules.get("dask.array")
     if dask is not None and isinstance(image, dask.Array):

@@ -11,8 +11,10 @@ import gc
 import itertools
 import pickle
 import sys
+import tempfile
 from dataclasses import dataclass
-from typing import Any
+from types import BuiltinFunctionType, FunctionType, NoneType
+from typing import IO, Any
 
 import dask.array as da
 import numpy as np
@@ -21,11 +23,16 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, Task, TaskRef
 from numpy.typing import NDArray
 
-from pumice import LimitError, _core
+from pumice import Error, LimitError, _core
 from pumice._core import ApplyOptions, Kernel
 
 # The halo, in pixels, that margins allow for when the caller gives none.
 _LIKELY_HALO = 16
+# A result that is held back goes to a temporary file above this many bytes.
+_MOST_HELD_IN_MEMORY = 256 << 20
+
+_PLAIN_VALUES = (NoneType, int, float, complex, str, bytes, slice, np.generic, np.dtype, np.ufunc)
+_CONTAINERS = (tuple, list, dict, set, frozenset, functools.partial)
 
 type _Span = tuple[int, int]
 
@@ -92,7 +99,7 @@ def _apply_to_chunk(
         [np.concatenate(row, axis=1) for row in itertools.batched(pieces, across)]
     )
     image = _Neighbourhood(work, window, *corner)
-    options = ApplyOptions(**settings, region=region)
+    options = ApplyOptions(**settings, region=region, as_chunk=True)
     shape, dtype, _ = _core.result_form(kernel, image, options)
     result = np.empty(shape, dtype)
     _core.apply_to_store(kernel, image, result, options)
@@ -118,19 +125,45 @@ def _is_persisted(image: da.Array) -> bool:
     return distributed is not None and bool(distributed.futures_of(image))
 
 
-def _is_read_from(image: da.Array, store: Any) -> bool:
-    """Returns whether the image's graph refers to `store`, as a task or as a task's argument."""
-    wanted, pending, seen = _core.store_identity(store), [image.dask], set()
+def _may_read(image: da.Array, store: Any) -> bool:
+    """Returns whether computing the image might read `store`.
+
+    It does not if its graph holds only plain values, Dask's own operations, and arrays that are
+    known to lie elsewhere. Any other function or object might.
+    """
+    pending: list[Any] = [dict(image.dask)]
+    seen = {}  # It holds each object, so that no id is used again.
     while pending:
         thing = pending.pop()
-        if id(thing) in seen:
+        if id(thing) in seen or isinstance(thing, _PLAIN_VALUES):
             continue
-        seen.add(id(thing))
-        if isinstance(thing, tuple | list | dict) or type(thing).__module__.startswith("dask."):
+        seen[id(thing)] = thing
+        if isinstance(thing, type) and issubclass(thing, _PLAIN_VALUES + _CONTAINERS):
+            continue
+        if isinstance(thing, type | FunctionType | BuiltinFunctionType):
+            if not _is_known(thing) or getattr(thing, "__closure__", None):
+                return True
+        elif isinstance(thing, _CONTAINERS) or _is_known(type(thing)):
             pending += gc.get_referents(thing)
-        elif type(thing) is type(store) and _core.store_identity(thing) == wanted:
+        elif not (hasattr(thing, "shape") and hasattr(thing, "dtype")) or _may_share(thing, store):
             return True
     return False
+
+
+def _is_known(code: Any) -> bool:
+    """Returns whether a function or a class is one of those that read only their arguments."""
+    return str(code.__module__).partition(".")[0] in ("dask", "pumice", "_operator")
+
+
+def _may_share(array: Any, store: Any) -> bool:
+    try:
+        return _core.may_share_storage(array, store)
+    except (Error, TypeError):  # An array of objects, for example, could hold anything.
+        return True
+
+
+def _after(chunk: NDArray[Any], _awaited: Any) -> NDArray[Any]:
+    return chunk
 
 
 def apply(kernel: Kernel, image: da.Array, out: Any, settings: dict[str, Any]) -> Any:
@@ -141,13 +174,9 @@ def apply(kernel: Kernel, image: da.Array, out: Any, settings: dict[str, Any]) -
             "apply: the shader writes to more than its target, and each Dask task would write to "
             "its own copy. Give image.compute() instead."
         )
-    if out is not None and _is_read_from(image, out):
-        raise ValueError(
-            "out is the array that the Dask image reads, so chunks would see their neighbours' "
-            "results. Give another out, or give that array itself as the image."
-        )
+    hold_back = not settings["separate_out"] and _may_read(image, out)
     region = settings.pop("region")
-    settings["progress"] = False
+    settings |= {"progress": False, "separate_out": True}
     image = image.copy()  # Assigning to a Dask array changes its graph in place.
     if image.ndim == 3:
         image = image.rechunk({2: -1})
@@ -188,21 +217,46 @@ def apply(kernel: Kernel, image: da.Array, out: Any, settings: dict[str, Any]) -
     graph = HighLevelGraph.from_collections(name, tasks, dependencies=[image])
     chunks = (*image.chunks[:2], *((count,) for count in shape[2:]))
     result = da.Array(graph, name, chunks, meta=np.empty((0,) * len(shape), dtype))
+    # A task fails if its workgroups write to another chunk, which then lacks those pixels. So
+    # unless that cannot happen, no part may be used before all tasks have succeeded.
+    if (out is None or region is not None) and not _core.writes_locally(kernel):
+        if out is None:
+            meta = np.empty((0,) * len(shape), dtype)
+            result = da.map_blocks(_after, result, result.any(), meta=meta)
+        else:
+            result.any().compute()
     if region is not None:
         left, top, width, height = region
         result = result[top : top + height, left : left + width]
-    return result if out is None else _store(result, out)
+    return result if out is None else _store(result, out, hold_back)
 
 
-def _store(result: da.Array, out: Any) -> Any:
+def _copy_bands(file: IO[bytes], bands: list[_Span], out: Any) -> None:
+    file.seek(0)
+    for top, bottom in bands:
+        out[top:bottom] = pickle.load(file)
+
+
+def _store(result: da.Array, out: Any, hold_back: bool) -> Any:
+    """Computes the result into `out`. With `hold_back`, writes nothing until all is computed."""
     if tuple(out.shape) != result.shape or out.dtype != result.dtype:
         raise ValueError(
             f"For a Dask image, out must have the result's shape {result.shape} and type "
             f"{result.dtype}, not {tuple(out.shape)} and {out.dtype}."
         )
-    if hasattr(out, "store_path"):
+    bands = _spans(result.chunks[0])
+    if hold_back:
+        with tempfile.SpooledTemporaryFile(_MOST_HELD_IN_MEMORY) as held:
+            for top, bottom in bands:
+                pickle.dump(result[top:bottom].compute(), held, pickle.HIGHEST_PROTOCOL)
+            try:
+                _copy_bands(held, bands, out)
+            except KeyboardInterrupt:  # Stopping here would leave neither image nor result.
+                _copy_bands(held, bands, out)
+                raise
+    elif hasattr(out, "store_path"):
         da.to_zarr(result, out)
     else:  # Workers would write to their own copies.
-        for top, bottom in _spans(result.chunks[0]):
+        for top, bottom in bands:
             out[top:bottom] = result[top:bottom].compute()
     return out

@@ -9,12 +9,15 @@
 #include <string>
 #include <utility>
 
+#include "image/aliasing.hpp"
 #include "image/job.hpp"
 #include "image/stores.hpp"
 #include "image/textures.hpp"
 #include "image/tiling/tiled_run.hpp"
 #include "image/whole_run.hpp"
+#include "runtime/kernel/kernel_state.hpp"
 #include "runtime/resources/texture_state.hpp"
+#include "spirv/passes/tiling/local_writes.hpp"
 #include "spirv/passes/tiling/tiling.hpp"
 #include "support/text.hpp"
 
@@ -63,15 +66,20 @@ std::string whole_image_advice(const Job& job, const Rect& bounds) {
 }
 
 /// Runs on the whole image if that fits, and else in tiles. `out` is addressed in the image's
-/// coordinates. `overwrites_input` is a function because it is slow, and only tiles need it.
+/// coordinates. `overwrites_input` is a function because it is slow, and seldom needed.
 ApplyStats run(const Job& job, PixelStore& image, PixelStore& out, const Rect& area,
                const ApplyOptions& options, const std::function<bool()>& overwrites_input) {
     const Rect bounds = layout::bounds_of(image, "The image");
     const DeviceInfo& device = job.kernel.device().info();
-    const bool may_be_whole = options.tile.empty() && area == bounds;
-    if (!may_be_whole || !image::fits_whole(job, bounds, image::memory_budget(options, device))) {
+    // A region can be cut from the whole result, unless the rest would leave its mark in a buffer.
+    const bool may_run_all = area == bounds || (!options.as_chunk && !job.side_effect());
+    const bool must_run_all = area == bounds || (may_run_all && !writes_locally(job.kernel));
+    const bool may_be_whole = options.tile.empty() && may_run_all;
+    if (!may_be_whole || !must_run_all ||
+        !image::fits_whole(job, bounds, image::memory_budget(options, device))) {
         try {
-            return image::run_tiled(job, image, out, area, options, overwrites_input());
+            return image::run_tiled(job, image, must_run_all ? bounds : area,
+                                    {&out, area, overwrites_input}, options);
         } catch (const spirv::Untileable& reason) {
             // The default budget is only a preference, so a shader that cannot be tiled may exceed
             // it.
@@ -83,27 +91,8 @@ ApplyStats run(const Job& job, PixelStore& image, PixelStore& out, const Rect& a
             }
         }
     }
-    image::run_whole(job, image, out, bounds, options.progress);
+    image::run_whole(job, image, {&out, area, overwrites_input}, options.progress);
     return {};
-}
-
-/// Returns the resource if it is a Buffer, or the Buffer behind it if it is a texel buffer.
-std::optional<Buffer> buffer_behind(const Resource& resource) {
-    const std::optional<Texture> texture = Texture::from(resource);
-    return texture ? runtime::state_of(*texture).buffer : Buffer::from(resource);
-}
-
-/// Whether one of the kernel's bindings shares memory with `out`. Later tiles would then read what
-/// earlier ones stored.
-bool is_read_through_binding(const Job& job, const PixelStore& out) {
-    return std::ranges::any_of(job.kernel.bindings(), [&](const auto& binding) {
-        const Value& value = binding.second;
-        if (const auto* resource = value.get_if<Resource>())
-            return image::may_overlap(buffer_behind(*resource), out);
-        const auto* bytes = value.get_if<Bytes>();
-        const Array* array = bytes != nullptr ? &bytes->data : value.get_if<Array>();
-        return array != nullptr && image::may_overlap(ArrayStore(*array), out);
-    });
 }
 
 /// Checks `out`, wraps both stores in the adapters that the options call for, and runs the job.
@@ -119,7 +108,8 @@ ApplyStats store_result(const Job& job, PixelStore& image, PixelStore& out,
         throw BindingError("apply: out is read-only.");
     if (area.width == 0 || area.height == 0) return {};
     const auto overwrites_input = [&] {
-        return image::may_overlap(image, out) || is_read_through_binding(job, out);
+        return !options.separate_out &&
+               (may_share_storage(image, out) || image::may_be_bound(job.kernel, out));
     };
     image::OffsetStore shifted(out, {area.x, area.y});
     PixelStore& sink = area.x == 0 && area.y == 0 ? out : shifted;
@@ -129,11 +119,18 @@ ApplyStats store_result(const Job& job, PixelStore& image, PixelStore& out,
                overwrites_input);
 }
 
+/// Stores the result in an array that nothing else refers to yet.
+ApplyStats store_in_new_array(const Job& job, PixelStore& image, const Array& result,
+                              ApplyOptions options) {
+    options.separate_out = true;
+    ArrayStore out(result);
+    return store_result(job, image, out, options);
+}
+
 Array result_of(const Job& job, PixelStore& image, const ApplyOptions& options) {
     const ResultForm form = form_of(job, image, options);
     Array result = Array::empty(form.element, form.shape);
-    ArrayStore out(result);
-    store_result(job, image, out, options);
+    store_in_new_array(job, image, result, options);
     return result;
 }
 
@@ -195,14 +192,17 @@ ApplyStats apply_into(const Kernel& kernel, PixelStore& image, const Texture& ou
     const Job job(kernel, image, options);
     const ResultForm form = form_of(job, image, options);
     const Array result = Array::empty(form.picture_element, form.shape);
-    ArrayStore sink(result);
-    const ApplyStats stats = store_result(job, image, sink, options);
+    const ApplyStats stats = store_in_new_array(job, image, result, options);
     out.write(result);
     return stats;
 }
 
 ResultForm result_form(const Kernel& kernel, const PixelStore& image, const ApplyOptions& options) {
     return form_of(Job(kernel, image, options), image, options);
+}
+
+bool writes_locally(const Kernel& kernel) {
+    return spirv::has_local_image_writes(kernel.state()->executable->program);
 }
 
 }  // namespace pumice

@@ -1,17 +1,12 @@
 #include "image/stores.hpp"
 
 #include <algorithm>
-#include <filesystem>
-#include <random>
-#include <set>
-#include <string>
+#include <cstddef>
+#include <system_error>
 
 #include "layout/pixels/pixels.hpp"
-#include "layout/types/host_extent.hpp"
-#include "platform/memory.hpp"
-#include "pumice/dlpack.hpp"
+#include "platform/files.hpp"
 #include "pumice/error.hpp"
-#include "pumice/npy.hpp"
 #include "support/text.hpp"
 
 namespace pumice::image {
@@ -19,32 +14,30 @@ namespace {
 
 constexpr std::uint64_t max_scratch_in_memory = std::uint64_t{256} << 20;
 
-/// Returns the Buffer that holds a store's pixels, even if the store only sees its mapped memory.
-std::optional<Buffer> buffer_of(const PixelStore& store) {
-    const std::optional<Array> memory = store.memory();
-    if (!memory || memory->count() == 0) return store.buffer();
-    const HostExtent extent(*memory);
-    const auto size = static_cast<std::uint64_t>(extent.end - extent.begin);
-    return buffer_under(Array::view(extent.begin, scalar_type(Scalar::u8), {size}));
+Array scratch_array(const TypePtr& element, const Shape& shape) {
+    Array array = Array::view(static_cast<void*>(nullptr), element, shape);
+    const std::uint64_t size = array.count() * array.element->size;
+    if (size <= max_scratch_in_memory) return Array::empty(element, shape);
+    try {
+        platform::File file = platform::File::nameless();
+        file.reserve(size);
+        array.owner = file.map(size, true);
+    } catch (const std::system_error& error) {
+        throw Error(text::cat("apply: cannot make a temporary file of ", text::byte_count(size),
+                              ": ", error.code().message(),
+                              ". It holds the image between passes, or until an `out` that may be "
+                              "an input can be written. Set TMPDIR to a folder with room."));
+    }
+    array.data = static_cast<std::byte*>(array.owner.get());
+    array.writable = true;
+    return array;
 }
 
-Array scratch_array(const TypePtr& element, const Shape& shape) {
-    if (shape[0] * shape[1] * shape[2] * element->size <= max_scratch_in_memory)
-        return Array::empty(element, shape);
-    std::random_device random;
-    const std::filesystem::path path = std::filesystem::temp_directory_path() /
-                                       text::cat("pumice-", random(), "-", random(), ".npy");
-    // The mapping outlives the name, so nothing is left behind however the process ends.
-    std::error_code ignored;
-    try {
-        Array array = create_npy(path, element, shape);
-        std::filesystem::remove(path, ignored);
-        return array;
-    } catch (const Error& error) {
-        std::filesystem::remove(path, ignored);
-        throw Error(text::cat(
-            error.what(), " It holds the image between passes: set TMPDIR to a folder with room."));
-    }
+/// Returns the shape of an image with the size of `area` and the channels of `model`.
+Shape resized(Shape model, const Rect& area) {
+    model[0] = area.height;
+    model[1] = area.width;
+    return model;
 }
 
 }  // namespace
@@ -61,25 +54,6 @@ Int2 chunk_size_of(const PixelStore& store) {
             std::clamp<std::uint64_t>(length, 1, layout::max_image_side));
     };
     return {side(chunks.at(1)), side(chunks.at(0))};
-}
-
-bool may_overlap(const std::optional<Buffer>& a, const PixelStore& b) {
-    const std::optional<Buffer> other = a ? buffer_of(b) : std::nullopt;
-    return a && other && a->overlaps(*other);
-}
-
-bool may_overlap(const PixelStore& a, const PixelStore& b) {
-    if (may_overlap(buffer_of(a), b)) return true;
-    if (&a == &b || (!a.identity().empty() && a.identity() == b.identity())) return true;
-    const std::optional<Array> first = a.memory();
-    const std::optional<Array> second = b.memory();
-    if (!first || !second) return false;
-    const HostExtent one(*first), other(*second);
-    if (one.begin < other.end && other.begin < one.end) return true;
-    const std::set<std::string> files = platform::files_mapped_in(other.begin, other.end);
-    return !files.empty() &&
-           std::ranges::any_of(platform::files_mapped_in(one.begin, one.end),
-                               [&](const auto& file) { return files.contains(file); });
 }
 
 // A BGRA or packed format is held as plain RGBA on the host.
@@ -107,13 +81,17 @@ void PremultipliedStore::write(const Rect& part, const Array& pixels) {
     straight_->write(part, stored);
 }
 
-ScratchStore::ScratchStore(const Rect& image, const Rect& area, const layout::Format& format)
-    : shape_{static_cast<std::uint64_t>(image.height), static_cast<std::uint64_t>(image.width),
-             format.channels},
+void CroppedStore::write(const Rect& part, const Array& pixels) {
+    const Rect kept = layout::intersection(part, area_);
+    if (kept.width == 0 || kept.height == 0) return;
+    real_->write(kept, ArrayStore(pixels).read(layout::relative_to(kept, {part.x, part.y})).copy());
+}
+
+ScratchStore::ScratchStore(const Rect& image, const Rect& area, const TypePtr& element,
+                           const Shape& model)
+    : shape_(resized(model, image)),
       area_(area),
-      pixels_(scratch_array(scalar_type(format.scalar),
-                            {static_cast<std::uint64_t>(area.height),
-                             static_cast<std::uint64_t>(area.width), format.channels})) {}
+      pixels_(scratch_array(element, resized(model, area))) {}
 
 std::optional<Array> ScratchStore::memory() const {
     return pixels_.shape() == shape_ ? pixels_.memory() : std::nullopt;

@@ -17,10 +17,6 @@ using layout::Int2;
 std::uint64_t channels_of(const PixelStore& store);
 /// Returns the width and height of the blocks in which the store is best written.
 Int2 chunk_size_of(const PixelStore& store);
-/// Whether writing to one might change the other, because they share host memory, a Buffer or a
-/// file.
-bool may_overlap(const PixelStore& a, const PixelStore& b);
-bool may_overlap(const std::optional<Buffer>& a, const PixelStore& b);
 
 /// An adapter that presents a store with straight alpha as RGBA with premultiplied alpha. Reads
 /// multiply, and writes divide.
@@ -58,11 +54,27 @@ private:
     Int2 origin_;
 };
 
-/// Temporary storage for `area` of an intermediate image, between two sweeps of tiles. It is
-/// addressed in the whole image's coordinates. A large one is a mapped temporary file.
+/// An adapter that drops the pixels that are written outside `area`.
+class CroppedStore final : public PixelStore {
+public:
+    CroppedStore(PixelStore& real, const Rect& area) : real_(&real), area_(area) {}
+
+    Shape shape() const override { return real_->shape(); }
+    TypePtr dtype() const override { return real_->dtype(); }
+    Array read(const Rect& part) override { return real_->read(part); }
+    void write(const Rect& part, const Array& pixels) override;
+
+private:
+    PixelStore* real_;
+    Rect area_;
+};
+
+/// Temporary storage for `area` of an image that is between two sweeps of tiles, or waits to be
+/// stored. It is addressed in the whole image's coordinates. A large one is a mapped file.
 class ScratchStore final : public PixelStore {
 public:
-    ScratchStore(const Rect& image, const Rect& area, const layout::Format& format);
+    /// It has an axis of channels if the shape `model` has, and as many.
+    ScratchStore(const Rect& image, const Rect& area, const TypePtr& element, const Shape& model);
 
     const Rect& area() const { return area_; }
 

@@ -46,9 +46,10 @@ Texture run_passes(const Job& job, const Texture& input, bool may_overwrite_inpu
         });
 }
 
-void run_whole(const Job& job, PixelStore& image, PixelStore& out, const Rect& bounds,
+void run_whole(const Job& job, PixelStore& image, const Destination& destination,
                bool shows_progress) {
     const Device& device = job.kernel.device();
+    const Rect bounds = layout::bounds_of(image, "The image");
     ProgressBar progress(shows_progress);
     Throttle throttle(device);
     // A small image takes many passes between waits, about as much work as one tile.
@@ -64,13 +65,13 @@ void run_whole(const Job& job, PixelStore& image, PixelStore& out, const Rect& b
     const Texture input = job.make_texture({bounds.width, bounds.height}, job.input);
     if (job.parameter(job.source).used) upload_window(image, bounds, input, {});
     const Texture result = run_passes(job, input, true, after_pass);
-    const Int2 tile = default_tile(bounds, {1, 1}, chunk_size_of(out), device.info());
-    runtime::stream_tiles(
-        layout::tiles_of(bounds, tile),
-        [&](const Rect& part) {
-            return runtime::TileResult{runtime::region_holding(result, {}, part), part};
-        },
-        out);
+    PixelStore& out = *destination.out;
+    const Int2 tile = default_tile(destination.area, {1, 1}, chunk_size_of(out), device.info());
+    const auto download = [&](const Rect& part) {
+        return runtime::TileResult{runtime::region_holding(result, {}, part), part};
+    };
+    destination.finish(
+        [&] { runtime::stream_tiles(layout::tiles_of(destination.area, tile), download, out); });
 }
 
 }  // namespace pumice::image

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "image/aliasing.hpp"
 #include "image/job.hpp"
 
 namespace pumice::image {
@@ -14,8 +15,8 @@ namespace pumice::image {
 Texture run_passes(const Job& job, const Texture& input, bool may_overwrite_input,
                    const std::function<void(std::int64_t passes_after)>& after_pass = {});
 
-/// Uploads `image`, whose rectangle is `bounds`, runs all passes, and stores the result in `out`.
-void run_whole(const Job& job, PixelStore& image, PixelStore& out, const Rect& bounds,
+/// Uploads `image`, runs all passes, and stores the part of the result that the destination takes.
+void run_whole(const Job& job, PixelStore& image, const Destination& destination,
                bool shows_progress);
 
 }  // namespace pumice::image

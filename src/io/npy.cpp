@@ -148,12 +148,23 @@ Array create_npy(const path& path, const TypePtr& element, const Shape& shape) {
     const Array array = Array::view(static_cast<void*>(nullptr),
                                     layout::packed_type(form.shape, form.element), shape);
     const std::string preamble = io::npy_preamble(*array.element, array.shape);
-    return naming("write", path, [&] {
-        File file(path, File::Mode::read_write);
-        file.write(std::as_bytes(std::span(preamble)));
-        file.reserve(preamble.size() + (array.count() * array.element->size));
-        return mapped(file, array, preamble.size(), true);
-    });
+    Array result;
+    const auto create = [&](const std::filesystem::path& where) {
+        result = naming("write", path, [&] {
+            File file(where, File::Mode::read_write);
+            file.write(std::as_bytes(std::span(preamble)));
+            file.reserve(preamble.size() + (array.count() * array.element->size));
+            return mapped(file, array, preamble.size(), true);
+        });
+    };
+    // Emptying an old file would change, or cut off, any array that maps it. A file that is named
+    // by an open descriptor cannot be replaced, though.
+    if (platform::OpenStream::named_by(path)) {
+        create(path);
+    } else {
+        replace_file(path, create);
+    }
+    return result;
 }
 
 }  // namespace pumice

@@ -20,9 +20,20 @@ public:
         write,       ///< Creates or empties the file.
         read_write,  ///< Creates or empties the file, which can then be mapped for writing.
         append,      ///< Creates the file if need be. Several processes may append at once.
+        create,      ///< The file must not exist yet.
+        update,      ///< The file must exist, and keeps its contents.
     };
+    enum class Lock : std::uint8_t { taken, busy, unsupported };
 
     File(const std::filesystem::path& path, Mode mode);
+    /// Makes an empty file in the system's temporary folder, to read, write and map. The system
+    /// deletes it when it is closed and unmapped, however the process ends.
+    static File nameless();
+
+    /// Tries to lock a file that is open for writing, without waiting. The lock keeps out every
+    /// other File, in this process too, until this one is closed or the process dies. A locked
+    /// file can still be removed.
+    Lock try_lock();
 
     /// Fills `out` from the current position, and returns the number of bytes read. That is less
     /// than was asked for only at the end of the file.
@@ -39,6 +50,8 @@ public:
     std::shared_ptr<void> map(std::uint64_t size, bool writable) const;
 
 private:
+    File() = default;
+
     struct Close {
         void operator()(std::FILE* stream) const;
     };
@@ -60,9 +73,12 @@ private:
     std::intptr_t handle_;
 };
 
-/// Creates an empty file with a unique name in the system's temporary folder, readable by this user
-/// alone, and returns its path. The caller removes it. A failure is a std::system_error.
-std::filesystem::path create_temporary_file(const std::filesystem::path& extension);
+/// Creates a folder that only this user can enter, and returns false if the name is taken. Any
+/// other failure is a std::system_error.
+bool create_private_folder(const std::filesystem::path& path);
+
+/// Returns whether two paths exist and belong to one user. Symbolic links are not followed.
+bool have_same_owner(const std::filesystem::path& a, const std::filesystem::path& b);
 
 /// Throws a std::system_error unless this user may write to the existing file.
 void require_writable(const std::filesystem::path& path);

@@ -10,6 +10,12 @@ namespace pumice::platform {
 
 std::uint64_t process_id();
 
+/// Returns a word that differs between the users of this machine, and can be part of a file name.
+std::string user_id();
+
+/// Returns the name of this machine, or an empty string if it has none.
+std::string host_name();
+
 /// The path of the program that this process is running.
 std::filesystem::path executable_path();
 

@@ -1,13 +1,12 @@
 #include "pumice/files.hpp"
 
 #include <array>
-#include <atomic>
 #include <optional>
 #include <system_error>
 
 #include "platform/files.hpp"
-#include "platform/process.hpp"
 #include "pumice/error.hpp"
+#include "support/temporary_file.hpp"
 #include "support/text.hpp"
 
 namespace pumice {
@@ -40,18 +39,23 @@ void read_blocks(File& file, const Consume& consume) {
     }
 }
 
-/// A TemporaryFile removes its file at the end of the scope, if the file is still there.
-struct TemporaryFile {
-    explicit TemporaryFile(fs::path path) : path(std::move(path)) {}
-    TemporaryFile(const TemporaryFile&) = delete;
-    TemporaryFile& operator=(const TemporaryFile&) = delete;
-    ~TemporaryFile() {
-        std::error_code ignored;
-        fs::remove(path, ignored);
+/// Calls `write` on a temporary file, and makes its errors name `path` instead.
+void write_in_place_of(const fs::path& path, const TemporaryFile& temporary, const Writer& write) {
+    const auto renamed = [&](const Error& error) {
+        std::string message = error.what();
+        text::replace_all(message, temporary.path().string(), path.string());
+        return message;
+    };
+    try {
+        write(temporary.path());
+    } catch (const Error& error) {
+        const std::string message = renamed(error);
+        if (message == error.what()) throw;
+        if (dynamic_cast<const LimitError*>(&error) != nullptr) throw LimitError(message);
+        if (dynamic_cast<const BindingError*>(&error) != nullptr) throw BindingError(message);
+        throw Error(message);
     }
-
-    const fs::path path;
-};
+}
 
 /// Appends the file that `write` makes to an open stream, such as standard output that the shell
 /// has redirected. Reopening the stream's file would lose what it holds, and renaming over the file
@@ -60,11 +64,11 @@ void append_to(const platform::OpenStream& stream, const fs::path& path, const W
     // Delete the temporary file before copying from it: writing to a closed pipe kills the process,
     // which would leave the file behind.
     File made = [&] {
-        const TemporaryFile temporary(attempt(
-            "write", path, [&] { return platform::create_temporary_file(path.extension()); }));
-        write(temporary.path);
-        return attempt("read", temporary.path,
-                       [&] { return File(temporary.path, File::Mode::read); });
+        const TemporaryFile temporary = attempt("write", path, [&] {
+            return TemporaryFile(fs::temp_directory_path(), path.extension());
+        });
+        write_in_place_of(path, temporary, write);
+        return attempt("write", path, [&] { return File(temporary.path(), File::Mode::read); });
     }();
     attempt("write", path, [&] {
         read_blocks(made, [&](std::span<const std::byte> block) { stream.write(block); });
@@ -103,7 +107,6 @@ std::string read_file(const fs::path& path, std::uint64_t limit) {
 }
 
 void replace_file(const fs::path& path, const Writer& write) {
-    static std::atomic<std::uint64_t> serial;
     std::error_code ignored;
     const fs::file_status status = fs::status(path, ignored);
     if (fs::is_other(status) && !fs::is_socket(status)) {
@@ -116,13 +119,11 @@ void replace_file(const fs::path& path, const Writer& write) {
         return;
     }
     const fs::path target = attempt("write", path, [&] { return file_to_replace(path); });
-    const TemporaryFile temporary(
-        target.parent_path() /
-        text::cat(".pumice-", platform::process_id(), "-", serial++, path.extension().string()));
-    attempt("write", path, [&] { return File(temporary.path, File::Mode::write); });
-    write(temporary.path);
-    if (fs::exists(status)) fs::permissions(temporary.path, status.permissions(), ignored);
-    attempt("write", path, [&] { fs::rename(temporary.path, target); });
+    const TemporaryFile temporary = attempt(
+        "write", path, [&] { return TemporaryFile(target.parent_path(), path.extension()); });
+    write_in_place_of(path, temporary, write);
+    if (fs::exists(status)) fs::permissions(temporary.path(), status.permissions(), ignored);
+    attempt("write", path, [&] { fs::rename(temporary.path(), target); });
 }
 
 void write_file(const fs::path& path, std::span<const std::byte> bytes) {

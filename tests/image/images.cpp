@@ -119,6 +119,29 @@ TEST(Apply, GivesTheSameWholeOrInTiles) {
     EXPECT_GE(stats.tiles, 3 * 4 * 3);
 }
 
+/// A store that says nothing of where its pixels lie.
+class HiddenStore final : public PixelStore {
+public:
+    explicit HiddenStore(const Array& pixels) : real_(pixels) {}
+
+    Shape shape() const override { return real_.shape(); }
+    TypePtr dtype() const override { return real_.dtype(); }
+    Array read(const Rect& part) override { return real_.read(part).copy(); }
+    void write(const Rect& part, const Array& pixels) override { real_.write(part, pixels); }
+
+private:
+    ArrayStore real_;
+};
+
+TEST(Apply, WorksInPlaceThroughTwoStores) {
+    Pixels pixels = noise();
+    const Pixels expected = cut(pixels, {3, 2, width, height});
+    HiddenStore image(image_of(pixels));
+    HiddenStore out(image_of(pixels));
+    apply_into(roll(), image, out, {.tile = {16}});
+    EXPECT_EQ(pixels, expected);
+}
+
 TEST(Apply, SaysWhichHaloIsNeeded) {
     Pixels pixels = noise();
     const auto run = [&] { apply(roll(), image_of(pixels), {.halo = 1, .tile = {16}}); };

@@ -46,6 +46,32 @@ TEST(File, SaysWhyItCannotBeOpened) {
     }
 }
 
+TEST(File, ALockKeepsOthersOutUntilItIsClosed) {
+    const ScratchFolder folder;
+    const std::filesystem::path path = folder.path() / "private" / "lock";
+    EXPECT_TRUE(create_private_folder(path.parent_path()));
+    EXPECT_FALSE(create_private_folder(path.parent_path()));
+    {
+        File first(path, File::Mode::create);
+        EXPECT_EQ(first.try_lock(), File::Lock::taken);
+        EXPECT_EQ(File(path, File::Mode::update).try_lock(), File::Lock::busy);
+    }
+    EXPECT_EQ(File(path, File::Mode::update).try_lock(), File::Lock::taken);
+    EXPECT_THROW(File(path, File::Mode::create), std::system_error);
+    EXPECT_TRUE(have_same_owner(path, path.parent_path()));
+    EXPECT_FALSE(have_same_owner(path, folder.path() / "absent"));
+}
+
+TEST(File, ANamelessOneHoldsWhatIsMapped) {
+    const std::vector<std::byte> bytes = random_bytes(10'000);
+    File file = File::nameless();
+    file.reserve(bytes.size());
+    std::ranges::copy(bytes, static_cast<std::byte*>(file.map(bytes.size(), true).get()));
+    std::vector<std::byte> read(bytes.size());
+    file.read(read);
+    EXPECT_EQ(read, bytes);
+}
+
 TEST(File, MappingsOutliveItAndAreKnownToShareAFile) {
     const ScratchFolder folder;
     const std::vector<std::byte> bytes = random_bytes(10'000);

@@ -20,14 +20,17 @@ void construct_options(ApplyOptions* self, const CountLike& passes,
                        const std::optional<std::string>& target,
                        const std::optional<std::string>& format,
                        const std::optional<CountLike>& memory, bool premultiply,
-                       const std::optional<ShapeLike>& region, bool progress) {
+                       const std::optional<ShapeLike>& region, bool progress, bool separate_out,
+                       bool as_chunk) {
     ApplyOptions options{.passes = to_count(passes, "passes"),
                          .bind = to_record(bind, "bind"),
                          .source = source.value_or(""),
                          .target = target.value_or(""),
                          .format = format.value_or(""),
                          .premultiply = premultiply,
-                         .progress = progress};
+                         .progress = progress,
+                         .separate_out = separate_out,
+                         .as_chunk = as_chunk};
     options.halo = to_optional_count(halo, "halo");
     if (tile) options.tile = to_shape(*tile, "tile");
     options.memory = to_optional_count(memory, "memory");
@@ -67,7 +70,8 @@ void bind_apply(nb::module_& module) {
         .def("__init__", construct_options, nb::kw_only(), "passes"_a = 1, "halo"_a = nb::none(),
              "tile"_a = nb::none(), "bind"_a.none() = nb::dict(), "source"_a = nb::none(),
              "target"_a = nb::none(), "format"_a = nb::none(), "memory"_a = nb::none(),
-             "premultiply"_a = false, "region"_a = nb::none(), "progress"_a = true);
+             "premultiply"_a = false, "region"_a = nb::none(), "progress"_a = true,
+             "separate_out"_a = false, "as_chunk"_a = false);
     nb::class_<ApplyStats>(module, "ApplyStats", "What `apply_into` did.")
         .def_ro("tiles", &ApplyStats::tiles,
                 "How many tiles were run, trials included; 0 if the image was done whole.")
@@ -82,7 +86,14 @@ void bind_apply(nb::module_& module) {
         "kernel"_a, "image"_a, "options"_a, ReleasesGil());
     module.def("apply_to_store", apply_to_store, "kernel"_a, "image"_a, "out"_a, "options"_a);
     module.def(
-        "store_identity", [](const AnyObject& store) { return identity_of(store); }, "store"_a);
+        "may_share_storage",
+        [](const AnyObject& image, const AnyObject& out) {
+            const ObjectStore source(image, "The image");
+            const ObjectStore sink(out, "out");
+            return without_gil([&] { return may_share_storage(source, sink); });
+        },
+        "image"_a, "out"_a);
+    module.def("writes_locally", writes_locally, "kernel"_a, ReleasesGil());
     module.def("result_form", form, "kernel"_a, "image"_a, "options"_a);
 }
 

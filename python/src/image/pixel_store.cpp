@@ -13,23 +13,39 @@ nb::tuple slices_of(const Rect& part) {
                           nb::slice(part.x, part.x + part.width));
 }
 
-}  // namespace
+/// Returns whether the object's own class comes from this package. A subclass or a wrapper might
+/// keep its pixels anywhere.
+bool is_from(nb::handle object, std::string_view package) {
+    const nb::str module(object.type().attr("__module__"));
+    return std::string_view(module.c_str()).starts_with(text::cat(package, "."));
+}
+
+/// Returns the path of the folder or file that holds a Zarr array or an HDF5 dataset, or else None.
+nb::object location_of(nb::handle object) {
+    if (is_from(object, "h5py")) {
+        const nb::object file = object.attr("file");
+        const bool plain = !nb::cast<bool>(object.attr("is_virtual")) &&
+                           object.attr("external").is_none() &&
+                           file.attr("driver").equal(nb::str("sec2"));
+        return plain ? nb::object(file.attr("filename")) : nb::none();
+    }
+    if (!is_from(object, "zarr") || !nb::hasattr(object, "store_path")) return nb::none();
+    const nb::object place = object.attr("store_path");
+    const nb::object store = place.attr("store");
+    // Zarr's own stores have a root, and those of fsspec, which Dask opens, have a path.
+    const nb::object root = nb::getattr(store, "root", nb::getattr(store, "path", nb::none()));
+    if (root.is_none() || !is_from(store, "zarr")) return nb::none();
+    return nb::module_::import_("os.path").attr("join")(root, place.attr("path"));
+}
 
 std::string identity_of(nb::handle object) {
-    if (nb::hasattr(object, "store_path")) {
-        const nb::object place = object.attr("store_path");
-        const nb::object store = place.attr("store");
-        // Zarr's own stores have a root, and those of fsspec, which Dask opens, have a path.
-        const nb::object root = nb::getattr(store, "root", nb::getattr(store, "path", nb::none()));
-        if (root.is_none()) return nb::repr(nb::str(place)).c_str();
-        const nb::object paths = nb::module_::import_("os.path");
-        return nb::repr(paths.attr("realpath")(paths.attr("join")(root, place.attr("path"))))
-            .c_str();
-    }
-    if (const Py_hash_t hash = PyObject_Hash(object.ptr()); hash != -1) return std::to_string(hash);
-    PyErr_Clear();
-    return std::to_string(reinterpret_cast<std::uintptr_t>(object.ptr()));
+    const nb::object location = location_of(object);
+    if (location.is_none()) return {};
+    const nb::object os = nb::module_::import_("os");
+    return nb::bytes(os.attr("fsencode")(os.attr("path").attr("realpath")(location))).c_str();
 }
+
+}  // namespace
 
 ObjectStore::ObjectStore(nb::handle object, std::string_view name) : object_(nb::borrow(object)) {
     // View only what is known to be in memory. The `__array__` of anything else might load a whole

@@ -12,10 +12,6 @@ namespace pumice::python {
 
 namespace nb = nanobind;
 
-/// Returns a string that is equal for two objects that refer to the same stored array. It is a Zarr
-/// array's location, or else the object's hash (h5py hashes the dataset), or else its address.
-std::string identity_of(nb::handle object);
-
 /// An ObjectStore adapts a NumPy array, or any object with `shape`, `dtype` and slicing, to a
 /// PixelStore. Make and destroy it with the GIL; its methods take the GIL themselves.
 class ObjectStore final : public PixelStore {

@@ -51,16 +51,19 @@ Kernel rewritten_for_tiles(const Kernel& kernel, spirv::Tiling tiling, InputAlph
 
 List value_of(Int2 vector) { return {vector.x, vector.y}; }
 
-/// Returns the invocation ids of the workgroups that cover `pixels`. With no pixels, there are
-/// none.
+/// Returns the scope in which the image's threads run, and the workgroups that cover `pixels`
+/// report. With no pixels, none do.
 ReportScope scope_of(const Rect& pixels, Int2 group, Int2 image_size) {
-    if (pixels.width == 0) return {.first = ReportScope::highest, .last = {}};
-    const Rect threads = aligned(pixels, group);
     const auto id = [](std::int64_t value) { return static_cast<std::uint32_t>(value); };
-    return {
-        .first = {id(threads.x), id(threads.y), 0},
-        .last = {id(threads.x + threads.width - 1), id(threads.y + threads.height - 1), UINT32_MAX},
-        .last_requested = {id(image_size.x - 1), id(image_size.y - 1), 0}};
+    ReportScope scope{.first = ReportScope::highest,
+                      .last = {},
+                      .last_requested = {id(image_size.x - 1), id(image_size.y - 1), 0}};
+    if (pixels.width == 0) return scope;
+    const Rect threads = aligned(pixels, group);
+    scope.first = {id(threads.x), id(threads.y), 0};
+    scope.last = {id(threads.x + threads.width - 1), id(threads.y + threads.height - 1),
+                  UINT32_MAX};
+    return scope;
 }
 
 }  // namespace

@@ -23,6 +23,7 @@
 #include "runtime/resources/sampler_state.hpp"
 #include "runtime/resources/tile_streaming.hpp"
 #include "support/checked.hpp"
+#include "support/interrupt.hpp"
 #include "support/text.hpp"
 
 namespace pumice::image {
@@ -60,20 +61,6 @@ Int2 preferred_tile_size(const Job& job, const Rect& image, const PixelStore& ou
     return {side(asked.front(), group[0]), side(asked.back(), group[1])};
 }
 
-/// A store with the shape and type of another, which ignores all writes.
-class DiscardStore final : public PixelStore {
-public:
-    explicit DiscardStore(PixelStore& real) : real_(&real) {}
-
-    Shape shape() const override { return real_->shape(); }
-    TypePtr dtype() const override { return real_->dtype(); }
-    Array read(const Rect& part) override { return real_->read(part); }
-    void write(const Rect& /*part*/, const Array& /*pixels*/) override {}
-
-private:
-    PixelStore* real_;
-};
-
 /// The state of one call of `run_tiled`.
 class TiledRun {
 public:
@@ -110,21 +97,29 @@ public:
         rewrite_kernel();
     }
 
-    ApplyStats run(PixelStore& out, bool overwrites_input) {
+    ApplyStats run(const Destination& destination) {
+        PixelStore& out = *destination.out;
         if (!fixed_halo_) probe_halo();
         // printf output and bounds faults must come once, and from right pixels. So a silent run
         // finds the final halo first.
         if (tiled_->reports()) {
-            DiscardStore nowhere(out);
-            sweep_all(nowhere, false);
+            CroppedStore nowhere(out, {});
+            sweep_all(nowhere);
             halo_is_final_ = true;
         }
-        return sweep_all(out, overwrites_input);
+        std::optional<ScratchStore> held;
+        if (destination.overwrites_input())
+            held.emplace(geometry_.image, destination.area, out.dtype(), out.shape());
+        PixelStore& sink = held ? *held : out;
+        CroppedStore cropped(sink, destination.area);
+        sweep_all(destination.area == area_ ? sink : cropped);
+        if (held) store(*held, destination);
+        return stats_;
     }
 
 private:
     /// Runs sweeps until all passes are done.
-    ApplyStats sweep_all(PixelStore& out, bool overwrites_input) {
+    void sweep_all(PixelStore& out) {
         stats_.sweeps = 0;
         std::unique_ptr<ScratchStore> done;
         for (std::int64_t passes_left = job_->passes; passes_left > 0;) {
@@ -139,8 +134,10 @@ private:
                                   ? area_
                                   : geometry_.computed_area(area_, passes_left - passes);
             std::unique_ptr<ScratchStore> next;
-            if (passes < passes_left || overwrites_input) {
-                next = std::make_unique<ScratchStore>(geometry_.image, area, job_->output);
+            if (passes < passes_left) {
+                next = std::make_unique<ScratchStore>(geometry_.image, area,
+                                                      scalar_type(job_->output.scalar),
+                                                      Shape{0, 0, job_->output.channels});
             }
             const auto share = [&](std::int64_t rest) {
                 return 1 - (static_cast<double>(rest) / static_cast<double>(job_->passes));
@@ -151,9 +148,7 @@ private:
             done = std::move(next);
             passes_left -= passes;
         }
-        if (done) store(*done, out);
         stats_.halo = std::max(geometry_.halo.x, geometry_.halo.y);
-        return stats_;
     }
 
     /// The textures that all tiles of a sweep share.
@@ -319,18 +314,19 @@ private:
         }
     }
 
-    /// Stores a finished result, through the device so that it is converted like any other.
-    void store(ScratchStore& result, PixelStore& out) {
-        const Int2 size = plan_for(1).tile;
-        const Texture texture = job_->make_texture(
-            {std::min(size.x, area_.width), std::min(size.y, area_.height)}, job_->output);
-        runtime::stream_tiles(
-            tiles_of(area_, size),
-            [&](const Rect& tile) {
-                upload_window(result, tile, texture, {tile.x, tile.y});
-                return TileResult{runtime::region_holding(texture, {tile.x, tile.y}, tile), tile};
-            },
-            out);
+    /// Copies a finished result to its destination, a tile at a time.
+    void store(ScratchStore& result, const Destination& destination) const {
+        const std::vector<Rect> tiles = tiles_of(destination.area, plan_for(1).tile);
+        PixelStore& out = *destination.out;
+        auto next = tiles.begin();
+        destination.finish([&] {
+            for (; next != tiles.end(); ++next) {
+                check_interrupt();
+                // A store of the user's gets a contiguous array, which it may keep.
+                const Array pixels = result.read(*next);
+                out.write(*next, out.memory() ? pixels : pixels.copy());
+            }
+        });
     }
 
     const Job* job_;
@@ -352,9 +348,9 @@ private:
 
 }  // namespace
 
-ApplyStats run_tiled(const Job& job, PixelStore& image, PixelStore& out, const Rect& area,
-                     const ApplyOptions& options, bool overwrites_input) {
-    return TiledRun(job, image, area, out, options).run(out, overwrites_input);
+ApplyStats run_tiled(const Job& job, PixelStore& image, const Rect& area,
+                     const Destination& destination, const ApplyOptions& options) {
+    return TiledRun(job, image, area, *destination.out, options).run(destination);
 }
 
 }  // namespace pumice::image

@@ -1,6 +1,7 @@
 #include "platform/files.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,9 +22,32 @@ void File::Close::operator()(std::FILE* stream) const { static_cast<void>(std::f
 
 File::File(const fs::path& path, Mode mode) {
     // In the order of Mode. The "e" sets O_CLOEXEC.
-    constexpr std::array modes{"rbe", "wbe", "w+be", "abe"};
+    constexpr std::array modes{"rbe", "wbe", "w+be", "abe", "wbxe", "r+be"};
     stream_.reset(std::fopen(path.c_str(), modes.at(static_cast<std::size_t>(mode))));
     if (!stream_) throw_error();
+}
+
+File File::nameless() {
+    const fs::path folder = fs::temp_directory_path();
+    int descriptor = open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (descriptor < 0) {  // Some file systems, such as NFS, have no nameless files.
+        std::string path = folder / "pumice-XXXXXX";
+        descriptor = mkostemp(path.data(), O_CLOEXEC);
+        if (descriptor < 0) throw_error();
+        unlink(path.c_str());
+    }
+    File file;
+    file.stream_.reset(fdopen(descriptor, "w+b"));
+    if (file.stream_) return file;
+    const int error = errno;
+    close(descriptor);
+    throw_error(error);
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the state of the open file.
+File::Lock File::try_lock() {
+    if (flock(fileno(stream_.get()), LOCK_EX | LOCK_NB) == 0) return Lock::taken;
+    return errno == EWOULDBLOCK ? Lock::busy : Lock::unsupported;
 }
 
 std::size_t File::read(std::span<std::byte> out) {
@@ -85,13 +109,17 @@ void OpenStream::write(std::span<const std::byte> bytes) const {
     }
 }
 
-fs::path create_temporary_file(const fs::path& extension) {
-    const std::string& suffix = extension.native();
-    std::string path = fs::temp_directory_path() / ("pumice-XXXXXX" + suffix);
-    const int descriptor = mkostemps(path.data(), static_cast<int>(suffix.size()), O_CLOEXEC);
-    if (descriptor < 0) throw_error();
-    close(descriptor);
-    return path;
+bool create_private_folder(const fs::path& path) {
+    if (mkdir(path.c_str(), S_IRWXU) == 0) return true;
+    if (errno != EEXIST) throw_error();
+    return false;
+}
+
+bool have_same_owner(const fs::path& a, const fs::path& b) {
+    struct stat first{};
+    struct stat second{};
+    return lstat(a.c_str(), &first) == 0 && lstat(b.c_str(), &second) == 0 &&
+           first.st_uid == second.st_uid;
 }
 
 void require_writable(const fs::path& path) {

@@ -3,12 +3,20 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 
 namespace pumice::platform {
 
 std::uint64_t process_id() { return getpid(); }
+
+std::string user_id() { return std::to_string(geteuid()); }
+
+std::string host_name() {
+    std::array<char, 256> name{};
+    return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "";
+}
 
 std::filesystem::path executable_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
 

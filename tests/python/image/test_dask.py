@@ -61,16 +61,15 @@ def test_zarr_to_zarr_in_one_process(rng, tmp_path, monkeypatch):
     assert_array_equal(stored[:], pm.apply(kernel(BLUR["wgsl"]), image, passes=2))
 
 
-def test_a_dask_image_is_not_stored_over_its_own_source(rng, tmp_path):
+def test_a_dask_image_may_be_stored_over_its_own_source(rng, tmp_path):
     image = noise(rng, 40, 40)
     stored = zarr.create_array(tmp_path / "image.zarr", data=image, chunks=(20, 20, 4))
     lazy = da.from_zarr(tmp_path / "image.zarr")
-    with pytest.raises(ValueError, match="that the Dask image reads"):
-        pm.apply(kernel(BLUR["wgsl"]), 255 - lazy, out=stored)
-    assert_array_equal(stored[:], image)
     other = zarr.create_array(tmp_path / "other.zarr", data=image, chunks=(20, 20, 4))
     pm.apply(kernel(BLUR["wgsl"]), lazy, out=other)
     assert_array_equal(other[:], pm.apply(kernel(BLUR["wgsl"]), image))
+    pm.apply(kernel(BLUR["wgsl"]), 255 - lazy, out=stored)
+    assert_array_equal(stored[:], pm.apply(kernel(BLUR["wgsl"]), 255 - image))
 
 
 def test_a_region_must_lie_in_a_dask_image():
@@ -131,8 +130,9 @@ class Store:
 def test_any_store_is_found_in_the_graph(rng, inline):
     store = Store(noise(rng, 40, 40))
     lazy = da.from_array(store, (20, 20, 4), inline_array=inline)
-    with pytest.raises(ValueError, match="that the Dask image reads"):
-        pm.apply(kernel(BLUR["wgsl"]), lazy[::-1], out=store)
+    expected = pm.apply(kernel(BLUR["wgsl"]), store.array[::-1])
+    pm.apply(kernel(BLUR["wgsl"]), lazy[::-1], out=store)
+    assert_array_equal(store.array, expected)
 
 
 def test_a_wrapper_of_a_dask_array_is_a_store(rng):

@@ -9,7 +9,7 @@
 #include <optional>
 #include <thread>
 
-#include "binding_paths.hpp"
+#include "collector.hpp"
 #include "command.hpp"
 #include "interrupt.hpp"
 #include "options.hpp"
@@ -88,6 +88,7 @@ public:
               "Let a small file declare a picture this large"},
              {"--show", "", &shows_, "Show the result in a window"},
              {"--watch", "", &watches_, "Run again whenever the shader is saved"}});
+        outputs_.declare(arguments);
     }
 
     int run() override {
@@ -127,6 +128,7 @@ private:
         bound.insert(bound.end(), inputs_.begin(), inputs_.end());
         bound.insert(bound.end(), samplers_.begin(), samplers_.end());
         parse_assignments(bound, "--set, --in or --sampler");
+        outputs_.prepare(output_);
         if (output_.empty()) return;
         parse_or_usage_error("output", [&] { check_image_extension(output_); });
         check_writable(output_);
@@ -141,11 +143,14 @@ private:
             sampler.device = kernel.device();
             values.emplace_back(name, Sampler(sampler));
         }
-        return sort_wholes_before_parts(kernel, values);
+        return values;
     }
 
     void process(const Kernel& kernel, const Array& image) {
-        options_.bind = bindings(kernel);
+        Shape size = image.shape;
+        size.resize(2);
+        const Collector others(kernel, bindings(kernel), outputs_, {.texture = size});
+        options_.bind = others.bindings();
         const ResultForm form = result_form(kernel, ArrayStore(image), options_);
         const bool npy = extension_of(output_) == ".npy";
         const auto compute = [&](const Array& out) {
@@ -157,14 +162,21 @@ private:
         if (npy && !fs::is_other(output_)) {
             save_file(output_, [&](const fs::path& temporary) {
                 result = compute(create_npy(temporary, form.element, form.shape));
+                others.save();
             });
         } else {
             result = compute(Array::empty(npy ? form.element : form.picture_element, form.shape));
-            if (!output_.empty()) {
-                save_file(output_,
-                          [&](const fs::path& temporary) { write_image(temporary, result); });
+            if (output_.empty()) {
+                const InterruptGuard interrupt_guard;
+                others.save();
+            } else {
+                save_file(output_, [&](const fs::path& temporary) {
+                    write_image(temporary, result);
+                    others.save();
+                });
             }
         }
+        others.show_unsaved(false);
         if (!window_) return;
         if (!same_type(*result.element, *form.picture_element))
             result = compute(Array::empty(form.picture_element, form.shape));
@@ -223,6 +235,7 @@ private:
     }
 
     KernelArguments kernel_;
+    OutputArguments outputs_;
     std::string input_, output_, tile_;
     std::optional<std::uint64_t> passes_, memory_;
     std::vector<std::string> inputs_, samplers_;

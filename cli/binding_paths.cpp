@@ -1,5 +1,7 @@
 #include "binding_paths.hpp"
 
+#include <algorithm>
+#include <cstddef>
 #include <map>
 #include <vector>
 
@@ -7,28 +9,6 @@
 #include "support/text.hpp"
 
 namespace pumice::cli {
-namespace {
-
-/// Returns the same path for every name that binds the same bytes. It starts at the block, even if
-/// that has no instance name.
-std::string canonical_path(const Kernel& kernel, const std::string& name) {
-    std::string path = name;
-    try {
-        path = unwrapped(kernel.layout(name)).path();
-    } catch (const BindingError&) {  // NOLINT(bugprone-empty-catch)
-        // The name is not in a block, or lies in a run-time array. Binding it reports any mistake.
-    }
-    const std::string first = path.substr(0, path.find_first_of(".["));
-    for (const Parameter& parameter : kernel.parameters()) {
-        if (!parameter.name.empty() || !parameter.type) continue;
-        for (const Member& member : parameter.type->members) {
-            if (member.name == first) return text::cat(parameter.block_name, ".", path);
-        }
-    }
-    return path;
-}
-
-}  // namespace
 
 Layout unwrapped(const Layout& layout) {
     const std::vector<Member>& members = layout.type()->members;
@@ -36,38 +16,77 @@ Layout unwrapped(const Layout& layout) {
     return wrapper ? layout[members[0].name] : layout;
 }
 
-std::optional<std::string> relative_path(const Kernel& kernel, const std::string& outer,
-                                         const std::string& inner) {
-    const std::string start = canonical_path(kernel, outer);
-    const std::string path = canonical_path(kernel, inner);
-    if (!path.starts_with(start)) return std::nullopt;
+PathSet::PathSet(const Kernel& kernel) : kernel_(kernel) {
+    for (const Parameter& parameter : kernel.parameters()) {
+        parameters_.insert(parameter.name);
+        if (!parameter.name.empty() || !parameter.type) continue;
+        for (const Member& member : parameter.type->members)
+            blocks_.emplace(member.name, parameter.block_name);
+    }
+}
+
+std::string PathSet::canonical(const std::string& name) const {
+    std::string path = name;
+    try {
+        path = unwrapped(kernel_.layout(name)).path();
+    } catch (const BindingError&) {  // NOLINT(bugprone-empty-catch)
+        // The name is not in a block, or lies in a run-time array. Binding it reports any mistake.
+    }
+    const auto block = blocks_.find(path.substr(0, path.find_first_of(".[")));
+    return block == blocks_.end() ? path : text::cat(block->second, ".", path);
+}
+
+std::vector<std::string> PathSet::ancestry(const std::string& name) const {
+    std::vector<std::string> paths{canonical(name)};
     // A buffer's counter, or a resource in a struct, is a separate binding although its name
     // extends another's.
-    for (const Parameter& parameter : kernel.parameters()) {
-        if (parameter.name.size() > start.size() && path.starts_with(parameter.name))
-            return std::nullopt;
+    while (!parameters_.contains(paths.back())) {
+        const std::size_t end = paths.back().find_last_of(".[");
+        if (end == 0 || end == std::string::npos) break;
+        paths.push_back(paths.back().substr(0, end));
     }
-    std::string rest = path.substr(start.size());
-    if (rest.empty() || rest[0] == '.' || rest[0] == '[') return rest;
-    return std::nullopt;
+    return paths;
+}
+
+std::optional<std::string> PathSet::add(const std::string& name) {
+    const std::vector<std::string> paths = ancestry(name);
+    ancestors_.insert(paths.begin(), paths.end());
+    const auto [entry, added] = names_.emplace(paths.front(), name);
+    return added ? std::nullopt : std::optional(entry->second);
+}
+
+std::vector<std::string> PathSet::containing(const std::string& name) const {
+    std::vector<std::string> found;
+    for (const std::string& path : ancestry(name)) {
+        if (const auto entry = names_.find(path); entry != names_.end())
+            found.push_back(entry->second);
+    }
+    return found;
+}
+
+bool PathSet::overlaps(const std::string& name) const {
+    return ancestors_.contains(canonical(name)) || !containing(name).empty();
+}
+
+std::optional<std::string> PathSet::relative(const std::string& outer,
+                                             const std::string& inner) const {
+    const std::string start = canonical(outer);
+    const std::vector<std::string> paths = ancestry(inner);
+    if (std::ranges::count(paths, start) == 0) return std::nullopt;
+    return paths.front().substr(start.size());
 }
 
 Record sort_wholes_before_parts(const Kernel& kernel, const Record& values) {
+    PathSet names(kernel);
+    for (const auto& [name, value] : values) {
+        if (const std::optional<std::string> twin = names.add(name)) {
+            throw BindingError(text::cat("'", *twin, "' and '", name,
+                                         "' name the same thing. Give only one a value."));
+        }
+    }
     // Order the values by how many of the others contain each.
     std::multimap<std::size_t, const Record::value_type*> ranked;
-    for (const auto& value : values) {
-        std::size_t containers = 0;
-        for (const auto& other : values) {
-            if (&other == &value) continue;
-            const std::optional<std::string> path = relative_path(kernel, other.first, value.first);
-            if (path == "") {
-                throw BindingError(text::cat("'", value.first, "' and '", other.first,
-                                             "' name the same thing. Give only one a value."));
-            }
-            containers += path ? 1 : 0;
-        }
-        ranked.emplace(containers, &value);
-    }
+    for (const auto& value : values) ranked.emplace(names.containing(value.first).size(), &value);
     Record sorted;
     for (const auto& [containers, value] : ranked) sorted.push_back(*value);
     return sorted;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <unordered_set>
 
 #include "output.hpp"
 #include "pumice/error.hpp"
@@ -77,6 +78,7 @@ Shape parse_counts(std::string_view text, std::string_view option) {
 std::vector<Assignment> parse_assignments(const std::vector<std::string>& items,
                                           std::string_view option) {
     std::vector<Assignment> assignments;
+    std::unordered_set<std::string_view> names;
     for (const std::string_view item : items) {
         const std::size_t sign = item.find('=');
         if (sign == 0 || sign >= item.size() - 1) {
@@ -84,10 +86,8 @@ std::vector<Assignment> parse_assignments(const std::vector<std::string>& items,
                 text::cat(option, " takes a name, '=' and a value, not '", item, "'."));
         }
         const std::string_view name = text::trim(item.substr(0, sign));
-        for (const Assignment& earlier : assignments) {
-            if (earlier.first == name)
-                throw UsageError(text::cat(option, " names '", name, "' twice."));
-        }
+        if (!names.insert(name).second)
+            throw UsageError(text::cat(option, " names '", name, "' twice."));
         assignments.emplace_back(name, item.substr(sign + 1));
     }
     return assignments;

@@ -1,6 +1,8 @@
 #include "result.hpp"
 
 #include <algorithm>
+#include <set>
+#include <vector>
 
 #include "binding_paths.hpp"
 #include "pumice/error.hpp"
@@ -120,7 +122,7 @@ Result texture_result(const Kernel& kernel, const Parameter& texture,
     if (sources.initial != nullptr && initial == nullptr)
         throw BindingError(text::cat("'", name, "' is a texture, which takes a .npy file."));
 
-    Shape shape = initial != nullptr ? initial->shape : sources.fallback_shape.value_or(Shape());
+    Shape shape = initial != nullptr ? initial->shape : sources.defaults.texture.value_or(Shape());
     if (initial == nullptr && sources.shape != nullptr) shape = *sources.shape;
     const bool guessed = initial == nullptr && sources.shape == nullptr;
     if (shape.size() < axes || shape.size() > axes + (guessed ? 0 : 1) || product(shape) == 0) {
@@ -157,6 +159,24 @@ Result texture_result(const Kernel& kernel, const Parameter& texture,
         result.shaped = reshaped(pixels, whole, name);
     }
     return result;
+}
+
+/// Returns the input shape that a result can take with no room for doubt: that of all the inputs,
+/// if it has an element for each thread; or else that of the largest, if it has just that many.
+std::optional<Shape> agreed_shape(const std::set<Shape>& inputs, ThreadCount threads) {
+    if (inputs.empty()) return {};
+    const auto count = [](const Shape& shape) { return product(shape); };
+    const std::uint64_t largest = count(*std::ranges::max_element(inputs, {}, count));
+    if (largest < threads.least) return {};
+    if (inputs.size() == 1) return *inputs.begin();
+    if (largest > threads.most) return {};
+    // Inputs of one length may still differ in shape. A flat one then says nothing against another.
+    std::vector<Shape> shaped;
+    for (const Shape& shape : inputs) {
+        if (count(shape) == largest && shape.size() > 1) shaped.push_back(shape);
+    }
+    if (shaped.size() > 1) return {};
+    return shaped.empty() ? Shape{largest} : shaped.front();
 }
 
 }  // namespace
@@ -202,16 +222,17 @@ Result make_result(const Kernel& kernel, const std::string& name, const ResultSo
     } else if (sources.initial != nullptr) {
         if (plain) counts = element_counts(kernel, block, *sources.initial);
     } else if (open) {
-        counts = sources.fallback_shape;
+        counts = sources.defaults.array;
         for (const auto& [path, value] : sources.parts) {
             if (!layout[path].type()->runtime_length) continue;
             counts = element_counts(kernel, layout[path], value);
         }
     }
     if (open && !counts && sources.initial == nullptr) {
-        throw BindingError(text::cat("The shader leaves the length of '", name,
-                                     "' open, and no input suggests one. Give --shape ", name,
-                                     "=LENGTH."));
+        throw BindingError(text::cat(
+            "The shader leaves the length of '", name,
+            "' open, and the inputs and the number of threads do not settle it. Give --shape ",
+            name, "=LENGTH."));
     }
 
     const bool counted = open && sources.initial == nullptr;
@@ -232,23 +253,28 @@ Result make_result(const Kernel& kernel, const std::string& name, const ResultSo
     return result;
 }
 
-std::optional<Shape> first_input_shape(const Kernel& kernel, const Record& inputs) {
-    std::optional<Shape> fixed;
+DefaultShapes default_shapes(const Kernel& kernel, const Record& inputs, ThreadCount threads) {
+    std::set<Shape> textures, open, fixed;
     for (const auto& [name, value] : inputs) {
         if (const Parameter* texture = texture_named(kernel, name)) {
             Shape size = shape_of(value);
             size.resize(std::min(size.size(), axes_of(texture->image)));
-            return size;
+            textures.insert(size);
+            open.insert(size);
+            continue;
+        }
+        // An element of an array is no whole input, unless the array is one of resources.
+        if (name.find('[') != std::string::npos &&
+            std::ranges::count(kernel.parameters(), name, &Parameter::name) == 0) {
+            continue;
         }
         const Layout block = kernel.layout(name);
-        const Layout layout = unwrapped(block);
-        const Type& type = *layout.type();
-        if (type.kind != Type::Kind::array) continue;
-        Shape counts = element_counts(kernel, block, value);
-        if (type.runtime_length) return counts;
-        if (!fixed) fixed = counts;
+        const TypePtr type = unwrapped(block).type();
+        if (type->kind != Type::Kind::array) continue;
+        (type->runtime_length ? open : fixed).insert(element_counts(kernel, block, value));
     }
-    return fixed;
+    const std::optional<Shape> array = agreed_shape(open.empty() ? fixed : open, threads);
+    return {array, textures.empty() ? array : agreed_shape(textures, threads)};
 }
 
 }  // namespace pumice::cli

@@ -1,14 +1,27 @@
 #pragma once
 
-// Makes the host arrays that receive the outputs of `pumice run`, and decides their types and
+// Makes the host arrays that receive the outputs of a command, and decides their types and
 // shapes.
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
 #include "pumice/kernel.hpp"
 
 namespace pumice::cli {
+
+/// DefaultShapes holds the shapes for results that get none from the shader or from --shape. Each
+/// is empty if nothing makes it certain.
+struct DefaultShapes {
+    std::optional<Shape> array, texture;
+};
+
+/// A ThreadCount says how many threads a run is meant to have. With --groups that is a range, since
+/// the last workgroups may be partly idle.
+struct ThreadCount {
+    std::uint64_t least = 0, most = 0;
+};
 
 /// ResultSources holds everything that can give a result its initial contents or its shape.
 struct ResultSources {
@@ -17,8 +30,7 @@ struct ResultSources {
     /// The shape from --shape, or null. It replaces that of `initial`, and must have as many
     /// values.
     const Shape* shape = nullptr;
-    /// The shape to use if neither the shader nor any other member here gives one.
-    std::optional<Shape> fallback_shape;
+    DefaultShapes defaults;
     /// Initial values for parts of the result, by path within it. They overwrite `initial`.
     Record parts{};
 };
@@ -40,9 +52,9 @@ Array part_of(const Kernel& kernel, const Result& result, const std::string& pat
 /// Allocates and fills the host memory for the block, member or texture called `name`.
 Result make_result(const Kernel& kernel, const std::string& name, const ResultSources& sources);
 
-/// Returns the shape, in the shader's elements, of the first input that binds to an array or a
-/// texture: (480, 640) for a (480, 640, 3) image bound to an array of vec3. An array of fixed
-/// length counts only if there is no other.
-std::optional<Shape> first_input_shape(const Kernel& kernel, const Record& inputs);
+/// Returns the shape that the inputs and the number of threads agree on, whatever the order of the
+/// inputs. Shapes count the shader's elements: (480, 640) for a (480, 640, 3) image that is bound
+/// to an array of vec3. Arrays of fixed length count only if there are no others.
+DefaultShapes default_shapes(const Kernel& kernel, const Record& inputs, ThreadCount threads);
 
 }  // namespace pumice::cli

@@ -60,7 +60,7 @@ void main() {
 """
 
 
-def test_shapes_come_from_the_shader_or_the_first_input(rng, run):
+def test_shapes_come_from_the_shader_or_the_inputs(rng, run):
     points = rng.integers(0, 99, (4, 5, 3)).astype(np.float32)
     np.save("points.npy", points)
     run(

@@ -1,0 +1,83 @@
+#pragma once
+
+// Sees to everything that a shader writes, for `run` and `apply`. What --out names is saved. The
+// rest is shown or mentioned, so that no result is dropped in silence.
+
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "binding_paths.hpp"
+#include "command.hpp"
+#include "options.hpp"
+#include "pumice/kernel.hpp"
+#include "result.hpp"
+
+namespace pumice::cli {
+
+/// Returns whether a path names a .json file. Throws a UsageError if it is not a .npy file either.
+bool is_json(const std::filesystem::path& path);
+
+/// OutputArguments holds --out and --shape.
+struct OutputArguments {
+    std::vector<std::string> output_items, shape_items;
+
+    void declare(Arguments& arguments);
+    /// Checks the options, and that their files can be written and are not `other_file`. If one
+    /// prints JSON, this also sends printf output to standard error.
+    void prepare(const std::filesystem::path& other_file = {}) const;
+    std::vector<Assignment> outputs() const { return parse_assignments(output_items, "--out"); }
+    std::vector<std::pair<std::string, Shape>> shapes() const;
+};
+
+/// A Collector gives a host array to each output of one run, and delivers their contents after it.
+class Collector {
+public:
+    Collector(const Kernel& kernel, const Record& inputs, const OutputArguments& arguments,
+              const DefaultShapes& defaults);
+
+    /// Returns all values to bind, in order: the arrays for results, and then the other inputs.
+    Record bindings() const;
+    /// Throws if another binding of `kernel` has replaced an output's. That happens when two paths
+    /// overlap though neither starts with the other, as "grid.id" and "grid[0].id" do.
+    void check_bound(const Kernel& kernel) const;
+    /// Returns a sentence on --out for an error message, if the shader writes to something unbound.
+    std::string advice() const;
+
+    /// Saves or prints all the outputs of --out, or on an error saves none.
+    void save() const;
+    /// Shows what the shader wrote and --out does not name. If that is the `only_result`, all of it
+    /// goes to standard output. Otherwise standard error gets small values, and the names of
+    /// others.
+    void show_unsaved(bool only_result) const;
+
+private:
+    /// An Output is a result, and the binding from which it is read.
+    struct Output {
+        std::string name;
+        /// Empty if --out does not name it.
+        std::string file;
+        std::string container{};
+    };
+
+    /// Adds an output for each part of a written parameter that --out leaves out.
+    void add_unsaved(const Parameter& parameter, const PathSet& saved);
+    /// Makes the host array that receives `name`. Inputs that lie within it are removed from
+    /// `inputs_`, and become its initial contents.
+    Result make_receiver(const std::string& name, const DefaultShapes& defaults);
+    Array read(const Output& output) const;
+
+    /// A clone, on which bindings can be tried.
+    Kernel kernel_;
+    /// The names of all the inputs and outputs.
+    PathSet paths_;
+    Record inputs_;
+    std::vector<std::pair<std::string, Shape>> shapes_;
+    std::vector<Output> outputs_;
+    std::vector<std::pair<std::string, Result>> receivers_;
+    /// The written blocks that no option names.
+    std::vector<std::string> unnamed_;
+};
+
+}  // namespace pumice::cli

@@ -28,6 +28,9 @@ struct MatmulOptions {
     std::optional<Value> out{};
     /// A GLSL expression for what to store, in terms of the sum `value`, the ints `row`, `column`,
     /// `batch`, `rows` and `columns`, and the names in `bind`: "max(value + bias[column], 0.0)".
+    /// Every index is checked. One that is out of range is a BindingError if that is certain
+    /// beforehand, and otherwise a BoundsError from the wait for the result. If `b` is a vector,
+    /// the position along the result is `row`; if `a` is, it is `column`.
     std::string epilogue{};
     /// The numbers, arrays and Buffers that the epilogue refers to, by name.
     Record bind{};
@@ -39,8 +42,8 @@ struct MatmulOptions {
     /// rest.
     std::optional<Scalar> dtype{};
     /// One of the names from `matmul_methods`, or its first word. If empty, the fastest method is
-    /// used: the first large product of a kind waits while the methods are timed, and the choice is
-    /// kept on disk.
+    /// used: the first large product of a kind waits while the methods are checked and timed, and
+    /// the choice is kept on disk.
     std::string method{};
     std::optional<Device> device{};
 };

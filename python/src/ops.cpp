@@ -121,7 +121,8 @@ void bind_ops(nb::module_& module) {
         "`a @ b`, for float32, float16, bfloat16 or int8. The result is float32, or int32 for "
         "int8, unless `dtype` or `out` says otherwise.\n\n"
         "`epilogue` is a GLSL expression for what to store, of `value`, `row`, `column`, `batch`, "
-        "`rows`, `columns` and the numbers and arrays in `bind`. `method` is one of "
+        "`rows`, `columns` and the numbers and arrays in `bind`. An index that is out of range is "
+        "an error. `method` is one of "
         "`matmul_methods`, or its first word; by default they are measured and the fastest is "
         "kept.");
     module.def("matmul_methods", matmul_methods, "dtype"_a, "device"_a = nb::none(),

@@ -13,8 +13,8 @@ namespace {
 
 /// The files in ops/shaders, which any operation may include. Any other include comes from the
 /// operation's own folder.
-constexpr std::array<std::string_view, 3> shared_includes{"order.glsl", "subgroups.glsl",
-                                                          "types.glsl"};
+constexpr std::array<std::string_view, 4> shared_includes{"float16.glsl", "order.glsl",
+                                                          "subgroups.glsl", "types.glsl"};
 
 /// Adds the embedded files that `source` includes, and theirs, unless `includes` has them already.
 void add_includes(std::string_view source, const std::string& folder,
@@ -39,6 +39,7 @@ Kernel compile(const Variant& variant, const Device& device) {
                           .name = variant.file.substr(folder.size()),
                           .includes = variant.includes};
     add_includes(source, folder, options.includes);
+    for (const auto& [name, text] : variant.includes) add_includes(text, folder, options.includes);
     return runtime::builtin_kernel(Shader(source, options),
                                    {.device = device,
                                     .subgroup_size = variant.subgroup_size,
@@ -65,10 +66,11 @@ Variant& Variant::define(std::initializer_list<Define> more) {
 }
 
 Variant& Variant::with_subgroups(std::uint32_t count, const DeviceInfo& device) {
-    if (device.limits.min_subgroup_size != device.limits.max_subgroup_size) {
-        subgroup_size = subgroup_size_for(device);
-    }
-    return define({{"SUBGROUPS", count}, {"LANES", subgroup_size_for(device)}});
+    const Subgroups subgroups = subgroups_for(device);
+    if (!subgroups.emulated) subgroup_size = subgroups.lanes;
+    return define({{"SUBGROUPS", count},
+                   {"LANES", subgroups.lanes},
+                   {"EMULATED_SUBGROUPS", subgroups.emulated}});
 }
 
 Kernel kernel_for(const Variant& variant, const Device& device) {
@@ -76,10 +78,34 @@ Kernel kernel_for(const Variant& variant, const Device& device) {
     return runtime::DeviceCache<Kernel>::get(device, cache_key(variant), make).clone();
 }
 
-std::uint32_t subgroup_size_for(const DeviceInfo& device) {
+Subgroups subgroups_for(const DeviceInfo& device) {
+    for (const char* feature :
+         {"VK_SUBGROUP_FEATURE_BASIC_BIT", "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT",
+          "VK_SUBGROUP_FEATURE_BALLOT_BIT", "subgroupSizeControl", "computeFullSubgroups"}) {
+        // With AMD's width, any device can test the code for ballots of more than one word.
+        if (!device.has(feature)) return {.lanes = 64, .emulated = true};
+    }
     const DeviceLimits& limits = device.limits;
-    const bool offers_32 = limits.min_subgroup_size <= 32 && 32 <= limits.max_subgroup_size;
-    return offers_32 ? 32 : limits.subgroup_size;
+    return {.lanes = std::clamp(32U, limits.min_subgroup_size, limits.max_subgroup_size),
+            .emulated = false};
+}
+
+std::uint32_t max_threads(const DeviceInfo& device) {
+    return std::min(device.limits.max_workgroup_threads, device.limits.max_workgroup_size[0]);
+}
+
+bool stores(Scalar scalar, const DeviceInfo& device) {
+    if (scalar == Scalar::boolean || size_of(scalar) >= 4) return true;
+    return device.has(size_of(scalar) == 2 ? "storageBuffer16BitAccess"
+                                           : "storageBuffer8BitAccess");
+}
+
+bool computes_with(Scalar scalar, const DeviceInfo& device) {
+    if (scalar == Scalar::boolean || size_of(scalar) == 4) return true;
+    if (scalar == Scalar::f16) return device.has("shaderFloat16");
+    if (scalar == Scalar::bf16) return device.has("shaderBFloat16Type");
+    if (scalar == Scalar::f64) return device.has("shaderFloat64");
+    return device.has(text::cat("shaderInt", 8 * size_of(scalar)));
 }
 
 std::string_view type_macro(Scalar scalar) {

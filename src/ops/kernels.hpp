@@ -19,6 +19,14 @@
 
 namespace pumice::ops {
 
+/// A Subgroups describes the subgroups that a shader with subgroups.glsl is compiled for.
+struct Subgroups {
+    std::uint32_t lanes;
+    /// Whether they are emulated in shared memory, in which case only a workgroup of one subgroup
+    /// may use them in a branch on the subgroup's id.
+    bool emulated;
+};
+
 /// A shader file with the macros and options to compile it with.
 struct Variant {
     struct Define {
@@ -46,8 +54,17 @@ struct Variant {
 /// Returns a new Kernel with nothing bound. The compiled pipeline is cached on the device.
 Kernel kernel_for(const Variant& variant, const Device& device);
 
-/// Returns the subgroup size that `with_subgroups` uses: 32 if the device offers it.
-std::uint32_t subgroup_size_for(const DeviceInfo& device);
+/// Returns the subgroups that `with_subgroups` uses. They are the device's own, of 32 lanes if it
+/// offers that, provided that it has the operations and can promise full subgroups of one size.
+Subgroups subgroups_for(const DeviceInfo& device);
+
+/// Returns the largest size of a one-dimensional workgroup.
+std::uint32_t max_threads(const DeviceInfo& device);
+
+/// Returns whether the device's shaders can load and store this type in a storage buffer.
+bool stores(Scalar scalar, const DeviceInfo& device);
+/// Returns whether the device's shaders can have values of this type.
+bool computes_with(Scalar scalar, const DeviceInfo& device);
 
 /// Returns the macro that stands for a scalar type in shaders/types.glsl, such as "FLOAT32".
 std::string_view type_macro(Scalar scalar);

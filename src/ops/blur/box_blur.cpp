@@ -10,6 +10,7 @@
 #include "layout/pixels/rects.hpp"
 #include "ops/kernels.hpp"
 #include "ops/operands.hpp"
+#include "ops/pieces.hpp"
 #include "pumice/error.hpp"
 #include "pumice/ops.hpp"
 #include "runtime/resources/texture_state.hpp"
@@ -44,13 +45,34 @@ int normalized_steps(const layout::Format& format) {
     return (1 << (format.channel_bits() - (has_sign ? 1 : 0))) - 1;
 }
 
+const layout::Format& format_of(const Texture& texture) {
+    return *runtime::state_of(texture).format;
+}
+
+/// Calls `write` with the texture that a kernel should store to in order to fill `target`.
+///
+/// SwiftShader stores infinity in a float16 image as NaN. So on a CPU device that texture has an
+/// integer format instead, and the bits that the kernel encodes are then copied to `target`.
+template <class Write>
+void store_to(const Texture& target, const Write& write) {
+    const layout::Format& format = format_of(target);
+    const Device device = target.device();
+    if (format.scalar != Scalar::f16 || device.info().kind != DeviceKind::cpu) return write(target);
+    const layout::Format& integers = layout::format_for(Scalar::u16, format.channels, Scalar::u32);
+    const Texture bits =
+        Texture::empty(target.size(), {.format = std::string(integers.name), .device = device});
+    write(bits);
+    const runtime::TextureState &from = runtime::state_of(bits), &to = runtime::state_of(target);
+    to.image->copy_from(*from.image, from.box, to.box);
+}
+
 /// The two passes of a blur and their scratch texture, for textures of one size and format.
 class Blur {
 public:
     Blur(const Texture& image, std::uint64_t radius, Edge edge)
         : device_(image.device()),
           size_(image.size()),
-          format_(*runtime::state_of(image).format),
+          format_(format_of(image)),
           radius_(radius),
           edge_(edge),
           exact_(format_.scalar == Scalar::u8 && radius <= max_exact_radius),
@@ -58,10 +80,12 @@ public:
 
     /// `target` may be `source`.
     void run(const Texture& source, const Texture& target) const {
-        pass(false, {{"source", source}, {exact_ ? "target" : "partial", row_sums_}});
-        Record images{{"source", row_sums_}, {"target", target}};
-        if (!exact_) images.emplace_back("partial", scratch());
-        pass(true, images);
+        pass(false, format_, {{"source", source}, {exact_ ? "target" : "partial", row_sums_}});
+        store_to(target, [&](const Texture& stored) {
+            Record images{{"source", row_sums_}, {"target", stored}};
+            if (!exact_) images.emplace_back("partial", scratch());
+            pass(true, format_of(stored), images);
+        });
     }
 
 private:
@@ -77,8 +101,9 @@ private:
                               {.format = std::string(sums_format().name), .device = device_});
     }
 
-    /// Runs the first pass, along rows, or the `last` one, along columns.
-    void pass(bool last, const Record& images) const {
+    /// Runs the first pass, along rows, or the `last` one, along columns. `format` is that of the
+    /// image that the first reads or the last writes.
+    void pass(bool last, const layout::Format& format, const Record& images) const {
         const std::uint64_t lines = size_[last ? 0 : 1], length = size_[last ? 1 : 0];
         // A sliding window starts with a sum over its whole width, so segments are made long enough
         // to amortize that.
@@ -87,7 +112,8 @@ private:
         const Kernel kernel = kernel_for({exact_ ? "blur/blur_bytes.comp" : "blur/blur_floats.comp",
                                           {{"LAST", last},
                                            {"CLAMP", edge_ == Edge::clamp},
-                                           {"IMAGE_FORMAT", glsl_qualifier(format_)},
+                                           {"IMAGE_FORMAT", glsl_qualifier(format)},
+                                           {"STORE_BITS", format.integer()},
                                            {"SUMS_FORMAT", glsl_qualifier(sums_format())},
                                            {"STEPS", normalized_steps(format_)},
                                            {"HALF", format_.channel_bits() == 16},
@@ -95,9 +121,15 @@ private:
                                            {"BATCH", 8}}},
                                          device_);
         kernel.set(images);
-        kernel.run(
-            {lines, divide_up(length, segment)},
+        kernel.set(
             {{"lines", lines}, {"line_length", length}, {"radius", radius_}, {"segment", segment}});
+        // A texel is read or written up to five times.
+        const std::uint64_t texel_bytes = sums_format().channels * sums_format().channel_bits() / 8;
+        const std::uint64_t piece =
+            items_per_piece(5 * texel_bytes * length, kernel.workgroup_size()[0], device_.info());
+        run_in_pieces(lines, piece, device_, [&](std::uint64_t first, std::uint64_t count) {
+            kernel.run({count, divide_up(length, segment)}, {{"first_line", first}});
+        });
     }
 
     Device device_;
@@ -135,17 +167,24 @@ Operand checked_image(const Value& image, const Device& device) {
 
 /// Copies pixels between a packed Buffer and a texture of the same size and element type.
 void copy_pixels(const Buffer& pixels, const Texture& texture, bool to_texture) {
-    const layout::Format& format = *runtime::state_of(texture).format;
+    const Device device = pixels.device();
+    const layout::Format& format = format_of(texture);
     const Shape& shape = pixels.shape();
     const std::uint64_t threads = to_texture ? shape[0] * shape[1] : divide_up(pixels.size(), 4);
-    kernel_for({"blur/pixels.comp",
-                {{"TO_IMAGE", to_texture},
-                 {"FORMAT", glsl_qualifier(format)},
-                 {"BITS", format.channel_bits()},
-                 {"REAL", format.encoding == layout::Encoding::real},
-                 {"CHANNELS", shape.size() > 2 ? shape[2] : 1}}},
-               pixels.device())
-        .run(threads, {{"words", pixels.as_bytes()}, {"image", texture}, {"threads", threads}});
+    const Kernel kernel = kernel_for({"blur/pixels.comp",
+                                      {{"TO_IMAGE", to_texture},
+                                       {"FORMAT", glsl_qualifier(format)},
+                                       {"STORE_BITS", format.integer()},
+                                       {"BITS", format.channel_bits()},
+                                       {"REAL", format.encoding == layout::Encoding::real},
+                                       {"CHANNELS", shape.size() > 2 ? shape[2] : 1}}},
+                                     device);
+    kernel.set({{"words", pixels.as_bytes()}, {"image", texture}, {"threads", threads}});
+    const std::uint64_t piece = items_per_piece(2 * divide_up(pixels.size(), threads),
+                                                kernel.workgroup_size()[0], device.info());
+    run_in_pieces(threads, piece, device, [&](std::uint64_t first, std::uint64_t count) {
+        kernel.run(count, {{"first_thread", first}});
+    });
 }
 
 /// Chooses the length of tiles along an axis of `length` pixels, so that a tile with `halo` more
@@ -226,7 +265,7 @@ Buffer box_blur(const Value& image, std::uint64_t radius, const BlurOptions& opt
         layout::format_for(pixels.dtype()->scalar, shape.size() > 2 ? shape[2] : 1);
     const Texture texture = Texture::empty({shape[1], shape[0]},
                                            {.format = std::string(format.name), .device = device});
-    copy_pixels(pixels, texture, true);
+    store_to(texture, [&](const Texture& stored) { copy_pixels(pixels, stored, true); });
     blur_in_place(texture, radius, options);
     Buffer result = operand.empty_like();
     copy_pixels(result, texture, false);

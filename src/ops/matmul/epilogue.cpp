@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
+#include <vector>
 
-#include "layout/packing/matching.hpp"
-#include "layout/packing/values.hpp"
+#include "ops/matmul/epilogue_arrays.hpp"
+#include "ops/matmul/index_faults.hpp"
 #include "ops/operands.hpp"
 #include "pumice/error.hpp"
-#include "support/scalars.hpp"
 #include "support/scanning.hpp"
 
 namespace pumice::ops {
@@ -32,31 +33,6 @@ void check_name(const std::string& name) {
     }
 }
 
-/// Returns the type that a host array is converted to, which every device can read.
-Scalar wide_type(Scalar scalar) {
-    if (scalar == Scalar::boolean || scalar == Scalar::u32) return scalar;
-    return is_integer(scalar) ? Scalar::i32 : Scalar::f32;
-}
-
-/// Returns a Buffer for a value that the epilogue reads, and uploads it if it is on the host.
-Buffer to_device(const std::string& name, const Value& value, const Device& device) {
-    const auto upload_as = [&](const TypePtr& type) {
-        return Buffer::with_layout(Layout(type, name), value, {}, device);
-    };
-    if (layout::is_number(value)) return upload_as(layout::buffer_type(value));
-    const Operand operand("matmul", name, value, device);
-    operand.require_one_binding();
-    if (value.get_if<Array>() != nullptr && operand.dtype()->kind == Type::Kind::scalar) {
-        const TypePtr element = scalar_type(wide_type(operand.dtype()->scalar));
-        return upload_as(layout::buffer_type(operand.shape(), element));
-    }
-    operand.require_type({Scalar::f32, Scalar::f16, Scalar::bf16, Scalar::i32, Scalar::u32,
-                          Scalar::i16, Scalar::u16, Scalar::i8, Scalar::u8, Scalar::boolean});
-    return operand.buffer();
-}
-
-std::string member_name(std::size_t index) { return text::cat("pumice_array", index); }
-
 /// Returns the GLSL that declares a storage buffer for the array with this index.
 std::string declaration(const Buffer& buffer, std::size_t index) {
     const Scalar scalar = buffer.dtype()->scalar;
@@ -68,28 +44,7 @@ std::string declaration(const Buffer& buffer, std::size_t index) {
     return text::cat(scalar == Scalar::bf16 ? "#extension GL_EXT_bfloat16 : require\n" : "",
                      "layout(set = 1, binding = ", index, ") restrict readonly buffer PumiceArray",
                      index, " { ", name_of(scalar), scalar == Scalar::boolean ? " " : "_t ",
-                     member_name(index), axes, "; };\n");
-}
-
-/// Returns the part of an expression that is certain to be evaluated: all before the first
-/// conditional operator or comment. White space is removed.
-std::string always_evaluated(std::string expression) {
-    for (const char* mark : {"?", "&&", "||", "//", "/*"}) {
-        expression.resize(std::min(expression.find(mark), expression.size()));
-    }
-    std::erase_if(expression, [](char c) { return blanks.find(c) != std::string_view::npos; });
-    return expression;
-}
-
-/// Returns the subscripts that `code` starts with: "row" and "i[0]" for "[row][i[0]]+1".
-std::vector<std::string_view> leading_indices(std::string_view code) {
-    std::vector<std::string_view> indices;
-    std::size_t depth = 0, start = 0;
-    for (std::size_t at = 0; at < code.size() && (depth > 0 || code[at] == '['); ++at) {
-        if (code[at] == '[' && depth++ == 0) start = at + 1;
-        if (code[at] == ']' && --depth == 0) indices.push_back(code.substr(start, at - start));
-    }
-    return indices;
+                     array_name(index), axes, "; };\n");
 }
 
 }  // namespace
@@ -101,21 +56,10 @@ Epilogue::Epilogue(const std::string& expression, const Record& arrays, const De
         throw BindingError(
             text::cat("matmul: '", arrays[0].first, "' is bound, but there is no epilogue."));
     }
-    // The user's names are macros around the expression alone, so they cannot clash with ours.
-    std::string defines, undefines;
-    function_ = "#extension GL_EXT_shader_explicit_arithmetic_types : require\n";
     for (const auto& [name, value] : arrays) {
         check_name(name);
-        const std::size_t index = arrays_.size();
-        function_ +=
-            declaration(arrays_.emplace_back(name, to_device(name, value, device)).second, index);
-        defines += text::cat("#define ", name, " ", member_name(index), "\n");
-        undefines += text::cat("#undef ", name, "\n");
+        arrays_.emplace_back(name, epilogue_array(name, value, device));
     }
-    function_ += text::cat(
-        "Result epilogue(const Sum value, const int row, const int column, const int batch,\n"
-        "                const int rows, const int columns) {\nreturn (\n",
-        defines, "#include \"", file_name, "\"\n", undefines, ");\n}\n");
 }
 
 bool Epilogue::reads(const Buffer& buffer) const {
@@ -123,46 +67,67 @@ bool Epilogue::reads(const Buffer& buffer) const {
                                [&](const auto& array) { return array.second.overlaps(buffer); });
 }
 
-void Epilogue::check_lengths(std::uint64_t rows, std::uint64_t columns,
-                             std::uint64_t batches) const {
-    const auto length_for = [&](std::string_view index) -> std::uint64_t {
-        if (index == "row") return rows;
-        if (index == "column") return columns;
-        return index == "batch" ? batches : 0;
-    };
-    const std::string code = always_evaluated(expression_);
-    for (const auto& [name, buffer] : arrays_) {
-        const Shape& shape = buffer.shape();
-        for (auto at = code.find(name); at != std::string::npos; at = code.find(name, at + 1)) {
-            if (at > 0 && text::is_identifier_char(code[at - 1])) continue;
-            const auto indices = leading_indices(std::string_view(code).substr(at + name.size()));
-            for (std::size_t axis = 0; axis < std::min(indices.size(), shape.size()); ++axis) {
-                const std::uint64_t needed = length_for(indices[axis]);
-                if (shape[axis] >= needed) continue;
-                throw BindingError(text::cat("matmul: '", name, "' has shape ", shape_text(shape),
-                                             ", but the epilogue indexes its axis ", axis, " by '",
-                                             indices[axis], "', which needs a length of ", needed,
-                                             "."));
-            }
-        }
+void Epilogue::check_indices(const ResultShape& shape, const Device& device) {
+    checked_expression_ = with_index_checks(expression_, arrays_, shape, device);
+    if (checked_expression_) faults_ = device.attachment<IndexFaults>().buffer();
+}
+
+void Epilogue::ignore_faults() {
+    if (faults_) faults_ = scratch_words(IndexFaults::record_words, faults_->device());
+}
+
+std::string Epilogue::function(bool with_checks) const {
+    // The user's names are macros around the expression alone, so they cannot clash with ours.
+    std::string source = "#extension GL_EXT_shader_explicit_arithmetic_types : require\n";
+    std::string defines, undefines, lengths;
+    for (std::size_t i = 0; i < arrays_.size(); ++i) {
+        const auto& [name, buffer] = arrays_[i];
+        source += declaration(buffer, i);
+        defines += text::cat("#define ", name, " ", array_name(i), "\n");
+        undefines += text::cat("#undef ", name, "\n");
+        lengths += text::cat("uint ", length_name(i), "; ");
+    }
+    if (with_checks) source += "#include \"checked_index.glsl\"\n";
+    if (with_checks && has_arrays()) {
+        source +=
+            text::cat("layout(set = 2, binding = 1) uniform PumiceLengths { ", lengths, "};\n");
+    }
+    return text::cat(
+        source,
+        "Result epilogue(const Sum value, const int row, const int column, const int batch,\n"
+        "                const int rows, const int columns) {\nreturn (\n",
+        with_checks ? checked_expression_.value()
+                    : text::cat(defines, "#include \"", file_name, "\"\n", undefines),
+        ");\n}\n");
+}
+
+Kernel Epilogue::compile(Variant variant, bool with_checks, const Device& device) const {
+    variant.define({{"EPILOGUE", !expression_.empty()}, {"EPILOGUE_CHECKS", with_checks}});
+    variant.includes = {{"epilogue_function.glsl", function(with_checks)},
+                        {std::string(file_name), expression_ + "\n"}};
+    variant.bounds_checks = has_arrays();
+    try {
+        return ops::kernel_for(variant, device);
+    } catch (const CompileError& error) {
+        if (expression_.empty()) throw;
+        // The expression as it was written gives an error with the right columns.
+        if (with_checks) compile(variant, false, device);
+        throw CompileError(explain(error.what()));
     }
 }
 
 Kernel Epilogue::kernel_for(Variant variant, const Device& device) const {
-    variant.define({{"EPILOGUE", !expression_.empty()}});
-    variant.includes = {{"epilogue_function.glsl", function_},
-                        {std::string(file_name), expression_ + "\n"}};
-    variant.bounds_checks = !arrays_.empty();
-    try {
-        Kernel kernel = ops::kernel_for(variant, device);
-        for (std::size_t i = 0; i < arrays_.size(); ++i) {
-            kernel.set(member_name(i), arrays_[i].second.as_bytes());
-        }
-        return kernel;
-    } catch (const CompileError& error) {
-        if (expression_.empty()) throw;
-        throw CompileError(explain(error.what()));
+    Kernel kernel = compile(std::move(variant), faults_.has_value(), device);
+    Record bindings;
+    for (std::size_t i = 0; i < arrays_.size(); ++i) {
+        const Buffer& array = arrays_[i].second;
+        bindings.emplace_back(array_name(i), array.as_bytes());
+        if (faults_)
+            bindings.emplace_back(length_name(i), array.shape().empty() ? 0 : array.shape()[0]);
     }
+    if (faults_) bindings.emplace_back("pumice_fault", faults_->as_bytes());
+    kernel.set(bindings);
+    return kernel;
 }
 
 std::string Epilogue::explain(const std::string& message) const {

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <cstdint>
+#include <optional>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "ops/kernels.hpp"
+#include "ops/matmul/index_checks.hpp"
 #include "pumice/buffer.hpp"
 #include "pumice/value.hpp"
 
@@ -23,23 +22,29 @@ public:
     bool has_arrays() const { return !arrays_.empty(); }
     /// Whether one of its arrays shares memory with `buffer`.
     bool reads(const Buffer& buffer) const;
-    /// Throws a BindingError if the expression always indexes an array by `row`, `column` or
-    /// `batch`, and the array is too short for that.
-    void check_lengths(std::uint64_t rows, std::uint64_t columns, std::uint64_t batches) const;
+    /// Sets up the checks of its indices, for a result that is not empty. Call it before
+    /// `kernel_for`. It throws as `with_index_checks` does.
+    void check_indices(const ResultShape& shape, const Device& device);
+    /// Makes its kernels record an index that is out of range where no wait looks.
+    void ignore_faults();
     /// Returns the variant's kernel with this epilogue compiled in and its arrays bound. A
     /// CompileError points into the user's expression.
     Kernel kernel_for(Variant variant, const Device& device) const;
 
 private:
+    /// Returns the source that the shaders include as epilogue_function.glsl.
+    std::string function(bool with_checks) const;
+    Kernel compile(Variant variant, bool with_checks, const Device& device) const;
     /// Rewrites a compiler's message so that it is about the expression, and lists the names in
     /// scope.
     std::string explain(const std::string& message) const;
 
     std::string expression_;
-    /// The generated source that the shaders include as epilogue_function.glsl.
-    std::string function_;
-    /// The arrays, each with the name that the expression uses for it.
-    std::vector<std::pair<std::string, Buffer>> arrays_;
+    EpilogueArrays arrays_;
+    /// If an index must be checked on the device, these hold the expression with its checks, and
+    /// the Buffer in which those record a fault.
+    std::optional<std::string> checked_expression_;
+    std::optional<Buffer> faults_;
 };
 
 }  // namespace pumice::ops

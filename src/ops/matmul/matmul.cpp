@@ -170,7 +170,9 @@ Buffer matmul(const Value& a_value, const Value& b_value, const MatmulOptions& o
     const auto allocate = [&] { return Buffer::empty(*shape, scalar_type(output), device); };
     if (product(*shape) == 0) return out ? *out : allocate();
     const Batch batch = batch_of(left.batch, right.batch);
-    epilogue.check_lengths(left.width, right.width, batch.count);
+    ResultShape seen{.lengths = {left.width, right.width, batch.count}, .missing_axis = {}};
+    if (left.is_vector != right.is_vector) seen.missing_axis = left.is_vector ? 0 : 1;
+    epilogue.check_indices(seen, device);
 
     // A vector is contiguous along its depth, whatever the options say.
     const bool a_swapped = a.untranspose(), b_swapped = b.untranspose();

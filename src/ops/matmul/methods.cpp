@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <optional>
 
 #include "ops/kernels.hpp"
@@ -30,7 +31,8 @@ public:
         : input_(input), bytes_(size_of(input)), device_(device) {}
 
     std::vector<Method> list() && {
-        if (input_ != Scalar::f32 && device_.has("vulkanMemoryModel")) {
+        if (input_ != Scalar::f32 && device_.has("vulkanMemoryModel") &&
+            computes_with(input_, device_)) {
             add_workgroup();
             if (const std::optional<Extent> fragment = largest_fragment()) {
                 add_subgroup(*fragment);
@@ -47,6 +49,7 @@ private:
               "cooperativeMatrixPerElementOperations"}) {
             if (!device_.has(feature)) return;
         }
+        if (!stores(input_, device_)) return;
         const std::uint32_t k = 64 / bytes_;
         for (const auto& [tile, threads] : {std::pair(Extent{128, 256, k}, 256U),
                                             {{128, 128, k}, 128U},
@@ -54,6 +57,7 @@ private:
             if (std::ranges::any_of(device_.cooperative_matrices, [&](const auto& shape) {
                     return supports_input(shape, input_, MatrixScope::workgroup) &&
                            shape.flexible && shape.workgroup_threads == threads &&
+                           threads <= max_threads(device_) &&
                            divides({shape.m, shape.n, shape.k}, tile);
                 })) {
                 methods_.push_back({.family = Family::workgroup, .tile = tile, .threads = threads});
@@ -62,10 +66,15 @@ private:
     }
 
     std::optional<Extent> largest_fragment() const {
-        if (!device_.has("cooperativeMatrix")) return {};
+        if (!device_.has("cooperativeMatrix") || subgroups_for(device_).emulated) return {};
         std::optional<Extent> best;
         for (const CooperativeMatrixShape& shape : device_.cooperative_matrices) {
             if (shape.flexible || !supports_input(shape, input_, MatrixScope::subgroup)) continue;
+            // The kernel moves whole lines of a fragment, in chunks of 8 or 16 bytes.
+            const auto suits = [&](std::uint32_t length) {
+                return std::has_single_bit(length) && length * bytes_ >= 8;
+            };
+            if (!suits(shape.m) || !suits(shape.n) || !suits(shape.k)) continue;
             if (!best || shape.m * shape.n * shape.k > best->m * best->n * best->k) {
                 best = {shape.m, shape.n, shape.k};
             }
@@ -79,23 +88,31 @@ private:
         struct Arrangement {
             std::uint32_t fragments, down, across;
         };
-        for (const Arrangement& it : {Arrangement{4, 2, 4}, {4, 2, 2}, {2, 2, 2}}) {
+        std::vector<Arrangement> arrangements{{4, 2, 4}, {4, 2, 2}, {2, 2, 4}, {2, 2, 2}};
+        if (cpu()) {
+            arrangements = {{2, 2, 2}};
+        } else if (is_nvidia(device_)) {
+            arrangements = {{4, 2, 4}, {4, 2, 2}, {2, 2, 2}};
+        }
+        for (const Arrangement& it : arrangements) {
             const Extent part{it.fragments * fragment.m, it.fragments * fragment.n};
             const Extent tile{it.down * part.m, it.across * part.n, 2 * fragment.k};
-            // Each line in shared memory has up to 16 bytes of padding. Allow for either
+            // Each line in shared memory has 16 bytes of padding. Allow for either
             // transposition.
-            const std::uint32_t shared =
+            const std::uint32_t operands =
                 ((tile.m + tile.n) * tile.k * bytes_) +
                 (16 * (std::max(tile.m, tile.k) + std::max(tile.n, tile.k)));
-            if (cpu() && it.fragments > 2) continue;
-            add_if_it_fits({Family::subgroup, tile, part, fragment},
-                           it.down * it.across * subgroup_size_for(device_), shared);
+            const std::uint32_t subgroups = it.down * it.across;
+            const std::uint32_t sums = subgroups * fragment.m * fragment.n * 4;
+            add_if_it_fits(
+                {Family::subgroup, tile, part, fragment, subgroups * subgroups_for(device_).lanes},
+                std::max(operands, sums));
         }
     }
 
     void add_tiled() {
         const auto add = [&](const Extent& tile, const Extent& part) {
-            add_if_it_fits({Family::tiled, tile, part}, tile.m / part.m * (tile.n / part.n),
+            add_if_it_fits({Family::tiled, tile, part, {}, tile.m / part.m * (tile.n / part.n)},
                            2 * tile.k * (tile.m + tile.n + 8) * 4);
         };
         if (cpu()) {
@@ -113,8 +130,8 @@ private:
     /// compile.
     bool cpu() const { return device_.kind == DeviceKind::cpu; }
 
-    void add_if_it_fits(const Method& method, std::uint32_t threads, std::uint32_t shared_bytes) {
-        if (threads <= device_.limits.max_workgroup_threads &&
+    void add_if_it_fits(const Method& method, std::uint32_t shared_bytes) {
+        if (method.threads <= max_threads(device_) &&
             shared_bytes <= device_.limits.max_shared_memory) {
             methods_.push_back(method);
         }
@@ -137,6 +154,8 @@ std::string Method::name() const {
     return text::cat(family_name(), " ", tile.m, "x", tile.n, "x", tile.k);
 }
 
+bool is_nvidia(const DeviceInfo& device) { return device.vendor_id == 0x10DE; }
+
 std::vector<Method> methods_for(Scalar input, const DeviceInfo& device) {
     if (input != Scalar::f32 && input != Scalar::f16 && input != Scalar::bf16 &&
         input != Scalar::i8) {
@@ -144,6 +163,33 @@ std::vector<Method> methods_for(Scalar input, const DeviceInfo& device) {
                                      name_of(input), "."));
     }
     return MethodLister(input, device).list();
+}
+
+Method first_guess(const Product& product, const std::vector<Method>& methods,
+                   const DeviceInfo& device) {
+    const bool cpu = device.kind == DeviceKind::cpu;
+    // The large tiles rely on NVIDIA's 255 registers for each invocation. Other GPUs would spill
+    // them, so there only a measurement chooses one.
+    std::vector<Method> modest = methods;
+    if (!cpu && !is_nvidia(device)) {
+        std::erase_if(modest, [](const Method& method) {
+            return method.family == Family::workgroup ||
+                   method.tile.m * method.tile.n > 32 * method.threads;
+        });
+    }
+    if (modest.empty()) return methods.back();
+
+    const std::uint64_t elements = product.batch.count * product.rows * product.columns;
+    const Method* last = &modest.front();
+    for (const Method& method : modest) {
+        if (method.family != last->family) break;
+        const std::uint64_t tiles = tile_count(product, method);
+        if (tiles >= (cpu ? 8 : 96) && 4 * elements >= 3 * tiles * method.tile.m * method.tile.n) {
+            return method;
+        }
+        last = &method;
+    }
+    return *last;
 }
 
 }  // namespace pumice::ops

@@ -3,29 +3,51 @@
 #include "ops/matmul/product.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "ops/kernels.hpp"
 #include "ops/operands.hpp"
+#include "ops/pieces.hpp"
 #include "support/checked.hpp"
+#include "vulkan/stream/batch_duration.hpp"
 
 namespace pumice::ops {
 namespace {
 
 using Family = Method::Family;
 
+/// A Dispatch is a kernel with its whole grid of workgroups.
 struct Dispatch {
     Kernel kernel;
     std::uint64_t x, y;
+    /// The most workgroups that may run as one piece.
+    std::uint64_t piece;
+
+    /// Runs the grid as pieces of whole rows, or else as pieces of one row.
+    void run() const {
+        const Device& device = kernel.device();
+        if (x * y <= piece) return kernel.dispatch(x, y);
+        run_in_pieces(y, std::max<std::uint64_t>(piece / x, 1), device,
+                      [&](std::uint64_t first_y, std::uint64_t height) {
+                          run_in_pieces(
+                              x, piece, device, [&](std::uint64_t first_x, std::uint64_t width) {
+                                  kernel.set({{"first_x", first_x}, {"first_y", first_y}});
+                                  kernel.dispatch(width, height);
+                              });
+                      });
+    }
 };
 
 /// Compiles and binds the kernels of one product by one method.
 class Planner {
 public:
-    Planner(const Product& product, const Method& method)
+    Planner(const Product& product, const Choice& choice)
         : product_(product),
-          method_(method),
+          method_(choice.method),
           device_(product.c.device()),
-          tiles_(tile_count(product, method)),
+          piece_work_(static_cast<std::uint64_t>(static_cast<double>(choice.rate) *
+                                                 vulkan::max_batch_seconds)),
+          tiles_(tile_count(product, method_)),
           split_depth_(split_depth()),
           splits_(divide_up(product.depth, split_depth_)) {}
 
@@ -42,26 +64,41 @@ public:
         const Buffer parts =
             Buffer::empty({count}, scalar_type(sum_type(product_.input())), device_);
         if (splits_ > 0) add_product(parts, {});
-        const Kernel sum =
-            product_.epilogue.kernel_for({"matmul/matmul_sum.comp",
-                                          {{"INPUT", type_macro(product_.input())},
-                                           {"OUTPUT", type_macro(product_.c.dtype()->scalar)},
-                                           {"ALIGNED_OUTPUT", 0}}},
-                                         device_);
-        add({sum, divide_up(size, sum.workgroup_size()[0]), product_.batch.count},
+        const Kernel sum = product_.epilogue.kernel_for(
+            {"matmul/matmul_sum.comp",
+             {{"INPUT", type_macro(product_.input())},
+              {"OUTPUT", type_macro(product_.c.dtype()->scalar)},
+              {"STORE_WORDS", !stores(product_.c.dtype()->scalar, device_.info())},
+              {"ALIGNED_OUTPUT", 0}}},
+            device_);
+        const std::uint64_t threads = sum.workgroup_size()[0];
+        add({sum, divide_up(size, threads), product_.batch.count,
+             items_per_piece(4 * threads * (splits_ + 1), 1, device_.info())},
             {{"parts", parts.as_bytes()}, {"c", product_.c.as_bytes()}});
         return std::move(dispatches_);
     }
 
 private:
     /// Returns the depth of each split (split-K). A product with few tiles is split to keep the
-    /// device busy. On the CPU a deep one is split too, since old versions of lavapipe silently end
-    /// an invocation's loops after 65,535 iterations.
+    /// device busy, and so is one that is too deep for one workgroup.
     std::uint64_t split_depth() const {
         const bool cpu = device_.info().kind == DeviceKind::cpu;
         const std::uint64_t wanted = std::max<std::uint64_t>((cpu ? 4 : 128) / tiles_, 1);
         const std::uint64_t depth = std::max<std::uint64_t>(divide_up(product_.depth, wanted), 512);
-        return round_up(cpu ? std::min<std::uint64_t>(depth, 16384) : depth, method_.tile.k);
+        // Old versions of lavapipe silently end an invocation's loops after 65,535 iterations.
+        return round_up(std::min(depth, cpu ? 16384 : max_depth_on_gpu()), method_.tile.k);
+    }
+
+    /// Returns the depth at which a piece still has enough workgroups to reach the device's rate,
+    /// or more if the partial sums would not fit in a binding.
+    std::uint64_t max_depth_on_gpu() const {
+        constexpr std::uint64_t min_groups = 32;
+        const std::uint64_t result_bytes =
+            product_.batch.count * product_.rows * product_.columns * 4;
+        const std::uint64_t max_splits =
+            std::max<std::uint64_t>(device_.info().limits.max_storage_binding / result_bytes, 1);
+        return std::max({piece_work_ / (min_groups * method_.tile.m * method_.tile.n),
+                         divide_up(product_.depth, max_splits), std::uint64_t{512}});
     }
 
     /// Binds the buffers and the push constants that all kernels share, and appends the dispatch.
@@ -76,7 +113,9 @@ private:
                              {"columns", product_.columns},
                              {"depth", product_.depth},
                              {"splits", splits_},
-                             {"split_depth", std::min(split_depth_, product_.depth)}});
+                             {"split_depth", std::min(split_depth_, product_.depth)},
+                             {"first_x", 0},
+                             {"first_y", 0}});
         dispatches_.push_back(std::move(dispatch));
     }
 
@@ -102,6 +141,7 @@ private:
                          {"TRANSPOSE_B", product_.transpose_b},
                          {"ALIGNED", product_.aligned()},
                          {"ALIGNED_OUTPUT", product_.columns % 8 == 0},
+                         {"STORE_WORDS", !stores(output, device_.info())},
                          {"TILE_M", tile.m},
                          {"TILE_N", tile.n},
                          {"TILE_K", tile.k},
@@ -114,10 +154,13 @@ private:
                 {{"THREADS", method_.threads},
                  {"INSIDE",
                   product_.aligned() && product_.rows >= tile.m && product_.columns >= tile.n},
-                 {"MATRIX_STORE", output == sum || (sum == Scalar::f32 && output == Scalar::f16)}});
+                 {"MATRIX_STORE", output == sum || (sum == Scalar::f32 && output == Scalar::f16 &&
+                                                    computes_with(output, device_.info()))}});
         }
+        const std::uint64_t group_work = std::uint64_t{tile.m} * tile.n *
+                                         std::min(split_depth_, round_up(product_.depth, tile.k));
         add({epilogue.kernel_for(variant, device_), tiles_ / product_.batch.count,
-             product_.batch.count * splits_},
+             product_.batch.count * splits_, std::max<std::uint64_t>(piece_work_ / group_work, 1)},
             {{"a", product_.a.as_bytes()},
              {"b", product_.b.as_bytes()},
              {"c", target.as_bytes()},
@@ -127,6 +170,8 @@ private:
     const Product& product_;
     const Method& method_;
     Device device_;
+    /// The most multiply-adds that one piece may have.
+    std::uint64_t piece_work_;
     std::uint64_t tiles_, split_depth_, splits_;
     std::vector<Dispatch> dispatches_;
 };
@@ -144,9 +189,19 @@ std::uint64_t tile_count(const Product& product, const Method& method) {
            divide_up(product.columns, method.tile.n);
 }
 
-std::function<void()> prepare(const Product& product, const Method& method) {
-    return [dispatches = Planner(product, method).plan()] {
-        for (const Dispatch& one : dispatches) one.kernel.dispatch(one.x, one.y);
+double padded_work(const Product& product, const Method& method) {
+    return static_cast<double>(tile_count(product, method) * method.tile.m * method.tile.n) *
+           static_cast<double>(round_up(product.depth, method.tile.k));
+}
+
+std::function<void()> prepare(const Product& product, const Choice& choice) {
+    // The stream estimates a dispatch's time from its number of threads, and cannot see the depth.
+    // So a product that takes a large part of a batch's time is submitted at once.
+    const bool is_long = padded_work(product, choice.method) >=
+                         static_cast<double>(choice.rate) * vulkan::max_batch_seconds / 8;
+    return [dispatches = Planner(product, choice).plan(), is_long] {
+        for (const Dispatch& one : dispatches) one.run();
+        if (is_long) end_piece(dispatches.front().kernel.device());
     };
 }
 

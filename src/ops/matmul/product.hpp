@@ -3,7 +3,7 @@
 // The inside of `matmul`, which goes through four steps:
 //   1. matmul.cpp applies NumPy's rules to the arguments, and describes the work as a Product.
 //   2. methods.cpp lists the Methods, which are kernels with tile sizes, that the device can run.
-//   3. tuning.cpp chooses one, by a heuristic or by timing them.
+//   3. tuning.cpp chooses one, by a first guess or with the checks and timings of trials.cpp.
 //   4. product.cpp compiles that Method for the Product, and records the dispatches.
 //
 // A product has M `rows` and N `columns`. K, the axis that is summed over, is called its `depth`.
@@ -17,6 +17,7 @@
 
 #include "ops/matmul/epilogue.hpp"
 #include "pumice/buffer.hpp"
+#include "pumice/export.hpp"
 
 namespace pumice::ops {
 
@@ -64,24 +65,50 @@ struct Method {
     Extent part{};
     /// The size of the device's cooperative matrices, in the subgroup family.
     Extent fragment{};
-    /// The workgroup size, in the workgroup family. In the others it follows from `tile` and
-    /// `part`.
+    /// The workgroup size.
     std::uint32_t threads = 0;
 
     std::string_view family_name() const;
     std::string name() const;
 };
 
+/// The rate that is assumed until one is measured, in multiply-adds a second. It is that of a slow
+/// integrated GPU.
+constexpr std::uint64_t assumed_rate = 50'000'000'000;
+
+/// A Choice is a Method with the rate at which it runs a product, which sizes the product's pieces.
+struct Choice {
+    Method method;
+    /// The multiply-adds a second, as `padded_work` counts them.
+    std::uint64_t rate = assumed_rate;
+};
+
+bool is_nvidia(const DeviceInfo& device);
+
+// The functions that are exported are so for the tests, which give them made-up devices and
+// methods.
+
 /// Lists the methods that a device can run: faster families first, and larger tiles first in each.
-std::vector<Method> methods_for(Scalar input, const DeviceInfo& device);
+PUMICE_API std::vector<Method> methods_for(Scalar input, const DeviceInfo& device);
+/// Returns the largest tile of the first family that is mostly filled, keeps the device busy and
+/// fits in its registers. `methods` must not be empty.
+PUMICE_API Method first_guess(const Product& product, const std::vector<Method>& methods,
+                              const DeviceInfo& device);
 
 /// Chooses the best method whose name or family is `wanted`, or the best of all if that is empty.
-Method choose_method(const Product& product, std::string_view wanted);
+Choice choose_method(const Product& product, std::string_view wanted);
+/// Chooses among `methods`, which `label` stands for in the cache. One that has ever given a wrong
+/// product on this device is left out, and it is a DeviceError if none remains.
+PUMICE_API Choice choose_among(const Product& product, std::vector<Method> methods,
+                               std::string_view label);
 
 /// Returns how many tiles the results of the whole batch have.
 std::uint64_t tile_count(const Product& product, const Method& method);
+/// Returns how many multiply-adds the method does, including those that only fill up its tiles.
+double padded_work(const Product& product, const Method& method);
 
-/// Compiles and binds the kernels, and returns a function that dispatches them.
-std::function<void()> prepare(const Product& product, const Method& method);
+/// Compiles and binds the kernels, and returns a function that dispatches them, in pieces that each
+/// take at most vulkan::max_batch_seconds at the choice's rate.
+PUMICE_API std::function<void()> prepare(const Product& product, const Choice& choice);
 
 }  // namespace pumice::ops

@@ -1,19 +1,26 @@
-// Chooses the method for a matrix product. A small product uses a heuristic. For a large one, all
-// methods are timed, once for each device and class of product, and the winner is kept on disk.
+// Chooses the method for a matrix product. A small product uses a first guess. For a large one, all
+// methods are checked and timed, once for each device and class of product, and the winner and its
+// rate are kept on disk.
 
 #include <algorithm>
 #include <bit>
-#include <limits>
+#include <cstdint>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "ops/matmul/product.hpp"
+#include "ops/matmul/trials.hpp"
+#include "pumice/error.hpp"
 #include "pumice/graph.hpp"
-#include "pumice/timer.hpp"
 #include "support/cache.hpp"
 #include "support/choices.hpp"
-#include "support/parallel.hpp"
+#include "support/scanning.hpp"
+#include "vulkan/stream/batch_duration.hpp"
+#include "vulkan/stream/recording.hpp"
 
 namespace pumice::ops {
 namespace {
@@ -21,8 +28,7 @@ namespace {
 /// The number of multiply-adds below which tuning does not pay for compiling all the methods.
 constexpr double min_work_to_measure = 1U << 30U;
 
-/// The names of the fastest methods on one device, by `tuning_key`, in memory and in the disk
-/// cache.
+/// A TuningCache holds what trials have shown on one device, in memory and in the disk cache.
 class TuningCache {
 public:
     explicit TuningCache(const Device& device) : device_key_("matmul method") {
@@ -30,24 +36,56 @@ public:
         device_key_.add(info.name).add(info.driver).add(text::join(info.features));
     }
 
-    std::optional<std::string> find(const std::string& key) {
+    /// Returns the choice that was kept for a `tuning_key`, if it is one of `methods`.
+    std::optional<Choice> find(const std::string& key, const std::vector<Method>& methods) {
         const std::scoped_lock lock(mutex_);
-        if (const auto found = names_.find(key); found != names_.end()) return found->second;
-        std::optional<std::string> name = cache::load(cache::Key(device_key_).add(key));
-        if (name) names_[key] = *name;
-        return name;
+        const std::vector<std::string> parts = text::split(entry(key), ",");
+        if (parts.size() != 2) {
+            entries_.erase(key);  // Another process may yet measure it.
+            return {};
+        }
+        const auto method = std::ranges::find(methods, parts[0], &Method::name);
+        const auto rate = text::parse_number<std::uint64_t>(parts[1]);
+        if (method == methods.end() || !rate) return {};
+        return Choice{*method, *rate};
     }
 
-    void keep(const std::string& key, const std::string& name) {
+    void keep(const std::string& key, const Choice& choice) {
         const std::scoped_lock lock(mutex_);
-        names_[key] = name;
-        cache::store(cache::Key(device_key_).add(key), name);
+        store(key, text::cat(choice.method.name(), ",", choice.rate));
+    }
+
+    void mark_wrong(Scalar input, const Method& method) {
+        const std::scoped_lock lock(mutex_);
+        store(wrong_key(input), text::cat(entry(wrong_key(input)), method.name(), ","));
+    }
+
+    /// Removes the methods that have been marked as wrong.
+    void drop_wrong(Scalar input, std::vector<Method>& methods) {
+        const std::scoped_lock lock(mutex_);
+        for (const std::string& name : text::split(entry(wrong_key(input)), ",")) {
+            std::erase_if(methods, [&](const Method& method) { return method.name() == name; });
+        }
     }
 
 private:
+    static std::string wrong_key(Scalar input) { return text::cat("wrong for ", name_of(input)); }
+
+    /// Returns the text that is kept for a key, which is empty if there is none.
+    const std::string& entry(const std::string& key) {
+        const auto [found, is_new] = entries_.try_emplace(key);
+        if (is_new) found->second = cache::load(cache::Key(device_key_).add(key)).value_or("");
+        return found->second;
+    }
+
+    void store(const std::string& key, const std::string& text) {
+        entries_[key] = text;
+        cache::store(cache::Key(device_key_).add(key), text);
+    }
+
     cache::Key device_key_;
     std::mutex mutex_;
-    std::map<std::string, std::string> names_;
+    std::map<std::string, std::string> entries_;
 };
 
 /// Lists the methods whose name or family is `wanted`. Throws a BindingError if there are none.
@@ -69,40 +107,10 @@ std::vector<Method> candidates(const Product& product, std::string_view wanted) 
     return methods;
 }
 
-/// Returns the largest tile of the first family that is mostly filled and keeps the device busy.
-Method choose_by_heuristic(const Product& product, const std::vector<Method>& methods) {
-    const bool cpu = product.c.device().info().kind == DeviceKind::cpu;
-    const std::uint64_t elements = product.batch.count * product.rows * product.columns;
-    const Method* last = nullptr;
-    for (const Method& method : methods) {
-        if (last != nullptr && method.family != last->family) break;
-        const std::uint64_t tiles = tile_count(product, method);
-        if (tiles >= (cpu ? 8 : 96) && 4 * elements >= 3 * tiles * method.tile.m * method.tile.n) {
-            return method;
-        }
-        last = &method;
-    }
-    return *last;
-}
-
-/// Shrinks a product to a size that the device times quickly, and keeps its alignment. The sample
-/// reads the same memory, and leaves garbage in `c`.
-Product timing_sample(Product product) {
-    const DeviceKind kind = product.c.device().info().kind;
-    const std::uint64_t side =
-        kind == DeviceKind::cpu ? 256 : (kind == DeviceKind::discrete ? 8192 : 2048);
-    for (std::uint64_t* length : {&product.rows, &product.columns, &product.depth}) {
-        if (*length > side) *length = side - ((16 - (*length % 16)) % 16);
-    }
-    Batch& batch = product.batch;
-    batch.count = std::min(batch.count, side * side / (product.rows * product.columns));
-    return product;
-}
-
 /// Returns a key that products share if they have the same type, transposition and alignment, and
 /// lengths within the same powers of two.
-std::string tuning_key(const Product& product, std::string_view wanted) {
-    std::string key = text::cat(wanted, " ", name_of(product.input()), " ", product.transpose_a,
+std::string tuning_key(const Product& product, std::string_view label) {
+    std::string key = text::cat(label, " ", name_of(product.input()), " ", product.transpose_a,
                                 product.transpose_b, product.aligned(), product.columns % 8 == 0,
                                 product.epilogue.has_arrays());
     for (const std::uint64_t length :
@@ -112,46 +120,75 @@ std::string tuning_key(const Product& product, std::string_view wanted) {
     return key;
 }
 
-Method fastest(const Product& product, const std::vector<Method>& methods) {
-    std::vector<std::function<void()>> runs(methods.size());
-    parallel_for(methods.size(), 1,
-                 [&](std::uint64_t i, std::uint64_t) { runs[i] = prepare(product, methods[i]); });
+/// Gives a sample Buffers of its own. Those of a product that is being recorded may hold nothing
+/// yet, and its result must not be written before a replay.
+Product with_own_buffers(Product sample) {
+    const auto zeros = [&](const Buffer& like, std::uint64_t matrix_size) {
+        const std::uint64_t count =
+            std::min(sample.batch.count * matrix_size, like.size() / like.dtype()->size);
+        return Buffer::zeros({count}, like.dtype(), like.device());
+    };
+    sample.a = zeros(sample.a, sample.rows * sample.depth);
+    sample.b = zeros(sample.b, sample.depth * sample.columns);
+    sample.c = zeros(sample.c, sample.rows * sample.columns);
+    sample.epilogue = {};
+    return sample;
+}
 
-    // Rounds go through all the methods, so that a clock that is still rising favours none. The
-    // first also warms up; after it, those that are far behind drop out.
-    std::vector<double> best(methods.size(), std::numeric_limits<double>::infinity());
-    const Timer timer(product.c.device());
-    for (int round = 0; round < 5; ++round) {
-        for (std::size_t i = 0; i < methods.size(); ++i) {
-            if (round > 1 && best[i] > 1.5 * std::ranges::min(best)) continue;
-            timer.start();
-            runs[i]();
-            best[i] = std::min(best[i], timer.seconds());
-        }
-    }
-    return methods[std::ranges::min_element(best) - best.begin()];
+/// Checks the methods, and returns the fastest, or nothing if all are wrong.
+std::optional<Choice> measure(Product sample, std::vector<Method> methods, TuningCache& tuned) {
+    const bool recording = Graph::recording();
+    const vulkan::Recording::Pause pause;
+    for (const Method& method : wrong_methods(sample, methods))
+        tuned.mark_wrong(sample.input(), method);
+    tuned.drop_wrong(sample.input(), methods);
+    if (methods.empty()) return {};
+    // A sample has other positions and sums than the product, so its indices mean nothing.
+    sample.epilogue.ignore_faults();
+    return fastest_method(recording ? with_own_buffers(sample) : sample, std::move(methods));
 }
 
 }  // namespace
 
-Method choose_method(const Product& product, std::string_view wanted) {
-    const std::vector<Method> methods = candidates(product, wanted);
+Choice choose_among(const Product& product, std::vector<Method> methods, std::string_view label) {
+    const Device device = product.c.device();
+    auto& tuned = device.attachment<TuningCache>();
     const double work = static_cast<double>(product.batch.count * product.rows * product.columns) *
                         static_cast<double>(product.depth);
-    if (methods.size() == 1 || work < min_work_to_measure)
-        return choose_by_heuristic(product, methods);
+    // Each round that does not return has found a method to be wrong.
+    for (;;) {
+        tuned.drop_wrong(product.input(), methods);
+        if (methods.empty()) {
+            throw DeviceError(text::cat(
+                "matmul: ", label.empty() ? "every method" : text::cat("the method '", label, "'"),
+                " gave a wrong product of ", name_of(product.input()), " in a test on ",
+                device.name(), ". Update its driver, or choose another method or device."));
+        }
+        const Method guess = first_guess(product, methods, device.info());
+        const bool wants_best = methods.size() > 1 && work >= min_work_to_measure;
+        // Pieces of the assumed size would leave a fast device mostly idle.
+        const bool needs_rate = padded_work(product, guess) >
+                                static_cast<double>(assumed_rate) * vulkan::max_batch_seconds;
+        if (!wants_best && !needs_rate) return {guess};
 
-    const Product sample = timing_sample(product);
-    const std::string key = tuning_key(sample, wanted);
-    auto& tuned = product.c.device().attachment<TuningCache>();
-    if (const std::optional<std::string> name = tuned.find(key)) {
-        const auto found = std::ranges::find(methods, *name, &Method::name);
-        return found != methods.end() ? *found : choose_by_heuristic(product, methods);
+        const Product sample = largest_sample(product);
+        if (wants_best) {
+            if (const auto kept = tuned.find(tuning_key(sample, label), methods)) return *kept;
+        }
+        const bool tries_all = wants_best && !Graph::recording();
+        if (!tries_all && !needs_rate) return {guess};
+        const std::vector<Method> tried = tries_all ? methods : std::vector{guess};
+        const std::string key = tuning_key(sample, tries_all ? std::string(label) : guess.name());
+        if (const auto kept = tuned.find(key, tried)) return *kept;
+        if (const auto measured = measure(sample, tried, tuned)) {
+            tuned.keep(key, *measured);
+            return *measured;
+        }
     }
-    if (Graph::recording()) return choose_by_heuristic(product, methods);
-    const Method method = fastest(sample, methods);
-    tuned.keep(key, method.name());
-    return method;
+}
+
+Choice choose_method(const Product& product, std::string_view wanted) {
+    return choose_among(product, candidates(product, wanted), wanted);
 }
 
 }  // namespace pumice::ops

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "ops/kernels.hpp"
 #include "ops/operands.hpp"
+#include "ops/pieces.hpp"
 #include "pumice/error.hpp"
 #include "pumice/ops.hpp"
 #include "support/checked.hpp"
@@ -25,7 +27,9 @@ Buffer reduce_tiles(const Buffer& source, Scalar element, Reduction op, bool par
     const Device device = source.device();
     // On the CPU a barrier is expensive and a long loop is cheap.
     const bool cpu = device.info().kind == DeviceKind::cpu;
-    const std::uint64_t threads = cpu ? 16 : 256, quads = cpu ? 512 : 64;
+    const std::uint64_t threads =
+        std::min(cpu ? 16U : 256U, std::bit_floor(max_threads(device.info())));
+    const std::uint64_t quads = cpu ? 512 : 64;
     const std::uint64_t tile = threads * quads * 4;
     const Kernel kernel = kernel_for({"reduce/reduce.comp",
                                       {{"ELEMENT", type_macro(element)},
@@ -39,15 +43,15 @@ Buffer reduce_tiles(const Buffer& source, Scalar element, Reduction op, bool par
     const std::uint64_t words = product(source.shape()) * source.dtype()->size / 4;
     Buffer results =
         Buffer::empty({divide_up(words, tile)}, scalar_type(result_type(element, op)), device);
-    const std::uint64_t slice = max_words_per_binding(tile, device.info());
-    for (std::uint64_t first = 0; first < words; first += slice) {
-        const std::uint64_t count = std::min(slice, words - first);
+    const std::uint64_t piece = std::min(max_words_per_binding(tile, device.info()),
+                                         items_per_piece(4, tile, device.info()));
+    run_in_pieces(words, piece, device, [&](std::uint64_t first, std::uint64_t count) {
         kernel.set({{"words", word_range(source, first, count)},
                     {"results", results.as_bytes()},
                     {"count", count},
                     {"first_tile", first / tile}});
         kernel.dispatch(divide_up(count, tile));
-    }
+    });
     return results;
 }
 

@@ -5,6 +5,7 @@
 
 #include "ops/kernels.hpp"
 #include "ops/operands.hpp"
+#include "ops/pieces.hpp"
 #include "pumice/ops.hpp"
 #include "support/checked.hpp"
 #include "support/choices.hpp"
@@ -23,6 +24,13 @@ Method method_for(const std::string& name, const DeviceInfo& device) {
     return static_cast<Method>(index_of_choice("scan: 'method'", name, names));
 }
 
+/// Returns the number of subgroups in a workgroup. The look-back runs in one subgroup alone, which
+/// an emulated one can do only if it is the whole workgroup.
+std::uint32_t subgroup_count(const DeviceInfo& device) {
+    const Subgroups subgroups = subgroups_for(device);
+    return subgroups.emulated ? 1 : std::min(8U, max_threads(device) / subgroups.lanes);
+}
+
 /// The buffers and tile size of one scan.
 class Scan {
 public:
@@ -32,9 +40,8 @@ public:
           count_(product(source.shape())),
           target_(Buffer::empty({count_}, source.dtype(), device_)),
           exclusive_(exclusive),
-          subgroups_(std::min(
-              8U, device_.info().limits.max_workgroup_threads / subgroup_size_for(device_.info()))),
-          tile_(std::uint64_t{subgroups_} * subgroup_size_for(device_.info()) * quads * 4) {}
+          subgroups_(subgroup_count(device_.info())),
+          tile_(std::uint64_t{subgroups_} * subgroups_for(device_.info()).lanes * quads * 4) {}
 
     Buffer run(Method method) const {
         const std::uint64_t tiles = divide_up(count_, tile_);
@@ -71,19 +78,20 @@ private:
         return variant;
     }
 
-    /// Runs one stage over all tiles, in several dispatches if the source exceeds one binding.
+    /// Runs one stage over all tiles, in several dispatches if the source exceeds a binding or a
+    /// piece.
     void stage(const Variant& variant, const std::optional<Buffer>& tiles) const {
         const Kernel kernel = kernel_for(variant, device_);
         if (tiles) kernel.set("tiles", tiles->as_bytes());
-        const std::uint64_t slice = max_words_per_binding(tile_, device_.info());
-        for (std::uint64_t first = 0; first < count_; first += slice) {
-            const std::uint64_t count = std::min(slice, count_ - first);
+        const std::uint64_t piece = std::min(max_words_per_binding(tile_, device_.info()),
+                                             items_per_piece(8, tile_, device_.info()));
+        run_in_pieces(count_, piece, device_, [&](std::uint64_t first, std::uint64_t count) {
             kernel.set({{"source", word_range(source_, first, count)},
                         {"target", word_range(target_, first, count)},
                         {"count", count},
                         {"first_tile", first / tile_}});
             kernel.dispatch(divide_up(count, tile_));
-        }
+        });
     }
 
     Device device_;

@@ -5,6 +5,7 @@
 
 #include "ops/kernels.hpp"
 #include "ops/operands.hpp"
+#include "ops/pieces.hpp"
 #include "pumice/error.hpp"
 #include "pumice/ops.hpp"
 #include "support/checked.hpp"
@@ -26,10 +27,12 @@ struct Tiling {
 Tiling tiling_for(const DeviceInfo& device) {
     // A subgroup's counters take 1 KiB. They get a quarter of the shared memory, and keys the rest.
     const DeviceLimits& limits = device.limits;
-    const std::uint32_t lanes = subgroup_size_for(device);
+    const std::uint32_t lanes = subgroups_for(device).lanes;
     const std::uint32_t subgroups =
-        std::min({12U, limits.max_shared_memory / 4096, limits.max_workgroup_threads / lanes});
+        std::min({subgroups_for(device).emulated ? 2U : 12U, limits.max_shared_memory / 4096,
+                  max_threads(device) / lanes});
     const std::uint32_t threads = subgroups * lanes;
+    // Two more sets of counters allow for the displacements, the totals and the emulation.
     const auto spare_words =
         static_cast<std::uint32_t>((limits.max_shared_memory / 4) - ((subgroups + 2) * digits));
     // On the CPU more keys only take longer to compile.
@@ -47,10 +50,11 @@ Sorted<Buffer> radix_sort(const Buffer& keys, Payload payload, const Buffer& val
     const std::uint64_t runs = divide_up(count, tiling.run_length);
     const std::string_view element = type_macro(keys.dtype()->scalar);
 
-    const Kernel counter = kernel_for(
-        {"sort/sort_count.comp",
-         {{"ELEMENT", element}, {"THREADS", tiling.subgroups * subgroup_size_for(device.info())}}},
-        device);
+    const Kernel counter =
+        kernel_for({"sort/sort_count.comp",
+                    {{"ELEMENT", element},
+                     {"THREADS", tiling.subgroups * subgroups_for(device.info()).lanes}}},
+                   device);
     const auto mover_for = [&](Payload moved) {
         constexpr std::array names{"NOTHING", "VALUES", "INDICES"};
         return kernel_for(
@@ -59,6 +63,14 @@ Sorted<Buffer> radix_sort(const Buffer& keys, Payload payload, const Buffer& val
                                             {"PAYLOAD", names.at(static_cast<std::size_t>(moved))}})
                 .with_subgroups(tiling.subgroups, device.info()),
             device);
+    };
+
+    const auto dispatch_runs = [&](const Kernel& kernel) {
+        const std::uint64_t piece = items_per_piece(16 * tiling.run_length, 1, device.info());
+        run_in_pieces(runs, piece, device, [&](std::uint64_t first, std::uint64_t groups) {
+            kernel.set("first_run", first);
+            kernel.dispatch(groups);
+        });
     };
 
     const auto allocate = [&] {
@@ -72,10 +84,11 @@ Sorted<Buffer> radix_sort(const Buffer& keys, Payload payload, const Buffer& val
         const Record shared{{"keys", source.keys},
                             {"count", count},
                             {"run_length", tiling.run_length},
-                            {"shift", 8 * pass}};
+                            {"shift", 8 * pass},
+                            {"runs", runs}};
         counter.set(shared);
         counter.set("counts", counts);
-        counter.dispatch(runs);
+        dispatch_runs(counter);
 
         const Sorted<Buffer>& target = targets[pass % 2];
         const Kernel mover =
@@ -85,7 +98,7 @@ Sorted<Buffer> radix_sort(const Buffer& keys, Payload payload, const Buffer& val
         if (payload != Payload::nothing) {
             mover.set({{"values", source.values}, {"moved_values", target.values}});
         }
-        mover.dispatch(runs);
+        dispatch_runs(mover);
         source = target;
     }
     return {source.keys.view({count}, keys.dtype()), source.values};
@@ -95,12 +108,21 @@ Sorted<Buffer> radix_sort(const Buffer& keys, Payload payload, const Buffer& val
 Buffer gather(const Buffer& values, const Buffer& indices) {
     Buffer result = Buffer::empty(values.shape(), stored_element(values), values.device());
     if (result.size() == 0) return result;
-    kernel_for({"sort/gather.comp"}, values.device())
-        .run(divide_up(result.size(), 4), {{"indices", indices},
-                                           {"source", values.as_bytes()},
-                                           {"target", result.as_bytes()},
-                                           {"count", values.shape()[0]},
-                                           {"item_bytes", result.size() / values.shape()[0]}});
+    const Device device = values.device();
+    const Kernel kernel = kernel_for({"sort/gather.comp"}, device);
+    kernel.set({{"indices", indices},
+                {"source", values.as_bytes()},
+                {"target", result.as_bytes()},
+                {"count", values.shape()[0]},
+                {"item_bytes", result.size() / values.shape()[0]}});
+    // Each item that a word holds may cost a whole cache line.
+    const std::uint64_t items_in_word = divide_up(4 * values.shape()[0], result.size());
+    const std::uint64_t piece =
+        items_per_piece(64 * items_in_word, kernel.workgroup_size()[0], device.info());
+    run_in_pieces(divide_up(result.size(), 4), piece, device,
+                  [&](std::uint64_t first, std::uint64_t words) {
+                      kernel.run(words, {{"first_word", first}});
+                  });
     return result;
 }
 

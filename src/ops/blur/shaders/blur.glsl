@@ -5,6 +5,7 @@
 //
 //   CLAMP                       Texels beyond the edge repeat the edge, instead of being zero.
 //   IMAGE_FORMAT, SUMS_FORMAT   The formats of the image and of the first pass's result.
+//   STORE_BITS                  The target is an integer image, for the bits of float16 texels.
 //   BATCH                       How many loads are issued together.
 
 #extension GL_EXT_control_flow_attributes : require
@@ -16,9 +17,10 @@ layout(push_constant) uniform Arguments {
     int line_length;
     int radius;
     int segment;
+    int first_line;
 };
 
-#define line int(gl_GlobalInvocationID.x)
+#define line (first_line + int(gl_GlobalInvocationID.x))
 
 ivec2 texel_at(int position) { return LAST != 0 ? ivec2(line, position) : ivec2(position, line); }
 

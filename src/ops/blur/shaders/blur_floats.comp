@@ -8,11 +8,16 @@
 #extension GL_GOOGLE_include_directive : require
 
 #include "blur.glsl"
+#include "float16.glsl"
 
 layout(binding = 1, SUMS_FORMAT) restrict uniform image2D partial;
 #if LAST
 layout(binding = 0, SUMS_FORMAT) restrict readonly uniform image2D source;
+#if STORE_BITS
+layout(binding = 2, IMAGE_FORMAT) restrict writeonly uniform uimage2D target;
+#else
 layout(binding = 2, IMAGE_FORMAT) restrict writeonly uniform image2D target;
+#endif
 #else
 layout(binding = 0, IMAGE_FORMAT) restrict readonly uniform image2D source;
 #define target partial
@@ -65,6 +70,12 @@ void main() {
         const ivec2 beyond = CLAMP != 0 ? overhang(position) : ivec2(0);
         if (beyond.x > 0) mean += first_texel * float(beyond.x);
         if (beyond.y > 0) mean += last_texel * float(beyond.y);
+#if STORE_BITS
+        imageStore(target, texel_at(position),
+                   uvec4(float16_bits(mean.r), float16_bits(mean.g), float16_bits(mean.b),
+                         float16_bits(mean.a)));
+#else
         imageStore(target, texel_at(position), rounded(mean));
+#endif
     }
 }

@@ -9,6 +9,8 @@
 //   TRANSPOSE_A, TRANSPOSE_B   The operand is stored transposed.
 //   ALIGNED                    The stored rows of both operands are multiples of 16 bytes long.
 //   ALIGNED_OUTPUT             `columns` is a multiple of 8.
+//   STORE_WORDS                The output has 16 bits, but the device can only store whole words.
+//   EPILOGUE_CHECKS            The epilogue checks an index, so it must see only real elements.
 
 #extension GL_EXT_control_flow_attributes : require
 
@@ -46,7 +48,11 @@ layout(push_constant) uniform Arguments {
     uvec4 batch_shape, a_steps, b_steps;
     uint rows, columns, depth;
     uint splits, split_depth;
+    // A long product runs as several dispatches. This is where one starts in the whole grid.
+    uint first_x, first_y;
 };
+
+#define group_id (gl_WorkGroupID.xy + uvec2(first_x, first_y))
 
 // The tile and the range of depth that one workgroup computes.
 struct Job {
@@ -57,7 +63,7 @@ struct Job {
 
 Job job_of(uvec2 tile) {
     Job job;
-    job.c_matrix = gl_WorkGroupID.y;
+    job.c_matrix = group_id.y;
     job.begin = job.c_matrix % splits * split_depth;
     job.end = job.begin + min(split_depth, depth - job.begin);
 
@@ -74,9 +80,9 @@ Job job_of(uvec2 tile) {
     // then form a square, and share most of their operands in the cache.
     const uint band = 8;
     const uvec2 tiles = (uvec2(rows, columns) + tile - 1) / tile;
-    const uint band_start = gl_WorkGroupID.x / (band * tiles.y) * band;
+    const uint band_start = group_id.x / (band * tiles.y) * band;
     const uint band_rows = min(band, tiles.x - band_start);
-    const uint within = gl_WorkGroupID.x - band_start * tiles.y;
+    const uint within = group_id.x - band_start * tiles.y;
     job.row = (band_start + within % band_rows) * tile.x;
     job.column = within / band_rows * tile.y;
     return job;

@@ -1,6 +1,11 @@
 // Applies the epilogue to sums, converts them to OUTPUT, and stores them in c.
 
-#if OUTPUT == INT32
+#include "float16.glsl"
+
+#if STORE_WORDS
+#define Stored uint
+#define Stored4 uvec2
+#elif OUTPUT == INT32
 #define Stored int
 #define Stored4 ivec4
 #elif OUTPUT == FLOAT32
@@ -17,7 +22,11 @@
 #endif
 #endif
 
+#if STORE_WORDS
+layout(binding = 2) restrict buffer C { Stored c[]; };
+#else
 layout(binding = 2) restrict writeonly buffer C { Stored c[]; };
+#endif
 layout(binding = 2) restrict writeonly buffer CQuads { Stored4 c_quads[]; };
 
 Result apply_epilogue(Sum value, uint matrix, uint row, uint column) {
@@ -30,14 +39,23 @@ uint encode(float result) {
     const uint bits = floatBitsToUint(result);
     return (bits & 0x7FFFFFFFu) > 0x7F800000u ? 0x7FC0u : (bits + 0x7FFFu + (bits >> 16 & 1)) >> 16;
 }
+#elif STORE_WORDS
+#define encode float16_bits
 #else
 #define encode Result
 #endif
 
 void store(Sum value, uint matrix, uint row, uint column) {
     if (row >= rows || column >= columns) return;
-    c[(matrix * rows + row) * columns + column] =
-        Stored(encode(apply_epilogue(value, matrix, row, column)));
+    const uint index = (matrix * rows + row) * columns + column;
+#if STORE_WORDS
+    // The other half of the word may belong to another invocation.
+    const uint shift = index % 2 * 16;
+    atomicAnd(c[index / 2], ~(0xFFFFu << shift));
+    atomicOr(c[index / 2], encode(apply_epilogue(value, matrix, row, column)) << shift);
+#else
+    c[index] = Stored(encode(apply_epilogue(value, matrix, row, column)));
+#endif
 }
 
 // Stores four consecutive elements of a row. `column` is a multiple of 4.
@@ -45,7 +63,9 @@ void store(Sum4 values, uint matrix, uint row, uint column) {
 #if ALIGNED_OUTPUT
     if (row >= rows || column >= columns) return;
 #define ENCODED(i) encode(apply_epilogue(values[i], matrix, row, column + i))
-#if OUTPUT == BFLOAT16
+#if STORE_WORDS
+    const uvec2 encoded = uvec2(ENCODED(0) | ENCODED(1) << 16, ENCODED(2) | ENCODED(3) << 16);
+#elif OUTPUT == BFLOAT16
     const uvec4 encoded = uvec4(ENCODED(0), ENCODED(1), ENCODED(2), ENCODED(3));
 #elif OUTPUT == INT32
     const ivec4 encoded = ivec4(ENCODED(0), ENCODED(1), ENCODED(2), ENCODED(3));

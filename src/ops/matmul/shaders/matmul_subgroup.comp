@@ -21,10 +21,12 @@
 
 const uint fragments_down = PART_M / FRAGMENT_M, fragments_across = PART_N / FRAGMENT_N;
 
-// Shared memory holds one step of each operand, in the order that it has in global memory. A spare
-// chunk at the end of each line puts the lines of a fragment in different banks.
-const uint staged_a = CHUNKS(TILE_M) + (TRANSPOSE_A == 0 ? TILE_M : TILE_K);
-const uint staged_b = CHUNKS(TILE_N) + (TRANSPOSE_B != 0 ? TILE_N : TILE_K);
+// Shared memory holds one step of each operand, in the order that it has in global memory. Padding
+// at the end of each line puts the lines of a fragment in different banks. It is 16 bytes, since
+// coopMatLoad needs a stride that is aligned to that, or to a fragment's line if that is shorter.
+const uint padding = 16 / CHUNK_BYTES;
+const uint staged_a = CHUNKS(TILE_M) + (TRANSPOSE_A == 0 ? TILE_M : TILE_K) * padding;
+const uint staged_b = CHUNKS(TILE_N) + (TRANSPOSE_B != 0 ? TILE_N : TILE_K) * padding;
 // After the main loop, the same memory holds one fragment of sums for each subgroup.
 const uint sum_chunks = FRAGMENT_M * FRAGMENT_N * 4 / CHUNK_BYTES;
 shared Chunk staged[max(staged_a + staged_b, SUBGROUPS * sum_chunks)];
@@ -36,13 +38,13 @@ FragmentC sums[fragments_down][fragments_across];
 // Returns where this subgroup's part starts in the tile.
 uvec2 part_start() {
     const uint across = TILE_N / PART_N;
-    return uvec2(gl_SubgroupID / across * PART_M, gl_SubgroupID % across * PART_N);
+    return uvec2(subgroup / across * PART_M, subgroup % across * PART_N);
 }
 
 // `place` is (width, depth) within the step.
 uint staged_index(Operand operand, uvec2 place) {
     const uvec2 at = operand.along_depth ? place : place.yx;
-    return (operand.is_b ? staged_a : 0) + at.x * (chunks_in_line(operand) + 1) +
+    return (operand.is_b ? staged_a : 0) + at.x * (chunks_in_line(operand) + padding) +
            at.y / chunk_elements;
 }
 
@@ -57,9 +59,9 @@ void stage_step() {
     }
 }
 
-#define LOAD_FRAGMENT(fragment, operand, transposed, place)                                  \
-    coopMatLoad(fragment, staged, staged_index(operand, place), chunks_in_line(operand) + 1, \
-                transposed != 0 ? gl_CooperativeMatrixLayoutColumnMajor                      \
+#define LOAD_FRAGMENT(fragment, operand, transposed, place)                                        \
+    coopMatLoad(fragment, staged, staged_index(operand, place), chunks_in_line(operand) + padding, \
+                transposed != 0 ? gl_CooperativeMatrixLayoutColumnMajor                            \
                                 : gl_CooperativeMatrixLayoutRowMajor)
 
 void load_half(uint which) {
@@ -85,7 +87,7 @@ void multiply_half(uint which, uint first_row, uint end_row) {
 // invocation holds, and the epilogue needs their positions.
 void store_fragment(FragmentC fragment, uint matrix, uvec2 start) {
     const uint quads_across = FRAGMENT_N / 4, quads = FRAGMENT_M * quads_across;
-    const uint own = gl_SubgroupID * sum_chunks;
+    const uint own = subgroup * sum_chunks;
     coopMatStore(fragment, staged, own, sum_chunks / FRAGMENT_M,
                  gl_CooperativeMatrixLayoutRowMajor);
     sync_subgroup();

@@ -11,7 +11,8 @@ layout(local_size_x = 128) in;
 layout(binding = 0) readonly buffer Parts { Sum parts[]; };
 
 void main() {
-    const uint index = gl_GlobalInvocationID.x, matrix = gl_WorkGroupID.y, size = rows * columns;
+    const uint index = group_id.x * gl_WorkGroupSize.x + gl_LocalInvocationID.x;
+    const uint matrix = group_id.y, size = rows * columns;
     if (index >= size) return;
     Sum sum = Sum(0);
     for (uint split = 0; split < splits; ++split) {

@@ -124,6 +124,9 @@ void multiply_checked(Job job, uint begin) {
 Sum finish_element(const in uint row, const in uint column, const in Sum value,
                    const in uint first_row, const in uint first_column, const in uint matrix) {
 #if MATRIX_STORE
+#if EPILOGUE_CHECKS && !INSIDE
+    if (first_row + row >= rows || first_column + column >= columns) return value;
+#endif
     return apply_epilogue(value, matrix, min(first_row + row, rows - 1),
                           min(first_column + column, columns - 1));
 #else

@@ -10,8 +10,6 @@
 
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require
-#extension GL_KHR_shader_subgroup_arithmetic : require
-#extension GL_KHR_shader_subgroup_ballot : require
 
 #include "subgroups.glsl"
 #include "types.glsl"
@@ -72,8 +70,8 @@ uint poll(uint tile, out Number number) {
 }
 
 uint first_lane_with(bool condition) {
-    const uvec4 ballot = subgroupBallot(condition);
-    return ballot == uvec4(0) ? LANES : subgroupBallotFindLSB(ballot);
+    const uvec4 ballot = lanes_with(condition);
+    return ballot == uvec4(0) ? LANES : lowest_lane(ballot);
 }
 
 // Sums a tile whose workgroup has not published in time. Earlier dispatches have finished all their
@@ -83,7 +81,7 @@ Number sum_tile(uint tile) {
     for (uint i = lane; i < tile_quads; i += LANES) {
         sum += source_quads[(tile - first_tile) * tile_quads + i];
     }
-    return subgroupAdd((sum.x + sum.y) + (sum.z + sum.w));
+    return sum_of_lanes((sum.x + sum.y) + (sum.z + sum.w));
 }
 
 // Returns the sum of all tiles before `tile`. One subgroup runs this, and each lane polls one tile.
@@ -101,7 +99,7 @@ Number sum_before(uint tile) {
             const Number total = sum_tile(end - 1 - late);
             if (lane == late) number = total;
         }
-        sum += subgroupAdd(lane <= last ? number : Number(0));
+        sum += sum_of_lanes(lane <= last ? number : Number(0));
         if (last < LANES) return sum;
         end -= LANES;
     }
@@ -121,7 +119,7 @@ void main() {
 #endif
     const uint tile_start = (tile - first_tile) * tile_quads;
     const bool whole = tile_start + tile_quads <= count / 4;
-    const uint first = tile_start + gl_SubgroupID * LANES * QUADS + lane;
+    const uint first = tile_start + subgroup * LANES * QUADS + lane;
 
     Quad quads[QUADS];
     if (whole) {
@@ -142,16 +140,16 @@ void main() {
         sums.y += sums.x;
         sums.z += sums.y;
         sums.w += sums.z;
-        const Number before = running + subgroupExclusiveAdd(sums.w);
+        const Number before = running + sum_of_lower_lanes(sums.w);
         quads[i] = before + (EXCLUSIVE != 0 ? Quad(0, sums.xyz) : sums);
-        running = subgroupBroadcast(before + sums.w, LANES - 1);
+        running = from_last_lane(before + sums.w);
     }
-    if (lane == 0) subgroup_totals[gl_SubgroupID] = running;
+    if (lane == 0) subgroup_totals[subgroup] = running;
     barrier();
 
     Number offset = Number(0), total = Number(0);
     [[unroll]] for (uint i = 0; i < SUBGROUPS; ++i) {
-        if (i == gl_SubgroupID) offset = total;
+        if (i == subgroup) offset = total;
         total += subgroup_totals[i];
     }
 
@@ -161,7 +159,7 @@ void main() {
 #if STAGE == OFFSETS
     offset += from_bits(tiles[tile]);
 #elif STAGE == LOOK_BACK
-    if (gl_SubgroupID == 0) {
+    if (subgroup == 0) {
         if (lane == 0) publish(tile, own_total, total);
         const Number before = sum_before(tile);
         if (lane == 0) {

@@ -9,6 +9,7 @@ layout(binding = 2) writeonly buffer Target { uint target[]; };
 layout(push_constant) uniform Arguments {
     uint count;
     uint item_bytes;
+    uint first_word;
 };
 
 // Returns the source bytes that belong at this byte of the target, up to the end of their word.
@@ -18,7 +19,7 @@ uint fetch(uint byte) {
 }
 
 void main() {
-    const uint word = gl_GlobalInvocationID.x;
+    const uint word = first_word + gl_GlobalInvocationID.x;
     const uint bytes = count * item_bytes;
     if (word > (bytes - 1) / 4) return;
     if (item_bytes % 4 == 0) {

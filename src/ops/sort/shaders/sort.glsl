@@ -10,6 +10,8 @@ layout(push_constant) uniform Arguments {
     uint count;
     uint run_length;
     uint shift;
+    // The number of runs in all, and the first one of this dispatch.
+    uint runs, first_run;
 };
 
 const uint digits = 256;
@@ -21,5 +23,7 @@ uint digit_of(uint key) {
     return (is_nan(key) ? ~0u : to_order(key)) >> shift & (digits - 1);
 }
 
+uint own_run() { return first_run + gl_WorkGroupID.x; }
+
 // Returns the index of this run's entry for a digit, in the counts and in the positions.
-uint entry_of(uint digit) { return digit * gl_NumWorkGroups.x + gl_WorkGroupID.x; }
+uint entry_of(uint digit) { return digit * runs + own_run(); }

@@ -22,7 +22,7 @@ void main() {
     for (uint digit = thread; digit < digits; digit += THREADS) histogram[digit] = 0;
     barrier();
 
-    uint first = gl_WorkGroupID.x * run_length;
+    uint first = own_run() * run_length;
     const uint end = min(first + run_length, count);
     for (; first + THREADS * batch * 4 <= end; first += THREADS * batch * 4) {
         uvec4 loaded[batch];

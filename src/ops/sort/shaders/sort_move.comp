@@ -4,8 +4,6 @@
 
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require
-#extension GL_KHR_shader_subgroup_arithmetic : require
-#extension GL_KHR_shader_subgroup_ballot : require
 
 #include "sort.glsl"
 #include "subgroups.glsl"
@@ -47,11 +45,11 @@ void counts_to_cursors() {
         }
         sum += totals[i];
     }
-    uint place = subgroupExclusiveAdd(sum);
-    if (lane == LANES - 1) subgroup_totals[gl_SubgroupID] = place + sum;
+    uint place = sum_of_lower_lanes(sum);
+    if (lane == LANES - 1) subgroup_totals[subgroup] = place + sum;
     barrier();
     [[unroll]] for (uint s = 0; s < SUBGROUPS; ++s) {
-        if (s < gl_SubgroupID) place += subgroup_totals[s];
+        if (s < subgroup) place += subgroup_totals[s];
     }
     [[unroll]] for (uint i = 0; i < own_digits; ++i) {
         const uint digit = thread * own_digits + i;
@@ -73,24 +71,22 @@ uint take_place(uint digit) {
     uvec4 peers = uvec4(~0u);
     [[unroll]] for (uint bit = 1; bit < digits; bit *= 2) {
         const bool set = (digit & bit) != 0;
-        peers &= subgroupBallot(set) ^ (set ? 0u : ~0u);
+        peers &= lanes_with(set) ^ (set ? 0u : ~0u);
     }
-#if LANES <= 32
-    const uint rank = bitCount(peers.x & gl_SubgroupLtMask.x);
-    const bool last = (peers.x & gl_SubgroupGtMask.x) == 0;
-#else
-    const uint rank = subgroupBallotExclusiveBitCount(peers);
-    const bool last = subgroupBallotFindMSB(peers) == lane;
-#endif
-    const uint place = cursors[gl_SubgroupID][digit] + rank;
+    uint rank = 0, higher_peers = 0;
+    [[unroll]] for (uint i = 0; i < ballot_words; ++i) {
+        rank += bitCount(peers[i] & lower_lanes[i]);
+        higher_peers |= peers[i] & higher_lanes[i];
+    }
+    const uint place = cursors[subgroup][digit] + rank;
     sync_subgroup();
-    if (last) cursors[gl_SubgroupID][digit] = place + 1;
+    if (higher_peers == 0) cursors[subgroup][digit] = place + 1;
     sync_subgroup();
     return place;
 }
 
 void move_tile(uint tile_start, uint size) {
-    const uint first = gl_SubgroupID * LANES * KEYS + lane;
+    const uint first = subgroup * LANES * KEYS + lane;
     uint held[KEYS];
     if (size == tile_keys) {
         [[unroll]] for (uint i = 0; i < KEYS; ++i) held[i] = keys[tile_start + first + i * LANES];
@@ -100,10 +96,10 @@ void move_tile(uint tile_start, uint size) {
         }
     }
 
-    [[unroll]] for (uint i = 0; i < digits; i += LANES) cursors[gl_SubgroupID][i + lane] = 0;
+    [[unroll]] for (uint i = 0; i < digits; i += LANES) cursors[subgroup][i + lane] = 0;
     sync_subgroup();
     [[unroll]] for (uint i = 0; i < KEYS; ++i) {
-        atomicAdd(cursors[gl_SubgroupID][digit_of(held[i])], 1);
+        atomicAdd(cursors[subgroup][digit_of(held[i])], 1);
     }
     barrier();
     counts_to_cursors();
@@ -145,7 +141,7 @@ void main() {
     [[unroll]] for (uint i = 0; i < own_digits; ++i) {
         next_positions[i] = positions[entry_of(min(thread * own_digits + i, digits - 1))];
     }
-    const uint first = gl_WorkGroupID.x * run_length;
+    const uint first = own_run() * run_length;
     const uint end = min(first + run_length, count);
     [[dont_unroll]] for (uint start = first; start < end; start += tile_keys) {
         move_tile(start, min(end - start, tile_keys));

@@ -1,0 +1,46 @@
+#include "ops/matmul/index_faults.hpp"
+
+#include <atomic>
+#include <cstring>
+#include <functional>
+
+#include "pumice/error.hpp"
+#include "runtime/resources/buffer_state.hpp"
+#include "support/text.hpp"
+#include "vulkan/device/context.hpp"
+
+namespace pumice::ops {
+
+IndexFaults::IndexFaults(const Device& device)
+    : record_(
+          vulkan::Memory::make(device.context(), vulkan::MemoryKind::snapshot, 4 * record_words)) {
+    std::memset(record_->mapped(), 0, record_->size());
+    fault_check_.emplace(device.context()->stream(), [this] { throw_if_recorded(); });
+}
+
+std::uint32_t IndexFaults::add_site(const std::string& description) {
+    const std::scoped_lock lock(mutex_);
+    auto site = static_cast<std::uint32_t>(std::hash<std::string>()(description));
+    while (site == 0 || sites_.try_emplace(site, description).first->second != description) ++site;
+    return site;
+}
+
+Buffer IndexFaults::buffer() const {
+    const TypePtr type = layout::buffer_type({record_words}, type_of<std::uint32_t>());
+    return runtime::buffer_view_of(record_, Layout(type, "index faults"), Buffer::Origin::array);
+}
+
+void IndexFaults::throw_if_recorded() {
+    auto* words = reinterpret_cast<std::uint32_t*>(record_->mapped());
+    const std::atomic_ref first(words[0]);
+    const std::uint32_t site = first.load() != 0 ? first.exchange(0) : 0;
+    if (site == 0) return;
+    const std::int64_t index =
+        words[3] != 0 ? std::int64_t{static_cast<std::int32_t>(words[1])} : std::int64_t{words[1]};
+    const std::scoped_lock lock(mutex_);
+    throw BoundsError(text::cat(
+        "matmul: out-of-bounds read of ", sites_[site], ": index ", index, ", but its length is ",
+        words[2], ".\n  The product is not valid. Guard the index with `?:`, or bind more data."));
+}
+
+}  // namespace pumice::ops

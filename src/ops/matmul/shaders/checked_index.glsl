@@ -1,0 +1,19 @@
+// Checks an index of an epilogue. One that is out of range is replaced by 0, and recorded for the
+// host, in index_faults.cpp. Any one fault will do, so invocations overwrite each other's: atomics
+// on the host's memory would be too slow if all of them faulted.
+
+layout(set = 2, binding = 0) restrict writeonly buffer PumiceFault { uvec4 pumice_fault; };
+
+uint pumice_index(uint index, uint count, uint site, uint is_signed) {
+    const bool outside = index >= count;
+    if (outside) pumice_fault = uvec4(site, index, count, is_signed);
+    return outside ? 0u : index;
+}
+
+uint pumice_index(uint index, uint count, uint site) {
+    return pumice_index(index, count, site, 0u);
+}
+
+uint pumice_index(int index, uint count, uint site) {
+    return pumice_index(uint(index), count, site, 1u);
+}

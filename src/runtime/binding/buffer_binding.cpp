@@ -15,6 +15,15 @@
 namespace pumice::runtime {
 namespace {
 
+/// Returns the type to compare with the block's. One number, such as a sum, counts as an array of
+/// one if the block is an array.
+TypePtr type_to_compare(const Type& block, const TypePtr& held) {
+    if (held->kind != Type::Kind::scalar) return held;
+    const Type* declared = &block;
+    while (declared->members.size() == 1) declared = declared->members.front().type.get();
+    return declared->kind == Type::Kind::array ? array_type(held, 1, held->size) : held;
+}
+
 std::uint64_t range_for_block(const Parameter& parameter, std::string_view name,
                               const BlockMemory& memory) {
     const Layout block(parameter.type, std::string(name));
@@ -23,7 +32,8 @@ std::uint64_t range_for_block(const Parameter& parameter, std::string_view name,
     std::uint64_t size = memory.type->size;
     const bool untyped = parameter.untyped || memory.untyped;
     if (!untyped) {
-        layout::check_same_layout(parameter.type, memory.type, name);
+        layout::check_same_layout(parameter.type, type_to_compare(*parameter.type, memory.type),
+                                  name);
     } else if (size < needed) {
         throw BindingError(text::cat("'", name, "' needs ", text::byte_count(needed),
                                      ", but the Buffer has ", text::byte_count(size),

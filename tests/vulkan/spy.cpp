@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "vulkan/device/instance.hpp"
+#include "vulkan/imitation.hpp"
 
 namespace pumice::spy {
 namespace {
@@ -135,6 +136,7 @@ PFN_vkGetDeviceProcAddr real_device_function = nullptr;
 
 PFN_vkVoidFunction hooked(std::string_view wanted, PFN_vkVoidFunction function) {
     if (function == nullptr) return nullptr;
+    function = imitated(wanted, function);
 #define PUMICE_HOOK(name) \
     if (wanted == "vk" #name) return Hook<Id::name, PFN_vk##name>::around(#name, function);
     PUMICE_ALL_FUNCTIONS(PUMICE_HOOK)

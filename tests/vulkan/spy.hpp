@@ -1,6 +1,7 @@
 #pragma once
 
 // Stands between pumice and Vulkan's loader, to count calls and objects, and to make calls fail.
+// imitation.hpp builds on it, to pass lavapipe off as other devices.
 
 #include <cstdint>
 #include <map>

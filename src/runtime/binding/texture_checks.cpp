@@ -6,6 +6,7 @@
 #include "layout/pixels/pixels.hpp"
 #include "pumice/error.hpp"
 #include "runtime/resources/texture_state.hpp"
+#include "spirv/passes/drivers/storage_formats.hpp"
 #include "support/scalars.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
@@ -21,6 +22,23 @@ std::string_view required_format(const Parameter& parameter) {
     const FormatUse use = format_use_of(parameter);
     if (use != FormatUse::storage && use != FormatUse::storage_texels) return {};
     return parameter.image.format;
+}
+
+/// Throws a FeatureError if a storage parameter declares no format, the device cannot access this
+/// one without, and no variant of the pipeline can fill it in (see vulkan/pipeline/variants.hpp).
+void check_formatless_access(const Parameter& parameter, const layout::Format& format,
+                             const Device& device) {
+    const FormatUse use = format_use_of(parameter);
+    if (use != FormatUse::storage && use != FormatUse::storage_texels) return;
+    if (!parameter.image.format.empty()) return;
+    const vulkan::FormatlessAccess access{!parameter.reads.empty(), !parameter.writes.empty()};
+    if (vulkan::supports_formatless(*device.context(), format.name, use, access)) return;
+    const bool declarable = spirv::is_declarable_format(vulkan::storage_format(format.name));
+    if (declarable && !vulkan::has_formatless_features(device.info(), access)) return;
+    throw FeatureError(text::cat(
+        quoted_name(parameter), " declares no format, but ", device.name(), " cannot ",
+        access.reads ? "read " : "write ", format.name, " without one.\n  ",
+        declarable ? "Declare it in the shader." : "Use another format, such as rgba8unorm."));
 }
 
 }  // namespace
@@ -107,6 +125,7 @@ void check_format(const Parameter& parameter, const layout::Format& format, cons
                                      quoted_name(parameter), ", a ", name_of(parameter.kind),
                                      ". Use another format."));
     }
+    check_formatless_access(parameter, format, device);
 }
 
 Array checked_host_pixels(const Parameter& parameter, const Array& array, const Device& device) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "cuda/interop.hpp"
@@ -76,6 +77,19 @@ bool dlpack_can_describe(const Buffer& buffer) {
 ExportTarget target_of(const Buffer& buffer) {
     return dlpack_can_describe(buffer) ? runtime::export_target_of(*state_of(buffer).memory)
                                        : ExportTarget::none;
+}
+
+/// Returns the sentence that says why a Buffer cannot be shared, without its full stop.
+std::string why_not_shared(const Buffer& buffer) {
+    if (!dlpack_can_describe(buffer)) {
+        return text::cat("No tensor is laid out as this Buffer of ", buffer.type()->name,
+                         " is: one has booleans of one byte, and strides of whole elements");
+    }
+    const bool integrated = buffer.device().info().kind == DeviceKind::integrated;
+    return text::cat("No other library can reach the memory of ", buffer.device().name(),
+                     integrated ? ": it is mapped only where the host can cache it coherently, "
+                                  "and staging is not forced"
+                                : "");
 }
 
 /// An OwnedTensor is a DLPack tensor together with all that it points to. Its deleter frees this.
@@ -174,17 +188,14 @@ DLManagedTensorVersioned* to_dlpack(const Buffer& buffer, const DlpackOptions& o
     if (options.copy == false) {
         throw BindingError(text::cat(
             "A Buffer of ", buffer.type()->name, " on ", buffer.device().name(), " cannot be seen ",
-            options.on_host ? "by the host" : "by another library", " without a copy. Allow one."));
+            options.on_host ? "by the host" : "by another library", " without a copy. Allow one.",
+            target == ExportTarget::none ? text::cat("\n  ", why_not_shared(buffer), ".") : ""));
     }
     // A copy must be asked for: some libraries ignore the read-only flag, and their writes to a
     // copy would be lost silently.
     if (!options.copy && !options.on_host) {
-        throw BindingError(text::cat(
-            dlpack_can_describe(buffer)
-                ? text::cat("No other library can reach the memory of ", buffer.device().name())
-                : text::cat("No tensor is laid out as this Buffer of ", buffer.type()->name,
-                            " is: one has booleans of one byte, and strides of whole elements"),
-            ".\n  Ask for a copy: with copy=True, or on the CPU."));
+        throw BindingError(text::cat(why_not_shared(buffer),
+                                     ".\n  Ask for a copy: with copy=True, or on the CPU."));
     }
     const bool stays_on_device = shares && target == ExportTarget::cuda;
     DLManagedTensorVersioned* copy =

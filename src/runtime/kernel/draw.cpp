@@ -50,6 +50,14 @@ const runtime::TextureState& checked_target(const Texture& target) {
         throw FeatureError(text::cat(target.device().name(), " cannot draw into the format ",
                                      state.format->name, ". Use another, such as rgba8unorm."));
     }
+    const auto [width, height] = vulkan::max_attachment_size(*state.context());
+    const vulkan::Extent& extent = state.image->description().extent;
+    if (extent[0] > width || extent[1] > height) {
+        throw LimitError(text::cat("Cannot draw into a texture of ", extent[0], "x", extent[1],
+                                   ": ", target.device().name(), " allows ", width, "x", height,
+                                   " (maxFramebufferWidth and maxFramebufferHeight).\n  Draw into "
+                                   "a smaller texture, or write this one with a compute shader."));
+    }
     return state;
 }
 

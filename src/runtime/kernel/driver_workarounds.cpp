@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "spirv/passes/array_length.hpp"
+#include "spirv/passes/drivers/addresses.hpp"
+#include "spirv/passes/drivers/half_packing.hpp"
 
 namespace pumice::runtime {
 
@@ -12,7 +14,11 @@ spirv::Program with_driver_workarounds(const DeviceInfo& device, spirv::Program 
     const auto in_array = [](const Parameter& parameter) { return parameter.element > 0; };
     if (device.kind == DeviceKind::cpu && std::ranges::any_of(program.parameters, in_array) &&
         spirv::queries_array_length(program.code)) {
-        return spirv::with_array_length_workaround(std::move(program));
+        program = spirv::with_array_length_workaround(std::move(program));
+    }
+    if (device.name.starts_with("SwiftShader")) {
+        program = spirv::with_addresses_as_integers(std::move(program));
+        program = spirv::with_half_overflow_workaround(std::move(program));
     }
     return program;
 }

@@ -3,6 +3,7 @@
 // Vulkan's functions, fetched at run time so that pumice loads on a machine with no driver.
 
 #define VK_NO_PROTOTYPES
+#define VK_ENABLE_BETA_EXTENSIONS  // VK_KHR_portability_subset is provisional.
 #include <vulkan/vulkan_core.h>
 
 #include <cstdint>
@@ -23,7 +24,7 @@ namespace pumice::vulkan {
     X(GetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV) \
     X(GetPhysicalDeviceCooperativeMatrixPropertiesKHR)                  \
     X(GetPhysicalDeviceFeatures2)                                       \
-    X(GetPhysicalDeviceFormatProperties)                                \
+    X(GetPhysicalDeviceFormatProperties2)                               \
     X(GetPhysicalDeviceImageFormatProperties)                           \
     X(GetPhysicalDeviceMemoryProperties)                                \
     X(GetPhysicalDeviceProperties)                                      \

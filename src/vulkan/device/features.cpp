@@ -1,5 +1,7 @@
 #include "vulkan/device/features.hpp"
 
+#include <vulkan/vulkan_beta.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -37,6 +39,8 @@ template <class Names>
 bool contains(const Names& names, std::string_view name) {
     return std::find(std::begin(names), std::end(names), name) != std::end(names);
 }
+
+constexpr std::string_view portability_subset = "VK_KHR_portability_subset";
 
 /// Vulkan allows the first of each pair to be enabled only together with the second.
 constexpr std::pair<std::string_view, std::string_view> prerequisites[] = {
@@ -116,7 +120,8 @@ Features::Features(VkPhysicalDevice device, std::uint32_t version,
         for (const auto& [dependent, needed] : prerequisites) {
             if (name == dependent && contains(disabled, needed)) return false;
         }
-        return !contains(disabled, name);
+        // Vulkan requires the portability subset to be enabled wherever it is offered.
+        return name == portability_subset || !contains(disabled, name);
     };
 
     const auto offered = enumerate<VkExtensionProperties>(
@@ -128,7 +133,9 @@ Features::Features(VkPhysicalDevice device, std::uint32_t version,
         const auto same = [&](const auto& item) {
             return std::strcmp(item.extensionName, name) == 0;
         };
-        if (allowed(name) && std::any_of(offered.begin(), offered.end(), same)) {
+        if (std::none_of(offered.begin(), offered.end(), same)) continue;
+        offered_.emplace_back(name);
+        if (allowed(name)) {
             extensions_.push_back(name);
             names_.emplace_back(name);
         }
@@ -168,6 +175,17 @@ Features::Features(VkPhysicalDevice device, std::uint32_t version,
     }
     std::sort(names_.begin(), names_.end());
     names_.erase(std::unique(names_.begin(), names_.end()), names_.end());
+}
+
+bool Features::is_offered(std::string_view extension) const {
+    return contains(offered_, extension);
+}
+
+void require_portability_feature(const DeviceInfo& device, std::string_view feature,
+                                 std::string_view what) {
+    if (!device.has(portability_subset) || device.has(feature)) return;
+    throw FeatureError(text::cat(what, " needs the feature ", feature, ", which ", device.name,
+                                 " lacks.\n  Do without it, or choose another device."));
 }
 
 FeatureRequirement capability_requirement(std::uint32_t capability) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "pumice/device.hpp"
 #include "vulkan/device/api.hpp"
 
 namespace pumice::vulkan {
@@ -24,12 +25,20 @@ public:
     const void* chain() const { return structs_.front().data(); }
     /// Returns the sorted names of all that is enabled, for DeviceInfo::features.
     const std::vector<std::string>& names() const { return names_; }
+    /// Returns whether the driver has one of the candidate extensions, enabled or not.
+    bool is_offered(std::string_view extension) const;
 
 private:
     std::vector<const char*> extensions_;
     std::vector<std::vector<std::uint64_t>> structs_;
     std::vector<std::string> names_;
+    std::vector<std::string_view> offered_;
 };
+
+/// Throws a FeatureError, "<what> needs the feature...", if the device implements only a subset of
+/// Vulkan, as MoltenVK does, and leaves out this feature of VK_KHR_portability_subset.
+void require_portability_feature(const DeviceInfo& device, std::string_view feature,
+                                 std::string_view what);
 
 /// A FeatureRequirement says what a device must support in order to run a module that declares a
 /// certain SPIR-V capability or extension.

@@ -98,6 +98,9 @@ Instance create() {
     // complaint if it cannot.
     if (!platform::environment_variable("WAYLAND_DISPLAY").empty())
         enable_if_offered("VK_KHR_wayland_surface");
+    // Without this the loader hides drivers that implement a subset of Vulkan, such as MoltenVK.
+    if (enable_if_offered(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME))
+        info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
     info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
     info.ppEnabledExtensionNames = extensions.data();
 

@@ -151,10 +151,15 @@ void describe(PhysicalDevice& device) {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PUSH_DESCRIPTOR_PROPERTIES_KHR};
     VkPhysicalDeviceCooperativeMatrix2PropertiesNV matrices{
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_PROPERTIES_NV};
+    VkPhysicalDeviceRobustness2PropertiesEXT robustness{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_PROPERTIES_EXT};
+    // Range rounding and varying subgroup sizes happen whether or not their extensions are enabled.
+    chain_if(robustness, device.features->is_offered("VK_EXT_robustness2"));
     chain_if(core, true);
     chain_if(driver, true);
     chain_if(buffers, info.has("maintenance4"));
-    chain_if(subgroups, info.has("subgroupSizeControl"));
+    chain_if(subgroups, device.properties.apiVersion >= VK_API_VERSION_1_3 ||
+                            device.features->is_offered("VK_EXT_subgroup_size_control"));
     chain_if(pushes, info.has("VK_KHR_push_descriptor"));
     chain_if(matrices, info.has("VK_NV_cooperative_matrix2"));
     instance().api.GetPhysicalDeviceProperties2(device.handle, &all);
@@ -173,11 +178,15 @@ void describe(PhysicalDevice& device) {
     info.limits.max_buffer_size =
         std::min<std::uint64_t>({core.maxMemoryAllocationSize, buffers.maxBufferSize, info.memory});
     const bool size_control =
+        info.has("subgroupSizeControl") &&
         (subgroups.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
     info.limits.subgroup_size = core.subgroupSize;
     info.limits.min_subgroup_size = size_control ? subgroups.minSubgroupSize : core.subgroupSize;
     info.limits.max_subgroup_size = size_control ? subgroups.maxSubgroupSize : core.subgroupSize;
     device.chooses_subgroup_size = size_control;
+    device.subgroup_size_varies = subgroups.minSubgroupSize != subgroups.maxSubgroupSize;
+    device.max_workgroup_subgroups = subgroups.maxComputeWorkgroupSubgroups;
+    device.rounds_storage_ranges = robustness.robustStorageBufferAccessSizeAlignment != 1;
     device.max_push_descriptors = pushes.maxPushDescriptors;
     device.matrix_shared_memory = matrices.cooperativeMatrixWorkgroupScopeReservedSharedMemory;
     list_matrices(device.handle, info);

@@ -24,6 +24,13 @@ struct PhysicalDevice {
     VkQueueFamilyProperties queue{};
     /// This is set if a compute pipeline can require a subgroup size.
     bool chooses_subgroup_size = false;
+    /// This is set if the driver has several subgroup sizes, and picks one for each pipeline that
+    /// does not prevent it.
+    bool subgroup_size_varies = false;
+    /// The most subgroups in a workgroup of a pipeline that requires a subgroup size.
+    std::uint32_t max_workgroup_subgroups = 0;
+    /// This is set if the driver may round a storage buffer's range up to a multiple of 4 bytes.
+    bool rounds_storage_ranges = false;
     /// `PUMICE_DISABLE=barriers` clears this, to prove that the tests notice missing barriers.
     bool places_barriers = true;
     /// `PUMICE_DISABLE=pacing` clears this, so that where batches end does not depend on timing.

@@ -32,6 +32,7 @@ EXTENSIONS = [
     "VK_KHR_external_memory_fd",
     "VK_KHR_format_feature_flags2",
     "VK_KHR_maintenance4",
+    "VK_KHR_portability_subset",
     "VK_KHR_push_descriptor",
     "VK_KHR_shader_bfloat16",
     "VK_KHR_shader_clock",
@@ -66,6 +67,7 @@ WANTED = re.compile(
     r"(shader|storage|uniform|variablePointers|vulkanMemoryModel|subgroup|compute|cooperative"
     r"|workgroupMemory|robust|image|sampler|longVector).*"
     r"|bufferDeviceAddress|fragmentStoresAndAtomics|maintenance4|nullDescriptor"
+    r"|multisampleArrayImage|mutableComparisonSamplers"
     r"|pipelineRobustness|runtimeDescriptorArray|sampleRateShading|scalarBlockLayout"
     r"|timelineSemaphore|vertexPipelineStoresAndAtomics"
 )

@@ -49,8 +49,9 @@ VkImageCreateInfo create_info(const Context& context, const ImageDescription& im
         (image.samples == 1 || context.info().has("shaderStorageImageMultisample"))) {
         info.usage |= VK_IMAGE_USAGE_STORAGE_BIT;
     }
-    if (info.imageType == VK_IMAGE_TYPE_2D &&
-        supports(context, image.format, FormatUse::attachment)) {
+    const auto [width, height] = max_attachment_size(context);
+    if (info.imageType == VK_IMAGE_TYPE_2D && image.extent[0] <= width &&
+        image.extent[1] <= height && supports(context, image.format, FormatUse::attachment)) {
         info.usage |= VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT;
     }
     return info;
@@ -71,6 +72,10 @@ void check_support(const Context& context, const VkImageCreateInfo& info,
     if ((limits.sampleCounts & image.samples) == 0) {
         throw FeatureError(text::cat(device, " has no ", image.format, " textures with ",
                                      image.samples, " samples. Use another count."));
+    }
+    if (image.samples > 1 && image.layers > 1) {
+        require_portability_feature(context.info(), "multisampleArrayImage",
+                                    "A multisampled texture with layers");
     }
     if (bytes > limits.maxResourceSize) {
         throw LimitError(text::cat("The texture is ", text::byte_count(bytes), ", but ", device,
@@ -98,6 +103,11 @@ Extent mip_extent(const Extent& extent, std::uint32_t level) {
     Extent result = extent;
     for (std::uint32_t& side : result) side = std::max(side >> level, 1U);
     return result;
+}
+
+std::array<std::uint32_t, 2> max_attachment_size(const Context& context) {
+    const VkPhysicalDeviceLimits& limits = context.physical().properties.limits;
+    return {limits.maxFramebufferWidth, limits.maxFramebufferHeight};
 }
 
 void require_graphics(const Context& context, std::string_view action) {
@@ -191,6 +201,8 @@ VkImageView Image::view(const ViewDescription& view) {
                                .format = format_named(format),
                                .subresourceRange = levels(view.range)};
     if (view.grey_channels != 0) {
+        require_portability_feature(context()->info(), "imageViewFormatSwizzle",
+                                    "Sampling a grey texture");
         info.components = {
             VK_COMPONENT_SWIZZLE_R, VK_COMPONENT_SWIZZLE_R, VK_COMPONENT_SWIZZLE_R,
             view.grey_channels == 2 ? VK_COMPONENT_SWIZZLE_G : VK_COMPONENT_SWIZZLE_A};
@@ -209,6 +221,11 @@ Descriptor Image::descriptor(const ViewDescription& view) {
     descriptor.image.imageView = this->view(view);
     descriptor.image.imageLayout = VK_IMAGE_LAYOUT_GENERAL;
     return descriptor;
+}
+
+bool Image::has_view(VkImageView handle) {
+    const std::scoped_lock lock(mutex_);
+    return std::ranges::any_of(views_, [&](const auto& view) { return view.second == handle; });
 }
 
 Transfer Image::transfer(const Box& box, bool to_image) {

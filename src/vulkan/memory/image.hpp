@@ -43,6 +43,18 @@ enum class FormatUse : std::uint8_t {
 };
 bool supports(const Context& context, std::string_view format, FormatUse use);
 
+/// A FormatlessAccess says how a shader uses storage images or texel buffers that declare no
+/// format.
+struct FormatlessAccess {
+    bool reads = false, writes = false;
+};
+/// Returns whether the device allows this access to a format. `use` is `storage` or
+/// `storage_texels`.
+bool supports_formatless(const Context& context, std::string_view format, FormatUse use,
+                         FormatlessAccess access);
+/// Returns whether the device has the features that promise this access for all common formats.
+bool has_formatless_features(const DeviceInfo& device, FormatlessAccess access);
+
 /// An Extent is a width, a height and a depth in texels. It also serves as a position.
 using Extent = std::array<std::uint32_t, 3>;
 
@@ -83,7 +95,7 @@ struct ViewDescription {
 };
 
 /// An Image is a VkImage with its memory and its views. It has every usage flag that the device
-/// allows for its format. Its contents start undefined.
+/// allows for its format and size. Its contents start undefined.
 class Image : public TrackedResource {
 public:
     /// Throws a FeatureError if the device does not support such an image, and a LimitError if it
@@ -98,6 +110,8 @@ public:
     /// Returns the image view, which is made on first use and lasts as long as the image.
     VkImageView view(const ViewDescription& view);
     Descriptor descriptor(const ViewDescription& view);
+    /// Returns whether `view` made this handle.
+    bool has_view(VkImageView handle);
 
     /// These describe the copy of a box, as tightly packed rows, from or to the host. Pass the
     /// result to the function of the same name in transfer.hpp. The image must outlive it.
@@ -131,6 +145,9 @@ using ImagePtr = std::shared_ptr<Image>;
 
 /// Returns the extent of a mip level, given that of level 0.
 Extent mip_extent(const Extent& extent, std::uint32_t level);
+
+/// Returns the largest width and height of an image that can be drawn into.
+std::array<std::uint32_t, 2> max_attachment_size(const Context& context);
 
 /// Throws a FeatureError, "Cannot <action>...", unless the device's queue takes graphics commands.
 void require_graphics(const Context& context, std::string_view action);

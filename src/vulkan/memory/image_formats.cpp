@@ -62,6 +62,16 @@ constexpr auto formats = std::to_array<NamedFormat>({
     {"depth32float", VK_FORMAT_D32_SFLOAT},
 });
 
+/// Queries a format's features. `extended` is filled in too, unless it is null.
+VkFormatProperties properties_of(const Context& context, std::string_view format, FormatUse use,
+                                 VkFormatProperties3* extended = nullptr) {
+    if (use == FormatUse::storage) format = storage_format(format);
+    VkFormatProperties2 all{VK_STRUCTURE_TYPE_FORMAT_PROPERTIES_2, extended};
+    instance().api.GetPhysicalDeviceFormatProperties2(context.physical().handle,
+                                                      format_named(format), &all);
+    return all.formatProperties;
+}
+
 }  // namespace
 
 VkFormat format_named(std::string_view name) {
@@ -70,10 +80,7 @@ VkFormat format_named(std::string_view name) {
 }
 
 bool supports(const Context& context, std::string_view format, FormatUse use) {
-    if (use == FormatUse::storage) format = storage_format(format);
-    VkFormatProperties properties{};
-    instance().api.GetPhysicalDeviceFormatProperties(context.physical().handle,
-                                                     format_named(format), &properties);
+    const VkFormatProperties properties = properties_of(context, format, use);
     const auto has = [&](VkFormatFeatureFlags flags) {
         return (properties.optimalTilingFeatures & flags) == flags;
     };
@@ -94,6 +101,28 @@ bool supports(const Context& context, std::string_view format, FormatUse use) {
             return (properties.bufferFeatures & VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT) != 0;
     }
     return false;
+}
+
+bool has_formatless_features(const DeviceInfo& device, FormatlessAccess access) {
+    return (!access.reads || device.has("shaderStorageImageReadWithoutFormat")) &&
+           (!access.writes || device.has("shaderStorageImageWriteWithoutFormat"));
+}
+
+bool supports_formatless(const Context& context, std::string_view format, FormatUse use,
+                         FormatlessAccess access) {
+    const DeviceInfo& device = context.info();
+    if (!device.has("VK_VERSION_1_3") && !device.has("VK_KHR_format_feature_flags2"))
+        return has_formatless_features(device, access);
+    VkFormatProperties3 properties{VK_STRUCTURE_TYPE_FORMAT_PROPERTIES_3};
+    properties_of(context, format, use, &properties);
+    // Some drivers set the bits for images only, and let the features speak for texel buffers.
+    if (use == FormatUse::storage_texels && has_formatless_features(device, access)) return true;
+    const VkFormatFeatureFlags2 wanted =
+        (access.reads ? VK_FORMAT_FEATURE_2_STORAGE_READ_WITHOUT_FORMAT_BIT : 0) |
+        (access.writes ? VK_FORMAT_FEATURE_2_STORAGE_WRITE_WITHOUT_FORMAT_BIT : 0);
+    const VkFormatFeatureFlags2 features =
+        use == FormatUse::storage ? properties.optimalTilingFeatures : properties.bufferFeatures;
+    return (features & wanted) == wanted;
 }
 
 }  // namespace pumice::vulkan

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 #include <vector>
 
 #include "platform/memory.hpp"
@@ -39,9 +40,22 @@ void VKAPI_PTR before_freeing(VmaAllocator /*allocator*/, std::uint32_t /*type*/
         external->release_import(std::bit_cast<AllocationId>(memory));
 }
 
-bool maps_device_memory(const DeviceInfo& device, const MemoryOptions& options) {
-    const bool unified = device.kind == DeviceKind::cpu || device.kind == DeviceKind::integrated;
-    return unified && !options.force_staging && !environment_flag("PUMICE_STAGING");
+bool has_memory_type(const PhysicalDevice& device, VkMemoryPropertyFlags flags) {
+    VkPhysicalDeviceMemoryProperties memory{};
+    instance().api.GetPhysicalDeviceMemoryProperties(device.handle, &memory);
+    return std::ranges::any_of(
+        std::span(memory.memoryTypes, memory.memoryTypeCount),
+        [&](const VkMemoryType& type) { return (type.propertyFlags & flags) == flags; });
+}
+
+/// Returns whether transfers can skip staging. AMD's integrated GPUs, and Intel's that share no
+/// cache with the CPU, have coherent device memory only as write-combined, which is far slower to
+/// read than to stage.
+bool maps_device_memory(const PhysicalDevice& device, const MemoryOptions& options) {
+    const DeviceKind kind = device.info.kind;
+    return (kind == DeviceKind::cpu || kind == DeviceKind::integrated) && !options.force_staging &&
+           !environment_flag("PUMICE_STAGING") &&
+           has_memory_type(device, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | host_cached);
 }
 
 template <class Function>
@@ -78,7 +92,7 @@ std::uint64_t size_class(std::uint64_t size) {
 
 BufferPool::BufferPool(Context& context, const MemoryOptions& options)
     : context_(&context),
-      map_device_memory_(maps_device_memory(context.info(), options)),
+      map_device_memory_(maps_device_memory(context.physical(), options)),
       max_free_device_bytes_(
           std::min(context.info().memory / 8,
                    (context.info().kind == DeviceKind::discrete ? 4096 : 512) * mebibyte)) {

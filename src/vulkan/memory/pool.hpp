@@ -33,7 +33,7 @@ constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20;
 /// A MemoryKind says what a buffer is for, which decides its memory type and usage flags. All kinds
 /// but `device` are mapped, and are not in use by the device when they are handed out.
 enum class MemoryKind : std::uint8_t {
-    /// Device-local memory. It is mapped only on devices with unified memory.
+    /// Device-local memory. It is mapped only on devices with unified memory that the host caches.
     device,
     /// Small uniform buffers, which the host writes once and shaders read.
     constants,

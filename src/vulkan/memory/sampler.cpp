@@ -26,6 +26,10 @@ VkSamplerAddressMode address_mode(Wrap wrap) {
 
 Sampler::Sampler(const SamplerOptions& options) : TrackedResource(options.device.context()) {
     require_vulkan();
+    if (options.compare) {
+        require_portability_feature(context()->info(), "mutableComparisonSamplers",
+                                    "A Sampler that compares");
+    }
     const bool linear = options.filter == Filter::linear;
     VkSamplerCreateInfo info{.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO};
     info.magFilter = info.minFilter = linear ? VK_FILTER_LINEAR : VK_FILTER_NEAREST;
@@ -56,7 +60,7 @@ Descriptor Sampler::descriptor(Descriptor image) const {
 }
 
 TexelView::TexelView(const Region& region, std::string_view format, std::uint32_t texel_size)
-    : TrackedResource(region.memory->context()) {
+    : TrackedResource(region.memory->context()), format_(format) {
     require_vulkan();
     const VkPhysicalDeviceLimits& limits = context()->physical().properties.limits;
     const std::uint64_t count = region.size / texel_size;

@@ -3,6 +3,7 @@
 // The small objects through which shaders read images and texel buffers.
 
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "pumice/texture.hpp"
@@ -37,8 +38,10 @@ public:
     ~TexelView() override;
 
     Descriptor descriptor() const;
+    const std::string& format() const { return format_; }
 
 private:
+    std::string format_;
     VkBufferView handle_ = VK_NULL_HANDLE;
 };
 

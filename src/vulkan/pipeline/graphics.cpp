@@ -1,11 +1,14 @@
 #include "vulkan/pipeline/graphics.hpp"
 
 #include <array>
+#include <optional>
+#include <utility>
 
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
 #include "vulkan/device/process.hpp"
 #include "vulkan/pipeline/pipeline.hpp"
+#include "vulkan/pipeline/variants.hpp"
 
 namespace pumice::vulkan {
 namespace {
@@ -46,12 +49,25 @@ void GraphicsPipeline::Handles::destroy(const DeviceApi& api) const {
 }
 
 GraphicsPipeline::GraphicsPipeline(const std::shared_ptr<Context>& context,
-                                   const GraphicsSource& source)
+                                   const GraphicsSource& source, bool is_variant)
     : TrackedResource(context), area_{{}, {source.extent[0], source.extent[1]}} {
     require_vulkan();
     require_graphics(*context, "draw");
     layout_ = std::make_shared<PipelineLayout>(context, StageGroup::graphics, source.slots,
                                                source.push_constant_size);
+    if (!is_variant) {
+        variants_ = PipelineVariants::make_if_needed(
+            *context, {source.vertex.code, source.fragment.code}, source.slots, source.name, true,
+            [this, source, format = std::string(source.format)](const VariantSource& variant) {
+                GraphicsSource changed = source;
+                changed.vertex.code = variant.stages[0];
+                changed.fragment.code = variant.stages[1];
+                changed.slots = variant.slots;
+                changed.format = format;
+                return std::make_shared<GraphicsPipeline>(this->context(), changed, true);
+            });
+    }
+    if (variants_ && variants_->replaces_original()) return;
     try {
         create_pass(source);
         create_pipeline(source);
@@ -141,6 +157,10 @@ void GraphicsPipeline::create_pipeline(const GraphicsSource& source) {
 void GraphicsPipeline::draw(Arguments arguments, Image& target, const Subresources& range,
                             std::uint32_t vertices) {
     require_vulkan();
+    if (auto variant = variants_ ? variants_->select(arguments) : std::nullopt) {
+        return variant->as<GraphicsPipeline>().draw(std::move(variant->arguments), target, range,
+                                                    vertices);
+    }
     const auto framebuffer =
         std::make_shared<Framebuffer>(target, range, handles_.pass, area_.extent);
     arguments.uses.push_back({&target, StageGroup::graphics, true});

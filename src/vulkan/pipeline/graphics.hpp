@@ -11,6 +11,8 @@
 
 namespace pumice::vulkan {
 
+class PipelineVariants;
+
 /// A GraphicsSource is all that is needed to create a GraphicsPipeline.
 struct GraphicsSource {
     struct Stage {
@@ -35,7 +37,9 @@ struct GraphicsSource {
 /// A GraphicsPipeline draws a list of triangles, with no vertex buffer, depth test or blending.
 class GraphicsPipeline : public TrackedResource {
 public:
-    GraphicsPipeline(const std::shared_ptr<Context>& context, const GraphicsSource& source);
+    /// `is_variant` is set only for the pipelines that variants.hpp describes.
+    GraphicsPipeline(const std::shared_ptr<Context>& context, const GraphicsSource& source,
+                     bool is_variant = false);
     ~GraphicsPipeline() override;
 
     /// Records a draw into the first mip level and layer of `range`, which must match the format,
@@ -58,6 +62,8 @@ private:
     std::shared_ptr<PipelineLayout> layout_;
     Handles handles_;
     std::shared_ptr<DispatchCost> cost_ = std::make_shared<DispatchCost>();
+    /// This is null if the pipeline itself serves all arguments.
+    std::unique_ptr<PipelineVariants> variants_;
 };
 
 }  // namespace pumice::vulkan

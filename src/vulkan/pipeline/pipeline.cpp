@@ -1,9 +1,14 @@
 #include "vulkan/pipeline/pipeline.hpp"
 
+#include <optional>
+#include <utility>
+
 #include "support/cache.hpp"
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
 #include "vulkan/device/process.hpp"
+#include "vulkan/pipeline/subgroups.hpp"
+#include "vulkan/pipeline/variants.hpp"
 
 namespace pumice::vulkan {
 namespace {
@@ -17,7 +22,8 @@ std::string_view bytes_of(std::span<const T> items) {
 /// to it. If any step fails, the pipeline is created without a cache.
 class DiskPipelineCache {
 public:
-    DiskPipelineCache(const Context& context, const PipelineSource& source)
+    DiskPipelineCache(const Context& context, const PipelineSource& source,
+                      const SubgroupSetup& subgroups)
         : api_(&context.api()), key_("pipeline") {
         if (!cache::enabled()) return;
         const PhysicalDevice& device = context.physical();
@@ -26,7 +32,8 @@ public:
             .add(device.info.driver)
             .add(text::join(device.info.features))
             .add(bytes_of(source.code))
-            .add(source.subgroup_size)
+            .add(subgroups.required_size)
+            .add(subgroups.flags)
             .add(source.robust ? 1 : 0);
         const std::string blob = cache::load(key_).value_or("");
         loaded_ = !blob.empty();
@@ -72,14 +79,27 @@ ShaderModule::ShaderModule(const DeviceApi& api, std::span<const std::uint32_t> 
 
 ShaderModule::~ShaderModule() { api_->DestroyShaderModule(api_->device, handle_, nullptr); }
 
-Pipeline::Pipeline(const std::shared_ptr<Context>& context, const PipelineSource& source)
+Pipeline::Pipeline(const std::shared_ptr<Context>& context, const PipelineSource& source,
+                   bool is_variant)
     : TrackedResource(context), workgroup_threads_(source.workgroup_threads) {
     require_vulkan();
     const DeviceApi& api = context->api();
     const DeviceInfo& device = context->info();
     layout_ = std::make_shared<PipelineLayout>(context, StageGroup::compute, source.slots,
                                                source.push_constant_size);
-    const ShaderModule module(api, source.code);
+    if (!is_variant) {
+        variants_ = PipelineVariants::make_if_needed(
+            *context, {source.code}, source.slots, source.name, source.robust,
+            [this, source](const VariantSource& variant) {
+                PipelineSource changed = source;
+                changed.code = variant.stages[0];
+                changed.slots = variant.slots;
+                return std::make_shared<Pipeline>(this->context(), changed, true);
+            });
+    }
+    const SubgroupSetup subgroups = set_up_subgroups(context->physical(), source);
+    if (variants_ && variants_->replaces_original()) return;
+    const ShaderModule module(api, subgroups.code.empty() ? source.code : subgroups.code);
     context->set_debug_name(VK_OBJECT_TYPE_SHADER_MODULE, module.handle(), source.name);
 
     VkComputePipelineCreateInfo info{VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO};
@@ -88,22 +108,18 @@ Pipeline::Pipeline(const std::shared_ptr<Context>& context, const PipelineSource
     info.stage.module = module.handle();
     info.stage.pName = source.symbol.c_str();
     info.layout = layout_->handle();
-    if (source.full_subgroups && device.has("computeFullSubgroups")) {
-        info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
-    }
-    const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroups{
+    info.stage.flags = subgroups.flags;
+    const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo required{
         VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, nullptr,
-        source.subgroup_size};
-    if (source.subgroup_size != 0 && context->physical().chooses_subgroup_size) {
-        info.stage.pNext = &subgroups;
-    }
+        subgroups.required_size};
+    if (subgroups.required_size != 0) info.stage.pNext = &required;
     VkPipelineRobustnessCreateInfoEXT robustness{
         VK_STRUCTURE_TYPE_PIPELINE_ROBUSTNESS_CREATE_INFO_EXT};
     robustness.storageBuffers = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT;
     robustness.uniformBuffers = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT;
     if (!source.robust && device.has("pipelineRobustness")) info.pNext = &robustness;
 
-    const DiskPipelineCache stored(*context, source);
+    const DiskPipelineCache stored(*context, source, subgroups);
     check(api.CreateComputePipelines(api.device, stored.handle(), 1, &info, nullptr, &handle_),
           text::cat("build ", source.name, " for ", device.name));
     stored.save();
@@ -117,6 +133,8 @@ Pipeline::~Pipeline() {
 }
 
 void Pipeline::dispatch(const Arguments& arguments, const std::array<std::uint32_t, 3>& groups) {
+    if (const auto variant = variants_ ? variants_->select(arguments) : std::nullopt)
+        return variant->as<Pipeline>().dispatch(variant->arguments, groups);
     const double threads =
         static_cast<double>(workgroup_threads_) * groups[0] * groups[1] * groups[2];
     context()->stream().record([&](Encoder& encoder) {
@@ -127,6 +145,8 @@ void Pipeline::dispatch(const Arguments& arguments, const std::array<std::uint32
 }
 
 void Pipeline::dispatch_indirect(Arguments arguments, Memory& counts) {
+    if (auto variant = variants_ ? variants_->select(arguments) : std::nullopt)
+        return variant->as<Pipeline>().dispatch_indirect(std::move(variant->arguments), counts);
     arguments.uses.push_back({&counts, StageGroup::indirect, false});
     context()->stream().record([&](Encoder& encoder) {
         encoder.bind(*this, handle_, *layout_, arguments);

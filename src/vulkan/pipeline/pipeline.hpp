@@ -13,6 +13,8 @@
 
 namespace pumice::vulkan {
 
+class PipelineVariants;
+
 /// A ShaderModule owns a VkShaderModule, which is needed only while a pipeline is being created.
 class ShaderModule {
 public:
@@ -37,7 +39,7 @@ struct PipelineSource {
     std::string name;
     std::span<const DescriptorSlot> slots;
     std::uint32_t push_constant_size = 0;
-    /// The required subgroup size, or 0 to let the driver choose.
+    /// The required subgroup size, or 0 for the device's default, DeviceLimits::subgroup_size.
     std::uint32_t subgroup_size = 0;
     bool full_subgroups = false;
     /// Clearing this turns off robust buffer access, if the device has pipelineRobustness.
@@ -48,7 +50,9 @@ struct PipelineSource {
 /// A Pipeline is a compute pipeline with its layout. The driver's compiled code is cached on disk.
 class Pipeline : public TrackedResource {
 public:
-    Pipeline(const std::shared_ptr<Context>& context, const PipelineSource& source);
+    /// `is_variant` is set only for the pipelines that variants.hpp describes.
+    Pipeline(const std::shared_ptr<Context>& context, const PipelineSource& source,
+             bool is_variant = false);
     ~Pipeline() override;
 
     /// Records a dispatch on the stream. The group counts must be within the device's limits.
@@ -61,6 +65,8 @@ private:
     VkPipeline handle_ = VK_NULL_HANDLE;
     std::uint64_t workgroup_threads_;
     std::shared_ptr<DispatchCost> cost_ = std::make_shared<DispatchCost>();
+    /// This is null if the pipeline itself serves all arguments.
+    std::unique_ptr<PipelineVariants> variants_;
 };
 
 }  // namespace pumice::vulkan

@@ -8,6 +8,7 @@
 // binding it is a BindingError. `Shader::buffer` makes one with the right layout for a block.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +25,10 @@ namespace pumice {
 ///
 /// `at`, `slice` and `member` return Buffers that share this one's memory, so reading or writing
 /// them moves only their own bytes.
+///
+/// A Buffer's memory lasts as long as a handle, a binding, or a pointer in another such Buffer
+/// leads to it. Memory that pointers have led to is freed some time after that, rings included:
+/// when enough has built up, when the device runs short, or by `Device::trim`.
 class PUMICE_API Buffer : public Resource {
 public:
     /// The kind of value that a Buffer was made from. Python's `read()` returns the same kind.
@@ -61,8 +66,9 @@ public:
     const TypePtr& dtype() const;
     /// Returns the layout of the data on the device.
     const TypePtr& type() const;
-    /// Returns the device address, for a shader that takes a pointer as a plain integer. Prefer
-    /// binding the Buffer itself to the pointer, which also keeps the Buffer alive.
+    /// Returns the device address, for a shader that takes a pointer as a plain integer. An
+    /// address that is stored in a Buffer keeps this one alive, as a pointer does. One that only
+    /// the host has, or that is bound to a kernel as a number, does not: bind the Buffer itself.
     std::uint64_t address() const;
 
     /// Returns one element along the first dimension.
@@ -72,15 +78,20 @@ public:
     /// Returns the member at a path such as "lights[2].color".
     Buffer member(std::string_view path) const;
     /// Reinterprets the same bytes as a packed array of another shape or type, which must not be
-    /// larger.
+    /// larger. Throws a BindingError if that would show padding as data, unless `shape` only
+    /// regroups the first dimension.
     Buffer view(const Shape& shape, const TypePtr& element) const;
     /// Returns the same bytes as an untyped Buffer, which binds to any block that it is large
     /// enough for.
     Buffer as_bytes() const;
 
     /// Replaces the contents, converting `value` to the Buffer's type. A single number fills the
-    /// Buffer, and Bytes are copied unchanged to its start. On an error nothing has changed.
+    /// Buffer, and Bytes are copied unchanged to its start. After an error or an interrupt, either
+    /// all of the value has been written or none of it.
     void write(const Value& value) const;
+    /// Reads the contents, lets `change` edit the array, and writes it back, with no write by
+    /// another thread in between. It waits for the device. `change` must not use the device.
+    void update(const std::function<void(const Array&)>& change) const;
     /// Copies the contents of another Buffer of the same layout, on the device.
     void copy_from(const Buffer& source) const;
     /// Sets the contents to zero.

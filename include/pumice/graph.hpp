@@ -16,9 +16,12 @@ class GraphState;
 ///
 /// Between `begin` and `end`, the calling thread's dispatches, copies and clears on the device are
 /// recorded instead of run, each with the bindings that it has then. A replay sees what its Buffers
-/// and Textures hold at the time, so write to them to change its inputs. A resource that is made
-/// during a recording is made at once. Any other transfer to or from the host cannot be recorded,
-/// and is an Error.
+/// and Textures hold at the time, so write to them to change its inputs.
+///
+/// A Buffer or Texture that is made during the recording, and that the graph writes, starts each
+/// replay as it was made: zeros are zero again, and a copy is copied again. Using it before the
+/// first replay is an Error. One that the graph only reads is filled once, and is an input like any
+/// other. Any other transfer to or from the host cannot be recorded, and is an Error.
 class PUMICE_API Graph {
 public:
     explicit Graph(const Device& device = {});

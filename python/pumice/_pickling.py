@@ -7,27 +7,67 @@ functions here that rebuild objects, so those must keep their names and argument
 from __future__ import annotations
 
 import copyreg
+import functools
+import itertools
+import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
 from numpy.typing import NDArray
 
+import pumice
 from pumice._core import Buffer, Kernel, Resource, Sampler, Shader, Texture
 
 type _Recipe = tuple[Callable[..., Any], tuple[Any, ...]]
 
 
+class _Unavailable:
+    """Stands in for an object that a worker process could not rebuild. Any use raises the error.
+
+    A pool's worker dies if unpickling its task raises, and the pool then waits for ever. An error
+    that the task itself raises goes back to the caller.
+    """
+
+    def __init__(self, error: Exception) -> None:
+        self._error = error
+
+    def _fail(self, *_arguments: object, **_options: object) -> NoReturn:
+        raise self._error
+
+    __getattr__ = __getitem__ = __setitem__ = __iter__ = __len__ = __bool__ = _fail
+    __array__ = __bytes__ = __float__ = __int__ = __reduce_ex__ = _fail
+
+
+def _failing_at_first_use[**P](rebuild: Callable[P, Any]) -> Callable[P, Any]:
+    """Makes `rebuild` return an _Unavailable in a worker process that cannot use the device."""
+
+    @functools.wraps(rebuild)
+    def guarded(*arguments: P.args, **options: P.kwargs) -> Any:
+        try:
+            return rebuild(*arguments, **options)
+        except pumice.DeviceError as error:
+            processes = sys.modules.get("multiprocessing")
+            if processes is None or processes.parent_process() is None:
+                raise
+            return _Unavailable(error)
+
+    return guarded
+
+
+@_failing_at_first_use
 def _kernel(shader: Shader, options: dict[str, Any], bindings: dict[str, Any]) -> Kernel:
     kernel = Kernel(shader, **options)
     kernel.set(bindings)
     return kernel
 
 
+@_failing_at_first_use
 def _sampler(options: dict[str, Any]) -> Sampler:
     return Sampler(**options)
 
 
+@_failing_at_first_use
 def _texture(
     levels: list[NDArray[Any]], options: dict[str, Any], sampler: Sampler | None
 ) -> Texture:
@@ -37,7 +77,23 @@ def _texture(
     return texture if sampler is None else texture.with_sampler(sampler)
 
 
+def _check_separate(kernel: Kernel, bindings: dict[str, Any]) -> None:
+    """Raises if the shader writes memory that is bound as two parts, which would become copies."""
+    buffers = {name: it for name, it in bindings.items() if isinstance(it, Buffer)}
+    written = [it.name for it in kernel.parameters if it.written and it.name in buffers]
+    for name, other in itertools.product(written, buffers):
+        overlap = buffers[name]._overlaps(buffers[other])  # type: ignore[attr-defined]
+        if overlap and buffers[name] != buffers[other]:
+            raise pumice.BindingError(
+                f"Cannot pickle or copy this kernel: it writes '{name}', which shares memory with "
+                f"'{other}', and the two would become separate copies.\n"
+                "  Bind the same Buffer to both, or bind the parts after unpickling."
+            )
+
+
 def _reduce_kernel(kernel: Kernel) -> _Recipe:
+    bindings = kernel.bindings()
+    _check_separate(kernel, bindings)
     options = {
         "entry": kernel.entry,
         "constants": kernel.constants,
@@ -45,7 +101,7 @@ def _reduce_kernel(kernel: Kernel) -> _Recipe:
         "bounds_checks": kernel.bounds_checks,
         "checked": kernel.checked,
     }
-    return _kernel, (kernel.shader, options, kernel.bindings())
+    return _kernel, (kernel.shader, options, bindings)
 
 
 def _reduce_sampler(sampler: Sampler) -> _Recipe:
@@ -63,6 +119,7 @@ def _reduce_texture(texture: Texture) -> _Recipe:
     return _texture, (levels, options, texture.sampler)
 
 
+@_failing_at_first_use
 def _buffer(saved: bytes) -> Buffer:
     return Buffer.deserialize(saved)
 
@@ -96,7 +153,7 @@ _identities: WeakValueDictionary[Resource, _Identity] = WeakValueDictionary()
 
 
 def _resource(made: Resource | _Identity) -> Resource:
-    if isinstance(made, Resource):
+    if not isinstance(made, _Identity):
         return made
     # `copy.copy` passes the _Identity itself, without rebuilding it.
     make, arguments = made.__reduce__()

@@ -158,17 +158,22 @@ void set_item(const Buffer& buffer, nb::handle key, nb::handle value) {
         without_gil([&] { part.write(source); });
         return;
     }
-    // No view of the Buffer is exactly the selection, so read the view that holds it, change that
-    // copy and write it back. The value goes through a Buffer, to be converted by the usual rules.
-    const nb::object copy = read_array(part);
-    const Array whole = to_array(copy);
-    const Array selected = to_array(view_of(copy, rest));
+    // No view of the Buffer is exactly the selection, so change it in a host copy of the view that
+    // holds it. NumPy finds its place in an array of the same layout. The value goes through a
+    // Buffer, to be converted by the usual rules.
+    const Array model = Array::empty(part.dtype(), part.shape());
+    const Array selected = to_array(view_of(to_numpy(model), rest));
     const WithoutGil released;
     const Buffer converted = Buffer::zeros(selected.shape, selected.element, part.device());
     check_fills(converted, source);
     converted.write(source);
-    converted.read_into(selected);
-    part.write(whole);
+    const Array values = converted.read();
+    if (values.count() == 0) return;
+    part.update([&](const Array& contents) {
+        Array place = selected;
+        place.data = contents.data + (selected.data - model.data);
+        values.copy_to(place);
+    });
 }
 
 }  // namespace pumice::python

@@ -121,6 +121,7 @@ void bind_views(nb::class_<Buffer, Resource>& buffer) {
             },
             "first"_a, "count"_a, "step"_a = 1,
             "`count` elements along the first dimension, as a Buffer that shares this memory.")
+        .def("_overlaps", &Buffer::overlaps, "other"_a)
         .def("member", &Buffer::member, "path"_a,
              "The member at a path such as 'lights[2].color', as a Buffer that shares this memory.")
         .def(
@@ -130,7 +131,8 @@ void bind_views(nb::class_<Buffer, Resource>& buffer) {
                                  dtype.is_none() ? self.dtype() : to_type(dtype));
             },
             "shape"_a, "dtype"_a = nb::none(),
-            "The same bytes, seen as a packed array of another shape or type, and no larger.")
+            "The same bytes, seen as a packed array of another shape or type, and no larger. "
+            "A view that would show padding as data is a BindingError.")
         .def(
             "as_bytes", &Buffer::as_bytes,
             "The same bytes with no type, which bind to any block that they are large enough for.");
@@ -145,7 +147,8 @@ void bind_transfers(nb::class_<Buffer, Resource>& buffer) {
              "The contents as of now, without waiting for them.")
         .def("write", write, "value"_a,
              "Replaces the contents, converting `value` to the Buffer's type; a number fills it. "
-             "Bytes are copied as they are, to the start. On an error nothing has changed.")
+             "Bytes are copied as they are, to the start. After an error or Ctrl-C, all of it has "
+             "been written or none.")
         .def("copy_from", &Buffer::copy_from, "source"_a, ReleasesGil(),
              "Copies another Buffer of the same layout, on the device.")
         .def("clear", &Buffer::clear, ReleasesGil(), "Sets every byte to zero.")
@@ -191,8 +194,8 @@ void bind_buffer(nb::module_& module) {
         .def_prop_ro(
             "address",
             [](const Buffer& self) { return without_gil([&] { return self.address(); }); },
-            "For a shader that takes a pointer as a plain integer. Prefer binding the Buffer "
-            "itself to the pointer, which also keeps it alive.")
+            "For a shader that takes a pointer as a plain integer. Stored in a Buffer, it keeps "
+            "this one alive. A number alone does not: bind the Buffer itself to a kernel.")
         .def(
             "serialize",
             [](const Buffer& self) {

@@ -39,8 +39,9 @@ void bind_graph(nb::module_& module) {
         "record", [](const DeviceLike& device) { return Graph(to_device(device)); },
         "device"_a = nb::none(), ReleasesGil(),
         "In `with record() as graph:`, this thread's dispatches, copies and clears are kept for "
-        "`graph.replay()` instead of run. Moving data to or from the host in the block is an "
-        "Error, and any exception drops the recording.");
+        "`graph.replay()` instead of run. A Buffer or Texture that the block makes and "
+        "writes starts each replay as it was made, and cannot be used before the first. Other "
+        "transfers to or from the host are an Error, and any exception drops the recording.");
 }
 
 }  // namespace pumice::python

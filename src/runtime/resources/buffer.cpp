@@ -3,15 +3,20 @@
 #include "pumice/buffer.hpp"
 
 #include <algorithm>
+#include <cstddef>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
+#include "layout/types/padding.hpp"
+#include "layout/types/shapes.hpp"
 #include "pumice/error.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
 #include "runtime/resources/buffer_contents.hpp"
 #include "runtime/resources/buffer_state.hpp"
 #include "support/checked.hpp"
+#include "support/shapes.hpp"
 #include "support/text.hpp"
 
 namespace pumice {
@@ -26,25 +31,60 @@ using runtime::state_of;
 using runtime::unnamed_buffer;
 using StatePtr = std::shared_ptr<BufferState>;
 
+/// Returns whether a shader could keep a device address in `type`: as a pointer, a 64-bit integer
+/// or a pair of 32-bit integers.
+bool has_room_for_address(const Type& type) {
+    if (type.kind == Type::Kind::scalar) {
+        return type.scalar == Scalar::pointer || type.scalar == Scalar::u64 ||
+               type.scalar == Scalar::i64;
+    }
+    if (type.kind == Type::Kind::structure) {
+        return std::ranges::any_of(
+            type.members, [](const Member& member) { return has_room_for_address(*member.type); });
+    }
+    const Type& element = *type.element;
+    const bool is_word = element.kind == Type::Kind::scalar &&
+                         (element.scalar == Scalar::u32 || element.scalar == Scalar::i32);
+    return (type.count == 2 && is_word) || has_room_for_address(element);
+}
+
 StatePtr allocate(const TypePtr& type, const std::string& name, Buffer::Origin origin,
                   const Device& device) {
-    return std::make_shared<BufferState>(
-        vulkan::Memory::make(device.context(), vulkan::MemoryKind::device, type->size),
-        Layout(type, name), origin);
+    using vulkan::HoldsPointers;
+    const bool holds = origin == Buffer::Origin::bytes || has_room_for_address(*type);
+    auto memory = vulkan::Memory::make(device.context(), vulkan::MemoryKind::device, type->size,
+                                       holds ? HoldsPointers::yes : HoldsPointers::no);
+    vulkan::Recording::note_new_resource(*memory);
+    return std::make_shared<BufferState>(std::move(memory), Layout(type, name), origin);
 }
 
 StatePtr zeroed(StatePtr state) {
+    const auto clear = [all = state->region()] { vulkan::clear(all); };
+    vulkan::Recording::note_new_resource(*state->memory, clear);
     const vulkan::Recording::Pause outside_graph;
-    vulkan::clear(state->region());
+    clear();
     return state;
+}
+
+/// Has a graph that writes a new Buffer restore its present contents at the start of each replay.
+void reset_in_replays(const BufferState& state) {
+    vulkan::Recording::note_new_resource(*state.memory, [all = state.region()] {
+        const auto saved =
+            vulkan::Memory::make(all.memory->context(), vulkan::MemoryKind::device, all.size);
+        {
+            const vulkan::Recording::Pause outside_graph;
+            vulkan::copy(all, {saved.get(), 0, all.size});
+        }
+        vulkan::copy({saved.get(), 0, all.size}, all);
+    });
 }
 
 /// Uploads a new Buffer's contents. Shaders read whole words, so the rest of the last word is
 /// zeroed.
 StatePtr filled(StatePtr state, const BufferContents& contents) {
+    if (vulkan::Recording::active() != nullptr) reset_in_replays(*state);
     const vulkan::Recording::Pause outside_graph;
     vulkan::upload({state->memory.get(), 0, round_up(state->place.size(), 4)}, contents.producer());
-    contents.keep_pointees_alive(*state->memory);
     return state;
 }
 
@@ -53,17 +93,38 @@ StatePtr copy_of(const Buffer& source, const Device& device) {
     runtime::require_same_device(from, device, "data");
     from.require_contiguous("copy");
     StatePtr state = allocate(source.type(), from.place.path(), from.origin, device);
-    const vulkan::Recording::Pause outside_graph;
     vulkan::clear_partial_word(*state->memory);
     vulkan::copy(from.region(), state->region());
-    state->memory->retain_pointees_of(*from.memory);
     return state;
+}
+
+/// Returns the layout in which `shape` only regroups the elements along the first dimension of
+/// `buffer`, so that they keep their padding. Returns null if it does more than that.
+TypePtr regrouped(const Buffer& buffer, const Shape& shape, const TypePtr& element) {
+    const Shape& own = buffer.shape();
+    const Type* outer = buffer.type().get();
+    while (outer->members.size() == 1 && outer->members[0].offset == 0)
+        outer = outer->members[0].type.get();
+    if (own.empty() || outer->kind != Type::Kind::array || shape.size() + 1 < own.size() ||
+        !same_type(*element, *buffer.dtype())) {
+        return nullptr;
+    }
+    const auto inner = shape.end() - static_cast<std::ptrdiff_t>(own.size() - 1);
+    const Shape leading(shape.begin(), inner);
+    if (!std::equal(inner, shape.end(), own.begin() + 1) || product(leading) > outer->count)
+        return nullptr;
+    TypePtr type = outer->element;
+    std::uint64_t stride = outer->stride;
+    for (auto count = leading.rbegin(); count != leading.rend(); stride *= *count++)
+        type = array_type(type, *count, stride);
+    return layout::trim_padding(type, buffer.size());
 }
 
 StatePtr from_value(const Value& data, const Device& device) {
     if (const CudaTensor* tensor = CudaTensor::in(data)) {
         StatePtr state = allocate(layout::buffer_type(tensor->array), unnamed_buffer,
                                   Buffer::Origin::array, device);
+        reset_in_replays(*state);
         const vulkan::Recording::Pause outside_graph;
         vulkan::clear_partial_word(*state->memory);
         tensor->copy_to(*state);
@@ -92,6 +153,13 @@ void runtime::BufferState::require_contiguous(std::string_view action) const {
                   "': other data lies between its elements. Use a part with no step."));
 }
 
+void runtime::BufferState::throw_exposed_padding(std::string_view subject) const {
+    throw BindingError(text::cat(
+        subject, " would show the padding of '", place.path(), "' (", place.type()->name,
+        ") as data.\n  For the values alone, read the Buffer and make a new one from the array. "
+        "For the memory as it is, padding included, call as_bytes() first."));
+}
+
 Buffer::Buffer(const Value& data, const Device& device) : Resource(from_value(data, device)) {}
 
 Buffer Buffer::bytes(std::uint64_t size, const Device& device) {
@@ -104,8 +172,10 @@ Buffer Buffer::zeros(const Shape& shape, const TypePtr& element, const Device& d
 }
 
 Buffer Buffer::empty(const Shape& shape, const TypePtr& element, const Device& device) {
-    return Buffer(
-        allocate(layout::buffer_type(shape, element), unnamed_buffer, Origin::array, device));
+    StatePtr state =
+        allocate(layout::buffer_type(shape, element), unnamed_buffer, Origin::array, device);
+    state->memory->set_contents(vulkan::Contents::undefined);
+    return Buffer(std::move(state));
 }
 
 Buffer Buffer::with_layout(const Layout& block, const std::optional<Value>& value,
@@ -171,18 +241,31 @@ Buffer Buffer::member(std::string_view path) const {
 Buffer Buffer::view(const Shape& shape, const TypePtr& element) const {
     const BufferState& self = state_of(*this);
     self.require_contiguous("take a view of");
-    const TypePtr seen = layout::buffer_type(shape, element);
+    TypePtr seen = layout::buffer_type(shape, element);
     if (seen->size > size()) {
         throw BindingError(text::cat("A view as ", seen->name, " takes ",
                                      text::byte_count(seen->size), ", but '", self.place.path(),
                                      "' has ", text::byte_count(size()), "."));
     }
+    if (layout::exposes_padding(*type(), *seen)) {
+        TypePtr padded = regrouped(*this, shape, element);
+        if (!padded) self.throw_exposed_padding(text::cat("A view as ", seen->name));
+        seen = std::move(padded);
+    }
+    if (has_room_for_address(*seen)) self.memory->mark_as_holding_pointers();
     return part(Layout(seen, self.place.path(), self.place.offset()), Origin::array);
 }
 
 Buffer Buffer::as_bytes() const {
     const BufferState& self = state_of(*this);
     self.require_contiguous("take the bytes of");
+    // The bytes bind to any block, and so to one with pointers. A Buffer of floats is taken to hold
+    // none, which spares collections from reading most large arrays.
+    const Type& element = *dtype();
+    const bool floats = element.kind == Type::Kind::scalar &&
+                        (element.scalar == Scalar::f16 || element.scalar == Scalar::bf16 ||
+                         element.scalar == Scalar::f32 || element.scalar == Scalar::f64);
+    if (!floats) self.memory->mark_as_holding_pointers();
     return part(Layout(bytes_type(size()), self.place.path(), self.place.offset()), Origin::bytes);
 }
 

@@ -5,9 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string>
-#include <utility>
-#include <vector>
 
 #include "layout/packing/matching.hpp"
 #include "layout/packing/packing.hpp"
@@ -27,25 +24,17 @@ inline TypePtr inferred_type(const Value& value) {
     return raw != nullptr ? bytes_type(raw->data.count()) : layout::buffer_type(value);
 }
 
-/// A host value that has been checked against a layout, and is ready to be uploaded.
+/// A host value that has been checked against a layout, and is ready to be uploaded. The value
+/// keeps its pointers' Buffers alive until then, and afterwards the PointeeCollector does.
 struct BufferContents {
     BufferContents(const Layout& place, const Value& value, const Device& device)
         : packing(place.type(), value, place.path(),
-                  pointer_resolver(device, [this](auto path, const auto& memory) {
-                      pointees.emplace_back(path, memory);
-                  })) {}
+                  pointer_resolver(device, [](auto /*path*/, const auto& /*pointee*/) {})) {}
 
     vulkan::Producer producer() const {
         return [this](std::uint64_t at, std::span<std::byte> out) { packing.write(at, out); };
     }
 
-    /// Makes `memory`, which has received the value, hold the buffers that its pointers lead to.
-    void keep_pointees_alive(vulkan::Memory& memory) const {
-        for (const auto& [path, pointee] : pointees) memory.retain_pointee(path, pointee);
-    }
-
-    /// The path of each pointer in the value, with the memory that it leads to.
-    std::vector<std::pair<std::string, vulkan::MemoryPtr>> pointees;
     layout::Packing packing;
 };
 

@@ -29,6 +29,8 @@ public:
     /// Throws a BindingError, "Cannot `action` ...", if other data lies between the elements, as it
     /// does in a slice with a step.
     void require_contiguous(std::string_view action) const;
+    /// Throws a BindingError, "`subject` would show the padding of ...".
+    [[noreturn]] void throw_exposed_padding(std::string_view subject) const;
 
     const vulkan::MemoryPtr memory;
     /// The view's type, its offset in `memory`, and its path for messages.

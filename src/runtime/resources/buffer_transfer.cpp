@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <optional>
 #include <span>
 #include <type_traits>
@@ -17,6 +18,7 @@
 #include "runtime/resources/readback.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
+#include "vulkan/stream/command_scopes.hpp"
 
 namespace pumice {
 namespace {
@@ -88,7 +90,7 @@ void upload_elements(const BufferState& state, std::uint64_t size,
 }
 
 /// Downloads the Buffer's bytes. A strided view is downloaded with its gaps, unless it is so
-/// sparse_ratio that gathering its elements on the device is quicker.
+/// sparse that gathering its elements on the device is quicker.
 void download_elements(const BufferState& state, const vulkan::Consumer& consume) {
     constexpr std::uint64_t sparse_ratio = 256;
     const Layout& place = state.place;
@@ -124,7 +126,13 @@ vulkan::Consumer consumer_for(const layout::Unpacking& unpacking) {
 
 void Buffer::write(const Value& value) const {
     const BufferState& self = state_of(*this);
-    if (const CudaTensor* tensor = CudaTensor::in(value)) return tensor->copy_to(self);
+    if (const CudaTensor* tensor = CudaTensor::in(value)) {
+        tensor->copy_to(self);
+        self.memory->note_write();
+        if (self.region().is_whole() && !type()->interleaved)
+            self.memory->set_contents(vulkan::Contents::defined);
+        return;
+    }
     const auto* resource = value.get_if<Resource>();
     if (resource != nullptr && type()->scalar != Scalar::pointer) {
         if (const std::optional<Buffer> source = from(*resource)) return copy_from(*source);
@@ -157,7 +165,14 @@ void Buffer::write(const Value& value) const {
     } else {
         upload_elements(self, stored, contents.producer());
     }
-    contents.keep_pointees_alive(*self.memory);
+}
+
+void Buffer::update(const std::function<void(const Array&)>& change) const {
+    vulkan::Recording::forbid("write from the host");
+    const vulkan::ExclusiveAccess exclusive(state()->context()->stream());
+    const Array contents = read();
+    change(contents);
+    write(contents);
 }
 
 void Buffer::copy_from(const Buffer& source) const {
@@ -176,15 +191,20 @@ void Buffer::copy_from(const Buffer& source) const {
         layout::check_same_layout(type(), source.type(), self.place.path());
     }
     vulkan::copy(other.region(), self.region());
-    self.memory->retain_pointees_of(*other.memory);
 }
 
 void Buffer::clear() const {
     const BufferState& self = state_of(*this);
     if (!type()->interleaved) return vulkan::clear(self.region());
-    upload_elements(self, size(), [](std::uint64_t, std::span<std::byte> out) {
-        std::fill(out.begin(), out.end(), std::byte{});
-    });
+    std::vector<vulkan::CopyRange> moves;
+    std::uint64_t longest = 0;
+    for (const layout::ByteRun& run : layout::data_runs(*type())) {
+        if (run.size > 0) moves.push_back({0, offset() + run.offset, run.size});
+        longest = std::max(longest, run.size);
+    }
+    const auto zeros = vulkan::Memory::make(self.context(), vulkan::MemoryKind::device, longest);
+    vulkan::clear({zeros.get(), 0, longest});
+    vulkan::copy(*zeros, *self.memory, moves);
 }
 
 Array Buffer::read() const {
@@ -216,10 +236,15 @@ Future Buffer::read_async() const {
     const BufferState& self = state_of(*this);
     return Future(std::make_shared<runtime::FutureState>(
         vulkan::snapshot(self.region()),
-        [place = self.place, form = self.form](const vulkan::Snapshot& snapshot) {
+        [place = self.place, form = self.form,
+         observe = vulkan::noting_addresses(self.region(), [](auto /*at*/, auto /*in*/) {})](
+            const vulkan::Snapshot& snapshot) {
             Array result = Array::empty(form.element, form.shape);
             const layout::Unpacking unpacking(place.type(), result, place.path());
-            snapshot.read(consumer_for(unpacking));
+            snapshot.read([&](std::uint64_t at, std::span<const std::byte> in) {
+                observe(at, in);
+                unpacking.read(at, in);
+            });
             return result;
         }));
 }

@@ -45,12 +45,14 @@ private:
 
 }  // namespace
 
-void read_back(const vulkan::Region& source, const vulkan::Consumer& consume) {
+void read_back(const vulkan::Region& source, const vulkan::Consumer& consumer) {
+    const vulkan::Consumer consume = vulkan::noting_addresses(source, consumer);
     vulkan::Memory& memory = *source.memory;
     const Device device(memory.context());
     const bool use_shader = memory.mapped() == nullptr && source.size > 0 &&
                             source.size <= max_shader_read_bytes && source.offset % 4 == 0 &&
-                            vulkan::Recording::active() == nullptr;
+                            vulkan::Recording::active() == nullptr &&
+                            !memory.context()->stream().has_exclusive_access();
     Executable* copier = use_shader ? device.attachment<CopyKernel>().executable() : nullptr;
     if (copier == nullptr) return vulkan::download(source, consume);
 

@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "layout/pixels/pixels.hpp"
+#include "layout/types/padding.hpp"
 #include "pumice/error.hpp"
 #include "pumice/texture.hpp"
+#include "runtime/resources/buffer_state.hpp"
 #include "runtime/resources/texture_state.hpp"
 #include "runtime/resources/texture_transfer.hpp"
 #include "support/text.hpp"
@@ -86,7 +88,30 @@ TextureState make_state(const Size& size, const TextureOptions& options) {
         vulkan::Image::make(options.device.context(),
                             {state.format->name, state.format->texel_size(), state.dimension,
                              state.box.extent, state.box.range.layers, mips, options.samples});
+    state.image->set_contents(vulkan::Contents::undefined);
+    vulkan::Recording::note_new_resource(*state.image);
     return state;
+}
+
+void copy_all_levels(vulkan::Image& source, vulkan::Image& target) {
+    const vulkan::ImageDescription& image = source.description();
+    for (std::uint32_t level = 0; level < image.mips; ++level) {
+        const vulkan::Box box{.range = {level, 1, 0, image.layers},
+                              .extent = vulkan::mip_extent(image.extent, level)};
+        target.copy_from(source, box, box);
+    }
+}
+
+/// Has a graph that writes a new image restore its present contents at the start of each replay.
+void reset_in_replays(vulkan::Image& image) {
+    vulkan::Recording::note_new_resource(image, [&image] {
+        const vulkan::ImagePtr saved = vulkan::Image::make(image.context(), image.description());
+        {
+            const vulkan::Recording::Pause outside_graphs;
+            copy_all_levels(image, *saved);
+        }
+        copy_all_levels(*saved, image);
+    });
 }
 
 /// Makes a texture that holds `data`, and infers from the array what the options leave out.
@@ -106,6 +131,7 @@ Texture from_data(const Array& data, TextureOptions options) {
     }
     TextureState state = state_of(runtime::empty_texture_for(pixels, options));
     state.channel_axis = pixels.shape.size() == data.shape.size() || state.format->channels > 1;
+    reset_in_replays(*state.image);
     const vulkan::Recording::Pause outside_graphs;
     runtime::upload(state, runtime::checked_pixels(state, data, "The texture's data"),
                     "The texture's data", state.grey);
@@ -141,8 +167,10 @@ Texture Texture::empty_like(const Texture& model) {
 
 Texture Texture::zeros(const Size& size, const TextureOptions& options) {
     Texture texture = empty(size, options);
+    const auto fill = [texture] { texture.fill({0}); };
+    vulkan::Recording::note_new_resource(*state_of(texture).image, fill);
     const vulkan::Recording::Pause outside_graphs;
-    texture.fill({0});
+    fill();
     return texture;
 }
 
@@ -153,6 +181,11 @@ Texture Texture::texel_buffer(const Buffer& buffer, std::string_view format) {
     state.dimension = Dimension::buffer;
     state.box.extent[0] = static_cast<std::uint32_t>(
         std::min<std::uint64_t>(buffer.size() / state.format->texel_size(), UINT32_MAX));
+    // Later channels may lie in padding, as the alpha of `rgba32float` does over three floats.
+    const TypePtr first_bytes =
+        array_type(scalar_type(Scalar::u8), state.box.extent[0], state.format->texel_size());
+    if (!buffer.type()->interleaved && layout::exposes_padding(*buffer.type(), *first_bytes))
+        state_of(buffer).throw_exposed_padding(text::cat("A texel buffer of ", format));
     return make_texture(std::move(state));
 }
 

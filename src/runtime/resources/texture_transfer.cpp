@@ -12,6 +12,7 @@
 #include "pumice/error.hpp"
 #include "runtime/resources/future_state.hpp"
 #include "support/text.hpp"
+#include "vulkan/stream/command_scopes.hpp"
 
 namespace pumice {
 
@@ -34,6 +35,19 @@ vulkan::Image& transferable_image(const TextureState& state, std::string_view ac
         throw BindingError(text::cat("Cannot ", action, " a multisampled texture from the host."));
     }
     return image;
+}
+
+/// Runs `write`, which replaces the first `mips` levels of `target`, and updates the image's
+/// Contents. A new first level counts as new contents, since the others are made from it.
+template <class Write>
+void overwrite(const TextureState& target, std::uint32_t mips, const Write& write) {
+    vulkan::Image& image = *target.image;
+    const bool whole = target.whole() && target.box.range.mip == 0 &&
+                       target.box.range.layers == image.description().layers;
+    if (whole && mips == image.description().mips) vulkan::Recording::note_overwrite(image);
+    write();
+    if (whole && vulkan::Recording::active() == nullptr)
+        image.set_contents(vulkan::Contents::defined);
 }
 
 /// Throws a BindingError if a channel of an integer format cannot hold `value`.
@@ -64,9 +78,12 @@ Array checked_pixels(const TextureState& state, const Array& array, std::string_
 void upload(const TextureState& target, const Array& pixels, std::string_view name, bool grey) {
     const layout::PixelConverter source(pixels, *target.format, name, grey);
     source.check();
-    vulkan::upload(
-        target.context(), transferable_image(target, "write").upload(target.box),
-        [&](std::uint64_t offset, std::span<std::byte> out) { source.pack(offset, out); });
+    vulkan::Image& image = transferable_image(target, "write");
+    overwrite(target, 1, [&] {
+        vulkan::upload(
+            image, image.upload(target.box),
+            [&](std::uint64_t offset, std::span<std::byte> out) { source.pack(offset, out); });
+    });
 }
 
 void download(const TextureState& source, const Array& pixels, std::string_view name) {
@@ -122,7 +139,8 @@ void Texture::fill(const std::vector<double>& color) const {
         // A 64-bit channel takes its upper half from the second word.
         if (size_of(state.format->scalar) == 8) words[1] = static_cast<std::uint32_t>(bits >> 32);
     }
-    state.require_image("fill").clear(state.box.range, words);
+    vulkan::Image& image = state.require_image("fill");
+    overwrite(state, state.box.range.mips, [&] { image.clear(state.box.range, words); });
 }
 
 void Texture::copy_from(const Texture& source) const {
@@ -140,11 +158,14 @@ void Texture::copy_from(const Texture& source) const {
         copy_from(make_texture(std::move(temporary)));
         return;
     }
-    to.require_image("copy to").copy_from(from.require_image("copy"), from.box, to.box);
+    vulkan::Image& image = to.require_image("copy to");
+    overwrite(to, 1, [&] { image.copy_from(from.require_image("copy"), from.box, to.box); });
 }
 
 void Texture::generate_mips() const {
-    state_of(*this).require_image("compute mip levels of").generate_mips(state_of(*this).box.range);
+    vulkan::Image& image = state_of(*this).require_image("compute mip levels of");
+    const vulkan::Uninterrupted all_levels(image.context()->stream());
+    image.generate_mips(state_of(*this).box.range);
 }
 
 Array Texture::read() const {

@@ -2,8 +2,11 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <memory>
 #include <mutex>
+#include <vector>
 
+#include "platform/exit.hpp"
 #include "platform/process.hpp"
 #include "platform/threads.hpp"
 #include "pumice/error.hpp"
@@ -17,8 +20,17 @@ namespace {
 /// lets Ctrl-C end a program whose shader never does.
 constexpr auto exit_timeout = std::chrono::seconds(3);
 
-void drain_devices() {
-    for (const auto& context : open_contexts()) context->stream().drain(exit_timeout);
+/// Waits for the devices. A CPU driver that is still busy then may be compiling a shader, and would
+/// crash if its compiler's statics were destroyed, so the process leaves without doing that.
+void drain(const std::vector<std::shared_ptr<Context>>& contexts, std::chrono::seconds timeout) {
+    bool driver_is_running = false;
+    for (const auto& context : contexts) {
+        if (!context->stream().drain(timeout) && context->info().kind == DeviceKind::cpu)
+            driver_is_running = true;
+    }
+    if (!driver_is_running) return;
+    process_state = ProcessState::exiting;
+    platform::skip_exit_handlers_of_libraries();
 }
 
 /// This thread-local object waits for the devices when the main thread exits. A CPU driver's
@@ -31,7 +43,7 @@ struct MainThreadExit {
     MainThreadExit& operator=(const MainThreadExit&) = delete;
     ~MainThreadExit() {
         FaultCheck::finish_all();
-        drain_devices();
+        drain(open_contexts(), exit_timeout);
     }
 };
 
@@ -67,7 +79,7 @@ void watch_process(bool validates) {
             if (!may_call_vulkan()) return;
             const auto open = open_contexts();
             process_state = ProcessState::exiting;
-            for (const auto& context : open) context->stream().drain(std::chrono::seconds(1));
+            drain(open, std::chrono::seconds(1));
         }));
     });
 }

@@ -1,30 +1,15 @@
 #include "vulkan/memory/memory.hpp"
 
-#include <list>
-
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
 #include "vulkan/device/process.hpp"
+#include "vulkan/memory/pointee_collector.hpp"
 
 namespace pumice::vulkan {
-namespace {
 
-/// Drops the references to the pointees. Nested calls only queue theirs for the outermost call,
-/// since recursion through a long linked list of buffers would overflow the stack.
-void release_iteratively(Memory::Pointees pointees) {
-    thread_local std::list<Memory::Pointees>* waiting = nullptr;
-    if (waiting != nullptr) return waiting->push_back(std::move(pointees));
-    std::list<Memory::Pointees> queue;
-    waiting = &queue;
-    for (pointees.clear(); !queue.empty(); queue.pop_front()) queue.front().clear();
-    waiting = nullptr;
-}
-
-}  // namespace
-
-MemoryPtr Memory::make(const std::shared_ptr<Context>& context, MemoryKind kind,
-                       std::uint64_t size) {
+MemoryPtr Memory::make(const std::shared_ptr<Context>& context, MemoryKind kind, std::uint64_t size,
+                       HoldsPointers pointers) {
     require_vulkan();
     const DeviceInfo& device = context->info();
     // Shaders and vkCmdFillBuffer access whole 4-byte words.
@@ -34,18 +19,26 @@ MemoryPtr Memory::make(const std::shared_ptr<Context>& context, MemoryKind kind,
                                    device.name, " holds at most ", text::byte_count(largest),
                                    ".\n  Split the data, or choose another device."));
     }
-    return std::make_shared<Memory>(context, context->pool().take(kind, size), size);
+    PointeeCollector& collector = context->stream().collector();
+    if (kind == MemoryKind::device) collector.collect_if_due();
+    auto memory = std::make_shared<Memory>(context, context->pool().take(kind, size), size);
+    if (pointers == HoldsPointers::yes ||
+        (pointers == HoldsPointers::unknown && kind == MemoryKind::device &&
+         collector.has_pointees())) {
+        memory->mark_as_holding_pointers();
+    }
+    return memory;
 }
 
 Memory::Memory(std::shared_ptr<Context> context, const PooledBuffer& pooled, std::uint64_t size)
     : TrackedResource(std::move(context), pooled.usage), pooled_(pooled), size_(size) {}
 
 Memory::~Memory() {
-    if (!pointees_.empty()) release_iteratively(std::move(pointees_));
     if (!may_call_vulkan()) return;
     pooled_.usage = usage();
     // A count above zero belongs to other addressable buffers, whose Usage this one shared.
     pooled_.usage.share_count = 0;
+    if ((address_ != 0 || holds_pointers_) && context()->stream().collector().adopt(*this)) return;
     context()->pool().give_back(pooled_);
 }
 
@@ -61,27 +54,21 @@ std::uint64_t Memory::address() {
             text::cat("A buffer's address needs the feature bufferDeviceAddress, which ",
                       context()->info().name, " lacks."));
     }
+    require_vulkan();
+    if (contents() == Contents::undefined) note_write();
+    if (address_ != 0) return address_;
     mark_addressable();
     const DeviceApi& api = context()->api();
     const VkBufferDeviceAddressInfo info{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
                                          pooled_.buffer};
-    return api.GetBufferDeviceAddress(api.device, &info);
+    const std::uint64_t address = api.GetBufferDeviceAddress(api.device, &info);
+    context()->stream().collector().add_pointee(address, size_);
+    return address_ = address;
 }
 
-void Memory::retain_pointee(const std::string& place, MemoryPtr pointee) {
-    if (pointee.get() == this) pointee.reset();
-    const std::scoped_lock lock(pointees_mutex_);
-    pointees_[place].swap(pointee);
-}
-
-void Memory::retain_pointees_of(Memory& other) {
-    std::unique_lock lock(other.pointees_mutex_);
-    const auto copied = other.pointees_;
-    lock.unlock();
-    for (const auto& [place, pointee] : copied) {
-        // The copied pointer's place is not known, so the pointee's address serves as the key.
-        if (pointee) retain_pointee(std::to_string(pointee->address()), pointee);
-    }
+void Memory::mark_as_holding_pointers() {
+    if (!may_call_vulkan() || holds_pointers_.exchange(true)) return;
+    context()->stream().collector().add_holder(*this);
 }
 
 Descriptor Memory::descriptor(std::uint64_t offset, std::uint64_t size) const {

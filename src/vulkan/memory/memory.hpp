@@ -1,10 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "vulkan/memory/pool.hpp"
@@ -13,17 +12,27 @@
 
 namespace pumice::vulkan {
 
+/// This says whether a new buffer may come to hold device addresses.
+enum class HoldsPointers : std::uint8_t {
+    no,
+    yes,
+    /// The buffer is for pumice's own use, and holds data of any type. It is taken to hold pointers
+    /// if it is in device memory, and the address of some buffer is in use.
+    unknown,
+};
+
 /// A Memory is one VkBuffer, taken from the device's BufferPool and given back on destruction. Its
 /// contents start undefined. A pumice::Buffer is a typed view of a part of one.
+///
+/// A buffer whose address has been taken outlives its Memory for as long as a pointer leads to it:
+/// see pointee_collector.hpp.
 class Memory : public TrackedResource {
 public:
-    /// This maps the place of each pointer stored in a buffer to the buffer that it points into.
-    using Pointees = std::map<std::string, std::shared_ptr<Memory>>;
-
     /// Throws a LimitError if the size exceeds the device's limit, and a DeviceError if the device
     /// is out of memory.
     static std::shared_ptr<Memory> make(const std::shared_ptr<Context>& context, MemoryKind kind,
-                                        std::uint64_t size);
+                                        std::uint64_t size,
+                                        HoldsPointers pointers = HoldsPointers::unknown);
     Memory(std::shared_ptr<Context> context, const PooledBuffer& pooled, std::uint64_t size);
     ~Memory() override;
 
@@ -41,20 +50,20 @@ public:
     /// Returns a uniform or storage buffer descriptor for a range of bytes, which may be empty.
     Descriptor descriptor(std::uint64_t offset, std::uint64_t size) const;
 
-    /// Keeps `pointee` alive, because this buffer stores a pointer to it. `place` identifies that
-    /// pointer, and replaces whatever was held for the same place.
-    void retain_pointee(const std::string& place, std::shared_ptr<Memory> pointee);
-    /// Keeps alive all that `other` points to, after bytes were copied from it. `other` may be this
-    /// buffer.
-    void retain_pointees_of(Memory& other);
+    /// Makes every device address in the contents, now or later, keep its buffer alive.
+    void mark_as_holding_pointers();
+    bool holds_pointers() const { return holds_pointers_; }
 
 private:
+    friend class PointeeCollector;
+
     void set_debug_name(const std::string& name) const override;
 
     PooledBuffer pooled_;
     std::uint64_t size_;
-    std::mutex pointees_mutex_;
-    Pointees pointees_;
+    /// The device address, or 0 if it has not been asked for.
+    std::atomic<std::uint64_t> address_ = 0;
+    std::atomic<bool> holds_pointers_ = false;
 };
 
 using MemoryPtr = std::shared_ptr<Memory>;

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "support/checked.hpp"
 #include "support/parallel.hpp"
+#include "vulkan/memory/pointee_collector.hpp"
+#include "vulkan/stream/command_scopes.hpp"
 
 namespace pumice::vulkan {
 namespace {
@@ -19,6 +22,8 @@ constexpr std::uint64_t smallest_chunk = 2 * mebibyte;
 constexpr std::uint64_t piece_size = mebibyte / 8;
 /// In a download, the device copies up to this many chunks ahead of the host.
 constexpr std::size_t chunks_ahead = 4;
+/// An upload fills this much staging memory before it waits for earlier work: half of the pool's.
+constexpr std::uint64_t most_bytes_held_back = 64 * mebibyte;
 
 std::uint64_t round_to_granules(std::uint64_t size, std::uint64_t granule) {
     return std::max(granule, size / granule * granule);
@@ -67,19 +72,67 @@ Transfer download_of(const Region& source) {
             }};
 }
 
+/// Runs `write`, which gives the commands that replace a region, and updates its buffer's Contents.
+template <class Write>
+void overwrite(const Region& target, const Write& write) {
+    if (target.is_whole()) Recording::note_overwrite(*target.memory);
+    write();
+    if (target.is_whole() && Recording::active() == nullptr)
+        target.memory->set_contents(Contents::defined);
+}
+
+/// Uploads a transfer of several chunks. Once the first copy has been recorded, the others must
+/// follow, so from then on Ctrl-C is put off. For that to be brief, no copy is recorded while
+/// earlier work could still hold up the recycling of staging memory. Chunks are filled meanwhile.
+void upload_chunks(TrackedResource& target, const Transfer& transfer, const Producer& produce) {
+    Stream& stream = target.context()->stream();
+    const FaultCheck::Suppression suppression;  // A shader's fault must not fail the upload.
+    const std::uint64_t chunk = chunk_size(transfer);
+    const Ticket earlier_work = stream.flush();
+    // Each copy to shared memory is waited for, and so would wait for the earlier work too.
+    if (target.usage().is_shared()) stream.wait(earlier_work);
+    std::optional<Uninterrupted> copying;
+    std::vector<MemoryPtr> filled;
+    std::uint64_t filled_end = 0, copied_end = 0;
+    try {
+        while (filled_end < transfer.size) {
+            const std::uint64_t size = std::min(chunk, transfer.size - filled_end);
+            filled.push_back(Memory::make(target.context(), MemoryKind::staging, size));
+            visit(produce, filled_end, filled.back()->mapped(), size, transfer.granule);
+            filled_end += size;
+            if (!copying && filled_end < transfer.size && !stream.done(earlier_work)) {
+                if (filled_end < most_bytes_held_back) continue;
+                stream.wait(earlier_work);
+            }
+            if (!copying) copying.emplace(stream);
+            for (const MemoryPtr& staging : filled) {
+                stream.record([&](Encoder& encoder) {
+                    transfer.copy(encoder, *staging, copied_end);
+                    copied_end += staging->size();
+                });
+            }
+            filled.clear();
+            stream.flush();
+        }
+    } catch (...) {
+        if (copied_end > 0 && copied_end < transfer.size)
+            target.set_contents(Contents::partly_written);
+        throw;
+    }
+}
+
 }  // namespace
 
-void upload(const std::shared_ptr<Context>& context, const Transfer& transfer,
-            const Producer& produce) {
+void upload(TrackedResource& target, const Transfer& transfer, const Producer& produce) {
     Recording::forbid("write from the host");
-    Stream& stream = context->stream();
-    const std::uint64_t chunk = chunk_size(transfer);
-    for (std::uint64_t offset = 0; offset < transfer.size; offset += chunk) {
-        const std::uint64_t size = std::min(chunk, transfer.size - offset);
-        const MemoryPtr staging = Memory::make(context, MemoryKind::staging, size);
-        visit(produce, offset, staging->mapped(), size, transfer.granule);
-        stream.record([&](Encoder& encoder) { transfer.copy(encoder, *staging, offset); });
-        if (size >= smallest_chunk / 2) stream.flush();
+    const std::shared_ptr<Context>& context = target.context();
+    if (transfer.size > chunk_size(transfer)) {
+        upload_chunks(target, transfer, produce);
+    } else if (transfer.size > 0) {
+        const MemoryPtr staging = Memory::make(context, MemoryKind::staging, transfer.size);
+        visit(produce, 0, staging->mapped(), transfer.size, transfer.granule);
+        context->stream().record([&](Encoder& encoder) { transfer.copy(encoder, *staging, 0); });
+        if (transfer.size >= smallest_chunk / 2) context->stream().flush();
     }
     context->count_upload(transfer.size);
 }
@@ -131,21 +184,35 @@ void Snapshot::read(const Consumer& consume) const {
     if (memory_->size() > 0) visit(consume, 0, memory_->mapped(), memory_->size(), granule_);
 }
 
+Consumer noting_addresses(const Region& source, const Consumer& consume) {
+    PointeeCollector& collector = source.memory->context()->stream().collector();
+    if (!source.memory->holds_pointers() || !collector.has_pointees()) return consume;
+    return [&collector, start = source.offset, consume](std::uint64_t offset,
+                                                        std::span<const std::byte> bytes) {
+        collector.note_read(start + offset, bytes);
+        consume(offset, bytes);
+    };
+}
+
 void upload(const Region& target, const Producer& produce) {
     Recording::forbid("write from the host");
     if (target.size == 0) return;
     Memory& memory = *target.memory;
-    Stream& stream = memory.context()->stream();
-    // Busy memory is staged, so that writing never waits for the device.
-    if (memory.mapped() != nullptr && stream.done(memory.usage().last_use)) {
+    const auto write_directly = [&] {
         visit(produce, 0, memory.mapped() + target.offset, target.size, Transfer().granule);
         memory.context()->count_upload(target.size);
-        return;
-    }
+        memory.note_write();
+    };
     const auto copy = [&target](Encoder& encoder, Memory& staging, std::uint64_t at) {
         record_copy(encoder, {&staging, 0, staging.size()}, *target.memory, target.offset + at);
     };
-    upload(memory.context(), {.size = target.size, .copy = copy}, produce);
+    overwrite(target, [&] {
+        // Busy memory is staged, so that writing does not wait for the device.
+        if (memory.mapped() == nullptr ||
+            !memory.context()->stream().write_if_idle(memory, write_directly)) {
+            upload(memory, {.size = target.size, .copy = copy}, produce);
+        }
+    });
 }
 
 void download(const Region& source, const Consumer& consume) {
@@ -155,6 +222,7 @@ void download(const Region& source, const Consumer& consume) {
         return;
     }
     Recording::forbid("read to the host");
+    memory.require_readable();
     Stream& stream = memory.context()->stream();
     stream.wait(memory.usage().last_write);
     visit(consume, 0, memory.mapped() + source.offset, source.size, Transfer().granule);
@@ -173,12 +241,17 @@ void copy(const Region& source, const Region& target) {
         copy({between.get(), 0, source.size}, target);
         return;
     }
-    context->stream().record(
-        [&](Encoder& encoder) { record_copy(encoder, source, *target.memory, target.offset); });
+    if (source.memory->holds_pointers()) target.memory->mark_as_holding_pointers();
+    overwrite(target, [&] {
+        context->stream().record(
+            [&](Encoder& encoder) { record_copy(encoder, source, *target.memory, target.offset); });
+    });
 }
 
 void copy(Memory& source, Memory& target, std::span<const CopyRange> moves) {
     constexpr std::size_t moves_per_command = 4096;
+    std::optional<Uninterrupted> copying;
+    if (moves.size() > moves_per_command) copying.emplace(source.context()->stream());
     std::vector<VkBufferCopy> copies;
     for (const CopyRange& move : moves) {
         copies.push_back({move.from, move.to, move.size});
@@ -200,21 +273,26 @@ void clear(const Region& target) {
     const std::uint64_t end_word = end == memory.size() && first_word % 4 == 0
                                        ? round_up(end, 4)
                                        : std::max(first_word, end / 4 * 4);
-    if (end_word > first_word) {
+    const auto fill_words = [&](Encoder& encoder) {
+        encoder.prepare({{&memory, StageGroup::transfer, true}});
+        encoder.api().CmdFillBuffer(encoder.commands(), memory.buffer(), first_word,
+                                    end_word - first_word, 0);
+        encoder.add_work((end_word - first_word) / 4);
+    };
+    std::vector<VkBufferCopy> edges;
+    if (target.offset < first_word) edges.push_back({0, target.offset, first_word - target.offset});
+    if (end_word < end) edges.push_back({0, end_word, end - end_word});
+    MemoryPtr zeros;
+    if (!edges.empty()) {
+        zeros = Memory::make(memory.context(), MemoryKind::constants, 4);
+        std::memset(zeros->mapped(), 0, 4);
+    }
+    overwrite(target, [&] {
         stream.record([&](Encoder& encoder) {
-            encoder.prepare({{&memory, StageGroup::transfer, true}});
-            encoder.api().CmdFillBuffer(encoder.commands(), memory.buffer(), first_word,
-                                        end_word - first_word, 0);
-            encoder.add_work((end_word - first_word) / 4);
+            if (end_word > first_word) fill_words(encoder);
+            if (zeros) record_copies(encoder, *zeros, memory, edges);
         });
-    }
-    for (const auto& [from, to] :
-         {std::pair(target.offset, first_word), std::pair(end_word, end)}) {
-        if (from >= to) continue;
-        const MemoryPtr zeros = Memory::make(memory.context(), MemoryKind::constants, to - from);
-        std::memset(zeros->mapped(), 0, to - from);
-        copy({zeros.get(), 0, to - from}, {&memory, from, to - from});
-    }
+    });
 }
 
 void clear_partial_word(Memory& memory) {

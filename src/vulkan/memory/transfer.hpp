@@ -35,9 +35,9 @@ struct Transfer {
 };
 
 /// Uploads through staging buffers. It returns once `produce` has supplied all the data, without
-/// waiting for the device.
-void upload(const std::shared_ptr<Context>& context, const Transfer& transfer,
-            const Producer& produce);
+/// waiting for the copies. Ctrl-C either leaves `target` as it was, or takes effect after the whole
+/// upload. If the driver fails part of the way, the target becomes Contents::partly_written.
+void upload(TrackedResource& target, const Transfer& transfer, const Producer& produce);
 /// Downloads through staging buffers, and returns once `consume` has received all the data.
 void download(const std::shared_ptr<Context>& context, const Transfer& transfer,
               const Consumer& consume);
@@ -63,7 +63,14 @@ private:
 struct Region {
     Memory* memory = nullptr;
     std::uint64_t offset = 0, size = 0;
+
+    bool is_whole() const { return offset == 0 && size >= memory->size(); }
 };
+
+/// Returns a Consumer that passes the bytes of `source` on to `consume`, and tells the
+/// PointeeCollector of any addresses among them. Use it for data that goes to the user. The device
+/// must stay open while it is in use, but the Memory need not last.
+Consumer noting_addresses(const Region& source, const Consumer& consume);
 
 // These transfer a range of a buffer. The first two skip staging if the buffer is mapped.
 void upload(const Region& target, const Producer& produce);
@@ -76,7 +83,7 @@ void copy(const Region& source, const Region& target);
 struct CopyRange {
     std::uint64_t from = 0, to = 0, size = 0;
 };
-/// Copies many small ranges from one buffer to another.
+/// Copies many small ranges from one buffer to another. Ctrl-C does not leave it half done.
 void copy(Memory& source, Memory& target, std::span<const CopyRange> moves);
 /// Fills a region with zeros. It need not be aligned.
 void clear(const Region& target);

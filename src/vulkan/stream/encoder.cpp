@@ -87,6 +87,21 @@ AccessTimes& Encoder::access_times_of(TrackedResource& resource) {
     return kept.access_times;
 }
 
+void Encoder::check_contents(const ResourceUse& use) {
+    TrackedResource& resource = *use.resource;
+    if (!resource.refuses(use.engine, use.writes)) return;
+    if (!tracking_->is_graph) resource.throw_unreadable();
+    if (access_times_of(resource).write == 0) tracking_->graph_resources[&resource].unmet_use = use;
+}
+
+void Encoder::note_recorded_write(TrackedResource& resource) {
+    if (tracking_->new_resources.contains(&resource)) {
+        resource.set_contents(Contents::made_by_replay);
+    } else if (resource.contents() == Contents::undefined) {
+        resource.set_contents(Contents::undefined_until_replay);
+    }
+}
+
 void Encoder::note_use(Usage& usage, bool writes) {
     if (usage.is_shared()) tracking_->touched_shared_memory = true;
     usage.note_use(ticket_, writes);
@@ -109,11 +124,17 @@ void Encoder::prepare(std::span<const ResourceUse> uses, StageGroup engine, Poin
     if (tracking.is_graph && (follows_pointers || needs_full_barrier_)) {
         full_barrier();
         tracking.graph_follows_pointers = true;
+        tracking.graph_writes_through_pointers |= pointers.writes;
         needs_full_barrier_ = follows_pointers;
     }
 
     EngineMask blocked = 0;
+    bool all_defined = true;
     for (const ResourceUse& use : uses) {
+        if (use.resource->contents() != Contents::defined) {
+            check_contents(use);
+            all_defined = false;
+        }
         if (hazards.conflicts(access_times_of(*use.resource), use.engine, use.writes)) {
             blocked |= bit(use.engine);
         }
@@ -129,7 +150,12 @@ void Encoder::prepare(std::span<const ResourceUse> uses, StageGroup engine, Poin
 
     for (const ResourceUse& use : uses) {
         hazards.note_access(access_times_of(*use.resource), use.engine, use.writes);
-        if (!tracking.is_graph) note_use(*use.resource->usage_, use.writes);
+        if (tracking.is_graph) {
+            if (use.writes) note_recorded_write(*use.resource);
+        } else {
+            note_use(*use.resource->usage_, use.writes);
+            if (use.writes && !all_defined) use.resource->note_write();
+        }
     }
     if (follows_pointers) {
         hazards.note_access(tracking.addressable.access_times, engine, pointers.writes);

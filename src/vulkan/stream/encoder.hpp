@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <span>
@@ -24,6 +25,14 @@ struct TrackingState {
     struct GraphResource {
         std::shared_ptr<TrackedResource> resource;
         AccessTimes access_times;
+        /// The use, if the graph's first one needs contents that were not there when it was
+        /// recorded, such as the result of another graph.
+        ResourceUse unmet_use;
+    };
+    /// A NewResource was made while the graph was recorded: see Recording::note_new_resource.
+    struct NewResource {
+        std::shared_ptr<TrackedResource> resource;
+        std::function<void()> record_reset;
     };
 
     HazardTracker hazards;
@@ -38,7 +47,9 @@ struct TrackingState {
     bool is_graph = false;
     /// This is set if any command of the graph reaches memory by device address.
     bool graph_follows_pointers = false;
+    bool graph_writes_through_pointers = false;
     std::unordered_map<const TrackedResource*, GraphResource> graph_resources;
+    std::unordered_map<const TrackedResource*, NewResource> new_resources;
 };
 
 /// An Encoder is one command buffer, either a batch of the stream or a graph, that inserts its own
@@ -55,6 +66,7 @@ public:
     VkCommandBuffer commands() const { return commands_; }
 
     /// Records a barrier if the next command conflicts with earlier ones, and notes its uses.
+    /// Outside a graph, throws an Error if the command needs Contents that are not there.
     void prepare(std::span<const ResourceUse> uses);
     void prepare(std::initializer_list<ResourceUse> uses) {
         prepare(std::span(uses.begin(), uses.size()));
@@ -86,6 +98,8 @@ private:
     VkResult end();
     void prepare(std::span<const ResourceUse> uses, StageGroup engine, PointerUse pointers);
     AccessTimes& access_times_of(TrackedResource& resource);
+    void check_contents(const ResourceUse& use);
+    void note_recorded_write(TrackedResource& resource);
     void note_use(Usage& usage, bool writes);
     void record(const Barrier& barrier);
     void bind_descriptors(const PipelineLayout& layout, std::span<const Descriptor> descriptors);

@@ -11,8 +11,15 @@ using Clock = std::chrono::steady_clock;
 /// wake, and in a virtual machine far longer.
 constexpr auto spin_time = std::chrono::milliseconds(2);
 constexpr auto interrupt_check_interval = std::chrono::milliseconds(50);
+constexpr auto longest_deferral = std::chrono::seconds(10);
+
+thread_local int deferrals = 0;
 
 }  // namespace
+
+InterruptDeferral::InterruptDeferral() { ++deferrals; }
+InterruptDeferral::~InterruptDeferral() { --deferrals; }
+bool InterruptDeferral::active() { return deferrals > 0; }
 
 Queue::Queue(const DeviceApi& api, const PhysicalDevice& physical)
     : api_(&api),
@@ -53,28 +60,35 @@ bool Queue::done(Ticket ticket) {
     if (result != VK_SUCCESS) throw_wait_error(result);
     // Some drivers report a lost device by setting every semaphore to its highest value.
     if (reached == ~Ticket{0}) mark_lost(VK_ERROR_DEVICE_LOST, "finish work");
-    // Another thread may have read a later value meanwhile, so `completed_` is only ever raised.
-    for (Ticket known = completed_; known < reached;) {
-        if (completed_.compare_exchange_weak(known, reached)) break;
-    }
+    note_completed(reached);
     return ticket <= reached;
+}
+
+void Queue::note_completed(Ticket ticket) {
+    // Another thread may have seen a later ticket meanwhile, so `completed_` is only ever raised.
+    for (Ticket known = completed_; known < ticket;) {
+        if (completed_.compare_exchange_weak(known, ticket)) break;
+    }
 }
 
 void Queue::wait(Ticket ticket) {
     if (done(ticket)) return;
-    const auto spin_end = Clock::now() + spin_time;
-    while (spins_before_blocking_ && Clock::now() < spin_end) {
+    const auto start = Clock::now();
+    while (spins_before_blocking_ && Clock::now() < start + spin_time) {
         if (done(ticket)) return;
     }
-    while (!done(ticket)) {
-        check_interrupt();
-        const VkResult result = wait_for_semaphore(ticket, interrupt_check_interval);
+    // `done` is asked after a successful wait too, since only the counter shows some losses.
+    for (VkResult result = VK_TIMEOUT; !done(ticket);) {
+        if (result == VK_SUCCESS) return note_completed(ticket);
+        if (!InterruptDeferral::active() || Clock::now() > start + longest_deferral)
+            check_interrupt();
+        result = wait_for_semaphore(ticket, interrupt_check_interval);
         if (result < VK_SUCCESS) throw_wait_error(result);
     }
 }
 
-void Queue::try_wait_idle(std::chrono::nanoseconds timeout) const noexcept {
-    if (!lost_) wait_for_semaphore(submitted_, timeout);
+bool Queue::try_wait_idle(std::chrono::nanoseconds timeout) const noexcept {
+    return lost_ || wait_for_semaphore(submitted_, timeout) != VK_TIMEOUT;
 }
 
 void Queue::close() noexcept {

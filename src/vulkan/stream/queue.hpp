@@ -19,6 +19,19 @@ namespace pumice::vulkan {
 /// this value when the submission has finished, so ticket 0 is always finished.
 using Ticket = std::uint64_t;
 
+/// While an InterruptDeferral exists, this thread's waits leave Ctrl-C pending instead of throwing.
+/// A wait that lasts for 10 seconds can be interrupted all the same, since it may be stuck behind
+/// another thread's endless shader.
+class InterruptDeferral {
+public:
+    InterruptDeferral();
+    InterruptDeferral(const InterruptDeferral&) = delete;
+    InterruptDeferral& operator=(const InterruptDeferral&) = delete;
+    ~InterruptDeferral();
+
+    static bool active();
+};
+
 /// A Queue is a device's one VkQueue, with the timeline semaphore that tells how far it has got.
 ///
 /// It also remembers whether the device is lost. Work that was dropped would leave wrong results
@@ -47,8 +60,9 @@ public:
     /// Waits for a ticket that has been submitted. The interrupt check may end the wait by
     /// throwing.
     void wait(Ticket ticket);
-    /// Waits for every submission, but no longer than `timeout`, and ignores failures.
-    void try_wait_idle(std::chrono::nanoseconds timeout) const noexcept;
+    /// Waits for every submission, but no longer than `timeout`. Returns false if work may still
+    /// be running.
+    bool try_wait_idle(std::chrono::nanoseconds timeout) const noexcept;
     /// Waits for the device to be idle. From then on every ticket counts as finished.
     void close() noexcept;
 
@@ -73,6 +87,7 @@ public:
 private:
     static constexpr const char* work_dropped = " Work was lost with it: open a new Device.";
 
+    void note_completed(Ticket ticket);
     VkResult wait_for_semaphore(Ticket ticket, std::chrono::nanoseconds timeout) const;
     /// Throws for a failed wait or poll. Neither drops work, so only VK_ERROR_DEVICE_LOST is final.
     [[noreturn]] void throw_wait_error(VkResult result);

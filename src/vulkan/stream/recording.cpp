@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "pumice/error.hpp"
 #include "support/text.hpp"
@@ -24,7 +25,11 @@ Recording::Recording(std::shared_ptr<Context> context) : TrackedResource(std::mo
 }
 
 Recording::~Recording() {
-    destroy_when_unused([encoder = encoder_.release()](Context& /*context*/) { delete encoder; });
+    destroy_when_unused(
+        [encoder = encoder_.release(), prologue = prologue_.release()](Context& /*context*/) {
+            delete encoder;
+            delete prologue;
+        });
 }
 
 void Recording::begin() {
@@ -36,12 +41,59 @@ void Recording::begin() {
 }
 
 void Recording::end(bool complete) {
-    current = nullptr;
     const std::shared_ptr<TrackedResource> self = std::move(self_);
+    const auto stop = [](Recording* recording) {
+        current = nullptr;
+        recording->tracking_.new_resources.clear();
+    };
+    const std::unique_ptr<Recording, decltype(stop)> stopping(this, stop);
     if (!complete) return;
     require_vulkan();
     encoder_->full_barrier();
     check(encoder_->end(), "record a graph");
+    record_prologue();
+    commands_.push_back(encoder_->commands());
+}
+
+void Recording::record_prologue() {
+    std::vector<TrackingState::NewResource> to_reset;
+    for (const auto& [key, made] : tracking_.new_resources) {
+        AccessTimes* times = nullptr;
+        if (tracking_.graph_writes_through_pointers && made.resource->is_addressable()) {
+            times = &encoder_->access_times_of(*made.resource);
+            tracking_.hazards.note_access(*times, StageGroup::compute, true);
+            made.resource->set_contents(Contents::made_by_replay);
+        } else if (tracking_.graph_resources.contains(key)) {
+            times = &encoder_->access_times_of(*made.resource);
+        }
+        if (times != nullptr && times->write != 0 && made.record_reset) to_reset.push_back(made);
+    }
+    if (to_reset.empty()) return;
+    prologue_ =
+        std::make_unique<Encoder>(context()->api(), context()->physical().queue_family, tracking_);
+    prologue_->begin(0);
+    prologue_->full_barrier();
+    for (const auto& [resource, record_reset] : to_reset) {
+        // The function may read the first contents. The write that it records undoes this.
+        resource->set_contents(Contents::defined);
+        record_reset();
+    }
+    check(prologue_->end(), "record a graph");
+    commands_.push_back(prologue_->commands());
+}
+
+void Recording::note_new_resource(TrackedResource& resource, std::function<void()> record_reset) {
+    if (current == nullptr || current->context() != resource.context()) return;
+    current->tracking_.new_resources[&resource] = {resource.shared_from_this(),
+                                                   std::move(record_reset)};
+}
+
+void Recording::note_overwrite(const TrackedResource& resource) {
+    if (current == nullptr || current->tracking_.graph_follows_pointers) return;
+    TrackingState& tracking = current->tracking_;
+    const auto made = tracking.new_resources.find(&resource);
+    if (made != tracking.new_resources.end() && !tracking.graph_resources.contains(&resource))
+        made->second.record_reset = nullptr;
 }
 
 Recording* Recording::active() { return current; }
@@ -60,7 +112,7 @@ Encoder& Recording::encoder_for(const Context& context) {
         throw Error(text::cat("Cannot record work for ", context.info().name,
                               " in a graph of another Device. Give the graph that device."));
     }
-    return *encoder_;
+    return prologue_ ? *prologue_ : *encoder_;
 }
 
 bool Recording::touches_shared_memory(const TrackingState& stream) const {
@@ -71,7 +123,21 @@ bool Recording::touches_shared_memory(const TrackingState& stream) const {
            (tracking_.graph_follows_pointers && stream.addressable.is_shared());
 }
 
+void Recording::require_inputs() const {
+    if (replayed_) return;
+    for (const auto& [key, used] : tracking_.graph_resources) {
+        const ResourceUse& use = used.unmet_use;
+        if (use.resource != nullptr && use.resource->refuses(use.engine, use.writes))
+            use.resource->throw_unreadable();
+    }
+}
+
 void Recording::note_replay(TrackingState& stream, Ticket ticket) {
+    if (!std::exchange(replayed_, true)) {
+        for (const auto& [key, used] : tracking_.graph_resources) {
+            if (used.access_times.write != 0) used.resource->set_contents(Contents::defined);
+        }
+    }
     for (const auto& [key, used] : tracking_.graph_resources)
         used.resource->usage_->note_use(ticket, used.access_times.write != 0);
     if (tracking_.graph_follows_pointers) stream.addressable.note_use(ticket, true);

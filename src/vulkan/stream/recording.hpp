@@ -1,7 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "vulkan/stream/encoder.hpp"
 
@@ -10,6 +13,11 @@ namespace pumice::vulkan {
 /// A Recording is the command buffer behind a pumice::Graph: it is recorded once, and can be
 /// submitted many times with Stream::replay. It keeps its resources alive. It starts and ends with
 /// a full barrier, so a replay needs no hazard tracking against the work around it.
+///
+/// A resource that is made during the recording gets its first contents at once. If the graph turns
+/// out to write it, each replay must start from those contents again. The commands for that go in a
+/// second command buffer, the prologue, which is recorded last and submitted first. So a new
+/// resource that the graph only reads costs a replay nothing.
 class Recording : public TrackedResource {
 public:
     explicit Recording(std::shared_ptr<Context> context);
@@ -25,19 +33,32 @@ public:
     /// Throws an Error, "Cannot <action> while a graph is being recorded", if there is one.
     static void forbid(std::string_view action);
 
+    /// Tells this thread's recording, if there is one, that `resource` has just been made. If the
+    /// graph writes the resource, `end` calls `record_reset`, whose commands go into the prologue.
+    /// At that time the resource still has its first contents. A later call for the same resource
+    /// replaces the function.
+    static void note_new_resource(TrackedResource& resource,
+                                  std::function<void()> record_reset = {});
+    /// Notes that the next command replaces all of `resource`. If that is the graph's first use of
+    /// a new resource, the resource needs no reset.
+    static void note_overwrite(const TrackedResource& resource);
+
     /// Returns the graph's encoder. Throws an Error if the graph belongs to another device.
     Encoder& encoder_for(const Context& context);
 
     // Stream::replay calls these under its lock, and passes them its own TrackingState.
 
-    VkCommandBuffer commands() const { return encoder_->commands(); }
+    std::span<const VkCommandBuffer> commands() const { return commands_; }
+    /// Throws an Error if the graph needs a result of another graph that has not been replayed.
+    void require_inputs() const;
     /// Returns whether a replay would touch memory that is shared with another library.
     bool touches_shared_memory(const TrackingState& stream) const;
     /// Marks the graph and its resources as used by the batch `ticket`, and counts its commands.
     void note_replay(TrackingState& stream, Ticket ticket);
 
     /// While a Pause exists, this thread's commands go to the stream even if it is recording a
-    /// graph. Commands that initialize a new resource use this, since they must run only once.
+    /// graph. Use it for whatever must happen only once, such as filling a cache: the graph takes
+    /// a resource that is made under a Pause for one that was there before.
     class Pause {
     public:
         Pause();
@@ -50,10 +71,15 @@ public:
     };
 
 private:
+    void record_prologue();
+
     /// This keeps the recording alive while it is active, in case another thread drops its Graph.
     std::shared_ptr<TrackedResource> self_;
     TrackingState tracking_;
-    std::unique_ptr<Encoder> encoder_;
+    /// Commands go to `prologue_` once that exists.
+    std::unique_ptr<Encoder> encoder_, prologue_;
+    std::vector<VkCommandBuffer> commands_;
+    bool replayed_ = false;
 };
 
 }  // namespace pumice::vulkan

@@ -8,6 +8,7 @@
 #include "pumice/error.hpp"
 #include "vulkan/device/context.hpp"
 #include "vulkan/device/process.hpp"
+#include "vulkan/memory/pointee_collector.hpp"
 #include "vulkan/stream/fault_check.hpp"
 
 namespace pumice::vulkan {
@@ -28,16 +29,26 @@ Stream::Stream(Context& context, const DeviceApi& api, const PhysicalDevice& phy
       api_(&api),
       queue_(api, physical),
       deletions_(context, mutex_),
+      collector_(std::make_unique<PointeeCollector>(context)),
       command_limit_(first_command_limit),
       limits_batch_duration_(physical.limits_batch_duration) {
     tracking_.places_barriers = physical.places_barriers;
 }
+
+Stream::~Stream() = default;
 
 StreamLock Stream::lock_for_commands() {
     require_vulkan();  // In a forked child, the mutex may be held by a thread that does not exist.
     StreamLock lock = mutex_.lock_for_commands();
     queue_.check_usable();
     return lock;
+}
+
+bool Stream::begin_mapped_write(const TrackedResource& target) {
+    const StreamLock lock = lock_for_commands();
+    if (!done(target.usage_->last_use)) return false;
+    ++mapped_writes_;
+    return true;
 }
 
 Encoder& Stream::begin_batch() {
@@ -87,8 +98,8 @@ Ticket Stream::finish_command(StreamLock& lock) {
     return ticket;
 }
 
-void Stream::submit(VkCommandBuffer graph) {
-    std::array<VkCommandBuffer, 2> buffers{};
+void Stream::submit(std::span<const VkCommandBuffer> graph) {
+    std::array<VkCommandBuffer, 3> buffers{};
     std::size_t count = 0;
     if (open_) {
         const VkResult result = std::exchange(open_has_ended_, true) ? VK_SUCCESS : open_->end();
@@ -96,18 +107,22 @@ void Stream::submit(VkCommandBuffer graph) {
         buffers[count++] = open_->commands();
         open_->duration_.submitted();
     }
-    if (graph != VK_NULL_HANDLE) buffers[count++] = graph;
+    for (VkCommandBuffer commands : graph) buffers.at(count++) = commands;
     queue_.submit({buffers.data(), count});
     open_has_ended_ = false;
     if (open_) in_flight_.push_back(std::move(open_));
 }
 
 void Stream::throttle(StreamLock& lock) {
-    const Ticket newest = queue_.last_submitted();
     lock.unlock();
-    if (!done(newest - 1) && newest > max_batches_in_flight)
-        queue_.wait(newest - max_batches_in_flight);
+    wait_for_room();
     deletions_.run_up_to(queue_.last_completed());
+}
+
+void Stream::wait_for_room() {
+    const Ticket newest = queue_.last_submitted();
+    if (newest == 0 || done(newest - 1) || InterruptDeferral::active()) return;
+    if (newest > max_batches_in_flight) queue_.wait(newest - max_batches_in_flight);
 }
 
 void Stream::wait_for_external_api(StreamLock& lock) {
@@ -134,6 +149,7 @@ void Stream::unlock_and_wait_for_shared_work(StreamLock& lock) {
 void Stream::replay(Recording& graph) {
     Recording::forbid("replay a graph");
     StreamLock lock = lock_for_commands();
+    graph.require_inputs();
     const bool shared = graph.touches_shared_memory(tracking_);
     if (shared) wait_for_external_api(lock);
     submit(graph.commands());
@@ -145,11 +161,13 @@ void Stream::replay(Recording& graph) {
     }
 }
 
-void Stream::flush() {
+Ticket Stream::flush() {
     StreamLock lock = lock_for_commands();
-    if (!open_) return;
+    if (!open_) return queue_.last_submitted();
     submit();
+    const Ticket ticket = queue_.last_submitted();
     throttle(lock);
+    return ticket;
 }
 
 void Stream::flush_without_retry() {
@@ -187,15 +205,16 @@ void Stream::destroy_after(Ticket last_use, Deleter deleter, std::uint64_t bytes
     if (open_ && last_use == open_->ticket_) open_->add_work(bytes / 4);
 }
 
-void Stream::drain(std::chrono::nanoseconds timeout) noexcept {
+bool Stream::drain(std::chrono::nanoseconds timeout) noexcept {
     mutex_.lock_for_bookkeeping().unlock();  // Lets a submission on another thread finish.
-    queue_.try_wait_idle(timeout);
+    return queue_.try_wait_idle(timeout);
 }
 
 void Stream::close() noexcept {
     queue_.close();
     open_.reset();
     in_flight_.clear();
+    collector_->free_all();
     deletions_.run_up_to(queue_.last_completed());
 }
 

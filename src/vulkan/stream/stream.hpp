@@ -10,10 +10,12 @@
 //
 // Any thread may use the stream. Its lock is held to record and to submit, but not to wait.
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <span>
 
 #include "pumice/device.hpp"
 #include "vulkan/device/physical_device.hpp"
@@ -25,11 +27,14 @@
 
 namespace pumice::vulkan {
 
+class PointeeCollector;
+
 class Stream {
 public:
     Stream(Context& context, const DeviceApi& api, const PhysicalDevice& physical);
     Stream(const Stream&) = delete;
     Stream& operator=(const Stream&) = delete;
+    ~Stream();
 
     /// Records one command by calling `encode(Encoder&)`, and returns the ticket of its batch.
     /// `encode` runs under the stream's lock, so it must neither use the stream nor drop a
@@ -48,11 +53,22 @@ public:
         return finish_command(lock);
     }
 
-    /// Submits the open batch, followed by the graph's command buffer.
+    /// Calls `write`, which stores into the mapped memory of `target`, unless a command that uses
+    /// `target` has yet to finish. Returns whether it did.
+    template <class Write>
+    bool write_if_idle(const TrackedResource& target, const Write& write) {
+        if (!begin_mapped_write(target)) return false;
+        const auto end = [](Stream* stream) { --stream->mapped_writes_; };
+        const std::unique_ptr<Stream, decltype(end)> writing(this, end);
+        write();
+        return true;
+    }
+
+    /// Submits the open batch, followed by the graph's command buffers.
     void replay(Recording& graph);
     /// Submits the open batch, if there is one. If memory is short, this throws, and the batch is
-    /// submitted by a later call.
-    void flush();
+    /// submitted by a later call. Returns the ticket of the last batch.
+    Ticket flush();
     /// Is like `flush`, for commands that must not run later: on failure the device is lost.
     void flush_without_retry();
 
@@ -60,9 +76,16 @@ public:
     void wait(Ticket ticket);
     /// Waits for everything that has been recorded.
     void sync();
+    /// Waits while too many batches are in flight.
+    void wait_for_room();
     /// Returns whether a batch has finished. It never submits.
     bool done(Ticket ticket) { return queue_.done(ticket); }
     bool lost() const { return queue_.lost(); }
+    /// Returns whether this thread is in the scope of an ExclusiveAccess.
+    bool has_exclusive_access() const { return mutex_.reserved_here(); }
+
+    /// Returns the object that frees the buffers which commands may reach by address.
+    PointeeCollector& collector() { return *collector_; }
 
     /// Runs `deleter` once the batch `last_use` has finished, which may be at once. `bytes` is how
     /// much memory it frees.
@@ -76,8 +99,8 @@ public:
     }
 
     /// Waits at most `timeout` for the batches that have been submitted. It is meant for the end
-    /// of the process.
-    void drain(std::chrono::nanoseconds timeout) noexcept;
+    /// of the process. Returns false if they are still running.
+    bool drain(std::chrono::nanoseconds timeout) noexcept;
     /// Discards the open batch, waits for the others, and runs all deleters.
     void close() noexcept;
 
@@ -85,15 +108,17 @@ public:
 
 private:
     friend class TrackedResource;  // The stream's lock guards its Usage and its name.
+    friend class ExclusiveAccess;
 
     /// Takes the lock in order to record or submit. Throws if the device cannot be used.
     StreamLock lock_for_commands();
+    bool begin_mapped_write(const TrackedResource& target);
     Encoder& begin_batch();
     /// Submits the open batch if the command that was just recorded calls for it. This may release
     /// the lock.
     Ticket finish_command(StreamLock& lock);
-    /// Submits the open batch if there is one, and then `graph` if it is given.
-    void submit(VkCommandBuffer graph = VK_NULL_HANDLE);
+    /// Submits the open batch if there is one, and then the command buffers of a graph.
+    void submit(std::span<const VkCommandBuffer> graph = {});
     /// Releases the lock, waits if too many batches are in flight, and runs the deleters that are
     /// due.
     void throttle(StreamLock& lock);
@@ -108,6 +133,9 @@ private:
     StreamMutex mutex_;
     DeletionQueue deletions_;
     TrackingState tracking_;
+    std::unique_ptr<PointeeCollector> collector_;
+    /// The number of threads that are in `write_if_idle`.
+    std::atomic<int> mapped_writes_ = 0;
 
     std::unique_ptr<Encoder> open_;
     /// This is set if the open batch's command buffer was ended, but could not be submitted.

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
+#include <thread>
 
 namespace pumice::vulkan {
 
@@ -10,15 +12,18 @@ using StreamLock = std::unique_lock<std::mutex>;
 /// This is the mutex behind "the stream's lock". It guards the queue, the open batch, and each
 /// resource's Usage and name.
 ///
-/// It can be taken in two ways, which differ only while a thread waits for an ExternalApi. That
-/// thread has recorded a command that must not be submitted yet, so others may not record or
-/// submit. They must still be able to drop resources, or they would be held up for no reason.
+/// It can be taken in two ways, which differ only while a thread keeps the others from recording
+/// and submitting: because it waits for an ExternalApi, and has recorded a command that must not be
+/// submitted yet, or because it has reserved the stream. The others must still be able to drop
+/// resources, or they would be held up for no reason.
 class StreamMutex {
 public:
     /// Takes the lock in order to record or submit commands.
     StreamLock lock_for_commands() {
         StreamLock lock(mutex_);
-        unblocked_.wait(lock, [this] { return !commands_blocked_; });
+        unblocked_.wait(lock, [this] {
+            return !commands_blocked_ && (owner_.load() == std::thread::id() || reserved_here());
+        });
         return lock;
     }
 
@@ -45,9 +50,22 @@ public:
         unblock();
     }
 
+    /// Keeps the `lock_for_commands` of all other threads waiting until `end_reservation`.
+    void reserve() {
+        const StreamLock lock = lock_for_commands();
+        owner_ = std::this_thread::get_id();
+    }
+    void end_reservation() {
+        const StreamLock lock(mutex_);
+        owner_ = std::thread::id();
+        unblocked_.notify_all();
+    }
+    bool reserved_here() const { return owner_.load() == std::this_thread::get_id(); }
+
 private:
     std::mutex mutex_;
     bool commands_blocked_ = false;
+    std::atomic<std::thread::id> owner_;
     std::condition_variable unblocked_;
 };
 

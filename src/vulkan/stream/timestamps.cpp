@@ -50,6 +50,9 @@ void Timestamps::stop() {
     Recording::forbid("stop a Timer");
     stop_ticket_ = context()->stream().record([&](Encoder& encoder) {
         encoder.keep_alive(*this);
+        // Vulkan orders the timestamp after this stage of all earlier commands. With the barrier,
+        // that does not depend on how a driver maps the stage to its hardware.
+        encoder.full_barrier();
         encoder.api().CmdWriteTimestamp(encoder.commands(), VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
                                         queries_, 1);
     });

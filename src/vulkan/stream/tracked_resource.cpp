@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "pumice/error.hpp"
+#include "support/text.hpp"
 #include "vulkan/device/context.hpp"
 #include "vulkan/device/process.hpp"
 
@@ -15,7 +17,39 @@ Usage TrackedResource::usage() const {
 
 void TrackedResource::wait_until_unused() const { context_->stream().wait(usage().last_use); }
 
+bool TrackedResource::refuses(StageGroup engine, bool writes) const {
+    const Contents now = contents();
+    if (now == Contents::defined || now == Contents::undefined) return false;
+    return !writes || (now != Contents::undefined_until_replay && engine != StageGroup::transfer);
+}
+
+void TrackedResource::throw_unreadable() const {
+    const std::string subject = name_.empty() ? "a Buffer or Texture" : text::cat("'", name_, "'");
+    if (contents() == Contents::partly_written) {
+        throw Error(text::cat("Cannot use the contents of ", subject,
+                              ": a write to it failed part of the way. Write or clear all of it."));
+    }
+    throw Error(text::cat("Cannot use the contents of ", subject,
+                          ": they are a result of a graph that has not been replayed, and "
+                          "recording runs nothing.\n  Call the graph's replay() first."));
+}
+
+void TrackedResource::require_readable() const {
+    if (!refuses(StageGroup::transfer, false)) return;
+    const StreamLock lock = context_->stream().mutex_.lock_for_bookkeeping();
+    throw_unreadable();
+}
+
+void TrackedResource::note_write() {
+    const Contents now = contents();
+    if (now == Contents::undefined || now == Contents::undefined_until_replay)
+        set_contents(Contents::defined);
+}
+
 void TrackedResource::begin_sharing() {
+    require_vulkan();
+    require_readable();
+    note_write();
     const StreamLock lock = context_->stream().lock_for_commands();
     ++usage_->share_count;
 }
@@ -38,6 +72,11 @@ void TrackedResource::mark_addressable() {
     common.last_use = std::max(common.last_use, own.last_use);
     common.last_write = std::max(common.last_write, own.last_write);
     usage_ = &common;
+}
+
+bool TrackedResource::is_addressable() const {
+    const StreamLock lock = context_->stream().mutex_.lock_for_bookkeeping();
+    return usage_ != &own_usage_;
 }
 
 std::string TrackedResource::name() const {

@@ -44,6 +44,20 @@ struct Usage {
     }
 };
 
+/// Contents says whether a buffer or an image holds data that may be read.
+enum class Contents : std::uint8_t {
+    defined,
+    /// It was made empty, and nothing has written it. The caller knows that, so it may be read.
+    undefined,
+    /// It was `undefined` when a graph recorded a write to it. Any write defines it.
+    undefined_until_replay,
+    /// It was made while a graph was recorded, and that graph writes it. A replay defines it, and
+    /// so does a transfer that overwrites all of it.
+    made_by_replay,
+    /// An upload failed after it had changed a part. Overwriting all of it defines it.
+    partly_written,
+};
+
 /// This is the base class of all that commands refer to: buffers, images, samplers and pipelines.
 /// An instance is always owned by a shared_ptr, and keeps its device open.
 class TrackedResource : public std::enable_shared_from_this<TrackedResource> {
@@ -60,6 +74,13 @@ public:
     Usage usage() const;
     /// Waits for all the commands that have used this object so far.
     void wait_until_unused() const;
+
+    Contents contents() const { return contents_.load(std::memory_order_relaxed); }
+    void set_contents(Contents contents) { contents_.store(contents, std::memory_order_relaxed); }
+    /// Throws an Error if the contents are a result that no replay has made, or are partly written.
+    void require_readable() const;
+    /// Notes that some of the resource has been written, or may be at any time.
+    void note_write();
 
     /// Between these two calls another library may use the memory at any time, and commands that
     /// touch it are synchronized as memory/external.hpp describes. The pairs may nest.
@@ -90,6 +111,14 @@ protected:
 private:
     friend class Encoder;
     friend class Recording;
+    friend class Stream;
+
+    /// Returns whether the present Contents rule out this access. A shader that writes a resource
+    /// may read it too.
+    bool refuses(StageGroup engine, bool writes) const;
+    bool is_addressable() const;
+    /// Throws the Error for contents that cannot be read. The caller holds the stream's lock.
+    [[noreturn]] void throw_unreadable() const;
 
     std::shared_ptr<Context> context_;
     Usage own_usage_;
@@ -99,6 +128,7 @@ private:
     /// uses it.
     std::string name_;
     std::atomic<bool> named_ = false;
+    std::atomic<Contents> contents_ = Contents::defined;
 };
 
 /// A ResourceUse says how one command accesses one resource.

@@ -103,3 +103,14 @@ def test_a_stored_pickle_still_runs():
     result = np.zeros(4, np.float32)
     stored.run(1, result=result)
     assert result.tolist() == [130.5, 200.5, 300.5, 310.5]
+
+
+def test_parts_that_a_kernel_writes_through_are_not_split_into_copies(rng):
+    data, scale = pm.Buffer(rng.random(128, np.float32)), kernel(SCALE)
+    scale.set(source=data, result=data.slice(0, 64), scale=2)
+    with pytest.raises(pm.BindingError, match="'result', which shares memory with 'source'"):
+        pickle.dumps(scale)
+    scale.set(source=data.slice(64, 64))
+    twin = again(scale)
+    twin.run(64)
+    assert_array_equal(twin.bindings()["result"].numpy(), data[64:] * 2)

@@ -73,3 +73,18 @@ def test_a_blur_in_pieces(rng, pieces):
     padded = np.pad(image.astype(int), [(1, 1), (1, 1), (0, 0)])
     sums = sum(padded[y : y + 1000, x : x + 1001] for y in range(3) for x in range(3))
     assert_array_equal(pieces(4, ops.box_blur, pm.Buffer(image), 1).numpy(), np.rint(sums / 9))
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "int8"])
+def test_the_tuners_check_passes_a_right_method(device, dtype):
+    """Recording so long a product checks and times its method, and runs nothing else."""
+    if dtype == "bfloat16":
+        dtype = pytest.importorskip("ml_dtypes").bfloat16
+    methods = ops.matmul_methods(dtype)
+    a, b = pm.Buffer.empty((2401, 2403), dtype), pm.Buffer.empty((2405, 2401), dtype)
+    before = device.stats().dispatches
+    with pm.record():
+        product = ops.matmul(a, b, transpose_a=True, transpose_b=True, method=methods[0])
+    assert product.shape == (2403, 2405)
+    assert device.stats().dispatches > before

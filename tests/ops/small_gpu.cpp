@@ -1,0 +1,61 @@
+// The tuned kernels as they are compiled for a slow GPU with Vulkan's minimum limits.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <random>
+#include <vector>
+
+#include "ops/matmul/product.hpp"
+#include "pumice/ops.hpp"
+
+namespace pumice::ops {
+namespace {
+
+/// Opens a device that claims to be such a GPU. A kernel beyond its limits is then a LimitError.
+Device small_gpu(const DeviceOptions& options = {}) {
+    Device device("", options);
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the device has its own copy.
+    auto& info = const_cast<DeviceInfo&>(device.info());
+    info.kind = DeviceKind::integrated;
+    info.limits.max_workgroup_threads = info.limits.max_workgroup_size[0] = 128;
+    info.limits.max_shared_memory = 16 << 10;
+    return device;
+}
+
+TEST(SmallGpu, ReducesScansAndSorts) {
+    std::vector<std::uint32_t> numbers(40'009), sums(numbers.size());
+    std::mt19937 random(4);
+    std::ranges::generate(numbers, [&] { return static_cast<std::uint32_t>(random()); });
+    std::inclusive_scan(numbers.begin(), numbers.end(), sums.begin());
+    std::vector<std::uint32_t> sorted = numbers;
+    std::ranges::sort(sorted);
+
+    for (const Device& device :
+         {small_gpu(), small_gpu({.disable = {"VK_SUBGROUP_FEATURE_BALLOT_BIT"}})}) {
+        const Buffer x(numbers, device);
+        EXPECT_EQ(reduce(x, {.op = Reduction::max}).read().to<std::uint32_t>(), sorted.back());
+        EXPECT_EQ(scan(x).read().to_vector<std::uint32_t>(), sums);
+        EXPECT_EQ(sort(x).read().to_vector<std::uint32_t>(), sorted);
+    }
+}
+
+TEST(SmallGpu, IsNotTunedAtFullSize) {
+    if (Device().info().kind != DeviceKind::cpu) GTEST_SKIP() << "a real GPU may be fast enough";
+    const Device device = small_gpu();
+    constexpr std::uint64_t side = 2048;
+    const auto matrix = [&] { return Buffer::zeros({side, side}, type_of<float>(), device); };
+    const Product product{matrix(), matrix(), matrix(), false, false, side, side, side, {}, {}};
+    const Buffer last = product.c.at(side - 1).at(side - 1);
+    last.write(7);
+    std::vector<Method> methods = methods_for(Scalar::f32, device.info());
+    methods.push_back({Method::Family::tiled, {32, 32, 4}, {4, 4}, {}, 64});
+
+    EXPECT_NE(choose_among(product, methods, "small").rate, assumed_rate);
+    EXPECT_EQ(last.read().to<float>(), 7);
+}
+
+}  // namespace
+}  // namespace pumice::ops

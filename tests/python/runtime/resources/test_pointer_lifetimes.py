@@ -129,13 +129,13 @@ def test_a_chain_is_kept_from_its_head(table, rng):
     table.collect()
     usurpers = [table.row(0) for _ in range(32)]
     last = pm.Shader(f"""{HEAD}
-        layout(buffer_reference) buffer Link;
-        layout(buffer_reference) buffer Link {{ Link next; }};
-        layout(binding = 0) buffer Start {{ Link start; }};
+        #extension GL_EXT_buffer_reference_uvec2 : require
+        layout(buffer_reference) buffer Link {{ uvec2 next; }};
+        layout(binding = 0) buffer Start {{ uvec2 start; }};
         layout(binding = 1) buffer Found {{ uint found; }};
         void main() {{
-            Link link = start;
-            for (int i = 0; i < 20; i++) link = link.next;
+            uvec2 link = start;
+            for (int i = 0; i < 20; i++) link = Link(link).next;
             found = Row(link).at[0];
         }}""")
     found = np.zeros(1, np.uint32)

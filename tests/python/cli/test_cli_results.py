@@ -18,13 +18,9 @@ pytestmark = pytest.mark.once
 
 
 @pytest.fixture(autouse=True)
-def in_tmp_path(tmp_path, monkeypatch):
+def command(cli, tmp_path, monkeypatch):
+    """Enters `tmp_path`, and runs `run` or `apply` on shader text, with options as one string."""
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def command(cli, tmp_path):
-    """Runs `run` or `apply` on shader text, with options that are given as one string."""
 
     def run_source(verb, source, options, **checks):
         name = "shader.comp" if "#version" in source else "shader.wgsl"

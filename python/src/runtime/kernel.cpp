@@ -156,8 +156,9 @@ const PyType_Slot* slots() {
                               "dispatch($self, x, y=1, z=1)\n--\n\nRuns this many workgroups."),
         fast_method<run>("run",
                          "run($self, threads, named={}, /, **bindings)\n--\n\n"
-                         "Binds as `set` does, then runs at least this many threads, in whole "
-                         "workgroups. `threads` is a number, or a tuple (x, y, z)."),
+                         "Binds as `set` does, then runs exactly this many threads, or whole "
+                         "workgroups if the shader depends on those. `threads` is a number, or a "
+                         "tuple (x, y, z)."),
         PyMethodDef{},
     };
     static const std::array<PyType_Slot, 2> slots{{{Py_tp_methods, methods.data()}, {}}};

@@ -258,10 +258,6 @@ private:
 
     void read_description(const Json& description) {
         Types types(description.at("types"));
-        needs_own_bounds_checks_ =
-            std::ranges::any_of(description.at("types"), [](const Json& type) {
-                return type.at("atomic") == true || type.at("kind") == "binding_array";
-            });
         std::vector<spirv::Declaration> declarations;
         for (const Json& global : description.at("globals")) declare(global, types, declarations);
         interface_.parameters = spirv::parameters_of(std::move(declarations));
@@ -337,7 +333,7 @@ private:
             {"robust_buffers", target.robust_buffers},
             {"robust_images", target.robust_images},
             {"zeroes_workgroup_memory", target.zeroes_workgroup_memory},
-            {"guards", !target.checked && !needs_own_bounds_checks_},
+            {"guards", false},
             {"lines", target.checked}}.dump();
         BridgeBytes out;
         bool succeeded = false;
@@ -347,8 +343,8 @@ private:
         });
         if (succeeded) {
             spirv::Module module = with_workarounds(spirv::words_of(out.view(), name()), name());
-            if (target.checked || !needs_own_bounds_checks_) return module;
-            return spirv::Module(spirv::with_index_guards(module.words(), !target.robust_buffers));
+            if (target.checked) return module;
+            return spirv::Module(spirv::with_index_guards(module.words(), target.robust_buffers));
         }
 
         const Json failure = failure_of(out);
@@ -368,9 +364,6 @@ private:
     /// The text that naga is given: the prologue, then the source with any workarounds applied.
     std::string code_;
     Interface interface_;
-    /// Whether pumice adds the bounds checks instead of naga. naga checks either all indices or
-    /// none, and its checks fail on atomics and on some arrays of buffers.
-    bool needs_own_bounds_checks_ = false;
 };
 
 }  // namespace

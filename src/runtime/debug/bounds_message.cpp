@@ -51,7 +51,8 @@ std::string bounds_error_message(const Shader& shader, const spirv::BoundsSite& 
     if (!std::ranges::equal(fault.invocation, fault.last_requested, std::less_equal())) {
         return cat(message, "\n  ", id_text(fault.last_requested, 1),
                    " threads were asked for, and this is one of the surplus threads that fill the "
-                   "last workgroups. Have the shader return early in those.");
+                   "last workgroups. They run because the shader depends on whole workgroups, so "
+                   "guard the index.");
     }
     return cat(message, "\n  The access was skipped. Guard the index",
                site.is_runtime_array ? ", or bind more data." : ".");

@@ -21,8 +21,7 @@ Reporter::Reporter(const Device& device, const Shader& shader, spirv::ProbeTable
 
 std::uint32_t Reporter::next_dispatch_id() const { return collector_->next_dispatch_id(); }
 
-Reporter::InstrumentedArguments Reporter::add_arguments(vulkan::Arguments arguments,
-                                                        const ReportScope& scope) const {
+vulkan::MemoryPtr Reporter::add_to(vulkan::Arguments& arguments, const ReportScope& scope) const {
     // Pass the ranges as uniforms, since drivers get OpArrayLength wrong for large buffers.
     std::vector<std::uint32_t> sizes;
     for (const std::size_t descriptor : sized_descriptors_) {
@@ -36,15 +35,14 @@ Reporter::InstrumentedArguments Reporter::add_arguments(vulkan::Arguments argume
         .dispatch = scope.dispatch_id != 0 ? scope.dispatch_id : next_dispatch_id(),
         .last_requested = scope.last_requested};
     const std::uint64_t size = round_up(sizeof settings + (4 * sizes.size()), 16);
-    const auto memory =
-        vulkan::Memory::make(decoder_->context(), vulkan::MemoryKind::constants, size);
+    auto memory = vulkan::Memory::make(decoder_->context(), vulkan::MemoryKind::constants, size);
     arguments.descriptors.push_back(memory->descriptor(0, size));
     arguments.uses.push_back({memory.get()});
     arguments.uses.push_back({decoder_.get()});
     collector_->add_report_buffers(*decoder_, settings, arguments);
     std::memcpy(memory->mapped(), &settings, sizeof settings);
     std::ranges::copy(std::as_bytes(std::span(sizes)), memory->mapped() + sizeof settings);
-    return {std::move(arguments), memory};
+    return memory;
 }
 
 }  // namespace pumice::runtime

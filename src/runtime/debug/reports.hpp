@@ -27,8 +27,8 @@ struct ReportScope {
 
     /// The inclusive bounds of the range on each axis.
     Id first{}, last = highest;
-    /// The last invocation that the caller asked for. Those beyond it only fill up a workgroup, and
-    /// the message for a fault in one says so.
+    /// The last invocation that the caller asked for. Those beyond it only fill up a workgroup. A
+    /// ThreadLimit stops them, and without one the message for a fault says that they are surplus.
     Id last_requested = highest;
     /// An id from `Reporter::next_dispatch_id` that makes the parts of a split grid count as one
     /// dispatch. With 0, each dispatch gets a new id.
@@ -48,15 +48,9 @@ public:
     /// Returns a nonzero id that differs from those of the device's other recent dispatches.
     std::uint32_t next_dispatch_id() const;
 
-    /// The arguments of an instrumented dispatch. This object must live until that is recorded.
-    struct InstrumentedArguments {
-        vulkan::Arguments arguments;
-        /// The uniform buffer that holds the spirv::ProbeSettings.
-        vulkan::MemoryPtr settings;
-    };
-    /// Returns `arguments`, extended with the settings and the report buffers for one dispatch.
-    InstrumentedArguments add_arguments(vulkan::Arguments arguments,
-                                        const ReportScope& scope) const;
+    /// Appends the settings and the report buffers for one dispatch to `arguments`. Returns the
+    /// uniform buffer with the settings, which must live until the dispatch is recorded.
+    vulkan::MemoryPtr add_to(vulkan::Arguments& arguments, const ReportScope& scope) const;
 
 private:
     ReportCollector* collector_;

@@ -32,34 +32,49 @@ void check_subgroup_size(std::uint32_t size, const DeviceInfo& device) {
 
 }  // namespace
 
-Executable::Executable(Shader shader, KernelOptions options, spirv::Program program)
+Executable::Executable(Shader shader, KernelOptions options, spirv::Program program,
+                       ThreadUse thread_use)
     : shader(std::move(shader)),
       options(std::move(options)),
       program(std::move(program)),
       signature(std::make_shared<Signature>(this->shader.name(), this->program)),
+      thread_use(std::move(thread_use)),
       max_groups_(this->options.device.info().limits.max_workgroup_count) {
     check_subgroup_size(this->options.subgroup_size, this->options.device.info());
-    main_ = build(this->program, *signature);
+    main_ = build(this->program);
 }
 
-Executable::Variant Executable::build(const spirv::Program& code, const Signature& layout) const {
-    std::optional<spirv::ProbedProgram> probed =
-        spirv::with_probes(code, options.checked, shader.name());
-    check_requirements(probed ? probed->program : code, shader.name(), options.device);
-    if (!probed) return {make_pipeline(code, layout), {}};
-    return {make_pipeline(probed->program, Signature(shader.name(), probed->program)),
-            Reporter(options.device, shader, std::move(probed->probes), layout)};
+Executable::Variant Executable::build(spirv::Program code) const {
+    Variant variant;
+    std::uint64_t push_constant_size = signature->push_constant_size;
+    // Check first, since the passes rely on a workgroup and push constants that the device allows.
+    check_requirements(code, shader.name(), options.device);
+    if (thread_use.can_omit_surplus) {
+        variant.thread_limit.emplace(code, push_constant_size, options.device);
+        push_constant_size = variant.thread_limit->push_constant_size();
+    }
+    if (auto probed = spirv::with_probes(code, options.checked, shader.name())) {
+        code = std::move(probed->program);
+        check_requirements(code, shader.name(), options.device);
+        variant.reporter.emplace(options.device, shader, std::move(probed->probes), *signature);
+    }
+    if (LoopCheck::is_needed(code, options.device.info()))
+        code =
+            variant.loop_check.emplace(options.device, shader.name()).instrument(std::move(code));
+    variant.pipeline = make_pipeline(code, push_constant_size);
+    return variant;
 }
 
-void Executable::Variant::dispatch(const vulkan::Arguments& arguments,
-                                   const std::array<std::uint32_t, 3>& groups,
-                                   const ReportScope& scope) const {
-    if (!reporter) return pipeline->dispatch(arguments, groups);
-    pipeline->dispatch(reporter->add_arguments(arguments, scope).arguments, groups);
+vulkan::MemoryPtr Executable::Variant::complete(vulkan::Arguments& arguments,
+                                                const ReportScope& scope) const {
+    if (thread_limit) thread_limit->add_to(arguments, scope.last_requested);
+    vulkan::MemoryPtr settings = reporter ? reporter->add_to(arguments, scope) : nullptr;
+    if (loop_check) loop_check->add_to(arguments, vulkan::StageGroup::compute);
+    return settings;
 }
 
-std::shared_ptr<vulkan::Pipeline> Executable::make_pipeline(const spirv::Program& code,
-                                                            const Signature& layout) const {
+std::shared_ptr<vulkan::Pipeline> Executable::make_pipeline(
+    const spirv::Program& code, std::uint64_t push_constant_size) const {
     const auto& size = code.entry.workgroup_size;
     const std::uint32_t subgroup = options.subgroup_size != 0
                                        ? options.subgroup_size
@@ -73,18 +88,21 @@ std::shared_ptr<vulkan::Pipeline> Executable::make_pipeline(const spirv::Program
                                    "."));
     }
     const spirv::Program for_driver = with_driver_workarounds(options.device.info(), code);
+    // Only a pass that adds descriptors changes the slots.
+    const bool has_own_slots = code.parameters.size() != program.parameters.size();
+    const auto layout =
+        has_own_slots ? std::make_shared<Signature>(shader.name(), code) : signature;
     return std::make_shared<vulkan::Pipeline>(
         options.device.context(),
-        vulkan::PipelineSource{
-            .code = for_driver.code,
-            .symbol = code.symbol,
-            .name = text::cat(shader.name(), ":", code.entry.name),
-            .slots = layout.slots,
-            .push_constant_size = static_cast<std::uint32_t>(layout.push_constant_size),
-            .subgroup_size = options.subgroup_size,
-            .full_subgroups = !matrices.empty(),
-            .robust = options.bounds_checks,
-            .workgroup_threads = std::uint64_t{size[0]} * size[1] * size[2]});
+        vulkan::PipelineSource{.code = for_driver.code,
+                               .symbol = code.symbol,
+                               .name = text::cat(shader.name(), ":", code.entry.name),
+                               .slots = layout->slots,
+                               .push_constant_size = static_cast<std::uint32_t>(push_constant_size),
+                               .subgroup_size = options.subgroup_size,
+                               .full_subgroups = !matrices.empty(),
+                               .robust = options.bounds_checks,
+                               .workgroup_threads = std::uint64_t{size[0]} * size[1] * size[2]});
 }
 
 void Executable::check_grid(const Groups& groups) const {
@@ -98,31 +116,25 @@ void Executable::check_grid(const Groups& groups) const {
     }
 }
 
-void Executable::dispatch(const vulkan::Arguments& arguments, const Groups& groups,
+void Executable::dispatch(vulkan::Arguments& arguments, const Groups& groups,
                           const ReportScope& scope) {
     if (groups[0] == 0 || groups[1] == 0 || groups[2] == 0) return;
     if (groups[0] > max_groups_[0] || groups[1] > max_groups_[1] || groups[2] > max_groups_[2]) {
         return dispatch_in_parts(arguments, groups, scope);
     }
-    main_.dispatch(arguments,
-                   {static_cast<std::uint32_t>(groups[0]), static_cast<std::uint32_t>(groups[1]),
-                    static_cast<std::uint32_t>(groups[2])},
-                   scope);
+    const vulkan::MemoryPtr settings = main_.complete(arguments, scope);
+    main_.pipeline->dispatch(
+        arguments, {static_cast<std::uint32_t>(groups[0]), static_cast<std::uint32_t>(groups[1]),
+                    static_cast<std::uint32_t>(groups[2])});
 }
 
-void Executable::dispatch_in_parts(vulkan::Arguments arguments, const Groups& groups,
+void Executable::dispatch_in_parts(const vulkan::Arguments& arguments, const Groups& groups,
                                    ReportScope scope) {
     {
         const std::scoped_lock lock(with_offset_mutex_);
-        if (!with_offset_.pipeline) {
-            const spirv::Program part = spirv::with_grid_offset(program);
-            with_offset_ = build(part, Signature(shader.name(), part));
-        }
+        if (!with_offset_.pipeline) with_offset_ = build(spirv::with_grid_offset(program));
     }
     if (with_offset_.reporter) scope.dispatch_id = with_offset_.reporter->next_dispatch_id();
-    // The last descriptor is a uniform block that tells each part where it lies in the grid.
-    arguments.descriptors.emplace_back();
-    arguments.uses.emplace_back();
     for (Groups first{}; first[2] < groups[2];) {
         spirv::GridPart part;
         std::array<std::uint32_t, 3> counts{};
@@ -134,9 +146,12 @@ void Executable::dispatch_in_parts(vulkan::Arguments arguments, const Groups& gr
         const auto memory = vulkan::Memory::make(options.device.context(),
                                                  vulkan::MemoryKind::constants, sizeof part);
         std::memcpy(memory->mapped(), &part, sizeof part);
-        arguments.descriptors.back() = memory->descriptor(0, sizeof part);
-        arguments.uses.back() = {memory.get()};
-        with_offset_.dispatch(arguments, counts, scope);
+        // The first hidden descriptor tells the part where it lies in the grid.
+        vulkan::Arguments own = arguments;
+        own.descriptors.push_back(memory->descriptor(0, sizeof part));
+        own.uses.push_back({memory.get()});
+        const vulkan::MemoryPtr settings = with_offset_.complete(own, scope);
+        with_offset_.pipeline->dispatch(own, counts);
 
         // Step to the next part, in x first, carrying into y and then z.
         for (std::size_t axis = 0; (first[axis] += counts[axis]) == groups[axis] && axis < 2;
@@ -162,16 +177,15 @@ void Executable::check_indirect_buffer(const Buffer& counts) const {
     }
 }
 
-void Executable::dispatch_indirect(const vulkan::Arguments& arguments, const Buffer& counts) {
+void Executable::dispatch_indirect(vulkan::Arguments& arguments, const Buffer& counts) {
     std::array<std::uint32_t, 3> limits = max_groups_;
     for (std::size_t axis = 0; axis < 3; ++axis) {
         const std::uint64_t id_limit = id_range / program.entry.workgroup_size[axis];
         if (id_limit < limits[axis]) limits[axis] = static_cast<std::uint32_t>(id_limit);
     }
     const vulkan::MemoryPtr validated = validated_counts(state_of(counts).region(), limits);
-    if (!main_.reporter) return main_.pipeline->dispatch_indirect(arguments, *validated);
-    main_.pipeline->dispatch_indirect(main_.reporter->add_arguments(arguments, {}).arguments,
-                                      *validated);
+    const vulkan::MemoryPtr settings = main_.complete(arguments, {});
+    main_.pipeline->dispatch_indirect(arguments, *validated);
 }
 
 }  // namespace pumice::runtime

@@ -4,11 +4,15 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "pumice/kernel.hpp"
 #include "runtime/binding/signature.hpp"
+#include "runtime/debug/loop_check.hpp"
 #include "runtime/debug/reports.hpp"
+#include "runtime/kernel/thread_limit.hpp"
 #include "spirv/link/program.hpp"
+#include "spirv/passes/threads/thread_indices.hpp"
 #include "vulkan/pipeline/pipeline.hpp"
 #include "vulkan/stream/interruptible_mutex.hpp"
 
@@ -17,12 +21,19 @@ namespace pumice::runtime {
 /// The number of workgroups of a dispatch, in x, y and z.
 using Groups = std::array<std::uint64_t, 3>;
 
+/// What is known about how a program uses its threads. The default makes no assumption.
+struct ThreadUse {
+    /// Whether the shader cannot tell if the surplus threads of the last workgroups are missing.
+    bool can_omit_surplus = false;
+    std::vector<spirv::ThreadIndex> indices{};
+};
+
 /// A program's compute pipeline on one device. It has no bindings, so a kernel and its clones share
 /// it, and several threads may dispatch it at once.
 class Executable {
 public:
     /// Builds the pipeline. Throws a FeatureError or a LimitError if the device cannot run it.
-    Executable(Shader shader, KernelOptions options, spirv::Program program);
+    Executable(Shader shader, KernelOptions options, spirv::Program program, ThreadUse thread_use);
 
     /// Throws a LimitError if the grid's invocation ids would not fit in 32 bits. Call it before
     /// `dispatch`, and before uploading anything for that.
@@ -30,35 +41,43 @@ public:
     /// Throws a BindingError unless the Buffer can hold the arguments of `dispatch_indirect`.
     void check_indirect_buffer(const Buffer& counts) const;
 
-    /// Records a dispatch, or several if the grid exceeds maxComputeWorkGroupCount.
-    void dispatch(const vulkan::Arguments& arguments, const Groups& groups,
+    // These two append the pipeline's hidden arguments to `arguments`.
+
+    /// Records a dispatch, or several if the grid exceeds maxComputeWorkGroupCount. If surplus
+    /// threads can be omitted, none runs beyond `scope.last_requested`.
+    void dispatch(vulkan::Arguments& arguments, const Groups& groups,
                   const ReportScope& scope = {});
     /// Records a dispatch that takes its workgroup counts from a Buffer.
-    void dispatch_indirect(const vulkan::Arguments& arguments, const Buffer& counts);
+    void dispatch_indirect(vulkan::Arguments& arguments, const Buffer& counts);
 
     /// Returns whether the pipeline reports to the host: it calls printf, or has bounds checks.
     bool reports() const { return main_.reporter.has_value(); }
 
     const Shader shader;
     const KernelOptions options;
-    /// The program before printf and checked mode instrument it.
+    /// The program before any pass of the Executable rewrites it.
     const spirv::Program program;
     const std::shared_ptr<const Signature> signature;
+    const ThreadUse thread_use;
 
 private:
-    /// A pipeline for one version of the program, with its Reporter if it is instrumented.
+    /// A pipeline for one version of the program, with the host's side of each pass that added
+    /// hidden arguments to it, in the order of the passes.
     struct Variant {
         std::shared_ptr<vulkan::Pipeline> pipeline;
+        std::optional<ThreadLimit> thread_limit;
         std::optional<Reporter> reporter;
+        std::optional<LoopCheck> loop_check;
 
-        void dispatch(const vulkan::Arguments& arguments,
-                      const std::array<std::uint32_t, 3>& groups, const ReportScope& scope) const;
+        /// Appends the hidden arguments. The result must live until the dispatch is recorded.
+        vulkan::MemoryPtr complete(vulkan::Arguments& arguments, const ReportScope& scope) const;
     };
 
-    Variant build(const spirv::Program& code, const Signature& layout) const;
+    Variant build(spirv::Program code) const;
     std::shared_ptr<vulkan::Pipeline> make_pipeline(const spirv::Program& code,
-                                                    const Signature& layout) const;
-    void dispatch_in_parts(vulkan::Arguments arguments, const Groups& groups, ReportScope scope);
+                                                    std::uint64_t push_constant_size) const;
+    void dispatch_in_parts(const vulkan::Arguments& arguments, const Groups& groups,
+                           ReportScope scope);
 
     std::array<std::uint32_t, 3> max_groups_;
     Variant main_;

@@ -1,9 +1,14 @@
 #include "pumice/kernel.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "compile/unit.hpp"
+#include "runtime/kernel/array_lengths.hpp"
 #include "runtime/kernel/builtin_kernel.hpp"
 #include "runtime/kernel/compile_target.hpp"
 #include "runtime/kernel/kernel_state.hpp"
+#include "spirv/passes/threads/workgroup_use.hpp"
 #include "support/checked.hpp"
 #include "support/environment.hpp"
 #include "vulkan/device/context.hpp"
@@ -22,14 +27,29 @@ void locked(KernelState& state, const Work& work) {
     state.mutex.during(state.executable->options.device.context()->stream(), work);
 }
 
-std::shared_ptr<KernelState> make_state(const Shader& shader, KernelOptions options, bool checked) {
-    options.checked = checked;
+spirv::Program compile_program(const Shader& shader, const KernelOptions& options) {
     compile::Target target = runtime::compile_target_for(options.device.info());
-    target.checked = checked;
-    spirv::Program program = shader.unit()->program(
+    target.checked = options.checked;
+    return shader.unit()->program(
         {.entry = options.entry, .constants = options.constants, .target = target});
-    return std::make_shared<KernelState>(
-        std::make_shared<Executable>(shader, std::move(options), std::move(program)));
+}
+
+runtime::ThreadUse thread_use_of(const spirv::Program& program, bool checked) {
+    spirv::Module module(program.code);
+    const bool has_surplus = std::ranges::max(program.entry.workgroup_size) > 1;
+    runtime::ThreadUse use{.can_omit_surplus =
+                               has_surplus && !spirv::needs_whole_workgroups(module)};
+    // Checked mode reports a short array itself, with the invocation and the source line.
+    if (!checked) use.indices = spirv::find_thread_indices(program, module);
+    return use;
+}
+
+std::shared_ptr<Executable> user_executable(const Shader& shader, KernelOptions options) {
+    options.checked = options.checked || environment_flag("PUMICE_CHECK");
+    spirv::Program program = compile_program(shader, options);
+    runtime::ThreadUse use = thread_use_of(program, options.checked);
+    return std::make_shared<Executable>(shader, std::move(options), std::move(program),
+                                        std::move(use));
 }
 
 Kernel with_bindings_of(const Kernel& kernel, std::shared_ptr<Executable> executable) {
@@ -41,10 +61,11 @@ Kernel with_bindings_of(const Kernel& kernel, std::shared_ptr<Executable> execut
 }  // namespace
 
 Kernel::Kernel(const Shader& shader, const KernelOptions& options)
-    : state_(make_state(shader, options, options.checked || environment_flag("PUMICE_CHECK"))) {}
+    : state_(std::make_shared<KernelState>(user_executable(shader, options))) {}
 
 Kernel runtime::builtin_kernel(const Shader& shader, const KernelOptions& options) {
-    return Kernel(make_state(shader, options, options.checked));
+    return Kernel(std::make_shared<KernelState>(std::make_shared<Executable>(
+        shader, options, compile_program(shader, options), ThreadUse())));
 }
 
 void Kernel::set(const Record& bindings) const {
@@ -58,7 +79,7 @@ void Kernel::set(std::string_view name, const Value& value) const {
 void Kernel::dispatch(std::uint64_t x, std::uint64_t y, std::uint64_t z) const {
     state_->executable->check_grid({x, y, z});
     locked(*state_, [&] {
-        state_->executable->dispatch(state_->bindings.upload(), {x, y, z}, state_->report_scope);
+        state_->executable->dispatch(state_->upload(), {x, y, z}, state_->report_scope);
         state_->bindings.write_back();
     });
 }
@@ -76,7 +97,10 @@ void Kernel::run(Threads threads, const Record& bindings) const {
         runtime::Bindings::Update update(state_->bindings);
         update.check_and_pack(bindings);
         update.bind();
-        state_->executable->dispatch(state_->bindings.upload(), groups, scope);
+        Executable& executable = *state_->executable;
+        vulkan::Arguments& arguments = state_->upload();
+        runtime::check_array_lengths(executable, arguments, threads);
+        executable.dispatch(arguments, groups, scope);
         state_->bindings.write_back();
         update.commit();
     });
@@ -85,7 +109,7 @@ void Kernel::run(Threads threads, const Record& bindings) const {
 void Kernel::dispatch_indirect(const Buffer& counts) const {
     state_->executable->check_indirect_buffer(counts);
     locked(*state_, [&] {
-        state_->executable->dispatch_indirect(state_->bindings.upload(), counts);
+        state_->executable->dispatch_indirect(state_->upload(), counts);
         state_->bindings.write_back();
     });
 }
@@ -115,8 +139,10 @@ Record Kernel::bindings() const {
 }
 
 Kernel runtime::with_program(const Kernel& kernel, spirv::Program program) {
-    return with_bindings_of(kernel, std::make_shared<Executable>(kernel.shader(), kernel.options(),
-                                                                 std::move(program)));
+    ThreadUse use{.can_omit_surplus = kernel.state()->executable->thread_use.can_omit_surplus};
+    return with_bindings_of(
+        kernel, std::make_shared<Executable>(kernel.shader(), kernel.options(), std::move(program),
+                                             std::move(use)));
 }
 
 }  // namespace pumice

@@ -24,17 +24,25 @@ public:
         : executable(std::move(executable)),
           bindings(this->executable->signature, this->executable->options.device) {}
 
+    /// Uploads the bindings, and returns a copy of their arguments for the Executable to extend.
+    vulkan::Arguments& upload() { return arguments_ = bindings.upload(); }
+
     const std::shared_ptr<Executable> executable;
     /// Guards `bindings`. `run` holds it from binding to write-back, so threads can share a kernel.
     vulkan::InterruptibleMutex mutex{"kernel"};
     Bindings bindings;
-    /// The invocations that report during Kernel::dispatch. Tiling narrows it for each tile.
+    /// The invocations that run and report during Kernel::dispatch. Tiling narrows it for each
+    /// tile.
     ReportScope report_scope;
+
+private:
+    /// This is a member so that calls reuse the vectors' memory. The mutex guards it.
+    vulkan::Arguments arguments_;
 };
 
 /// Returns a Kernel that runs `program`, a transformed version of `kernel`'s, and that starts with
 /// a copy of its bindings. The transformation may have appended parameters, which are bound by name
-/// as usual.
+/// as usual. It must not make invocations depend on each other.
 Kernel with_program(const Kernel& kernel, spirv::Program program);
 
 }  // namespace pumice::runtime

@@ -2,42 +2,59 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <ranges>
 #include <string>
 
 #include "spirv/passes/rewriting.hpp"
 
 namespace pumice::spirv {
+namespace {
 
 using enum spv::Op;
 
-std::optional<GridOffset> GridOffset::find(const Program& program, const Module& module) {
-    const auto found = std::ranges::find(program.parameters, grid_parameter, &Parameter::name);
-    if (found == program.parameters.end()) return {};
-    const std::uint32_t slot = program.slots[found - program.parameters.begin()].value_or(0);
-    const Id variable = module.variable_at(0, slot);
-    if (variable == 0) return {};
-    return GridOffset(program, variable);
+Id load_builtin(Builder& code, spv::BuiltIn builtin) {
+    Module& module = code.module();
+    const Id type = module.vector_type(module.uint_type(), 3);
+    return code.bitcast(type, code.load(builtin_variable(module, builtin)));
 }
 
-Id GridOffset::first_workgroup(Builder& code) const {
-    return code.load(code.access(variable_, {0}));
+}  // namespace
+
+WholeGrid::WholeGrid(const Program& program, const Module& module)
+    : workgroup_size_(program.entry.workgroup_size) {
+    const auto found = std::ranges::find(program.parameters | std::views::reverse, grid_parameter,
+                                         &Parameter::name)
+                           .base();
+    if (found == program.parameters.begin()) return;
+    part_ =
+        module.variable_at(0, program.slots[found - program.parameters.begin() - 1].value_or(0));
 }
 
-Id GridOffset::workgroup_count(Builder& code) const {
-    return code.load(code.access(variable_, {1}));
-}
-
-Id GridOffset::workgroup_id(Builder& code, Id id_in_part) const {
-    return code.calculate(OpIAdd, id_in_part, first_workgroup(code));
-}
-
-Id GridOffset::global_id(Builder& code, Id id_in_part) const {
+Id WholeGrid::in_threads(Builder& code, Id workgroups) const {
     Module& module = code.module();
     Words sides;
     for (const std::uint32_t side : workgroup_size_) sides.push_back(module.uint_constant(side));
-    const Id size = module.constant(OpConstantComposite, module[id_in_part].type, sides);
-    return code.calculate(OpIAdd, id_in_part, code.calculate(OpIMul, first_workgroup(code), size));
+    return code.calculate(OpIMul, workgroups,
+                          module.constant(OpConstantComposite, module[workgroups].type, sides));
 }
+
+Id WholeGrid::global_id(Builder& code) const {
+    const Id id = load_builtin(code, spv::BuiltIn::GlobalInvocationId);
+    if (part_ == 0) return id;
+    return code.calculate(OpIAdd, id, in_threads(code, code.load(code.access(part_, {0}))));
+}
+
+Id WholeGrid::workgroup_id(Builder& code) const {
+    const Id id = load_builtin(code, spv::BuiltIn::WorkgroupId);
+    return part_ == 0 ? id : code.calculate(OpIAdd, id, code.load(code.access(part_, {0})));
+}
+
+Id WholeGrid::workgroup_count(Builder& code) const {
+    return part_ == 0 ? load_builtin(code, spv::BuiltIn::NumWorkgroups)
+                      : code.load(code.access(part_, {1}));
+}
+
+Id WholeGrid::thread_count(Builder& code) const { return in_threads(code, workgroup_count(code)); }
 
 Program with_grid_offset(const Program& program) {
     Program part = program;
@@ -47,14 +64,15 @@ Program with_grid_offset(const Program& program) {
     const TypePtr type = struct_type({{"first", offsetof(GridPart, first), counts},
                                       {"total", offsetof(GridPart, total), counts}},
                                      sizeof(GridPart), "GridPart");
-    const GridOffset grid(program, add_hidden_buffer(part, module, std::string(grid_parameter),
-                                                     ParameterKind::uniform_buffer, type));
+    add_hidden_buffer(part, module, std::string(grid_parameter), ParameterKind::uniform_buffer,
+                      type);
+    const WholeGrid grid(part, module);
     redirect_builtin(module, spv::BuiltIn::WorkgroupId,
-                     [&](Builder& code, Id id) { return grid.workgroup_id(code, id); });
+                     [&](Builder& code) { return grid.workgroup_id(code); });
     redirect_builtin(module, spv::BuiltIn::GlobalInvocationId,
-                     [&](Builder& code, Id id) { return grid.global_id(code, id); });
+                     [&](Builder& code) { return grid.global_id(code); });
     redirect_builtin(module, spv::BuiltIn::NumWorkgroups,
-                     [&](Builder& code, Id) { return grid.workgroup_count(code); });
+                     [&](Builder& code) { return grid.workgroup_count(code); });
     finish_pass(part, module);
     return part;
 }

@@ -6,7 +6,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
 #include "spirv/ir/builder.hpp"
@@ -28,25 +27,24 @@ constexpr std::string_view grid_parameter = "<grid>";
 /// grid. Appends the parameter `grid_parameter`, in a new slot.
 Program with_grid_offset(const Program& program);
 
-/// Emits the code that turns a part's built-in ids into those of the whole grid. A later pass that
-/// reads the built-ins itself needs this too, since the inputs still hold the part's own values.
-class GridOffset {
+/// Emits the built-in ids and counts of the whole grid, as unsigned vectors, in any program. A pass
+/// that follows `with_grid_offset` needs this, since the inputs hold only the part's own values.
+class WholeGrid {
 public:
-    /// `variable` is the uniform buffer of `program` that holds the GridPart.
-    GridOffset(const Program& program, Id variable)
-        : workgroup_size_(program.entry.workgroup_size), variable_(variable) {}
-    /// Returns the offset of a program from `with_grid_offset`, and nothing for any other program.
-    static std::optional<GridOffset> find(const Program& program, const Module& module);
+    WholeGrid(const Program& program, const Module& module);
 
-    Id workgroup_id(Builder& code, Id id_in_part) const;
-    Id global_id(Builder& code, Id id_in_part) const;
+    Id global_id(Builder& code) const;
+    Id workgroup_id(Builder& code) const;
     Id workgroup_count(Builder& code) const;
+    /// Emits the number of invocations on each axis, modulo 2^32.
+    Id thread_count(Builder& code) const;
 
 private:
-    Id first_workgroup(Builder& code) const;
+    Id in_threads(Builder& code, Id workgroups) const;
 
     std::array<std::uint32_t, 3> workgroup_size_;
-    Id variable_;
+    /// The uniform buffer that holds the GridPart, or 0 if the program has no grid offset.
+    Id part_ = 0;
 };
 
 }  // namespace pumice::spirv

@@ -1,5 +1,7 @@
 #include "spirv/passes/pass_builder.hpp"
 
+#include <utility>
+
 #include "spirv/passes/rewriting.hpp"
 
 namespace pumice::spirv {
@@ -60,6 +62,13 @@ Words PassBuilder::begin_function(Id function, Id result_type, const Words& para
     for (const Id type : parameter_types) parameters.push_back(emit(OpFunctionParameter, type));
     label(module().new_id());
     return parameters;
+}
+
+Id PassBuilder::begin_entry_point() {
+    const Id function = module().new_id();
+    for (Instruction& mode : module().execution_modes) mode.operands[0] = function;
+    begin_function(function, module().type(OpTypeVoid), {});
+    return std::exchange(module().entry_points.front().operands[1], function);
 }
 
 void PassBuilder::end_function() {

@@ -37,6 +37,9 @@ public:
 
     /// Starts a function, whose id comes from `Module::new_id`, and returns its parameters.
     Words begin_function(Id function, Id result_type, const Words& parameter_types);
+    /// Starts a function that takes over as the module's only entry point, and returns the former
+    /// entry function for it to call.
+    Id begin_entry_point();
     /// Ends a function whose result type is void.
     void end_function();
     /// Emits `if (condition) { ...; return; }`, where `write_block` emits the body. In a function

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "pumice/error.hpp"
 #include "spirv/ir/entry.hpp"
@@ -54,6 +55,21 @@ void make_private(Module& module, Id variable) {
 
 }  // namespace
 
+PointerChain chain_of(const Module& module, Id pointer) {
+    Words indices;
+    for (; is_access_chain(module[pointer]) || module[pointer].op == OpCopyObject;
+         pointer = module[pointer][0]) {
+        const Words& operands = module[pointer].operands;
+        indices.insert(indices.begin(), operands.begin() + 1, operands.end());
+    }
+    return {pointer, std::move(indices)};
+}
+
+bool is_invocation_variable(const Instruction& it) {
+    return it.op == OpVariable &&
+           (it[0] == word(StorageClass::Function) || it[0] == word(StorageClass::Private));
+}
+
 Id add_hidden_buffer(Program& program, Module& module, std::string name, ParameterKind kind,
                      const TypePtr& type) {
     Words members;
@@ -98,7 +114,7 @@ Id builtin_variable(Module& module, spv::BuiltIn builtin) {
 }
 
 void redirect_builtin(Module& module, spv::BuiltIn builtin,
-                      const std::function<Id(Builder&, Id original)>& change) {
+                      const std::function<Id(Builder&)>& compute) {
     for (const Instruction& it : module.annotations) {
         if (it.op == OpMemberDecorate && it[2] == word(Decoration::BuiltIn) &&
             it[3] == word(builtin)) {
@@ -110,10 +126,9 @@ void redirect_builtin(Module& module, spv::BuiltIn builtin,
     const std::vector<Id> variables = builtin_ids(module, builtin);
     if (variables.empty()) return;
     for (const Id variable : variables) make_private(module, variable);
-    const Id input = builtin_variable(module, builtin);
 
     Builder builder = Builder::at_entry(module);
-    const Id value = change(builder, builder.load(input));
+    const Id value = compute(builder);
     for (const Id variable : variables) {
         builder.emit(OpStore, 0,
                      {variable, builder.bitcast(module.pointee(variable).result, value)});

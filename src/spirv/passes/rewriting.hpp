@@ -9,7 +9,7 @@
 // 2. In it, copy the Program, parse `Module module(program.code)`, edit the module with a Builder,
 //    and end with `finish_pass`. Use `add_hidden_buffer` to exchange data with the host.
 // 3. Call it from src/runtime/kernel before the pipeline is created, and before `with_probes`,
-//    which must be the last pass.
+//    which only `with_loop_check` may follow.
 // 4. Test it in tests/spirv/passes, and add it to `run_program` in tests/fuzz/targets/spirv.cpp.
 //
 // A workaround for one compiler's output is different: it edits a Module before reflection, lives
@@ -25,6 +25,16 @@
 
 namespace pumice::spirv {
 
+/// A pointer, taken apart into the value at which its access chains start and their indices.
+struct PointerChain {
+    Id root = 0;
+    Words indices{};
+};
+PointerChain chain_of(const Module& module, Id pointer);
+
+/// Returns whether an instruction declares a variable of which each invocation has its own copy.
+bool is_invocation_variable(const Instruction& instruction);
+
 /// Adds a buffer that the runtime binds and the user never sees, and returns its variable. It
 /// becomes the program's last parameter, in a new slot. `kind` is a uniform buffer, or a storage
 /// buffer that counts as read and written. `type` is a struct of 32-bit scalars and vectors, whose
@@ -36,10 +46,10 @@ Id add_hidden_buffer(Program& program, Module& module, std::string name, Paramet
 Id builtin_variable(Module& module, spv::BuiltIn builtin);
 
 /// Substitutes a computed value for a built-in input that is a vector of three integers. If the
-/// module declares the built-in, `change` is called to emit code at the start of the entry point
-/// that computes the new value from the original. Both are unsigned vectors.
+/// module declares the built-in, `compute` is called to emit code at the start of the entry point
+/// that gives the new value, as an unsigned vector. It gets the original from `builtin_variable`.
 void redirect_builtin(Module& module, spv::BuiltIn builtin,
-                      const std::function<Id(Builder&, Id original)>& change);
+                      const std::function<Id(Builder&)>& compute);
 
 /// Inserts a call to `function`, which has no parameters or result, before each return of the entry
 /// point.

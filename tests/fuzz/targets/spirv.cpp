@@ -10,9 +10,13 @@
 #include "spirv/link/linking.hpp"
 #include "spirv/passes/array_length.hpp"
 #include "spirv/passes/grid.hpp"
+#include "spirv/passes/loop_check.hpp"
 #include "spirv/passes/naga/layouts.hpp"
 #include "spirv/passes/naga/memory_model.hpp"
 #include "spirv/passes/probes/probes.hpp"
+#include "spirv/passes/threads/thread_indices.hpp"
+#include "spirv/passes/threads/thread_limit.hpp"
+#include "spirv/passes/threads/workgroup_use.hpp"
 #include "spirv/passes/tiling/tiling.hpp"
 #include "spirv/reflect/reflection.hpp"
 #include "spirv/reflect/usage.hpp"
@@ -108,8 +112,25 @@ std::optional<Program> tiled(const Program& program, Choices& choices) {
     return has_target ? std::optional(with_tiling(program, tiling)) : std::nullopt;
 }
 
+/// Analyses how a program uses its threads, and adds the thread limit to its rewritten version.
+void limit_threads(const Program& program, const Program& rewritten, Choices& choices) {
+    Module module(program.code);
+    const bool needs_whole = needs_whole_workgroups(module);
+    for (const ThreadIndex& it : find_thread_indices(program, module)) {
+        promise(it.parameter ? *it.parameter < program.parameters.size() && it.stride != 0
+                             : it.length != 0,
+                "an array has a length or a buffer");
+    }
+    if (needs_whole) return;
+    const Program limited =
+        with_thread_limit(rewritten, 0, choices.below(2) == 0 ? 0 : 256).program;
+    validate(limited.code, name);
+    check_program(limited);
+}
+
 void run_program(const Program& program, Choices& choices) {
     check_program(program);
+    if (has_loops(program)) run_pass([&] { check_program(with_loop_check(program, 1)); });
     if (program.entry.stage != Stage::compute) {
         varyings_of(program);
         return;
@@ -120,6 +141,7 @@ void run_program(const Program& program, Choices& choices) {
     if (!rewritten && choices.below(2) == 0)
         run_pass([&] { rewritten = with_grid_offset(program); });
     if (rewritten) check_program(*rewritten);
+    run_pass([&] { limit_threads(program, rewritten ? *rewritten : program, choices); });
     probe(rewritten ? *rewritten : program, choices.below(4) != 3);
 }
 

@@ -25,7 +25,9 @@ def test_out_of_bounds_reads_give_zero_and_writes_are_dropped(any_device):
         var<workgroup> tile: array<u32, 40>;
         @group(0) @binding(1) var<storage> source: array<u32>;"""
     kernel = wgsl_kernel(declarations, body, size="64", device=any_device)
-    out = result(kernel, 42, threads=42, source=np.full(4, 1000, np.uint32))
+    out = np.zeros(42, np.uint32)
+    kernel.set(out=out, source=np.full(4, 1000, np.uint32))
+    kernel.dispatch(1)
     np.testing.assert_array_equal(out, np.minimum(np.arange(42), 39) + 1)
 
 
@@ -102,7 +104,7 @@ def test_each_buffer_of_an_array_has_its_own_end(any_device, length, need, rng):
     words = rng.integers(1, 1000, 16, np.uint32)
     memory = pm.Buffer(words, device=any_device)
     rows = [memory.slice(0, count).as_bytes() for count in (4, 8)]
-    out = result(kernel, 16, rows=rows)
+    out = result(kernel, 16, threads=16, rows=rows)
     assert out[::2].tolist() == [*words[1:4], 0, 0, 0, 0, 0]
     assert out[1::2].tolist() == [*words[1:8], 0]
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "spirv/ir/entry.hpp"
 #include "spirv/ir/instructions.hpp"
+#include "spirv/reflect/reflection.hpp"
 #include "support/text.hpp"
 
 namespace pumice::spirv {
@@ -105,6 +107,10 @@ void AccessPath::name_members() {
 bool AccessPath::measure(IndexCheck& bound) const {
     if (among_resources_) {
         bound.length = static_cast<std::uint32_t>(elements_.size());
+    } else if (type_->op == OpTypeRuntimeArray && type_ == &module_->pointee(here_.root) &&
+               is_resource((*module_)[here_.root])) {
+        // This is an array of descriptors in a module that linking has yet to give its length.
+        bound.length = unsized_array_length;
     } else if (type_->op == OpTypeRuntimeArray) {
         bound.stride = module_->decoration(type_->result, Decoration::ArrayStride).value_or(0);
         bound.site.is_runtime_array = true;

@@ -50,6 +50,14 @@ Id zero_of(PassBuilder& code, const Instruction& type) {
     return code.emit(OpCompositeConstruct, type.result, members);
 }
 
+/// Returns the type that the guard of an access returns. A device address is returned as two words,
+/// since SwiftShader crashes on a function that returns a pointer from either of two places.
+Id return_type_for(Module& module, const Instruction& access) {
+    if (access.type == 0) return module.type(OpTypeVoid);
+    return is_device_address(module[access.type]) ? module.vector_type(module.uint_type(), 2)
+                                                  : access.type;
+}
+
 }  // namespace
 
 std::unordered_set<Id> locals_of(const Module& module) {
@@ -65,7 +73,7 @@ GuardFunction::GuardFunction(Module& module, const std::unordered_set<Id>& local
     : code(module),
       access_(guard.access),
       function_(module.new_id()),
-      result_type_(access_->type != 0 ? access_->type : module.type(OpTypeVoid)) {
+      result_type_(return_type_for(module, *access_)) {
     for (const std::uint16_t at : access_->id_operands) need((*access_)[at], locals);
     for (const IndexCheck& bound : guard.bounds) {
         for (const Id id : bound.outer) need(id, locals);
@@ -145,16 +153,20 @@ void GuardFunction::finish() {
     if (module[result_type_].op == OpTypeVoid) {
         code.emit(OpReturn);
     } else {
-        code.emit(OpReturnValue, 0, {result});
+        code.emit(OpReturnValue, 0, {code.bitcast(result_type_, result)});
     }
     code.emit(OpFunctionEnd);
 
     Words call{function_};
     call.insert(call.end(), arguments_.begin(), arguments_.end());
-    if (access_->result != 0) {
+    if (access_->type == result_type_) {
         *access_ = {OpFunctionCall, access_->type, access_->result, call};
+        return;
+    }
+    const Id returned = Builder(module, access_).emit(OpFunctionCall, result_type_, call);
+    if (access_->result != 0) {
+        *access_ = {OpBitcast, access_->type, access_->result, {returned}, {0}};
     } else {
-        Builder(module, access_).emit(OpFunctionCall, result_type_, call);
         module.erase(module.code, access_);
     }
 }

@@ -25,8 +25,12 @@ public:
     /// Starts the function, with a parameter for each local value that the access depends on.
     GuardFunction(Module& module, const std::unordered_set<Id>& locals, const GuardedAccess& guard);
 
+    /// Returns the id of the function itself.
+    Id id() const { return function_; }
     /// Translates an id of the calling function to its counterpart in this one.
     Id inside(Id id) const { return renamed_.contains(id) ? renamed_.at(id) : id; }
+    /// Makes `inner` the counterpart of `outer` in all code that is emitted from here on.
+    void rename(Id outer, Id inner);
     /// Emits the highest index that the access touches, as its low and high words.
     Words index_of(const IndexCheck& bound);
     /// Emits the test of whether a result of `index_of` is at or beyond `length`.
@@ -43,7 +47,6 @@ private:
     /// Makes a value available in the function, either as a parameter or by recomputing it.
     void need(Id id, const std::unordered_set<Id>& locals);
     Id copy(const Instruction& it);
-    void rename(Id outer, Id inner);
 
     Position access_;
     Id function_, result_type_;

@@ -11,6 +11,7 @@
 #include "spirv/ir/instructions.hpp"
 #include "spirv/ir/source_line.hpp"
 #include "spirv/passes/inlining.hpp"
+#include "spirv/passes/rewriting.hpp"
 #include "support/checked.hpp"
 
 namespace pumice::spirv {
@@ -114,21 +115,16 @@ private:
     /// that is selected at run time.
     std::optional<AccessPath> path_to(Id pointer) {
         const Module& module = *module_;
-        Words indices;
-        for (; is_access_chain(module[pointer]) || module[pointer].op == OpCopyObject;
-             pointer = module[pointer][0]) {
-            const Words& operands = module[pointer].operands;
-            indices.insert(indices.begin(), operands.begin() + 1, operands.end());
-        }
-        const spv::Op root = module[pointer].op;
-        const Instruction& type = module.type_of(pointer);
+        const auto [start, indices] = chain_of(module, pointer);
+        const spv::Op root = module[start].op;
+        const Instruction& type = module.type_of(start);
         if ((root != OpVariable && root != OpFunctionParameter) || type.op != OpTypePointer ||
             is_device_address(type)) {
             return {};
         }
-        auto [elements, position] = parameters_of(pointer);
+        auto [elements, position] = parameters_of(start);
         const bool has_no_size = program_ != nullptr && elements.empty();
-        AccessPath path(module, pointer, std::move(elements), position);
+        AccessPath path(module, start, std::move(elements), position);
         for (const Id index : indices) path.step(index);
         if (has_no_size)
             std::erase_if(path.bounds,

@@ -2,7 +2,7 @@
 
 // Finds the memory accesses whose indices may be out of bounds. guard_function.hpp then wraps each
 // in a check. Two passes build on this: checked mode (probes/), which reports faults to the host,
-// and WGSL's silent checks (naga/index_guards.hpp).
+// and WGSL's silent checks (naga/index_guards.hpp). So does threads/thread_indices.hpp.
 
 #include <cstddef>
 #include <cstdint>

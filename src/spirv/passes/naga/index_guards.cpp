@@ -1,8 +1,22 @@
+// Each index gets the cheapest of three guards that is exact:
+//
+// - A clamp, for a runtime array on a robust device. A huge index becomes one that is still beyond
+//   any buffer, but whose byte offset fits in 32 bits.
+// - A pair of selects, for a load of a scalar or a vector. It reads element 0 and discards it.
+// - A guard function, which branches around any other access.
+
 #include "spirv/passes/naga/index_guards.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
 
+#include "spirv/ir/entry.hpp"
+#include "spirv/ir/instructions.hpp"
 #include "spirv/passes/bounds/guard_function.hpp"
+#include "spirv/passes/rewriting.hpp"
 
 namespace pumice::spirv {
 namespace {
@@ -10,13 +24,97 @@ namespace {
 using enum spv::Op;
 using spv::StorageClass;
 
-/// Returns whether this pass is responsible for an index, which depends on its storage class.
-bool needs_guard(const Module& module, const IndexCheck& bound, bool in_buffers) {
-    if (bound.root == 0) return true;
-    const auto storage = static_cast<StorageClass>(module.type_of(bound.root)[0]);
-    if (storage == StorageClass::StorageBuffer || storage == StorageClass::Uniform)
-        return in_buffers;
-    return storage != StorageClass::UniformConstant;
+/// The OpName that marks a guard. It is no identifier in any language.
+constexpr std::string_view guard_name = "<index guard>";
+constexpr std::uint64_t offset_range = std::uint64_t{1} << 32U;
+
+Id marked(Module& module, Id guard) {
+    Words operands = string_words(guard_name);
+    operands.insert(operands.begin(), guard);
+    module.append(module.debug, {OpName, 0, 0, operands, {0}});
+    return guard;
+}
+
+/// Emits `index < length` for an index of any width. A negative index counts as a large one.
+Id is_below(PassBuilder& code, Id index, std::uint32_t length) {
+    const Words words = code.to_words(index);
+    const Id below =
+        marked(code.module(), code.compare(OpULessThan, words[0], code.number(length)));
+    if (words.size() == 1) return below;
+    return code.calculate(OpLogicalAnd, below, code.compare(OpIEqual, words[1], code.number(0)));
+}
+
+/// Emits `condition ? index : other`, as a 32-bit index.
+Id index_or(PassBuilder& code, Id condition, Id index, std::uint32_t other) {
+    Module& module = code.module();
+    const Id narrow = module.type_of(index)[0] == 64
+                          ? code.emit(OpUConvert, module.uint_type(), {index})
+                          : code.to_words(index)[0];
+    return marked(module, code.select(condition, narrow, code.number(other)));
+}
+
+/// Replaces the pointer of an access with a new one that has the same root and other indices.
+void redirect(PassBuilder& code, Instruction& access, const PointerChain& chain) {
+    Words operands = chain.indices;
+    operands.insert(operands.begin(), chain.root);
+    access.operands[0] = code.emit(OpAccessChain, code.module()[access[0]].type, operands);
+}
+
+/// On a robust device, turns the check of a runtime array into one against a constant: the number
+/// of elements whose bytes have 32-bit offsets. Returns whether the last of them ends at 2^32. It
+/// is then beyond every descriptor's range, and can stand in for all larger indices.
+bool use_constant_length(IndexCheck& bound) {
+    const std::uint64_t bytes = offset_range - bound.offset;
+    bound.site.is_runtime_array = false;
+    bound.length = static_cast<std::uint32_t>(std::min(bytes / bound.stride, offset_range - 1));
+    return bytes % bound.stride == 0;
+}
+
+bool is_in_descriptor_array(const Module& module, const IndexCheck& bound) {
+    return bound.root != 0 && is_resource(module[bound.root]) &&
+           is_array(module.pointee(bound.root));
+}
+
+/// Returns whether the pointer of an access can be rebuilt in place. One into an array of buffers
+/// cannot, since it may have a NonUniform decoration.
+bool has_plain_pointer(const Module& module, const GuardedAccess& guard) {
+    const Instruction& access = *guard.access;
+    return (access.op == OpLoad || access.op == OpStore || is_atomic(access)) &&
+           std::ranges::none_of(guard.bounds, [&](const IndexCheck& it) {
+               return it.root == 0 || is_in_descriptor_array(module, it);
+           });
+}
+
+void guard_by_clamp(Module& module, Position access, const IndexCheck& bound) {
+    PassBuilder code(module, access);
+    const std::uint32_t last = bound.length - 1;
+    PointerChain chain = chain_of(module, (*access)[0]);
+    std::ranges::replace(chain.indices, bound.index,
+                         index_or(code, is_below(code, bound.index, last), bound.index, last));
+    redirect(code, *access, chain);
+}
+
+void guard_by_selects(Module& module, const GuardedAccess& guard) {
+    PassBuilder code(module, guard.access);
+    Id in_bounds = 0;
+    for (const IndexCheck& bound : guard.bounds) {
+        const Id below = is_below(code, bound.index, bound.length);
+        in_bounds = in_bounds == 0 ? below : code.calculate(OpLogicalAnd, in_bounds, below);
+    }
+    Instruction& load = *guard.access;
+    PointerChain chain = chain_of(module, load[0]);
+    const Instruction* type = &module.pointee(chain.root);
+    for (Id& index : chain.indices) {
+        // A member's index may be the same constant as an index that is out of bounds.
+        const bool is_member = type->op == OpTypeStruct;
+        type = &module[(*type)[is_member ? module.literal(index).value_or(0) : 0]];
+        if (!is_member && std::ranges::count(guard.bounds, index, &IndexCheck::index) != 0)
+            index = index_or(code, in_bounds, index, 0);
+    }
+    redirect(code, load, chain);
+    const Id value = code.emit(OpLoad, load.type, load.operands);
+    const Id zero = module.constant(OpConstantNull, load.type);
+    Module::replace(load, marked(module, code.select(in_bounds, value, zero)));
 }
 
 /// Emits the length that an index must stay below.
@@ -47,28 +145,78 @@ void give_zero_by_default(Module& module, Position selector) {
     *std::next(other) = {OpReturnValue, 0, 0, {module.constant(OpConstantNull, function->type)}};
 }
 
+void guard_by_function(Module& module, const std::unordered_set<Id>& locals,
+                       const GuardedAccess& guard) {
+    GuardFunction function(module, locals, guard);
+    marked(module, function.id());
+    for (const IndexCheck& bound : guard.bounds) {
+        const Id length = length_of(function, bound);
+        function.skip_if(function.is_out_of_bounds(function.index_of(bound), length));
+        if (!is_in_descriptor_array(module, bound) || bound.index != bound.resource ||
+            bound.site.is_runtime_array || module.literal(bound.index)) {
+            continue;
+        }
+        // SwiftShader fetches the descriptors of inactive invocations too, so those must exist.
+        const Id index = function.inside(bound.index);
+        const Id first = module.constant(OpConstantNull, module[index].type);
+        const Id exists = is_below(function.code, index, bound.length);
+        function.rename(bound.index, marked(module, function.code.select(exists, index, first)));
+    }
+    function.finish();
+}
+
+/// Leaves the end of a runtime array to a robust device, and removes the checks that are then
+/// needless or that a clamp replaces.
+void rely_on_robustness(Module& module, GuardedAccess& guard) {
+    const auto runtime = [](const IndexCheck& it) { return it.site.is_runtime_array; };
+    // The device may allow a cooperative matrix to lie partly beyond the end.
+    std::erase_if(guard.bounds, [&](const IndexCheck& it) { return runtime(it) && it.rows != 0; });
+    const auto bound = std::ranges::find_if(guard.bounds, runtime);
+    if (bound == guard.bounds.end()) return;
+    const bool can_clamp = use_constant_length(*bound);
+    if (const auto index = module.literal(bound->index)) {
+        if (*index < bound->length) guard.bounds.erase(bound);
+    } else if (can_clamp && guard.bounds.size() == 1 && has_plain_pointer(module, guard)) {
+        guard_by_clamp(module, guard.access, *bound);
+        guard.bounds.clear();
+    }
+}
+
+/// Returns whether an access is a load that `guard_by_selects` can guard. Element 0 must exist.
+bool is_simple_load(const Module& module, const GuardedAccess& guard) {
+    const Instruction& access = *guard.access;
+    return access.op == OpLoad && has_plain_pointer(module, guard) &&
+           opcode_in_range(module[access.type], OpTypeBool, OpTypeVector) &&
+           std::ranges::none_of(guard.bounds,
+                                [](const IndexCheck& it) { return it.site.is_runtime_array; });
+}
+
 }  // namespace
 
-Words with_index_guards(std::span<const std::uint32_t> code, bool in_buffers) {
-    Module module(code);
+Words with_index_guards(std::span<const std::uint32_t> code, bool robust_buffers) {
+    Module module = parse_with_accesses_inlined(code);
     std::vector<GuardedAccess> guards = find_guarded_accesses(module);
     const std::unordered_set<Id> locals = locals_of(module);
     for (GuardedAccess& guard : guards) {
-        std::erase_if(guard.bounds,
-                      [&](const IndexCheck& it) { return !needs_guard(module, it, in_buffers); });
+        if (robust_buffers) rely_on_robustness(module, guard);
         if (guard.bounds.empty()) continue;
         if (guard.access->op == OpCopyObject) {
             give_zero_by_default(module, guard.access);
-            continue;
+        } else if (is_simple_load(module, guard)) {
+            guard_by_selects(module, guard);
+        } else {
+            guard_by_function(module, locals, guard);
         }
-        GuardFunction function(module, locals, guard);
-        for (const IndexCheck& bound : guard.bounds) {
-            const Id length = length_of(function, bound);
-            function.skip_if(function.is_out_of_bounds(function.index_of(bound), length));
-        }
-        function.finish();
     }
     return module.words();
 }
+
+bool has_index_guards(const Module& module) {
+    return std::ranges::any_of(module.debug, [](const Instruction& it) {
+        return it.op == OpName && it.string(1) == guard_name;
+    });
+}
+
+bool is_index_guard(const Module& module, Id id) { return module.name(id) == guard_name; }
 
 }  // namespace pumice::spirv

@@ -1,15 +1,25 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 
 #include "spirv/ir/module.hpp"
 
 namespace pumice::spirv {
 
-/// Adds WGSL's bounds checks to a module from naga, for shaders on which naga's own checks fail: a
-/// write out of bounds is dropped, and a read gives zero. Storage and uniform buffers are checked
-/// only if `in_buffers` is set, as robust buffer access otherwise covers them. Indices into arrays
-/// of textures or samplers are not checked.
-Words with_index_guards(std::span<const std::uint32_t> code, bool in_buffers);
+/// Adds WGSL's bounds checks to a module that naga wrote without its own: a write out of bounds is
+/// dropped, a read gives zero, and neither reaches another element or member. naga's checks fail on
+/// atomics, skip arrays of resources, and cover either every index into a buffer or none.
+///
+/// `robust_buffers` says that the device has robustBufferAccess2. An index into a runtime array is
+/// then only kept from overflowing as a byte offset, and the device does the rest.
+Words with_index_guards(std::span<const std::uint32_t> code, bool robust_buffers);
+
+/// Returns whether `with_index_guards` has added anything to the module.
+bool has_index_guards(const Module& module);
+/// Returns whether `with_index_guards` added this function, OpSelect or comparison. With all
+/// indices in bounds, the function takes the merge block of each selection, and the OpSelect gives
+/// its first value.
+bool is_index_guard(const Module& module, Id id);
 
 }  // namespace pumice::spirv

@@ -126,12 +126,10 @@ private:
     /// Emits this invocation's linear index in the whole grid, with x varying fastest.
     Id linear_index(PassBuilder& code) const {
         const Id id = instrumentation_->invocation(code);
-        const Id groups = instrumentation_->groups(code);
+        const Id threads = instrumentation_->threads(code);
         Id place = code.component(id, 2);
         for (const std::uint32_t axis : {1, 0}) {
-            const Id side =
-                code.calculate(OpIMul, code.component(groups, axis),
-                               code.number(instrumentation_->program.entry.workgroup_size[axis]));
+            const Id side = code.component(threads, axis);
             place = code.calculate(OpIAdd, code.calculate(OpIMul, place, side),
                                    code.component(id, axis));
         }

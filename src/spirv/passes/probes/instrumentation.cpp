@@ -22,24 +22,16 @@ Id add_array(Program& program, Module& module, std::string name, ParameterKind k
     return variable;
 }
 
-Id read_builtin(PassBuilder& code, spv::BuiltIn builtin) {
-    Module& module = code.module();
-    const Id type = module.vector_type(module.uint_type(), 3);
-    return code.bitcast(type, code.load(builtin_variable(module, builtin)));
-}
-
 }  // namespace
 
 void Instrumentation::add_settings(std::size_t sizes) {
-    grid_ = GridOffset::find(program, module);
     PassBuilder code(Builder::at_entry(module));
     const Id rows = code.number(divide_up(sizeof(ProbeSettings) + (4 * sizes), 16));
     settings_ =
         add_array(program, module, "<settings>", ParameterKind::uniform_buffer,
                   module.type(OpTypeArray, {module.vector_type(module.uint_type(), 4), rows}), 16);
 
-    Id id = read_builtin(code, spv::BuiltIn::GlobalInvocationId);
-    if (grid_) id = grid_->global_id(code, id);
+    const Id id = grid_.global_id(code);
     invocation_ = module.add_variable(StorageClass::Private, module[id].type);
     code.emit(OpStore, 0, {invocation_, id});
 }
@@ -68,9 +60,7 @@ Id Instrumentation::size(PassBuilder& code, Id position) const {
 
 Id Instrumentation::invocation(PassBuilder& code) const { return code.load(invocation_); }
 
-Id Instrumentation::groups(PassBuilder& code) {
-    return grid_ ? grid_->workgroup_count(code) : read_builtin(code, spv::BuiltIn::NumWorkgroups);
-}
+Id Instrumentation::threads(PassBuilder& code) const { return grid_.thread_count(code); }
 
 Id Instrumentation::is_outside_report_range(PassBuilder& code) const {
     const Id id = invocation(code);

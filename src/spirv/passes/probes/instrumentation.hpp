@@ -4,7 +4,6 @@
 // adds each of them to a module.
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,7 +20,8 @@ namespace pumice::spirv {
 /// the dispatch's settings.
 class Instrumentation {
 public:
-    Instrumentation(Program& program, Module& module) : program(program), module(module) {}
+    Instrumentation(Program& program, Module& module)
+        : program(program), module(module), grid_(program, module) {}
 
     /// Adds the uniform buffer for ProbeSettings and `sizes` buffer sizes, and computes the
     /// invocation's global id at the start of the entry point. Call this before anything else.
@@ -35,8 +35,8 @@ public:
     Id size(PassBuilder& code, Id position) const;
     /// Emits the global invocation id within the whole grid, even if it is dispatched in parts.
     Id invocation(PassBuilder& code) const;
-    /// Emits the workgroup count of the whole grid.
-    Id groups(PassBuilder& code);
+    /// Emits the number of invocations on each axis of the whole grid.
+    Id threads(PassBuilder& code) const;
     /// Emits the test of whether this invocation is outside the range that the user wants reports
     /// from.
     Id is_outside_report_range(PassBuilder& code) const;
@@ -46,7 +46,7 @@ public:
 
 private:
     Id settings_ = 0, invocation_ = 0;
-    std::optional<GridOffset> grid_;
+    WholeGrid grid_;
 };
 
 /// Replaces each printf with code that appends a message, and returns the formats in the order in

@@ -100,7 +100,7 @@ struct ProbedProgram {
 
 /// Instruments a program's printf calls and, if `checked` is set, its indices: a write out of
 /// bounds is then dropped and a read gives zero. Returns nothing if there is nothing to instrument.
-/// Throws CompileError if a format does not match its arguments. This must be the last pass.
+/// Throws CompileError if a format does not match its arguments.
 std::optional<ProbedProgram> with_probes(const Program& program, bool checked,
                                          std::string_view shader);
 

@@ -208,7 +208,7 @@ def test_an_access_that_does_not_happen_is_no_fault(statement, rng):
 
 def test_surplus_threads_are_named_as_such(rng):
     data = rng.random(100, np.float32)
-    expected, kernel = data * 2, checked(DOUBLE)
+    expected, kernel = data * 2, checked(in_place("workgroupBarrier(); data[i] *= 2.0;"))
     with pytest.raises(pm.BoundsError) as caught:
         kernel.run(100, data=data)
     message = str(caught.value)
@@ -426,8 +426,10 @@ def test_the_invocation_in_tiles(rng):
         pm.BoundsError, match=re.escape(fault("read of", "gains", 37, 37, (0, 37, 0)))
     ):
         pm.apply(kernel, image, tile=16, bind={"gains": rng.random(37)})
+    pm.apply(kernel, image[:45], tile=16, bind={"gains": rng.random(45)})
+    whole_groups = checked(storing("vec4f(gains[p.y] + f32(lane))", gains))
     with pytest.raises(pm.BoundsError, match=r"\(32, 45, 1\) threads were asked for"):
-        pm.apply(kernel, image[:45], tile=16, bind={"gains": rng.random(45)})
+        pm.apply(whole_groups, image[:45], tile=16, bind={"gains": rng.random(45)})
 
 
 @pytest.mark.parametrize("value", ["", "0", "false", "OFF", "No"])
@@ -454,7 +456,7 @@ def test_the_variable_and_pickles_keep_it_on(monkeypatch):
 def test_a_fault_that_nobody_waits_for_is_told_at_exit(python):
     done = python(f"""
         import pumice as pm
-        pm.Kernel(pm.Shader({DOUBLE!r}), checked=True).run(1, data=pm.Buffer([1.0]))
+        pm.Kernel(pm.Shader({DOUBLE!r}), checked=True).run(2, data=pm.Buffer([1.0]))
     """)
     assert done.stderr.count("out-of-bounds read of 'data'") == 1
 
@@ -462,12 +464,13 @@ def test_a_fault_that_nobody_waits_for_is_told_at_exit(python):
 @pytest.mark.once
 def test_the_commands(cli, tmp_path, rng, monkeypatch):
     monkeypatch.delenv("PUMICE_CHECK", raising=False)
+    double = in_place("workgroupBarrier(); data[i] *= 2.0;")
     (tmp_path / "double.wgsl").write_text(
         "//TEST:COMPARE_COMPUTE(filecheck-buffer=CHECK):-vk -output-using-type\n"
-        f"//TEST_INPUT: ubuffer(data=[21.0], stride=4):out\n{DOUBLE}\n// CHECK: 42\n"
+        f"//TEST_INPUT: ubuffer(data=[21.0], stride=4):out\n{double}\n// CHECK: 42\n"
     )
     gains = "@group(0) @binding(2) var<storage> data: array<f32>;"
-    (tmp_path / "gain.wgsl").write_text(storing("vec4f(data[p.x])", gains))
+    (tmp_path / "gain.wgsl").write_text(storing("vec4f(data[p.x % 8])", gains))
     np.save(tmp_path / "in.npy", noise(rng, 8, 8))
     for command in [
         ["run", "double.wgsl", "--threads", 1, "--set", "data=[1]", "--out", "data=out.npy"],

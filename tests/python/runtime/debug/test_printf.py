@@ -202,7 +202,7 @@ def test_tiles_print_what_the_whole_image_does(passes, printed, rng):
     image = noise(rng, 30, 50)
     whole = pm.apply(shader, image, passes=passes)
     expected = sorted(printed(wait=False))
-    assert len(expected) == passes * 32 * 56
+    assert len(expected) == passes * 30 * 50
     np.testing.assert_array_equal(pm.apply(shader, image, passes=passes, tile=16), whole)
     assert sorted(printed(wait=False)) == expected
 

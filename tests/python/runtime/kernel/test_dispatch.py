@@ -28,7 +28,7 @@ def test_run_counts_threads_and_dispatch_counts_groups():
     mark = kernel(in_place("data[i] = 1u;", "u32", "4"))
     data = np.zeros(16, np.uint32)
     mark.run(2, data=data)
-    assert data.sum() == 4
+    assert data.sum() == 2
     mark.dispatch(2)
     assert data.sum() == 8
 

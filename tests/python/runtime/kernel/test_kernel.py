@@ -162,7 +162,8 @@ def test_constants_and_properties(device):
     )
     fill = pm.Kernel(shader, constants={"width": 3, "step": -7})
     data = np.zeros(4, np.int32)
-    fill.run(1, data=data)
+    fill.set(data=data)
+    fill.dispatch(1)
     assert data.tolist() == [-7, -7, -7, 0]
     assert (fill.entry, fill.workgroup_size, fill.device) == ("main", (3, 2, 1), device)
     assert [(p.name, p.read, p.written) for p in fill.parameters] == [("data", False, True)]

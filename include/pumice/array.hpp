@@ -27,7 +27,8 @@ struct PUMICE_API Array {
     /// The stride of each dimension in bytes. Negative and zero strides are allowed.
     std::vector<std::int64_t> strides;
     bool writable = false;
-    /// Keeps `data` alive. It is empty for a view of memory that the caller keeps alive.
+    /// Keeps `data` alive. It is empty for a view of the caller's memory, which `Kernel::run` uses
+    /// only until it returns.
     std::shared_ptr<void> owner;
 
     /// Allocates a writable array in row-major order, with undefined contents.

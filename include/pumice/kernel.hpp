@@ -63,8 +63,12 @@ public:
     /// such as "dims.x".
     ///
     /// An Array is not copied: it is uploaded at each dispatch and, if the shader writes to it,
-    /// holds the result when the dispatch returns. Its memory must last as long as the binding.
-    /// Numbers, Lists and Records are copied during this call. On an error no binding has changed.
+    /// holds the result when the dispatch returns. The same goes for Arrays inside a List or Record
+    /// that the shader writes. Like a std::span, such a binding needs its variable for as long as
+    /// it is used; `run` has no such need, since it views variables only until it returns.
+    ///
+    /// All else is copied during this call. Where the shader writes, the copy is an initial value,
+    /// and each dispatch goes on from what the last one left. On an error no binding has changed.
     void set(const Record& bindings) const;
     void set(std::string_view name, const Value& value) const;
 
@@ -91,7 +95,8 @@ public:
     const std::vector<Parameter>& parameters() const;
     /// Returns the layout of a block or member, with the array lengths that the constants give.
     Layout layout(std::string_view name) const;
-    /// Returns the current bindings, in a form that `set` takes.
+    /// Returns the current bindings, in a form that `set` takes. An initial value that the shader
+    /// has written is read back from the device.
     Record bindings() const;
 
     /// For pumice's internal use.

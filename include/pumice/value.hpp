@@ -10,7 +10,9 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -31,6 +33,62 @@ struct Bytes {
     Array data;  ///< Contiguous, one-dimensional, of `Scalar::u8`.
 };
 
+/// A Receiver stands for the mutable object that a Value was converted from, such as a Python list.
+/// If the Value is bound to something that the shader writes, the kernel reads the object before
+/// each dispatch, and stores the results in it afterwards. Language bindings implement this class.
+class Receiver {
+public:
+    virtual ~Receiver() = default;
+
+    /// Returns an address that is equal for two Receivers of the same object.
+    virtual const void* identity() const = 0;
+    /// Converts the object again, with what it holds now.
+    virtual Value read() const = 0;
+    /// Converts item `index` of the object, which gets a Receiver of its own if it is mutable.
+    virtual Value read_item(std::size_t index) const = 0;
+    /// Stores the numbers, Bytes and Resources in which `after` differs from `before`. Both have
+    /// the structure that `read` last gave. Arrays are views, and already hold their results.
+    virtual void write(const Value& before, const Value& after) = 0;
+};
+
+namespace detail {
+
+template <class T>
+concept Number = std::is_arithmetic_v<std::remove_cvref_t<T>>;
+
+/// Converts a number to the 64-bit type of its kind.
+template <class T>
+auto widened(T number) {
+    if constexpr (std::same_as<T, bool>) {
+        return number;
+    } else if constexpr (std::floating_point<T>) {
+        return static_cast<double>(number);
+    } else if constexpr (std::signed_integral<T>) {
+        return std::int64_t{number};
+    } else {
+        return std::uint64_t{number};
+    }
+}
+
+/// A VariableMark records that a number was written in a call as a variable that is not const.
+/// Braced lists copy their items, so a copy keeps the mark. A move drops it, because code that
+/// moves a Value into a container is collecting numbers, as a parser does.
+struct VariableMark {
+    explicit VariableMark(bool set = false) : set(set) {}
+    VariableMark(const VariableMark&) = default;
+    VariableMark(VariableMark&& /*other*/) noexcept : set(false) {}
+    VariableMark& operator=(const VariableMark&) = default;
+    VariableMark& operator=(VariableMark&& /*other*/) noexcept {
+        set = false;
+        return *this;
+    }
+    ~VariableMark() = default;
+
+    bool set;
+};
+
+}  // namespace detail
+
 /// A Value holds anything that can be given to a shader.
 class Value {
 public:
@@ -38,15 +96,13 @@ public:
                                  Record, Resource>;
 
     // NOLINTBEGIN(google-explicit-constructor): values are written inline at the call.
-    template <std::same_as<bool> T>
-    Value(T value) : variant_(value) {}
-    template <std::signed_integral T>
-    Value(T value) : variant_(std::int64_t{value}) {}
-    template <std::unsigned_integral T>
-        requires(!std::same_as<T, bool>)
-    Value(T value) : variant_(std::uint64_t{value}) {}
-    template <std::floating_point T>
-    Value(T value) : variant_(static_cast<double>(value)) {}
+    /// Copies a number. Since the copy cannot pass a result on, a kernel refuses a variable that is
+    /// not const where the shader writes: `std::span(&variable, 1)` receives the result.
+    template <detail::Number T>
+    Value(T&& number)
+        : variant_(detail::widened(number)),
+          variable_(std::is_lvalue_reference_v<T> && !std::is_const_v<std::remove_reference_t<T>>) {
+    }
     Value(Array value) : variant_(std::move(value)) {}
     Value(Bytes value) : variant_(std::move(value)) {}
     Value(List value) : variant_(std::move(value)) {}
@@ -68,8 +124,16 @@ public:
     }
     const Variant& variant() const { return variant_; }
 
+    /// Returns whether this is the copy of a number variable that is not const.
+    bool is_variable() const { return variable_.set; }
+    /// Returns the object that takes a shader's results in this Value's place, or null.
+    const std::shared_ptr<Receiver>& receiver() const { return receiver_; }
+    void set_receiver(std::shared_ptr<Receiver> receiver) { receiver_ = std::move(receiver); }
+
 private:
     Variant variant_;
+    std::shared_ptr<Receiver> receiver_;
+    detail::VariableMark variable_;
 };
 
 }  // namespace pumice

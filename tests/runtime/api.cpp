@@ -22,7 +22,8 @@ TEST(Api, AVectorHoldsTheResultAndIsUploadedAtEachDispatch) {
     Words data = random_words(1000);
     const Words start = data;
     const Kernel kernel = step();
-    kernel.run(data.size(), {{"data", data}, {"step", Record{{"scale", 3}, {"add", 7}}}});
+    kernel.set("data", data);
+    kernel.run(data.size(), {{"step", Record{{"scale", 3}, {"add", 7}}}});
     EXPECT_EQ(data, stepped(start, 3, 7));
 
     const Words other = random_words(1000, 2);

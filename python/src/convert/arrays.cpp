@@ -70,6 +70,13 @@ bool is_private_copy(PyObject* object) {
                                 is_private_copy(PyArray_BASE(array)));
 }
 
+/// Tests the mask byte by byte, since `numpy.ma.is_masked` fails on that of a structured array.
+bool has_masked_values(nb::handle ndarray) {
+    const nb::handle module = numpy().module;
+    const nb::object mask = module.attr("ravel")(module.attr("ma").attr("getmask")(ndarray));
+    return PyObject_IsTrue(mask.attr("view")("u1").attr("any")().ptr()) == 1;
+}
+
 Array convert_with_asarray(nb::handle object) {
     const nb::object converted = numpy().module.attr("asarray")(object);
     // A result written to a copy would never reach the caller.
@@ -92,7 +99,7 @@ const Numpy& numpy() {
 std::optional<Array> try_array(nb::handle object) {
     if (Py_TYPE(object.ptr()) == numpy().ndarray) return view_of(object);
     if (as_ndarray(object.ptr()) != nullptr) {
-        if (nb::cast<bool>(numpy().module.attr("ma").attr("is_masked")(object))) {
+        if (has_masked_values(object)) {
             throw BindingError(
                 "A shader would not see the array's mask. Give array.filled(value).");
         }

@@ -8,6 +8,7 @@
 
 #include "convert/arguments.hpp"
 #include "convert/numpy.hpp"
+#include "convert/receiver.hpp"
 #include "pumice/error.hpp"
 #include "runtime/dlpack.hpp"
 #include "support/text.hpp"
@@ -57,7 +58,11 @@ class Converter {
 public:
     explicit Converter(std::string_view name) : name_(name) {}
 
-    Value convert(nb::handle object) { return convert(object, {.name = &name_}); }
+    Value convert(nb::handle object) {
+        Value value = convert(object, {.name = &name_});
+        if (any_mutable_) value.set_receiver(make_receiver(object, name_));
+        return value;
+    }
 
 private:
     /// Tests for the commonest types first, since this runs for every binding of every dispatch.
@@ -86,7 +91,7 @@ private:
             if (PyTuple_Check(raw) && nb::hasattr(object, "_fields"))
                 return attributes(object, object.attr("_fields"), location);
             if (nb::hasattr(object, "__dataclass_fields__"))
-                return attributes(object, field_names(object.type()), location);
+                return attributes(object, field_names(object), location);
             if (std::optional<Value> tensor = try_view(try_tensor, object, location))
                 return std::move(*tensor);
             if (std::optional<Array> view = try_view(try_array, object, location)) {
@@ -95,6 +100,7 @@ private:
                 if (bytes_like && view->element == scalar_type(Scalar::u8) &&
                     view->shape.size() == 1) {
                     if (view->contiguous()) return Bytes{std::move(*view)};
+                    any_mutable_ = any_mutable_ || view->writable;
                     Array copy = view->copy();
                     copy.writable = false;
                     return Bytes{std::move(copy)};
@@ -157,6 +163,7 @@ private:
                                  " values, the limit for lists and dicts. Use a NumPy array."));
         }
         values_ += count;
+        any_mutable_ = any_mutable_ || is_mutable(container);
         return {.outer = &location, .container = container, .depth = location.depth + 1};
     }
 
@@ -203,21 +210,18 @@ private:
 
     /// Returns a dataclass's field names. They are cached, since a list may hold a million
     /// instances.
-    nb::object field_names(nb::handle dataclass) {
+    nb::object field_names(nb::handle instance) {
         for (const auto& [type, names] : dataclasses_) {
-            if (type.is(dataclass)) return names;
+            if (type.is(instance.type())) return names;
         }
-        nb::list names;
-        for (const nb::handle field :
-             nb::module_::import_("dataclasses").attr("fields")(dataclass)) {
-            names.append(field.attr("name"));
-        }
-        dataclasses_.emplace_back(nb::borrow(dataclass), names);
-        return names;
+        return dataclasses_.emplace_back(nb::borrow(instance.type()), field_names_of(instance))
+            .second;
     }
 
     std::string_view name_;
     std::uint64_t values_ = 0;
+    /// Whether the argument holds a container that could receive a shader's results.
+    bool any_mutable_ = false;
     std::vector<std::pair<nb::object, nb::object>> dataclasses_;
 };
 

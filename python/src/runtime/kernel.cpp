@@ -150,8 +150,10 @@ const PyType_Slot* slots() {
             "of a nameless block, a uniform or the push constants. A dict can also hold paths, "
             "such as 'dims.x'.\n\n"
             "An array is uploaded at each dispatch and, if the shader writes to it, holds the "
-            "result when the dispatch returns. Numbers, lists and dicts are copied now. If a "
-            "name or value is refused, no binding has changed."),
+            "result when the dispatch returns. So does a list, dict or dataclass that the shader "
+            "writes, with the arrays inside it. All else is copied now. Where the shader writes, "
+            "a number, a tuple or bytes are an initial value, and each dispatch goes on from what "
+            "the last one left. If a name or value is refused, no binding has changed."),
         fast_method<dispatch>("dispatch",
                               "dispatch($self, x, y=1, z=1)\n--\n\nRuns this many workgroups."),
         fast_method<run>("run",

@@ -25,8 +25,16 @@ using Includes = std::map<std::string, std::string>;
 PUMICE_TYPE_HINT(Source, "str | collections.abc.Buffer");
 
 /// Returns a macro's text: `str(value)`, except that booleans give 1 or 0, and None gives nothing.
-std::string macro_text(nb::handle value) {
-    if (value.is_none()) return {};
+/// A NumPy scalar, or an array or tensor of no dimensions, counts as the number that it holds.
+std::string macro_text(nb::handle given) {
+    if (given.is_none()) return {};
+    nb::object value = nb::borrow(given);
+    if (nb::hasattr(value, "item") && nb::getattr(value, "ndim", nb::none()).equal(nb::int_(0))) {
+        // NumPy spells a float32 with the fewest digits, which Python's float would not.
+        const bool from_numpy = nb::hasattr(value, "__array_interface__");
+        const nb::object item = value.attr("item")();
+        if (!from_numpy || !nb::isinstance<nb::float_>(item)) value = item;
+    }
     if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value) ? "1" : "0";
     return std::string(utf8_of(nb::str(value)));
 }

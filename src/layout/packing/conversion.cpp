@@ -301,6 +301,12 @@ std::optional<Conversion> Conversion::between(const Type& from, const Type& to) 
     return result;
 }
 
+std::optional<Conversion> Conversion::inverse_if_lossy() const {
+    if (!is_float(from_) || !is_float(to_) || from_ == to_) return std::nullopt;
+    return between(*scalar_type(to_, {.swapped = swapped_target_}),
+                   *scalar_type(from_, {.swapped = swapped_source_}));
+}
+
 void Conversion::add(ConvertFunction kernel, std::uint64_t result_size) {
     steps_.at(step_count_++) = {kernel, static_cast<std::uint8_t>(result_size)};
 }

@@ -57,6 +57,10 @@ public:
     /// Returns whether the source is an integer type with values that the target cannot hold.
     bool narrows() const { return outside_bits_ != 0; }
 
+    /// Returns the opposite conversion if this one is between two types of float, where a round
+    /// trip may change a value or a NaN's payload. Returns nothing for any other.
+    std::optional<Conversion> inverse_if_lossy() const;
+
     /// Converts `count` values. Integers that do not fit wrap around. It must not be called on the
     /// identity conversion.
     void run(Target to, Source from, std::uint64_t count) const;

@@ -1,6 +1,8 @@
 #include "layout/packing/moves.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
@@ -108,6 +110,37 @@ void transfer(const Move& move, Target to, Source from, std::uint64_t count) {
     }
 }
 
+/// These bytes are a NaN with a payload as a float32, and their first two as a float16 or bfloat16.
+constexpr std::array unwritten{std::byte{0xA5}, std::byte{0xFF}, std::byte{0xA5}, std::byte{0xFF}};
+
+/// Converts those packed floats, of `Size` bytes each, that differ from the baseline.
+template <std::size_t Size>
+void transfer_changed(const Move& move, const Baseline& baseline, Target host, Source packed,
+                      std::uint64_t count) {
+    constexpr std::uint64_t batch = 512;
+    std::array<std::byte, batch * Size> repacked;  // NOLINT(*-member-init): filled before use.
+    const Source before =
+        baseline.marked ? Source{unwritten.data(), 0} : Source{repacked.data(), Size};
+    for (std::uint64_t done = 0; done < count; done += batch) {
+        const std::uint64_t size = std::min(batch, count - done);
+        if (!baseline.marked)
+            baseline.packing.run({repacked.data(), Size}, {host[done], host.stride}, size);
+        for (std::uint64_t first = 0, end = 0; first < size; first = ++end) {
+            while (end < size && std::memcmp(packed[done + end], before[end], Size) != 0) ++end;
+            if (end == first) continue;
+            move.conversion.run({host[done + first], host.stride},
+                                {packed[done + first], packed.stride}, end - first);
+        }
+    }
+}
+
+void transfer_changed_floats(const Move& move, const Baseline& baseline, Target host, Source packed,
+                             std::uint64_t count) {
+    constexpr std::array by_size{&transfer_changed<1>, &transfer_changed<2>, &transfer_changed<4>,
+                                 &transfer_changed<8>};
+    by_size.at(std::countr_zero(move.unit))(move, baseline, host, packed, count);
+}
+
 std::optional<OutOfRange> out_of_range_in(const Move& move, Cursor at, const Loop& loop,
                                           Source values) {
     if (!move.conversion.narrows()) return std::nullopt;
@@ -210,13 +243,24 @@ void pack(const Move& move, std::uint64_t offset, std::span<std::byte> out) {
     visit(move, offset, offset + out.size(), whole, part);
 }
 
+void mark_unwritten(const Move& move, std::uint64_t offset, std::span<std::byte> out) {
+    std::array bits = unwritten;
+    Move marks{move.offset, bits.data(), move.unit, {}, move.loops};
+    for (Loop& loop : marks.loops) loop.host_stride = 0;
+    pack(marks, offset, out);
+}
+
 std::optional<OutOfRange> unpack(const Move& move, std::uint64_t offset,
-                                 std::span<const std::byte> in, const JoinScalar& join) {
+                                 std::span<const std::byte> in, const JoinScalar& join,
+                                 const std::optional<Baseline>& baseline) {
     std::optional<OutOfRange> misfit;
     const auto store = [&](Cursor at, const Loop& loop, const std::byte* from) {
         const Source values{from, static_cast<std::int64_t>(loop.packed_stride)};
         if (!misfit) misfit = out_of_range_in(move, at, loop, values);
-        if (!misfit) transfer(move, {at.host, loop.host_stride}, values, loop.count);
+        if (misfit) return;
+        const Target host{at.host, loop.host_stride};
+        if (baseline) return transfer_changed_floats(move, *baseline, host, values, loop.count);
+        transfer(move, host, values, loop.count);
     };
     const auto whole = [&](Cursor at, const Loop& loop) {
         store(at, loop, &in[at.offset - offset]);

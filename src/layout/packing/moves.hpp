@@ -75,10 +75,25 @@ void pack(const Move& move, std::uint64_t offset, std::span<std::byte> out);
 using JoinScalar = std::function<std::optional<std::array<std::byte, 8>>(
     const Move& move, std::uint64_t start, std::uint64_t skipped, std::span<const std::byte> part)>;
 
-/// Copies the part of `move` that falls in `in`, the packed bytes from `offset` on, to the host.
-/// Stops at the first integer that is out of range, and returns it.
+/// A Baseline gives the bits that a move's floats had on the device before a shader ran, so that
+/// unpacking can pass over those that still have them.
+struct Baseline {
+    /// The conversion that packed the host's values.
+    Conversion packing;
+    /// Whether `mark_unwritten` has replaced the packed values.
+    bool marked = false;
+};
+
+/// Sets each float of `move` that falls in `out`, the packed bytes from `offset` on, to a NaN that
+/// no arithmetic produces. The floats must have 16 or 32 bits.
+void mark_unwritten(const Move& move, std::uint64_t offset, std::span<std::byte> out);
+
+/// Copies the part of `move` that falls in `in`, the packed bytes from `offset` on, to the host,
+/// except for values that equal the `baseline`. Stops at the first integer that is out of range,
+/// and returns it.
 std::optional<OutOfRange> unpack(const Move& move, std::uint64_t offset,
-                                 std::span<const std::byte> in, const JoinScalar& join);
+                                 std::span<const std::byte> in, const JoinScalar& join,
+                                 const std::optional<Baseline>& baseline = {});
 
 /// Cuts a range of the packed bytes at multiples of `block_size`, and calls
 /// `body(begin, end, moves)` for each block, with the moves that may touch it.

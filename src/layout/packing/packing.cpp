@@ -181,7 +181,8 @@ struct Packing::Plan {
 /// A Matcher walks a value and its target type together, and fills in a Plan.
 class Packing::Matcher {
 public:
-    Matcher(Plan& plan, const AddressOf& address_of) : plan_(plan), address_of_(address_of) {}
+    Matcher(Plan& plan, const AddressOf& address_of, std::vector<Leaf>* leaves)
+        : plan_(plan), address_of_(address_of), leaves_(leaves) {}
 
     /// Matches `value` with `place`. If `place` already has axes, they come from an enclosing list,
     /// or from a record of arrays that is given for an array of structs.
@@ -189,9 +190,11 @@ public:
         if (place.axes.empty() && place.type->kind == Kind::scalar && is_number(value)) {
             put(*place.type, place.offset, value);
         } else if (const auto* array = value.get_if<Array>()) {
+            if (leaves_ != nullptr) leaves_->push_back({&value, place});
             add_array(std::move(place), *array);
         } else if (const auto* bytes = value.get_if<Bytes>();
                    bytes != nullptr && place.axes.empty()) {
+            if (leaves_ != nullptr) leaves_->push_back({&value, place});
             add_bytes(place, bytes->data);
         } else if (value.get_if<List>() != nullptr) {
             match_list(std::move(place), value);
@@ -229,6 +232,7 @@ private:
                          address_of_(*resource, type, plan_.path + path_at(*plan_.target, offset)))
                 : encode(type, value);
         plan_.numbers.put(offset, std::span(bytes).first(type.size));
+        if (leaves_ != nullptr) leaves_->push_back({&value, {&type, offset, {}}});
     }
 
     void match_record(const Elements& place, const Record& record,
@@ -342,20 +346,22 @@ private:
 
     Plan& plan_;
     const AddressOf& address_of_;
+    std::vector<Leaf>* leaves_;
     bool in_list_ = false;
 };
 
 Packing::Packing(const TypePtr& target, const Value& value, std::string_view path,
-                 const AddressOf& address_of)
+                 const AddressOf& address_of, std::vector<Leaf>* leaves)
     : size_(target->size) {
     if (target->kind == Kind::scalar && is_number(value)) {
         at_root(path, [&] { scalar_ = encode(*target, value); });
+        if (leaves != nullptr) leaves->push_back({&value, {target.get(), 0, {}}});
         return;
     }
     auto plan = std::make_shared<Plan>();
     plan->target = target;
     plan->path = path;
-    at_root(path, [&] { Matcher(*plan, address_of).match({target.get(), 0, {}}, value); });
+    at_root(path, [&] { Matcher(*plan, address_of, leaves).match({target.get(), 0, {}}, value); });
     size_ = size_with_length(*target, plan->length);
     plan->shuffle = Shuffle::of(plan->moves);
     plan_ = std::move(plan);

@@ -22,7 +22,9 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
+#include "layout/packing/axes.hpp"
 #include "pumice/type.hpp"
 #include "pumice/value.hpp"
 
@@ -32,13 +34,20 @@ namespace pumice::layout {
 using AddressOf =
     std::function<std::uint64_t(const Resource&, const Type& pointer, std::string_view path)>;
 
+/// A Leaf is a part of a value that is not a List or a Record, and its place in the packed bytes.
+struct Leaf {
+    const Value* value;
+    Elements place;
+};
+
 /// A Packing is the plan for converting one value into a device layout. Numbers, and small arrays
 /// inside lists, are copied when it is made. Other arrays are read each time that `write` runs.
 class Packing {
 public:
-    /// Matches `value` with `target`. `path` is the target's name in error messages.
+    /// Matches `value` with `target`. `path` is the target's name in error messages. The
+    /// value's leaves are appended to `leaves`, if that is given.
     Packing(const TypePtr& target, const Value& value, std::string_view path,
-            const AddressOf& address_of = {});
+            const AddressOf& address_of = {}, std::vector<Leaf>* leaves = nullptr);
 
     /// Returns the size of the packed bytes, including the run-time array that the value fills.
     std::uint64_t size() const { return size_; }
@@ -65,12 +74,32 @@ private:
     std::shared_ptr<const Plan> plan_;
 };
 
+/// Overwrite says which elements of a host array an Unpacking stores. If the array is also the one
+/// that was uploaded, storing all of them would round float64 values that the shader left alone.
+enum class Overwrite : std::uint8_t {
+    all,
+    /// Stores a float only if its bits differ from those that the host's value is packed to.
+    changed,
+    /// Stores a float only if it is not the mark that `Unpacking::mark` has put in its place. This
+    /// is for data that the shader never reads. Unlike `changed`, it notices a zero that is written
+    /// where the host has a tiny number, as an uninitialized array often does.
+    written,
+};
+
 /// An Unpacking is the plan for converting packed bytes into the elements of a host array.
 class Unpacking {
 public:
     /// Matches `destination` with `source`. A run-time array in `source` takes its length from
     /// `destination`. `path` is the source's name in error messages.
-    Unpacking(const TypePtr& source, const Array& destination, std::string_view path);
+    Unpacking(const TypePtr& source, const Array& destination, std::string_view path,
+              Overwrite overwrite = Overwrite::all);
+    /// Matches `destination` with `place`, which lies in `source`.
+    Unpacking(const TypePtr& source, Elements place, const Array& destination,
+              std::string_view path, Overwrite overwrite);
+
+    /// Prepares `out`, the packed bytes from `offset` on, for an upload: with Overwrite::written,
+    /// it marks the floats that need converting as not yet written.
+    void mark(std::uint64_t offset, std::span<std::byte> out) const;
 
     /// Converts `in`, the packed bytes from `offset` on, and stores the values in the destination.
     /// `offset` must be a multiple of 16. Throws a BindingError for an integer that does not fit

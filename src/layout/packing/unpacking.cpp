@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "layout/packing/array_moves.hpp"
 #include "layout/packing/packing.hpp"
@@ -12,6 +13,8 @@ struct Unpacking::Plan {
     TypePtr source;
     std::string path;
     std::vector<Move> moves;
+    /// One entry for each move, or none if every element is stored.
+    std::vector<std::optional<Baseline>> baselines;
     std::shared_ptr<void> owner;
 
     /// A Fragment collects the bytes of a scalar that is split between two calls of `read`. That
@@ -37,8 +40,10 @@ struct Unpacking::Plan {
     }
 
     void run(const Move& move, std::uint64_t offset, std::span<const std::byte> in) const {
-        const auto misfit =
-            unpack(move, offset, in, [this](const auto&... parts) { return join(parts...); });
+        static const std::optional<Baseline> none;
+        const auto misfit = unpack(
+            move, offset, in, [this](const auto&... parts) { return join(parts...); },
+            baselines.empty() ? none : baselines[static_cast<std::size_t>(&move - moves.data())]);
         if (!misfit) return;
         throw_binding_error(
             path + path_at(*source, misfit->offset),
@@ -46,7 +51,12 @@ struct Unpacking::Plan {
     }
 };
 
-Unpacking::Unpacking(const TypePtr& source, const Array& destination, std::string_view path) {
+Unpacking::Unpacking(const TypePtr& source, const Array& destination, std::string_view path,
+                     Overwrite overwrite)
+    : Unpacking(source, {source.get(), 0, {}}, destination, path, overwrite) {}
+
+Unpacking::Unpacking(const TypePtr& source, Elements place, const Array& destination,
+                     std::string_view path, Overwrite overwrite) {
     if (!destination.writable) {
         throw_binding_error(path,
                             "cannot be read back into a read-only array. Give a writable one.");
@@ -54,13 +64,29 @@ Unpacking::Unpacking(const TypePtr& source, const Array& destination, std::strin
     auto plan = std::make_shared<Plan>();
     std::optional<std::uint64_t> length;
     at_root(path, [&] {
-        plan->moves = array_moves({source.get(), 0, {}}, destination, Direction::unpack, length);
+        plan->moves = array_moves(std::move(place), destination, Direction::unpack, length);
     });
     if (overlaps_itself(destination)) throw_binding_error(path, overlapping_elements_message);
+    for (std::size_t i = 0; overwrite != Overwrite::all && i < plan->moves.size(); ++i) {
+        const Move& move = plan->moves[i];
+        const std::optional<Conversion> packing = move.conversion.inverse_if_lossy();
+        if (!packing) continue;
+        // An 8-bit float has no NaN to spare for a mark, and a float64 loses no value.
+        const bool marked = overwrite == Overwrite::written && (move.unit == 2 || move.unit == 4);
+        plan->baselines.resize(plan->moves.size());
+        plan->baselines[i] = Baseline{*packing, marked};
+    }
     plan->source = source;
     plan->path = path;
     plan->owner = destination.owner;
     plan_ = std::move(plan);
+}
+
+void Unpacking::mark(std::uint64_t offset, std::span<std::byte> out) const {
+    for (std::size_t i = 0; i < plan_->baselines.size(); ++i) {
+        const std::optional<Baseline>& baseline = plan_->baselines[i];
+        if (baseline && baseline->marked) mark_unwritten(plan_->moves[i], offset, out);
+    }
 }
 
 void Unpacking::read(std::uint64_t offset, std::span<const std::byte> in) const {

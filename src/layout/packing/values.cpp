@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "layout/packing/array_moves.hpp"
 #include "layout/packing/conversion.hpp"
@@ -98,6 +99,23 @@ Encoded encode(const Type& type, const Value& number) {
     }
     if (type.swapped) std::ranges::reverse(std::span(bytes).first(type.size));
     return bytes;
+}
+
+Value decode(const Type& type, const std::byte* bytes) {
+    const auto as = [&]<class T>(T number) -> Value {
+        const auto conversion = Conversion::between(type, *type_of<T>());
+        auto* target = reinterpret_cast<std::byte*>(&number);
+        if (conversion && !conversion->identity()) {
+            conversion->run({target, 0}, {bytes, 0}, 1);
+        } else {
+            std::memcpy(target, bytes, sizeof number);
+        }
+        return std::as_const(number);
+    };
+    if (type.scalar == Scalar::boolean) return as(false);
+    if (is_float(type.scalar)) return as(0.0);
+    return type.scalar == Scalar::u64 || type.scalar == Scalar::pointer ? as(std::uint64_t{0})
+                                                                        : as(std::int64_t{0});
 }
 
 std::string describe(const Value& value) {

@@ -24,5 +24,7 @@ bool is_number(const Value& value);
 /// Returns the bytes of `number` converted to the scalar `type`. Throws a Mismatch if the value is
 /// not a number, or does not fit.
 std::array<std::byte, 8> encode(const Type& type, const Value& number);
+/// Returns the number that `bytes` hold as the scalar `type`, which has the native byte order.
+Value decode(const Type& type, const std::byte* bytes);
 
 }  // namespace pumice::layout

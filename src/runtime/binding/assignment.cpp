@@ -1,6 +1,9 @@
 #include "runtime/binding/assignment.hpp"
 
+#include <array>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -37,14 +40,6 @@ void check_array_length_limit(const Signature& signature, const Parameter& param
         "lengths as uniforms, or bind a part of it."));
 }
 
-/// Returns whether both values pack to the same bytes, whatever their arrays come to hold.
-bool same_data(const HostValue& a, const HostValue& b) {
-    if (a.offset != b.offset || a.size != b.size) return false;
-    if (!a.packing || !b.packing) return !a.packing && !b.packing && a.bytes == b.bytes;
-    const std::byte* host = a.packing->verbatim();
-    return host != nullptr && host == b.packing->verbatim();
-}
-
 /// Returns whether both bindings refer to the same resource, or to the same memory.
 bool same_data(const Binding& a, const Binding& b) {
     const auto *first = a.value().get_if<Array>(), *second = b.value().get_if<Array>();
@@ -61,7 +56,7 @@ bool same_data(const Binding& a, const Binding& b) {
 }
 
 bool same_data(const Assignment& a, const Assignment& b) {
-    if (a.host_value && b.host_value) return same_data(*a.host_value, *b.host_value);
+    if (a.host_value && b.host_value) return a.host_value->same_data(*b.host_value);
     return !a.host_value && !b.host_value && same_data(*a.binding, *b.binding);
 }
 
@@ -88,6 +83,14 @@ void check_block_takes_resource(const Parameter& parameter, const Layout& place,
                                block, "\").")));
 }
 
+/// Returns whether `item`, which is given for `path` inside a group of resources, is or may contain
+/// a container that the shader writes.
+bool may_receive_results(const Signature& signature, std::string_view path, const Value& item) {
+    if (item.get_if<List>() == nullptr && item.get_if<Record>() == nullptr) return false;
+    return signature.names.is_resource_group(path, item) ||
+           !signature.parameters[signature.names.find(path).parameter].writes.empty();
+}
+
 }  // namespace
 
 void add_assignments(const Signature& signature, const Device& device,
@@ -95,16 +98,21 @@ void add_assignments(const Signature& signature, const Device& device,
                      const Value& value, std::vector<Assignment>& assignments) {
     const NameTable& names = signature.names;
     if (names.is_resource_group(name, value)) {
-        const auto add = [&](const std::string& path, const Value& item) {
+        const auto add = [&](const std::string& path, std::size_t index, const Value& item) {
+            if (value.receiver() && may_receive_results(signature, path, item)) {
+                return add_assignments(signature, device, current, path,
+                                       value.receiver()->read_item(index), assignments);
+            }
             add_assignments(signature, device, current, path, item, assignments);
         };
         if (const auto* list = value.get_if<List>()) {
             names.check_array_length(name, list->size());
             for (std::size_t i = 0; i < list->size(); ++i)
-                add(text::cat(name, "[", i, "]"), (*list)[i]);
+                add(text::cat(name, "[", i, "]"), i, (*list)[i]);
         } else {
-            for (const auto& [key, member] : *value.get_if<Record>())
-                add(text::cat(name, ".", key), member);
+            const Record& record = *value.get_if<Record>();
+            for (std::size_t i = 0; i < record.size(); ++i)
+                add(text::cat(name, ".", record[i].first), i, record[i].second);
         }
         return;
     }
@@ -123,9 +131,9 @@ void add_assignments(const Signature& signature, const Device& device,
     const Layout& place = *target.place;
     const auto* resource = value.get_if<Resource>();
     if (resource == nullptr || is_pointer(*place.type())) {
-        const HostValue& host =
-            assignment.host_value.emplace(parameter, place, name, value, device);
-        return check_array_length_limit(signature, parameter, name, host.offset + host.size);
+        assignment.host_value = std::make_shared<HostValue>(parameter, place, name, value, device);
+        return check_array_length_limit(signature, parameter, name,
+                                        place.offset() + assignment.host_value->size());
     }
 
     const std::optional<Buffer> buffer = Buffer::from(*resource);
@@ -138,21 +146,32 @@ void add_assignments(const Signature& signature, const Device& device,
 }
 
 void check_aliases_agree(const Signature& signature, std::span<const Assignment> assignments) {
-    for (auto later = assignments.begin(); later != assignments.end(); ++later) {
-        const auto descriptor = signature.descriptor_of[later->parameter];
-        if (!descriptor || signature.descriptors[*descriptor].size() == 1) continue;
-        for (auto earlier = assignments.begin(); earlier != later; ++earlier) {
-            if (earlier->parameter == later->parameter ||
-                signature.descriptor_of[earlier->parameter] != descriptor ||
-                same_data(*earlier, *later)) {
-                continue;
-            }
-            throw BindingError(text::cat(
-                "'", display_name(signature.parameters[earlier->parameter]), "' and '",
-                display_name(signature.parameters[later->parameter]),
-                "' are declared at one binding, and cannot hold different data. Bind one of them, "
-                "or give each a binding of its own."));
-        }
+    // Equality is transitive, so for each descriptor it is enough to compare with its first
+    // assignment, and with the first one for another parameter.
+    std::map<std::size_t, std::array<const Assignment*, 2>> witnesses;
+    const auto descriptor_of = [&](const Assignment& assignment) {
+        const auto descriptor = signature.descriptor_of[assignment.parameter];
+        return descriptor && signature.descriptors[*descriptor].size() > 1 ? descriptor
+                                                                           : std::nullopt;
+    };
+    for (const Assignment& assignment : assignments) {
+        const std::optional<std::size_t> descriptor = descriptor_of(assignment);
+        if (!descriptor) continue;
+        auto& [first, other] = witnesses[*descriptor];
+        if (first == nullptr) first = &assignment;
+        if (other == nullptr && assignment.parameter != first->parameter) other = &assignment;
+    }
+    for (const Assignment& assignment : assignments) {
+        const std::optional<std::size_t> descriptor = descriptor_of(assignment);
+        if (!descriptor) continue;
+        const auto& [first, other] = witnesses[*descriptor];
+        const Assignment* witness = assignment.parameter == first->parameter ? other : first;
+        if (witness == nullptr || same_data(assignment, *witness)) continue;
+        throw BindingError(text::cat(
+            "'", display_name(signature.parameters[assignment.parameter]), "' and '",
+            display_name(signature.parameters[witness->parameter]),
+            "' are declared at one binding, and cannot hold different data. Bind one of them, "
+            "or give each a binding of its own."));
     }
 }
 

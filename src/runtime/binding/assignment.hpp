@@ -4,7 +4,7 @@
 // value is checked and packed. Nothing here changes what a kernel has bound.
 
 #include <cstddef>
-#include <optional>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -23,7 +23,7 @@ namespace pumice::runtime {
 struct Assignment {
     std::size_t parameter = 0;
     BindingPtr binding;
-    std::optional<HostValue> host_value;
+    std::shared_ptr<HostValue> host_value;
 };
 
 /// Checks `value` for the path `name`, and appends its assignment; an array or a struct of

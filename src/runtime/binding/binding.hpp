@@ -56,16 +56,22 @@ public:
     /// Returns whether the binding is staged. If so, each dispatch calls `check_contents` and
     /// `argument` before it is recorded, and `write_back` afterwards.
     virtual bool is_staged() const { return false; }
+    /// Returns whether a staged binding can do without `write_back`, and so be used in a graph.
+    virtual bool can_be_recorded() const { return false; }
     /// Throws a BindingError if the host data has changed so that it cannot be converted.
     virtual void check_contents() const {}
     /// Returns the descriptor, after uploading any data that is not on the device.
     virtual Argument argument() const = 0;
+    /// Appends the arrays inside Lists and Records that the dispatch which used `argument` has
+    /// changed. It is called on every staged binding before any `write_back`.
+    virtual void find_changes(const Argument& /*argument*/,
+                              std::vector<OutputArray>& /*changed*/) const {}
     /// Waits for the dispatch that used `argument`, and copies its results to the output arrays.
     virtual void write_back(const Argument& /*argument*/) const {}
 
     /// Returns the array that `write_back` stores into, or null.
     virtual const Array* output() const { return nullptr; }
-    /// Appends every array that `write_back` stores into. `name` is the parameter's.
+    /// Appends every array that `write_back` always stores into. `name` is the parameter's.
     virtual void list_outputs(std::string_view name, std::vector<OutputArray>& outputs) const {
         if (const Array* array = output()) outputs.push_back({name, array});
     }

@@ -2,14 +2,36 @@
 
 #include <algorithm>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "runtime/binding/launch_checks.hpp"
+#include "vulkan/stream/recording.hpp"
 
 namespace pumice::runtime {
 namespace {
 
 bool is_staged(const BoundParameter& bound) { return bound.binding && bound.binding->is_staged(); }
+
+/// Returns whether the parameter is a block of host values that the shader writes.
+bool is_written_block(const BoundParameter& bound) {
+    return bound.host_block != nullptr && bound.host_block->is_written();
+}
+
+/// An ExpiredBinding takes the place of a texture's host array, when the call that could use the
+/// array has returned. It is an error to dispatch with it.
+class ExpiredBinding final : public Binding {
+public:
+    explicit ExpiredBinding(std::string name) : Binding(Record{}), name_(std::move(name)) {}
+
+    bool is_staged() const override { return true; }
+    void check_contents() const override { throw_expired(name_); }
+    Argument argument() const override { throw_expired(name_); }
+    void list_values(std::string_view /*name*/, Record& /*values*/) const override {}
+
+private:
+    std::string name_;
+};
 
 BoundParameter bound_to(std::shared_ptr<HostBlock> block) {
     HostBlock* editable = block.get();
@@ -33,9 +55,16 @@ void Bindings::Update::bind() {
     bindings_.assignments_.clear();
 }
 
-void Bindings::Update::commit() {
+void Bindings::Update::finish(bool release_views) {
     for (const auto& entry : bindings_.undo_log_) {
-        if (HostBlock* block = bindings_.parameters_[entry.first].host_block) block->commit();
+        BoundParameter& bound = bindings_.parameters_[entry.first];
+        const auto* pixels = bound.binding ? bound.binding->value().get_if<Array>() : nullptr;
+        if (bound.host_block != nullptr) {
+            bound.host_block->commit(release_views);
+        } else if (release_views && pixels != nullptr && !pixels->owner) {
+            const Parameter& parameter = bindings_.signature_->parameters[entry.first];
+            bound = {std::make_shared<ExpiredBinding>(parameter.name), nullptr, {}};
+        }
     }
     bindings_.undo_log_.clear();
 }
@@ -65,14 +94,14 @@ void Bindings::set(const Record& values) {
     Update update(*this);
     update.check_and_pack(values);
     update.bind();
-    update.commit();
+    update.finish(false);
 }
 
 void Bindings::set(std::string_view name, const Value& value) {
     Update update(*this);
     update.check_and_pack(name, value);
     update.bind();
-    update.commit();
+    update.finish(false);
 }
 
 /// Moves the parameter's state to the undo log, and returns it there.
@@ -101,7 +130,7 @@ void Bindings::apply(Assignment& assignment) {
                 bound_to(std::make_shared<HostBlock>(signature_->parameters[parameter], device_));
             all_bound_ = false;  // The new block may lack some members.
         }
-        bound.host_block->set(std::move(*assignment.host_value));
+        bound.host_block->set(assignment.host_value);
     }
 
     // Of the parameters that share a descriptor, only the one that was set last stays bound.
@@ -141,6 +170,9 @@ const vulkan::Arguments& Bindings::upload() {
     }
     any_staged_ = std::ranges::any_of(parameters_, is_staged);
     if (any_staged_) check_staged_bindings(*signature_, parameters_);
+    const bool any_written_block = std::ranges::any_of(parameters_, is_written_block);
+    if (any_written_block && engine_ == vulkan::StageGroup::compute)
+        check_any_result_returns(*signature_, parameters_);
 
     arguments_.uses.clear();
     bool any_unbound = false;
@@ -157,7 +189,7 @@ const vulkan::Arguments& Bindings::upload() {
         block.pack(0, arguments_.push_constants);
         add_pointee_uses(block);
     }
-    arguments_valid_ = !any_staged_;
+    arguments_valid_ = !any_staged_ && !any_written_block;
     return arguments_;
 }
 
@@ -179,7 +211,7 @@ void Bindings::update_descriptor(std::size_t parameter, std::size_t descriptor) 
     const Parameter& declared = signature_->parameters[parameter];
     BoundParameter& bound = parameters_[parameter];
     Binding::Argument& argument = bound.argument;
-    if (!argument.resource || is_staged(bound)) {
+    if (!argument.resource || is_staged(bound) || is_written_block(bound)) {
         argument = bound.binding->argument();
         // Host uniforms may get new memory at each dispatch, and a debug name costs a driver call.
         if (bound.host_block == nullptr || declared.kind != ParameterKind::uniform_buffer)
@@ -214,7 +246,14 @@ void Bindings::fill_unbound_elements() {
 }
 
 void Bindings::write_back() {
-    if (!any_staged_) return;
+    if (!any_staged_ || vulkan::Recording::active() != nullptr) return;
+    // An array inside a container has a result only if the shader changed it, so overlaps between
+    // such arrays show only now.
+    std::vector<OutputArray> changed;
+    for (const BoundParameter& bound : parameters_) {
+        if (bound.argument.resource) bound.binding->find_changes(bound.argument, changed);
+    }
+    if (!changed.empty()) check_outputs(*signature_, parameters_, std::move(changed));
     for (BoundParameter& bound : parameters_) {
         if (bound.argument.resource && is_staged(bound))
             bound.binding->write_back(std::exchange(bound.argument, {}));

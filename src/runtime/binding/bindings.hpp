@@ -7,7 +7,7 @@
 // 2. Bind. The checked values take the place of those that were bound before.
 // 3. Launch. `upload` copies host data to the device and returns the descriptors and the push
 //    constants, with which the caller records a dispatch.
-// 4. Write back. Host arrays receive what the shader wrote to their copies.
+// 4. Write back. Host arrays and containers receive what the shader wrote to their copies.
 //
 // The first two steps belong to an Update, which is a transaction: unless it is committed, the old
 // bindings come back when it goes out of scope. A call that throws thus changes no binding.
@@ -44,10 +44,14 @@ public:
         void check_and_pack(std::string_view name, const Value& value);
         /// Puts the checked values into the table.
         void bind();
-        /// Makes the changes final, and releases the values that they replaced.
-        void commit();
+        /// Makes the changes final, and releases the values that they replaced. A view of memory
+        /// that the caller owns ends here, as it must when Kernel::run returns.
+        void commit() { finish(true); }
 
     private:
+        friend class Bindings;
+        void finish(bool release_views);
+
         Bindings& bindings_;
     };
 
@@ -69,8 +73,9 @@ public:
     /// Uploads the host data that is new or staged, and returns the arguments for one dispatch or
     /// draw. Throws a BindingError if the shader uses something that is not bound.
     const vulkan::Arguments& upload();
-    /// Copies the shader's results to the bound host arrays, which waits for the device if there
-    /// are any. Call it after each `upload`, once the dispatch or draw has been recorded.
+    /// Copies the shader's results to the bound host arrays and containers, which waits for the
+    /// device if there are any. Call it after each `upload`, once the dispatch or draw has been
+    /// recorded.
     void write_back();
 
 private:

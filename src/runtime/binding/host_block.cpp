@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
+#include <ranges>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
 #include "runtime/binding/signature.hpp"
@@ -10,8 +13,11 @@
 #include "support/checked.hpp"
 #include "support/runtime_array.hpp"
 #include "support/text.hpp"
+#include "vulkan/stream/recording.hpp"
 
 namespace pumice::runtime {
+
+using Holding = HostValue::Holding;
 
 HostBlock::HostBlock(const Parameter& parameter, Device device)
     : Binding(Record{}), parameter_(parameter), device_(std::move(device)) {}
@@ -20,128 +26,274 @@ HostBlock::HostBlock(const Parameter& parameter, const HostBlock& other)
     : Binding(Record{}),
       parameter_(parameter),
       device_(other.device_),
-      values_(other.values_),
+      spans_(other.spans_),
       next_sequence_(other.next_sequence_),
-      first_uncommitted_(other.next_sequence_) {}
-
-void HostBlock::set(HostValue value) {
-    // This marks what is left of a moved value. If an allocation fails, `revert` removes it too.
-    constexpr std::uint64_t moved = ~std::uint64_t{0};
-    for (HostValue& older : values_) {
-        if (!value.replaces(older)) continue;
-        replaced_.push_back(std::move(older));
-        older.sequence = moved;  // NOLINT(bugprone-use-after-move)
+      state_(other.state_.clone()) {
+    std::unordered_map<const HostValue*, std::shared_ptr<HostValue>> copies;
+    for (Span& span : std::views::values(spans_)) {
+        std::shared_ptr<HostValue>& copy = copies[span.value.get()];
+        if (!copy) {
+            copy = std::make_shared<HostValue>(*span.value);
+            copy->recording = active_recording();
+        }
+        span.value = copy;
     }
-    std::erase_if(values_, [](const HostValue& it) { return it.sequence == moved; });
-    value.sequence = next_sequence_++;
-    values_.push_back(std::move(value));
 }
 
-void HostBlock::commit() {
-    replaced_.clear();
-    first_uncommitted_ = next_sequence_;
+void HostBlock::set(const std::shared_ptr<HostValue>& value) {
+    if (undo_log_.empty()) committed_state_ = state_;
+    value->sequence = next_sequence_++;
+    if (is_written()) value->recording = active_recording();
+    if (value->holding() != Holding::copy) new_views_.push_back(value);
+    const std::uint64_t offset = value->offset();
+    if (value->runs().empty()) assign(offset, value->end(), value);
+    for (const layout::ByteRun& run : value->runs())
+        assign(offset + run.offset, offset + run.offset + run.size, value);
+}
+
+/// Gives a range of bytes to `value`, and cuts it out of the spans that had any of them.
+void HostBlock::assign(std::uint64_t begin, std::uint64_t end,
+                       const std::shared_ptr<HostValue>& value) {
+    if (begin >= end) return;
+    for (auto it = first_span_after(begin); it != spans_.end() && it->first < end;) {
+        const auto [start, span] = *it;
+        undo_log_.emplace_back(start, Spans::node_type()).second = spans_.extract(it++);
+        if (start < begin) insert(start, {begin, span.value});
+        if (span.end > end) insert(end, span);
+    }
+    insert(begin, {end, value});
+}
+
+void HostBlock::insert(std::uint64_t begin, Span span) {
+    undo_log_.emplace_back(begin, Spans::node_type());
+    spans_.emplace(begin, std::move(span));
+}
+
+/// Returns the first span that ends after `offset`.
+HostBlock::Spans::const_iterator HostBlock::first_span_after(std::uint64_t offset) const {
+    const auto next = spans_.upper_bound(offset);
+    return next != spans_.begin() && std::prev(next)->second.end > offset ? std::prev(next) : next;
+}
+
+void HostBlock::commit(bool release_views) {
+    undo_log_.clear();
+    committed_state_ = {};
+    for (const std::shared_ptr<HostValue>& value : new_views_) {
+        value->just_packed = false;
+        if (release_views) value->release_views();
+    }
+    new_views_.clear();
 }
 
 void HostBlock::revert() {
-    const auto uncommitted = [&](const HostValue& it) { return it.sequence >= first_uncommitted_; };
-    if (next_sequence_ == first_uncommitted_ && replaced_.empty()) return;
-    std::erase_if(values_, uncommitted);
-    // These all fitted in `values_` before, so nothing is allocated.
-    for (HostValue& older : replaced_) {
-        if (!uncommitted(older)) values_.push_back(std::move(older));
+    if (!undo_log_.empty()) state_ = std::exchange(committed_state_, {});
+    for (; !undo_log_.empty(); undo_log_.pop_back()) {
+        auto& [begin, removed] = undo_log_.back();
+        if (removed) {
+            spans_.insert(std::move(removed));
+        } else {
+            spans_.erase(begin);
+        }
     }
-    std::ranges::sort(values_, {}, &HostValue::sequence);
-    commit();
+    new_views_.clear();
 }
 
-bool HostBlock::is_staged() const { return std::ranges::any_of(values_, &HostValue::by_reference); }
+std::vector<HostValue*> HostBlock::values() const {
+    std::vector<HostValue*> values;
+    values.reserve(spans_.size());
+    for (const auto& [begin, span] : spans_) values.push_back(span.value.get());
+    std::ranges::sort(values, {}, &HostValue::sequence);
+    values.erase(std::ranges::unique(values).begin(), values.end());
+    return values;
+}
+
+bool HostBlock::returns_results() const {
+    const bool recording = vulkan::Recording::active() != nullptr;
+    return std::ranges::any_of(std::views::values(spans_), [&](const Span& span) {
+        return span.value->has_output_arrays() || (span.value->receiver() != nullptr && !recording);
+    });
+}
+
+bool HostBlock::is_staged() const {
+    return std::ranges::any_of(std::views::values(spans_), [](const Span& span) {
+        return span.value->holding() != Holding::copy;
+    });
+}
+
+/// A container of numbers can be recorded, as an initial value.
+bool HostBlock::can_be_recorded() const {
+    return std::ranges::none_of(std::views::values(spans_), [](const Span& span) {
+        return span.value->holding() == Holding::array || span.value->has_output_arrays();
+    });
+}
 
 void HostBlock::check_contents() const {
-    for (const HostValue& value : values_) {
-        if (value.packing) value.packing->recheck();
+    for (const auto& [begin, span] : spans_) {
+        if (span.value->holding() == Holding::expired &&
+            (span.end == ByteRange::endless || intersects(parameter_.reads, begin, span.end) ||
+             intersects(parameter_.writes, begin, span.end))) {
+            throw_expired(span.value->name());
+        }
     }
+    for (HostValue* value : values()) value->refresh(parameter_, device_);
 }
 
 /// Returns the size of the block, with the run-time array that was bound last.
 std::uint64_t HostBlock::packed_size() const {
-    for (auto value = values_.rbegin(); value != values_.rend(); ++value) {
-        if (value->has_runtime_array)
-            return round_up(value->offset + value->size, parameter_.untyped ? 4 : 1);
-    }
-    return round_up(fixed_block_size(parameter_), 4);
+    if (spans_.empty() || spans_.rbegin()->second.end != ByteRange::endless)
+        return round_up(fixed_block_size(parameter_), 4);
+    const HostValue& last = *spans_.rbegin()->second.value;
+    return round_up(last.offset() + last.size(), parameter_.untyped ? 4 : 1);
 }
 
 void HostBlock::pack(std::uint64_t start, std::span<std::byte> out) const {
     const std::uint64_t end = start + out.size();
-    const auto fills_out = [&](const HostValue& value) {
-        return value.runs.empty() && value.offset <= start && end <= value.offset + value.size;
-    };
-    if (std::ranges::none_of(values_, fills_out)) std::ranges::fill(out, std::byte{});
-    for (const HostValue& value : values_) value.pack(start, out);
+    std::uint64_t at = start;
+    for (auto it = first_span_after(start); it != spans_.end() && it->first < end; ++it) {
+        const std::uint64_t from = std::max(at, it->first), to = std::min(end, it->second.end);
+        std::ranges::fill(out.subspan(at - start, from - at), std::byte{});
+        it->second.value->pack(from, out.subspan(from - start, to - from));
+        at = to;
+    }
+    std::ranges::fill(out.subspan(at - start), std::byte{});
     for (const Preset& preset : parameter_.presets) {
-        // Presets are aligned words, and `start` is a multiple of 4.
+        // Presets are aligned words that no value supplies, so `start` does not lie inside one.
         if (preset.offset < start || preset.offset >= end) continue;
         std::memcpy(out.data() + (preset.offset - start), &preset.value,
                     std::min<std::uint64_t>(sizeof preset.value, end - preset.offset));
     }
 }
 
+/// Returns memory that holds the values which are new or read at each dispatch, and elsewhere what
+/// the shader wrote.
+vulkan::MemoryPtr HostBlock::updated_state() const {
+    const bool recording = vulkan::Recording::active() != nullptr;
+    if (state_.memory && state_.sequence == next_sequence_ && !state_.in_graph && !recording &&
+        !is_staged()) {
+        return state_.memory;
+    }
+    BlockChange change{packed_size(),
+                       [this](std::uint64_t at, std::span<std::byte> out) { pack(at, out); }};
+    bool has_copies = false;
+    for (const auto& [begin, span] : spans_) {
+        const HostValue& value = *span.value;
+        const ByteRange range{begin, std::min(span.end, change.size)};
+        const bool copy = value.holding() == Holding::copy;
+        has_copies = has_copies || copy;
+        if (range.begin >= range.end) continue;
+        // Replays do not update a container, so it overrides their results only if it is edited.
+        const bool sent = !state_.memory || value.sequence >= state_.sequence ||
+                          (!copy && (!state_.in_graph || value.edited()));
+        (sent ? change.sent : change.kept).push_back(range);
+        if (sent && is_active(value.recording)) change.recorded.push_back(range);
+    }
+    state_.apply(change, parameter_.writes, device_);
+    state_.sequence = next_sequence_;
+    return has_copies || state_.in_graph ? state_.memory : std::exchange(state_, {}).memory;
+}
+
 Binding::Argument HostBlock::argument() const {
-    const std::uint64_t bytes = packed_size();
-    const bool uniform = parameter_.kind == ParameterKind::uniform_buffer;
-    vulkan::MemoryPtr memory = vulkan::Memory::make(
-        device_.context(), uniform ? vulkan::MemoryKind::constants : vulkan::MemoryKind::device,
-        bytes);
-    if (uniform) {
+    vulkan::MemoryPtr memory;
+    if (parameter_.kind == ParameterKind::uniform_buffer) {
         // Uniforms go straight to mapped memory, with no copy to record and no barrier.
+        const std::uint64_t bytes = packed_size();
+        memory = vulkan::Memory::make(device_.context(), vulkan::MemoryKind::constants, bytes);
         pack(0, {memory->mapped(), bytes});
+    } else if (is_written()) {
+        memory = updated_state();
     } else {
-        const vulkan::Recording::Pause outside_graph;
-        vulkan::upload({memory.get(), 0, bytes},
-                       [&](std::uint64_t start, std::span<std::byte> out) { pack(start, out); });
+        memory = uploaded_block(device_, packed_size(),
+                                [&](std::uint64_t at, std::span<std::byte> out) { pack(at, out); });
     }
     const vulkan::Descriptor descriptor = memory->descriptor(0, memory->size());
     return {descriptor, std::move(memory)};
 }
 
-void HostBlock::write_back(const Argument& argument) const {
+/// Returns how many bytes of the block hold results for `value`. If its run-time array was bound
+/// again by itself, the results of that go to the later value.
+std::uint64_t HostBlock::readable_size(const HostValue& value) const {
+    const Span& last = spans_.rbegin()->second;
+    if (value.end() != ByteRange::endless || last.value.get() == &value) return value.size();
+    return std::min(value.size(), last.value->offset() - value.offset());
+}
+
+/// Downloads the bytes of `value`. Those that later values have taken over are left as it has them.
+std::vector<std::byte> HostBlock::read_result(const HostValue& value,
+                                              vulkan::Memory& memory) const {
+    std::vector<std::byte> bytes(value.size());
+    read_back({&memory, value.offset(), readable_size(value)},
+              [&](std::uint64_t at, std::span<const std::byte> in) {
+                  std::ranges::copy(in, std::span(bytes).subspan(at).begin());
+              });
+    const std::uint64_t end = value.offset() + value.size();
+    for (auto it = first_span_after(value.offset()); it != spans_.end() && it->first < end; ++it) {
+        if (it->second.value.get() == &value) continue;
+        const std::uint64_t from = std::max(it->first, value.offset());
+        value.pack(from, std::span(bytes).subspan(from - value.offset(),
+                                                  std::min(end, it->second.end) - from));
+    }
+    return bytes;
+}
+
+void HostBlock::find_changes(const Argument& argument, std::vector<OutputArray>& changed) const {
+    if (!is_written()) return;
     auto& memory = static_cast<vulkan::Memory&>(*argument.resource);
-    for (auto value = values_.begin(); value != values_.end(); ++value) {
-        if (value->outputs.empty()) continue;
-        std::uint64_t bytes = value->size;
-        if (value->has_runtime_array) {
-            // If the run-time array was bound again by itself, its results go to that later value.
-            const auto later =
-                std::ranges::find_if(value + 1, values_.end(), &HostValue::has_runtime_array);
-            if (later != values_.end()) bytes = std::min(bytes, later->offset - value->offset);
-        }
-        read_back({&memory, value->offset, bytes},
-                  [&](std::uint64_t at, std::span<const std::byte> in) {
-                      for (const HostValue::Output& output : value->outputs)
-                          output.unpacking.read(at, in);
-                  });
+    for (HostValue* value : values()) {
+        if (value->holding() == Holding::container)
+            value->take_result(read_result(*value, memory), changed);
+    }
+}
+
+void HostBlock::write_back(const Argument& argument) const {
+    if (!is_written()) return;
+    auto& memory = static_cast<vulkan::Memory&>(*argument.resource);
+    for (HostValue* value : values()) {
+        value->store_result();
+        if (value->output() == nullptr) continue;
+        read_back({&memory, value->offset(), readable_size(*value)},
+                  [&](std::uint64_t at, std::span<const std::byte> in) { value->unpack(at, in); });
     }
 }
 
 void HostBlock::list_outputs(std::string_view /*name*/, std::vector<OutputArray>& outputs) const {
-    for (const HostValue& value : values_) {
-        for (const HostValue::Output& output : value.outputs)
-            outputs.push_back({value.name, &output.array});
+    if (!is_written()) return;
+    for (const HostValue* value : values()) {
+        if (const Array* array = value->output()) outputs.push_back({value->name(), array});
     }
 }
 
 void HostBlock::list_values(std::string_view /*name*/, Record& values) const {
-    for (const HostValue& value : values_) values.emplace_back(value.name, value.value());
+    const bool has_state = state_.memory && vulkan::Recording::active() == nullptr;
+    for (const HostValue* value : this->values()) {
+        if (value->holding() == Holding::expired) continue;
+        std::vector<std::byte> current;
+        if (has_state && value->holding() == Holding::copy && value->sequence < state_.sequence &&
+            intersects(parameter_.writes, value->offset(), value->end())) {
+            current = read_result(*value, *state_.memory);
+        }
+        values.emplace_back(value->name(), value->value(current));
+    }
 }
 
 void HostBlock::list_pointees(vulkan::ResourceUse use,
                               std::vector<vulkan::ResourceUse>& uses) const {
-    for (const HostValue& value : values_) {
-        for (const vulkan::MemoryPtr& memory : value.pointees) {
+    const HostValue* previous = nullptr;
+    for (const auto& [begin, span] : spans_) {
+        if (span.value->pointees().empty() || span.value.get() == previous) continue;
+        previous = span.value.get();
+        for (const vulkan::MemoryPtr& memory : previous->pointees()) {
             use.resource = memory.get();
             uses.push_back(use);
         }
     }
+}
+
+/// Returns whether values supply all of the bytes from `begin` up to `end`.
+bool HostBlock::covers(std::uint64_t begin, std::uint64_t end) const {
+    for (auto it = first_span_after(begin); begin < end; begin = it++->second.end) {
+        if (it == spans_.end() || it->first > begin) return false;
+    }
+    return true;
 }
 
 std::optional<Layout> HostBlock::first_unbound_member() const {
@@ -155,19 +307,16 @@ std::optional<Layout> HostBlock::first_unbound_in(const Layout& place) const {
     const bool unbounded = has_runtime_array(type);
     const std::uint64_t begin = place.offset();
     const std::uint64_t end = unbounded ? ByteRange::endless : begin + type.extent;
-    const auto covers = [&](const HostValue& value) { return value.covers(begin, end); };
-    if (std::any_of(values_.begin(), values_.end(), covers)) return {};
+    if (covers(begin, end)) return {};
     // Even if it is never read, a run-time array gives the block its size.
     if (!unbounded && !intersects(parameter_.reads, begin, end) &&
         !intersects(parameter_.writes, begin, end)) {
         return {};
     }
     const bool nameless = parameter_.name.empty() && place.type() == parameter_.type;
-    const auto overlaps = [&](const HostValue& value) {
-        return value.offset < end && begin < value.offset + value.size;
-    };
+    const auto next = first_span_after(begin);
     const bool partly_bound =
-        std::any_of(values_.begin(), values_.end(), overlaps) ||
+        (next != spans_.end() && next->first < end) ||
         (type.kind == Type::Kind::structure && (nameless || !parameter_.presets.empty()));
     if (!partly_bound || type.kind == Type::Kind::scalar || type.runtime_length) return place;
     for (const Member& member : type.members) {

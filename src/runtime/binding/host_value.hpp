@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,63 +11,138 @@
 
 #include "layout/packing/matching.hpp"
 #include "layout/packing/packing.hpp"
+#include "layout/packing/round_trip.hpp"
 #include "pumice/device.hpp"
 #include "pumice/interface.hpp"
 #include "pumice/value.hpp"
+#include "runtime/binding/binding.hpp"
 #include "vulkan/memory/memory.hpp"
 
 namespace pumice::runtime {
 
-/// Host data that is bound to a whole block, or to one member of it such as "light.color".
-///
-/// An Array or writable Bytes is held by reference: it is packed anew for each dispatch, and
-/// receives what the shader writes. Any other value is packed once, by the constructor.
-struct HostValue {
+/// A HostValue is host data that is bound to a whole block, or to one member of it such as
+/// "light.color". Its methods take the parameter that it was made for.
+class HostValue {
+public:
+    /// A Holding says how a HostValue keeps what the caller gave it.
+    enum class Holding : std::uint8_t {
+        /// The value was packed once. Where the shader writes, it is an initial value.
+        copy,
+        /// An Array or writable Bytes is packed for each dispatch, and receives the results.
+        array,
+        /// A List or Record that the shader writes, and that has a Receiver or holds arrays, is
+        /// packed for each dispatch, and receives the results.
+        container,
+        /// The value was a view of the caller's memory, for a call that has returned.
+        expired,
+    };
+
     /// Checks `value` against `place`, which lies in the block of `parameter`.
     HostValue(const Parameter& parameter, const Layout& place, std::string_view name,
               const Value& value, const Device& device);
 
-    bool by_reference() const { return packing.has_value(); }
-    /// Returns a value that gives the same result if it is bound under `name` again.
-    Value value() const;
-    /// Returns whether this value supplies all of the block's bytes from `begin` up to `end`.
-    bool covers(std::uint64_t begin, std::uint64_t end) const;
-    /// Returns whether binding this value leaves nothing of `older`.
-    bool replaces(const HostValue& older) const;
-    /// Writes this value's part of `out`, which holds the block's bytes from `start` on.
+    Holding holding() const { return holding_; }
+    /// Returns the name or path under which the caller bound it.
+    const std::string& name() const { return name_; }
+    /// These return where the value starts in the block, and its size, in bytes.
+    std::uint64_t offset() const { return offset_; }
+    std::uint64_t size() const { return size_; }
+    /// Returns where it ends in the block, which is ByteRange::endless if it has the run-time
+    /// array.
+    std::uint64_t end() const { return has_runtime_array_ ? ByteRange::endless : offset_ + size_; }
+    /// Returns the bytes that it owns, counted from `offset`, if other data lies between them, as
+    /// it does in a row of a column-major matrix. Otherwise returns none.
+    const std::vector<layout::ByteRun>& runs() const { return runs_; }
+    /// Returns the memory that its pointers lead to.
+    const std::vector<vulkan::MemoryPtr>& pointees() const { return pointees_; }
+    const Receiver* receiver() const { return receiver_.get(); }
+
+    /// Returns whether the shader's results go to arrays, which a replayed graph cannot fill.
+    bool has_output_arrays() const { return output_ || has_nested_outputs_; }
+    /// Returns the array that was bound directly and that receives results, or null.
+    const Array* output() const { return output_ ? &output_->array : nullptr; }
+    /// Returns whether both pack to the same bytes, whatever their arrays come to hold, and
+    /// whether one's result is also the other's.
+    bool same_data(const HostValue& other) const;
+    /// Returns a value that gives the same result if it is bound under `name` again. `current`, if
+    /// it is not empty, is what the shader has made of a copy.
+    Value value(std::span<const std::byte> current = {}) const;
+
+    /// Reads a container again, and checks that an array's contents can still be converted.
+    void refresh(const Parameter& parameter, const Device& device);
+    /// Returns whether the last `refresh` found contents that the device may not have.
+    bool edited() const { return edited_; }
+    /// Fills `out` with the value's bytes, from byte `start` of the block on.
     void pack(std::uint64_t start, std::span<std::byte> out) const;
 
-    /// The name or path under which the caller bound it.
-    std::string name;
-    /// The bytes of the block that it spans.
-    std::uint64_t offset = 0, size = 0;
-    /// Whether it includes the block's run-time array, and so decides where the block ends.
-    bool has_runtime_array = false;
-    /// The bytes that it owns, counted from `offset`, if other data lies between them, as it does
-    /// in a row of a column-major matrix. Empty if it owns its whole span.
-    std::vector<layout::ByteRun> runs;
-    /// Its position in the order in which the block's values were bound. HostBlock sets it.
+    /// Converts `in`, the value's bytes from `at` on, into the array that `output` returns.
+    void unpack(std::uint64_t at, std::span<const std::byte> in) const;
+    /// Compares a container with `result`, its bytes after a dispatch, and appends the arrays that
+    /// `store_result` will fill.
+    void take_result(std::vector<std::byte> result, std::vector<OutputArray>& changed);
+    /// Stores in the container what `take_result` found to have changed.
+    void store_result();
+
+    /// Gives up any view of memory that the value does not keep alive. A small constant becomes a
+    /// copy, and any other such value expires.
+    void release_views();
+
+    /// The value's position in the order in which the block's values were bound. HostBlock sets it.
     std::uint64_t sequence = 0;
+    /// The graph that was being recorded when it was bound. HostBlock sets it.
+    std::weak_ptr<vulkan::TrackedResource> recording;
+    /// Whether it was packed by the call in progress, and so needs no `refresh`.
+    bool just_packed = true;
 
-    /// The packed bytes of a value that is held by copy.
-    std::vector<std::byte> bytes;
-    /// The plan that packs a value that is held by reference.
-    std::optional<layout::Packing> packing;
-    /// The value itself, where `bytes` cannot stand in for it: it is held by reference, or it has
-    /// pointers, whose bare addresses would keep no Buffer alive.
-    std::optional<Value> original;
-    /// The memory that its pointers lead to.
-    std::vector<vulkan::MemoryPtr> pointees;
-
-    /// An array that receives results, with the plan that fills it from the value's bytes.
+private:
     struct Output {
         Array array;
         layout::Unpacking unpacking;
     };
-    std::vector<Output> outputs;
+    struct Result {
+        std::vector<std::byte> bytes;
+        layout::RoundTrip::Changes changes;
+    };
+
+    TypePtr type_for(const Parameter& parameter, const Value& value) const;
+    layout::AddressOf pointer_keeper(const Device& device);
+    void set_size(const Parameter& parameter, std::uint64_t packed, const Device& device);
+    void hold_array(const Parameter& parameter, const Array& array, const TypePtr& type);
+    void hold_written(const Parameter& parameter, const Value& value, const Device& device);
+
+    std::string name_;
+    Layout place_;
+    std::uint64_t offset_, size_ = 0;
+    bool has_runtime_array_;
+    std::vector<layout::ByteRun> runs_;
+    Holding holding_ = Holding::copy;
+    bool edited_ = true;
+    std::vector<vulkan::MemoryPtr> pointees_;
+
+    /// The packed bytes of a copy.
+    std::vector<std::byte> bytes_;
+    /// The value itself, where bytes cannot stand in for it: it is an array, a container whose
+    /// numbers have changed since it was packed, or a copy with pointers, whose bare addresses
+    /// would keep no Buffer alive.
+    std::optional<Value> original_;
+
+    // These are for an array.
+    std::optional<layout::Packing> packing_;
+    std::optional<Output> output_;
+
+    // These are for a container.
+    std::shared_ptr<const layout::RoundTrip> trip_;
+    std::shared_ptr<Receiver> receiver_;
+    bool has_nested_outputs_ = false;
+    /// What the last dispatch made of the container.
+    std::shared_ptr<const Result> result_;
 };
 
-/// Returns whether any of `ranges` has a byte from `begin` up to `end`.
+/// Returns whether any of `ranges`, which are sorted and disjoint, has a byte from `begin` up to
+/// `end`.
 bool intersects(const std::vector<ByteRange>& ranges, std::uint64_t begin, std::uint64_t end);
+
+/// Throws the BindingError for a dispatch that needs a variable which an earlier `run` bound.
+[[noreturn]] void throw_expired(std::string_view name);
 
 }  // namespace pumice::runtime

@@ -1,5 +1,8 @@
 #include "runtime/binding/launch_checks.hpp"
 
+#include <algorithm>
+#include <functional>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -30,19 +33,34 @@ std::optional<Array> mapped_bytes(const Binding& binding) {
     return Array::view(start + buffer->offset(), scalar_type(Scalar::u8), {buffer->size()});
 }
 
+[[noreturn]] void throw_shared(std::string_view first, std::string_view second) {
+    throw BindingError(
+        text::cat("'", first, "' and '", second,
+                  "' are both written, and share memory, so one result would replace the "
+                  "other. Bind separate arrays, or one Buffer."));
+}
+
 void check_disjoint(const OutputArray& output, std::span<const OutputArray> others) {
     for (const OutputArray& other : others) {
-        if (other.array->count() == 0 || !may_share_memory(*output.array, *other.array)) continue;
-        throw BindingError(
-            text::cat("'", other.name, "' and '", output.name,
-                      "' are both written, and share memory, so one result would replace the "
-                      "other. Bind separate arrays, or one Buffer."));
+        if (may_share_memory(*output.array, *other.array)) throw_shared(other.name, output.name);
+    }
+}
+
+/// Throws a BindingError if one Receiver's object is bound to two places that the shader writes.
+void check_receivers(std::span<const BoundParameter> parameters) {
+    std::map<const void*, std::string_view> names;
+    for (const BoundParameter& bound : parameters) {
+        if (bound.host_block == nullptr || !bound.host_block->is_written()) continue;
+        for (const HostValue* value : bound.host_block->values()) {
+            if (value->receiver() == nullptr) continue;
+            const auto [entry, added] = names.emplace(value->receiver()->identity(), value->name());
+            if (!added) throw_shared(entry->second, value->name());
+        }
     }
 }
 
 /// Throws a BindingError if `output` overlaps itself or any of `others`.
 void check_output(const OutputArray& output, std::span<const OutputArray> others) {
-    if (output.array->count() == 0) return;
     if (elements_overlap(*output.array)) {
         throw BindingError(
             text::cat("'", output.name,
@@ -106,21 +124,63 @@ void check_all_bound(const Signature& signature, const Device& device,
 }
 
 void check_staged_bindings(const Signature& signature, std::span<const BoundParameter> parameters) {
-    std::vector<OutputArray> outputs;
+    const bool recording = vulkan::Recording::active() != nullptr;
     for (std::size_t index = 0; index < parameters.size(); ++index) {
         const Parameter& parameter = signature.parameters[index];
         const BindingPtr& binding = parameters[index].binding;
         if (!parameter.used || !binding || !binding->is_staged()) continue;
-        if (vulkan::Recording::active() != nullptr) {
+        binding->check_contents();
+        if (recording && !binding->can_be_recorded()) {
             const bool tensor = CudaTensor::in(binding->value()) != nullptr;
             vulkan::Recording::forbid(text::cat("use the ", tensor ? "CUDA tensor" : "host array",
                                                 " bound to '", display_name(parameter), "'"));
         }
-        binding->check_contents();
-        std::size_t next = outputs.size();
-        binding->list_outputs(display_name(parameter), outputs);
-        for (; next < outputs.size(); ++next)
-            check_output(outputs[next], std::span(outputs).first(next));
+    }
+    if (recording) return;
+    check_receivers(parameters);
+    check_outputs(signature, parameters);
+}
+
+void check_any_result_returns(const Signature& signature,
+                              std::span<const BoundParameter> parameters) {
+    if (signature.prints || signature.pointers.writes) return;
+    const Parameter* lost = nullptr;
+    for (std::size_t index = 0; index < parameters.size(); ++index) {
+        const BoundParameter& bound = parameters[index];
+        if (!bound.binding || signature.parameters[index].writes.empty()) continue;
+        if (bound.host_block == nullptr || bound.host_block->returns_results()) return;
+        if (lost == nullptr) lost = &signature.parameters[index];
+    }
+    if (lost == nullptr) return;
+    throw BindingError(text::cat(
+        "The shader writes to '", display_name(*lost), "', but ",
+        vulkan::Recording::active() != nullptr
+            ? "a graph cannot store results in host values, so all of its results would be lost. "
+              "Bind a Buffer."
+            : "what is bound there is read-only, as a number, a tuple or bytes are, so all of its "
+              "results would be lost. Bind a writable array or a Buffer."));
+}
+
+void check_outputs(const Signature& signature, std::span<const BoundParameter> parameters,
+                   std::vector<OutputArray> outputs) {
+    for (std::size_t index = 0; index < parameters.size(); ++index) {
+        const Parameter& parameter = signature.parameters[index];
+        if (const BindingPtr& binding = parameters[index].binding; binding && parameter.used)
+            binding->list_outputs(display_name(parameter), outputs);
+    }
+    std::erase_if(outputs, [](const OutputArray& output) { return output.array->count() == 0; });
+
+    // In order of address, an array can overlap only those earlier ones that end after its start.
+    std::ranges::stable_sort(outputs, std::less(),
+                             [](const OutputArray& it) { return HostExtent(*it.array).begin; });
+    std::vector<OutputArray> open;
+    for (const OutputArray& output : outputs) {
+        const std::byte* begin = HostExtent(*output.array).begin;
+        std::erase_if(open, [&](const OutputArray& it) {
+            return !std::less()(begin, HostExtent(*it.array).end);
+        });
+        check_output(output, open);
+        open.push_back(output);
     }
     // An output array may also be a DLPack view of a Buffer that the shader writes.
     for (std::size_t index = 0; index < parameters.size() && !outputs.empty(); ++index) {

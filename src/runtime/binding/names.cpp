@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "layout/types/shapes.hpp"
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 
@@ -24,7 +25,10 @@ NameTable::NameTable(std::string shader, std::span<const Parameter> parameters)
         if (parameter.type) whole.place = Layout(parameter.type, display_name(parameter));
         add(name, variable, whole);
         add(parameter.block_name, block_name, whole);
-        if (parameter.type) add_members(parameter, whole);
+        if (parameter.type) {
+            add_members(parameter, whole);
+            index_members(*parameter.type);
+        }
         if (!name.empty() && !(parameter.optional && parameter.element > 0)) {
             declarations_.push_back(text::cat(name, " (", parameter.type_name, ")"));
         }
@@ -52,6 +56,38 @@ void NameTable::add_members(const Parameter& parameter, const BindingTarget& blo
             {block.parameter, Layout(member.type, path, member.offset)});
         if (nameless) declarations_.push_back(text::cat(path, " (", member.type->name, ")"));
     }
+}
+
+void NameTable::index_members(const Type& type) {
+    constexpr std::size_t most_searched = 64;
+    if (type.total_members <= most_searched) return;
+    for (const Member& member : type.members) {
+        if (type.members.size() > most_searched) members_[&type].emplace(member.name, &member);
+        index_members(*member.type);
+    }
+}
+
+/// Returns `place[path]`. The first steps use `members_`, for as long as they lead to large
+/// structs.
+Layout NameTable::descend(Layout place, std::string_view path) const {
+    while (place.type()->total_members > 0 && !members_.empty()) {
+        const std::size_t end = std::min(path.find_first_of(path_separators), path.size());
+        const auto index = members_.find(place.type().get());
+        const Member* member = nullptr;
+        if (index == members_.end()) {
+            member = layout::find_member(*place.type(), path.substr(0, end));
+        } else if (const auto found = index->second.find(path.substr(0, end));
+                   found != index->second.end()) {
+            member = found->second;
+        }
+        if (member == nullptr || path.substr(end) == ".") break;
+        const std::uint64_t room = place.size() - std::min(place.size(), member->offset);
+        place = Layout(layout::trim_padding(member->type, room),
+                       text::cat(place.path(), ".", member->name), place.offset() + member->offset);
+        if (end == path.size()) return place;
+        path.remove_prefix(path[end] == '.' ? end + 1 : end);
+    }
+    return place[path];
 }
 
 BindingTarget NameTable::find(std::string_view path) const {
@@ -82,7 +118,8 @@ BindingTarget NameTable::find(std::string_view path) const {
     const BindingTarget& target = targets.front();
     if (end == path.size()) return target;
     if (!target.place) throw_unknown(path);
-    return {target.parameter, (*target.place)[path.substr(path[end] == '.' ? end + 1 : end)]};
+    return {target.parameter,
+            descend(*target.place, path.substr(path[end] == '.' ? end + 1 : end))};
 }
 
 Layout NameTable::layout(std::string_view path) const {

@@ -65,12 +65,16 @@ private:
 
     void add(const std::string& name, int rank, BindingTarget target);
     void add_members(const Parameter& parameter, const BindingTarget& block);
+    void index_members(const Type& type);
+    Layout descend(Layout place, std::string_view path) const;
     [[noreturn]] void throw_unknown(std::string_view path) const;
 
     std::string shader_;
     std::map<std::string, Candidates, std::less<>> names_;
     /// The paths of the structs of resources, and of the arrays of resources.
     std::set<std::string, std::less<>> structs_, arrays_;
+    /// The members of each large struct by name, so that binding all of them is not quadratic.
+    std::map<const Type*, std::map<std::string_view, const Member*>> members_;
     /// For messages: each parameter's display name, and "name (type)" for all that is declared.
     std::vector<std::string> parameter_names_, declarations_;
 };

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "spirv/passes/array_length.hpp"
+#include "spirv/passes/probes/probes.hpp"
 #include "support/checked.hpp"
 
 namespace pumice::runtime {
@@ -14,7 +15,8 @@ Signature::Signature(std::string shader, const spirv::Program& program)
       names(std::move(shader), parameters),
       descriptor_of(parameters.size()),
       pointers{program.reads_pointers, program.writes_pointers},
-      queries_array_length(spirv::queries_array_length(program.code)) {
+      queries_array_length(spirv::queries_array_length(program.code)),
+      prints(spirv::uses_printf(program)) {
     // Group the parameters by binding number, and then by array element.
     std::map<std::uint32_t, std::vector<std::vector<std::size_t>>> bindings;
     for (std::size_t index = 0; index < parameters.size(); ++index) {

@@ -43,6 +43,8 @@ struct Signature {
     vulkan::PointerUse pointers;
     /// Whether the code asks for the length of any run-time array.
     bool queries_array_length = false;
+    /// Whether the code calls printf.
+    bool prints = false;
 };
 
 /// Returns the size of a block in bytes, including its presets but not its run-time array.

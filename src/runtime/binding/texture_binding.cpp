@@ -9,6 +9,7 @@
 #include "layout/pixels/pixels.hpp"
 #include "pumice/dlpack.hpp"
 #include "runtime/binding/binding.hpp"
+#include "runtime/binding/changed_pixels.hpp"
 #include "runtime/binding/texture_checks.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
 #include "runtime/resources/buffer_state.hpp"
@@ -114,7 +115,9 @@ BindingPtr bind_array(const Parameter& parameter, const Array& array, const Devi
             texture.format = &upload_format_for(parameter, pixels);
             texture.box.extent = texture.image->description().extent;
             texture.box.range.layers = texture.image->description().layers;
-            download(texture, pixels, quoted_name(parameter));
+            store_changed_pixels(parameter, pixels, *texture.format, [&](const Array& target) {
+                download(texture, target, quoted_name(parameter));
+            });
         }));
 }
 
@@ -167,9 +170,12 @@ BindingPtr bind_texel_array(const Parameter& parameter, const Array& array, cons
             return texel_argument(buffer, *format);
         },
         if_written(parameter, [=](const Binding::Argument& argument) {
-            vulkan::download(
-                {static_cast<vulkan::Memory*>(argument.resource.get()), 0, texels.size()},
-                [&](auto offset, auto in) { texels.unpack(offset, in); });
+            store_changed_pixels(parameter, pixels, *format, [&](const Array& target) {
+                const layout::PixelConverter results(target, *format, quoted_name(parameter));
+                vulkan::download(
+                    {static_cast<vulkan::Memory*>(argument.resource.get()), 0, results.size()},
+                    [&](auto offset, auto in) { results.unpack(offset, in); });
+            });
         }));
 }
 

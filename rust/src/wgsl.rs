@@ -1,6 +1,9 @@
 //! Compiles WGSL with naga. Requests, reflection and errors cross the C boundary as JSON, which
 //! `src/compile/wgsl/wgsl.cpp` reads and writes.
 
+mod alignment;
+mod parts;
+
 use naga::back::PipelineConstants;
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::back::spv;
@@ -16,9 +19,18 @@ use naga::{
     TypeInner, WithSpan,
 };
 use serde_json::{Value, json};
+use std::collections::HashSet;
 use std::error::Error;
 
 use crate::{Bytes, borrow, guard};
+use parts::Part;
+
+/// A Shader is source text that has been parsed and validated. Any number of threads may generate
+/// code from it at once.
+pub struct Shader {
+    source: String,
+    whole: Part,
+}
 
 /// Encodes an error as JSON. Each label is a byte range in the source, with a remark.
 fn fault<'a>(
@@ -50,14 +62,24 @@ fn validation_fault(error: &WithSpan<ValidationError>) -> String {
     fault(&causes(error), spans.into_iter().rev(), Vec::new())
 }
 
-fn parse(source: &[u8]) -> Result<(Module, ModuleInfo), String> {
+fn validate(module: &Module) -> Result<ModuleInfo, String> {
+    Validator::new(ValidationFlags::all(), Capabilities::all())
+        .validate(module)
+        .map_err(|error| validation_fault(&error))
+}
+
+fn parse(source: &[u8]) -> Result<Shader, String> {
     let source = std::str::from_utf8(source).map_err(|error| plain_fault(&error))?;
-    let module = naga::front::wgsl::parse_str(source)
+    let mut module = naga::front::wgsl::parse_str(source)
         .map_err(|error| fault(error.message(), error.labels(), error.notes().collect()))?;
-    let info = Validator::new(ValidationFlags::all(), Capabilities::all())
-        .validate(&module)
-        .map_err(|error| validation_fault(&error))?;
-    Ok((module, info))
+    alignment::lay_out_nested_structs(&mut module, source).map_err(|cause| {
+        let message = format!("cannot lay out the structs that have @align: {cause}");
+        fault(&message, std::iter::empty(), Vec::new())
+    })?;
+    Ok(Shader {
+        source: source.to_owned(),
+        whole: Part::new(module)?,
+    })
 }
 
 /// Replaces each global expression that depends on overrides with the value that it has when they
@@ -174,7 +196,6 @@ fn describe_type(module: &Module, handle: Handle<Type>) -> Value {
         _ => ("other", json!({})),
     };
     value["kind"] = json!(kind);
-    value["atomic"] = json!(matches!(module.types[handle].inner, TypeInner::Atomic(_)));
     value["name"] = json!(module.to_ctx().type_to_string(handle));
     value
 }
@@ -233,20 +254,32 @@ fn describe(mut module: Module, info: &ModuleInfo) -> Value {
     })
 }
 
+/// The number of every SPIR-V capability is below this.
+const CAPABILITY_NUMBERS: u32 = 8192;
+
 fn writer_options<'a>(request: &Value, source: &'a str) -> spv::Options<'a> {
-    let guard_unless = |needless: bool| match needless {
-        true => BoundsCheckPolicy::Unchecked,
-        false => BoundsCheckPolicy::ReadZeroSkipWrite,
+    // naga avoids the capabilities that it is denied, where it has a polyfill. It gets all the
+    // others, since pumice's own check of the result can name the feature that a device lacks.
+    let lacks = |capability| match capability {
+        spv::Capability::DotProduct => request["integer_dot_product"] == false,
+        spv::Capability::Int8 => request["int8"] == false,
+        spv::Capability::StorageInputOutput16 => request["varyings_16_bit"] == false,
+        _ => false,
     };
-    let unguarded = request["guards"] == false;
+    let capabilities = (0..CAPABILITY_NUMBERS).filter_map(spv::Capability::from_u32);
+    let capabilities = capabilities.filter(|&it| !lacks(it));
     let defaults = spv::Options::default();
     spv::Options {
         lang_version: (1, 5),
         flags: defaults.flags | spv::WriterFlags::DEBUG,
         bounds_check_policies: BoundsCheckPolicies {
-            index: guard_unless(unguarded),
-            buffer: guard_unless(unguarded || request["robust_buffers"] == true),
-            image_load: guard_unless(request["robust_images"] == true),
+            // pumice guards indices itself, in src/spirv/passes/naga/index_guards.cpp.
+            index: BoundsCheckPolicy::Unchecked,
+            buffer: BoundsCheckPolicy::Unchecked,
+            image_load: match request["robust_images"].as_bool() {
+                Some(true) => BoundsCheckPolicy::Unchecked,
+                _ => BoundsCheckPolicy::ReadZeroSkipWrite,
+            },
             binding_array: BoundsCheckPolicy::Unchecked,
         },
         zero_initialize_workgroup_memory: match request["zeroes_workgroup_memory"].as_bool() {
@@ -254,6 +287,8 @@ fn writer_options<'a>(request: &Value, source: &'a str) -> spv::Options<'a> {
             _ => spv::ZeroInitializeWorkgroupMemoryMode::Polyfill,
         },
         force_loop_bounding: false,
+        capabilities: Some(capabilities.collect()),
+        use_storage_input_output_16: !lacks(spv::Capability::StorageInputOutput16),
         debug_info: (request["lines"] == true).then_some(spv::DebugInfo {
             source_code: source,
             file_name: "",
@@ -263,16 +298,23 @@ fn writer_options<'a>(request: &Value, source: &'a str) -> spv::Options<'a> {
     }
 }
 
-fn write(source: &[u8], request: &Value) -> Result<Vec<u32>, String> {
-    let (module, info) = &parse(source)?;
-    let entry = module
-        .entry_points
-        .iter()
-        .find(|entry| request["entry"] == entry.name.as_str());
+fn write(shader: &Shader, request: &Value) -> Result<Vec<u32>, String> {
+    let index = request["entry"].as_u64().map(|index| index as usize);
+    let entry = index.map(|index| &shader.whole.module.entry_points[index]);
+    let Part { module, info, .. } = match index {
+        Some(index) => shader.whole.around(index)?,
+        None => &shader.whole,
+    };
+    // naga rejects a value for an override that the part does not have.
+    let overrides = module.overrides.iter();
+    let keys: HashSet<String> = overrides
+        .filter_map(|(_, it)| it.id.map(|id| id.to_string()).or_else(|| it.name.clone()))
+        .collect();
     let constants: PipelineConstants = request["constants"]
         .as_object()
         .into_iter()
         .flatten()
+        .filter(|(key, _)| keys.contains(*key))
         .map(|(key, value)| (key.clone(), value.as_f64().unwrap_or(f64::NAN)))
         .collect();
     let chosen = entry.map(|entry| (entry.stage, entry.name.as_str()));
@@ -286,44 +328,52 @@ fn write(source: &[u8], request: &Value) -> Result<Vec<u32>, String> {
         shader_stage: entry.stage,
         entry_point: entry.name.clone(),
     });
-    let text = String::from_utf8_lossy(source);
-    let options = writer_options(request, &text);
+    let options = writer_options(request, &shader.source);
     spv::write_vec(&module, &info, &options, pipeline.as_ref()).map_err(|error| plain_fault(&error))
 }
 
-/// Validates a shader, and describes its types, resources, overrides and entry points.
+/// Parses and validates a shader, and describes its types, resources, overrides and entry points.
+/// On success, `shader` gets an object that the caller must pass to `pumice_wgsl_free`.
 ///
 /// # Safety
 /// `source` points to `size` bytes.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pumice_wgsl_describe(
+pub unsafe extern "C" fn pumice_wgsl_parse(
     source: *const u8,
     size: usize,
+    shader: &mut *mut Shader,
     out: &mut Bytes,
 ) -> bool {
     let source = unsafe { borrow(source, size) };
     guard(out, || {
-        let (module, info) = parse(source)?;
-        Ok(describe(module, &info).to_string().into_bytes())
+        let parsed = parse(source)?;
+        let description = describe(parsed.whole.module.clone(), &parsed.whole.info);
+        *shader = Box::into_raw(Box::new(parsed));
+        Ok(description.to_string().into_bytes())
     })
 }
 
-/// Generates SPIR-V for the entry point that the JSON request names, or for all if it names none.
+/// Frees what `pumice_wgsl_parse` made.
+#[unsafe(no_mangle)]
+pub extern "C" fn pumice_wgsl_free(shader: Box<Shader>) {
+    drop(shader);
+}
+
+/// Generates SPIR-V for the entry point whose index is in the JSON request, or else for all.
 ///
 /// # Safety
-/// `source` and `request` point to `size` and `request_size` bytes.
+/// `request` points to `size` bytes.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pumice_wgsl_compile(
-    source: *const u8,
-    size: usize,
+pub unsafe extern "C" fn pumice_wgsl_generate(
+    shader: &Shader,
     request: *const u8,
-    request_size: usize,
+    size: usize,
     out: &mut Bytes,
 ) -> bool {
-    let (source, request) = unsafe { (borrow(source, size), borrow(request, request_size)) };
+    let request = unsafe { borrow(request, size) };
     guard(out, || {
         let request: Value = serde_json::from_slice(request).map_err(|it| plain_fault(&it))?;
-        let words = write(source, &request)?;
+        let words = write(shader, &request)?;
         Ok(words.into_iter().flat_map(u32::to_ne_bytes).collect())
     })
 }

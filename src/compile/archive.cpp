@@ -6,6 +6,7 @@
 #include <map>
 #include <type_traits>
 
+#include "compile/unit.hpp"
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 
@@ -162,6 +163,10 @@ private:
                    matrices, products)
     PUMICE_MEMBERS(spirv::Program, code, entry, symbol, parameters, slots, requirements,
                    reads_pointers, writes_pointers)
+    PUMICE_MEMBERS(spirv::DescriptorLimits, uniform_buffers, storage_buffers, samplers,
+                   sampled_textures, storage_textures)
+    PUMICE_MEMBERS(Target, spirv_version, robust_buffers, robust_images, zeroes_workgroup_memory,
+                   checked, integer_dot_product, int8, varyings_16_bit, scalar_layout, descriptors)
     PUMICE_MEMBERS(SlangOptions, arguments, entry_points, specialize, specialize_entry,
                    conformances)
     PUMICE_MEMBERS(ShaderOptions, language, defines, include_dirs, name, slang, includes)
@@ -224,6 +229,7 @@ template std::string to_bytes(Source);
 template std::string to_bytes(CacheManifest);
 template std::string to_bytes(spirv::Program);
 template std::string to_bytes(SavedBuffer);
+template std::string to_bytes(Target);
 template Source from_bytes(std::string_view);
 template CacheManifest from_bytes(std::string_view);
 template spirv::Program from_bytes(std::string_view);

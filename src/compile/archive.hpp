@@ -31,9 +31,9 @@ struct SavedBuffer {
     std::string contents;
 };
 
-/// Serializes a Source (with its files), a CacheManifest, a spirv::Program or a SavedBuffer. Users
-/// store the bytes of Source and SavedBuffer, so a change to either, or to Type, needs a new format
-/// number in `sealed` and a reader for the old format.
+/// Serializes a Source (with its files), a CacheManifest, a spirv::Program, a Target or a
+/// SavedBuffer. Users store the bytes of Source and SavedBuffer, so a change to either, or to Type,
+/// needs a new format number in `with_format_header` and a reader for the old format.
 template <class T>
 std::string to_bytes(T value);
 /// Reverses `to_bytes`. Throws Error if the bytes are truncated or have extra data at the end.
@@ -42,7 +42,7 @@ T from_bytes(std::string_view bytes);
 
 /// Prefixes `body` with a format line, such as "pumice shader 1", and a checksum.
 std::string with_format_header(std::string_view noun, std::string_view body);
-/// Reverses `sealed`. Throws Error if the format line or the checksum is wrong.
+/// Reverses `with_format_header`. Throws Error if the format line or the checksum is wrong.
 std::string_view without_format_header(std::string_view noun, std::string_view bytes);
 
 }  // namespace pumice::compile

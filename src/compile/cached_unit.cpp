@@ -50,13 +50,11 @@ public:
 
     spirv::Program program(const Request& request) const override {
         const auto& [entry, stage, constants, target] = request;
-        const auto& [version, robust_buffers, robust_images, zeroes, checked] = target;
         cache::Key key = key_;
-        key.add(entry).add(name_of(stage)).add(version);
-        for (const bool flag : {robust_buffers, robust_images, zeroes, checked})
-            key.add(flag ? 1 : 0);
-        for (const auto& bits : spirv::constant_bits(interface_.constants, constants, name())) {
-            key.add(bits ? 1 : 0).add(bits.value_or(0));
+        key.add(entry).add(name_of(stage)).add(to_bytes(target));
+        const auto values = spirv::constant_bits(interface_.constants, constants, name());
+        for (std::size_t index = 0; index < values.size(); ++index) {
+            if (const auto& bits = values[index]) key.add(index).add(*bits);
         }
         if (const auto bytes = cache::load(key)) return from_bytes<spirv::Program>(*bytes);
         spirv::Program made = compiled().program(request);

@@ -28,6 +28,10 @@ std::shared_ptr<const Unit> compile_spirv(Source source);
 /// Compiles both Slang and HLSL.
 std::shared_ptr<const Unit> compile_slang(Source source);
 
+/// An argument that pumice adds to the Slang arguments of HLSL, and handles itself. It stands for
+/// -fvk-use-dx-layout, with the corrections in spirv/passes/slang/direct3d_packing.hpp.
+constexpr const char* direct3d_packing_argument = "-direct3d-packing";
+
 /// Calls the front end for the source's language, bypassing the disk cache.
 std::shared_ptr<const Unit> compile_uncached(Source source);
 

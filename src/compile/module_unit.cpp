@@ -1,10 +1,17 @@
 #include "compile/module_unit.hpp"
 
+#include <cstddef>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "compile/entry_index.hpp"
 #include "compile/languages.hpp"
 #include "spirv/ir/validation.hpp"
 #include "spirv/link/constants.hpp"
 #include "spirv/link/dead_code.hpp"
 #include "spirv/link/linking.hpp"
+#include "spirv/link/remainders.hpp"
 #include "spirv/reflect/usage.hpp"
 
 namespace pumice::compile {
@@ -44,23 +51,26 @@ public:
         spirv::mark_uses(parsed, declarations);
         interface_.parameters = spirv::parameters_of(std::move(declarations));
         interface_.warnings = info_.warnings;
+        entries_ = EntryIndex(interface_.entry_points);
     }
 
     const Interface& interface() const override { return interface_; }
 
     spirv::Program program(const Request& request) const override {
-        const EntryPoint& entry =
-            spirv::choose_entry(interface_.entry_points, request.entry, request.stage, name());
+        const std::size_t index = entries_.choose(request.entry, request.stage, name());
+        const EntryPoint& entry = interface_.entry_points[index];
         spirv::Module parsed = request.target.checked && info_.with_lines != nullptr
                                    ? info_.with_lines(source())
-                                   : spirv::Module(words_);
+                                   : spirv::Module(part_around(index));
         spirv::specialize_constants(parsed, interface_.constants, request.constants, name());
         auto declarations = spirv::declarations_of(parsed, info_.booleans);
         spirv::Program program =
             spirv::make_program(std::move(parsed), entry.name, entry.stage, std::move(declarations),
                                 request.target.spirv_version, name());
         if (info_.unused_aliases) join_unused_aliases(program);
-        return program;
+        const std::uint32_t length =
+            spirv::fitting_array_length(program, request.target.descriptors);
+        return spirv::with_array_length(std::move(program), length, name());
     }
 
     spirv::Words module(std::string_view entry, const Record& constants) const override {
@@ -69,19 +79,49 @@ public:
             spirv::specialize_constants(parsed, interface_.constants, constants, name());
         }
         if (!entry.empty()) {
-            const EntryPoint& chosen =
-                spirv::choose_entry(interface_.entry_points, entry, {}, name());
+            const EntryPoint& chosen = interface_.entry_points[entries_.choose(entry, {}, name())];
             spirv::keep_only_entry_point(parsed, chosen.name, chosen.stage);
         }
+        spirv::define_signed_remainders(parsed);
         spirv::Words words = parsed.words();
         spirv::validate(words, name());
         return words;
     }
 
 private:
+    /// Returns a module that has entry point `index` and few others. Parsing the whole module for
+    /// each entry point would take quadratic time, so it is halved repeatedly, and the halves kept.
+    const spirv::Words& part_around(std::size_t index) const {
+        constexpr std::size_t few_entry_points = 4;
+        const std::scoped_lock lock(mutex_);
+        const spirv::Words* words = &words_;
+        for (Range whole{0, interface_.entry_points.size()};
+             whole.second - whole.first > few_entry_points;) {
+            const std::size_t middle = (whole.first + whole.second) / 2;
+            const Range half =
+                index < middle ? Range{whole.first, middle} : Range{middle, whole.second};
+            spirv::Words& part = parts_[half];
+            if (part.empty()) {
+                spirv::Module parsed(*words);
+                spirv::keep_entry_points(parsed, half.first - whole.first,
+                                         half.second - whole.first);
+                part = parsed.words();
+            }
+            words = &part;
+            whole = half;
+        }
+        return *words;
+    }
+
+    /// A half-open range of indices of entry points.
+    using Range = std::pair<std::size_t, std::size_t>;
+
     spirv::Words words_;
     FrontEndInfo info_;
     Interface interface_;
+    EntryIndex entries_;
+    mutable std::mutex mutex_;
+    mutable std::map<Range, spirv::Words> parts_;
 };
 
 }  // namespace

@@ -46,6 +46,16 @@ std::string without_comments(std::string_view source) {
     std::string code;
     while (!source.empty()) {
         std::size_t length = 0;
+        if (source.starts_with('"')) {
+            // What looks like a comment inside a string is none.
+            while (++length < source.size() && source[length] != '"' && source[length] != '\n') {
+                if (source[length] == '\\') ++length;
+            }
+            const std::string_view literal = source.substr(0, length + 1);
+            code += literal;
+            source.remove_prefix(literal.size());
+            continue;
+        }
         if (source.starts_with("//")) {
             length = source.find_first_of("\r\n");
         } else if (source.starts_with("/*")) {

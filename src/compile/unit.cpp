@@ -78,6 +78,18 @@ void check_is_wgsl(const Source& source) {
     }
 }
 
+/// Makes HLSL pack its buffers as Direct3D does, unless an argument chooses another layout. The
+/// choice is stored as an argument, so that a saved shader keeps the layout that the Buffers saved
+/// with it have: one that was saved without the argument has Slang's own layout.
+void choose_hlsl_layout(std::vector<std::string>& arguments) {
+    const auto is_other_layout = [](const std::string& it) {
+        return (it.starts_with("-fvk-use-") || it.starts_with("-force-glsl-")) &&
+               it.ends_with("-layout") && it != "-fvk-use-dx-layout";
+    };
+    if (std::ranges::none_of(arguments, is_other_layout))
+        arguments.emplace_back(direct3d_packing_argument);
+}
+
 std::shared_ptr<const Unit> compile(std::string_view bytes, const std::filesystem::path& path,
                                     const ShaderOptions& options) {
     Source source{.name = options.name, .path = path, .text = {}, .options = options};
@@ -111,6 +123,7 @@ std::shared_ptr<const Unit> compile(std::string_view bytes, const std::filesyste
     }
     source.text = binary ? std::string(bytes) : normalized_text(bytes);
     if (!known && source.language == Language::wgsl) check_is_wgsl(source);
+    if (source.language == Language::hlsl) choose_hlsl_layout(source.options.slang.arguments);
     return compile_cached(std::move(source));
 }
 

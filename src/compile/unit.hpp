@@ -21,6 +21,7 @@
 #include "pumice/shader_options.hpp"
 #include "spirv/ir/versions.hpp"
 #include "spirv/link/program.hpp"
+#include "spirv/link/unsized_arrays.hpp"
 
 namespace pumice::compile {
 
@@ -37,6 +38,12 @@ struct Target {
     /// Whether the program is for checked mode. It then needs line information, and must not have
     /// the compiler's own bounds checks, which would hide faults.
     bool checked = false;
+    /// Whether the device supports shaderIntegerDotProduct, shaderInt8 and storageInputOutput16.
+    /// WGSL's built-in functions and varyings do without them if it does not.
+    bool integer_dot_product = true, int8 = true, varyings_16_bit = true;
+    /// Whether the device supports scalarBlockLayout.
+    bool scalar_layout = true;
+    spirv::DescriptorLimits descriptors{};
 };
 
 /// The choices that select one Program from a Unit.

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <iterator>
 #include <limits>
 #include <map>
 #include <set>
@@ -207,34 +208,10 @@ void reject_old_version(const Source& source) {
         {.line = line, .message = "this version of GLSL is too old for Vulkan. Use #version 460"}));
 }
 
-/// Chooses the stage from `#pragma shader_stage` or else the file's extension. The default is
-/// compute.
-EShLanguage stage_of(const Source& source) {
-    const std::set<std::string> stages = glsl::stage_pragmas(source.text);
-    if (stages.size() > 1) {
-        throw CompileError(source.describe(
-            {.message =
-                 "'#pragma shader_stage' names several stages, and no macro can choose among "
-                 "them. Give each stage a file, which includes what they share"}));
-    }
-    if (stages.empty()) {
-        fs::path path = text::lower(source.path.empty() ? source.name : source.path.string());
-        if (path.extension() == ".glsl") path = path.stem();
-        if (path.extension() == ".vert") return EShLangVertex;
-        return path.extension() == ".frag" ? EShLangFragment : EShLangCompute;
-    }
-    const std::string& stage = *stages.begin();
-    if (stage == "compute") return EShLangCompute;
-    if (stage == "vertex") return EShLangVertex;
-    if (stage == "fragment") return EShLangFragment;
-    throw CompileError(source.describe({.message = text::cat("pumice runs no '", stage,
-                                                             "' shaders. The stages are compute, "
-                                                             "vertex and fragment")}));
-}
-
 /// The settings of one attempt to compile. `translate` tries again with other settings if the
 /// errors show that the shader needs them.
 struct CompileMode {
+    EShLanguage stage = EShLangCompute;
     glslang::EShTargetLanguageVersion version = glslang::EShTargetSpv_1_5;
     /// Whether to define `printf` as debugPrintfEXT, for a shader that calls it without defining
     /// it.
@@ -267,7 +244,7 @@ struct Input {
           text(source.text.c_str()),
           length(static_cast<int>(source.text.size())),
           includer(source),
-          shader(stage_of(source)) {
+          shader(mode.stage) {
         shader.setStringsWithLengthsAndNames(&text, &length, &name, 1);
         shader.setPreamble(preamble.c_str());
         shader.setEnvInput(glslang::EShSourceGlsl, shader.getStage(), glslang::EShClientVulkan,
@@ -286,17 +263,60 @@ struct Input {
     glslang::TShader shader;
 };
 
-/// Returns the source with macros and includes expanded, and all directives removed.
-std::string preprocessed(const Source& source) {
-    Input input(source, {.version = glslang::EShTargetSpv_1_6});
+/// Runs the preprocessor, whose output keeps directives such as #pragma. Errors are left for the
+/// parser to report.
+std::string preprocessor_output(const Source& source, EShLanguage stage) {
+    Input input(source, {.stage = stage, .version = glslang::EShTargetSpv_1_6});
     std::string expanded;
     input.shader.preprocess(resources(), default_version, ENoProfile, false, false, rules,
                             &expanded, input.includer);
+    return expanded;
+}
+
+/// Returns the source with macros and includes expanded, and all directives removed.
+std::string preprocessed(const Source& source, EShLanguage stage) {
+    const std::string expanded = preprocessor_output(source, stage);
     std::string code;
     for (const std::string_view line : text::fields(expanded, "\n")) {
         if (!line.starts_with('#')) code.append(line) += '\n';
     }
     return code;
+}
+
+EShLanguage stage_of_extension(const Source& source) {
+    fs::path path = text::lower(source.path.empty() ? source.name : source.path.string());
+    if (path.extension() == ".glsl") path = path.stem();
+    if (path.extension() == ".vert") return EShLangVertex;
+    return path.extension() == ".frag" ? EShLangFragment : EShLangCompute;
+}
+
+/// Chooses the stage from a `#pragma shader_stage` that no #if leaves out, or else from the file's
+/// extension. The default is compute.
+EShLanguage stage_of(const Source& source) {
+    const EShLanguage fallback = stage_of_extension(source);
+    std::set<std::string> stages = glsl::stage_pragmas(source.text);
+    if (stages.empty()) return fallback;
+    Source ended = source;
+    ended.text += '\n';  // The preprocessor drops a directive that no line break ends.
+    const std::string expanded = preprocessor_output(ended, fallback);
+    // There is no output after an error, which the parser should report for the intended stage.
+    if (expanded.empty())
+        stages.erase(std::next(stages.begin()), stages.end());
+    else
+        stages = glsl::stage_pragmas(expanded);
+    if (stages.empty()) return fallback;
+    if (stages.size() > 1) {
+        throw CompileError(source.describe(
+            {.message =
+                 "'#pragma shader_stage' names several stages. Choose among them with #if"}));
+    }
+    const std::string& stage = *stages.begin();
+    if (stage == "compute") return EShLangCompute;
+    if (stage == "vertex") return EShLangVertex;
+    if (stage == "fragment") return EShLangFragment;
+    throw CompileError(source.describe({.message = text::cat("pumice runs no '", stage,
+                                                             "' shaders. The stages are compute, "
+                                                             "vertex and fragment")}));
 }
 
 struct Output {
@@ -386,7 +406,7 @@ Output translate(const Source& source, CompileMode mode) {
         log.find("error: ") != std::string::npos) {
         throw fail(log);
     }
-    const std::string expanded = preprocessed(source);
+    const std::string expanded = preprocessed(source, mode.stage);
     output.booleans = glsl::boolean_members(expanded);
     spirv::Module module(output.words);
     number_bindings(module, glsl::resources_in(expanded));
@@ -397,7 +417,8 @@ Output translate(const Source& source, CompileMode mode) {
 
 spirv::Module with_lines(const Source& source) {
     spirv::Words words;
-    on_large_stack([&] { words = translate(source, {.with_lines = true}).words; });
+    on_large_stack(
+        [&] { words = translate(source, {.stage = stage_of(source), .with_lines = true}).words; });
     return spirv::Module(words);
 }
 
@@ -415,7 +436,7 @@ std::shared_ptr<const Unit> compile_glsl(Source source) {
         // Never finalized: other threads may be compiling as the process exits.
         static const bool started = glslang::InitializeProcess();
         if (!started) throw Error("The GLSL compiler cannot be started.");
-        output = translate(source, {});
+        output = translate(source, {.stage = stage_of(source)});
     });
     return unit_of_module(std::move(source), std::move(output.words),
                           {.booleans = std::move(output.booleans),

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <deque>
 #include <exception>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -60,6 +61,7 @@ public:
             Files& files = std::string_view(path).starts_with(own_folder_) ? standard_ : *files_;
             const std::string* text = files.read(path);
             if (text == nullptr) return SLANG_E_NOT_FOUND;
+            if (&files == files_) loaded_.emplace(path, *text);
             *blob = &blobs_.emplace_back(*text);
             return SLANG_OK;
         } catch (...) {
@@ -67,6 +69,9 @@ public:
             return SLANG_E_CANNOT_OPEN;
         }
     }
+
+    /// Returns the content of each of the user's files that Slang has read, by its path.
+    const std::map<std::string, std::string_view>& loaded() const { return loaded_; }
 
     /// Rethrows any exception from `loadFile`, which could not be thrown through the compiler.
     void rethrow() const {
@@ -78,6 +83,7 @@ private:
     Files standard_;
     std::string own_folder_;
     std::deque<TextBlob> blobs_;
+    std::map<std::string, std::string_view> loaded_;
     std::exception_ptr failure_;
 };
 

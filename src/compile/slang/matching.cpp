@@ -128,7 +128,8 @@ void separate_bindings(spirv::Module& module, SlangLayout& layout, std::string_v
     }
 }
 
-SlangMatching::SlangMatching(spirv::Module& module, const SlangLayout& layout)
+SlangMatching::SlangMatching(spirv::Module& module, const SlangLayout& layout,
+                             std::uint32_t heap_length)
     : parameters_(layout.parameters) {
     const std::vector<Declaration> declared = spirv::declarations_of(module);
     std::vector<Declaration> variables;
@@ -156,14 +157,15 @@ SlangMatching::SlangMatching(spirv::Module& module, const SlangLayout& layout)
             parameters_.push_back({.parameter = element.parameter, .writable = true});
         }
     }
-    link_heap(module, heap);
+    link_heap(module, heap, heap_length);
     fill_handles();
 
+    std::vector<bool> linked(parameters_.size());
+    for (const Link& link : links_) linked[link.parameter] = true;
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
         Parameter& parameter = parameters_[i].parameter;
         if (is_block(parameter.kind) && !parameter.type) parameter.type = word_array();
-        if (std::ranges::find(links_, i, &Link::parameter) == links_.end())
-            links_.push_back({0, i});
+        if (!linked[i]) links_.push_back({0, i});
     }
     std::ranges::stable_sort(links_, {}, &Link::variable);
 }
@@ -216,7 +218,8 @@ void SlangMatching::link_push_constants(const spirv::Module& module, const Decla
 // Splits the descriptor heap into one array for each kind of descriptor, with an element for each
 // handle among the parameters. If the code can also get handles from a buffer or from integers, the
 // array starts with extra elements, which the user binds by index.
-void SlangMatching::link_heap(spirv::Module& module, const std::vector<Declaration>& heap) {
+void SlangMatching::link_heap(spirv::Module& module, const std::vector<Declaration>& heap,
+                              std::uint32_t length) {
     const bool handles_in_data = std::ranges::any_of(parameters_, [](const SlangParameter& one) {
         return one.parameter.kind == ParameterKind::storage_buffer && one.parameter.type &&
                holds_handles(*one.parameter.type);
@@ -234,7 +237,7 @@ void SlangMatching::link_heap(spirv::Module& module, const std::vector<Declarati
             }
         }
         if (elements.empty() || handles_in_data) {
-            for (std::uint32_t i = 0; i < spirv::unsized_array_length; ++i) {
+            for (std::uint32_t i = 0; i < length; ++i) {
                 elements.insert(elements.begin() + i, parameters_.size());
                 parameters_.push_back(
                     indexed_heap_element(variables[0]->parameter, cat(name, "[", i, "]")));

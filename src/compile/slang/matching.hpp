@@ -4,6 +4,7 @@
 // variables in its SPIR-V, which has the true layouts and uses.
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -26,8 +27,9 @@ void separate_bindings(spirv::Module& module, SlangLayout& layout, std::string_v
 class SlangMatching {
 public:
     /// `module` must be specialized. It is edited, to split its descriptor heap by kind of
-    /// descriptor.
-    SlangMatching(spirv::Module& module, const SlangLayout& layout);
+    /// descriptor. `heap_length` is how many elements of each kind the user can bind by index.
+    SlangMatching(spirv::Module& module, const SlangLayout& layout,
+                  std::uint32_t heap_length = spirv::unsized_array_length);
 
     /// Returns one Declaration for each pair of a parameter and a variable.
     std::vector<spirv::Declaration> declarations() const;
@@ -47,7 +49,8 @@ private:
     void link(const spirv::Declaration& variable, std::size_t index);
     void link_descriptor(const std::vector<spirv::Declaration>& variables, std::size_t index);
     void link_push_constants(const spirv::Module& module, const spirv::Declaration& variable);
-    void link_heap(spirv::Module& module, const std::vector<spirv::Declaration>& heap);
+    void link_heap(spirv::Module& module, const std::vector<spirv::Declaration>& heap,
+                   std::uint32_t length);
     /// Presets each descriptor handle in its block to its heap index, and hides it from the block's
     /// type.
     void fill_handles();

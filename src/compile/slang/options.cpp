@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "compile/languages.hpp"
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 
@@ -21,28 +22,41 @@ using Option = slang::CompilerOptionName;
 
 slang::CompilerOptionEntry option(Option name, int value) { return {name, {.intValue0 = value}}; }
 
+int floating_point_mode(const Source& source, std::string_view name) {
+    if (name == "precise") return SLANG_FLOATING_POINT_MODE_PRECISE;
+    if (name == "fast") return SLANG_FLOATING_POINT_MODE_FAST;
+    if (name == "default") return SLANG_FLOATING_POINT_MODE_DEFAULT;
+    fail(source, cat("'", name, "' is not a mode for -fp-mode. Give precise, fast or default."));
+}
+
 /// Converts the user's slangc-style arguments to compiler options, which point into `memory`.
 std::vector<slang::CompilerOptionEntry> parse_arguments(const SlangLock& compiler,
                                                         const Source& source,
                                                         Owned<ISlangUnknown>& memory) {
-    const std::vector<std::string>& arguments = source.options.slang.arguments;
-    if (arguments.empty()) return {};
+    std::vector<std::string> arguments = source.options.slang.arguments;
+    std::vector<slang::CompilerOptionEntry> entries;
+    if (std::erase(arguments, direct3d_packing_argument) != 0)
+        entries.push_back(option(Option::ForceDXLayout, 1));
+    if (arguments.empty()) return entries;
     if (std::ranges::count(arguments, "-target") != 0) {
         fail(source, "the target is always SPIR-V: leave out -target.");
     }
-    std::vector<slang::CompilerOptionEntry> entries;
     std::vector<const char*> words;
     for (const std::string& word : arguments) {
-        if (words.empty() || std::string_view(words.back()) != "-profile") {
+        // Two options are handled here, since Slang's parser would also want a target for them.
+        const std::string_view previous = words.empty() ? "" : words.back();
+        if (previous == "-profile") {
+            const SlangProfileID profile = compiler->findProfile(word.c_str());
+            if (profile == SLANG_PROFILE_UNKNOWN)
+                fail(source, cat("'", word, "' is not a profile."));
+            entries.push_back(option(Option::Profile, static_cast<int>(profile)));
+            words.pop_back();
+        } else if (previous == "-fp-mode") {
+            entries.push_back(option(Option::FloatingPointMode, floating_point_mode(source, word)));
+            words.pop_back();
+        } else {
             words.push_back(word.c_str());
-            continue;
         }
-        // -profile is handled here, since Slang's parser would also want a target and an entry
-        // point.
-        const SlangProfileID profile = compiler->findProfile(word.c_str());
-        if (profile == SLANG_PROFILE_UNKNOWN) fail(source, cat("'", word, "' is not a profile."));
-        entries.push_back(option(Option::Profile, static_cast<int>(profile)));
-        words.pop_back();
     }
     const int count = static_cast<int>(words.size());
 
@@ -90,6 +104,7 @@ ConfiguredSession create_session(const SlangLock& compiler, const Source& source
             target.forceGLSLScalarBufferLayout = number != 0;
         if (entry.name == Option::FloatingPointMode) {
             target.floatingPointMode = static_cast<SlangFloatingPointMode>(number);
+            result.precise = number == SLANG_FLOATING_POINT_MODE_PRECISE;
         }
         if (entry.name == Option::EmitSpirvMethod && number == SLANG_EMIT_SPIRV_VIA_GLSL) {
             target.flags = 0;
@@ -119,6 +134,15 @@ ConfiguredSession create_session(const SlangLock& compiler, const Source& source
     const SlangResult status = compiler->createSession(description, OutPointer(result.session));
     if (SLANG_FAILED(status)) fail(source, "cannot start the compiler.");
     return result;
+}
+
+std::vector<slang::CompilerOptionEntry> link_options(bool may_optimize, bool precise) {
+    std::vector<slang::CompilerOptionEntry> entries;
+    if (precise || !may_optimize)
+        entries.push_back(option(Option::Optimization, SLANG_OPTIMIZATION_LEVEL_NONE));
+    if (precise)
+        entries.push_back(option(Option::FloatingPointMode, SLANG_FLOATING_POINT_MODE_PRECISE));
+    return entries;
 }
 
 }  // namespace pumice::compile

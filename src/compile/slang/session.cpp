@@ -3,14 +3,18 @@
 #include <algorithm>
 #include <exception>
 #include <functional>
+#include <set>
+#include <utility>
 
 #include "compile/large_stack.hpp"
 #include "compile/slang/file_system.hpp"
 #include "compile/slang/library.hpp"
+#include "compile/slang/mentions.hpp"
 #include "compile/slang/options.hpp"
 #include "compile/slang/types.hpp"
 #include "pumice/error.hpp"
 #include "spirv/ir/validation.hpp"
+#include "spirv/link/dead_code.hpp"
 #include "support/scanning.hpp"
 #include "support/text.hpp"
 
@@ -34,6 +38,15 @@ std::vector<Component*> pointers(const std::vector<Owned<Component>>& owners) {
     return components;
 }
 
+std::vector<Owned<slang::IEntryPoint>> entry_points_of(slang::IModule& module) {
+    std::vector<Owned<slang::IEntryPoint>> entries;
+    for (SlangInt32 i = 0; i < module.getDefinedEntryPointCount(); ++i)
+        module.getDefinedEntryPoint(i, OutPointer(entries.emplace_back()));
+    return entries;
+}
+
+const char* name_of(slang::IEntryPoint& entry) { return entry.getFunctionReflection()->getName(); }
+
 /// A Slang session that has loaded and checked one source, and can generate code for its entry
 /// points.
 class Session {
@@ -55,13 +68,20 @@ public:
     SlangOutput each() {
         SlangOutput output{.implementations = implementations_, .warnings = warnings_};
         for (const Owned<Component>& entry : entries_) {
-            output.entries.push_back(generate({entry.get()}));
+            SlangEntry& made = output.entries.emplace_back(generate({entry.get()}));
+            if (called_entries_.empty()) continue;
+            spirv::Module module(made.code);
+            spirv::keep_only_entry_point(module, made.layout.entry.name, made.layout.entry.stage);
+            made.code = module.words();
         }
         return output;
     }
 
     /// Generates one module with all the entry points.
-    SlangEntry together() { return generate(pointers(entries_)); }
+    SlangEntry together() {
+        if (unmarked_) reject_calls_with_uniforms(each().entries);
+        return generate(pointers(entries_));
+    }
 
 private:
     const SlangOptions& options() const { return source_->options.slang; }
@@ -79,19 +99,130 @@ private:
     }
     void check(SlangResult result, std::string_view task) { check(SLANG_SUCCEEDED(result), task); }
 
+    /// Fails if one entry point calls another that has uniform parameters. Slang crashes when it
+    /// puts both in one module.
+    void reject_calls_with_uniforms(const std::vector<SlangEntry>& entries) const {
+        std::set<std::string> called;
+        for (const SlangEntry& entry : entries) {
+            const spirv::Module module(entry.code);
+            for (const spirv::Instruction& it : module.code) {
+                if (it.op == spv::Op::OpFunctionCall) called.insert(module.name(it[0]));
+            }
+        }
+        const auto is_own = [](const SlangParameter& it) {
+            return it.symbol.starts_with("entryPointParams");
+        };
+        for (const SlangEntry& entry : entries) {
+            const std::string& name = entry.layout.entry.name;
+            if (!called.contains(name) || std::ranges::none_of(entry.layout.parameters, is_own))
+                continue;
+            fail(cat("'", name,
+                     "' has uniform parameters and is called by another entry point, so Slang "
+                     "cannot put both in one module. Choose one with 'entry' (--entry)."));
+        }
+    }
+
+    std::string main_path() const {
+        return source_->path.empty() ? source_->name : source_->path.string();
+    }
+
     void load() {
-        const std::string path = source_->path.empty() ? source_->name : source_->path.string();
-        module_ = session_->loadModuleFromSourceString("main", path.c_str(), source_->text.c_str(),
-                                                       OutPointer(messages_));
+        module_ = session_->loadModuleFromSourceString(
+            "main", main_path().c_str(), source_->text.c_str(), OutPointer(messages_));
         if (module_ == nullptr) {
             files_.rethrow();
             throw CompileError(without_epilogue(text_of(messages_)));
         }
         warnings_ = text_of(messages_);
         for (const fs::path& library : configured_.libraries) load_library(library);
+        const Mentions mentions = read_mentions();
+        precise_ = configured_.precise || mentions.may_be_precise();
+        marked_ = entry_points_of(*module_);
+        allow_calls_to_entry_points(mentions);
         if (options().specialize.empty()) reject_type_parameters();
         module_->addRef();
         parts_.push_back(specialized(Owned<Component>(module_), options().specialize));
+    }
+
+    /// Reads the source, the macros and the user's files. Precompiled modules are disassembled.
+    Mentions read_mentions() const {
+        Mentions mentions;
+        mentions.add(source_->text);
+        for (const auto& [name, value] : source_->options.defines) mentions.add(value);
+        for (const std::string& it : options().arguments) {
+            if (it.starts_with("-D")) mentions.add(it);
+        }
+        bool precompiled = false;
+        for (const auto& [path, content] : files_.loaded()) {
+            if (path.ends_with(".slang-module")) {
+                precompiled = true;
+            } else {
+                mentions.add(content);
+            }
+        }
+        for (SlangInt i = 0; precompiled && i < session_->getLoadedModuleCount(); ++i) {
+            slang::IModule* loaded = session_->getLoadedModule(i);
+            Owned<ISlangBlob> listing;
+            if (loaded != module_) loaded->disassemble(OutPointer(listing));
+            mentions.add(text_of(listing));
+        }
+        return mentions;
+    }
+
+    /// Slang crashes if code calls a function that is marked as an entry point, unless that is
+    /// linked as an entry point too. So those of imported modules are linked, and those of the main
+    /// module lose their marks, which also lets them have uniform parameters.
+    void allow_calls_to_entry_points(const Mentions& mentions) {
+        const auto is_called = [&](const auto& entry) {
+            return mentions.may_call(name_of(*entry));
+        };
+        const auto link_called = [&](slang::IModule& module) {
+            for (Owned<slang::IEntryPoint>& entry : entry_points_of(module)) {
+                if (is_called(entry) && entry->getSpecializationParamCount() == 0)
+                    called_entries_.emplace_back(entry.release());
+            }
+        };
+        for (SlangInt i = 0; i < session_->getLoadedModuleCount(); ++i) {
+            if (session_->getLoadedModule(i) != module_) link_called(*session_->getLoadedModule(i));
+        }
+        const bool only_one = marked_.size() == 1 &&
+                              std::ranges::all_of(options().entry_points, [&](const auto& name) {
+                                  return name == name_of(*marked_[0]);
+                              });
+        if (only_one || std::ranges::none_of(marked_, is_called)) return;
+        unmarked_ = load_without_marks();
+        if (!unmarked_) link_called(*module_);
+    }
+
+    /// Loads the source again, with an added function as its only entry point, so that Slang marks
+    /// no other. Only the deprecated ICompileRequest can do that. Returns false, and changes
+    /// nothing, if an entry point cannot then be found by its name, as when that is overloaded.
+    bool load_without_marks() {
+        constexpr const char* stand_in = "pumice_stand_in_entry_point";
+        const std::string text =
+            cat(source_->text, "\n\n[numthreads(1, 1, 1)] void ", stand_in, "() {}\n");
+        if (SLANG_FAILED(session_->createCompileRequest(OutPointer(request_)))) return false;
+        request_->setCompileFlags(SLANG_COMPILE_FLAG_NO_CODEGEN);
+        const int unit = request_->addTranslationUnit(SLANG_SOURCE_LANGUAGE_SLANG, "main");
+        request_->addTranslationUnitSourceString(unit, main_path().c_str(), text.c_str());
+        request_->addEntryPoint(unit, stand_in, SLANG_STAGE_COMPUTE);
+        Owned<slang::IModule> module;
+        if (SLANG_FAILED(request_->compile())) return false;
+        request_->getModule(unit, OutPointer(module));
+
+        std::vector<Owned<slang::IEntryPoint>> entries(marked_.size());
+        for (std::size_t i = 0; i < entries.size(); ++i) {
+            slang::ProgramLayout* layout = marked_[i]->getLayout();
+            if (!module || layout == nullptr) return false;
+            module->findAndCheckEntryPoint(name_of(*marked_[i]),
+                                           layout->getEntryPointByIndex(0)->getStage(),
+                                           OutPointer(entries[i]), OutPointer(messages_));
+            if (!entries[i]) return false;
+        }
+        // The request keeps the module alive.
+        module_ = module.get();
+        marked_ = std::move(entries);
+        return true;
     }
 
     void reject_type_parameters() const {
@@ -156,8 +287,11 @@ private:
 
     Owned<slang::IEntryPoint> named_entry(const std::string& name) {
         Owned<slang::IEntryPoint> entry;
-        module_->findEntryPointByName(name.c_str(), OutPointer(entry));
-        if (entry) return entry;
+        for (const Owned<slang::IEntryPoint>& marked : marked_) {
+            if (name != name_of(*marked)) continue;
+            marked->addRef();
+            return Owned<slang::IEntryPoint>(marked.get());
+        }
         module_->findAndCheckEntryPoint(name.c_str(), SLANG_STAGE_COMPUTE, OutPointer(entry),
                                         OutPointer(messages_));
         check(entry != nullptr, cat("use '", name, "' as an entry point"));
@@ -186,11 +320,8 @@ private:
     }
 
     void find_entries() {
-        for (SlangInt32 i = 0; i < module_->getDefinedEntryPointCount(); ++i) {
-            Owned<slang::IEntryPoint> entry;
-            module_->getDefinedEntryPoint(i, OutPointer(entry));
+        for (Owned<slang::IEntryPoint>& entry : std::exchange(marked_, {}))
             add_entry(std::move(entry));
-        }
         // GLSL syntax has no attribute that marks an entry point, so look for the usual names.
         for (const char* usual : {"main", "computeMain"}) {
             if (entries_.empty() && module_->getLayout()->findFunctionByName(usual) != nullptr) {
@@ -283,9 +414,17 @@ private:
         return program;
     }
 
-    SlangEntry generate(const std::vector<Component*>& entries) {
+    SlangEntry generate(std::vector<Component*> entries) {
+        for (Component* it : pointers(called_entries_)) {
+            if (std::ranges::count(entries, it) == 0) entries.push_back(it);
+        }
+        // The optimizer crashes on the execution modes that unmarked functions are left with.
+        std::vector<slang::CompilerOptionEntry> settings = link_options(!unmarked_, precise_);
         Owned<Component> linked;
-        check(compose(entries)->link(OutPointer(linked), OutPointer(messages_)), "link");
+        check(compose(entries)->linkWithOptions(OutPointer(linked),
+                                                static_cast<std::uint32_t>(settings.size()),
+                                                settings.data(), OutPointer(messages_)),
+              "link");
         slang::ProgramLayout* layout = linked->getLayout(0, OutPointer(messages_));
         check(layout != nullptr, "lay out the parameters");
         SlangLayout parameters = layout_of(layout);
@@ -305,7 +444,7 @@ private:
                 "With printf, write it into the format.");
         }
         check(SLANG_SUCCEEDED(result) && code, "generate code");
-        return {std::move(parameters), spirv::words_of(text_of(code), source_->name)};
+        return {std::move(parameters), spirv::words_of(text_of(code), source_->name), precise_};
     }
 
     // Members are destroyed in reverse order, and each depends on those above it.
@@ -315,9 +454,17 @@ private:
     ConfiguredSession configured_;
     slang::ISession* session_;
     Owned<ISlangBlob> messages_;
+    Owned<slang::ICompileRequest> request_;
     slang::IModule* module_ = nullptr;
+    /// The functions that the source marks with [numthreads] or [shader].
+    std::vector<Owned<slang::IEntryPoint>> marked_;
     std::vector<Owned<Component>> parts_, entries_;
+    /// The entry points that the code may call, and that keep their marks.
+    std::vector<Owned<Component>> called_entries_;
 
+    bool precise_ = false;
+    /// Whether `module_` comes from `load_without_marks`.
+    bool unmarked_ = false;
     std::vector<Implementation> implementations_;
     std::string warnings_;
 };

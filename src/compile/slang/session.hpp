@@ -16,6 +16,8 @@ namespace pumice::compile {
 struct SlangEntry {
     SlangLayout layout;
     spirv::Words code;
+    /// Whether the arithmetic must stay as it is written. Slang does not say so in the SPIR-V.
+    bool precise = false;
 };
 
 struct SlangOutput {

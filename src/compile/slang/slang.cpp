@@ -2,14 +2,21 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <set>
+#include <utility>
 
+#include "compile/entry_index.hpp"
 #include "compile/languages.hpp"
 #include "compile/slang/matching.hpp"
 #include "compile/slang/session.hpp"
+#include "pumice/error.hpp"
 #include "spirv/ir/validation.hpp"
 #include "spirv/link/constants.hpp"
 #include "spirv/link/linking.hpp"
+#include "spirv/link/remainders.hpp"
+#include "spirv/passes/arithmetic.hpp"
+#include "spirv/passes/slang/direct3d_packing.hpp"
 #include "spirv/passes/slang/workarounds.hpp"
 #include "spirv/reflect/reflection.hpp"
 #include "spirv/reflect/usage.hpp"
@@ -20,12 +27,25 @@ namespace {
 
 using spirv::Module;
 
+bool packs_as_direct3d(const Source& source) {
+    return std::ranges::count(source.options.slang.arguments, direct3d_packing_argument) != 0;
+}
+
 /// Validates Slang's output, and applies the workarounds to it, updating `entry` too.
-Module prepare(SlangEntry& entry, std::string_view shader) {
-    Module module = spirv::load(entry.code, shader);
-    separate_bindings(module, entry.layout, shader);
+Module prepare(SlangEntry& entry, const Source& source) {
+    Module module(entry.code);
+    spirv::remove_stray_execution_modes(module);
+    if (packs_as_direct3d(source)) {
+        spirv::pad_nested_structs(module);
+        spirv::free_matrix_padding(module);
+    }
+    module = spirv::load(module.words(), source.name);
+    separate_bindings(module, entry.layout, source.name);
     spirv::restore_workgroup_size(module, entry.layout.entry);
     spirv::pass_captures_by_value(module);
+    spirv::wrap_shift_counts(module);
+    spirv::define_nans_and_ties(module);
+    if (entry.precise) spirv::forbid_contraction(module);
     entry.code = module.words();
     return Module(entry.code);
 }
@@ -71,22 +91,52 @@ public:
         entries_ = std::move(output.entries);
         interface_.implementations = std::move(output.implementations);
         interface_.warnings = std::move(output.warnings);
+        Listed listed;
         for (SlangEntry& entry : entries_) {
-            Module module = prepare(entry, name());
+            Module module = prepare(entry, source());
             add_constants(module, entry.layout);
             spirv::specialize_constants(module);
-            add_entry(module, entry.layout);
+            add_entry(module, entry.layout, listed);
         }
+        index_ = EntryIndex(interface_.entry_points);
     }
 
     const Interface& interface() const override { return interface_; }
 
     spirv::Program program(const Request& request) const override {
-        const SlangEntry& entry = entry_for(
-            spirv::choose_entry(interface_.entry_points, request.entry, request.stage, name()));
-        Module module = request.target.checked ? with_lines(entry) : Module(entry.code);
+        spirv::Program program = link(request, spirv::unsized_array_length);
+        if (!request.target.scalar_layout) reject_direct3d_packing(program);
+        const std::uint32_t length =
+            spirv::fitting_array_length(program, request.target.descriptors);
+        if (length == spirv::unsized_array_length) return program;
+        // Link again, since the handles among the parameters follow the heap's unsized part.
+        return spirv::with_array_length(link(request, length), length, name());
+    }
+
+    std::vector<std::uint32_t> module(std::string_view wanted,
+                                      const Record& constants) const override {
+        Module module = select(wanted);
+        if (!constants.empty()) {
+            spirv::specialize_constants(module, interface_.constants, constants, name());
+        }
+        spirv::define_signed_remainders(module);
+        return module.words();
+    }
+
+private:
+    /// The parameters and paths that the Interface lists so far.
+    struct Listed {
+        /// The position of each parameter, by its name and its block's name.
+        std::map<std::pair<std::string, std::string>, std::ptrdiff_t> parameters;
+        std::set<std::string> paths;
+    };
+
+    spirv::Program link(const Request& request, std::uint32_t heap_length) const {
+        const std::size_t index = index_.choose(request.entry, request.stage, name());
+        const SlangEntry& entry = entries_[index];
+        Module module = request.target.checked ? with_lines(index) : Module(entry.code);
         spirv::specialize_constants(module, interface_.constants, request.constants, name());
-        const SlangMatching matching(module, entry.layout);
+        const SlangMatching matching(module, entry.layout, heap_length);
         const std::string symbol = spirv::entry_points_of(module).at(0).name;
         spirv::Program program =
             spirv::make_program(std::move(module), symbol, request.stage, matching.declarations(),
@@ -96,26 +146,29 @@ public:
         return program;
     }
 
-    std::vector<std::uint32_t> module(std::string_view wanted,
-                                      const Record& constants) const override {
-        Module module = select(wanted);
-        if (!constants.empty()) {
-            spirv::specialize_constants(module, interface_.constants, constants, name());
+    /// Throws FeatureError if a program needs scalarBlockLayout because of Direct3D's packing.
+    void reject_direct3d_packing(const spirv::Program& program) const {
+        if (std::ranges::count(program.requirements.features, "scalarBlockLayout") == 0 ||
+            !packs_as_direct3d(source())) {
+            return;
         }
-        return module.words();
+        throw FeatureError(text::cat(
+            name(),
+            " packs a buffer as Direct3D does, which needs the feature scalarBlockLayout, "
+            "and the device lacks it.\n  Give the Slang argument -fvk-use-gl-layout for Vulkan's "
+            "standard layout, or choose another device."));
     }
 
-private:
-    const SlangEntry& entry_for(const EntryPoint& entry) const {
-        return entries_[static_cast<std::size_t>(&entry - interface_.entry_points.data())];
-    }
-
-    /// Compiles an entry point again with line information, for checked mode.
-    Module with_lines(const SlangEntry& entry) const {
-        Source again = source();
-        again.options.slang.arguments.emplace_back("-g1");
-        SlangOutput output = run_slang(again);
-        Module module = prepare(output.entries.at(&entry - entries_.data()), name());
+    /// Returns an entry point's module with line information, for checked mode.
+    Module with_lines(std::size_t index) const {
+        const std::scoped_lock lock(mutex_);
+        if (entries_with_lines_.empty()) {
+            Source again = source();
+            again.options.slang.arguments.emplace_back("-g1");
+            entries_with_lines_ = run_slang(again).entries;
+        }
+        SlangEntry entry = entries_with_lines_.at(index);
+        Module module = prepare(entry, source());
         restore_file_names(module, source());
         return module;
     }
@@ -125,11 +178,9 @@ private:
         const std::vector<EntryPoint>& all = interface_.entry_points;
         if (wanted.empty() && all.size() > 1) {
             SlangEntry whole = run_slang_together(source());
-            return prepare(whole, name());
+            return prepare(whole, source());
         }
-        const auto named = std::ranges::find(all, wanted, &EntryPoint::name);
-        const Stage stage = named != all.end() ? named->stage : all[0].stage;
-        return Module(entry_for(spirv::choose_entry(all, wanted, stage, name())).code);
+        return Module(entries_[index_.choose(wanted, {}, name())].code);
     }
 
     /// Merges an entry point's constants into the Interface. Slang's reflection lists them all,
@@ -151,7 +202,7 @@ private:
     }
 
     /// Merges an entry point and its parameters into the Interface.
-    void add_entry(Module& module, const SlangLayout& layout) {
+    void add_entry(Module& module, const SlangLayout& layout, Listed& listed) {
         EntryPoint entry = spirv::entry_points_of(module).at(0);
         entry.name = layout.entry.name;
         interface_.entry_points.push_back(std::move(entry));
@@ -161,10 +212,10 @@ private:
         spirv::mark_uses(module, declarations);
         std::vector<Parameter>& known = interface_.parameters;
         for (Parameter& parameter : matching.merge(spirv::parameters_of(std::move(declarations)))) {
-            const auto same = std::ranges::find_if(known, [&](const Parameter& other) {
-                return other.name == parameter.name && other.block_name == parameter.block_name;
-            });
-            if (same == known.end()) {
+            const auto [position, is_new] = listed.parameters.try_emplace(
+                {parameter.name, parameter.block_name}, std::ssize(known));
+            const auto same = known.begin() + position->second;
+            if (is_new) {
                 known.push_back(std::move(parameter));
             } else if (same->used) {
                 spirv::add_uses(*same, parameter);
@@ -174,14 +225,17 @@ private:
                 *same = std::move(parameter);
             }
         }
-        std::vector<std::string>& order = interface_.declaration_order;
         for (const std::string& path : layout.declaration_order) {
-            if (std::ranges::find(order, path) == order.end()) order.push_back(path);
+            if (listed.paths.insert(path).second) interface_.declaration_order.push_back(path);
         }
     }
 
     std::vector<SlangEntry> entries_;
     Interface interface_;
+    EntryIndex index_;
+    mutable std::mutex mutex_;
+    /// The entry points with line information. It is empty until checked mode needs one.
+    mutable std::vector<SlangEntry> entries_with_lines_;
 };
 
 }  // namespace

@@ -6,9 +6,11 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <memory>
 
 #include <nlohmann/json.hpp>
 
+#include "compile/entry_index.hpp"
 #include "compile/languages.hpp"
 #include "compile/large_stack.hpp"
 #include "compile/wgsl/naga_errors.hpp"
@@ -17,6 +19,7 @@
 #include "spirv/ir/validation.hpp"
 #include "spirv/link/constants.hpp"
 #include "spirv/link/linking.hpp"
+#include "spirv/passes/arithmetic.hpp"
 #include "spirv/passes/naga/index_guards.hpp"
 #include "spirv/passes/naga/layouts.hpp"
 #include "spirv/passes/naga/memory_model.hpp"
@@ -26,9 +29,13 @@
 
 namespace pumice::compile {
 
-extern "C" bool pumice_wgsl_describe(const char* source, std::size_t size, BridgeBytes* out);
-extern "C" bool pumice_wgsl_compile(const char* source, std::size_t size, const char* request,
-                                    std::size_t request_size, BridgeBytes* out);
+/// A NagaShader is a parsed and validated shader, which the Rust library owns.
+struct NagaShader;
+extern "C" bool pumice_wgsl_parse(const char* source, std::size_t size, NagaShader** shader,
+                                  BridgeBytes* out);
+extern "C" void pumice_wgsl_free(NagaShader* shader);
+extern "C" bool pumice_wgsl_generate(const NagaShader* shader, const char* request,
+                                     std::size_t size, BridgeBytes* out);
 
 namespace {
 
@@ -193,6 +200,8 @@ spirv::Module with_workarounds(const spirv::Words& words, std::string_view file)
         if (it.op == spv::Op::OpLine && it[1] != 0) --it.operands[1];  // Discount the prologue.
     }
     spirv::confine_layouts_to_buffers(module);
+    spirv::make_inequality_unordered(module);
+    spirv::wrap_shift_counts(module);
     for (const spirv::Instruction& it : module.globals) {
         if (spirv::is_resource(it) && module.pointee(it.result).op == spv::Op::OpTypeRuntimeArray) {
             module.require(spv::Capability::RuntimeDescriptorArray);
@@ -202,7 +211,8 @@ spirv::Module with_workarounds(const spirv::Words& words, std::string_view file)
         module.require("SPV_KHR_cooperative_matrix");
         spirv::adopt_vulkan_memory_model(module);
     }
-    return module;
+    // Parse again to fill in `id_operands` for the new instructions, which later analyses follow.
+    return spirv::Module(module.words());
 }
 
 class WgslUnit final : public Unit {
@@ -215,9 +225,9 @@ public:
     const Interface& interface() const override { return interface_; }
 
     spirv::Program program(const Request& request) const override {
-        const EntryPoint& entry =
-            spirv::choose_entry(interface_.entry_points, request.entry, request.stage, name());
-        spirv::Module parsed = translate(entry.name, request.constants, request.target);
+        const std::size_t index = entries_.choose(request.entry, request.stage, name());
+        const EntryPoint& entry = interface_.entry_points[index];
+        spirv::Module parsed = translate(naga_indices_[index], request.constants, request.target);
         std::map<std::string, spirv::Id> variables;
         for (const spirv::Instruction& it : parsed.globals) {
             if (spirv::is_resource(it)) variables[parsed.name(it.result)] = it.result;
@@ -227,15 +237,19 @@ public:
         for (const Parameter& it : interface_.parameters) {
             declarations.push_back({it, variables[it.name.substr(0, it.name.find('['))]});
         }
-        return spirv::make_program(std::move(parsed), entry.name, entry.stage,
-                                   std::move(declarations), request.target.spirv_version, name());
+        spirv::Program program =
+            spirv::make_program(std::move(parsed), entry.name, entry.stage, std::move(declarations),
+                                request.target.spirv_version, name());
+        const std::uint32_t length =
+            spirv::fitting_array_length(program, request.target.descriptors);
+        return spirv::with_array_length(std::move(program), length, name());
     }
 
     spirv::Words module(std::string_view entry, const Record& constants) const override {
-        if (!entry.empty() || interface_.entry_points.empty()) {
-            spirv::choose_entry(interface_.entry_points, entry, {}, name());
-        }
-        spirv::Words words = translate(entry, constants, {}).words();
+        std::optional<std::size_t> index;
+        if (!entry.empty() || interface_.entry_points.empty())
+            index = naga_indices_[entries_.choose(entry, {}, name())];
+        spirv::Words words = translate(index, constants, {}).words();
         spirv::validate(words, name());
         return words;
     }
@@ -246,7 +260,9 @@ private:
         constexpr int max_workarounds = 16;
         for (int workarounds = 0;; ++workarounds) {
             BridgeBytes out;
-            if (pumice_wgsl_describe(code_.data(), code_.size(), &out)) {
+            NagaShader* parsed = nullptr;
+            if (pumice_wgsl_parse(code_.data(), code_.size(), &parsed, &out)) {
+                parsed_.reset(parsed);
                 return Json::parse(out.view());
             }
             const wgsl::NagaError error = error_of(failure_of(out));
@@ -266,9 +282,14 @@ private:
             // overrides.
             if (!it.at("name").is_null()) interface_.constants.push_back(constant_of(it, types));
         }
-        for (const Json& it : description.at("entry_points")) {
-            if (auto entry = entry_point_of(it)) interface_.entry_points.push_back(*entry);
+        const Json& entries = description.at("entry_points");
+        for (std::size_t index = 0; index < entries.size(); ++index) {
+            const std::optional<EntryPoint> entry = entry_point_of(entries[index]);
+            if (!entry) continue;
+            interface_.entry_points.push_back(*entry);
+            naga_indices_.push_back(index);
         }
+        entries_ = EntryIndex(interface_.entry_points);
     }
 
     static void declare(const Json& global, Types& types,
@@ -324,22 +345,22 @@ private:
         return values;
     }
 
-    /// Generates SPIR-V for one entry point, or for all if `entry` is empty.
-    spirv::Module translate(std::string_view entry, const Record& constants,
+    /// Generates SPIR-V for the entry point with this index in naga's list, or else for all.
+    spirv::Module translate(std::optional<std::size_t> entry, const Record& constants,
                             const Target& target) const {
         const std::string request = Json{
-            {"entry", entry},
+            {"entry", entry ? Json(*entry) : Json()},
             {"constants", values_of(constants)},
-            {"robust_buffers", target.robust_buffers},
             {"robust_images", target.robust_images},
             {"zeroes_workgroup_memory", target.zeroes_workgroup_memory},
-            {"guards", false},
+            {"integer_dot_product", target.integer_dot_product},
+            {"int8", target.int8},
+            {"varyings_16_bit", target.varyings_16_bit},
             {"lines", target.checked}}.dump();
         BridgeBytes out;
         bool succeeded = false;
         on_large_stack([&] {
-            succeeded = pumice_wgsl_compile(code_.data(), code_.size(), request.data(),
-                                            request.size(), &out);
+            succeeded = pumice_wgsl_generate(parsed_.get(), request.data(), request.size(), &out);
         });
         if (succeeded) {
             spirv::Module module = with_workarounds(spirv::words_of(out.view(), name()), name());
@@ -363,7 +384,12 @@ private:
 
     /// The text that naga is given: the prologue, then the source with any workarounds applied.
     std::string code_;
+    std::unique_ptr<NagaShader, void (*)(NagaShader*)> parsed_{nullptr, pumice_wgsl_free};
     Interface interface_;
+    EntryIndex entries_;
+    /// The index of each entry point in naga's list, which also has stages that pumice does not
+    /// run.
+    std::vector<std::size_t> naga_indices_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 namespace pumice::runtime {
 
-/// Returns the SPIR-V version and the robustness guarantees that compilers may assume on a device.
+/// Returns the SPIR-V version, features and limits that compilers may assume on a device.
 compile::Target compile_target_for(const DeviceInfo& device);
 
 }  // namespace pumice::runtime

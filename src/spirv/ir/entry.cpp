@@ -18,26 +18,32 @@ std::optional<Stage> stage_of(const Instruction& entry_point) {
 }
 
 std::array<std::uint32_t, 3> workgroup_size_of(const Module& module, Id function) {
+    return workgroup_sizes_of(module)[function];
+}
+
+std::map<Id, std::array<std::uint32_t, 3>> workgroup_sizes_of(const Module& module) {
     const auto values = [&](const Instruction& it, std::size_t first) {
         const auto value = [&](std::size_t axis) {
             return static_cast<std::uint32_t>(module.literal(it[first + axis]).value_or(0));
         };
         return std::array{value(0), value(1), value(2)};
     };
+    std::map<Id, std::array<std::uint32_t, 3>> sizes;
     // A constant decorated as WorkgroupSize takes precedence over the execution modes.
     for (const Id id : builtin_ids(module, spv::BuiltIn::WorkgroupSize)) {
         const Instruction& it = module[id];
-        if (it.op == OpConstantComposite) return values(it, 0);
-        if (it.op == OpConstantCompositeReplicateEXT) {
-            return values({it.op, 0, 0, Words(3, it[0])}, 0);
+        for (const Instruction& entry : module.entry_points) {
+            if (it.op == OpConstantComposite) sizes.emplace(entry[1], values(it, 0));
+            if (it.op == OpConstantCompositeReplicateEXT)
+                sizes.emplace(entry[1], values({it.op, 0, 0, Words(3, it[0])}, 0));
         }
     }
     for (const Instruction& it : module.execution_modes) {
-        if (it[0] != function) continue;
-        if (it[1] == word(spv::ExecutionMode::LocalSize)) return {it[2], it[3], it[4]};
-        if (it[1] == word(spv::ExecutionMode::LocalSizeId)) return values(it, 2);
+        if (it[1] == word(spv::ExecutionMode::LocalSize))
+            sizes.emplace(it[0], std::array{it[2], it[3], it[4]});
+        if (it[1] == word(spv::ExecutionMode::LocalSizeId)) sizes.emplace(it[0], values(it, 2));
     }
-    return {0, 0, 0};
+    return sizes;
 }
 
 std::vector<Id> builtin_ids(const Module& module, spv::BuiltIn builtin) {

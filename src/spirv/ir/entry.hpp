@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -18,6 +19,13 @@ std::optional<Stage> stage_of(const Instruction& entry_point);
 /// Returns the workgroup size of the entry point whose function is `function`, whether it comes
 /// from LocalSize, LocalSizeId or the WorkgroupSize built-in. Call `specialize_constants` first.
 std::array<std::uint32_t, 3> workgroup_size_of(const Module& module, Id function);
+
+/// Returns the workgroup size of every entry point that has one, by its function.
+std::map<Id, std::array<std::uint32_t, 3>> workgroup_sizes_of(const Module& module);
+
+/// The built-ins that need the DrawParameters capability.
+constexpr std::array draw_parameters{spv::BuiltIn::BaseVertex, spv::BuiltIn::BaseInstance,
+                                     spv::BuiltIn::DrawIndex};
 
 /// Returns the ids that are decorated as this built-in.
 std::vector<Id> builtin_ids(const Module& module, spv::BuiltIn builtin);

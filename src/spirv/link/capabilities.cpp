@@ -59,6 +59,15 @@ bool has_subgroup_builtin(const Module& module) {
         [&](spv::BuiltIn it) { return !builtin_ids(module, it).empty(); });
 }
 
+bool has_draw_parameter(const Module& module) {
+    return std::ranges::any_of(module.annotations, [](const Instruction& it) {
+        if (it.op != OpDecorate && it.op != OpMemberDecorate) return false;
+        const std::size_t at = it.op == OpMemberDecorate ? 2 : 1;
+        return it[at] == word(spv::Decoration::BuiltIn) &&
+               std::ranges::count(draw_parameters, static_cast<spv::BuiltIn>(it[at + 1])) != 0;
+    });
+}
+
 std::vector<Rule> rules_for(const Module& module) {
     using enum Scalar;
     const Contents contents(module);
@@ -123,9 +132,10 @@ std::vector<Rule> rules_for(const Module& module) {
         {contents.has(OpTypeRayQueryKHR) || contents.has(OpTypeAccelerationStructureKHR),
          {Cap::RayQueryKHR, Cap::RayTracingKHR},
          {"SPV_KHR_ray_query", "SPV_KHR_ray_tracing"}},
+        {has_draw_parameter(module), {Cap::DrawParameters}, {"SPV_KHR_shader_draw_parameters"}},
         {!compute,
          {Cap::Geometry, Cap::Tessellation, Cap::MeshShadingEXT, Cap::SampleRateShading,
-          Cap::ClipDistance, Cap::CullDistance, Cap::DrawParameters, Cap::InputAttachment,
+          Cap::ClipDistance, Cap::CullDistance, Cap::InputAttachment,
           Cap::DemoteToHelperInvocation},
          {"SPV_EXT_mesh_shader"}},
     };

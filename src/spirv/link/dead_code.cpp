@@ -18,8 +18,8 @@ using spv::StorageClass;
 
 using Ids = std::unordered_set<Id>;
 
-/// Returns the ids that the module's only entry point needs, directly or indirectly.
-Ids live_ids(const Module& module) {
+/// Returns `roots` and the ids that they or the entry points need, directly or indirectly.
+Ids live_ids(const Module& module, const Words& roots) {
     std::unordered_multimap<Id, const Instruction*> decorations;
     for (const Instruction& it : module.annotations) {
         if (it.op == OpDecorateId) decorations.emplace(it[0], &it);
@@ -37,11 +37,13 @@ Ids live_ids(const Module& module) {
     };
     for (const Id id : builtin_ids(module, spv::BuiltIn::WorkgroupSize)) mark(id);
     // The next stage may read an output that this one never writes.
-    const Instruction& entry = module.entry_points.front();
-    for (const std::uint16_t at : entry.id_operands) {
-        const Instruction& listed = module[entry[at]];
-        if (listed.op == OpVariable && listed[0] == word(StorageClass::Output)) mark(entry[at]);
+    for (const Instruction& entry : module.entry_points) {
+        for (const std::uint16_t at : entry.id_operands) {
+            const Instruction& listed = module[entry[at]];
+            if (listed.op == OpVariable && listed[0] == word(StorageClass::Output)) mark(entry[at]);
+        }
     }
+    for (const Id id : roots) mark(id);
     while (!pending.empty()) {
         const Instruction& it = *pending.back();
         pending.pop_back();
@@ -54,11 +56,12 @@ Ids live_ids(const Module& module) {
 
 /// Removes every function, global, decoration and import that is not in `live`.
 void remove_all_but(Module& module, const Ids& live) {
-    Instruction& entry = module.entry_points.front();
-    while (entry.id_operands.size() > 1) {
-        const std::uint16_t at = entry.id_operands.back();
-        entry.id_operands.pop_back();
-        if (!live.contains(entry[at])) entry.operands.erase(entry.operands.begin() + at);
+    for (Instruction& entry : module.entry_points) {
+        while (entry.id_operands.size() > 1) {
+            const std::uint16_t at = entry.id_operands.back();
+            entry.id_operands.pop_back();
+            if (!live.contains(entry[at])) entry.operands.erase(entry.operands.begin() + at);
+        }
     }
     bool in_live_function = false;
     module.erase_if(module.code, [&](const Instruction& it) {
@@ -78,6 +81,17 @@ void remove_all_but(Module& module, const Ids& live) {
     });
 }
 
+/// Removes debug information, and all that neither the entry points nor `roots` need.
+void remove_dead_code(Module& module, const Words& roots) {
+    Ids functions;
+    for (const Instruction& it : module.entry_points) functions.insert(it[1]);
+    module.erase_if(module.execution_modes,
+                    [&](const Instruction& it) { return !functions.contains(it[0]); });
+    module.erase_if(module.code,
+                    [&](const Instruction& it) { return is_debug_information(module, it); });
+    remove_all_but(module, live_ids(module, roots));
+}
+
 }  // namespace
 
 void keep_only_entry_point(Module& module, std::string_view symbol, Stage stage) {
@@ -88,13 +102,23 @@ void keep_only_entry_point(Module& module, std::string_view symbol, Stage stage)
         throw CompileError(
             text::cat("The SPIR-V has no ", name_of(stage), " entry point named '", symbol, "'."));
     }
-    const Id function = module.entry_points.front()[1];
-    module.erase_if(module.execution_modes,
-                    [&](const Instruction& it) { return it[0] != function; });
-    module.erase_if(module.code,
-                    [&](const Instruction& it) { return is_debug_information(module, it); });
-    remove_all_but(module, live_ids(module));
+    remove_dead_code(module, {});
     remove_unused_capabilities(module);
+}
+
+void keep_entry_points(Module& module, std::size_t begin, std::size_t end) {
+    std::size_t index = 0;
+    module.erase_if(module.entry_points, [&](const Instruction& it) {
+        if (!stage_of(it)) return true;
+        const std::size_t own = index++;
+        return own < begin || own >= end;
+    });
+    Words declared;
+    for (const Instruction& it : module.globals) {
+        if (is_resource(it) || module.decoration(it.result, spv::Decoration::SpecId))
+            declared.push_back(it.result);
+    }
+    remove_dead_code(module, declared);
 }
 
 }  // namespace pumice::spirv

@@ -173,6 +173,18 @@ Instruction scalar_constant(const Instruction& type, Id result, std::uint64_t bi
     return {OpConstant, type.result, result, words};
 }
 
+Id insert_constant(Module& module, Position before, Id type, std::uint64_t bits) {
+    const Instruction& definition = module[type];
+    Instruction constant{OpConstantComposite, type, module.new_id()};
+    if (definition.op == OpTypeVector) {
+        constant.operands.assign(definition[1],
+                                 insert_constant(module, before, definition[0], bits));
+    } else {
+        constant = scalar_constant(definition, constant.result, bits);
+    }
+    return module.insert(module.globals, before, constant)->result;
+}
+
 void fold(Module& module, Position global) {
     Instruction& it = *global;
     if (is_plain(it)) return;

@@ -15,6 +15,9 @@ std::int64_t sign_extended(std::uint64_t bits, std::uint32_t width);
 /// `bits`.
 Instruction scalar_constant(const Instruction& type, Id result, std::uint64_t bits);
 
+/// Inserts a constant of a scalar or vector type among the globals, with `bits` in every component.
+Id insert_constant(Module& module, Position before, Id type, std::uint64_t bits);
+
 /// Replaces an OpSpecConstantComposite, or an integer or boolean OpSpecConstantOp, with an ordinary
 /// constant if its operands are ordinary constants. Anything else, such as a floating-point
 /// conversion, is left for the driver.

@@ -7,8 +7,10 @@
 
 #include "pumice/error.hpp"
 #include "spirv/ir/entry.hpp"
+#include "spirv/ir/instructions.hpp"
 #include "spirv/link/capabilities.hpp"
 #include "spirv/link/dead_code.hpp"
+#include "spirv/link/remainders.hpp"
 #include "spirv/link/requirements.hpp"
 #include "spirv/reflect/reflection.hpp"
 #include "spirv/reflect/usage.hpp"
@@ -78,6 +80,35 @@ void size_resource_arrays(Module& module) {
     });
 }
 
+/// Replaces each read of the first vertex, the first instance and the draw's index with 0, which
+/// they are in every draw of pumice's. Slang reads them for SV_VertexID and SV_InstanceID, which
+/// would otherwise need the shaderDrawParameters feature.
+void zero_draw_parameters(Module& module) {
+    std::set<Id> variables;
+    for (const spv::BuiltIn builtin : draw_parameters) {
+        for (const Id id : builtin_ids(module, builtin)) variables.insert(id);
+    }
+    for (Instruction& it : module.code) {
+        if (it.op == OpLoad && variables.contains(it[0]))
+            Module::replace(it, module.constant(OpConstantNull, it.type));
+    }
+}
+
+/// Removes ArrayStride from the logical pointer types on which the code does no arithmetic. Slang
+/// puts it on them all, and SwiftShader then misplaces the columns of matrices.
+void remove_unused_pointer_strides(Module& module) {
+    std::set<Id> stepped;
+    for (const Instruction& it : module.code) {
+        if (it.op == OpPtrAccessChain || it.op == OpInBoundsPtrAccessChain || it.op == OpPtrDiff)
+            stepped.insert(module[it[0]].type);
+    }
+    module.erase_if(module.annotations, [&](const Instruction& it) {
+        if (it.op != OpDecorate || it[1] != word(Decoration::ArrayStride)) return false;
+        const Instruction& type = module[it[0]];
+        return type.op == OpTypePointer && !is_device_address(type) && !stepped.contains(it[0]);
+    });
+}
+
 /// Moves the used descriptors to set 0, numbers their bindings from 0, and returns
 /// `Program::slots`.
 std::vector<std::optional<std::uint32_t>> assign_slots(Module& module,
@@ -117,6 +148,7 @@ std::vector<std::optional<std::uint32_t>> assign_slots(Module& module,
 Program make_program(Module module, std::string_view symbol, Stage stage,
                      std::vector<Declaration> declarations, std::uint32_t version,
                      std::string_view shader) {
+    if (stage == Stage::vertex) zero_draw_parameters(module);
     keep_only_entry_point(module, symbol, stage);
     check_all_declared(module, declarations, shader);
     for (auto& [parameter, variable] : declarations) {
@@ -134,6 +166,8 @@ Program make_program(Module module, std::string_view symbol, Stage stage,
     program.writes_pointers = pointers.writes;
 
     if (stage == Stage::compute) make_workgroup_size_literal(module, program.entry, shader);
+    define_signed_remainders(module);
+    remove_unused_pointer_strides(module);
     size_resource_arrays(module);
     program.slots = assign_slots(module, declarations);
     program.parameters = parameters_of(std::move(declarations));

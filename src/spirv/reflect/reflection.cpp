@@ -144,11 +144,12 @@ std::vector<Declaration> declarations_of(const Module& module, const BooleanMemb
 
 std::vector<EntryPoint> entry_points_of(const Module& module) {
     std::vector<EntryPoint> entries;
+    auto sizes = workgroup_sizes_of(module);
     for (const Instruction& it : module.entry_points) {
         const std::optional<Stage> stage = stage_of(it);
         if (!stage) continue;
         EntryPoint entry{.name = it.string(2), .stage = *stage};
-        if (*stage == Stage::compute) entry.workgroup_size = workgroup_size_of(module, it[1]);
+        if (*stage == Stage::compute) entry.workgroup_size = sizes[it[1]];
         entries.push_back(std::move(entry));
     }
     return entries;

@@ -25,7 +25,8 @@
 
 namespace pumice::spirv {
 
-/// The length given to an array of descriptors that is declared without one.
+/// The length given to an array of descriptors that is declared without one, unless the device has
+/// too few descriptors (link/unsized_arrays.hpp).
 constexpr std::uint32_t unsized_array_length = 64;
 /// The most resources that a shader may have, counting each element of an array of descriptors.
 constexpr std::uint32_t max_parameters = 4096;

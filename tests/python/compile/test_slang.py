@@ -382,7 +382,7 @@ def test_hlsl_registers_of_different_kinds_stay_apart(tmp_path, rng):
     kernel.run(8, m=m, offset=2, xs=xs, ys=ys)
     np.testing.assert_allclose(ys, xs @ m.T + 2, atol=1e-5)
     # Raw bytes are in HLSL's own order, by columns.
-    kernel.run(8, Line=struct.pack("2f8x2f8xf12x", *m.T.ravel(), 5))
+    kernel.run(8, Line=struct.pack("2f8x2ff4x", *m.T.ravel(), 5))
     np.testing.assert_allclose(ys, xs @ m.T + 5, atol=1e-5)
 
 

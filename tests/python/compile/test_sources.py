@@ -286,10 +286,16 @@ def test_pragma_once_tells_files_apart_and_obeys_conditions():
     assert lines[0].startswith("n.h:2:9:")
 
 
-def test_a_macro_cannot_choose_the_stage():
-    source = "#version 450\n#if V\n#pragma shader_stage(vertex)\n#else\n"
-    source += "#pragma shader_stage(fragment)\n#endif\nvoid main() {}"
-    assert "several stages" in error_of(pm.Shader, source)[0]
+def test_only_a_live_pragma_chooses_the_stage():
+    def stage(lines, **defines):
+        shader = pm.Shader(f"#version 450\n{lines}\nvoid main() {{}}", defines=defines)
+        return shader.interface.entry_points[0].stage
+
+    vertex, fragment = (f"#pragma shader_stage({it})\n" for it in ("vertex", "fragment"))
+    assert stage(f"#if 0\n{vertex}#endif") == "compute"
+    assert stage(f"#if V\n{vertex}#else\n{fragment}#endif", V=1) == "vertex"
+    assert stage(f"#if V\n{vertex}#else\n{fragment}#endif", V=0) == "fragment"
+    assert "several stages" in error_of(stage, vertex + fragment)[0]
 
 
 def test_booleans_are_found_past_strings_and_in_their_own_block():

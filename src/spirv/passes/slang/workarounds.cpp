@@ -1,6 +1,7 @@
 #include "spirv/passes/slang/workarounds.hpp"
 
 #include <algorithm>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -106,6 +107,13 @@ void restore_workgroup_size(Module& module, const EntryPoint& entry) {
             std::ranges::copy(entry.workgroup_size, mode.operands.begin() + 2);
         }
     }
+}
+
+void remove_stray_execution_modes(Module& module) {
+    std::set<Id> functions;
+    for (const Instruction& it : module.entry_points) functions.insert(it[1]);
+    module.erase_if(module.execution_modes,
+                    [&](const Instruction& it) { return !functions.contains(it[0]); });
 }
 
 void pass_captures_by_value(Module& module) {

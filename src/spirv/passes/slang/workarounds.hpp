@@ -1,6 +1,6 @@
 #pragma once
 
-// Workarounds for bugs in Slang 2026.12 whose SPIR-V passes validation but gives wrong results.
+// Workarounds for bugs in Slang 2026.12 whose SPIR-V is invalid or gives wrong results.
 
 #include "pumice/interface.hpp"
 #include "spirv/ir/module.hpp"
@@ -10,6 +10,10 @@ namespace pumice::spirv {
 /// Slang ignores a workgroup size given in GLSL syntax unless the function is marked as an entry
 /// point, and emits 1x1x1. This restores the size from `entry`, which is Slang's own reflection.
 void restore_workgroup_size(Module& module, const EntryPoint& entry);
+
+/// Slang gives execution modes to a function that has [numthreads] even if it is only called. This
+/// removes them.
+void remove_stray_execution_modes(Module& module);
 
 /// Slang passes a lambda's captures to a cooperative matrix's per-element operation as a struct,
 /// although the function takes a pointer to one, and Mesa then reads zeros. This passes the

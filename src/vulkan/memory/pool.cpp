@@ -12,6 +12,7 @@
 #include "vulkan/device/context.hpp"
 #include "vulkan/device/instance.hpp"
 #include "vulkan/memory/allocator.hpp"
+#include "vulkan/memory/pointee_collector.hpp"
 #include "vulkan/stream/fault_check.hpp"
 
 namespace pumice::vulkan {
@@ -314,6 +315,7 @@ void BufferPool::give_back(const PooledBuffer& pooled) {
 }
 
 void BufferPool::trim() {
+    context_->stream().collector().collect_now();
     std::vector<PooledBuffer> buffers;
     {
         const std::scoped_lock lock(mutex_);

@@ -178,3 +178,35 @@ def test_collections_do_not_miss_a_pointer_that_another_thread_is_moving(table, 
         stop.set()
         thread.join()
     assert_array_equal(table.firsts(here, 1), value)
+
+
+@pytest.mark.parametrize(
+    "forget",
+    [
+        lambda rows, table: rows.clear(),
+        lambda rows, table: rows.write(0),
+        lambda rows, table: rows.write(bytes(16)),
+        lambda rows, table: rows.slice(0, 1).copy_from(rows.slice(1, 1)),
+        lambda rows, table: pm.Kernel(pm.Shader(REVERSE), device=table.device).run(
+            2, before=table.nulls(2).as_bytes(), after=rows.as_bytes()
+        ),
+    ],
+    ids=["clear", "null", "bytes", "copy", "shader"],
+)
+def test_trim_frees_what_no_pointer_leads_to(table, forget):
+    rows = table.nulls(2)
+    rows[0] = table.large()
+    assert rows[0] != 0
+    assert table.held() >= 8 * MIB
+    forget(rows, table)
+    assert table.held() < MIB
+
+
+def test_trim_frees_a_ring_once_nothing_leads_into_it(table):
+    nodes = [table.nulls(MIB // 8) for _ in range(4)]
+    for i in range(4):
+        nodes[i][:2] = [nodes[i - 1].as_bytes(), nodes[(i + 1) % 4].as_bytes()]
+    del nodes[1:]
+    assert table.held() >= 4 * MIB
+    del nodes
+    assert table.held() == 0

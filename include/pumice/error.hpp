@@ -31,7 +31,8 @@ public:
     using Error::Error;
 };
 
-/// In checked mode, a shader accessed a buffer out of bounds. The device can still be used.
+/// A shader in checked mode, or a matmul epilogue, accessed a buffer out of bounds. The device can
+/// still be used.
 class PUMICE_API BoundsError : public Error {
 public:
     using Error::Error;

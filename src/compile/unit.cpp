@@ -140,9 +140,11 @@ std::shared_ptr<const Unit> compile_uncached(Source source) {
             return compile_glsl(std::move(source));
         case Language::spirv:
             return compile_spirv(std::move(source));
-        default:
-            return compile_slang(std::move(source));
+        case Language::slang:
+        case Language::hlsl:
+            break;
     }
+    return compile_slang(std::move(source));
 }
 
 std::shared_ptr<const Unit> from_source(std::string_view source, const ShaderOptions& options) {

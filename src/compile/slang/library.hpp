@@ -10,7 +10,7 @@
 
 // The reflection functions that slang.h declares are defined in library.cpp. They are hidden, so
 // that they do not clash with those of a program that links Slang itself.
-#define SLANG_API __attribute__((visibility("hidden")))
+#define SLANG_STATIC
 #include <slang.h>
 
 namespace pumice::compile {

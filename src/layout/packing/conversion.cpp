@@ -384,13 +384,13 @@ std::optional<Conversion::ByteSelection> Conversion::as_byte_selection() const {
               : from_ != to_ && !same_bits(from_, to_) && (is_float(to_) || extends_sign)) {
         return std::nullopt;
     }
-    ByteSelection picks{.ceiling = static_cast<std::uint8_t>(truth ? 1 : 0xFF)};
-    picks.bytes.fill(-1);
+    ByteSelection selection{.ceiling = static_cast<std::uint8_t>(truth ? 1 : 0xFF)};
+    selection.bytes.fill(-1);
     for (int i = 0; i < std::min(from_size_, to_size_); ++i) {
-        picks.bytes.at(swapped_target_ ? to_size_ - 1 - i : i) =
+        selection.bytes.at(swapped_target_ ? to_size_ - 1 - i : i) =
             static_cast<std::int8_t>(swapped_source_ ? from_size_ - 1 - i : i);
     }
-    return picks;
+    return selection;
 }
 
 std::uint64_t Conversion::load(const std::byte* from) const {

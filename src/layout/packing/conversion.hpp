@@ -70,19 +70,18 @@ public:
     /// "expects uint8 (0 to 255), but got 300".
     std::string describe_out_of_range(const std::byte* from) const;
 
-    /// ByteSelection expresses a conversion that only rearranges bytes. Byte i of the result is the
-    /// source's byte `bytes[i]`, or zero if that index is -1, clamped to `ceiling` (1 for a
+    /// A ByteSelection expresses a conversion that only rearranges bytes. Byte i of the result is
+    /// the source's byte `bytes[i]`, or zero if that index is -1, clamped to `ceiling` (1 for a
     /// boolean).
     struct ByteSelection {
         std::array<std::int8_t, 8> bytes;
         std::uint8_t ceiling;
     };
-    /// Returns this conversion as ByteSelection, or nothing if it needs arithmetic. The
-    /// ByteSelection is right only for values that are in range.
+    /// Returns this conversion as a ByteSelection, or nothing if it needs arithmetic. The
+    /// selection is right only for values that are in range.
     std::optional<ByteSelection> as_byte_selection() const;
 
-    /// A ConvertFunction is one step of a conversion: a loop on the host, unrelated to
-    /// pumice::Kernel.
+    /// A ConvertFunction is one step of a conversion: a loop on the host.
     using ConvertFunction = void (*)(Target to, Source from, std::uint64_t count);
 
 private:

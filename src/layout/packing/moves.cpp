@@ -212,10 +212,10 @@ std::optional<OutOfRange> find_out_of_range(const Move& move) {
     std::mutex mutex;
     std::optional<OutOfRange> first;
     const auto check = [&](Cursor at, const Loop& loop) {
-        auto misfit = out_of_range_in(move, at, loop, {at.host, loop.host_stride});
-        if (!misfit) return;
+        auto rejected = out_of_range_in(move, at, loop, {at.host, loop.host_stride});
+        if (!rejected) return;
         const std::scoped_lock lock(mutex);
-        if (!first || misfit->offset < first->offset) first = std::move(misfit);
+        if (!first || rejected->offset < first->offset) first = std::move(rejected);
     };
     constexpr std::uint64_t least_grain = 256 << 10;
     constexpr std::uint64_t most_pieces = 1 << 14;
@@ -253,11 +253,11 @@ void mark_unwritten(const Move& move, std::uint64_t offset, std::span<std::byte>
 std::optional<OutOfRange> unpack(const Move& move, std::uint64_t offset,
                                  std::span<const std::byte> in, const JoinScalar& join,
                                  const std::optional<Baseline>& baseline) {
-    std::optional<OutOfRange> misfit;
+    std::optional<OutOfRange> rejected;
     const auto store = [&](Cursor at, const Loop& loop, const std::byte* from) {
         const Source values{from, static_cast<std::int64_t>(loop.packed_stride)};
-        if (!misfit) misfit = out_of_range_in(move, at, loop, values);
-        if (misfit) return;
+        if (!rejected) rejected = out_of_range_in(move, at, loop, values);
+        if (rejected) return;
         const Target host{at.host, loop.host_stride};
         if (baseline) return transfer_changed_floats(move, *baseline, host, values, loop.count);
         transfer(move, host, values, loop.count);
@@ -274,7 +274,7 @@ std::optional<OutOfRange> unpack(const Move& move, std::uint64_t offset,
         }
     };
     visit(move, offset, offset + in.size(), whole, part);
-    return misfit;
+    return rejected;
 }
 
 void for_each_block(

@@ -19,7 +19,7 @@ namespace {
 using Kind = Type::Kind;
 using text::cat;
 
-/// An SparseBytes is a sparse copy of the packed bytes, which holds the numbers that are packed
+/// A SparseBytes is a sparse copy of the packed bytes, which holds the numbers that are packed
 /// while a value is matched. Only blocks that hold numbers take memory, so numbers on both sides of
 /// a large array cost nothing for the space between them.
 class SparseBytes {
@@ -90,7 +90,8 @@ bool is_ragged(const List& list, std::span<const std::uint64_t> shape) {
     });
 }
 
-/// Returns the size of `type` including the trailing padding that a host's version of it may have.
+/// Returns the most bytes that are accepted for `type`: a struct may be padded to a multiple of 16,
+/// and a vec3 to four components.
 std::uint64_t padded_size(const Type& type) {
     constexpr std::uint64_t block_alignment = 16;
     if (type.kind == Kind::structure) return round_up(type.size, block_alignment);
@@ -172,8 +173,8 @@ struct Packing::Plan {
     /// Throws a BindingError if one of the move's host integers is out of range.
     void check(const Move& move) const {
         if (!move.conversion.narrows()) return;
-        if (const auto misfit = find_out_of_range(move)) {
-            throw_binding_error(path + path_at(*target, misfit->offset), misfit->problem + ".");
+        if (const auto rejected = find_out_of_range(move)) {
+            throw_binding_error(path + path_at(*target, rejected->offset), rejected->problem + ".");
         }
     }
 };

@@ -33,14 +33,14 @@ struct Origin {
 bool trace(const Move& move, std::span<const Loop> loops, std::span<Origin> origins,
            std::int64_t host) {
     if (loops.empty()) {
-        const auto picks = move.conversion.as_byte_selection();
+        const auto selection = move.conversion.as_byte_selection();
         for (std::size_t i = 0; i < move.unit; ++i) {
             if (move.conversion.identity()) {
                 origins[i].host = host + static_cast<std::int64_t>(i);
-            } else if (!picks) {
+            } else if (!selection) {
                 return false;
-            } else if (picks->bytes.at(i) >= 0) {
-                origins[i] = {host + picks->bytes.at(i), picks->ceiling};
+            } else if (selection->bytes.at(i) >= 0) {
+                origins[i] = {host + selection->bytes.at(i), selection->ceiling};
             }
         }
         return true;
@@ -56,7 +56,7 @@ bool trace(const Move& move, std::span<const Loop> loops, std::span<Origin> orig
 /// Fills in `lane` with the fewest loads that cover its origins. Returns the number of loads, or
 /// `most_loads + 1` if a lane cannot cover them.
 std::size_t plan_lane(std::span<Origin> origins, Lane& lane) {
-    for (auto& picks : lane.picks) picks.fill(-1);
+    for (auto& selection : lane.selection) selection.fill(-1);
     for (std::size_t i = 0; i < width; ++i) lane.ceiling.at(i) = origins[i].ceiling;
     for (std::size_t loads = 0;; ++loads) {
         std::optional<std::int64_t> start;
@@ -70,7 +70,7 @@ std::size_t plan_lane(std::span<Origin> origins, Lane& lane) {
         for (std::size_t i = 0; i < width; ++i) {
             if (!origins[i].host || std::cmp_greater_equal(*origins[i].host - *start, width))
                 continue;
-            lane.picks.at(loads).at(i) = static_cast<std::int8_t>(*origins[i].host - *start);
+            lane.selection.at(loads).at(i) = static_cast<std::int8_t>(*origins[i].host - *start);
             origins[i].host.reset();
         }
     }
@@ -94,7 +94,8 @@ template <std::size_t Loads>
     Vector bytes{};
 #pragma GCC unroll 4
     for (std::size_t k = 0; k < Loads; ++k) {
-        bytes |= __builtin_ia32_pshufb128(load(element + lane.offsets[k]), load(&lane.picks[k]));
+        bytes |=
+            __builtin_ia32_pshufb128(load(element + lane.offsets[k]), load(&lane.selection[k]));
     }
     const auto gathered = reinterpret_cast<Unsigned>(bytes);
     const auto ceiling = reinterpret_cast<Unsigned>(load(&lane.ceiling));

@@ -42,7 +42,7 @@ public:
     /// shuffled and then ORed together.
     struct alignas(width) Lane {
         /// For each load, the index of the loaded byte that each packed byte takes, or -1 for none.
-        std::array<std::array<std::int8_t, width>, most_loads> picks;
+        std::array<std::array<std::int8_t, width>, most_loads> selection;
         /// The value that each byte is clamped to: 1 for a boolean, and otherwise 255.
         std::array<std::uint8_t, width> ceiling;
         /// The offset of each load from the host address of the current repeat.

@@ -41,13 +41,13 @@ struct Unpacking::Plan {
 
     void run(const Move& move, std::uint64_t offset, std::span<const std::byte> in) const {
         static const std::optional<Baseline> none;
-        const auto misfit = unpack(
+        const auto rejected = unpack(
             move, offset, in, [this](const auto&... parts) { return join(parts...); },
             baselines.empty() ? none : baselines[static_cast<std::size_t>(&move - moves.data())]);
-        if (!misfit) return;
+        if (!rejected) return;
         throw_binding_error(
-            path + path_at(*source, misfit->offset),
-            "cannot be read back: the array " + misfit->problem + ". Use a wider array.");
+            path + path_at(*source, rejected->offset),
+            "cannot be read back: the array " + rejected->problem + ". Use a wider array.");
     }
 };
 

@@ -8,8 +8,9 @@
 //  2. vulkan/memory/image_formats.cpp maps it to Vulkan's enumerator, which only that layer names.
 //  3. spirv/reflect/types.cpp names the formats that a shader can declare for a storage image. It
 //     already has all of SPIR-V's, so it changes only if SPIR-V gains one.
-// A format whose channels are packed in a new way also needs a ChannelLayout, and its conversion in
-// pixels.cpp.
+// A format whose channels are packed in a new way also needs a ChannelLayout, a case in
+// `Format::channel_bits`, and its conversion in pixels.cpp. As in WGSL, the name of a depth format
+// starts with "depth", and that of an sRGB format ends with "-srgb".
 
 #include <cstdint>
 #include <optional>

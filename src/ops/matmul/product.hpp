@@ -17,7 +17,6 @@
 
 #include "ops/matmul/epilogue.hpp"
 #include "pumice/buffer.hpp"
-#include "pumice/export.hpp"
 
 namespace pumice::ops {
 
@@ -85,22 +84,18 @@ struct Choice {
 
 bool is_nvidia(const DeviceInfo& device);
 
-// The functions that are exported are so for the tests, which give them made-up devices and
-// methods.
-
 /// Lists the methods that a device can run: faster families first, and larger tiles first in each.
-PUMICE_API std::vector<Method> methods_for(Scalar input, const DeviceInfo& device);
+std::vector<Method> methods_for(Scalar input, const DeviceInfo& device);
 /// Returns the largest tile of the first family that is mostly filled, keeps the device busy and
 /// fits in its registers. `methods` must not be empty.
-PUMICE_API Method first_guess(const Product& product, const std::vector<Method>& methods,
-                              const DeviceInfo& device);
+Method first_guess(const Product& product, const std::vector<Method>& methods,
+                   const DeviceInfo& device);
 
 /// Chooses the best method whose name or family is `wanted`, or the best of all if that is empty.
 Choice choose_method(const Product& product, std::string_view wanted);
 /// Chooses among `methods`, which `label` stands for in the cache. One that has ever given a wrong
 /// product on this device is left out, and it is a DeviceError if none remains.
-PUMICE_API Choice choose_among(const Product& product, std::vector<Method> methods,
-                               std::string_view label);
+Choice choose_among(const Product& product, std::vector<Method> methods, std::string_view label);
 
 /// Returns how many tiles the results of the whole batch have.
 std::uint64_t tile_count(const Product& product, const Method& method);
@@ -109,6 +104,6 @@ double padded_work(const Product& product, const Method& method);
 
 /// Compiles and binds the kernels, and returns a function that dispatches them, in pieces that each
 /// take at most vulkan::max_batch_seconds at the choice's rate.
-PUMICE_API std::function<void()> prepare(const Product& product, const Choice& choice);
+std::function<void()> prepare(const Product& product, const Choice& choice);
 
 }  // namespace pumice::ops

@@ -80,10 +80,10 @@ Bindings::Update::~Update() {
 }
 
 Bindings::Bindings(std::shared_ptr<const Signature> signature, Device device,
-                   vulkan::StageGroup engine)
+                   vulkan::StageGroup stage_group)
     : signature_(std::move(signature)),
       device_(std::move(device)),
-      engine_(engine),
+      stage_group_(stage_group),
       parameters_(signature_->parameters.size()) {
     arguments_.descriptors.resize(signature_->descriptors.size());
     arguments_.push_constants.resize(signature_->push_constant_size);
@@ -171,7 +171,7 @@ const vulkan::Arguments& Bindings::upload() {
     any_staged_ = std::ranges::any_of(parameters_, is_staged);
     if (any_staged_) check_staged_bindings(*signature_, parameters_);
     const bool any_written_block = std::ranges::any_of(parameters_, is_written_block);
-    if (any_written_block && engine_ == vulkan::StageGroup::compute)
+    if (any_written_block && stage_group_ == vulkan::StageGroup::compute)
         check_any_result_returns(*signature_, parameters_);
 
     arguments_.uses.clear();
@@ -218,13 +218,13 @@ void Bindings::update_descriptor(std::size_t parameter, std::size_t descriptor) 
             argument.resource->suggest_name(display_name(declared));
     }
     arguments_.descriptors[descriptor] = argument.descriptor;
-    arguments_.uses.push_back({argument.resource.get(), engine_, !declared.writes.empty()});
-    if (argument.sampler) arguments_.uses.push_back({argument.sampler.get(), engine_, false});
+    arguments_.uses.push_back({argument.resource.get(), stage_group_, !declared.writes.empty()});
+    if (argument.sampler) arguments_.uses.push_back({argument.sampler.get(), stage_group_, false});
     add_pointee_uses(*bound.binding);
 }
 
 void Bindings::add_pointee_uses(const Binding& binding) {
-    binding.list_pointees({nullptr, engine_, arguments_.pointers.writes}, arguments_.uses);
+    binding.list_pointees({nullptr, stage_group_, arguments_.pointers.writes}, arguments_.uses);
 }
 
 /// Vulkan requires every element of a descriptor array to be valid. An unbound one gets a null

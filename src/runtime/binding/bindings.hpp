@@ -56,7 +56,7 @@ public:
     };
 
     Bindings(std::shared_ptr<const Signature> signature, Device device,
-             vulkan::StageGroup engine = vulkan::StageGroup::compute);
+             vulkan::StageGroup stage_group = vulkan::StageGroup::compute);
     Bindings(const Bindings&) = delete;
     Bindings& operator=(const Bindings&) = delete;
 
@@ -88,7 +88,7 @@ private:
 
     std::shared_ptr<const Signature> signature_;
     Device device_;
-    vulkan::StageGroup engine_;
+    vulkan::StageGroup stage_group_;
     /// One entry for each parameter of the signature.
     std::vector<BoundParameter> parameters_;
     vulkan::Arguments arguments_;

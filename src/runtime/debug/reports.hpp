@@ -38,7 +38,8 @@ struct ReportScope {
 class ReportCollector;
 struct ReportDecoder;
 
-/// The link between one instrumented pipeline and its device's ReportCollector.
+/// A Reporter adds the device's buffers for printf and bounds faults, which a ReportCollector owns,
+/// to each dispatch of one instrumented pipeline.
 class Reporter {
 public:
     /// `signature` must be that of the program before it was instrumented.

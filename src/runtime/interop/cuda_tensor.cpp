@@ -24,8 +24,8 @@ struct Placement {
     bool widens = false;
 };
 
-/// Places a tensor in a type. Returns nothing unless the type has the tensor's scalar type, and a
-/// shape that fits by the same rules as for a host array.
+/// Works out where each element of a tensor lies in a value of a shader's type. Returns nothing
+/// unless the type has the tensor's scalar type, and a shape that fits as for a host array.
 std::optional<Placement> place_in(const TypePtr& type, const Array& tensor) {
     const layout::Elements elements = layout::open({type.get(), 0, {}}, std::nullopt);
     const TypePtr stored = layout::buffer_type({}, tensor.element);

@@ -7,9 +7,12 @@
 // To add a pass:
 // 1. Declare `Program with_NAME(const Program&)` in a new header in this folder.
 // 2. In it, copy the Program, parse `Module module(program.code)`, edit the module with a Builder,
-//    and end with `finish_pass`. Use `add_hidden_buffer` to exchange data with the host.
-// 3. Call it from src/runtime/kernel before the pipeline is created, and before `with_probes`,
-//    which only `with_loop_check` may follow.
+//    and end with `finish_pass`. Use `add_hidden_buffer` to exchange data with the host: the caller
+//    then makes a new Signature, and appends the buffer to each dispatch's arguments, as
+//    Executable::dispatch_in_parts does.
+// 3. Call it from Executable in src/runtime/kernel, before `with_probes`. Only passes that serve a
+//    driver follow that: `with_loop_check`, and those of driver_workarounds.cpp. A higher layer
+//    applies a pass with `runtime::with_program`, as image/tiling/tiled_kernel.cpp does.
 // 4. Test it in tests/spirv/passes, and add it to `run_program` in tests/fuzz/targets/spirv.cpp.
 //
 // A workaround for one compiler's output is different: it edits a Module before reflection, lives

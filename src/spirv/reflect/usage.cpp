@@ -273,9 +273,9 @@ private:
     }
 
     void record_sampling(const Region& region, bool compares) {
-        // A dynamic index may only ever pick samplers of the right kind, so it does not make them
-        // all comparison samplers. For textures, the validation layer wants every element to
-        // support the comparison.
+        // With a dynamic index, the element that is used is unknown. An array of samplers may mix
+        // kinds, so it is not marked as a whole. An array of textures is, because the validation
+        // layer wants every element to support the comparison.
         const bool certain = region.element || parameters_.size() == 1 ||
                              parameters_[0]->kind != ParameterKind::sampler;
         for (Parameter* parameter : parameters_) {

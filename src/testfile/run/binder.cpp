@@ -7,7 +7,6 @@
 #include "pumice/error.hpp"
 #include "pumice/texture.hpp"
 #include "runtime/binding/names.hpp"
-#include "runtime/kernel/kernel_state.hpp"
 #include "support/checked.hpp"
 #include "support/runtime_array.hpp"
 #include "support/scalars.hpp"
@@ -251,7 +250,7 @@ void Binder::reject_resource_group(const Target& target) const {
 
 TypePtr Binder::largest_type(std::size_t index) const {
     TypePtr largest = kernel_.parameters()[index].type;
-    for (const std::size_t alias : kernel_.state()->executable->signature->aliases_of(index)) {
+    for (const std::size_t alias : signature().aliases_of(index)) {
         const TypePtr& other = kernel_.parameters()[alias].type;
         if (largest && other && other->size > largest->size) largest = other;
     }
@@ -259,8 +258,7 @@ TypePtr Binder::largest_type(std::size_t index) const {
 }
 
 bool Binder::is_used_or_aliased(std::size_t index) const {
-    return kernel_.parameters()[index].used ||
-           !kernel_.state()->executable->signature->aliases_of(index).empty();
+    return kernel_.parameters()[index].used || !signature().aliases_of(index).empty();
 }
 
 bool Binder::has_input(std::size_t index) const {
@@ -268,7 +266,7 @@ bool Binder::has_input(std::size_t index) const {
 }
 
 bool Binder::alias_has_input(std::size_t index) const {
-    return std::ranges::any_of(kernel_.state()->executable->signature->aliases_of(index),
+    return std::ranges::any_of(signature().aliases_of(index),
                                [&](std::size_t alias) { return has_input(alias); });
 }
 

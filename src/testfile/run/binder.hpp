@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "pumice/kernel.hpp"
+#include "runtime/kernel/kernel_state.hpp"
 #include "testfile/check/dump.hpp"
 #include "testfile/parse/inputs.hpp"
 #include "testfile/run/targets.hpp"
@@ -64,8 +65,10 @@ private:
     void write(const Target& target, std::span<const std::byte> bytes);
     void bind(std::size_t index);
     Buffer make_buffer(std::span<const std::byte> bytes, const TypePtr& type);
-    /// Returns the scalar type that a parameter's values are dumped as, or null for words.
+    /// Returns the scalar type in which a parameter's contents are printed, or null if they are
+    /// printed as raw 32-bit words.
     TypePtr dumped_scalar(const Parameter& parameter) const;
+    const runtime::Signature& signature() const { return *kernel_.state()->executable->signature; }
 
     Kernel kernel_;
     TargetFinder targets_;

@@ -68,13 +68,13 @@ std::optional<Descriptor> null_descriptor(const Context& context, ParameterKind 
     return Descriptor{};
 }
 
-PipelineLayout::PipelineLayout(std::shared_ptr<Context> context, StageGroup engine,
+PipelineLayout::PipelineLayout(std::shared_ptr<Context> context, StageGroup stage_group,
                                std::span<const DescriptorSlot> slots,
                                std::uint32_t push_constant_size)
     : TrackedResource(std::move(context)),
-      bind_point_(engine == StageGroup::compute ? VK_PIPELINE_BIND_POINT_COMPUTE
-                                                : VK_PIPELINE_BIND_POINT_GRAPHICS),
-      stages_(engine == StageGroup::compute
+      bind_point_(stage_group == StageGroup::compute ? VK_PIPELINE_BIND_POINT_COMPUTE
+                                                     : VK_PIPELINE_BIND_POINT_GRAPHICS),
+      stages_(stage_group == StageGroup::compute
                   ? VK_SHADER_STAGE_COMPUTE_BIT
                   : VK_SHADER_STAGE_VERTEX_BIT | VK_SHADER_STAGE_FRAGMENT_BIT) {
     check_counts(this->context()->physical(), slots);

@@ -56,8 +56,9 @@ struct Arguments {
 /// are pushed where the device allows that many, and otherwise come from the batch's pools.
 class PipelineLayout : public TrackedResource {
 public:
-    /// `engine` is `compute` or `graphics`. Throws a LimitError if there are too many descriptors.
-    PipelineLayout(std::shared_ptr<Context> context, StageGroup engine,
+    /// `stage_group` is `compute` or `graphics`. Throws a LimitError if there are too many
+    /// descriptors.
+    PipelineLayout(std::shared_ptr<Context> context, StageGroup stage_group,
                    std::span<const DescriptorSlot> slots, std::uint32_t push_constant_size);
     ~PipelineLayout() override;
 

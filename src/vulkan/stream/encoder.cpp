@@ -74,7 +74,7 @@ void Encoder::note_shader_run(const std::shared_ptr<DispatchCost>& cost, double 
 }
 
 void Encoder::full_barrier() {
-    tracking_->hazards.order_before(all_engines);
+    tracking_->hazards.order_before(all_stage_groups);
     record({VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
             VK_ACCESS_MEMORY_WRITE_BIT, any_access});
     needs_full_barrier_ = false;
@@ -89,7 +89,7 @@ AccessTimes& Encoder::access_times_of(TrackedResource& resource) {
 
 void Encoder::check_contents(const ResourceUse& use) {
     TrackedResource& resource = *use.resource;
-    if (!resource.refuses(use.engine, use.writes)) return;
+    if (!resource.refuses(use.stage_group, use.writes)) return;
     if (!tracking_->is_graph) resource.throw_unreadable();
     if (access_times_of(resource).write == 0) tracking_->graph_resources[&resource].unmet_use = use;
 }
@@ -117,7 +117,8 @@ void Encoder::keep_alive(TrackedResource& object) {
 
 void Encoder::prepare(std::span<const ResourceUse> uses) { prepare(uses, StageGroup::compute, {}); }
 
-void Encoder::prepare(std::span<const ResourceUse> uses, StageGroup engine, PointerUse pointers) {
+void Encoder::prepare(std::span<const ResourceUse> uses, StageGroup stage_group,
+                      PointerUse pointers) {
     TrackingState& tracking = *tracking_;
     HazardTracker& hazards = tracking.hazards;
     const bool follows_pointers = pointers.reads || pointers.writes;
@@ -128,20 +129,20 @@ void Encoder::prepare(std::span<const ResourceUse> uses, StageGroup engine, Poin
         needs_full_barrier_ = follows_pointers;
     }
 
-    EngineMask blocked = 0;
+    StageGroupMask blocked = 0;
     bool all_defined = true;
     for (const ResourceUse& use : uses) {
         if (use.resource->contents() != Contents::defined) {
             check_contents(use);
             all_defined = false;
         }
-        if (hazards.conflicts(access_times_of(*use.resource), use.engine, use.writes)) {
-            blocked |= bit(use.engine);
+        if (hazards.conflicts(access_times_of(*use.resource), use.stage_group, use.writes)) {
+            blocked |= bit(use.stage_group);
         }
     }
     if (follows_pointers &&
-        hazards.conflicts(tracking.addressable.access_times, engine, pointers.writes)) {
-        blocked |= bit(engine);
+        hazards.conflicts(tracking.addressable.access_times, stage_group, pointers.writes)) {
+        blocked |= bit(stage_group);
     }
     if (blocked != 0 && tracking.places_barriers) {
         record(hazards.order_before(blocked));
@@ -149,7 +150,7 @@ void Encoder::prepare(std::span<const ResourceUse> uses, StageGroup engine, Poin
     }
 
     for (const ResourceUse& use : uses) {
-        hazards.note_access(access_times_of(*use.resource), use.engine, use.writes);
+        hazards.note_access(access_times_of(*use.resource), use.stage_group, use.writes);
         if (tracking.is_graph) {
             if (use.writes) note_recorded_write(*use.resource);
         } else {
@@ -158,7 +159,7 @@ void Encoder::prepare(std::span<const ResourceUse> uses, StageGroup engine, Poin
         }
     }
     if (follows_pointers) {
-        hazards.note_access(tracking.addressable.access_times, engine, pointers.writes);
+        hazards.note_access(tracking.addressable.access_times, stage_group, pointers.writes);
         note_use(tracking.addressable, pointers.writes);
     }
 }

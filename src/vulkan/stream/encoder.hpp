@@ -96,7 +96,7 @@ private:
 
     void begin(Ticket ticket);
     VkResult end();
-    void prepare(std::span<const ResourceUse> uses, StageGroup engine, PointerUse pointers);
+    void prepare(std::span<const ResourceUse> uses, StageGroup stage_group, PointerUse pointers);
     AccessTimes& access_times_of(TrackedResource& resource);
     void check_contents(const ResourceUse& use);
     void note_recorded_write(TrackedResource& resource);

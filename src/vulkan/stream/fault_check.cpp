@@ -21,7 +21,7 @@ Checks& checks() {
     return *checks;
 }
 
-thread_local FaultCheck::Suppression* innermost_hold = nullptr;
+thread_local FaultCheck::Suppression* innermost_suppression = nullptr;
 
 }  // namespace
 
@@ -37,8 +37,8 @@ FaultCheck::~FaultCheck() {
 }
 
 void FaultCheck::run_all(const Stream& stream) {
-    if (innermost_hold != nullptr) {
-        innermost_hold->missed = true;
+    if (innermost_suppression != nullptr) {
+        innermost_suppression->missed = true;
         return;
     }
     std::vector<const FaultCheck*> due;
@@ -63,8 +63,8 @@ void FaultCheck::finish_all() noexcept {
     }
 }
 
-FaultCheck::Suppression::Suppression() : outer_(std::exchange(innermost_hold, this)) {}
-FaultCheck::Suppression::~Suppression() { innermost_hold = outer_; }
+FaultCheck::Suppression::Suppression() : outer_(std::exchange(innermost_suppression, this)) {}
+FaultCheck::Suppression::~Suppression() { innermost_suppression = outer_; }
 
 void write_late_fault(const char* message) noexcept {
     static_cast<void>(std::fprintf(stderr, "pumice: %s\n", message));

@@ -127,7 +127,7 @@ void Recording::require_inputs() const {
     if (replayed_) return;
     for (const auto& [key, used] : tracking_.graph_resources) {
         const ResourceUse& use = used.unmet_use;
-        if (use.resource != nullptr && use.resource->refuses(use.engine, use.writes))
+        if (use.resource != nullptr && use.resource->refuses(use.stage_group, use.writes))
             use.resource->throw_unreadable();
     }
 }

@@ -68,7 +68,7 @@ Encoder& Stream::begin_batch() {
     batch->begin(queue_.last_submitted() + 1);
     // Work that the host has seen finish is ordered before any later submission, with no barrier.
     if (queue_.last_completed() == queue_.last_submitted())
-        tracking_.hazards.order_before(all_engines);
+        tracking_.hazards.order_before(all_stage_groups);
     open_ = std::move(batch);
     open_command_count_ = 0;
     return *open_;

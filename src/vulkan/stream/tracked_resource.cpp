@@ -17,10 +17,11 @@ Usage TrackedResource::usage() const {
 
 void TrackedResource::wait_until_unused() const { context_->stream().wait(usage().last_use); }
 
-bool TrackedResource::refuses(StageGroup engine, bool writes) const {
+bool TrackedResource::refuses(StageGroup stage_group, bool writes) const {
     const Contents now = contents();
     if (now == Contents::defined || now == Contents::undefined) return false;
-    return !writes || (now != Contents::undefined_until_replay && engine != StageGroup::transfer);
+    return !writes ||
+           (now != Contents::undefined_until_replay && stage_group != StageGroup::transfer);
 }
 
 void TrackedResource::throw_unreadable() const {

@@ -115,7 +115,7 @@ private:
 
     /// Returns whether the present Contents rule out this access. A shader that writes a resource
     /// may read it too.
-    bool refuses(StageGroup engine, bool writes) const;
+    bool refuses(StageGroup stage_group, bool writes) const;
     bool is_addressable() const;
     /// Throws the Error for contents that cannot be read. The caller holds the stream's lock.
     [[noreturn]] void throw_unreadable() const;
@@ -134,7 +134,7 @@ private:
 /// A ResourceUse says how one command accesses one resource.
 struct ResourceUse {
     TrackedResource* resource = nullptr;
-    StageGroup engine = StageGroup::compute;
+    StageGroup stage_group = StageGroup::compute;
     bool writes = false;
 };
 

@@ -177,8 +177,8 @@ private:
         path.bounds.push_back(std::move(extent));
     }
 
-    /// Makes the check for a dynamic index into a vector value, which is named after the place that
-    /// it was loaded from.
+    /// Makes the check for a dynamic index into a vector value. Its message names the variable that
+    /// the vector was loaded from.
     IndexCheck bound_in_vector(Id vector, Id index) {
         const Instruction& origin = (*module_)[vector];
         std::optional<AccessPath> path = origin.op == OpLoad ? path_to(origin[0]) : std::nullopt;

@@ -58,7 +58,8 @@ void read_back(const vulkan::Region& source, const vulkan::Consumer& consumer) {
 
     const std::uint64_t size = round_up(source.size, 4);
     const auto [words, first] = WordDescriptor({&memory, source.offset, size});
-    const auto staging = vulkan::Memory::make(device.context(), vulkan::MemoryKind::staging, size);
+    const auto kind = device.context()->pool().kind_for_reading(vulkan::MemoryKind::staging);
+    const auto staging = vulkan::Memory::make(device.context(), kind, size);
     vulkan::Arguments arguments{.descriptors = {words, staging->descriptor(0, size)},
                                 .push_constants = std::vector<std::byte>(sizeof first),
                                 .uses = {{&memory, vulkan::StageGroup::compute, false},

@@ -46,6 +46,8 @@ void Memory::set_debug_name(const std::string& name) const {
     context()->set_debug_name(VK_OBJECT_TYPE_BUFFER, pooled_.buffer, name);
 }
 
+void Memory::invalidate() const { context()->pool().invalidate(pooled_); }
+
 MemoryLocation Memory::location() const { return context()->pool().location_of(pooled_); }
 
 std::uint64_t Memory::address() {

@@ -42,6 +42,8 @@ public:
     VkBuffer buffer() const { return pooled_.buffer; }
     /// Returns the host's pointer to the contents, or null if transfers must go through staging.
     std::byte* mapped() const { return pooled_.mapped; }
+    /// Makes the device's finished writes visible through `mapped`, if the memory is not coherent.
+    void invalidate() const;
 
     /// Returns where the buffer lies in its allocation, for sharing it: see external.hpp.
     MemoryLocation location() const;

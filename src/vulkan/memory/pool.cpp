@@ -94,6 +94,9 @@ std::uint64_t size_class(std::uint64_t size) {
 BufferPool::BufferPool(Context& context, const MemoryOptions& options)
     : context_(&context),
       map_device_memory_(maps_device_memory(context.physical(), options)),
+      reads_non_coherent_memory_(
+          !has_memory_type(context.physical(), host_cached) &&
+          has_memory_type(context.physical(), VK_MEMORY_PROPERTY_HOST_CACHED_BIT)),
       max_free_device_bytes_(
           std::min(context.info().memory / 8,
                    (context.info().kind == DeviceKind::discrete ? 4096 : 512) * mebibyte)) {
@@ -225,6 +228,8 @@ VmaAllocationCreateInfo BufferPool::memory_info(MemoryKind kind, std::uint64_t c
         memory.requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
         memory.preferredFlags = map_device_memory_ ? host_cached : 0;
         memory.pool = exportable_pool_;
+    } else if (kind == MemoryKind::readback) {
+        memory.requiredFlags = VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
     } else if (kind == MemoryKind::constants) {
         memory.preferredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
     } else {
@@ -253,6 +258,12 @@ PooledBuffer BufferPool::create(MemoryKind kind, std::uint64_t capacity) {
     }
     count(kind, capacity, false);
     return pooled;
+}
+
+void BufferPool::invalidate(const PooledBuffer& pooled) const {
+    if (pooled.kind != MemoryKind::readback) return;
+    check(vmaInvalidateAllocation(allocator_, pooled.allocation, 0, VK_WHOLE_SIZE),
+          "read from the device");
 }
 
 MemoryLocation BufferPool::location_of(const PooledBuffer& pooled) const {
@@ -287,7 +298,7 @@ void BufferPool::count_freed(std::uint64_t bytes) { count(MemoryKind::device, by
 
 void BufferPool::count(MemoryKind kind, std::uint64_t bytes, bool freed) {
     const std::scoped_lock lock(mutex_);
-    if (kind == MemoryKind::snapshot) return;
+    if (kind == MemoryKind::snapshot || kind == MemoryKind::readback) return;
     std::uint64_t& total = kind == MemoryKind::staging ? staging_bytes_ : bytes_;
     total = freed ? total - bytes : total + bytes;
     peak_bytes_ = std::max(peak_bytes_, bytes_);

@@ -42,6 +42,9 @@ enum class MemoryKind : std::uint8_t {
     staging,
     /// Host-cached memory for results that may be held for any length of time. It has no limit.
     snapshot,
+    /// Host-cached memory that is not coherent. The host only reads it, after Memory::invalidate.
+    /// Ask for it through BufferPool::kind_for_reading.
+    readback,
 };
 
 /// These options are fixed when a device is opened, and say how its device memory is allocated.
@@ -79,6 +82,13 @@ public:
     /// Destroys every buffer on the free lists, and waits for the device so that the memory is
     /// freed.
     void trim();
+
+    /// Returns the kind of memory for a copy that the host will read: `usual`, unless the device
+    /// has cached memory only without coherence, as Intel's do that share no cache with the CPU.
+    MemoryKind kind_for_reading(MemoryKind usual) const {
+        return reads_non_coherent_memory_ ? MemoryKind::readback : usual;
+    }
+    void invalidate(const PooledBuffer& pooled) const;
 
     MemoryLocation location_of(const PooledBuffer& pooled) const;
 
@@ -124,10 +134,11 @@ private:
     /// null.
     VmaPool exportable_pool_ = nullptr;
     bool map_device_memory_;
+    bool reads_non_coherent_memory_;
     std::uint64_t max_free_device_bytes_;
 
     std::mutex mutex_;
-    std::array<FreeList, 4> free_lists_;
+    std::array<FreeList, 5> free_lists_;
     std::uint64_t release_count_ = 0;
     std::uint64_t bytes_ = 0, peak_bytes_ = 0;
     std::uint64_t staging_bytes_ = 0, peak_staging_bytes_ = 0;

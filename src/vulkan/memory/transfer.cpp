@@ -152,14 +152,15 @@ void download(const std::shared_ptr<Context>& context, const Transfer& transfer,
         for (; asked < std::min(chunks, next + chunks_ahead); ++asked) {
             auto& [staging, ticket] = pending[asked % chunks_ahead];
             const std::uint64_t offset = asked * chunk;
-            staging =
-                Memory::make(context, MemoryKind::staging, std::min(chunk, transfer.size - offset));
+            staging = Memory::make(context, context->pool().kind_for_reading(MemoryKind::staging),
+                                   std::min(chunk, transfer.size - offset));
             ticket =
                 stream.record([&](Encoder& encoder) { transfer.copy(encoder, *staging, offset); });
             if (chunks > 1) stream.flush();
         }
         const Pending arrived = std::move(pending[next % chunks_ahead]);
         stream.wait(arrived.ticket);
+        arrived.staging->invalidate();
         visit(consume, next * chunk, arrived.staging->mapped(), arrived.staging->size(),
               transfer.granule);
     }
@@ -169,7 +170,8 @@ void download(const std::shared_ptr<Context>& context, const Transfer& transfer,
 Snapshot::Snapshot(const std::shared_ptr<Context>& context, const Transfer& transfer)
     : granule_(transfer.granule) {
     Recording::forbid("read to the host");
-    memory_ = Memory::make(context, MemoryKind::snapshot, transfer.size);
+    memory_ = Memory::make(context, context->pool().kind_for_reading(MemoryKind::snapshot),
+                           transfer.size);
     if (transfer.size == 0) return;
     ticket_ =
         context->stream().record([&](Encoder& encoder) { transfer.copy(encoder, *memory_, 0); });
@@ -181,6 +183,7 @@ bool Snapshot::done() const { return memory_->context()->stream().done(ticket_);
 
 void Snapshot::read(const Consumer& consume) const {
     memory_->context()->stream().wait(ticket_);
+    memory_->invalidate();
     if (memory_->size() > 0) visit(consume, 0, memory_->mapped(), memory_->size(), granule_);
 }
 
@@ -225,6 +228,7 @@ void download(const Region& source, const Consumer& consume) {
     memory.require_readable();
     Stream& stream = memory.context()->stream();
     stream.wait(memory.usage().last_write);
+    memory.invalidate();
     visit(consume, 0, memory.mapped() + source.offset, source.size, Transfer().granule);
     memory.context()->count_download(source.size);
 }

@@ -87,8 +87,7 @@ TEST_P(Imitated, ReadsFromMemoryThatTheHostCaches) {
     if (maps_buffers()) {
         EXPECT_EQ(last_copy_destination(), std::nullopt);
     } else {
-        EXPECT_EQ((last_copy_destination().value() & VK_MEMORY_PROPERTY_HOST_CACHED_BIT) != 0,
-                  has_memory(cached_and_coherent));
+        EXPECT_NE(last_copy_destination().value() & VK_MEMORY_PROPERTY_HOST_CACHED_BIT, 0U);
     }
 }
 

@@ -5,10 +5,12 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "compile/unit.hpp"
 #include "pumice/error.hpp"
 #include "runtime/binding/bindings.hpp"
+#include "runtime/debug/loop_check.hpp"
 #include "runtime/device_cache.hpp"
 #include "runtime/kernel/compile_target.hpp"
 #include "runtime/kernel/driver_workarounds.hpp"
@@ -69,7 +71,24 @@ struct DrawPipeline {
     bool fullscreen;
     std::shared_ptr<const runtime::Signature> signature;
     std::shared_ptr<vulkan::GraphicsPipeline> pipeline;
+    std::optional<runtime::LoopCheck> loop_check;
 };
+
+/// Adds the check for loops that the driver cuts short to both merged stages, if either needs it.
+std::optional<runtime::LoopCheck> add_loop_check(spirv::Program& both, spirv::Program& vertex,
+                                                 const Shader& shader, const Device& device) {
+    if (!runtime::LoopCheck::is_needed(both, device.info()) &&
+        !runtime::LoopCheck::is_needed(vertex, device.info())) {
+        return {};
+    }
+    runtime::LoopCheck check(device, shader.name());
+    // With the same parameters, the stages give the check's buffer the same slot.
+    vertex.parameters = both.parameters;
+    vertex.slots = both.slots;
+    vertex = check.instrument(std::move(vertex));
+    both = check.instrument(std::move(both));
+    return check;
+}
 
 DrawPipeline build_pipeline(const Shader& shader, const Texture& target, const DrawOptions& options,
                             const Device& device) {
@@ -94,6 +113,8 @@ DrawPipeline build_pipeline(const Shader& shader, const Texture& target, const D
     runtime::merge_stage_parameters(both, vertex);
 
     const auto signature = std::make_shared<runtime::Signature>(shader.name(), both);
+    auto loop_check = add_loop_check(both, vertex, shader, device);
+    const runtime::Signature layout(shader.name(), both);
     // Slang and HLSL assume that y points up. So does WGSL, but its compiler flips y in the code.
     const bool y_up =
         vertex_shader.language() == Language::slang || vertex_shader.language() == Language::hlsl;
@@ -101,14 +122,18 @@ DrawPipeline build_pipeline(const Shader& shader, const Texture& target, const D
         .vertex = {vertex.code, vertex.symbol},
         .fragment = {both.code, both.symbol},
         .name = shader.name(),
-        .slots = signature->slots,
+        .slots = layout.slots,
         .push_constant_size = static_cast<std::uint32_t>(signature->push_constant_size),
         .y_up = y_up,
         .format = target.format(),
         .samples = target.samples(),
         .extent = surface.box.extent};
-    return {vertex_shader, shader, fullscreen, signature,
-            std::make_shared<vulkan::GraphicsPipeline>(device.context(), source)};
+    return {vertex_shader,
+            shader,
+            fullscreen,
+            signature,
+            std::make_shared<vulkan::GraphicsPipeline>(device.context(), source),
+            std::move(loop_check)};
 }
 
 /// Returns a key that identifies every input of `build_pipeline`, or nothing if a constant is not a
@@ -186,7 +211,8 @@ void draw(const Shader& shader, const Texture& target, const DrawOptions& option
             bindings.set(it.name, Sampler({.device = device}));
     }
     bindings.set(options.bind);
-    const vulkan::Arguments& arguments = bindings.upload();
+    vulkan::Arguments arguments = bindings.upload();
+    if (built.loop_check) built.loop_check->add_to(arguments, vulkan::StageGroup::graphics);
     if (std::ranges::count(arguments.uses, surface.image.get(), &vulkan::ResourceUse::resource) !=
         0)
         check_target_unbound(bindings, surface);

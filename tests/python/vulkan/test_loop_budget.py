@@ -51,3 +51,23 @@ def test_a_long_loop_in_a_checked_graph_is_noticed(beyond_the_budget):
     with beyond_the_budget:
         graph.replay()
         assert b.numpy()[0] == 70_000
+
+
+@pytest.mark.parametrize("counts", [(70_000, 9), (9, 70_000)], ids=["vertex", "fragment"])
+def test_a_long_loop_in_a_draw_is_noticed(beyond_the_budget, counts):
+    shader = pm.Shader("""
+        @group(0) @binding(0) var<uniform> counts: vec2u;
+        struct Corner { @builtin(position) at: vec4f, @location(0) @interpolate(flat) count: u32 }
+        fn count_to(limit: u32) -> u32 { var n = 0u; while n < limit { n++; } return n; }
+        @vertex fn corner(@builtin(vertex_index) i: u32) -> Corner {
+            let at = vec2f(vec2(i & 1u, i >> 1u)) * 4 - 1;
+            return Corner(vec4(at, 0, 1), count_to(counts.x));
+        }
+        @fragment fn pixel(in: Corner) -> @location(0) u32 { return in.count + count_to(counts.y); }
+    """)
+    target = pm.Texture(np.zeros((2, 2), np.uint32), format="r32uint")
+    with beyond_the_budget:
+        pm.draw(shader, target, bind={"counts": counts})
+        assert (target.numpy() == sum(counts)).all()
+    pm.draw(shader, target, bind={"counts": [60_000, 50_000]})
+    assert (target.numpy() == 110_000).all()

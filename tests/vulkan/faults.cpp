@@ -285,6 +285,17 @@ TEST(Faults, EveryCallEndsInAnErrorOrARightResultAndLeaksNothing) {
     }
 }
 
+TEST(Faults, AWindowMayCloseBeforeItsFirstFrame) {
+    spy::expect();
+    if (Device("").info().kind != DeviceKind::cpu || !start_display())
+        GTEST_SKIP() << "needs Xvfb, and a CPU driver that can draw on it";
+    const Scenario scenario{"a window", window};
+    EXPECT_THAT(attempt(scenario, {"AcquireNextImageKHR"}),
+                testing::Optional(HasSubstr("out of memory")));
+    // An error that the X server has sent ends the process when the next window reads it.
+    EXPECT_EQ(attempt(scenario, {}), std::nullopt);
+}
+
 TEST(Faults, VulkanStartsAfterFailingTo) {
     const auto start = [] {
         std::vector<spy::Fault> faults{{"EnumerateInstanceExtensionProperties", 1},

@@ -20,6 +20,14 @@ Screen::Screen(std::shared_ptr<Context> context, Size size, const std::string& t
     : window_(open_window(*context, size, title)),
       swapchain_(std::move(context), window_.surface()) {}
 
+Screen::~Screen() {
+    // SwiftShader asks the X server to attach a new swapchain's shared memory, and does not wait.
+    // If the swapchain is destroyed first, the server sends an error, on which Xlib ends the
+    // process. Asking for the window's size waits until the server has handled all earlier
+    // requests.
+    if (may_call_vulkan()) static_cast<void>(window_.size());
+}
+
 bool Screen::poll(double seconds) { return window_.poll(seconds) || !swapchain_.matches(size()); }
 
 }  // namespace pumice::vulkan

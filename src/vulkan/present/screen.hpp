@@ -21,6 +21,9 @@ public:
 
     /// Opens a window of this width and height, scaled down if it would not fit on the display.
     Screen(std::shared_ptr<Context> context, Size size, const std::string& title);
+    Screen(const Screen&) = delete;
+    Screen& operator=(const Screen&) = delete;
+    ~Screen();
 
     /// Returns the size in pixels, as of the last `poll`. It is zero while minimized.
     Size size() const { return window_.size(); }

@@ -66,10 +66,8 @@ std::string checksum(Key key, std::string_view blob) { return key.add(blob).digi
 /// Returns whether the cache made this file. The user may keep other files in the same folder.
 bool is_ours(const fs::path& path) {
     const std::string stem = path.stem().string();
-    return path.extension() == ".entry" &&
-           (stem.starts_with(".pumice-") ||
-            (stem.size() == key_digits &&
-             stem.find_first_not_of("0123456789abcdef") == std::string::npos));
+    return path.extension() == ".entry" && stem.size() == key_digits &&
+           stem.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
 
 /// Removes the least recently used entries until at most `pages` are left, and returns how many

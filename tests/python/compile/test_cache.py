@@ -1,5 +1,6 @@
 """The disk cache changes how long things take, and nothing else."""
 
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -119,6 +120,21 @@ def test_damaged_entries_are_made_again(damage, cache):
 def test_a_folder_that_cannot_be_written_only_costs_time(cache, monkeypatch):
     monkeypatch.setenv("PUMICE_CACHE_DIR", "a.wgsl/inside a file")
     assert run("wgsl") == 42
+
+
+def test_the_next_store_removes_what_a_killed_one_left(cache, python):
+    code = """
+        import resource, signal
+        import pumice as pm
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))
+        pm.Shader.load("a.wgsl")"""
+    python(code, status=-signal.SIGXFSZ)
+    assert [path.stat().st_size for path in cache.glob(".*/*.entry")] == [20]
+    pm.Shader.load("a.wgsl")
+    assert entries(cache)
+    assert not list(cache.glob(".*"))
 
 
 def test_the_default_folder_follows_xdg(cache, tmp_path, monkeypatch):

@@ -169,7 +169,7 @@ std::optional<Shape> agreed_shape(const std::set<Shape>& inputs, ThreadCount thr
     const std::uint64_t largest = count(*std::ranges::max_element(inputs, {}, count));
     if (largest < threads.least) return {};
     if (inputs.size() == 1) return *inputs.begin();
-    if (largest > threads.most) return {};
+    if (largest > threads.most || threads.needs_agreement) return {};
     // Inputs of one length may still differ in shape. A flat one then says nothing against another.
     std::vector<Shape> shaped;
     for (const Shape& shape : inputs) {

@@ -21,6 +21,8 @@ struct DefaultShapes {
 /// the last workgroups may be partly idle.
 struct ThreadCount {
     std::uint64_t least = 0, most = 0;
+    /// Whether only a shape that all the inputs have may be taken.
+    bool needs_agreement = false;
 };
 
 /// ResultSources holds everything that can give a result its initial contents or its shape.

@@ -75,14 +75,29 @@ public:
             });
         }
 
-        const Kernel kernel = kernel_.build();
+        Kernel kernel = kernel_.build();
         Record bindings;
         for (const auto& [name, path] : inputs) {
             bindings.emplace_back(name, is_json(path) ? load_json(path) : Value(map_npy(path)));
         }
-        const DefaultShapes defaults = default_shapes(kernel, bindings, count_of(kernel, grid));
+        const DefaultShapes certain = default_shapes(kernel, bindings, count_of(kernel, grid));
+        const DefaultShapes likely = default_shapes(kernel, bindings, unrounded(kernel, grid));
         bindings.insert(bindings.end(), values.begin(), values.end());
-        const Collector results(kernel, bindings, outputs_, defaults);
+
+        std::string doubt;
+        const Collector results = [&] {
+            try {
+                return Collector(kernel, bindings, outputs_, certain);
+            } catch (const BindingError& error) {
+                if (likely.array == certain.array) throw;
+                doubt = text::cat("\n  ", error.what());
+            }
+            // Checked mode reports a write beyond an output, if the likely shape was too short.
+            KernelOptions options = kernel.options();
+            options.checked = true;
+            kernel = Kernel(kernel.shader(), options);
+            return Collector(kernel, bindings, outputs_, {likely.array, certain.texture});
+        }();
         bind_all(kernel, results.bindings());
         results.check_bound(kernel);
         try {
@@ -91,10 +106,12 @@ public:
             } else {
                 kernel.dispatch(grid[0], grid[1], grid[2]);
             }
+            kernel.device().sync();
         } catch (const BindingError& error) {
-            throw BindingError(error.what() + results.advice());
+            throw BindingError(error.what() + results.advice() + doubt);
+        } catch (const BoundsError& error) {
+            throw BoundsError(error.what() + doubt);
         }
-        kernel.device().sync();
         results.show_unsaved(!saves && !*printed);
         const InterruptGuard interrupt_guard;
         results.save();
@@ -122,6 +139,20 @@ private:
             const std::uint64_t threads = times(grid[axis], step);
             count.least = times(count.least, threads == 0 ? 0 : threads - step + 1);
             count.most = times(count.most, threads);
+        }
+        return count;
+    }
+
+    /// Returns the counts that --threads may stand for, if it was rounded up to whole workgroups.
+    ThreadCount unrounded(const Kernel& kernel, const Shape& grid) const {
+        ThreadCount count = count_of(kernel, grid);
+        if (!groups_.empty()) return count;
+        count.least = 1;
+        count.needs_agreement = true;
+        for (std::size_t axis = 0; axis < grid.size(); ++axis) {
+            const std::uint64_t step = kernel.workgroup_size()[axis];
+            const bool whole = grid[axis] > 0 && grid[axis] % step == 0;
+            count.least = times(count.least, whole ? grid[axis] - step + 1 : grid[axis]);
         }
         return count;
     }

@@ -95,6 +95,9 @@ LOOK_UP = """
         (3, "--threads 6", True),
         (3, "--groups 2", True),
         (6, "--threads 6", True),
+        (6, "--threads 8", True),
+        (7, "--threads 8", False),
+        (6, "--threads 7", False),
         (9, "--threads 6", False),
         (3, "--threads 3", False),
         (6, "--threads 12", False),
@@ -112,6 +115,22 @@ def test_a_length_is_certain_or_asked_for(rng, command, entries, grid, certain):
             assert json.loads(done.stdout) == table[keys].tolist()
         else:
             assert "--shape found=" in done.stderr
+
+
+@pytest.mark.parametrize("guard", ["", "if id.x < 16"])
+def test_threads_that_only_seem_rounded_up_lose_no_result(rng, command, guard):
+    source = f"""@group(0) @binding(0) var<storage> tile: array<i32>;
+        @group(0) @binding(1) var<storage, read_write> row: array<i32>;
+        @compute @workgroup_size(16) fn main(@builtin(global_invocation_id) id: vec3u) {{
+            {guard} {{ row[id.x] = tile[id.x % 4]; }}
+        }}"""
+    tile = rng.integers(0, 99, 4)
+    np.save("tile.npy", tile)
+    options = "--threads 16 --in tile=tile.npy --out row=row.npy"
+    assert "--shape row=" in command("run", source, options, status=1).stderr
+    assert not os.path.exists("row.npy")
+    command("run", source, f"{options} --shape row=16")
+    assert_array_equal(np.load("row.npy"), np.tile(tile, 4))
 
 
 def test_many_members_are_set_one_by_one(rng, command):

@@ -40,6 +40,7 @@ struct State {
     Fault fault;
     bool triggered = false;
     std::map<std::string, std::uint64_t> calls;
+    std::vector<std::string> commands;
     std::map<std::string, int> objects;
     std::vector<std::pair<VkObjectType, std::string>> names;
     /// The device that was created last, or null once it is destroyed.
@@ -95,6 +96,10 @@ struct Hook<id, Result (*)(Arguments...)> {
             }
             return result;
         } else {
+            if (std::string_view(name).starts_with("Cmd")) {
+                const std::scoped_lock lock(state().mutex);
+                state().commands.emplace_back(name);
+            }
             // In a vkDestroy function, the object is the last argument but one.
             if constexpr (sizeof...(Arguments) >= 2 && sizeof...(Arguments) <= 3) {
                 if (std::get<sizeof...(Arguments) - 2>(all))
@@ -169,7 +174,13 @@ void expect(const Fault& fault) {
     state().fault = fault;
     state().triggered = false;
     state().calls.clear();
+    state().commands.clear();
     state().names.clear();
+}
+
+std::vector<std::string> commands() {
+    const std::scoped_lock lock(state().mutex);
+    return state().commands;
 }
 
 bool triggered() {

@@ -28,6 +28,9 @@ struct Fault {
 
 /// Resets the call counts, and arms a fault. With no argument, no call will fail.
 void expect(const Fault& fault = {});
+
+/// Returns the names of the commands, such as "CmdDispatch", that were recorded since `expect`.
+std::vector<std::string> commands();
 /// Returns whether the armed fault has been injected.
 bool triggered();
 /// Returns how often each function that can fail has been called since `expect`.

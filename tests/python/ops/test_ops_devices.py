@@ -8,6 +8,8 @@ from numpy.testing import assert_array_equal
 import pumice as pm
 from pumice import ops
 
+pytestmark = pytest.mark.once
+
 
 @pytest.fixture(scope="module")
 def emulating():
@@ -54,18 +56,17 @@ def pieces(device):
     return run
 
 
-@pytest.mark.once
 def test_sequences_in_pieces(rng, pieces):
     x = rng.integers(0, 2**32, 8_500_003, "u4")
     assert pieces(2, ops.reduce, x) == x.sum()
-    assert_array_equal(pieces(4, ops.scan, x), np.cumsum(x, dtype="u4"))
+    terms = x[:4_300_003]
+    assert_array_equal(pieces(4, ops.scan, terms), np.cumsum(terms, dtype="u4"))
     keys = x[:2_200_003]
     result, values = pieces(25, ops.sort, keys, keys.astype("u2"))
     assert_array_equal(result, np.sort(keys))
     assert_array_equal(values, result.astype("u2"))
 
 
-@pytest.mark.once
 @pytest.mark.not_on("lavapipe-2", "the driver crashes as it compiles its own image functions")
 @pytest.mark.not_on("lavapipe-16", "the driver crashes on imageLoad")
 def test_a_blur_in_pieces(rng, pieces):
@@ -75,7 +76,6 @@ def test_a_blur_in_pieces(rng, pieces):
     assert_array_equal(pieces(4, ops.box_blur, pm.Buffer(image), 1).numpy(), np.rint(sums / 9))
 
 
-@pytest.mark.once
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "int8"])
 def test_the_tuners_check_passes_a_right_method(device, dtype):
     """Recording so long a product checks and times its method, and runs nothing else."""

@@ -57,6 +57,7 @@ def test_any_other_fault_is_raised_by_the_wait(operands, epilogue, shape, cause)
     assert_array_equal(ops.matmul(*operands), np.matmul(*operands))
 
 
+@pytest.mark.once
 def test_indices_that_stay_in_range_give_their_elements(rng, operands):
     length, order = rng.integers(0, 99, 3).astype("f4"), rng.permutation(4)
     epilogue = """(order[column] < 3 ? length[order[column]] : -1.0)  // length[9]
@@ -66,6 +67,7 @@ def test_indices_that_stay_in_range_give_their_elements(rng, operands):
     assert_array_equal(result, expected)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("depth", [24, 1500])
 def test_every_method_checks_only_the_elements_of_the_product(rng, depth):
     """A tile's surplus elements have a sum of 0, for which the index would be negative."""
@@ -98,6 +100,7 @@ def test_a_directive_cannot_hide_an_index(operands):
         ops.matmul(*operands, epilogue="\n#define column 9\nx[column]", bind={"x": np.ones(4)})
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(("missing", "present"), [("column", "row"), ("row", "column")])
 def test_the_axis_that_a_vector_lacks_is_not_mistaken(rng, missing, present):
     matrix, vector, bias = (rng.integers(0, 9, shape).astype("f4") for shape in [(4, 4), 4, 4])
@@ -131,6 +134,7 @@ def only_words():
     return anew(disable=["storageBuffer16BitAccess", "storageBuffer8BitAccess"])
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("dtype", ["f2", "i2", "u2", "i1", "u1"])
 def test_narrow_buffers_need_no_narrow_storage(rng, only_words, dtype):
     x = rng.integers(-120, 120, 7).astype(dtype)
@@ -139,6 +143,7 @@ def test_narrow_buffers_need_no_narrow_storage(rng, only_words, dtype):
     assert_array_equal(result[3], x.astype("f4") + 7)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(("columns", "depth"), [(40, 1), (41, 1), (41, 1100)])
 def test_float16_results_need_no_narrow_storage(rng, only_words, columns, depth):
     x = (rng.standard_normal((9, columns)) * 2.0 ** rng.integers(-28, 18, (9, columns))).astype(

@@ -5,6 +5,7 @@
 
 #include "compile/cached_unit.hpp"
 #include "compile/languages.hpp"
+#include "compile/wgsl/saved_layout.hpp"
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
 #include "spirv/ir/validation.hpp"
@@ -124,6 +125,8 @@ std::shared_ptr<const Unit> compile(std::string_view bytes, const std::filesyste
     source.text = binary ? std::string(bytes) : normalized_text(bytes);
     if (!known && source.language == Language::wgsl) check_is_wgsl(source);
     if (source.language == Language::hlsl) choose_hlsl_layout(source.options.slang.arguments);
+    if (source.language == Language::wgsl)
+        source.options.slang.arguments = {wgsl::webgpu_layout_argument};
     return compile_cached(std::move(source));
 }
 

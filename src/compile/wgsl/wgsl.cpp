@@ -14,6 +14,7 @@
 #include "compile/languages.hpp"
 #include "compile/large_stack.hpp"
 #include "compile/wgsl/naga_errors.hpp"
+#include "compile/wgsl/saved_layout.hpp"
 #include "pumice/error.hpp"
 #include "spirv/ir/entry.hpp"
 #include "spirv/ir/validation.hpp"
@@ -92,6 +93,14 @@ public:
         TypePtr& known = known_[index.get<std::size_t>()];
         if (!known) known = make(at(index));
         return known;
+    }
+
+    std::vector<TypePtr> structs() {
+        std::vector<TypePtr> found;
+        for (std::size_t index = 0; index < all_->size(); ++index) {
+            if (at(index).at("kind") == "struct") found.push_back(read(index));
+        }
+        return found;
     }
 
 private:
@@ -219,15 +228,36 @@ class WgslUnit final : public Unit {
 public:
     explicit WgslUnit(Source input)
         : Unit(std::move(input)), code_(text::cat(wgsl::prologue, source().text)) {
-        on_large_stack([&] { read_description(describe()); });
+        on_large_stack([&] { read_description(describe_in_saved_layout()); });
     }
 
     const Interface& interface() const override { return interface_; }
 
     spirv::Program program(const Request& request) const override {
+        spirv::Program program = link(request, spirv::unsized_array_length);
+        const std::uint32_t length =
+            spirv::fitting_array_length(program, request.target.descriptors);
+        if (length == spirv::unsized_array_length) return program;
+        // The index guards contain the length, so the code is generated again.
+        return spirv::with_array_length(link(request, length), length, name());
+    }
+
+    spirv::Words module(std::string_view entry, const Record& constants) const override {
+        std::optional<std::size_t> index;
+        if (!entry.empty() || interface_.entry_points.empty())
+            index = naga_indices_[entries_.choose(entry, {}, name())];
+        spirv::Words words = translate(index, constants, {}, spirv::unsized_array_length).words();
+        spirv::validate(words, name());
+        return words;
+    }
+
+private:
+    /// Makes a program whose guards keep the indices of unsized binding arrays below `length`.
+    spirv::Program link(const Request& request, std::uint32_t length) const {
         const std::size_t index = entries_.choose(request.entry, request.stage, name());
         const EntryPoint& entry = interface_.entry_points[index];
-        spirv::Module parsed = translate(naga_indices_[index], request.constants, request.target);
+        spirv::Module parsed =
+            translate(naga_indices_[index], request.constants, request.target, length);
         std::map<std::string, spirv::Id> variables;
         for (const spirv::Instruction& it : parsed.globals) {
             if (spirv::is_resource(it)) variables[parsed.name(it.result)] = it.result;
@@ -237,24 +267,10 @@ public:
         for (const Parameter& it : interface_.parameters) {
             declarations.push_back({it, variables[it.name.substr(0, it.name.find('['))]});
         }
-        spirv::Program program =
-            spirv::make_program(std::move(parsed), entry.name, entry.stage, std::move(declarations),
-                                request.target.spirv_version, name());
-        const std::uint32_t length =
-            spirv::fitting_array_length(program, request.target.descriptors);
-        return spirv::with_array_length(std::move(program), length, name());
+        return spirv::make_program(std::move(parsed), entry.name, entry.stage,
+                                   std::move(declarations), request.target.spirv_version, name());
     }
 
-    spirv::Words module(std::string_view entry, const Record& constants) const override {
-        std::optional<std::size_t> index;
-        if (!entry.empty() || interface_.entry_points.empty())
-            index = naga_indices_[entries_.choose(entry, {}, name())];
-        spirv::Words words = translate(index, constants, {}).words();
-        spirv::validate(words, name());
-        return words;
-    }
-
-private:
     /// Has naga validate and describe the source, retrying after each workaround.
     Json describe() {
         constexpr int max_workarounds = 16;
@@ -270,6 +286,18 @@ private:
                 throw CompileError(wgsl::describe(error, source(), code_));
             }
         }
+    }
+
+    /// Describes the source, after rewriting it if it was saved with naga's layout.
+    Json describe_in_saved_layout() {
+        Json description = describe();
+        if (std::ranges::count(source().options.slang.arguments, wgsl::webgpu_layout_argument) != 0)
+            return description;
+        while (code_.find("align") != std::string::npos &&
+               wgsl::replace_innermost_aligns(code_, Types(description.at("types")).structs())) {
+            description = describe();
+        }
+        return description;
     }
 
     void read_description(const Json& description) {
@@ -347,7 +375,7 @@ private:
 
     /// Generates SPIR-V for the entry point with this index in naga's list, or else for all.
     spirv::Module translate(std::optional<std::size_t> entry, const Record& constants,
-                            const Target& target) const {
+                            const Target& target, std::uint32_t array_length) const {
         const std::string request = Json{
             {"entry", entry ? Json(*entry) : Json()},
             {"constants", values_of(constants)},
@@ -365,6 +393,8 @@ private:
         if (succeeded) {
             spirv::Module module = with_workarounds(spirv::words_of(out.view(), name()), name());
             if (target.checked) return module;
+            if (array_length != spirv::unsized_array_length)
+                spirv::size_resource_arrays(module, array_length);
             return spirv::Module(spirv::with_index_guards(module.words(), target.robust_buffers));
         }
 

@@ -68,6 +68,25 @@ bool has_draw_parameter(const Module& module) {
     });
 }
 
+bool has_16_bit_varying(const Module& module) {
+    // Types are defined after their parts, and a varying holds no pointer.
+    std::set<Id> narrow;
+    for (const Instruction& it : module.globals) {
+        const bool holds_narrow = std::ranges::any_of(
+            it.id_operands, [&](std::uint16_t at) { return narrow.contains(it[at]); });
+        if (it.op == OpTypePointer) {
+            const auto storage = static_cast<spv::StorageClass>(it[0]);
+            if (holds_narrow &&
+                (storage == spv::StorageClass::Input || storage == spv::StorageClass::Output)) {
+                return true;
+            }
+        } else if (holds_narrow || ((it.op == OpTypeInt || it.op == OpTypeFloat) && it[0] == 16)) {
+            narrow.insert(it.result);
+        }
+    }
+    return false;
+}
+
 std::vector<Rule> rules_for(const Module& module) {
     using enum Scalar;
     const Contents contents(module);
@@ -89,7 +108,7 @@ std::vector<Rule> rules_for(const Module& module) {
         // naga declares the next two capabilities for any use of f16.
         {contents.has(spv::StorageClass::Uniform) || !module.has(Cap::StorageBuffer16BitAccess),
          {Cap::UniformAndStorageBuffer16BitAccess}},
-        {!compute, {Cap::StorageInputOutput16}},
+        {has_16_bit_varying(module), {Cap::StorageInputOutput16}},
         {contents.has({i8, u8, f8e4m3, f8e5m2}),
          {Cap::StorageBuffer8BitAccess, Cap::UniformAndStorageBuffer8BitAccess,
           Cap::StoragePushConstant8}},

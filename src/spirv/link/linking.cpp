@@ -59,27 +59,6 @@ void check_all_declared(const Module& module, std::span<const Declaration> decla
     }
 }
 
-/// Gives every unsized array of descriptors a length, so that the device does not need the
-/// runtimeDescriptorArray feature.
-void size_resource_arrays(Module& module) {
-    Id length = 0;
-    for (const Instruction& it : module.globals) {
-        if (!is_resource(it)) continue;
-        Instruction& type = module[module.pointee(it.result).result];
-        if (type.op != OpTypeRuntimeArray) continue;
-        if (length == 0) length = module.uint_constant(unsized_array_length);
-        type = {OpTypeArray, 0, type.result, {type[0], length}, {0, 1}};
-    }
-    if (length != 0) {
-        // The length must be defined before the arrays.
-        for (const Id id : {length, module.uint_type()})
-            module.move_global(id, module.globals.begin());
-    }
-    module.erase_if(module.capabilities, [](const Instruction& it) {
-        return it[0] == word(spv::Capability::RuntimeDescriptorArray);
-    });
-}
-
 /// Replaces each read of the first vertex, the first instance and the draw's index with 0, which
 /// they are in every draw of pumice's. Slang reads them for SV_VertexID and SV_InstanceID, which
 /// would otherwise need the shaderDrawParameters feature.
@@ -145,6 +124,25 @@ std::vector<std::optional<std::uint32_t>> assign_slots(Module& module,
 
 }  // namespace
 
+void size_resource_arrays(Module& module, std::uint32_t elements) {
+    Id length = 0;
+    for (const Instruction& it : module.globals) {
+        if (!is_resource(it)) continue;
+        Instruction& type = module[module.pointee(it.result).result];
+        if (type.op != OpTypeRuntimeArray) continue;
+        if (length == 0) length = module.uint_constant(elements);
+        type = {OpTypeArray, 0, type.result, {type[0], length}, {0, 1}};
+    }
+    if (length != 0) {
+        // The length must be defined before the arrays.
+        for (const Id id : {length, module.uint_type()})
+            module.move_global(id, module.globals.begin());
+    }
+    module.erase_if(module.capabilities, [](const Instruction& it) {
+        return it[0] == word(spv::Capability::RuntimeDescriptorArray);
+    });
+}
+
 Program make_program(Module module, std::string_view symbol, Stage stage,
                      std::vector<Declaration> declarations, std::uint32_t version,
                      std::string_view shader) {
@@ -168,7 +166,7 @@ Program make_program(Module module, std::string_view symbol, Stage stage,
     if (stage == Stage::compute) make_workgroup_size_literal(module, program.entry, shader);
     define_signed_remainders(module);
     remove_unused_pointer_strides(module);
-    size_resource_arrays(module);
+    size_resource_arrays(module, unsized_array_length);
     program.slots = assign_slots(module, declarations);
     program.parameters = parameters_of(std::move(declarations));
 

@@ -12,6 +12,10 @@
 
 namespace pumice::spirv {
 
+/// Gives every unsized array of descriptors a length, so that the device does not need the
+/// runtimeDescriptorArray feature.
+void size_resource_arrays(Module& module, std::uint32_t elements);
+
 /// Turns a specialized module into the Program for its entry point `symbol`: removes unused code,
 /// finds what each parameter is used for, assigns slots and validates the result. `version` is the
 /// newest SPIR-V that the device accepts. `entry.name` is set to `symbol`, which the front end

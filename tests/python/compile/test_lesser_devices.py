@@ -55,6 +55,36 @@ def test_drawing_does_without_a_feature(need, source, lacking, features):
     assert (target.numpy() == 0.25).all()
 
 
+def test_spirv_that_computes_in_f16_needs_no_16_bit_varyings(need):
+    need("shaderFloat16")
+    source = """enable f16;
+        @fragment fn paint(@builtin(position) at: vec4f) -> @location(0) f32 {
+            return f32(f16(at.x) * 2);
+        }"""
+    device = anew(disable=["storageInputOutput16"])
+    target = pm.Texture(size=(2, 1), format="r32float", device=device)
+    pm.draw(pm.Shader(pm.Shader(source).spirv()), target)
+    assert target.numpy().ravel().tolist() == [1, 3]
+    varying = pm.Shader(pm.Shader(HALF_VARYING).spirv())
+    assert "storageInputOutput16" in message(pm.FeatureError, pm.draw, varying, target)
+
+
+def test_wgsl_reads_zero_beyond_an_unsized_array_of_any_length(need, rng):
+    need("shaderStorageBufferArrayNonUniformIndexing")
+    declarations = """struct Row { value: u32 }
+        @group(0) @binding(1) var<storage> rows: binding_array<Row>;"""
+    kernel = wgsl_kernel(declarations, "out[id.x] = rows[id.x].value;")
+    values = words(rng, sum(it.name.startswith("rows[") for it in kernel.parameters))
+    out = np.ones(70, np.uint32)
+    kernel.set(out=out, rows=[{"value": it} for it in values])
+    kernel.dispatch(70)
+    assert_array_equal(out, np.pad(values, (0, 70 - len(values))))
+
+    checked = wgsl_kernel(declarations, "out[id.x] = rows[id.x << 24].value;", checked=True)
+    bindings = {"out": out, "rows": [{"value": it} for it in values]}
+    assert f"its length is {len(values)}" in message(pm.BoundsError, checked.run, 2, bindings)
+
+
 def test_unsized_arrays_share_the_descriptors_of_a_small_device(need, rng):
     need("shaderStorageBufferArrayDynamicIndexing")
     source = """StructuredBuffer<uint> left[], right[]; RWStructuredBuffer<uint> total;

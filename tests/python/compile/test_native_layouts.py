@@ -46,6 +46,24 @@ def test_align_raises_the_alignment_of_nested_structs(rng, declaration, tree, st
     assert_array_equal(result(kernel, len(expected), data=data.tobytes()), expected)
 
 
+def test_a_pickled_kernel_keeps_the_layout_of_its_nested_structs():
+    """The stored kernel has naga's layout, and a Buffer, raw bytes, a dict and an array bound.
+
+    It copies one value from each, and counts in the Buffer, which is stored beside it.
+    """
+    stored = pickle.loads(Path(__file__).with_name("wgsl-kernel-1.pickle").read_bytes())
+    for kernel, typed in (pickle.loads(pickle.dumps(stored)), stored):
+        assert result(kernel, 5, np.float32).tolist() == [22, 50, 29, 42, 53]
+        assert typed.numpy()["last"] == 31
+
+
+def test_a_newly_pickled_kernel_has_the_layout_of_webgpu(rng):
+    kernel = wgsl_kernel(f"{NESTED} @group(0) @binding(1) var<storage> t: Tree;", "out[0] = t.end;")
+    data = words(rng, 224 // 4)
+    kernel.set(t=data.tobytes())
+    assert result(pickle.loads(pickle.dumps(kernel)), 1) == data[NESTED_OFFSETS["end"] // 4]
+
+
 def test_a_struct_that_alignment_makes_too_large_is_an_error():
     source = "struct A { @align(1 << 29) a: u32 } struct B { a: u32, b: A, c: u32, d: A, e: u32 }"
     assert "larger than" in message(pm.CompileError, pm.Shader, source)

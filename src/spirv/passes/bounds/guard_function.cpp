@@ -1,6 +1,7 @@
 #include "spirv/passes/bounds/guard_function.hpp"
 
 #include "pumice/error.hpp"
+#include "spirv/ir/entry.hpp"
 #include "spirv/ir/instructions.hpp"
 #include "spirv/reflect/types.hpp"
 #include "support/text.hpp"
@@ -66,6 +67,11 @@ std::unordered_set<Id> locals_of(const Module& module) {
         if (it.result != 0 && it.op != OpFunction) locals.insert(it.result);
     }
     return locals;
+}
+
+bool is_in_descriptor_array(const Module& module, const IndexCheck& bound) {
+    return bound.root != 0 && is_resource(module[bound.root]) &&
+           is_array(module.pointee(bound.root));
 }
 
 GuardFunction::GuardFunction(Module& module, const std::unordered_set<Id>& locals,
@@ -144,6 +150,22 @@ void GuardFunction::skip_if(Id condition, const std::function<void()>& write_blo
             code.emit(OpReturnValue, 0, {zero_of(code, type)});
         }
     });
+}
+
+Id GuardFunction::clamp_descriptor_index(const IndexCheck& bound) {
+    Module& module = code.module();
+    const bool is_within_buffer = bound.resource != 0 && bound.resource != bound.index;
+    if (!is_in_descriptor_array(module, bound) || is_within_buffer || bound.site.is_runtime_array ||
+        module.literal(bound.index)) {
+        return 0;
+    }
+    const Id index = inside(bound.index);
+    const Id beyond = is_out_of_bounds(index_of(bound), code.number(bound.length));
+    const Id exists = code.emit(OpLogicalNot, module.bool_type(), {beyond});
+    const Id select =
+        code.select(exists, index, module.constant(OpConstantNull, module[index].type));
+    rename(bound.index, select);
+    return select;
 }
 
 void GuardFunction::finish() {

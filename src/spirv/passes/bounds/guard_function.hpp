@@ -18,6 +18,9 @@ namespace pumice::spirv {
 /// them as arguments.
 std::unordered_set<Id> locals_of(const Module& module);
 
+/// Returns whether the checked access goes through an array of descriptors.
+bool is_in_descriptor_array(const Module& module, const IndexCheck& bound);
+
 /// The function that guards one access, while it is being written. Construct it, emit the tests
 /// with `skip_if`, and call `finish`.
 class GuardFunction {
@@ -38,6 +41,10 @@ public:
     /// Emits an early return for when `condition` is true, so that a write is dropped and a read
     /// gives zero. `write_block` emits code that runs just before that return.
     void skip_if(Id condition, const std::function<void()>& write_block = {});
+    /// If `bound` checks an index into an array of descriptors, makes later code use 0 for one that
+    /// is out of bounds, since SwiftShader fetches descriptors even for invocations that have
+    /// returned. Returns the OpSelect that does so, or 0 if none is needed.
+    Id clamp_descriptor_index(const IndexCheck& bound);
     /// Emits the access, ends the function, and replaces the original access with a call.
     void finish();
 

@@ -70,11 +70,6 @@ bool use_constant_length(IndexCheck& bound) {
     return bytes % bound.stride == 0;
 }
 
-bool is_in_descriptor_array(const Module& module, const IndexCheck& bound) {
-    return bound.root != 0 && is_resource(module[bound.root]) &&
-           is_array(module.pointee(bound.root));
-}
-
 /// Returns whether the pointer of an access can be rebuilt in place. One into an array of buffers
 /// cannot, since it may have a NonUniform decoration.
 bool has_plain_pointer(const Module& module, const GuardedAccess& guard) {
@@ -152,15 +147,7 @@ void guard_by_function(Module& module, const std::unordered_set<Id>& locals,
     for (const IndexCheck& bound : guard.bounds) {
         const Id length = length_of(function, bound);
         function.skip_if(function.is_out_of_bounds(function.index_of(bound), length));
-        if (!is_in_descriptor_array(module, bound) || bound.index != bound.resource ||
-            bound.site.is_runtime_array || module.literal(bound.index)) {
-            continue;
-        }
-        // SwiftShader fetches the descriptors of inactive invocations too, so those must exist.
-        const Id index = function.inside(bound.index);
-        const Id first = module.constant(OpConstantNull, module[index].type);
-        const Id exists = is_below(function.code, index, bound.length);
-        function.rename(bound.index, marked(module, function.code.select(exists, index, first)));
+        if (const Id select = function.clamp_descriptor_index(bound)) marked(module, select);
     }
     function.finish();
 }

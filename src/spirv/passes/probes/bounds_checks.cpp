@@ -106,6 +106,7 @@ private:
                 code.emit(OpFunctionCall, void_, {recorder_, check[0], check[1], check[2]});
             }
         });
+        for (const IndexCheck& bound : guard.bounds) function.clamp_descriptor_index(bound);
         if (guard.bounds.empty()) prevent_flattening(function);
         function.finish();
     }

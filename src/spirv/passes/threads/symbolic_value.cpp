@@ -47,6 +47,14 @@ std::vector<SymbolicValue> components_of(const Module& module, const Instruction
     return components;
 }
 
+/// Returns whether the instruction limits a number to a range, or takes its sign.
+bool is_limiter(const Instruction& it) {
+    return it.op == OpExtInst &&
+           ((it[1] >= GLSLstd450FMin && it[1] <= GLSLstd450SClamp) ||
+            (it[1] >= GLSLstd450NMin && it[1] <= GLSLstd450NClamp) || it[1] == GLSLstd450FSign ||
+            it[1] == GLSLstd450SSign || it[1] == GLSLstd450SmoothStep);
+}
+
 /// Returns a result of which only the reads are known.
 SymbolicValue unknown_result(const Instruction& it, Operands operands, ReadGraph& graph) {
     // Either side of `&&` or `||` can make the other irrelevant, as in `a[i] > 0 && i < n`.
@@ -63,6 +71,8 @@ SymbolicValue unknown_result(const Instruction& it, Operands operands, ReadGraph
         result.is_conditional |= flat.is_conditional;
         if (flat.is_conditional) conditional_reads = graph.join(conditional_reads, flat.reads);
     }
+    // This may be a guard with no comparison, as in `a[i] * clamp(n - i, 0, 1)`.
+    if (result.reads == 0 && is_limiter(it)) result.is_conditional = true;
     const bool may_mask = it.op == OpIMul || it.op == OpFMul || it.op == OpBitwiseAnd ||
                           it.op == OpVectorTimesScalar || it.op == OpMatrixTimesScalar ||
                           it.op == OpDot || it.op == OpExtInst;

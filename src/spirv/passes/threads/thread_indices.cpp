@@ -1,5 +1,6 @@
 // An abstract interpreter that runs only the blocks that every invocation executes. It steps over
 // each selection and loop, forgetting whatever that may change, and stops where one may return.
+// Of an if-else, it also keeps the writes that both arms make.
 
 #include "spirv/passes/threads/thread_indices.hpp"
 
@@ -140,6 +141,7 @@ private:
 
     /// Notes that a value has an effect, which makes the reads that it came from certain.
     void use(const SymbolicValue& value) {
+        if (!arm_ends_.empty()) return;
         for (const std::size_t read : graph_.take(flattened(value, graph_).reads))
             certain_.insert(reads_[read]);
     }
@@ -264,16 +266,41 @@ private:
         return skipped;
     }
 
+    /// Notes the writes that both arms of a conditional branch make. An arm ends at any of
+    /// `merges`.
+    void note_common_writes(const Instruction& branch, Id function, const Words& merges,
+                            std::size_t depth) {
+        if (depth > max_call_depth || branch[1] == merges.back() || branch[2] == merges.back())
+            return;
+        const auto writes_of = [&](Id label) {
+            std::set<ThreadIndex> outer = std::exchange(certain_, {});
+            auto variables = variables_;
+            steps_ += variables.size();
+            arm_ends_.insert(arm_ends_.end(), merges.begin(), merges.end());
+            run_blocks(label, function, depth + 1);
+            arm_ends_.resize(arm_ends_.size() - merges.size());
+            variables_ = std::move(variables);
+            return std::exchange(certain_, std::move(outer));
+        };
+        const std::set<ThreadIndex> first = writes_of(branch[1]);
+        if (first.empty()) return;
+        for (const ThreadIndex& it : writes_of(branch[2])) {
+            if (first.contains(it)) certain_.insert(it);
+        }
+    }
+
     /// Returns the next block that every invocation reaches after a branch, or 0 if there is none.
     /// `merges` lists the merge blocks of the constructs that have been entered. Those are switches
     /// with no cases, from which compilers break in place of an early return.
-    Id follow_branch(Cursor branch, Id function, Words& merges) {
+    Id follow_branch(Cursor branch, Id function, Words& merges, std::size_t depth) {
         const Instruction& header = *std::prev(branch);
         const bool selects = header.op == OpSelectionMerge;
         if (branch->op == OpBranch && header.op != OpLoopMerge) return (*branch)[0];
         if (selects && is_index_guard(*module_, function)) return header[0];
         if (selects || header.op == OpLoopMerge) merges.push_back(header[0]);
         if (selects && branch->op == OpSwitch && branch->operands.size() == 2) return (*branch)[1];
+        if (selects && branch->op == OpBranchConditional)
+            note_common_writes(*branch, function, merges, depth);
 
         for (bool is_own = selects; !merges.empty(); merges.pop_back(), is_own = false) {
             const Skipped skipped = skip(*branch, merges.back());
@@ -301,15 +328,19 @@ private:
             if (is_pointer(*argument)) pointer_arguments_[it->result] = place_of(*argument);
             ++argument;
         }
-        for (Words merges; steps_ <= max_steps;) {
+        return run_blocks(it->result, function, depth);
+    }
+
+    /// Interprets a function from the block `label` on, as `run_function` does.
+    std::optional<SymbolicValue> run_blocks(Id label, Id function, std::size_t depth) {
+        for (Words merges; label != 0 && steps_ <= max_steps; ++steps_) {
+            if (std::ranges::count(arm_ends_, label) != 0) break;
+            auto it = starts_.at(label);
             if (!merges.empty() && merges.back() == it->result) merges.pop_back();
             for (++it; !ends_block(it); ++it, ++steps_) step(*it, depth);
             if (it->op == OpReturn) return SymbolicValue();
             if (it->op == OpReturnValue) return value_of((*it)[0]);
-            const Id next = is_branch(*it) ? follow_branch(it, function, merges) : 0;
-            if (next == 0) break;
-            it = starts_.at(next);
-            ++steps_;
+            label = is_branch(*it) ? follow_branch(it, function, merges, depth) : 0;
         }
         return {};
     }
@@ -328,6 +359,8 @@ private:
     std::unordered_map<Id, SymbolicValue> values_, variables_;
     std::unordered_map<Id, Place> pointer_arguments_;
     std::size_t steps_ = 0;
+    /// The blocks at which the arms that are being interpreted end. It is empty outside any arm.
+    Words arm_ends_;
 
     /// The thread indices of all reads, by the numbers that `graph_` has for them.
     std::vector<ThreadIndex> reads_;

@@ -3,17 +3,28 @@
 // that a user would make, such as the entry point.
 
 #include <algorithm>
+#include <map>
+#include <string>
 
 #include "fuzz/targets/targets.hpp"
 #include "spirv/ir/validation.hpp"
 #include "spirv/link/constants.hpp"
 #include "spirv/link/linking.hpp"
+#include "spirv/link/unsized_arrays.hpp"
+#include "spirv/passes/arithmetic.hpp"
 #include "spirv/passes/array_length.hpp"
+#include "spirv/passes/drivers/addresses.hpp"
+#include "spirv/passes/drivers/exact_ranges.hpp"
+#include "spirv/passes/drivers/half_packing.hpp"
+#include "spirv/passes/drivers/storage_formats.hpp"
 #include "spirv/passes/grid.hpp"
 #include "spirv/passes/loop_check.hpp"
+#include "spirv/passes/naga/index_guards.hpp"
 #include "spirv/passes/naga/layouts.hpp"
 #include "spirv/passes/naga/memory_model.hpp"
 #include "spirv/passes/probes/probes.hpp"
+#include "spirv/passes/slang/direct3d_packing.hpp"
+#include "spirv/passes/slang/workarounds.hpp"
 #include "spirv/passes/threads/thread_indices.hpp"
 #include "spirv/passes/threads/thread_limit.hpp"
 #include "spirv/passes/threads/workgroup_use.hpp"
@@ -128,8 +139,36 @@ void limit_threads(const Program& program, const Program& rewritten, Choices& ch
     check_program(limited);
 }
 
+/// Runs the workarounds for drivers, each on the original program.
+void adapt_to_drivers(const Program& program) {
+    run_pass([&] { check_program(with_addresses_as_integers(program)); });
+    run_pass([&] { check_program(with_half_overflow_workaround(program)); });
+    run_pass([&] {
+        const std::uint32_t length = fitting_array_length(program, {8, 8, 8, 8, 8});
+        check_program(with_array_length(program, length, name));
+    });
+
+    RangeTable table;
+    std::map<std::uint32_t, std::string> formats;
+    for (std::size_t i = 0; i < program.slots.size(); ++i) {
+        const std::optional<std::uint32_t>& slot = program.slots[i];
+        if (!slot) continue;
+        const ParameterKind kind = program.parameters[i].kind;
+        if (kind == ParameterKind::storage_buffer)
+            table.first_descriptors.emplace(*slot, table.descriptor_count);
+        if (kind == ParameterKind::storage_texture) formats.emplace(*slot, "rgba8unorm");
+        ++table.descriptor_count;
+        table.binding = std::max(table.binding, *slot + 1);
+    }
+    if (!table.first_descriptors.empty())
+        run_pass([&] { validate(with_exact_ranges(program.code, table, true), name); });
+    // The result of this pass may be invalid, which its caller reports.
+    if (!formats.empty()) accepts([&] { with_storage_formats(program.code, formats); });
+}
+
 void run_program(const Program& program, Choices& choices) {
     check_program(program);
+    adapt_to_drivers(program);
     if (has_loops(program)) run_pass([&] { check_program(with_loop_check(program, 1)); });
     if (program.entry.stage != Stage::compute) {
         varyings_of(program);
@@ -174,12 +213,32 @@ void reflect(const Words& words, Module module, Choices& choices) {
 }
 
 /// Runs the workarounds for naga. They must not crash, but need not keep other modules valid.
-void apply_naga_workarounds(const Words& words) {
+void apply_naga_workarounds(const Words& words, bool robust) {
     Module module(words);
     if (module.version < version_1_4) return;
     confine_layouts_to_buffers(module);
     adopt_vulkan_memory_model(module);
+    with_index_guards(module.words(), robust);
+}
+
+/// Runs the corrections to Slang's output. They must not crash, but need not keep other modules
+/// valid.
+void apply_slang_workarounds(const Words& words) {
+    Module module(words);
+    remove_stray_execution_modes(module);
+    pad_nested_structs(module);
+    free_matrix_padding(module);
     module.words();
+}
+
+/// Runs the passes that give arithmetic the meaning that it has in a source language.
+void define_arithmetic(const Words& words) {
+    Module module(words);
+    wrap_shift_counts(module);
+    define_nans_and_ties(module);
+    make_inequality_unordered(module);
+    forbid_contraction(module);
+    validate(module.words(), name);
 }
 
 }  // namespace
@@ -189,7 +248,10 @@ bool spirv(std::string_view input) {
     std::optional<Module> module;
     if (!accepts([&] { module = load(words = words_of(input, name), name); })) return false;
     Choices choices(words[2]);
-    if (choices.below(4) == 0) accepts([&] { apply_naga_workarounds(words); });
+    const std::uint32_t front_end = choices.below(4);
+    if (front_end < 2) accepts([&] { apply_naga_workarounds(words, front_end == 0); });
+    if (front_end == 2) accepts([&] { apply_slang_workarounds(words); });
+    if (front_end == 3) run_pass([&] { define_arithmetic(words); });
     run_pass([&] { reflect(words, std::move(*module), choices); });
     return true;
 }

@@ -21,7 +21,8 @@
 
 namespace pumice {
 
-/// A Buffer is a handle to typed memory on a device. Only reading it waits for the device.
+/// A Buffer is a handle to typed memory on a device. Reading it waits for the device, and so may a
+/// write of more than 64 MiB.
 ///
 /// `at`, `slice` and `member` return Buffers that share this one's memory, so reading or writing
 /// them moves only their own bytes.

@@ -130,7 +130,8 @@ public:
     void flush() const;
     /// Waits for the work given so far.
     void sync() const;
-    /// Returns pooled memory to the driver.
+    /// Frees the Buffers that no pointer leads to any more, which may wait for the device, and
+    /// returns pooled memory to the driver.
     void trim() const;
 
     /// Returns this device's single T, which is made on first use and destroyed when the device

@@ -75,9 +75,9 @@ public:
     /// Runs this many whole workgroups.
     void dispatch(std::uint64_t x, std::uint64_t y = 1, std::uint64_t z = 1) const;
     /// Sets `bindings`, then runs exactly this many threads. A shader that uses barriers, workgroup
-    /// memory, subgroups, or any built-in id or count but the global id gets whole workgroups.
-    /// Throws a BindingError if an array that each thread indexes by its id, with no guard, is too
-    /// short.
+    /// memory, subgroup, derivative or cooperative operations, or any built-in id or count but the
+    /// global id gets whole workgroups. Throws a BindingError if an array that each thread indexes
+    /// by its id, with no guard, is too short.
     void run(Threads threads, const Record& bindings = {}) const;
     /// Runs as many workgroups as the first three 32-bit integers of `counts` hold when the
     /// dispatch executes.

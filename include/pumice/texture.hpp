@@ -134,6 +134,8 @@ public:
     bool grey() const;
     /// Returns the Sampler that `with_sampler` attached, if any.
     std::optional<Sampler> sampler() const;
+    /// Returns whether the two Textures have a texel in common.
+    bool overlaps(const Texture& other) const;
     /// `shape` and `dtype` describe the array that `read` returns.
     Shape shape() const;
     TypePtr dtype() const;

@@ -124,7 +124,7 @@ class LimitError(Error):
 
 
 class BoundsError(Error):
-    """In checked mode, a shader reached out of bounds. The device can still be used."""
+    """A shader in checked mode, or an epilogue, reached out of bounds. The device stays usable."""
 
 
 class DeviceError(Error):

@@ -83,6 +83,7 @@ _SIXTEEN_LANES = {"LP_NATIVE_VECTOR_WIDTH": "512", "PUMICE_DISABLE": "VK_KHR_coo
 
 _IDENTITY = "tests/drivers/test_identity.py"
 _SUBGROUPS = f"{_IDENTITY} tests/python/ops tests/python/vulkan/test_subgroups.py"
+_LOOPS = "tests/python/vulkan/test_loops.py tests/python/vulkan/test_loop_budget.py"
 _EVERYTHING = [
     f"{_IDENTITY} tests/python tests/shaders --ignore=tests/python/ops",
     "tests/python/ops",
@@ -96,7 +97,7 @@ DRIVERS = {
         Driver("lavapipe-2", [_SUBGROUPS], variables={"LP_NATIVE_VECTOR_WIDTH": "64"}),
         Driver("lavapipe-4", [_SUBGROUPS], variables={"LP_NATIVE_VECTOR_WIDTH": "128"}),
         Driver("lavapipe-16", [_SUBGROUPS], variables=_SIXTEEN_LANES),
-        Driver("lavapipe-old", [f"{_SUBGROUPS} tests/python/vulkan/test_loops.py"], _MESA_22),
+        Driver("lavapipe-old", [f"{_SUBGROUPS} {_LOOPS}"], _MESA_22),
         Driver("radv-navi21", ["tests/drivers"], _RADV, {"AMDGPU_GPU_ID": "navi21"}, _AMD_SHIM),
         Driver("radv-navi31", ["tests/drivers"], _RADV, {"AMDGPU_GPU_ID": "navi31"}, _AMD_SHIM),
     ]

@@ -79,15 +79,15 @@ def _texture(
 
 def _check_separate(kernel: Kernel, bindings: dict[str, Any]) -> None:
     """Raises if the shader writes memory that is bound as two parts, which would become copies."""
-    buffers = {name: it for name, it in bindings.items() if isinstance(it, Buffer)}
-    written = [it.name for it in kernel.parameters if it.written and it.name in buffers]
-    for name, other in itertools.product(written, buffers):
-        overlap = buffers[name]._overlaps(buffers[other])  # type: ignore[attr-defined]
-        if overlap and buffers[name] != buffers[other]:
+    parts = {name: it for name, it in bindings.items() if isinstance(it, Buffer | Texture)}
+    written = [it.name for it in kernel.parameters if it.written and it.name in parts]
+    for name, other in itertools.product(written, parts):
+        a, b = parts[name], parts[other]
+        if type(a) is type(b) and a != b and a._overlaps(b):  # type: ignore[union-attr]
             raise pumice.BindingError(
                 f"Cannot pickle or copy this kernel: it writes '{name}', which shares memory with "
                 f"'{other}', and the two would become separate copies.\n"
-                "  Bind the same Buffer to both, or bind the parts after unpickling."
+                "  Bind the same object to both, or bind the parts after unpickling."
             )
 
 

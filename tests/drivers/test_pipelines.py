@@ -38,7 +38,7 @@ ELEMENTS = ["int32", "uint32", "float32"]
 def recording():
     """Records each test into a graph that is never replayed, so that nothing waits for it."""
     before = pm.validation_messages()
-    # Under drm-shim a wait never ends, so one would hang the run.
+    # Under drm-shim nothing executes, so a wait for a result could hang the run.
     faulthandler.dump_traceback_later(600, exit=True, file=sys.__stderr__)
     with pm.record():
         yield

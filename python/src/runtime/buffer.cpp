@@ -172,8 +172,9 @@ void bind_transfers(nb::class_<Buffer, Resource>& buffer) {
 
 void bind_buffer(nb::module_& module) {
     bind_resource(module);
-    nb::class_<Buffer, Resource> buffer(module, "Buffer", nb::is_weak_referenceable(),
-                                        "Typed memory on a device. Only reading waits for it.");
+    nb::class_<Buffer, Resource> buffer(
+        module, "Buffer", nb::is_weak_referenceable(),
+        "Typed memory on a device. Reading waits for it, and so may a very large write.");
     buffer
         .def("__init__", construct, "data"_a = nb::none(), "size"_a = nb::none(),
              "device"_a = nb::none(),

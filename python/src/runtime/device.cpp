@@ -145,7 +145,8 @@ void bind_device(nb::module_& module) {
         .def("flush", &Device::flush, ReleasesGil(),
              "Starts the work given so far, without waiting for it.")
         .def("sync", &Device::sync, ReleasesGil(), "Waits for the work given so far.")
-        .def("trim", &Device::trim, ReleasesGil(), "Returns pooled memory to the driver.")
+        .def("trim", &Device::trim, ReleasesGil(),
+             "Frees the Buffers that no pointer leads to, and returns pooled memory to the driver.")
         .def(
             "__eq__",
             [](const Device& self, nb::handle other) {

@@ -143,6 +143,7 @@ void bind_parts(nb::class_<Texture, Resource>& texture) {
             "origin"_a, "size"_a,
             "A part, such as region((x, y), (width, height)), sharing this Texture's memory. It "
             "can be read, written and copied, but not bound.")
+        .def("_overlaps", &Texture::overlaps, "other"_a)
         .def("with_sampler", &Texture::with_sampler, "sampler"_a,
              "The same texture, for a parameter that combines it with a sampler.")
         .def_prop_ro("sampler", &Texture::sampler,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <thread>
 #include <utility>
 
 #include "image/textures.hpp"
@@ -32,6 +33,16 @@ bool samples_as_stored(const runtime::TextureState& texture) {
            (format.channels >= 3 || texture.grey);
 }
 
+/// Throws unless the caller is the thread that first used a window. GLFW is not thread-safe.
+void require_window_thread() {
+    static const std::thread::id owner = std::this_thread::get_id();
+    if (std::this_thread::get_id() != owner) {
+        throw Error(
+            "Cannot use a window on this thread. Use all windows on the thread that made the first "
+            "one.");
+    }
+}
+
 }  // namespace
 
 struct Window::State {
@@ -52,6 +63,7 @@ struct Window::State {
     }
 
     void show(const Texture& picture) {
+        require_window_thread();
         if (closed) return;
         vulkan::Recording::forbid("show a picture");
         if (!screen) {
@@ -70,6 +82,7 @@ struct Window::State {
 };
 
 Window::Window(std::string title) : state_(std::make_shared<State>(std::move(title))) {
+    require_window_thread();
     vulkan::Screen::connect();
 }
 
@@ -98,6 +111,7 @@ void Window::show(const Array& picture, const Device& device) const {
 bool Window::is_open() const { return state_->screen.has_value(); }
 
 bool Window::poll(double seconds) const {
+    require_window_thread();
     if (state_->screen) {
         const bool damaged = state_->screen->poll(seconds);
         if (damaged) state_->redraw();
@@ -111,6 +125,7 @@ void Window::wait() const {
 }
 
 void Window::close() const {
+    require_window_thread();
     state_->closed = true;
     state_->screen.reset();
     state_->fit.reset();

@@ -46,6 +46,28 @@ std::optional<Sampler> Texture::sampler() const { return state_of(*this).sampler
 bool Texture::grey() const { return state_of(*this).grey; }
 TypePtr Texture::dtype() const { return scalar_type(state_of(*this).format->scalar); }
 
+bool Texture::overlaps(const Texture& other) const {
+    const runtime::TextureState &a = state_of(*this), &b = state_of(other);
+    if (a.buffer && b.buffer) return a.buffer->overlaps(*b.buffer);
+    if (a.image != b.image) return false;
+    const auto intersect = [](std::uint32_t first, std::uint32_t count, std::uint32_t other_first,
+                              std::uint32_t other_count) {
+        return first < other_first + other_count && other_first < first + count;
+    };
+    const vulkan::Subresources &ours = a.box.range, &theirs = b.box.range;
+    if (!intersect(ours.mip, ours.mips, theirs.mip, theirs.mips) ||
+        !intersect(ours.layer, ours.layers, theirs.layer, theirs.layers)) {
+        return false;
+    }
+    // Boxes in different first levels cannot be compared, but then one covers whole levels.
+    for (std::size_t axis = 0; axis < 3 && ours.mip == theirs.mip; ++axis) {
+        if (!intersect(a.box.origin[axis], a.box.extent[axis], b.box.origin[axis],
+                       b.box.extent[axis]))
+            return false;
+    }
+    return true;
+}
+
 std::uint32_t Texture::layers() const {
     const TextureState& state = state_of(*this);
     if (!state.arrayed) return 0;

@@ -323,6 +323,21 @@ def test_the_command_shows_each_saved_version(rng, tmp_path, display, launch):
     wait_for_screen(display, program, halved[..., ::-1])
 
 
+@pytest.mark.once
+def test_a_second_thread_cannot_use_a_window(display, python):
+    code = """
+        from concurrent.futures import ThreadPoolExecutor
+        import pumice as pm
+        window = pm.Window()
+        with ThreadPoolExecutor(1) as pool:
+            for use in (pm.Window, window.poll, window.close):
+                print(pool.submit(use).exception())
+        assert window.poll()
+    """
+    output = python(code, env={"DISPLAY": display}).stdout
+    assert output.count("the thread that made the first one") == 3
+
+
 def test_a_level_is_drawn_from_another_but_not_from_itself(rng):
     image = noise(rng, 1, 1).repeat(4, 0).repeat(4, 1)
     texture, shader = pm.Texture(image, mips=2), pm.Shader(SHOW)

@@ -105,6 +105,24 @@ def test_a_stored_pickle_still_runs():
     assert result.tolist() == [130.5, 200.5, 300.5, 310.5]
 
 
+def test_views_that_a_kernel_writes_through_are_not_split_into_copies(rng):
+    source = """
+        @group(0) @binding(0) var source: texture_2d<f32>;
+        @group(0) @binding(1) var result: texture_storage_2d<rgba8unorm, write>;
+        @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) id: vec3u) {
+            textureStore(result, id.xy, textureLoad(source, id.xy, 0));
+        }"""
+    pixels = rng.integers(256, size=(4, 4, 4), dtype=np.uint8)
+    texture, copy = pm.Texture(pixels, mips=2), pm.Kernel(pm.Shader(source))
+    copy.set(source=texture, result=texture.mip(1))
+    with pytest.raises(pm.BindingError, match="'result', which shares memory with 'source'"):
+        pickle.dumps(copy)
+    copy.set(source=texture.mip(0))
+    twin = again(copy)
+    twin.run((2, 2))
+    assert_array_equal(twin.bindings()["result"].numpy(), pixels[:2, :2])
+
+
 def test_parts_that_a_kernel_writes_through_are_not_split_into_copies(rng):
     data, scale = pm.Buffer(rng.random(128, np.float32)), kernel(SCALE)
     scale.set(source=data, result=data.slice(0, 64), scale=2)

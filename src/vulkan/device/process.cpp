@@ -1,5 +1,6 @@
 #include "vulkan/device/process.hpp"
 
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <memory>
@@ -11,6 +12,7 @@
 #include "platform/threads.hpp"
 #include "pumice/error.hpp"
 #include "vulkan/device/open_contexts.hpp"
+#include "vulkan/device/thread_exit.hpp"
 #include "vulkan/stream/fault_check.hpp"
 
 namespace pumice::vulkan {
@@ -47,6 +49,27 @@ struct MainThreadExit {
     }
 };
 
+/// This thread-local object does the same for a thread that calls `exit`. It cannot tell that from
+/// the thread's ordinary end, so it leaves the wait to an exit handler. That is registered later
+/// than the compiler's statics, and so runs before they are destroyed.
+struct OtherThreadExit {
+    OtherThreadExit() = default;
+    OtherThreadExit(const OtherThreadExit&) = delete;
+    OtherThreadExit& operator=(const OtherThreadExit&) = delete;
+    ~OtherThreadExit() {
+        // Handlers cannot be removed. The statics are constructed once, so a few are enough.
+        static std::atomic<int> handlers_left = 64;
+        if (!may_call_vulkan() || handlers_left <= 0) return;
+        --handlers_left;
+        static_cast<void>(std::atexit([] {
+            if (!may_call_vulkan()) return;
+            auto open = open_contexts();
+            std::erase_if(open, [](const auto& it) { return it->info().kind != DeviceKind::cpu; });
+            drain(open, exit_timeout);
+        }));
+    }
+};
+
 bool watch_main_thread() {
     if (!platform::is_main_thread()) return false;
     thread_local const MainThreadExit guard;
@@ -66,6 +89,12 @@ void refuse_vulkan() {
     throw DeviceError(
         "Cannot use a device in a process that was forked after Vulkan was loaded. Start workers "
         "with the 'spawn' method: multiprocessing.get_context('spawn').");
+}
+
+void watch_exit_from_this_thread() {
+    thread_local const bool is_main = platform::is_main_thread();
+    if (is_main) return;
+    [[maybe_unused]] thread_local const OtherThreadExit guard;
 }
 
 void watch_process(bool validates) {

@@ -1,6 +1,7 @@
 #include "vulkan/stream/queue.hpp"
 
 #include "support/interrupt.hpp"
+#include "vulkan/device/thread_exit.hpp"
 
 namespace pumice::vulkan {
 namespace {
@@ -36,6 +37,7 @@ Queue::Queue(const DeviceApi& api, const PhysicalDevice& physical)
 Queue::~Queue() { api_->DestroySemaphore(api_->device, timeline_, nullptr); }
 
 void Queue::submit(std::span<const VkCommandBuffer> buffers) {
+    watch_exit_from_this_thread();
     const Ticket ticket = submitted_ + 1;
     VkTimelineSemaphoreSubmitInfo values{VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO};
     values.signalSemaphoreValueCount = 1;

@@ -27,6 +27,25 @@ def test_exit_behind_endless_work_keeps_the_status_and_the_output(python, device
     assert (sorted(done.stdout.splitlines()), done.stderr) == (["from C", "from Python"], "")
 
 
+def test_a_worker_thread_may_exit_with_work_queued(python):
+    python(
+        f"""
+        import ctypes, os, threading
+        os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"  # A CPU driver then compiles as it runs.
+        import pumice as pm
+
+        def work():
+            pm.Kernel(pm.Shader({DOUBLE!r})).run(64, data=pm.Buffer.zeros(64))
+            pm.Device().flush()
+            ctypes.CDLL(None).exit(7)
+
+        threading.Thread(target=work).start()
+        threading.Event().wait()
+        """,
+        status=7,
+    )
+
+
 def test_a_forked_pool_raises_for_what_needs_the_device(python):
     done = python(f"""
         import multiprocessing, warnings

@@ -121,6 +121,21 @@ void check_fills(const Buffer& part, const Value& value) {
                                  text::byte_count(size), "."));
 }
 
+/// Returns the one pointer in `array` as a `numpy.uint64`. It is of a subclass that refers to the
+/// array, so that like the array it keeps the pointer's target alive.
+nb::object address_in(const nb::object& array) {
+    static nb::handle address_type;  // The GIL guards it.
+    if (!address_type) {
+        nb::dict members;
+        members["__module__"] = "pumice";
+        const nb::tuple bases = nb::make_tuple(array.attr("dtype").attr("type"));
+        address_type = nb::builtins()["type"]("uint64", bases, members).release();
+    }
+    nb::object address = address_type(array.attr("item")());
+    address.attr("_array") = array;
+    return address;
+}
+
 }  // namespace
 
 std::uint64_t resolve_index(const Buffer& buffer, nb::handle index) {
@@ -147,7 +162,11 @@ nb::object as_original_kind(Buffer::Origin origin, nb::object array) {
 
 nb::object get_item(const Buffer& buffer, nb::handle key) {
     const auto [part, rest] = select(buffer, key);
-    return as_original_kind(buffer.origin(), view_of(read_array(part), rest));
+    const nb::object array = read_array(part);
+    const Type& type = *part.type();
+    if (type.kind == Type::Kind::scalar && type.scalar == Scalar::pointer && rest.empty())
+        return address_in(array);
+    return as_original_kind(buffer.origin(), view_of(array, rest));
 }
 
 void set_item(const Buffer& buffer, nb::handle key, nb::handle value) {

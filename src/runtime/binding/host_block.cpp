@@ -13,6 +13,8 @@
 #include "support/checked.hpp"
 #include "support/runtime_array.hpp"
 #include "support/text.hpp"
+#include "vulkan/device/context.hpp"
+#include "vulkan/memory/pointee_collector.hpp"
 #include "vulkan/stream/recording.hpp"
 
 namespace pumice::runtime {
@@ -55,9 +57,16 @@ void HostBlock::set(const std::shared_ptr<HostValue>& value) {
 void HostBlock::assign(std::uint64_t begin, std::uint64_t end,
                        const std::shared_ptr<HostValue>& value) {
     if (begin >= end) return;
+    // The usual call binds the same place as the last one did, and then allocates nothing here.
+    if (const auto same = spans_.find(begin); same != spans_.end() && same->second.end == end) {
+        Undo& undo = undo_log_.emplace_back(Undo{begin});
+        undo.replaced = std::exchange(same->second.value, value);
+        return;
+    }
     for (auto it = first_span_after(begin); it != spans_.end() && it->first < end;) {
         const auto [start, span] = *it;
-        undo_log_.emplace_back(start, Spans::node_type()).second = spans_.extract(it++);
+        Undo& undo = undo_log_.emplace_back(Undo{start});
+        undo.removed = spans_.extract(it++);
         if (start < begin) insert(start, {begin, span.value});
         if (span.end > end) insert(end, span);
     }
@@ -65,7 +74,7 @@ void HostBlock::assign(std::uint64_t begin, std::uint64_t end,
 }
 
 void HostBlock::insert(std::uint64_t begin, Span span) {
-    undo_log_.emplace_back(begin, Spans::node_type());
+    undo_log_.push_back({begin});
     spans_.emplace(begin, std::move(span));
 }
 
@@ -88,8 +97,10 @@ void HostBlock::commit(bool release_views) {
 void HostBlock::revert() {
     if (!undo_log_.empty()) state_ = std::exchange(committed_state_, {});
     for (; !undo_log_.empty(); undo_log_.pop_back()) {
-        auto& [begin, removed] = undo_log_.back();
-        if (removed) {
+        auto& [begin, removed, replaced] = undo_log_.back();
+        if (replaced) {
+            spans_.find(begin)->second.value = std::move(replaced);
+        } else if (removed) {
             spans_.insert(std::move(removed));
         } else {
             spans_.erase(begin);
@@ -108,9 +119,8 @@ std::vector<HostValue*> HostBlock::values() const {
 }
 
 bool HostBlock::returns_results() const {
-    const bool recording = vulkan::Recording::active() != nullptr;
-    return std::ranges::any_of(std::views::values(spans_), [&](const Span& span) {
-        return span.value->has_output_arrays() || (span.value->receiver() != nullptr && !recording);
+    return std::ranges::any_of(std::views::values(spans_), [](const Span& span) {
+        return span.value->output() != nullptr || span.value->holding() == Holding::container;
     });
 }
 
@@ -120,10 +130,11 @@ bool HostBlock::is_staged() const {
     });
 }
 
-/// A container of numbers can be recorded, as an initial value.
+/// A block is staged, and yet can be recorded, if it has an expired value that is not used.
 bool HostBlock::can_be_recorded() const {
     return std::ranges::none_of(std::views::values(spans_), [](const Span& span) {
-        return span.value->holding() == Holding::array || span.value->has_output_arrays();
+        return span.value->holding() == Holding::array ||
+               span.value->holding() == Holding::container;
     });
 }
 
@@ -181,9 +192,7 @@ vulkan::MemoryPtr HostBlock::updated_state() const {
         const bool copy = value.holding() == Holding::copy;
         has_copies = has_copies || copy;
         if (range.begin >= range.end) continue;
-        // Replays do not update a container, so it overrides their results only if it is edited.
-        const bool sent = !state_.memory || value.sequence >= state_.sequence ||
-                          (!copy && (!state_.in_graph || value.edited()));
+        const bool sent = !state_.memory || value.sequence >= state_.sequence || !copy;
         (sent ? change.sent : change.kept).push_back(range);
         if (sent && is_active(value.recording)) change.recorded.push_back(range);
     }
@@ -201,6 +210,9 @@ Binding::Argument HostBlock::argument() const {
         pack(0, {memory->mapped(), bytes});
     } else if (is_written()) {
         memory = updated_state();
+        // The memory may be older than the first pointee, whose address the shader may store in it.
+        if (device_.context()->stream().collector().has_pointees())
+            memory->mark_as_holding_pointers();
     } else {
         memory = uploaded_block(device_, packed_size(),
                                 [&](std::uint64_t at, std::span<std::byte> out) { pack(at, out); });
@@ -239,8 +251,10 @@ void HostBlock::find_changes(const Argument& argument, std::vector<OutputArray>&
     if (!is_written()) return;
     auto& memory = static_cast<vulkan::Memory&>(*argument.resource);
     for (HostValue* value : values()) {
-        if (value->holding() == Holding::container)
-            value->take_result(read_result(*value, memory), changed);
+        if (value->holding() != Holding::container) continue;
+        std::vector<std::byte> result = read_result(*value, memory);
+        value->held_addresses = device_.context()->stream().collector().hold(result);
+        value->take_result(std::move(result), changed);
     }
 }
 

@@ -7,7 +7,6 @@
 #include <optional>
 #include <span>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "pumice/device.hpp"
@@ -69,6 +68,13 @@ private:
         std::shared_ptr<HostValue> value;
     };
     using Spans = std::map<std::uint64_t, Span>;
+    /// An Undo records one change to the span at `begin`: it was removed, its value was replaced,
+    /// or, if neither is set, it was inserted.
+    struct Undo {
+        std::uint64_t begin = 0;
+        Spans::node_type removed{};
+        std::shared_ptr<HostValue> replaced{};
+    };
 
     void assign(std::uint64_t begin, std::uint64_t end, const std::shared_ptr<HostValue>& value);
     void insert(std::uint64_t begin, Span span);
@@ -89,8 +95,7 @@ private:
 
     // The rest records the calls of `set` since the last `commit`.
 
-    /// Each change to `spans_`: the key, and the span that was removed or none if one was inserted.
-    std::vector<std::pair<std::uint64_t, Spans::node_type>> undo_log_;
+    std::vector<Undo> undo_log_;
     BlockState committed_state_;
     /// The new values that are more than copies.
     std::vector<std::shared_ptr<HostValue>> new_views_;

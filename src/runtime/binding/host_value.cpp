@@ -9,6 +9,8 @@
 #include "support/parallel.hpp"
 #include "support/runtime_array.hpp"
 #include "support/text.hpp"
+#include "vulkan/device/context.hpp"
+#include "vulkan/memory/pointee_collector.hpp"
 
 namespace pumice::runtime {
 namespace {
@@ -48,6 +50,12 @@ Value deep_copy(const Value& value, bool keep_views = false) {
     return copy;
 }
 
+/// A byte-address buffer takes any array in the array's own layout.
+TypePtr type_for(const Parameter& parameter, const Layout& place, const Value& value) {
+    const bool own_layout = parameter.untyped && value.get_if<Bytes>() == nullptr;
+    return own_layout ? layout::buffer_type(value) : place.type();
+}
+
 }  // namespace
 
 bool intersects(const std::vector<ByteRange>& ranges, std::uint64_t begin, std::uint64_t end) {
@@ -65,10 +73,7 @@ void throw_expired(std::string_view name) {
 
 HostValue::HostValue(const Parameter& parameter, const Layout& place, std::string_view name,
                      const Value& value, const Device& device)
-    : name_(name),
-      place_(place),
-      offset_(place.offset()),
-      has_runtime_array_(has_runtime_array(*place.type())) {
+    : name_(name), offset_(place.offset()), has_runtime_array_(has_runtime_array(*place.type())) {
     if (const std::optional<RuntimeArrayPlacement> open = find_runtime_array(*parameter.type);
         !has_runtime_array_ && open && offset_ >= open->offset) {
         throw BindingError(text::cat("'", name,
@@ -79,7 +84,8 @@ HostValue::HostValue(const Parameter& parameter, const Layout& place, std::strin
     size_ = place.size();
     const auto* raw = value.get_if<Bytes>();
     const Array* array = raw != nullptr && raw->data.writable ? &raw->data : value.get_if<Array>();
-    if (array == nullptr && intersects(parameter.writes, offset_, end())) {
+    if (intersects(parameter.writes, offset_, end())) place_ = place;
+    if (array == nullptr && place_) {
         receiver_ = value.receiver();
         hold_written(parameter, value, device);
         // A container is packed again later, when read-only Bytes that it views may have gone.
@@ -87,15 +93,18 @@ HostValue::HostValue(const Parameter& parameter, const Layout& place, std::strin
         return;
     }
 
-    const TypePtr type = type_for(parameter, value);
+    const TypePtr type = type_for(parameter, place, value);
     layout::AddressOf address_of;
     if (value.get_if<Resource>() != nullptr || type->depth > 0) address_of = pointer_keeper(device);
     layout::Packing plan(type, value, place.path(), address_of);
-    set_size(parameter, plan.size(), device);
+    set_size(parameter, place, plan.size(), device);
     if (array == nullptr) {
-        bytes_.resize(size_);
-        plan.write(0, bytes_);
-        if (!pointees_.empty()) original_ = deep_copy(value);
+        plan.write(0, make_room_for_copy());
+        if (pointees_.empty()) {
+            hold_copied_addresses(device);
+        } else {
+            original_ = deep_copy(value);
+        }
         return;
     }
     packing_ = std::move(plan);
@@ -103,10 +112,21 @@ HostValue::HostValue(const Parameter& parameter, const Layout& place, std::strin
     hold_array(parameter, *array, raw != nullptr ? layout::buffer_type(value) : type);
 }
 
-/// A byte-address buffer takes any array in the array's own layout.
-TypePtr HostValue::type_for(const Parameter& parameter, const Value& value) const {
-    const bool own_layout = parameter.untyped && value.get_if<Bytes>() == nullptr;
-    return own_layout ? layout::buffer_type(value) : place_.type();
+std::span<std::byte> HostValue::make_room_for_copy() {
+    if (size_ <= few_bytes_.size()) return std::span(few_bytes_).first(size_);
+    many_bytes_.resize(size_);
+    return many_bytes_;
+}
+
+std::span<const std::byte> HostValue::copied_bytes() const {
+    if (size_ <= few_bytes_.size()) return std::span(few_bytes_).first(size_);
+    return many_bytes_;
+}
+
+/// Keeps alive the targets of addresses that were read from a Buffer and are bound as numbers.
+void HostValue::hold_copied_addresses(const Device& device) {
+    if (size_ >= sizeof(std::uint64_t))
+        held_addresses = device.context()->stream().collector().hold(copied_bytes());
 }
 
 layout::AddressOf HostValue::pointer_keeper(const Device& device) {
@@ -114,15 +134,16 @@ layout::AddressOf HostValue::pointer_keeper(const Device& device) {
                             [this](auto, const auto& memory) { pointees_.push_back(memory); });
 }
 
-void HostValue::set_size(const Parameter& parameter, std::uint64_t packed, const Device& device) {
-    size_ = has_runtime_array_ ? packed : std::min(packed, place_.size());
+void HostValue::set_size(const Parameter& parameter, const Layout& place, std::uint64_t packed,
+                         const Device& device) {
+    size_ = has_runtime_array_ ? packed : std::min(packed, place.size());
     if (parameter.kind != ParameterKind::push_constants)
         check_binding_size(parameter, name_, checked_add(offset_, size_), device.info());
 }
 
 void HostValue::hold_array(const Parameter& parameter, const Array& array, const TypePtr& type) {
     holding_ = Holding::array;
-    if (!intersects(parameter.writes, offset_, end())) return;
+    if (!place_ || !intersects(parameter.writes, offset_, end())) return;
     if (!array.writable) {
         throw BindingError(
             text::cat("The shader writes to '", name_,
@@ -131,7 +152,7 @@ void HostValue::hold_array(const Parameter& parameter, const Array& array, const
     }
     const bool read = intersects(parameter.reads, offset_, end());
     output_ = Output{
-        array, layout::Unpacking(type, array, place_.path(),
+        array, layout::Unpacking(type, array, place_->path(),
                                  read ? layout::Overwrite::changed : layout::Overwrite::written)};
 }
 
@@ -143,10 +164,12 @@ void HostValue::hold_written(const Parameter& parameter, const Value& value, con
     const auto is_write_only = [&](std::uint64_t from, std::uint64_t to) {
         return is_written(from, to) && !intersects(parameter.reads, offset_ + from, offset_ + to);
     };
+    const Layout& place = place_.value();
     // If packing fails, the earlier bytes remain, and their pointees must too.
     const auto earlier_pointees = static_cast<std::ptrdiff_t>(pointees_.size());
-    auto trip = std::make_shared<layout::RoundTrip>(
-        type_for(parameter, value), value, place_.path(), pointer_keeper(device), is_write_only);
+    auto trip =
+        std::make_shared<layout::RoundTrip>(type_for(parameter, place, value), value, place.path(),
+                                            pointer_keeper(device), is_write_only);
     if (const std::optional<std::string> path = trip->find_variable(is_written)) {
         throw BindingError(text::cat(
             "The shader writes to '", *path,
@@ -154,16 +177,18 @@ void HostValue::hold_written(const Parameter& parameter, const Value& value, con
             "Bind std::span(&variable, 1) to receive it, or std::as_const(variable) to give only "
             "an initial value."));
     }
-    set_size(parameter, trip->bytes().size(), device);
+    set_size(parameter, place, trip->bytes().size(), device);
     pointees_.erase(pointees_.begin(), pointees_.begin() + earlier_pointees);
-    has_nested_outputs_ = !trip->arrays(is_written).empty();
-    if (holding_ == Holding::copy && !receiver_ && !has_nested_outputs_) {
-        bytes_ = trip->bytes();
-        if (!pointees_.empty()) original_ = deep_copy(value);
+    if (holding_ == Holding::copy && !receiver_ && trip->arrays(is_written).empty()) {
+        std::ranges::copy(std::span(trip->bytes()).first(size_), make_room_for_copy().begin());
+        hold_copied_addresses(device);
+        if (pointees_.empty()) return;
+        initial_pointers_ = std::make_shared<layout::RoundTrip>(
+            type_for(parameter, place, value), deep_copy(value), place.path(),
+            pointer_resolver(device, [](auto /*path*/, const auto& /*pointee*/) {}), is_write_only);
         return;
     }
     holding_ = Holding::container;
-    edited_ = !trip_ || trip->bytes() != (result_ ? result_->bytes : trip_->bytes());
     trip_ = std::move(trip);
     result_.reset();
     original_.reset();
@@ -172,7 +197,7 @@ void HostValue::hold_written(const Parameter& parameter, const Value& value, con
 bool HostValue::same_data(const HostValue& other) const {
     if (offset_ != other.offset_ || size_ != other.size_ || holding_ != other.holding_)
         return false;
-    if (holding_ == Holding::copy) return bytes_ == other.bytes_;
+    if (holding_ == Holding::copy) return std::ranges::equal(copied_bytes(), other.copied_bytes());
     if (holding_ == Holding::array) {
         const std::byte* host = packing_->verbatim();
         return host != nullptr && host == other.packing_->verbatim();
@@ -192,8 +217,14 @@ Value HostValue::value(std::span<const std::byte> current) const {
         container.set_receiver(receiver_);
         return container;
     }
+    if (initial_pointers_) {
+        // The packed bytes may end in padding that lies beyond the value's place.
+        std::vector<std::byte> bytes = initial_pointers_->bytes();
+        std::ranges::copy(current, bytes.begin());
+        return initial_pointers_->compare(bytes).value.value_or(initial_pointers_->value());
+    }
     if (original_) return *original_;
-    if (current.empty()) current = std::span(bytes_).first(size_);
+    if (current.empty()) current = copied_bytes();
     return constant_copy(Array::view(current.data(), scalar_type(Scalar::u8), {current.size()}));
 }
 
@@ -210,7 +241,7 @@ void HostValue::pack(std::uint64_t start, std::span<std::byte> out) const {
         if (output_) output_->unpacking.mark(at, out);
         return;
     }
-    std::span<const std::byte> bytes = trip_ ? trip_->bytes() : bytes_;
+    std::span<const std::byte> bytes = trip_ ? std::span(trip_->bytes()) : copied_bytes();
     bytes = bytes.subspan(std::min<std::uint64_t>(at, bytes.size()));
     bytes = bytes.first(std::min(bytes.size(), out.size()));
     std::fill(std::ranges::copy(bytes, out.begin()).out, out.end(), std::byte{});
@@ -257,8 +288,7 @@ void HostValue::release_views() {
         if (array.writable || size_ > largest_kept_constant) {
             holding_ = Holding::expired;
         } else {
-            bytes_.resize(size_);
-            pack(offset_, bytes_);
+            pack(offset_, make_room_for_copy());
             holding_ = Holding::copy;
         }
     } else {
@@ -269,7 +299,6 @@ void HostValue::release_views() {
     output_.reset();
     trip_.reset();
     result_.reset();
-    has_nested_outputs_ = false;
 }
 
 }  // namespace pumice::runtime

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -57,8 +58,6 @@ public:
     const std::vector<vulkan::MemoryPtr>& pointees() const { return pointees_; }
     const Receiver* receiver() const { return receiver_.get(); }
 
-    /// Returns whether the shader's results go to arrays, which a replayed graph cannot fill.
-    bool has_output_arrays() const { return output_ || has_nested_outputs_; }
     /// Returns the array that was bound directly and that receives results, or null.
     const Array* output() const { return output_ ? &output_->array : nullptr; }
     /// Returns whether both pack to the same bytes, whatever their arrays come to hold, and
@@ -70,8 +69,6 @@ public:
 
     /// Reads a container again, and checks that an array's contents can still be converted.
     void refresh(const Parameter& parameter, const Device& device);
-    /// Returns whether the last `refresh` found contents that the device may not have.
-    bool edited() const { return edited_; }
     /// Fills `out` with the value's bytes, from byte `start` of the block on.
     void pack(std::uint64_t start, std::span<std::byte> out) const;
 
@@ -93,6 +90,8 @@ public:
     std::weak_ptr<vulkan::TrackedResource> recording;
     /// Whether it was packed by the call in progress, and so needs no `refresh`.
     bool just_packed = true;
+    /// This keeps alive the targets of the addresses in a copy, or in a container's last result.
+    std::shared_ptr<void> held_addresses;
 
 private:
     struct Output {
@@ -104,27 +103,34 @@ private:
         layout::RoundTrip::Changes changes;
     };
 
-    TypePtr type_for(const Parameter& parameter, const Value& value) const;
+    std::span<std::byte> make_room_for_copy();
+    std::span<const std::byte> copied_bytes() const;
+    void hold_copied_addresses(const Device& device);
     layout::AddressOf pointer_keeper(const Device& device);
-    void set_size(const Parameter& parameter, std::uint64_t packed, const Device& device);
+    void set_size(const Parameter& parameter, const Layout& place, std::uint64_t packed,
+                  const Device& device);
     void hold_array(const Parameter& parameter, const Array& array, const TypePtr& type);
     void hold_written(const Parameter& parameter, const Value& value, const Device& device);
 
     std::string name_;
-    Layout place_;
+    /// This is set only where the shader writes, since copying its path may allocate.
+    std::optional<Layout> place_;
     std::uint64_t offset_, size_ = 0;
     bool has_runtime_array_;
     std::vector<layout::ByteRun> runs_;
     Holding holding_ = Holding::copy;
-    bool edited_ = true;
     std::vector<vulkan::MemoryPtr> pointees_;
 
-    /// The packed bytes of a copy.
-    std::vector<std::byte> bytes_;
+    /// The packed bytes of a copy. A scalar or a vector fits in the first, and is not allocated.
+    std::array<std::byte, 16> few_bytes_{};
+    std::vector<std::byte> many_bytes_;
     /// The value itself, where bytes cannot stand in for it: it is an array, a container whose
     /// numbers have changed since it was packed, or a copy with pointers, whose bare addresses
     /// would keep no Buffer alive.
     std::optional<Value> original_;
+    /// This replaces `original_` for a copy with pointers that the shader writes, so that `value`
+    /// can give the present state with its Buffers.
+    std::shared_ptr<const layout::RoundTrip> initial_pointers_;
 
     // These are for an array.
     std::optional<layout::Packing> packing_;
@@ -133,7 +139,6 @@ private:
     // These are for a container.
     std::shared_ptr<const layout::RoundTrip> trip_;
     std::shared_ptr<Receiver> receiver_;
-    bool has_nested_outputs_ = false;
     /// What the last dispatch made of the container.
     std::shared_ptr<const Result> result_;
 };

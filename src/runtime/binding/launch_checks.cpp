@@ -59,6 +59,19 @@ void check_receivers(std::span<const BoundParameter> parameters) {
     }
 }
 
+/// Throws a BindingError if the block, which is being recorded, has a container that awaits
+/// results.
+void refuse_containers(const HostBlock& block) {
+    for (const HostValue* value : block.values()) {
+        if (value->holding() != HostValue::Holding::container) continue;
+        throw BindingError(text::cat(
+            "The shader writes to '", value->name(),
+            "', but a graph cannot store results in a list, a dict or the arrays inside one.\n  "
+            "Bind a Buffer from shader.buffer to receive them. To give only initial values, bind "
+            "numbers, tuples or named tuples."));
+    }
+}
+
 /// Throws a BindingError if `output` overlaps itself or any of `others`.
 void check_output(const OutputArray& output, std::span<const OutputArray> others) {
     if (elements_overlap(*output.array)) {
@@ -131,6 +144,7 @@ void check_staged_bindings(const Signature& signature, std::span<const BoundPara
         if (!parameter.used || !binding || !binding->is_staged()) continue;
         binding->check_contents();
         if (recording && !binding->can_be_recorded()) {
+            if (const HostBlock* block = parameters[index].host_block) refuse_containers(*block);
             const bool tensor = CudaTensor::in(binding->value()) != nullptr;
             vulkan::Recording::forbid(text::cat("use the ", tensor ? "CUDA tensor" : "host array",
                                                 " bound to '", display_name(parameter), "'"));
@@ -143,7 +157,7 @@ void check_staged_bindings(const Signature& signature, std::span<const BoundPara
 
 void check_any_result_returns(const Signature& signature,
                               std::span<const BoundParameter> parameters) {
-    if (signature.prints || signature.pointers.writes) return;
+    if (signature.reports || signature.pointers.writes) return;
     const Parameter* lost = nullptr;
     for (std::size_t index = 0; index < parameters.size(); ++index) {
         const BoundParameter& bound = parameters[index];

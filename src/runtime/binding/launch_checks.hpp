@@ -25,8 +25,9 @@ std::optional<std::size_t> parameter_for_descriptor(const Signature& signature,
 void check_all_bound(const Signature& signature, const Device& device,
                      std::span<const BoundParameter> parameters);
 
-/// Throws unless every staged binding can be uploaded and written back: no array is used in a
-/// graph, the contents can be converted, and no two results would go to the same memory.
+/// Throws unless every staged binding can be uploaded and written back: no array or written
+/// container is used in a graph, the contents can be converted, and no two results would go to the
+/// same memory.
 void check_staged_bindings(const Signature& signature, std::span<const BoundParameter> parameters);
 
 /// Throws a BindingError if two results would go to the same memory. They are those of `outputs`,
@@ -34,8 +35,8 @@ void check_staged_bindings(const Signature& signature, std::span<const BoundPara
 void check_outputs(const Signature& signature, std::span<const BoundParameter> parameters,
                    std::vector<OutputArray> outputs = {});
 
-/// Throws a BindingError if all that a compute shader writes is bound to initial values, so that
-/// nothing of its work could reach the caller.
+/// Throws a BindingError if all that a compute shader writes is bound to initial values, and it
+/// makes no reports, so that nothing of its work could reach the caller.
 void check_any_result_returns(const Signature& signature,
                               std::span<const BoundParameter> parameters);
 

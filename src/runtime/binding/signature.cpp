@@ -10,13 +10,13 @@
 
 namespace pumice::runtime {
 
-Signature::Signature(std::string shader, const spirv::Program& program)
+Signature::Signature(std::string shader, const spirv::Program& program, bool checked)
     : parameters(program.parameters),
       names(std::move(shader), parameters),
       descriptor_of(parameters.size()),
       pointers{program.reads_pointers, program.writes_pointers},
       queries_array_length(spirv::queries_array_length(program.code)),
-      prints(spirv::uses_printf(program)) {
+      reports(checked || spirv::uses_printf(program)) {
     // Group the parameters by binding number, and then by array element.
     std::map<std::uint32_t, std::vector<std::vector<std::size_t>>> bindings;
     for (std::size_t index = 0; index < parameters.size(); ++index) {

@@ -21,7 +21,7 @@ namespace pumice::runtime {
 struct Signature {
     /// `shader` is the name for messages. Only the program's code, parameters, slots and use of
     /// pointers are read.
-    Signature(std::string shader, const spirv::Program& program);
+    Signature(std::string shader, const spirv::Program& program, bool checked = false);
 
     /// Returns the other parameters that share this one's descriptor. Setting any sets them all.
     std::vector<std::size_t> aliases_of(std::size_t parameter) const;
@@ -43,8 +43,9 @@ struct Signature {
     vulkan::PointerUse pointers;
     /// Whether the code asks for the length of any run-time array.
     bool queries_array_length = false;
-    /// Whether the code calls printf.
-    bool prints = false;
+    /// Whether a dispatch may report to the host: the code calls printf, or its indices are
+    /// checked.
+    bool reports = false;
 };
 
 /// Returns the size of a block in bytes, including its presets but not its run-time array.

@@ -1,8 +1,10 @@
 // Moves data into, out of and between Buffers.
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <type_traits>
@@ -18,6 +20,8 @@
 #include "runtime/resources/readback.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
+#include "vulkan/device/context.hpp"
+#include "vulkan/memory/pointee_collector.hpp"
 #include "vulkan/stream/command_scopes.hpp"
 
 namespace pumice {
@@ -122,6 +126,15 @@ vulkan::Consumer consumer_for(const layout::Unpacking& unpacking) {
         [&unpacking](std::uint64_t at, std::span<const std::byte> in) { unpacking.read(at, in); };
 }
 
+/// Makes a new array, and every view of it, keep alive the Buffers whose addresses it holds.
+void hold_pointees(Array& array, vulkan::Context& context) {
+    std::shared_ptr<void> held =
+        context.stream().collector().hold({array.data, array.count() * array.element->size});
+    if (held)
+        array.owner = std::make_shared<std::array<std::shared_ptr<void>, 2>>(
+            std::array{std::move(array.owner), std::move(held)});
+}
+
 }  // namespace
 
 void Buffer::write(const Value& value) const {
@@ -210,6 +223,8 @@ void Buffer::clear() const {
 Array Buffer::read() const {
     Array result = Array::empty(dtype(), shape());
     read_into(result);
+    const vulkan::Memory& memory = *state_of(*this).memory;
+    if (memory.holds_pointers()) hold_pointees(result, *memory.context());
     return result;
 }
 
@@ -236,7 +251,7 @@ Future Buffer::read_async() const {
     const BufferState& self = state_of(*this);
     return Future(std::make_shared<runtime::FutureState>(
         vulkan::snapshot(self.region()),
-        [place = self.place, form = self.form,
+        [place = self.place, form = self.form, holds = self.memory->holds_pointers(),
          observe = vulkan::noting_addresses(self.region(), [](auto /*at*/, auto /*in*/) {})](
             const vulkan::Snapshot& snapshot) {
             Array result = Array::empty(form.element, form.shape);
@@ -245,6 +260,7 @@ Future Buffer::read_async() const {
                 observe(at, in);
                 unpacking.read(at, in);
             });
+            if (holds) hold_pointees(result, *snapshot.context());
             return result;
         }));
 }

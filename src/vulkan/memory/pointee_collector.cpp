@@ -52,11 +52,18 @@ public:
     /// The holders that are in use, and the orphans in ascending order.
     std::vector<MemoryPtr> roots;
     std::vector<Orphan> orphans;
+    /// The addresses that the host holds.
+    std::vector<std::shared_ptr<Addresses>> holds;
 
     void run(Context& context, bool grants_reprieves) {
         // The device cannot close during this call, so the pointer need not own the Context.
         context_ = std::shared_ptr<Context>(std::shared_ptr<void>(), &context);
         unreached_ = orphans.size();
+        for (const std::shared_ptr<Addresses>& held : holds) {
+            for (const std::uint64_t address : *held) {
+                if (unreached_ > 0 && address >= orphans.front().address) follow(address);
+            }
+        }
         for (const MemoryPtr& root : roots) scan(root->pooled_, root->size(), root.get());
         scan_reached();
         if (!grants_reprieves) return;
@@ -89,6 +96,7 @@ private:
 
     /// Follows the addresses in a holder, whose Memory is `owner` unless it is an orphan.
     void scan(const PooledBuffer& holder, std::uint64_t size, Memory* owner) {
+        if (owner != nullptr) owner->invalidate();  // It may be the memory of a Snapshot.
         for (std::uint64_t offset = 0; offset < size && unreached_ > 0; offset += block_size) {
             // The blocks overlap, since an address may straddle two.
             const std::uint64_t length = std::min(block_size + 4, size - offset);
@@ -172,6 +180,22 @@ void PointeeCollector::note_read(std::uint64_t offset, std::span<const std::byte
         });
 }
 
+std::shared_ptr<void> PointeeCollector::hold(std::span<const std::byte> bytes) {
+    if (!has_pointees()) return nullptr;
+    Addresses found;
+    for_each_address(bytes, first_address_, end_address_,
+                     [&](std::uint64_t address) { found.push_back(address); });
+    if (found.empty()) return nullptr;
+    auto held = std::make_shared<Addresses>(std::move(found));
+    const std::scoped_lock lock(mutex_);
+    if (holds_.size() == holds_.capacity()) {
+        std::erase_if(holds_, [](const auto& it) { return it.expired(); });
+        holds_.reserve(2 * holds_.size());
+    }
+    holds_.push_back(held);
+    return held;
+}
+
 void PointeeCollector::collect_if_due() {
     if (due_) collect(true);
 }
@@ -204,6 +228,9 @@ PointeeCollector::Trace PointeeCollector::start_trace() {
             if (pointee.orphan) trace.orphans.push_back({address, pointee});
         }
         std::ranges::reverse(trace.orphans);
+        for (const std::weak_ptr<Addresses>& it : holds_) {
+            if (auto held = it.lock()) trace.holds.push_back(std::move(held));
+        }
         new_orphan_weight_ = 0;
         due_ = false;
         return trace;

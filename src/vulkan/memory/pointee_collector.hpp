@@ -9,7 +9,7 @@
 // the *holders*, the buffers whose type has room for an address. It starts with the holders that
 // still have a Memory, follows every 64-bit value that lies within an orphan, and frees the orphans
 // that it did not reach. A number that only looks like an address may so delay a release, but never
-// brings one forward.
+// brings one forward. The host arrays that are read from holders are roots too, through `hold`.
 //
 // Writing or copying a pointer thus costs nothing extra. A collection waits for the device, so one
 // is due only when the new orphans outweigh all that it would have to read.
@@ -24,6 +24,7 @@
 #include <optional>
 #include <span>
 #include <unordered_map>
+#include <vector>
 
 #include "vulkan/memory/memory.hpp"
 
@@ -47,9 +48,13 @@ public:
     /// by the next few automatic collections that would free them.
     void note_read(std::uint64_t offset, std::span<const std::byte> bytes);
 
+    /// Returns an object that, for as long as it exists, makes the addresses among `bytes` count as
+    /// pointers. Returns null if there are none. The object may outlive the device.
+    std::shared_ptr<void> hold(std::span<const std::byte> bytes);
+
     /// Runs an automatic collection if enough orphans have built up.
     void collect_if_due();
-    /// Gives back to the pool every orphan that no pointer on the device leads to.
+    /// Gives back to the pool every orphan that no pointer on the device, and no `hold`, leads to.
     void collect_now();
     /// Gives back all orphans, as the device closes.
     void free_all();
@@ -64,6 +69,7 @@ private:
         bool holds_pointers = false;
     };
     class Trace;
+    using Addresses = std::vector<std::uint64_t>;
 
     void collect(bool automatic);
     Trace start_trace();
@@ -75,6 +81,8 @@ private:
     std::map<std::uint64_t, Pointee, std::greater<>> pointees_;
     /// The holders that still have a Memory.
     std::unordered_map<const Memory*, std::weak_ptr<TrackedResource>> holders_;
+    /// What `hold` has returned. Expired entries are dropped when the vector is full.
+    std::vector<std::weak_ptr<Addresses>> holds_;
     /// All pointees lie within this range, which lets `note_read` pass over most values quickly.
     std::atomic<std::uint64_t> first_address_ = 0, end_address_ = 0;
 

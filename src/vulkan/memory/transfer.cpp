@@ -233,7 +233,16 @@ void download(const Region& source, const Consumer& consume) {
     memory.context()->count_download(source.size);
 }
 
-Snapshot snapshot(const Region& source) { return {source.memory->context(), download_of(source)}; }
+Snapshot snapshot(const Region& source) {
+    Transfer transfer = download_of(source);
+    if (source.memory->holds_pointers()) {
+        transfer.copy = [copy = transfer.copy](Encoder& encoder, Memory& target, std::uint64_t at) {
+            target.mark_as_holding_pointers();
+            copy(encoder, target, at);
+        };
+    }
+    return {source.memory->context(), transfer};
+}
 
 void copy(const Region& source, const Region& target) {
     if (source.size == 0) return;

@@ -210,7 +210,7 @@ def test_texels_that_are_left_alone_keep_their_bits(rng):
 
 @pytest.mark.parametrize("initial", [lambda: Tally(1, 3), lambda: {"sum": 1, "step": 3}])
 def test_state_lasts_until_its_own_member_is_bound(tally, initial):
-    tally.run(1, tally=initial())
+    tally.run(1, tally=Tally(1, 3))
     tally.run(1, {"tally.step": 10})
     assert seen_by(tally) == 14
     with pytest.raises(pm.BindingError, match="int8"):
@@ -236,10 +236,9 @@ def test_a_copy_of_a_kernel_goes_on_from_its_state(tally, copy):
     assert seen_by(tally) == 7
 
 
-@pytest.mark.parametrize("initial", [lambda: Tally(1, 3), lambda: {"sum": 1, "step": 3}])
-def test_a_replay_binds_again_what_its_block_bound(tally, initial):
+def test_a_replay_binds_again_what_its_block_bound(tally):
     with pm.record() as restart:
-        tally.run(1, tally=initial())
+        tally.run(1, tally=Tally(1, 3))
         tally.dispatch(1)
         tally.run(1, {"tally.step": 10})
     with pm.record() as advance:
@@ -266,8 +265,22 @@ def test_replays_go_on_from_a_value_that_was_bound_before(tally):
 def test_a_graph_refuses_results_that_it_would_lose(tally):
     with pytest.raises(pm.BindingError, match="Bind a Buffer"), pm.record():
         kernel(DOUBLE).run(1, data=[1.0])
-    with pytest.raises(pm.Error, match="host array bound to 'tally'"), pm.record():
-        tally.run(1, tally={"sum": np.zeros(1, np.uint32), "step": 1})
+    with pytest.raises(pm.BindingError, match="Bind a Buffer"), pm.record():
+        kernel(DOUBLE).run(1, data=(1.0,))
+    for initial in (0, np.zeros(1, np.uint32)):
+        with pytest.raises(pm.BindingError, match=r"'tally'(?s:.*)tuples"), pm.record():
+            tally.run(1, tally={"sum": initial, "step": 1})
+    tally.set(tally={"sum": 0, "step": 1})
+    with pytest.raises(pm.BindingError, match="a list, a dict"), pm.record():
+        tally.dispatch(1)
+
+
+def test_a_failed_call_puts_back_the_value_of_the_same_place(tally):
+    tally.run(1, {"tally.sum": 4, "tally.step": 3})
+    with pytest.raises(pm.Error, match="host array"), pm.record():
+        tally.run(1, {"tally.step": 50}, seen=np.zeros(1, np.uint32))
+    tally.run(1, {"tally.sum": 10})
+    assert seen_by(tally) == 13
 
 
 def test_apply_and_draw_fill_containers(need):

@@ -1,5 +1,6 @@
 """A Buffer lasts exactly as long as something leads to it, however the pointer got there."""
 
+import collections
 import threading
 
 import numpy as np
@@ -82,6 +83,78 @@ def test_an_address_that_was_read_can_be_stored_again(table, rng):
     rows.write(np.roll(saved, 1))
     del usurpers
     assert_array_equal(table.firsts(rows, 3), np.roll(values[::-1], 1))
+
+
+@pytest.mark.parametrize(
+    "read, addresses",
+    [
+        (lambda rows: rows.numpy()[::-1], lambda saved: saved[::-1]),
+        (lambda rows: [rows[i] for i in range(3)], list),
+        (lambda rows: rows.read_async(), lambda future: future.result()),
+        (lambda rows: rows.read_async().result(), np.copy),
+    ],
+    ids=["view", "scalars", "future", "result"],
+)
+def test_what_was_read_keeps_its_targets_while_it_exists(table, rng, read, addresses):
+    values = words(rng, 3)
+    rows = table.of(values)
+    saved = read(rows)
+    rows.clear()
+    for _ in range(4):
+        table.collect()
+    table.device.trim()
+    usurpers = [table.row(0) for _ in range(8)]
+    rows.write(addresses(saved))
+    del usurpers
+    assert_array_equal(table.firsts(rows, 3), values)
+
+    rows[0] = table.large()
+    saved = read(rows)
+    rows.clear()
+    assert table.held() >= 8 * MIB
+    del saved
+    assert table.held() < MIB
+
+
+def test_an_address_that_a_shader_stored_in_a_dict_keeps_its_target(table, rng):
+    pop = pm.Shader(f"""{HEAD}
+        layout(binding = 0) buffer Rows {{ Row rows[]; }};
+        layout(binding = 1) buffer State {{ Row taken; uint first; }} state;
+        void main() {{
+            state.first = state.taken.at[0];
+            Row next = rows[0];
+            rows[0] = rows[1];
+            state.taken = next;
+        }}""")
+    values = words(rng, 3)
+    state = {"taken": table.row(values[0]), "first": 0}
+    kernel = pm.Kernel(pop, device=table.device)
+    kernel.set(state=state, rows=table.of(values[1:]).as_bytes())
+    for value in values:
+        kernel.dispatch(1)
+        assert state["first"] == value
+        table.device.trim()
+        usurpers = [table.row(0) for _ in range(8)]
+    del usurpers
+
+
+@pytest.mark.parametrize("whole", [True, False], ids=["whole", "by member"])
+def test_bindings_give_pointers_as_the_shader_left_them(table, rng, whole):
+    swap = pm.Shader(f"""{HEAD}
+        layout(binding = 0) buffer Pair {{ Row a; Row b; }} pair;
+        layout(binding = 1) buffer Seen {{ uint seen; }};
+        void main() {{ Row a = pair.a; pair.a = pair.b; pair.b = a; seen = a.at[0]; }}""")
+    values, seen = words(rng, 2), np.zeros(1, np.uint32)
+    pair = collections.namedtuple("Pair", "a b")(*map(table.row, values))
+    first, second = (pm.Kernel(swap, device=table.device) for _ in range(2))
+    first.run(1, {"pair": pair} if whole else {"pair.a": pair.a, "pair.b": pair.b}, seen=seen)
+    second.set(first.bindings())
+    del first, pair
+    table.device.trim()
+    usurpers = [table.row(0) for _ in range(8)]
+    second.dispatch(1)
+    del usurpers
+    assert seen == values[1]
 
 
 def test_addresses_in_a_buffer_of_integers_count_as_pointers(table, rng):

@@ -70,23 +70,6 @@ auto widened(T number) {
     }
 }
 
-/// A VariableMark records that a number was written in a call as a variable that is not const.
-/// Braced lists copy their items, so a copy keeps the mark. A move drops it, because code that
-/// moves a Value into a container is collecting numbers, as a parser does.
-struct VariableMark {
-    explicit VariableMark(bool set = false) : set(set) {}
-    VariableMark(const VariableMark&) = default;
-    VariableMark(VariableMark&& /*other*/) noexcept : set(false) {}
-    VariableMark& operator=(const VariableMark&) = default;
-    VariableMark& operator=(VariableMark&& /*other*/) noexcept {
-        set = false;
-        return *this;
-    }
-    ~VariableMark() = default;
-
-    bool set;
-};
-
 }  // namespace detail
 
 /// A Value holds anything that can be given to a shader.
@@ -125,7 +108,7 @@ public:
     const Variant& variant() const { return variant_; }
 
     /// Returns whether this is the copy of a number variable that is not const.
-    bool is_variable() const { return variable_.set; }
+    bool is_variable() const { return variable_; }
     /// Returns the object that takes a shader's results in this Value's place, or null.
     const std::shared_ptr<Receiver>& receiver() const { return receiver_; }
     void set_receiver(std::shared_ptr<Receiver> receiver) { receiver_ = std::move(receiver); }
@@ -133,7 +116,7 @@ public:
 private:
     Variant variant_;
     std::shared_ptr<Receiver> receiver_;
-    detail::VariableMark variable_;
+    bool variable_ = false;
 };
 
 }  // namespace pumice

@@ -37,7 +37,8 @@ Executable::Executable(Shader shader, KernelOptions options, spirv::Program prog
     : shader(std::move(shader)),
       options(std::move(options)),
       program(std::move(program)),
-      signature(std::make_shared<Signature>(this->shader.name(), this->program)),
+      signature(
+          std::make_shared<Signature>(this->shader.name(), this->program, this->options.checked)),
       thread_use(std::move(thread_use)),
       max_groups_(this->options.device.info().limits.max_workgroup_count) {
     check_subgroup_size(this->options.subgroup_size, this->options.device.info());

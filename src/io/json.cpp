@@ -67,13 +67,14 @@ public:
 
     bool null() override { refuse("null"); }
     bool binary(binary_t& /*bytes*/) override { refuse("binary data"); }
-    bool boolean(bool value) override { return add(value); }
-    bool number_integer(number_integer_t value) override { return add(value); }
-    bool number_unsigned(number_unsigned_t value) override {
+    // A number is const so that its Value does not count as a variable that awaits a result.
+    bool boolean(const bool value) override { return add(value); }
+    bool number_integer(const number_integer_t value) override { return add(value); }
+    bool number_unsigned(const number_unsigned_t value) override {
         return std::in_range<std::int64_t>(value) ? add(static_cast<std::int64_t>(value))
                                                   : add(value);
     }
-    bool number_float(number_float_t value, const string_t& /*text*/) override {
+    bool number_float(const number_float_t value, const string_t& /*text*/) override {
         return add(value);
     }
     bool string(string_t& value) override {

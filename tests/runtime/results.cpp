@@ -78,6 +78,10 @@ TEST(Results, AVariableOfOneNumberIsRefusedWithTwoRemedies) {
     EXPECT_THAT([&] { kernel.set("total.sum", sum); }, refuses("'total.sum'"));
     EXPECT_THAT([&] { kernel.set("total", Record{{"sum", sum}, {"sums", sums}}); },
                 refuses("'total.sum'"));
+    Record grown;  // Growing moves its items.
+    grown.emplace_back("total.sum", sum);
+    grown.emplace_back("terms", terms);
+    EXPECT_THAT([&] { kernel.run(1, grown); }, refuses("'total.sum'"));
 
     kernel.run(1, {{"total.sum", std::as_const(sum)}});
     EXPECT_EQ(sums[0], 7 + terms[0]);

@@ -11,6 +11,7 @@
 #include "runtime/kernel/requirements.hpp"
 #include "runtime/resources/buffer_state.hpp"
 #include "spirv/passes/grid.hpp"
+#include "spirv/passes/probes/probes.hpp"
 #include "support/text.hpp"
 
 namespace pumice::runtime {
@@ -42,15 +43,15 @@ Executable::Executable(Shader shader, KernelOptions options, spirv::Program prog
       thread_use(std::move(thread_use)),
       max_groups_(this->options.device.info().limits.max_workgroup_count) {
     check_subgroup_size(this->options.subgroup_size, this->options.device.info());
-    main_ = build(this->program);
+    main_ = build(this->program, this->options.checked || spirv::uses_printf(this->program));
 }
 
-Executable::Variant Executable::build(spirv::Program code) const {
+Executable::Variant Executable::build(spirv::Program code, bool limits_threads) const {
     Variant variant;
     std::uint64_t push_constant_size = signature->push_constant_size;
     // Check first, since the passes rely on a workgroup and push constants that the device allows.
     check_requirements(code, shader.name(), options.device);
-    if (thread_use.can_omit_surplus) {
+    if (limits_threads && thread_use.can_omit_surplus) {
         variant.thread_limit.emplace(code, push_constant_size, options.device);
         push_constant_size = variant.thread_limit->push_constant_size();
     }
@@ -64,6 +65,27 @@ Executable::Variant Executable::build(spirv::Program code) const {
             variant.loop_check.emplace(options.device, shader.name()).instrument(std::move(code));
     variant.pipeline = make_pipeline(code, push_constant_size);
     return variant;
+}
+
+template <class Make>
+const Executable::Variant& Executable::built(LazyVariant& lazy, const Make& make) {
+    if (!lazy.is_built.load(std::memory_order_acquire)) {
+        const std::scoped_lock lock(build_mutex_);
+        if (!lazy.variant.pipeline) lazy.variant = build(make(), true);
+        lazy.is_built.store(true, std::memory_order_release);
+    }
+    return lazy.variant;
+}
+
+const Executable::Variant& Executable::variant_for(const Groups& groups, const ReportScope& scope) {
+    if (main_.thread_limit || !thread_use.can_omit_surplus) return main_;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const std::uint64_t size = program.entry.workgroup_size[axis];
+        const std::uint64_t threads = scope.last_requested[axis] + std::uint64_t{1};
+        if (threads != id_range && threads != groups[axis] * size)
+            return built(with_limit_, [&] { return program; });
+    }
+    return main_;
 }
 
 vulkan::MemoryPtr Executable::Variant::complete(vulkan::Arguments& arguments,
@@ -123,19 +145,17 @@ void Executable::dispatch(vulkan::Arguments& arguments, const Groups& groups,
     if (groups[0] > max_groups_[0] || groups[1] > max_groups_[1] || groups[2] > max_groups_[2]) {
         return dispatch_in_parts(arguments, groups, scope);
     }
-    const vulkan::MemoryPtr settings = main_.complete(arguments, scope);
-    main_.pipeline->dispatch(
+    const Variant& variant = variant_for(groups, scope);
+    const vulkan::MemoryPtr settings = variant.complete(arguments, scope);
+    variant.pipeline->dispatch(
         arguments, {static_cast<std::uint32_t>(groups[0]), static_cast<std::uint32_t>(groups[1]),
                     static_cast<std::uint32_t>(groups[2])});
 }
 
 void Executable::dispatch_in_parts(const vulkan::Arguments& arguments, const Groups& groups,
                                    ReportScope scope) {
-    {
-        const std::scoped_lock lock(with_offset_mutex_);
-        if (!with_offset_.pipeline) with_offset_ = build(spirv::with_grid_offset(program));
-    }
-    if (with_offset_.reporter) scope.dispatch_id = with_offset_.reporter->next_dispatch_id();
+    const Variant& variant = built(with_offset_, [&] { return spirv::with_grid_offset(program); });
+    if (variant.reporter) scope.dispatch_id = variant.reporter->next_dispatch_id();
     for (Groups first{}; first[2] < groups[2];) {
         spirv::GridPart part;
         std::array<std::uint32_t, 3> counts{};
@@ -151,8 +171,8 @@ void Executable::dispatch_in_parts(const vulkan::Arguments& arguments, const Gro
         vulkan::Arguments own = arguments;
         own.descriptors.push_back(memory->descriptor(0, sizeof part));
         own.uses.push_back({memory.get()});
-        const vulkan::MemoryPtr settings = with_offset_.complete(own, scope);
-        with_offset_.pipeline->dispatch(own, counts);
+        const vulkan::MemoryPtr settings = variant.complete(own, scope);
+        variant.pipeline->dispatch(own, counts);
 
         // Step to the next part, in x first, carrying into y and then z.
         for (std::size_t axis = 0; (first[axis] += counts[axis]) == groups[axis] && axis < 2;

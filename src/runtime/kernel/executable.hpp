@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -73,18 +74,33 @@ private:
         vulkan::MemoryPtr complete(vulkan::Arguments& arguments, const ReportScope& scope) const;
     };
 
-    Variant build(spirv::Program code) const;
+    /// A Variant that is built on first use.
+    struct LazyVariant {
+        Variant variant;
+        std::atomic<bool> is_built = false;
+    };
+
+    /// With `limits_threads`, the variant omits surplus threads if the shader allows that.
+    Variant build(spirv::Program code, bool limits_threads) const;
+    /// Returns a lazy variant. The first call builds it from the program that `make` returns.
+    template <class Make>
+    const Variant& built(LazyVariant& lazy, const Make& make);
+    /// Returns the cheapest variant that runs no more threads than `scope` asks for.
+    const Variant& variant_for(const Groups& groups, const ReportScope& scope);
     std::shared_ptr<vulkan::Pipeline> make_pipeline(const spirv::Program& code,
                                                     std::uint64_t push_constant_size) const;
     void dispatch_in_parts(const vulkan::Arguments& arguments, const Groups& groups,
                            ReportScope scope);
 
     std::array<std::uint32_t, 3> max_groups_;
+    /// The variant for whole workgroups. Testing the thread limit delays each workgroup by one
+    /// fetch from memory, so it leaves that out, unless it is instrumented and slow anyway.
     Variant main_;
+    /// The variant for a `run` whose last workgroups are not full.
+    LazyVariant with_limit_;
     /// The variant that adds an offset to the built-in ids, and so runs one part of a split grid.
-    /// It is built on first use, under the mutex.
-    Variant with_offset_;
-    vulkan::InterruptibleMutex with_offset_mutex_{"kernel"};
+    LazyVariant with_offset_;
+    vulkan::InterruptibleMutex build_mutex_{"kernel"};
 };
 
 }  // namespace pumice::runtime

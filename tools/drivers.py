@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
+import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -42,7 +42,7 @@ class Driver:
         folder = self.bundle.folder()
         icd = {"library_path": str(folder / self.bundle.libraries[0]), "api_version": "1.3.0"}
         manifest = BUILD / f"{self.name}.icd.json"
-        draft = manifest.with_suffix(f".{os.getpid()}")
+        draft = manifest.with_suffix(f".{uuid.uuid4().hex}")
         draft.write_text(json.dumps({"file_format_version": "1.0.0", "ICD": icd}))
         draft.replace(manifest)
         variables["VK_DRIVER_FILES"] = str(manifest)

@@ -146,7 +146,12 @@ def test_many_members_are_set_one_by_one(rng, command):
     "arguments",
     [
         "compile copy.wgsl -o asked.spv",
-        "apply copy.wgsl in.npy asked.npy",
+        pytest.param(
+            "apply copy.wgsl in.npy asked.npy",
+            marks=pytest.mark.not_on(
+                "swiftshader", "the limit on files kills the driver's compiler with SIGBUS"
+            ),
+        ),
         "test double.wgsl --junit asked.xml",
     ],
 )

@@ -10,7 +10,7 @@ import copyreg
 import functools
 import itertools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
@@ -77,7 +77,7 @@ def _texture(
     return texture if sampler is None else texture.with_sampler(sampler)
 
 
-def _check_separate(kernel: Kernel, bindings: dict[str, Any]) -> None:
+def _check_separate(kernel: Kernel, bindings: Mapping[str, Any]) -> None:
     """Raises if the shader writes memory that is bound as two parts, which would become copies."""
     parts = {name: it for name, it in bindings.items() if isinstance(it, Buffer | Texture)}
     written = [it.name for it in kernel.parameters if it.written and it.name in parts]

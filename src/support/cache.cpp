@@ -53,7 +53,7 @@ std::uint64_t limit_pages() {
 
 /// Returns the cache's folder, or an empty path if the user has no place for caches.
 fs::path folder() {
-    if (const auto chosen = platform::environment_variable("PUMICE_CACHE_DIR"); !chosen.empty())
+    if (auto chosen = platform::environment_variable("PUMICE_CACHE_DIR"); !chosen.empty())
         return chosen;
     const fs::path caches = platform::user_cache_folder();
     return caches.empty() ? caches : caches / "pumice";

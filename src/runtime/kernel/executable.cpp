@@ -12,6 +12,7 @@
 #include "runtime/resources/buffer_state.hpp"
 #include "spirv/passes/grid.hpp"
 #include "spirv/passes/probes/probes.hpp"
+#include "spirv/passes/threads/thread_limit.hpp"
 #include "support/text.hpp"
 
 namespace pumice::runtime {
@@ -19,6 +20,12 @@ namespace {
 
 /// Shaders count threads and groups in 32 bits.
 constexpr std::uint64_t id_range = std::uint64_t{1} << 32;
+
+/// Passing the thread limit as an argument adds about 0.35 us to a dispatch of 1.9 us on an H200.
+/// A loop that has repeated one limit this often gets a pipeline with the limit compiled in, unless
+/// its SPIR-V is so long that compiling would stall it.
+constexpr std::uint32_t repeats_before_fixing = 2048;
+constexpr std::size_t max_words_to_fix = 4096;
 
 void check_subgroup_size(std::uint32_t size, const DeviceInfo& device) {
     const DeviceLimits& limits = device.limits;
@@ -71,7 +78,7 @@ template <class Make>
 const Executable::Variant& Executable::built(LazyVariant& lazy, const Make& make) {
     if (!lazy.is_built.load(std::memory_order_acquire)) {
         const std::scoped_lock lock(build_mutex_);
-        if (!lazy.variant.pipeline) lazy.variant = build(make(), true);
+        if (!lazy.variant.pipeline) lazy.variant = make();
         lazy.is_built.store(true, std::memory_order_release);
     }
     return lazy.variant;
@@ -83,9 +90,28 @@ const Executable::Variant& Executable::variant_for(const Groups& groups, const R
         const std::uint64_t size = program.entry.workgroup_size[axis];
         const std::uint64_t threads = scope.last_requested[axis] + std::uint64_t{1};
         if (threads != id_range && threads != groups[axis] * size)
-            return built(with_limit_, [&] { return program; });
+            return variant_limited_to(scope.last_requested);
     }
     return main_;
+}
+
+const Executable::Variant& Executable::variant_limited_to(
+    const std::array<std::uint32_t, 3>& last) {
+    constexpr auto relaxed = std::memory_order_relaxed;
+    if (!with_fixed_limit_.is_built.load(std::memory_order_acquire)) {
+        const std::uint32_t hash = last[0] + (last[1] * 0x9E3779B1U) + (last[2] * 0x85EBCA77U);
+        if (latest_limit_.exchange(hash, relaxed) != hash) repeats_.store(0, relaxed);
+        if (repeats_.fetch_add(1, relaxed) >= repeats_before_fixing &&
+            program.code.size() <= max_words_to_fix) {
+            built(with_fixed_limit_, [&] {
+                fixed_limit_ = last;
+                return build(spirv::with_fixed_thread_limit(program, last), false);
+            });
+        }
+    } else if (last == fixed_limit_) {
+        return with_fixed_limit_.variant;
+    }
+    return built(with_limit_, [&] { return build(program, true); });
 }
 
 vulkan::MemoryPtr Executable::Variant::complete(vulkan::Arguments& arguments,
@@ -154,7 +180,8 @@ void Executable::dispatch(vulkan::Arguments& arguments, const Groups& groups,
 
 void Executable::dispatch_in_parts(const vulkan::Arguments& arguments, const Groups& groups,
                                    ReportScope scope) {
-    const Variant& variant = built(with_offset_, [&] { return spirv::with_grid_offset(program); });
+    const Variant& variant =
+        built(with_offset_, [&] { return build(spirv::with_grid_offset(program), true); });
     if (variant.reporter) scope.dispatch_id = variant.reporter->next_dispatch_id();
     for (Groups first{}; first[2] < groups[2];) {
         spirv::GridPart part;

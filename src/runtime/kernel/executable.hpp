@@ -82,13 +82,14 @@ private:
 
     /// With `limits_threads`, the variant omits surplus threads if the shader allows that.
     Variant build(spirv::Program code, bool limits_threads) const;
-    /// Returns a lazy variant. The first call builds it from the program that `make` returns.
+    /// Returns a lazy variant. The first call gets it from `make`.
     template <class Make>
     const Variant& built(LazyVariant& lazy, const Make& make);
     /// Returns the cheapest variant that runs no more threads than `scope` asks for.
     const Variant& variant_for(const Groups& groups, const ReportScope& scope);
     std::shared_ptr<vulkan::Pipeline> make_pipeline(const spirv::Program& code,
                                                     std::uint64_t push_constant_size) const;
+    const Variant& variant_limited_to(const std::array<std::uint32_t, 3>& last);
     void dispatch_in_parts(const vulkan::Arguments& arguments, const Groups& groups,
                            ReportScope scope);
 
@@ -98,6 +99,12 @@ private:
     Variant main_;
     /// The variant for a `run` whose last workgroups are not full.
     LazyVariant with_limit_;
+    /// The same with one limit compiled in, for a short shader that keeps running with that limit.
+    LazyVariant with_fixed_limit_;
+    std::array<std::uint32_t, 3> fixed_limit_{};
+    /// A hash of the latest limit, and how many times in a row it has come. These only decide when
+    /// to build `with_fixed_limit_`, so threads may race on them.
+    std::atomic<std::uint32_t> latest_limit_ = 0, repeats_ = 0;
     /// The variant that adds an offset to the built-in ids, and so runs one part of a split grid.
     LazyVariant with_offset_;
     vulkan::InterruptibleMutex build_mutex_{"kernel"};

@@ -55,7 +55,7 @@ struct Requirements {
 /// One entry point, ready for the driver: validated, specialized, and stripped of unused code.
 struct Program {
     std::vector<std::uint32_t> code;
-    EntryPoint entry;  ///< The entry point, under the name that it has in the source.
+    EntryPoint entry;    ///< The entry point, under the name that it has in the source.
     std::string symbol;  ///< The entry point's name in `code`.
     /// Every parameter that the shader declares. Their `used`, `reads` and `writes` describe this
     /// entry point alone.

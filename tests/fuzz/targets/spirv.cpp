@@ -136,6 +136,7 @@ void limit_threads(const Program& program, const Program& rewritten, Choices& ch
     const Program limited =
         with_thread_limit(rewritten, 0, choices.below(2) == 0 ? 0 : 256).program;
     validate(limited.code, name);
+    validate(with_fixed_thread_limit(rewritten, {5, 0, 2}).code, name);
     check_program(limited);
 }
 

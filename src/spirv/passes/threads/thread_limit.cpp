@@ -99,6 +99,22 @@ Id limit_from_surplus(PassBuilder& code, Program& program, const WholeGrid& grid
     return code.calculate(OpISub, end, module.splat(code.number(1), 3));
 }
 
+/// Returns the code with a new entry point, which calls the old one unless the global id is beyond
+/// the limit that `emit_last` computes.
+template <class EmitLast>
+Words limited(Module& module, const WholeGrid& grid, const EmitLast& emit_last) {
+    PassBuilder code(module);
+    const Id shader = code.begin_entry_point();
+    const Id last = emit_last(code);
+    const Id beyond = code.compare(OpUGreaterThan, grid.global_id(code), last);
+    code.return_if(code.emit(OpAny, module.bool_type(), {beyond}));
+    code.emit(OpFunctionCall, module.type(OpTypeVoid), {shader});
+    code.end_function();
+    // Many kernels go through this pass at every start, and it changes no requirement. So it skips
+    // `finish_pass`, whose validation would cost more than the rest.
+    return module.words();
+}
+
 }  // namespace
 
 ThreadLimitedProgram with_thread_limit(Program program, std::uint64_t used_push_bytes,
@@ -106,19 +122,21 @@ ThreadLimitedProgram with_thread_limit(Program program, std::uint64_t used_push_
     Module module(program.code);
     const WholeGrid grid(program, module);
     const auto offset = push_offset_for(module, used_push_bytes, max_push_bytes);
-
-    PassBuilder code(module);
-    const Id shader = code.begin_entry_point();
-    const Id last = offset ? pushed_limit(code, *offset) : limit_from_surplus(code, program, grid);
-    const Id beyond = code.compare(OpUGreaterThan, grid.global_id(code), last);
-    code.return_if(code.emit(OpAny, module.bool_type(), {beyond}));
-    code.emit(OpFunctionCall, module.type(OpTypeVoid), {shader});
-    code.end_function();
-
-    // Most kernels go through this pass at every start, and it changes no requirement. So it skips
-    // `finish_pass`, whose validation would cost more than the rest.
-    program.code = module.words();
+    program.code = limited(module, grid, [&](PassBuilder& code) {
+        return offset ? pushed_limit(code, *offset) : limit_from_surplus(code, program, grid);
+    });
     return {std::move(program), offset};
+}
+
+Program with_fixed_thread_limit(Program program, const std::array<std::uint32_t, 3>& last) {
+    Module module(program.code);
+    const WholeGrid grid(program, module);
+    program.code = limited(module, grid, [&](PassBuilder& code) {
+        const Id type = module[module.splat(code.number(0), 3)].type;
+        return module.constant(OpConstantComposite, type,
+                               {code.number(last[0]), code.number(last[1]), code.number(last[2])});
+    });
+    return program;
 }
 
 }  // namespace pumice::spirv

@@ -2,8 +2,9 @@
 
 // Vulkan runs whole workgroups, so a dispatch usually has surplus invocations beyond those that the
 // user asked for. This pass makes them return before any of the shader's own code. The limit is an
-// argument of each dispatch, so one pipeline serves every count, and whole workgroups too.
+// argument of each dispatch, so one pipeline serves every count; or it is a constant.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -28,5 +29,8 @@ struct ThreadLimitedProgram {
 /// the program's own push constants, and `max_push_bytes` is the device's maxPushConstantsSize.
 ThreadLimitedProgram with_thread_limit(Program program, std::uint64_t used_push_bytes,
                                        std::uint64_t max_push_bytes);
+
+/// Does the same for one count of threads: `last` is the last global id to run on each axis.
+Program with_fixed_thread_limit(Program program, const std::array<std::uint32_t, 3>& last);
 
 }  // namespace pumice::spirv

@@ -33,6 +33,17 @@ def test_every_axis_is_exact(rng, language, checked):
         assert_array_equal(b, expected)
 
 
+def test_a_long_loop_with_one_count_stays_exact_for_other_counts():
+    kernel = kernel_in("wgsl", "b[id.y * 8u + id.x] += 1u;", size=(4, 4, 1))
+    b, expected = pm.Buffer.zeros(64, "u4"), np.zeros((8, 8), np.uint32)
+    kernel.set(b=b)
+    for x, y, times in [(7, 5, 2100), (5, 7, 2), (8, 8, 1), (7, 5, 3)]:
+        for _ in range(times):
+            kernel.run((x, y))
+        expected[:y, :x] += times
+    assert_array_equal(b.numpy().reshape(8, 8), expected)
+
+
 def test_a_shader_that_has_no_id_is_exact_and_dispatch_is_not():
     count = pm.Buffer.zeros(1, "u4")
     kernel = pm.Kernel(

@@ -48,7 +48,9 @@ std::string without_comments(std::string_view source) {
         std::size_t length = 0;
         if (source.starts_with('"')) {
             // What looks like a comment inside a string is none.
-            while (++length < source.size() && source[length] != '"' && source[length] != '\n') {
+            for (length = 1;
+                 length < source.size() && source[length] != '"' && source[length] != '\n';
+                 ++length) {
                 if (source[length] == '\\') ++length;
             }
             const std::string_view literal = source.substr(0, length + 1);

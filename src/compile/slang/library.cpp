@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 using text::cat;
 
 fs::path chosen_folder() {
-    const std::string named = platform::environment_variable("PUMICE_SLANG_DIR");
+    std::string named = platform::environment_variable("PUMICE_SLANG_DIR");
     if (!named.empty()) return named;
     return platform::own_binary_path().parent_path() / "pumice-slang";
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
 
@@ -107,7 +108,7 @@ private:
 
     static std::string_view text_of(std::span<const Token> tokens) {
         if (tokens.empty()) return {};
-        return {tokens.front().data(), tokens.back().data() + tokens.back().size()};
+        return {std::to_address(tokens.front().begin()), std::to_address(tokens.back().end())};
     }
 
     EpilogueArrays::const_iterator array_of(const Subscript& subscript) const {

@@ -182,7 +182,7 @@ Product largest_sample(const Product& product) {
 Choice fastest_method(const Product& sample, std::vector<Method> methods) {
     double work = least_work(sample);
     while (work > first_sample_work) work /= growth;
-    for (; work < least_work(sample); work *= growth) {
+    while (work < least_work(sample)) {
         const std::vector<double> seconds = time_methods(shrunk(sample, work), methods, 2);
         if (std::ranges::min(seconds) * growth > max_sample_seconds) break;
         std::vector<Method> quick;
@@ -190,6 +190,7 @@ Choice fastest_method(const Product& sample, std::vector<Method> methods) {
             if (seconds[i] * growth <= vulkan::max_batch_seconds) quick.push_back(methods[i]);
         }
         methods = std::move(quick);
+        work *= growth;
     }
 
     const Product timed = shrunk(sample, work);

@@ -176,6 +176,7 @@ TEST_F(Formatless, TheFormatIsFilledInWhereTheDeviceNeedsIt) {
         for (std::size_t i = 0; i < 4; ++i) EXPECT_NEAR(sum[i], 3 * texel[i] / 255.0, 1e-5);
         std::vector<spv::ImageFormat> formats;
         const spy::PipelineRequest request = pipelines().back();
+        formats.reserve(request.storage_formats.size());
         for (const std::uint32_t it : request.storage_formats)
             formats.push_back(static_cast<spv::ImageFormat>(it));
         return formats;

@@ -1,14 +1,12 @@
 #pragma once
 
-// The running process: its identity, its environment, and hooks for forking and exiting.
+// The running process: its program, its environment, and hooks for forking and exiting.
 
 #include <cstdint>
 #include <filesystem>
 #include <string>
 
 namespace pumice::platform {
-
-std::uint64_t process_id();
 
 /// Returns a word that differs between the users of this machine, and can be part of a file name.
 std::string user_id();

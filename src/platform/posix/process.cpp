@@ -9,8 +9,6 @@
 
 namespace pumice::platform {
 
-std::uint64_t process_id() { return getpid(); }
-
 std::string user_id() { return std::to_string(geteuid()); }
 
 std::string host_name() {

@@ -55,7 +55,9 @@ pumice_layer(vulkan Vulkan::Headers headers::glfw headers::vma)
 # The layers from here on include the Vulkan layer's headers, and so Vulkan's own.
 pumice_layer(cuda Vulkan::Headers)
 pumice_layer(runtime Vulkan::Headers headers::dlpack)
+pumice_layer(array Vulkan::Headers)
 pumice_layer(ops Vulkan::Headers)
+pumice_layer(numpy Vulkan::Headers)
 pumice_layer(image Vulkan::Headers)
 pumice_layer(testfile Vulkan::Headers)
 

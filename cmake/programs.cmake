@@ -24,8 +24,8 @@ target_link_libraries(test_main PUBLIC GTest::gtest)
 # One program for each folder of tests/. Those of the public objects link the shared library, as a
 # user's program does, and so notice a missing export. The others reach into their layer.
 set(deviceless platform support layout io spirv compile)
-set(public runtime image)
-foreach(layer ${deviceless} vulkan ops ${public} testfile)
+set(public runtime numpy image)
+foreach(layer ${deviceless} vulkan array ops ${public} testfile)
     if(layer IN_LIST deviceless)
         set(libraries pumice_internals GTest::gtest_main)
     elseif(layer IN_LIST public)

@@ -18,7 +18,9 @@ LAYERS = (
     "vulkan",
     "cuda",
     "runtime",
+    "array",
     "ops",
+    "numpy",
     "image",
     "testfile",
 )

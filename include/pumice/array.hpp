@@ -16,6 +16,8 @@ namespace pumice {
 
 /// The length of each dimension of an array, outermost first.
 using Shape = std::vector<std::uint64_t>;
+/// The distance in bytes from one element to the next, along each dimension.
+using Strides = std::vector<std::int64_t>;
 
 /// An Array is host data of any element type, shape and strides, described as NumPy describes it.
 /// Copies of an Array share the data.
@@ -25,7 +27,7 @@ struct PUMICE_API Array {
     TypePtr element;
     Shape shape;
     /// The stride of each dimension in bytes. Negative and zero strides are allowed.
-    std::vector<std::int64_t> strides;
+    Strides strides;
     bool writable = false;
     /// Keeps `data` alive. It is empty for a view of the caller's memory, which `Kernel::run` uses
     /// only until it returns.

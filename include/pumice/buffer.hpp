@@ -65,6 +65,14 @@ public:
     /// `shape` and `dtype` describe the array that `read` returns.
     const Shape& shape() const;
     const TypePtr& dtype() const;
+    /// Returns the stride of each dimension on the device, in bytes.
+    const Strides& strides() const;
+    /// Returns the number of elements.
+    std::uint64_t count() const;
+    /// Returns whether this is one number that stands for a NumPy scalar rather than an array: an
+    /// element that was read, or a result of no dimensions. `+=` replaces such a Buffer with a new
+    /// one, where it would write to an array.
+    bool is_scalar() const;
     /// Returns the layout of the data on the device.
     const TypePtr& type() const;
     /// Returns the device address, for a shader that takes a pointer as a plain integer. An
@@ -118,9 +126,11 @@ public:
     std::string serialize() const;
     static Buffer deserialize(std::string_view bytes, const Device& device = {});
 
+    /// For pumice's internal use.
+    explicit Buffer(std::shared_ptr<runtime::ResourceState> state) : Resource(std::move(state)) {}
+
 private:
     Buffer part(const Layout& place, Origin origin) const;
-    explicit Buffer(std::shared_ptr<runtime::ResourceState> state) : Resource(std::move(state)) {}
 };
 
 }  // namespace pumice

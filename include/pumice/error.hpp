@@ -25,14 +25,46 @@ public:
     using Error::Error;
 };
 
+// Array functions throw the next five where NumPy raises the exception of the same name.
+
+/// Shapes do not fit together, or an argument has a value that makes no sense.
+class PUMICE_API ValueError : public BindingError {
+public:
+    using BindingError::BindingError;
+};
+
+/// A function does not take elements of this type.
+class PUMICE_API TypeError : public BindingError {
+public:
+    using BindingError::BindingError;
+};
+
+/// An index is out of range, or there are too many indices.
+class PUMICE_API IndexError : public BindingError {
+public:
+    using BindingError::BindingError;
+};
+
+/// An array has no such axis.
+class PUMICE_API AxisError : public ValueError {
+public:
+    using ValueError::ValueError;
+};
+
+/// An integer does not fit in the type of the array that it is used with.
+class PUMICE_API OverflowError : public BindingError {
+public:
+    using BindingError::BindingError;
+};
+
 /// Something is larger than the device, or pumice, allows.
 class PUMICE_API LimitError : public Error {
 public:
     using Error::Error;
 };
 
-/// A shader in checked mode, or a matmul epilogue, accessed a buffer out of bounds. The device can
-/// still be used.
+/// A shader in checked mode, a matmul epilogue or an array of indices reached out of bounds. The
+/// device can still be used.
 class PUMICE_API BoundsError : public Error {
 public:
     using Error::Error;

@@ -37,6 +37,8 @@ enum class Scalar : std::uint8_t {
     f8e4m3,
     f8e5m2,
     pointer,  ///< The 64-bit device address of a Buffer.
+    c64,      ///< A complex number as two float32: the real part, then the imaginary one.
+    c128,     ///< A complex number as two float64.
 };
 
 /// Returns the size of a scalar on the host, in bytes. A boolean takes one.

@@ -50,6 +50,15 @@ from pumice._core import (
     validation_messages,
     write_image,
 )
+from pumice._errors import (
+    BindingError,
+    BoundsError,
+    CompileError,
+    DeviceError,
+    Error,
+    FeatureError,
+    LimitError,
+)
 
 __all__ = [
     "ApplyStats",
@@ -105,31 +114,3 @@ __all__ = [
 ]
 
 _pickling.register()
-
-
-class Error(Exception):
-    """The base of pumice's errors. It is raised itself when a file cannot be read or written."""
-
-
-class CompileError(Error):
-    """The shader is not valid. The message gives file, line, column and the source line."""
-
-
-class BindingError(Error):
-    """A name or a value does not fit what the shader or the resource declares."""
-
-
-class LimitError(Error):
-    """Something is larger than the device, or pumice, allows."""
-
-
-class BoundsError(Error):
-    """A shader in checked mode, or an epilogue, reached out of bounds. The device stays usable."""
-
-
-class DeviceError(Error):
-    """There is no such device, or it is out of memory or lost."""
-
-
-class FeatureError(DeviceError):
-    """The device lacks a feature, a format or a cooperative-matrix shape."""

@@ -34,5 +34,6 @@ void bind_timer(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_testing(nb::module_& module);
 void bind_ops(nb::module_& module);
+void bind_numpy(nb::module_& module);
 
 }  // namespace pumice::python

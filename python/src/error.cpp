@@ -8,9 +8,10 @@
 namespace pumice::python {
 namespace {
 
-/// Raises the exception class of this name, which python/pumice/__init__.py defines.
+/// Raises the exception class of this name, which python/pumice/_errors.py defines.
 void raise_as(const char* name, const Error& error) {
-    PyErr_SetObject(nb::module_::import_("pumice").attr(name).ptr(), to_text(error.what()).ptr());
+    PyErr_SetObject(nb::module_::import_("pumice._errors").attr(name).ptr(),
+                    to_text(error.what()).ptr());
 }
 
 }  // namespace
@@ -21,6 +22,16 @@ void bind_errors() {
             std::rethrow_exception(thrown);
         } catch (const CompileError& error) {
             raise_as("CompileError", error);
+        } catch (const AxisError& error) {
+            raise_as("AxisError", error);
+        } catch (const ValueError& error) {
+            raise_as("ValueError", error);
+        } catch (const TypeError& error) {
+            raise_as("TypeError", error);
+        } catch (const IndexError& error) {
+            raise_as("IndexError", error);
+        } catch (const OverflowError& error) {
+            raise_as("OverflowError", error);
         } catch (const BindingError& error) {
             raise_as("BindingError", error);
         } catch (const LimitError& error) {

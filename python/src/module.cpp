@@ -25,4 +25,5 @@ NB_MODULE(_core, module) {
     bind_graph(module);
     bind_testing(module);
     bind_ops(module);
+    bind_numpy(module);
 }

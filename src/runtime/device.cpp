@@ -68,8 +68,17 @@ Device Device::shared(std::string_view selector) {
 
 const DeviceInfo& Device::info() const { return context_->info(); }
 DeviceStats Device::stats() const { return context_->stats(); }
-void Device::flush() const { context_->stream().flush(); }
-void Device::sync() const { context_->stream().sync(); }
+
+void Device::flush() const {
+    context_->finish_deferred_work();
+    context_->stream().flush();
+}
+
+void Device::sync() const {
+    context_->finish_deferred_work();
+    context_->stream().sync();
+}
+
 void Device::trim() const { context_->pool().trim(); }
 
 void* Device::attachment(const std::type_info& type,
@@ -88,7 +97,7 @@ void sync() {
     // A lost device has thrown its error already, and must not keep the others from being waited
     // for.
     std::erase_if(contexts, [](const auto& context) { return context->stream().lost(); });
-    for (const auto& context : contexts) context->stream().flush();
+    for (const auto& context : contexts) Device(context).flush();
     for (const auto& context : contexts) context->stream().sync();
 }
 

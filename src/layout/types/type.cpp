@@ -36,6 +36,8 @@ constexpr auto scalar_facts = std::to_array<ScalarFacts>({
     {"float8_e4m3fn", 1},
     {"float8_e5m2", 1},
     {"pointer", 8},
+    {"complex64", 8},
+    {"complex128", 16},
 });
 
 [[noreturn]] void throw_too_large(const Type& type) {

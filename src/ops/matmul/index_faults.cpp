@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "pumice/error.hpp"
-#include "runtime/resources/buffer_state.hpp"
+#include "runtime/buffers/buffer_state.hpp"
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
 

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "pumice/error.hpp"
+#include "runtime/buffers/buffer_state.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
-#include "runtime/resources/buffer_state.hpp"
 #include "support/text.hpp"
 
 namespace pumice::runtime {

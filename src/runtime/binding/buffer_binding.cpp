@@ -7,7 +7,7 @@
 
 #include "pumice/error.hpp"
 #include "runtime/binding/binding.hpp"
-#include "runtime/resources/buffer_state.hpp"
+#include "runtime/buffers/buffer_state.hpp"
 #include "support/checked.hpp"
 #include "support/runtime_array.hpp"
 #include "support/text.hpp"
@@ -80,9 +80,9 @@ BindingPtr bind_buffer(const Parameter& parameter, std::string_view name, const 
     const BufferState& state = state_of(buffer);
     require_same_device(state, device, name);
     state.require_contiguous("bind");
-    const std::uint64_t offset = state.place.offset();
-    const BlockMemory memory{state.place.type(), state.origin == Buffer::Origin::bytes,
-                             offset + state.place.size() == state.memory->size()};
+    const std::uint64_t offset = state.place().offset();
+    const BlockMemory memory{state.place().type(), state.origin == Buffer::Origin::bytes,
+                             offset + state.place().size() == state.memory->size()};
     const std::uint64_t size = descriptor_range(parameter, name, memory, device.info());
 
     const bool uniform = parameter.kind == ParameterKind::uniform_buffer;

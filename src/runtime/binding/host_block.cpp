@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "runtime/binding/signature.hpp"
-#include "runtime/resources/readback.hpp"
+#include "runtime/buffers/readback.hpp"
 #include "support/checked.hpp"
 #include "support/runtime_array.hpp"
 #include "support/text.hpp"

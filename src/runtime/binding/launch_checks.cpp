@@ -10,8 +10,8 @@
 #include "layout/types/host_extent.hpp"
 #include "pumice/dlpack.hpp"
 #include "pumice/error.hpp"
+#include "runtime/buffers/buffer_state.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
-#include "runtime/resources/buffer_state.hpp"
 #include "support/text.hpp"
 
 namespace pumice::runtime {

@@ -6,7 +6,7 @@
 
 #include "pumice/dlpack.hpp"
 #include "pumice/error.hpp"
-#include "runtime/resources/buffer_state.hpp"
+#include "runtime/buffers/buffer_state.hpp"
 #include "support/runtime_array.hpp"
 #include "support/text.hpp"
 

@@ -131,25 +131,26 @@ const std::shared_ptr<vulkan::Context>& CudaTensor::context() const {
 }
 
 void CudaTensor::copy_to(const BufferState& target) const {
-    const std::string& name = target.place.path();
+    const std::string& name = target.place().path();
     require_same_gpu(*this, *target.context(), name);
     vulkan::Recording::forbid("copy a CUDA tensor");
-    const std::optional<Placement> placement = place_in(target.place.type(), array);
+    target.memory->before_write();
+    const std::optional<Placement> placement = place_in(target.place().type(), array);
     if (!placement) {
-        throw BindingError(text::cat("'", name, "' (", target.place.type()->name, ") cannot take ",
-                                     layout::describe(array),
+        throw BindingError(text::cat("'", name, "' (", target.place().type()->name,
+                                     ") cannot take ", layout::describe(array),
                                      " from CUDA.\n  A CUDA tensor is never converted: give it the "
                                      "Buffer's shape and element type."));
     }
     const auto exported = MemoryExport::find(reinterpret_cast<std::uintptr_t>(array.data));
     if (!placement->widens && !(exported && exported->memory() == target.memory))
-        return copy(array, *placement, *target.memory, target.place.offset(), false);
+        return copy(array, *placement, *target.memory, target.place().offset(), false);
     // The two may overlap, or the tensor fills only part of each element, so the copy goes through
     // a temporary buffer.
     const vulkan::MemoryPtr between = copy_of(array, packed(array), Device(target.context()));
     const Array whole = Array::view(std::bit_cast<void*>(cuda_address_of(*between)),
                                     layout::buffer_type({}, array.element), array.shape);
-    copy(whole, *placement, *target.memory, target.place.offset(), false);
+    copy(whole, *placement, *target.memory, target.place().offset(), false);
 }
 
 BindingPtr bind_cuda_tensor(const Parameter& parameter, std::string_view name, const Value& value,

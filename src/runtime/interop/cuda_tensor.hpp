@@ -7,7 +7,7 @@
 
 #include "pumice/array.hpp"
 #include "runtime/binding/binding.hpp"
-#include "runtime/resources/buffer_state.hpp"
+#include "runtime/buffers/buffer_state.hpp"
 
 namespace pumice::runtime {
 

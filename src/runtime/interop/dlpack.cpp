@@ -13,9 +13,9 @@
 #include "layout/packing/axes.hpp"
 #include "layout/types/shapes.hpp"
 #include "pumice/error.hpp"
+#include "runtime/buffers/buffer_state.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
 #include "runtime/interop/memory_export.hpp"
-#include "runtime/resources/buffer_state.hpp"
 #include "support/text.hpp"
 
 namespace pumice {

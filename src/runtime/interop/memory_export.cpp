@@ -51,6 +51,7 @@ std::shared_ptr<MemoryExport> MemoryExport::make(const vulkan::MemoryPtr& memory
         exported = known.lock();
         if (!exported) known = exported = std::make_shared<MemoryExport>(memory, address);
     }
+    memory->before_write();
     memory->wait_until_unused();
     return exported;
 }

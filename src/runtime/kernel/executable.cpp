@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "pumice/error.hpp"
+#include "runtime/buffers/buffer_state.hpp"
 #include "runtime/kernel/driver_workarounds.hpp"
 #include "runtime/kernel/indirect.hpp"
 #include "runtime/kernel/requirements.hpp"
-#include "runtime/resources/buffer_state.hpp"
 #include "spirv/passes/grid.hpp"
 #include "spirv/passes/probes/probes.hpp"
 #include "spirv/passes/threads/thread_limit.hpp"
@@ -217,11 +217,11 @@ void Executable::check_indirect_buffer(const Buffer& counts) const {
                           (element.scalar == Scalar::u32 || element.scalar == Scalar::i32);
     // An array of the std140 layout has gaps between its integers.
     const bool packed = counts.shape().size() != 1 || counts.type()->stride == 4;
-    if (counts.size() < 12 || state.place.offset() % 4 != 0 ||
+    if (counts.size() < 12 || state.place().offset() % 4 != 0 ||
         !((integers && packed) || counts.origin() == Buffer::Origin::bytes)) {
         throw BindingError(text::cat(
             "An indirect dispatch takes three 32-bit integers at a multiple of 4 bytes, not ",
-            counts.type()->name, " at byte ", state.place.offset(), "."));
+            counts.type()->name, " at byte ", state.place().offset(), "."));
     }
 }
 

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "pumice/error.hpp"
+#include "runtime/buffers/word_descriptor.hpp"
 #include "runtime/kernel/builtin_kernel.hpp"
 #include "runtime/kernel/kernel_state.hpp"
-#include "runtime/resources/word_descriptor.hpp"
 #include "support/embedded.hpp"
 #include "support/text.hpp"
 #include "vulkan/stream/fault_check.hpp"

@@ -1,7 +1,7 @@
 #include "pumice/resource.hpp"
 
 #include "pumice/error.hpp"
-#include "runtime/resources/buffer_state.hpp"
+#include "runtime/buffers/buffer_state.hpp"
 #include "runtime/resources/sampler_state.hpp"
 #include "runtime/resources/texture_state.hpp"
 #include "support/text.hpp"

@@ -9,7 +9,7 @@
 #include "layout/types/padding.hpp"
 #include "pumice/error.hpp"
 #include "pumice/texture.hpp"
-#include "runtime/resources/buffer_state.hpp"
+#include "runtime/buffers/buffer_state.hpp"
 #include "runtime/resources/texture_state.hpp"
 #include "runtime/resources/texture_transfer.hpp"
 #include "support/text.hpp"

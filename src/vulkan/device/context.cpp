@@ -12,6 +12,7 @@ Context::Context(PhysicalDevice physical, const MemoryOptions& options)
 
 Context::~Context() {
     // Attachments own resources, whose deleters must run while the pool still exists.
+    deferred_work_ = nullptr;
     attachments_.clear();
     stream_.close();
 }
@@ -22,6 +23,20 @@ void Context::set_debug_name(VkObjectType type, void* handle, const std::string&
                                              nullptr, type, reinterpret_cast<std::uint64_t>(handle),
                                              name.c_str()};
     api().SetDebugUtilsObjectNameEXT(api().device, &info);
+}
+
+void Context::finish_deferred_work() const {
+    if (DeferredWork* work = deferred_work()) work->finish();
+}
+
+void Context::before_command(const Arguments& arguments) const {
+    DeferredWork* work = deferred_work();
+    if (work == nullptr) return;
+    if (arguments.pointers.writes) {
+        work->finish();
+    } else {
+        work->before_writes(arguments.uses);
+    }
 }
 
 DeviceStats Context::stats() {

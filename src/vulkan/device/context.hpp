@@ -15,6 +15,7 @@
 #include "vulkan/device/attachments.hpp"
 #include "vulkan/device/logical_device.hpp"
 #include "vulkan/device/physical_device.hpp"
+#include "vulkan/memory/deferred_work.hpp"
 #include "vulkan/memory/external.hpp"
 #include "vulkan/memory/pool.hpp"
 #include "vulkan/stream/stream.hpp"
@@ -37,6 +38,14 @@ public:
     BufferPool& pool() { return pool_; }
     Attachments& attachments() { return attachments_; }
 
+    /// Returns the object that holds the device's deferred work, or null if there has been none.
+    DeferredWork* deferred_work() const { return deferred_work_.load(std::memory_order_acquire); }
+    void set_deferred_work(DeferredWork* work) { deferred_work_ = work; }
+    /// Records all the deferred work: see DeferredWork::finish.
+    void finish_deferred_work() const;
+    /// Records the deferred work that reads what a dispatch or a draw may write.
+    void before_command(const Arguments& arguments) const;
+
     /// Names a Vulkan object for debuggers and profilers, if VK_EXT_debug_utils is enabled.
     void set_debug_name(VkObjectType type, void* handle, const std::string& name) const;
 
@@ -53,6 +62,7 @@ private:
     Stream stream_;
     BufferPool pool_;
     Attachments attachments_;
+    std::atomic<DeferredWork*> deferred_work_ = nullptr;
     std::atomic<std::uint64_t> uploaded_ = 0, downloaded_ = 0;
 };
 

@@ -7,9 +7,10 @@
 #include "vulkan/memory/pointee_collector.hpp"
 
 namespace pumice::vulkan {
+namespace {
 
-MemoryPtr Memory::make(const std::shared_ptr<Context>& context, MemoryKind kind, std::uint64_t size,
-                       HoldsPointers pointers) {
+PooledBuffer take_buffer(const std::shared_ptr<Context>& context, MemoryKind kind,
+                         std::uint64_t size) {
     require_vulkan();
     const DeviceInfo& device = context->info();
     // Shaders and vkCmdFillBuffer access whole 4-byte words.
@@ -19,22 +20,57 @@ MemoryPtr Memory::make(const std::shared_ptr<Context>& context, MemoryKind kind,
                                    device.name, " holds at most ", text::byte_count(largest),
                                    ".\n  Split the data, or choose another device."));
     }
-    PointeeCollector& collector = context->stream().collector();
-    if (kind == MemoryKind::device) collector.collect_if_due();
-    auto memory = std::make_shared<Memory>(context, context->pool().take(kind, size), size);
-    if (pointers == HoldsPointers::yes ||
-        (pointers == HoldsPointers::unknown && kind == MemoryKind::device &&
-         collector.has_pointees())) {
-        memory->mark_as_holding_pointers();
-    }
+    if (kind == MemoryKind::device) context->stream().collector().collect_if_due();
+    return context->pool().take(kind, size);
+}
+
+}  // namespace
+
+MemoryPtr Memory::make(const std::shared_ptr<Context>& context, MemoryKind kind, std::uint64_t size,
+                       HoldsPointers pointers) {
+    auto memory = std::make_shared<Memory>(context, take_buffer(context, kind, size), size);
+    memory->note_pointers(pointers);
     return memory;
+}
+
+void Memory::note_pointers(HoldsPointers pointers) {
+    if (pointers == HoldsPointers::yes ||
+        (pointers == HoldsPointers::unknown && pooled_.kind == MemoryKind::device &&
+         context()->stream().collector().has_pointees())) {
+        mark_as_holding_pointers();
+    }
+}
+
+Memory::Memory(std::shared_ptr<Context> context, std::uint64_t size, std::shared_ptr<void> recipe)
+    : TrackedResource(std::move(context)),
+      size_(size),
+      is_deferred_(true),
+      recipe_(std::move(recipe)) {}
+
+void Memory::run_deferred_work() { context()->deferred_work()->produce(*this); }
+
+void Memory::before_write() {
+    const ResourceUse use{this, StageGroup::transfer, true};
+    if (DeferredWork* work = context()->deferred_work()) work->before_writes({&use, 1});
+}
+
+void Memory::allocate(HoldsPointers pointers) {
+    if (pooled_.buffer != VK_NULL_HANDLE) return;
+    pooled_ = take_buffer(context(), MemoryKind::device, size_);
+    inherit(pooled_.usage);
+    note_pointers(pointers);
+}
+
+void Memory::mark_produced() {
+    recipe_.reset();
+    is_deferred_.store(false, std::memory_order_release);
 }
 
 Memory::Memory(std::shared_ptr<Context> context, const PooledBuffer& pooled, std::uint64_t size)
     : TrackedResource(std::move(context), pooled.usage), pooled_(pooled), size_(size) {}
 
 Memory::~Memory() {
-    if (!may_call_vulkan()) return;
+    if (pooled_.buffer == VK_NULL_HANDLE || !may_call_vulkan()) return;
     pooled_.usage = usage();
     // A count above zero belongs to other addressable buffers, whose Usage this one shared.
     pooled_.usage.share_count = 0;
@@ -43,6 +79,7 @@ Memory::~Memory() {
 }
 
 void Memory::set_debug_name(const std::string& name) const {
+    if (is_deferred()) return;
     context()->set_debug_name(VK_OBJECT_TYPE_BUFFER, pooled_.buffer, name);
 }
 
@@ -60,15 +97,12 @@ std::uint64_t Memory::address() {
     if (contents() == Contents::undefined) note_write();
     if (address_ != 0) return address_;
     mark_addressable();
-    const DeviceApi& api = context()->api();
-    const VkBufferDeviceAddressInfo info{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
-                                         pooled_.buffer};
-    const std::uint64_t address = api.GetBufferDeviceAddress(api.device, &info);
-    context()->stream().collector().add_pointee(address, size_);
-    return address_ = address;
+    context()->stream().collector().add_pointee(pooled_.address, size_);
+    return address_ = pooled_.address;
 }
 
 void Memory::mark_as_holding_pointers() {
+    if (pooled_.buffer == VK_NULL_HANDLE) produce();
     if (!may_call_vulkan() || holds_pointers_.exchange(true)) return;
     context()->stream().collector().add_holder(*this);
 }

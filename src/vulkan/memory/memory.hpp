@@ -34,7 +34,26 @@ public:
                                         std::uint64_t size,
                                         HoldsPointers pointers = HoldsPointers::unknown);
     Memory(std::shared_ptr<Context> context, const PooledBuffer& pooled, std::uint64_t size);
+    /// Makes device memory that has no VkBuffer until the device's DeferredWork calls `allocate`.
+    /// `recipe` is for the DeferredWork, which also guards it.
+    Memory(std::shared_ptr<Context> context, std::uint64_t size, std::shared_ptr<void> recipe);
     ~Memory() override;
+
+    /// Returns whether the contents have yet to be computed. If so, the caller must `produce` them
+    /// before it uses anything of this object but its size and its name.
+    bool is_deferred() const { return is_deferred_.load(std::memory_order_acquire); }
+    void produce() {
+        if (is_deferred()) run_deferred_work();
+    }
+    /// Records the deferred work that reads this memory. Call it before writing to the memory.
+    void before_write();
+
+    // These three are for the DeferredWork.
+    const std::shared_ptr<void>& recipe() const { return recipe_; }
+    /// Gives deferred memory its VkBuffer, unless it has one.
+    void allocate(HoldsPointers pointers);
+    /// Ends `is_deferred`, once the commands that fill the memory are recorded.
+    void mark_produced();
 
     /// Returns the size that was asked for. The VkBuffer extends at least to the next multiple of
     /// 4.
@@ -49,6 +68,8 @@ public:
     MemoryLocation location() const;
     /// Returns the buffer's device address, and calls TrackedResource::mark_addressable.
     std::uint64_t address();
+    /// Returns the device address for a command that declares its use of this buffer.
+    std::uint64_t untracked_address() const { return pooled_.address; }
     /// Returns a uniform or storage buffer descriptor for a range of bytes, which may be empty.
     Descriptor descriptor(std::uint64_t offset, std::uint64_t size) const;
 
@@ -60,12 +81,16 @@ private:
     friend class PointeeCollector;
 
     void set_debug_name(const std::string& name) const override;
+    void run_deferred_work();
+    void note_pointers(HoldsPointers pointers);
 
     PooledBuffer pooled_;
     std::uint64_t size_;
     /// The device address, or 0 if it has not been asked for.
     std::atomic<std::uint64_t> address_ = 0;
     std::atomic<bool> holds_pointers_ = false;
+    std::atomic<bool> is_deferred_ = false;
+    std::shared_ptr<void> recipe_;
 };
 
 using MemoryPtr = std::shared_ptr<Memory>;

@@ -209,12 +209,13 @@ VkBufferCreateInfo BufferPool::buffer_info(MemoryKind kind, std::uint64_t capaci
     buffer.usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
                    (kind == MemoryKind::constants ? VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
                                                   : VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
+    if ((kind == MemoryKind::device || kind == MemoryKind::snapshot) &&
+        context_->info().has("bufferDeviceAddress")) {
+        buffer.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+    }
     if (kind != MemoryKind::device) return buffer;
     buffer.usage |= VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT |
                     VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT;
-    if (context_->info().has("bufferDeviceAddress")) {
-        buffer.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
-    }
     if (exportable_pool_ != nullptr) buffer.pNext = &exportable_buffer;
     return buffer;
 }
@@ -255,6 +256,11 @@ PooledBuffer BufferPool::create(MemoryKind kind, std::uint64_t capacity) {
     // Reading memory that the host does not cache is far slower than staging it.
     if (kind != MemoryKind::device || (properties & host_cached) == host_cached) {
         pooled.mapped = static_cast<std::byte*>(made.pMappedData);
+    }
+    if ((buffer.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0) {
+        const VkBufferDeviceAddressInfo info{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
+                                             pooled.buffer};
+        pooled.address = context_->api().GetBufferDeviceAddress(context_->api().device, &info);
     }
     count(kind, capacity, false);
     return pooled;

@@ -65,6 +65,8 @@ struct PooledBuffer {
     MemoryKind kind = MemoryKind::device;
     /// This says how previous owners used the buffer.
     Usage usage{};
+    /// The device address of a buffer of device or snapshot memory, if the device has addresses.
+    std::uint64_t address = 0;
 };
 
 class BufferPool {

@@ -75,6 +75,7 @@ Transfer download_of(const Region& source) {
 /// Runs `write`, which gives the commands that replace a region, and updates its buffer's Contents.
 template <class Write>
 void overwrite(const Region& target, const Write& write) {
+    target.memory->before_write();
     if (target.is_whole()) Recording::note_overwrite(*target.memory);
     write();
     if (target.is_whole() && Recording::active() == nullptr)
@@ -263,6 +264,7 @@ void copy(const Region& source, const Region& target) {
 
 void copy(Memory& source, Memory& target, std::span<const CopyRange> moves) {
     constexpr std::size_t moves_per_command = 4096;
+    target.before_write();
     std::optional<Uninterrupted> copying;
     if (moves.size() > moves_per_command) copying.emplace(source.context()->stream());
     std::vector<VkBufferCopy> copies;

@@ -165,6 +165,7 @@ void GraphicsPipeline::draw(Arguments arguments, Image& target, const Subresourc
         std::make_shared<Framebuffer>(target, range, handles_.pass, area_.extent);
     arguments.uses.push_back({&target, StageGroup::graphics, true});
     arguments.uses.push_back({framebuffer.get(), StageGroup::graphics, false});
+    context()->before_command(arguments);
     context()->stream().record([&](Encoder& encoder) {
         encoder.bind(*this, handles_.pipeline, *layout_, arguments);
         const VkRenderPassBeginInfo begin{VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO, nullptr,

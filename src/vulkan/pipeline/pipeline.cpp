@@ -137,6 +137,7 @@ void Pipeline::dispatch(const Arguments& arguments, const std::array<std::uint32
         return variant->as<Pipeline>().dispatch(variant->arguments, groups);
     const double threads =
         static_cast<double>(workgroup_threads_) * groups[0] * groups[1] * groups[2];
+    context()->before_command(arguments);
     context()->stream().record([&](Encoder& encoder) {
         encoder.bind(*this, handle_, *layout_, arguments);
         encoder.api().CmdDispatch(encoder.commands(), groups[0], groups[1], groups[2]);
@@ -148,6 +149,7 @@ void Pipeline::dispatch_indirect(Arguments arguments, Memory& counts) {
     if (auto variant = variants_ ? variants_->select(arguments) : std::nullopt)
         return variant->as<Pipeline>().dispatch_indirect(std::move(variant->arguments), counts);
     arguments.uses.push_back({&counts, StageGroup::indirect, false});
+    context()->before_command(arguments);
     context()->stream().record([&](Encoder& encoder) {
         encoder.bind(*this, handle_, *layout_, arguments);
         encoder.api().CmdDispatchIndirect(encoder.commands(), counts.buffer(), 0);

@@ -43,12 +43,14 @@ void Recording::begin() {
 void Recording::end(bool complete) {
     const std::shared_ptr<TrackedResource> self = std::move(self_);
     const auto stop = [](Recording* recording) {
+        if (DeferredWork* work = recording->context()->deferred_work()) work->abandon_graph();
         current = nullptr;
         recording->tracking_.new_resources.clear();
     };
     const std::unique_ptr<Recording, decltype(stop)> stopping(this, stop);
     if (!complete) return;
     require_vulkan();
+    context()->finish_deferred_work();
     encoder_->full_barrier();
     check(encoder_->end(), "record a graph");
     record_prologue();

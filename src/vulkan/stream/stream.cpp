@@ -148,6 +148,7 @@ void Stream::unlock_and_wait_for_shared_work(StreamLock& lock) {
 
 void Stream::replay(Recording& graph) {
     Recording::forbid("replay a graph");
+    context_->finish_deferred_work();
     StreamLock lock = lock_for_commands();
     graph.require_inputs();
     const bool shared = graph.touches_shared_memory(tracking_);

@@ -33,6 +33,7 @@ void Timestamps::start() {
     Recording::forbid("start a Timer");
     const std::scoped_lock lock(mutex_);
     stop_ticket_ = 0;
+    context()->finish_deferred_work();
     context()->stream().record([&](Encoder& encoder) {
         encoder.keep_alive(*this);
         encoder.api().CmdResetQueryPool(encoder.commands(), queries_, 0, 2);
@@ -48,6 +49,7 @@ void Timestamps::stop() {
     const std::scoped_lock lock(mutex_);
     if (stop_ticket_ != 0) return;
     Recording::forbid("stop a Timer");
+    context()->finish_deferred_work();
     stop_ticket_ = context()->stream().record([&](Encoder& encoder) {
         encoder.keep_alive(*this);
         // Vulkan orders the timestamp after this stage of all earlier commands. With the barrier,

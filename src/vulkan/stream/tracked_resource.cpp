@@ -53,11 +53,13 @@ void TrackedResource::begin_sharing() {
     note_write();
     const StreamLock lock = context_->stream().lock_for_commands();
     ++usage_->share_count;
+    ++export_count_;
 }
 
 void TrackedResource::end_sharing() noexcept {
     const StreamLock lock = context_->stream().mutex_.lock_for_bookkeeping();
     --usage_->share_count;
+    --export_count_;
     usage_->external_work_pending = context_->external_api().get() != nullptr;
 }
 

@@ -86,6 +86,8 @@ public:
     /// touch it are synchronized as memory/external.hpp describes. The pairs may nest.
     void begin_sharing();
     void end_sharing() noexcept;
+    /// Returns whether `begin_sharing` has been called on this very object, and not been ended.
+    bool is_exported() const { return export_count_.load(std::memory_order_relaxed) > 0; }
 
     /// Returns the name that debuggers and profilers show: see Resource::name.
     std::string name() const;
@@ -98,6 +100,9 @@ public:
 protected:
     /// An override passes the name and its Vulkan handle to Context::set_debug_name.
     virtual void set_debug_name(const std::string& /*name*/) const {}
+
+    /// Takes over the record of a recycled buffer, before any command has used this object.
+    void inherit(const Usage& usage) { own_usage_ = usage; }
 
     /// Notes that shaders may reach this resource through its device address. Which resources a
     /// pointer leads to is not known, so from then on they all share one Usage, which every
@@ -127,6 +132,7 @@ private:
     /// The stream's lock guards the name, since Vulkan forbids naming an object while another call
     /// uses it.
     std::string name_;
+    std::atomic<std::uint32_t> export_count_ = 0;
     std::atomic<bool> named_ = false;
     std::atomic<Contents> contents_ = Contents::defined;
 };

@@ -4,7 +4,7 @@
 
 #include "compile/archive.hpp"
 #include "pumice/error.hpp"
-#include "runtime/resources/buffer_state.hpp"
+#include "runtime/buffers/buffer_state.hpp"
 #include "support/text.hpp"
 
 namespace pumice {
@@ -20,7 +20,7 @@ bool has_pointers(const Type& type) {
 }  // namespace
 
 std::string Buffer::serialize() const {
-    const std::string& path = runtime::state_of(*this).place.path();
+    const std::string& path = runtime::state_of(*this).place().path();
     if (has_pointers(*type())) {
         throw BindingError(text::cat("Cannot save '", path,
                                      "': it holds pointers, which lead nowhere in another process. "

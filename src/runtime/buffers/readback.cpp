@@ -1,16 +1,16 @@
 // A GPU runs copy commands on its copy engine, and switching to that engine and back takes longer
 // than a small dispatch. So small reads are copied to host-visible memory by a compute shader.
 
-#include "runtime/resources/readback.hpp"
+#include "runtime/buffers/readback.hpp"
 
 #include <atomic>
 #include <cstring>
 #include <mutex>
 #include <optional>
 
+#include "runtime/buffers/word_descriptor.hpp"
 #include "runtime/kernel/builtin_kernel.hpp"
 #include "runtime/kernel/kernel_state.hpp"
-#include "runtime/resources/word_descriptor.hpp"
 #include "support/checked.hpp"
 #include "support/embedded.hpp"
 

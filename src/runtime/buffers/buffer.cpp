@@ -12,9 +12,9 @@
 #include "layout/types/padding.hpp"
 #include "layout/types/shapes.hpp"
 #include "pumice/error.hpp"
+#include "runtime/buffers/buffer_contents.hpp"
+#include "runtime/buffers/buffer_state.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
-#include "runtime/resources/buffer_contents.hpp"
-#include "runtime/resources/buffer_state.hpp"
 #include "support/checked.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
@@ -26,6 +26,7 @@ using runtime::BufferContents;
 using runtime::BufferState;
 using runtime::bytes_type;
 using runtime::CudaTensor;
+using runtime::description_of;
 using runtime::inferred_type;
 using runtime::state_of;
 using runtime::unnamed_buffer;
@@ -84,7 +85,8 @@ void reset_in_replays(const BufferState& state) {
 StatePtr filled(StatePtr state, const BufferContents& contents) {
     if (vulkan::Recording::active() != nullptr) reset_in_replays(*state);
     const vulkan::Recording::Pause outside_graph;
-    vulkan::upload({state->memory.get(), 0, round_up(state->place.size(), 4)}, contents.producer());
+    vulkan::upload({state->memory.get(), 0, round_up(state->place().size(), 4)},
+                   contents.producer());
     return state;
 }
 
@@ -92,7 +94,7 @@ StatePtr copy_of(const Buffer& source, const Device& device) {
     const BufferState& from = state_of(source);
     runtime::require_same_device(from, device, "data");
     from.require_contiguous("copy");
-    StatePtr state = allocate(source.type(), from.place.path(), from.origin, device);
+    StatePtr state = allocate(source.type(), from.place().path(), from.origin, device);
     vulkan::clear_partial_word(*state->memory);
     vulkan::copy(from.region(), state->region());
     return state;
@@ -141,24 +143,10 @@ StatePtr from_value(const Value& data, const Device& device) {
                                   : data.get_if<List>() != nullptr ? list
                                                                    : array;
     StatePtr state = allocate(inferred_type(data), unnamed_buffer, origin, device);
-    return filled(state, BufferContents(state->place, data, device));
+    return filled(state, BufferContents(state->place(), data, device));
 }
 
 }  // namespace
-
-void runtime::BufferState::require_contiguous(std::string_view action) const {
-    if (!place.type()->interleaved) return;
-    throw BindingError(
-        text::cat("Cannot ", action, " '", place.path(),
-                  "': other data lies between its elements. Use a part with no step."));
-}
-
-void runtime::BufferState::throw_exposed_padding(std::string_view subject) const {
-    throw BindingError(text::cat(
-        subject, " would show the padding of '", place.path(), "' (", place.type()->name,
-        ") as data.\n  For the values alone, read the Buffer and make a new one from the array. "
-        "For the memory as it is, padding included, call as_bytes() first."));
-}
 
 Buffer::Buffer(const Value& data, const Device& device) : Resource(from_value(data, device)) {}
 
@@ -203,48 +191,51 @@ std::optional<Buffer> Buffer::from(const Resource& resource) {
 }
 
 Device Buffer::device() const { return Device(state()->context()); }
-Buffer::Origin Buffer::origin() const { return state_of(*this).origin; }
-std::uint64_t Buffer::size() const { return state_of(*this).place.size(); }
-const Shape& Buffer::shape() const { return state_of(*this).form.shape; }
-const TypePtr& Buffer::dtype() const { return state_of(*this).form.element; }
-const TypePtr& Buffer::type() const { return state_of(*this).place.type(); }
+Buffer::Origin Buffer::origin() const { return description_of(*this).origin; }
+std::uint64_t Buffer::size() const { return description_of(*this).place().size(); }
+const Shape& Buffer::shape() const { return description_of(*this).view.shape; }
+const TypePtr& Buffer::dtype() const { return description_of(*this).dtype; }
+const Strides& Buffer::strides() const { return description_of(*this).view.strides; }
+std::uint64_t Buffer::count() const { return product(shape()); }
+bool Buffer::is_scalar() const { return description_of(*this).is_scalar; }
+const TypePtr& Buffer::type() const { return description_of(*this).place().type(); }
 
-std::uint64_t Buffer::offset() const { return state_of(*this).place.offset(); }
+std::uint64_t Buffer::offset() const { return description_of(*this).place().offset(); }
 
 bool Buffer::overlaps(const Buffer& other) const {
-    return state_of(*this).memory == state_of(other).memory &&
+    return description_of(*this).memory == description_of(other).memory &&
            std::max(offset(), other.offset()) <
                std::min(offset() + size(), other.offset() + other.size());
 }
 
 std::uint64_t Buffer::address() const {
     const BufferState& self = state_of(*this);
-    return self.memory->address() + self.place.offset();
+    return self.memory->address() + self.place().offset();
 }
 
 Buffer Buffer::part(const Layout& place, Origin origin) const {
-    return Buffer(std::make_shared<BufferState>(state_of(*this).memory, place, origin));
+    return Buffer(std::make_shared<BufferState>(description_of(*this).memory, place, origin));
 }
 
 Buffer Buffer::at(std::uint64_t index) const {
-    return part(state_of(*this).place[index], origin());
+    return part(description_of(*this).place()[index], origin());
 }
 
 Buffer Buffer::slice(std::uint64_t first, std::uint64_t count, std::uint64_t step) const {
-    return part(state_of(*this).place.slice(first, count, step), origin());
+    return part(description_of(*this).place().slice(first, count, step), origin());
 }
 
 Buffer Buffer::member(std::string_view path) const {
-    return part(state_of(*this).place[path], origin());
+    return part(description_of(*this).place()[path], origin());
 }
 
 Buffer Buffer::view(const Shape& shape, const TypePtr& element) const {
-    const BufferState& self = state_of(*this);
+    const BufferState& self = description_of(*this);
     self.require_contiguous("take a view of");
     TypePtr seen = layout::buffer_type(shape, element);
     if (seen->size > size()) {
         throw BindingError(text::cat("A view as ", seen->name, " takes ",
-                                     text::byte_count(seen->size), ", but '", self.place.path(),
+                                     text::byte_count(seen->size), ", but '", self.place().path(),
                                      "' has ", text::byte_count(size()), "."));
     }
     if (layout::exposes_padding(*type(), *seen)) {
@@ -253,11 +244,11 @@ Buffer Buffer::view(const Shape& shape, const TypePtr& element) const {
         seen = std::move(padded);
     }
     if (has_room_for_address(*seen)) self.memory->mark_as_holding_pointers();
-    return part(Layout(seen, self.place.path(), self.place.offset()), Origin::array);
+    return part(Layout(seen, self.place().path(), self.place().offset()), Origin::array);
 }
 
 Buffer Buffer::as_bytes() const {
-    const BufferState& self = state_of(*this);
+    const BufferState& self = description_of(*this);
     self.require_contiguous("take the bytes of");
     // The bytes bind to any block, and so to one with pointers. A Buffer of floats is taken to hold
     // none, which spares collections from reading most large arrays.
@@ -266,7 +257,8 @@ Buffer Buffer::as_bytes() const {
                         (element.scalar == Scalar::f16 || element.scalar == Scalar::bf16 ||
                          element.scalar == Scalar::f32 || element.scalar == Scalar::f64);
     if (!floats) self.memory->mark_as_holding_pointers();
-    return part(Layout(bytes_type(size()), self.place.path(), self.place.offset()), Origin::bytes);
+    return part(Layout(bytes_type(size()), self.place().path(), self.place().offset()),
+                Origin::bytes);
 }
 
 }  // namespace pumice

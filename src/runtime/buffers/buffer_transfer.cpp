@@ -13,11 +13,11 @@
 
 #include "pumice/buffer.hpp"
 #include "pumice/error.hpp"
+#include "runtime/buffers/buffer_contents.hpp"
+#include "runtime/buffers/buffer_state.hpp"
+#include "runtime/buffers/readback.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
-#include "runtime/resources/buffer_contents.hpp"
-#include "runtime/resources/buffer_state.hpp"
 #include "runtime/resources/future_state.hpp"
-#include "runtime/resources/readback.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
@@ -34,7 +34,7 @@ using runtime::inferred_type;
 using runtime::state_of;
 
 bool is_untyped(const BufferState& state) {
-    return state.origin == Buffer::Origin::bytes && !state.place.type()->interleaved;
+    return state.origin == Buffer::Origin::bytes && !state.place().type()->interleaved;
 }
 
 /// Returns whether the array views the Buffer's mapped memory, as one from DLPack may.
@@ -74,7 +74,7 @@ Array broadcast(const Value& number, const layout::HostArrayType& form, std::str
 /// scattered, which leaves the data among its elements alone.
 void upload_elements(const BufferState& state, std::uint64_t size,
                      const vulkan::Producer& produce) {
-    const Layout& place = state.place;
+    const Layout& place = state.place();
     if (!place.type()->interleaved) {
         vulkan::upload({state.memory.get(), place.offset(), size}, produce);
         return;
@@ -97,8 +97,8 @@ void upload_elements(const BufferState& state, std::uint64_t size,
 /// sparse that gathering its elements on the device is quicker.
 void download_elements(const BufferState& state, const vulkan::Consumer& consume) {
     constexpr std::uint64_t sparse_ratio = 256;
-    const Layout& place = state.place;
-    const std::uint64_t element_bytes = product(state.form.shape) * state.form.element->size;
+    const Layout& place = state.place();
+    const std::uint64_t element_bytes = product(state.view.shape) * state.dtype->size;
     if (!place.type()->interleaved || element_bytes == 0 ||
         vulkan::Recording::active() != nullptr || place.size() / sparse_ratio < element_bytes) {
         return runtime::read_back(state.region(), consume);
@@ -153,7 +153,7 @@ void Buffer::write(const Value& value) const {
     const auto* raw = value.get_if<Bytes>();
     if (raw != nullptr && origin() == Origin::bytes && type()->interleaved) return write(raw->data);
     // Bytes are written without conversion, and so is an array if the Buffer is untyped.
-    Layout place = self.place;
+    Layout place = self.place();
     if (raw != nullptr || (value.get_if<Array>() != nullptr && is_untyped(self))) {
         self.require_contiguous("write bytes to");
         place = Layout(inferred_type(value), place.path());
@@ -167,8 +167,11 @@ void Buffer::write(const Value& value) const {
         [](const auto& held) { return std::is_arithmetic_v<std::decay_t<decltype(held)>>; },
         value.variant());
     const bool fills = number && !shape().empty() && dtype()->kind == Type::Kind::scalar;
-    const BufferContents contents(place, fills ? broadcast(value, self.form, place.path()) : value,
-                                  device());
+    const BufferContents contents(
+        place,
+        fills ? broadcast(value, layout::HostArrayType{self.dtype, self.view.shape}, place.path())
+              : value,
+        device());
     const std::uint64_t stored = std::min(contents.packing.size(), size());
     if (self.memory->mapped() != nullptr && aliases(value, self)) {
         // Pack the whole value first, or the upload would overwrite data that it has yet to read.
@@ -182,6 +185,7 @@ void Buffer::write(const Value& value) const {
 
 void Buffer::update(const std::function<void(const Array&)>& change) const {
     vulkan::Recording::forbid("write from the host");
+    state_of(*this).memory->before_write();
     const vulkan::ExclusiveAccess exclusive(state()->context()->stream());
     const Array contents = read();
     change(contents);
@@ -201,7 +205,7 @@ void Buffer::copy_from(const Buffer& source) const {
     }
     if (origin() != Origin::bytes && source.origin() != Origin::bytes &&
         !same_type(*type(), *source.type())) {
-        layout::check_same_layout(type(), source.type(), self.place.path());
+        layout::check_same_layout(type(), source.type(), self.place().path());
     }
     vulkan::copy(other.region(), self.region());
 }
@@ -243,7 +247,7 @@ void Buffer::read_into(const Array& destination) const {
                                      layout::describe(destination), ", which has ",
                                      text::byte_count(seen->size), "."));
     }
-    const layout::Unpacking unpacking(seen, destination, self.place.path());
+    const layout::Unpacking unpacking(seen, destination, self.place().path());
     download_elements(self, consumer_for(unpacking));
 }
 
@@ -251,7 +255,8 @@ Future Buffer::read_async() const {
     const BufferState& self = state_of(*this);
     return Future(std::make_shared<runtime::FutureState>(
         vulkan::snapshot(self.region()),
-        [place = self.place, form = self.form, holds = self.memory->holds_pointers(),
+        [place = self.place(), form = layout::HostArrayType{self.dtype, self.view.shape},
+         holds = self.memory->holds_pointers(),
          observe = vulkan::noting_addresses(self.region(), [](auto /*at*/, auto /*in*/) {})](
             const vulkan::Snapshot& snapshot) {
             Array result = Array::empty(form.element, form.shape);

@@ -1,0 +1,1 @@
+// Arithmetic, comparisons and conversions. library.hpp explains the format.

@@ -1,0 +1,1 @@
+// What reductions and subscripts need. library.hpp explains the format.

@@ -1,0 +1,77 @@
+#include "runtime/buffers/buffer_state.hpp"
+
+#include <array>
+
+#include "layout/types/shapes.hpp"
+#include "pumice/error.hpp"
+#include "support/scalars.hpp"
+#include "support/text.hpp"
+
+namespace pumice::runtime {
+namespace {
+
+TypePtr host_type_of(const TypePtr& element) {
+    const bool plain = element->kind == Type::Kind::scalar && element->scalar != Scalar::pointer;
+    return plain ? scalar_type(element->scalar) : layout::host_array_type(element).element;
+}
+
+}  // namespace
+
+BufferState::BufferState(vulkan::MemoryPtr memory, Layout place, Buffer::Origin origin)
+    : memory(std::move(memory)), origin(origin), has_own_layout_(true), place_(std::move(place)) {
+    layout::Dimensions dimensions = layout::dimensions_of(place_->type());
+    element = std::move(dimensions.element);
+    dtype = host_type_of(element);
+    view = {std::move(dimensions.shape), std::move(dimensions.strides),
+            static_cast<std::int64_t>(place_->offset())};
+}
+
+BufferState::BufferState(vulkan::MemoryPtr memory, TypePtr element, layout::Strided view,
+                         Buffer::Origin origin, bool is_scalar)
+    : memory(std::move(memory)),
+      element(std::move(element)),
+      dtype(host_type_of(this->element)),
+      view(std::move(view)),
+      origin(origin),
+      is_scalar(is_scalar),
+      has_own_layout_(false) {}
+
+const Layout& BufferState::place() const {
+    if (has_own_layout_) return *place_;
+    std::call_once(building_place_, [this] {
+        place_.emplace(layout::packed_type(view.shape, element), unnamed_buffer,
+                       static_cast<std::uint64_t>(view.offset));
+    });
+    return *place_;
+}
+
+bool BufferState::is_dense() const {
+    return has_own_layout_ ? !place_->type()->interleaved : layout::is_packed(view, element->size);
+}
+
+void BufferState::require_contiguous(std::string_view action) const {
+    if (is_dense()) return;
+    throw BindingError(
+        text::cat("Cannot ", action, " '", place().path(),
+                  "': other data lies between its elements. Use a part with no step."));
+}
+
+void BufferState::throw_exposed_padding(std::string_view subject) const {
+    throw BindingError(text::cat(
+        subject, " would show the padding of '", place().path(), "' (", place().type()->name,
+        ") as data.\n  For the values alone, read the Buffer and make a new one from the array. "
+        "For the memory as it is, padding included, call as_bytes() first."));
+}
+
+const TypePtr& stored_type(Scalar scalar) {
+    // Never destroyed, so that the destructors of other static objects can still use Buffers.
+    static const auto* const stored = [] {
+        auto* types = new std::array<TypePtr, scalar_count>;
+        for (std::size_t i = 0; i < scalar_count; ++i)
+            (*types)[i] = layout::buffer_type({}, scalar_type(static_cast<Scalar>(i)));
+        return types;
+    }();
+    return stored->at(static_cast<std::size_t>(scalar));
+}
+
+}  // namespace pumice::runtime

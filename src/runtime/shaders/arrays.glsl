@@ -1,0 +1,23 @@
+// Declares and indexes the arrays that ArrayArguments passes: see array_arguments.hpp.
+//
+//     DECLARE_ARRAY(source, float, 4, 0, readonly)
+//     layout(push_constant) uniform Arguments { uvec2 source; uint count; } arguments;
+//     ... ITEM(source, i) ...
+//
+// `size` is the size of `T` in bytes, to which the array's start is aligned. `slot` is the array's
+// position among the arrays. An index must not be negative, and nothing checks it.
+
+#if BY_ADDRESS
+#extension GL_EXT_buffer_reference : require
+#extension GL_EXT_buffer_reference_uvec2 : require
+#define DECLARE_ARRAY(name, T, size, slot, access) \
+    layout(buffer_reference, std430, buffer_reference_align = size) access buffer name##_block { \
+        T items[]; \
+    };
+#define ITEM(name, index) name##_block(arguments.name).items[index]
+#else
+#define DECLARE_ARRAY(name, T, size, slot, access) \
+    layout(binding = slot, std430) access buffer name##_block { T name##_items[]; }; \
+    const uint name##_size = size;
+#define ITEM(name, index) name##_items[arguments.name.x / name##_size + uint(index)]
+#endif

@@ -1,0 +1,42 @@
+#pragma once
+
+// Arrays as sets. The `unique` functions flatten the array and give its values in ascending order.
+// They wait for the device to learn how many there are, and so cannot be recorded in a graph.
+
+#include <optional>
+
+#include "pumice/numpy/arguments.hpp"
+
+namespace pumice::numpy {
+
+/// A Unique holds an array's distinct values, and those of the int64 arrays that were asked for.
+struct Unique {
+    Buffer values;
+    /// The position of each value's first occurrence in the flattened array.
+    std::optional<Buffer> indices{};
+    /// For each element of the array, the index of its value. It has the array's shape.
+    std::optional<Buffer> inverse_indices{};
+    /// How often each value occurs.
+    std::optional<Buffer> counts{};
+};
+
+struct UniqueOptions {
+    bool return_index = false;
+    bool return_inverse = false;
+    bool return_counts = false;
+    /// Whether all NaNs count as one value.
+    bool equal_nan = true;
+};
+
+PUMICE_API Unique unique(const Buffer& x, const UniqueOptions& options = {});
+
+/// In these forms of `unique`, from the array API standard, every NaN is distinct.
+PUMICE_API Buffer unique_values(const Buffer& x);
+PUMICE_API Unique unique_counts(const Buffer& x);
+PUMICE_API Unique unique_inverse(const Buffer& x);
+PUMICE_API Unique unique_all(const Buffer& x);
+
+/// Returns whether each element equals any of `candidates`, or with `invert`, none of them.
+PUMICE_API Buffer isin(const ArrayLike& elements, const ArrayLike& candidates, bool invert = false);
+
+}  // namespace pumice::numpy

@@ -160,6 +160,11 @@ nb::object as_original_kind(Buffer::Origin origin, nb::object array) {
     return array.attr(as_bytes ? "tobytes" : "tolist")();
 }
 
+numpy::Key to_key(nb::handle key) {
+    if (nb::isinstance<Buffer>(key)) return {nb::cast<Buffer>(key)};
+    return {to_array(key)};
+}
+
 nb::object get_item(const Buffer& buffer, nb::handle key) {
     const auto [part, rest] = select(buffer, key);
     const nb::object array = read_array(part);

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "pumice/buffer.hpp"
+#include "pumice/numpy/indexing.hpp"
 
 namespace pumice::python {
 
@@ -19,6 +20,9 @@ nanobind::object read_array(const Buffer& buffer);
 /// Converts an array that was read from a Buffer to the kind of object that the Buffer was made
 /// from: an array, a list or bytes.
 nanobind::object as_original_kind(Buffer::Origin origin, nanobind::object array);
+
+/// Converts what stands between the brackets of `buffer[key]`.
+numpy::Key to_key(nanobind::handle key);
 
 nanobind::object get_item(const Buffer& buffer, nanobind::handle key);
 void set_item(const Buffer& buffer, nanobind::handle key, nanobind::handle value);

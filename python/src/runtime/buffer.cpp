@@ -14,8 +14,6 @@ namespace {
 
 using namespace nb::literals;
 
-PUMICE_TYPE_HINT(Elements, "collections.abc.Iterator[typing.Any]");
-
 void construct(Buffer* self, const AnyObject& data, const std::optional<CountLike>& size,
                const DeviceLike& device) {
     if (data.is_none() == !size) {
@@ -153,19 +151,8 @@ void bind_transfers(nb::class_<Buffer, Resource>& buffer) {
              "Copies another Buffer of the same layout, on the device.")
         .def("clear", &Buffer::clear, ReleasesGil(), "Sets every byte to zero.")
         .def("__array__", as_array<Buffer>, "dtype"_a = nb::none(), "copy"_a = nb::none())
-        .def("__bytes__", [](const Buffer& self) { return nb::bytes(read_array(self.as_bytes())); })
-        .def("__iter__", [](const Buffer& self) { return Elements(nb::iter(read(self))); })
-        .def(
-            "__getitem__",
-            [](const Buffer& self, const AnyObject& key) { return AnyObject(get_item(self, key)); },
-            "key"_a.none(),
-            "Reads the part that integers, slices or a member path select, and only that part.")
-        .def(
-            "__setitem__",
-            [](const Buffer& self, const AnyObject& key, const AnyObject& value) {
-                set_item(self, key, value);
-            },
-            "key"_a.none(), "value"_a.none());
+        .def("__bytes__",
+             [](const Buffer& self) { return nb::bytes(read_array(self.as_bytes())); });
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include "pumice/numpy/histograms.hpp"
 #include "pumice/numpy/indexing.hpp"
 #include "pumice/numpy/manipulation.hpp"
+#include "pumice/numpy/operators.hpp"
 #include "pumice/numpy/products.hpp"
 #include "pumice/numpy/random.hpp"
 #include "pumice/numpy/searching.hpp"

@@ -24,6 +24,8 @@ struct Number {
     /// Its type, as a NumPy scalar has one. Without, it is like a Python number, and takes the type
     /// of the arrays beside it: float32 elements times 2.0 are float32.
     std::optional<Scalar> dtype{};
+    /// Whether `value` is a double that stands for a Python integer of more than 64 bits.
+    bool is_huge_integer = false;
 };
 
 /// An ArrayLike is an operand: a Buffer, a number, or a host Array, which is uploaded.

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "pumice/numpy/arguments.hpp"
+#include "pumice/numpy/elementwise.hpp"
 
 namespace pumice::numpy {
 
@@ -68,10 +69,6 @@ PUMICE_API Buffer nanstd(const Buffer& x, const ReduceOptions& options = {});
 PUMICE_API Buffer average(const Buffer& x, const std::optional<Buffer>& weights = {},
                           const Axes& axis = {}, bool keepdims = false);
 
-struct Tolerance {
-    double rtol = 1e-5, atol = 1e-8;
-    bool equal_nan = false;
-};
 // These two wait for the device.
 PUMICE_API bool allclose(const ArrayLike& a, const ArrayLike& b, const Tolerance& tolerance = {});
 PUMICE_API bool array_equal(const Buffer& a, const Buffer& b, bool equal_nan = false);

@@ -17,7 +17,8 @@
 namespace pumice::array {
 namespace {
 
-constexpr std::array library_files{"arithmetic.glsl", "reduction.glsl"};
+constexpr std::array library_files{"arithmetic.glsl",  "comparisons.glsl", "complex.glsl",
+                                   "conversions.glsl", "floats.glsl",      "reduction.glsl"};
 
 struct Spelling {
     std::string_view suffix, glsl;

@@ -49,7 +49,7 @@ public:
     void before_write();
 
     // These three are for the DeferredWork.
-    const std::shared_ptr<void>& recipe() const { return recipe_; }
+    std::shared_ptr<void>& recipe() { return recipe_; }
     /// Gives deferred memory its VkBuffer, unless it has one.
     void allocate(HoldsPointers pointers);
     /// Ends `is_deferred`, once the commands that fill the memory are recorded.

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "layout/types/padding.hpp"
@@ -14,6 +16,7 @@
 #include "pumice/error.hpp"
 #include "runtime/buffers/buffer_contents.hpp"
 #include "runtime/buffers/buffer_state.hpp"
+#include "runtime/buffers/strided_copy.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
 #include "support/checked.hpp"
 #include "support/shapes.hpp"
@@ -93,7 +96,9 @@ StatePtr filled(StatePtr state, const BufferContents& contents) {
 StatePtr copy_of(const Buffer& source, const Device& device) {
     const BufferState& from = state_of(source);
     runtime::require_same_device(from, device, "data");
-    from.require_contiguous("copy");
+    if (!from.is_dense()) {
+        return std::static_pointer_cast<BufferState>(runtime::packed_copy(source).state());
+    }
     StatePtr state = allocate(source.type(), from.place().path(), from.origin, device);
     vulkan::clear_partial_word(*state->memory);
     vulkan::copy(from.region(), state->region());
@@ -120,6 +125,31 @@ TypePtr regrouped(const Buffer& buffer, const Shape& shape, const TypePtr& eleme
     for (auto count = leading.rbegin(); count != leading.rend(); stride *= *count++)
         type = array_type(type, *count, stride);
     return layout::trim_padding(type, buffer.size());
+}
+
+/// Finds a member in a packed array of the view's elements, and moves it to where the view has it.
+Buffer strided_member(const BufferState& state, std::string_view path) {
+    const layout::Strided& view = state.view;
+    const Layout found =
+        Layout(layout::packed_type(view.shape, state.element), unnamed_buffer)[path];
+    layout::Dimensions member = layout::dimensions_of(found.type());
+    // Each index in the path removes the outermost axis that is left.
+    const std::ptrdiff_t removed =
+        std::min(std::ranges::count(path, '['), std::ssize(view.strides));
+    std::copy(view.strides.begin() + removed, view.strides.end(), member.strides.begin());
+
+    std::int64_t offset = view.offset;
+    if (const std::uint64_t size = state.element->size; size > 0 && product(view.shape) > 0) {
+        offset += static_cast<std::int64_t>(found.offset() % size);
+        std::uint64_t position = found.offset() / size;
+        for (std::size_t axis = view.shape.size(); axis-- > 0;) {
+            offset += static_cast<std::int64_t>(position % view.shape[axis]) * view.strides[axis];
+            position /= view.shape[axis];
+        }
+    }
+    return Buffer(std::make_shared<BufferState>(
+        state.memory, std::move(member.element),
+        layout::Strided{std::move(member.shape), std::move(member.strides), offset}, state.origin));
 }
 
 StatePtr from_value(const Value& data, const Device& device) {
@@ -192,7 +222,7 @@ std::optional<Buffer> Buffer::from(const Resource& resource) {
 
 Device Buffer::device() const { return Device(state()->context()); }
 Buffer::Origin Buffer::origin() const { return description_of(*this).origin; }
-std::uint64_t Buffer::size() const { return description_of(*this).place().size(); }
+std::uint64_t Buffer::size() const { return description_of(*this).size(); }
 const Shape& Buffer::shape() const { return description_of(*this).view.shape; }
 const TypePtr& Buffer::dtype() const { return description_of(*this).dtype; }
 const Strides& Buffer::strides() const { return description_of(*this).view.strides; }
@@ -200,17 +230,20 @@ std::uint64_t Buffer::count() const { return product(shape()); }
 bool Buffer::is_scalar() const { return description_of(*this).is_scalar; }
 const TypePtr& Buffer::type() const { return description_of(*this).place().type(); }
 
-std::uint64_t Buffer::offset() const { return description_of(*this).place().offset(); }
+std::uint64_t Buffer::offset() const {
+    return static_cast<std::uint64_t>(description_of(*this).view.offset);
+}
 
 bool Buffer::overlaps(const Buffer& other) const {
-    return description_of(*this).memory == description_of(other).memory &&
-           std::max(offset(), other.offset()) <
-               std::min(offset() + size(), other.offset() + other.size());
+    const BufferState &a = description_of(*this), &b = description_of(other);
+    return a.memory == b.memory &&
+           layout::may_overlap(a.view, a.element->extent, b.view, b.element->extent);
 }
 
 std::uint64_t Buffer::address() const {
     const BufferState& self = state_of(*this);
-    return self.memory->address() + self.place().offset();
+    self.require_contiguous("take the address of");
+    return self.memory->address() + offset();
 }
 
 Buffer Buffer::part(const Layout& place, Origin origin) const {
@@ -218,15 +251,31 @@ Buffer Buffer::part(const Layout& place, Origin origin) const {
 }
 
 Buffer Buffer::at(std::uint64_t index) const {
-    return part(description_of(*this).place()[index], origin());
+    const BufferState& self = description_of(*this);
+    // The Layout also reports a bad index.
+    if (self.has_own_layout() || shape().empty() || index >= shape()[0])
+        return part(self.place()[index], origin());
+    return runtime::strided_view_of(
+        *this, {{shape().begin() + 1, shape().end()},
+                {strides().begin() + 1, strides().end()},
+                self.view.offset + (static_cast<std::int64_t>(index) * strides()[0])});
 }
 
 Buffer Buffer::slice(std::uint64_t first, std::uint64_t count, std::uint64_t step) const {
-    return part(description_of(*this).place().slice(first, count, step), origin());
+    const BufferState& self = description_of(*this);
+    const Layout sliced = self.place().slice(first, count, step);
+    if (self.has_own_layout() || shape().empty()) return part(sliced, origin());
+    layout::Strided view = self.view;
+    view.shape[0] = count;
+    if (count > 0) view.offset += static_cast<std::int64_t>(first) * view.strides[0];
+    if (count > 1) view.strides[0] *= static_cast<std::int64_t>(step);
+    return runtime::strided_view_of(*this, std::move(view));
 }
 
 Buffer Buffer::member(std::string_view path) const {
-    return part(description_of(*this).place()[path], origin());
+    const BufferState& self = description_of(*this);
+    if (self.has_own_layout() || self.is_packed()) return part(self.place()[path], origin());
+    return strided_member(self, path);
 }
 
 Buffer Buffer::view(const Shape& shape, const TypePtr& element) const {

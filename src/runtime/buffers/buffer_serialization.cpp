@@ -5,6 +5,7 @@
 #include "compile/archive.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffers/buffer_state.hpp"
+#include "runtime/buffers/strided_copy.hpp"
 #include "support/text.hpp"
 
 namespace pumice {
@@ -26,12 +27,8 @@ std::string Buffer::serialize() const {
                                      "': it holds pointers, which lead nowhere in another process. "
                                      "Save the Buffers that they lead to."));
     }
-    if (type()->interleaved) {
-        // Save a compact copy, since the bytes between the elements are not this Buffer's.
-        const Array own = read();
-        return Buffer(origin() == Origin::bytes ? Value(Bytes{own}) : Value(own), device())
-            .serialize();
-    }
+    // The bytes between the elements are not this Buffer's.
+    if (!runtime::state_of(*this).is_dense()) return runtime::packed_copy(*this).serialize();
     compile::SavedBuffer saved{type(), path, static_cast<std::uint8_t>(origin()), {}};
     saved.contents.resize(size());
     as_bytes().read_into(std::as_writable_bytes(std::span(saved.contents)));

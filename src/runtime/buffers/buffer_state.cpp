@@ -39,21 +39,38 @@ BufferState::BufferState(vulkan::MemoryPtr memory, TypePtr element, layout::Stri
 const Layout& BufferState::place() const {
     if (has_own_layout_) return *place_;
     std::call_once(building_place_, [this] {
-        place_.emplace(layout::packed_type(view.shape, element), unnamed_buffer,
-                       static_cast<std::uint64_t>(view.offset));
+        TypePtr type = layout::packed_type(view.shape, element);
+        if (!is_packed()) {
+            auto marked = std::make_shared<Type>(*type);
+            marked->interleaved = true;
+            type = std::move(marked);
+        }
+        place_.emplace(std::move(type), unnamed_buffer, static_cast<std::uint64_t>(view.offset));
     });
     return *place_;
 }
 
 bool BufferState::is_dense() const {
-    return has_own_layout_ ? !place_->type()->interleaved : layout::is_packed(view, element->size);
+    return has_own_layout_ ? !place_->type()->interleaved : is_packed();
+}
+
+std::uint64_t BufferState::size() const {
+    if (has_own_layout_ && is_dense()) return place_->size();
+    return product(view.shape) * element->size;
+}
+
+void BufferState::require_writable() const {
+    if (!layout::repeats_elements(view)) return;
+    throw ValueError(text::cat("Cannot write to a broadcast view of shape ", shape_text(view.shape),
+                               ": its elements share memory. Write to a copy of it."));
 }
 
 void BufferState::require_contiguous(std::string_view action) const {
     if (is_dense()) return;
     throw BindingError(
         text::cat("Cannot ", action, " '", place().path(),
-                  "': other data lies between its elements. Use a part with no step."));
+                  "': its elements lie out of order, or with other data between them. Use a "
+                  "copy of it, or a part with no step."));
 }
 
 void BufferState::throw_exposed_padding(std::string_view subject) const {

@@ -32,11 +32,22 @@ public:
     std::string_view noun() const override { return "a Buffer"; }
 
     /// Returns the view's type, its offset in `memory`, and its path for messages. Unless the view
-    /// `is_dense`, only `view` says where its elements are.
+    /// `is_dense`, the type is marked as interleaved, and only `view` says where the elements are.
     const Layout& place() const;
+    /// Returns whether the state was made from its Layout, which then knows vectors and matrices.
+    bool has_own_layout() const { return has_own_layout_; }
     /// Returns whether the bytes of `region` are laid out as `place` says, and are all this view's.
     bool is_dense() const;
-    vulkan::Region region() const { return {memory.get(), place().offset(), place().size()}; }
+    /// Returns whether the elements follow each other in row-major order, with no padding between.
+    bool is_packed() const { return layout::is_packed(view, element->size); }
+    /// See Buffer::size.
+    std::uint64_t size() const;
+    /// Returns the bytes of a view that `is_dense`.
+    vulkan::Region region() const {
+        return {memory.get(), static_cast<std::uint64_t>(view.offset), size()};
+    }
+    /// Throws a ValueError if the view is broadcast, so that it cannot be written.
+    void require_writable() const;
     /// Throws a BindingError, "Cannot `action` ...", unless the view `is_dense`.
     void require_contiguous(std::string_view action) const;
     /// Throws a BindingError, "`subject` would show the padding of ...".

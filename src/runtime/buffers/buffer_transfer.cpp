@@ -2,22 +2,29 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
+#include "layout/types/shapes.hpp"
 #include "pumice/buffer.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffers/buffer_contents.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "runtime/buffers/readback.hpp"
+#include "runtime/buffers/strided_copy.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
 #include "runtime/resources/future_state.hpp"
+#include "support/parallel.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
@@ -32,9 +39,27 @@ using runtime::BufferState;
 using runtime::CudaTensor;
 using runtime::inferred_type;
 using runtime::state_of;
+using runtime::StridedCopy;
+
+/// A strided view that spans up to this many bytes is downloaded with its gaps, which is as quick
+/// as gathering it on the device, and compiles no shader.
+constexpr std::int64_t largest_span_to_download = 64 << 10;
+/// A thread converts this many bytes of such a view at a time.
+constexpr std::uint64_t piece_size = 256 << 10;
 
 bool is_untyped(const BufferState& state) {
-    return state.origin == Buffer::Origin::bytes && !state.place().type()->interleaved;
+    return state.origin == Buffer::Origin::bytes && state.is_dense();
+}
+
+/// Returns the type of the bytes that a transfer moves: those of a strided view are packed.
+TypePtr transferred_type(const BufferState& state) {
+    return state.is_dense() ? state.place().type()
+                            : layout::packed_type(state.view.shape, state.element);
+}
+
+vulkan::MemoryPtr scratch_memory(const BufferState& state, std::uint64_t size) {
+    return vulkan::Memory::make(state.context(), vulkan::MemoryKind::device, size,
+                                vulkan::HoldsPointers::no);
 }
 
 /// Returns whether the array views the Buffer's mapped memory, as one from DLPack may.
@@ -61,64 +86,76 @@ vulkan::Producer producer_for(std::span<const std::byte> bytes) {
     };
 }
 
-/// Returns an array of the shape and element type in `form`, whose elements all equal `number`.
-Array broadcast(const Value& number, const layout::HostArrayType& form, std::string_view path) {
-    Array array = Array::empty(form.element, {});
-    layout::Packing(form.element, number, path).write(0, {array.data, form.element->size});
-    array.shape = form.shape;
-    array.strides.assign(form.shape.size(), 0);
-    return array;
+/// Copies the elements that `source` holds at `from` to the view.
+void scatter(vulkan::Memory& source, const layout::Strided& from, const BufferState& state) {
+    StridedCopy(from, state.view, state.element->extent, Device(state.context()))
+        .record(source, *state.memory);
 }
 
-/// Uploads the Buffer's first `size` bytes. A strided view is uploaded compactly and then
-/// scattered, which leaves the data among its elements alone.
+/// Returns the view's shape with strides of zero, which repeats one item.
+layout::Strided repeating(const BufferState& state) {
+    return {state.view.shape, Strides(state.view.shape.size()), 0};
+}
+
+/// Uploads the Buffer's first `size` bytes. A strided view is uploaded packed and then scattered,
+/// which leaves the data among its elements alone.
 void upload_elements(const BufferState& state, std::uint64_t size,
                      const vulkan::Producer& produce) {
-    const Layout& place = state.place();
-    if (!place.type()->interleaved) {
-        vulkan::upload({state.memory.get(), place.offset(), size}, produce);
-        return;
-    }
-    std::vector<vulkan::CopyRange> moves;
-    std::vector<std::byte> packed;
-    for (const layout::ByteRun& run : layout::data_runs(*place.type())) {
-        if (run.size == 0) continue;
-        moves.push_back({packed.size(), place.offset() + run.offset, run.size});
-        packed.resize(packed.size() + run.size);
-        produce(run.offset, std::span(packed).last(run.size));
-    }
-    const auto compact =
-        vulkan::Memory::make(state.context(), vulkan::MemoryKind::device, packed.size());
-    vulkan::upload({compact.get(), 0, packed.size()}, producer_for(packed));
-    vulkan::copy(*compact, *state.memory, moves);
+    if (state.is_dense())
+        return vulkan::upload({state.memory.get(), state.region().offset, size}, produce);
+    const vulkan::MemoryPtr packed = scratch_memory(state, size);
+    vulkan::upload({packed.get(), 0, size}, produce);
+    scatter(*packed, layout::packed_view(state.view.shape, state.element->size), state);
 }
 
-/// Downloads the Buffer's bytes. A strided view is downloaded with its gaps, unless it is so
-/// sparse that gathering its elements on the device is quicker.
-void download_elements(const BufferState& state, const vulkan::Consumer& consume) {
-    constexpr std::uint64_t sparse_ratio = 256;
-    const Layout& place = state.place();
-    const std::uint64_t element_bytes = product(state.view.shape) * state.dtype->size;
-    if (!place.type()->interleaved || element_bytes == 0 ||
-        vulkan::Recording::active() != nullptr || place.size() / sparse_ratio < element_bytes) {
-        return runtime::read_back(state.region(), consume);
-    }
-    std::vector<vulkan::CopyRange> moves;
-    std::uint64_t size = 0;
-    for (const layout::ByteRun& run : layout::data_runs(*place.type())) {
-        moves.push_back({place.offset() + run.offset, size, run.size});
-        size += run.size;
-    }
-    const auto compact = vulkan::Memory::make(state.context(), vulkan::MemoryKind::device, size);
-    vulkan::copy(*state.memory, *compact, moves);
-    std::vector<std::byte> packed(size);
-    runtime::read_back({compact.get(), 0, size},
-                       [&](std::uint64_t at, std::span<const std::byte> in) {
-                           std::memcpy(packed.data() + at, in.data(), in.size());
-                       });
-    for (const vulkan::CopyRange& move : moves) {
-        consume(move.from - place.offset(), std::span(packed).subspan(move.to, move.size));
-    }
+/// Gives every element of a Buffer of scalars the value `number`.
+void fill(const BufferState& state, const Value& number) {
+    const std::uint64_t size = state.element->size;
+    std::vector<std::byte> item(size);
+    layout::Packing(state.element, number, state.place().path()).write(0, item);
+    vulkan::Recording::forbid("write from the host");
+
+    // A fill command serves if all the words of the Buffer are to be equal.
+    const vulkan::Region region = state.region();
+    std::array<std::byte, 4> word{};
+    for (std::size_t i = 0; i < word.size(); ++i) word.at((region.offset + i) % 4) = item[i % size];
+    if (state.is_packed() && (size <= 4 || std::equal(item.begin() + 4, item.end(), item.begin())))
+        return vulkan::fill(region, std::bit_cast<std::uint32_t>(word));
+    const vulkan::MemoryPtr one = scratch_memory(state, size);
+    vulkan::upload({one.get(), 0, size}, producer_for(item));
+    scatter(*one, repeating(state), state);
+}
+
+/// Downloads the bytes of the Buffer's `transferred_type`.
+void download_elements(const Buffer& buffer, const vulkan::Consumer& consume) {
+    vulkan::Recording::forbid("read to the host");
+    const BufferState& state = state_of(buffer);
+    if (state.is_dense()) return runtime::read_back(state.region(), consume);
+    const auto [begin, end] = layout::span_of(state.view, state.element->extent);
+    if (begin == end) return;
+    if (end - begin > largest_span_to_download || buffer.shape().size() >= max_type_depth)
+        return download_elements(runtime::packed_copy(buffer), consume);
+
+    const vulkan::Region span{state.memory.get(), static_cast<std::uint64_t>(begin),
+                              static_cast<std::uint64_t>(end - begin)};
+    std::vector<std::byte> stored(span.size + state.element->size);
+    runtime::read_back(span, [&](std::uint64_t at, std::span<const std::byte> in) {
+        std::memcpy(stored.data() + at, in.data(), in.size());
+    });
+    Array bytes{stored.data() + (state.view.offset - begin),
+                scalar_type(Scalar::u8),
+                state.view.shape,
+                state.view.strides,
+                false,
+                {}};
+    bytes.shape.push_back(state.element->size);
+    bytes.strides.push_back(1);
+    const layout::Packing packing(layout::packed_type(bytes.shape, bytes.element), bytes, {});
+    parallel_for(packing.size(), piece_size, [&](std::uint64_t first, std::uint64_t last) {
+        std::vector<std::byte> piece(last - first);
+        packing.write(first, piece);
+        consume(first, piece);
+    });
 }
 
 vulkan::Consumer consumer_for(const layout::Unpacking& unpacking) {
@@ -139,11 +176,16 @@ void hold_pointees(Array& array, vulkan::Context& context) {
 
 void Buffer::write(const Value& value) const {
     const BufferState& self = state_of(*this);
+    self.require_writable();
     if (const CudaTensor* tensor = CudaTensor::in(value)) {
+        if (!self.is_dense()) {
+            const Buffer packed = empty(shape(), self.element, device());
+            packed.write(value);
+            return runtime::copy_elements(packed, *this);
+        }
         tensor->copy_to(self);
         self.memory->note_write();
-        if (self.region().is_whole() && !type()->interleaved)
-            self.memory->set_contents(vulkan::Contents::defined);
+        if (self.region().is_whole()) self.memory->set_contents(vulkan::Contents::defined);
         return;
     }
     const auto* resource = value.get_if<Resource>();
@@ -151,9 +193,14 @@ void Buffer::write(const Value& value) const {
         if (const std::optional<Buffer> source = from(*resource)) return copy_from(*source);
     }
     const auto* raw = value.get_if<Bytes>();
-    if (raw != nullptr && origin() == Origin::bytes && type()->interleaved) return write(raw->data);
+    if (raw != nullptr && origin() == Origin::bytes && !self.is_dense()) return write(raw->data);
+    const bool number = std::visit(
+        [](const auto& held) { return std::is_arithmetic_v<std::decay_t<decltype(held)>>; },
+        value.variant());
+    if (number && !shape().empty() && dtype()->kind == Type::Kind::scalar) return fill(self, value);
+
     // Bytes are written without conversion, and so is an array if the Buffer is untyped.
-    Layout place = self.place();
+    Layout place(transferred_type(self), self.place().path());
     if (raw != nullptr || (value.get_if<Array>() != nullptr && is_untyped(self))) {
         self.require_contiguous("write bytes to");
         place = Layout(inferred_type(value), place.path());
@@ -163,15 +210,7 @@ void Buffer::write(const Value& value) const {
                                          "."));
         }
     }
-    const bool number = std::visit(
-        [](const auto& held) { return std::is_arithmetic_v<std::decay_t<decltype(held)>>; },
-        value.variant());
-    const bool fills = number && !shape().empty() && dtype()->kind == Type::Kind::scalar;
-    const BufferContents contents(
-        place,
-        fills ? broadcast(value, layout::HostArrayType{self.dtype, self.view.shape}, place.path())
-              : value,
-        device());
+    const BufferContents contents(place, value, device());
     const std::uint64_t stored = std::min(contents.packing.size(), size());
     if (self.memory->mapped() != nullptr && aliases(value, self)) {
         // Pack the whole value first, or the upload would overwrite data that it has yet to read.
@@ -185,43 +224,58 @@ void Buffer::write(const Value& value) const {
 
 void Buffer::update(const std::function<void(const Array&)>& change) const {
     vulkan::Recording::forbid("write from the host");
-    state_of(*this).memory->before_write();
-    const vulkan::ExclusiveAccess exclusive(state()->context()->stream());
-    const Array contents = read();
+    const BufferState& self = state_of(*this);
+    self.require_writable();
+    // The scope below must not look for kernels, so a strided view's copies are planned first.
+    const Buffer packed = self.is_dense() ? *this : runtime::packed_copy(*this);
+    const BufferState& between = state_of(packed);
+    std::optional<StridedCopy> gathering, scattering;
+    if (!self.is_dense()) {
+        gathering.emplace(self.view, between.view, self.element->extent, device());
+        scattering.emplace(between.view, self.view, self.element->extent, device());
+    }
+    self.memory->before_write();
+    const vulkan::ExclusiveAccess exclusive(self.context()->stream());
+    if (gathering) gathering->record(*self.memory, *between.memory);
+    const Array contents = packed.read();
     change(contents);
-    write(contents);
+    packed.write(contents);
+    if (scattering) scattering->record(*between.memory, *self.memory);
 }
 
 void Buffer::copy_from(const Buffer& source) const {
     const BufferState& self = state_of(*this);
     const BufferState& other = state_of(source);
     runtime::require_same_device(other, device(), "source");
-    self.require_contiguous("copy to");
-    other.require_contiguous("copy from");
+    const bool dense = self.is_dense() && other.is_dense();
+    if (!dense && shape() == source.shape() && same_type(*self.element, *other.element))
+        return runtime::copy_elements(source, *this);
+    self.require_writable();
     if (source.size() != size()) {
         throw BindingError(text::cat(
             "Cannot copy ", source.type()->name, " (", text::byte_count(source.size()), ") to ",
             type()->name, " (", text::byte_count(size()), "). Copy between slices of one size."));
     }
-    if (origin() != Origin::bytes && source.origin() != Origin::bytes &&
-        !same_type(*type(), *source.type())) {
-        layout::check_same_layout(type(), source.type(), self.place().path());
+    if (origin() != Origin::bytes && source.origin() != Origin::bytes) {
+        const TypePtr wanted = transferred_type(self), given = transferred_type(other);
+        if (!same_type(*wanted, *given))
+            layout::check_same_layout(wanted, given, self.place().path());
     }
-    vulkan::copy(other.region(), self.region());
+    if (!other.is_dense()) return copy_from(runtime::packed_copy(source));
+    if (self.is_dense()) return vulkan::copy(other.region(), self.region());
+    layout::Strided bytes = layout::packed_view(shape(), self.element->size);
+    bytes.offset = other.view.offset;
+    runtime::copy_elements(
+        Buffer(std::make_shared<BufferState>(other.memory, self.element, bytes, origin())), *this);
 }
 
 void Buffer::clear() const {
     const BufferState& self = state_of(*this);
-    if (!type()->interleaved) return vulkan::clear(self.region());
-    std::vector<vulkan::CopyRange> moves;
-    std::uint64_t longest = 0;
-    for (const layout::ByteRun& run : layout::data_runs(*type())) {
-        if (run.size > 0) moves.push_back({0, offset() + run.offset, run.size});
-        longest = std::max(longest, run.size);
-    }
-    const auto zeros = vulkan::Memory::make(self.context(), vulkan::MemoryKind::device, longest);
-    vulkan::clear({zeros.get(), 0, longest});
-    vulkan::copy(*zeros, *self.memory, moves);
+    self.require_writable();
+    if (self.is_dense()) return vulkan::clear(self.region());
+    const vulkan::MemoryPtr zeros = scratch_memory(self, self.element->size);
+    vulkan::clear({zeros.get(), 0, zeros->size()});
+    scatter(*zeros, repeating(self), self);
 }
 
 Array Buffer::read() const {
@@ -241,18 +295,21 @@ void Buffer::read_into(const Array& destination) const {
     }
     // An untyped Buffer is read as if it had the destination's type.
     const bool raw = is_untyped(self) && destination.element->size > 1;
-    const TypePtr seen = raw ? layout::buffer_type(destination.shape, destination.element) : type();
+    const TypePtr seen =
+        raw ? layout::buffer_type(destination.shape, destination.element) : transferred_type(self);
     if (raw && seen->size != size()) {
         throw BindingError(text::cat("Cannot read ", text::byte_count(size()), " into ",
                                      layout::describe(destination), ", which has ",
                                      text::byte_count(seen->size), "."));
     }
     const layout::Unpacking unpacking(seen, destination, self.place().path());
-    download_elements(self, consumer_for(unpacking));
+    download_elements(*this, consumer_for(unpacking));
 }
 
 Future Buffer::read_async() const {
     const BufferState& self = state_of(*this);
+    vulkan::Recording::forbid("read to the host");
+    if (!self.is_dense()) return runtime::packed_copy(*this).read_async();
     return Future(std::make_shared<runtime::FutureState>(
         vulkan::snapshot(self.region()),
         [place = self.place(), form = layout::HostArrayType{self.dtype, self.view.shape},

@@ -31,7 +31,7 @@ void Context::finish_deferred_work() const {
 
 void Context::before_command(const Arguments& arguments) const {
     DeferredWork* work = deferred_work();
-    if (work == nullptr) return;
+    if (work == nullptr || stream_.has_exclusive_access()) return;
     if (arguments.pointers.writes) {
         work->finish();
     } else {

@@ -51,7 +51,9 @@ void Memory::run_deferred_work() { context()->deferred_work()->produce(*this); }
 
 void Memory::before_write() {
     const ResourceUse use{this, StageGroup::transfer, true};
-    if (DeferredWork* work = context()->deferred_work()) work->before_writes({&use, 1});
+    DeferredWork* work = context()->deferred_work();
+    if (work != nullptr && !context()->stream().has_exclusive_access())
+        work->before_writes({&use, 1});
 }
 
 void Memory::allocate(HoldsPointers pointers) {

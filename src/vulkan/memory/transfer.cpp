@@ -277,35 +277,38 @@ void copy(Memory& source, Memory& target, std::span<const CopyRange> moves) {
     }
 }
 
-void clear(const Region& target) {
+void clear(const Region& target) { fill(target, 0); }
+
+void fill(const Region& target, std::uint32_t word) {
     if (target.size == 0) return;
     Memory& memory = *target.memory;
     Stream& stream = memory.context()->stream();
-    // vkCmdFillBuffer takes whole words. It may run past the end of the Memory, into padding. Any
-    // other partial word is copied from a buffer of zeros.
+    // vkCmdFillBuffer takes whole words. Zeros may run past the end of the Memory, into padding.
+    // Any other partial word is copied from a buffer of one word.
     const std::uint64_t end = target.offset + target.size;
     const std::uint64_t first_word = std::min(round_up(target.offset, 4), end);
-    const std::uint64_t end_word = end == memory.size() && first_word % 4 == 0
+    const std::uint64_t end_word = word == 0 && end == memory.size() && first_word % 4 == 0
                                        ? round_up(end, 4)
                                        : std::max(first_word, end / 4 * 4);
     const auto fill_words = [&](Encoder& encoder) {
         encoder.prepare({{&memory, StageGroup::transfer, true}});
         encoder.api().CmdFillBuffer(encoder.commands(), memory.buffer(), first_word,
-                                    end_word - first_word, 0);
+                                    end_word - first_word, word);
         encoder.add_work((end_word - first_word) / 4);
     };
     std::vector<VkBufferCopy> edges;
-    if (target.offset < first_word) edges.push_back({0, target.offset, first_word - target.offset});
+    if (target.offset < first_word)
+        edges.push_back({target.offset % 4, target.offset, first_word - target.offset});
     if (end_word < end) edges.push_back({0, end_word, end - end_word});
-    MemoryPtr zeros;
+    MemoryPtr pattern;
     if (!edges.empty()) {
-        zeros = Memory::make(memory.context(), MemoryKind::constants, 4);
-        std::memset(zeros->mapped(), 0, 4);
+        pattern = Memory::make(memory.context(), MemoryKind::constants, 4);
+        std::memcpy(pattern->mapped(), &word, 4);
     }
     overwrite(target, [&] {
         stream.record([&](Encoder& encoder) {
             if (end_word > first_word) fill_words(encoder);
-            if (zeros) record_copies(encoder, *zeros, memory, edges);
+            if (pattern) record_copies(encoder, *pattern, memory, edges);
         });
     });
 }

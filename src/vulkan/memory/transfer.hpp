@@ -87,6 +87,9 @@ struct CopyRange {
 void copy(Memory& source, Memory& target, std::span<const CopyRange> moves);
 /// Fills a region with zeros. It need not be aligned.
 void clear(const Region& target);
+/// Gives each byte of a region the value that it would have if every word of the buffer were
+/// `word`.
+void fill(const Region& target, std::uint32_t word);
 /// Zeroes the last word if the memory ends inside it, since a shader sees whole words.
 void clear_partial_word(Memory& memory);
 

@@ -29,7 +29,8 @@ private:
 /// command or through a mapping. The scope is also Uninterrupted, and may be nested.
 ///
 /// The threads that are kept waiting may hold locks of the upper layers, so the scope must use
-/// nothing but this layer's transfers.
+/// nothing but this layer's commands. Those do not call the DeferredWork, so the caller must call
+/// Memory::before_write before the scope begins.
 class ExclusiveAccess {
 public:
     /// Waits for all the work that the device has been given. That wait can be interrupted.

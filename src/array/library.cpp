@@ -17,8 +17,10 @@
 namespace pumice::array {
 namespace {
 
-constexpr std::array library_files{"arithmetic.glsl",  "comparisons.glsl", "complex.glsl",
-                                   "conversions.glsl", "floats.glsl",      "reduction.glsl"};
+constexpr std::array library_files{
+    "arithmetic.glsl",   "comparisons.glsl",       "complex.glsl",      "conversions.glsl",
+    "coefficients.glsl", "complex_functions.glsl", "exponentials.glsl", "trigonometry.glsl",
+    "floats.glsl",       "reduction.glsl"};
 
 struct Spelling {
     std::string_view suffix, glsl;
@@ -184,6 +186,12 @@ std::string with_library(std::string_view code, const DeviceInfo& device) {
         if (prelude.find("HAS_" + feature) != std::string_view::npos)
             shader += text::cat("#define HAS_", feature, "\n");
     }
+    const auto has_float64 = [](std::string_view text) {
+        return text.find("double") != std::string_view::npos ||
+               text.find("dvec") != std::string_view::npos;
+    };
+    shader += text::cat("#define WIDEST_FLOAT ", has_float64(code) || has_float64(linked) ? 64 : 32,
+                        "\n");
     return text::cat(shader, "#define VENDOR_ID ", device.vendor_id, "\n#define ON_CPU ",
                      device.kind == DeviceKind::cpu ? "1" : "0", "\n",
                      runtime::array_declarations(device), prelude, linked, code);

@@ -101,7 +101,7 @@ T pow_$(T base, T exponent) {
 // Returns a / b, correctly rounded, for moderate operands or a dividend of zero. Vulkan allows its
 // division an error of 2.5 ulp, so on a GPU an exact residual corrects it.
 precise T quotient_$(T a, T b) {
-#if ON_CPU
+#if ROUNDS_$
     return a / b;
 #else
     const T rough = T(1) / b, inverse = MAD(residual_$(T(1), b, rough), rough, rough);
@@ -110,13 +110,22 @@ precise T quotient_$(T a, T b) {
 #endif
 }
 
+//= rough_quotient_f32
+// Returns a / b within a few ulp, for a moderate divisor.
+precise float rough_quotient_f32(float a, float b) { return a / b; }
+//= rough_quotient_f64
+double rough_quotient_f64(double a, double b) { return quotient_f64(a, b); }
+
 //= divide_$ f32 f64
 precise T divide_$(T a, T b) {
-    const bool zero = is_zero_$(a), moderate_a = is_moderate_$(a), moderate_b = is_moderate_$(b);
-    if ((zero || moderate_a) && moderate_b) return quotient_$(a, b);
+    T ratio = quotient_$(a, b);
+    if (ROUNDS_$ && !FLUSHES_$) return ratio;
+    const bool zero = is_zero_$(a), moderate = is_moderate_$(a), in_range = is_moderate_$(ratio);
+    const bool splits = FUSED || ROUNDS_$ || is_moderate_$(b);
+    if ((zero ? ratio == T(0) : moderate && in_range) && splits) return ratio;
     int above, below;
     const T top = frexp_$(abs_$(a), above), bottom = frexp_$(abs_$(b), below);
-    T ratio = quotient_$(top, bottom);
+    ratio = quotient_$(top, bottom);
     ratio = scale_$(ratio, above - below, residual_$(top, bottom, ratio));
     const uint size_a = MAGNITUDE_$(a), size_b = MAGNITUDE_$(b);
     const bool vanishes = size_a == 0u || size_b == INFINITE_$;
@@ -171,16 +180,20 @@ precise T floor_divide_$(T a, T b) {
 //= root_$ f32 f64
 // Returns the square root of a moderate positive number, correctly rounded.
 precise T root_$(T x) {
-#if ON_CPU
+#if ROUNDS_$
     return sqrt(x);
 #else
-    const T inverse = inversesqrt(x), estimate = x * inverse;
+    T inverse = inversesqrt(x);
+    // Vulkan promises no more for float64 than for float32.
+    if (DIGITS_$ > 24) inverse = MAD(MAD(x * inverse, -inverse, T(1)), T(0.5) * inverse, inverse);
+    const T estimate = x * inverse;
     return MAD(residual_$(x, estimate, estimate), T(0.5) * inverse, estimate);
 #endif
 }
 
 //= sqrt_$ f32 f64
 precise T sqrt_$(T x) {
+    if (ROUNDS_$ && !FLUSHES_$) return x < T(0) ? NAN_$ : sqrt(x);
     if (is_moderate_$(x) && x > T(0)) return root_$(x);
     int exponent;
     const T significand = frexp_$(x, exponent);
@@ -190,8 +203,8 @@ precise T sqrt_$(T x) {
 
 //= hypot_$ f32 f64
 precise T hypot_$(T a, T b) {
-    const T larger = MAGNITUDE_$(a) > MAGNITUDE_$(b) ? a : b;
-    if (is_moderate_$(larger)) return root_$(MAD(a, a, b * b));
+    const T sum = MAD(a, a, b * b), larger = MAGNITUDE_$(a) > MAGNITUDE_$(b) ? a : b;
+    if (is_moderate_$(sum)) return root_$(sum);
     if (isinf_$(a) || isinf_$(b)) return INF_$;
     if (!is_regular_$(larger)) return abs_$(larger);
     int exponent;
@@ -208,6 +221,7 @@ precise T shrink_together_$(T a, inout T b, out int exponent) {
     if (is_zero_$(a)) of_a = -9999;
     if (is_zero_$(b)) of_b = -9999;
     exponent = max(of_a, of_b);
-    b = copysign_$(second * TWO_TO_$(max(of_b - exponent, -BIAS_$)), b);
+    precise const T shrunk = second * TWO_TO_$(max(of_b - exponent, -BIAS_$));
+    b = copysign_$(shrunk, b);
     return copysign_$(first * TWO_TO_$(max(of_a - exponent, -BIAS_$)), a);
 }

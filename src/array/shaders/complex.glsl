@@ -33,9 +33,9 @@ R abs_$(T z) { return hypot_@(z.x, z.y); }
 
 //= sign_$ c64 c128
 precise T sign_$(T z) {
-    if (isinf_@(z.x) && !isinf_@(z.y)) return T(copysign_@(R(1), z.x), 0);
-    if (isinf_@(z.y) && !isinf_@(z.x)) return T(0, copysign_@(R(1), z.y));
-    if (!isfinite_$(z)) return T(NAN_@);
+    if (isnan_$(z) || isinf_@(z.x) && isinf_@(z.y)) return T(NAN_@);
+    if (isinf_@(z.x)) return T(copysign_@(R(1), z.x), 0);
+    if (isinf_@(z.y)) return T(0, copysign_@(R(1), z.y));
     if (!to_bool_$(z)) return T(0);
     int exponent;
     R y = z.y;

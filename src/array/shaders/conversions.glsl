@@ -15,8 +15,13 @@ uint to_u32_$(T x) { return uint(x); }
 int64_t to_i64_$(T x) { return int64_t(x); }
 //= to_u64_$ bool i32 u32 i64 u64
 uint64_t to_u64_$(T x) { return uint64_t(x); }
-//= to_f32_$ bool i32 u32 i64 u64 f32
+//= to_f32_$ bool i32 i64 u64 f32
 float to_f32_$(T x) { return float(x); }
+//= to_f32_u32
+// SwiftShader rounds twice from 2^31 on, so a CPU converts the halves, which is exact, and adds them.
+precise float to_f32_u32(uint x) {
+    return ON_CPU == 1 ? float(int(x >> 16)) * 65536.0 + float(int(x & 0xFFFFu)) : float(x);
+}
 //= to_f64_$ bool i32 u32 i64 u64 f64
 double to_f64_$(T x) { return double(x); }
 
@@ -68,7 +73,8 @@ precise double to_f64_f32(float x) {
 //= to_f32_f64
 precise float to_f32_f64(double x) {
     // The last place of this sum is worth the smallest subnormal float32.
-    const uint subnormal = unpackDouble2x32(abs(x) + TWO_TO_f64(-97)).x | HIGH_f64(x) & SIGN;
+    precise const double sum = abs(x) + TWO_TO_f64(-97);
+    const uint subnormal = LOW_f64(sum) | HIGH_f64(x) & SIGN;
     const bool is_subnormal = FLUSHES_f32 && (HIGH_f64(x) & ~SIGN) < WORD_f64(-126);
     return uintBitsToFloat(is_subnormal ? subnormal : floatBitsToUint(float(x)));
 }

@@ -25,10 +25,12 @@ bool is_zero_$(T x) { return MAGNITUDE_$(x) == 0u; }
 bool is_regular_$(T x) { return MAGNITUDE_$(x) - 1u < INFINITE_$ - 1u; }
 
 //= is_moderate_$ f32 f64
-// Returns whether x is so far from overflow and underflow that the product or quotient of two such
-// numbers is normal, and so is its rounding error.
+// Returns whether x is so far from overflow and underflow that an exact product of its size, which
+// has twice as many bits, is the sum of two normal numbers.
 bool is_moderate_$(T x) {
-    const int limit = (BIAS_$ - DIGITS_$) / 2 - 10;
+    const int limit = BIAS_$ - 2 * DIGITS_$ - 2;
+    // Comparing floats takes fewer instructions, but most GPUs are slow at float64.
+    if (DIGITS_$ == 24) return abs(x) >= TWO_TO_$(-limit) && abs(x) < TWO_TO_$(limit);
     return (HIGH_$(x) & ~SIGN) - WORD_$(-limit) < WORD_$(limit) - WORD_$(-limit);
 }
 
@@ -80,12 +82,12 @@ T frexp_$(T x, out int exponent) {
 precise T scale_$(T x, int n, T excess) {
     const int field = int((HIGH_$(x) & INFINITE_$) >> SHIFT_$) + n;
     if (field > 2 * BIAS_$) return copysign_$(INF_$, x);
-    if (field > 0) return WITH_HIGH_$(x, HIGH_$(x) + (uint(n) << SHIFT_$));
+    if (field > 0) return TIMES_TWO_TO_$(x, n);
     // In units of the smallest normal, adding 1 rounds to the spacing of subnormals.
     const T units = WITH_HIGH_$(x, HIGH_$(x) & NORMAL_$ - 1u | WORD_$(max(field, -60) - 1));
-    T sum = units + T(1);
-    const T lost = units - (sum - T(1));
-    if (abs(lost) == TWO_TO_$(-DIGITS_$) && lost * excess > T(0)) sum += lost + lost;
+    precise T sum = units + T(1);
+    precise const T lost = units - (sum - T(1)), pull = lost * excess;
+    if (abs(lost) == TWO_TO_$(-DIGITS_$) && pull > T(0)) sum += lost + lost;
     return WITH_HIGH_$(sum, HIGH_$(sum) - WORD_$(0) | HIGH_$(x) & SIGN);
 }
 

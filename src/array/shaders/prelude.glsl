@@ -7,15 +7,33 @@
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 #endif
 
-#ifdef HAS_shaderSignedZeroInfNanPreserveFloat32
-spirv_execution_mode(capabilities = [4466], 4461, 32);
+// glslang keeps one width for each execution mode. Subnormals are asked for in float32, where GPUs
+// flush them by default, and the other two modes in the kernel's widest float.
+#ifdef HAS_shaderDenormPreserveFloat32
+spirv_execution_mode(capabilities = [4464], 4459, 32);
+#endif
+#if WIDEST_FLOAT == 32 && defined(HAS_shaderSignedZeroInfNanPreserveFloat32) || \
+    WIDEST_FLOAT == 64 && defined(HAS_shaderSignedZeroInfNanPreserveFloat64)
+spirv_execution_mode(capabilities = [4466], 4461, WIDEST_FLOAT);
+#endif
+#if WIDEST_FLOAT == 32 && defined(HAS_shaderRoundingModeRTEFloat32) || \
+    WIDEST_FLOAT == 64 && defined(HAS_shaderRoundingModeRTEFloat64)
+spirv_execution_mode(capabilities = [4467], 4462, WIDEST_FLOAT);
 #endif
 
 #define ON_NVIDIA (VENDOR_ID == 0x10DE)
 
 // Whether the device's own arithmetic may take a subnormal number for zero.
+#ifdef HAS_shaderDenormPreserveFloat32
+#define FLUSHES_f32 false
+#else
 #define FLUSHES_f32 true
+#endif
 #define FLUSHES_f64 (!ON_NVIDIA)
+
+// Whether the device's own division and square root are correctly rounded, if they do not flush.
+#define ROUNDS_f32 (ON_CPU == 1)
+#define ROUNDS_f64 (ON_CPU == 1 || ON_NVIDIA)
 
 // MAD is a * b + c. Vulkan lets fma() round once or twice, so only a device that is known to round
 // once uses it. Elsewhere the two operations are `precise`, which fma() cannot be.
@@ -37,6 +55,8 @@ spirv_execution_mode(capabilities = [4466], 4461, 32);
 #define DIGITS_f64 53
 #define HIGH_f32(v) floatBitsToUint(v)
 #define HIGH_f64(v) unpackDouble2x32(v).y
+#define LOW_f32(v) floatBitsToUint(v)
+#define LOW_f64(v) unpackDouble2x32(v).x
 #define WITH_HIGH_f32(v, word) uintBitsToFloat(word)
 #define WITH_HIGH_f64(v, word) packDouble2x32(uvec2(unpackDouble2x32(v).x, word))
 
@@ -51,9 +71,13 @@ spirv_execution_mode(capabilities = [4466], 4461, 32);
 #define INFINITE_f32 0x7F800000u
 #define INFINITE_f64 0x7FF00000u
 
-// TWO_TO is 2^n, which must be a normal number.
+// TWO_TO is 2^n, and TIMES_TWO_TO is v * 2^n. Operands and results must be normal numbers.
+#define TIMES_TWO_TO_f32(v, n) WITH_HIGH_f32(v, HIGH_f32(v) + (uint(n) << SHIFT_f32))
+#define TIMES_TWO_TO_f64(v, n) WITH_HIGH_f64(v, HIGH_f64(v) + (uint(n) << SHIFT_f64))
 #define TWO_TO_f32(n) uintBitsToFloat(WORD_f32(n))
 #define TWO_TO_f64(n) packDouble2x32(uvec2(0u, WORD_f64(n)))
+
+#define LN2 0.69314718055994531LF
 #define INF_f32 uintBitsToFloat(INFINITE_f32)
 #define INF_f64 packDouble2x32(uvec2(0u, INFINITE_f64))
 #define NAN_f32 uintBitsToFloat(0x7FC00000u)

@@ -216,6 +216,10 @@ private:
                 key(member.name);
                 elements(*inner.element, data + member.offset, inner.shape, inner.strides);
             });
+        } else if (is_complex(type.scalar)) {
+            const TypePtr part = layout::part_of(type);
+            sequence('[', 2, ']',
+                     [&](std::uint64_t i) { element(*part, data + (i * part->size)); });
         } else if (type.scalar == Scalar::boolean) {
             add(load<bool>(type, data), 0);
         } else if (type.scalar == Scalar::f64) {

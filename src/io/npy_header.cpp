@@ -16,9 +16,9 @@ namespace {
 
 using text::cat;
 
-constexpr std::array stored_scalars{Scalar::boolean, Scalar::i8,  Scalar::u8,  Scalar::i16,
-                                    Scalar::u16,     Scalar::i32, Scalar::u32, Scalar::i64,
-                                    Scalar::u64,     Scalar::f16, Scalar::f32, Scalar::f64};
+constexpr std::array stored_scalars{
+    Scalar::boolean, Scalar::i8,  Scalar::u8,  Scalar::i16, Scalar::u16, Scalar::i32, Scalar::u32,
+    Scalar::i64,     Scalar::u64, Scalar::f16, Scalar::f32, Scalar::f64, Scalar::c64, Scalar::c128};
 
 /// Returns NumPy's code for a scalar, such as "f4". The format has none for bfloat16 or 8-bit
 /// floats, so they get the code of the unsigned integer of their size.
@@ -27,6 +27,7 @@ std::string code_of(Scalar scalar) {
     if (scalar == Scalar::boolean) kind = 'b';
     if (is_signed_integer(scalar)) kind = 'i';
     if (scalar == Scalar::f16 || scalar == Scalar::f32 || scalar == Scalar::f64) kind = 'f';
+    if (is_complex(scalar)) kind = 'c';
     return cat(kind, size_of(scalar));
 }
 
@@ -159,9 +160,9 @@ private:
         for (const Scalar scalar : stored_scalars) {
             if (code == code_of(scalar)) return scalar_type(scalar, {.swapped = descr[0] == '>'});
         }
-        throw Error(
-            cat("it holds the type '", descr.substr(0, 40),
-                "', which no shader has. Save booleans, integers or floats, or structs of them."));
+        throw Error(cat("it holds the type '", descr.substr(0, 40),
+                        "', which no shader has. Save booleans, integers, floats or complex "
+                        "numbers, or structs of them."));
     }
 
     /// Parses the rest of a field's or subarray's tuple, up to its closing parenthesis. Returns

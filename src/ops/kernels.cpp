@@ -7,6 +7,7 @@
 #include "runtime/device_cache.hpp"
 #include "runtime/kernel/builtin_kernel.hpp"
 #include "support/embedded.hpp"
+#include "support/scalars.hpp"
 
 namespace pumice::ops {
 namespace {
@@ -101,6 +102,7 @@ bool stores(Scalar scalar, const DeviceInfo& device) {
 }
 
 bool computes_with(Scalar scalar, const DeviceInfo& device) {
+    scalar = real_type_of(scalar);
     if (scalar == Scalar::boolean || size_of(scalar) == 4) return true;
     if (scalar == Scalar::f16) return device.has("shaderFloat16");
     if (scalar == Scalar::bf16) return device.has("shaderBFloat16Type");

@@ -5,6 +5,9 @@
 #include <nanobind/stl/string.h>
 
 #include <algorithm>
+#include <array>
+#include <memory>
+#include <utility>
 
 #include "convert/arguments.hpp"
 #include "convert/numpy.hpp"
@@ -87,6 +90,7 @@ private:
 
     Value convert_other(nb::handle object, const Location& location) {
         PyObject* raw = object.ptr();
+        if (PyComplex_Check(raw)) return complex(object);
         if (!PyUnicode_Check(raw) && !PyType_Check(raw)) {
             if (PyTuple_Check(raw) && nb::hasattr(object, "_fields"))
                 return attributes(object, object.attr("_fields"), location);
@@ -121,6 +125,15 @@ private:
 
     static Value real(nb::handle number) {
         return PyFloat_AsDouble(steal_or_throw(PyNumber_Float(number.ptr())).ptr());
+    }
+
+    /// Returns a complex number as a read-only Array of no dimensions.
+    static Value complex(nb::handle number) {
+        auto parts = std::make_shared<std::array<double, 2>>(
+            std::array{PyComplex_RealAsDouble(number.ptr()), PyComplex_ImagAsDouble(number.ptr())});
+        Array array = Array::view(std::as_const(*parts).data(), scalar_type(Scalar::c128), {});
+        array.owner = std::move(parts);
+        return array;
     }
 
     static Value integer(nb::handle object, const Location& location) {

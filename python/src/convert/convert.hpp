@@ -14,11 +14,11 @@ namespace pumice::python {
 
 namespace nb = nanobind;
 
-/// Converts an object to a Value. It takes numbers and NumPy scalars; lists, tuples and ranges;
-/// mappings, dataclasses and named tuples; `bytes`, `bytearray` and memoryviews of bytes (as
-/// Bytes); Resources; CUDA tensors; and whatever `try_array` takes. Arrays are viewed, not copied.
-/// A Value that is made from mutable containers gets a Receiver. Paths in messages start with
-/// `name`.
+/// Converts an object to a Value. It takes numbers and NumPy scalars (a complex one becomes an
+/// Array of no dimensions); lists, tuples and ranges; mappings, dataclasses and named tuples;
+/// `bytes`, `bytearray` and memoryviews of bytes (as Bytes); Resources; CUDA tensors; and whatever
+/// `try_array` takes. Arrays are viewed, not copied. A Value that is made from mutable containers
+/// gets a Receiver. Paths in messages start with `name`.
 Value to_value(nb::handle object, std::string_view name = "value");
 
 /// Views a NumPy array, a CPU tensor (DLPack), or an object with `__array__` or the buffer

@@ -13,14 +13,13 @@
 #include "convert/convert.hpp"
 #include "convert/numpy.hpp"
 #include "pumice/error.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice::python {
 namespace {
 
 using text::cat;
-
-constexpr auto scalar_count = static_cast<std::size_t>(Scalar::pointer);
 
 std::string text_of(nb::handle object) { return nb::cast<std::string>(nb::str(object)); }
 
@@ -53,14 +52,14 @@ TypePtr translate(nb::handle dtype, std::uint32_t depth, const std::string& path
     const std::string name = text_of(dtype.attr("name"));
     for (std::size_t i = 0; i < scalar_count; ++i) {
         const auto scalar = static_cast<Scalar>(i);
-        if (name == name_of(scalar)) {
+        if (scalar != Scalar::pointer && name == name_of(scalar)) {
             return scalar_type(scalar, {.swapped = !nb::cast<bool>(dtype.attr("isnative"))});
         }
     }
-    throw BindingError(
-        cat("No shader has the dtype ", text_of(dtype),
-            path.empty() ? "" : cat(" of the field '", path, "'"),
-            ". Use booleans, integers or floats of up to 64 bits, or structs of them."));
+    throw BindingError(cat("No shader has the dtype ", text_of(dtype),
+                           path.empty() ? "" : cat(" of the field '", path, "'"),
+                           ". Use booleans, integers or floats of up to 64 bits, complex numbers, "
+                           "or structs of them."));
 }
 
 nb::object make_scalar_dtype(Scalar scalar) {

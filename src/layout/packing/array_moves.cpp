@@ -32,11 +32,17 @@ public:
     /// Adds the moves between `place` and `host`, nested in the `loops` of the enclosing arrays.
     void match(Elements place, const HostElements& host, std::vector<Loop> loops) {
         place = open(std::move(place), names_in(host.type));
+        std::optional<Axis> pair;
+        if (is_complex(host.type.scalar) && ends_in_float_pair(place)) {
+            pair = place.axes.back();
+            place.axes.pop_back();
+        }
         const auto known_length = length_;
         const auto axes = fit(place.axes, host.shape, length_);
         // Accept an empty array of any type: the dtype of `numpy.array([])` means nothing.
         if (axes && host.shape.size() == 1 && host.shape[0] == 0) return;
         if (!axes || place.type->kind != host.type.kind) {
+            if (pair) place.axes.push_back(*pair);
             throw mismatch(
                 place, host, known_length,
                 axes && place.type->kind == Kind::structure
@@ -53,6 +59,10 @@ public:
         const bool packing = direction_ == Direction::pack;
         const Type& from = packing ? host.type : *place.type;
         const Type& to = packing ? *place.type : host.type;
+        if (pair || is_complex(to.scalar)) {
+            add_complex(place, host, std::move(loops), pair.has_value());
+            return;
+        }
         const auto conversion = Conversion::between(from, to);
         if (!conversion) {
             throw mismatch(
@@ -70,6 +80,27 @@ private:
         if (std::ranges::find(move.loops, 0U, &Loop::count) == move.loops.end() && move.unit > 0) {
             moves_.push_back(std::move(move));
         }
+    }
+
+    /// Adds the moves that fill complex numbers, or a shader's pairs of floats, part by part. A
+    /// real source gives imaginary parts of zero.
+    void add_complex(const Elements& place, const HostElements& host, std::vector<Loop> loops,
+                     bool place_is_pair) {
+        const bool packing = direction_ == Direction::pack;
+        const bool complex_place = is_complex(place.type->scalar);
+        const bool complex_host = is_complex(host.type.scalar);
+        const Type place_part = complex_place ? *part_of(*place.type) : *place.type;
+        const Type host_part = complex_host ? *part_of(host.type) : host.type;
+        const Type& to = packing ? place_part : host_part;
+        // Every real type converts to a float.
+        const Conversion conversion =
+            Conversion::between(packing ? host_part : place_part, to).value_or(Conversion());
+        const bool both = complex_host && (complex_place || place_is_pair);
+        if (both) loops.push_back({2, place_part.size, static_cast<std::int64_t>(host_part.size)});
+        add({place.offset, host.data, place_part.size, conversion, loops});
+        if (both) return;
+        add({place.offset + (packing ? to.size : 0), host.data + (packing ? 0 : to.size),
+             place_part.size, Conversion::to_zero(to.scalar), std::move(loops)});
     }
 
     void match_structs(const Elements& place, const HostElements& host,
@@ -145,6 +176,12 @@ std::vector<Move> array_moves(Elements place, const Array& array, Direction dire
     std::vector<Move> moves = matcher.take();
     merge(moves);
     return moves;
+}
+
+bool ends_in_float_pair(const Elements& place) {
+    return place.type->kind == Kind::scalar && is_float(place.type->scalar) &&
+           !place.axes.empty() && place.axes.back().kind == Kind::vector &&
+           place.axes.back().count == 2 && place.axes.back().stride == place.type->size;
 }
 
 HostNames names_in(const Type& element) {

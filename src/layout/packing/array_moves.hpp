@@ -20,6 +20,10 @@ enum class Direction : std::uint8_t { pack, unpack };
 std::vector<Move> array_moves(Elements place, const Array& array, Direction direction,
                               std::optional<std::uint64_t>& length);
 
+/// Returns whether the innermost axis of an opened place is a vector of two floats, which is how
+/// shaders hold a complex number.
+bool ends_in_float_pair(const Elements& place);
+
 /// Returns the member names of `element`, or nothing if it is not a struct.
 HostNames names_in(const Type& element);
 

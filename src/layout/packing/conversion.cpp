@@ -183,6 +183,11 @@ void copy_scalars(Target to, Source from, std::uint64_t count) {
     copy_strided(to, from, count, sizeof(T));
 }
 
+template <class T>
+void zeros(Target to, Source /*from*/, std::uint64_t count) {
+    for (std::uint64_t i = 0; i < count; ++i) std::memset(to[i], 0, sizeof(T));
+}
+
 /// Returns whether any value has one of `outside_bits` set after `bias` is added to it.
 template <class T>
 bool any_outside(Source from, std::uint64_t count, T bias, T outside_bits) {
@@ -212,6 +217,10 @@ bool same_bits(Scalar a, Scalar b) {
     if (is_float(b)) std::swap(a, b);
     return (a == Scalar::bf16 && b == Scalar::u16) ||
            ((a == Scalar::f8e4m3 || a == Scalar::f8e5m2) && b == Scalar::u8);
+}
+
+TypePtr part_of(const Type& complex) {
+    return scalar_type(real_type_of(complex.scalar), {.swapped = complex.swapped});
 }
 
 std::uint64_t highest(Scalar integer) {
@@ -257,6 +266,7 @@ void copy_strided(Target to, Source from, std::uint64_t count, std::uint64_t siz
 }
 
 std::optional<Conversion> Conversion::between(const Type& from, const Type& to) {
+    if (is_complex(from.scalar) || is_complex(to.scalar)) return std::nullopt;
     Conversion result;
     const Scalar source = result.from_ = as_number(from.scalar);
     const Scalar target = result.to_ = as_number(to.scalar);
@@ -298,6 +308,15 @@ std::optional<Conversion> Conversion::between(const Type& from, const Type& to) 
         const std::uint64_t inside = std::min(highest(source), highest(target)) + result.bias_;
         result.outside_bits_ = ~inside & (~std::uint64_t{0} >> (64 - (8 * from.size)));
     }
+    return result;
+}
+
+Conversion Conversion::to_zero(Scalar to) {
+    Conversion result;
+    result.from_ = result.to_ = to;
+    result.from_size_ = 0;
+    result.add(with_unsigned(size_of(to), []<class T>(T) -> ConvertFunction { return zeros<T>; }),
+               size_of(to));
     return result;
 }
 

@@ -35,6 +35,9 @@ using Target = Strided<std::byte>;
 /// that holds its raw bits in languages that lack the type.
 bool same_bits(Scalar a, Scalar b);
 
+/// Returns the type of a complex scalar's two parts, in its byte order.
+TypePtr part_of(const Type& complex);
+
 /// These return the least and the greatest value of an integer type.
 std::int64_t lowest(Scalar integer);
 std::uint64_t highest(Scalar integer);
@@ -50,8 +53,10 @@ public:
 
     /// Returns the conversion between two scalar types. Returns nothing for a float to an integer
     /// or a boolean, and for an integer to a boolean. Pairs with `same_bits` are copied as raw
-    /// bits.
+    /// bits. A complex type has no conversion: convert each `part_of` it.
     static std::optional<Conversion> between(const Type& from, const Type& to);
+    /// Returns the conversion that gives a zero of the float type `to`, whatever the source holds.
+    static Conversion to_zero(Scalar to);
 
     bool identity() const { return step_count_ == 0; }
     /// Returns whether the source is an integer type with values that the target cannot hold.

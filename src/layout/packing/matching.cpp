@@ -38,8 +38,16 @@ TypePtr in_native_order(const TypePtr& type) {
     return native;
 }
 
-/// An ElementFinder chooses one element type for all the values in nested lists. It prefers floats
-/// to integers and integers to booleans, and then the widest type.
+/// Returns the element type that an Array gives a Buffer. One complex number, which is a read-only
+/// Array of no dimensions, becomes complex64 as one float becomes float32.
+TypePtr element_for(const Array& array) {
+    const bool number = array.element && array.element->scalar == Scalar::c128 &&
+                        array.shape.empty() && !array.writable;
+    return number ? scalar_type(Scalar::c64) : array.element;
+}
+
+/// An ElementFinder chooses one element type for all the values in nested lists. It prefers complex
+/// numbers to floats, floats to integers and integers to booleans, and then the widest type.
 class ElementFinder {
 public:
     void add(const Value& value, std::uint32_t depth = 0) {
@@ -49,7 +57,7 @@ public:
             if (depth > max_type_depth) return;
             for (const Value& item : *list) add(item, depth + 1);
         } else if (const auto* array = value.get_if<Array>()) {
-            add(array->element);
+            add(element_for(*array));
         } else if (value.get_if<double>() != nullptr) {
             add(real_);
         } else if (value.get_if<bool>() != nullptr) {
@@ -65,17 +73,20 @@ public:
 
     /// Returns the chosen type. A float of under 32 bits becomes float32 if the lists mix it with
     /// another type, whose values it might not hold.
-    const TypePtr& element() const {
+    TypePtr element() const {
         if (!element_) return real_;
+        if (is_complex(element_->scalar) && has_float64_) return scalar_type(Scalar::c128);
         return mixed_ && is_float(element_->scalar) && element_->size < real_->size ? real_
                                                                                     : element_;
     }
 
 private:
     static std::pair<int, std::uint64_t> rank(const Type& type) {
+        if (is_complex(type.scalar)) return {3, type.size};
         return {(is_float(type.scalar) ? 2 : 0) + (is_integer(type.scalar) ? 1 : 0), type.size};
     }
     void add(const TypePtr& element) {
+        has_float64_ = has_float64_ || element->scalar == Scalar::f64;
         mixed_ = mixed_ || (element_ && element->scalar != element_->scalar);
         if (!element_ || (element != element_ && rank(*element) > rank(*element_)))
             element_ = element;
@@ -86,6 +97,7 @@ private:
     TypePtr real_ = scalar_type(Scalar::f32);
     TypePtr element_;
     bool mixed_ = false;
+    bool has_float64_ = false;
 };
 
 void add_runs(const Type& type, std::uint64_t offset, std::vector<ByteRun>& runs) {
@@ -118,7 +130,8 @@ TypePtr buffer_type(const Value& value) {
     if (const auto* bytes = value.get_if<Bytes>()) {
         return buffer_type({bytes->data.count()}, scalar_type(Scalar::u8));
     }
-    if (const auto* array = value.get_if<Array>()) return buffer_type(array->shape, array->element);
+    if (const auto* array = value.get_if<Array>())
+        return buffer_type(array->shape, element_for(*array));
     const Shape shape = probe(value).shape;
     ElementFinder finder;
     finder.add(value);

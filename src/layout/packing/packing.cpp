@@ -11,6 +11,7 @@
 #include "layout/types/shapes.hpp"
 #include "support/checked.hpp"
 #include "support/runtime_array.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice::layout {
@@ -226,6 +227,12 @@ private:
     }
 
     void put(const Type& type, std::uint64_t offset, const Value& value) {
+        if (is_complex(type.scalar) && is_number(value)) {
+            const TypePtr part = part_of(type);
+            const auto real = encode(*part, value);
+            plan_.numbers.put(offset, std::span(real).first(part->size));
+            return;
+        }
         const auto* resource = value.get_if<Resource>();
         const auto bytes =
             resource != nullptr && type.scalar == Scalar::pointer && address_of_
@@ -254,10 +261,10 @@ private:
         // The elements of a list that are records or bytes may each fill several axes.
         const bool bytes = found.leaf->get_if<Bytes>() != nullptr;
         if (bytes && place.axes.empty() && place.type->kind == Kind::array) {
-            const Type& array = *place.type;
-            place = {array.element.get(),
+            const Type& outer = *place.type;
+            place = {outer.element.get(),
                      place.offset,
-                     {{array.count, array.stride, Kind::array, array.runtime_length}}};
+                     {{outer.count, outer.stride, Kind::array, outer.runtime_length}}};
             found.shape.resize(1);
         } else {
             place = open(std::move(place), names_in(*found.leaf));
@@ -265,6 +272,12 @@ private:
         const bool record = found.leaf->get_if<Record>() != nullptr;
         while (record && found.shape.size() < place.axes.size()) {
             found.shape.push_back(place.axes[found.shape.size()].count);
+        }
+
+        const auto* array = found.leaf->get_if<Array>();
+        if (array != nullptr && array->element && is_complex(array->element->scalar) &&
+            ends_in_float_pair(place)) {
+            found.shape.push_back(2);
         }
 
         const bool nameless = place.type->kind == Kind::structure && is_number(*found.leaf);
@@ -354,7 +367,7 @@ private:
 Packing::Packing(const TypePtr& target, const Value& value, std::string_view path,
                  const AddressOf& address_of, std::vector<Leaf>* leaves)
     : size_(target->size) {
-    if (target->kind == Kind::scalar && is_number(value)) {
+    if (target->kind == Kind::scalar && !is_complex(target->scalar) && is_number(value)) {
         at_root(path, [&] { scalar_ = encode(*target, value); });
         if (leaves != nullptr) leaves->push_back({&value, {target.get(), 0, {}}});
         return;

@@ -10,6 +10,7 @@
 #include "layout/types/shapes.hpp"
 #include "pumice/error.hpp"
 #include "support/runtime_array.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice::layout {
@@ -92,7 +93,10 @@ RoundTrip::RoundTrip(TypePtr target, const Value& value, std::string_view path,
     marked_.resize(leaves_.size());
     for (std::size_t i = 0; i < leaves_.size(); ++i) {
         const auto* array = leaves_[i].value->get_if<Array>();
-        if (array == nullptr || !array->writable || array->element->scalar != Scalar::f64) continue;
+        if (array == nullptr || !array->writable ||
+            real_type_of(array->element->scalar) != Scalar::f64) {
+            continue;
+        }
         const Footprint footprint = footprint_of(leaves_[i]);
         if (footprint.size == 0 || overlaps_itself(*array) ||
             !is_write_only(footprint.begin, footprint.end())) {

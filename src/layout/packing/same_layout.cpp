@@ -99,6 +99,12 @@ void compare(Elements declared, Elements actual, bool may_be_longer) {
     declared = open(std::move(declared), names_in(*open(actual, std::nullopt).type));
     actual = open(std::move(actual), names_in(*declared.type));
 
+    if (is_complex(actual.type->scalar) && ends_in_float_pair(declared)) {
+        // The plain scalar types live as long as the program.
+        actual.type = scalar_type(real_type_of(actual.type->scalar)).get();
+        actual.axes.push_back({2, actual.type->size, Kind::vector});
+    }
+
     const bool empty = actual.axes.size() == 1 && actual.axes[0].count == 0;
     if (empty && !declared.axes.empty() && declared.axes[0].runtime_length) return;
     const Type& wanted = *declared.type;

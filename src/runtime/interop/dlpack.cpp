@@ -43,6 +43,8 @@ constexpr auto type_codes = std::to_array<std::pair<Scalar, DLDataTypeCode>>({
     {Scalar::bf16, kDLBfloat},
     {Scalar::f8e4m3, kDLFloat8_e4m3fn},
     {Scalar::f8e5m2, kDLFloat8_e5m2},
+    {Scalar::c64, kDLComplex},
+    {Scalar::c128, kDLComplex},
 });
 
 DLDataType data_type_of(Scalar scalar) {
@@ -57,7 +59,7 @@ Scalar scalar_of(DLDataType type) {
     }
     throw BindingError(text::cat("No shader has the tensor's element type (DLPack code ", type.code,
                                  ", ", type.bits,
-                                 " bits). Use booleans, integers or real floats."));
+                                 " bits). Use booleans, integers, floats or complex numbers."));
 }
 
 layout::Elements elements_of(const Type& type, std::uint64_t offset = 0) {

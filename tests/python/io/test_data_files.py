@@ -108,7 +108,7 @@ def test_field_names_are_read_as_numpy_wrote_them(cli, tmp_path, name):
         (b"\x93NUMPY\2\0\xff\xff\xff\xff", "the limit is 4 MiB"),
         (npy(np.ones(9))[:40], "cut short in its header"),
         (npy(np.ones(9))[:-1], "needs 72 bytes"),
-        (npy(np.ones(2, complex)), "'<c16'"),
+        (npy(np.ones(2, "M8[s]")), "'<M8[s]'"),
         (npy(np.array([None])), "'|O'"),
         (with_header("{'descr': '<f4', 'shape': (2,)}"), "fortran_order"),
         (described(shape="(-2,)"), "header is damaged"),

@@ -220,7 +220,7 @@ def records(*fields):
         ("floats", np.ma.masked_array([1.0, 2.0], [False, True]), ["'floats'", "mask"]),
         ("floats", {1.0, 2.0}, ["'floats'", "set"]),
         ("floats", RocmTensor(np.ones(3)), ["'floats'", "CPU"]),
-        ("floats", HostTensor(np.ones(3, complex)), ["'floats'", "element type"]),
+        ("floats", HostTensor(np.ones(3, complex)), ["'floats'", "complex128"]),
     ],
 )
 def test_an_error_gives_the_path_what_was_expected_and_what_came(shader, name, value, words):

@@ -226,7 +226,7 @@ def test_a_future_holds_the_contents_of_its_time(rng):
         (lambda: pm.Buffer.zeros((2, -3)), ValueError, "shape cannot be negative"),
         (lambda: pm.Buffer.zeros("23"), TypeError, "shape must be"),
         (lambda: pm.Buffer.zeros((2**40, 2**40)), pm.LimitError, "limit|64 bits"),
-        (lambda: pm.Buffer.zeros(2, complex), pm.BindingError, "complex"),
+        (lambda: pm.Buffer.zeros(2, "M8[s]"), pm.BindingError, "datetime64"),
     ],
 )
 def test_bad_arguments(make, error, words):

@@ -21,7 +21,7 @@ class LimitError(Error):
     """Something is larger than the device, or pumice, allows."""
 
 
-class BoundsError(Error):
+class BoundsError(Error, builtins.IndexError):
     """Checked mode, an epilogue or an array of indices found an index out of bounds."""
 
 

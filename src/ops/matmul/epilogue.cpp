@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "array/index_faults.hpp"
 #include "ops/matmul/epilogue_arrays.hpp"
-#include "ops/matmul/index_faults.hpp"
 #include "ops/operands.hpp"
 #include "pumice/error.hpp"
 #include "support/scanning.hpp"
@@ -69,11 +69,11 @@ bool Epilogue::reads(const Buffer& buffer) const {
 
 void Epilogue::check_indices(const ResultShape& shape, const Device& device) {
     checked_expression_ = with_index_checks(expression_, arrays_, shape, device);
-    if (checked_expression_) faults_ = device.attachment<IndexFaults>().buffer();
+    if (checked_expression_) faults_ = device.attachment<array::IndexFaults>().buffer();
 }
 
 void Epilogue::ignore_faults() {
-    if (faults_) faults_ = scratch_words(IndexFaults::record_words, faults_->device());
+    if (faults_) faults_ = scratch_words(array::IndexFaults::record_words, faults_->device());
 }
 
 std::string Epilogue::function(bool with_checks) const {

@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "ops/matmul/index_faults.hpp"
+#include "array/index_faults.hpp"
 #include "pumice/error.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
@@ -92,8 +92,9 @@ public:
         for (const Subscript& subscript : subscripts_) {
             if (is_safe(subscript)) continue;
             any = true;
-            const std::uint32_t site =
-                device.attachment<IndexFaults>().add_site(describe(subscript));
+            const std::uint32_t site = device.attachment<array::IndexFaults>().add_site(
+                {"matmul: out-of-bounds read of " + describe(subscript),
+                 "The product is not valid. Guard the index with `?:`, or bind more data."});
             replacements[subscript.open] = "[pumice_index((";
             replacements[subscript.close] =
                 text::cat("), ", length_code(subscript, unchecked), ", ", site, "u)]");

@@ -1,4 +1,4 @@
-#include "ops/matmul/index_faults.hpp"
+#include "array/index_faults.hpp"
 
 #include <atomic>
 #include <cstring>
@@ -9,7 +9,7 @@
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
 
-namespace pumice::ops {
+namespace pumice::array {
 
 IndexFaults::IndexFaults(const Device& device)
     : record_(
@@ -18,11 +18,11 @@ IndexFaults::IndexFaults(const Device& device)
     fault_check_.emplace(device.context()->stream(), [this] { throw_if_recorded(); });
 }
 
-std::uint32_t IndexFaults::add_site(const std::string& description) {
+std::uint32_t IndexFaults::add_site(const Site& site) {
     const std::scoped_lock lock(mutex_);
-    auto site = static_cast<std::uint32_t>(std::hash<std::string>()(description));
-    while (site == 0 || sites_.try_emplace(site, description).first->second != description) ++site;
-    return site;
+    auto number = static_cast<std::uint32_t>(std::hash<std::string>()(site.fault));
+    while (number == 0 || sites_.try_emplace(number, site).first->second != site) ++number;
+    return number;
 }
 
 Buffer IndexFaults::buffer() const {
@@ -35,12 +35,10 @@ void IndexFaults::throw_if_recorded() {
     const std::atomic_ref first(words[0]);
     const std::uint32_t site = first.load() != 0 ? first.exchange(0) : 0;
     if (site == 0) return;
-    const std::int64_t index =
-        words[3] != 0 ? std::int64_t{static_cast<std::int32_t>(words[1])} : std::int64_t{words[1]};
+    const auto index = static_cast<std::int64_t>(std::uint64_t{words[3]} << 32U | words[1]);
     const std::scoped_lock lock(mutex_);
-    throw BoundsError(text::cat(
-        "matmul: out-of-bounds read of ", sites_[site], ": index ", index, ", but its length is ",
-        words[2], ".\n  The product is not valid. Guard the index with `?:`, or bind more data."));
+    throw BoundsError(text::cat(sites_[site].fault, ": index ", index, ", but its length is ",
+                                words[2], ".\n  ", sites_[site].consequence));
 }
 
-}  // namespace pumice::ops
+}  // namespace pumice::array

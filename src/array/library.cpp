@@ -175,7 +175,8 @@ std::uint32_t cost_of(const Routine& routine) {
     return cost;
 }
 
-std::string with_library(std::string_view code, const DeviceInfo& device) {
+std::string with_library(std::string_view code, const DeviceInfo& device,
+                         std::string_view directives) {
     std::string linked;
     std::set<const Routine*> seen;
     Library::get().link(code, seen, linked);
@@ -194,7 +195,7 @@ std::string with_library(std::string_view code, const DeviceInfo& device) {
                         "\n");
     return text::cat(shader, "#define VENDOR_ID ", device.vendor_id, "\n#define ON_CPU ",
                      device.kind == DeviceKind::cpu ? "1" : "0", "\n",
-                     runtime::array_declarations(device), prelude, linked, code);
+                     runtime::array_declarations(device), prelude, directives, linked, code);
 }
 
 }  // namespace pumice::array

@@ -48,7 +48,9 @@ std::string_view glsl_type_of(Scalar type);
 const Routine* find_routine(std::string_view function, Scalar type);
 
 /// Returns a whole shader: the directives that set up a device's arithmetic and the macros of
-/// arrays.glsl, then the routines that `code` uses, and then `code`.
-std::string with_library(std::string_view code, const DeviceInfo& device);
+/// arrays.glsl, then the routines that `code` uses, and then `code`. Any `directives` of the
+/// kernel's own go before the routines.
+std::string with_library(std::string_view code, const DeviceInfo& device,
+                         std::string_view directives = {});
 
 }  // namespace pumice::array

@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <cctype>
+#include <charconv>
 #include <map>
 #include <set>
 #include <stdexcept>
@@ -18,9 +19,9 @@ namespace pumice::array {
 namespace {
 
 constexpr std::array library_files{
-    "arithmetic.glsl",   "comparisons.glsl",       "complex.glsl",      "conversions.glsl",
-    "coefficients.glsl", "complex_functions.glsl", "exponentials.glsl", "trigonometry.glsl",
-    "floats.glsl",       "reduction.glsl"};
+    "arithmetic.glsl",        "coefficients.glsl", "comparisons.glsl",  "complex.glsl",
+    "complex_functions.glsl", "conversions.glsl",  "exponentials.glsl", "floats.glsl",
+    "reduction.glsl",         "trigonometry.glsl"};
 
 struct Spelling {
     std::string_view suffix, glsl;
@@ -75,6 +76,20 @@ std::string_view take_until(std::string_view& text, std::string_view separator) 
     const std::string_view taken = text.substr(0, text.find(separator));
     text.remove_prefix(std::min(text.size(), taken.size() + separator.size()));
     return taken;
+}
+
+bool names_float64(std::string_view code) {
+    return code.find("double") != std::string_view::npos ||
+           code.find("dvec") != std::string_view::npos;
+}
+
+/// Returns the major version of NVIDIA's own driver, or 0 if the device has another driver.
+int nvidia_driver_version(const DeviceInfo& device) {
+    std::string_view driver = device.driver;
+    if (take_until(driver, " ") != "NVIDIA") return 0;
+    int version = 1;
+    std::from_chars(driver.data(), driver.data() + driver.size(), version);
+    return version;
 }
 
 class Library {
@@ -187,13 +202,9 @@ std::string with_library(std::string_view code, const DeviceInfo& device,
         if (prelude.find("HAS_" + feature) != std::string_view::npos)
             shader += text::cat("#define HAS_", feature, "\n");
     }
-    const auto has_float64 = [](std::string_view text) {
-        return text.find("double") != std::string_view::npos ||
-               text.find("dvec") != std::string_view::npos;
-    };
-    shader += text::cat("#define WIDEST_FLOAT ", has_float64(code) || has_float64(linked) ? 64 : 32,
-                        "\n");
-    return text::cat(shader, "#define VENDOR_ID ", device.vendor_id, "\n#define ON_CPU ",
+    const int widest_float = names_float64(code) || names_float64(linked) ? 64 : 32;
+    return text::cat(shader, "#define WIDEST_FLOAT ", widest_float, "\n#define NVIDIA_DRIVER ",
+                     nvidia_driver_version(device), "\n#define ON_CPU ",
                      device.kind == DeviceKind::cpu ? "1" : "0", "\n",
                      runtime::array_declarations(device), prelude, directives, linked, code);
 }

@@ -1,7 +1,9 @@
 // Arithmetic on booleans, integers and real floats. library.hpp explains the format.
 //
-// Floating-point routines are `precise`, so that a driver neither fuses nor reorders operations, and
-// a result is the same whichever other operations share its kernel.
+// Floating-point routines are `precise`, so that a driver neither fuses nor reorders operations,
+// and a result is the same whichever other operations share its kernel. glslang does not follow
+// `precise` from a result through an out parameter or a swizzled call such as HIGH_f64, so a
+// variable that takes such a path is `precise` itself.
 
 //= add_bool
 bool add_bool(bool a, bool b) { return a || b; }
@@ -101,28 +103,42 @@ T pow_$(T base, T exponent) {
 // Returns a / b, correctly rounded, for moderate operands or a dividend of zero. Vulkan allows its
 // division an error of 2.5 ulp, so on a GPU an exact residual corrects it.
 precise T quotient_$(T a, T b) {
-#if ROUNDS_$
+#if ON_CPU || DIVIDES_$
     return a / b;
 #else
-    const T rough = T(1) / b, inverse = MAD(residual_$(T(1), b, rough), rough, rough);
-    const T estimate = a * inverse;
-    return copysign_$(MAD(residual_$(a, b, estimate), inverse, estimate), estimate);
+    T inverse = T(1) / b;
+    // Vulkan promises no more for float64 than for float32.
+    if (DIGITS_$ > 24) inverse = MAD(MAD(-b, inverse, T(1)), inverse, inverse);
+    const T estimate = a * inverse, close = MAD(residual_$(a, b, estimate), inverse, estimate);
+    // Near a tie, the neighbour on the side of the residual may be closer still.
+    const T miss = residual_$(a, b, close), other = MAD(miss, T(1.5) * inverse, close);
+    return copysign_$(abs(MAD(close - other, b, miss)) < abs(miss) ? other : close, estimate);
 #endif
 }
 
 //= rough_quotient_f32
-// Returns a / b within a few ulp, for a moderate divisor.
-precise float rough_quotient_f32(float a, float b) { return a / b; }
+// Returns a / b within a few ulp, for a moderate positive divisor.
+precise float rough_quotient_f32(float a, float b) {
+#if DIVIDES_f32
+    // An exact division takes several times as long.
+    const float inverse_root = inversesqrt(b);
+    return a * inverse_root * inverse_root;
+#else
+    return a / b;
+#endif
+}
 //= rough_quotient_f64
 double rough_quotient_f64(double a, double b) { return quotient_f64(a, b); }
 
 //= divide_$ f32 f64
 precise T divide_$(T a, T b) {
     T ratio = quotient_$(a, b);
-    if (ROUNDS_$ && !FLUSHES_$) return ratio;
+#if DIVIDES_$
+    return ratio;
+#else
     const bool zero = is_zero_$(a), moderate = is_moderate_$(a), in_range = is_moderate_$(ratio);
-    const bool splits = FUSED || ROUNDS_$ || is_moderate_$(b);
-    if ((zero ? ratio == T(0) : moderate && in_range) && splits) return ratio;
+    const bool safe_divisor = ON_CPU == 1 || is_moderate_$(b);
+    if ((zero ? ratio == T(0) : moderate && in_range) && safe_divisor) return ratio;
     int above, below;
     const T top = frexp_$(abs_$(a), above), bottom = frexp_$(abs_$(b), below);
     ratio = quotient_$(top, bottom);
@@ -133,6 +149,7 @@ precise T divide_$(T a, T b) {
     ratio = vanishes ? T(0) : overflows ? INF_$ : ratio;
     if (vanishes && overflows || max(size_a, size_b) > INFINITE_$) ratio = NAN_$;
     return WITH_HIGH_$(ratio, HIGH_$(ratio) | (HIGH_$(a) ^ HIGH_$(b)) & SIGN);
+#endif
 }
 //= reciprocal_$ f32 f64
 T reciprocal_$(T x) { return divide_$(T(1), x); }
@@ -180,11 +197,10 @@ precise T floor_divide_$(T a, T b) {
 //= root_$ f32 f64
 // Returns the square root of a moderate positive number, correctly rounded.
 precise T root_$(T x) {
-#if ROUNDS_$
+#if ON_CPU || ON_NVIDIA && DIGITS_$ > 24
     return sqrt(x);
 #else
     T inverse = inversesqrt(x);
-    // Vulkan promises no more for float64 than for float32.
     if (DIGITS_$ > 24) inverse = MAD(MAD(x * inverse, -inverse, T(1)), T(0.5) * inverse, inverse);
     const T estimate = x * inverse;
     return MAD(residual_$(x, estimate, estimate), T(0.5) * inverse, estimate);
@@ -193,12 +209,15 @@ precise T root_$(T x) {
 
 //= sqrt_$ f32 f64
 precise T sqrt_$(T x) {
-    if (ROUNDS_$ && !FLUSHES_$) return x < T(0) ? NAN_$ : sqrt(x);
+#if ON_NVIDIA && DIGITS_$ > 24
+    return sqrt(x);
+#else
     if (is_moderate_$(x) && x > T(0)) return root_$(x);
     int exponent;
     const T significand = frexp_$(x, exponent);
     const T root = root_$(abs(significand) * T(1 + (exponent & 1))) * TWO_TO_$(exponent >> 1);
     return is_zero_$(x) ? x : signbit_$(x) ? NAN_$ : isfinite_$(x) ? root : x;
+#endif
 }
 
 //= hypot_$ f32 f64

@@ -1,7 +1,7 @@
 // The polynomials and constants of the mathematical functions. library.hpp explains the format.
 //
-// Each polynomial is a least-squares fit at Chebyshev nodes, weighted by its share in the result
-// of the function that uses it. The coefficients were rounded in turn from the constant term up, and
+// Each polynomial is a least-squares fit at Chebyshev nodes, weighted by its share in the result of
+// the function that uses it. The coefficients were rounded in turn from the constant term up, and
 // the rest fitted again. The stated error is relative to that result, before any rounding.
 
 //= exp_series_f32

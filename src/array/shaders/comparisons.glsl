@@ -22,7 +22,10 @@ int compare_unsigned_i64(int64_t a, uint64_t b) {
 
 //= rank_f32
 // Returns a key that orders numbers which the device takes for equal because it flushes them.
-int rank_f32(float x) { return floatBitsToInt(x) < 0 ? int(SIGN) - floatBitsToInt(x) : floatBitsToInt(x); }
+int rank_f32(float x) {
+    const int bits = floatBitsToInt(x);
+    return bits < 0 ? int(SIGN) - bits : bits;
+}
 //= rank_f64
 double rank_f64(double x) { return fraction_f64(x); }
 
@@ -67,12 +70,23 @@ bool minimum_bool(bool a, bool b) { return a && b; }
 T maximum_$(T a, T b) { return max(a, b); }
 //= minimum_$ i32 u32 i64 u64
 T minimum_$(T a, T b) { return min(a, b); }
-//= maximum_$ f32 f64 c64 c128
+//= maximum_f32
+// Compares the bits as integers, which are in reverse order for two negative numbers.
+float maximum_f32(float a, float b) {
+    const int x = floatBitsToInt(a), y = floatBitsToInt(b), high = max(x, y);
+    return any(isnan(vec2(a, b))) ? NAN_f32 : intBitsToFloat(high < 0 ? min(x, y) : high);
+}
+//= minimum_f32
+float minimum_f32(float a, float b) {
+    const uint x = floatBitsToUint(a), y = floatBitsToUint(b), high = max(x, y);
+    return any(isnan(vec2(a, b))) ? NAN_f32 : uintBitsToFloat(high < SIGN ? min(x, y) : high);
+}
+//= maximum_$ f64 c64 c128
 T maximum_$(T a, T b) {
     const bool wins = less_equal_$(b, a), is_nan = isnan_$(a);
     return wins || is_nan ? a : b;
 }
-//= minimum_$ f32 f64 c64 c128
+//= minimum_$ f64 c64 c128
 T minimum_$(T a, T b) {
     const bool wins = less_equal_$(a, b), is_nan = isnan_$(a);
     return wins || is_nan ? a : b;

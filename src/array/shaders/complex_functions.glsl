@@ -1,5 +1,5 @@
-// Mathematical functions of complex numbers, with the branch cuts and special values of C and of the
-// array API standard. library.hpp explains the format.
+// Mathematical functions of complex numbers, with the branch cuts and special values of C and of
+// the array API standard. library.hpp explains the format.
 
 //= times_i_$ c64 c128
 T times_i_$(T z) { return T(negative_@(z.y), z.x); }

@@ -18,7 +18,8 @@ uint64_t to_u64_$(T x) { return uint64_t(x); }
 //= to_f32_$ bool i32 i64 u64 f32
 float to_f32_$(T x) { return float(x); }
 //= to_f32_u32
-// SwiftShader rounds twice from 2^31 on, so a CPU converts the halves, which is exact, and adds them.
+// SwiftShader rounds twice from 2^31 on, so a CPU converts the halves, which is exact, and adds
+// them.
 precise float to_f32_u32(uint x) {
     return ON_CPU == 1 ? float(int(x >> 16)) * 65536.0 + float(int(x & 0xFFFFu)) : float(x);
 }

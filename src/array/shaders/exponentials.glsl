@@ -1,5 +1,5 @@
-// Exponentials, logarithms, powers and hyperbolic functions of real numbers. Vulkan has none of them
-// for float64, and lets those for float32 be far from exact. library.hpp explains the format.
+// Exponentials, logarithms, powers and hyperbolic functions of real numbers. Vulkan has none of
+// them for float64, and lets those for float32 be far from exact. library.hpp explains the format.
 
 //= nearest_multiple_$ f32 f64
 // Returns x * factor rounded to an integer, which must be below 2^22, as a float and as an int.
@@ -24,11 +24,9 @@ precise T reduce_by_ln2_$(T x, inout T tail, out int n) {
     return rest;
 }
 
-//= exp_parts_$ f32 f64
-// Splits e^x into a factor near 1, which it returns, and 2^n. An x so large that no other factor
-// could bring the result into range is clamped. The result for NaN is not defined.
-precise T exp_parts_$(T x, out int n) {
-    x = clamp(x, T(-1.6 * BIAS_$), T(1.6 * BIAS_$));
+//= bounded_exp_parts_$ f32 f64
+// Splits e^x into a factor near 1, which it returns, and 2^n, for |x| up to 1.6 * BIAS.
+precise T bounded_exp_parts_$(T x, out int n) {
     const T count = nearest_multiple_$(x, log2_e_$.x, n);
 #if ON_NVIDIA && DIGITS_$ == 24
     // The hardware's exp2 is within 2 ulp.
@@ -39,12 +37,19 @@ precise T exp_parts_$(T x, out int n) {
 #endif
 }
 
+//= exp_parts_$ f32 f64
+// Splits e^x for any x but NaN. Where x is clamped, no factor could bring the result into range.
+T exp_parts_$(T x, out int n) {
+    return bounded_exp_parts_$(clamp(x, T(-1.6 * BIAS_$), T(1.6 * BIAS_$)), n);
+}
+
 //= exp_$ f32 f64
 T exp_$(T x) {
     int n;
-    const T factor = exp_parts_$(x, n);
+    const T factor = bounded_exp_parts_$(x, n);
     if (abs(x) < T(0.68 * BIAS_$)) return TIMES_TWO_TO_$(factor, n);
-    return isnan_$(x) ? x : scale_$(factor, n, T(0));
+    if (abs(x) < T(BIAS_$)) return scale_$(factor, n, T(0));
+    return isnan_$(x) ? x : signbit_$(x) ? T(0) : INF_$;
 }
 
 //= exp2_$ f32 f64
@@ -93,7 +98,7 @@ T cosh_$(T x) {
 //= tanh_$ f32 f64
 precise T tanh_$(T x) {
     int n;
-    const T factor = exp_parts_$(T(2) * min(abs(x), T(20)), n), square = x * x;
+    const T factor = bounded_exp_parts_$(T(2) * min(abs(x), T(20)), n), square = x * x;
     const T far = T(1) - rough_quotient_$(T(2), MAD(factor, TWO_TO_$(n), T(1)));
     const T near = MAD(x * square, tanh_series_$(square), x), signed_far = copysign_$(far, x);
     return is_negligible_$(x) ? x : abs(x) > T(0.625) ? signed_far : near;
@@ -232,8 +237,8 @@ precise T cbrt_$(T x) {
     precise const float estimate = exp2(log2(float(cube)) * (1.0 / 3.0));
     precise T root = T(estimate);
     [[unroll]] for (int bits = 16; bits < DIGITS_$; bits *= 2) {
-        const T square = root * root;
-        const T miss = MAD(-root, product_error_$(root, root, square), residual_$(cube, square, root));
+        const T square = root * root, lost = product_error_$(root, root, square);
+        const T miss = MAD(-root, lost, residual_$(cube, square, root));
         root += rough_quotient_$(miss, T(3) * square);
     }
     return is_regular_$(x) ? copysign_$(root * TWO_TO_$(third), x) : x;
@@ -267,7 +272,7 @@ precise T erf_$(T x) {
     if (abs(x) >= T(1)) {
         const T size = min(abs(x), T(6)), series = erfc_series_$(quotient_$(T(1), size) - T(0.625));
         int n;
-        const T factor = exp_parts_$(-size * size, n);
+        const T factor = bounded_exp_parts_$(-size * size, n);
         return copysign_$(MAD(-factor * TWO_TO_$(n), series, T(1)), x);
     }
     const bool tiny = are_tiny_$(x, x);

@@ -72,7 +72,8 @@ precise T fraction_$(T x) {
 T frexp_$(T x, out int exponent) {
     const bool subnormal = (HIGH_$(x) & INFINITE_$) == 0u;
     const T lifted = fraction_$(x), normal = subnormal ? lifted : x;
-    exponent = int((HIGH_$(normal) & INFINITE_$) >> SHIFT_$) - (subnormal ? 2 * BIAS_$ - 1 : BIAS_$);
+    const int bias = subnormal ? 2 * BIAS_$ - 1 : BIAS_$;
+    exponent = int((HIGH_$(normal) & INFINITE_$) >> SHIFT_$) - bias;
     return WITH_HIGH_$(normal, HIGH_$(normal) & ~INFINITE_$ | WORD_$(0));
 }
 
@@ -126,7 +127,8 @@ precise T product_error_$(T a, T b, T product) {
 #if FUSED
     return fma(a, b, -product);
 #else
-    const T splitter = T((1 << (DIGITS_$ + 1) / 2) + 1), wide_a = a * splitter, wide_b = b * splitter;
+    const T splitter = T((1 << (DIGITS_$ + 1) / 2) + 1);
+    const T wide_a = a * splitter, wide_b = b * splitter;
     const T a1 = wide_a - (wide_a - a), a2 = a - a1, b1 = wide_b - (wide_b - b), b2 = b - b1;
     return a1 * b1 - product + a1 * b2 + a2 * b1 + a2 * b2;
 #endif

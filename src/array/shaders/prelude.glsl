@@ -1,5 +1,5 @@
-// Goes before the routines in every generated kernel. HAS_ and a feature's name is defined if the
-// device has that feature.
+// Goes before the routines in every generated kernel. library.cpp defines HAS_ and a feature's name
+// if the device has that feature, and WIDEST_FLOAT, ON_CPU and NVIDIA_DRIVER.
 
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_spirv_intrinsics : require
@@ -21,9 +21,11 @@ spirv_execution_mode(capabilities = [4466], 4461, WIDEST_FLOAT);
 spirv_execution_mode(capabilities = [4467], 4462, WIDEST_FLOAT);
 #endif
 
-#define ON_NVIDIA (VENDOR_ID == 0x10DE)
+// NVIDIA_DRIVER is the major version of NVIDIA's own driver, and 0 for any other.
+#define ON_NVIDIA (NVIDIA_DRIVER > 0)
 
-// Whether the device's own arithmetic may take a subnormal number for zero.
+// Whether the device's own arithmetic may take a subnormal number for zero. With the modes above,
+// NVIDIA keeps float32 subnormals in + - * and /, but not in comparisons, conversions or fma().
 #ifdef HAS_shaderDenormPreserveFloat32
 #define FLUSHES_f32 false
 #else
@@ -31,9 +33,10 @@ spirv_execution_mode(capabilities = [4467], 4462, WIDEST_FLOAT);
 #endif
 #define FLUSHES_f64 (!ON_NVIDIA)
 
-// Whether the device's own division and square root are correctly rounded, if they do not flush.
-#define ROUNDS_f32 (ON_CPU == 1)
-#define ROUNDS_f64 (ON_CPU == 1 || ON_NVIDIA)
+// Whether the driver's division is known to be that of IEEE 754 for all operands. A CPU's division
+// and square root are too, except that they may flush.
+#define DIVIDES_f32 (NVIDIA_DRIVER >= 580)
+#define DIVIDES_f64 ON_NVIDIA
 
 // MAD is a * b + c. Vulkan lets fma() round once or twice, so only a device that is known to round
 // once uses it. Elsewhere the two operations are `precise`, which fma() cannot be.
@@ -44,8 +47,8 @@ spirv_execution_mode(capabilities = [4467], 4462, WIDEST_FLOAT);
 #define MAD(a, b, c) ((a) * (b) + (c))
 #endif
 
-// The high word of a float holds its sign, its exponent from bit SHIFT on, and the first bits of its
-// fraction. Routines work on that word, so that float64 needs no 64-bit integers.
+// The high word of a float holds its sign, its exponent from bit SHIFT on, and the first bits of
+// its fraction. Routines work on that word, so that float64 needs no 64-bit integers.
 #define SIGN 0x80000000u
 #define SHIFT_f32 23
 #define SHIFT_f64 20

@@ -12,15 +12,18 @@ uint multiply_add_words(uint a, uint b, uint c, uint d, out uint high) {
 
 //= significand_words_f32
 // Returns the significand of a normal number as an integer, with the low word first.
-uvec2 significand_words_f32(float x) { return uvec2(HIGH_f32(x) & NORMAL_f32 - 1u | NORMAL_f32, 0); }
+uvec2 significand_words_f32(float x) {
+    return uvec2(HIGH_f32(x) & NORMAL_f32 - 1u | NORMAL_f32, 0);
+}
 //= significand_words_f64
 uvec2 significand_words_f64(double x) {
     return uvec2(LOW_f64(x), HIGH_f64(x) & NORMAL_f64 - 1u | NORMAL_f64);
 }
 
 //= reduce_large_angle_$ f32 f64
-// Does the work of `reduce_angle` for a large positive x, by Payne and Hanek's method: it multiplies
-// the significand by just those words of 2 / pi that affect the quadrant and the angle within it.
+// Does the work of `reduce_angle` for a large positive x, by Payne and Hanek's method: it
+// multiplies the significand by just those words of 2 / pi that affect the quadrant and the angle
+// within it.
 precise T reduce_large_angle_$(T x, out T tail, out int quadrant) {
     const uvec2 significand = significand_words_$(x);
     const int last_place = int(HIGH_$(x) >> SHIFT_$) - BIAS_$ - DIGITS_$ + 1;
@@ -30,8 +33,8 @@ precise T reduce_large_angle_$(T x, out T tail, out int quadrant) {
         const int at = (last_place >> 5) + i + 1, shift = last_place & 31;
         const uint word =
             two_over_pi_words_$[at] << shift | two_over_pi_words_$[at + 1] >> 1 >> 31 - shift;
-        // Adding half of each word and then taking it off makes the digits signed, so that a product
-        // just below an integer does not cancel.
+        // Adding half of each word and then taking it off makes the digits signed, so that a
+        // product just below an integer does not cancel.
         uint middle;
         const uint low = multiply_add_words(word, significand.x, carry.x, SIGN, middle);
         carry.x = multiply_add_words(word, significand.y, middle, carry.y, carry.y);

@@ -4,6 +4,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "array/library.hpp"
 #include "runtime/device_cache.hpp"
 #include "runtime/kernel/builtin_kernel.hpp"
 #include "support/embedded.hpp"
@@ -32,8 +33,7 @@ void add_includes(std::string_view source, const std::string& folder,
     }
 }
 
-Kernel compile(const Variant& variant, const Device& device) {
-    const std::string_view source = embedded("ops/" + variant.file);
+Kernel compile(const Variant& variant, std::string_view source, const Device& device) {
     const std::string folder = variant.file.substr(0, variant.file.find('/') + 1);
     ShaderOptions options{.language = Language::glsl,
                           .defines = variant.defines,
@@ -75,8 +75,24 @@ Variant& Variant::with_subgroups(std::uint32_t count, const DeviceInfo& device) 
 }
 
 Kernel kernel_for(const Variant& variant, const Device& device) {
-    const auto make = [&](const Device& owner) { return compile(variant, owner); };
+    const auto make = [&](const Device& owner) {
+        return compile(variant, embedded("ops/" + variant.file), owner);
+    };
     return runtime::DeviceCache<Kernel>::get(device, cache_key(variant), make).clone();
+}
+
+Kernel array_kernel_for(const Variant& variant, const Device& device) {
+    const auto make = [&](const Device& owner) {
+        // The macros go in the text, where the library looks for the names of its routines.
+        std::string code;
+        for (const auto& [name, value] : variant.defines)
+            code += text::cat("#define ", name, " ", value, "\n");
+        code += embedded("ops/" + variant.file);
+        Variant rest = variant;
+        rest.defines.clear();
+        return compile(rest, array::with_library(code, owner.info()), owner);
+    };
+    return runtime::DeviceCache<Kernel>::get(device, cache_key(variant), make);
 }
 
 Subgroups subgroups_for(const DeviceInfo& device) {

@@ -53,6 +53,10 @@ struct Variant {
 
 /// Returns a new Kernel with nothing bound. The compiled pipeline is cached on the device.
 Kernel kernel_for(const Variant& variant, const Device& device);
+/// Returns the cached Kernel of a shader that takes its arguments from a runtime::ArrayArguments.
+/// Such a shader has no `#version` line, since it is completed by array::with_library. Its macros
+/// may name routines of that library.
+Kernel array_kernel_for(const Variant& variant, const Device& device);
 
 /// Returns the subgroups that `with_subgroups` uses. They are the device's own, of 32 lanes if it
 /// offers that, provided that it has the operations and can promise full subgroups of one size.

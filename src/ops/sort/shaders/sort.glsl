@@ -2,15 +2,19 @@
 // keys, its digit. Each workgroup handles a run of consecutive keys: sort_count.comp makes a
 // histogram of the run's digits, a scan turns all counts into output positions, and sort_move.comp
 // scatters the keys there. No workgroup waits for another.
+//
+// With ROWS, the keys are several rows, each of which is sorted by itself. A run lies in one row, and
+// a row's counts follow those of the row before, so that one scan serves all.
 
 #include "order.glsl"
 
 layout(binding = 0) readonly buffer Keys { uint keys[]; };
 layout(push_constant) uniform Arguments {
+    // The number of keys in a row.
     uint count;
     uint run_length;
     uint shift;
-    // The number of runs in all, and the first one of this dispatch.
+    // The number of runs in a row, and the first run of this dispatch.
     uint runs, first_run;
 };
 
@@ -23,7 +27,12 @@ uint digit_of(uint key) {
     return (is_nan(key) ? ~0u : to_order(key)) >> shift & (digits - 1);
 }
 
-uint own_run() { return first_run + gl_WorkGroupID.x; }
+uint own_row() { return ROWS != 0 ? (first_run + gl_WorkGroupID.x) / runs : 0; }
+uint run_in_row() { return first_run + gl_WorkGroupID.x - own_row() * runs; }
+
+uint row_start() { return own_row() * count; }
+uint run_start() { return row_start() + run_in_row() * run_length; }
+uint run_end() { return min(run_start() + run_length, row_start() + count); }
 
 // Returns the index of this run's entry for a digit, in the counts and in the positions.
-uint entry_of(uint digit) { return digit * runs + own_run(); }
+uint entry_of(uint digit) { return (own_row() * digits + digit) * runs + run_in_row(); }

@@ -22,8 +22,14 @@ void main() {
     for (uint digit = thread; digit < digits; digit += THREADS) histogram[digit] = 0;
     barrier();
 
-    uint first = own_run() * run_length;
-    const uint end = min(first + run_length, count);
+    uint first = run_start();
+    const uint end = run_end();
+#if ROWS
+    // A row may start inside a quad.
+    const uint aligned = min((first + 3) & ~3u, end);
+    if (first + thread < aligned) tally(keys[first + thread]);
+    first = aligned;
+#endif
     for (; first + THREADS * batch * 4 <= end; first += THREADS * batch * 4) {
         uvec4 loaded[batch];
         [[unroll]] for (uint i = 0; i < batch; ++i) {

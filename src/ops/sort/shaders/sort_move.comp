@@ -113,7 +113,7 @@ void move_tile(uint tile_start, uint size) {
 #if PAYLOAD != NOTHING
     [[unroll]] for (uint i = 0; i < KEYS; ++i) {
         const uint index = tile_start + min(first + i * LANES, size - 1);
-        held[i] = PAYLOAD == VALUES ? values[index] : index;
+        held[i] = PAYLOAD == VALUES ? values[index] : index - row_start();
     }
 #endif
     barrier();
@@ -141,8 +141,7 @@ void main() {
     [[unroll]] for (uint i = 0; i < own_digits; ++i) {
         next_positions[i] = positions[entry_of(min(thread * own_digits + i, digits - 1))];
     }
-    const uint first = own_run() * run_length;
-    const uint end = min(first + run_length, count);
+    const uint first = run_start(), end = run_end();
     [[dont_unroll]] for (uint start = first; start < end; start += tile_keys) {
         move_tile(start, min(end - start, tile_keys));
     }

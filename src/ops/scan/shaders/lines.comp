@@ -1,0 +1,185 @@
+// Inclusive scans with any operation, along the middle axis of an array of shape
+// (outer, length, inner). A line is the `length` elements with the same outer and inner indices.
+//
+// A workgroup takes one span of several lines, a tile at a time. `segments` invocations share each
+// line's tile, and scan ITEMS consecutive elements each. STAGE says where the result for a line's
+// earlier spans comes from:
+//
+//   SERIAL   There is one span and one segment, so the order of operations is NumPy's.
+//   ALONE    There is one span.
+//   TOTALS   Nowhere: this stage only writes each span's total.
+//   OFFSETS  From those totals.
+//
+// No identity is needed: places past a line's end repeat its last element, and affect no result.
+
+#define SERIAL 1
+#define ALONE 2
+#define TOTALS 3
+#define OFFSETS 4
+
+layout(local_size_x = THREADS) in;
+
+#if SCALED
+
+// A product of floats keeps its exponent apart. Otherwise a part of a line could overflow where no
+// running product does, and 0, 1, 2, ... would give 0 times infinity.
+struct Partial {
+    Number value;
+    int exponent;
+};
+
+#if DOUBLE
+const int exponent_bias = 1023;
+int exponent_of(double x) { return int(unpackDouble2x32(x).y >> 20 & 0x7FF) - exponent_bias; }
+double power_of_two(int n) { return packDouble2x32(uvec2(0, n + exponent_bias << 20)); }
+#else
+const int exponent_bias = 127;
+int exponent_of(float x) { return (floatBitsToInt(x) >> 23 & 0xFF) - exponent_bias; }
+float power_of_two(int n) { return intBitsToFloat(n + exponent_bias << 23); }
+#endif
+
+// Multiplies by 2 to the power `n`. Unlike ldexp, this may overflow.
+Number shifted(Number x, int n) {
+    n = clamp(n, 2 - 2 * exponent_bias, 2 * exponent_bias - 2);
+    precise Number result = x * power_of_two(n >> 1) * power_of_two(n - (n >> 1));
+    return result;
+}
+
+Partial to_partial(Number x) {
+#if COMPLEX
+    const int exponent = max(exponent_of(x.x), exponent_of(x.y));
+#else
+    const int exponent = exponent_of(x);
+#endif
+    return Partial(shifted(x, -exponent), exponent);
+}
+
+Number from_partial(Partial partial) { return shifted(partial.value, partial.exponent); }
+
+Partial combined(Partial a, Partial b) {
+    Partial result = to_partial(OPERATION(a.value, b.value));
+    result.exponent = clamp(result.exponent + a.exponent + b.exponent, -(1 << 29), 1 << 29);
+    return result;
+}
+
+#else
+
+#define Partial Number
+#define to_partial(x) (x)
+#define from_partial(x) (x)
+#define combined OPERATION
+
+#endif
+
+// `totals` starts at the start of its buffer, so the size that it declares is only its alignment.
+DECLARE_ARRAY(source, Number, NUMBER_SIZE, 0, readonly)
+#if STAGE == TOTALS
+DECLARE_ARRAY(totals, Partial, NUMBER_SIZE, 1, writeonly)
+#define ARRAYS source, totals
+#else
+DECLARE_ARRAY(target, Number, NUMBER_SIZE, 1, writeonly)
+#if STAGE == OFFSETS
+DECLARE_ARRAY(totals, Partial, NUMBER_SIZE, 2, readonly)
+#define ARRAYS source, target, totals
+#else
+#define ARRAYS source, target
+#endif
+#endif
+
+layout(push_constant) uniform Arguments {
+    uint first_group;
+    uvec2 ARRAYS;
+    uint lines, line_length, inner;
+    // `across` neighbouring invocations take neighbouring lines. Both are powers of two.
+    uint segments, across;
+    uint spans, span_length;
+} arguments;
+
+#if STAGE != SERIAL
+
+shared Partial partials[THREADS];
+
+// Leaves in `partials` each invocation's value, combined with those of its line's earlier segments.
+void scan_segments(Partial own, uint segment) {
+    const uint thread = gl_LocalInvocationIndex;
+    barrier();
+    partials[thread] = own;
+    barrier();
+    for (uint reach = 1; reach < arguments.segments; reach *= 2) {
+        if (segment >= reach) own = combined(partials[thread - reach * arguments.across], own);
+        barrier();
+        partials[thread] = own;
+        barrier();
+    }
+}
+
+#endif
+
+void main() {
+    const uint thread = gl_LocalInvocationIndex, group = arguments.first_group + gl_WorkGroupID.x;
+    const uint segments = arguments.segments, across = arguments.across, inner = arguments.inner;
+    const uint segment = thread / across % segments, first_segment = thread - segment * across;
+    const uint span = group % arguments.spans;
+    const uint own_line = group / arguments.spans * (THREADS / segments) +
+                          thread / (across * segments) * across + thread % across;
+    // Surplus invocations repeat the last line, since they must reach the barriers.
+    const bool writes = own_line < arguments.lines;
+    const uint line = min(own_line, arguments.lines - 1);
+    const uint line_start = line / inner * arguments.line_length * inner + line % inner;
+    const uint begin = span * arguments.span_length;
+    const uint end = min(begin + arguments.span_length, arguments.line_length);
+
+    // The result for all before the tile. At the start of a line it is not used.
+    Partial carry = to_partial(Number(0));
+#if STAGE == OFFSETS
+    if (span > 0) {
+        const uint each = (span - 1) / segments + 1, first = min(segment * each, span - 1);
+        carry = ITEM(totals, first * arguments.lines + line);
+        for (uint i = first + 1; i < min(first + each, span); ++i) {
+            const Partial total = ITEM(totals, i * arguments.lines + line);
+            carry = combined(carry, total);
+        }
+        scan_segments(carry, segment);
+        carry = partials[first_segment + (span - 1) / each * across];
+    }
+#endif
+
+    for (uint tile = begin; tile < end; tile += segments * ITEMS) {
+        const uint first = tile + segment * ITEMS;
+        const bool has_carry = tile > (STAGE == TOTALS ? begin : 0);
+        Partial items[ITEMS];
+        [[unroll]] for (uint i = 0; i < ITEMS; ++i) {
+            const Number number = ITEM(source, line_start + min(first + i, end - 1) * inner);
+            items[i] = to_partial(number);
+        }
+#if STAGE == SERIAL
+        if (has_carry) items[0] = combined(carry, items[0]);
+#endif
+        [[unroll]] for (uint i = 1; i < ITEMS; ++i) items[i] = combined(items[i - 1], items[i]);
+
+#if STAGE == SERIAL
+        carry = items[ITEMS - 1];
+#else
+        scan_segments(items[ITEMS - 1], segment);
+        if (STAGE != TOTALS && (has_carry || segment > 0)) {
+            Partial before = carry;
+            if (segment > 0) before = partials[thread - across];
+            if (segment > 0 && has_carry) before = combined(carry, before);
+            [[unroll]] for (uint i = 0; i < ITEMS; ++i) items[i] = combined(before, items[i]);
+        }
+        const Partial tile_total = partials[first_segment + (segments - 1) * across];
+        carry = has_carry ? combined(carry, tile_total) : tile_total;
+#endif
+
+#if STAGE != TOTALS
+        [[unroll]] for (uint i = 0; i < ITEMS; ++i) {
+            if (writes && first + i < end) {
+                ITEM(target, line_start + (first + i) * inner) = from_partial(items[i]);
+            }
+        }
+#endif
+    }
+#if STAGE == TOTALS
+    if (writes && segment == 0) ITEM(totals, span * arguments.lines + line) = carry;
+#endif
+}

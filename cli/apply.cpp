@@ -14,6 +14,7 @@
 #include "interrupt.hpp"
 #include "options.hpp"
 #include "output.hpp"
+#include "profiling.hpp"
 #include "pumice/error.hpp"
 #include "pumice/image_files.hpp"
 #include "pumice/npy.hpp"
@@ -89,6 +90,7 @@ public:
              {"--show", "", &shows_, "Show the result in a window"},
              {"--watch", "", &watches_, "Run again whenever the shader is saved"}});
         outputs_.declare(arguments);
+        profile_.declare(arguments);
     }
 
     int run() override {
@@ -129,6 +131,7 @@ private:
         bound.insert(bound.end(), samplers_.begin(), samplers_.end());
         parse_assignments(bound, "--set, --in or --sampler");
         outputs_.prepare(output_);
+        profile_.prepare(outputs_);
         if (output_.empty()) return;
         parse_or_usage_error("output", [&] { check_image_extension(output_); });
         check_writable(output_);
@@ -158,6 +161,7 @@ private:
             return out;
         };
         Array result;
+        profile_.start(kernel.device());
         // A .npy file is mapped and filled in place, unless it is a pipe or a device.
         if (npy && !fs::is_other(output_)) {
             save_file(output_, [&](const fs::path& temporary) {
@@ -177,6 +181,7 @@ private:
             }
         }
         others.show_unsaved(false);
+        profile_.report();
         if (!window_) return;
         if (!same_type(*result.element, *form.picture_element))
             result = compute(Array::empty(form.picture_element, form.shape));
@@ -236,6 +241,7 @@ private:
 
     KernelArguments kernel_;
     OutputArguments outputs_;
+    ProfileArgument profile_;
     std::string input_, output_, tile_;
     std::optional<std::uint64_t> passes_, memory_;
     std::vector<std::string> inputs_, samplers_;

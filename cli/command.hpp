@@ -44,9 +44,10 @@ struct Argument {
     /// refused.
     std::string placeholder;
     /// The variable's type decides how the value is parsed. A bool makes a flag, and a vector makes
-    /// an option that may be repeated.
+    /// an option that may be repeated. An optional string makes a flag that may name a file: after
+    /// an equals sign, or as the next argument if that ends in ".json". Without one it is empty.
     std::variant<bool*, std::string*, std::vector<std::string>*, std::optional<std::uint64_t>*,
-                 std::optional<double>*>
+                 std::optional<double>*, std::optional<std::string>*>
         target;
     std::string help;
 };

@@ -10,6 +10,7 @@
 #include "output.hpp"
 #include "platform/terminal.hpp"
 #include "pumice/testing.hpp"
+#include "support/paths.hpp"
 #include "support/text.hpp"
 
 namespace pumice::cli {
@@ -55,6 +56,12 @@ struct OptionAdder {
         CLI::Option* option = app.add_option(argument.names, keep, argument.help)->take_all();
         return option->get_positional() ? option->expected(1, -1)->allow_extra_args() : option;
     }
+    CLI::Option* operator()(std::optional<std::string>* target) const {
+        return app.add_flag(argument.names)
+            ->description(argument.help)
+            ->option_text(argument.placeholder)
+            ->each([target](const std::string& value) { *target = value == "true" ? "" : value; });
+    }
     template <class T>
     CLI::Option* operator()(T* target) const {
         const std::string name = argument.names.substr(argument.names.rfind(',') + 1);
@@ -88,6 +95,21 @@ void declare(CLI::App& app, const Entry& entry) {
     }
 }
 
+/// Returns the arguments in reverse, as CLI11 takes them, with a file that follows --profile joined
+/// to it. The parser would otherwise have to take any next argument, such as the shader, for that.
+std::vector<std::string> arguments_to_parse(int argc, char** argv) {
+    std::vector<std::string> words;
+    for (int i = argc - 1; i > 0; --i) {
+        if (std::string_view(argv[i]) == "--profile" && !words.empty() &&
+            !words.back().starts_with('-') && extension_of(words.back()) == ".json") {
+            words.back().insert(0, "--profile=");
+        } else {
+            words.emplace_back(argv[i]);
+        }
+    }
+    return words;
+}
+
 int dispatch(int argc, char** argv) {
     if (argc == 2 && std::string_view(argv[1]) == test_worker_argument) serve_tests();
     CLI::App app("Runs a compute shader on your data.", "pumice");
@@ -96,7 +118,7 @@ int dispatch(int argc, char** argv) {
     const std::vector<Entry> entries = commands();
     for (const Entry& entry : entries) declare(app, entry);
     try {
-        app.parse(argc, argv);
+        app.parse(arguments_to_parse(argc, argv));
     } catch (const CLI::Success& request) {
         return app.exit(request);
     } catch (const CLI::ParseError& error) {

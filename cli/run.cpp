@@ -14,6 +14,7 @@
 #include "interrupt.hpp"
 #include "options.hpp"
 #include "output.hpp"
+#include "profiling.hpp"
 #include "pumice/error.hpp"
 #include "pumice/json.hpp"
 #include "pumice/npy.hpp"
@@ -57,6 +58,7 @@ public:
              {"--groups", "X[,Y[,Z]]", &groups_, "Or run this many workgroups"},
              {"--in", "NAME=FILE", &inputs_, "Bind a .npy or .json file, which is left as it is"}});
         outputs_.declare(arguments);
+        profile_.declare(arguments);
     }
 
     int run() override {
@@ -66,6 +68,7 @@ public:
         const Record values = kernel_.values();
         check_inputs(inputs, values);
         outputs_.prepare();
+        profile_.prepare(outputs_);
         const bool saves = !outputs_.output_items.empty();
         const auto printed = std::make_shared<std::atomic<bool>>(false);
         if (!saves) {
@@ -100,6 +103,7 @@ public:
         }();
         bind_all(kernel, results.bindings());
         results.check_bound(kernel);
+        profile_.start(kernel.device());
         try {
             if (groups_.empty()) {
                 kernel.run({grid[0], grid[1], grid[2]});
@@ -113,8 +117,11 @@ public:
             throw BoundsError(error.what() + doubt);
         }
         results.show_unsaved(!saves && !*printed);
-        const InterruptGuard interrupt_guard;
-        results.save();
+        {
+            const InterruptGuard interrupt_guard;
+            results.save();
+        }
+        profile_.report();
         return 0;
     }
 
@@ -169,6 +176,7 @@ private:
 
     KernelArguments kernel_;
     OutputArguments outputs_;
+    ProfileArgument profile_;
     std::string threads_, groups_;
     std::vector<std::string> inputs_;
 };

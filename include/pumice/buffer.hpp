@@ -21,6 +21,8 @@
 
 namespace pumice {
 
+class Texture;
+
 /// A Buffer is a handle to typed memory on a device. Reading it waits for the device, and so may a
 /// write of more than 64 MiB.
 ///
@@ -103,6 +105,9 @@ public:
     void update(const std::function<void(const Array&)>& change) const;
     /// Copies the contents of another Buffer of the same layout, on the device.
     void copy_from(const Buffer& source) const;
+    /// Copies the first mip level of a Texture on the device, as `write` also does. This Buffer
+    /// must have the Texture's shape and dtype, which a Buffer that is made from a Texture gets.
+    void copy_from(const Texture& source) const;
     /// Sets the contents to zero.
     void clear() const;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 
@@ -12,7 +13,7 @@ namespace runtime {
 class GraphState;
 }
 
-/// A Graph is work that is recorded once and run many times, at the cost of one submission each.
+/// A Graph is work that is recorded once and run many times, for very little of the host's time.
 ///
 /// Between `begin` and `end`, the calling thread's dispatches, copies and clears on the device are
 /// recorded instead of run, each with the bindings that it has then. A replay sees what its Buffers
@@ -30,7 +31,10 @@ public:
     void end() const;
     /// Ends the recording and discards it.
     void cancel() const;
-    void replay() const;
+    /// Runs the work this many times, in submissions that are short enough for the driver's
+    /// watchdog. If the calling thread is recording, the runs become a part of that Graph, which
+    /// keeps this recording even if this Graph is recorded anew or destroyed.
+    void replay(std::uint64_t times = 1) const;
 
     /// Returns whether the calling thread is recording a Graph.
     static bool recording();

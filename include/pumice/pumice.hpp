@@ -20,6 +20,7 @@
 #include "pumice/npy.hpp"
 #include "pumice/ops.hpp"
 #include "pumice/printing.hpp"
+#include "pumice/profile.hpp"
 #include "pumice/shader.hpp"
 #include "pumice/testing.hpp"
 #include "pumice/texture.hpp"

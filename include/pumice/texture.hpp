@@ -107,6 +107,10 @@ public:
     /// Makes a Texture that holds a copy of `data`. With no format given, grey data, and 8- or
     /// 16-bit grey with alpha, is stored as it is, and shaders sample it as RGBA.
     explicit Texture(const Array& data, const TextureOptions& options = {});
+    /// Makes a Texture of any view of a Buffer in the same way, on the device. Without options it
+    /// is on the Buffer's device. For another device, the data goes through the host.
+    explicit Texture(const Buffer& data);
+    explicit Texture(const Buffer& data, const TextureOptions& options);
     static Texture zeros(const Size& size, const TextureOptions& options = {});
     /// Makes a Texture as `zeros` does, but with undefined contents.
     static Texture empty(const Size& size, const TextureOptions& options = {});
@@ -158,11 +162,17 @@ public:
     /// Replaces the first mip level with the contents of a Texture. The data goes through the host,
     /// unless `copy_from` would accept the source.
     void write(const Texture& source) const;
+    /// Replaces the first mip level with any view of a Buffer, converted as an Array would be. That
+    /// happens on the device, unless the Buffer is on another. If the format cannot store every
+    /// value of the Buffer's type, the call waits to check them, and a Graph cannot record it.
+    void write(const Buffer& data) const;
     /// Sets every texel of every level to `color`: one to four numbers, as a shader would see them.
     /// A single number goes to every channel.
     void fill(const std::vector<double>& color) const;
     /// Copies the first mip level of a Texture of the same size and format, on the device.
     void copy_from(const Texture& source) const;
+    /// Is like `write`, but refuses a Buffer of another device.
+    void copy_from(const Buffer& source) const;
     /// Computes each mip level after the first from the level before it.
     void generate_mips() const;
 

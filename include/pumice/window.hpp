@@ -21,6 +21,8 @@ public:
     void show(const Texture& picture) const;
     /// Shows an array of (height, width[, channels]) of any size. A very large one is thinned.
     void show(const Array& picture, const Device& device = {}) const;
+    /// Shows a Buffer as an array is shown, with no trip through the host.
+    void show(const Buffer& picture) const;
     /// Returns whether the window has shown a picture, and has not been closed since.
     bool is_open() const;
     /// Handles the window's events, waiting at most `seconds` for them. Returns false once the

@@ -31,6 +31,7 @@ void bind_printing(nb::module_& module);
 void bind_apply(nb::module_& module);
 void bind_display(nb::module_& module);
 void bind_timer(nb::module_& module);
+void bind_profile(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_testing(nb::module_& module);
 void bind_ops(nb::module_& module);

@@ -22,6 +22,7 @@ NB_MODULE(_core, module) {
     bind_apply(module);
     bind_display(module);
     bind_timer(module);
+    bind_profile(module);
     bind_graph(module);
     bind_testing(module);
     bind_ops(module);

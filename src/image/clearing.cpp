@@ -16,9 +16,9 @@ TextureClearer::TextureClearer(const layout::Format& format, const Device& devic
     const char* integer_prefix = format.is_compatible_with(Scalar::u32) ? "u" : "i";
     const std::string prefix = format.is_compatible_with(Scalar::f32) ? "" : integer_prefix;
     const auto compile = [&](const Device& owner) {
-        const Shader shader(
-            embedded("image/clear.comp"),
-            {.defines = {{"IMAGE", prefix + "image2D"}, {"TEXEL", prefix + "vec4"}}});
+        const Shader shader(embedded("image/clear.comp"),
+                            {.defines = {{"IMAGE", prefix + "image2D"}, {"TEXEL", prefix + "vec4"}},
+                             .name = "clear.comp"});
         return runtime::builtin_kernel(shader, {.device = owner});
     };
     kernel_ = runtime::DeviceCache<Kernel>::get(device, "clear " + prefix, compile).clone();

@@ -37,13 +37,13 @@ public:
         if (complete) recorded_ = std::move(recording);
     }
 
-    void replay() {
+    void replay(std::uint64_t times) {
         std::unique_lock lock(mutex_);
         const std::shared_ptr<vulkan::Recording> recording = recorded_;
         lock.unlock();
         if (!recording)
             throw Error("Cannot replay a graph whose recording has not been completed.");
-        device_.context()->stream().replay(*recording);
+        device_.context()->stream().replay(*recording, times);
     }
 
 private:
@@ -57,7 +57,7 @@ Graph::Graph(const Device& device) : state_(std::make_shared<runtime::GraphState
 void Graph::begin() const { state_->begin(); }
 void Graph::end() const { state_->end(true); }
 void Graph::cancel() const { state_->end(false); }
-void Graph::replay() const { state_->replay(); }
+void Graph::replay(std::uint64_t times) const { state_->replay(times); }
 
 bool Graph::recording() { return vulkan::Recording::active() != nullptr; }
 

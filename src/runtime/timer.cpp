@@ -1,6 +1,6 @@
 #include "pumice/timer.hpp"
 
-#include "vulkan/stream/timestamps.hpp"
+#include "vulkan/timing/timestamps.hpp"
 
 namespace pumice {
 

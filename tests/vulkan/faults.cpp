@@ -64,6 +64,25 @@ void graphs(const Device& device) {
     EXPECT_EQ(words_of(buffer), stepped(stepped(start, 3, 5), 3, 5));
 }
 
+void profiled_graphs(const Device& device) {
+    const Words start = random_words(64);
+    const Buffer buffer(start, device);
+    const Kernel kernel = step(device);
+    const Graph inner = record([&] { run_step(kernel, buffer, 64, 1); }, device);
+    const Graph outer = record(
+        [&] {
+            run_step(kernel, buffer, 64, 2);
+            inner.replay();
+        },
+        device);
+    outer.replay(2);
+    const Profile measured = profile([&] { inner.replay(); }, device);
+    EXPECT_EQ(measured.kernels().at(0).calls, 1);
+    Words expected = start;
+    for (const std::uint32_t add : {2, 1, 2, 1, 1}) expected = stepped(expected, 3, add);
+    EXPECT_EQ(words_of(buffer), expected);
+}
+
 /// Runs long enough that even on a GPU the wait stops spinning and blocks.
 void long_wait(const Device& device) {
     static const Shader shader(R"(
@@ -210,7 +229,8 @@ void check_fault(const Scenario& scenario, const spy::Fault& fault) {
             scenario.run(device);
         } catch (const DeviceError& error) {
             // These failures drop work that was recorded earlier, so they lose the device.
-            const bool cannot_retry = scenario.run == sharing || scenario.run == window;
+            const bool cannot_retry = scenario.run == sharing || scenario.run == window ||
+                                      scenario.run == profiled_graphs;
             EXPECT_TRUE(fault.function == "EndCommandBuffer" ||
                         (fault.function == "QueueSubmit" && cannot_retry));
             EXPECT_THAT(error.what(), HasSubstr("open a new Device"));
@@ -253,6 +273,7 @@ TEST(Faults, EveryCallEndsInAnErrorOrARightResultAndLeaksNothing) {
         {"opening", [](const Device&) {}, {}, true},
         {"buffers", buffers},
         {"graphs", graphs, {.disable = {"VK_KHR_push_descriptor"}}},
+        {"profiled graphs", profiled_graphs},
         {"a long wait", long_wait, {.disable = {"VK_KHR_push_descriptor"}}},
         {"textures", textures},
         {"texel buffers", texel_buffers},

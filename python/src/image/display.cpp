@@ -31,6 +31,11 @@ void show(const Window& window, const AnyObject& picture, const DeviceLike& devi
         without_gil([&] { window.show(texture); });
         return;
     }
+    if (nb::isinstance<Buffer>(picture) && !device) {
+        const auto buffer = nb::cast<Buffer>(picture);
+        without_gil([&] { window.show(buffer); });
+        return;
+    }
     const Array pixels = to_array(picture);
     without_gil([&] { window.show(pixels, to_device(device)); });
 }
@@ -52,7 +57,7 @@ void bind_display(nb::module_& module) {
         "all windows on one thread.")
         .def(nb::init<std::string>(), "title"_a = "pumice", ReleasesGil())
         .def("show", show, "picture"_a, "device"_a = nb::none(),
-             "Shows a Texture or an array, as it is now.")
+             "Shows a Texture, a Buffer or an array, as it is now.")
         .def_prop_ro("is_open", &Window::is_open)
         .def("poll", &Window::poll, "seconds"_a = 0.0, ReleasesGil(),
              "Keeps the window alive, waiting this long at most for events. False once it is "

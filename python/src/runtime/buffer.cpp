@@ -147,8 +147,8 @@ void bind_transfers(nb::class_<Buffer, Resource>& buffer) {
              "Replaces the contents, converting `value` to the Buffer's type; a number fills it. "
              "Bytes are copied as they are, to the start. After an error or Ctrl-C, all of it has "
              "been written or none.")
-        .def("copy_from", &Buffer::copy_from, "source"_a, ReleasesGil(),
-             "Copies another Buffer of the same layout, on the device.")
+        .def("copy_from", nb::overload_cast<const Buffer&>(&Buffer::copy_from, nb::const_),
+             "source"_a, ReleasesGil(), "Copies another Buffer of the same layout, on the device.")
         .def("clear", &Buffer::clear, ReleasesGil(), "Sets every byte to zero.")
         .def("__array__", as_array<Buffer>, "dtype"_a = nb::none(), "copy"_a = nb::none())
         .def("__bytes__",

@@ -25,7 +25,15 @@ void bind_graph(nb::module_& module) {
                       "Work that is recorded once and run many times. Make one with `record`.\n\n"
                       "A replay sees what its Buffers and Textures hold at the time, so write to "
                       "them to change its inputs.")
-        .def("replay", &Graph::replay, ReleasesGil(), "Runs the recorded work.")
+        .def(
+            "replay",
+            [](const Graph& self, const CountLike& times) {
+                const std::uint64_t count = to_count(times, "times");
+                without_gil([&] { self.replay(count); });
+            },
+            "times"_a = 1,
+            "Runs the recorded work this many times. Inside `record()`, that becomes a part of the "
+            "new graph.")
         .def(
             "__enter__",
             [](Graph& self) -> Graph& {

@@ -44,7 +44,9 @@ void construct(Texture* self, const AnyObject& data, const std::optional<ShapeLi
     }
     const Size sides = size ? to_shape(*size, "size") : Size{};
     Array pixels;
-    if (!size) pixels = format ? to_picture(data) : to_array(data);
+    std::optional<Buffer> buffer;
+    if (nb::isinstance<Buffer>(data)) buffer = nb::cast<Buffer>(data);
+    if (!size && !buffer) pixels = format ? to_picture(data) : to_array(data);
     const std::array counts{to_small_count(layers, "layers"), to_small_count(mips, "mips"),
                             to_small_count(samples, "samples")};
     const WithoutGil released;
@@ -54,9 +56,11 @@ void construct(Texture* self, const AnyObject& data, const std::optional<ShapeLi
         counts[0],
         counts[1],
         counts[2],
-        to_device(device),
+        buffer && !device ? buffer->device() : to_device(device),
         grey};
-    new (self) Texture(size ? Texture::zeros(sides, options) : Texture(pixels, options));
+    new (self) Texture(size     ? Texture::zeros(sides, options)
+                       : buffer ? Texture(*buffer, options)
+                                : Texture(pixels, options));
 }
 
 Texture load(const std::filesystem::path& path, const OptionalText& format,
@@ -70,6 +74,10 @@ Texture load(const std::filesystem::path& path, const OptionalText& format,
 void write(const Texture& texture, const AnyObject& data) {
     if (nb::isinstance<Texture>(data)) {
         const auto source = nb::cast<Texture>(data);
+        return without_gil([&] { texture.write(source); });
+    }
+    if (nb::isinstance<Buffer>(data)) {
+        const auto source = nb::cast<Buffer>(data);
         return without_gil([&] { texture.write(source); });
     }
     const Array pixels = to_array(data);
@@ -205,7 +213,8 @@ void bind_texture(nb::module_& module) {
              "format"_a = nb::none(), "device"_a = nb::none(), nb::kw_only(),
              "dimension"_a = nb::none(), "layers"_a = 0, "mips"_a = 1, "samples"_a = 1,
              "grey"_a = false,
-             "A copy of an array of (height, width[, channels]), or zeros of a `size` such as "
+             "A copy of an array or a Buffer of (height, width[, channels]), or zeros of a `size` "
+             "such as "
              "(width, height). `format` is spelled as in WGSL, and follows from the data if not "
              "given. `dimension` is '1d', '2d', '3d' or 'cube'. `layers` makes an array of "
              "textures. `mips=0` gives all mip levels. With `grey`, shaders see a given "
@@ -222,11 +231,16 @@ void bind_texture(nb::module_& module) {
         .def("read_async", &Texture::read_async, ReleasesGil(),
              "The contents as of now, without waiting for them.")
         .def("write", write, "data"_a,
-             "Replaces the first mip level with an array or a Texture, converting to the format.")
+             "Replaces the first mip level with an array, a Buffer or a Texture, converting to the "
+             "format.")
         .def("fill", fill, "color"_a, ReleasesGil(),
              "Sets every texel to one to four numbers, as a shader would see them.")
-        .def("copy_from", &Texture::copy_from, "source"_a, ReleasesGil(),
+        .def("copy_from", nb::overload_cast<const Texture&>(&Texture::copy_from, nb::const_),
+             "source"_a, ReleasesGil(),
              "Copies a Texture of the same size and format, on the device.")
+        .def("copy_from", nb::overload_cast<const Buffer&>(&Texture::copy_from, nb::const_),
+             "source"_a, ReleasesGil(),
+             "Copies a Buffer of the same device, converting to the format.")
         .def("generate_mips", &Texture::generate_mips, ReleasesGil(),
              "Computes each further mip level from the one before.")
         .def("save", &Texture::save, "path"_a, ReleasesGil(),
@@ -236,6 +250,10 @@ void bind_texture(nb::module_& module) {
         .def("_repr_png_", as_png, "The picture that Jupyter shows.")
         .def("__repr__", repr);
     bind_parts(texture);
+    nb::borrow<nb::class_<Buffer, Resource>>(nb::type<Buffer>())
+        .def("copy_from", nb::overload_cast<const Texture&>(&Buffer::copy_from, nb::const_),
+             "source"_a, ReleasesGil(),
+             "Copies a Texture of the same shape and dtype, on the device.");
     bind_files(module);
 }
 

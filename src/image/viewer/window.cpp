@@ -9,6 +9,8 @@
 #include "pumice/error.hpp"
 #include "pumice/image_files.hpp"
 #include "pumice/kernel.hpp"
+#include "runtime/buffers/buffer_state.hpp"
+#include "runtime/resources/texture_buffers.hpp"
 #include "runtime/resources/texture_state.hpp"
 #include "support/embedded.hpp"
 #include "support/interrupt.hpp"
@@ -106,6 +108,14 @@ void Window::show(const Texture& picture) const {
 void Window::show(const Array& picture, const Device& device) const {
     state_->show(
         Texture(thinned(picture, max_shown_side), {.format = "rgba8unorm", .device = device}));
+}
+
+void Window::show(const Buffer& picture) const {
+    vulkan::Recording::forbid("show a picture");
+    const Array form = thinned(runtime::form_of(picture), max_shown_side);
+    const Buffer shown = runtime::strided_view_of(
+        picture, {form.shape, form.strides, runtime::description_of(picture).view.offset});
+    state_->show(Texture(shown, {.format = "rgba8unorm", .device = picture.device()}));
 }
 
 bool Window::is_open() const { return state_->screen.has_value(); }

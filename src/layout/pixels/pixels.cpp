@@ -105,14 +105,14 @@ struct PixelRun {
     }
 };
 
-/// Returns the channel of `from` that supplies channel `index` of a pixel with `channels` channels,
-/// or -1 if none does.
-int source_channel(const PixelRun& from, std::uint64_t channels, std::uint64_t index) {
-    const bool grey =
-        from.channels == 1 || (from.channels == 2 && channels > 2 && is_unorm_channel(from.scalar));
+/// Returns which of `given` channels of type `scalar` supplies channel `index` of a pixel with
+/// `channels` channels, or -1 if none does.
+int source_channel(Scalar scalar, std::uint64_t given, std::uint64_t channels,
+                   std::uint64_t index) {
+    const bool grey = given == 1 || (given == 2 && channels > 2 && is_unorm_channel(scalar));
     if (grey && index < 3) return 0;
-    if (grey) return from.channels == 2 ? 1 : -1;
-    return index < from.channels ? static_cast<int>(index) : -1;
+    if (grey) return given == 2 ? 1 : -1;
+    return index < given ? static_cast<int>(index) : -1;
 }
 
 template <class T>
@@ -195,7 +195,7 @@ void convert(const PixelRun& from, const PixelRun& to, std::uint64_t count, std:
     if (to_grey && from.channels > 2) require_grey(from, count, name);
     for (std::uint64_t index = 0; index < to.channels; ++index) {
         const std::uint64_t role = to_grey && index == 1 ? 3 : index;
-        const int source = source_channel(from, to.channels, role);
+        const int source = source_channel(from.scalar, from.channels, to.channels, role);
         std::byte* out = to.channel(index);
         const std::byte* in = source < 0 ? nullptr : from.channel(source);
         if (in == nullptr) {
@@ -368,17 +368,35 @@ std::uint64_t PixelConverter::size() const {
     return array_.count() / array_.shape.back() * format_.texel_size();
 }
 
-void PixelConverter::check() const {
-    const Scalar scalar = array_.element->scalar;
-    if (format_.integer() && is_float(scalar)) {
+void PixelConverter::check_type() const {
+    if (format_.integer() && is_float(array_.element->scalar)) {
         throw BindingError(text::cat(name_, " is ", describe(array_), ", but ", format_.name,
                                      " holds integers. Convert it, or use a float format."));
     }
+}
+
+bool PixelConverter::checks_values() const {
+    const Scalar scalar = array_.element->scalar;
     const bool always_fits = scalar == format_.scalar || scalar == Scalar::boolean ||
                              is_float(scalar) || is_float(format_.scalar) ||
                              (is_unorm_channel(scalar) && !format_.integer());
-    const bool must_be_grey = grey_with_alpha_ && array_.shape.back() > 2;
-    if (always_fits && !as_integers(format_, scalar) && !must_be_grey) return;
+    return !always_fits || as_integers(format_, scalar) || requires_grey();
+}
+
+std::array<int, 4> PixelConverter::source_channels() const {
+    const std::uint64_t channels = array_.shape.back();
+    std::array<int, 4> sources{-1, -1, -1, -1};
+    for (std::uint64_t index = 0; index < format_.channels; ++index) {
+        const std::uint64_t role = grey_with_alpha_ && channels != 2 && index == 1 ? 3 : index;
+        sources[index] = source_channel(array_.element->scalar, channels, format_.channels, role);
+    }
+    if (format_.channel_layout == ChannelLayout::bgra) std::swap(sources[0], sources[2]);
+    return sources;
+}
+
+void PixelConverter::check() const {
+    check_type();
+    if (!checks_values()) return;
     parallel_for(size(), texels_per_job * format_.texel_size(), [&](auto begin, auto end) {
         std::vector<std::byte> scratch(end - begin);
         pack(begin, scratch);

@@ -6,6 +6,7 @@
 // needs tightly packed texels of exactly the image's format. "Packing" goes from the array to
 // texels, and "unpacking" goes back, by the rules that pumice/texture.hpp gives to users.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -38,6 +39,15 @@ public:
 
     /// Throws a BindingError if the array holds a value that `pack` could not store.
     void check() const;
+    /// Makes the part of `check` that needs only the array's type.
+    void check_type() const;
+    /// Returns whether `check` has to look at the values.
+    bool checks_values() const;
+    /// Returns whether `check` requires red, green and blue to be equal.
+    bool requires_grey() const { return grey_with_alpha_ && array_.shape.back() > 2; }
+    /// Returns the array's channel that `pack` stores in each channel of a texel, in the order of
+    /// memory, or -1 where it stores a default.
+    std::array<int, 4> source_channels() const;
     /// Fills `out` with whole texels, from byte `offset` of the packed image on.
     void pack(std::uint64_t offset, std::span<std::byte> out) const;
     /// Stores whole texels, which start at byte `offset` of the packed image, in the array. Throws

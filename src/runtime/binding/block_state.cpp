@@ -101,8 +101,12 @@ void BlockState::apply(const BlockChange& change, std::span<const ByteRange> wri
         send(change.contents, with_unwritten(change.sent, writes, change.size), *memory, device);
     }
     if (Recording::active() == nullptr) return;
+    // A graph that was replayed within this one may have put in its own values.
+    const std::uint64_t replays = Recording::active()->nested_replay_count();
+    const bool undisturbed = std::exchange(nested_replays, replays) == replays;
+    const std::vector<ByteRange>& values = continues_recording ? change.sent : change.recorded;
     send(change.contents,
-         continues_recording ? change.sent : with_unwritten(change.recorded, writes, change.size),
+         continues_recording && undisturbed ? values : with_unwritten(values, writes, change.size),
          *memory, device);
     in_graph = true;
     recording = active_recording();

@@ -56,6 +56,8 @@ struct BlockState {
     /// Whether any graph uses the memory, and the last one that did.
     bool in_graph = false;
     std::weak_ptr<vulkan::TrackedResource> recording{};
+    /// How many replays of other graphs that one held at the time.
+    std::uint64_t nested_replays = 0;
 };
 
 }  // namespace pumice::runtime

@@ -14,6 +14,7 @@
 #include "runtime/buffers/buffer_state.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
 #include "runtime/resources/sampler_state.hpp"
+#include "runtime/resources/texture_buffers.hpp"
 #include "runtime/resources/texture_state.hpp"
 #include "runtime/resources/texture_transfer.hpp"
 #include "support/text.hpp"
@@ -34,6 +35,10 @@ public:
         : Binding(std::move(value)), upload_(std::move(upload)), download_(std::move(download)) {}
 
     bool is_staged() const override { return true; }
+    bool can_be_recorded() const override {
+        const auto* resource = value().get_if<Resource>();
+        return resource != nullptr && Buffer::from(*resource).has_value();
+    }
     const Array* output() const override { return download_ ? value().get_if<Array>() : nullptr; }
     Argument argument() const override { return upload_(); }
     void write_back(const Argument& argument) const override {
@@ -84,8 +89,8 @@ Binding::Argument texture_argument(const Parameter& parameter, const TextureStat
     return argument;
 }
 
-/// Uploads pixels to a new texture of the kind and format that the parameter needs.
-TextureState uploaded(const Parameter& parameter, const Array& pixels, const Device& device) {
+/// Makes an empty texture for these pixels, of the kind and format that the parameter needs.
+TextureState texture_for(const Parameter& parameter, const Array& pixels, const Device& device) {
     const ImageType& type = parameter.image;
     const std::uint64_t faces = type.dimension == Dimension::cube ? 6 : 1;
     if ((type.arrayed || faces > 1) && (pixels.shape[0] == 0 || pixels.shape[0] % faces != 0 ||
@@ -95,14 +100,35 @@ TextureState uploaded(const Parameter& parameter, const Array& pixels, const Dev
     }
     const std::uint64_t layers =
         type.arrayed ? std::min<std::uint64_t>(pixels.shape[0] / faces, UINT32_MAX) : 0;
-    TextureState texture = state_of(
+    return state_of(
         empty_texture_for(pixels, {.format = std::string(upload_format_for(parameter, pixels).name),
                                    .dimension = type.dimension,
                                    .layers = static_cast<std::uint32_t>(layers),
                                    .device = device,
                                    .grey = true}));
+}
+
+TextureState uploaded(const Parameter& parameter, const Array& pixels, const Device& device) {
+    TextureState texture = texture_for(parameter, pixels, device);
     upload(texture, pixels, quoted_name(parameter));
     return texture;
+}
+
+/// Binds a Buffer as a picture, which the device copies to a texture before each dispatch.
+BindingPtr bind_picture(const Parameter& parameter, const Buffer& buffer, const Device& device) {
+    const ImageType& type = parameter.image;
+    if (type.multisampled || !parameter.writes.empty())
+        throw_mismatch(parameter, "a Buffer", "Bind a Texture, and copy between the two.");
+    const Array pixels = layout::with_channels(
+        form_of(buffer), pixel_axis_count(type.dimension, type.arrayed), quoted_name(parameter));
+    const layout::Format& format = upload_format_for(parameter, pixels);
+    check_format(parameter, format, device);
+    layout::PixelConverter(pixels, format, quoted_name(parameter)).check_type();
+    return std::make_shared<StagedPixels>(buffer, [=] {
+        const TextureState texture = texture_for(parameter, pixels, device);
+        copy_to_texture(buffer, texture, quoted_name(parameter));
+        return texture_argument(parameter, texture);
+    });
 }
 
 BindingPtr bind_array(const Parameter& parameter, const Array& array, const Device& device) {
@@ -213,6 +239,8 @@ BindingPtr bind_image(const Parameter& parameter, const Value& value, const Devi
     if (parameter.image.dimension == Dimension::buffer)
         return bind_texel_buffer(parameter, value, device);
     if (const auto* array = value.get_if<Array>()) return bind_array(parameter, *array, device);
+    if (const auto buffer = resource_in<Buffer>(value, parameter, device))
+        return bind_picture(parameter, *buffer, device);
     const std::optional<Texture> texture = resource_in<Texture>(value, parameter, device);
     if (!texture) throw_mismatch(parameter, describe(value), "Bind a Texture or an array.");
     return bind_texture(parameter, *texture, device);

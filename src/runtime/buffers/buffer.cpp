@@ -18,6 +18,7 @@
 #include "runtime/buffers/buffer_state.hpp"
 #include "runtime/buffers/strided_copy.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
+#include "runtime/resources/texture_buffers.hpp"
 #include "support/checked.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
@@ -165,6 +166,9 @@ StatePtr from_value(const Value& data, const Device& device) {
     if (const auto* resource = data.get_if<Resource>()) {
         if (const std::optional<Buffer> source = Buffer::from(*resource))
             return copy_of(*source, device);
+        if (const std::optional<Texture> source = Texture::from(*resource))
+            return std::static_pointer_cast<BufferState>(
+                runtime::buffer_from(*source, device).state());
         throw BindingError(
             text::cat("A Buffer cannot be made from ", resource->state()->noun(), "."));
     }

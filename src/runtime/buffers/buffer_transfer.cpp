@@ -18,6 +18,7 @@
 #include "layout/types/shapes.hpp"
 #include "pumice/buffer.hpp"
 #include "pumice/error.hpp"
+#include "pumice/texture.hpp"
 #include "runtime/buffers/buffer_contents.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "runtime/buffers/readback.hpp"
@@ -191,6 +192,8 @@ void Buffer::write(const Value& value) const {
     const auto* resource = value.get_if<Resource>();
     if (resource != nullptr && type()->scalar != Scalar::pointer) {
         if (const std::optional<Buffer> source = from(*resource)) return copy_from(*source);
+        if (const std::optional<Texture> source = Texture::from(*resource))
+            return copy_from(*source);
     }
     const auto* raw = value.get_if<Bytes>();
     if (raw != nullptr && origin() == Origin::bytes && !self.is_dense()) return write(raw->data);

@@ -31,7 +31,7 @@ public:
         if (++reads_ <= reads_before_building) return nullptr;
         std::call_once(building_, [&] {
             const Shader shader(embedded("runtime/copy_words.wgsl"), {.name = "copy_words.wgsl"});
-            kernel_ = builtin_kernel(shader, {.device = device_});
+            kernel_ = transfer_kernel(shader, {.device = device_});
         });
         return kernel_->state()->executable.get();
     }

@@ -9,5 +9,7 @@ namespace pumice::runtime {
 /// `run` launches whole workgroups and checks no array's length, so the shader must guard its
 /// indices.
 Kernel builtin_kernel(const Shader& shader, const KernelOptions& options);
+/// Makes a built-in Kernel that only moves data, and that profiles list among the transfers.
+Kernel transfer_kernel(const Shader& shader, const KernelOptions& options);
 
 }  // namespace pumice::runtime

@@ -38,16 +38,23 @@ void check_subgroup_size(std::uint32_t size, const DeviceInfo& device) {
                                limits.max_subgroup_size, "."));
 }
 
+std::string pipeline_name(const std::string& shader, const std::string& entry, KernelRole role) {
+    if (role == KernelRole::user) return text::cat(shader, ":", entry);
+    const bool has_extension = shader.ends_with(".comp") || shader.ends_with(".wgsl");
+    return has_extension ? shader.substr(0, shader.rfind('.')) : shader;
+}
+
 }  // namespace
 
 Executable::Executable(Shader shader, KernelOptions options, spirv::Program program,
-                       ThreadUse thread_use)
+                       ThreadUse thread_use, KernelRole role)
     : shader(std::move(shader)),
       options(std::move(options)),
       program(std::move(program)),
       signature(
           std::make_shared<Signature>(this->shader.name(), this->program, this->options.checked)),
       thread_use(std::move(thread_use)),
+      role_(role),
       max_groups_(this->options.device.info().limits.max_workgroup_count) {
     check_subgroup_size(this->options.subgroup_size, this->options.device.info());
     main_ = build(this->program, this->options.checked || spirv::uses_printf(this->program));
@@ -145,13 +152,14 @@ std::shared_ptr<vulkan::Pipeline> Executable::make_pipeline(
         options.device.context(),
         vulkan::PipelineSource{.code = for_driver.code,
                                .symbol = code.symbol,
-                               .name = text::cat(shader.name(), ":", code.entry.name),
+                               .name = pipeline_name(shader.name(), code.entry.name, role_),
                                .slots = layout->slots,
                                .push_constant_size = static_cast<std::uint32_t>(push_constant_size),
                                .subgroup_size = options.subgroup_size,
                                .full_subgroups = !matrices.empty(),
                                .robust = options.bounds_checks,
-                               .workgroup_threads = std::uint64_t{size[0]} * size[1] * size[2]});
+                               .workgroup_threads = std::uint64_t{size[0]} * size[1] * size[2],
+                               .is_transfer = role_ == KernelRole::transfer});
 }
 
 void Executable::check_grid(const Groups& groups) const {

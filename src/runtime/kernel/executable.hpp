@@ -29,12 +29,17 @@ struct ThreadUse {
     std::vector<spirv::ThreadIndex> indices{};
 };
 
+/// A KernelRole says whose kernel it is, and so how messages and profiles name it. A user's is
+/// "SHADER:ENTRY". The others go by the name of their shader, without an extension.
+enum class KernelRole : std::uint8_t { user, builtin, transfer };
+
 /// A program's compute pipeline on one device. It has no bindings, so a kernel and its clones share
 /// it, and several threads may dispatch it at once.
 class Executable {
 public:
     /// Builds the pipeline. Throws a FeatureError or a LimitError if the device cannot run it.
-    Executable(Shader shader, KernelOptions options, spirv::Program program, ThreadUse thread_use);
+    Executable(Shader shader, KernelOptions options, spirv::Program program, ThreadUse thread_use,
+               KernelRole role = KernelRole::user);
 
     /// Throws a LimitError if the grid's invocation ids would not fit in 32 bits. Call it before
     /// `dispatch`, and before uploading anything for that.
@@ -93,6 +98,7 @@ private:
     void dispatch_in_parts(const vulkan::Arguments& arguments, const Groups& groups,
                            ReportScope scope);
 
+    KernelRole role_;
     std::array<std::uint32_t, 3> max_groups_;
     /// The variant for whole workgroups. Testing the thread limit delays each workgroup by one
     /// fetch from memory, so it leaves that out, unless it is instrumented and slow anyway.

@@ -52,6 +52,11 @@ std::shared_ptr<Executable> user_executable(const Shader& shader, KernelOptions 
                                         std::move(use));
 }
 
+Kernel own_kernel(const Shader& shader, const KernelOptions& options, runtime::KernelRole role) {
+    return Kernel(std::make_shared<KernelState>(std::make_shared<Executable>(
+        shader, options, compile_program(shader, options), runtime::ThreadUse(), role)));
+}
+
 Kernel with_bindings_of(const Kernel& kernel, std::shared_ptr<Executable> executable) {
     auto state = std::make_shared<KernelState>(std::move(executable));
     locked(*kernel.state(), [&] { state->bindings.copy_from(kernel.state()->bindings); });
@@ -64,8 +69,11 @@ Kernel::Kernel(const Shader& shader, const KernelOptions& options)
     : state_(std::make_shared<KernelState>(user_executable(shader, options))) {}
 
 Kernel runtime::builtin_kernel(const Shader& shader, const KernelOptions& options) {
-    return Kernel(std::make_shared<KernelState>(std::make_shared<Executable>(
-        shader, options, compile_program(shader, options), ThreadUse())));
+    return own_kernel(shader, options, KernelRole::builtin);
+}
+
+Kernel runtime::transfer_kernel(const Shader& shader, const KernelOptions& options) {
+    return own_kernel(shader, options, KernelRole::transfer);
 }
 
 void Kernel::set(const Record& bindings) const {

@@ -10,6 +10,7 @@
 #include "pumice/error.hpp"
 #include "pumice/texture.hpp"
 #include "runtime/buffers/buffer_state.hpp"
+#include "runtime/resources/texture_buffers.hpp"
 #include "runtime/resources/texture_state.hpp"
 #include "runtime/resources/texture_transfer.hpp"
 #include "support/text.hpp"
@@ -114,8 +115,9 @@ void reset_in_replays(vulkan::Image& image) {
     });
 }
 
-/// Makes a texture that holds `data`, and infers from the array what the options leave out.
-Texture from_data(const Array& data, TextureOptions options) {
+/// Makes an empty texture for `data`, and infers from its type and shape what the options leave
+/// out.
+TextureState state_for(const Array& data, TextureOptions options) {
     if (!options.dimension) {
         const std::size_t axes =
             data.shape.size() - (options.layers != 0 && !data.shape.empty() ? 1 : 0);
@@ -131,10 +133,23 @@ Texture from_data(const Array& data, TextureOptions options) {
     }
     TextureState state = state_of(runtime::empty_texture_for(pixels, options));
     state.channel_axis = pixels.shape.size() == data.shape.size() || state.format->channels > 1;
+    return state;
+}
+
+Texture from_data(const Array& data, const TextureOptions& options) {
+    TextureState state = state_for(data, options);
     reset_in_replays(*state.image);
     const vulkan::Recording::Pause outside_graphs;
     runtime::upload(state, runtime::checked_pixels(state, data, "The texture's data"),
                     "The texture's data", state.grey);
+    state.image->generate_mips(state.box.range);
+    return make_texture(std::move(state));
+}
+
+Texture from_buffer(const Buffer& data, const TextureOptions& options) {
+    if (options.device != data.device()) return from_data(data.read(), options);
+    TextureState state = state_for(runtime::form_of(data), options);
+    runtime::copy_to_texture(data, state, "The texture's data");
     state.image->generate_mips(state.box.range);
     return make_texture(std::move(state));
 }
@@ -149,6 +164,11 @@ Texture runtime::empty_texture_for(const Array& pixels, const TextureOptions& op
 
 Texture::Texture(const Array& data, const TextureOptions& options)
     : Texture(from_data(data, options)) {}
+
+Texture::Texture(const Buffer& data) : Texture(data, {.device = data.device()}) {}
+
+Texture::Texture(const Buffer& data, const TextureOptions& options)
+    : Texture(from_buffer(data, options)) {}
 
 Texture Texture::empty(const Size& size, const TextureOptions& options) {
     return make_texture(make_state(size, options));

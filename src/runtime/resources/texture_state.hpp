@@ -6,7 +6,8 @@
 // declares it.
 //
 // Texture's methods are in texture_creation.cpp (making one), texture.cpp (properties and parts),
-// texture_transfer.cpp (writing, copying and reading) and texture_files.cpp (loading and saving).
+// texture_transfer.cpp (writing, copying and reading), texture_buffers.cpp (copying from Buffers)
+// and texture_files.cpp (loading and saving).
 
 #include <cstddef>
 #include <cstdint>

@@ -18,6 +18,7 @@ namespace pumice {
 
 using runtime::checked_pixels;
 using runtime::make_texture;
+using runtime::overwrite;
 using runtime::state_of;
 using runtime::TextureState;
 
@@ -35,19 +36,6 @@ vulkan::Image& transferable_image(const TextureState& state, std::string_view ac
         throw BindingError(text::cat("Cannot ", action, " a multisampled texture from the host."));
     }
     return image;
-}
-
-/// Runs `write`, which replaces the first `mips` levels of `target`, and updates the image's
-/// Contents. A new first level counts as new contents, since the others are made from it.
-template <class Write>
-void overwrite(const TextureState& target, std::uint32_t mips, const Write& write) {
-    vulkan::Image& image = *target.image;
-    const bool whole = target.whole() && target.box.range.mip == 0 &&
-                       target.box.range.layers == image.description().layers;
-    if (whole && mips == image.description().mips) vulkan::Recording::note_overwrite(image);
-    write();
-    if (whole && vulkan::Recording::active() == nullptr)
-        image.set_contents(vulkan::Contents::defined);
 }
 
 /// Throws a BindingError if a channel of an integer format cannot hold `value`.

@@ -4,6 +4,7 @@
 // by layout::PixelConverter. Every `pixels` here has an axis of channels and the texture's size,
 // and `name` is what messages call it.
 
+#include <cstdint>
 #include <string_view>
 
 #include "runtime/resources/texture_state.hpp"
@@ -13,6 +14,19 @@ namespace pumice::runtime {
 /// Returns a view of `array` with an axis of channels. Throws a BindingError unless it has the size
 /// of the texture.
 Array checked_pixels(const TextureState& state, const Array& array, std::string_view name);
+
+/// Runs `write`, which replaces the first `mips` levels of `target`, and updates the image's
+/// Contents. A new first level counts as new contents, since the others are made from it.
+template <class Write>
+void overwrite(const TextureState& target, std::uint32_t mips, const Write& write) {
+    vulkan::Image& image = *target.image;
+    const bool whole = target.whole() && target.box.range.mip == 0 &&
+                       target.box.range.layers == image.description().layers;
+    if (whole && mips == image.description().mips) vulkan::Recording::note_overwrite(image);
+    write();
+    if (whole && vulkan::Recording::active() == nullptr)
+        image.set_contents(vulkan::Contents::defined);
+}
 
 /// Copies an array to a texture. If `grey` is set, a format with two channels takes grey and alpha,
 /// and not the array's first two channels.

@@ -228,6 +228,43 @@ bool Image::has_view(VkImageView handle) {
     return std::ranges::any_of(views_, [&](const auto& view) { return view.second == handle; });
 }
 
+void Image::record_buffer_copy(Encoder& encoder, Memory& memory,
+                               std::span<const VkBufferImageCopy> regions, bool to_image) {
+    encoder.prepare(
+        {{&memory, StageGroup::transfer, !to_image}, {this, StageGroup::transfer, to_image}});
+    const auto write = [to_image, buffer = memory.buffer(), image = handle_](
+                           const DeviceApi& api, VkCommandBuffer commands, auto parts) {
+        const auto count = static_cast<std::uint32_t>(parts.size());
+        if (to_image) {
+            api.CmdCopyBufferToImage(commands, buffer, image, VK_IMAGE_LAYOUT_GENERAL, count,
+                                     parts.data());
+        } else {
+            api.CmdCopyImageToBuffer(commands, image, VK_IMAGE_LAYOUT_GENERAL, buffer, count,
+                                     parts.data());
+        }
+    };
+    encoder.emit({to_image ? "copy buffer to texture" : "copy texture to buffer"}, regions, write);
+}
+
+void Image::copy_box(const Box& box, const Region& texels, bool to_image) {
+    const VkBufferImageCopy region{texels.offset,
+                                   0,
+                                   0,
+                                   first_level(box.range),
+                                   vulkan_offset(box.origin),
+                                   vulkan_extent(box.extent)};
+    context()->stream().record([&](Encoder& encoder) {
+        record_buffer_copy(encoder, *texels.memory, {&region, 1}, to_image);
+        encoder.add_work(texels.size / 4);
+    });
+}
+
+void Image::copy_from(const Region& source, const Box& to) { copy_box(to, source, true); }
+
+void Image::copy_to(const Box& from, const Region& target) {
+    overwrite(target, [&] { copy_box(from, target, false); });
+}
+
 Transfer Image::transfer(const Box& box, bool to_image) {
     const std::uint64_t row = std::uint64_t{box.extent[0]} * description_.texel_size;
     const std::uint32_t height = box.extent[1];
@@ -252,16 +289,7 @@ Transfer Image::transfer(const Box& box, bool to_image) {
                                vulkan_extent(part.extent)});
             done += row * rows * slices;
         }
-        encoder.prepare(
-            {{&staging, StageGroup::transfer, !to_image}, {this, StageGroup::transfer, to_image}});
-        const auto count = static_cast<std::uint32_t>(regions.size());
-        if (to_image) {
-            encoder.api().CmdCopyBufferToImage(encoder.commands(), staging.buffer(), handle_,
-                                               VK_IMAGE_LAYOUT_GENERAL, count, regions.data());
-        } else {
-            encoder.api().CmdCopyImageToBuffer(encoder.commands(), handle_, VK_IMAGE_LAYOUT_GENERAL,
-                                               staging.buffer(), count, regions.data());
-        }
+        record_buffer_copy(encoder, staging, regions, to_image);
         encoder.add_work(staging.size() / 4);
     };
     // A depth copy must start at a multiple of four bytes in the buffer. So depth goes in whole
@@ -276,16 +304,18 @@ void Image::clear(const Subresources& range, const std::array<std::uint32_t, 4>&
     const VkImageSubresourceRange part = levels(range);
     context()->stream().record([&](Encoder& encoder) {
         encoder.prepare({{this, StageGroup::transfer, true}});
-        if (depth) {
-            const VkClearDepthStencilValue value{
-                std::clamp(std::bit_cast<float>(color[0]), 0.0F, 1.0F), 0};
-            encoder.api().CmdClearDepthStencilImage(encoder.commands(), handle_,
-                                                    VK_IMAGE_LAYOUT_GENERAL, &value, 1, &part);
-        } else {
-            const auto value = std::bit_cast<VkClearColorValue>(color);
-            encoder.api().CmdClearColorImage(encoder.commands(), handle_, VK_IMAGE_LAYOUT_GENERAL,
-                                             &value, 1, &part);
-        }
+        encoder.emit({"clear texture"}, [=, image = handle_](const DeviceApi& api,
+                                                             VkCommandBuffer commands) {
+            if (depth) {
+                const VkClearDepthStencilValue value{
+                    std::clamp(std::bit_cast<float>(color[0]), 0.0F, 1.0F), 0};
+                api.CmdClearDepthStencilImage(commands, image, VK_IMAGE_LAYOUT_GENERAL, &value, 1,
+                                              &part);
+            } else {
+                const auto value = std::bit_cast<VkClearColorValue>(color);
+                api.CmdClearColorImage(commands, image, VK_IMAGE_LAYOUT_GENERAL, &value, 1, &part);
+            }
+        });
         encoder.add_work(volume(mip_extent(description_.extent, range.mip)) * range.layers);
     });
 }
@@ -297,8 +327,11 @@ void Image::copy_from(Image& source, const Box& from, const Box& to) {
     context()->stream().record([&](Encoder& encoder) {
         encoder.prepare(
             {{&source, StageGroup::transfer, false}, {this, StageGroup::transfer, true}});
-        encoder.api().CmdCopyImage(encoder.commands(), source.handle_, VK_IMAGE_LAYOUT_GENERAL,
-                                   handle_, VK_IMAGE_LAYOUT_GENERAL, 1, &region);
+        encoder.emit({"copy texture"}, [region, read = source.handle_, written = handle_](
+                                           const DeviceApi& api, VkCommandBuffer commands) {
+            api.CmdCopyImage(commands, read, VK_IMAGE_LAYOUT_GENERAL, written,
+                             VK_IMAGE_LAYOUT_GENERAL, 1, &region);
+        });
         encoder.add_work(volume(to.extent));
     });
 }
@@ -319,9 +352,13 @@ void Image::generate_mips(const Subresources& range) {
                                {{}, vulkan_offset(mip_extent(description_.extent, level))}};
         context()->stream().record([&](Encoder& encoder) {
             encoder.prepare({{this, StageGroup::transfer, true}});
-            encoder.api().CmdBlitImage(encoder.commands(), handle_, VK_IMAGE_LAYOUT_GENERAL,
-                                       handle_, VK_IMAGE_LAYOUT_GENERAL, 1, &blit,
-                                       linear ? VK_FILTER_LINEAR : VK_FILTER_NEAREST);
+            encoder.emit(
+                {"compute mip level"},
+                [blit, linear, image = handle_](const DeviceApi& api, VkCommandBuffer commands) {
+                    api.CmdBlitImage(commands, image, VK_IMAGE_LAYOUT_GENERAL, image,
+                                     VK_IMAGE_LAYOUT_GENERAL, 1, &blit,
+                                     linear ? VK_FILTER_LINEAR : VK_FILTER_NEAREST);
+                });
             encoder.add_work(volume(mip_extent(description_.extent, level - 1)) * range.layers);
         });
     }

@@ -12,6 +12,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string_view>
 
 #include "pumice/interface.hpp"
@@ -123,12 +124,19 @@ public:
     /// Copies a box of `source` into this image. The boxes must have equal extents, and not
     /// overlap.
     void copy_from(Image& source, const Box& from, const Box& to);
+    /// These copy a box from or to tightly packed texels in a buffer. The region must start at a
+    /// multiple of four bytes and of the size of a texel.
+    void copy_from(const Region& source, const Box& to);
+    void copy_to(const Box& from, const Region& target);
     /// Computes each mip level of the range, after the first, by blitting from the level before it.
     void generate_mips(const Subresources& range);
 
 private:
     void set_debug_name(const std::string& name) const override;
     Transfer transfer(const Box& box, bool to_image);
+    void copy_box(const Box& box, const Region& texels, bool to_image);
+    void record_buffer_copy(Encoder& encoder, Memory& memory,
+                            std::span<const VkBufferImageCopy> regions, bool to_image);
     VkImageAspectFlags aspect() const;
     VkImageSubresourceRange levels(const Subresources& range) const;
     VkImageSubresourceLayers first_level(const Subresources& range) const;

@@ -54,8 +54,12 @@ void record_copies(Encoder& encoder, Memory& source, Memory& target,
                    std::span<const VkBufferCopy> copies) {
     encoder.prepare(
         {{&source, StageGroup::transfer, false}, {&target, StageGroup::transfer, true}});
-    encoder.api().CmdCopyBuffer(encoder.commands(), source.buffer(), target.buffer(),
-                                static_cast<std::uint32_t>(copies.size()), copies.data());
+    encoder.emit({"copy buffer"}, copies,
+                 [from = source.buffer(), to = target.buffer()](
+                     const DeviceApi& api, VkCommandBuffer commands, auto regions) {
+                     api.CmdCopyBuffer(commands, from, to,
+                                       static_cast<std::uint32_t>(regions.size()), regions.data());
+                 });
     encoder.add_work(copies.size() * copies.front().size / 4);
 }
 
@@ -70,16 +74,6 @@ Transfer download_of(const Region& source) {
                 record_copy(encoder, {source.memory, source.offset + at, staging.size()}, staging,
                             0);
             }};
-}
-
-/// Runs `write`, which gives the commands that replace a region, and updates its buffer's Contents.
-template <class Write>
-void overwrite(const Region& target, const Write& write) {
-    target.memory->before_write();
-    if (target.is_whole()) Recording::note_overwrite(*target.memory);
-    write();
-    if (target.is_whole() && Recording::active() == nullptr)
-        target.memory->set_contents(Contents::defined);
 }
 
 /// Uploads a transfer of several chunks. Once the first copy has been recorded, the others must
@@ -292,8 +286,11 @@ void fill(const Region& target, std::uint32_t word) {
                                        : std::max(first_word, end / 4 * 4);
     const auto fill_words = [&](Encoder& encoder) {
         encoder.prepare({{&memory, StageGroup::transfer, true}});
-        encoder.api().CmdFillBuffer(encoder.commands(), memory.buffer(), first_word,
-                                    end_word - first_word, word);
+        encoder.emit({word == 0 ? "clear buffer" : "fill buffer"},
+                     [=, buffer = memory.buffer()](const DeviceApi& api, VkCommandBuffer commands) {
+                         api.CmdFillBuffer(commands, buffer, first_word, end_word - first_word,
+                                           word);
+                     });
         encoder.add_work((end_word - first_word) / 4);
     };
     std::vector<VkBufferCopy> edges;

@@ -67,6 +67,16 @@ struct Region {
     bool is_whole() const { return offset == 0 && size >= memory->size(); }
 };
 
+/// Runs `write`, which gives the commands that replace a region, and updates its buffer's Contents.
+template <class Write>
+void overwrite(const Region& target, const Write& write) {
+    target.memory->before_write();
+    if (target.is_whole()) Recording::note_overwrite(*target.memory);
+    write();
+    if (target.is_whole() && Recording::active() == nullptr)
+        target.memory->set_contents(Contents::defined);
+}
+
 /// Returns a Consumer that passes the bytes of `source` on to `consume`, and tells the
 /// PointeeCollector of any addresses among them. Use it for data that goes to the user. The device
 /// must stay open while it is in use, but the Memory need not last.

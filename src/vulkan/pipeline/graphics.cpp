@@ -50,7 +50,9 @@ void GraphicsPipeline::Handles::destroy(const DeviceApi& api) const {
 
 GraphicsPipeline::GraphicsPipeline(const std::shared_ptr<Context>& context,
                                    const GraphicsSource& source, bool is_variant)
-    : TrackedResource(context), area_{{}, {source.extent[0], source.extent[1]}} {
+    : TrackedResource(context),
+      name_(source.name),
+      area_{{}, {source.extent[0], source.extent[1]}} {
     require_vulkan();
     require_graphics(*context, "draw");
     layout_ = std::make_shared<PipelineLayout>(context, StageGroup::graphics, source.slots,
@@ -170,9 +172,12 @@ void GraphicsPipeline::draw(Arguments arguments, Image& target, const Subresourc
         encoder.bind(*this, handles_.pipeline, *layout_, arguments);
         const VkRenderPassBeginInfo begin{VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO, nullptr,
                                           handles_.pass, framebuffer->handle(), area_};
-        encoder.api().CmdBeginRenderPass(encoder.commands(), &begin, VK_SUBPASS_CONTENTS_INLINE);
-        encoder.api().CmdDraw(encoder.commands(), vertices, 1, 0, 0);
-        encoder.api().CmdEndRenderPass(encoder.commands());
+        encoder.emit({name_, true},
+                     [begin, vertices](const DeviceApi& api, VkCommandBuffer commands) {
+                         api.CmdBeginRenderPass(commands, &begin, VK_SUBPASS_CONTENTS_INLINE);
+                         api.CmdDraw(commands, vertices, 1, 0, 0);
+                         api.CmdEndRenderPass(commands);
+                     });
         encoder.note_shader_run(
             cost_, (static_cast<double>(area_.extent.width) * area_.extent.height) + vertices);
     });

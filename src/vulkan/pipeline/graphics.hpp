@@ -21,7 +21,7 @@ struct GraphicsSource {
         std::string symbol;
     };
     Stage vertex, fragment;
-    /// The name that error messages use.
+    /// The name that error messages and profiles use.
     std::string name;
     std::span<const DescriptorSlot> slots;
     std::uint32_t push_constant_size = 0;
@@ -58,6 +58,7 @@ private:
     void create_pass(const GraphicsSource& source);
     void create_pipeline(const GraphicsSource& source);
 
+    std::string name_;
     VkRect2D area_{};
     std::shared_ptr<PipelineLayout> layout_;
     Handles handles_;

@@ -81,7 +81,10 @@ ShaderModule::~ShaderModule() { api_->DestroyShaderModule(api_->device, handle_,
 
 Pipeline::Pipeline(const std::shared_ptr<Context>& context, const PipelineSource& source,
                    bool is_variant)
-    : TrackedResource(context), workgroup_threads_(source.workgroup_threads) {
+    : TrackedResource(context),
+      name_(source.name),
+      is_kernel_(!source.is_transfer),
+      workgroup_threads_(source.workgroup_threads) {
     require_vulkan();
     const DeviceApi& api = context->api();
     const DeviceInfo& device = context->info();
@@ -140,7 +143,9 @@ void Pipeline::dispatch(const Arguments& arguments, const std::array<std::uint32
     context()->before_command(arguments);
     context()->stream().record([&](Encoder& encoder) {
         encoder.bind(*this, handle_, *layout_, arguments);
-        encoder.api().CmdDispatch(encoder.commands(), groups[0], groups[1], groups[2]);
+        encoder.emit({name_, is_kernel_}, [groups](const DeviceApi& api, VkCommandBuffer commands) {
+            api.CmdDispatch(commands, groups[0], groups[1], groups[2]);
+        });
         encoder.note_dispatch(cost_, threads);
     });
 }
@@ -152,7 +157,10 @@ void Pipeline::dispatch_indirect(Arguments arguments, Memory& counts) {
     context()->before_command(arguments);
     context()->stream().record([&](Encoder& encoder) {
         encoder.bind(*this, handle_, *layout_, arguments);
-        encoder.api().CmdDispatchIndirect(encoder.commands(), counts.buffer(), 0);
+        encoder.emit({name_, is_kernel_},
+                     [buffer = counts.buffer()](const DeviceApi& api, VkCommandBuffer commands) {
+                         api.CmdDispatchIndirect(commands, buffer, 0);
+                     });
         encoder.note_dispatch(cost_, 0);
     });
 }

@@ -35,7 +35,7 @@ struct PipelineSource {
     std::span<const std::uint32_t> code;
     /// The entry point's name in the SPIR-V.
     std::string symbol;
-    /// The name that error messages and debuggers show.
+    /// The name that error messages, profiles and debuggers show.
     std::string name;
     std::span<const DescriptorSlot> slots;
     std::uint32_t push_constant_size = 0;
@@ -45,6 +45,8 @@ struct PipelineSource {
     /// Clearing this turns off robust buffer access, if the device has pipelineRobustness.
     bool robust = true;
     std::uint64_t workgroup_threads = 1;
+    /// This makes profiles list the dispatches among the transfers.
+    bool is_transfer = false;
 };
 
 /// A Pipeline is a compute pipeline with its layout. The driver's compiled code is cached on disk.
@@ -61,6 +63,8 @@ public:
     void dispatch_indirect(Arguments arguments, Memory& counts);
 
 private:
+    std::string name_;
+    bool is_kernel_;
     std::shared_ptr<PipelineLayout> layout_;
     VkPipeline handle_ = VK_NULL_HANDLE;
     std::uint64_t workgroup_threads_;

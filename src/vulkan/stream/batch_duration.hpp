@@ -5,7 +5,7 @@
 // A driver kills a submission that runs for seconds, and the device is then lost. Dispatches that
 // are each safe must not add up to that in one batch. So every pipeline remembers how long its
 // dispatches took, and the stream submits a batch once its estimated duration reaches a limit.
-// Draws count as dispatches here.
+// Draws count as dispatches here, and so do the command buffers of a graph that is replayed often.
 
 #include <chrono>
 #include <cstddef>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace pumice::vulkan {
 namespace {
@@ -12,6 +13,13 @@ template <class T>
 bool same_bytes(const std::vector<T>& a, const std::vector<T>& b) {
     return a.size() == b.size() &&
            (a.empty() || std::memcmp(a.data(), b.data(), a.size() * sizeof(T)) == 0);
+}
+
+void write_barrier(const DeviceApi& api, VkCommandBuffer commands, const Barrier& barrier) {
+    const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, barrier.source_access,
+                                 barrier.target_access};
+    api.CmdPipelineBarrier(commands, barrier.source_stages, barrier.target_stages, 0, 1, &memory, 0,
+                           nullptr, 0, nullptr);
 }
 
 }  // namespace
@@ -38,6 +46,7 @@ void Encoder::begin(Ticket ticket) {
     constexpr std::string_view action = "start a command buffer";
     check(api_->ResetCommandPool(api_->device, pool_, 0), action);
     descriptor_pools_.reset();
+    if (!ProfileLog::any_active()) timings_.reset();
     VkCommandBufferBeginInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
     info.flags = tracking_->is_graph ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
                                      : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT;
@@ -49,16 +58,34 @@ void Encoder::begin(Ticket ticket) {
 
 VkResult Encoder::end() {
     // A semaphore alone does not make the device's writes visible to the host.
-    record({VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_HOST_BIT,
-            VK_ACCESS_MEMORY_WRITE_BIT, VK_ACCESS_HOST_READ_BIT});
+    write_barrier(*api_, commands_,
+                  {VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_HOST_BIT,
+                   VK_ACCESS_MEMORY_WRITE_BIT, VK_ACCESS_HOST_READ_BIT});
     return api_->EndCommandBuffer(commands_);
 }
 
 void Encoder::record(const Barrier& barrier) {
-    const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, barrier.source_access,
-                                 barrier.target_access};
-    api_->CmdPipelineBarrier(commands_, barrier.source_stages, barrier.target_stages, 0, 1, &memory,
-                             0, nullptr, 0, nullptr);
+    emit({}, [barrier](const DeviceApi& api, VkCommandBuffer commands) {
+        write_barrier(api, commands, barrier);
+    });
+}
+
+void Encoder::repeat(const Encoder& recorded) {
+    bound_pipeline_ = VK_NULL_HANDLE;
+    for (const SavedCommand& command : recorded.saved_) emit(command.label, command.write);
+}
+
+BatchTimings& Encoder::timings() {
+    if (!timings_) timings_ = std::make_unique<BatchTimings>(*tracking_->context);
+    return *timings_;
+}
+
+bool Encoder::begin_timing(const CommandLabel& label) {
+    if (tracking_->is_graph || label.name.empty()) return false;
+    auto logs = ProfileLog::active_for(*tracking_->context);
+    if (logs.empty()) return false;
+    timings().begin(commands_, label, std::move(logs));
+    return true;
 }
 
 void Encoder::note_dispatch(const std::shared_ptr<DispatchCost>& cost, double threads) {
@@ -175,7 +202,10 @@ void Encoder::bind(TrackedResource& owner, VkPipeline pipeline, PipelineLayout& 
     if (new_pipeline) {
         keep_alive(owner);
         keep_alive(layout);
-        api_->CmdBindPipeline(commands_, layout.bind_point_, pipeline);
+        emit({}, [point = layout.bind_point_, pipeline](const DeviceApi& api,
+                                                        VkCommandBuffer commands) {
+            api.CmdBindPipeline(commands, point, pipeline);
+        });
         bound_pipeline_ = pipeline;
     }
     if (!arguments.descriptors.empty() &&
@@ -187,8 +217,11 @@ void Encoder::bind(TrackedResource& owner, VkPipeline pipeline, PipelineLayout& 
     }
     const std::vector<std::byte>& constants = arguments.push_constants;
     if (!constants.empty() && (new_pipeline || !same_bytes(constants, bound_constants_))) {
-        api_->CmdPushConstants(commands_, layout.handle(), layout.stages_, 0,
-                               static_cast<std::uint32_t>(constants.size()), constants.data());
+        emit({}, std::span(constants),
+             [layout = &layout](const DeviceApi& api, VkCommandBuffer commands, auto bytes) {
+                 api.CmdPushConstants(commands, layout->handle(), layout->stages_, 0,
+                                      static_cast<std::uint32_t>(bytes.size()), bytes.data());
+             });
         bound_constants_ = constants;
     }
 }
@@ -196,15 +229,20 @@ void Encoder::bind(TrackedResource& owner, VkPipeline pipeline, PipelineLayout& 
 void Encoder::bind_descriptors(const PipelineLayout& layout,
                                std::span<const Descriptor> descriptors) {
     if (layout.uses_push_descriptors_) {
-        api_->CmdPushDescriptorSetWithTemplateKHR(commands_, layout.handles_.update,
-                                                  layout.handle(), 0, descriptors.data());
+        emit({}, descriptors,
+             [layout = &layout](const DeviceApi& api, VkCommandBuffer commands, auto pushed) {
+                 api.CmdPushDescriptorSetWithTemplateKHR(commands, layout->handles_.update,
+                                                         layout->handle(), 0, pushed.data());
+             });
         return;
     }
     VkDescriptorSet set = descriptor_pools_.allocate(layout.handles_.set, layout.pool_sizes_);
     api_->UpdateDescriptorSetWithTemplate(api_->device, set, layout.handles_.update,
                                           descriptors.data());
-    api_->CmdBindDescriptorSets(commands_, layout.bind_point_, layout.handle(), 0, 1, &set, 0,
-                                nullptr);
+    emit({}, [layout = &layout, set](const DeviceApi& api, VkCommandBuffer commands) {
+        api.CmdBindDescriptorSets(commands, layout->bind_point_, layout->handle(), 0, 1, &set, 0,
+                                  nullptr);
+    });
 }
 
 }  // namespace pumice::vulkan

@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "vulkan/device/api.hpp"
@@ -14,6 +15,7 @@
 #include "vulkan/stream/batch_duration.hpp"
 #include "vulkan/stream/hazards.hpp"
 #include "vulkan/stream/tracked_resource.hpp"
+#include "vulkan/timing/batch_timings.hpp"
 
 namespace pumice::vulkan {
 
@@ -41,6 +43,8 @@ struct TrackingState {
     bool places_barriers = true;
     std::uint64_t barrier_count = 0, dispatch_count = 0;
 
+    /// The stream sets this, for timing commands. A graph's are timed when it is replayed.
+    Context* context = nullptr;
     /// The Encoder sets this for the stream when a command touches a resource that `is_shared`.
     bool touched_shared_memory = false;
 
@@ -54,7 +58,9 @@ struct TrackingState {
 
 /// An Encoder is one command buffer, either a batch of the stream or a graph, that inserts its own
 /// barriers. To record a command, first declare what it touches with `prepare` or `bind`, and then
-/// call the vkCmd function on `commands()`.
+/// pass the call of the vkCmd function to `emit`.
+///
+/// A graph's Encoder also saves those calls, so that a profile can repeat them between timestamps.
 class Encoder {
 public:
     Encoder(const DeviceApi& api, std::uint32_t queue_family, TrackingState& tracking);
@@ -62,8 +68,32 @@ public:
     Encoder& operator=(const Encoder&) = delete;
     ~Encoder();
 
+    /// These two serve for commands that are neither timed nor ever part of a graph.
     const DeviceApi& api() const { return *api_; }
     VkCommandBuffer commands() const { return commands_; }
+
+    /// Records a command by calling `write(const DeviceApi&, VkCommandBuffer)`. A graph keeps a
+    /// copy of `write`, which must therefore capture by value, and own no resource.
+    template <class Write>
+    void emit(const CommandLabel& label, const Write& write) {
+        if (tracking_->is_graph) saved_.push_back({label, write});
+        const bool timed = ProfileLog::any_active() && begin_timing(label);
+        write(*api_, commands_);
+        if (timed) timings_->end(commands_);
+    }
+    /// Is like `emit`, for a command that takes an array, which `write` gets as a third argument.
+    /// Only a graph copies the array.
+    template <class T, class Write>
+    void emit(const CommandLabel& label, std::span<const T> items, const Write& write) {
+        const auto with = [&write](auto array) {
+            return
+                [write, array = std::move(array)](const DeviceApi& api, VkCommandBuffer commands) {
+                    write(api, commands, std::span<const T>(array));
+                };
+        };
+        if (tracking_->is_graph) return emit(label, with(std::vector(items.begin(), items.end())));
+        emit(label, with(items));
+    }
 
     /// Records a barrier if the next command conflicts with earlier ones, and notes its uses.
     /// Outside a graph, throws an Error if the command needs Contents that are not there.
@@ -93,9 +123,20 @@ public:
 private:
     friend class Stream;
     friend class Recording;
+    friend class Replay;
+
+    struct SavedCommand {
+        CommandLabel label;
+        std::function<void(const DeviceApi&, VkCommandBuffer)> write;
+    };
 
     void begin(Ticket ticket);
     VkResult end();
+    /// Records the saved commands of a graph's Encoder again. Their uses are not noted.
+    void repeat(const Encoder& recorded);
+    BatchTimings& timings();
+    /// Writes the timestamp before a command, and returns true, if a profile is to time it.
+    bool begin_timing(const CommandLabel& label);
     void prepare(std::span<const ResourceUse> uses, StageGroup stage_group, PointerUse pointers);
     AccessTimes& access_times_of(TrackedResource& resource);
     void check_contents(const ResourceUse& use);
@@ -112,6 +153,8 @@ private:
     Ticket ticket_ = 0;
     std::uint64_t work_ = 0;
     BatchDuration duration_;
+    std::unique_ptr<BatchTimings> timings_;
+    std::vector<SavedCommand> saved_;
     /// This is set in a graph after a command that follows pointers. Such a command stands between
     /// full barriers, since a resource may become addressable after the graph is recorded.
     bool needs_full_barrier_ = false;

@@ -18,24 +18,38 @@ thread_local Recording* current = nullptr;
 
 Recording::Recording(std::shared_ptr<Context> context) : TrackedResource(std::move(context)) {
     require_vulkan();
-    const PhysicalDevice& physical = this->context()->physical();
     tracking_.is_graph = true;
-    tracking_.places_barriers = physical.places_barriers;
-    encoder_ = std::make_unique<Encoder>(this->context()->api(), physical.queue_family, tracking_);
+    tracking_.places_barriers = this->context()->physical().places_barriers;
 }
 
 Recording::~Recording() {
-    destroy_when_unused(
-        [encoder = encoder_.release(), prologue = prologue_.release()](Context& /*context*/) {
-            delete encoder;
-            delete prologue;
-        });
+    // If Vulkan can no longer be called, the deleter never runs, and the command buffers remain.
+    auto* const commands = new std::pair(std::move(steps_), std::move(encoder_));
+    destroy_when_unused([commands](Context& /*context*/) { delete commands; });
 }
+
+std::shared_ptr<Encoder> Recording::begin_commands() {
+    auto encoder =
+        std::make_shared<Encoder>(context()->api(), context()->physical().queue_family, tracking_);
+    encoder->begin(0);
+    encoder->full_barrier();
+    return encoder;
+}
+
+Recording::Step Recording::end_commands() {
+    encoder_->full_barrier();
+    check(encoder_->end(), "record a graph");
+    return {.commands = encoder_,
+            .dispatch_count = std::exchange(tracking_.dispatch_count, 0),
+            .barrier_count = std::exchange(tracking_.barrier_count, 0),
+            .cost = std::make_shared<DispatchCost>()};
+}
+
+bool Recording::has_new_commands() const { return encoder_->saved_.size() > 1; }
 
 void Recording::begin() {
     forbid("start another graph");
-    encoder_->begin(0);
-    encoder_->full_barrier();
+    encoder_ = begin_commands();
     current = this;
     self_ = shared_from_this();
 }
@@ -51,10 +65,40 @@ void Recording::end(bool complete) {
     if (!complete) return;
     require_vulkan();
     context()->finish_deferred_work();
-    encoder_->full_barrier();
-    check(encoder_->end(), "record a graph");
+    require_intact();
+    if (has_new_commands() || steps_.empty()) steps_.push_back(end_commands());
     record_prologue();
-    commands_.push_back(encoder_->commands());
+}
+
+void Recording::add_replay(Recording& inner, std::uint64_t times) {
+    Encoder& encoder = encoder_for(*inner.context());
+    if (has_new_commands()) {
+        std::shared_ptr<Encoder> next = begin_commands();
+        is_broken_ = true;  // If a command buffer cannot be ended, its commands are lost.
+        steps_.push_back(end_commands());
+        is_broken_ = false;
+        encoder_ = std::move(next);
+    }
+    encoder.keep_alive(inner);
+    const bool has_inputs = inner.replayed_;
+    for (const auto& [key, used] : inner.tracking_.graph_resources) {
+        if (!has_inputs && used.unmet_use.resource != nullptr)
+            encoder.check_contents(used.unmet_use);
+        AccessTimes& access_times = encoder.access_times_of(*used.resource);
+        if (used.access_times.write == 0) continue;
+        tracking_.hazards.note_access(access_times, StageGroup::compute, true);
+        encoder.note_recorded_write(*used.resource);
+    }
+    // The full barrier at the start of the next command buffer comes after the inner graph.
+    tracking_.hazards.order_before(all_stage_groups);
+    tracking_.graph_follows_pointers |= inner.tracking_.graph_follows_pointers;
+    tracking_.graph_writes_through_pointers |= inner.tracking_.graph_writes_through_pointers;
+    steps_.push_back({.graph = &inner, .times = times});
+    ++nested_replay_count_;
+}
+
+void Recording::require_intact() const {
+    if (is_broken_) throw DeviceError("Cannot record a graph: the driver has lost a part of it.");
 }
 
 void Recording::record_prologue() {
@@ -71,17 +115,13 @@ void Recording::record_prologue() {
         if (times != nullptr && times->write != 0 && made.record_reset) to_reset.push_back(made);
     }
     if (to_reset.empty()) return;
-    prologue_ =
-        std::make_unique<Encoder>(context()->api(), context()->physical().queue_family, tracking_);
-    prologue_->begin(0);
-    prologue_->full_barrier();
+    encoder_ = begin_commands();
     for (const auto& [resource, record_reset] : to_reset) {
         // The function may read the first contents. The write that it records undoes this.
         resource->set_contents(Contents::defined);
         record_reset();
     }
-    check(prologue_->end(), "record a graph");
-    commands_.push_back(prologue_->commands());
+    steps_.insert(steps_.begin(), end_commands())->is_prologue = true;
 }
 
 void Recording::note_new_resource(TrackedResource& resource, std::function<void()> record_reset) {
@@ -114,7 +154,8 @@ Encoder& Recording::encoder_for(const Context& context) {
         throw Error(text::cat("Cannot record work for ", context.info().name,
                               " in a graph of another Device. Give the graph that device."));
     }
-    return prologue_ ? *prologue_ : *encoder_;
+    require_intact();
+    return *encoder_;
 }
 
 bool Recording::touches_shared_memory(const TrackingState& stream) const {
@@ -134,8 +175,8 @@ void Recording::require_inputs() const {
     }
 }
 
-void Recording::note_replay(TrackingState& stream, Ticket ticket) {
-    if (!std::exchange(replayed_, true)) {
+void Recording::note_submission(TrackingState& stream, Ticket ticket, bool ends_run) {
+    if (ends_run && !replayed_.exchange(true)) {
         for (const auto& [key, used] : tracking_.graph_resources) {
             if (used.access_times.write != 0) used.resource->set_contents(Contents::defined);
         }
@@ -144,8 +185,6 @@ void Recording::note_replay(TrackingState& stream, Ticket ticket) {
         used.resource->usage_->note_use(ticket, used.access_times.write != 0);
     if (tracking_.graph_follows_pointers) stream.addressable.note_use(ticket, true);
     usage_->note_use(ticket, false);
-    stream.dispatch_count += tracking_.dispatch_count;
-    stream.barrier_count += tracking_.barrier_count;
 }
 
 Recording::Pause::Pause() : paused_(std::exchange(current, nullptr)) {}

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
@@ -10,16 +12,29 @@
 
 namespace pumice::vulkan {
 
-/// A Recording is the command buffer behind a pumice::Graph: it is recorded once, and can be
-/// submitted many times with Stream::replay. It keeps its resources alive. It starts and ends with
-/// a full barrier, so a replay needs no hazard tracking against the work around it.
+/// A Recording is the work behind a pumice::Graph: it is recorded once, and can be submitted many
+/// times with Stream::replay. It keeps its resources alive. It is a list of steps, each a command
+/// buffer or the replays of another Recording. Each step starts and ends with a full barrier, so it
+/// needs no hazard tracking against the work around it.
 ///
 /// A resource that is made during the recording gets its first contents at once. If the graph turns
 /// out to write it, each replay must start from those contents again. The commands for that go in a
-/// second command buffer, the prologue, which is recorded last and submitted first. So a new
+/// command buffer of their own, the prologue, which is recorded last and submitted first. So a new
 /// resource that the graph only reads costs a replay nothing.
 class Recording : public TrackedResource {
 public:
+    /// A Step is either the command buffer `commands`, or `times` runs of `graph`.
+    struct Step {
+        std::shared_ptr<Encoder> commands{};
+        std::uint64_t dispatch_count = 0, barrier_count = 0;
+        std::shared_ptr<DispatchCost> cost{};
+        /// A prologue goes in one submission with the next step, so that Ctrl-C cannot part them.
+        bool is_prologue = false;
+
+        const Recording* graph = nullptr;
+        std::uint64_t times = 0;
+    };
+
     explicit Recording(std::shared_ptr<Context> context);
     ~Recording() override;
 
@@ -45,16 +60,21 @@ public:
 
     /// Returns the graph's encoder. Throws an Error if the graph belongs to another device.
     Encoder& encoder_for(const Context& context);
+    /// Appends `times` runs of a complete recording, and takes on its uses of resources.
+    void add_replay(Recording& inner, std::uint64_t times);
+    /// Returns how many times `add_replay` has been called.
+    std::uint64_t nested_replay_count() const { return nested_replay_count_; }
+    std::span<const Step> steps() const { return steps_; }
 
-    // Stream::replay calls these under its lock, and passes them its own TrackingState.
+    // A Replay calls these under the stream's lock, and passes them the stream's TrackingState.
 
-    std::span<const VkCommandBuffer> commands() const { return commands_; }
     /// Throws an Error if the graph needs a result of another graph that has not been replayed.
     void require_inputs() const;
     /// Returns whether a replay would touch memory that is shared with another library.
     bool touches_shared_memory(const TrackingState& stream) const;
-    /// Marks the graph and its resources as used by the batch `ticket`, and counts its commands.
-    void note_replay(TrackingState& stream, Ticket ticket);
+    /// Marks the graph and its resources as used by the batch `ticket`. If that `ends_run`, all the
+    /// graph's results exist.
+    void note_submission(TrackingState& stream, Ticket ticket, bool ends_run);
 
     /// While a Pause exists, this thread's commands go to the stream even if it is recording a
     /// graph. Use it for whatever must happen only once, such as filling a cache: the graph takes
@@ -71,15 +91,23 @@ public:
     };
 
 private:
+    /// Returns a command buffer that has been begun with a full barrier.
+    std::shared_ptr<Encoder> begin_commands();
+    /// Ends `encoder_`, and returns it as a Step.
+    Step end_commands();
+    bool has_new_commands() const;
+    void require_intact() const;
     void record_prologue();
 
     /// This keeps the recording alive while it is active, in case another thread drops its Graph.
     std::shared_ptr<TrackedResource> self_;
     TrackingState tracking_;
-    /// Commands go to `prologue_` once that exists.
-    std::unique_ptr<Encoder> encoder_, prologue_;
-    std::vector<VkCommandBuffer> commands_;
-    bool replayed_ = false;
+    /// The command buffer that is being recorded.
+    std::shared_ptr<Encoder> encoder_;
+    std::vector<Step> steps_;
+    std::uint64_t nested_replay_count_ = 0;
+    bool is_broken_ = false;
+    std::atomic<bool> replayed_ = false;
 };
 
 }  // namespace pumice::vulkan

@@ -1,8 +1,7 @@
 #include "vulkan/stream/stream.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cstddef>
+#include <exception>
 #include <utility>
 
 #include "pumice/error.hpp"
@@ -10,6 +9,7 @@
 #include "vulkan/device/process.hpp"
 #include "vulkan/memory/pointee_collector.hpp"
 #include "vulkan/stream/fault_check.hpp"
+#include "vulkan/stream/replay.hpp"
 
 namespace pumice::vulkan {
 namespace {
@@ -22,10 +22,13 @@ constexpr std::uint32_t first_command_limit = 16, largest_command_limit = 512;
 constexpr std::uint64_t work_limit = std::uint64_t{1} << 23;
 constexpr Ticket max_batches_in_flight = 16;
 
+std::atomic<std::uint64_t> stream_count = 0;
+
 }  // namespace
 
 Stream::Stream(Context& context, const DeviceApi& api, const PhysicalDevice& physical)
-    : context_(&context),
+    : id_(++stream_count),
+      context_(&context),
       api_(&api),
       queue_(api, physical),
       deletions_(context, mutex_),
@@ -33,6 +36,7 @@ Stream::Stream(Context& context, const DeviceApi& api, const PhysicalDevice& phy
       command_limit_(first_command_limit),
       limits_batch_duration_(physical.limits_batch_duration) {
     tracking_.places_barriers = physical.places_barriers;
+    tracking_.context = &context;
 }
 
 Stream::~Stream() = default;
@@ -54,10 +58,7 @@ bool Stream::begin_mapped_write(const TrackedResource& target) {
 Encoder& Stream::begin_batch() {
     if (open_has_ended_) submit();
     const Ticket completed = queue_.last_completed();
-    for (const auto& each : in_flight_) {
-        if (each->ticket_ > completed) break;
-        each->duration_.finished();
-    }
+    measure_finished_batches();
     std::unique_ptr<Encoder> batch;
     if (!in_flight_.empty() && in_flight_.front()->ticket_ <= completed) {
         batch = std::move(in_flight_.front());
@@ -74,6 +75,19 @@ Encoder& Stream::begin_batch() {
     return *open_;
 }
 
+bool Stream::open_batch_is_long() const {
+    return limits_batch_duration_ && open_->duration_.reaches_limit();
+}
+
+void Stream::measure_finished_batches() {
+    const Ticket completed = queue_.last_completed();
+    for (const auto& each : in_flight_) {
+        if (each->ticket_ > completed) break;
+        each->duration_.finished();
+        if (each->timings_) each->timings_->deliver();
+    }
+}
+
 Ticket Stream::finish_command(StreamLock& lock) {
     const Ticket ticket = open_->ticket_;
     const bool full = ++open_command_count_ >= command_limit_;
@@ -83,8 +97,7 @@ Ticket Stream::finish_command(StreamLock& lock) {
         // A later attempt would race with whatever the other library has started by then.
         queue_.mark_lost_on_failure([&] { submit(); });
         unlock_and_wait_for_shared_work(lock);
-    } else if (full || open_->work_ >= work_limit ||
-               (limits_batch_duration_ && open_->duration_.reaches_limit())) {
+    } else if (full || open_->work_ >= work_limit || open_batch_is_long()) {
         try {
             submit();
         } catch (const DeviceError&) {
@@ -98,17 +111,14 @@ Ticket Stream::finish_command(StreamLock& lock) {
     return ticket;
 }
 
-void Stream::submit(std::span<const VkCommandBuffer> graph) {
-    std::array<VkCommandBuffer, 3> buffers{};
-    std::size_t count = 0;
+void Stream::submit(std::vector<VkCommandBuffer> graph) {
     if (open_) {
         const VkResult result = std::exchange(open_has_ended_, true) ? VK_SUCCESS : open_->end();
         if (result != VK_SUCCESS) queue_.mark_lost(result, "record work");
-        buffers[count++] = open_->commands();
+        graph.insert(graph.begin(), open_->commands());
         open_->duration_.submitted();
     }
-    for (VkCommandBuffer commands : graph) buffers.at(count++) = commands;
-    queue_.submit({buffers.data(), count});
+    queue_.submit(graph);
     open_has_ended_ = false;
     if (open_) in_flight_.push_back(std::move(open_));
 }
@@ -146,20 +156,11 @@ void Stream::unlock_and_wait_for_shared_work(StreamLock& lock) {
     }
 }
 
-void Stream::replay(Recording& graph) {
-    Recording::forbid("replay a graph");
+void Stream::replay(Recording& graph, std::uint64_t times) {
+    if (times == 0) return;
     context_->finish_deferred_work();
-    StreamLock lock = lock_for_commands();
-    graph.require_inputs();
-    const bool shared = graph.touches_shared_memory(tracking_);
-    if (shared) wait_for_external_api(lock);
-    submit(graph.commands());
-    graph.note_replay(tracking_, queue_.last_submitted());
-    if (shared) {
-        unlock_and_wait_for_shared_work(lock);
-    } else {
-        throttle(lock);
-    }
+    if (Recording* outer = Recording::active()) return outer->add_replay(graph, times);
+    Replay(*this, graph).run(times);
 }
 
 Ticket Stream::flush() {
@@ -195,6 +196,22 @@ void Stream::sync() {
     wait(last);
 }
 
+void Stream::deliver_timings() {
+    require_vulkan();
+    StreamLock lock = mutex_.lock_for_bookkeeping();
+    Ticket last = 0;
+    const auto note = [&](const std::unique_ptr<Encoder>& batch) {
+        if (batch && batch->timings_ && !batch->timings_->empty()) last = batch->ticket_;
+    };
+    std::ranges::for_each(in_flight_, note);
+    note(open_);
+    if (last == 0) return;
+    lock.unlock();
+    wait(last);
+    lock.lock();
+    measure_finished_batches();
+}
+
 void Stream::destroy_after(Ticket last_use, Deleter deleter, std::uint64_t bytes) {
     if (last_use <= queue_.last_completed()) {
         deleter(*context_);
@@ -213,6 +230,10 @@ bool Stream::drain(std::chrono::nanoseconds timeout) noexcept {
 
 void Stream::close() noexcept {
     queue_.close();
+    try {
+        if (!lost()) measure_finished_batches();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a profile loses some times.
+    }
     open_.reset();
     in_flight_.clear();
     collector_->free_all();

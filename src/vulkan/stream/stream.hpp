@@ -15,12 +15,13 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
-#include <span>
+#include <vector>
 
 #include "pumice/device.hpp"
 #include "vulkan/device/physical_device.hpp"
 #include "vulkan/stream/deletion_queue.hpp"
 #include "vulkan/stream/encoder.hpp"
+#include "vulkan/stream/interruptible_mutex.hpp"
 #include "vulkan/stream/queue.hpp"
 #include "vulkan/stream/recording.hpp"
 #include "vulkan/stream/stream_mutex.hpp"
@@ -49,7 +50,7 @@ public:
             return 0;
         }
         StreamLock lock = lock_for_commands();
-        encode(open_ && !open_has_ended_ ? *open_ : begin_batch());
+        encode(open_batch());
         return finish_command(lock);
     }
 
@@ -64,8 +65,9 @@ public:
         return true;
     }
 
-    /// Submits the open batch, followed by the graph's command buffers.
-    void replay(Recording& graph);
+    /// Submits the open batch, followed by `times` runs of the graph. If this thread is recording a
+    /// graph, the runs become a part of that.
+    void replay(Recording& graph, std::uint64_t times = 1);
     /// Submits the open batch, if there is one. If memory is short, this throws, and the batch is
     /// submitted by a later call. Returns the ticket of the last batch.
     Ticket flush();
@@ -78,9 +80,13 @@ public:
     void sync();
     /// Waits while too many batches are in flight.
     void wait_for_room();
+    /// Waits for the commands that profiles have timed, and passes the times to their logs.
+    void deliver_timings();
     /// Returns whether a batch has finished. It never submits.
     bool done(Ticket ticket) { return queue_.done(ticket); }
     bool lost() const { return queue_.lost(); }
+    /// Returns a number that no other stream of this process has or had.
+    std::uint64_t id() const { return id_; }
     /// Returns whether this thread is in the scope of an ExclusiveAccess.
     bool has_exclusive_access() const { return mutex_.reserved_here(); }
 
@@ -109,16 +115,22 @@ public:
 private:
     friend class TrackedResource;  // The stream's lock guards its Usage and its name.
     friend class ExclusiveAccess;
+    friend class Replay;
 
     /// Takes the lock in order to record or submit. Throws if the device cannot be used.
     StreamLock lock_for_commands();
     bool begin_mapped_write(const TrackedResource& target);
+    Encoder& open_batch() { return open_ && !open_has_ended_ ? *open_ : begin_batch(); }
     Encoder& begin_batch();
+    /// Returns whether the open batch may already run for as long as a submission should.
+    bool open_batch_is_long() const;
+    /// Takes the measurements of the batches that are known to have finished.
+    void measure_finished_batches();
     /// Submits the open batch if the command that was just recorded calls for it. This may release
     /// the lock.
     Ticket finish_command(StreamLock& lock);
     /// Submits the open batch if there is one, and then the command buffers of a graph.
-    void submit(std::span<const VkCommandBuffer> graph = {});
+    void submit(std::vector<VkCommandBuffer> graph = {});
     /// Releases the lock, waits if too many batches are in flight, and runs the deleters that are
     /// due.
     void throttle(StreamLock& lock);
@@ -127,10 +139,13 @@ private:
     void wait_for_external_api(StreamLock& lock);
     void unlock_and_wait_for_shared_work(StreamLock& lock);
 
+    std::uint64_t id_;
     Context* context_;
     const DeviceApi* api_;
     Queue queue_;
     StreamMutex mutex_;
+    /// See Replay. It is taken before the stream's lock.
+    InterruptibleMutex replay_mutex_{"device"};
     DeletionQueue deletions_;
     TrackingState tracking_;
     std::unique_ptr<PointeeCollector> collector_;

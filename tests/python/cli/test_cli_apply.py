@@ -157,3 +157,11 @@ def test_an_array_goes_to_a_pipe(image, tmp_path):
         written = (tmp_path / "out.npy").read_bytes()
     assert process.returncode == 0
     assert_array_equal(np.load(io.BytesIO(written)), image)
+
+
+def test_a_profile_counts_the_passes(cli, image):
+    options = ["--passes", "3", "--halo", "3", "--profile"]
+    table = cli("apply", "blur.wgsl", "in.png", "out.png", *options).stderr
+    (line,) = (line for line in table.splitlines() if "blur.wgsl:" in line)
+    assert line.split()[3] == "3"
+    assert "copy texture to buffer" in table

@@ -315,3 +315,23 @@ def test_ctrl_c_leaves_files_alone(tmp_path):
     assert process.returncode == -signal.SIGINT
     assert (tmp_path / "old.npy").read_text() == "precious"
     assert sorted(os.listdir()) == ["old.npy", "scale.wgsl", "source.npy"]
+
+
+@pytest.mark.parametrize("option", ["--profile", "--profile trace.json", "--profile=trace.json"])
+def test_a_profile_goes_to_standard_error_and_a_trace(rng, cli, tmp_path, option):
+    data = rng.random(64, np.float32)
+    np.save("data.npy", data)
+    (tmp_path / "double.wgsl").write_text(DOUBLE)
+    options = "double.wgsl --threads 64 --in data=data.npy --out data=-"
+    done = cli("run", *option.split(), *options.split())
+    assert_array_equal(np.float32(json.loads(done.stdout)), data * 2)
+    assert "double.wgsl:main" in done.stderr
+    assert os.path.exists("trace.json") == ("trace" in option)
+    if "trace" in option:
+        events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+        assert [it["name"] for it in events if it.get("cat") == "kernel"] == ["double.wgsl:main"]
+
+
+def test_a_trace_does_not_replace_an_output(run):
+    options = "--threads 64 --out data=a.json --profile a.json"
+    assert "named twice" in run(DOUBLE, options, status=2).stderr

@@ -65,5 +65,20 @@ TEST(BatchDuration, ADrawRunsAloneUntilItIsKnownToBeQuick) {
     EXPECT_LT(device.stats().submissions - before, 100);
 }
 
+TEST(BatchDuration, AGraphRunsAloneUntilItIsKnownToBeQuick) {
+    spy::expect();
+    const Device device("");
+    const Buffer buffer(random_words(64), device);
+    const Graph inner = record([&] { run_step(step(device), buffer, 64, 1); }, device);
+    const Graph outer = record([&] { inner.replay(2); }, device);
+    device.sync();
+    const std::uint64_t before = device.stats().submissions;
+    outer.replay();
+    EXPECT_EQ(device.stats().submissions - before, 2);
+    device.sync();
+    outer.replay(500);
+    EXPECT_LT(device.stats().submissions - before, 200);
+}
+
 }  // namespace
 }  // namespace pumice::vulkan

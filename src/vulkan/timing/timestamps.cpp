@@ -1,4 +1,4 @@
-#include "vulkan/stream/timestamps.hpp"
+#include "vulkan/timing/timestamps.hpp"
 
 #include <array>
 
@@ -9,18 +9,43 @@
 
 namespace pumice::vulkan {
 
-Timestamps::Timestamps(std::shared_ptr<Context> context) : TrackedResource(std::move(context)) {
-    require_vulkan();
-    const PhysicalDevice& device = this->context()->physical();
-    if (device.queue.timestampValidBits == 0) {
+void require_timestamps(const PhysicalDevice& device, std::string_view user) {
+    if (device.queue.timestampValidBits == 0)
         throw FeatureError(
-            text::cat("A Timer needs timestamps, which ", device.info.name, " lacks."));
-    }
-    const DeviceApi& api = this->context()->api();
+            text::cat(user, " needs timestamps, which ", device.info.name, " lacks."));
+}
+
+VkQueryPool make_timestamp_pool(const DeviceApi& api, std::uint32_t count,
+                                std::string_view action) {
     VkQueryPoolCreateInfo info{VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO};
     info.queryType = VK_QUERY_TYPE_TIMESTAMP;
-    info.queryCount = 2;
-    check(api.CreateQueryPool(api.device, &info, nullptr, &queries_), "make a Timer");
+    info.queryCount = count;
+    VkQueryPool pool = VK_NULL_HANDLE;
+    check(api.CreateQueryPool(api.device, &info, nullptr, &pool), action);
+    return pool;
+}
+
+void read_timestamps(const DeviceApi& api, VkQueryPool pool, std::span<std::uint64_t> ticks,
+                     std::string_view action) {
+    check(api.GetQueryPoolResults(api.device, pool, 0, static_cast<std::uint32_t>(ticks.size()),
+                                  ticks.size_bytes(), ticks.data(), sizeof ticks[0],
+                                  VK_QUERY_RESULT_64_BIT),
+          action);
+}
+
+double seconds_between(std::uint64_t begin, std::uint64_t end, const PhysicalDevice& device) {
+    const std::uint64_t mask = ~std::uint64_t{0} >> (64 - device.queue.timestampValidBits);
+    const std::uint64_t ticks = (end - begin) & mask;
+    // A counter of 64 bits never wraps around, so this is a timestamp that came slightly early.
+    if (ticks >> 63 != 0) return 0;
+    return static_cast<double>(ticks) * device.properties.limits.timestampPeriod * 1e-9;
+}
+
+Timestamps::Timestamps(std::shared_ptr<Context> context) : TrackedResource(std::move(context)) {
+    require_vulkan();
+    require_timestamps(this->context()->physical(), "A Timer");
+    // NOLINTNEXTLINE(cppcoreguidelines-prefer-member-initializer): the checks come first.
+    queries_ = make_timestamp_pool(this->context()->api(), 2, "make a Timer");
 }
 
 Timestamps::~Timestamps() {
@@ -67,15 +92,9 @@ double Timestamps::seconds() {
     std::array<std::uint64_t, 2> ticks{};
     mutex_.during(context()->stream(), [&] {
         context()->stream().wait(stop_ticket_);
-        const DeviceApi& api = context()->api();
-        check(api.GetQueryPoolResults(api.device, queries_, 0, 2, sizeof ticks, ticks.data(),
-                                      sizeof ticks[0], VK_QUERY_RESULT_64_BIT),
-              "read a Timer");
+        read_timestamps(context()->api(), queries_, ticks, "read a Timer");
     });
-    const PhysicalDevice& device = context()->physical();
-    const std::uint64_t mask = ~std::uint64_t{0} >> (64 - device.queue.timestampValidBits);
-    return static_cast<double>((ticks[1] - ticks[0]) & mask) *
-           device.properties.limits.timestampPeriod * 1e-9;
+    return seconds_between(ticks[0], ticks[1], context()->physical());
 }
 
 }  // namespace pumice::vulkan

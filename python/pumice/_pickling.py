@@ -77,13 +77,18 @@ def _texture(
     return texture if sampler is None else texture.with_sampler(sampler)
 
 
+def _key(resource: Resource) -> int:
+    """Returns a number that only handles of this resource have, for as long as it lives."""
+    return Resource.__hash__(resource)
+
+
 def _check_separate(kernel: Kernel, bindings: Mapping[str, Any]) -> None:
     """Raises if the shader writes memory that is bound as two parts, which would become copies."""
     parts = {name: it for name, it in bindings.items() if isinstance(it, Buffer | Texture)}
     written = [it.name for it in kernel.parameters if it.written and it.name in parts]
     for name, other in itertools.product(written, parts):
         a, b = parts[name], parts[other]
-        if type(a) is type(b) and a != b and a._overlaps(b):  # type: ignore[union-attr]
+        if type(a) is type(b) and _key(a) != _key(b) and a._overlaps(b):  # type: ignore[union-attr]
             raise pumice.BindingError(
                 f"Cannot pickle or copy this kernel: it writes '{name}', which shares memory with "
                 f"'{other}', and the two would become separate copies.\n"
@@ -149,7 +154,7 @@ class _Identity:
 
 
 # An entry lasts as long as some pickler's memo holds its _Identity.
-_identities: WeakValueDictionary[Resource, _Identity] = WeakValueDictionary()
+_identities: WeakValueDictionary[int, _Identity] = WeakValueDictionary()
 
 
 def _resource(made: Resource | _Identity) -> Resource:
@@ -162,7 +167,7 @@ def _resource(made: Resource | _Identity) -> Resource:
 
 
 def _reduce_resource(resource: Resource) -> _Recipe:
-    return _resource, (_identities.setdefault(resource, _Identity(resource)),)
+    return _resource, (_identities.setdefault(_key(resource), _Identity(resource)),)
 
 
 def register() -> None:

@@ -4,6 +4,7 @@
 
 #include "bindings.hpp"
 #include "convert/arguments.hpp"
+#include "error.hpp"
 
 namespace pumice::python {
 namespace {
@@ -15,6 +16,14 @@ void raise_as(const char* name, const Error& error) {
 }
 
 }  // namespace
+
+void raise_current_exception() {
+    try {
+        nb::cpp_function([] { throw; })();
+    } catch (nb::python_error& error) {
+        error.restore();
+    }
+}
 
 void bind_errors() {
     nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {

@@ -3,6 +3,8 @@
 // Turns the operands of a function into those of the array layer: it finds their common type,
 // device and shape, and converts each of them. `function` is for messages.
 
+#include <complex>
+#include <cstdint>
 #include <initializer_list>
 #include <optional>
 #include <string_view>
@@ -14,6 +16,12 @@ namespace pumice::numpy {
 
 /// Operands lists the addresses of some operands, as in `{&a, &b}`.
 using Operands = std::initializer_list<const ArrayLike*>;
+
+/// The kinds of number, in the order in which each can stand for those before it.
+enum class Kind : std::uint8_t { boolean, integer, real, complex };
+Kind kind_of(Scalar type);
+/// Returns the smallest floating-point type that holds an integer type, and any other unchanged.
+Scalar inexact_type_of(Scalar type);
 
 /// A Promotion finds the common type of the operands and types that are added to it.
 class Promotion {
@@ -42,6 +50,13 @@ Scalar common_type(std::string_view function, Operands operands);
 Device common_device(std::string_view function, Operands operands);
 /// Returns the shape that the operands broadcast to, or throws a ValueError.
 Shape common_shape(std::string_view function, Operands operands);
+
+/// Returns the value of an operand of one element. For a Buffer, that waits for the device.
+Number number_of(std::string_view function, const ArrayLike& operand);
+std::complex<double> value_of(const Number& number);
+/// Returns -1 if the whole part of a number is below the range of an integer type or of booleans, 1
+/// if it is above that range or is NaN, and otherwise 0.
+int side_of_range(const Number& number, Scalar type);
 
 /// Converts a number. Throws an OverflowError if it has no dtype and is outside the range of an
 /// integer `type`, and a TypeError if it is complex, has no dtype, and `type` is not complex.

@@ -157,7 +157,7 @@ def test_library_exports_only_the_public_api(prefix):
     (library,) = prefix.glob("lib*/libpumice.so")
     listing = plain("nm", "--dynamic", "--defined-only", "--demangle", "--just-symbols", library)
     names = [line.rpartition(" for ")[2] for line in listing.splitlines()]
-    public = re.compile(r"pumice::(ops::|detail::)?(?![a-z_]+::)")
+    public = re.compile(r"pumice::(ops::|numpy::(fft::|linalg::|random::)?|detail::)?(?![a-z_]+::)")
     assert any(name.startswith("pumice::Kernel::run(") for name in names)
     assert [name for name in names if not public.match(name)] == []
 

@@ -13,7 +13,7 @@
 #include "pumice/numpy/arguments.hpp"
 #include "pumice/numpy/dtypes.hpp"
 
-// The table of ufuncs. Each row gives a function's name, and the rule in src/numpy/elementwise.cpp
+// The table of ufuncs. Each row gives a function's name, and the rule in src/numpy/ufuncs.cpp
 // that chooses the types that it takes and gives.
 // clang-format off
 #define PUMICE_UNARY_UFUNCS(X) \
@@ -61,6 +61,7 @@ enum class Ufunc : std::uint8_t {
 #undef PUMICE_ENUMERATOR
 };
 
+using pumice::name_of;
 PUMICE_API std::string_view name_of(Ufunc ufunc);
 /// Returns the number of operands that a ufunc takes.
 PUMICE_API std::size_t arity_of(Ufunc ufunc);

@@ -13,9 +13,14 @@ namespace nb = nanobind;
 
 using BufferClass = nb::class_<Buffer, Resource>;
 
+/// Returns Buffer's operators and its hash, as slots for making its class.
+const PyType_Slot* buffer_operators();
+
 void bind_dtypes(nb::module_& xp, BufferClass& buffer);
 void bind_creation(nb::module_& xp, BufferClass& buffer);
 void bind_elementwise(nb::module_& xp, BufferClass& buffer);
+void bind_ufuncs(nb::module_& xp, BufferClass& buffer);
+void bind_numbers(BufferClass& buffer);
 void bind_indexing(nb::module_& xp, BufferClass& buffer);
 void bind_manipulation(nb::module_& xp, BufferClass& buffer);
 void bind_statistics(nb::module_& xp, BufferClass& buffer);

@@ -8,6 +8,8 @@ void bind_numpy(nb::module_& module) {
     auto buffer = nb::borrow<BufferClass>(nb::type<Buffer>());
     bind_dtypes(xp, buffer);
     bind_creation(xp, buffer);
+    bind_ufuncs(xp, buffer);
+    bind_numbers(buffer);
     bind_elementwise(xp, buffer);
     bind_indexing(xp, buffer);
     bind_manipulation(xp, buffer);

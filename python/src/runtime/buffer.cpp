@@ -1,5 +1,10 @@
 #include "pumice/buffer.hpp"
 
+#include <cstdint>
+#include <utility>
+
+#include "arrays/arguments.hpp"
+#include "arrays/bindings.hpp"
 #include "bindings.hpp"
 #include "convert/arguments.hpp"
 #include "convert/convert.hpp"
@@ -66,26 +71,28 @@ std::uint64_t length(const Buffer& buffer) {
     return buffer.shape()[0];
 }
 
-bool is_one_number(const Buffer& buffer) {
-    return buffer.shape().empty() && buffer.dtype()->kind == Type::Kind::scalar;
-}
-
-nb::object only_value(const Buffer& buffer) {
-    if (!is_one_number(buffer)) {
-        throw nb::type_error(
-            text::cat("A Buffer of ", buffer.type()->name, " is not one number.").c_str());
-    }
-    return read_array(buffer).attr("item")();
-}
-
-bool truth(const Buffer& buffer) {
-    if (is_one_number(buffer)) return static_cast<bool>(nb::bool_(only_value(buffer)));
-    return buffer.shape().empty() || length(buffer) > 0;
-}
-
-nb::str repr(const Buffer& buffer) {
-    return nb::str("<pumice.Buffer {}, {}, on {}>")
+nb::str describe(const Buffer& buffer) {
+    return nb::str("{}, {}, on {}")
         .format(buffer.type()->name, text::byte_count(buffer.size()), buffer.device().name());
+}
+
+/// Calls a function of python/pumice/_printing.py.
+nb::str printed(const char* function, nb::handle buffer) {
+    return nb::str(nb::module_::import_("pumice._printing").attr(function)(buffer));
+}
+
+/// Implements `buffer.shape = ...`, which makes this Python object a view of another shape.
+void set_shape(nb::pointer_and_handle<Buffer> self, const ShapeLike& shape) {
+    const nb::object view = array_function("reshape")(self.h, shape, "copy"_a = false);
+    // Another thread may be reading the old state, so the view takes it and lasts as long as this.
+    std::swap(*self.p, nb::cast<Buffer&>(view));
+    nb::detail::keep_alive(self.h.ptr(), view.ptr());
+}
+
+IntTuple strides(const Buffer& buffer) {
+    nb::list steps;
+    for (const std::int64_t stride : buffer.strides()) steps.append(stride);
+    return IntTuple(nb::tuple(steps));
 }
 
 void bind_resource(nb::module_& module) {
@@ -159,9 +166,10 @@ void bind_transfers(nb::class_<Buffer, Resource>& buffer) {
 
 void bind_buffer(nb::module_& module) {
     bind_resource(module);
-    nb::class_<Buffer, Resource> buffer(
-        module, "Buffer", nb::is_weak_referenceable(),
-        "Typed memory on a device. Reading waits for it, and so may a very large write.");
+    nb::class_<Buffer, Resource> buffer(module, "Buffer", nb::is_weak_referenceable(),
+                                        nb::type_slots(buffer_operators()),
+                                        "An array on a device, with NumPy's operators. Reading "
+                                        "waits for it, and so may a very large write.");
     buffer
         .def("__init__", construct, "data"_a = nb::none(), "size"_a = nb::none(),
              "device"_a = nb::none(),
@@ -175,7 +183,14 @@ void bind_buffer(nb::module_& module) {
                     "count"_a = nb::none(), "device"_a = nb::none(),
                     "Like `shader.buffer`, from a Layout. That of `kernel.layout` has the lengths "
                     "that the kernel's constants give.")
-        .def_prop_ro("shape", [](const Buffer& self) { return to_tuple(self.shape()); })
+        .def_prop_rw(
+            "shape", [](const Buffer& self) { return to_tuple(self.shape()); }, set_shape)
+        .def_prop_ro("ndim", [](const Buffer& self) { return self.shape().size(); })
+        .def_prop_ro("size", &Buffer::count, "The number of elements.")
+        .def_prop_ro(
+            "itemsize", [](const Buffer& self) { return self.dtype()->size; },
+            "The bytes of one element in `numpy()`.")
+        .def_prop_ro("strides", strides, "The bytes from each element to the next, on the device.")
         .def_prop_ro("dtype", [](const Buffer& self) { return NumpyDType(to_dtype(self.dtype())); })
         .def_prop_ro("nbytes", &Buffer::size, "Bytes on the device, padding included.")
         .def_prop_ro("device", &Buffer::device)
@@ -198,10 +213,9 @@ void bind_buffer(nb::module_& module) {
             },
             "saved"_a, "device"_a = nb::none(), "A new Buffer, from what `serialize` gave.")
         .def("__len__", length)
-        .def("__bool__", truth)
-        .def("__float__", [](const Buffer& self) { return nb::float_(only_value(self)); })
-        .def("__int__", [](const Buffer& self) { return nb::int_(only_value(self)); })
-        .def("__repr__", repr);
+        .def("_describe", describe)
+        .def("__repr__", [](nb::handle self) { return printed("represent", self); })
+        .def("__str__", [](nb::handle self) { return printed("show", self); });
     bind_views(buffer);
     bind_transfers(buffer);
     bind_dlpack(module, buffer);

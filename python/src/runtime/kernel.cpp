@@ -10,6 +10,7 @@
 #include "bindings.hpp"
 #include "convert/arguments.hpp"
 #include "convert/convert.hpp"
+#include "error.hpp"
 #include "gil.hpp"
 #include "pumice/error.hpp"
 #include "pumice/texture.hpp"
@@ -39,15 +40,6 @@ struct Call {
         return {name, static_cast<std::size_t>(size)};
     }
 };
-
-/// Sets the Python error for the exception in flight, as nanobind does for its own functions.
-void raise_current_exception() {
-    try {
-        nb::cpp_function([] { throw; })();
-    } catch (nb::python_error& error) {
-        error.restore();
-    }
-}
 
 template <void (*method)(const Kernel&, const Call&)>
 PyObject* fast_call(PyObject* self, PyObject* const* arguments, Py_ssize_t count,

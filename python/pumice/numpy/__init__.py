@@ -1,0 +1,59 @@
+"""NumPy on the device: the Python array API standard, with NumPy's everyday extras.
+
+    x = pumice.numpy.asarray(host)  # A Buffer.
+    y = pumice.numpy.exp(x - x.max())  # Deferred, and fused with whatever uses it.
+
+Its dtypes are NumPy's own. A function that it lacks is an AttributeError.
+"""
+
+import sys as _sys
+import types as _types
+
+from numpy import bool as bool
+from numpy import bool_ as bool_
+from numpy import complex64 as complex64
+from numpy import complex128 as complex128
+from numpy import complexfloating as complexfloating
+from numpy import dtype as dtype
+from numpy import e as e
+from numpy import float16 as float16
+from numpy import float32 as float32
+from numpy import float64 as float64
+from numpy import floating as floating
+from numpy import inexact as inexact
+from numpy import inf as inf
+from numpy import int8 as int8
+from numpy import int16 as int16
+from numpy import int32 as int32
+from numpy import int64 as int64
+from numpy import integer as integer
+from numpy import intp as intp
+from numpy import isdtype as isdtype
+from numpy import issubdtype as issubdtype
+from numpy import nan as nan
+from numpy import newaxis as newaxis
+from numpy import number as number
+from numpy import pi as pi
+from numpy import signedinteger as signedinteger
+from numpy import uint8 as uint8
+from numpy import uint16 as uint16
+from numpy import uint32 as uint32
+from numpy import uint64 as uint64
+from numpy import unsignedinteger as unsignedinteger
+
+from pumice._core import numpy as _compiled
+from pumice._core.numpy import *  # noqa: F403
+from pumice.numpy._extras import __array_namespace_info__ as __array_namespace_info__
+from pumice.numpy._extras import asnumpy as asnumpy
+from pumice.numpy._extras import mgrid as mgrid
+from pumice.numpy._extras import ndarray as ndarray
+from pumice.numpy._extras import ogrid as ogrid
+
+__array_api_version__ = "2025.12"
+
+# This lets `import pumice.numpy.fft` and its like find the compiled submodules.
+_sys.modules.update(
+    (f"{__name__}.{name}", member)
+    for name, member in vars(_compiled).items()
+    if isinstance(member, _types.ModuleType)
+)

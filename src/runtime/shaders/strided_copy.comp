@@ -22,7 +22,7 @@ DECLARE_ARRAY(target, WORD, ARRAY_ITEM_SIZE, 1, )
 
 // Strides count words. A negative one wraps around.
 struct Axis {
-    uint length, source_stride, target_stride;
+    uint count, source_stride, target_stride;
 };
 
 layout(push_constant) uniform Arguments {
@@ -52,8 +52,8 @@ void main() {
         if (rest >= arguments.count) return;
         uint from = arguments.source_start, to = arguments.target_start;
         for (uint i = 0; i < arguments.rank; ++i) {
-            const uint outer = i + 1 < arguments.rank ? rest / arguments.axes[i].length : 0;
-            const uint index = rest - outer * arguments.axes[i].length;
+            const uint outer = i + 1 < arguments.rank ? rest / arguments.axes[i].count : 0;
+            const uint index = rest - outer * arguments.axes[i].count;
             from += index * arguments.axes[i].source_stride;
             to += index * arguments.axes[i].target_stride;
             rest = outer;

@@ -33,6 +33,8 @@ Tuning::Tuning(const DeviceInfo& device)
         device.has("subgroupSizeControl") && device.has("computeFullSubgroups")) {
         subgroup_size =
             std::clamp(32U, device.limits.min_subgroup_size, device.limits.max_subgroup_size);
+        // lavapipe's maxComputeWorkgroupSubgroups is 32.
+        workgroup_size = std::min(workgroup_size, 32 * subgroup_size);
     }
 }
 

@@ -34,8 +34,8 @@ PUMICE_API DlpackDevice dlpack_device(const Buffer& buffer);
 
 /// Exports the Buffer as a tensor, which the caller frees through its `deleter`. Throws a
 /// BindingError for a Buffer of structs, and if a copy is needed but not allowed. A Buffer that
-/// cannot be shared, such as one of booleans, is a BindingError too, unless the options ask for a
-/// copy or for host memory.
+/// cannot be shared, such as one of booleans or a reversed view, is a BindingError too, unless the
+/// options ask for a copy or for host memory. The tensor of a broadcast view is read-only.
 ///
 /// A tensor that shares the Buffer's memory keeps it alive, and work on the tensor and on the
 /// Buffer runs in program order: while the tensor exists, a call that records a command for the
@@ -53,7 +53,7 @@ PUMICE_API DLManagedTensorVersioned* to_dlpack(const Buffer& buffer,
 PUMICE_API Value from_dlpack(DLManagedTensorVersioned* tensor);
 
 /// Returns the Buffer, or part of a Buffer, that `data` refers to. `data` must be a Buffer, or a
-/// contiguous tensor or array in memory that `to_dlpack` has shared; otherwise returns nothing.
+/// tensor or array in memory that `to_dlpack` has shared; otherwise returns nothing.
 PUMICE_API std::optional<Buffer> buffer_under(const Value& data);
 
 }  // namespace pumice

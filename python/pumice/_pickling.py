@@ -58,7 +58,16 @@ def _failing_at_first_use[**P](rebuild: Callable[P, Any]) -> Callable[P, Any]:
 @_failing_at_first_use
 def _kernel(shader: Shader, options: dict[str, Any], bindings: dict[str, Any]) -> Kernel:
     kernel = Kernel(shader, **options)
-    kernel.set(bindings)
+    for name, value in bindings.items():
+        try:
+            kernel.set({name: value})
+        except pumice.BindingError:
+            # A strided view was gathered into the shader's layout, and arrives as a packed copy.
+            if not isinstance(value, Buffer) or any(
+                it.written and name in (it.name, it.block_name) for it in kernel.parameters
+            ):
+                raise
+            kernel.set({name: Buffer.with_layout(kernel.layout(name), value.numpy())})
     return kernel
 
 

@@ -4,25 +4,17 @@
 #include <utility>
 #include <vector>
 
-#include "layout/types/shapes.hpp"
 #include "pumice/dlpack.hpp"
 #include "pumice/error.hpp"
 #include "pumice/graph.hpp"
 #include "pumice/texture.hpp"
+#include "runtime/buffers/buffer_state.hpp"
+#include "runtime/buffers/strided_copy.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
 
 namespace pumice::ops {
 namespace {
-
-/// Whether the elements follow each other in row-major order, with no gaps.
-bool is_packed(const Type& type) {
-    if (type.kind == Type::Kind::matrix) {
-        return type.row_major && type.stride == type.columns * type.element->size;
-    }
-    if (type.kind != Type::Kind::array && type.kind != Type::Kind::vector) return true;
-    return (type.count <= 1 || type.stride == type.element->size) && is_packed(*type.element);
-}
 
 /// Whether the value is another library's tensor on a GPU.
 bool is_tensor(const Value& value) {
@@ -52,10 +44,6 @@ Operand::Operand(std::string_view operation, std::string_view name, const Value&
         throw BindingError(text::cat(operation, ": '", name, "' is on another Device (",
                                      buffer_->device().name(), ") than the rest (", device.name(),
                                      "). Make all of them on one."));
-    } else if (!is_packed(*buffer_->type())) {
-        throw BindingError(
-            text::cat(operation, ": ", describe(), " is laid out as ", buffer_->type()->name,
-                      ", with gaps or by columns. Pass a packed, row-major Buffer."));
     }
 }
 
@@ -87,8 +75,18 @@ void Operand::require_one_binding() const {
 }
 
 bool Operand::untranspose() {
-    if (!array_ || shape().size() < 2 || array_->contiguous()) return false;
+    if (shape().size() < 2) return false;
     const std::size_t last = shape().size() - 1;
+    if (buffer_) {
+        const runtime::BufferState& state = runtime::description_of(*buffer_);
+        layout::Strided swapped = state.view;
+        std::swap(swapped.shape[last - 1], swapped.shape[last]);
+        std::swap(swapped.strides[last - 1], swapped.strides[last]);
+        if (state.is_packed() || !layout::is_packed(swapped, state.element->size)) return false;
+        buffer_ = runtime::strided_view_of(*buffer_, std::move(swapped));
+        return true;
+    }
+    if (array_->contiguous()) return false;
     if (array_->strides[last - 1] != static_cast<std::int64_t>(dtype()->size)) return false;
     std::swap(array_->shape[last - 1], array_->shape[last]);
     std::swap(array_->strides[last - 1], array_->strides[last]);
@@ -103,10 +101,7 @@ Buffer Operand::empty_like() const { return Buffer::empty(shape(), stored_elemen
 
 Buffer Operand::buffer() const {
     if (array_) return Buffer(*array_, device_);
-    if (is_bindable(*buffer_)) return *buffer_;
-    Buffer copy = empty_like();
-    copy.copy_from(buffer_->view(shape(), stored_element()));
-    return copy;
+    return is_bindable(*buffer_) ? *buffer_ : runtime::packed_copy(*buffer_);
 }
 
 std::optional<Buffer> buffer_in(const Value& value) {
@@ -121,14 +116,14 @@ Device device_for(std::span<const Value> values, const std::optional<Device>& ch
     return {};
 }
 
-TypePtr stored_element(const Buffer& buffer) {
-    return layout::dimensions_of(buffer.type()).element;
-}
+TypePtr stored_element(const Buffer& buffer) { return runtime::description_of(buffer).element; }
 
 bool is_bindable(const Buffer& buffer) {
     // The kernels read whole words, and up to four at a time.
     const std::uint32_t alignment = std::max(buffer.device().info().limits.storage_alignment, 16U);
-    return buffer.offset() % alignment == 0 && buffer.size() % 4 == 0;
+    const runtime::BufferState& state = runtime::description_of(buffer);
+    return state.is_dense() && state.is_packed() && buffer.offset() % alignment == 0 &&
+           state.size() == buffer.count() * state.element->size && state.size() % 4 == 0;
 }
 
 void require_one_binding(std::string_view what, std::uint64_t bytes, const Device& device) {

@@ -1,8 +1,8 @@
 #pragma once
 
-// The arguments of operations. Users may pass a host array, a list, a Buffer or another library's
-// tensor, while the kernels read only packed, row-major Buffers. Operand checks an argument, with
-// messages that name it, and then turns it into such a Buffer.
+// The arguments of operations. Users may pass a host array, a list, any view of a Buffer or another
+// library's tensor, while the kernels read only packed, row-major Buffers. Operand checks an
+// argument, with messages that name it, and then turns it into such a Buffer.
 
 #include <cstdint>
 #include <initializer_list>
@@ -37,8 +37,8 @@ public:
     Scalar require_type(std::initializer_list<Scalar> allowed) const;
     /// Throws a LimitError if it is larger than maxStorageBufferRange.
     void require_one_binding() const;
-    /// If it is a host array whose matrices are stored column by column, swaps its last two axes so
-    /// that it uploads as a plain copy. Returns whether it did.
+    /// If its matrices are stored column by column, swaps its last two axes, so that an array
+    /// uploads as a plain copy and a Buffer needs none. Returns whether it did.
     bool untranspose();
 
     /// Makes a Buffer with the shape and layout that `buffer` gives, and undefined contents.
@@ -66,7 +66,7 @@ Device device_for(std::span<const Value> values, const std::optional<Device>& ch
 /// Returns the type of a Buffer's elements on the device. Unlike `dtype`, it keeps a struct's
 /// padding.
 TypePtr stored_element(const Buffer& buffer);
-/// Whether a Buffer's offset and size are aligned well enough for the kernels to bind it.
+/// Returns whether the kernels can bind a Buffer: it is packed, with an aligned offset and size.
 bool is_bindable(const Buffer& buffer);
 /// Throws a LimitError about `what` if `bytes` is more than maxStorageBufferRange.
 void require_one_binding(std::string_view what, std::uint64_t bytes, const Device& device);

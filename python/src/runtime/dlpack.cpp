@@ -74,7 +74,8 @@ DLManagedTensor* as_legacy(DLManagedTensorVersioned* tensor) {
     if ((tensor->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0) {
         tensor->deleter(tensor);
         throw nb::buffer_error(
-            "This Buffer can only be given as a read-only copy, which DLPack before 1.0 cannot "
+            "This Buffer can only be given as a read-only copy or view, which DLPack before 1.0 "
+            "cannot "
             "mark. Use numpy().");
     }
     return new DLManagedTensor{tensor->dl_tensor, tensor, [](DLManagedTensor* self) {
@@ -127,12 +128,11 @@ Buffer import_buffer(const AnyObject& tensor, const DeviceLike& device, std::opt
     if (can_share && copy != true) return *shared;
     if (copy == false) {
         throw nb::buffer_error(
-            "Only a contiguous tensor that came from a Buffer of that device can become a Buffer "
+            "Only a tensor that came from a Buffer of that device can become a Buffer "
             "without a copy.");
     }
     if (!shared) return Buffer(data, target);
-    const bool on_device = can_share && !shared->type()->interleaved;
-    return Buffer(on_device ? Value(*shared) : Value(shared->read()), target);
+    return Buffer(can_share ? Value(*shared) : Value(shared->read()), target);
 }
 
 }  // namespace

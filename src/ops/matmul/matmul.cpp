@@ -7,6 +7,7 @@
 #include "ops/operands.hpp"
 #include "pumice/error.hpp"
 #include "pumice/ops.hpp"
+#include "runtime/buffers/strided_copy.hpp"
 #include "support/checked.hpp"
 
 namespace pumice::ops {
@@ -191,7 +192,7 @@ Buffer matmul(const Value& a_value, const Value& b_value, const MatmulOptions& o
                        .epilogue = std::move(epilogue)};
     prepare(work, choose_method(work, options.method))();
 
-    if (out && !direct) out->view(*shape, out->dtype()).copy_from(work.c);
+    if (out && !direct) runtime::copy_elements(work.c, *out);
     if (options.out && !out) work.c.read_into(*options.out->get_if<Array>());
     return out.value_or(work.c);
 }

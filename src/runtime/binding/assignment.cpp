@@ -9,7 +9,9 @@
 
 #include "pumice/error.hpp"
 #include "runtime/buffers/buffer_state.hpp"
+#include "runtime/buffers/nested_buffers.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
+#include "support/runtime_array.hpp"
 #include "support/text.hpp"
 
 namespace pumice::runtime {
@@ -51,8 +53,9 @@ bool same_data(const Binding& a, const Binding& b) {
     if (one == nullptr || other == nullptr) return false;
     const std::optional<Buffer> left = Buffer::from(*one), right = Buffer::from(*other);
     if (!left || !right) return *one == *other;
-    return state_of(*left).memory == state_of(*right).memory && left->offset() == right->offset() &&
-           left->size() == right->size();
+    const BufferState &x = state_of(*left), &y = state_of(*right);
+    return x.memory == y.memory && x.view.offset == y.view.offset && x.size() == y.size() &&
+           ((x.is_dense() && y.is_dense()) || x.view == y.view);
 }
 
 bool same_data(const Assignment& a, const Assignment& b) {
@@ -67,6 +70,23 @@ bool is_bound_to(const BoundParameter& bound, const Value& value) {
     return given != nullptr && held != nullptr && *held == *given;
 }
 
+/// Returns whether a Buffer is copied into a block of host values (see BufferMember), rather than
+/// bound as the block.
+bool supplies_member(const Parameter& parameter, const Layout& place, const Buffer& buffer) {
+    if (parameter.kind == ParameterKind::push_constants) return true;
+    if (!is_whole_block(parameter, place)) {
+        return !has_runtime_array(*place.type()) &&
+               !intersects(parameter.writes, place.offset(), place.offset() + place.size());
+    }
+    if (!is_one_number(buffer) || !parameter.writes.empty() ||
+        buffer.origin() == Buffer::Origin::bytes) {
+        return false;
+    }
+    const layout::Elements inner = layout::open({place.type().get(), 0, {}}, std::nullopt);
+    return inner.axes.empty() && inner.type->kind == Type::Kind::scalar &&
+           inner.type->scalar != Scalar::pointer && inner.type->scalar != buffer.dtype()->scalar;
+}
+
 /// Throws a BindingError unless `resource` is memory, and `place` a whole uniform or storage block.
 void check_block_takes_resource(const Parameter& parameter, const Layout& place,
                                 std::string_view name, const Resource& resource, bool is_memory) {
@@ -76,7 +96,7 @@ void check_block_takes_resource(const Parameter& parameter, const Layout& place,
     throw BindingError(text::cat(
         "'", name, "' (", place.type()->name, ") cannot take ", resource.state()->noun(), ".\n  ",
         !is_memory ? "Give it a Buffer or host data."
-        : pushed   ? "Push constants take numbers, lists and arrays."
+        : pushed   ? "Push constants take numbers, lists, arrays and Buffers."
                    : text::cat("It shares the block '", block,
                                "' with other members. Give it host data, or bind "
                                "the whole block to shader.buffer(\"",
@@ -130,13 +150,15 @@ void add_assignments(const Signature& signature, const Device& device,
 
     const Layout& place = *target.place;
     const auto* resource = value.get_if<Resource>();
-    if (resource == nullptr || is_pointer(*place.type())) {
+    const std::optional<Buffer> buffer =
+        resource != nullptr ? Buffer::from(*resource) : std::nullopt;
+    if (resource == nullptr || is_pointer(*place.type()) ||
+        (buffer && supplies_member(parameter, place, *buffer))) {
         assignment.host_value = std::make_shared<HostValue>(parameter, place, name, value, device);
         return check_array_length_limit(signature, parameter, name,
                                         place.offset() + assignment.host_value->size());
     }
 
-    const std::optional<Buffer> buffer = Buffer::from(*resource);
     check_block_takes_resource(parameter, place, name, *resource,
                                buffer || CudaTensor::in(value) != nullptr);
     assignment.binding = is_bound_to(bound, value) ? bound.binding

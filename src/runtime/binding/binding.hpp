@@ -4,6 +4,7 @@
 // parameter's descriptor. It is resident or staged:
 //
 // - A resident binding, such as that of a Buffer or a Texture, is asked for its descriptor once.
+//   The exception is a view that the device must gather: see buffers/buffer_binding.hpp.
 // - A staged binding refers to data that the shader cannot reach, such as a host array or a CUDA
 //   tensor. It copies the data to new device memory for each dispatch, and afterwards copies back
 //   what the shader wrote.
@@ -26,6 +27,8 @@
 #include "vulkan/pipeline/descriptors.hpp"
 
 namespace pumice::runtime {
+
+class BufferBinding;
 
 /// An array that receives a shader's results, with the name under which it was bound.
 struct OutputArray {
@@ -52,6 +55,9 @@ public:
     const Value& value() const { return value_; }
     /// Returns the descriptor's range in bytes, if a resource is bound to a block, and otherwise 0.
     std::uint64_t size() const { return size_; }
+
+    /// Returns this object if it is the binding of a Buffer, and otherwise null.
+    virtual const BufferBinding* as_buffer() const { return nullptr; }
 
     /// Returns whether the binding is staged. If so, each dispatch calls `check_contents` and
     /// `argument` before it is recorded, and `write_back` afterwards.
@@ -92,11 +98,11 @@ private:
 
 using BindingPtr = std::shared_ptr<const Binding>;
 
-/// The binding of a resident resource, whose descriptor never changes.
+/// The binding of a Texture or a Sampler, whose descriptor never changes.
 class ResidentBinding final : public Binding {
 public:
-    ResidentBinding(Value value, Argument argument, std::uint64_t size = 0)
-        : Binding(std::move(value), size), argument_(std::move(argument)) {}
+    ResidentBinding(Value value, Argument argument)
+        : Binding(std::move(value)), argument_(std::move(argument)) {}
 
     Argument argument() const override { return argument_; }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "runtime/binding/buffers/buffer_binding.hpp"
 #include "runtime/binding/launch_checks.hpp"
 #include "vulkan/stream/recording.hpp"
 
@@ -85,8 +86,6 @@ Bindings::Bindings(std::shared_ptr<const Signature> signature, Device device,
       device_(std::move(device)),
       stage_group_(stage_group),
       parameters_(signature_->parameters.size()) {
-    arguments_.descriptors.resize(signature_->descriptors.size());
-    arguments_.push_constants.resize(signature_->push_constant_size);
     arguments_.pointers = signature_->pointers;
 }
 
@@ -163,6 +162,7 @@ Record Bindings::values() const {
 
 const vulkan::Arguments& Bindings::upload() {
     if (arguments_valid_) return arguments_;
+    arguments_.descriptors.resize(signature_->descriptors.size());
     if (!all_bound_) {
         check_all_bound(*signature_, device_, parameters_);
         bind_empty_blocks();
@@ -173,6 +173,7 @@ const vulkan::Arguments& Bindings::upload() {
     const bool any_written_block = std::ranges::any_of(parameters_, is_written_block);
     if (any_written_block && stage_group_ == vulkan::StageGroup::compute)
         check_any_result_returns(*signature_, parameters_);
+    any_gathered_ = choose_gathered_views(*signature_, parameters_, scratch_);
 
     arguments_.uses.clear();
     bool any_unbound = false;
@@ -184,12 +185,9 @@ const vulkan::Arguments& Bindings::upload() {
         }
     }
     if (any_unbound) fill_unbound_elements();
-    if (const auto parameter = signature_->push_constants) {
-        const HostBlock& block = *parameters_[*parameter].host_block;
-        block.pack(0, arguments_.push_constants);
-        add_pointee_uses(block);
-    }
-    arguments_valid_ = !any_staged_ && !any_written_block;
+    if (const auto parameter = signature_->push_constants)
+        update_push_constants(parameters_[*parameter]);
+    arguments_valid_ = !any_staged_ && !any_gathered_ && !any_written_block;
     return arguments_;
 }
 
@@ -211,7 +209,9 @@ void Bindings::update_descriptor(std::size_t parameter, std::size_t descriptor) 
     const Parameter& declared = signature_->parameters[parameter];
     BoundParameter& bound = parameters_[parameter];
     Binding::Argument& argument = bound.argument;
-    if (!argument.resource || is_staged(bound) || is_written_block(bound)) {
+    if (bound.is_gathered) {
+        argument = bound.binding->as_buffer()->gather();
+    } else if (!argument.resource || is_staged(bound) || is_written_block(bound)) {
         argument = bound.binding->argument();
         // Host uniforms may get new memory at each dispatch, and a debug name costs a driver call.
         if (bound.host_block == nullptr || declared.kind != ParameterKind::uniform_buffer)
@@ -221,6 +221,20 @@ void Bindings::update_descriptor(std::size_t parameter, std::size_t descriptor) 
     arguments_.uses.push_back({argument.resource.get(), stage_group_, !declared.writes.empty()});
     if (argument.sampler) arguments_.uses.push_back({argument.sampler.get(), stage_group_, false});
     add_pointee_uses(*bound.binding);
+}
+
+void Bindings::update_push_constants(BoundParameter& bound) {
+    const HostBlock& block = *bound.host_block;
+    buffers_push_constants_ = any_staged_ && block.has_buffer_members();
+    arguments_.push_constants.resize(buffers_push_constants_ ? 0 : signature_->push_constant_size);
+    if (buffers_push_constants_) {
+        bound.argument = block.argument();
+        arguments_.descriptors.push_back(bound.argument.descriptor);
+        arguments_.uses.push_back({bound.argument.resource.get(), stage_group_, false});
+    } else {
+        block.pack(0, arguments_.push_constants);
+    }
+    add_pointee_uses(block);
 }
 
 void Bindings::add_pointee_uses(const Binding& binding) {
@@ -246,6 +260,13 @@ void Bindings::fill_unbound_elements() {
 }
 
 void Bindings::write_back() {
+    for (std::size_t index = 0; any_gathered_ && index < parameters_.size(); ++index) {
+        BoundParameter& bound = parameters_[index];
+        if (!bound.is_gathered) continue;
+        const Binding::Argument gathered = std::exchange(bound.argument, {});
+        if (!signature_->parameters[index].writes.empty())
+            bound.binding->as_buffer()->scatter(gathered);
+    }
     if (!any_staged_ || vulkan::Recording::active() != nullptr) return;
     // An array inside a container has a result only if the shader changed it, so overlaps between
     // such arrays show only now.

@@ -73,9 +73,12 @@ public:
     /// Uploads the host data that is new or staged, and returns the arguments for one dispatch or
     /// draw. Throws a BindingError if the shader uses something that is not bound.
     const vulkan::Arguments& upload();
-    /// Copies the shader's results to the bound host arrays and containers, which waits for the
-    /// device if there are any. Call it after each `upload`, once the dispatch or draw has been
-    /// recorded.
+    /// Returns whether Buffers supplied push constants in the last `upload`. If so, its arguments
+    /// have the block as one more descriptor, for spirv::with_buffered_push_constants.
+    bool buffers_push_constants() const { return buffers_push_constants_; }
+    /// Copies the shader's results to the views that were gathered, and to the bound host arrays
+    /// and containers, which waits for the device if there are any. Call it after each `upload`,
+    /// once the dispatch or draw has been recorded.
     void write_back();
 
 private:
@@ -83,6 +86,7 @@ private:
     BoundParameter& unbind(std::size_t parameter);
     void bind_empty_blocks();
     void update_descriptor(std::size_t parameter, std::size_t descriptor);
+    void update_push_constants(BoundParameter& bound);
     void add_pointee_uses(const Binding& binding);
     void fill_unbound_elements();
 
@@ -104,6 +108,11 @@ private:
     bool arguments_valid_ = false;
     /// Whether the last `upload` found any staged binding.
     bool any_staged_ = false;
+    /// Whether it gathered any view.
+    bool any_gathered_ = false;
+    bool buffers_push_constants_ = false;
+    /// This is a member so that calls of `choose_gathered_views` reuse its memory.
+    std::vector<std::size_t> scratch_;
 };
 
 }  // namespace pumice::runtime

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "runtime/binding/buffers/buffer_member.hpp"
 #include "runtime/binding/signature.hpp"
 #include "runtime/buffers/readback.hpp"
 #include "support/checked.hpp"
@@ -124,13 +125,19 @@ bool HostBlock::returns_results() const {
     });
 }
 
+bool HostBlock::has_buffer_members() const {
+    return std::ranges::any_of(std::views::values(spans_),
+                               [](const Span& span) { return !span.value->members().empty(); });
+}
+
 bool HostBlock::is_staged() const {
     return std::ranges::any_of(std::views::values(spans_), [](const Span& span) {
-        return span.value->holding() != Holding::copy;
+        return span.value->holding() != Holding::copy || !span.value->members().empty();
     });
 }
 
-/// A block is staged, and yet can be recorded, if it has an expired value that is not used.
+/// A block is staged, and yet can be recorded, if it has Buffers, or an expired value that is
+/// not used.
 bool HostBlock::can_be_recorded() const {
     return std::ranges::none_of(std::views::values(spans_), [](const Span& span) {
         return span.value->holding() == Holding::array ||
@@ -201,9 +208,31 @@ vulkan::MemoryPtr HostBlock::updated_state() const {
     return has_copies || state_.in_graph ? state_.memory : std::exchange(state_, {}).memory;
 }
 
+void HostBlock::copy_buffer_members(vulkan::Memory& block) const {
+    for (const auto& [begin, span] : spans_) {
+        for (const std::shared_ptr<const BufferMember>& member : span.value->members()) {
+            const ByteRange& whole = member->range();
+            const std::uint64_t from = std::max(begin, whole.begin);
+            const std::uint64_t to = std::min(span.end, whole.end);
+            if (from >= to) continue;
+            if (from == whole.begin && to == whole.end) {
+                member->copy_to(block);
+                continue;
+            }
+            // Other values have some of the member's bytes, so it goes through a second block.
+            const auto between =
+                vulkan::Memory::make(block.context(), vulkan::MemoryKind::device, block.size());
+            vulkan::copy({&block, from, to - from}, {between.get(), from, to - from});
+            member->copy_to(*between);
+            vulkan::copy({between.get(), from, to - from}, {&block, from, to - from});
+        }
+    }
+}
+
 Binding::Argument HostBlock::argument() const {
     vulkan::MemoryPtr memory;
-    if (parameter_.kind == ParameterKind::uniform_buffer) {
+    const bool has_buffers = has_buffer_members();
+    if (parameter_.kind == ParameterKind::uniform_buffer && !has_buffers) {
         // Uniforms go straight to mapped memory, with no copy to record and no barrier.
         const std::uint64_t bytes = packed_size();
         memory = vulkan::Memory::make(device_.context(), vulkan::MemoryKind::constants, bytes);
@@ -217,6 +246,7 @@ Binding::Argument HostBlock::argument() const {
         memory = uploaded_block(device_, packed_size(),
                                 [&](std::uint64_t at, std::span<std::byte> out) { pack(at, out); });
     }
+    if (has_buffers) copy_buffer_members(*memory);
     const vulkan::Descriptor descriptor = memory->descriptor(0, memory->size());
     return {descriptor, std::move(memory)};
 }

@@ -21,8 +21,9 @@ namespace pumice::runtime {
 ///
 /// The caller may bind the block member by member, so it maps ranges of bytes to the values that
 /// were last bound to them, and a value lives while it has a range. The block is staged if any
-/// value is more than a copy, and is otherwise uploaded once after each change. What the shader
-/// writes to a copy stays on the device, in a BlockState, until those bytes are bound again.
+/// value is more than a copy or has Buffers, and is otherwise uploaded once after each change. What
+/// the shader writes to a copy stays on the device, in a BlockState, until those bytes are bound
+/// again.
 class HostBlock final : public Binding {
 public:
     /// Makes a block with no values. `parameter` must outlive it.
@@ -44,6 +45,8 @@ public:
 
     /// Returns whether the shader writes the block, in which case each dispatch needs `argument`.
     bool is_written() const { return !parameter_.writes.empty(); }
+    /// Returns whether Buffers supply any members, so that only `argument` gives all the contents.
+    bool has_buffer_members() const;
     /// Returns whether any of what the shader writes here reaches the caller.
     bool returns_results() const;
     /// Returns the values in force, oldest first.
@@ -83,6 +86,7 @@ private:
     std::optional<Layout> first_unbound_in(const Layout& place) const;
     std::uint64_t packed_size() const;
     vulkan::MemoryPtr updated_state() const;
+    void copy_buffer_members(vulkan::Memory& block) const;
     std::uint64_t readable_size(const HostValue& value) const;
     std::vector<std::byte> read_result(const HostValue& value, vulkan::Memory& memory) const;
 
@@ -109,6 +113,9 @@ struct BoundParameter {
     HostBlock* host_block = nullptr;
     /// The descriptor that `binding` last produced. It has no resource if a new one is needed.
     Binding::Argument argument;
+    /// Whether `binding` is a Buffer of which the shader gets a copy: see
+    /// buffers/buffer_binding.hpp.
+    bool is_gathered = false;
 };
 
 }  // namespace pumice::runtime

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "pumice/error.hpp"
+#include "runtime/binding/buffers/buffer_member.hpp"
 #include "runtime/binding/pointers.hpp"
+#include "runtime/buffers/nested_buffers.hpp"
 #include "support/checked.hpp"
 #include "support/parallel.hpp"
 #include "support/runtime_array.hpp"
@@ -82,6 +84,7 @@ HostValue::HostValue(const Parameter& parameter, const Layout& place, std::strin
     }
     if (place.type()->interleaved) runs_ = layout::data_runs(*place.type());
     size_ = place.size();
+    if (hold_buffers(parameter, place, value, device)) return;
     const auto* raw = value.get_if<Bytes>();
     const Array* array = raw != nullptr && raw->data.writable ? &raw->data : value.get_if<Array>();
     if (intersects(parameter.writes, offset_, end())) place_ = place;
@@ -156,6 +159,32 @@ void HostValue::hold_array(const Parameter& parameter, const Array& array, const
                                  read ? layout::Overwrite::changed : layout::Overwrite::written)};
 }
 
+/// Packs a value in which Buffers stand for data. Returns false if it has none.
+bool HostValue::hold_buffers(const Parameter& parameter, const Layout& place, const Value& value,
+                             const Device& device) {
+    const auto add_member = [&](const Buffer& buffer, const layout::Elements& elements) {
+        if (intersects(parameter.writes, offset_, end())) {
+            throw BindingError(text::cat(
+                "The shader writes to '", name_,
+                "', but a Buffer inside a list or a dict is only read, so a result would be lost."
+                "\n  Give an initial value as host data, or bind the whole block to "
+                "shader.buffer."));
+        }
+        require_same_device(state_of(buffer), device, name_);
+        members_.push_back(std::make_shared<BufferMember>(buffer, elements, name_));
+        return placeholder_for(buffer);
+    };
+    if (!has_buffers(value)) return false;
+    const std::optional<Value> on_host = replace_data_buffers(place, value, add_member);
+    if (!on_host) return false;
+    const layout::Packing plan(place.type(), *on_host, place.path(), pointer_keeper(device));
+    set_size(parameter, place, plan.size(), device);
+    plan.write(0, make_room_for_copy());
+    hold_copied_addresses(device);
+    original_ = deep_copy(value);
+    return true;
+}
+
 /// Packs a value other than an array for a place that the shader writes.
 void HostValue::hold_written(const Parameter& parameter, const Value& value, const Device& device) {
     const auto is_written = [&](std::uint64_t from, std::uint64_t to) {
@@ -197,6 +226,7 @@ void HostValue::hold_written(const Parameter& parameter, const Value& value, con
 bool HostValue::same_data(const HostValue& other) const {
     if (offset_ != other.offset_ || size_ != other.size_ || holding_ != other.holding_)
         return false;
+    if (!members_.empty() || !other.members_.empty()) return false;
     if (holding_ == Holding::copy) return std::ranges::equal(copied_bytes(), other.copied_bytes());
     if (holding_ == Holding::array) {
         const std::byte* host = packing_->verbatim();

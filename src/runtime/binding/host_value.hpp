@@ -21,6 +21,8 @@
 
 namespace pumice::runtime {
 
+class BufferMember;
+
 /// A HostValue is host data that is bound to a whole block, or to one member of it such as
 /// "light.color". Its methods take the parameter that it was made for.
 class HostValue {
@@ -56,6 +58,8 @@ public:
     const std::vector<layout::ByteRun>& runs() const { return runs_; }
     /// Returns the memory that its pointers lead to.
     const std::vector<vulkan::MemoryPtr>& pointees() const { return pointees_; }
+    /// Returns the Buffers that supply some of its bytes, which `pack` gives as zeros.
+    const std::vector<std::shared_ptr<const BufferMember>>& members() const { return members_; }
     const Receiver* receiver() const { return receiver_.get(); }
 
     /// Returns the array that was bound directly and that receives results, or null.
@@ -110,6 +114,8 @@ private:
     void set_size(const Parameter& parameter, const Layout& place, std::uint64_t packed,
                   const Device& device);
     void hold_array(const Parameter& parameter, const Array& array, const TypePtr& type);
+    bool hold_buffers(const Parameter& parameter, const Layout& place, const Value& value,
+                      const Device& device);
     void hold_written(const Parameter& parameter, const Value& value, const Device& device);
 
     std::string name_;
@@ -120,13 +126,14 @@ private:
     std::vector<layout::ByteRun> runs_;
     Holding holding_ = Holding::copy;
     std::vector<vulkan::MemoryPtr> pointees_;
+    std::vector<std::shared_ptr<const BufferMember>> members_;
 
     /// The packed bytes of a copy. A scalar or a vector fits in the first, and is not allocated.
     std::array<std::byte, 16> few_bytes_{};
     std::vector<std::byte> many_bytes_;
     /// The value itself, where bytes cannot stand in for it: it is an array, a container whose
-    /// numbers have changed since it was packed, or a copy with pointers, whose bare addresses
-    /// would keep no Buffer alive.
+    /// numbers have changed since it was packed, or a copy with Buffers: those of members, or
+    /// of pointers, whose bare addresses would keep no Buffer alive.
     std::optional<Value> original_;
     /// This replaces `original_` for a copy with pointers that the shader writes, so that `value`
     /// can give the present state with its Buffers.

@@ -23,14 +23,16 @@ bool elements_overlap(const Array& array) {
     return std::cmp_less(extent.end - extent.begin, array.count() * array.element->size);
 }
 
-/// Returns the bytes of a bound Buffer if they are mapped, so that a host array may be a view of
+/// Returns the elements of a bound Buffer if they are mapped, so that a host array may be a view of
 /// them.
-std::optional<Array> mapped_bytes(const Binding& binding) {
+std::optional<Array> mapped_elements(const Binding& binding) {
     const auto* resource = binding.value().get_if<Resource>();
     const std::optional<Buffer> buffer = resource ? buffer_under(*resource) : std::nullopt;
     std::byte* start = buffer ? state_of(*buffer).memory->mapped() : nullptr;
     if (start == nullptr) return {};
-    return Array::view(start + buffer->offset(), scalar_type(Scalar::u8), {buffer->size()});
+    const BufferState& state = state_of(*buffer);
+    return Array{start + state.view.offset, state.element, state.view.shape,
+                 state.view.strides,        true,          {}};
 }
 
 [[noreturn]] void throw_shared(std::string_view first, std::string_view second) {
@@ -201,8 +203,8 @@ void check_outputs(const Signature& signature, std::span<const BoundParameter> p
         const Parameter& parameter = signature.parameters[index];
         const BindingPtr& binding = parameters[index].binding;
         if (!binding || binding->is_staged() || parameter.writes.empty()) continue;
-        if (const auto bytes = mapped_bytes(*binding))
-            check_disjoint({display_name(parameter), &*bytes}, outputs);
+        if (const auto elements = mapped_elements(*binding))
+            check_disjoint({display_name(parameter), &*elements}, outputs);
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include "pumice/dlpack.hpp"
 #include "pumice/error.hpp"
+#include "runtime/binding/buffers/placement.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "support/runtime_array.hpp"
 #include "support/text.hpp"
@@ -31,6 +32,17 @@ void check_pointee(const Type& pointer, const TypePtr& actual, std::string_view 
     }
 }
 
+/// Returns where a strided view starts, if its strides are those of an array of the pointer's
+/// targets, as in a slice of padded vectors.
+std::optional<std::uint64_t> offset_as_pointees(const Type& pointer, const BufferState& state) {
+    TypePtr target = pointer.element;
+    if (!target || !is_strided(state)) return {};
+    if (!has_runtime_array(*target))
+        target = array_type(target, {}, pointer.stride != 0 ? pointer.stride : target->size);
+    const std::optional<ViewPlacement> placement = place_view(state, {target.get(), 0, {}});
+    return placement ? placement->offset_in_place() : std::nullopt;
+}
+
 }  // namespace
 
 layout::AddressOf pointer_resolver(const Device& device, KeepPointee keep) {
@@ -43,6 +55,10 @@ layout::AddressOf pointer_resolver(const Device& device, KeepPointee keep) {
         }
         const BufferState& state = state_of(*buffer);
         require_same_device(state, device, path);
+        if (const std::optional<std::uint64_t> offset = offset_as_pointees(pointer, state)) {
+            keep(path, state.memory);
+            return state.memory->address() + *offset;
+        }
         state.require_contiguous("point to");
         if (pointer.element && state.origin != Buffer::Origin::bytes) {
             check_pointee(pointer, buffer->type(), path);

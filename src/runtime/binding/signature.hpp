@@ -26,6 +26,9 @@ struct Signature {
     /// Returns the other parameters that share this one's descriptor. Setting any sets them all.
     std::vector<std::size_t> aliases_of(std::size_t parameter) const;
 
+    /// Returns a binding number above all those in `slots`.
+    std::uint32_t free_slot() const { return slots.empty() ? 0 : slots.back().binding + 1; }
+
     /// The program's parameters, except that aliases count as read throughout, and as written
     /// throughout if any of them is written.
     std::vector<Parameter> parameters;

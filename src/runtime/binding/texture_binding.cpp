@@ -9,6 +9,7 @@
 #include "layout/pixels/pixels.hpp"
 #include "pumice/dlpack.hpp"
 #include "runtime/binding/binding.hpp"
+#include "runtime/binding/buffers/buffer_binding.hpp"
 #include "runtime/binding/changed_pixels.hpp"
 #include "runtime/binding/texture_checks.hpp"
 #include "runtime/buffers/buffer_state.hpp"
@@ -214,13 +215,11 @@ BindingPtr bind_texel_buffer(const Parameter& parameter, const Value& value, con
     const std::optional<Texture> texture = resource_in<Texture>(value, parameter, device);
     const std::optional<Buffer> buffer =
         texture ? state_of(*texture).buffer : resource_in<Buffer>(value, parameter, device);
-    if (!buffer || buffer->type()->interleaved) {
-        throw_mismatch(parameter, describe(value), "Bind a Buffer with no gaps, or an array.");
-    }
+    if (!buffer) throw_mismatch(parameter, describe(value), "Bind a Buffer or an array.");
     const layout::Format& format =
         texture ? *state_of(*texture).format : texel_format_for(parameter, *buffer);
     check_format(parameter, format, device);
-    return std::make_shared<ResidentBinding>(value, texel_argument(*buffer, format));
+    return bind_texels(parameter, value, *buffer, format);
 }
 
 BindingPtr bind_sampler(const Parameter& parameter, const Value& value, const Device& device) {

@@ -16,6 +16,7 @@
 #include "pumice/error.hpp"
 #include "runtime/buffers/buffer_contents.hpp"
 #include "runtime/buffers/buffer_state.hpp"
+#include "runtime/buffers/nested_buffers.hpp"
 #include "runtime/buffers/strided_copy.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
 #include "runtime/resources/texture_buffers.hpp"
@@ -172,6 +173,8 @@ StatePtr from_value(const Value& data, const Device& device) {
         throw BindingError(
             text::cat("A Buffer cannot be made from ", resource->state()->noun(), "."));
     }
+    if (data.get_if<List>() != nullptr && runtime::has_buffers(data))
+        return from_value(runtime::with_buffers_read(data), device);
     using enum Buffer::Origin;
     const Buffer::Origin origin = data.get_if<Bytes>() != nullptr  ? bytes
                                   : data.get_if<List>() != nullptr ? list

@@ -1,28 +1,19 @@
 // Saves a Buffer's type and contents as bytes that another process can load, as pickling does.
 
-#include <algorithm>
-
 #include "compile/archive.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffers/buffer_state.hpp"
+#include "runtime/buffers/nested_buffers.hpp"
 #include "runtime/buffers/strided_copy.hpp"
 #include "support/text.hpp"
 
+#include <span>
+
 namespace pumice {
-namespace {
-
-bool has_pointers(const Type& type) {
-    if (type.kind == Type::Kind::scalar) return type.scalar == Scalar::pointer;
-    if (type.element) return has_pointers(*type.element);
-    return std::ranges::any_of(type.members,
-                               [](const Member& member) { return has_pointers(*member.type); });
-}
-
-}  // namespace
 
 std::string Buffer::serialize() const {
     const std::string& path = runtime::state_of(*this).place().path();
-    if (has_pointers(*type())) {
+    if (runtime::has_pointers(*type())) {
         throw BindingError(text::cat("Cannot save '", path,
                                      "': it holds pointers, which lead nowhere in another process. "
                                      "Save the Buffers that they lead to."));

@@ -21,6 +21,7 @@
 #include "pumice/texture.hpp"
 #include "runtime/buffers/buffer_contents.hpp"
 #include "runtime/buffers/buffer_state.hpp"
+#include "runtime/buffers/nested_buffers.hpp"
 #include "runtime/buffers/readback.hpp"
 #include "runtime/buffers/strided_copy.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
@@ -93,9 +94,9 @@ void scatter(vulkan::Memory& source, const layout::Strided& from, const BufferSt
         .record(source, *state.memory);
 }
 
-/// Returns the view's shape with strides of zero, which repeats one item.
-layout::Strided repeating(const BufferState& state) {
-    return {state.view.shape, Strides(state.view.shape.size()), 0};
+/// Returns the view's shape with strides of zero, which repeats the item at `offset`.
+layout::Strided repeating(const BufferState& state, std::int64_t offset = 0) {
+    return {state.view.shape, Strides(state.view.shape.size()), offset};
 }
 
 /// Uploads the Buffer's first `size` bytes. A strided view is uploaded packed and then scattered,
@@ -191,9 +192,17 @@ void Buffer::write(const Value& value) const {
     }
     const auto* resource = value.get_if<Resource>();
     if (resource != nullptr && type()->scalar != Scalar::pointer) {
-        if (const std::optional<Buffer> source = from(*resource)) return copy_from(*source);
         if (const std::optional<Texture> source = Texture::from(*resource))
             return copy_from(*source);
+        if (const std::optional<Buffer> source = from(*resource)) {
+            const bool as_bytes =
+                (is_untyped(self) || is_untyped(state_of(*source))) && source->size() == size();
+            if (!runtime::is_one_number(*source) || as_bytes) return copy_from(*source);
+            if (!same_type(*self.element, *state_of(*source).element))
+                return write(runtime::host_value_of(*source));
+            return copy_from(
+                runtime::strided_view_of(*source, repeating(self, state_of(*source).view.offset)));
+        }
     }
     const auto* raw = value.get_if<Bytes>();
     if (raw != nullptr && origin() == Origin::bytes && !self.is_dense()) return write(raw->data);

@@ -37,7 +37,7 @@ Kernel copy_kernel(std::int64_t word_size, std::int64_t array_item_size, const D
                       threads, "\n#define WORDS_PER_THREAD ", words_per_thread, "\n",
                       array_declarations(owner.info()), embedded("runtime/strided_copy.comp"));
         const Shader shader(source, {.language = Language::glsl, .name = "strided_copy.comp"});
-        return builtin_kernel(shader, {.device = owner, .bounds_checks = false});
+        return transfer_kernel(shader, {.device = owner, .bounds_checks = false});
     };
     return DeviceCache<Kernel>::get(device, text::cat("copy ", word_size), make);
 }

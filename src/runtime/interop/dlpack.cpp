@@ -5,8 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cuda/interop.hpp"
@@ -14,6 +19,7 @@
 #include "layout/types/shapes.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffers/buffer_state.hpp"
+#include "runtime/buffers/strided_copy.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
 #include "runtime/interop/memory_export.hpp"
 #include "support/text.hpp"
@@ -62,18 +68,42 @@ Scalar scalar_of(DLDataType type) {
                                  " bits). Use booleans, integers, floats or complex numbers."));
 }
 
-layout::Elements elements_of(const Type& type, std::uint64_t offset = 0) {
-    return layout::open({&type, offset, {}}, std::nullopt);
-}
+/// Numbers is a Buffer as a tensor sees it, with the dimensions inside any struct of one member
+/// added to its own.
+struct Numbers {
+    Numbers(const Type& element, layout::Strided outer) : view(std::move(outer)) {
+        const layout::Elements inner = layout::open({&element, 0, {}}, std::nullopt);
+        type = inner.type;
+        view.offset += static_cast<std::int64_t>(inner.offset);
+        for (const layout::Axis& axis : inner.axes) {
+            view.shape.push_back(axis.count);
+            view.strides.push_back(static_cast<std::int64_t>(axis.stride));
+        }
+    }
+    explicit Numbers(const Buffer& buffer)
+        : Numbers(*runtime::description_of(buffer).element, runtime::description_of(buffer).view) {}
+
+    const Type* type;
+    layout::Strided view;
+};
 
 /// Returns whether a DLPack tensor can have this Buffer's layout. DLPack counts strides in whole
 /// elements, and its booleans take one byte.
 bool dlpack_can_describe(const Buffer& buffer) {
-    const layout::Elements elements = elements_of(*buffer.type(), buffer.offset());
-    const std::uint64_t size = elements.type->size;
-    const auto whole = [&](const layout::Axis& axis) { return axis.stride % size == 0; };
-    return elements.type->kind == Type::Kind::scalar && size == size_of(elements.type->scalar) &&
-           elements.offset % size == 0 && std::ranges::all_of(elements.axes, whole);
+    const auto [type, view] = Numbers(buffer);
+    if (type->kind != Type::Kind::scalar || type->size != size_of(type->scalar)) return false;
+    const auto whole = [size = static_cast<std::int64_t>(type->size)](std::int64_t bytes) {
+        return bytes % size == 0;
+    };
+    return whole(view.offset) && std::ranges::all_of(view.strides, whole);
+}
+
+/// Returns whether an axis runs backwards. DLPack can say so, but PyTorch and JAX cannot take it.
+bool is_reversed(const Buffer& buffer) {
+    for (std::size_t axis = 0; axis < buffer.shape().size(); ++axis) {
+        if (buffer.shape()[axis] > 1 && buffer.strides()[axis] < 0) return buffer.count() > 0;
+    }
+    return false;
 }
 
 ExportTarget target_of(const Buffer& buffer) {
@@ -87,6 +117,7 @@ std::string why_not_shared(const Buffer& buffer) {
         return text::cat("No tensor is laid out as this Buffer of ", buffer.type()->name,
                          " is: one has booleans of one byte, and strides of whole elements");
     }
+    if (is_reversed(buffer)) return "This view runs backwards, which most libraries cannot take";
     const bool integrated = buffer.device().info().kind == DeviceKind::integrated;
     return text::cat("No other library can reach the memory of ", buffer.device().name(),
                      integrated ? ": it is mapped only where the host can cache it coherently, "
@@ -101,51 +132,45 @@ struct OwnedTensor {
     std::shared_ptr<void> owner;
 };
 
-DLManagedTensorVersioned* make_tensor(std::uintptr_t start, const layout::Elements& elements,
+DLManagedTensorVersioned* make_tensor(std::uintptr_t start, const Numbers& numbers,
                                       DlpackDevice device, std::shared_ptr<void> owner) {
     auto made = std::make_unique<OwnedTensor>();
     made->owner = std::move(owner);
-    for (const layout::Axis& axis : elements.axes) {
-        made->shape.push_back(static_cast<std::int64_t>(axis.count));
-        made->strides.push_back(static_cast<std::int64_t>(axis.stride / elements.type->size));
-    }
+    made->shape.assign(numbers.view.shape.begin(), numbers.view.shape.end());
+    // Only a stride that is never applied can be negative here.
+    for (const std::int64_t stride : numbers.view.strides)
+        made->strides.push_back(std::abs(stride) / static_cast<std::int64_t>(numbers.type->size));
+    if (layout::repeats_elements(numbers.view)) made->tensor.flags = DLPACK_FLAG_BITMASK_READ_ONLY;
     made->tensor.version = {DLPACK_MAJOR_VERSION, 1};
     made->tensor.manager_ctx = made.get();
     made->tensor.deleter = [](DLManagedTensorVersioned* self) {
         delete static_cast<OwnedTensor*>(self->manager_ctx);
     };
     // The offset is added to `data`, since some libraries ignore `byte_offset`.
-    made->tensor.dl_tensor = {.data = std::bit_cast<void*>(start + elements.offset),
-                              .device = {static_cast<DLDeviceType>(device.type), device.id},
-                              .ndim = static_cast<std::int32_t>(made->shape.size()),
-                              .dtype = data_type_of(elements.type->scalar),
-                              .shape = made->shape.data(),
-                              .strides = made->strides.data()};
+    made->tensor.dl_tensor = {
+        .data = std::bit_cast<void*>(start + static_cast<std::uintptr_t>(numbers.view.offset)),
+        .device = {static_cast<DLDeviceType>(device.type), device.id},
+        .ndim = static_cast<std::int32_t>(made->shape.size()),
+        .dtype = data_type_of(numbers.type->scalar),
+        .shape = made->shape.data(),
+        .strides = made->strides.data()};
     return &made.release()->tensor;
 }
 
 DLManagedTensorVersioned* export_without_copy(const Buffer& buffer) {
     const auto exported = runtime::MemoryExport::make(state_of(buffer).memory);
-    return make_tensor(exported->address(), elements_of(*buffer.type(), buffer.offset()),
-                       dlpack_device(buffer), exported);
+    return make_tensor(exported->address(), Numbers(buffer), dlpack_device(buffer), exported);
 }
 
 DLManagedTensorVersioned* copy_on_host(const Buffer& buffer) {
     const Array copy = buffer.read();
     return make_tensor(reinterpret_cast<std::uintptr_t>(copy.data),
-                       elements_of(*layout::packed_type(copy.shape, copy.element)), cpu,
-                       copy.owner);
+                       Numbers(*copy.element, {copy.shape, copy.strides}), cpu, copy.owner);
 }
 
-/// Exports a copy in device memory. The copy keeps the Buffer's strides, so that one command makes
-/// it.
 DLManagedTensorVersioned* copy_on_device(const Buffer& buffer) {
-    const auto copy =
-        vulkan::Memory::make(buffer.state()->context(), vulkan::MemoryKind::device, buffer.size());
     vulkan::Recording::forbid("copy a Buffer for another library");
-    vulkan::copy(state_of(buffer).region(), {copy.get(), 0, buffer.size()});
-    return export_without_copy(
-        runtime::buffer_view_of(copy, Layout(buffer.type(), {}), buffer.origin()));
+    return export_without_copy(runtime::packed_copy(buffer));
 }
 
 Array view_of(const DLManagedTensorVersioned& managed) {
@@ -178,7 +203,7 @@ DlpackDevice dlpack_device(const Buffer& buffer) {
 }
 
 DLManagedTensorVersioned* to_dlpack(const Buffer& buffer, const DlpackOptions& options) {
-    const Type& element = *elements_of(*buffer.type()).type;
+    const Type& element = *Numbers(buffer).type;
     if (element.kind != Type::Kind::scalar) {
         throw BindingError(text::cat("A tensor holds numbers, but the Buffer holds ", element.name,
                                      ".\n  Share one member of it, or its bytes."));
@@ -186,12 +211,14 @@ DLManagedTensorVersioned* to_dlpack(const Buffer& buffer, const DlpackOptions& o
     const ExportTarget target = target_of(buffer);
     const bool shares =
         target == ExportTarget::host || (target == ExportTarget::cuda && !options.on_host);
-    if (shares && options.copy != true) return export_without_copy(buffer);
+    if (shares && !is_reversed(buffer) && options.copy != true) return export_without_copy(buffer);
     if (options.copy == false) {
         throw BindingError(text::cat(
             "A Buffer of ", buffer.type()->name, " on ", buffer.device().name(), " cannot be seen ",
             options.on_host ? "by the host" : "by another library", " without a copy. Allow one.",
-            target == ExportTarget::none ? text::cat("\n  ", why_not_shared(buffer), ".") : ""));
+            target == ExportTarget::none || is_reversed(buffer)
+                ? text::cat("\n  ", why_not_shared(buffer), ".")
+                : ""));
     }
     // A copy must be asked for: some libraries ignore the read-only flag, and their writes to a
     // copy would be lost silently.
@@ -237,15 +264,27 @@ std::optional<Buffer> buffer_under(const Value& data) {
     if (const auto* resource = data.get_if<Resource>(); resource != nullptr && tensor == nullptr)
         return Buffer::from(*resource);
     const Array* array = tensor != nullptr ? &tensor->array : data.get_if<Array>();
-    if (array == nullptr || !array->contiguous()) return {};
+    if (array == nullptr) return {};
+    layout::require_element(*array);
     const auto address = reinterpret_cast<std::uintptr_t>(array->data);
     const auto exported = runtime::MemoryExport::find(address);
-    if (!exported || !same_type(*layout::buffer_type({}, array->element), *array->element))
+    if (!exported) return {};
+    const TypePtr element = layout::buffer_type({}, array->element);
+    if (!same_type(*element, *array->element)) return {};
+    // A Buffer's elements share memory only by broadcasting, so a sliding window is not a view.
+    Array distinct = *array;
+    for (std::size_t axis = 0; axis < distinct.shape.size(); ++axis) {
+        if (distinct.strides[axis] == 0) distinct.shape[axis] = 1;
+    }
+    layout::Strided view{array->shape, array->strides,
+                         static_cast<std::int64_t>(address - exported->address())};
+    const auto [begin, end] = layout::span_of(view, element->size);
+    if (begin < 0 || std::cmp_greater(end, exported->memory()->size()) ||
+        layout::overlaps_itself(distinct)) {
         return {};
-    const Layout place(layout::buffer_type(array->shape, array->element), runtime::unnamed_buffer,
-                       address - exported->address());
-    if (place.offset() + place.size() > exported->memory()->size()) return {};
-    return runtime::buffer_view_of(exported->memory(), place, Buffer::Origin::array);
+    }
+    return Buffer(std::make_shared<runtime::BufferState>(exported->memory(), element,
+                                                         std::move(view), Buffer::Origin::array));
 }
 
 }  // namespace pumice

@@ -10,6 +10,7 @@
 #include "compile/unit.hpp"
 #include "pumice/error.hpp"
 #include "runtime/binding/bindings.hpp"
+#include "runtime/buffers/nested_buffers.hpp"
 #include "runtime/debug/loop_check.hpp"
 #include "runtime/device_cache.hpp"
 #include "runtime/kernel/compile_target.hpp"
@@ -17,6 +18,7 @@
 #include "runtime/kernel/requirements.hpp"
 #include "runtime/kernel/stage_linking.hpp"
 #include "runtime/resources/texture_state.hpp"
+#include "spirv/passes/push_constants.hpp"
 #include "spirv/reflect/varyings.hpp"
 #include "support/embedded.hpp"
 #include "support/text.hpp"
@@ -35,8 +37,9 @@ bool declares_constant(const Shader& shader, const std::string& constant) {
 
 spirv::Program compile_stage(const Shader& shader, Stage stage, const std::string& entry,
                              const Record& constants, const Device& device) {
-    spirv::Program program = shader.unit()->program(
-        {entry, stage, constants, runtime::compile_target_for(device.info())});
+    spirv::Program program =
+        shader.unit()->program({entry, stage, runtime::with_buffers_read(constants),
+                                runtime::compile_target_for(device.info())});
     runtime::check_requirements(program, shader.name(), device);
     return runtime::with_driver_workarounds(device.info(), std::move(program));
 }
@@ -91,7 +94,7 @@ std::optional<runtime::LoopCheck> add_loop_check(spirv::Program& both, spirv::Pr
 }
 
 DrawPipeline build_pipeline(const Shader& shader, const Texture& target, const DrawOptions& options,
-                            const Device& device) {
+                            bool buffers_push_constants, const Device& device) {
     const runtime::TextureState& surface = runtime::state_of(target);
     const bool fullscreen =
         !options.vertex_shader && options.vertex_entry.empty() && !has_stage(shader, Stage::vertex);
@@ -113,6 +116,10 @@ DrawPipeline build_pipeline(const Shader& shader, const Texture& target, const D
     runtime::merge_stage_parameters(both, vertex);
 
     const auto signature = std::make_shared<runtime::Signature>(shader.name(), both);
+    if (buffers_push_constants) {
+        both = spirv::with_buffered_push_constants(both, signature->free_slot());
+        vertex = spirv::with_buffered_push_constants(vertex, signature->free_slot());
+    }
     auto loop_check = add_loop_check(both, vertex, shader, device);
     const runtime::Signature layout(shader.name(), both);
     // Slang and HLSL assume that y points up. So does WGSL, but its compiler flips y in the code.
@@ -123,7 +130,7 @@ DrawPipeline build_pipeline(const Shader& shader, const Texture& target, const D
         .fragment = {both.code, both.symbol},
         .name = shader.name(),
         .slots = layout.slots,
-        .push_constant_size = static_cast<std::uint32_t>(signature->push_constant_size),
+        .push_constant_size = static_cast<std::uint32_t>(layout.push_constant_size),
         .y_up = y_up,
         .format = target.format(),
         .samples = target.samples(),
@@ -167,13 +174,14 @@ std::optional<std::string> cache_key(const Shader& shader, const Texture& target
 }
 
 DrawPipeline cached_pipeline(const Shader& shader, const Texture& target,
-                             const DrawOptions& options) {
+                             const DrawOptions& options, bool buffers_push_constants) {
     // The cache is small, since each entry keeps its shaders and their compiler's state alive.
     constexpr std::size_t capacity = 64;
     const auto make = [&](const Device& device) {
-        return build_pipeline(shader, target, options, device);
+        return build_pipeline(shader, target, options, buffers_push_constants, device);
     };
-    const std::optional<std::string> key = cache_key(shader, target, options);
+    std::optional<std::string> key = cache_key(shader, target, options);
+    if (key && buffers_push_constants) *key += "buffered";
     return key ? runtime::DeviceCache<DrawPipeline, capacity>::get(target.device(), *key, make)
                : make(target.device());
 }
@@ -204,7 +212,7 @@ void check_target_unbound(const runtime::Bindings& bindings, const runtime::Text
 void draw(const Shader& shader, const Texture& target, const DrawOptions& options) {
     const runtime::TextureState& surface = checked_target(target);
     const Device device = target.device();
-    const DrawPipeline built = cached_pipeline(shader, target, options);
+    DrawPipeline built = cached_pipeline(shader, target, options, false);
     runtime::Bindings bindings(built.signature, device, vulkan::StageGroup::graphics);
     for (const Parameter& it : built.signature->parameters) {
         if (it.kind == ParameterKind::sampler && it.used && !it.compares)
@@ -212,6 +220,7 @@ void draw(const Shader& shader, const Texture& target, const DrawOptions& option
     }
     bindings.set(options.bind);
     vulkan::Arguments arguments = bindings.upload();
+    if (bindings.buffers_push_constants()) built = cached_pipeline(shader, target, options, true);
     if (built.loop_check) built.loop_check->add_to(arguments, vulkan::StageGroup::graphics);
     if (std::ranges::count(arguments.uses, surface.image.get(), &vulkan::ResourceUse::resource) !=
         0)

@@ -7,11 +7,13 @@
 
 #include "pumice/error.hpp"
 #include "runtime/buffers/buffer_state.hpp"
+#include "runtime/buffers/strided_copy.hpp"
 #include "runtime/kernel/driver_workarounds.hpp"
 #include "runtime/kernel/indirect.hpp"
 #include "runtime/kernel/requirements.hpp"
 #include "spirv/passes/grid.hpp"
 #include "spirv/passes/probes/probes.hpp"
+#include "spirv/passes/push_constants.hpp"
 #include "spirv/passes/threads/thread_limit.hpp"
 #include "support/text.hpp"
 
@@ -162,6 +164,16 @@ std::shared_ptr<vulkan::Pipeline> Executable::make_pipeline(
                                .is_transfer = role_ == KernelRole::transfer});
 }
 
+Executable& Executable::with_buffered_push_constants() {
+    const std::scoped_lock lock(build_mutex_);
+    if (!buffered_) {
+        buffered_ = std::make_unique<Executable>(
+            shader, options, spirv::with_buffered_push_constants(program, signature->free_slot()),
+            thread_use, role_);
+    }
+    return *buffered_;
+}
+
 void Executable::check_grid(const Groups& groups) const {
     for (std::size_t axis = 0; axis < 3; ++axis) {
         const std::uint32_t size = program.entry.workgroup_size[axis];
@@ -219,17 +231,13 @@ void Executable::dispatch_in_parts(const vulkan::Arguments& arguments, const Gro
 void Executable::check_indirect_buffer(const Buffer& counts) const {
     const BufferState& state = state_of(counts);
     require_same_device(state, options.device, "counts");
-    state.require_contiguous("take workgroup counts from");
     const Type& element = *counts.dtype();
     const bool integers = element.kind == Type::Kind::scalar &&
                           (element.scalar == Scalar::u32 || element.scalar == Scalar::i32);
-    // An array of the std140 layout has gaps between its integers.
-    const bool packed = counts.shape().size() != 1 || counts.type()->stride == 4;
-    if (counts.size() < 12 || state.place().offset() % 4 != 0 ||
-        !((integers && packed) || counts.origin() == Buffer::Origin::bytes)) {
-        throw BindingError(text::cat(
-            "An indirect dispatch takes three 32-bit integers at a multiple of 4 bytes, not ",
-            counts.type()->name, " at byte ", state.place().offset(), "."));
+    if (counts.origin() == Buffer::Origin::bytes ? counts.size() < 12
+                                                 : !integers || counts.count() < 3) {
+        throw BindingError(text::cat("An indirect dispatch takes three 32-bit integers, not ",
+                                     counts.type()->name, "."));
     }
 }
 
@@ -239,7 +247,9 @@ void Executable::dispatch_indirect(vulkan::Arguments& arguments, const Buffer& c
         const std::uint64_t id_limit = id_range / program.entry.workgroup_size[axis];
         if (id_limit < limits[axis]) limits[axis] = static_cast<std::uint32_t>(id_limit);
     }
-    const vulkan::MemoryPtr validated = validated_counts(state_of(counts).region(), limits);
+    const bool in_place = state_of(counts).is_packed() && counts.offset() % 4 == 0;
+    const Buffer words = in_place ? counts : packed_copy(counts);
+    const vulkan::MemoryPtr validated = validated_counts(state_of(words).region(), limits);
     const vulkan::MemoryPtr settings = main_.complete(arguments, {});
     main_.pipeline->dispatch_indirect(arguments, *validated);
 }

@@ -56,6 +56,10 @@ public:
     /// Records a dispatch that takes its workgroup counts from a Buffer.
     void dispatch_indirect(vulkan::Arguments& arguments, const Buffer& counts);
 
+    /// Returns the Executable of the same program that reads its push constants from a buffer,
+    /// which is its last descriptor. The first call builds it.
+    Executable& with_buffered_push_constants();
+
     /// Returns whether the pipeline reports to the host: it calls printf, or has bounds checks.
     bool reports() const { return main_.reporter.has_value(); }
 
@@ -113,6 +117,7 @@ private:
     std::atomic<std::uint32_t> latest_limit_ = 0, repeats_ = 0;
     /// The variant that adds an offset to the built-in ids, and so runs one part of a split grid.
     LazyVariant with_offset_;
+    std::unique_ptr<Executable> buffered_;
     vulkan::InterruptibleMutex build_mutex_{"kernel"};
 };
 

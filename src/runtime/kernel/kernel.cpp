@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compile/unit.hpp"
+#include "runtime/buffers/nested_buffers.hpp"
 #include "runtime/kernel/array_lengths.hpp"
 #include "runtime/kernel/builtin_kernel.hpp"
 #include "runtime/kernel/compile_target.hpp"
@@ -45,6 +46,7 @@ runtime::ThreadUse thread_use_of(const spirv::Program& program, bool checked) {
 }
 
 std::shared_ptr<Executable> user_executable(const Shader& shader, KernelOptions options) {
+    options.constants = runtime::with_buffers_read(std::move(options.constants));
     options.checked = options.checked || environment_flag("PUMICE_CHECK");
     spirv::Program program = compile_program(shader, options);
     runtime::ThreadUse use = thread_use_of(program, options.checked);
@@ -87,7 +89,8 @@ void Kernel::set(std::string_view name, const Value& value) const {
 void Kernel::dispatch(std::uint64_t x, std::uint64_t y, std::uint64_t z) const {
     state_->executable->check_grid({x, y, z});
     locked(*state_, [&] {
-        state_->executable->dispatch(state_->upload(), {x, y, z}, state_->report_scope);
+        vulkan::Arguments& arguments = state_->upload();
+        state_->executable_for_upload().dispatch(arguments, {x, y, z}, state_->report_scope);
         state_->bindings.write_back();
     });
 }
@@ -105,10 +108,9 @@ void Kernel::run(Threads threads, const Record& bindings) const {
         runtime::Bindings::Update update(state_->bindings);
         update.check_and_pack(bindings);
         update.bind();
-        Executable& executable = *state_->executable;
         vulkan::Arguments& arguments = state_->upload();
-        runtime::check_array_lengths(executable, arguments, threads);
-        executable.dispatch(arguments, groups, scope);
+        runtime::check_array_lengths(*state_->executable, arguments, threads);
+        state_->executable_for_upload().dispatch(arguments, groups, scope);
         state_->bindings.write_back();
         update.commit();
     });
@@ -117,7 +119,8 @@ void Kernel::run(Threads threads, const Record& bindings) const {
 void Kernel::dispatch_indirect(const Buffer& counts) const {
     state_->executable->check_indirect_buffer(counts);
     locked(*state_, [&] {
-        state_->executable->dispatch_indirect(state_->upload(), counts);
+        vulkan::Arguments& arguments = state_->upload();
+        state_->executable_for_upload().dispatch_indirect(arguments, counts);
         state_->bindings.write_back();
     });
 }

@@ -26,6 +26,11 @@ public:
 
     /// Uploads the bindings, and returns a copy of their arguments for the Executable to extend.
     vulkan::Arguments& upload() { return arguments_ = bindings.upload(); }
+    /// Returns the Executable that takes the arguments of the last `upload`.
+    Executable& executable_for_upload() const {
+        return bindings.buffers_push_constants() ? executable->with_buffered_push_constants()
+                                                 : *executable;
+    }
 
     const std::shared_ptr<Executable> executable;
     /// Guards `bindings`. `run` holds it from binding to write-back, so threads can share a kernel.

@@ -4,6 +4,7 @@
 #include "layout/packing/matching.hpp"
 #include "pumice/error.hpp"
 #include "runtime/binding/names.hpp"
+#include "runtime/buffers/nested_buffers.hpp"
 
 namespace pumice {
 
@@ -48,7 +49,7 @@ Buffer Shader::buffer(std::string_view name, const std::optional<Value>& value,
 }
 
 std::vector<std::uint32_t> Shader::spirv(std::string_view entry, const Record& constants) const {
-    return unit_->module(entry, constants);
+    return unit_->module(entry, runtime::with_buffers_read(constants));
 }
 
 }  // namespace pumice

@@ -39,6 +39,8 @@ public:
     void add_holder(Memory& memory);
     /// Returns whether there is any buffer whose address has been taken.
     bool has_pointees() const { return end_address_ != 0; }
+    /// Returns whether this buffer's address has been taken.
+    static bool is_pointee(const Memory& memory) { return memory.address_ != 0; }
     /// Takes leave of a pointee or a holder, whose Memory is being destroyed. Returns true if its
     /// buffer has become an orphan, and false if the caller is to free it.
     bool adopt(const Memory& memory);

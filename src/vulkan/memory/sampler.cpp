@@ -59,26 +59,29 @@ Descriptor Sampler::descriptor(Descriptor image) const {
     return image;
 }
 
+std::uint64_t TexelView::alignment(const Context& context) {
+    return context.physical().properties.limits.minTexelBufferOffsetAlignment;
+}
+
+void TexelView::check_size(const Context& context, std::uint64_t size, std::string_view format,
+                           std::uint32_t texel_size) {
+    const std::uint64_t most = context.physical().properties.limits.maxTexelBufferElements;
+    const std::uint64_t count = size / texel_size;
+    if (count > 0 && count <= most) return;
+    throw LimitError(text::cat("A texel buffer has ", count, " texels of ", format, ", but ",
+                               context.info().name, " takes 1 to ", most,
+                               " (maxTexelBufferElements)."));
+}
+
 TexelView::TexelView(const Region& region, std::string_view format, std::uint32_t texel_size)
     : TrackedResource(region.memory->context()), format_(format) {
     require_vulkan();
-    const VkPhysicalDeviceLimits& limits = context()->physical().properties.limits;
-    const std::uint64_t count = region.size / texel_size;
-    if (count == 0 || count > limits.maxTexelBufferElements) {
-        throw LimitError(text::cat("A texel buffer has ", count, " texels of ", format, ", but ",
-                                   context()->info().name, " takes 1 to ",
-                                   limits.maxTexelBufferElements, " (maxTexelBufferElements)."));
-    }
-    if (region.offset % limits.minTexelBufferOffsetAlignment != 0) {
-        throw BindingError(text::cat("A texel buffer starts at byte ", region.offset,
-                                     " of its Buffer, but must start at a multiple of ",
-                                     limits.minTexelBufferOffsetAlignment, ". Bind a copy."));
-    }
+    check_size(*context(), region.size, format, texel_size);
     const VkBufferViewCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
                                       .buffer = region.memory->buffer(),
                                       .format = format_named(format),
                                       .offset = region.offset,
-                                      .range = count * texel_size};
+                                      .range = region.size / texel_size * texel_size};
     const DeviceApi& api = context()->api();
     check(api.CreateBufferView(api.device, &info, nullptr, &handle_), "make a texel buffer");
 }

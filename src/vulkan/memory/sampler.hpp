@@ -32,8 +32,13 @@ private:
 /// A TexelView owns a VkBufferView, through which shaders see a range of a buffer as texels.
 class TexelView : public TrackedResource {
 public:
-    /// Throws a LimitError if the range is empty or too long, and a BindingError if it is
-    /// misaligned.
+    /// Returns minTexelBufferOffsetAlignment.
+    static std::uint64_t alignment(const Context& context);
+    /// Throws a LimitError if a view of `size` bytes would be empty or too long.
+    static void check_size(const Context& context, std::uint64_t size, std::string_view format,
+                           std::uint32_t texel_size);
+
+    /// The region must start at a multiple of `alignment`. This calls `check_size`.
     TexelView(const Region& region, std::string_view format, std::uint32_t texel_size);
     ~TexelView() override;
 

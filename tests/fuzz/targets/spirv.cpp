@@ -23,6 +23,7 @@
 #include "spirv/passes/naga/layouts.hpp"
 #include "spirv/passes/naga/memory_model.hpp"
 #include "spirv/passes/probes/probes.hpp"
+#include "spirv/passes/push_constants.hpp"
 #include "spirv/passes/slang/direct3d_packing.hpp"
 #include "spirv/passes/slang/workarounds.hpp"
 #include "spirv/passes/threads/thread_indices.hpp"
@@ -176,6 +177,8 @@ void run_program(const Program& program, Choices& choices) {
         return;
     }
     run_pass([&] { check_program(with_array_length_workaround(program)); });
+    const auto free_slot = static_cast<std::uint32_t>(program.slots.size());
+    run_pass([&] { with_buffered_push_constants(program, free_slot); });
     std::optional<Program> rewritten;
     run_pass([&] { rewritten = tiled(program, choices); });
     if (!rewritten && choices.below(2) == 0)

@@ -211,7 +211,12 @@ def test_an_array_of_a_buffer_comes_back_as_that_buffer(rng, device, shared):
     assert_array_equal(moved.numpy(), values)
     values[2:5] *= 2
     assert_array_equal(array, values)
-    for other in array.T, values:
+    pm.from_dlpack(array.T[::-2, 1], copy=False).write(np.arange(32))
+    values.T[::-2, 1] = np.arange(32)
+    assert_array_equal(buffer.numpy(), values)
+    repeated = np.broadcast_to(array[1], (3, 64))
+    assert_array_equal(pm.from_dlpack(repeated, copy=False).numpy(), repeated)
+    for other in np.lib.stride_tricks.sliding_window_view(array[0], 3), values:
         assert_array_equal(pm.from_dlpack(other).numpy(), other)
         with pytest.raises(BufferError, match="without a copy"):
             pm.from_dlpack(other, copy=False)

@@ -52,6 +52,10 @@ class IndexError(BindingError, builtins.IndexError):
     """An index is out of range, or there are too many indices."""
 
 
+class IndexTypeError(IndexError, builtins.TypeError):
+    """An object of this type cannot be an index."""
+
+
 class AxisError(ValueError, exceptions.AxisError):
     """An array has no such axis."""
 

@@ -35,8 +35,19 @@ using Index =
 using Key = std::vector<Index>;
 
 /// Returns `x[key]`. One number that integers select is a snapshot of its present value, as a NumPy
-/// scalar is, and one struct is a view. A mask on the device makes this wait, to learn the shape.
+/// scalar is, and one struct is a view. A mask on the device makes this wait, to learn the shape,
+/// and so does an integer that `is_scalar` on the device, if it selects a view.
 PUMICE_API Buffer get_item(const Buffer& x, const Key& key);
+
+/// An Item is the result of `read_item`.
+struct Item {
+    Buffer buffer;
+    /// The contents of `buffer`, if they were read.
+    std::optional<Array> number{};
+};
+/// Does what `get_item` does, except that it reads one number to the host, and takes no snapshot,
+/// if `x` was made from a list or from bytes, or if the device cannot compute with its type.
+PUMICE_API Item read_item(const Buffer& x, const Key& key);
 
 /// Does `x[key] = value`, as `assign` does. Where an index is repeated, the last value remains.
 PUMICE_API void set_item(const Buffer& x, const Key& key, const ArrayLike& value);

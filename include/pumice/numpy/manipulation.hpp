@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "pumice/numpy/arguments.hpp"
+#include "pumice/numpy/dtypes.hpp"
 
 namespace pumice::numpy {
 
@@ -115,9 +116,9 @@ PUMICE_API Buffer diff(const Buffer& x, std::int64_t n = 1, std::int64_t axis = 
                        const std::optional<Buffer>& prepend = {},
                        const std::optional<Buffer>& append = {});
 
-/// Does `target[...] = source` wherever `where` is true. The source's type must be of the same kind
-/// as the target's or a lower one, unless `unsafe`.
+/// Does `target[...] = source` wherever `where` is true, if `casting` allows the source's type.
 PUMICE_API void copyto(const Buffer& target, const ArrayLike& source,
-                       const std::optional<Buffer>& where = {}, bool unsafe = false);
+                       const std::optional<Buffer>& where = {},
+                       Casting casting = Casting::same_kind);
 
 }  // namespace pumice::numpy

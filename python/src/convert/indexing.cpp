@@ -1,25 +1,22 @@
 #include "convert/indexing.hpp"
 
-#include <algorithm>
+#include <cstddef>
+#include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
+#include <vector>
 
+#include "arrays/arguments.hpp"
 #include "convert/arguments.hpp"
 #include "convert/convert.hpp"
+#include "convert/numpy.hpp"
 #include "gil.hpp"
-#include "pumice/error.hpp"
+#include "pumice/graph.hpp"
 #include "support/text.hpp"
 
 namespace pumice::python {
 namespace {
-
-/// A Selection is what a key selects, in two stages. `part` is the smallest view of the Buffer that
-/// holds it. `rest` is the NumPy index to apply to that view's array, and is empty if the view is
-/// exactly the selection.
-struct Selection {
-    Buffer part;
-    nb::tuple rest;
-};
 
 std::uint64_t length_of(const Buffer& buffer) {
     if (buffer.shape().empty()) {
@@ -33,92 +30,67 @@ std::uint64_t length_of(const Buffer& buffer) {
     return buffer.shape()[0];
 }
 
-bool is_index(nb::handle key) {
-    return PyIndex_Check(key.ptr()) != 0 && !nb::isinstance<nb::bool_>(key) &&
-           nb::len_hint(key) == 0;
+std::int64_t to_integer(nb::handle index) {
+    const Py_ssize_t number = PyNumber_AsSsize_t(index.ptr(), PyExc_IndexError);
+    if (number == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+    return number;
 }
 
-/// Returns the slice `::`, or `::-1` if `reversed`.
-nb::slice all_elements(bool reversed = false) {
-    return {nb::none(), nb::none(), reversed ? nb::object(nb::int_(-1)) : nb::none()};
+[[noreturn]] void refuse_index(std::string_view given) {
+    const std::string message = text::cat(
+        "A Buffer is indexed by integers, slices and member paths, None, ..., and arrays of "
+        "integers or booleans, not by ",
+        given, ".");
+    PyErr_SetString(nb::module_::import_("pumice._errors").attr("IndexTypeError").ptr(),
+                    message.c_str());
+    throw nb::python_error();
 }
 
-bool selects_all(nb::handle key) {
-    return nb::isinstance<nb::ellipsis>(key) || key.equal(all_elements());
-}
-
-void check_kind(nb::handle key) {
-    if (is_index(key) || nb::isinstance<nb::slice>(key) || nb::isinstance<nb::str>(key) ||
-        nb::isinstance<nb::ellipsis>(key)) {
-        return;
+/// Converts one item of a key. The commonest kinds are tested first.
+numpy::Index to_index(nb::handle item) {
+    PyObject* raw = item.ptr();
+    if (PyLong_CheckExact(raw)) return to_integer(item);
+    if (PySlice_Check(raw)) {
+        // A bound that is None becomes an extreme number, which stands for the same end.
+        Py_ssize_t start = 0, stop = 0, step = 0;
+        if (PySlice_Unpack(raw, &start, &stop, &step) < 0) throw nb::python_error();
+        return numpy::Slice{start, stop, step};
     }
-    throw nb::type_error(
-        text::cat("A Buffer is indexed by integers, slices and member paths, not by ",
-                  type_name_of(key), ". Index buffer.numpy() instead.")
-            .c_str());
+    if (raw == Py_None) return numpy::NewAxis{};
+    if (raw == Py_Ellipsis) return numpy::Ellipsis{};
+    if (PyBool_Check(raw)) return raw == Py_True;
+    if (const Buffer* buffer = buffer_in(item)) return *buffer;
+    if (PyUnicode_Check(raw)) return std::string(utf8_of(item));
+    const bool is_sequence = PySequence_Check(raw) != 0;
+    if (!is_sequence && PyIndex_Check(raw) != 0 &&
+        !nb::isinstance(item, nb::handle(reinterpret_cast<PyObject*>(python::numpy().boolean)))) {
+        return to_integer(item);
+    }
+    if (PyBytes_Check(raw) || (!is_sequence && !nb::hasattr(item, "__array__")))
+        refuse_index(type_name_of(item));
+    nb::object array = python::numpy().module.attr("asarray")(item);
+    // NumPy gives an empty list the type float64.
+    if (!nb::hasattr(item, "dtype") && nb::cast<std::size_t>(array.attr("size")) == 0)
+        array = array.attr("astype")("int64");
+    const nb::object kind = array.attr("dtype").attr("kind");
+    if (std::string_view("biu").find(utf8_of(kind)) == std::string_view::npos)
+        refuse_index(text::cat("an array of ", utf8_of(nb::str(array.attr("dtype")))));
+    return to_array(array);
 }
 
-/// Returns a view of the elements that a slice covers, in ascending order, and the slice that
-/// restores the order asked for.
-std::pair<Buffer, nb::slice> sliced(const Buffer& buffer, const nb::slice& slice) {
-    const auto [start, stop, step, count] = slice.compute(length_of(buffer));
-    const Py_ssize_t last = count == 0 ? 0 : start + (static_cast<Py_ssize_t>(count - 1) * step);
-    const auto first = static_cast<std::uint64_t>(count == 0 ? 0 : std::min(start, last));
-    const auto apart = static_cast<std::uint64_t>(count < 2 ? 1 : std::abs(step));
-    return {buffer.slice(first, count, apart), all_elements(step < 0)};
-}
-
-Selection select(const Buffer& buffer, nb::handle key) {
-    const nb::tuple keys =
-        nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
-    Buffer part = buffer;
-    nb::list rest;
-    for (const nb::handle item : keys) {
-        check_kind(item);
-        if (!rest.empty() || nb::isinstance<nb::ellipsis>(item)) {
-            rest.append(item);
-        } else if (nb::isinstance<nb::str>(item)) {
-            part = part.member(nb::cast<std::string_view>(item));
-        } else if (nb::isinstance<nb::slice>(item)) {
-            auto [elements, order] = sliced(part, nb::borrow<nb::slice>(item));
-            part = std::move(elements);
-            rest.append(order);
-        } else {
-            part = part.at(resolve_index(part, item));
+/// Returns whether a key is sure to select a view, which needs no device and so keeps the GIL.
+bool selects_view(const Buffer& buffer, const numpy::Key& key) {
+    std::size_t integers = 0;
+    for (const numpy::Index& index : key) {
+        if (std::holds_alternative<std::int64_t>(index)) {
+            ++integers;
+        } else if (!std::holds_alternative<numpy::Slice>(index) &&
+                   !std::holds_alternative<numpy::NewAxis>(index) &&
+                   !std::holds_alternative<numpy::Ellipsis>(index)) {
+            return false;
         }
     }
-    const bool whole = rest.size() <= std::max<std::size_t>(part.shape().size(), 1) &&
-                       std::all_of(rest.begin(), rest.end(), selects_all);
-    return {std::move(part), whole ? nb::tuple() : nb::tuple(rest)};
-}
-
-/// Returns `array[rest]`, where a string in `rest` selects a field.
-nb::object view_of(const nb::object& array, const nb::tuple& rest) {
-    nb::object view = array;
-    nb::list indices;
-    for (const nb::handle key : rest) {
-        if (nb::isinstance<nb::str>(key)) {
-            view = view[key];
-        } else {
-            indices.append(key);
-        }
-    }
-    return view[nb::tuple(indices)];
-}
-
-/// Throws unless raw bytes fill the selection exactly. `Buffer::write` accepts fewer and writes
-/// them at the start, but an assignment must cover everything that it selects.
-void check_fills(const Buffer& part, const Value& value) {
-    const bool untyped = part.origin() == Buffer::Origin::bytes;
-    const auto* bytes = value.get_if<Bytes>();
-    const Array* given = bytes != nullptr ? &bytes->data : nullptr;
-    if (given == nullptr && untyped && !part.type()->interleaved) given = value.get_if<Array>();
-    if (given == nullptr) return;
-    const std::uint64_t size = untyped && !part.shape().empty() ? part.shape()[0] : part.size();
-    const std::uint64_t count = given->count() * given->element->size;
-    if (count == size) return;
-    throw BindingError(text::cat("Cannot assign ", text::byte_count(count), " to a selection of ",
-                                 text::byte_count(size), "."));
+    return integers < buffer.shape().size();
 }
 
 /// Returns the one pointer in `array` as a `numpy.uint64`. It is of a subclass that refers to the
@@ -140,8 +112,7 @@ nb::object address_in(const nb::object& array) {
 
 std::uint64_t resolve_index(const Buffer& buffer, nb::handle index) {
     const auto length = static_cast<Py_ssize_t>(length_of(buffer));
-    const Py_ssize_t position = PyNumber_AsSsize_t(index.ptr(), PyExc_IndexError);
-    if (position == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+    const std::int64_t position = to_integer(index);
     if (position < -length || position >= length) {
         throw nb::index_error(
             text::cat("Index ", position, " is out of range for a length of ", length, ".")
@@ -161,43 +132,54 @@ nb::object as_original_kind(Buffer::Origin origin, nb::object array) {
 }
 
 numpy::Key to_key(nb::handle key) {
-    if (nb::isinstance<Buffer>(key)) return {nb::cast<Buffer>(key)};
-    return {to_array(key)};
+    numpy::Key result;
+    if (!PyTuple_Check(key.ptr())) {
+        result.push_back(to_index(key));
+        return result;
+    }
+    const Py_ssize_t count = PyTuple_Size(key.ptr());
+    result.reserve(static_cast<std::size_t>(count));
+    for (Py_ssize_t i = 0; i < count; ++i)
+        result.push_back(to_index(PyTuple_GetItem(key.ptr(), i)));
+    return result;
 }
 
 nb::object get_item(const Buffer& buffer, nb::handle key) {
-    const auto [part, rest] = select(buffer, key);
-    const nb::object array = read_array(part);
-    const Type& type = *part.type();
-    if (type.kind == Type::Kind::scalar && type.scalar == Scalar::pointer && rest.empty())
-        return address_in(array);
-    return as_original_kind(buffer.origin(), view_of(array, rest));
+    const numpy::Key indices = to_key(key);
+    if (selects_view(buffer, indices)) return to_object(numpy::get_item(buffer, indices));
+    numpy::Item item = without_gil([&] { return numpy::read_item(buffer, indices); });
+    if (!item.number) return to_object(std::move(item.buffer));
+    const nb::object array = to_numpy(*item.number);
+    if (item.buffer.type()->scalar == Scalar::pointer) return address_in(array);
+    return as_original_kind(buffer.origin(), array[nb::tuple()]);
 }
 
 void set_item(const Buffer& buffer, nb::handle key, nb::handle value) {
-    const auto [part, rest] = select(buffer, key);
-    const Value source = to_value(value);
-    if (rest.empty()) {
-        check_fills(part, source);
-        without_gil([&] { part.write(source); });
-        return;
+    const numpy::Key indices = to_key(key);
+    PyObject* raw = value.ptr();
+    if (buffer_in(value) != nullptr || PyLong_Check(raw) || PyFloat_Check(raw) ||
+        PyComplex_Check(raw)) {
+        const numpy::ArrayLike source = to_array_like(value);
+        without_gil([&] { numpy::set_item(buffer, indices, source); });
+    } else {
+        const Value source = to_value(value);
+        without_gil([&] { numpy::write_item(buffer, indices, source); });
     }
-    // No view of the Buffer is exactly the selection, so change it in a host copy of the view that
-    // holds it. NumPy finds its place in an array of the same layout. The value goes through a
-    // Buffer, to be converted by the usual rules.
-    const Array model = Array::empty(part.dtype(), part.shape());
-    const Array selected = to_array(view_of(to_numpy(model), rest));
-    const WithoutGil released;
-    const Buffer converted = Buffer::zeros(selected.shape, selected.element, part.device());
-    check_fills(converted, source);
-    converted.write(source);
-    const Array values = converted.read();
-    if (values.count() == 0) return;
-    part.update([&](const Array& contents) {
-        Array place = selected;
-        place.data = contents.data + (selected.data - model.data);
-        values.copy_to(place);
-    });
+}
+
+nb::object iterate(nb::handle buffer) {
+    const auto& self = nb::cast<const Buffer&>(buffer);
+    const bool has_structs = self.dtype()->kind != Type::Kind::scalar;
+    if (self.shape().empty() && !has_structs)
+        throw nb::type_error("A Buffer of one number has no dimension to iterate over.");
+    if (self.shape().size() > 1 || (self.shape().size() == 1 && Graph::recording())) {
+        const nb::dict builtins = nb::builtins();
+        return builtins["map"](buffer.attr("__getitem__"), builtins["range"](self.shape()[0]));
+    }
+    const nb::object array = read_array(self);
+    // NumPy's structs are views of the host copy, in which a write would be lost.
+    if (has_structs) array.attr("setflags")(false);
+    return nb::iter(as_original_kind(self.origin(), array[nb::tuple()]));
 }
 
 }  // namespace pumice::python

@@ -1,6 +1,6 @@
 #pragma once
 
-// Implements `buffer[key]`, for integers, slices, member paths, `...` and tuples of these.
+// Implements `buffer[key]` and iteration. What a key means is in pumice/numpy/indexing.hpp.
 
 #include <nanobind/nanobind.h>
 
@@ -26,5 +26,8 @@ numpy::Key to_key(nanobind::handle key);
 
 nanobind::object get_item(const Buffer& buffer, nanobind::handle key);
 void set_item(const Buffer& buffer, nanobind::handle key, nanobind::handle value);
+/// Returns an iterator along the first dimension of a Buffer. It reads a vector once, and gives
+/// views of anything larger.
+nanobind::object iterate(nanobind::handle buffer);
 
 }  // namespace pumice::python

@@ -140,6 +140,10 @@ std::string_view type_macro(Scalar scalar) {
             return "INT32";
         case Scalar::u32:
             return "UINT32";
+        case Scalar::f64:
+            return "FLOAT64";
+        case Scalar::i64:
+            return "INT64";
         default:
             throw std::logic_error("no kernel takes this type");
     }

@@ -59,36 +59,6 @@ std::optional<Shape> broadcast(Shape& a, Shape& b) {
     return shape;
 }
 
-/// Describes two padded batch shapes to the kernels. Neighbouring axes are merged if the same
-/// operands are broadcast along them.
-Batch batch_of(const Shape& a, const Shape& b) {
-    Batch batch;
-    std::size_t axes = 0;
-    std::uint64_t a_count = 1, b_count = 1;
-    for (std::size_t axis = a.size(); axis-- > 0;) {
-        const std::uint64_t length = std::max(a[axis], b[axis]);
-        if (length == 1) continue;
-        const bool in_a = a[axis] > 1, in_b = b[axis] > 1;
-        if (axes == 0 || in_a != (batch.a_steps[axes - 1] != 0) ||
-            in_b != (batch.b_steps[axes - 1] != 0)) {
-            if (axes == Batch::max_axes) {
-                throw LimitError(
-                    text::cat("matmul: along the batches ", shape_text(a), " and ", shape_text(b),
-                              " of 'a' and 'b', which one is broadcast changes more than ",
-                              Batch::max_axes - 1, " times. Broadcast one of them in full first."));
-            }
-            batch.a_steps[axes] = in_a ? a_count : 0;
-            batch.b_steps[axes] = in_b ? b_count : 0;
-            ++axes;
-        }
-        batch.shape[axes - 1] *= length;
-        batch.count *= length;
-        a_count *= a[axis];
-        b_count *= b[axis];
-    }
-    return batch;
-}
-
 Scalar output_type(Scalar input, const std::optional<Operand>& out, std::optional<Scalar> dtype) {
     if (out) {
         const Scalar held =
@@ -198,6 +168,11 @@ Buffer matmul(const Value& a_value, const Value& b_value, const MatmulOptions& o
 }
 
 std::vector<std::string> matmul_methods(Scalar operands, const Device& device) {
+    if (operands != Scalar::f32 && operands != Scalar::f16 && operands != Scalar::bf16 &&
+        operands != Scalar::i8) {
+        throw BindingError(text::cat("matmul takes float32, float16, bfloat16 or int8, not ",
+                                     name_of(operands), "."));
+    }
     std::vector<std::string> names;
     for (const Method& method : methods_for(operands, device.info()))
         names.push_back(method.name());

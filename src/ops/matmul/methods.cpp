@@ -4,10 +4,10 @@
 #include <array>
 #include <bit>
 #include <optional>
+#include <utility>
 
 #include "ops/kernels.hpp"
 #include "ops/matmul/product.hpp"
-#include "pumice/error.hpp"
 
 namespace pumice::ops {
 namespace {
@@ -25,14 +25,17 @@ bool divides(const Extent& small, const Extent& large) {
     return large.m % small.m == 0 && large.n % small.n == 0 && large.k % small.k == 0;
 }
 
+Method tiled_method(const Extent& tile, const Extent& part, std::uint32_t stages) {
+    return {Family::tiled, tile, part, {}, tile.m / part.m * (tile.n / part.n), stages};
+}
+
 class MethodLister {
 public:
     MethodLister(Scalar input, const DeviceInfo& device)
         : input_(input), bytes_(size_of(input)), device_(device) {}
 
     std::vector<Method> list() && {
-        if (input_ != Scalar::f32 && device_.has("vulkanMemoryModel") &&
-            computes_with(input_, device_)) {
+        if (bytes_ < 4 && device_.has("vulkanMemoryModel") && computes_with(input_, device_)) {
             add_workgroup();
             if (const std::optional<Extent> fragment = largest_fragment()) {
                 add_subgroup(*fragment);
@@ -112,16 +115,22 @@ private:
 
     void add_tiled() {
         const auto add = [&](const Extent& tile, const Extent& part) {
-            add_if_it_fits({Family::tiled, tile, part, {}, tile.m / part.m * (tile.n / part.n)},
-                           2 * tile.k * (tile.m + tile.n + 8) * 4);
+            // Two stages of 8-byte numbers would leave room for too few workgroups on a core.
+            const std::uint32_t stages = bytes_ == 8 ? 1 : 2;
+            const std::uint32_t line_bytes = ((tile.m + tile.n) * size_of(sum_type(input_))) + 32;
+            add_if_it_fits(tiled_method(tile, part, stages), stages * tile.k * line_bytes);
         };
         if (cpu()) {
             add({64, 64, 4}, {8, 8});
             add({32, 32, 4}, {4, 4});
             return;
         }
-        add({128, 256, 8}, {8, 16});
-        add({128, 128, 8}, {8, 8});
+        if (bytes_ == 8) {
+            add({64, 128, 8}, {8, 8});
+        } else {
+            add({128, 256, 8}, {8, 16});
+            add({128, 128, 8}, {8, 8});
+        }
         add({64, 64, 16}, {4, 4});
         add({32, 32, 16}, {4, 4});
     }
@@ -157,12 +166,22 @@ std::string Method::name() const {
 bool is_nvidia(const DeviceInfo& device) { return device.vendor_id == 0x10DE; }
 
 std::vector<Method> methods_for(Scalar input, const DeviceInfo& device) {
-    if (input != Scalar::f32 && input != Scalar::f16 && input != Scalar::bf16 &&
-        input != Scalar::i8) {
-        throw BindingError(text::cat("matmul takes float32, float16, bfloat16 or int8, not ",
-                                     name_of(input), "."));
-    }
     return MethodLister(input, device).list();
+}
+
+std::optional<Method> thin_method(const Product& product) {
+    const auto [narrow, wide] = std::minmax(product.rows, product.columns);
+    if (narrow > Method::thin_width || wide < 128) return {};
+    // Each of 128 invocations has one vector of columns, for half of the rows. This fits in the
+    // smallest limits that Vulkan allows.
+    const std::uint32_t rows = narrow <= 8 ? 8 : Method::thin_width;
+    const std::uint32_t vector = 16 / size_of(sum_type(product.input()));
+    Extent tile{rows, 64 * vector, 8}, part{rows / 2, vector};
+    if (product.rows > product.columns) {
+        std::swap(tile.m, tile.n);
+        std::swap(part.m, part.n);
+    }
+    return tiled_method(tile, part, 1);
 }
 
 Method first_guess(const Product& product, const std::vector<Method>& methods,
@@ -172,9 +191,10 @@ Method first_guess(const Product& product, const std::vector<Method>& methods,
     // them, so there only a measurement chooses one.
     std::vector<Method> modest = methods;
     if (!cpu && !is_nvidia(device)) {
-        std::erase_if(modest, [](const Method& method) {
+        const std::uint32_t sums = 128 / size_of(sum_type(product.input()));
+        std::erase_if(modest, [&](const Method& method) {
             return method.family == Family::workgroup ||
-                   method.tile.m * method.tile.n > 32 * method.threads;
+                   method.tile.m * method.tile.n > sums * method.threads;
         });
     }
     if (modest.empty()) return methods.back();

@@ -8,6 +8,7 @@
 #include "ops/kernels.hpp"
 #include "ops/operands.hpp"
 #include "ops/pieces.hpp"
+#include "pumice/error.hpp"
 #include "support/checked.hpp"
 #include "vulkan/stream/batch_duration.hpp"
 
@@ -60,7 +61,7 @@ public:
         // needs.
         const std::uint64_t size = product_.rows * product_.columns;
         const std::uint64_t count = product_.batch.count * splits_ * size;
-        require_one_binding("matmul: the room for partial sums", count * 4, device_);
+        require_one_binding("matmul: the room for partial sums", count * sum_bytes(), device_);
         const Buffer parts =
             Buffer::empty({count}, scalar_type(sum_type(product_.input())), device_);
         if (splits_ > 0) add_product(parts, {});
@@ -73,17 +74,21 @@ public:
             device_);
         const std::uint64_t threads = sum.workgroup_size()[0];
         add({sum, divide_up(size, threads), product_.batch.count,
-             items_per_piece(4 * threads * (splits_ + 1), 1, device_.info())},
+             items_per_piece(sum_bytes() * threads * (splits_ + 1), 1, device_.info())},
             {{"parts", parts.as_bytes()}, {"c", product_.c.as_bytes()}});
         return std::move(dispatches_);
     }
 
 private:
+    std::uint64_t sum_bytes() const { return size_of(sum_type(product_.input())); }
+
     /// Returns the depth of each split (split-K). A product with few tiles is split to keep the
     /// device busy, and so is one that is too deep for one workgroup.
     std::uint64_t split_depth() const {
         const bool cpu = device_.info().kind == DeviceKind::cpu;
-        const std::uint64_t wanted = std::max<std::uint64_t>((cpu ? 4 : 128) / tiles_, 1);
+        // A thin product needs many workgroups on each core, to keep enough loads in flight.
+        const std::uint64_t gpu_groups = method_.is_thin() ? 1024 : 128;
+        const std::uint64_t wanted = std::max<std::uint64_t>((cpu ? 4 : gpu_groups) / tiles_, 1);
         const std::uint64_t depth = std::max<std::uint64_t>(divide_up(product_.depth, wanted), 512);
         // Old versions of lavapipe silently end an invocation's loops after 65,535 iterations.
         return round_up(std::min(depth, cpu ? 16384 : max_depth_on_gpu()), method_.tile.k);
@@ -94,7 +99,7 @@ private:
     std::uint64_t max_depth_on_gpu() const {
         constexpr std::uint64_t min_groups = 32;
         const std::uint64_t result_bytes =
-            product_.batch.count * product_.rows * product_.columns * 4;
+            product_.batch.count * product_.rows * product_.columns * sum_bytes();
         const std::uint64_t max_splits =
             std::max<std::uint64_t>(device_.info().limits.max_storage_binding / result_bytes, 1);
         return std::max({piece_work_ / (min_groups * method_.tile.m * method_.tile.n),
@@ -147,6 +152,7 @@ private:
                          {"TILE_K", tile.k},
                          {"PART_M", method_.part.m},
                          {"PART_N", method_.part.n}});
+        if (method_.family == Family::tiled) variant.define({{"STAGES", method_.stages}});
         if (method_.family == Family::subgroup) define_fragments(variant);
         if (method_.family == Family::workgroup) {
             const Scalar sum = sum_type(product_.input());
@@ -164,7 +170,7 @@ private:
             {{"a", product_.a.as_bytes()},
              {"b", product_.b.as_bytes()},
              {"c", target.as_bytes()},
-             {"c_quads", target.as_bytes()}});
+             {"c_vectors", target.as_bytes()}});
     }
 
     const Product& product_;
@@ -177,6 +183,34 @@ private:
 };
 
 }  // namespace
+
+Batch batch_of(const Shape& a, const Shape& b) {
+    Batch batch;
+    std::size_t axes = 0;
+    std::uint64_t a_count = 1, b_count = 1;
+    for (std::size_t axis = a.size(); axis-- > 0;) {
+        const std::uint64_t length = std::max(a[axis], b[axis]);
+        if (length == 1) continue;
+        const bool in_a = a[axis] > 1, in_b = b[axis] > 1;
+        if (axes == 0 || in_a != (batch.a_steps[axes - 1] != 0) ||
+            in_b != (batch.b_steps[axes - 1] != 0)) {
+            if (axes == Batch::max_axes) {
+                throw LimitError(
+                    text::cat("matmul: along the batches ", shape_text(a), " and ", shape_text(b),
+                              " of 'a' and 'b', which one is broadcast changes more than ",
+                              Batch::max_axes - 1, " times. Broadcast one of them in full first."));
+            }
+            batch.a_steps[axes] = in_a ? a_count : 0;
+            batch.b_steps[axes] = in_b ? b_count : 0;
+            ++axes;
+        }
+        batch.shape[axes - 1] *= length;
+        batch.count *= length;
+        a_count *= a[axis];
+        b_count *= b[axis];
+    }
+    return batch;
+}
 
 bool Product::aligned() const {
     const std::uint64_t elements = 16 / size_of(input());

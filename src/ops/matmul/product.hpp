@@ -2,15 +2,18 @@
 
 // The inside of `matmul`, which goes through four steps:
 //   1. matmul.cpp applies NumPy's rules to the arguments, and describes the work as a Product.
+//      views.cpp does so for pumice::numpy, whose operands have any strides and more types.
 //   2. methods.cpp lists the Methods, which are kernels with tile sizes, that the device can run.
 //   3. tuning.cpp chooses one, by a first guess or with the checks and timings of trials.cpp.
 //   4. product.cpp compiles that Method for the Product, and records the dispatches.
 //
 // A product has M `rows` and N `columns`. K, the axis that is summed over, is called its `depth`.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +34,10 @@ struct Batch {
     std::uint64_t count = 1;
 };
 
+/// Describes two batch shapes, which broadcast and have the same number of axes, to the kernels.
+/// Neighbouring axes are merged if the same operands are broadcast along them.
+Batch batch_of(const Shape& a, const Shape& b);
+
 /// A batched product c = a b whose operands are on the device. Each Buffer fits in one binding, and
 /// `c` is not empty and overlaps nothing that is read.
 struct Product {
@@ -46,7 +53,10 @@ struct Product {
 };
 
 /// Returns the type of the accumulator for operands of type `input`.
-constexpr Scalar sum_type(Scalar input) { return input == Scalar::i8 ? Scalar::i32 : Scalar::f32; }
+constexpr Scalar sum_type(Scalar input) {
+    if (input == Scalar::f16 || input == Scalar::bf16) return Scalar::f32;
+    return input == Scalar::i8 ? Scalar::i32 : input;
+}
 
 /// One way to compute a product: a kernel and its tile sizes. Each family is a shader,
 /// shaders/matmul_FAMILY.comp. `workgroup` and `subgroup` use cooperative matrices of that scope,
@@ -66,13 +76,20 @@ struct Method {
     Extent fragment{};
     /// The workgroup size.
     std::uint32_t threads = 0;
+    /// How many steps of the operands shared memory holds, in the tiled family.
+    std::uint32_t stages = 2;
 
+    /// The most rows or columns of a thin product, whose time is that of reading its other operand.
+    static constexpr std::uint32_t thin_width = 16;
+    bool is_thin() const {
+        return family == Family::tiled && std::min(tile.m, tile.n) <= thin_width;
+    }
     std::string_view family_name() const;
     std::string name() const;
 };
 
 /// The rate that is assumed until one is measured, in multiply-adds a second. It is that of a slow
-/// integrated GPU.
+/// integrated GPU, for types of up to 32 bits.
 constexpr std::uint64_t assumed_rate = 50'000'000'000;
 
 /// A Choice is a Method with the rate at which it runs a product, which sizes the product's pieces.
@@ -86,6 +103,8 @@ bool is_nvidia(const DeviceInfo& device);
 
 /// Lists the methods that a device can run: faster families first, and larger tiles first in each.
 std::vector<Method> methods_for(Scalar input, const DeviceInfo& device);
+/// Returns the method for a product that has few rows and many columns, or the reverse.
+std::optional<Method> thin_method(const Product& product);
 /// Returns the largest tile of the first family that is mostly filled, keeps the device busy and
 /// fits in its registers. `methods` must not be empty.
 Method first_guess(const Product& product, const std::vector<Method>& methods,

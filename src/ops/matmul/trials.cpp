@@ -93,8 +93,12 @@ struct TestMatrix {
     }
 
     Buffer upload(Scalar type, const Device& device) const {
-        // These are the bits of 0, 1, 2 and 3 in float16, and in bfloat16 or a float32's upper
-        // half.
+        if (size_of(type) >= 4) {
+            Buffer buffer = Buffer::empty({numbers.size()}, scalar_type(type), device);
+            buffer.write(numbers);
+            return buffer;
+        }
+        // These are the bits of 0, 1, 2 and 3 in float16 and in bfloat16.
         constexpr std::array<std::uint32_t, 4> f16{0, 0x3C00, 0x4000, 0x4200},
             bf16{0, 0x3F80, 0x4000, 0x4040};
         const std::uint32_t bits = 8 * size_of(type), per_word = 32 / bits;
@@ -105,7 +109,7 @@ struct TestMatrix {
             if (type != Scalar::i8) {
                 const std::uint32_t magnitude =
                     (type == Scalar::f16 ? f16 : bf16).at(number < 0 ? -number : number);
-                encoded = (magnitude | (number < 0 ? 0x8000U : 0U)) << (bits - 16);
+                encoded = magnitude | (number < 0 ? 0x8000U : 0U);
             }
             words[i / per_word] |= encoded << (i % per_word * bits);
         }

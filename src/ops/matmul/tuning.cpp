@@ -92,7 +92,10 @@ private:
 std::vector<Method> candidates(const Product& product, std::string_view wanted) {
     const Device device = product.c.device();
     std::vector<Method> methods = methods_for(product.input(), device.info());
-    if (wanted.empty()) return methods;
+    if (wanted.empty()) {
+        const std::optional<Method> thin = thin_method(product);
+        return thin && methods.front().family == thin->family ? std::vector{*thin} : methods;
+    }
     std::vector<std::string> names;
     for (const Method& method : methods) {
         if (std::ranges::find(names, method.family_name()) == names.end()) {
@@ -155,6 +158,9 @@ Choice choose_among(const Product& product, std::vector<Method> methods, std::st
     auto& tuned = device.attachment<TuningCache>();
     const double work = static_cast<double>(product.batch.count * product.rows * product.columns) *
                         static_cast<double>(product.depth);
+    // Most GPUs are many times slower at 64 bits. They have few methods, in a clear order.
+    const bool is_wide = size_of(product.input()) == 8;
+    const std::uint64_t rate = is_wide ? assumed_rate / 8 : assumed_rate;
     // Each round that does not return has found a method to be wrong.
     for (;;) {
         tuned.drop_wrong(product.input(), methods);
@@ -165,18 +171,18 @@ Choice choose_among(const Product& product, std::vector<Method> methods, std::st
                 device.name(), ". Update its driver, or choose another method or device."));
         }
         const Method guess = first_guess(product, methods, device.info());
-        const bool wants_best = methods.size() > 1 && work >= min_work_to_measure;
+        const bool wants_best = !is_wide && methods.size() > 1 && work >= min_work_to_measure;
         // Pieces of the assumed size would leave a fast device mostly idle.
-        const bool needs_rate = padded_work(product, guess) >
-                                static_cast<double>(assumed_rate) * vulkan::max_batch_seconds;
-        if (!wants_best && !needs_rate) return {guess};
+        const bool needs_rate =
+            padded_work(product, guess) > static_cast<double>(rate) * vulkan::max_batch_seconds;
+        if (!wants_best && !needs_rate) return {guess, rate};
 
         const Product sample = largest_sample(product);
         if (wants_best) {
             if (const auto kept = tuned.find(tuning_key(sample, label), methods)) return *kept;
         }
         const bool tries_all = wants_best && !Graph::recording();
-        if (!tries_all && !needs_rate) return {guess};
+        if (!tries_all && !needs_rate) return {guess, rate};
         const std::vector<Method> tried = tries_all ? methods : std::vector{guess};
         const std::string key = tuning_key(sample, tries_all ? std::string(label) : guess.name());
         if (const auto kept = tuned.find(key, tried)) return *kept;

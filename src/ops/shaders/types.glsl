@@ -6,3 +6,5 @@
 #define INT8 4
 #define INT32 5
 #define UINT32 6
+#define FLOAT64 7
+#define INT64 8

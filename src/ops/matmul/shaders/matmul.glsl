@@ -17,17 +17,35 @@
 #include "types.glsl"
 
 #if INPUT == INT8
-#define Sum int
-#define Sum4 ivec4
 #define INPUT_BYTES 1
+#elif INPUT == FLOAT16 || INPUT == BFLOAT16
+#define INPUT_BYTES 2
+#elif INPUT == FLOAT32 || INPUT == INT32
+#define INPUT_BYTES 4
 #else
-#define Sum float
-#define Sum4 vec4
-#define INPUT_BYTES (INPUT == FLOAT32 ? 4 : 2)
+#define INPUT_BYTES 8
 #endif
 
-#if OUTPUT == INT32
-#define Result int
+// A SumVector has 16 bytes, the most that one load or store moves.
+#if INPUT == FLOAT64
+#define Sum double
+#define SumVector dvec2
+#elif INPUT == INT64
+#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+#define Sum int64_t
+#define SumVector i64vec2
+#elif INPUT == INT8 || INPUT == INT32
+#define Sum int
+#define SumVector ivec4
+#else
+#define Sum float
+#define SumVector vec4
+#endif
+const uint vector_length = INPUT_BYTES == 8 ? 2 : 4;
+
+#define STORES_SUMS (OUTPUT == INT32 || OUTPUT == INT64 || OUTPUT == FLOAT64)
+#if STORES_SUMS
+#define Result Sum
 #else
 #define Result float
 #endif

@@ -14,6 +14,9 @@ const uint chunk_elements = CHUNK_BYTES / INPUT_BYTES;
 #if ALIGNED
 layout(binding = 0) readonly buffer A { Chunk a[]; };
 layout(binding = 1) readonly buffer B { Chunk b[]; };
+#elif INPUT_BYTES == 8
+layout(binding = 0) readonly buffer A { uvec2 a[]; };
+layout(binding = 1) readonly buffer B { uvec2 b[]; };
 #else
 layout(binding = 0) readonly buffer A { uint a[]; };
 layout(binding = 1) readonly buffer B { uint b[]; };
@@ -61,16 +64,22 @@ Chunk fetch(Operand operand, Job job, uint k, uint chunk, bool whole) {
                                         : at.y * (width / n) + min(at.x, width - n) / n);
     return operand.is_b ? b[index] : a[index];
 #else
-    const uint per_word = 4 / INPUT_BYTES, bits = 8 * INPUT_BYTES;
     uvec4 words = uvec4(0);
     [[unroll]] for (uint i = 0; i < chunk_elements; ++i) {
         const uint x = min(at.x + (operand.along_depth ? 0 : i), width - 1);
         const uint y = at.y + (operand.along_depth ? i : 0);
         if (whole || y < job.end) {
             const uint index = start + (operand.along_depth ? x * depth + y : y * width + x);
+#if INPUT_BYTES == 8
+            const uvec2 element = operand.is_b ? b[index] : a[index];
+            words[2 * i] = element.x;
+            words[2 * i + 1] = element.y;
+#else
+            const uint per_word = 4 / INPUT_BYTES, bits = 8 * INPUT_BYTES;
             const uint word = operand.is_b ? b[index / per_word] : a[index / per_word];
             const uint element = word >> index % per_word * bits & ~0u >> (32 - bits);
             words[i / per_word] |= element << i % per_word * bits;
+#endif
         }
     }
     return Chunk(words);

@@ -4,21 +4,21 @@
 
 #if STORE_WORDS
 #define Stored uint
-#define Stored4 uvec2
-#elif OUTPUT == INT32
-#define Stored int
-#define Stored4 ivec4
+#define StoredVector uvec2
+#elif STORES_SUMS
+#define Stored Sum
+#define StoredVector SumVector
 #elif OUTPUT == FLOAT32
 #define Stored float
-#define Stored4 vec4
+#define StoredVector vec4
 #else
 #extension GL_EXT_shader_16bit_storage : require
 #if OUTPUT == FLOAT16
 #define Stored float16_t
-#define Stored4 f16vec4
+#define StoredVector f16vec4
 #else
 #define Stored uint16_t
-#define Stored4 u16vec4
+#define StoredVector u16vec4
 #endif
 #endif
 
@@ -27,7 +27,7 @@ layout(binding = 2) restrict buffer C { Stored c[]; };
 #else
 layout(binding = 2) restrict writeonly buffer C { Stored c[]; };
 #endif
-layout(binding = 2) restrict writeonly buffer CQuads { Stored4 c_quads[]; };
+layout(binding = 2) restrict writeonly buffer CVectors { StoredVector c_vectors[]; };
 
 Result apply_epilogue(Sum value, uint matrix, uint row, uint column) {
     return epilogue(value, int(row), int(column), int(matrix), int(rows), int(columns));
@@ -58,8 +58,8 @@ void store(Sum value, uint matrix, uint row, uint column) {
 #endif
 }
 
-// Stores four consecutive elements of a row. `column` is a multiple of 4.
-void store(Sum4 values, uint matrix, uint row, uint column) {
+// Stores consecutive elements of a row. `column` is a multiple of their number.
+void store(SumVector values, uint matrix, uint row, uint column) {
 #if ALIGNED_OUTPUT
     if (row >= rows || column >= columns) return;
 #define ENCODED(i) encode(apply_epilogue(values[i], matrix, row, column + i))
@@ -67,13 +67,16 @@ void store(Sum4 values, uint matrix, uint row, uint column) {
     const uvec2 encoded = uvec2(ENCODED(0) | ENCODED(1) << 16, ENCODED(2) | ENCODED(3) << 16);
 #elif OUTPUT == BFLOAT16
     const uvec4 encoded = uvec4(ENCODED(0), ENCODED(1), ENCODED(2), ENCODED(3));
+#elif INPUT_BYTES == 8
+    const SumVector encoded = SumVector(ENCODED(0), ENCODED(1));
 #elif OUTPUT == INT32
     const ivec4 encoded = ivec4(ENCODED(0), ENCODED(1), ENCODED(2), ENCODED(3));
 #else
     const vec4 encoded = vec4(ENCODED(0), ENCODED(1), ENCODED(2), ENCODED(3));
 #endif
-    c_quads[(matrix * rows + row) * (columns / 4) + column / 4] = Stored4(encoded);
+    c_vectors[(matrix * rows + row) * (columns / vector_length) + column / vector_length] =
+        StoredVector(encoded);
 #else
-    [[unroll]] for (uint i = 0; i < 4; ++i) store(values[i], matrix, row, column + i);
+    [[unroll]] for (uint i = 0; i < vector_length; ++i) store(values[i], matrix, row, column + i);
 #endif
 }

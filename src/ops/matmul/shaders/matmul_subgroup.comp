@@ -100,9 +100,9 @@ void store_fragment(FragmentC fragment, uint matrix, uvec2 start) {
         const uvec4 bits = uvec4(staged[own + 2 * quad], staged[own + 2 * quad + 1]);
 #endif
 #if INPUT == INT8
-        const Sum4 values = ivec4(bits);
+        const SumVector values = ivec4(bits);
 #else
-        const Sum4 values = uintBitsToFloat(bits);
+        const SumVector values = uintBitsToFloat(bits);
 #endif
         store(values, matrix, start.x + quad / quads_across, start.y + quad % quads_across * 4);
     }

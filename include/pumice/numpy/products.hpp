@@ -9,7 +9,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "pumice/numpy/arguments.hpp"
@@ -57,4 +59,24 @@ PUMICE_API Buffer trace(const Buffer& x, const TraceOptions& options = {});
 PUMICE_API Buffer convolve(const Buffer& a, const Buffer& v, std::string_view mode = "full");
 PUMICE_API Buffer correlate(const Buffer& a, const Buffer& v, std::string_view mode = "valid");
 
+/// The functions of NumPy's `linalg` that need no factorization.
+namespace linalg {
+
+/// A NormOrder is the `ord` of a norm: a number, which may be infinite, or "fro".
+using NormOrder = std::variant<double, std::string>;
+
+/// Returns the norms of vectors, each of which is made of all the elements along `axis`.
+PUMICE_API Buffer vector_norm(const Buffer& x, double order = 2, const Axes& axis = {},
+                              bool keepdims = false);
+/// Returns the norms of the matrices in the last two axes. The orders 2, -2 and "nuc" need singular
+/// values, and are a ValueError.
+PUMICE_API Buffer matrix_norm(const Buffer& x, const NormOrder& order = "fro",
+                              bool keepdims = false);
+/// Returns a vector norm along one axis, or a matrix norm along two.
+PUMICE_API Buffer norm(const Buffer& x, const std::optional<NormOrder>& order = {},
+                       const Axes& axis = {}, bool keepdims = false);
+/// Raises square matrices to a power, which must not be negative.
+PUMICE_API Buffer matrix_power(const Buffer& x, std::int64_t exponent);
+
+}  // namespace linalg
 }  // namespace pumice::numpy

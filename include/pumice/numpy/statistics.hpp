@@ -5,7 +5,6 @@
 // They are deferred, so each becomes one kernel with the element-wise work around it. Sums of
 // floats are compensated, and those of 16-bit floats are formed in float32 and rounded once.
 
-#include <cstdint>
 #include <optional>
 
 #include "pumice/numpy/arguments.hpp"

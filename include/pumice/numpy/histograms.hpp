@@ -3,6 +3,7 @@
 // Counting elements by value. Weights are added atomically, in an order that varies, so the last
 // bits of their sums may differ from run to run.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -46,5 +47,22 @@ struct Histogram {
 PUMICE_API Histogram histogram(const Buffer& x, const HistogramOptions& options = {});
 /// Returns the edges that `histogram` would use.
 PUMICE_API Buffer histogram_bin_edges(const Buffer& x, const HistogramOptions& options = {});
+
+/// These are the options of `histogram`, with bins and a range for each coordinate.
+struct Histogram2dOptions {
+    std::array<Bins, 2> bins{10, 10};
+    std::array<std::optional<Range>, 2> range{};
+    bool density = false;
+    std::optional<Buffer> weights{};
+};
+
+/// A Histogram2d holds a float64 matrix with a row for each bin of x, and the edges of the bins.
+struct Histogram2d {
+    Buffer values, x_edges, y_edges;
+};
+
+/// Counts the points `(x[i], y[i])` in each cell of a grid.
+PUMICE_API Histogram2d histogram2d(const Buffer& x, const Buffer& y,
+                                   const Histogram2dOptions& options = {});
 
 }  // namespace pumice::numpy

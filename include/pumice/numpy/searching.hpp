@@ -19,6 +19,8 @@ PUMICE_API std::vector<Buffer> nonzero(const Buffer& x);
 PUMICE_API Buffer flatnonzero(const Buffer& x);
 /// Returns a row of indices for each nonzero element.
 PUMICE_API Buffer argwhere(const Buffer& x);
+/// Returns the elements of the flattened `x` at which the flattened `condition` is not zero.
+PUMICE_API Buffer extract(const Buffer& condition, const Buffer& x);
 
 /// A Side says whether a value goes before or after the elements that equal it.
 enum class Side : std::uint8_t { left, right };

@@ -3,6 +3,7 @@
 // Arrays as sets. The `unique` functions flatten the array and give its values in ascending order.
 // They wait for the device to learn how many there are, and so cannot be recorded in a graph.
 
+#include <cstdint>
 #include <optional>
 
 #include "pumice/numpy/arguments.hpp"
@@ -26,6 +27,8 @@ struct UniqueOptions {
     bool return_counts = false;
     /// Whether all NaNs count as one value.
     bool equal_nan = true;
+    /// With an axis, the values are the slices along it, and the other results index that axis.
+    std::optional<std::int64_t> axis{};
 };
 
 PUMICE_API Unique unique(const Buffer& x, const UniqueOptions& options = {});

@@ -31,7 +31,7 @@ if(TARGET pumice_python)
             LIBRARY DESTINATION pumice/lib ${wheel} NAMELINK_SKIP
             RUNTIME DESTINATION pumice/bin ${wheel})
     install(DIRECTORY python/pumice DESTINATION . ${wheel} PATTERN __pycache__ EXCLUDE)
-    install(FILES ${package}/_core.pyi DESTINATION pumice ${wheel})
+    install(DIRECTORY ${package}/_core DESTINATION pumice ${wheel})
     install(DIRECTORY ${slang_root}/pumice-slang DESTINATION pumice/lib ${wheel})
     install(DIRECTORY ${slang_root}/licenses/ DESTINATION pumice/licenses/slang ${wheel})
     install(FILES cmake/launcher.py RENAME _pumice_launcher.py DESTINATION . ${wheel})

@@ -19,7 +19,9 @@ target_include_directories(pumice_python SYSTEM PRIVATE ${numpy_include})
 target_link_libraries(pumice_python PRIVATE pumice pumice_basics headers::dlpack)
 
 set(patterns ${PROJECT_SOURCE_DIR}/python/stub_patterns.txt)
-nanobind_add_stub(pumice_stubs MODULE pumice._core OUTPUT ${package}/_core.pyi
+# The stubs of the module and its submodules form a folder, which `import` passes over.
+nanobind_add_stub(pumice_stubs MODULE pumice._core RECURSIVE OUTPUT_PATH ${package}
+                  OUTPUT ${package}/_core/__init__.pyi
                   PYTHON_PATH ${PROJECT_BINARY_DIR}/python PATTERN_FILE ${patterns}
                   DEPENDS pumice_python ${patterns})
 set_target_properties(pumice_stubs PROPERTIES EXCLUDE_FROM_ALL ON)

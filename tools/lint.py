@@ -83,7 +83,7 @@ def _python_checks(files: list[str], tree: list[str]) -> Iterator[Check]:
     for folder in ("python/", "bench/", "examples/"):
         if python(files, "python/", folder):
             build("pumice_stubs")
-            stubs = os.path.relpath(BUILD / "python/pumice/_core.pyi")
+            stubs = os.path.relpath(BUILD / "python/pumice/_core/__init__.pyi")
             targets = ["-p", "pumice"] if folder == "python/" else python(tree, folder)
             command = ["mypy", f"--cache-dir={STATE}/mypy/{folder}", *targets]
             yield Check(command, [*python(tree, "python/", folder), stubs, "pyproject.toml"])

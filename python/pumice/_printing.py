@@ -42,7 +42,8 @@ def _or_description(buffer: Buffer, text: Callable[[], str]) -> str:
         return text()
     except Error as error:
         reason = str(error).partition("\n")[0]
-        return f"<pumice.Buffer {buffer._describe()}, not read: {reason}>"
+        description = buffer._describe()  # type: ignore[attr-defined]
+        return f"<pumice.Buffer {description}, not read: {reason}>"
 
 
 def represent(buffer: Buffer) -> str:

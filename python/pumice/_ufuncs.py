@@ -39,10 +39,11 @@ def dispatch(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
     if method == "__call__" and (function := _device_function(ufunc, inputs, options)):
         with contextlib.suppress(FeatureError):
             return function(*inputs, **options)
-    targets = inputs[:1] if method == "at" else options.get("out", ())
-    if any(isinstance(it, Buffer) for it in targets):
+    if method == "at" and isinstance(inputs[0], Buffer):
+        return getattr(_core.numpy, ufunc.__name__).at(*inputs)
+    if any(isinstance(it, Buffer) for it in options.get("out", ())):
         raise TypeError(
-            f"numpy.{ufunc.__name__}.{method} cannot store this result in a Buffer. "
+            f"numpy.{ufunc.__name__} cannot store this result in a Buffer. "
             "Use pumice.numpy, or assign the result."
         )
     operands = [_read(it) for it in inputs]

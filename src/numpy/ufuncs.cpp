@@ -116,11 +116,10 @@ Scalar choose_type(const Row& row, Operands operands, const UfuncOptions& option
     Scalar common = common_type(row.name, operands);
     if (!options.dtype || row.rule >= Rule::comparing) {
         // int8 and uint8 each fit in float16, although their common type does not.
-        if (row.rule == Rule::floating && common == Scalar::i16) {
-            common = Scalar::i8;
-            for (const ArrayLike* operand : operands) {
-                if (size_of(type_of(row.name, *operand)) == 2) common = Scalar::i16;
-            }
+        const ArrayLike &a = **operands.begin(), &b = **(operands.end() - 1);
+        if (row.rule == Rule::floating && is_integer(common) && !is_weak(a) && !is_weak(b)) {
+            common = promote_types(inexact_type_of(type_of(row.name, a)),
+                                   inexact_type_of(type_of(row.name, b)));
         }
         return loop_type(row, common);
     }

@@ -123,7 +123,8 @@ def test_wheel_names_a_feature_that_the_driver_lacks(venv):
 
 def test_wheel_holds_stubs_and_licences(wheel):
     names = zipfile.ZipFile(wheel).namelist()
-    assert {"pumice/py.typed", "pumice/_core.pyi"} <= set(names)
+    stubs = {"pumice/_core/__init__.pyi", "pumice/_core/numpy/__init__.pyi"}
+    assert {"pumice/py.typed", *stubs} <= set(names)
     assert any(name.endswith(".dist-info/licenses/LICENSE") for name in names)
     listing = zipfile.ZipFile(wheel).read("pumice/licenses/crates/README.txt").decode()
     crates = [f"crates/{line.partition(':')[0]}/" for line in listing.splitlines()]

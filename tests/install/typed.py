@@ -3,6 +3,7 @@
 import numpy as np
 
 import pumice as pm
+import pumice.numpy as xp
 from pumice import ops
 
 shader = pm.Shader.load("add.wgsl", defines={"N": 4})
@@ -25,6 +26,7 @@ pm.apply(kernel, picture, passes=2).save("out.png")
 keys, values = ops.sort(a, a)
 product = ops.matmul(pm.Buffer.zeros((2, 2), np.float32), pm.Buffer.zeros((2, 2))).numpy()
 names: list[str] = [info.name for info in pm.devices()]
+grid: pm.Buffer = xp.exp(-(xp.linspace(0, 1, 5, dtype=xp.float32) ** 2)) + 2 * buffer
 version: str = pm.__version__
 try:
     pm.sync()
@@ -33,4 +35,5 @@ except pm.Error:
 
 kernel.dispatch("4")  # type: ignore[arg-type]
 kernel.dispach(4)  # type: ignore[attr-defined]
+xp.zeroes(4)  # type: ignore[attr-defined]
 text: str = timer.seconds  # type: ignore[assignment]

@@ -6,9 +6,6 @@
 Its dtypes are NumPy's own. A function that it lacks is an AttributeError.
 """
 
-import sys as _sys
-import types as _types
-
 from numpy import bool as bool
 from numpy import bool_ as bool_
 from numpy import complex64 as complex64
@@ -41,8 +38,9 @@ from numpy import uint32 as uint32
 from numpy import uint64 as uint64
 from numpy import unsignedinteger as unsignedinteger
 
+from pumice._core import Buffer as _Buffer
 from pumice._core import numpy as _compiled
-from pumice._core.numpy import *  # noqa: F403
+from pumice.numpy import _signatures
 from pumice.numpy._extras import __array_namespace_info__ as __array_namespace_info__
 from pumice.numpy._extras import asnumpy as asnumpy
 from pumice.numpy._extras import mgrid as mgrid
@@ -51,9 +49,8 @@ from pumice.numpy._extras import ogrid as ogrid
 
 __array_api_version__ = "2025.12"
 
-# This lets `import pumice.numpy.fft` and its like find the compiled submodules.
-_sys.modules.update(
-    (f"{__name__}.{name}", member)
-    for name, member in vars(_compiled).items()
-    if isinstance(member, _types.ModuleType)
-)
+_signatures.publish(_compiled, __name__)
+for _name in ("to_device", "__dlpack__", "__array_namespace__"):
+    _signatures.publish_method(_Buffer, _name)
+
+from pumice._core.numpy import *  # noqa: E402, F403

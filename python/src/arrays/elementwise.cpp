@@ -23,9 +23,10 @@ PUMICE_TYPE_HINT(Out, "pumice.Buffer | None");
 
 /// Returns the result, or stores it in `out` as a ufunc would and returns that.
 BufferObject deliver(Buffer result, nb::handle out) {
-    nb::object values = to_object(std::move(result));
-    // Booleans have no `positive`, and `maximum` takes every type.
-    return BufferObject(out.is_none() ? values : array_function("maximum")(values, values, out));
+    const nb::object values = to_object(std::move(result));
+    if (out.is_none()) return BufferObject(values);
+    array_function("copyto")(out, values);
+    return nb::borrow<BufferObject>(out);
 }
 
 AnyObject where(const ArrayLike& condition, const ArrayLike& x1, const ArrayLike& x2) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,11 +12,14 @@
 
 #include "arrays/arguments.hpp"
 #include "arrays/bindings.hpp"
+#include "convert/indexing.hpp"
 #include "convert/numpy.hpp"
 #include "error.hpp"
 #include "gil.hpp"
 #include "pumice/error.hpp"
+#include "pumice/numpy/cumulative.hpp"
 #include "pumice/numpy/elementwise.hpp"
+#include "pumice/numpy/indexing.hpp"
 #include "support/text.hpp"
 
 namespace pumice::python {
@@ -143,6 +147,38 @@ BufferObject reduce(const Function& function, const ArrayLike& x, const AxesLike
     throw_no_method(function, "reduce");
 }
 
+BufferObject accumulate(const Function& function, const ArrayLike& x, std::int64_t axis,
+                        const nb::kwargs& keywords) {
+    const Ufunc ufunc = function.ufunc;
+    if (ufunc == Ufunc::add || ufunc == Ufunc::multiply) {
+        const char* name = ufunc == Ufunc::add ? "cumsum" : "cumprod";
+        return BufferObject(array_function(name)(x, "axis"_a = axis, **keywords));
+    }
+    if (ufunc != Ufunc::minimum && ufunc != Ufunc::maximum) throw_no_method(function, "accumulate");
+    if (keywords.size() > 0)
+        throw TypeError(cat(function.name(), ".accumulate takes only `axis`."));
+    const Buffer values = to_buffer(x);
+    const auto running = ufunc == Ufunc::minimum ? numpy::cumulative_min : numpy::cumulative_max;
+    return BufferObject(to_object(without_gil([&] { return running(values, axis); })));
+}
+
+void at(const Function& function, const Buffer& x, const AnyObject& key, const ArrayLike& values) {
+    using numpy::Accumulation;
+    static constexpr std::array<std::pair<Ufunc, Accumulation>, 5> operations{
+        {{Ufunc::add, Accumulation::add},
+         {Ufunc::subtract, Accumulation::subtract},
+         {Ufunc::multiply, Accumulation::multiply},
+         {Ufunc::minimum, Accumulation::minimum},
+         {Ufunc::maximum, Accumulation::maximum}}};
+    for (const auto& operation : operations) {
+        if (operation.first != function.ufunc) continue;
+        const numpy::Key indices = to_key(key);
+        const numpy::ArrayLike operand = to_array_like(values);
+        return without_gil([&] { numpy::accumulate_at(operation.second, x, indices, operand); });
+    }
+    throw_no_method(function, "at");
+}
+
 /// Implements `__array_ufunc__`. The commonest call, which `numpy.float64(2) * buffer` makes, is
 /// answered here, and python/pumice/_ufuncs.py answers the others.
 AnyObject array_ufunc(nb::handle /*self*/, const nb::args& arguments, const nb::kwargs& keywords) {
@@ -178,6 +214,12 @@ void bind_ufuncs(nb::module_& xp, BufferClass& buffer) {
              "Applies the function to every pair of an element of one array and one of the other.")
         .def("reduce", reduce, nb::arg(), "axis"_a.none() = 0, "options"_a,
              "Combines the elements along axes, as `sum` does for `add`.")
+        .def("accumulate", accumulate, nb::arg(), "axis"_a = 0, "options"_a,
+             "Gives the running results along an axis, as `cumsum` does for `add`.")
+        .def("at", at, nb::arg(), nb::arg().none(), nb::arg(),
+             "Combines values into the elements that a key selects, once for each time that it "
+             "names them.")
+        .def("__reduce__", &Function::name)
         .def("__repr__",
              [](const Function& self) { return cat("<pumice.numpy.", self.name(), ">"); });
     for (const auto& [name, ufunc] : names) {

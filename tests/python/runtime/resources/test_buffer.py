@@ -234,8 +234,8 @@ def test_bad_arguments(make, error, words):
         make()
 
 
-def test_repr(device):
-    assert repr(pm.Buffer.zeros(3, "u2")) == f"<pumice.Buffer uint16[3], 6 bytes, on {device.name}>"
+def test_repr():
+    assert repr(pm.Buffer.zeros(3, "u2")) == "Buffer([0, 0, 0], dtype=uint16)"
 
 
 def test_a_buffer_made_from_a_buffer_is_a_copy(rng):

@@ -9,7 +9,6 @@
 #include <memory>
 #include <utility>
 
-#include "arrays/arguments.hpp"
 #include "convert/arguments.hpp"
 #include "convert/numpy.hpp"
 #include "convert/receiver.hpp"
@@ -79,10 +78,7 @@ private:
         if (PyDict_CheckExact(raw)) return mapping(object, location);
         if (Resource* resource = nullptr;
             nb::try_cast(object, resource, false) && resource != nullptr) {
-            // An element that was read from a Buffer is a number, as an item of a list.
-            const Buffer* buffer = location.name == nullptr ? buffer_in(object) : nullptr;
-            if (buffer == nullptr || !buffer->is_scalar()) return *resource;
-            return convert(object.attr("item")(), location);
+            return *resource;
         }
         if (is_instance(object, numpy().ndarray)) return *try_view(try_array, object, location);
         if (is_instance(object, numpy().boolean)) return PyObject_IsTrue(raw) == 1;

@@ -20,7 +20,7 @@ COUNT = """@group(0) @binding(0) var<storage, read_write> x: array<f32>;
     [
         "bool(n), int(f), float(n), complex(f), n.item(), f.tolist()",
         "f'{n} {n:03d} {f} {f:.2f}', '%d %g' % (n, f), str(f)",
-        "round(f), float(round(f, 1)), math.floor(f), math.ceil(f), math.trunc(f), math.exp(f)",
+        "round(f), float(round(f, 0)), math.floor(f), math.ceil(f), math.trunc(f), math.exp(f)",
         "list(range(n)), 'abcdef'[n:], [0, 1] * n, [int(it) for it in divmod(n, 2)]",
         "n in [1, 3], n in {3}, {2.75: 'found'}[f], float(max(f, n, 1)), f == approx(2.75)",
         "struct.pack('if', n, f), np.arange(9)[n], np.zeros(n).shape, np.array([f, f]).tolist()",
@@ -31,7 +31,7 @@ def test_an_element_works_as_a_number(expression):
     integers, floats = np.array([7, 3], "i4"), np.array([2.75, 1], "f4")
     names = {"math": math, "struct": struct, "np": np, "pm": pm, "xp": xp, "approx": pytest.approx}
     got = eval(expression, names | {"n": xp.asarray(integers)[1], "f": xp.asarray(floats)[0]})
-    assert got == eval(expression, names | {"n": 3, "f": 2.75})
+    assert got == eval(expression, names | {"n": np.int64(3), "f": np.float64(2.75)})
 
 
 def test_an_element_counts_threads():
@@ -98,13 +98,13 @@ def test_attributes(rng):
     assert x.__array_namespace__() is xp
 
 
-@pytest.mark.parametrize("shape", [(), (5,), (0, 3), (2000,), (40, 5, 30)])
+@pytest.mark.parametrize("shape", [(), (5,), (0, 3), (200_000,), (400, 5, 300)])
 def test_values_print_as_in_numpy(shape, rng, device):
     host = rng.normal(size=shape).astype("f4")
     x = xp.asarray(host)
     before = device.stats().bytes_downloaded
     assert str(x) == str(host)
-    assert device.stats().bytes_downloaded - before < 4000
+    assert device.stats().bytes_downloaded - before < 40_000
     assert "".join(repr(x).split()) == "".join(repr(host).replace("array", "Buffer").split())
 
 

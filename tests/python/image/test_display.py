@@ -312,6 +312,19 @@ def test_a_texture_is_shown_enlarged_over_a_checkerboard(rng, tmp_path, display,
 
 
 @pytest.mark.once
+def test_a_buffer_is_shown(rng, tmp_path, display, launch):
+    image = noise(rng, 40, 64, 3)
+    np.save(tmp_path / "in.npy", np.float32(image / 255))
+    code = """if True:
+        import numpy as np, pumice as pm
+        window = pm.Window()
+        window.show(pm.Buffer(np.load("in.npy")))
+        assert pm.Device().stats().bytes_downloaded == 0
+        window.wait()"""
+    wait_for_screen(display, launch(sys.executable, "-c", code), image.repeat(4, 0).repeat(4, 1))
+
+
+@pytest.mark.once
 def test_the_command_shows_each_saved_version(rng, tmp_path, display, launch):
     image = noise(rng, 360, 720, 3)
     pm.write_image(tmp_path / "in.png", image)

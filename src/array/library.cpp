@@ -18,10 +18,17 @@
 namespace pumice::array {
 namespace {
 
-constexpr std::array library_files{
-    "arithmetic.glsl",        "coefficients.glsl", "comparisons.glsl",  "complex.glsl",
-    "complex_functions.glsl", "conversions.glsl",  "exponentials.glsl", "floats.glsl",
-    "reduction.glsl",         "trigonometry.glsl"};
+constexpr std::array library_files{"arithmetic.glsl",
+                                   "coefficients.glsl",
+                                   "comparisons.glsl",
+                                   "complex.glsl",
+                                   "complex_functions.glsl",
+                                   "conversions.glsl",
+                                   "exponentials.glsl",
+                                   "floats.glsl",
+                                   "random.glsl",
+                                   "reduction.glsl",
+                                   "trigonometry.glsl"};
 
 struct Spelling {
     std::string_view suffix, glsl;

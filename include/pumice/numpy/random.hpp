@@ -11,6 +11,8 @@
 
 namespace pumice::numpy::random {
 
+class Sequence;
+
 /// The shape and the element type of a draw.
 struct DrawOptions {
     /// The shape, to which the parameters must broadcast. By default it is theirs.
@@ -78,7 +80,6 @@ public:
     Buffer choice(const Buffer& a, const ChoiceOptions& options = {}) const;
 
 private:
-    class Sequence;
     std::shared_ptr<Sequence> sequence_;
 };
 

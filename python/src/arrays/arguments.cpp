@@ -12,6 +12,7 @@
 #include "gil.hpp"
 #include "pumice/error.hpp"
 #include "pumice/numpy/creation.hpp"
+#include "pumice/texture.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
 
@@ -138,6 +139,10 @@ numpy::ArrayLike to_array_like(nb::handle object) { return to_array_like(object,
 numpy::ArrayLike to_array_like(nb::handle object, std::optional<Scalar> dtype) {
     if (const Buffer* buffer = buffer_in(object)) return *buffer;
     if (const std::optional<numpy::Number> number = try_number(object)) return *number;
+    if (nb::isinstance<Texture>(object)) {
+        const auto texture = nb::cast<Texture>(object);
+        return without_gil([&] { return Buffer(texture, texture.device()); });
+    }
     nb::object host = nb::borrow(object);
     if (is_list(object)) {
         if (const Buffer* found = find_buffer(object))

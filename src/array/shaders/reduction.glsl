@@ -93,7 +93,7 @@ bool ranks_above_$(T a, T b, bool first) {
     return isnan_$(a) || (equal_$(a, b) ? first : greater_$(a, b));
 }
 //= ranks_below_$ f32 f64 c64 c128
-bool ranks_below_$(T a, T b, bool first) { return ranks_above_$(-a, -b, first); }
+bool ranks_below_$(T a, T b, bool first) { return ranks_above_$(negative_$(a), negative_$(b), first); }
 
 //= accumulate_$ f32 f64
 // Kahan's summation: `lost` carries the rounding error of one addition into the next.

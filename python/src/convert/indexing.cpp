@@ -74,7 +74,8 @@ numpy::Index to_index(nb::handle item) {
         array = array.attr("astype")("int64");
     const nb::object kind = array.attr("dtype").attr("kind");
     if (std::string_view("biu").find(utf8_of(kind)) == std::string_view::npos)
-        refuse_index(text::cat("an array of ", utf8_of(nb::str(array.attr("dtype")))));
+        refuse_index(
+            text::cat("an array of ", utf8_of(nb::object(array.attr("dtype").attr("name")))));
     return to_array(array);
 }
 

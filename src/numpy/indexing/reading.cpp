@@ -8,13 +8,12 @@
 #include "pumice/error.hpp"
 #include "pumice/graph.hpp"
 #include "pumice/numpy/indexing.hpp"
+#include "runtime/buffers/nested_buffers.hpp"
 
 namespace pumice::numpy {
 namespace {
 
-bool is_one_number(const Buffer& x) {
-    return x.shape().empty() && x.dtype()->kind == Type::Kind::scalar;
-}
+using runtime::is_one_number;
 
 /// A Found is what a key selects. If it `is_element`, it is the view of a number that has yet to be
 /// copied.

@@ -32,36 +32,6 @@ std::optional<Buffer> buffer_in(const Value& value) {
     return resource != nullptr ? Buffer::from(*resource) : std::nullopt;
 }
 
-bool has_pointers(const Type& type) {
-    const Type& element = layout::innermost(type);
-    if (element.kind == Type::Kind::scalar) return element.scalar == Scalar::pointer;
-    return std::ranges::any_of(element.members,
-                               [](const Member& member) { return has_pointers(*member.type); });
-}
-
-/// Replaces the Buffers inside `value` with their contents. With `only_numbers`, it leaves arrays.
-void read_buffers(Value& value, bool only_numbers) {
-    if (const std::optional<Buffer> buffer = buffer_in(value)) {
-        if (buffer->is_scalar() || !only_numbers) value = buffer->read();
-    } else if (const auto* list = value.get_if<List>()) {
-        List items = *list;
-        for (Value& item : items) read_buffers(item, only_numbers);
-        value = std::move(items);
-    } else if (const auto* record = value.get_if<Record>()) {
-        Record members = *record;
-        for (auto& member : members) read_buffers(member.second, only_numbers);
-        value = std::move(members);
-    }
-}
-
-bool has_resources(const Value& value) {
-    if (const auto* list = value.get_if<List>()) return std::ranges::any_of(*list, has_resources);
-    if (const auto* record = value.get_if<Record>())
-        return std::ranges::any_of(*record,
-                                   [](const auto& it) { return has_resources(it.second); });
-    return value.get_if<Resource>() != nullptr;
-}
-
 Value host_value(const Number& number) {
     return std::visit(
         []<class T>(const T& held) -> Value {
@@ -106,6 +76,8 @@ Number exact_for(const Buffer& target, const Number& number) {
 /// Returns the shape of host data as an array of `element`, judging by its first items.
 Shape host_shape(const Value& value, const Type& element) {
     if (const auto* array = value.get_if<Array>()) return array->shape;
+    if (const std::optional<Buffer> buffer = buffer_in(value))
+        return element.scalar == Scalar::pointer ? Shape{} : buffer->shape();
     if (const auto* list = value.get_if<List>()) {
         Shape shape = list->empty() ? Shape{} : host_shape(list->front(), element);
         shape.insert(shape.begin(), list->size());
@@ -145,18 +117,14 @@ Source source_of(const ArrayLike& value) {
     return Source(std::in_place_index<2>, *value.get_if<Array>());
 }
 
-Source source_of(const Value& value, const Buffer& target) {
+Source source_in(const Value& value) {
     if (const std::optional<Buffer> buffer = buffer_in(value)) return source_of(*buffer);
     return std::visit(
         [&]<class T>(const T& held) {
             if constexpr (std::is_arithmetic_v<T>) {
                 return source_of(held);
             } else {
-                Source source(std::in_place_index<2>, value);
-                if (has_resources(value))
-                    read_buffers(std::get<2>(source),
-                                 has_pointers(*description_of(target).element));
-                return source;
+                return Source(std::in_place_index<2>, value);
             }
         },
         value.variant());

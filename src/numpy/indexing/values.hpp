@@ -12,8 +12,7 @@ namespace pumice::numpy {
 /// A Source is something to assign: a number, a Buffer, or any other Value, which is host data.
 using Source = std::variant<Number, Buffer, Value>;
 Source source_of(const ArrayLike& value);
-/// Reads the Buffers inside lists and records, unless they are for the pointers of `target`.
-Source source_of(const Value& value, const Buffer& target);
+Source source_in(const Value& value);
 
 /// Converts a number for the elements of `target`. Throws if an integer or a boolean cannot hold
 /// it.

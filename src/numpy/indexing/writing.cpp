@@ -9,7 +9,6 @@
 #include <variant>
 #include <vector>
 
-#include "layout/types/shapes.hpp"
 #include "numpy/arguments.hpp"
 #include "numpy/indexing/elements.hpp"
 #include "numpy/indexing/selection.hpp"
@@ -28,18 +27,6 @@ namespace {
 
 using runtime::BufferState;
 using runtime::description_of;
-
-void require_writable(const layout::Strided& view) {
-    const auto is_long = [](std::uint64_t length) { return length > 1; };
-    const bool overlaps = std::ranges::count_if(view.shape, is_long) < 2
-                              ? layout::repeats_elements(view)
-                              : layout::overlaps_itself({nullptr, scalar_type(Scalar::u8),
-                                                         view.shape, view.strides, false, nullptr});
-    if (!overlaps) return;
-    throw ValueError(
-        "This view is read-only, since its elements share memory, as those of a broadcast array "
-        "do. Assign to a copy of it.");
-}
 
 /// Returns whether assigning `values` is for `Buffer::write`, which stores a Buffer's address in a
 /// pointer, and otherwise copies its bytes: to or from an untyped Buffer, or a whole block.
@@ -67,7 +54,7 @@ void assign_buffer(const Buffer& target, const Buffer& values) {
 }
 
 void assign_source(const Buffer& target, const Source& source) {
-    require_writable(description_of(target).view);
+    description_of(target).require_writable();
     if (const auto* values = std::get_if<Buffer>(&source)) return assign_buffer(target, *values);
     const auto* number = std::get_if<Number>(&source);
     if (number == nullptr) return write_from_host(target, std::get<Value>(source));
@@ -144,7 +131,7 @@ void require_writable(const Selection& selection) {
         view.shape.insert(view.shape.end(), lookup.lengths.begin(), lookup.lengths.end());
         view.strides.insert(view.strides.end(), lookup.strides.begin(), lookup.strides.end());
     }
-    require_writable(view);
+    description_of(runtime::strided_view_of(selection.base, std::move(view))).require_writable();
 }
 
 }  // namespace
@@ -165,7 +152,7 @@ void write_selection(Selection selection, const Source& source, IndexMode mode) 
 }
 
 void assign_where(const Buffer& target, const Source& source, const Buffer& where) {
-    require_writable(description_of(target).view);
+    description_of(target).require_writable();
     require_device("an assignment", where, target.device());
     scatter_elements(target, {}, fitted(staged(source, target), target.shape()),
                      fitted(where, target.shape()));
@@ -180,9 +167,7 @@ void set_item(const Buffer& x, const Key& key, const ArrayLike& value) {
 }
 
 void write_item(const Buffer& x, const Key& key, const Value& value) {
-    Selection selection = selection_of(x, key);
-    const Source source = source_of(value, selection.base);
-    write_selection(std::move(selection), source);
+    write_selection(selection_of(x, key), source_in(value));
 }
 
 void accumulate_at(Accumulation operation, const Buffer& x, const Key& key,

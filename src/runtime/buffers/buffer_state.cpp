@@ -1,6 +1,8 @@
 #include "runtime/buffers/buffer_state.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cstdint>
 
 #include "layout/types/shapes.hpp"
 #include "pumice/error.hpp"
@@ -60,8 +62,16 @@ std::uint64_t BufferState::size() const {
 }
 
 void BufferState::require_writable() const {
-    if (!layout::repeats_elements(view)) return;
-    throw ValueError(text::cat("Cannot write to a broadcast view of shape ", shape_text(view.shape),
+    // Without a stride of zero it takes two axes to reach an element twice, as sliding windows do.
+    const auto is_long = [](std::uint64_t length) { return length > 1; };
+    const bool repeats = std::ranges::count_if(view.shape, is_long) < 2 || is_packed()
+                             ? layout::repeats_elements(view)
+                             : layout::overlaps_itself({.element = stored_type(Scalar::u8),
+                                                        .shape = view.shape,
+                                                        .strides = view.strides});
+    if (!repeats) return;
+    throw ValueError(text::cat("Cannot write to a windowed or broadcast view of shape ",
+                               shape_text(view.shape),
                                ": its elements share memory. Write to a copy of it."));
 }
 

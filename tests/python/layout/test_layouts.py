@@ -353,7 +353,7 @@ def test_a_block_may_end_inside_a_word(need, space, count):
 def test_a_member_moves_only_its_own_bytes(device):
     scene = wgsl(SCENE).buffer("data", count=1000)
     before = device.stats()
-    scene["lights[500].color"] = scene["lights[2].color"] + 1
+    scene["lights[500].color"] = scene["lights[2].color"].numpy() + 1
     after = device.stats()
     assert after.bytes_uploaded - before.bytes_uploaded == 12
     assert after.bytes_downloaded - before.bytes_downloaded == 12

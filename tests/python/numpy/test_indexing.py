@@ -85,7 +85,9 @@ def test_random_keys_with_arrays(rng):
     def moved(item):
         if not isinstance(item, np.ndarray | np.bool_):
             return item
-        return [item, item.tolist(), pm.Buffer(np.asarray(item))][rng.integers(3 if item.size else 1)]
+        return [item, item.tolist(), pm.Buffer(np.asarray(item))][
+            rng.integers(3 if item.size else 1)
+        ]
 
     for _ in range(50):
         array = numbers(rng, rng.integers(1, 5, rng.integers(1, 4)))
@@ -99,7 +101,10 @@ def test_a_basic_key_gives_a_view_and_runs_nothing(rng, device):
     before = device.stats()
     view, element = buffer[::-1, None, 2][..., 1::2], buffer[1, 2, 3]
     after = device.stats()
-    assert (after.dispatches, after.bytes_downloaded) == (before.dispatches, before.bytes_downloaded)
+    assert (after.dispatches, after.bytes_downloaded) == (
+        before.dispatches,
+        before.bytes_downloaded,
+    )
     old = array[1, 2, 3]
     view[2][0][1] = array[1, 2, 3] = -1
     same(buffer, array)
@@ -173,7 +178,10 @@ def test_a_number_is_assigned_without_a_transfer(rng, device):
         x[:, 1] = 2.5
         x[x > 80] = -1
     after = device.stats()
-    assert after.bytes_uploaded + after.bytes_downloaded == before.bytes_uploaded + before.bytes_downloaded
+    assert (
+        after.bytes_uploaded + after.bytes_downloaded
+        == before.bytes_uploaded + before.bytes_downloaded
+    )
     same(buffer, array)
 
 

@@ -71,7 +71,7 @@ def test_reshape_gives_a_view_exactly_where_numpy_does(rng):
         order = rng.permutation(3).tolist() if rng.random() < 0.5 else [0, 1, 2]
         array, buffer = base[key].transpose(order), whole[key].transpose(order)
         first = rng.choice([n for n in range(1, 97) if array.size % n == 0] if array.size else [1])
-        shape = [first, -1, *[2][: array.size // first % 2 == 0], 1]
+        shape = [first, -1, 1 if array.size // first % 2 else 2, 1]
         expected = array.reshape(shape)
         if array.size == 0 or np.shares_memory(expected, base):
             assert_array_equal(buffer.reshape(shape, copy=False).numpy(), expected)
@@ -88,7 +88,7 @@ def test_assigning_a_shape_changes_only_that_object(rng):
     buffer[5] = array[1, 1] = 2
     assert_array_equal(buffer.numpy(), array.ravel())
     assert_array_equal(other.numpy(), array.T)
-    with pytest.raises(AttributeError, match="reshape"):
+    with pytest.raises(ValueError, match="no view"):
         other.shape = 12
 
 
@@ -117,7 +117,12 @@ def test_shifted_and_padded_arrays_fuse(rng, device):
 
 def test_questions_about_shapes():
     buffer = pm.Buffer.zeros((2, 3))
-    assert (xp.shape(buffer), xp.ndim(buffer), xp.size(buffer), xp.size(buffer, -1)) == ((2, 3), 2, 6, 3)
+    assert (xp.shape(buffer), xp.ndim(buffer), xp.size(buffer), xp.size(buffer, -1)) == (
+        (2, 3),
+        2,
+        6,
+        3,
+    )
     assert (xp.shape([[1], [2]]), xp.ndim(1.5)) == ((2, 1), 0)
     assert xp.broadcast_shapes((2, 1), (3,), ()) == (2, 3)
 
@@ -149,5 +154,5 @@ def test_questions_about_shapes():
 )
 def test_what_numpy_refuses_is_a_value_error(call):
     for m in np, xp:
-        with pytest.raises(ValueError):  # noqa: PT011 - the two have different messages.
+        with pytest.raises(ValueError):
             call(m, m.zeros((2, 3), dtype=m.int32))

@@ -108,7 +108,8 @@ def test_fields_are_indexed_by_name():
 def test_indexing_moves_only_its_own_bytes(rng, device):
     buffer = pm.Buffer(rng.random((1000, 256), np.float32))
     before = device.stats()
-    buffer[500] = buffer[7]
+    buffer[500] = buffer[7].numpy()
+    buffer[501] = buffer[7]
     after = device.stats()
     assert after.bytes_downloaded - before.bytes_downloaded == 1024
     assert after.bytes_uploaded - before.bytes_uploaded == 1024
@@ -132,7 +133,7 @@ def test_an_index_out_of_range(key):
         buffer[key] = 1
 
 
-@pytest.mark.parametrize("key", [1.0, None, True, [0, 1], np.array([0, 1])])
+@pytest.mark.parametrize("key", [1.0, b"a", {0}, [0.5], np.array([0.0, 1.0])])
 def test_an_index_of_the_wrong_kind(key):
     with pytest.raises(TypeError, match="integers, slices and member paths"):
         pm.Buffer.zeros(4)[key]

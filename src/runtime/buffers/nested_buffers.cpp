@@ -19,6 +19,11 @@ std::optional<Buffer> buffer_in(const Value& value) {
     return resource != nullptr ? Buffer::from(*resource) : std::nullopt;
 }
 
+bool is_one_pointer(const layout::Elements& place) {
+    const layout::Elements inner = layout::open(place, std::nullopt);
+    return inner.axes.empty() && inner.type->scalar == Scalar::pointer;
+}
+
 /// Calls `visit` for each part of `value` that is not a List or a Record, in order.
 template <class Visit>
 void for_each_leaf(const Value& value, const Visit& visit) {
@@ -99,7 +104,7 @@ std::optional<Value> replace_data_buffers(
     const auto may_be_data = [&](const Value& leaf) {
         const std::optional<Buffer> buffer = buffer_in(leaf);
         if (!buffer) return false;
-        if (&leaf == &value) return place.type()->scalar != Scalar::pointer;
+        if (&leaf == &value) return !is_one_pointer({place.type().get(), 0, {}});
         return (is_one_number(*buffer) && !is_complex(buffer->dtype()->scalar)) ||
                !has_pointers(*place.type());
     };
@@ -126,8 +131,7 @@ std::optional<Value> replace_data_buffers(
         const Value* in_model = in_order[next++];
         if (!may_be_data(leaf)) return leaf;
         layout::Elements found = places.at(in_model);
-        if (found.type->kind == Type::Kind::scalar && found.type->scalar == Scalar::pointer)
-            return leaf;
+        if (is_one_pointer(found)) return leaf;
         any = true;
         found.offset += place.offset();
         return replace(buffer_in(leaf).value(), found);

@@ -158,8 +158,13 @@ void bind_transfers(nb::class_<Buffer, Resource>& buffer) {
              "source"_a, ReleasesGil(), "Copies another Buffer of the same layout, on the device.")
         .def("clear", &Buffer::clear, ReleasesGil(), "Sets every byte to zero.")
         .def("__array__", as_array<Buffer>, "dtype"_a = nb::none(), "copy"_a = nb::none())
-        .def("__bytes__",
-             [](const Buffer& self) { return nb::bytes(read_array(self.as_bytes())); });
+        .def("__bytes__", [](const Buffer& self) {
+            const Buffer bytes = without_gil([&] {
+                return (self.type()->interleaved ? Buffer(Value(self), self.device()) : self)
+                    .as_bytes();
+            });
+            return nb::bytes(read_array(bytes));
+        });
 }
 
 }  // namespace

@@ -224,6 +224,26 @@ def test_an_array_of_a_buffer_comes_back_as_that_buffer(rng, device, shared):
         pm.from_dlpack([1.0])
 
 
+def test_a_view_is_shared_with_its_strides(rng, shared):
+    values = rng.random((4, 6), np.float32)
+    buffer = pm.Buffer(values)
+    doubled = buffer * 2
+    view = shared(buffer.T[1::2, 1:])
+    assert view.strides == values.T[1::2, 1:].strides
+    view[...] = 7
+    assert_array_equal(doubled.numpy(), values * 2)
+    values.T[1::2, 1:] = 7
+    assert_array_equal(buffer.numpy(), values)
+
+    rows = shared(buffer.__array_namespace__().broadcast_to(buffer[1], (3, 6)))
+    assert_array_equal(rows, [values[1]] * 3)
+    assert not rows.flags.writeable
+    with pytest.raises(BufferError, match="runs backwards"):
+        np.from_dlpack(buffer[::-1])
+    assert_array_equal(np.from_dlpack(buffer[::-1], device="cpu", copy=True), values[::-1])
+    assert bytes(buffer.T) == values.T.tobytes()
+
+
 def test_a_buffer_may_be_written_from_and_read_into_itself(rng, shared):
     values = rng.random(2**20, np.float32)
     buffer = pm.Buffer(values)

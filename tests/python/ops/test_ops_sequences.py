@@ -281,8 +281,6 @@ def test_bad_input_is_named(device):
             function(np.zeros(3))
         with pytest.raises(pm.BindingError, match="must be an array, a list or a Buffer"):
             function(7)
-        with pytest.raises(pm.BindingError, match="gaps"):
-            function(pm.Buffer(x).slice(0, 3, 2))
     with pytest.raises(pm.BindingError, match=r"'mean'.*sum, min, max"):
         ops.reduce(x, "mean")
     with pytest.raises(pm.BindingError, match="Did you mean 'look_back'"):

@@ -188,6 +188,7 @@ def test_ops_take_any_view(rng):
     ops.matmul(x.T, x, out=x.T)
     host = host.T @ host
     assert_array_equal(x.numpy(), host)
+    assert ops.reduce(x[1::3], "max").numpy() == host[1::3].max()
     assert_array_equal(ops.sort(x[::-1, 3]).numpy(), np.sort(host[:, 3]))
     assert_array_equal(ops.scan(x[2, ::2]).numpy(), ops.scan(host[2, ::2]))
     assert_array_equal(ops.box_blur(x[1:, ::-2], 1).numpy(), ops.box_blur(host[1:, ::-2], 1))

@@ -1,7 +1,10 @@
 #include "pumice/numpy/histograms.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
+#include <complex>
 #include <cstddef>
 #include <limits>
 #include <string_view>
@@ -83,15 +86,19 @@ Buffer equal_edges(std::string_view function, const Buffer& x, std::int64_t bins
                                    range ? "" : " Give a 'range' that leaves out the rest."));
     }
     // NumPy computes in the elements' type, unless it is given the range as Python's floats.
-    const bool single = type != Scalar::f64 && (!range || !is_supported(Scalar::f64, x.device()));
-    const auto rounded = [&](double number) {
-        return single ? static_cast<float>(number) : number;
+    const Scalar computed = !range                                  ? type
+                            : is_supported(Scalar::f64, x.device()) ? Scalar::f64
+                                                                    : Scalar::f32;
+    const auto rounded = [&](double number) -> double {
+        if (computed == Scalar::f64) return number;
+        const auto constant = array::Constant::of(computed, std::complex(number));
+        return std::bit_cast<std::array<float, 4>>(constant.bytes)[0];
     };
     if (first == last) {
         first = rounded(first - 0.5);
         last = rounded(last + 0.5);
     }
-    const double step = rounded(rounded(last - first) / static_cast<double>(bins));
+    const double step = rounded(rounded(last - first) / rounded(static_cast<double>(bins)));
     const double largest = std::nextafter(std::max(std::abs(first), std::abs(last)), 0.0);
     if (!std::isfinite(step) || step == 0 ||
         step < std::ldexp(finfo(type).eps, std::ilogb(largest))) {
@@ -100,8 +107,7 @@ Buffer equal_edges(std::string_view function, const Buffer& x, std::int64_t bins
                                    " bins. Use fewer bins, or another range."));
     }
     const Buffer index = arange(0, bins + 1, 1, {Scalar::i32, x.device()});
-    const Buffer spaced =
-        add(multiply(astype(index, single ? Scalar::f32 : Scalar::f64), step), first);
+    const Buffer spaced = add(multiply(astype(index, computed), step), first);
     return astype(where(equal(index, bins), last, spaced), type, false);
 }
 

@@ -88,7 +88,8 @@ Buffer quantiles(std::string_view function, const Buffer& x, const ArrayLike& q,
         throw TypeError(text::cat(function, " cannot interpolate booleans. Convert them first."));
     std::vector<double> fractions = checked_fractions(function, q, whole);
     const Scalar promoted = result_type(x, q);
-    const Scalar type = is_float(promoted) ? promoted : Scalar::f64;
+    // As in NumPy, the quantiles 0 and 1 of integers, if given as integers, keep the type.
+    const Scalar type = is_float(promoted) ? promoted : whole == 1 ? own : Scalar::f64;
     const ArrayOptions like{type, x.device()};
 
     const Buffer sorted = sorted_samples(function, x, options);

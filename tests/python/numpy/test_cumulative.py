@@ -84,3 +84,10 @@ def test_products_keep_infinities_and_nans():
     x[0, 50:], x[1, [20, 70]], x[2, 30:] = -1e30, (np.inf, 0), 1e-30
     with np.errstate(all="ignore"):
         same(xp.cumprod(xp.asarray(x), 1), x.cumprod(1))
+
+
+def test_a_nan_wins_a_running_extreme(rng):
+    x = rng.normal(size=(2, 500)).astype("f4")
+    x[0, 300] = np.nan
+    same(xp.maximum.accumulate(xp.asarray(x), axis=1), np.maximum.accumulate(x, axis=1))
+    same(xp.minimum.accumulate(xp.asarray(x)), np.minimum.accumulate(x))

@@ -33,6 +33,11 @@ def test_values_on_edges_fall_as_in_numpy(rng, dtype):
     check("histogram", x, bins=np.array([-np.inf, -1, 0.1, 0.1, 0.2, 5], dtype))
 
 
+def test_float16_edges_are_computed_in_float16(rng, need):
+    need("storageBuffer16BitAccess")
+    check("histogram", rng.normal(size=500).astype("f2"), bins=7)
+
+
 def test_integers_and_odd_arrays(rng):
     x = rng.integers(-50, 50, (30, 40))
     check("histogram", x.T[::2], bins=33, density=True)

@@ -123,6 +123,7 @@ def test_median_and_quantiles(rng, need):
     close(xp.percentile(on_device, [0, 62.5, 100], 2), np.percentile(x, [0, 62.5, 100], 2))
     integers = rng.integers(-9, 9, 10, "i4")
     close(xp.median(xp.asarray(integers)), np.median(integers))
+    close(xp.quantile(xp.asarray(integers), [0, 1]), np.quantile(integers, [0, 1]))
     single = x[0].astype("f4")
     close(xp.quantile(xp.asarray(single), 1), np.quantile(single, 1))
 

@@ -15,7 +15,7 @@ _KEYWORDS = frozenset(("out", "where", "dtype", "casting"))
 
 def _is_plain(operand: object) -> bool:
     if type(operand) is np.ndarray:
-        return operand.dtype.kind in "biufc"
+        return operand.dtype.kind in "biufc" or operand.dtype.name == "bfloat16"
     return isinstance(operand, _PLAIN)
 
 

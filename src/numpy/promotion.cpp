@@ -29,8 +29,11 @@ Scalar default_type_of(const Number& number) {
 [[noreturn]] void throw_overflow(std::string_view function, const Number& number, Scalar type) {
     const std::string shown = std::visit(
         []<class T>(T value) {
-            if constexpr (std::is_arithmetic_v<T>) return cat(value);
-            return std::string();
+            if constexpr (std::is_arithmetic_v<T>) {
+                return cat(value);
+            } else {
+                return cat(value.real());
+            }
         },
         number.value);
     throw OverflowError(

@@ -142,7 +142,7 @@ Buffer full_like(const ArrayLike& x, const ArrayLike& fill_value, const DTypeLik
 
 Buffer arange(const ArrayLike& start, const ArrayLike& stop, const ArrayLike& step,
               const DTypeLike& dtype, const DeviceLike& device) {
-    const numpy::ArrayLike first = stop.is_none() ? 0 : to_array_like(start);
+    const numpy::ArrayLike first = stop.is_none() || start.is_none() ? 0 : to_array_like(start);
     const numpy::ArrayLike end = to_array_like(stop.is_none() ? start : stop);
     const numpy::ArrayLike stride = step.is_none() ? 1 : to_array_like(step);
     const ArrayOptions options = to_options(dtype, device);
@@ -266,8 +266,8 @@ void bind_creation(nb::module_& xp, BufferClass& buffer) {
            device, "A new array of one value.")
         .def("full_like", full_like, nb::arg(), "fill_value"_a, dtype, nb::kw_only(),
              "shape"_a = nb::none(), device, "A new array of one value.")
-        .def("arange", arange, "start"_a, "stop"_a = nb::none(), "step"_a.none() = 1, dtype,
-             nb::kw_only(), device, "Counts from `start` up to, but not including, `stop`.")
+        .def("arange", arange, "start"_a = nb::none(), "stop"_a = nb::none(), "step"_a.none() = 1,
+             dtype, nb::kw_only(), device, "Counts from `start` up to, but not including, `stop`.")
         .def("linspace", linspace, "start"_a, "stop"_a, "num"_a = 50, "endpoint"_a = true,
              "retstep"_a = false, dtype, "axis"_a = 0, nb::kw_only(), device,
              "`num` evenly spaced values from `start` to `stop`.")

@@ -40,8 +40,10 @@ std::optional<numpy::ArrayLike> try_operand(nb::handle object) {
     if (const std::optional<numpy::Number> number = try_number(object)) return *number;
     if (is_sequence(object)) return to_array_like(object);
     if (Py_TYPE(object.ptr()) != numpy().ndarray) return {};
-    const nb::object kind = object.attr("dtype").attr("kind");
-    const bool is_numeric = std::string_view("biufc").find(utf8_of(kind)) != std::string_view::npos;
+    const nb::object dtype = object.attr("dtype"), kind = dtype.attr("kind");
+    const bool is_numeric =
+        std::string_view("biufc").find(utf8_of(kind)) != std::string_view::npos ||
+        dtype.attr("name").equal(nb::str("bfloat16"));
     return is_numeric ? std::optional(to_array_like(object)) : std::nullopt;
 }
 

@@ -43,6 +43,8 @@ def default_types(need):
         "np.arange(0.1, 7, 0.3, 'f4')",
         "np.arange(-3, 3, 0.5, int)",
         "np.arange(3, 1)",
+        "np.arange(stop=3, dtype='c8')",
+        "np.arange(250, 260, dtype='u4')",
         "np.linspace(-1.7, 2.3, 101)",
         "np.linspace(0, 1, 7, False, dtype='f4')",
         "np.linspace(-5, 4, 8, dtype=int)",

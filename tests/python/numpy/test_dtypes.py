@@ -73,6 +73,14 @@ def test_astype(rng, need):
         x.astype("U3")
 
 
+def test_bfloat16_mixes_with_numbers_and_host_arrays(rng, need):
+    need("storageBuffer16BitAccess")
+    host = rng.integers(-9, 9, 20).astype(pytest.importorskip("ml_dtypes").bfloat16)
+    result = host + xp.asarray(host) * 2.0 + host
+    assert isinstance(result, pm.Buffer)
+    np.testing.assert_array_equal(result.numpy(), host + host + host + host, strict=True)
+
+
 def test_a_device_without_wide_types_refuses_them_and_needs_none_inside(rng):
     lesser = anew(disable=["shaderFloat64", "shaderInt64"])
     host = rng.integers(-5, 5, 20, "i4")

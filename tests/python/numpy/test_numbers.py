@@ -104,7 +104,7 @@ def test_values_print_as_in_numpy(shape, rng, device):
     x = xp.asarray(host)
     before = device.stats().bytes_downloaded
     assert str(x) == str(host)
-    assert device.stats().bytes_downloaded - before < 40_000
+    assert device.stats().bytes_downloaded - before <= max(x.nbytes // 20, 20)
     assert "".join(repr(x).split()) == "".join(repr(host).replace("array", "Buffer").split())
 
 

@@ -63,7 +63,7 @@ def test_a_buffer_keeps_its_layout_and_kind(rng, duplicate):
         pm.Buffer(size=0),
     ]:
         twin = duplicate(buffer)
-        assert not twin._overlaps(buffer)
+        assert not pm.Resource.__eq__(twin, buffer)
         assert (twin.nbytes, type(twin.read())) == (buffer.nbytes, type(buffer.read()))
         assert_array_equal(twin.numpy(), buffer.numpy(), strict=True)
     twin = duplicate(scene)
@@ -82,7 +82,7 @@ def test_one_buffer_stays_one(rng, duplicate):
     values = rng.random(64, np.float32)
     data, scale = pm.Buffer(values), kernel(SCALE)
     scale.set(source=data, result=data, scale=2)
-    assert scale.bindings()["source"]._overlaps(data)
+    assert pm.Resource.__eq__(scale.bindings()["source"], data)
     scale, twin = duplicate((scale, data))
     scale.run(64)
     scale.run(64)

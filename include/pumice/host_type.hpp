@@ -1,7 +1,7 @@
 #pragma once
 
-// Maps C++ types to Types, so that their values can be given to a shader. Numbers, enums, C arrays
-// and std::array need nothing more. Describe a struct by listing its members:
+// Maps C++ types to Types, so that their values can be given to a shader. Numbers, std::complex,
+// enums, C arrays and std::array need nothing more. Describe a struct by listing its members:
 //
 //     struct Particle { float position[3]; std::uint32_t id; };
 //     PUMICE_STRUCT(Particle, position, id);
@@ -48,6 +48,14 @@ using ElementOf = std::remove_pointer_t<decltype(std::data(std::declval<C&>()))>
 
 template <class C>
 concept ByteContainer = std::is_same_v<std::remove_cv_t<ElementOf<C>>, std::byte>;
+
+/// Matches std::complex of float or double by its members, since <complex> is slow to compile.
+template <class T>
+concept Complex = requires(T number) {
+    requires std::is_floating_point_v<typename T::value_type>;
+    requires sizeof(T) == 2 * sizeof(typename T::value_type) && (sizeof(T) == 8 || sizeof(T) == 16);
+    number.real(number.imag());
+} && !requires { pumice_describe(Tag<T>{}); };
 
 template <class T>
 inline constexpr bool is_span = false;
@@ -101,6 +109,11 @@ struct HostType<_Float16> {
     static TypePtr make() { return scalar_type(Scalar::f16); }
 };
 #endif
+
+template <detail::Complex T>
+struct HostType<T> {
+    static TypePtr make() { return scalar_type(sizeof(T) == 8 ? Scalar::c64 : Scalar::c128); }
+};
 
 template <class T>
     requires std::is_enum_v<T>

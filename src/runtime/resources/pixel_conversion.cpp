@@ -54,6 +54,10 @@ Kernel kernel_for(const Conversion& conversion, const Device& device) {
     define_vector("TO_BITS", "ivec4", conversion.to_bits);
     define_vector("CHANNEL", "ivec4", conversion.channel);
     define_vector("FROM_SHIFT", "ivec4", conversion.from_shift);
+    const bool same_bits =
+        std::ranges::equal(std::span(conversion.from_bits).first(conversion.channels),
+                           std::span(conversion.to_bits).first(conversion.channels));
+    define("SAME_BITS", same_bits ? 1 : 0);
     define("ELEMENT_BYTES", conversion.element_bytes);
     define("CHANNELS", conversion.channels);
     define("PIXEL_BITS", 8 * conversion.pixel_bytes);

@@ -8,12 +8,20 @@
 //   CHANNEL, FROM_SHIFT   The source's element (-1 for none), and the channel's first bit in it.
 //   ELEMENT_BYTES         The size of an element of the source.
 //   CHANNELS, PIXEL_BITS  The size of a pixel of the target.
+//   SAME_BITS             Whether FROM_BITS and TO_BITS are equal.
 //   BLANK                 The bits of the channels that have no source.
 //   CHECKS, MUST_BE_GREY  Whether values that cannot be stored are reported, and colours too.
 
 #extension GL_EXT_control_flow_attributes : require
 
-const int UNORM = 0, SNORM = 1, UINT = 2, SINT = 3, REAL = 4, BOOL = 5;
+// Some drivers take minutes to compile many inlined branches. So the preprocessor removes what a
+// conversion does not need, and the small functions select instead of branching.
+#define UNORM 0
+#define SNORM 1
+#define UINT 2
+#define SINT 3
+#define REAL 4
+#define BOOL 5
 
 layout(local_size_x = 128) in;
 
@@ -35,13 +43,15 @@ layout(push_constant) uniform Arguments {
 bool refused = false;
 
 uvec2 shifted_left(uvec2 v, int n) {
-    if (n >= 32) return n >= 64 ? uvec2(0) : uvec2(0, v.x << (n - 32));
-    return n == 0 ? v : uvec2(v.x << n, v.y << n | v.x >> (32 - n));
+    const int s = n & 31;
+    const uvec2 near = uvec2(v.x << s, v.y << s | v.x >> 1 >> (31 - s));
+    return mix(mix(near, uvec2(0, near.x), bvec2(n >= 32)), uvec2(0), bvec2(n >= 64));
 }
 
 uvec2 shifted_right(uvec2 v, int n) {
-    if (n >= 32) return n >= 64 ? uvec2(0) : uvec2(v.y >> (n - 32), 0);
-    return n == 0 ? v : uvec2(v.x >> n | v.y << (32 - n), v.y >> n);
+    const int s = n & 31;
+    const uvec2 near = uvec2(v.x >> s | v.y << 1 << (31 - s), v.y >> s);
+    return mix(mix(near, uvec2(near.y, 0), bvec2(n >= 32)), uvec2(0), bvec2(n >= 64));
 }
 
 uvec2 low_bits(uvec2 v, int n) { return v & shifted_right(uvec2(~0u), 64 - n); }
@@ -50,10 +60,10 @@ uvec2 plus_one(uvec2 v) { return v + uvec2(1, v.x == ~0u); }
 
 // Divides by 2^n, for a positive n, and rounds to the nearest integer, ties to even.
 uvec2 rounded(uvec2 v, int n) {
-    if (n > 64) return uvec2(0);
     const uvec2 whole = shifted_right(v, n), rest = shifted_left(v, 64 - n);
     const bool tie = rest == uvec2(0, 0x80000000u);
-    return (tie ? (whole.x & 1) != 0 : rest.y >= 0x80000000u) ? plus_one(whole) : whole;
+    const bool up = mix(rest.y >= 0x80000000u, (whole.x & 1) != 0, tie);
+    return mix(whole, plus_one(whole), bvec2(up && n <= 64));
 }
 
 // A finite Number is digits * 2^exponent, where the top bit of the digits is set unless it is zero.
@@ -64,25 +74,24 @@ struct Number {
 };
 
 Number finite(bool negative, uvec2 digits, int exponent) {
-    const int zeros = digits.y != 0 ? 31 - findMSB(digits.y) : 63 - findMSB(digits.x);
+    const int zeros = mix(63 - findMSB(digits.x), 31 - findMSB(digits.y), digits.y != 0);
     return Number(negative, false, false, shifted_left(digits, zeros), exponent - zeros);
 }
 
 // Floats of 10 and 11 bits are like those of 16, with no sign and fewer bits of fraction.
-int exponent_bits(int bits) { return bits == 64 ? 11 : bits == 32 ? 8 : 5; }
+int exponent_bits(int bits) { return 5 + 3 * (bits / 32); }
 int fraction_bits(int bits) { return bits - exponent_bits(bits) - int(bits >= 16); }
 
 Number decode(uvec2 v, int bits) {
-    if (FROM == SINT && top_bit(v, bits)) return finite(true, plus_one(low_bits(~v, bits)), 0);
-    if (FROM == UNORM) {
-        // In binary, v / (2^bits - 1) repeats the bits of v for ever.
-        uvec2 digits = shifted_left(v, 64 - bits);
-        [[unroll]] for (int known = bits; known < 64; known *= 2) {
-            digits |= shifted_right(digits, known);
-        }
-        return finite(false, digits | uvec2(v.x != 0, 0), -64);
-    }
-    if (FROM != REAL) return finite(false, v, 0);
+#if FROM == UNORM
+    // In binary, v / (2^bits - 1) repeats the bits of v for ever.
+    uvec2 digits = shifted_left(v, 64 - bits);
+    [[unroll]] for (int i = 0; i < 5; ++i) digits |= shifted_right(digits, bits << i);
+    return finite(false, digits | uvec2(v.x != 0, 0), -64);
+#elif FROM != REAL
+    const bool negative = FROM == SINT && top_bit(v, bits);
+    return finite(negative, mix(v, plus_one(low_bits(~v, bits)), bvec2(negative)), 0);
+#else
     const int fraction = fraction_bits(bits), top = (1 << exponent_bits(bits)) - 1;
     const int biased = int(shifted_right(v, fraction).x) & top;
     const uvec2 stored = low_bits(v, fraction);
@@ -92,6 +101,7 @@ Number decode(uvec2 v, int bits) {
     number.nan = biased == top && stored != uvec2(0);
     number.infinite = biased == top && !number.nan;
     return number;
+#endif
 }
 
 uint encode_float(Number number, int bits) {
@@ -133,24 +143,35 @@ uint encode_normalized(Number number, int bits) {
 }
 
 uvec2 convert(uvec2 v, int from_bits, int to_bits) {
-    if (FROM == BOOL) v = uvec2(v.x != 0, 0);
-    if (FROM == TO && from_bits == to_bits) return v;
-    if (TO == REAL) return uvec2(encode_float(decode(v, from_bits), to_bits), 0);
-    if (TO == UNORM || TO == SNORM) return uvec2(encode_normalized(decode(v, from_bits), to_bits), 0);
+#if FROM == BOOL
+    v = uvec2(v.x != 0, 0);
+#endif
+#if FROM == TO && SAME_BITS
+    return v;
+#elif TO == REAL
+    return uvec2(encode_float(decode(v, from_bits), to_bits), 0);
+#elif TO == UNORM || TO == SNORM
+    return uvec2(encode_normalized(decode(v, from_bits), to_bits), 0);
+#else
     const bool negative = FROM == SINT && top_bit(v, from_bits);
     const uvec2 digits = negative ? low_bits(~v, from_bits) : v;
     if ((negative && TO == UINT) || shifted_right(digits, to_bits - int(TO == SINT)) != uvec2(0))
         refused = true;
     return low_bits(negative ? ~digits : digits, to_bits);
+#endif
 }
 
 // Reads an element, which need not be aligned.
 uvec2 element(uint pixel, int channel) {
     const uint at = pixel + uint(channel) * arguments.channel_stride, skipped = at % 4;
     uvec2 words = uvec2(ITEM(source, at / 4), 0);
-    if (skipped + ELEMENT_BYTES > 4) words.y = ITEM(source, at / 4 + 1);
+#if ELEMENT_BYTES > 1
+    words.y = ITEM(source, (at + min(ELEMENT_BYTES - 1, 4)) / 4);
+#endif
     words = shifted_right(words, int(8 * skipped));
-    if (skipped + ELEMENT_BYTES > 8) words.y |= ITEM(source, at / 4 + 2) << (32 - 8 * skipped);
+#if ELEMENT_BYTES == 8
+    words.y |= ITEM(source, (at + 7) / 4) << 1 << (31 - 8 * skipped);
+#endif
     return low_bits(words, 8 * ELEMENT_BYTES);
 }
 
@@ -159,10 +180,10 @@ uvec4 convert_pixel(uint index) {
     const uint pixel = arguments.offset + row / arguments.height * arguments.slice_stride +
                        row % arguments.height * arguments.row_stride +
                        index % arguments.width * arguments.pixel_stride;
-    if (MUST_BE_GREY != 0 &&
-        (element(pixel, 0) != element(pixel, 1) || element(pixel, 0) != element(pixel, 2))) {
-        refused = true;
-    }
+#if MUST_BE_GREY
+    const uvec2 red = element(pixel, 0), green = element(pixel, 1), blue = element(pixel, 2);
+    if (red != green || red != blue) refused = true;
+#endif
     uvec4 words = BLANK;
     int position = 0;
     [[unroll]] for (int c = 0; c < CHANNELS; ++c) {
@@ -184,7 +205,7 @@ void main() {
     if (first >= arguments.count) return;
     uvec4 words = uvec4(0);
     [[unroll]] for (uint i = 0; i < pixels; ++i) {
-        if (first + i < arguments.count) words |= convert_pixel(first + i) << i * PIXEL_BITS;
+        words |= convert_pixel(min(first + i, arguments.count - 1)) << i * PIXEL_BITS;
     }
     [[unroll]] for (uint i = 0; i < size; ++i) {
         ITEM(target, gl_GlobalInvocationID.x * size + i) = words[i];

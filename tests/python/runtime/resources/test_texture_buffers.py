@@ -192,3 +192,11 @@ def test_what_does_not_match_is_refused():
         with pytest.raises(pm.BindingError):
             buffer.copy_from(texture)
     assert "multisampled" in message(pm.BindingError, pm.Buffer, pm.Texture(size=(4, 4), samples=4))
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f8"])
+def test_pixels_need_not_be_aligned(rng, dtype):
+    records = np.zeros((5, 7), [("tag", "u1"), ("value", dtype)])
+    records["value"] = values(rng, dtype, (5, 7))
+    member = pm.Buffer(records)["value"]
+    assert_same(pm.Texture(member), pm.Texture(records["value"]))

@@ -19,7 +19,7 @@ constexpr std::uint64_t few_elements = std::uint64_t{1} << 16;
 constexpr std::uint32_t light_weight = 4;
 /// A Node of more weight than this is not computed twice in a large kernel.
 constexpr std::uint32_t heavy_weight = 24;
-/// A result that others still need is computed by at most this many kernels before it is stored.
+/// A Node is computed by at most this many kernels before it is stored.
 constexpr std::uint32_t most_times_fused = 2;
 
 Step step_of(Op op, Scalar type, std::span<const StepId> inputs = {}, std::size_t slot = 0) {
@@ -29,6 +29,11 @@ Step step_of(Op op, Scalar type, std::span<const StepId> inputs = {}, std::size_
               .input_count = static_cast<std::uint16_t>(inputs.size())};
     std::ranges::copy(inputs, step.inputs.begin());
     return step;
+}
+
+/// Returns whether a Node costs no more to compute than its result would to load.
+bool is_copy(const Node& node) {
+    return node.kind == Node::Kind::convert && node.operands[0].pending() == nullptr;
 }
 
 bool has_reduction(const Node& node) {
@@ -195,9 +200,8 @@ bool Planner::covers(const Node& node, const Access& access) const {
 
 /// Returns whether storing a Node first would take less time than computing it in this kernel.
 bool Planner::is_cheaper_alone(const NodePtr& node, bool seen_before) const {
-    const bool is_copy = node->kind == Node::Kind::convert && !node->operands[0].pending();
-    if (is_copy) return false;
-    if (node->times_fused >= most_times_fused && node.use_count() > 1) return true;
+    if (is_copy(*node)) return false;
+    if (node->times_fused >= most_times_fused) return true;
     const double elements =
         static_cast<double>(plan_->extent(false)) * static_cast<double>(plan_->extent(true));
     if (elements <= few_elements) return false;
@@ -205,6 +209,22 @@ bool Planner::is_cheaper_alone(const NodePtr& node, bool seen_before) const {
     // The work that follows a reduction is done once for each row, however it is broadcast.
     return elements >= 4 * static_cast<double>(node->count()) && !has_reduction(*node) &&
            weigh(*node, true) > light_weight;
+}
+
+/// Returns whether to store a result on the way, because it is small and the user has kept it. That
+/// is likely to save a dispatch later.
+bool Planner::is_worth_storing(const Node& node, const Access& access) const {
+    if (node.visible.expired() || in_reduction_ || &node == replaced_ || is_copy(node) ||
+        node.count() > few_elements) {
+        return false;
+    }
+    // The operands of `x += t` are visible even if they are temporaries.
+    const auto is_node = [&](const Operand& operand) { return operand.node.get() == &node; };
+    if (replaced_ != nullptr && std::ranges::any_of(replaced_->operands, is_node)) return false;
+    for (std::size_t axis = 0; axis < plan_->rank; ++axis) {
+        if (access.strides[axis] == 0 && !plan_->is_inner(axis)) return false;
+    }
+    return covers(node, access);
 }
 
 StepId Planner::add(const Step& step) {
@@ -278,7 +298,7 @@ StepId Planner::result_of(const NodePtr& node, const Access& access, bool shared
         plan_->fused.push_back(&node);
     }
     if (obstacle_) return no_step;
-    if (keeps) store(node, value, access);
+    if (keeps || (!seen_before && is_worth_storing(*node, access))) store(node, value, access);
     if (node.use_count() > 1) visits_.push_back({node.get(), access, value});
     return value;
 }
@@ -350,13 +370,15 @@ StepId Planner::reduction(const NodePtr& node, Access access, bool shared) {
     Mapping mapping;
     if (!trace(*node, node->lengths.size(), 1, access, mapping)) return stop_at(node);
 
-    const bool finds = node->finds_position();
+    const bool finds = node->finds_position(),
+               was_in_reduction = std::exchange(in_reduction_, true);
     Step step{.op = Op::reduce,
               .type = computed_as(finds ? node->operands[0].type : node->type),
               .mode = static_cast<std::uint8_t>(node->reducer)};
     step.inputs[step.input_count++] =
         converted(operand(node->operands[0], mapping, shared), step.type);
     if (finds) step.inputs[step.input_count++] = operand(node->operands[1], mapping, shared);
+    in_reduction_ = was_in_reduction;
     plan_->fused.push_back(&node);
     const StepId value = add(step);
     return finds ? add(step_of(Op::position, node->type, {&value, 1}))

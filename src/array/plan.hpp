@@ -139,6 +139,7 @@ private:
     bool same(const Access& a, const Access& b) const;
     bool covers(const Node& node, const Access& access) const;
     bool is_cheaper_alone(const NodePtr& node, bool seen_before) const;
+    bool is_worth_storing(const Node& node, const Access& access) const;
 
     StepId add(const Step& step);
     StepId add_access(Step::Op op, const Reference& reference, std::span<const StepId> inputs = {});
@@ -156,7 +157,7 @@ private:
     Plan* plan_;
     std::vector<Visit> visits_;
     const Node *also_ = nullptr, *replaced_ = nullptr;
-    bool may_reduce_ = true;
+    bool may_reduce_ = true, in_reduction_ = false;
     NodePtr obstacle_;
 };
 

@@ -222,6 +222,24 @@ def test_a_long_loop_neither_grows_nor_recompiles(python):
     )
 
 
+def test_a_number_that_a_loop_carries_is_not_recomputed(rng):
+    host = integers(rng, 60)
+
+    def run(x):
+        carried = x[0]
+        for i in range(1, len(x)):
+            carried = carried * 3 + x[i]
+            x[i] = x[i] - carried
+        return x
+
+    x = pm.Buffer(host)
+    with pm.profile() as profile:
+        run(x)
+    assert sum(kernel.calls for kernel in profile.kernels) <= len(host)
+    with np.errstate(over="ignore"):
+        np.testing.assert_array_equal(x.numpy(), run(host))
+
+
 def test_pending_work_keeps_no_memory_once_it_is_dropped(device, rng):
     device.sync()
     gc.collect()
@@ -245,6 +263,29 @@ def test_an_index_out_of_range_is_an_error_and_writes_nothing(rng):
         pm.sync()
     host[1] = 7
     np.testing.assert_array_equal(x.numpy(), host)
+
+
+def test_indices_past_31_bits(any_kernels, need, rng):
+    need("shaderInt64")
+    host = integers(rng, 8, 3)
+    x, rows = (pm.Buffer(array, device=any_kernels) for array in (host, np.array([7, -8, 2])))
+    # Only these few of the numbers are ever computed.
+    far = xp.arange(2**33, device=any_kernels)[:: -(2**30), None] + x
+    expected = np.arange(2**33 - 1, 0, -(2**30))[:, None] + host
+    sums, picked = far.sum(axis=1), x[rows] + far[:3]
+    np.testing.assert_array_equal(sums.numpy(), expected.sum(axis=1))
+    np.testing.assert_array_equal(picked.numpy(), host[[7, -8, 2]] + expected[:3])
+
+
+def test_an_array_of_more_than_2_to_the_31_elements(device, rng):
+    if device.info.kind != "discrete" or device.info.limits.max_buffer_size < 3 << 30:
+        pytest.skip("this needs a discrete GPU that can hold 3 GiB in one Buffer")
+    row = rng.integers(0, 100, 1 << 20, np.uint8)
+    x = xp.empty((3 << 10, len(row)), dtype=np.uint8)
+    x[:] = row
+    x += 1
+    assert x.sum() == len(x) * (row + 1).sum()
+    np.testing.assert_array_equal(x[-1].numpy(), row + 1)
 
 
 def test_threads_share_deferred_results(rng):

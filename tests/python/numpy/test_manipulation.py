@@ -111,8 +111,8 @@ def test_shifted_and_padded_arrays_fuse(rng, device):
 
     before = device.stats().dispatches
     out[...] = work(xp, buffer)
-    assert_array_equal(out.numpy(), work(np, array))
     assert device.stats().dispatches - before == 1
+    assert_array_equal(out.numpy(), work(np, array))
 
 
 def test_questions_about_shapes():

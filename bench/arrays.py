@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,17 @@ def check_close(who: str, result: Array, expected: Array) -> None:
         raise AssertionError(f"{who} gave a wrong result")
 
 
+def repeat(
+    work: Callable[[], Any],
+    calls: int,
+    evaluate: Callable[[Any], object],
+    wait: Callable[[], object],
+) -> None:
+    for _ in range(calls):
+        evaluate(work())
+    wait()
+
+
 def compare(work: str, bound: float, program: Program, *inputs: Array, calls: int = 5) -> Row:
     """The host's time for one call, of `calls` in a row with one wait. Each result is computed."""
     expected = program(np, *(array.copy() for array in inputs))
@@ -50,24 +62,21 @@ def compare(work: str, bound: float, program: Program, *inputs: Array, calls: in
     for who, (module, evaluate, wait) in libraries.items():
         arrays = [module.asarray(array) for array in inputs]
 
-        def run(module=module, arrays=arrays, evaluate=evaluate, wait=wait) -> None:  # type: ignore[no-untyped-def]
-            for _ in range(calls):
-                evaluate(program(module, *arrays))
-            wait()
-
+        run = partial(repeat, partial(program, module, *arrays), calls, evaluate, wait)
         figures[who] = seconds(run, repeats=3 if on_cpu() else 9) / calls * 1e6
         result = program(module, *arrays)
         check_close(who, result.get() if who == "CuPy" else np.asarray(result), expected)
     return Row(work, "us", figures, [Target("CuPy", bound)])
 
 
-def first_call(rng: np.random.Generator) -> Row:
-    """The slowest of five expressions that no cache has seen, from the first operator to the wait."""
+def first_calls() -> Iterator[Row]:
+    """Times expressions that no cache has seen, from the first operator to the end of the wait."""
+    rng = np.random.default_rng()  # It has no seed, since the driver keeps a cache of its own.
     host = rng.random(100_000, np.float32)
     x = xp.asarray(host)
     functions = ["exp", "tanh", "sin", "cos", "log1p", "sqrt", "arctan", "square"]
     times = []
-    for _ in range(5):
+    for _ in range(8):
         names = rng.choice(functions, 4)
         counts = rng.integers(1, 4, 4)
 
@@ -83,8 +92,9 @@ def first_call(rng: np.random.Generator) -> Row:
         pm.sync()
         times.append(time.perf_counter() - start)
         check_close("pumice", result.numpy(), program(np, host))
-    work = "A new expression's first call"
-    return Row(work, "ms", {"pumice": max(times) * 1e3}, [Target(None, 150)])
+    yield Row("The first new expression of a process", "ms", {"pumice": times[0] * 1e3})
+    work = "A new expression's first call, slowest of seven"
+    yield Row(work, "ms", {"pumice": max(times[1:]) * 1e3}, [Target(None, 150)])
 
 
 def rows() -> Iterator[Row]:
@@ -95,9 +105,8 @@ def rows() -> Iterator[Row]:
     def random(*shape: int) -> Array:
         return rng.random(shape, np.float32)
 
+    yield from first_calls()
     yield compare("a + b, 1,000 float32", 0.6, add, random(1000), random(1000), calls=2000)
-    # An unseeded generator, since the driver has a cache of its own.
-    yield first_call(np.random.default_rng())
     square = random(side, side)
     flat = square.reshape(-1)
     yield compare(f"a + b, {flat.size:,} float32", 1.05, add, flat, flat[::-1].copy())

@@ -192,7 +192,7 @@ def test_a_graph_computes_what_is_inside_it_and_no_more(rng):
 
 def test_a_result_of_a_cancelled_graph_is_an_error(rng):
     x = pm.Buffer(integers(rng, 4))
-    with pytest.raises(KeyError), pm.record():  # noqa: PT012
+    with pytest.raises(KeyError), pm.record():
         lost = x + 1
         raise KeyError
     with pytest.raises(pm.Error, match="graph"):

@@ -181,6 +181,22 @@ int side_of_range(const Number& number, Scalar type) {
                      : side_of(static_cast<std::uint64_t>(whole));
 }
 
+ArrayLike narrowed_for_comparison(std::string_view function, const ArrayLike& operand,
+                                  const ArrayLike& other) {
+    const auto* array = operand.get_if<Array>();
+    const auto* buffer = other.get_if<Buffer>();
+    if (array == nullptr || buffer == nullptr) return operand;
+    const Scalar common = common_type(function, {&operand, &other});
+    if (is_complex(common) || is_supported(common, buffer->device())) return operand;
+    const Array narrow = Array::empty(buffer->dtype(), array->shape);
+    try {
+        array->copy_to(narrow);
+        if (narrow.to_vector<double>() == array->to_vector<double>()) return narrow;
+    } catch (const BindingError&) {  // NOLINT(bugprone-empty-catch): a value does not fit.
+    }
+    return operand;
+}
+
 array::Constant to_constant(std::string_view function, const Number& number, Scalar type) {
     if (!number.dtype && type != Scalar::boolean) {
         if (std::holds_alternative<std::complex<double>>(number.value) && !is_complex(type)) {

@@ -58,6 +58,11 @@ std::complex<double> value_of(const Number& number);
 /// if it is above that range or is NaN, and otherwise 0.
 int side_of_range(const Number& number, Scalar type);
 
+/// Returns a host array in the type of the Buffer that it is compared with, if the device lacks
+/// their common type and the conversion changes no value. Any other operand is returned as it is.
+ArrayLike narrowed_for_comparison(std::string_view function, const ArrayLike& operand,
+                                  const ArrayLike& other);
+
 /// Converts a number. Throws an OverflowError if it has no dtype and is outside the range of an
 /// integer `type`, and a TypeError if it is complex, has no dtype, and `type` is not complex.
 array::Constant to_constant(std::string_view function, const Number& number, Scalar type);

@@ -298,8 +298,13 @@ Buffer call(Ufunc ufunc, const ArrayLike& x, const UfuncOptions& options) {
 }
 
 Buffer call(Ufunc ufunc, const ArrayLike& a, const ArrayLike& b, const UfuncOptions& options) {
+    if (const Row& row = row_of(ufunc); row.rule == Rule::comparing) {
+        const ArrayLike left = narrowed_for_comparison(row.name, a, b);
+        const ArrayLike right = narrowed_for_comparison(row.name, b, a);
+        const Call it(ufunc, {&left, &right}, options);
+        return it.finish(compare(it, ufunc, left, right));
+    }
     const Call it(ufunc, {&a, &b}, options);
-    if (it.row.rule == Rule::comparing) return it.finish(compare(it, ufunc, a, b));
     if (ufunc == Ufunc::pow) return it.finish(raised(it, a, b));
     if (ufunc == Ufunc::heaviside) return it.finish(step_function(it, a, b));
     return it.finish(it.map(routine_of(ufunc), it.term(a), it.term(b)));

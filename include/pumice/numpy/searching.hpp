@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "pumice/numpy/arguments.hpp"
+#include "pumice/numpy/statistics.hpp"
 
 namespace pumice::numpy {
 
@@ -21,6 +22,18 @@ PUMICE_API Buffer flatnonzero(const Buffer& x);
 PUMICE_API Buffer argwhere(const Buffer& x);
 /// Returns the elements of the flattened `x` at which the flattened `condition` is not zero.
 PUMICE_API Buffer extract(const Buffer& condition, const Buffer& x);
+
+/// These two return the indices that `nonzero` gives for a triangle of a matrix: on and below
+/// diagonal `k`, or on and above it.
+PUMICE_API std::vector<Buffer> tril_indices(std::uint64_t rows, std::uint64_t columns,
+                                            std::int64_t k = 0, const Device& device = {});
+PUMICE_API std::vector<Buffer> triu_indices(std::uint64_t rows, std::uint64_t columns,
+                                            std::int64_t k = 0, const Device& device = {});
+
+/// These two do as `argmin` and `argmax`, without the NaNs. They wait for the device, since a slice
+/// that holds nothing else is a ValueError.
+PUMICE_API Buffer nanargmin(const Buffer& x, const ReduceOptions& options = {});
+PUMICE_API Buffer nanargmax(const Buffer& x, const ReduceOptions& options = {});
 
 /// A Side says whether a value goes before or after the elements that equal it.
 enum class Side : std::uint8_t { left, right };

@@ -42,4 +42,10 @@ PUMICE_API Unique unique_all(const Buffer& x);
 /// Returns whether each element equals any of `candidates`, or with `invert`, none of them.
 PUMICE_API Buffer isin(const ArrayLike& elements, const ArrayLike& candidates, bool invert = false);
 
+// These three return distinct values in ascending order: those of either array, those of both, and
+// those of `a` that `b` lacks.
+PUMICE_API Buffer union1d(const Buffer& a, const Buffer& b);
+PUMICE_API Buffer intersect1d(const Buffer& a, const Buffer& b);
+PUMICE_API Buffer setdiff1d(const Buffer& a, const Buffer& b);
+
 }  // namespace pumice::numpy

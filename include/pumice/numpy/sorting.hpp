@@ -39,6 +39,8 @@ struct QuantileOptions {
 
 /// Returns the middle element, or the mean of the two. A NaN among the elements gives NaN.
 PUMICE_API Buffer median(const Buffer& x, const QuantileOptions& options = {});
+/// Returns the median of the elements that are not NaN.
+PUMICE_API Buffer nanmedian(const Buffer& x, const QuantileOptions& options = {});
 /// Returns the quantiles `q`, from 0 to 1, interpolated linearly. The axes of `q` come first in the
 /// result. If `q` is a Buffer, this waits for the device to read it.
 PUMICE_API Buffer quantile(const Buffer& x, const ArrayLike& q,

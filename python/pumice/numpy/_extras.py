@@ -20,6 +20,16 @@ def asnumpy(x: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     return np.asarray(x, dtype)
 
 
+def errstate(**modes: Any) -> np.errstate:
+    """NumPy's `errstate`, without the modes that rely on a fault being reported."""
+    if not set(modes.values()) <= {"ignore", "warn", None}:
+        raise ValueError(
+            "The device does not report floating-point faults, so errstate takes only 'ignore' "
+            "and 'warn'. Test the results with isfinite."
+        )
+    return np.errstate(**modes)
+
+
 class _ArrayClass(type):
     def __instancecheck__(cls, instance: object) -> bool:
         return isinstance(instance, Buffer)

@@ -24,6 +24,7 @@ void bind_numbers(BufferClass& buffer);
 void bind_indexing(nb::module_& xp, BufferClass& buffer);
 void bind_manipulation(nb::module_& xp, BufferClass& buffer);
 void bind_statistics(nb::module_& xp, BufferClass& buffer);
+void bind_numerics(nb::module_& xp);
 void bind_products(nb::module_& xp, BufferClass& buffer);
 void bind_sorting(nb::module_& xp, BufferClass& buffer);
 void bind_fft(nb::module_& xp, BufferClass& buffer);

@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "arrays/arguments.hpp"
 #include "arrays/bindings.hpp"
+#include "arrays/sequences.hpp"
 #include "convert/convert.hpp"
 #include "convert/numpy.hpp"
 #include "gil.hpp"
@@ -20,8 +20,6 @@ namespace {
 using namespace nb::literals;
 using numpy::ArrayOptions;
 using Order = std::optional<std::string_view>;
-
-PUMICE_TYPE_HINT(Grids, "tuple[pumice.Buffer, ...]");
 
 ArrayOptions to_options(nb::handle dtype, const DeviceLike& device) {
     ArrayOptions options{.dtype = to_optional_scalar(dtype)};
@@ -85,8 +83,14 @@ BufferObject copy(const ArrayLike& object, const Order& order) {
 using Maker = Buffer (*)(const Shape&, const ArrayOptions&);
 using LikeMaker = Buffer (*)(const Buffer&, const ArrayOptions&);
 
-/// Returns what a `_like` function imitates: `x`, or an array of its type that has `shape`.
-Buffer model_of(nb::handle x, nb::handle shape) {
+/// Returns what a `_like` function imitates: `x`, or an array of its type that has `shape`. A host
+/// array that is given another type is not uploaded.
+Buffer model_of(nb::handle x, nb::handle shape, const ArrayOptions& options) {
+    if (options.dtype && PyObject_TypeCheck(x.ptr(), numpy().ndarray) != 0) {
+        const Shape lengths =
+            to_shape(shape.is_none() ? nb::object(x.attr("shape")) : nb::borrow(shape), "shape");
+        return without_gil([&] { return numpy::zeros(lengths, options); });
+    }
     Buffer model = to_buffer(x);
     if (shape.is_none()) return model;
     const Shape lengths = to_shape(shape, "shape");
@@ -113,14 +117,15 @@ void bind_filled(nb::module_& xp, const char* name, Maker make, const char* like
         "device"_a = nb::none(), doc);
     xp.def(
         like_name,
-        [make_like](const ArrayLike& x, const DTypeLike& dtype, const AnyObject& shape,
-                    const DeviceLike& device) {
-            const Buffer model = model_of(x, shape);
+        [make_like](const ArrayLike& x, const DTypeLike& dtype, const Order& order,
+                    const AnyObject& shape, const DeviceLike& device) {
+            require_row_major(order);
             const ArrayOptions options = to_options(dtype, device);
+            const Buffer model = model_of(x, shape, options);
             return without_gil([&] { return make_like(model, options); });
         },
-        nb::arg(), "dtype"_a = nb::none(), nb::kw_only(), "shape"_a = nb::none(),
-        "device"_a = nb::none(), doc);
+        nb::arg(), "dtype"_a = nb::none(), "order"_a = nb::none(), nb::kw_only(),
+        "shape"_a = nb::none(), "device"_a = nb::none(), doc);
 }
 
 Buffer full(const ShapeLike& shape, const ArrayLike& fill_value, const DTypeLike& dtype,
@@ -133,9 +138,10 @@ Buffer full(const ShapeLike& shape, const ArrayLike& fill_value, const DTypeLike
 }
 
 Buffer full_like(const ArrayLike& x, const ArrayLike& fill_value, const DTypeLike& dtype,
-                 const AnyObject& shape, const DeviceLike& device) {
-    const Buffer model = model_of(x, shape);
+                 const Order& order, const AnyObject& shape, const DeviceLike& device) {
+    require_row_major(order);
     const ArrayOptions options = to_options(dtype, device);
+    const Buffer model = model_of(x, shape, options);
     const numpy::ArrayLike value = to_array_like(fill_value, options.dtype);
     return without_gil([&] { return numpy::full_like(model, value, options); });
 }
@@ -174,9 +180,17 @@ Buffer logspace(const ArrayLike& start, const ArrayLike& stop, const CountLike& 
     return without_gil([&] { return numpy::logspace(from, to, count, endpoint, radix, options); });
 }
 
+/// Converts the number of a diagonal. One beyond 64 bits is clamped, and is still in no matrix.
+std::int64_t to_diagonal(nb::handle k) {
+    const Py_ssize_t number = PyNumber_AsSsize_t(k.ptr(), nullptr);
+    if (PyErr_Occurred() != nullptr) throw nb::python_error();
+    return number;
+}
+
 template <Buffer (*make)(std::uint64_t, std::uint64_t, std::int64_t, const ArrayOptions&)>
-Buffer matrix(const CountLike& rows, const std::optional<CountLike>& columns, std::int64_t k,
-              const DTypeLike& dtype, const DeviceLike& device) {
+Buffer matrix(const CountLike& rows, const std::optional<CountLike>& columns,
+              const CountLike& diagonal, const DTypeLike& dtype, const DeviceLike& device) {
+    const std::int64_t k = to_diagonal(diagonal);
     const std::uint64_t height = to_count(rows, "N");
     const std::uint64_t width = to_optional_count(columns, "M").value_or(height);
     const ArrayOptions options = to_options(dtype, device);
@@ -184,20 +198,19 @@ Buffer matrix(const CountLike& rows, const std::optional<CountLike>& columns, st
 }
 
 template <Buffer (*keep)(const Buffer&, std::int64_t)>
-Buffer triangle(const ArrayLike& x, std::int64_t k) {
+Buffer triangle(const ArrayLike& x, const CountLike& diagonal) {
+    const std::int64_t k = to_diagonal(diagonal);
     const Buffer source = to_buffer(x);
     return without_gil([&] { return keep(source, k); });
 }
 
-Grids meshgrid(const nb::args& arrays, std::string_view indexing, bool sparse, bool /*copy*/) {
+BufferTuple meshgrid(const nb::args& arrays, std::string_view indexing, bool sparse,
+                     bool /*copy*/) {
     if (indexing != "xy" && indexing != "ij")
         throw ValueError(text::cat("meshgrid: indexing is 'xy' or 'ij', not '", indexing, "'."));
-    std::vector<Buffer> vectors;
-    for (const nb::handle item : arrays) vectors.push_back(to_buffer(item));
-    vectors = without_gil([&] { return numpy::meshgrid(vectors, {indexing == "xy", sparse}); });
-    nb::list grids;
-    for (Buffer& grid : vectors) grids.append(to_object(std::move(grid)));
-    return Grids(nb::tuple(grids));
+    const std::vector<Buffer> vectors = to_buffers(arrays);
+    return to_buffer_tuple(
+        without_gil([&] { return numpy::meshgrid(vectors, {indexing == "xy", sparse}); }));
 }
 
 Buffer indices(const ShapeLike& dimensions, const DTypeLike& dtype, const DeviceLike& device) {
@@ -225,12 +238,14 @@ AnyObject array_namespace(const Buffer& /*self*/, std::optional<std::string_view
 }
 
 void bind_conversions(nb::module_& xp, BufferClass& buffer) {
-    xp.def("asarray", asarray, nb::arg(), "dtype"_a = nb::none(), "order"_a = nb::none(),
-           nb::kw_only(), "device"_a = nb::none(), "copy"_a = nb::none(),
-           "A Buffer, an array, a tensor, nested lists or a number as a Buffer, copied if need be.")
-        .def("array", array, nb::arg(), "dtype"_a = nb::none(), nb::kw_only(),
-             "copy"_a.none() = true, "order"_a = nb::none(), "ndmin"_a = 0, "device"_a = nb::none(),
-             "Like `asarray`, but copies by default.")
+    for (const char* name : {"asarray", "asanyarray"}) {
+        xp.def(name, asarray, nb::arg(), "dtype"_a = nb::none(), "order"_a = nb::none(),
+               nb::kw_only(), "device"_a = nb::none(), "copy"_a = nb::none(),
+               "An array, a tensor, nested lists or a number as a Buffer, copied if need be.");
+    }
+    xp.def("array", array, nb::arg(), "dtype"_a = nb::none(), nb::kw_only(), "copy"_a.none() = true,
+           "order"_a = nb::none(), "ndmin"_a = 0, "device"_a = nb::none(),
+           "Like `asarray`, but copies by default.")
         .def("ascontiguousarray", ascontiguousarray, nb::arg(), "dtype"_a = nb::none(),
              nb::kw_only(), "device"_a = nb::none(),
              "Like `asarray`, but copies what is not in row-major order with no gaps.")
@@ -264,8 +279,8 @@ void bind_creation(nb::module_& xp, BufferClass& buffer) {
     const auto dtype = "dtype"_a = nb::none(), device = "device"_a = nb::none();
     xp.def("full", full, "shape"_a, "fill_value"_a, dtype, "order"_a = nb::none(), nb::kw_only(),
            device, "A new array of one value.")
-        .def("full_like", full_like, nb::arg(), "fill_value"_a, dtype, nb::kw_only(),
-             "shape"_a = nb::none(), device, "A new array of one value.")
+        .def("full_like", full_like, nb::arg(), "fill_value"_a, dtype, "order"_a = nb::none(),
+             nb::kw_only(), "shape"_a = nb::none(), device, "A new array of one value.")
         .def("arange", arange, "start"_a = nb::none(), "stop"_a = nb::none(), "step"_a.none() = 1,
              dtype, nb::kw_only(), device, "Counts from `start` up to, but not including, `stop`.")
         .def("linspace", linspace, "start"_a, "stop"_a, "num"_a = 50, "endpoint"_a = true,
@@ -281,7 +296,7 @@ void bind_creation(nb::module_& xp, BufferClass& buffer) {
         .def(
             "identity",
             [](const CountLike& n, const DTypeLike& type, const DeviceLike& place) {
-                return matrix<numpy::eye>(n, {}, 0, type, place);
+                return matrix<numpy::eye>(n, {}, CountLike(nb::int_(0)), type, place);
             },
             "n"_a, dtype, nb::kw_only(), device, "The identity matrix.")
         .def("tril", triangle<numpy::tril>, nb::arg(), "k"_a = 0,

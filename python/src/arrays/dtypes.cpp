@@ -1,5 +1,6 @@
 #include "pumice/numpy/dtypes.hpp"
 
+#include <cmath>
 #include <string_view>
 #include <vector>
 
@@ -56,6 +57,8 @@ BufferObject astype_object(const ArrayLike& x, const DTypeLike& dtype, bool copy
     return same_or_new(x, astype(x, dtype, copy, device, casting));
 }
 
+int decimal_digits(const numpy::FloatInfo& type) { return static_cast<int>(-std::log10(type.eps)); }
+
 void bind_limits(nb::module_& xp) {
     using F = numpy::FloatInfo;
     nb::class_<F>(xp, "finfo", "The limits of a floating-point type.")
@@ -70,6 +73,10 @@ void bind_limits(nb::module_& xp) {
         .def_ro("tiny", &F::smallest_normal)
         .def_prop_ro("smallest_subnormal",
                      [](const F& self) { return self.smallest_normal * self.eps; })
+        .def_prop_ro("nmant", [](const F& self) { return -std::ilogb(self.eps); })
+        .def_prop_ro("precision", decimal_digits)
+        .def_prop_ro("resolution",
+                     [](const F& self) { return std::pow(10.0, -decimal_digits(self)); })
         .def("__repr__", repr_of_properties);
     using I = numpy::IntegerInfo;
     nb::class_<I>(xp, "iinfo", "The limits of an integer type.")

@@ -22,7 +22,7 @@ using namespace nb::literals;
 PUMICE_TYPE_HINT(Out, "pumice.Buffer | None");
 
 /// Returns the result, or stores it in `out` as a ufunc would and returns that.
-BufferObject deliver(Buffer result, nb::handle out) {
+BufferObject delivered(Buffer result, nb::handle out) {
     const nb::object values = to_object(std::move(result));
     if (out.is_none()) return BufferObject(values);
     array_function("copyto")(out, values);
@@ -47,12 +47,12 @@ BufferObject clip(const ArrayLike& x, const ArrayLike& min, const ArrayLike& max
                   const ArrayLike& a_min, const ArrayLike& a_max) {
     const numpy::ArrayLike values = to_array_like(x);
     const auto low = to_bound(min, a_min), high = to_bound(max, a_max);
-    return deliver(without_gil([&] { return numpy::clip(values, low, high); }), out);
+    return delivered(without_gil([&] { return numpy::clip(values, low, high); }), out);
 }
 
 BufferObject round(const ArrayLike& x, std::int64_t decimals, const Out& out) {
     const numpy::ArrayLike values = to_array_like(x);
-    return deliver(without_gil([&] { return numpy::round(values, decimals); }), out);
+    return delivered(without_gil([&] { return numpy::round(values, decimals); }), out);
 }
 
 template <Buffer (*function)(const numpy::ArrayLike&)>
@@ -84,8 +84,8 @@ Buffer isclose(const ArrayLike& a, const ArrayLike& b, double rtol, double atol,
 BufferObject nan_to_num(const ArrayLike& x, bool copy, double nan, std::optional<double> posinf,
                         std::optional<double> neginf) {
     const numpy::ArrayLike values = to_array_like(x);
-    return deliver(without_gil([&] { return numpy::nan_to_num(values, nan, posinf, neginf); }),
-                   copy || buffer_in(x) == nullptr ? nb::none() : nb::object(x));
+    return delivered(without_gil([&] { return numpy::nan_to_num(values, nan, posinf, neginf); }),
+                     copy || buffer_in(x) == nullptr ? nb::none() : nb::object(x));
 }
 
 std::pair<Buffer, Buffer> divmod(const ArrayLike& x1, const ArrayLike& x2) {

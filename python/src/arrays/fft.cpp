@@ -9,10 +9,9 @@
 
 #include "arrays/arguments.hpp"
 #include "arrays/bindings.hpp"
+#include "arrays/operands.hpp"
 #include "gil.hpp"
 #include "pumice/error.hpp"
-#include "pumice/numpy/manipulation.hpp"
-#include "support/shapes.hpp"
 #include "support/text.hpp"
 
 namespace pumice::python {
@@ -72,20 +71,10 @@ fft::Norm to_norm(const NormLike& name) {
 
 /// Runs a transform, and copies its result to `out` if that is given.
 template <class Options>
-Buffer call(Buffer (*function)(const Buffer&, const Options&), nb::handle x, const Options& options,
-            const std::optional<Buffer>& out) {
-    const Buffer input = to_buffer(x, out ? &*out : nullptr);
-    return without_gil([&] {
-        Buffer result = function(input, options);
-        if (!out) return result;
-        if (out->shape() != result.shape()) {
-            throw ValueError(text::cat("out has the shape ", shape_text(out->shape()),
-                                       ", but the transform has ", shape_text(result.shape()),
-                                       "."));
-        }
-        pumice::numpy::copyto(*out, result);
-        return *out;
-    });
+BufferObject call(Buffer (*function)(const Buffer&, const Options&), nb::handle x,
+                  const Options& options, nb::handle out) {
+    const Buffer input = to_buffer(x, buffer_in(out));
+    return deliver(out, [&] { return function(input, options); });
 }
 
 }  // namespace
@@ -96,8 +85,7 @@ void bind_fft(nb::module_& xp, BufferClass& /*buffer*/) {
         module.def(
             name,
             [function = function](const ArrayLike& x, std::optional<std::int64_t> n,
-                                  std::int64_t axis, const NormLike& norm,
-                                  const std::optional<Buffer>& out) {
+                                  std::int64_t axis, const NormLike& norm, const ArrayLike& out) {
                 return call(function, x, {n, axis, to_norm(norm)}, out);
             },
             "x"_a, "n"_a = nb::none(), "axis"_a = -1, "norm"_a.none() = "backward",
@@ -107,7 +95,7 @@ void bind_fft(nb::module_& xp, BufferClass& /*buffer*/) {
         module.def(
             name,
             [function = function](const ArrayLike& x, const AxesLike& s, const AxesLike& axes,
-                                  const NormLike& norm, const std::optional<Buffer>& out) {
+                                  const NormLike& norm, const ArrayLike& out) {
                 return call(function, x, {to_axes(s).listed, to_axes(axes), to_norm(norm)}, out);
             },
             "x"_a, "s"_a = nb::none(), "axes"_a = nb::none(), "norm"_a.none() = "backward",

@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "arrays/bindings.hpp"
+#include "arrays/operands.hpp"
 #include "arrays/sequences.hpp"
 #include "convert/indexing.hpp"
 #include "gil.hpp"
 #include "pumice/error.hpp"
-#include "pumice/numpy/manipulation.hpp"
+#include "pumice/numpy/editing.hpp"
 
 namespace pumice::python {
 namespace {
@@ -23,19 +24,13 @@ numpy::IndexMode to_mode(std::string_view name) {
     return static_cast<numpy::IndexMode>(position_among("mode", name, {"raise", "wrap", "clip"}));
 }
 
-Buffer take(const ArrayLike& x, const ArrayLike& indices, const AxisLike& axis,
-            const std::optional<Buffer>& out, std::string_view mode) {
+BufferObject take(const ArrayLike& x, const ArrayLike& indices, const AxisLike& axis,
+                  const ArrayLike& out, std::string_view mode) {
     const Buffer source = to_buffer(x, buffer_in(indices));
     const numpy::ArrayLike chosen = to_array_like(indices);
     const auto along = to_optional_integer(axis);
     const numpy::IndexMode how = to_mode(mode);
-    const WithoutGil released;
-    Buffer result = numpy::take(source, chosen, along, how);
-    if (!out) return result;
-    if (out->shape() != result.shape())
-        throw ValueError("take: `out` does not have the result's shape.");
-    numpy::copyto(*out, result);
-    return *out;
+    return deliver(out, [&] { return numpy::take(source, chosen, along, how); });
 }
 
 void put(const Buffer& x, const ArrayLike& indices, const ArrayLike& values,
@@ -63,6 +58,23 @@ Buffer compress(const ArrayLike& condition, const ArrayLike& x, const AxisLike& 
     const std::vector<Buffer> arrays = to_buffers(nb::make_tuple(condition, x));
     const auto along = to_optional_integer(axis);
     return without_gil([&] { return numpy::compress(arrays[0], arrays[1], along); });
+}
+
+Buffer erase(const ArrayLike& x, const AnyObject& index, const AxisLike& axis) {
+    const Buffer source = to_buffer(x, buffer_in(index));
+    // A tuple lists positions here, and is not a key for several axes.
+    const numpy::Key key = to_key(nb::make_tuple(index));
+    const auto along = to_optional_integer(axis);
+    return without_gil([&] { return numpy::erase(source, key.at(0), along); });
+}
+
+Buffer insert(const ArrayLike& x, const ArrayLike& positions, const ArrayLike& values,
+              const AxisLike& axis) {
+    const Buffer source = to_buffer(x, buffer_in(values));
+    const numpy::ArrayLike places = to_array_like(positions);
+    const numpy::ArrayLike added = to_array_like(values, source.dtype()->scalar);
+    const auto along = to_optional_integer(axis);
+    return without_gil([&] { return numpy::insert(source, places, added, along); });
 }
 
 Buffer choose(const ArrayLike& indices, const Arrays& choices, std::string_view mode) {
@@ -149,6 +161,10 @@ void bind_indexing(nb::module_& xp, BufferClass& buffer) {
              "Writes the elements that `take_along_axis` would read.")
         .def("compress", compress, "condition"_a, "a"_a, "axis"_a = nb::none(),
              "The slices along an axis at which `condition` is true. It waits for the device.")
+        .def("delete", erase, "arr"_a, "obj"_a, "axis"_a = nb::none(),
+             "A copy without some slices along an axis. It waits for the device.")
+        .def("insert", insert, "arr"_a, "obj"_a, "values"_a, "axis"_a = nb::none(),
+             "A copy with values inserted before positions. It waits for the device.")
         .def("choose", choose, nb::arg(), "choices"_a, nb::kw_only(), "mode"_a = "raise",
              "For each index, the element of the choice that it names.")
         .def("select", select, "condlist"_a, "choicelist"_a, "default"_a = 0,

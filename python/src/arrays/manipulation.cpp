@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "arrays/bindings.hpp"
+#include "arrays/operands.hpp"
 #include "arrays/sequences.hpp"
 #include "convert/numpy.hpp"
 #include "gil.hpp"
@@ -104,27 +105,25 @@ Buffer pad(const ArrayLike& x, const AnyObject& width, std::string_view mode,
     return without_gil([&] { return np::pad(source, widths, how, values); });
 }
 
-Buffer concat(const Arrays& arrays, const AxisLike& axis, const DTypeLike& dtype) {
-    const std::vector<Buffer> parts = to_buffers(arrays);
+BufferObject concat(const Arrays& arrays, const AxisLike& axis, const ArrayLike& out,
+                    const DTypeLike& dtype) {
+    const std::vector<Buffer> parts = to_buffers(arrays, buffer_in(out));
     const auto along = to_optional_integer(axis);
     const auto type = to_optional_scalar(dtype);
-    return without_gil([&] { return np::concat(parts, along, type); });
+    return deliver(out, [&] { return np::concat(parts, along, type); });
 }
 
-Buffer stack(const Arrays& arrays, std::int64_t axis, const DTypeLike& dtype) {
-    const std::vector<Buffer> parts = to_buffers(arrays);
+BufferObject stack(const Arrays& arrays, std::int64_t axis, const ArrayLike& out,
+                   const DTypeLike& dtype) {
+    const std::vector<Buffer> parts = to_buffers(arrays, buffer_in(out));
     const auto type = to_optional_scalar(dtype);
-    return without_gil([&] { return np::stack(parts, axis, type); });
+    return deliver(out, [&] { return np::stack(parts, axis, type); });
 }
 
 Buffer append(const ArrayLike& x, const ArrayLike& values, const AxisLike& axis) {
     const std::vector<Buffer> parts = to_buffers(nb::make_tuple(x, values));
     const auto along = to_optional_integer(axis);
     return without_gil([&] { return np::append(parts[0], parts[1], along); });
-}
-
-std::optional<Buffer> to_optional_buffer(nb::handle object, const Buffer& beside) {
-    return object.is_none() ? std::nullopt : std::optional(to_buffer(object, &beside));
 }
 
 Buffer diff(const ArrayLike& x, std::int64_t n, std::int64_t axis, const ArrayLike& prepend,
@@ -146,6 +145,11 @@ void copyto(const Buffer& target, const ArrayLike& source, std::string_view cast
 Shape shape_of(nb::handle x) {
     if (const Buffer* buffer = buffer_in(x)) return buffer->shape();
     return to_shape(python::numpy().module.attr("shape")(x), "shape");
+}
+
+np::Sections to_sections(nb::handle parts) {
+    const std::vector<std::int64_t> numbers = to_integers(parts);
+    return shape_of(parts).empty() ? np::Sections(numbers[0]) : numbers;
 }
 
 void bind_reshaping(nb::module_& xp, BufferClass& buffer) {
@@ -211,6 +215,9 @@ void bind_reshaping(nb::module_& xp, BufferClass& buffer) {
             },
             nb::arg(), "window_shape"_a, "axis"_a = nb::none(),
             "A read-only view of every window of a shape, whose axes come last.");
+    xp.def_submodule("lib", "NumPy's path to `stride_tricks`.")
+        .def_submodule("stride_tricks", "NumPy's path to `sliding_window_view`.")
+        .attr("sliding_window_view") = xp.attr("sliding_window_view");
 }
 
 void bind_reordering(nb::module_& xp, BufferClass& buffer) {
@@ -263,11 +270,11 @@ void bind_reordering(nb::module_& xp, BufferClass& buffer) {
 
 void bind_joining(nb::module_& xp) {
     for (const char* name : {"concat", "concatenate"}) {
-        xp.def(name, concat, nb::arg(), "axis"_a.none() = 0, nb::kw_only(), "dtype"_a = nb::none(),
-               "Joins arrays along an existing axis.");
+        xp.def(name, concat, nb::arg(), "axis"_a.none() = 0, "out"_a = nb::none(), nb::kw_only(),
+               "dtype"_a = nb::none(), "Joins arrays along an existing axis.");
     }
-    xp.def("stack", stack, "arrays"_a, "axis"_a = 0, nb::kw_only(), "dtype"_a = nb::none(),
-           "Joins arrays of one shape along a new axis.")
+    xp.def("stack", stack, "arrays"_a, "axis"_a = 0, "out"_a = nb::none(), nb::kw_only(),
+           "dtype"_a = nb::none(), "Joins arrays of one shape along a new axis.")
         .def("append", append, nb::arg(), "values"_a, "axis"_a = nb::none(),
              "Joins values to the end of an axis, or of the flattened array.")
         .def(
@@ -298,11 +305,22 @@ void bind_joining(nb::module_& xp) {
         xp.def(
             name,
             [split = function](const ArrayLike& x, const ShapeLike& parts, std::int64_t axis) {
-                const std::vector<std::int64_t> numbers = to_integers(parts);
-                const bool is_count = shape_of(parts).empty();
-                return split(to_buffer(x), is_count ? np::Sections(numbers[0]) : numbers, axis);
+                return split(to_buffer(x), to_sections(parts), axis);
             },
             nb::arg(), "indices_or_sections"_a, "axis"_a = 0, doc);
+    }
+    for (const auto& [name, axis, doc] :
+         {std::tuple{"vsplit", 0, "Splits into groups of rows."},
+          std::tuple{"hsplit", 1, "Splits into groups of columns, or a vector into parts."},
+          std::tuple{"dsplit", 2, "Splits along the third axis."}}) {
+        xp.def(
+            name,
+            [along = axis](const ArrayLike& x, const ShapeLike& parts) {
+                const Buffer source = to_buffer(x);
+                const bool is_row = along == 1 && source.shape().size() == 1;
+                return np::split(source, to_sections(parts), is_row ? 0 : along);
+            },
+            nb::arg(), "indices_or_sections"_a, doc);
     }
 }
 
@@ -321,6 +339,13 @@ void bind_queries(nb::module_& xp) {
                                       : nb::cast<std::uint64_t>(to_tuple(shape)[axis]);
             },
             nb::arg(), "axis"_a = nb::none(), "The number of elements, in all or along an axis.");
+    xp.def(
+        "isscalar",
+        [](const ArrayLike& x) {
+            if (const Buffer* buffer = buffer_in(x)) return buffer->is_scalar();
+            return nb::cast<bool>(python::numpy().module.attr("isscalar")(x));
+        },
+        nb::arg().none(), "Whether this is a number, or a Buffer that stands for one.");
     for (const char* name : {"shares_memory", "may_share_memory"}) {
         xp.def(
             name,

@@ -14,6 +14,7 @@ void bind_numpy(nb::module_& module) {
     bind_indexing(xp, buffer);
     bind_manipulation(xp, buffer);
     bind_statistics(xp, buffer);
+    bind_numerics(xp);
     bind_products(xp, buffer);
     bind_sorting(xp, buffer);
     bind_fft(xp, buffer);

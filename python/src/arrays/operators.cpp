@@ -17,6 +17,7 @@
 #include "gil.hpp"
 #include "pumice/error.hpp"
 #include "pumice/numpy/elementwise.hpp"
+#include "pumice/numpy/statistics.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
 
@@ -167,6 +168,20 @@ bool truth(nb::pointer_and_handle<Buffer> self) {
                          " elements is ambiguous. Use any(), all(), size, or `is not None`."));
 }
 
+/// Implements `value in buffer`. Whatever the device cannot compare is sought by iterating.
+bool contains(nb::pointer_and_handle<Buffer> self, const AnyObject& value) {
+    const Buffer& buffer = *self.p;
+    if (sequence_kind(self.h) == Buffer::Origin::array && holds_numbers(buffer)) {
+        if (const std::optional<numpy::ArrayLike> operand = try_operand(value)) {
+            const WithoutGil released;
+            if (numpy::is_supported(numpy::result_type(buffer, *operand), buffer.device()))
+                return numpy::any(numpy::equal(buffer, *operand)).read().to<bool>();
+        }
+    }
+    return nb::cast<bool>(
+        nb::module_::import_("operator").attr("contains")(nb::iter(self.h), value));
+}
+
 nb::int_ index(const Buffer& buffer) {
     if (!is_integer(buffer.dtype()->scalar) || !holds_numbers(buffer) || !buffer.shape().empty())
         throw TypeError(cat("A Buffer of ", buffer.type()->name, " is not one integer."));
@@ -239,6 +254,7 @@ const PyType_Slot* buffer_operators() {
 
 void bind_numbers(BufferClass& buffer) {
     buffer.def("__bool__", truth)
+        .def("__contains__", contains, nb::arg().none())
         .def("__index__", index)
         .def("__int__", [](const Buffer& self) { return nb::int_(number_in(self)); })
         .def("__float__", [](const Buffer& self) { return nb::float_(number_in(self)); })
@@ -253,6 +269,10 @@ void bind_numbers(BufferClass& buffer) {
             "tolist",
             [](const Buffer& self) { return AnyObject(read_array(self).attr("tolist")()); },
             "The contents as nested lists of Python numbers.")
+        .def(
+            "tobytes",
+            [](const Buffer& self) { return nb::bytes(read_array(self).attr("tobytes")()); },
+            "The bytes of `numpy()`.")
         .def(
             "fill", [](nb::handle self, const AnyObject& value) { self[nb::ellipsis()] = value; },
             "value"_a, "Sets every element to one value.");

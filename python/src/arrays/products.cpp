@@ -14,6 +14,7 @@
 #include "arrays/arguments.hpp"
 #include "arrays/bindings.hpp"
 #include "arrays/operands.hpp"
+#include "arrays/sequences.hpp"
 #include "gil.hpp"
 #include "pumice/error.hpp"
 #include "pumice/numpy/dtypes.hpp"
@@ -25,15 +26,6 @@ namespace {
 
 using namespace nb::literals;
 namespace linalg = numpy::linalg;
-
-/// Computes a product without the GIL, and stores it in `out` unless that is None.
-template <class Compute>
-BufferObject deliver(nb::handle out, const Compute& compute) {
-    const std::optional<Buffer> target = to_out(out);
-    return same_or_new(out, without_gil([&] {
-                           return target ? numpy::store_product(compute(), *target) : compute();
-                       }));
-}
 
 /// Returns a binding of a function of two arrays, which takes its other arguments as they are.
 template <class... More>
@@ -83,12 +75,7 @@ Buffer tensordot(const ArrayLike& a, const ArrayLike& b, const AnyObject& axes) 
 
 BufferObject einsum(std::string_view subscripts, const nb::args& arrays, const ArrayLike& out,
                     const DTypeLike& dtype, const AnyObject& /*optimize*/) {
-    const Buffer* beside = buffer_in(out);
-    for (const nb::handle array : arrays) {
-        if (beside == nullptr) beside = buffer_in(array);
-    }
-    std::vector<Buffer> operands;
-    for (const nb::handle array : arrays) operands.push_back(to_buffer(array, beside));
+    std::vector<Buffer> operands = to_buffers(arrays, buffer_in(out));
     const std::optional<Scalar> type = to_optional_scalar(dtype);
     return deliver(out, [&] {
         for (Buffer& x : operands) {

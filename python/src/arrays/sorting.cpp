@@ -14,11 +14,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "arrays/arguments.hpp"
 #include "arrays/bindings.hpp"
+#include "arrays/operands.hpp"
+#include "arrays/sequences.hpp"
 #include "gil.hpp"
 #include "pumice/error.hpp"
 #include "pumice/numpy/cumulative.hpp"
@@ -34,23 +37,16 @@ namespace {
 using namespace nb::literals;
 using Axis = std::optional<std::int64_t>;
 
-PUMICE_TYPE_HINT(BufferTuple, "tuple[Buffer, ...]");
-
-std::optional<Buffer> optional_buffer(nb::handle object, const Buffer& beside) {
-    return object.is_none() ? std::nullopt : std::optional(to_buffer(object, &beside));
-}
-
 std::optional<numpy::ArrayLike> optional_operand(nb::handle object) {
     return object.is_none() ? std::nullopt : std::optional(to_array_like(object));
 }
 
-/// Returns `result`, or stores it in the Buffer `out` and returns that.
+/// Returns `result`, or casts it into the Buffer `out`, whatever is lost, and returns that.
 AnyObject delivered(const Buffer& result, const AnyObject& out) {
-    if (out.is_none()) return AnyObject(nb::cast(result));
-    if (!nb::isinstance<Buffer>(out)) throw TypeError("'out' must be a Buffer.");
-    const auto target = nb::cast<Buffer>(out);
-    if (target.shape() != result.shape()) throw ValueError("'out' must have the result's shape.");
-    without_gil([&] { numpy::assign(target, result); });
+    const std::optional<Buffer> target = to_out(out);
+    if (!target) return AnyObject(to_object(result));
+    if (target->shape() != result.shape()) throw ValueError("'out' must have the result's shape.");
+    without_gil([&] { numpy::assign(*target, result); });
     return out;
 }
 
@@ -158,16 +154,21 @@ void bind_sorts(nb::module_& xp, BufferClass& buffer) {
 }
 
 void bind_quantiles(nb::module_& xp) {
-    xp.def(
-        "median",
-        [](const ArrayLike& a, const AxesLike& axis, const AnyObject& out, bool /*overwrite_input*/,
-           bool keepdims) {
-            const Buffer x = to_buffer(a);
-            const numpy::QuantileOptions options{to_axes(axis), keepdims};
-            return delivered(without_gil([&] { return numpy::median(x, options); }), out);
-        },
-        "a"_a, "axis"_a = nb::none(), "out"_a = nb::none(), "overwrite_input"_a = false,
-        "keepdims"_a = false, "The middle element along axes, or the mean of the two.");
+    const auto def_median = [&](const char* name, decltype(&numpy::median) function,
+                                const char* doc) {
+        xp.def(
+            name,
+            [function](const ArrayLike& a, const AxesLike& axis, const AnyObject& out,
+                       bool /*overwrite_input*/, bool keepdims) {
+                const Buffer x = to_buffer(a);
+                const numpy::QuantileOptions options{to_axes(axis), keepdims};
+                return delivered(without_gil([&] { return function(x, options); }), out);
+            },
+            "a"_a, "axis"_a = nb::none(), "out"_a = nb::none(), "overwrite_input"_a = false,
+            "keepdims"_a = false, doc);
+    };
+    def_median("median", numpy::median, "The middle element along axes, or the mean of the two.");
+    def_median("nanmedian", numpy::nanmedian, "Does as `median`, without the NaNs.");
     const auto def = [&](const char* name, decltype(&numpy::quantile) function, const char* doc) {
         xp.def(
             name,
@@ -192,14 +193,7 @@ void bind_quantiles(nb::module_& xp) {
 
 BufferTuple nonzero(const ArrayLike& a) {
     const Buffer x = to_buffer(a);
-    return BufferTuple(nb::tuple(nb::cast(without_gil([&] { return numpy::nonzero(x); }))));
-}
-
-/// Converts two arrays, either of which may be on the host, to Buffers on one device.
-std::pair<Buffer, Buffer> to_buffers(nb::handle a, nb::handle b) {
-    const Buffer first =
-        to_buffer(a, nb::isinstance<Buffer>(b) ? nb::inst_ptr<Buffer>(b) : nullptr);
-    return {first, to_buffer(b, &first)};
+    return to_buffer_tuple(without_gil([&] { return numpy::nonzero(x); }));
 }
 
 Buffer searchsorted(const ArrayLike& a, const ArrayLike& v, std::string_view side,
@@ -210,7 +204,7 @@ Buffer searchsorted(const ArrayLike& a, const ArrayLike& v, std::string_view sid
     const numpy::ArrayLike values = to_array_like(v);
     const Buffer sorted = to_buffer(a, values.get_if<Buffer>());
     const numpy::SearchOptions options{side == "left" ? numpy::Side::left : numpy::Side::right,
-                                       optional_buffer(sorter, sorted)};
+                                       to_optional_buffer(sorter, sorted)};
     return without_gil([&] { return numpy::searchsorted(sorted, values, options); });
 }
 
@@ -223,10 +217,24 @@ void bind_searching(nb::module_& xp, BufferClass& buffer) {
     xp.def(
         "extract",
         [](const ArrayLike& condition, const ArrayLike& arr) {
-            const auto arrays = to_buffers(condition, arr);
+            const auto arrays = to_buffer_pair(condition, arr);
             return without_gil([&] { return numpy::extract(arrays.first, arrays.second); });
         },
         "condition"_a, "arr"_a, "The elements at which `condition` is not zero.");
+
+    for (const auto& [name, function, doc] :
+         {std::tuple{"tril_indices", numpy::tril_indices, "The indices on and below a diagonal."},
+          std::tuple{"triu_indices", numpy::triu_indices,
+                     "The indices on and above a diagonal."}}) {
+        xp.def(
+            name,
+            [find = function](std::uint64_t n, std::int64_t k, std::optional<std::uint64_t> m,
+                              const DeviceLike& device) {
+                return to_buffer_tuple(
+                    without_gil([&] { return find(n, m.value_or(n), k, to_device(device)); }));
+            },
+            "n"_a, "k"_a = 0, "m"_a = nb::none(), nb::kw_only(), "device"_a = nb::none(), doc);
+    }
 
     const char* places = "The indices at which values would be inserted into a sorted array.";
     xp.def("searchsorted", searchsorted, "a"_a, "v"_a, "side"_a = "left", "sorter"_a = nb::none(),
@@ -236,7 +244,7 @@ void bind_searching(nb::module_& xp, BufferClass& buffer) {
     xp.def(
         "digitize",
         [](const ArrayLike& x, const ArrayLike& bins, bool right) {
-            const auto arrays = to_buffers(x, bins);
+            const auto arrays = to_buffer_pair(x, bins);
             return without_gil([&] { return numpy::digitize(arrays.first, arrays.second, right); });
         },
         "x"_a, "bins"_a, "right"_a = false, "The index of each element's bin.");
@@ -312,6 +320,18 @@ void bind_sets(nb::module_& xp) {
         },
         "element"_a, "test_elements"_a, "assume_unique"_a = false, "invert"_a = false,
         "Whether each element equals any of `test_elements`.");
+    for (const auto& [name, function, doc] :
+         {std::tuple{"union1d", numpy::union1d, "The distinct values of either array."},
+          std::tuple{"intersect1d", numpy::intersect1d, "The distinct values that both have."},
+          std::tuple{"setdiff1d", numpy::setdiff1d, "The distinct values that only `ar1` has."}}) {
+        xp.def(
+            name,
+            [combine = function](const ArrayLike& a, const ArrayLike& b) {
+                const auto both = to_buffer_pair(a, b);
+                return without_gil([&] { return combine(both.first, both.second); });
+            },
+            "ar1"_a, "ar2"_a, doc);
+    }
 }
 
 numpy::Bins to_bins(nb::handle bins, const Buffer& beside) {
@@ -332,7 +352,7 @@ void bind_histograms(nb::module_& xp) {
         "bincount",
         [](const ArrayLike& a, const ArrayLike& weights, std::int64_t minlength) {
             const Buffer x = to_buffer(a);
-            const numpy::BincountOptions options{optional_buffer(weights, x), minlength};
+            const numpy::BincountOptions options{to_optional_buffer(weights, x), minlength};
             return without_gil([&] { return numpy::bincount(x, options); });
         },
         "x"_a, "weights"_a = nb::none(), "minlength"_a = 0,
@@ -343,7 +363,7 @@ void bind_histograms(nb::module_& xp) {
            std::optional<bool> density, const ArrayLike& weights) {
             const Buffer x = to_buffer(a);
             const numpy::HistogramOptions options{to_bins(bins, x), range, density.value_or(false),
-                                                  optional_buffer(weights, x)};
+                                                  to_optional_buffer(weights, x)};
             const numpy::Histogram result =
                 without_gil([&] { return numpy::histogram(x, options); });
             return std::pair(result.values, result.edges);
@@ -357,7 +377,7 @@ void bind_histograms(nb::module_& xp) {
            const ArrayLike& weights) {
             const Buffer x = to_buffer(a);
             const numpy::HistogramOptions options{to_bins(bins, x), range, false,
-                                                  optional_buffer(weights, x)};
+                                                  to_optional_buffer(weights, x)};
             return without_gil([&] { return numpy::histogram_bin_edges(x, options); });
         },
         "a"_a, "bins"_a = 10, "range"_a = nb::none(), "weights"_a = nb::none(),
@@ -367,9 +387,9 @@ void bind_histograms(nb::module_& xp) {
         [](const ArrayLike& x, const ArrayLike& y, const AnyObject& bins,
            const std::optional<std::pair<OptionalRange, OptionalRange>>& range,
            std::optional<bool> density, const ArrayLike& weights) {
-            const auto points = to_buffers(x, y);
+            const auto points = to_buffer_pair(x, y);
             numpy::Histogram2dOptions options{.density = density.value_or(false),
-                                              .weights = optional_buffer(weights, points.first)};
+                                              .weights = to_optional_buffer(weights, points.first)};
             // Two items are the bins of x and of y. Anything else serves for both.
             const bool each = nb::len_hint(bins) == 2;
             for (std::size_t axis = 0; axis < 2; ++axis)

@@ -11,6 +11,7 @@
 #include "arrays/operands.hpp"
 #include "gil.hpp"
 #include "pumice/error.hpp"
+#include "pumice/numpy/searching.hpp"
 
 namespace pumice::python {
 namespace {
@@ -34,12 +35,7 @@ struct Reduction {
         const Buffer x = to_buffer(array, buffer_in(out));
         options.out = to_out(out);
         if (where.ptr() != Py_True) options.where = to_optional_buffer(where, x);
-        if (!initial.is_none()) {
-            const numpy::ArrayLike value = to_array_like(initial);
-            const auto* number = value.get_if<numpy::Number>();
-            if (number == nullptr) throw TypeError("'initial' must be a number on the host.");
-            options.initial = *number;
-        }
+        options.initial = to_optional_number(initial, "initial");
         return same_or_new(out, without_gil([&] { return function(x, options); }));
     }
 };
@@ -69,6 +65,8 @@ constexpr auto reductions = std::to_array<Reduction>({
     {"nanstd", numpy::nanstd, spread, false, "Does as `std`, without the NaNs."},
     {"nanmin", numpy::nanmin, extreme, false, "Does as `min`, without the NaNs."},
     {"nanmax", numpy::nanmax, extreme, false, "Does as `max`, without the NaNs."},
+    {"nanargmin", numpy::nanargmin, extreme, false, "Does as `argmin`, without the NaNs."},
+    {"nanargmax", numpy::nanargmax, extreme, false, "Does as `argmax`, without the NaNs."},
 });
 
 /// Defines a reduction as a function, and as a method if NumPy has one.

@@ -10,6 +10,7 @@
 #include "convert/convert.hpp"
 #include "convert/indexing.hpp"
 #include "gil.hpp"
+#include "pumice/error.hpp"
 #include "runtime/dlpack.hpp"
 #include "runtime/reading.hpp"
 #include "support/text.hpp"
@@ -95,6 +96,31 @@ IntTuple strides(const Buffer& buffer) {
     return IntTuple(nb::tuple(steps));
 }
 
+/// Returns whether an argument that may also be a shape is a class, a string or a NumPy dtype.
+bool names_a_dtype(nb::handle object) {
+    return PyType_Check(object.ptr()) || PyUnicode_Check(object.ptr()) ||
+           nb::hasattr(object, "kind");
+}
+
+Buffer view(const Buffer& self, const AnyObject& shape, const DTypeLike& dtype) {
+    if (!shape.is_none() && dtype.is_none() && names_a_dtype(shape))
+        return view(self, AnyObject(nb::none()), DTypeLike(nb::object(shape)));
+    const TypePtr element = dtype.is_none() ? self.dtype() : to_type(dtype);
+    if (!shape.is_none()) return self.view(to_shape(shape, "shape"), element);
+    Shape lengths = self.shape();
+    if (element->name == self.dtype()->name) return self.view(lengths, element);
+    if (self.dtype()->scalar == Scalar::boolean || element->scalar == Scalar::boolean)
+        throw TypeError("view: a boolean takes 4 bytes on the device. Convert with astype.");
+    const std::uint64_t row = (lengths.empty() ? 1 : lengths.back()) * self.dtype()->size;
+    if (element->size == 0 || row % element->size != 0 ||
+        (lengths.empty() && row != element->size)) {
+        throw ValueError(text::cat("view: a row of ", text::byte_count(row), " cannot be seen as ",
+                                   element->name, "."));
+    }
+    if (!lengths.empty()) lengths.back() = row / element->size;
+    return self.view(lengths, element);
+}
+
 void bind_resource(nb::module_& module) {
     nb::class_<Resource>(module, "Resource",
                          "Something on a device, which lives until it is dropped and the device "
@@ -129,15 +155,10 @@ void bind_views(nb::class_<Buffer, Resource>& buffer) {
         .def("_overlaps", &Buffer::overlaps, "other"_a)
         .def("member", &Buffer::member, "path"_a,
              "The member at a path such as 'lights[2].color', as a Buffer that shares this memory.")
-        .def(
-            "view",
-            [](const Buffer& self, const ShapeLike& shape, const DTypeLike& dtype) {
-                return self.view(to_shape(shape, "shape"),
-                                 dtype.is_none() ? self.dtype() : to_type(dtype));
-            },
-            "shape"_a, "dtype"_a = nb::none(),
-            "The same bytes, seen as a packed array of another shape or type, and no larger. "
-            "A view that would show padding as data is a BindingError.")
+        .def("view", view, "shape"_a = nb::none(), "dtype"_a = nb::none(),
+             "The same bytes, seen as a packed array of another shape or type, and no larger. "
+             "Given only a dtype, the last axis fits it, as in NumPy. "
+             "A view that would show padding as data is a BindingError.")
         .def(
             "as_bytes", &Buffer::as_bytes,
             "The same bytes with no type, which bind to any block that they are large enough for.");

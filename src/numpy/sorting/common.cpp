@@ -6,6 +6,8 @@
 
 #include "array/array.hpp"
 #include "numpy/arguments.hpp"
+#include "numpy/promotion.hpp"
+#include "ops/sort/ordering.hpp"
 #include "pumice/error.hpp"
 #include "pumice/numpy/creation.hpp"
 #include "pumice/numpy/dtypes.hpp"
@@ -54,6 +56,15 @@ Buffer as_result(const Buffer& x, Scalar type) {
     return array::convert(x, type, x.shape(), x.device(), x.shape().empty());
 }
 
+Buffer lexical_order(const std::vector<Buffer>& keys) {
+    Buffer order = ops::sorting_order(keys.at(0), false);
+    for (auto key = keys.begin() + 1; key != keys.end(); ++key) {
+        const Buffer reordered = ops::reordered_rows(*key, order);
+        order = ops::reordered_rows(order, ops::sorting_order(reordered, false));
+    }
+    return order;
+}
+
 void require_vector(std::string_view function, std::string_view name, const Buffer& x) {
     if (x.shape().size() == 1) return;
     throw ValueError(text::cat(function, ": '", name, "' must have one dimension, but has shape ",
@@ -80,7 +91,8 @@ std::pair<Buffer, Buffer> comparable(std::string_view function, const ArrayLike&
             options.dtype = scalar_of(function, *given);
         return asarray(operand, options);
     };
-    const Buffer first = to_buffer(a), second = to_buffer(b);
+    const Buffer first = to_buffer(narrowed_for_comparison(function, a, b));
+    const Buffer second = to_buffer(narrowed_for_comparison(function, b, a));
     const Scalar type = promote_types(scalar_of(function, first), scalar_of(function, second));
     return {astype(first, type, false), astype(second, type, false)};
 }

@@ -139,6 +139,17 @@ Buffer median(const Buffer& x, const QuantileOptions& options) {
     return with_nans(mean(middle, {.axis = -1}), sorted);
 }
 
+Buffer nanmedian(const Buffer& x, const QuantileOptions& options) {
+    const Scalar type = scalar_of("nanmedian", x);
+    if (!is_float(real_type_of(type)) || x.count() == 0) return median(x, options);
+    const Buffer sorted = sorted_samples("nanmedian", x, options);
+    const Buffer count =
+        sum(equal(sorted, sorted), {.axis = -1, .keepdims = true, .dtype = Scalar::i32});
+    // The two middle places are the same if the count is odd. If it is 0, they hold NaNs.
+    const Buffer middle = floor_divide(add(count, arange(-1, 1, 1, {Scalar::i32, x.device()})), 2);
+    return mean(take_along_axis(sorted, middle), {.axis = -1});
+}
+
 Buffer quantile(const Buffer& x, const ArrayLike& q, const QuantileOptions& options) {
     return quantiles("quantile", x, q, 1, options);
 }

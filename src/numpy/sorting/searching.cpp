@@ -40,6 +40,14 @@ std::vector<Buffer> nonzero_indices(std::string_view function, const Buffer& x) 
     return indices;
 }
 
+/// Replaces the NaNs with `worst`, after checking that each slice along the axes has a number.
+Buffer without_nans(std::string_view function, const Buffer& x, const Axes& axes, double worst) {
+    if (!is_float(real_type_of(scalar_of(function, x))) || x.count() == 0) return x;
+    if (any(all(isnan(x), {.axis = axes})).read().to<bool>())
+        throw ValueError(text::cat(function, ": a slice holds only NaNs."));
+    return where(isnan(x), worst, x);
+}
+
 void require_same_length(std::string_view function, std::string_view name, const Buffer& x,
                          std::string_view other_name, const Buffer& other) {
     require_vector(function, name, x);
@@ -103,6 +111,24 @@ Buffer argwhere(const Buffer& x) {
 
 Buffer extract(const Buffer& condition, const Buffer& x) {
     return compress(ravel(condition), ravel(x));
+}
+
+std::vector<Buffer> tril_indices(std::uint64_t rows, std::uint64_t columns, std::int64_t k,
+                                 const Device& device) {
+    return nonzero(tril(ones({rows, columns}, {Scalar::boolean, device}), k));
+}
+
+std::vector<Buffer> triu_indices(std::uint64_t rows, std::uint64_t columns, std::int64_t k,
+                                 const Device& device) {
+    return nonzero(triu(ones({rows, columns}, {Scalar::boolean, device}), k));
+}
+
+Buffer nanargmin(const Buffer& x, const ReduceOptions& options) {
+    return argmin(without_nans("nanargmin", x, options.axis, HUGE_VAL), options);
+}
+
+Buffer nanargmax(const Buffer& x, const ReduceOptions& options) {
+    return argmax(without_nans("nanargmax", x, options.axis, -HUGE_VAL), options);
 }
 
 Buffer searchsorted(const Buffer& sorted, const ArrayLike& values, const SearchOptions& options) {

@@ -11,7 +11,6 @@
 #include "pumice/numpy/elementwise.hpp"
 #include "pumice/numpy/indexing.hpp"
 #include "pumice/numpy/manipulation.hpp"
-#include "pumice/numpy/sorting.hpp"
 #include "pumice/numpy/statistics.hpp"
 #include "support/scalars.hpp"
 
@@ -62,8 +61,8 @@ Unique unique_slices(const Buffer& x, std::int64_t axis, const UniqueOptions& op
     const auto width = static_cast<std::int64_t>(count == 0 ? 0 : x.count() / count);
     // Each column is one of the slices.
     const Buffer table = reshape(moveaxis(x, axis, -1), {width, static_cast<std::int64_t>(count)});
-    const Buffer order = width == 0 ? arange(0, count, 1, {Scalar::i64, x.device()})
-                                    : lexsort(unstack(flip(table, 0)));
+    const Buffer order = width == 0 ? arange(0, count, 1, {Scalar::i32, x.device()})
+                                    : lexical_order(unstack(flip(table, 0)));
     // In NumPy, slices that hold a NaN are all distinct.
     const Buffer starts =
         starts_of_runs(take(table, order, 1), options.equal_nan && x.shape().size() == 1);
@@ -125,6 +124,18 @@ Buffer isin(const ArrayLike& elements, const ArrayLike& candidates, bool invert)
     const Buffer places = ops::sorted_places(sorted, needles, false);
     const Buffer nearest = take(sorted, places, 0, IndexMode::clip);
     return invert ? not_equal(nearest, needles) : equal(nearest, needles);
+}
+
+Buffer union1d(const Buffer& a, const Buffer& b) { return unique(append(a, b)).values; }
+
+Buffer intersect1d(const Buffer& a, const Buffer& b) {
+    const Buffer values = unique(astype(a, result_type(a, b), false)).values;
+    return compress(isin(values, b), values);
+}
+
+Buffer setdiff1d(const Buffer& a, const Buffer& b) {
+    const Buffer values = unique(a).values;
+    return compress(isin(values, b, true), values);
 }
 
 }  // namespace pumice::numpy

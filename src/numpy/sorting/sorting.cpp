@@ -61,12 +61,9 @@ Buffer lexsort(const std::vector<Buffer>& keys, std::int64_t axis) {
                                    shape_text(keys[0].shape()), " and ", shape_text(key.shape()),
                                    "."));
     }
-    Buffer order = ops::sorting_order(as_rows("lexsort", keys[0], axis), false);
-    for (auto key = keys.begin() + 1; key != keys.end(); ++key) {
-        const Buffer reordered = ops::reordered_rows(as_rows("lexsort", *key, axis), order);
-        order = ops::reordered_rows(order, ops::sorting_order(reordered, false));
-    }
-    return as_result(from_rows(order, axis), Scalar::i64);
+    std::vector<Buffer> rows = keys;
+    for (Buffer& key : rows) key = as_rows("lexsort", key, axis);
+    return as_result(from_rows(lexical_order(rows), axis), Scalar::i64);
 }
 
 Buffer partition(const Buffer& x, const std::vector<std::int64_t>& kth,

@@ -39,6 +39,8 @@ dependencies:
   - pillow
   - dask
   - zarr
+  - scipy
+  - scikit-learn
   - auditwheel
   - patchelf
   # Slang's library has these built in, and comes without their licences.

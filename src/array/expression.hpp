@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "array/array.hpp"
@@ -97,8 +98,11 @@ struct Node {
     std::uint32_t times_fused = 0;
     /// The graph that it belongs to, or null for the stream.
     const vulkan::Recording* graph = nullptr;
-    /// This is set if its graph's recording was cancelled.
+    /// This is set if it can never be computed: because of `failure`, or else because its graph's
+    /// recording was cancelled.
     bool abandoned = false;
+    /// The message of the Error that an attempt to compute it has thrown, if any.
+    std::string failure;
     /// The memory through which the user sees the result.
     std::weak_ptr<vulkan::Memory> visible;
     /// The result, once it has been computed. The operands are dropped then.
@@ -112,6 +116,14 @@ struct Node {
 };
 
 inline vulkan::Memory* Operand::stored() const { return node ? node->value.get() : memory.get(); }
+
+/// Returns the Node that deferred memory stands for, or null if the memory holds its contents.
+inline Node* node_in(vulkan::Memory& memory) { return static_cast<Node*>(memory.recipe().get()); }
+
+/// Returns whether a Node costs no more to compute than its result would to load.
+inline bool is_copy(const Node& node) {
+    return node.kind == Node::Kind::convert && node.operands[0].pending() == nullptr;
+}
 
 /// Returns the bytes in which a Buffer stores this type.
 inline std::uint32_t stored_size(Scalar type) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <unordered_map>
 
@@ -17,6 +18,8 @@ public:
     explicit Launcher(const Device& device);
 
     const Tuning& tuning() const { return tuning_; }
+    bool has_kernel(const std::string& key) const { return kernels_.contains(key); }
+    std::size_t kernel_count() const { return kernels_.size(); }
     /// Records the dispatches for a plan whose memories are all allocated.
     void launch(const Plan& plan, const Grid& grid);
 

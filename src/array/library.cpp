@@ -85,6 +85,16 @@ std::string_view take_until(std::string_view& text, std::string_view separator) 
     return taken;
 }
 
+/// Removes the `//` comments, since a word in one may be the name of a routine or of a type.
+std::string without_comments(std::string_view source) {
+    std::string code;
+    while (!source.empty()) {
+        std::string_view line = take_until(source, "\n");
+        (code += take_until(line, "//")) += '\n';
+    }
+    return code;
+}
+
 bool names_float64(std::string_view code) {
     return code.find("double") != std::string_view::npos ||
            code.find("dvec") != std::string_view::npos;
@@ -145,11 +155,7 @@ private:
     void add(std::string_view section) {
         std::string_view types = take_until(section, "\n");
         const std::string name(take_until(types, " "));
-        std::string code;
-        while (!section.empty()) {
-            std::string_view line = take_until(section, "\n");
-            (code += take_until(line, "//")) += '\n';
-        }
+        const std::string code = without_comments(section);
         if (types.empty()) routines_[name] = {name, code};
         while (!types.empty()) {
             const auto spelling =
@@ -199,9 +205,10 @@ std::uint32_t cost_of(const Routine& routine) {
 
 std::string with_library(std::string_view code, const DeviceInfo& device,
                          std::string_view directives) {
+    const std::string own = without_comments(code);
     std::string linked;
     std::set<const Routine*> seen;
-    Library::get().link(code, seen, linked);
+    Library::get().link(own, seen, linked);
     std::string shader = "#version 460\n";
     // The prelude adapts to the device through a macro for each feature that it names.
     const std::string_view prelude = embedded("array/prelude.glsl");
@@ -209,11 +216,11 @@ std::string with_library(std::string_view code, const DeviceInfo& device,
         if (prelude.find("HAS_" + feature) != std::string_view::npos)
             shader += text::cat("#define HAS_", feature, "\n");
     }
-    const int widest_float = names_float64(code) || names_float64(linked) ? 64 : 32;
+    const int widest_float = names_float64(own) || names_float64(linked) ? 64 : 32;
     return text::cat(shader, "#define WIDEST_FLOAT ", widest_float, "\n#define NVIDIA_DRIVER ",
                      nvidia_driver_version(device), "\n#define ON_CPU ",
                      device.kind == DeviceKind::cpu ? "1" : "0", "\n",
-                     runtime::array_declarations(device), prelude, directives, linked, code);
+                     runtime::array_declarations(device), prelude, directives, linked, own);
 }
 
 }  // namespace pumice::array

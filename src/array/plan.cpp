@@ -31,11 +31,6 @@ Step step_of(Op op, Scalar type, std::span<const StepId> inputs = {}, std::size_
     return step;
 }
 
-/// Returns whether a Node costs no more to compute than its result would to load.
-bool is_copy(const Node& node) {
-    return node.kind == Node::Kind::convert && node.operands[0].pending() == nullptr;
-}
-
 bool has_reduction(const Node& node) {
     return node.kind == Node::Kind::reduce ||
            std::ranges::any_of(node.operands, [](const Operand& operand) {

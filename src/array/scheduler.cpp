@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <optional>
+#include <string_view>
 #include <utility>
 
 #include "pumice/error.hpp"
 #include "support/checked.hpp"
 #include "support/scalars.hpp"
+#include "support/text.hpp"
 
 namespace pumice::array {
 namespace {
@@ -19,17 +21,20 @@ using vulkan::Recording;
 constexpr std::uint32_t heaviest_node = 160;
 /// Each write looks through the pending results, so beyond this many the oldest are evaluated.
 constexpr std::size_t most_pending = 64;
-
-Node* node_in(vulkan::Memory& memory) { return static_cast<Node*>(memory.recipe().get()); }
+/// A launch of up to this many instructions is recorded whole, whatever signal arrives.
+constexpr double most_cost_uninterrupted = 0x1p40;
 
 NodePtr shared_node_in(vulkan::Memory& memory) {
     return std::static_pointer_cast<Node>(memory.recipe());
 }
 
-/// Returns whether another library may write to an operand at any time, with no warning.
-bool reads_exported_memory(const Node& node) {
+/// Returns whether an operand may change with no warning: another library may write to it at any
+/// time, or it has no contents yet, so that recording a write to it would make it unreadable.
+bool cannot_wait(const Node& node) {
     return std::ranges::any_of(node.operands, [](const Operand& operand) {
-        return operand.stored() != nullptr && operand.stored()->is_exported();
+        const vulkan::Memory* memory = operand.stored();
+        return memory != nullptr &&
+               (memory->is_exported() || memory->contents() == vulkan::Contents::undefined);
     });
 }
 
@@ -43,6 +48,26 @@ Node* whole_result(const Node& node, const Operand& operand) {
         stride *= static_cast<std::int64_t>(node.lengths[axis]);
     }
     return source;
+}
+
+/// Gives an Output its memory. An error says what that is for, since it may come from any call.
+void allocate(const Output& output) {
+    constexpr std::string_view purpose =
+        "\n  It is for the result of an earlier array operation, which is stored when it is used, "
+        "before its operands change, or at a sync. Drop that result if it is not needed.";
+    // Tables of addresses are often made before any address is taken.
+    const Scalar type = output.node->type;
+    const auto pointers = type == Scalar::u64   ? vulkan::HoldsPointers::yes
+                          : type == Scalar::i64 ? vulkan::HoldsPointers::unknown
+                                                : vulkan::HoldsPointers::no;
+    try {
+        output.memory->allocate(pointers);
+    } catch (const LimitError& error) {
+        throw LimitError(text::cat(error.what(), purpose));
+    } catch (const DeviceError& error) {
+        throw DeviceError(text::cat(error.what(), purpose));
+    }
+    Recording::note_new_resource(*output.memory);
 }
 
 /// A PlanScope empties a Plan when it ends, so that the Scheduler keeps no memory alive.
@@ -80,9 +105,10 @@ void Scheduler::refer_to(const MemoryPtr& memory, Operand& operand, bool must_be
             operand.node = shared_node_in(*memory);
             return;
         }
-        produce(*memory);
+        compute(*memory);
     }
     if (Recording::active() == nullptr && !must_be_stored) memory->require_readable();
+    held_.note(memory);
     operand.memory = memory;
 }
 
@@ -93,18 +119,21 @@ void Scheduler::adopt(const ContextPtr& context, Node& node) {
 }
 
 MemoryPtr Scheduler::defer(const ContextPtr& context, NodePtr node) {
+    if (held_.has_grown()) {
+        for (const MemoryPtr& result : held_.results_to_compute(pending_results())) settle(*result);
+    }
     adopt(context, *node);
     Node& kept = *node;
     auto memory = std::make_shared<vulkan::Memory>(
         context, checked_multiply(kept.count(), stored_size(kept.type)), std::move(node));
     kept.visible = memory;
-    if (reads_exported_memory(kept)) {
-        produce(*memory);
+    if (cannot_wait(kept)) {
+        compute(*memory);
         return memory;
     }
     if (pending_.size() >= next_pruning_) {
         const std::vector<MemoryPtr> results = pending_results();
-        for (std::size_t i = 0; i + most_pending < results.size(); ++i) produce(*results[i]);
+        for (std::size_t i = 0; i + most_pending < results.size(); ++i) settle(*results[i]);
         next_pruning_ = pending_.size() + most_pending;
     }
     pending_.push_back(memory);
@@ -118,7 +147,7 @@ bool Scheduler::redefine(const MemoryPtr& memory, NodePtr node) {
         return old != nullptr && old->graph == Recording::active() && !old->abandoned &&
                old->type == node->type;
     };
-    if (!can_replace() || reads_exported_memory(*node)) return false;
+    if (!can_replace() || cannot_wait(*node)) return false;
     adopt(memory->context(), *node);
     if (!can_replace()) return false;
     node_in(*memory)->visible.reset();
@@ -165,9 +194,35 @@ std::vector<MemoryPtr> Scheduler::pending_results() {
 }
 
 void Scheduler::produce(vulkan::Memory& result) {
-    locked([&] {
-        if (node_in(result) != nullptr) evaluate(result.context(), shared_node_in(result));
-    });
+    locked([&] { compute(result); });
+}
+
+void Scheduler::compute(vulkan::Memory& result) {
+    const NodePtr node = shared_node_in(result);
+    if (!node) return;
+    try {
+        evaluate(result.context(), node);
+    } catch (const Error& error) {
+        if (!node->abandoned && node->graph == Recording::active()) node->failure = error.what();
+        throw;
+    }
+}
+
+/// A result that cannot be computed must not block the device for ever. Its first error goes to the
+/// user, who may then free memory. If it fails again it is given up, and only using it is an error.
+void Scheduler::settle(vulkan::Memory& result) {
+    const NodePtr node = shared_node_in(result);
+    if (!node || node->failure.empty()) return compute(result);
+    try {
+        compute(result);
+    } catch (const Error&) {
+        // Other results may still be able to fuse the Node, so it is only taken from this memory.
+        const auto lost = std::make_shared<Node>();
+        lost->abandoned = true;
+        lost->failure = node->failure;
+        node->visible.reset();
+        result.recipe() = lost;
+    }
 }
 
 void Scheduler::before_writes(std::span<const vulkan::ResourceUse> uses) {
@@ -181,32 +236,40 @@ void Scheduler::before_writes(std::span<const vulkan::ResourceUse> uses) {
             const auto conflicts = [&](const vulkan::ResourceUse& use) {
                 return use.writes && reads(*node_in(*result), {use.resource});
             };
-            if (result->is_deferred() && std::ranges::any_of(uses, conflicts)) produce(*result);
+            if (result->is_deferred() && std::ranges::any_of(uses, conflicts)) settle(*result);
         }
     });
 }
 
 void Scheduler::finish() {
-    if (!has_pending_.load(std::memory_order_relaxed) || holder == this) return;
+    if (!has_pending_.load(std::memory_order_relaxed)) return;
     locked([&] {
-        for (const MemoryPtr& result : pending_results()) produce(*result);
+        for (const MemoryPtr& result : pending_results()) settle(*result);
         pending_results();
     });
 }
 
 void Scheduler::abandon_graph() noexcept {
-    if (!has_pending_.load(std::memory_order_relaxed) || !vulkan::may_call_vulkan()) return;
+    if (!has_pending_.load(std::memory_order_relaxed) || holder == this ||
+        !vulkan::may_call_vulkan()) {
+        return;
+    }
     const vulkan::InterruptDeferral uninterrupted;
     locked([&] {
         for (const MemoryPtr& result : pending_results()) {
             Node& node = *node_in(*result);
             node.abandoned = true;
+            node.failure.clear();
             node.operands.clear();
         }
     });
 }
 
 void Scheduler::evaluate(const ContextPtr& context, NodePtr node) {
+    if (node->abandoned && !node->failure.empty()) {
+        throw Error(text::cat("Cannot use the contents of a Buffer that could not be computed: ",
+                              node->failure));
+    }
     if (node->abandoned || (node->graph != nullptr && node->graph != Recording::active())) {
         throw Error(
             "Cannot use the contents of a Buffer that is a result of a graph whose "
@@ -218,14 +281,30 @@ void Scheduler::evaluate(const ContextPtr& context, NodePtr node) {
     while (!node->value) {
         if (NodePtr obstacle = Planner(context, plan_).plan_value(node)) {
             evaluate(context, std::move(obstacle));
-        } else if (arrange(context)) {
+        } else if (arrange(context, *node)) {
             launch();
         }
     }
 }
 
-bool Scheduler::arrange(const ContextPtr& context) {
+/// Evaluates each Node below `node` with a kernel of its own, apart from mere copies.
+void Scheduler::evaluate_one_by_one(const ContextPtr& context, const Node& node) {
+    for (std::size_t i = 0; i < node.operands.size(); ++i) {
+        if (node.operands[i].pending() == nullptr) continue;
+        const NodePtr source = node.operands[i].node;
+        if (is_copy(*source) || source->count() > KernelChurn::most_elements) continue;
+        evaluate_one_by_one(context, *source);
+        evaluate(context, source);
+    }
+}
+
+bool Scheduler::arrange(const ContextPtr& context, const Node& root) {
     grid_.arrange(plan_, launcher_.tuning());
+    // A graph keeps its kernels, so it always gets the fused ones.
+    if (Recording::active() == nullptr && churn_.declines(plan_, grid_, launcher_)) {
+        evaluate_one_by_one(context, root);
+        return false;
+    }
     const std::uint64_t parts = grid_.splits(launcher_.tuning());
     if (parts == 1) return true;
     const NodePtr first = **std::ranges::find_if(
@@ -281,18 +360,24 @@ void Scheduler::split(const ContextPtr& context, const NodePtr& reduction, std::
     simplify_axes(*reduction);
 }
 
+bool Scheduler::takes_long() const {
+    return grid_.workgroup_cost * static_cast<double>(grid_.workgroups) > most_cost_uninterrupted;
+}
+
 void Scheduler::launch() {
-    for (const Output& output : plan_.outputs) {
-        const bool long_integers = is_integer(output.node->type) && size_of(output.node->type) == 8;
-        output.memory->allocate(long_integers ? vulkan::HoldsPointers::unknown
-                                              : vulkan::HoldsPointers::no);
-        Recording::note_new_resource(*output.memory);
-    }
+    for (const Output& output : plan_.outputs) allocate(output);
+    // Once a statement has been recorded, the Nodes that read its target must be updated too.
+    std::optional<vulkan::InterruptDeferral> uninterrupted;
+    if (!takes_long()) uninterrupted.emplace();
+    const std::size_t kernels = launcher_.kernel_count();
     launcher_.launch(plan_, grid_);
+    churn_.note_launch(plan_, launcher_.kernel_count() != kernels);
+    ++launches_;
     for (const NodePtr* node : plan_.fused) ++(*node)->times_fused;
     for (const Output& output : plan_.outputs) {
         output.node->value = output.memory;
         output.node->operands.clear();
+        held_.note(output.memory);
         output.memory->mark_produced();
     }
     plan_.clear();
@@ -333,6 +418,7 @@ void Scheduler::execute(const ContextPtr& context, Node& statement) {
     const bool assigns = statement.kind == Node::Kind::assign && !target.stored()->is_exported();
     Node* value = assigns ? whole_result(statement, statement.operands.back()) : nullptr;
     const Node* also = nullptr;
+    MemoryPtr also_memory;
     for (const MemoryPtr& result : pending_results()) {
         const Node* reader = node_in(*result);
         if (reader == nullptr || reader == value || !reads(*reader, written)) continue;
@@ -342,11 +428,11 @@ void Scheduler::execute(const ContextPtr& context, Node& statement) {
         if (also == nullptr && value != nullptr && value->kind == Node::Kind::call &&
             std::ranges::any_of(value->operands, is_reader)) {
             also = reader;
+            also_memory = result;
         } else {
-            produce(*result);
+            settle(*result);
         }
     }
-    const MemoryPtr also_memory = also != nullptr ? also->visible.lock() : nullptr;
 
     const PlanScope scope{plan_};
     while (true) {
@@ -355,12 +441,15 @@ void Scheduler::execute(const ContextPtr& context, Node& statement) {
         } else if (also_memory && also_memory->is_deferred() &&
                    std::ranges::find(plan_.outputs, also_memory, &Output::memory) ==
                        plan_.outputs.end()) {
-            produce(*also_memory);
+            compute(*also_memory);
         } else if (overwrites_own_input(written)) {
             for (Operand& operand : std::span(statement.operands).subspan(1))
                 separate(context, statement, operand, written);
-        } else if (arrange(context)) {
-            break;
+        } else if (arrange(context, statement)) {
+            // Ctrl-C must not leave the target half written.
+            const Operand& source = statement.operands.back();
+            if (!takes_long() || source.pending() == nullptr) break;
+            evaluate(context, source.node);
         }
     }
     launch();

@@ -4,10 +4,13 @@
 // what it reads, and when it has grown too large.
 
 #include <atomic>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
 
+#include "array/budgets/held_memory.hpp"
+#include "array/budgets/kernel_churn.hpp"
 #include "array/launcher.hpp"
 #include "vulkan/device/context.hpp"
 #include "vulkan/device/process.hpp"
@@ -25,16 +28,21 @@ public:
     static Scheduler& of(const ContextPtr& context);
 
     /// Calls `work` with the lock held. The functions below need that, unless they are overrides.
+    /// Launches do not wait for the device to catch up. That happens here, once the lock has been
+    /// released, so that Ctrl-C and signal handlers find every Node in order.
     template <class Work>
     void locked(const Work& work) {
-        if (holder == this) return work();
         vulkan::require_vulkan();
+        bool is_ahead = false;
         mutex_.during(context_->stream(), [&] {
             const auto restore = [outer = holder](Scheduler* /*self*/) { holder = outer; };
             const std::unique_ptr<Scheduler, decltype(restore)> holding(this, restore);
             holder = this;
             work();
+            is_ahead = launches_ >= launches_between_waits && !vulkan::Recording::active();
+            if (is_ahead) launches_ = 0;
         });
+        if (is_ahead) context_->stream().wait_for_room();
     }
 
     /// Throws a FeatureError unless the device `supports` the type.
@@ -55,16 +63,27 @@ public:
     void abandon_graph() noexcept override;
 
 private:
+    static constexpr std::uint32_t launches_between_waits = 8;
+
     void adopt(const ContextPtr& context, Node& node);
     void shrink(const ContextPtr& context, Node& node);
     void evaluate_named_results(const ContextPtr& context, const Node& node, bool is_root);
     /// Returns the pending results of this thread's graph, or of the stream, oldest first.
     std::vector<vulkan::MemoryPtr> pending_results();
 
+    /// Computes a result, unless that has been done.
+    void compute(vulkan::Memory& result);
+    /// Is like `compute`, for a result that the caller does not need.
+    void settle(vulkan::Memory& result);
+
     void evaluate(const ContextPtr& context, NodePtr node);
-    /// Arranges the Grid. If the device would be partly idle, splits a reduction and returns false.
-    bool arrange(const ContextPtr& context);
+    void evaluate_one_by_one(const ContextPtr& context, const Node& node);
+    /// Arranges the Grid for the plan of `root`. Returns false if it has done a part of the work
+    /// instead, as by splitting a reduction, so that the rest must be planned again.
+    bool arrange(const ContextPtr& context, const Node& root);
     void split(const ContextPtr& context, const NodePtr& reduction, std::uint64_t parts);
+    /// Returns whether the arranged plan runs for so long that Ctrl-C must be able to end it.
+    bool takes_long() const;
     void launch();
     bool overwrites_own_input(const Region& written) const;
     void separate(const ContextPtr& context, const Node& statement, Operand& operand,
@@ -81,6 +100,10 @@ private:
     std::atomic<bool> has_pending_ = false;
     /// A bit for each Scalar that the device supports.
     std::uint32_t supported_ = 0;
+    /// The number of launches since `locked` last let the device catch up.
+    std::uint32_t launches_ = 0;
+    HeldMemory held_;
+    KernelChurn churn_;
 
     Plan plan_;
     Grid grid_;

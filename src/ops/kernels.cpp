@@ -87,9 +87,7 @@ Kernel array_kernel_for(const Variant& variant, const Device& device) {
         std::string code;
         for (const auto& [name, value] : variant.defines)
             code += text::cat("#define ", name, " ", value, "\n");
-        // Comments are left out, since a word in one may be the name of a routine.
-        for (const std::string_view line : text::fields(embedded("ops/" + variant.file), "\n"))
-            (code += line.substr(0, line.find("//"))) += '\n';
+        code += embedded("ops/" + variant.file);
         Variant rest = variant;
         rest.defines.clear();
         return compile(rest, array::with_library(code, owner.info()), owner);

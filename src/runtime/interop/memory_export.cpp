@@ -8,6 +8,7 @@
 #include "cuda/interop.hpp"
 #include "pumice/error.hpp"
 #include "vulkan/device/process.hpp"
+#include "vulkan/stream/recording.hpp"
 
 namespace pumice::runtime {
 namespace {
@@ -51,6 +52,9 @@ std::shared_ptr<MemoryExport> MemoryExport::make(const vulkan::MemoryPtr& memory
         exported = known.lock();
         if (!exported) known = exported = std::make_shared<MemoryExport>(memory, address);
     }
+    memory->before_write();
+    // The other library writes at once, even if this thread is recording a graph.
+    const vulkan::Recording::Pause outside_graph;
     memory->before_write();
     memory->wait_until_unused();
     return exported;

@@ -63,11 +63,10 @@ def _kernel(shader: Shader, options: dict[str, Any], bindings: dict[str, Any]) -
             kernel.set({name: value})
         except pumice.BindingError:
             # A strided view was gathered into the shader's layout, and arrives as a packed copy.
-            if not isinstance(value, Buffer) or any(
-                it.written and name in (it.name, it.block_name) for it in kernel.parameters
-            ):
+            # With a new axis that is a view again, and what the shader writes still reaches it.
+            if not isinstance(value, Buffer):
                 raise
-            kernel.set({name: Buffer.with_layout(kernel.layout(name), value.numpy())})
+            kernel.set({name: value[None]})
     return kernel
 
 

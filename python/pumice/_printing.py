@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pumice._core import Buffer
-from pumice._errors import Error
+from pumice._errors import DeviceError, Error
 
 
 def _is_abridged(buffer: Buffer) -> bool:
@@ -41,6 +41,8 @@ def _or_description(buffer: Buffer, text: Callable[[], str]) -> str:
     try:
         return text()
     except Error as error:
+        if type(error) is not Error and not isinstance(error, DeviceError):
+            raise  # A fault of earlier work is raised only once, so it must not be hidden.
         reason = str(error).partition("\n")[0]
         description = buffer._describe()  # type: ignore[attr-defined]
         return f"<pumice.Buffer {description}, not read: {reason}>"

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "support/checked.hpp"
+#include "support/pointer_alignment.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile {
@@ -199,7 +200,10 @@ TypePtr match_struct(const Type& declared, const Type& lowered) {
 TypePtr match_pointer(Type declared, const Type& lowered) {
     if (declared.element && lowered.element)
         declared.element = with_layout_of(declared.element, lowered.element);
-    if (lowered.scalar == Scalar::pointer) declared.stride = lowered.stride;
+    if (lowered.scalar == Scalar::pointer) {
+        declared.stride = lowered.stride;
+        pointer_alignment(declared) = pointer_alignment(lowered);
+    }
     return std::make_shared<const Type>(std::move(declared));
 }
 

@@ -8,6 +8,7 @@
 #include "pumice/error.hpp"
 #include "pumice/graph.hpp"
 #include "pumice/numpy/indexing.hpp"
+#include "runtime/buffers/element_copy.hpp"
 #include "runtime/buffers/nested_buffers.hpp"
 
 namespace pumice::numpy {
@@ -36,7 +37,8 @@ Found item_of(const Buffer& x, const Key& key) {
                               selection.base.dtype()->kind == Type::Kind::scalar;
     if (!by_integers || gives_number) {
         const Gathering gathering = gathering_of(selection, IndexMode::raise, false);
-        return {gather_elements(gathering.frame, gathering.subscripts)};
+        Buffer gathered = gather_elements(gathering.frame, gathering.subscripts);
+        return {gives_number ? runtime::as_element_copy(std::move(gathered)) : std::move(gathered)};
     }
     // NumPy gives a view here, and a write to a copy would be lost. A view needs the integers.
     if (Graph::recording()) {
@@ -53,19 +55,21 @@ Found item_of(const Buffer& x, const Key& key) {
     return item_of(x, known);
 }
 
+Buffer result_of(Found item) {
+    return item.is_element ? runtime::as_element_copy(copy_of(item.buffer, true))
+                           : std::move(item.buffer);
+}
+
 }  // namespace
 
-Buffer get_item(const Buffer& x, const Key& key) {
-    Found item = item_of(x, key);
-    return item.is_element ? copy_of(item.buffer, true) : std::move(item.buffer);
-}
+Buffer get_item(const Buffer& x, const Key& key) { return result_of(item_of(x, key)); }
 
 Item read_item(const Buffer& x, const Key& key) {
     Found item = item_of(x, key);
     if (is_one_number(item.buffer) &&
         (x.origin() != Buffer::Origin::array || !is_computable(item.buffer)))
         return {item.buffer, item.buffer.read()};
-    return {item.is_element ? copy_of(item.buffer, true) : std::move(item.buffer)};
+    return {result_of(std::move(item))};
 }
 
 }  // namespace pumice::numpy

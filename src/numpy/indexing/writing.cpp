@@ -18,6 +18,7 @@
 #include "pumice/numpy/elementwise.hpp"
 #include "pumice/numpy/indexing.hpp"
 #include "runtime/buffers/buffer_state.hpp"
+#include "runtime/buffers/element_copy.hpp"
 #include "support/scalars.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
@@ -126,6 +127,7 @@ Buffer last_occurrences(const Gathering& gathering) {
 }
 
 void require_writable(const Selection& selection) {
+    runtime::refuse_element_copy(description_of(selection.base), "write to");
     layout::Strided view = selection.view;
     for (const Lookup& lookup : selection.lookups) {
         view.shape.insert(view.shape.end(), lookup.lengths.begin(), lookup.lengths.end());
@@ -137,8 +139,10 @@ void require_writable(const Selection& selection) {
 }  // namespace
 
 void write_selection(Selection selection, const Source& source, IndexMode mode) {
-    if (selection.lookups.empty())
+    if (selection.lookups.empty()) {
+        runtime::refuse_element_copy(description_of(selection.base), "write to");
         return assign_source(selected_view(std::move(selection)), source);
+    }
     require_writable(selection);
     if (write_through_mask(selection, source)) return;
     const Gathering gathering = gathering_of(selection, mode, true);

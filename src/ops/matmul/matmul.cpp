@@ -7,6 +7,7 @@
 #include "ops/operands.hpp"
 #include "pumice/error.hpp"
 #include "pumice/ops.hpp"
+#include "runtime/buffers/buffer_state.hpp"
 #include "runtime/buffers/strided_copy.hpp"
 #include "support/checked.hpp"
 
@@ -87,6 +88,7 @@ std::optional<Operand> checked_out(const std::optional<Value>& out, const Shape&
     if (!buffer_in(*out) && (array == nullptr || !array->writable)) {
         throw BindingError("matmul: 'out' must be a Buffer or a writable array.");
     }
+    if (const auto buffer = buffer_in(*out)) runtime::description_of(*buffer).require_writable();
     Operand operand("matmul", "out", *out, device);
     if (operand.shape() != shape) {
         throw BindingError(text::cat("matmul: ", operand.describe(),

@@ -8,6 +8,8 @@
 #include "pumice/error.hpp"
 #include "runtime/binding/buffers/placement.hpp"
 #include "runtime/buffers/buffer_state.hpp"
+#include "runtime/buffers/element_copy.hpp"
+#include "support/pointer_alignment.hpp"
 #include "support/runtime_array.hpp"
 #include "support/text.hpp"
 
@@ -43,6 +45,16 @@ std::optional<std::uint64_t> offset_as_pointees(const Type& pointer, const Buffe
     return placement ? placement->offset_in_place() : std::nullopt;
 }
 
+void check_alignment(const Type& pointer, std::uint64_t address, std::string_view path) {
+    const std::uint32_t alignment = pointer_alignment(pointer);
+    if (alignment == 0 || address % alignment == 0) return;
+    throw BindingError(
+        text::cat("The shader takes the pointer '", path, "' to be aligned to ", alignment,
+                  " bytes, but this view starts ", address % alignment,
+                  " bytes after such an address.\n  Use a copy of the view, or declare a smaller "
+                  "alignment (buffer_reference_align in GLSL, where the default is 16)."));
+}
+
 }  // namespace
 
 layout::AddressOf pointer_resolver(const Device& device, KeepPointee keep) {
@@ -55,10 +67,15 @@ layout::AddressOf pointer_resolver(const Device& device, KeepPointee keep) {
         }
         const BufferState& state = state_of(*buffer);
         require_same_device(state, device, path);
-        if (const std::optional<std::uint64_t> offset = offset_as_pointees(pointer, state)) {
+        refuse_element_copy(state, "point to");
+        const auto point_at = [&](std::uint64_t offset) {
+            const std::uint64_t address = state.memory->address() + offset;
+            if (buffer->size() > 0) check_alignment(pointer, address, path);
             keep(path, state.memory);
-            return state.memory->address() + *offset;
-        }
+            return address;
+        };
+        if (const std::optional<std::uint64_t> offset = offset_as_pointees(pointer, state))
+            return point_at(*offset);
         state.require_contiguous("point to");
         if (pointer.element && state.origin != Buffer::Origin::bytes) {
             check_pointee(pointer, buffer->type(), path);
@@ -69,8 +86,7 @@ layout::AddressOf pointer_resolver(const Device& device, KeepPointee keep) {
                           text::byte_count(pointer.element->extent), ", but the Buffer has ",
                           text::byte_count(buffer->size()), "."));
         }
-        keep(path, state.memory);
-        return buffer->address();
+        return point_at(buffer->offset());
     };
 }
 

@@ -21,6 +21,7 @@
 #include "runtime/interop/cuda_tensor.hpp"
 #include "runtime/resources/texture_buffers.hpp"
 #include "support/checked.hpp"
+#include "support/scalars.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
 
@@ -309,9 +310,8 @@ Buffer Buffer::as_bytes() const {
     // The bytes bind to any block, and so to one with pointers. A Buffer of floats is taken to hold
     // none, which spares collections from reading most large arrays.
     const Type& element = *dtype();
-    const bool floats = element.kind == Type::Kind::scalar &&
-                        (element.scalar == Scalar::f16 || element.scalar == Scalar::bf16 ||
-                         element.scalar == Scalar::f32 || element.scalar == Scalar::f64);
+    const bool floats =
+        element.kind == Type::Kind::scalar && is_float(real_type_of(element.scalar));
     if (!floats) self.memory->mark_as_holding_pointers();
     return part(Layout(bytes_type(size()), self.place().path(), self.place().offset()),
                 Origin::bytes);

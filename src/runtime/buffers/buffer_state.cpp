@@ -6,6 +6,7 @@
 
 #include "layout/types/shapes.hpp"
 #include "pumice/error.hpp"
+#include "runtime/buffers/element_copy.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
 
@@ -62,6 +63,7 @@ std::uint64_t BufferState::size() const {
 }
 
 void BufferState::require_writable() const {
+    refuse_element_copy(*this, "write to");
     // Without a stride of zero it takes two axes to reach an element twice, as sliding windows do.
     const auto is_long = [](std::uint64_t length) { return length > 1; };
     const bool repeats = std::ranges::count_if(view.shape, is_long) < 2 || is_packed()

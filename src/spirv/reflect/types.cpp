@@ -1,10 +1,12 @@
 #include "spirv/reflect/types.hpp"
 
+#include <algorithm>
 #include <array>
 #include <limits>
 
 #include "pumice/error.hpp"
 #include "spirv/ir/instructions.hpp"
+#include "support/pointer_alignment.hpp"
 #include "support/text.hpp"
 
 namespace pumice::spirv {
@@ -68,6 +70,21 @@ void check_fits(const Type& type, std::uint64_t room, std::string_view what) {
         " bytes, but what follows it starts after ", room,
         ": offsets are fixed at the constants' defaults. Put the array last in its block, or give "
         "the constant a larger default."));
+}
+
+/// Returns the largest alignment that a load or a store through a pointer of this type assumes.
+std::uint32_t assumed_alignment(const Module& module, Id pointer_type) {
+    std::uint32_t alignment = 0;
+    for (const Instruction& it : module.code) {
+        if (it.op != OpLoad && it.op != OpStore) continue;
+        const std::size_t mask = it.op == OpLoad ? 1 : 2;
+        if (it.operands.size() < mask + 2 || (it[mask] & word(spv::MemoryAccessMask::Aligned)) == 0)
+            continue;
+        const Instruction* base = &module[it[0]];
+        while (is_access_chain(*base) || base->op == OpPtrAccessChain) base = &module[(*base)[0]];
+        if (base->type == pointer_type) alignment = std::max(alignment, it[mask + 1]);
+    }
+    return alignment;
 }
 
 }  // namespace
@@ -233,6 +250,7 @@ TypePtr TypeReader::make_pointer(const Instruction& type) {
     // A pointer's ArrayStride can be larger than the size of its pointee.
     Type pointer = *pumice::pointer_type(pointee, name);
     pointer.stride = module_->decoration(type.result, Decoration::ArrayStride).value_or(0);
+    pointer_alignment(pointer) = assumed_alignment(*module_, type.result);
     return std::make_shared<const Type>(std::move(pointer));
 }
 

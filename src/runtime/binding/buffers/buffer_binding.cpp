@@ -52,10 +52,11 @@ std::uint64_t range_for_block(const Parameter& parameter, std::string_view name,
 }
 
 void check_writable(const Parameter& parameter, std::string_view name, const BufferState& state) {
-    if (parameter.writes.empty() || !layout::repeats_elements(state.view)) return;
-    throw BindingError(text::cat("'", name,
-                                 "' is written, and the view's elements share memory, so one "
-                                 "result would replace another. Bind a copy of it."));
+    try {
+        if (!parameter.writes.empty()) state.require_writable();
+    } catch (const BindingError& error) {
+        throw BindingError(text::cat("The shader writes '", name, "'. ", error.what()));
+    }
 }
 
 /// Returns the plan that shows the shader a dense Buffer's bytes, or any other's packed elements.

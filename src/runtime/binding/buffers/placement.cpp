@@ -87,12 +87,17 @@ void ViewPlacement::scatter(vulkan::Memory& block, vulkan::Memory& view) const {
 }
 
 std::optional<ViewPlacement> place_view(const BufferState& state, const layout::Elements& place) {
-    ViewPlacement placement;
-    try {
-        if (add_parts(*state.element, state.view, place, {}, placement)) return placement;
-        return {};
-    } catch (const layout::Mismatch&) {
-        return {};
+    // Leading axes of length 1 may be left out, so that a stack of one matrix is that matrix.
+    for (layout::Strided view = state.view;;) {
+        ViewPlacement placement;
+        try {
+            if (add_parts(*state.element, view, place, {}, placement)) return placement;
+        } catch (const layout::Mismatch&) {
+            return {};
+        }
+        if (view.shape.empty() || view.shape[0] != 1) return {};
+        view.shape.erase(view.shape.begin());
+        view.strides.erase(view.strides.begin());
     }
 }
 

@@ -88,6 +88,8 @@ def test_a_broadcast_view_is_only_read(rng):
     assert_array_equal(out.numpy(), [row] * 3)
     with pytest.raises(pm.BindingError, match="elements share memory"):
         move.set(a=rows)
+    with pytest.raises(pm.BindingError, match="elements share memory"):
+        move.set(a=xp.sliding_window_view(out[0], 2))
 
 
 @pytest.mark.parametrize("key", [np.s_[::2], np.s_[::-1], np.s_[1:], np.s_[4:], np.s_[3:4]])
@@ -130,6 +132,34 @@ def test_a_uniform_takes_a_transposed_matrix_and_survives_pickling(rng):
     out.clear()
     pickle.loads(pickle.dumps(times)).run(3, o=out)
     assert_allclose(out.numpy(), host.T @ [1, 2, 4], rtol=1e-6)
+
+
+@pytest.mark.parametrize("member", ["vec3 a[]", "mat3 a"])
+def test_an_unpickled_kernel_still_writes_its_view(member, rng):
+    host = rng.random((3, 3), "f4")
+    view = pm.Buffer(host).T
+    double = kernel(f"layout(binding = 0) buffer A {{ {member}; }};", "a[i] *= 2;")
+    double.set(A=view)
+    double, view = pickle.loads(pickle.dumps((double, view)))
+    double.run(3)
+    assert_array_equal(view.numpy(), host.T * 2)
+
+
+def test_a_pointer_must_have_the_alignment_that_the_shader_assumes(rng, need):
+    need("bufferDeviceAddress")
+    host = rng.random(12, "f4")
+    x = pm.Buffer(host)
+    source = """layout(buffer_reference, buffer_reference_align = {}) buffer F {{ vec4 f[]; }};
+        layout(push_constant) uniform P {{ F p; }};"""
+    loose, strict = (kernel(source.format(bytes_), "p.f[0] *= 2;") for bytes_ in (4, 16))
+    with pytest.raises(pm.BindingError, match=r"aligned to 16 bytes.*starts 4 bytes"):
+        strict.set(p=x[1:5])
+    with pytest.raises(pm.BindingError, match="copy of one element"):
+        loose.set(p=x[1])
+    loose.run(1, p=x[1:5])
+    strict.run(1, p=x[8:])
+    host[np.r_[1:5, 8:12]] *= 2
+    assert_array_equal(x.numpy(), host)
 
 
 def test_a_graph_gathers_and_scatters_at_each_replay(rng, device):

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 import pumice
 from pumice._core import Buffer, Kernel, Resource, Sampler, Shader, Texture
+from pumice._subclasses import SelfEquality
 
 type _Recipe = tuple[Callable[..., Any], tuple[Any, ...]]
 
@@ -143,6 +144,7 @@ def _reduce_buffer(buffer: Buffer) -> _Recipe:
 
 _RECIPES: dict[type, Callable[[Any], _Recipe]] = {
     Buffer: _reduce_buffer,
+    SelfEquality: _reduce_buffer,
     Sampler: _reduce_sampler,
     Texture: _reduce_texture,
 }

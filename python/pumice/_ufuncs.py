@@ -1,13 +1,12 @@
 """Answers NumPy's own ufuncs when a Buffer is among their arguments."""
 
-import contextlib
 from typing import Any
 
 import numpy as np
 
-from pumice import _core
+from pumice import _core, _errors
 from pumice._core import Buffer
-from pumice._errors import FeatureError
+from pumice._subclasses import Scalar
 
 _PLAIN = (Buffer, int, float, complex, list, tuple, np.number, np.bool)
 _KEYWORDS = frozenset(("out", "where", "dtype", "casting"))
@@ -19,10 +18,20 @@ def _is_plain(operand: object) -> bool:
     return isinstance(operand, _PLAIN)
 
 
+def _is_host_work(operands: tuple[Any, ...]) -> bool:
+    """Returns whether there are host arrays, and the only Buffers beside them are scalars."""
+    others = [it for it in operands if not isinstance(it, Scalar)]
+    return not any(isinstance(it, Buffer) for it in others) and any(
+        isinstance(it, list | tuple) or np.ndim(it) > 0 for it in others
+    )
+
+
 def _device_function(ufunc: np.ufunc, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """Returns the function of pumice.numpy that can make this call, or None."""
     name = ufunc.__name__
     if getattr(np, name, None) is not ufunc or not all(map(_is_plain, inputs)):
+        return None
+    if _is_host_work((*inputs, *options.get("out", ()))):
         return None
     function = getattr(_core.numpy, name, None)
     keywords = _KEYWORDS if isinstance(function, _core.numpy.ufunc) else frozenset()
@@ -37,8 +46,11 @@ def _read(operand: Any) -> Any:
 def dispatch(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
     """Computes on the device if it can. Otherwise NumPy gets copies, as its other functions do."""
     if method == "__call__" and (function := _device_function(ufunc, inputs, options)):
-        with contextlib.suppress(FeatureError):
+        try:
             return function(*inputs, **options)
+        except (_errors.FeatureError, _errors.TypeError):
+            if "out" in options:
+                raise
     if method == "at" and isinstance(inputs[0], Buffer):
         return getattr(_core.numpy, ufunc.__name__).at(*inputs)
     if any(isinstance(it, Buffer) for it in options.get("out", ())):

@@ -4,6 +4,7 @@
 
 #include "bindings.hpp"
 #include "convert/arguments.hpp"
+#include "convert/buffer.hpp"
 #include "convert/convert.hpp"
 #include "convert/indexing.hpp"
 #include "gil.hpp"

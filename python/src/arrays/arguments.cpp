@@ -2,7 +2,6 @@
 
 #include <complex>
 #include <cstdint>
-#include <new>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -104,13 +103,6 @@ auto with_type_errors(Convert convert) {
 const Buffer* buffer_in(nb::handle object) {
     const bool is_buffer = is_instance(object, buffer_class()) && nb::inst_ready(object);
     return is_buffer ? nb::inst_ptr<Buffer>(object) : nullptr;
-}
-
-nb::object to_object(Buffer buffer) {
-    nb::object object = nb::inst_alloc(buffer_class());
-    new (nb::inst_ptr<Buffer>(object)) Buffer(std::move(buffer));
-    nb::inst_mark_ready(object);
-    return object;
 }
 
 BufferObject same_or_new(nb::handle given, Buffer buffer) {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "convert/arguments.hpp"
+#include "convert/buffer.hpp"
 #include "pumice/numpy/arguments.hpp"
 #include "pumice/numpy/dtypes.hpp"
 
@@ -15,8 +16,6 @@ namespace pumice::python {
 
 /// Returns the Buffer inside a Python object, or null if it is no Buffer.
 const Buffer* buffer_in(nb::handle object);
-/// Makes a Python object of a Buffer, more quickly than `nb::cast` does.
-nb::object to_object(Buffer buffer);
 PUMICE_TYPE_HINT(BufferObject, "pumice.Buffer");
 /// Returns `given` if it holds this very Buffer, and otherwise a new object.
 BufferObject same_or_new(nb::handle given, Buffer buffer);

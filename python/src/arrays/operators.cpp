@@ -3,11 +3,16 @@
 // The operators are type slots, because loops of tiny operations spend most of their time on the
 // host, and a slot costs less than a method.
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <numeric>
 #include <optional>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "arrays/arguments.hpp"
 #include "arrays/bindings.hpp"
@@ -16,6 +21,7 @@
 #include "error.hpp"
 #include "gil.hpp"
 #include "pumice/error.hpp"
+#include "pumice/numpy/creation.hpp"
 #include "pumice/numpy/elementwise.hpp"
 #include "pumice/numpy/statistics.hpp"
 #include "support/scalars.hpp"
@@ -35,12 +41,21 @@ bool is_sequence(nb::handle object) {
     return PyList_Check(raw) || PyTuple_Check(raw) || PyRange_Check(raw);
 }
 
+/// Returns whether an object is a Buffer that stands for an array, and not for a NumPy scalar.
+bool is_device_array(nb::handle object) {
+    const Buffer* buffer = buffer_in(object);
+    return buffer != nullptr && !buffer->is_scalar();
+}
+
 /// Converts an operand, or returns nothing if its class may have an operator of its own for it.
-std::optional<numpy::ArrayLike> try_operand(nb::handle object) {
+/// Host arrays and lists go to the device only to meet an array there.
+std::optional<numpy::ArrayLike> try_operand(nb::handle object, nb::handle other) {
     if (const Buffer* buffer = buffer_in(object)) return *buffer;
     if (const std::optional<numpy::Number> number = try_number(object)) return *number;
-    if (is_sequence(object)) return to_array_like(object);
+    const bool meets_array = is_device_array(other);
+    if (is_sequence(object) && meets_array) return to_array_like(object);
     if (Py_TYPE(object.ptr()) != numpy().ndarray) return {};
+    if (!meets_array && nb::cast<int>(object.attr("ndim")) > 0) return {};
     const nb::object dtype = object.attr("dtype"), kind = dtype.attr("kind");
     const bool is_numeric =
         std::string_view("biufc").find(utf8_of(kind)) != std::string_view::npos ||
@@ -48,20 +63,51 @@ std::optional<numpy::ArrayLike> try_operand(nb::handle object) {
     return is_numeric ? std::optional(to_array_like(object)) : std::nullopt;
 }
 
-/// Returns whether `a * b` repeats a list, as it does if the other is a NumPy integer.
-bool repeats_sequence(nb::handle a, nb::handle b) {
-    const Buffer* count = buffer_in(b);
-    return is_sequence(a) && count != nullptr && count->is_scalar() &&
-           is_integer(count->dtype()->scalar);
+/// Applies Python's operator for a ufunc, with a NumPy scalar in the place of each scalar Buffer.
+nb::object apply_on_host(Ufunc ufunc, nb::handle left, nb::handle right) {
+    using enum Ufunc;
+    static constexpr auto operators =
+        std::to_array<std::pair<Ufunc, const char*>>({{add, "add"},
+                                                      {subtract, "sub"},
+                                                      {multiply, "mul"},
+                                                      {divide, "truediv"},
+                                                      {floor_divide, "floordiv"},
+                                                      {remainder, "mod"},
+                                                      {pow, "pow"},
+                                                      {bitwise_left_shift, "lshift"},
+                                                      {bitwise_right_shift, "rshift"},
+                                                      {bitwise_and, "and_"},
+                                                      {bitwise_or, "or_"},
+                                                      {bitwise_xor, "xor"},
+                                                      {less, "lt"},
+                                                      {less_equal, "le"},
+                                                      {equal, "eq"},
+                                                      {not_equal, "ne"},
+                                                      {greater, "gt"},
+                                                      {greater_equal, "ge"}});
+    const auto read = [](nb::handle operand) -> nb::object {
+        const Buffer* buffer = buffer_in(operand);
+        return buffer != nullptr ? read_array(*buffer)[nb::tuple()] : nb::borrow(operand);
+    };
+    const char* name =
+        std::ranges::find(operators, ufunc, &std::pair<Ufunc, const char*>::first)->second;
+    return nb::module_::import_("operator").attr(name)(read(left), read(right));
 }
 
+/// A scalar Buffer acts as the NumPy scalar that it stands for if it meets anything but a number or
+/// a Buffer, or if the device lacks the result's type.
 nb::object apply_binary(Ufunc ufunc, nb::handle left, nb::handle right) {
-    if (ufunc == Ufunc::multiply &&
-        (repeats_sequence(left, right) || repeats_sequence(right, left)))
-        return nb::not_implemented();
-    const auto a = try_operand(left), b = try_operand(right);
-    if (!a || !b) return nb::not_implemented();
-    return to_object(without_gil([&] { return numpy::call(ufunc, *a, *b); }));
+    const auto has_array = [&] { return is_device_array(left) || is_device_array(right); };
+    try {
+        const auto a = try_operand(left, right), b = try_operand(right, left);
+        if (a && b) return to_object(without_gil([&] { return numpy::call(ufunc, *a, *b); }));
+    } catch (const FeatureError&) {
+        if (has_array()) throw;
+    }
+    if (has_array() || left.is_none() || right.is_none()) return nb::not_implemented();
+    // A list repeats itself, and for `*=` it does so in place.
+    if (ufunc == Ufunc::multiply && PyList_Check(left.ptr())) return nb::not_implemented();
+    return apply_on_host(ufunc, left, right);
 }
 
 nb::object apply_in_place(Ufunc ufunc, nb::handle left, nb::handle right) {
@@ -93,14 +139,76 @@ Buffer::Origin sequence_kind(nb::handle object) {
     return PyList_Check(object.ptr()) ? Buffer::Origin::list : Buffer::Origin::array;
 }
 
-nb::object apply_comparison(Ufunc ufunc, nb::handle left, nb::handle right) {
-    const Buffer::Origin kind = sequence_kind(left);
-    if ((ufunc != Ufunc::equal && ufunc != Ufunc::not_equal) || kind == Buffer::Origin::array ||
-        kind != sequence_kind(right)) {
-        return apply_binary(ufunc, left, right);
+bool has_fields(nb::handle object) {
+    if (const Buffer* buffer = buffer_in(object)) return !holds_numbers(*buffer);
+    const nb::object dtype = nb::getattr(object, "dtype", nb::none());
+    return !nb::getattr(dtype, "names", nb::none()).is_none();
+}
+
+/// Returns where two arrays of structs are equal in every member.
+Buffer equal_structs(const Buffer& a, const Buffer& b) {
+    const std::vector<Member>& members = a.dtype()->members;
+    if (!std::ranges::equal(members, b.dtype()->members, {}, &Member::name, &Member::name))
+        throw TypeError("Structs can be compared only if their members have the same names.");
+    Buffer result = numpy::asarray(true, {.device = a.device()});
+    for (const Member& member : members) {
+        const Buffer left = a.member(member.name), right = b.member(member.name);
+        const Buffer same =
+            holds_numbers(left) ? numpy::equal(left, right) : equal_structs(left, right);
+        std::vector<std::int64_t> own_axes(left.shape().size() - a.shape().size());
+        if (own_axes.size() != right.shape().size() - b.shape().size())
+            throw TypeError(cat("The structs' members '", member.name, "' differ in shape."));
+        std::iota(own_axes.begin(), own_axes.end(), -std::ssize(own_axes));
+        result = numpy::logical_and(result,
+                                    own_axes.empty() ? same : numpy::all(same, {.axis = own_axes}));
     }
-    const nb::object other = buffer_in(right) != nullptr ? right.attr("read")() : nb::borrow(right);
-    return nb::bool_(left.attr("read")().equal(other) == (ufunc == Ufunc::equal));
+    return result;
+}
+
+/// Implements `==` and `!=` for each element.
+nb::object compare_elements(Ufunc ufunc, nb::handle left, nb::handle right) {
+    if (!has_fields(left)) return apply_binary(ufunc, left, right);
+    if (!has_fields(right)) return nb::not_implemented();
+    const Buffer a = to_buffer(left);
+    const Buffer b = to_buffer(
+        buffer_in(right) != nullptr ? nb::borrow(right) : numpy().module.attr("asarray")(right),
+        &a);
+    return to_object(without_gil([&] {
+        const Buffer same = equal_structs(a, b);
+        return ufunc == Ufunc::equal ? same : numpy::logical_not(same);
+    }));
+}
+
+nb::object apply_comparison(Ufunc ufunc, nb::handle left, nb::handle right) {
+    if (ufunc != Ufunc::equal && ufunc != Ufunc::not_equal) return apply_binary(ufunc, left, right);
+    const Buffer& self = nb::cast<const Buffer&>(left);
+    const Buffer* other = buffer_in(right);
+    const bool is_same = other != nullptr && other->state() == self.state();
+    const Buffer::Origin kind = sequence_kind(left);
+    if (kind != Buffer::Origin::array && kind == sequence_kind(right)) {
+        const bool is_equal =
+            is_same ||
+            left.attr("read")().equal(other != nullptr ? right.attr("read")() : nb::borrow(right));
+        return nb::bool_(is_equal == (ufunc == Ufunc::equal));
+    }
+    nb::object result = compare_elements(ufunc, left, right);
+    if (!is_same || ufunc != Ufunc::equal || self.count() == 1) return result;
+    return to_object(nb::cast<Buffer>(result), "SelfEquality");
+}
+
+/// Implements `in`: as a list or bytes do if the Buffer was made from one, and else as NumPy does.
+bool contains(nb::handle self, const AnyObject& value) {
+    if (sequence_kind(self) == Buffer::Origin::array) {
+        try {
+            const nb::object found = compare_elements(Ufunc::equal, self, value);
+            if (buffer_in(found) != nullptr)
+                return nb::cast<bool>(found.attr("any")().attr("item")());
+            if (value.is_none()) return false;
+        } catch (const FeatureError&) {  // NOLINT(bugprone-empty-catch): the host compares.
+        }
+    }
+    const nb::object item = buffer_in(value) != nullptr ? value.attr("read")() : nb::borrow(value);
+    return nb::cast<bool>(self.attr("read")().attr("__contains__")(item));
 }
 
 using Operator = nb::object (*)(Ufunc, nb::handle, nb::handle);
@@ -166,20 +274,6 @@ bool truth(nb::pointer_and_handle<Buffer> self) {
     if (buffer.count() == 1) return PyObject_IsTrue(read_array(buffer).ptr()) == 1;
     throw ValueError(cat("The truth value of an array of ", buffer.count(),
                          " elements is ambiguous. Use any(), all(), size, or `is not None`."));
-}
-
-/// Implements `value in buffer`. Whatever the device cannot compare is sought by iterating.
-bool contains(nb::pointer_and_handle<Buffer> self, const AnyObject& value) {
-    const Buffer& buffer = *self.p;
-    if (sequence_kind(self.h) == Buffer::Origin::array && holds_numbers(buffer)) {
-        if (const std::optional<numpy::ArrayLike> operand = try_operand(value)) {
-            const WithoutGil released;
-            if (numpy::is_supported(numpy::result_type(buffer, *operand), buffer.device()))
-                return numpy::any(numpy::equal(buffer, *operand)).read().to<bool>();
-        }
-    }
-    return nb::cast<bool>(
-        nb::module_::import_("operator").attr("contains")(nb::iter(self.h), value));
 }
 
 nb::int_ index(const Buffer& buffer) {
@@ -271,8 +365,17 @@ void bind_numbers(BufferClass& buffer) {
             "The contents as nested lists of Python numbers.")
         .def(
             "tobytes",
-            [](const Buffer& self) { return nb::bytes(read_array(self).attr("tobytes")()); },
-            "The bytes of `numpy()`.")
+            [](const Buffer& self, const nb::str& order) {
+                return nb::bytes(read_array(self).attr("tobytes")(order));
+            },
+            "order"_a = "C",
+            "The bytes of `numpy()`, which unlike `bytes(buffer)` have no padding.")
+        .def_prop_ro(
+            "flat",
+            [](nb::handle self) {
+                return AnyObject(nb::module_::import_("pumice._flat").attr("Flat")(self));
+            },
+            "The elements in row-major order, to iterate over, read and assign.")
         .def(
             "fill", [](nb::handle self, const AnyObject& value) { self[nb::ellipsis()] = value; },
             "value"_a, "Sets every element to one value.");

@@ -5,10 +5,12 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "arrays/arguments.hpp"
 #include "arrays/bindings.hpp"
 #include "arrays/operands.hpp"
+#include "convert/numpy.hpp"
 #include "gil.hpp"
 #include "pumice/error.hpp"
 #include "pumice/numpy/searching.hpp"
@@ -33,6 +35,12 @@ struct Reduction {
     BufferObject call(nb::handle array, ReduceOptions options, nb::handle out, nb::handle initial,
                       nb::handle where) const {
         const Buffer x = to_buffer(array, buffer_in(out));
+        // `numpy.sum(buffer, out=array)` and the like call the method with their own `out`.
+        if (PyObject_TypeCheck(out.ptr(), python::numpy().ndarray) != 0) {
+            const nb::object staged = array_function("empty_like")(out, "device"_a = x.device());
+            call(array, std::move(options), staged, initial, where).attr("numpy")(out);
+            return nb::borrow<BufferObject>(out);
+        }
         options.out = to_out(out);
         if (where.ptr() != Py_True) options.where = to_optional_buffer(where, x);
         options.initial = to_optional_number(initial, "initial");

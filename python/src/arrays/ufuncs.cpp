@@ -189,11 +189,13 @@ AnyObject array_ufunc(nb::handle /*self*/, const nb::args& arguments, const nb::
             known.emplace(nb::object(host.attr(name)).release().ptr(), Function{ufunc});
     }
     if (arguments.size() == 4 && keywords.size() == 0 && utf8_of(arguments[1]) == "__call__" &&
-        buffer_in(arguments[3]) != nullptr && try_number(arguments[2])) {
+        buffer_in(arguments[3]) != nullptr) {
         if (const auto found = known.find(arguments[0].ptr()); found != known.end()) {
             try {
-                return AnyObject(call(found->second, arguments.ptr(), 2, nullptr));
+                if (try_number(arguments[2]))
+                    return AnyObject(call(found->second, arguments.ptr(), 2, nullptr));
             } catch (const FeatureError&) {  // NOLINT(bugprone-empty-catch): NumPy computes it.
+            } catch (const TypeError&) {     // NOLINT(bugprone-empty-catch): or it says why not.
             }
         }
     }

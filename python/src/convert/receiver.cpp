@@ -12,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include "convert/buffer.hpp"
 #include "convert/convert.hpp"
 #include "gil.hpp"
 #include "pumice/buffer.hpp"

@@ -1,5 +1,6 @@
 #include "bindings.hpp"
 #include "convert/arguments.hpp"
+#include "convert/buffer.hpp"
 #include "convert/convert.hpp"
 #include "gil.hpp"
 #include "pumice/draw.hpp"

@@ -1,6 +1,7 @@
 #include "image/pixel_store.hpp"
 
 #include "convert/arguments.hpp"
+#include "convert/buffer.hpp"
 #include "convert/convert.hpp"
 #include "gil.hpp"
 #include "support/text.hpp"

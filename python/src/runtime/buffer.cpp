@@ -84,6 +84,7 @@ nb::str printed(const char* function, nb::handle buffer) {
 
 /// Implements `buffer.shape = ...`, which makes this Python object a view of another shape.
 void set_shape(nb::pointer_and_handle<Buffer> self, const ShapeLike& shape) {
+    if (self.p->is_scalar()) throw nb::attribute_error("The shape of one number cannot be set.");
     const nb::object view = array_function("reshape")(self.h, shape, "copy"_a = false);
     // Another thread may be reading the old state, so the view takes it and lasts as long as this.
     std::swap(*self.p, nb::cast<Buffer&>(view));

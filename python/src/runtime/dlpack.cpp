@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "convert/arguments.hpp"
+#include "convert/buffer.hpp"
 #include "convert/convert.hpp"
 #include "convert/numpy.hpp"
 #include "gil.hpp"

@@ -9,6 +9,7 @@
 
 #include "bindings.hpp"
 #include "convert/arguments.hpp"
+#include "convert/buffer.hpp"
 #include "convert/convert.hpp"
 #include "error.hpp"
 #include "gil.hpp"

@@ -10,6 +10,7 @@
 
 #include "bindings.hpp"
 #include "convert/arguments.hpp"
+#include "convert/buffer.hpp"
 #include "convert/convert.hpp"
 #include "gil.hpp"
 #include "runtime/shader.hpp"
@@ -29,6 +30,7 @@ PUMICE_TYPE_HINT(Source, "str | collections.abc.Buffer");
 std::string macro_text(nb::handle given) {
     if (given.is_none()) return {};
     nb::object value = nb::borrow(given);
+    if (nb::isinstance<Buffer>(value)) value = value.attr("numpy")();
     if (nb::hasattr(value, "item") && nb::getattr(value, "ndim", nb::none()).equal(nb::int_(0))) {
         // NumPy spells a float32 with the fewest digits, which Python's float would not.
         const bool from_numpy = nb::hasattr(value, "__array_interface__");

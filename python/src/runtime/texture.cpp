@@ -5,6 +5,7 @@
 
 #include "bindings.hpp"
 #include "convert/arguments.hpp"
+#include "convert/buffer.hpp"
 #include "convert/convert.hpp"
 #include "gil.hpp"
 #include "pumice/image_files.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <string_view>
 
 #include "layout/packing/matching.hpp"
@@ -75,6 +76,11 @@ Buffer widened(const std::string& name, const Buffer& narrow) {
 }  // namespace
 
 Buffer epilogue_array(const std::string& name, const Value& value, const Device& device) {
+    // One 64-bit element is converted as a host number is, which checks its range.
+    if (const std::optional<Buffer> number = buffer_in(value);
+        number && number->is_scalar() && number->dtype()->size == 8) {
+        return epilogue_array(name, number->read(), device);
+    }
     require_float32_range(name, value);
     const auto upload_as = [&](const Shape& shape, Scalar scalar) {
         const TypePtr type = layout::buffer_type(shape, scalar_type(wide_type(scalar)));

@@ -70,13 +70,18 @@ bool is_bound_to(const BoundParameter& bound, const Value& value) {
     return given != nullptr && held != nullptr && *held == *given;
 }
 
+bool is_written(const Parameter& parameter, const Layout& place) {
+    const std::uint64_t end =
+        has_runtime_array(*place.type()) ? ByteRange::endless : place.offset() + place.size();
+    return intersects(parameter.writes, place.offset(), end);
+}
+
 /// Returns whether a Buffer is copied into a block of host values (see BufferMember), rather than
 /// bound as the block.
 bool supplies_member(const Parameter& parameter, const Layout& place, const Buffer& buffer) {
     if (parameter.kind == ParameterKind::push_constants) return true;
     if (!is_whole_block(parameter, place)) {
-        return !has_runtime_array(*place.type()) &&
-               !intersects(parameter.writes, place.offset(), place.offset() + place.size());
+        return !has_runtime_array(*place.type()) && !is_written(parameter, place);
     }
     if (!is_one_number(buffer) || !parameter.writes.empty() ||
         buffer.origin() == Buffer::Origin::bytes) {
@@ -154,7 +159,12 @@ void add_assignments(const Signature& signature, const Device& device,
         resource != nullptr ? Buffer::from(*resource) : std::nullopt;
     if (resource == nullptr || is_pointer(*place.type()) ||
         (buffer && supplies_member(parameter, place, *buffer))) {
-        assignment.host_value = std::make_shared<HostValue>(parameter, place, name, value, device);
+        // In a container that the shader writes, an element is an initial value, as a number is.
+        const std::optional<Value> numbers = resource == nullptr && is_written(parameter, place)
+                                                 ? with_scalars_read(place, value)
+                                                 : std::nullopt;
+        assignment.host_value =
+            std::make_shared<HostValue>(parameter, place, name, numbers ? *numbers : value, device);
         return check_array_length_limit(signature, parameter, name,
                                         place.offset() + assignment.host_value->size());
     }

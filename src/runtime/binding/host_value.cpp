@@ -261,7 +261,10 @@ Value HostValue::value(std::span<const std::byte> current) const {
 void HostValue::refresh(const Parameter& parameter, const Device& device) {
     if (std::exchange(just_packed, false)) return;
     if (packing_) packing_->recheck();
-    if (trip_) hold_written(parameter, receiver_ ? receiver_->read() : value(), device);
+    if (!trip_) return;
+    const Value current = receiver_ ? receiver_->read() : value();
+    const std::optional<Value> numbers = with_scalars_read(place_.value(), current);
+    hold_written(parameter, numbers ? *numbers : current, device);
 }
 
 void HostValue::pack(std::uint64_t start, std::span<std::byte> out) const {

@@ -65,6 +65,9 @@ layout::AddressOf pointer_resolver(const Device& device, KeepPointee keep) {
             throw BindingError(text::cat("'", path, "' is a pointer, and takes a Buffer, not ",
                                          resource.state()->noun(), "."));
         }
+        // An element of a table of addresses stands for the number that it holds.
+        if (buffer->is_scalar() && buffer->dtype()->scalar == Scalar::u64)
+            return buffer->read().to<std::uint64_t>();
         const BufferState& state = state_of(*buffer);
         require_same_device(state, device, path);
         refuse_element_copy(state, "point to");

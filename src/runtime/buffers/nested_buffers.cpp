@@ -139,4 +139,19 @@ std::optional<Value> replace_data_buffers(
     return any ? std::optional(std::move(result)) : std::nullopt;
 }
 
+std::optional<Value> with_scalars_read(const Layout& place, const Value& value) {
+    bool any = false;
+    for_each_leaf(value, [&](const Value& leaf) {
+        const std::optional<Buffer> buffer = buffer_in(leaf);
+        any = any || (buffer && buffer->is_scalar());
+    });
+    if (!any) return {};
+    std::optional<Value> result =
+        replace_data_buffers(place, value, [](const Buffer& buffer, const layout::Elements&) {
+            return buffer.is_scalar() ? host_value_of(buffer) : Value(buffer);
+        });
+    if (result) result->set_receiver(value.receiver());
+    return result;
+}
+
 }  // namespace pumice::runtime

@@ -36,4 +36,8 @@ std::optional<Value> replace_data_buffers(
     const Layout& place, const Value& value,
     const std::function<Value(const Buffer&, const layout::Elements&)>& replace);
 
+/// Returns `value`, with its Receiver, and with a number in the place of each Buffer that
+/// `is_scalar` and stands for its value. Returns nothing if there are none.
+std::optional<Value> with_scalars_read(const Layout& place, const Value& value);
+
 }  // namespace pumice::runtime

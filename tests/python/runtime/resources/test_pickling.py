@@ -82,7 +82,7 @@ def test_one_buffer_stays_one(rng, duplicate):
     values = rng.random(64, np.float32)
     data, scale = pm.Buffer(values), kernel(SCALE)
     scale.set(source=data, result=data, scale=2)
-    assert pm.Resource.__eq__(scale.bindings()["source"], data)
+    assert scale.bindings()["source"] == data
     scale, twin = duplicate((scale, data))
     scale.run(64)
     scale.run(64)

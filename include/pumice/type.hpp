@@ -86,7 +86,7 @@ struct Type {
     /// The number of elements of an array, components of a vector or rows of a matrix. Rows and
     /// columns are always the mathematical ones, whatever the language calls them.
     std::uint64_t count = 0;
-    std::uint32_t columns = 0;
+    std::uint32_t columns = 0;  ///< For a pointer, the alignment that the shader assumes, or 0.
     /// The stride of elements or components, in bytes. For a matrix, this is the stride of its
     /// columns, or of its rows if `row_major`.
     std::uint64_t stride = 0;

@@ -204,14 +204,17 @@ struct Realigned {
     std::vector<Subscript> subscripts;
 };
 
-/// Returns the real parts, or the imaginary ones, of a view of complex numbers.
-Buffer part_of(const Buffer& x, bool imaginary) {
+/// Returns component 0 or 1 of each complex number, as a view.
+Buffer components(const Buffer& x, std::int64_t index) {
     const BufferState& state = description_of(x);
     const Scalar real = real_type_of(state.dtype->scalar);
     layout::Strided view = state.view;
-    if (imaginary) view.offset += size_of(real);
-    return Buffer(std::make_shared<BufferState>(state.memory, runtime::stored_type(real),
-                                                std::move(view), state.origin));
+    view.offset += index * size_of(real);
+    const auto part =
+        std::make_shared<BufferState>(state.memory, runtime::stored_type(real), std::move(view),
+                                      Buffer::Origin::array, state.is_scalar);
+    part->is_element_copy = state.is_element_copy;
+    return Buffer(part);
 }
 
 void require_atomics(Scalar type, Combine combine, const DeviceInfo& device) {
@@ -370,9 +373,8 @@ void scatter(const Buffer& frame, std::span<const Subscript> subscripts, const T
     if (is_complex(type) && combine == Combine::add) {
         // The first scatter could change the values, so both read a copy.
         const Buffer addends = convert(values, type, shape, device);
-        for (const bool imaginary : {false, true})
-            scatter(part_of(frame, imaginary), subscripts, part_of(addends, imaginary), combine,
-                    where);
+        scatter(real_parts(frame), subscripts, real_parts(addends), combine, where);
+        scatter(imaginary_parts(frame), subscripts, imaginary_parts(addends), combine, where);
         return;
     }
     Builder builder(frame.state()->context(), Node::Kind::scatter, type, shape);
@@ -385,6 +387,9 @@ void scatter(const Buffer& frame, std::span<const Subscript> subscripts, const T
     builder.add(values);
     builder.execute();
 }
+
+Buffer real_parts(const Buffer& x) { return components(x, 0); }
+Buffer imaginary_parts(const Buffer& x) { return components(x, 1); }
 
 Buffer packed(const Buffer& x, std::uint64_t alignment) {
     const BufferState& state = description_of(x);

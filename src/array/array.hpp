@@ -101,6 +101,10 @@ enum class Combine : std::uint8_t { replace, add, multiply, min, max };
 void scatter(const Buffer& frame, std::span<const Subscript> subscripts, const Term& values,
              Combine combine = Combine::replace, const std::optional<Buffer>& where = {});
 
+/// These two return views of the components of complex numbers.
+Buffer real_parts(const Buffer& x);
+Buffer imaginary_parts(const Buffer& x);
+
 /// Returns `x` if its elements are packed in row-major order from a multiple of `alignment` bytes,
 /// and otherwise a copy that is.
 Buffer packed(const Buffer& x, std::uint64_t alignment = 1);

@@ -15,9 +15,13 @@ namespace {
 
 /// When a device has generated this many kernels, they are dropped.
 constexpr std::size_t most_kernels = 4096;
-/// A driver's watchdog ends a submission that runs for 2 seconds. This many instructions take a
-/// slow integrated GPU a fraction of that.
-constexpr double most_cost_at_once = 0x1p35;
+
+/// Returns how many instructions one dispatch may have. A GPU's watchdog ends a submission that
+/// runs for 2 seconds, and the slowest of each kind take a fraction of that. A CPU has no watchdog,
+/// but pieces let a program that is interrupted end soon.
+double most_cost_at_once(DeviceKind kind) {
+    return kind == DeviceKind::discrete ? 0x1p35 : kind == DeviceKind::cpu ? 0x1p32 : 0x1p33;
+}
 
 /// A Packer is the sink for `list_arguments` that fills the block.
 struct Packer {
@@ -72,7 +76,10 @@ void Launcher::launch(const Plan& plan, const Grid& grid) {
     Packer packer{plan, device_, arguments_};
     list_arguments(plan, grid, packer);
 
-    const double affordable = std::max(most_cost_at_once / (grid.workgroup_cost + 1), 1024.0);
+    const DeviceKind kind = device_.info().kind;
+    const double enough_to_fill = kind == DeviceKind::cpu ? 64 : 1024;
+    const double affordable =
+        std::max(most_cost_at_once(kind) / (grid.workgroup_cost + 1), enough_to_fill);
     const auto piece = std::min<std::uint64_t>(static_cast<std::uint64_t>(affordable),
                                                device_.info().limits.max_workgroup_count[0]);
     for (std::uint64_t first = 0; first < grid.workgroups; first += piece) {

@@ -11,7 +11,6 @@
 #include "numpy/arguments.hpp"
 #include "numpy/promotion.hpp"
 #include "pumice/numpy/creation.hpp"
-#include "runtime/buffers/buffer_state.hpp"
 #include "support/scalars.hpp"
 
 namespace pumice::numpy {
@@ -19,17 +18,6 @@ namespace {
 
 Buffer on_device(std::string_view function, const ArrayLike& x) {
     return to_buffer(function, x, type_of(function, x), common_device(function, {&x}));
-}
-
-/// Returns a view of the real parts of complex numbers for 0, and of the imaginary ones for 1.
-Buffer complex_part(const Buffer& x, std::int64_t index) {
-    const runtime::BufferState& state = runtime::description_of(x);
-    const Scalar part = real_type_of(state.dtype->scalar);
-    layout::Strided view = state.view;
-    view.offset += index * size_of(part);
-    return Buffer(std::make_shared<runtime::BufferState>(state.memory, runtime::stored_type(part),
-                                                         std::move(view), Buffer::Origin::array,
-                                                         state.is_scalar));
 }
 
 Buffer from_parts(const Buffer& real, const Buffer& imaginary) {
@@ -113,13 +101,13 @@ std::pair<Buffer, Buffer> divmod(const ArrayLike& a, const ArrayLike& b) {
 
 Buffer real(const ArrayLike& x) {
     const Buffer values = on_device("real", x);
-    return is_complex(values.dtype()->scalar) ? complex_part(values, 0) : values;
+    return is_complex(values.dtype()->scalar) ? array::real_parts(values) : values;
 }
 
 Buffer imag(const ArrayLike& x) {
     const Buffer values = on_device("imag", x);
     const Scalar type = values.dtype()->scalar;
-    if (is_complex(type)) return complex_part(values, 1);
+    if (is_complex(type)) return array::imaginary_parts(values);
     return array::convert(array::Constant::of(type, std::int64_t{0}), type, values.shape(),
                           values.device(), values.is_scalar());
 }

@@ -25,7 +25,8 @@ bool can_sum_to(std::span<const Term> terms, std::int64_t reach, std::int64_t lo
     const std::int64_t rest = reach - (stride * most);
     const std::int64_t first = low > rest ? (low - rest + stride - 1) / stride : 0;
     for (std::int64_t x = first; x <= std::min(most, high / stride); ++x) {
-        if (--budget < 0 ||
+        --budget;
+        if (budget < 0 ||
             can_sum_to(terms.subspan(1), rest, low - (x * stride), high - (x * stride), budget)) {
             return true;
         }

@@ -8,7 +8,7 @@
 #include "pumice/error.hpp"
 #include "pumice/graph.hpp"
 #include "pumice/numpy/indexing.hpp"
-#include "runtime/buffers/element_copy.hpp"
+#include "runtime/buffers/buffer_state.hpp"
 #include "runtime/buffers/nested_buffers.hpp"
 
 namespace pumice::numpy {

@@ -18,7 +18,6 @@
 #include "pumice/numpy/elementwise.hpp"
 #include "pumice/numpy/indexing.hpp"
 #include "runtime/buffers/buffer_state.hpp"
-#include "runtime/buffers/element_copy.hpp"
 #include "support/scalars.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
@@ -127,7 +126,7 @@ Buffer last_occurrences(const Gathering& gathering) {
 }
 
 void require_writable(const Selection& selection) {
-    runtime::refuse_element_copy(description_of(selection.base), "write to");
+    description_of(selection.base).refuse_element_copy("write to");
     layout::Strided view = selection.view;
     for (const Lookup& lookup : selection.lookups) {
         view.shape.insert(view.shape.end(), lookup.lengths.begin(), lookup.lengths.end());
@@ -140,7 +139,7 @@ void require_writable(const Selection& selection) {
 
 void write_selection(Selection selection, const Source& source, IndexMode mode) {
     if (selection.lookups.empty()) {
-        runtime::refuse_element_copy(description_of(selection.base), "write to");
+        description_of(selection.base).refuse_element_copy("write to");
         return assign_source(selected_view(std::move(selection)), source);
     }
     require_writable(selection);

@@ -8,7 +8,6 @@
 #include "pumice/error.hpp"
 #include "runtime/binding/buffers/placement.hpp"
 #include "runtime/buffers/buffer_state.hpp"
-#include "runtime/buffers/element_copy.hpp"
 #include "support/pointer_alignment.hpp"
 #include "support/runtime_array.hpp"
 #include "support/text.hpp"
@@ -70,7 +69,7 @@ layout::AddressOf pointer_resolver(const Device& device, KeepPointee keep) {
             return buffer->read().to<std::uint64_t>();
         const BufferState& state = state_of(*buffer);
         require_same_device(state, device, path);
-        refuse_element_copy(state, "point to");
+        state.refuse_element_copy("point to");
         const auto point_at = [&](std::uint64_t offset) {
             const std::uint64_t address = state.memory->address() + offset;
             if (buffer->size() > 0) check_alignment(pointer, address, path);

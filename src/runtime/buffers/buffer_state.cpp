@@ -6,7 +6,6 @@
 
 #include "layout/types/shapes.hpp"
 #include "pumice/error.hpp"
-#include "runtime/buffers/element_copy.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
 
@@ -63,7 +62,7 @@ std::uint64_t BufferState::size() const {
 }
 
 void BufferState::require_writable() const {
-    refuse_element_copy(*this, "write to");
+    refuse_element_copy("write to");
     // Without a stride of zero it takes two axes to reach an element twice, as sliding windows do.
     const auto is_long = [](std::uint64_t length) { return length > 1; };
     const bool repeats = std::ranges::count_if(view.shape, is_long) < 2 || is_packed()
@@ -75,6 +74,13 @@ void BufferState::require_writable() const {
     throw ValueError(text::cat("Cannot write to a windowed or broadcast view of shape ",
                                shape_text(view.shape),
                                ": its elements share memory. Write to a copy of it."));
+}
+
+void BufferState::refuse_element_copy(std::string_view action) const {
+    if (!is_element_copy) return;
+    throw TypeError(text::cat("Cannot ", action,
+                              " x[i], which is a copy of one element. Assign x[i] = value, or use "
+                              "a view such as x[i:i + 1]."));
 }
 
 void BufferState::require_contiguous(std::string_view action) const {

@@ -46,8 +46,11 @@ public:
     vulkan::Region region() const {
         return {memory.get(), static_cast<std::uint64_t>(view.offset), size()};
     }
-    /// Throws a ValueError if the view is broadcast, so that it cannot be written.
+    /// Throws if a write would be lost: a ValueError if the view's elements share memory, as those
+    /// of a broadcast do, and a TypeError if it `is_element_copy`.
     void require_writable() const;
+    /// Throws a TypeError, "Cannot `action` ...", if the view `is_element_copy`.
+    void refuse_element_copy(std::string_view action) const;
     /// Throws a BindingError, "Cannot `action` ...", unless the view `is_dense`.
     void require_contiguous(std::string_view action) const;
     /// Throws a BindingError, "`subject` would show the padding of ...".
@@ -62,6 +65,9 @@ public:
     const Buffer::Origin origin;
     /// See Buffer::is_scalar.
     const bool is_scalar = false;
+    /// Whether this is the copy of one number that indexing gives, as in NumPy. A write to it would
+    /// not reach the array.
+    bool is_element_copy = false;
 
 private:
     const bool has_own_layout_;
@@ -94,6 +100,12 @@ inline Buffer strided_view_of(const Buffer& base, layout::Strided view) {
     const BufferState& state = description_of(base);
     return Buffer(
         std::make_shared<BufferState>(state.memory, state.element, std::move(view), state.origin));
+}
+
+/// Sets `is_element_copy` for a new Buffer, to which nothing else refers yet, and returns it.
+inline Buffer as_element_copy(Buffer number) {
+    static_cast<BufferState&>(*number.state()).is_element_copy = true;
+    return number;
 }
 
 /// Returns the type in which Buffers store a scalar.

@@ -9,6 +9,7 @@
 #include "numpy/arguments.hpp"
 #include "numpy/promotion.hpp"
 #include "pumice/error.hpp"
+#include "pumice/graph.hpp"
 #include "pumice/numpy/elementwise.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "support/scalars.hpp"
@@ -311,8 +312,15 @@ Buffer call(Ufunc ufunc, const ArrayLike& a, const ArrayLike& b, const UfuncOpti
 }
 
 Buffer call_in_place(Ufunc ufunc, const Buffer& target, const ArrayLike& operand) {
-    if (target.is_scalar()) return call(ufunc, target, operand);
-    return call(ufunc, target, operand, {.out = target});
+    if (!target.is_scalar()) return call(ufunc, target, operand, {.out = target});
+    if (Graph::recording() &&
+        runtime::state_of(target).memory->contents() != vulkan::Contents::made_by_replay) {
+        throw Error(
+            "Cannot update an element or a sum from before a graph inside that graph: the update "
+            "makes a new number, so every replay would start from the old one.\n  To carry it from "
+            "replay to replay, keep it in an array, such as zeros(()). Otherwise write x = x + y.");
+    }
+    return call(ufunc, target, operand);
 }
 
 Buffer call_outer(Ufunc ufunc, const Buffer& a, const Buffer& b, const UfuncOptions& options) {

@@ -21,6 +21,7 @@
 #include "error.hpp"
 #include "gil.hpp"
 #include "pumice/error.hpp"
+#include "pumice/graph.hpp"
 #include "pumice/numpy/creation.hpp"
 #include "pumice/numpy/elementwise.hpp"
 #include "pumice/numpy/statistics.hpp"
@@ -112,11 +113,11 @@ nb::object apply_binary(Ufunc ufunc, nb::handle left, nb::handle right) {
 
 nb::object apply_in_place(Ufunc ufunc, nb::handle left, nb::handle right) {
     const Buffer& target = nb::cast<const Buffer&>(left);
-    if (target.is_scalar()) return apply_binary(ufunc, left, right);
+    if (target.is_scalar() && !Graph::recording()) return apply_binary(ufunc, left, right);
     // Were another class to answer, the name would be bound to its result and the Buffer unchanged.
     const numpy::ArrayLike operand = to_array_like(right);
-    without_gil([&] { numpy::call_in_place(ufunc, target, operand); });
-    return nb::borrow(left);
+    Buffer result = without_gil([&] { return numpy::call_in_place(ufunc, target, operand); });
+    return target.is_scalar() ? to_object(std::move(result)) : nb::borrow(left);
 }
 
 nb::object apply_unary(Ufunc ufunc, nb::handle operand, nb::handle /*unused*/) {

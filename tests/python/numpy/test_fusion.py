@@ -190,6 +190,20 @@ def test_a_graph_computes_what_is_inside_it_and_no_more(rng):
     np.testing.assert_array_equal(before.numpy(), host * 2)
 
 
+def test_a_running_total_in_a_graph_is_kept_or_refused(rng):
+    host = integers(rng, 12)
+    x = pm.Buffer(host)
+    replaced, kept = x.max(), xp.zeros((), np.int32)
+    with pm.record() as graph:
+        inside = x[0]
+        inside += x[1]
+        kept += inside
+        with pytest.raises(pm.Error, match="every replay would start from the old one"):
+            replaced += inside
+    graph.replay(3)
+    assert kept == 3 * (host[0] + host[1])
+
+
 def test_a_result_of_a_cancelled_graph_is_an_error(rng):
     x = pm.Buffer(integers(rng, 4))
     with pytest.raises(KeyError), pm.record():

@@ -181,8 +181,9 @@ void Grid::choose_lanes(const Plan& plan, const Tuning& tuning) {
     }
     lane_bits = log2_of(lanes);
     lane_shift = across ? log2_of(threads / lanes) : 0;
-    workgroups = divide_up(rows, threads / lanes);
-    workgroup_cost = static_cast<double>(threads / lanes) * static_cast<double>(length) * cost;
+    const std::uint64_t rows_per_workgroup = threads / lanes;
+    workgroups = divide_up(rows, rows_per_workgroup);
+    workgroup_cost = static_cast<double>(rows_per_workgroup) * static_cast<double>(length) * cost;
 }
 
 std::uint64_t Grid::splits(const Tuning& tuning) const {

@@ -297,7 +297,7 @@ AnyObject item(nb::pointer_and_handle<Buffer> self, const nb::args& index) {
     nb::object element = nb::borrow(self.h);
     if (index.size() == 1 && !PyTuple_Check(index[0].ptr())) {
         element = element.attr("reshape")(-1)[index[0]];
-    } else if (index.size() > 0) {
+    } else if (!index.empty()) {
         element = element[index.size() == 1 ? index[0] : nb::handle(index)];
     }
     const Buffer buffer = to_buffer(element);

@@ -155,8 +155,7 @@ BufferObject accumulate(const Function& function, const ArrayLike& x, std::int64
         return BufferObject(array_function(name)(x, "axis"_a = axis, **keywords));
     }
     if (ufunc != Ufunc::minimum && ufunc != Ufunc::maximum) throw_no_method(function, "accumulate");
-    if (keywords.size() > 0)
-        throw TypeError(cat(function.name(), ".accumulate takes only `axis`."));
+    if (!keywords.empty()) throw TypeError(cat(function.name(), ".accumulate takes only `axis`."));
     const Buffer values = to_buffer(x);
     const auto running = ufunc == Ufunc::minimum ? numpy::cumulative_min : numpy::cumulative_max;
     return BufferObject(to_object(without_gil([&] { return running(values, axis); })));
@@ -188,7 +187,7 @@ AnyObject array_ufunc(nb::handle /*self*/, const nb::args& arguments, const nb::
         for (const auto& [name, ufunc] : names)
             known.emplace(nb::object(host.attr(name)).release().ptr(), Function{ufunc});
     }
-    if (arguments.size() == 4 && keywords.size() == 0 && utf8_of(arguments[1]) == "__call__" &&
+    if (arguments.size() == 4 && keywords.empty() && utf8_of(arguments[1]) == "__call__" &&
         buffer_in(arguments[3]) != nullptr) {
         if (const auto found = known.find(arguments[0].ptr()); found != known.end()) {
             try {

@@ -38,7 +38,9 @@ Found item_of(const Buffer& x, const Key& key) {
     if (!by_integers || gives_number) {
         const Gathering gathering = gathering_of(selection, IndexMode::raise, false);
         Buffer gathered = gather_elements(gathering.frame, gathering.subscripts);
-        return {gives_number ? runtime::as_element_copy(std::move(gathered)) : std::move(gathered)};
+        if (gives_number && gathered.is_scalar())
+            return {runtime::as_element_copy(std::move(gathered))};
+        return {std::move(gathered)};
     }
     // NumPy gives a view here, and a write to a copy would be lost. A view needs the integers.
     if (Graph::recording()) {

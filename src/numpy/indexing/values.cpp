@@ -23,7 +23,6 @@
 namespace pumice::numpy {
 namespace {
 
-using runtime::BufferState;
 using runtime::description_of;
 using Complex = std::complex<double>;
 

@@ -43,7 +43,7 @@ Stored stored(const Buffer& x, bool may_transpose) {
     std::swap(view.strides[last - 1], view.strides[last]);
     const bool transposed = may_transpose && view.shape[last - 1] > 1 && view.shape[last] > 1 &&
                             layout::is_packed(view, size_of(type));
-    Buffer data = array::packed(transposed ? runtime::strided_view_of(x, std::move(view)) : x);
+    Buffer data = array::packed(transposed ? runtime::strided_view_of(x, view) : x);
     if (!is_bindable(data)) data = copy_of(data, data.shape(), type);
     array::evaluate(data);
     return {std::move(data), transposed};
@@ -114,7 +114,7 @@ Buffer multiply_by_halves(const Buffer& a, const Buffer& b, const Shape& shape, 
 
 std::uint64_t stacked_rows(const Shape& a, const Shape& b) {
     std::uint64_t rows = a[a.size() - 2];
-    for (std::size_t axis = a.size() - 2; axis-- > 0 && b[axis] == 1;) rows *= a[axis];
+    for (std::size_t axis = a.size() - 2; axis > 0 && b[axis - 1] == 1; --axis) rows *= a[axis - 1];
     return rows;
 }
 

@@ -24,6 +24,7 @@ Recording::Recording(std::shared_ptr<Context> context) : TrackedResource(std::mo
 
 Recording::~Recording() {
     // If Vulkan can no longer be called, the deleter never runs, and the command buffers remain.
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the deleter must allocate as well.
     auto* const commands = new std::pair(std::move(steps_), std::move(encoder_));
     destroy_when_unused([commands](Context& /*context*/) { delete commands; });
 }

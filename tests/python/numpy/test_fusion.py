@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from random_programs import run_programs
+from array_programs import run_programs
 
 import pumice as pm
 import pumice.numpy as xp
@@ -150,8 +150,10 @@ def write_by_upload(x):
 
 
 def write_by_tensor(x, early):
-    if x.__dlpack_device__()[0] != 1:
-        pytest.skip("the host cannot share this device's memory")
+    try:
+        np.from_dlpack(x, device="cpu", copy=False)
+    except BufferError:
+        pytest.skip("the host does not reach this device's memory, or staging is forced")
     held = np.from_dlpack(x) if early else None
     return lambda: np.multiply(t := held if early else np.from_dlpack(x), 3, out=t)
 

@@ -339,3 +339,12 @@ def test_positions_beyond_a_shape_are_reported(need):
     for position in -1, 12:
         with pytest.raises(pm.BoundsError):
             xp.unravel_index([position], (3, 4))[0].numpy()
+
+
+def test_what_an_array_of_indices_selects_can_be_written(rng):
+    host = rng.integers(-9, 9, 20).astype(np.int32)
+    x = pm.Buffer(host)
+    for key in (host > 0, np.array([3, 1, 3], np.int32)):
+        selected = x[pm.Buffer(key)]
+        selected *= 2
+        assert_array_equal(selected.numpy(), host[key] * 2)

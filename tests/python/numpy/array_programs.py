@@ -1,7 +1,7 @@
 """Random array programs, each run on NumPy and on pumice step by step.
 
 The elements are int32, which wraps alike in both, so every result must be exactly equal. As a
-script, this runs many: `python random_programs.py FIRST_SEED COUNT`.
+script, this runs many: `python array_programs.py FIRST_SEED COUNT`.
 """
 
 import operator

@@ -126,8 +126,10 @@ def test_a_history_of_sums_needs_few_kernels(python):
 def test_a_tensor_that_is_taken_during_a_recording_changes_no_earlier_result(rng):
     host = rng.random(4, np.float32)
     x = pm.Buffer(host)
-    if x.__dlpack_device__()[0] != 1:
-        pytest.skip("the host cannot share this device's memory")
+    try:
+        np.from_dlpack(x, device="cpu", copy=False)
+    except BufferError:
+        pytest.skip("the host does not reach this device's memory, or staging is forced")
     doubled = x * 2
     with pm.record():
         tensor = np.from_dlpack(x)

@@ -87,7 +87,7 @@ def test_dispatches(device):
     a, x = xp.asarray(sample((72, 68))), xp.asarray(sample((68,)))
     for compute in (lambda: 2 * a @ x + a[:, 0], lambda: a @ a.T):
         before = device.stats().dispatches
-        compute().read()
+        xp.evaluate(compute())  # Reading could take a dispatch of its own.
         assert device.stats().dispatches - before == 1
 
 

@@ -68,7 +68,9 @@ def test_functions(expression, rng):
 def test_integers_compare_exactly_with_any_number(rng):
     host = np.append(rng.integers(0, 6, 20, "u4"), np.uint32(2**32 - 1))
     x = xp.asarray(host)
-    numbers = [3, -1, 2**32, 2**70, -(2**70), 2.5, -0.5, 2**32 - 0.5, np.nan, -np.inf, np.int64(-3)]
+    numbers = [3, -1, 2**32, 2**70, -(2**70), 2.5, -0.5, 2**32 - 0.5, np.nan, -np.inf]
+    if xp.is_supported(np.int64):  # Otherwise NumPy's own operator answers, with a host array.
+        numbers.append(np.int64(-3))
     for compare in COMPARISONS:
         for number in numbers:
             check(compare(x, number), compare(host, number))

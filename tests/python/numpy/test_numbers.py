@@ -208,7 +208,9 @@ def test_structs_compare_by_member(rng):
         "np.sum(x, 0, out=np.zeros(4, 'f4')).tolist(), int(np.max(x[0], initial=x[1, 0]))",
     ],
 )
-def test_what_programs_do_with_slices(expression, rng):
+def test_what_programs_do_with_slices(expression, rng, need):
+    if "np.sum" in expression:
+        need("shaderInt64")
     host = rng.permutation(12).astype("i4").reshape(3, 4)
     got = eval(expression, {"np": np, "x": xp.asarray(host)})
     assert got == eval(expression, {"np": np, "x": host})

@@ -179,7 +179,7 @@ def test_mistakes():
     cube = xp.asarray(sample((2, 3, 3)))
     for pattern, call in [
         (r"\(2, 3\) and \(2, 3\).*lengths 3 and 2", lambda: x @ x),
-        ("at least one dimension", lambda: x @ 2),
+        ("at least one dimension", lambda: x @ np.float32(2)),
         ("batches", lambda: cube @ cube.T),
         ("lengths 3 and 1", lambda: xp.vecdot(x, x[:, :1])),
         (r"shape \(2, 2\)", lambda: operator.imatmul(x, x.T)),

@@ -60,7 +60,7 @@ def pieces(device):
 def test_sequences_in_pieces(rng, pieces):
     x = rng.integers(0, 2**32, 8_500_003, "u4")
     repeated = xp.broadcast_to(pm.Buffer(x), (40, len(x)))
-    assert pieces(3, ops.reduce, repeated) == 40 * x.sum()
+    assert int(pieces(3, ops.reduce, repeated)) == 40 * x.sum()
     terms = x[:4_300_003]
     assert_array_equal(pieces(4, ops.scan, terms), np.cumsum(terms, dtype="u4"))
     keys = x[:2_200_003]

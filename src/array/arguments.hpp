@@ -82,7 +82,7 @@ void list_arguments(const Plan& plan, const Grid& grid, Sink& sink) {
         } else if (step.op == coordinate) {
             sink.number({"base", step.slot}, step.type,
                         Constant::of(step.type, grid.placements[step.slot].base).bytes.data());
-        } else if (step.op == load || step.op == gather || step.op == store || step.op == scatter) {
+        } else if (step.has_reference()) {
             const auto base = static_cast<std::uint64_t>(grid.placements[step.slot].base);
             const bool in_words = is_atomic(step) && plan.references[step.slot].size < 4;
             sink.array(step, in_words ? base / 4 * 4 : base);

@@ -19,13 +19,6 @@ using text::cat;
 
 constexpr std::array reducer_names{"sum", "prod", "min", "max", "argmin", "argmax"};
 
-bool writes(const Step& step) { return step.op == Op::store || step.op == Op::scatter; }
-
-bool has_reference(const Step& step) {
-    return writes(step) || step.op == Op::load || step.op == Op::coordinate ||
-           step.op == Op::gather;
-}
-
 /// A Declarations is the sink for `list_arguments` that declares the arrays and the block.
 class Declarations {
 public:
@@ -40,7 +33,7 @@ public:
         const auto [item, size] = writer_->item_of(step);
         extensions_.insert(writer_->extension_for(step));
         declare(cat("array", step.slot), item, size,
-                !writes(step)     ? "readonly"
+                !step.writes()    ? "readonly"
                 : is_atomic(step) ? "coherent"
                                   : "writeonly");
     }
@@ -109,14 +102,14 @@ public:
             const auto id = static_cast<StepId>(index);
             const Step& step = plan_.steps[id];
             if (step.varies) {
-                if (writes(step)) varying_stores.push_back(id);
+                if (step.writes()) varying_stores.push_back(id);
             } else if (step.op == Op::reduce) {
                 reduce(id);
             } else if (step.op == Op::position) {
                 code_ += cat(statements_.type(step.type), " ", value_of(id), " = position",
                              step.inputs[0], ";\n");
             } else {
-                (writes(step) ? row_stores : code_) += statements_.statement(id, index_of(step));
+                (step.writes() ? row_stores : code_) += statements_.statement(id, index_of(step));
             }
         }
         if (!varying_stores.empty()) loop(varying_stores, "", "", "");
@@ -166,7 +159,7 @@ private:
     }
 
     std::string index_of(const Step& step) const {
-        if (!has_reference(step)) return {};
+        if (!step.has_reference()) return {};
         const std::size_t indexer = grid_.placements[step.slot].indexer;
         return step.varies ? cat("index", indexer, "[u]") : cat("row", indexer);
     }
@@ -201,7 +194,7 @@ private:
         std::string loads, rest;
         for (const StepId id : steps) {
             const Step& step = plan_.steps[id];
-            if (has_reference(step)) indexers.insert(grid_.placements[step.slot].indexer);
+            if (step.has_reference()) indexers.insert(grid_.placements[step.slot].indexer);
             if (step.op != Op::load) {
                 rest += statements_.statement(id, index_of(step));
                 continue;

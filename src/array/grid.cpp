@@ -119,12 +119,11 @@ void Grid::place_references(const Plan& plan) {
 
 void Grid::mark_varying_steps(Plan& plan) const {
     for (Step& step : plan.steps) {
-        const bool writes = step.op == Op::store || step.op == Op::scatter;
-        step.varies = (writes && !reduces) ||
+        step.varies = (step.writes() && !reduces) ||
                       (step.op != Op::reduce && std::ranges::any_of(step.used(), [&](StepId id) {
                            return id != no_step && plan.steps[id].varies;
                        }));
-        if (writes || step.op == Op::load || step.op == Op::coordinate || step.op == Op::gather) {
+        if (step.has_reference()) {
             const auto& strides = indexers[placements[step.slot].indexer].strides;
             step.varies =
                 step.varies || std::any_of(strides.begin() + outer_rank, strides.begin() + rank,

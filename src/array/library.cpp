@@ -3,16 +3,17 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cctype>
 #include <charconv>
 #include <map>
 #include <set>
 #include <stdexcept>
 #include <unordered_map>
 
+#include "compile/source.hpp"
 #include "runtime/kernel/array_arguments.hpp"
 #include "support/embedded.hpp"
 #include "support/scalars.hpp"
+#include "support/scanning.hpp"
 #include "support/text.hpp"
 
 namespace pumice::array {
@@ -53,13 +54,11 @@ constexpr std::array<Spelling, scalar_count> spellings{{{"bool", "bool"},
                                                         {"c64", "vec2"},
                                                         {"c128", "dvec2"}}};
 
-bool in_identifier(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
 /// Calls `visit` with each run of identifier characters in `code`, and with each other character.
 template <class Visit>
 void for_each_token(std::string_view code, const Visit& visit) {
     while (!code.empty()) {
-        const auto length = std::ranges::find_if_not(code, in_identifier) - code.begin();
+        const auto length = std::ranges::find_if_not(code, text::is_identifier_char) - code.begin();
         const std::string_view token = code.substr(0, std::max<std::size_t>(length, 1));
         visit(token);
         code.remove_prefix(token.size());
@@ -83,16 +82,6 @@ std::string_view take_until(std::string_view& text, std::string_view separator) 
     const std::string_view taken = text.substr(0, text.find(separator));
     text.remove_prefix(std::min(text.size(), taken.size() + separator.size()));
     return taken;
-}
-
-/// Removes the `//` comments, since a word in one may be the name of a routine or of a type.
-std::string without_comments(std::string_view source) {
-    std::string code;
-    while (!source.empty()) {
-        std::string_view line = take_until(source, "\n");
-        (code += take_until(line, "//")) += '\n';
-    }
-    return code;
 }
 
 bool names_float64(std::string_view code) {
@@ -155,7 +144,7 @@ private:
     void add(std::string_view section) {
         std::string_view types = take_until(section, "\n");
         const std::string name(take_until(types, " "));
-        const std::string code = without_comments(section);
+        const std::string code = compile::without_comments(section) + '\n';
         if (types.empty()) routines_[name] = {name, code};
         while (!types.empty()) {
             const auto spelling =
@@ -205,7 +194,8 @@ std::uint32_t cost_of(const Routine& routine) {
 
 std::string with_library(std::string_view code, const DeviceInfo& device,
                          std::string_view directives) {
-    const std::string own = without_comments(code);
+    // A word in a comment could be taken for the name of a routine.
+    const std::string own = compile::without_comments(code);
     std::string linked;
     std::set<const Routine*> seen;
     Library::get().link(own, seen, linked);

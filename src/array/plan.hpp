@@ -71,6 +71,11 @@ struct Step {
     std::array<StepId, max_operands> inputs{};
 
     std::span<const StepId> used() const { return {inputs.data(), input_count}; }
+    bool writes() const { return op == Op::store || op == Op::scatter; }
+    /// Returns whether `slot` is the position of a Reference.
+    bool has_reference() const {
+        return writes() || op == Op::load || op == Op::coordinate || op == Op::gather;
+    }
 };
 
 /// An Output is a Node whose result the kernel stores, in deferred memory.

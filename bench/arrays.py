@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from harness import Array, Row, Target, on_cpu, peer, seconds
+from harness import Array, call_seconds, on_cpu, peer, uniform
+from results import Row, Target
 
 import pumice as pm
 import pumice.numpy as xp
@@ -30,27 +31,20 @@ def stencil(_: Any, u: Any, out: Any) -> Any:
     return out
 
 
+def sample(array: Any) -> Array:
+    """Brings about 100,000 evenly spaced elements of any library's array to the host."""
+    elements = array.reshape(-1)[:: array.size // 100_003 + 1].copy()
+    return np.asarray(elements.get() if hasattr(elements, "get") else elements)
+
+
 def check_close(who: str, result: Array, expected: Array) -> None:
-    """Compares a sample of the elements, relative to the largest of them."""
-    got, wanted = (array.reshape(-1)[:: array.size // 100_003 + 1] for array in (result, expected))
-    if not np.abs(got - wanted).max() <= 1e-4 * np.abs(wanted).max():
+    """Compares the elements, relative to the largest of them."""
+    if not np.abs(result - expected).max() <= 1e-4 * np.abs(expected).max():
         raise AssertionError(f"{who} gave a wrong result")
-
-
-def repeat(
-    work: Callable[[], Any],
-    calls: int,
-    evaluate: Callable[[Any], object],
-    wait: Callable[[], object],
-) -> None:
-    for _ in range(calls):
-        evaluate(work())
-    wait()
 
 
 def compare(work: str, bound: float, program: Program, *inputs: Array, calls: int = 5) -> Row:
     """The host's time for one call, of `calls` in a row with one wait. Each result is computed."""
-    expected = program(np, *(array.copy() for array in inputs))
     libraries: dict[str, tuple[Any, Callable[[Any], object], Callable[[], object]]] = {
         "pumice": (xp, xp.evaluate, pm.sync)
     }
@@ -58,14 +52,19 @@ def compare(work: str, bound: float, program: Program, *inputs: Array, calls: in
         libraries["CuPy"] = (cupy, id, cupy.cuda.Device().synchronize)
     elif on_cpu():
         libraries["NumPy"] = (np, id, lambda: None)
-    figures = {}
+
+    def call(module: Any, evaluate: Callable[[Any], object], arrays: list[Any]) -> None:
+        evaluate(program(module, *arrays))
+
+    figures, samples = {}, {}
     for who, (module, evaluate, wait) in libraries.items():
         arrays = [module.asarray(array) for array in inputs]
-
-        run = partial(repeat, partial(program, module, *arrays), calls, evaluate, wait)
-        figures[who] = seconds(run, repeats=3 if on_cpu() else 9) / calls * 1e6
-        result = program(module, *arrays)
-        check_close(who, result.get() if who == "CuPy" else np.asarray(result), expected)
+        run = partial(call, module, evaluate, arrays)
+        figures[who] = 1e6 * call_seconds(run, wait, calls, repeats=3 if on_cpu() else 9)
+        samples[who] = sample(program(module, *arrays))
+    expected = sample(program(np, *inputs))  # This comes last, since it may write to an input.
+    for who, result in samples.items():
+        check_close(who, result, expected)
     return Row(work, "us", figures, [Target("CuPy", bound)])
 
 
@@ -103,13 +102,13 @@ def rows() -> Iterator[Row]:
     side = 16384 // shrink
 
     def random(*shape: int) -> Array:
-        return rng.random(shape, np.float32)
+        return uniform(rng, shape)
 
     yield from first_calls()
     yield compare("a + b, 1,000 float32", 0.6, add, random(1000), random(1000), calls=2000)
     square = random(side, side)
     flat = square.reshape(-1)
-    yield compare(f"a + b, {flat.size:,} float32", 1.05, add, flat, flat[::-1].copy())
+    yield compare(f"a + b, {flat.size:,} float32", 1.05, add, flat, random(flat.size))
     for axis in 0, 1:
         work = f"Sum along axis {axis} of {side}x{side} float32"
         yield compare(work, 1.1, lambda _, x, axis=axis: x.sum(axis=axis), square)

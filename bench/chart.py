@@ -3,7 +3,7 @@
 import math
 from xml.sax.saxutils import escape
 
-from harness import RATES, Row
+from results import RATES, Row, Run
 
 WIDTH, TOP, LINE = 960, 64, 20
 #: The x of equal speed, and the distance for each doubling.
@@ -12,15 +12,18 @@ WIN, LOSS = "#1b7f79", "#c8553d"
 
 
 def speed_ups(rows: list[Row]) -> list[tuple[str, float]]:
-    """How many times as fast pumice is as each peer, other than itself, that a target names."""
+    """Tells how many times as fast pumice is as the fastest library that a row's targets name."""
     bars = []
     for row in rows:
-        for target in row.targets:
-            ratio = row.ratio(target)
-            if ratio and target.peer and not target.peer.startswith("pumice") and row.unit != "MiB":
-                bars.append(
-                    (f"{row.work} vs {target.peer}", ratio if row.unit in RATES else 1 / ratio)
-                )
+        speeds = {
+            target.peer: ratio if row.unit in RATES else 1 / ratio
+            for target in row.targets
+            if target.peer and not target.peer.startswith("pumice")
+            if (ratio := row.ratio(target.peer))
+        }
+        if speeds and row.is_shown() and row.unit != "MiB":
+            fastest = min(speeds, key=speeds.__getitem__)
+            bars.append((f"{row.work} vs {fastest}", speeds[fastest]))
     return bars
 
 
@@ -28,14 +31,16 @@ def label(x: float, y: float, words: str, anchor: str = "start", style: str = ""
     return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}"{style}>{escape(words)}</text>'
 
 
-def draw(device: str, rows: list[Row]) -> str:
-    bars = speed_ups(rows)
+def draw(run: Run) -> str:
+    bars = speed_ups(run.rows())
     bottom = TOP + LINE * len(bars)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 12}" '
         'font-family="sans-serif" font-size="12" fill="#222">',
         '<rect width="100%" height="100%" fill="#fff"/>',
-        label(12, 24, f"Speed relative to each peer, on {device}", style=' font-size="16"'),
+        label(
+            12, 24, f"Speed relative to the fastest peer, on {run.device}", style=' font-size="16"'
+        ),
     ]
     for power in range(-2, 6):
         x = PARITY + power * DOUBLING

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from harness import SHADERS, Array, Row, Target, check, on_cpu, program, seconds
+from harness import SHADERS, Array, check, on_cpu, program, seconds
+from results import Row, Target
 from steppers import Stepper, steppers
 
 import pumice as pm
@@ -45,7 +46,7 @@ def rows() -> Iterator[Row]:
         chain,
         [Target("CuPy", 0.5), Target("wgpu-py", 0.5), Target("SlangPy", 0.5)],
     )
-    yield Row("Dispatch and 256 bytes back, Python", "us", round_trip, [Target("CuPy", 1.25)])
+    yield Row("Dispatch and 256 bytes back, Python", "us", round_trip, [Target("CuPy", 1)])
 
     shader = SHADERS / "step.wgsl"
     with tempfile.TemporaryDirectory() as folder:

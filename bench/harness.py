@@ -1,62 +1,38 @@
-"""What every benchmark shares: timing, peers, and rows of figures with their targets."""
+"""What every benchmark shares: peers, random data, timing and checks."""
 
 import importlib
+import importlib.metadata
 import importlib.util
 import json
 import os
+import re
 import statistics
 import subprocess
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+from results import Run
 
 import pumice as pm
 
 SHADERS = Path(__file__).parent / "shaders"
 BLUR = SHADERS.parent.parent / "examples/blur.wgsl"
 
-#: Units in which more is better. In all others less is.
-RATES = {"GB/s", "TFLOP/s", "TOP/s", "Gitem/s"}
+#: The name of each peer that may be missing, by its module.
+PEERS = {
+    "cupy": "CuPy",
+    "torch": "PyTorch",
+    "wgpu": "wgpu-py",
+    "slangpy": "SlangPy",
+    "kp": "Kompute",
+}
 
 type Array = npt.NDArray[Any]
-
-
-@dataclass(frozen=True)
-class Target:
-    """A bound on pumice's figure divided by that of `peer`, or on the figure alone.
-
-    It is a floor for a rate, and otherwise a ceiling.
-    """
-
-    peer: str | None
-    bound: float
-
-
-@dataclass
-class Row:
-    """One piece of work, and what it cost each contender."""
-
-    work: str
-    unit: str
-    figures: dict[str, float]
-    targets: list[Target] = field(default_factory=list)
-
-    def ratio(self, target: Target) -> float | None:
-        """What the target bounds; None if a contender did not run."""
-        divisor = 1.0 if target.peer is None else self.figures.get(target.peer)
-        figure = self.figures.get("pumice")
-        return None if divisor is None or figure is None else figure / divisor
-
-    def meets(self, target: Target) -> bool | None:
-        ratio = self.ratio(target)
-        if ratio is None:
-            return None
-        return ratio >= target.bound if self.unit in RATES else ratio <= target.bound
 
 
 def on_cpu() -> bool:
@@ -64,12 +40,69 @@ def on_cpu() -> bool:
     return pm.Device().info.kind == "cpu"
 
 
-def peer(name: str) -> Any:
-    """The module, if it is installed and can run beside this device; otherwise None."""
+def has_peer(module: str) -> bool:
+    """Tells whether the module is installed and can run beside this device."""
     nvidia = 0x10DE
-    if name in ("cupy", "torch") and pm.Device().info.vendor_id != nvidia:
-        return None
-    return importlib.import_module(name) if importlib.util.find_spec(name) else None
+    if module in ("cupy", "torch") and pm.Device().info.vendor_id != nvidia:
+        return False
+    return importlib.util.find_spec(module) is not None
+
+
+def peer(module: str) -> Any:
+    """Imports a peer's module, or gives None if it cannot take part."""
+    return importlib.import_module(module) if has_peer(module) else None
+
+
+def new_run() -> Run:
+    """Describes this machine, in a run that has no rows yet."""
+    info = pm.Device().info
+    model = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text("utf-8"))
+    host = f"{len(os.sched_getaffinity(0))} cores" + (f" of {model[1]}" if model else "")
+    packages = importlib.metadata.packages_distributions()
+    versions = {
+        name: importlib.metadata.version(packages[module][0]) if module in packages else "unknown"
+        for module, name in PEERS.items()
+        if has_peer(module)
+    }
+    return Run(info.name, info.kind, info.driver, host, versions)
+
+
+def random_array(
+    rng: np.random.Generator,
+    shape: tuple[int, ...],
+    dtype: str,
+    draw: Callable[[np.random.Generator, int], Array],
+) -> Array:
+    """Fills an array from `draw(generator, count)` on several threads, as it may be gigabytes."""
+    array = np.empty(shape, dtype)
+    pieces = np.array_split(array.reshape(-1), array.nbytes // 2**20 + 1)
+
+    def fill(piece: Array, generator: np.random.Generator) -> None:
+        piece[:] = draw(generator, len(piece))
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(fill, pieces, rng.spawn(len(pieces))))
+    return array
+
+
+def uniform(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+    """Makes random float32 values from 0 to 1."""
+    return random_array(rng, shape, "float32", lambda source, n: source.random(n, np.float32))
+
+
+def normal(rng: np.random.Generator, shape: tuple[int, ...], dtype: str) -> Array:
+    """Makes random floats of the standard normal distribution."""
+    return random_array(rng, shape, dtype, lambda source, n: source.standard_normal(n, np.float32))
+
+
+def bits(rng: np.random.Generator, shape: tuple[int, ...], dtype: str) -> Array:
+    """Makes random integers over the whole range of their type."""
+
+    def draw(source: np.random.Generator, count: int) -> Array:
+        words = count * np.dtype(dtype).itemsize // 8 + 1
+        return source.bit_generator.random_raw(words).view(dtype)[:count]
+
+    return random_array(rng, shape, dtype, draw)
 
 
 def seconds(work: Callable[[], object], repeats: int = 9, warm_ups: int = 2) -> float:
@@ -82,6 +115,19 @@ def seconds(work: Callable[[], object], repeats: int = 9, warm_ups: int = 2) -> 
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def call_seconds(
+    work: Callable[[], object], wait: Callable[[], object], calls: int, repeats: int = 5
+) -> float:
+    """Gives the median time of one call on the host's clock, of `calls` in a row and one wait."""
+
+    def batch() -> None:
+        for _ in range(calls):
+            work()
+        wait()
+
+    return seconds(batch, repeats, warm_ups=1) / calls
 
 
 def device_seconds(work: Callable[[], object], repeats: int = 9, calls: int = 1) -> float:
@@ -121,6 +167,12 @@ def check(who: str, result: Array, expected: Array) -> None:
     """Stops the benchmark unless a contender's result is exactly right."""
     if not np.array_equal(result, expected):
         raise AssertionError(f"{who} gave a wrong result")
+
+
+def check_near(who: str, result: Array, expected: Array | float, error: float) -> None:
+    """Stops the benchmark if an element of a contender's result is more than `error` off."""
+    if not np.all(np.abs(result.astype(np.float32) - expected) <= error):
+        raise AssertionError(f"{who} is more than {error:g} from the right result")
 
 
 def program_path(name: str) -> Path:

@@ -7,13 +7,13 @@ import resource
 import sys
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import BLUR, Array, Row, Target, check, device_seconds, on_cpu, peer, seconds
+from harness import BLUR, Array, bits, check, device_seconds, on_cpu, peer, seconds
+from results import Row, Target
 from steppers import wgpu_device
 
 import pumice as pm
@@ -23,16 +23,7 @@ MIB = 2**20
 
 
 def noise(side: int) -> Array:
-    """Filled on several threads, as it may be gigabytes."""
-    image = np.empty((side, side, 4), np.uint8)
-
-    def fill(top: int) -> None:
-        rows = image[top : top + 64].reshape(-1).view(np.uint64)
-        rows[:] = np.random.PCG64(top).random_raw(rows.shape)
-
-    with ThreadPoolExecutor(8) as threads:
-        list(threads.map(fill, range(0, side, 64)))
-    return image
+    return bits(np.random.default_rng(0), (side, side, 4), "uint8")
 
 
 def blur_with_wgpu(wgpu: Any, shader: Path, image: Array) -> tuple[float, Array]:
@@ -40,6 +31,7 @@ def blur_with_wgpu(wgpu: Any, shader: Path, image: Array) -> tuple[float, Array]
     device = wgpu_device(wgpu, "timestamp-query")
     module = device.create_shader_module(code=shader.read_text("utf-8"))
     pipeline = device.create_compute_pipeline(layout="auto", compute={"module": module})
+    width, height, _ = pm.Kernel(pm.Shader.load(shader)).workgroup_size
     side = len(image)
     size, rows = (side, side, 1), {"bytes_per_row": 4 * side}
     usage = "TEXTURE_BINDING|STORAGE_BINDING|COPY_SRC|COPY_DST"
@@ -66,7 +58,7 @@ def blur_with_wgpu(wgpu: Any, shader: Path, image: Array) -> tuple[float, Array]
             compute.set_pipeline(pipeline)
             for group in groups:
                 compute.set_bind_group(0, group)
-                compute.dispatch_workgroups(side // 16, side // 16)
+                compute.dispatch_workgroups(side // width, side // height)
             compute.end()
         encoder.resolve_query_set(stamps, 0, 2, ticks, 0)
         device.queue.submit([encoder.finish()])
@@ -86,9 +78,8 @@ def one_texture(shader: Path, side: int) -> Row:
         figures["wgpu-py"], result = blur_with_wgpu(wgpu, shader, image)
         check("pumice or wgpu-py", pm.apply(kernel, texture, PASSES).numpy(), result)
     milliseconds = {who: 1e3 * figure for who, figure in figures.items()}
-    return Row(
-        f"Blur of {side}x{side}, {PASSES} passes", "ms", milliseconds, [Target("wgpu-py", 1)]
-    )
+    work = f"Blur of {side}x{side}, {PASSES} passes"
+    return Row(work, "ms", milliseconds, [Target("wgpu-py", 1)], steady=True)
 
 
 def check_seams(kernel: pm.Kernel, image: Array, result: Array, tile: int) -> None:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 from dispatch import after
-from harness import SHADERS, Row, Target, check, peer, seconds
+from harness import SHADERS, check, peer, seconds
+from results import Row, Target
 
 import pumice as pm
 

@@ -1,22 +1,28 @@
 """The tuned kernels, on data that is on the device already. On the CPU the peer is NumPy."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from harness import (
     BLUR,
     Array,
-    Row,
-    Target,
+    bits,
+    call_seconds,
     check,
+    check_near,
     cuda_seconds,
     device_seconds,
+    normal,
     on_cpu,
     peer,
     seconds,
+    uniform,
 )
+from results import Row, Target
 
 import pumice as pm
 from pumice import ops
@@ -26,22 +32,12 @@ def pumice_seconds(work: Callable[[], object]) -> float:
     return device_seconds(work, repeats=3) if on_cpu() else device_seconds(work, calls=3)
 
 
-def check_near(who: str, result: Array, expected: Array | float, error: float) -> None:
-    if not np.all(np.abs(result.astype(np.float32) - expected) <= error):
-        raise AssertionError(f"{who} is more than {error:g} from the right result")
-
-
-def random(rng: np.random.Generator, shape: tuple[int, ...], dtype: str) -> Array:
-    if dtype == "int8":
-        return rng.integers(-128, 128, shape, np.int8)
-    return rng.standard_normal(shape, np.float32).astype(dtype)
-
-
 def matmul_rates(
     rng: np.random.Generator, dtype: str, shape: tuple[int, int, int], fused: bool = False
 ) -> dict[str, float]:
     """In 10^12 operations a second. Floats are stored in the operands' type, as cuBLAS does."""
     rows, depth, columns = shape
+    random = bits if dtype == "int8" else normal
     a, b = random(rng, (rows, depth), dtype), random(rng, (depth, columns), dtype)
     bias = random(rng, (columns,), dtype)
     sample = [0, *rng.choice(rows, 14), rows - 1]
@@ -94,17 +90,21 @@ def matmuls(rng: np.random.Generator) -> Iterator[Row]:
 
 def blurs(rng: np.random.Generator) -> Iterator[Row]:
     side = 1024 if on_cpu() else 8192
-    pixels = rng.integers(0, 256, (side, side, 4), np.uint8)
+    pixels = bits(rng, (side, side, 4), "uint8")
     image, direct = pm.Texture(pixels), pm.Texture(size=(side, side))
     kernel = pm.Kernel(pm.Shader.load(BLUR))
     run_direct = partial(kernel.run, (side, side), source=image, blurred=direct)
+    blur = partial(ops.box_blur, image, 10, edge="clamp")
     figures = {
-        "pumice": pumice_seconds(lambda: ops.box_blur(image, 10, edge="clamp")) * 1e3,
+        "pumice": pumice_seconds(blur) * 1e3,
         "blur.wgsl": device_seconds(run_direct, repeats=1 if on_cpu() else 3) * 1e3,
     }
-    clamped = ops.box_blur(image, 10, edge="clamp").numpy()
-    check_near("pumice", clamped, direct.numpy(), 1)
-    yield Row(f"Box blur, radius 10, {side}x{side}", "ms", figures, [Target("blur.wgsl", 1 / 15)])
+    calls = 2 if on_cpu() else 50
+    in_a_row = figures | {"pumice": call_seconds(blur, pm.sync, calls) * 1e3}
+    check_near("pumice", blur().numpy(), direct.numpy(), 1)
+    work, targets = f"Box blur, radius 10, {side}x{side}", [Target("blur.wgsl", 1 / 15)]
+    yield Row(work, "ms", figures, targets)
+    yield Row(f"The same, {calls} calls in a row on the host's clock", "ms", in_a_row, targets)
 
     wide = ops.box_blur(image, 50, edge="clamp").numpy()
     padded = np.pad(pixels, [(50, 50), (50, 50), (0, 0)], "edge")
@@ -118,6 +118,20 @@ def blurs(rng: np.random.Generator) -> Iterator[Row]:
     yield Row(
         f"Box blur, radius 50, {side}x{side}", "ms", figures, [Target("pumice, radius 10", 1.5)]
     )
+
+
+def new_texture(rng: np.random.Generator) -> Row:
+    side = 1024 if on_cpu() else 8192
+    texture = partial(pm.Texture, size=(side, side))
+    buffer = partial(pm.Buffer.zeros, (side, side), "u4")
+    figures = {
+        "pumice": call_seconds(texture, pm.sync, 20) * 1e3,
+        "pumice, a Buffer": call_seconds(buffer, pm.sync, 20) * 1e3,
+    }
+    pm.Texture(bits(rng, (side, side, 4), "uint8"))  # This leaves other values in reused memory.
+    pm.sync()
+    check("pumice", texture().numpy(), np.zeros((side, side, 4), np.uint8))
+    return Row(f"A new Texture of {side}x{side} zeros", "ms", figures)
 
 
 def sequence_row(
@@ -147,7 +161,7 @@ def sequence_row(
 
 def sequences(rng: np.random.Generator) -> Iterator[Row]:
     count = 2**22 if on_cpu() else 2**28
-    floats = rng.random(count, np.float32)
+    floats = uniform(rng, (count,))
     total = floats.sum(dtype=np.float64)
     yield sequence_row(
         "Sum",
@@ -157,7 +171,7 @@ def sequences(rng: np.random.Generator) -> Iterator[Row]:
         partial(check_near, expected=total, error=1e-5 * total),
         0.95,
     )
-    keys = rng.integers(-(2**31), 2**31, count, np.int32)
+    keys = bits(rng, (count,), "int32")
     yield sequence_row(
         "Scan",
         keys,
@@ -179,6 +193,6 @@ def sequences(rng: np.random.Generator) -> Iterator[Row]:
 
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(0)
-    yield from matmuls(rng)
-    yield from blurs(rng)
-    yield from sequences(rng)
+    for row in chain(matmuls(rng), blurs(rng), sequences(rng)):
+        yield replace(row, steady=True)
+    yield new_texture(rng)

@@ -14,7 +14,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-from harness import SHADERS, Array, Row, Target, check, on_cpu, seconds
+from harness import SHADERS, Array, check, on_cpu, seconds
+from results import Row, Target
 
 import pumice as pm
 

@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import SHADERS, Row, Target, check, peer, program_path, seconds
+from harness import SHADERS, check, has_peer, program_path, seconds
+from results import Row, Target
 
 import pumice as pm
 
@@ -71,7 +72,8 @@ def from_command(folder: Path) -> Iterator[Row]:
         check("pumice", np.load(folder / f"{language}.npy"), start * np.uint32(3) + np.uint32(1))
         figures = {"pumice": times[language], "plain Vulkan": times["plain"]}
         within_50_ms = Target("plain Vulkan", 1 + 50 / times["plain"])
-        yield Row(f"Start to first result, command, {language}", "ms", figures, [within_50_ms])
+        work = f"Start to first result, command, {language}"
+        yield Row(work, "ms", figures, [within_50_ms], detail=language != "WGSL")
 
 
 def from_python() -> Iterator[Row]:
@@ -79,15 +81,14 @@ def from_python() -> Iterator[Row]:
         language: [sys.executable, "-c", PUMICE, SHADERS / file]
         for language, file in LANGUAGES.items()
     }
-    if peer("wgpu"):
+    if has_peer("wgpu"):
         commands["wgpu-py"] = [sys.executable, "-c", WGPU, SHADERS / "step.wgsl"]
     times = milliseconds(commands)
     peers = {who: time for who, time in times.items() if who not in LANGUAGES}
     for language in LANGUAGES:
         figures = {"pumice": times[language]} | peers
-        yield Row(
-            f"Start to first result, Python, {language}", "ms", figures, [Target("wgpu-py", 1)]
-        )
+        work = f"Start to first result, Python, {language}"
+        yield Row(work, "ms", figures, [Target("wgpu-py", 1)], detail=language != "WGSL")
 
 
 def rows() -> Iterator[Row]:

@@ -9,15 +9,15 @@ import numpy as np
 from harness import (
     SHADERS,
     Array,
-    Row,
-    Target,
     check,
     cuda_seconds,
     device_seconds,
     on_cpu,
     peer,
     seconds,
+    uniform,
 )
+from results import Row, Target
 from steppers import wgpu_bind, wgpu_device
 
 import pumice as pm
@@ -148,13 +148,14 @@ def streaming(a: Array, b: Array) -> Iterator[Row]:
         rate = moved / device_seconds(partial(kernel.run, len(a)), calls=1 if on_cpu() else 5)
         check("pumice", c.numpy(), expected)
         work = f"Streaming add over {3 * a.nbytes >> 20} MiB, {language}"
-        yield Row(work, "GB/s", {"pumice": rate} | peers, [Target("PyTorch", 0.93)])
+        figures, targets = {"pumice": rate} | peers, [Target("PyTorch", 0.93)]
+        yield Row(work, "GB/s", figures, targets, steady=True, detail=language != "WGSL")
 
 
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(0)
     vectors = 2**22 if on_cpu() else 2**26
-    a = rng.random((vectors, 4), np.float32)
+    a = uniform(rng, (vectors, 4))
     yield from copies(a)
     yield whole_job(rng)
-    yield from streaming(a, rng.random((vectors, 4), np.float32))
+    yield from streaming(a, uniform(rng, (vectors, 4)))

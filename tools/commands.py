@@ -27,7 +27,7 @@ usage: ./dev COMMAND [ARGUMENT...]
   fuzz [TARGET...]     fuzz the parsers, each for --seconds N
   lint [FILE...]       check formatting, types and common faults
   build [TARGET...]    build the library, the command and the Python module, or the targets
-  bench [ARGUMENT...]  run the benchmarks
+  bench [ARGUMENT...]  run the benchmarks, and compare them with the saved run
   wheel                make a self-contained wheel in dist/
   run CMD...           run a command here, with pumice and its python on the path
 
@@ -50,7 +50,8 @@ def _demo(*arguments: str) -> None:
 
 
 def _bench(*arguments: str) -> None:
-    build("all", "benchmarks")
+    if not any(argument.startswith("--load") for argument in arguments):
+        build("all", "benchmarks")
     _become(PYTHON, ROOT / "bench/run.py", *arguments)
 
 

@@ -108,15 +108,24 @@ Interop::~Interop() {
 }
 
 Address Interop::address_of(const vulkan::Memory& memory) {
-    const vulkan::MemoryLocation location = memory.location();
+    const std::vector<vulkan::MemoryLocation> parts = memory.locations();
+    const vulkan::MemoryLocation& first = parts.front();
     const std::scoped_lock lock(mutex_);
-    if (const auto found = imports_.find(location.allocation); found != imports_.end())
-        return found->second.address + location.offset;
+    auto found = imports_.find(first.allocation);
+    if (found == imports_.end()) {
+        const ContextScope scope(*this);
+        const Import imported = parts.size() == 1 ? import_allocation(*memory.context(), first)
+                                                  : import_sparse(*memory.context(), parts);
+        found = imports_.emplace(first.allocation, imported).first;
+    }
+    return found->second.address + first.offset;
+}
 
-    const ContextScope scope(*this);
+Interop::Import Interop::import_allocation(const vulkan::Context& device,
+                                           const vulkan::MemoryLocation& location) const {
     MemoryImport handle{.size = location.allocation_size,
                         .flags = location.dedicated ? dedicated_memory : 0};
-    handle.file[0] = vulkan::export_memory(*memory.context(), location.allocation, sharing);
+    handle.file[0] = vulkan::export_memory(device, location.allocation, sharing);
     Import imported;
     Result result = api_->ImportExternalMemory(&imported.memory, &handle);
     // CUDA owns the file descriptor only if the import succeeds.
@@ -126,8 +135,45 @@ Address Interop::address_of(const vulkan::Memory& memory) {
     result = api_->ExternalMemoryGetMappedBuffer(&imported.address, imported.memory, &whole);
     if (result != 0) api_->DestroyExternalMemory(imported.memory);
     api_->check(result, sharing);
-    imports_[location.allocation] = imported;
-    return imported.address + location.offset;
+    return imported;
+}
+
+Interop::Import Interop::import_sparse(const vulkan::Context& device,
+                                       std::span<const vulkan::MemoryLocation> parts) const {
+    Import imported;
+    for (const vulkan::MemoryLocation& part : parts) imported.reserved += part.allocation_size;
+    api_->check(api_->MemAddressReserve(&imported.address, imported.reserved, 0, 0, 0), sharing);
+    try {
+        for (const vulkan::MemoryLocation& part : parts) {
+            const int file = vulkan::export_memory(device, part.allocation, sharing);
+            AllocationHandle handle = 0;
+            Result result =
+                api_->MemImportFromShareableHandle(&handle, file, file_descriptor_handle);
+            platform::close_exported_handle(file);
+            api_->check(result, sharing);
+            result = api_->MemMap(imported.address + imported.mapped, part.allocation_size, 0,
+                                  handle, 0);
+            api_->MemRelease(handle);  // The mapping keeps the memory.
+            api_->check(result, sharing);
+            imported.mapped += part.allocation_size;
+        }
+        const DeviceAccess access{.device = ordinal_};
+        api_->check(api_->MemSetAccess(imported.address, imported.mapped, &access, 1), sharing);
+    } catch (...) {
+        release(imported);
+        throw;
+    }
+    return imported;
+}
+
+void Interop::release(const Import& imported) const noexcept {
+    if (imported.memory != nullptr) {
+        api_->MemFree(imported.address);
+        api_->DestroyExternalMemory(imported.memory);
+        return;
+    }
+    if (imported.mapped > 0) api_->MemUnmap(imported.address, imported.mapped);
+    api_->MemAddressFree(imported.address, imported.reserved);
 }
 
 void Interop::release_import(vulkan::AllocationId allocation) noexcept {
@@ -136,8 +182,7 @@ void Interop::release_import(vulkan::AllocationId allocation) noexcept {
     lock.unlock();  // Freeing may wait for CUDA's work.
     if (entry.empty()) return;
     const ContextScope scope(*this);
-    api_->MemFree(entry.mapped().address);
-    api_->DestroyExternalMemory(entry.mapped().memory);
+    release(entry.mapped());
 }
 
 void Interop::try_wait_idle() const noexcept {

@@ -302,7 +302,9 @@ TEST(Faults, EveryCallEndsInAnErrorOrARightResultAndLeaksNothing) {
             (mentions("Flexible") && !device.has("cooperativeMatrixFlexibleDimensions")) ||
             (mentions("PushDescriptor", "ObjectName", "PipelineCache"));
         const bool tested_below = mentions("Instance", "Messenger");
-        EXPECT_TRUE(functions_failed.contains(function) || absent || tested_below) << function;
+        const bool tested_apart = mentions("Sparse");  // See memory/sparse.cpp.
+        EXPECT_TRUE(functions_failed.contains(function) || absent || tested_below || tested_apart)
+            << function;
     }
 }
 

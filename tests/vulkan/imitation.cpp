@@ -183,6 +183,8 @@ void GetPhysicalDeviceProperties2(VkPhysicalDevice device, VkPhysicalDevicePrope
     if (auto* core = find_in_chain<VkPhysicalDeviceVulkan11Properties>(
             all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES)) {
         core->subgroupSize = profile.subgroup_size;
+        core->maxMemoryAllocationSize =
+            std::min<VkDeviceSize>(core->maxMemoryAllocationSize, profile.max_allocation_size);
     }
     if (auto* sizes = find_in_chain<VkPhysicalDeviceSubgroupSizeControlProperties>(
             all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES)) {
@@ -293,7 +295,7 @@ void CmdCopyBuffer(VkCommandBuffer commands, VkBuffer source, VkBuffer destinati
                    std::uint32_t count, const VkBufferCopy* copies) {
     if (active != nullptr) {
         const std::scoped_lock lock(active->mutex);
-        active->last_copy_destination = active->buffers.at(destination);
+        active->last_copy_destination = active->buffers[destination];  // A sparse one has none.
     }
     real.CmdCopyBuffer(commands, source, destination, count, copies);
 }

@@ -32,6 +32,7 @@ struct Profile {
     /// The driver rounds the range of each storage buffer up to a multiple of this.
     std::uint32_t range_alignment = 1;
     std::uint32_t uniform_alignment = 64, max_push_constants = 256, max_framebuffer_size = 16384;
+    std::uint64_t max_allocation_size = UINT64_MAX;
     /// If this is not empty, the device lacks shaderStorageImageReadWithoutFormat, and reads these
     /// formats only where the shader declares them.
     std::vector<VkFormat> formats_to_declare{};

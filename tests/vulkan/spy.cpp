@@ -17,11 +17,7 @@ namespace {
     X(AllocateMemory)                       \
     X(BindBufferMemory)                     \
     X(BindImageMemory)                      \
-    X(CreateBuffer)                         \
-    X(CreateImage)                          \
     X(CreateInstance)                       \
-    X(DestroyBuffer)                        \
-    X(DestroyImage)                         \
     X(EnumerateInstanceExtensionProperties) \
     X(FreeMemory)                           \
     X(MapMemory)

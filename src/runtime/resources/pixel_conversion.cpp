@@ -11,12 +11,14 @@
 #include "layout/pixels/pixels.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffers/buffer_state.hpp"
+#include "runtime/buffers/strided_copy.hpp"
 #include "runtime/device_cache.hpp"
 #include "runtime/kernel/array_arguments.hpp"
 #include "runtime/kernel/builtin_kernel.hpp"
 #include "support/checked.hpp"
 #include "support/embedded.hpp"
 #include "support/scalars.hpp"
+#include "support/shapes.hpp"
 #include "support/text.hpp"
 
 namespace pumice::runtime {
@@ -72,23 +74,28 @@ Kernel kernel_for(const Conversion& conversion, const Device& device) {
     });
 }
 
-/// Records the conversion of a view that has up to three axes of pixels, and one of channels.
-void convert(const Conversion& conversion, vulkan::Memory& source, layout::Strided view,
-             vulkan::Memory& target, vulkan::Memory* refusal) {
+/// Returns whether one dispatch, whose offsets have 32 signed bits, can convert a view.
+bool fits_one_dispatch(const Conversion& conversion, const layout::Strided& view) {
+    constexpr std::int64_t max_reach = (std::int64_t{1} << 31) - 32;
+    const layout::ByteSpan span = layout::span_of(view, conversion.element_bytes);
+    const std::uint64_t count = product(view.shape) / view.shape.back();
+    return span.end - span.begin <= max_reach &&
+           std::cmp_less_equal(count * conversion.pixel_bytes, max_reach);
+}
+
+/// Records the conversion of a view that `fits_one_dispatch`, to the target's bytes from `offset`
+/// on.
+void dispatch(const Conversion& conversion, vulkan::Memory& source, layout::Strided view,
+              vulkan::Memory& target, std::uint64_t offset, vulkan::Memory* refusal) {
     const Device device(source.context());
     view.strides.insert(view.strides.begin(), 4 - view.strides.size(), 0);
     view.shape.insert(view.shape.begin(), 4 - view.shape.size(), 1);
     const layout::ByteSpan span = layout::span_of(view, conversion.element_bytes);
     const std::int64_t base = span.begin / 4 * 4;
     const std::uint64_t count = view.shape[0] * view.shape[1] * view.shape[2];
-    if (span.end - base > std::int64_t{1} << 32 || count > std::uint64_t{1} << 31) {
-        throw LimitError(
-            "Cannot convert more than 2^31 pixels, or pixels that are spread over more than 4 GiB. "
-            "Copy one region of the texture at a time.");
-    }
     ArrayArguments arguments(device.info());
     arguments.add_array(source, static_cast<std::uint64_t>(base), false);
-    arguments.add_array(target, 0, true);
+    arguments.add_array(target, offset, true);
     if (refusal != nullptr) arguments.add_array(*refusal, 0, true);
     for (const std::uint64_t length : {count, view.shape[2], view.shape[1]})
         arguments.add(static_cast<std::uint32_t>(length));
@@ -98,6 +105,23 @@ void convert(const Conversion& conversion, vulkan::Memory& source, layout::Strid
     const Kernel kernel = kernel_for(conversion, device);
     const std::uint64_t threads = divide_up(count, std::max(4 / conversion.pixel_bytes, 1U));
     arguments.dispatch(kernel, {divide_up(threads, kernel.workgroup_size()[0]), 1, 1});
+}
+
+/// Records the conversion of a view that has up to three axes of pixels, and one of channels.
+/// Unless the view `fits_one_dispatch`, it must be packed.
+void convert(const Conversion& conversion, vulkan::Memory& source, const layout::Strided& view,
+             vulkan::Memory& target, vulkan::Memory* refusal) {
+    if (fits_one_dispatch(conversion, view))
+        return dispatch(conversion, source, view, target, 0, refusal);
+    constexpr std::uint64_t pixels_per_piece = 1 << 24;
+    const std::uint64_t channels = view.shape.back(), count = product(view.shape) / channels;
+    for (std::uint64_t first = 0; first < count; first += pixels_per_piece) {
+        layout::Strided piece = layout::packed_view(
+            {std::min(pixels_per_piece, count - first), channels}, conversion.element_bytes);
+        piece.offset =
+            view.offset + static_cast<std::int64_t>(first * channels * conversion.element_bytes);
+        dispatch(conversion, source, piece, target, first * conversion.pixel_bytes, refusal);
+    }
 }
 
 /// Returns the texel that the host makes of a pixel of zeros, which shows the default channels.
@@ -159,8 +183,14 @@ vulkan::MemoryPtr pack_texels(const Buffer& source, const Array& pixels,
     vulkan::MemoryPtr texels = make_memory(rules.size());
     const vulkan::MemoryPtr refusal = conversion.checks ? make_memory(4) : nullptr;
     if (refusal) vulkan::clear({refusal.get(), 0, 4});
-    convert(conversion, *state.memory, {pixels.shape, pixels.strides, state.view.offset}, *texels,
-            refusal.get());
+    const layout::Strided view{pixels.shape, pixels.strides, state.view.offset};
+    if (fits_one_dispatch(conversion, view) || layout::is_packed(view, conversion.element_bytes)) {
+        convert(conversion, *state.memory, view, *texels, refusal.get());
+    } else {
+        const Buffer packed = packed_copy(strided_view_of(source, view));
+        convert(conversion, *state_of(packed).memory, state_of(packed).view, *texels,
+                refusal.get());
+    }
     if (!refusal) return texels;
     bool refused = false;
     vulkan::download({refusal.get(), 0, 4}, [&](std::uint64_t, std::span<const std::byte> word) {

@@ -59,6 +59,7 @@ namespace pumice::vulkan {
     X(CmdPushDescriptorSetWithTemplateKHR) \
     X(CmdResetQueryPool)                   \
     X(CmdWriteTimestamp)                   \
+    X(CreateBuffer)                        \
     X(CreateBufferView)                    \
     X(CreateCommandPool)                   \
     X(CreateComputePipelines)              \
@@ -68,6 +69,7 @@ namespace pumice::vulkan {
     X(CreateFence)                         \
     X(CreateFramebuffer)                   \
     X(CreateGraphicsPipelines)             \
+    X(CreateImage)                         \
     X(CreateImageView)                     \
     X(CreatePipelineCache)                 \
     X(CreatePipelineLayout)                \
@@ -77,6 +79,7 @@ namespace pumice::vulkan {
     X(CreateSemaphore)                     \
     X(CreateShaderModule)                  \
     X(CreateSwapchainKHR)                  \
+    X(DestroyBuffer)                       \
     X(DestroyBufferView)                   \
     X(DestroyCommandPool)                  \
     X(DestroyDescriptorPool)               \
@@ -85,6 +88,7 @@ namespace pumice::vulkan {
     X(DestroyDevice)                       \
     X(DestroyFence)                        \
     X(DestroyFramebuffer)                  \
+    X(DestroyImage)                        \
     X(DestroyImageView)                    \
     X(DestroyPipeline)                     \
     X(DestroyPipelineCache)                \
@@ -98,12 +102,15 @@ namespace pumice::vulkan {
     X(DeviceWaitIdle)                      \
     X(EndCommandBuffer)                    \
     X(GetBufferDeviceAddress)              \
+    X(GetBufferMemoryRequirements2)        \
     X(GetDeviceQueue)                      \
+    X(GetImageMemoryRequirements2)         \
     X(GetMemoryFdKHR)                      \
     X(GetPipelineCacheData)                \
     X(GetQueryPoolResults)                 \
     X(GetSemaphoreCounterValue)            \
     X(GetSwapchainImagesKHR)               \
+    X(QueueBindSparse)                     \
     X(QueuePresentKHR)                     \
     X(QueueSubmit)                         \
     X(QueueWaitIdle)                       \

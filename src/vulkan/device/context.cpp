@@ -11,6 +11,7 @@ Context::Context(PhysicalDevice physical, const MemoryOptions& options)
       pool_(*this, options) {}
 
 Context::~Context() {
+    pool_.stop_freeing_idle_memory();
     // Attachments own resources, whose deleters must run while the pool still exists.
     deferred_work_ = nullptr;
     attachments_.clear();

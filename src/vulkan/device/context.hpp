@@ -3,7 +3,7 @@
 // A Context is an open device: the object behind pumice::Device, and the root of this layer.
 //
 // It has little behaviour of its own. It owns the VkDevice, the Stream that runs commands and the
-// BufferPool that supplies memory, and it destroys them in the right order. Every resource holds a
+// MemoryPool that supplies memory, and it destroys them in the right order. Every resource holds a
 // shared_ptr to its Context, so the device closes when the last Device and resource are gone.
 
 #include <atomic>
@@ -35,7 +35,7 @@ public:
     const DeviceApi& api() const { return device_.api(); }
     ExternalApiSlot& external_api() { return external_api_; }
     Stream& stream() { return stream_; }
-    BufferPool& pool() { return pool_; }
+    MemoryPool& pool() { return pool_; }
     Attachments& attachments() { return attachments_; }
 
     /// Returns the object that holds the device's deferred work, or null if there has been none.
@@ -60,7 +60,7 @@ private:
     LogicalDevice device_;
     ExternalApiSlot external_api_;
     Stream stream_;
-    BufferPool pool_;
+    MemoryPool pool_;
     Attachments attachments_;
     std::atomic<DeferredWork*> deferred_work_ = nullptr;
     std::atomic<std::uint64_t> uploaded_ = 0, downloaded_ = 0;

@@ -34,8 +34,11 @@ VKAPI_ATTR VkBool32 VKAPI_CALL report(VkDebugUtilsMessageSeverityFlagBitsEXT /*s
                                       const VkDebugUtilsMessengerCallbackDataEXT* message,
                                       void* /*user*/) {
     if (is_false_hazard(message->pMessage)) return VK_FALSE;
-    ++message_count;
     const char* id = message->pMessageIdName != nullptr ? message->pMessageIdName : "";
+    // This is advice and no rule of Vulkan's, which lets such an allocation succeed or fail.
+    if (std::string_view(id) == "UNASSIGNED-vkAllocateMemory-maxMemoryAllocationSize")
+        return VK_FALSE;
+    ++message_count;
     static_cast<void>(std::fprintf(stderr, "pumice: validation: %s: %s\n", id, message->pMessage));
     return VK_FALSE;
 }

@@ -132,6 +132,31 @@ std::uint64_t largest_local_heap(VkPhysicalDevice device) {
     return largest;
 }
 
+/// Works out how large an allocation and a buffer can be, from Vulkan's maxMemoryAllocationSize and
+/// maxBufferSize.
+void set_buffer_limits(PhysicalDevice& device, std::uint64_t allocation, std::uint64_t buffer) {
+    DeviceInfo& info = device.info;
+    buffer = std::min(buffer, info.memory);
+    allocation = std::min(allocation, buffer);
+    std::uint64_t largest = allocation;
+    // Without maintenance4, the driver does not say whether it can address a larger buffer.
+    if (info.has("maintenance4")) {
+        constexpr std::uint64_t large_page = 2 << 20;
+        buffer = buffer / large_page * large_page;
+        if (info.name.starts_with("llvmpipe")) {
+            // Vulkan lets an allocation past the limit either succeed or fail. lavapipe's succeed,
+            // and unlike its sparse buffers they can be mapped.
+            largest = allocation = std::max(allocation, buffer);
+        } else if (info.has("sparseBinding") &&
+                   (device.queue.queueFlags & VK_QUEUE_SPARSE_BINDING_BIT) != 0) {
+            const std::uint64_t address_space = device.properties.limits.sparseAddressSpaceSize;
+            largest = std::max(allocation, std::min(buffer, address_space));
+        }
+    }
+    device.max_allocation_size = allocation;
+    info.limits.max_buffer_size = largest;
+}
+
 /// Queries the device's properties and limits, and fills them in. `device.info.features` must be
 /// set already.
 void describe(PhysicalDevice& device) {
@@ -175,8 +200,7 @@ void describe(PhysicalDevice& device) {
     info.uuid = std::to_array(core.deviceUUID);
     info.memory = largest_local_heap(device.handle);
     info.limits = limits_of(device.properties.limits);
-    info.limits.max_buffer_size =
-        std::min<std::uint64_t>({core.maxMemoryAllocationSize, buffers.maxBufferSize, info.memory});
+    set_buffer_limits(device, core.maxMemoryAllocationSize, buffers.maxBufferSize);
     const bool size_control =
         info.has("subgroupSizeControl") &&
         (subgroups.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;

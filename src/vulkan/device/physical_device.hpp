@@ -22,6 +22,9 @@ struct PhysicalDevice {
     std::shared_ptr<const Features> features;
     std::uint32_t queue_family = 0;
     VkQueueFamilyProperties queue{};
+    /// The most bytes that pumice asks of one vkAllocateMemory for a buffer. A buffer that is
+    /// larger, up to `max_buffer_size`, is sparse.
+    std::uint64_t max_allocation_size = 0;
     /// This is set if a compute pipeline can require a subgroup size.
     bool chooses_subgroup_size = false;
     /// This is set if the driver has several subgroup sizes, and picks one for each pipeline that

@@ -107,6 +107,7 @@ void watch_process(bool validates) {
         static_cast<void>(std::atexit([] {
             if (!may_call_vulkan()) return;
             const auto open = open_contexts();
+            for (const auto& context : open) context->pool().stop_freeing_idle_memory();
             process_state = ProcessState::exiting;
             drain(open, std::chrono::seconds(1));
         }));

@@ -69,7 +69,7 @@ WANTED = re.compile(
     r"|bufferDeviceAddress|fragmentStoresAndAtomics|maintenance4|nullDescriptor"
     r"|multisampleArrayImage|mutableComparisonSamplers"
     r"|pipelineRobustness|runtimeDescriptorArray|sampleRateShading|scalarBlockLayout"
-    r"|timelineSemaphore|vertexPipelineStoresAndAtomics"
+    r"|sparseBinding|timelineSemaphore|vertexPipelineStoresAndAtomics"
 )
 
 CORE_STRUCTS = {

@@ -3,8 +3,9 @@
 // Sharing buffers with another library, which uses them from the host or from another GPU API.
 //
 // The host can use mapped memory as it is. Another API imports the whole VkDeviceMemory that holds
-// the buffer: Memory::location says which one that is, and `export_memory` gives a handle for it.
-// That API's side is an ExternalApi, which a higher layer implements and puts in the Context.
+// the buffer, or each of those of a sparse buffer: Memory::locations says which they are, and
+// `export_memory` gives a handle for one. That API's side is an ExternalApi, which a higher layer
+// implements and puts in the Context.
 //
 // The two sides are ordered on the host, with no semaphores. While a buffer is shared (see
 // TrackedResource::begin_sharing), a command that touches it is submitted only after the
@@ -25,7 +26,7 @@ class Context;
 /// An AllocationId stands for a VkDeviceMemory in the layers above this one.
 enum class AllocationId : std::uint64_t {};
 
-/// A MemoryLocation says where a buffer lies within the allocation that backs it.
+/// A MemoryLocation says where a buffer, or a part of a sparse one, lies within an allocation.
 struct MemoryLocation {
     AllocationId allocation{};
     std::uint64_t allocation_size = 0;

@@ -120,49 +120,75 @@ void require_graphics(const Context& context, std::string_view action) {
 ImagePtr Image::make(const std::shared_ptr<Context>& context, const ImageDescription& description) {
     require_vulkan();
     auto image = std::make_shared<Image>(context, description);
-    const Recording::Pause outside_graphs;
-    context->stream().record([&](Encoder& encoder) {
-        encoder.keep_alive(*image);
-        const VkImageMemoryBarrier barrier{
-            .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
-            .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
-            .oldLayout = VK_IMAGE_LAYOUT_UNDEFINED,
-            .newLayout = VK_IMAGE_LAYOUT_GENERAL,
-            .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-            .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-            .image = image->handle_,
-            .subresourceRange = image->levels({0, description.mips, 0, description.layers})};
-        encoder.api().CmdPipelineBarrier(encoder.commands(), VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT,
-                                         VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, nullptr, 0,
-                                         nullptr, 1, &barrier);
-    });
+    image->bind_memory();
+    image->initialize_layout();
     return image;
 }
 
 Image::Image(std::shared_ptr<Context> context, const ImageDescription& description)
     : TrackedResource(std::move(context)), description_(description) {
+    std::uint64_t bytes = 0;
     for (std::uint32_t level = 0; level < description.mips; ++level) {
-        bytes_ += volume(mip_extent(description.extent, level)) * description.layers *
-                  description.samples * description.texel_size;
+        bytes += volume(mip_extent(description.extent, level)) * description.layers *
+                 description.samples * description.texel_size;
     }
     const VkImageCreateInfo info = create_info(*this->context(), description);
-    check_support(*this->context(), info, description, bytes_);
-    BufferPool& pool = this->context()->pool();
-    const VmaAllocationCreateInfo memory{.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE};
-    pool.allocate(bytes_, [&] {
-        return vmaCreateImage(pool.allocator(), &info, &memory, &handle_, &allocation_, nullptr);
+    check_support(*this->context(), info, description, bytes);
+    const DeviceApi& api = this->context()->api();
+    check(api.CreateImage(api.device, &info, nullptr, &handle_), "make a texture");
+}
+
+void Image::bind_memory() {
+    const DeviceApi& api = context()->api();
+    const VkImageMemoryRequirementsInfo2 query{VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2,
+                                               nullptr, handle_};
+    VkMemoryRequirements2 requirements{VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2};
+    api.GetImageMemoryRequirements2(api.device, &query, &requirements);
+    MemoryPool& pool = context()->pool();
+    memory_ = pool.take_for_image(requirements.memoryRequirements);
+    // The barrier of `initialize_layout` resolves every hazard with the earlier image.
+    inherit({.last_use = memory_.usage.last_use});
+    check(vmaBindImageMemory(pool.allocator(), memory_.allocation, handle_), "make a texture");
+}
+
+void Image::initialize_layout() {
+    constexpr VkAccessFlags any_access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
+    const bool in_use = !context()->stream().done(memory_.usage.last_use);
+    const VkAccessFlags earlier_writes = in_use ? VK_ACCESS_MEMORY_WRITE_BIT : VK_ACCESS_NONE;
+    // An image barrier covers no access that was made through another image, but a global one does.
+    const VkMemoryBarrier aliases{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, earlier_writes,
+                                  any_access};
+    const VkImageMemoryBarrier transition{
+        .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+        .srcAccessMask = earlier_writes,
+        .dstAccessMask = any_access,
+        .oldLayout = VK_IMAGE_LAYOUT_UNDEFINED,
+        .newLayout = VK_IMAGE_LAYOUT_GENERAL,
+        .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+        .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+        .image = handle_,
+        .subresourceRange = levels({0, description_.mips, 0, description_.layers})};
+    const Recording::Pause outside_graphs;
+    context()->stream().record([&](Encoder& encoder) {
+        encoder.keep_alive(*this);
+        encoder.api().CmdPipelineBarrier(
+            encoder.commands(),
+            in_use ? VK_PIPELINE_STAGE_ALL_COMMANDS_BIT : VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT,
+            VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, in_use ? 1 : 0, &aliases, 0, nullptr, 1,
+            &transition);
     });
 }
 
 Image::~Image() {
-    auto destroy = [views = std::move(views_), handle = handle_, allocation = allocation_,
-                    bytes = bytes_](Context& context) {
+    if (!may_call_vulkan()) return;
+    destroy_when_unused([views = std::move(views_), handle = handle_](Context& context) {
         const DeviceApi& api = context.api();
         for (const auto& view : views) api.DestroyImageView(api.device, view.second, nullptr);
-        vmaDestroyImage(context.pool().allocator(), handle, allocation);
-        context.pool().count_freed(bytes);
-    };
-    destroy_when_unused(std::move(destroy), bytes_);
+        api.DestroyImage(api.device, handle, nullptr);
+    });
+    if (memory_.allocation == nullptr) return;
+    memory_.usage = usage();
+    context()->pool().give_back(memory_);
 }
 
 void Image::set_debug_name(const std::string& name) const {
@@ -247,16 +273,16 @@ void Image::record_buffer_copy(Encoder& encoder, Memory& memory,
 }
 
 void Image::copy_box(const Box& box, const Region& texels, bool to_image) {
-    const VkBufferImageCopy region{texels.offset,
-                                   0,
-                                   0,
-                                   first_level(box.range),
-                                   vulkan_offset(box.origin),
-                                   vulkan_extent(box.extent)};
-    context()->stream().record([&](Encoder& encoder) {
-        record_buffer_copy(encoder, *texels.memory, {&region, 1}, to_image);
-        encoder.add_work(texels.size / 4);
-    });
+    // Four granules make a multiple of four bytes, at which every copy may start.
+    const Transfer packed = packed_size_of(box);
+    TrackedResource& target = to_image ? static_cast<TrackedResource&>(*this) : *texels.memory;
+    record_in_pieces(target, packed.size, 4 * packed.granule,
+                     [&](Encoder& encoder, std::uint64_t offset, std::uint64_t size) {
+                         const Region piece{texels.memory, texels.offset + offset, size};
+                         record_buffer_copy(encoder, *texels.memory, regions_of(box, offset, piece),
+                                            to_image);
+                         encoder.add_work(size / 4);
+                     });
 }
 
 void Image::copy_from(const Region& source, const Box& to) { copy_box(to, source, true); }
@@ -265,37 +291,48 @@ void Image::copy_to(const Box& from, const Region& target) {
     overwrite(target, [&] { copy_box(from, target, false); });
 }
 
-Transfer Image::transfer(const Box& box, bool to_image) {
+Transfer Image::packed_size_of(const Box& box) const {
+    const std::uint64_t row = std::uint64_t{box.extent[0]} * description_.texel_size;
+    const std::uint64_t slice = row * box.extent[1];
+    // A depth copy must start at a multiple of four bytes in the buffer. So depth goes in whole
+    // slices, which makes each chunk a single region.
+    return {slice * box.extent[2] * box.range.layers, is_depth(description_.format) ? slice : row};
+}
+
+std::vector<VkBufferImageCopy> Image::regions_of(const Box& box, std::uint64_t offset,
+                                                 const Region& texels) const {
     const std::uint64_t row = std::uint64_t{box.extent[0]} * description_.texel_size;
     const std::uint32_t height = box.extent[1];
     const bool is_3d = description_.dimension == Dimension::d3;
+    // The bytes hold the end of one slice, some whole slices, and the start of another.
+    std::vector<VkBufferImageCopy> regions;
+    for (std::uint64_t done = 0; done < texels.size;) {
+        const std::uint64_t rows_left = (texels.size - done) / row;
+        const auto y = static_cast<std::uint32_t>((offset + done) / row % height);
+        const auto slice = static_cast<std::uint32_t>((offset + done) / row / height);
+        const auto rows =
+            static_cast<std::uint32_t>(std::min<std::uint64_t>(height - y, rows_left));
+        const auto slices = static_cast<std::uint32_t>(rows == height ? rows_left / height : 1);
+        Box part = box;
+        part.origin[1] += y;
+        part.extent[1] = rows;
+        (is_3d ? part.origin[2] : part.range.layer) += slice;
+        (is_3d ? part.extent[2] : part.range.layers) = slices;
+        regions.push_back({texels.offset + done, 0, 0, first_level(part.range),
+                           vulkan_offset(part.origin), vulkan_extent(part.extent)});
+        done += row * rows * slices;
+    }
+    return regions;
+}
 
-    // A chunk holds the end of one slice, some whole slices, and the start of another.
-    const auto copy = [=, this](Encoder& encoder, Memory& staging, std::uint64_t offset) {
-        std::vector<VkBufferImageCopy> regions;
-        for (std::uint64_t done = 0; done < staging.size();) {
-            const std::uint64_t rows_left = (staging.size() - done) / row;
-            const auto y = static_cast<std::uint32_t>((offset + done) / row % height);
-            const auto slice = static_cast<std::uint32_t>((offset + done) / row / height);
-            const auto rows =
-                static_cast<std::uint32_t>(std::min<std::uint64_t>(height - y, rows_left));
-            const auto slices = static_cast<std::uint32_t>(rows == height ? rows_left / height : 1);
-            Box part = box;
-            part.origin[1] += y;
-            part.extent[1] = rows;
-            (is_3d ? part.origin[2] : part.range.layer) += slice;
-            (is_3d ? part.extent[2] : part.range.layers) = slices;
-            regions.push_back({done, 0, 0, first_level(part.range), vulkan_offset(part.origin),
-                               vulkan_extent(part.extent)});
-            done += row * rows * slices;
-        }
-        record_buffer_copy(encoder, staging, regions, to_image);
+Transfer Image::transfer(const Box& box, bool to_image) {
+    Transfer transfer = packed_size_of(box);
+    transfer.copy = [=, this](Encoder& encoder, Memory& staging, std::uint64_t offset) {
+        record_buffer_copy(encoder, staging, regions_of(box, offset, {&staging, 0, staging.size()}),
+                           to_image);
         encoder.add_work(staging.size() / 4);
     };
-    // A depth copy must start at a multiple of four bytes in the buffer. So depth goes in whole
-    // slices, which makes each chunk a single region at offset 0.
-    return {row * height * box.extent[2] * box.range.layers,
-            is_depth(description_.format) ? row * height : row, copy};
+    return transfer;
 }
 
 void Image::clear(const Subresources& range, const std::array<std::uint32_t, 4>& color) {

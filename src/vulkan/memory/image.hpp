@@ -14,6 +14,7 @@
 #include <mutex>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "pumice/interface.hpp"
 #include "vulkan/memory/pool.hpp"
@@ -96,7 +97,8 @@ struct ViewDescription {
 };
 
 /// An Image is a VkImage with its memory and its views. It has every usage flag that the device
-/// allows for its format and size. Its contents start undefined.
+/// allows for its format and size. Its contents start undefined. The VkImage and the views are
+/// always new, and only the memory is recycled, through the MemoryPool.
 class Image : public TrackedResource {
 public:
     /// Throws a FeatureError if the device does not support such an image, and a LimitError if it
@@ -133,6 +135,14 @@ public:
 
 private:
     void set_debug_name(const std::string& name) const override;
+    void bind_memory();
+    /// Records the transition to the general layout, after any earlier image's use of the memory.
+    void initialize_layout();
+    /// Returns the size of the packed texels of a box, and the unit in which they can be divided.
+    Transfer packed_size_of(const Box& box) const;
+    /// Returns the regions that copy a box's packed bytes, from `offset` on, to or from `texels`.
+    std::vector<VkBufferImageCopy> regions_of(const Box& box, std::uint64_t offset,
+                                              const Region& texels) const;
     Transfer transfer(const Box& box, bool to_image);
     void copy_box(const Box& box, const Region& texels, bool to_image);
     void record_buffer_copy(Encoder& encoder, Memory& memory,
@@ -143,8 +153,7 @@ private:
 
     ImageDescription description_;
     VkImage handle_ = VK_NULL_HANDLE;
-    VmaAllocation allocation_ = nullptr;
-    std::uint64_t bytes_ = 0;
+    PooledMemory memory_;
     std::mutex mutex_;
     std::map<ViewDescription, VkImageView> views_;
 };

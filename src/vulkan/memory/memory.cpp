@@ -9,16 +9,21 @@
 namespace pumice::vulkan {
 namespace {
 
-PooledBuffer take_buffer(const std::shared_ptr<Context>& context, MemoryKind kind,
+PooledMemory take_buffer(const std::shared_ptr<Context>& context, MemoryKind kind,
                          std::uint64_t size) {
     require_vulkan();
     const DeviceInfo& device = context->info();
+    const std::uint64_t limit = kind == MemoryKind::device
+                                    ? device.limits.max_buffer_size
+                                    : context->physical().max_allocation_size;
     // Shaders and vkCmdFillBuffer access whole 4-byte words.
-    const std::uint64_t largest = device.limits.max_buffer_size / 4 * 4;
-    if (size > largest) {
-        throw LimitError(text::cat("Cannot make a buffer of ", text::byte_count(size), ": one on ",
-                                   device.name, " holds at most ", text::byte_count(largest),
-                                   ".\n  Split the data, or choose another device."));
+    if (const std::uint64_t largest = limit / 4 * 4; size > largest) {
+        const bool memory_is_limit = largest + (2 * mebibyte) > device.memory;
+        throw LimitError(text::cat(
+            "Cannot make a buffer of ", text::byte_count(size), ": one on ", device.name,
+            " holds at most ", text::byte_count(largest),
+            memory_is_limit ? ", which is all of its memory" : ", which is its driver's limit",
+            ".\n  Split the data, or choose another device."));
     }
     if (kind == MemoryKind::device) context->stream().collector().collect_if_due();
     return context->pool().take(kind, size);
@@ -68,7 +73,7 @@ void Memory::mark_produced() {
     is_deferred_.store(false, std::memory_order_release);
 }
 
-Memory::Memory(std::shared_ptr<Context> context, const PooledBuffer& pooled, std::uint64_t size)
+Memory::Memory(std::shared_ptr<Context> context, const PooledMemory& pooled, std::uint64_t size)
     : TrackedResource(std::move(context), pooled.usage), pooled_(pooled), size_(size) {}
 
 Memory::~Memory() {
@@ -87,7 +92,9 @@ void Memory::set_debug_name(const std::string& name) const {
 
 void Memory::invalidate() const { context()->pool().invalidate(pooled_); }
 
-MemoryLocation Memory::location() const { return context()->pool().location_of(pooled_); }
+std::vector<MemoryLocation> Memory::locations() const {
+    return context()->pool().locations_of(pooled_);
+}
 
 std::uint64_t Memory::address() {
     if (!context()->info().has("bufferDeviceAddress")) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "vulkan/memory/pool.hpp"
 #include "vulkan/pipeline/descriptors.hpp"
@@ -21,7 +22,7 @@ enum class HoldsPointers : std::uint8_t {
     unknown,
 };
 
-/// A Memory is one VkBuffer, taken from the device's BufferPool and given back on destruction. Its
+/// A Memory is one VkBuffer, taken from the device's MemoryPool and given back on destruction. Its
 /// contents start undefined. A pumice::Buffer is a typed view of a part of one.
 ///
 /// A buffer whose address has been taken outlives its Memory for as long as a pointer leads to it:
@@ -33,7 +34,7 @@ public:
     static std::shared_ptr<Memory> make(const std::shared_ptr<Context>& context, MemoryKind kind,
                                         std::uint64_t size,
                                         HoldsPointers pointers = HoldsPointers::unknown);
-    Memory(std::shared_ptr<Context> context, const PooledBuffer& pooled, std::uint64_t size);
+    Memory(std::shared_ptr<Context> context, const PooledMemory& pooled, std::uint64_t size);
     /// Makes device memory that has no VkBuffer until the device's DeferredWork calls `allocate`.
     /// `recipe` is for the DeferredWork, which also guards it.
     Memory(std::shared_ptr<Context> context, std::uint64_t size, std::shared_ptr<void> recipe);
@@ -64,8 +65,8 @@ public:
     /// Makes the device's finished writes visible through `mapped`, if the memory is not coherent.
     void invalidate() const;
 
-    /// Returns where the buffer lies in its allocation, for sharing it: see external.hpp.
-    MemoryLocation location() const;
+    /// Returns where the buffer lies in its allocations, for sharing it: see external.hpp.
+    std::vector<MemoryLocation> locations() const;
     /// Returns the buffer's device address, and calls TrackedResource::mark_addressable.
     std::uint64_t address();
     /// Returns the device address for a command that declares its use of this buffer.
@@ -84,7 +85,7 @@ private:
     void run_deferred_work();
     void note_pointers(HoldsPointers pointers);
 
-    PooledBuffer pooled_;
+    PooledMemory pooled_;
     std::uint64_t size_;
     /// The device address, or 0 if it has not been asked for.
     std::atomic<std::uint64_t> address_ = 0;

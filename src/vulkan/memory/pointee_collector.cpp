@@ -95,7 +95,7 @@ private:
     }
 
     /// Follows the addresses in a holder, whose Memory is `owner` unless it is an orphan.
-    void scan(const PooledBuffer& holder, std::uint64_t size, Memory* owner) {
+    void scan(const PooledMemory& holder, std::uint64_t size, Memory* owner) {
         if (owner != nullptr) owner->invalidate();  // It may be the memory of a Snapshot.
         for (std::uint64_t offset = 0; offset < size && unreached_ > 0; offset += block_size) {
             // The blocks overlap, since an address may straddle two.
@@ -110,7 +110,7 @@ private:
     }
 
     /// Returns a host copy of a range. The device is idle, so the source needs no barrier.
-    MemoryPtr staged(const VkBufferCopy& range, const PooledBuffer& source, Memory* owner) const {
+    MemoryPtr staged(const VkBufferCopy& range, const PooledMemory& source, Memory* owner) const {
         MemoryPtr copy = Memory::make(context_, MemoryKind::staging, range.size);
         Stream& stream = context_->stream();
         stream.wait(stream.record([&](Encoder& encoder) {

@@ -67,7 +67,7 @@ private:
         /// The number of automatic collections that will still spare it, after `note_read`.
         int reprieves = 0;
         /// These two are set once it is an orphan.
-        std::optional<PooledBuffer> orphan{};
+        std::optional<PooledMemory> orphan{};
         bool holds_pointers = false;
     };
     class Trace;

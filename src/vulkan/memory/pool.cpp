@@ -1,18 +1,24 @@
 #include "vulkan/memory/pool.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <chrono>
+#include <exception>
 #include <span>
 #include <vector>
 
 #include "platform/memory.hpp"
 #include "support/checked.hpp"
 #include "support/environment.hpp"
+#include "support/periodic_task.hpp"
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
 #include "vulkan/device/instance.hpp"
 #include "vulkan/memory/allocator.hpp"
+#include "vulkan/memory/free_list.hpp"
 #include "vulkan/memory/pointee_collector.hpp"
+#include "vulkan/memory/sparse.hpp"
 #include "vulkan/stream/fault_check.hpp"
 
 namespace pumice::vulkan {
@@ -21,8 +27,8 @@ namespace {
 constexpr std::uint64_t staging_limit = 128 * mebibyte;
 /// The free list of each host-visible kind of memory holds at most this much.
 constexpr std::uint64_t max_free_host_bytes = 256 * mebibyte;
-/// A free list this long lets every dispatch in flight have a uniform buffer of its own.
-constexpr std::uint64_t max_free_buffers = 16384;
+/// Device memory beyond the free list's budget is freed after one to two of these without a use.
+constexpr std::chrono::milliseconds idle_interval(500);
 
 constexpr VkMemoryPropertyFlags host_coherent =
     VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
@@ -82,24 +88,49 @@ VkResult VKAPI_PTR allocate_checked(VkDevice device, const VkMemoryAllocateInfo*
     return VK_ERROR_OUT_OF_DEVICE_MEMORY;
 }
 
-/// Rounds a size up, so that similar sizes can reuse the same buffers. There are four classes for
-/// each power of two, and above 64 MiB one for every 2 MiB, which wastes less.
-std::uint64_t size_class(std::uint64_t size) {
-    const std::uint64_t step = size > 64 * mebibyte ? 2 * mebibyte : std::bit_floor(size) / 4;
+std::span<const VmaAllocation> allocations_of(const PooledMemory& pooled) {
+    if (pooled.sparse_parts) return *pooled.sparse_parts;
+    return {&pooled.allocation, 1};
+}
+
+bool is_on_device(MemoryKind kind) {
+    return kind == MemoryKind::device || kind == MemoryKind::image;
+}
+
+/// Rounds a size up, so that similar sizes can reuse the same memory. Buffers have four classes for
+/// each power of two, and above 64 MiB one for every 2 MiB, which wastes less. Images have sixteen,
+/// since tiles are sized to fill a user's budget.
+std::uint64_t size_class(MemoryKind kind, std::uint64_t size) {
+    std::uint64_t step = size > 64 * mebibyte ? 2 * mebibyte : std::bit_floor(size) / 4;
+    if (kind == MemoryKind::image) step = std::bit_floor(size) / 16;
     return round_up(std::max<std::uint64_t>(size, 1), std::max<std::uint64_t>(step, 256));
+}
+
+/// Returns the capacities that serve a size. New memory is made with the smallest of them.
+MemoryRequest request_for(MemoryKind kind, std::uint64_t size, const PhysicalDevice& device) {
+    // Rounding must not take a size past a limit.
+    const std::uint64_t limit = size <= device.max_allocation_size
+                                    ? device.max_allocation_size
+                                    : device.info.limits.max_buffer_size;
+    const std::uint64_t capacity = std::max(size, std::min(size_class(kind, size), limit));
+    const std::uint64_t largest = is_on_device(kind) ? std::min(size + (size / 4), limit) : 0;
+    return {kind, capacity, std::max(capacity, largest)};
 }
 
 }  // namespace
 
-BufferPool::BufferPool(Context& context, const MemoryOptions& options)
+MemoryPool::MemoryPool(Context& context, const MemoryOptions& options)
     : context_(&context),
       map_device_memory_(maps_device_memory(context.physical(), options)),
       reads_non_coherent_memory_(
           !has_memory_type(context.physical(), host_cached) &&
           has_memory_type(context.physical(), VK_MEMORY_PROPERTY_HOST_CACHED_BIT)),
-      max_free_device_bytes_(
-          std::min(context.info().memory / 8,
-                   (context.info().kind == DeviceKind::discrete ? 4096 : 512) * mebibyte)) {
+      free_lists_(static_cast<std::size_t>(MemoryKind::image), FreeList(max_free_host_bytes)),
+      idle_check_(
+          std::make_unique<PeriodicTask>(idle_interval, [this] { return free_idle_memory(); })) {
+    free_list(MemoryKind::device) =
+        FreeList(std::min(context.info().memory / 8,
+                          (context.info().kind == DeviceKind::discrete ? 4096 : 512) * mebibyte));
     VmaVulkanFunctions functions{};
     functions.vkGetInstanceProcAddr = instance().api.GetInstanceProcAddr;
     functions.vkGetDeviceProcAddr = instance().api.GetDeviceProcAddr;
@@ -129,7 +160,7 @@ BufferPool::BufferPool(Context& context, const MemoryOptions& options)
     }
 }
 
-VkResult BufferPool::create_exportable_pool() {
+VkResult MemoryPool::create_exportable_pool() {
     VkBufferCreateInfo buffer = buffer_info(MemoryKind::device, 1);
     buffer.pNext = &exportable_buffer;
     const VmaAllocationCreateInfo memory = memory_info(MemoryKind::device, 1);
@@ -140,57 +171,83 @@ VkResult BufferPool::create_exportable_pool() {
     return result == VK_SUCCESS ? vmaCreatePool(allocator_, &info, &exportable_pool_) : result;
 }
 
-BufferPool::~BufferPool() {
+MemoryPool::~MemoryPool() {
     for (FreeList& each : free_lists_) {
-        while (each.count > 0) destroy(pop_oldest(each));
+        while (!each.empty()) destroy(each.take_oldest());
     }
     vmaDestroyPool(allocator_, exportable_pool_);
     vmaDestroyAllocator(allocator_);
 }
 
-PooledBuffer BufferPool::pop(FreeList& list, std::uint64_t capacity) {
-    std::deque<FreeBuffer>& buffers = list.buffers[capacity];
-    const PooledBuffer pooled = buffers.front().pooled;
-    buffers.pop_front();
-    list.bytes -= capacity;
-    --list.count;
+FreeList& MemoryPool::free_list(MemoryKind kind) {
+    return free_lists_[static_cast<std::size_t>(is_on_device(kind) ? MemoryKind::device : kind)];
+}
+
+bool MemoryPool::has_memory_to_spare(std::uint64_t more_bytes) const {
+    const DeviceInfo& device = context_->info();
+    // Any device but a discrete one shares its memory with the rest of the system.
+    return bytes_ + more_bytes <= device.memory / 8 * (device.kind == DeviceKind::discrete ? 7 : 3);
+}
+
+PooledMemory MemoryPool::take(MemoryKind kind, std::uint64_t size) {
+    const MemoryRequest request = request_for(kind, size, context_->physical());
+    std::optional<PooledMemory> pooled = reuse(request, [this](const PooledMemory& free) {
+        return free.kind == MemoryKind::device || context_->stream().done(free.usage.last_use);
+    });
+    if (!pooled && kind == MemoryKind::staging)
+        pooled = make_room_for_staging(request.min_capacity);
+    return pooled ? *pooled : create(kind, request.min_capacity);
+}
+
+PooledMemory MemoryPool::take_for_image(const VkMemoryRequirements& requirements) {
+    const MemoryRequest request =
+        request_for(MemoryKind::image, requirements.size, context_->physical());
+    const auto is_compatible = [&](const PooledMemory& free) {
+        VmaAllocationInfo info{};
+        vmaGetAllocationInfo(allocator_, free.allocation, &info);
+        return (requirements.memoryTypeBits >> info.memoryType & 1U) != 0 &&
+               info.offset % requirements.alignment == 0;
+    };
+    if (std::optional<PooledMemory> pooled = reuse(request, is_compatible)) return *pooled;
+
+    PooledMemory pooled{.capacity = request.min_capacity, .kind = MemoryKind::image};
+    const VkMemoryRequirements rounded{pooled.capacity, requirements.alignment,
+                                       requirements.memoryTypeBits};
+    VmaAllocationCreateInfo memory{.requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
+    allocate_with_retry(pooled.capacity, [&] {
+        const VkResult result =
+            vmaAllocateMemory(allocator_, &rounded, &memory, &pooled.allocation, nullptr);
+        // If emptying the pool does not make room, the image may go in the host's memory.
+        memory = {.preferredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
+        return result;
+    });
+    count(pooled.kind, pooled.capacity, false);
     return pooled;
 }
 
-PooledBuffer BufferPool::pop_oldest(FreeList& list) {
-    std::erase_if(list.buffers, [](const auto& entry) { return entry.second.empty(); });
-    const auto older = [](const auto& a, const auto& b) {
-        return a.second.front().release_order < b.second.front().release_order;
-    };
-    return pop(list, std::min_element(list.buffers.begin(), list.buffers.end(), older)->first);
+std::optional<PooledMemory> MemoryPool::reuse(const MemoryRequest& request,
+                                              const FreeList::Predicate& is_usable) {
+    std::unique_lock lock(mutex_);
+    FreeList& list = free_list(request.kind);
+    std::optional<PooledMemory> pooled = list.take(request, is_usable);
+    if (pooled || !is_on_device(request.kind)) return pooled;
+    list.note_miss(request);
+    const std::vector<PooledMemory> surplus =
+        list.take_surplus(has_memory_to_spare(request.min_capacity));
+    lock.unlock();
+    for (const PooledMemory& each : surplus) destroy_when_unused(each);
+    return {};
 }
 
-PooledBuffer BufferPool::take(MemoryKind kind, std::uint64_t size) {
-    const std::uint64_t capacity =
-        std::max(size, std::min(size_class(size), context_->info().limits.max_buffer_size));
-    std::optional<PooledBuffer> pooled = reuse(kind, capacity);
-    if (!pooled && kind == MemoryKind::staging) pooled = make_room_for_staging(capacity);
-    return pooled ? *pooled : create(kind, capacity);
-}
-
-std::optional<PooledBuffer> BufferPool::reuse(MemoryKind kind, std::uint64_t capacity) {
-    const std::scoped_lock lock(mutex_);
-    const auto found = free_list(kind).buffers.find(capacity);
-    if (found == free_list(kind).buffers.end() || found->second.empty()) return {};
-    const Ticket last_use = found->second.front().pooled.usage.last_use;
-    if (kind != MemoryKind::device && !context_->stream().done(last_use)) return {};
-    return pop(free_list(kind), capacity);
-}
-
-std::optional<PooledBuffer> BufferPool::make_room_for_staging(std::uint64_t capacity) {
+std::optional<PooledMemory> MemoryPool::make_room_for_staging(std::uint64_t capacity) {
     const FaultCheck::Suppression
         hold;  // A shader's fault must not cut an unrelated transfer short.
     for (FreeList& staging = free_list(MemoryKind::staging);;) {
         std::unique_lock lock(mutex_);
         // If the free list is empty, other threads hold all the staging memory. Each holds only a
         // few chunks, so the limit may be exceeded.
-        if (staging_bytes_ + capacity <= staging_limit || staging.count == 0) return {};
-        const PooledBuffer pooled = pop_oldest(staging);
+        if (staging_bytes_ + capacity <= staging_limit || staging.empty()) return {};
+        const PooledMemory pooled = staging.take_oldest();
         lock.unlock();
         try {
             context_->stream().wait(pooled.usage.last_use);
@@ -203,7 +260,7 @@ std::optional<PooledBuffer> BufferPool::make_room_for_staging(std::uint64_t capa
     }
 }
 
-VkBufferCreateInfo BufferPool::buffer_info(MemoryKind kind, std::uint64_t capacity) const {
+VkBufferCreateInfo MemoryPool::buffer_info(MemoryKind kind, std::uint64_t capacity) const {
     VkBufferCreateInfo buffer{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO};
     buffer.size = capacity;
     buffer.usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
@@ -220,7 +277,7 @@ VkBufferCreateInfo BufferPool::buffer_info(MemoryKind kind, std::uint64_t capaci
     return buffer;
 }
 
-VmaAllocationCreateInfo BufferPool::memory_info(MemoryKind kind, std::uint64_t capacity) const {
+VmaAllocationCreateInfo MemoryPool::memory_info(MemoryKind kind, std::uint64_t capacity) const {
     VmaAllocationCreateInfo memory{};
     memory.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT;
     memory.requiredFlags = host_coherent;
@@ -241,18 +298,25 @@ VmaAllocationCreateInfo BufferPool::memory_info(MemoryKind kind, std::uint64_t c
     return memory;
 }
 
-PooledBuffer BufferPool::create(MemoryKind kind, std::uint64_t capacity) {
+PooledMemory MemoryPool::create(MemoryKind kind, std::uint64_t capacity) {
     const VkBufferCreateInfo buffer = buffer_info(kind, capacity);
     const VmaAllocationCreateInfo memory = memory_info(kind, capacity);
-    PooledBuffer pooled{.capacity = capacity, .kind = kind};
+    PooledMemory pooled{.capacity = capacity, .kind = kind};
     VmaAllocationInfo made{};
+    const bool sparse = capacity > context_->physical().max_allocation_size;
     allocate_with_retry(capacity, [&] {
+        if (sparse) {
+            // Without this, failing would take as long as allocating all the memory that is left.
+            if (const std::scoped_lock lock(mutex_); bytes_ + capacity > context_->info().memory)
+                return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+            return create_sparse_buffer(*context_, allocator_, buffer, memory, pooled);
+        }
         // The alignment serves any type that a shader reaches by address.
         return vmaCreateBufferWithAlignment(allocator_, &buffer, &memory, 256, &pooled.buffer,
                                             &pooled.allocation, &made);
     });
     VkMemoryPropertyFlags properties = 0;
-    vmaGetAllocationMemoryProperties(allocator_, pooled.allocation, &properties);
+    if (!sparse) vmaGetAllocationMemoryProperties(allocator_, pooled.allocation, &properties);
     // Reading memory that the host does not cache is far slower than staging it.
     if (kind != MemoryKind::device || (properties & host_cached) == host_cached) {
         pooled.mapped = static_cast<std::byte*>(made.pMappedData);
@@ -266,22 +330,27 @@ PooledBuffer BufferPool::create(MemoryKind kind, std::uint64_t capacity) {
     return pooled;
 }
 
-void BufferPool::invalidate(const PooledBuffer& pooled) const {
+void MemoryPool::invalidate(const PooledMemory& pooled) const {
     if (pooled.kind != MemoryKind::readback) return;
     check(vmaInvalidateAllocation(allocator_, pooled.allocation, 0, VK_WHOLE_SIZE),
           "read from the device");
 }
 
-MemoryLocation BufferPool::location_of(const PooledBuffer& pooled) const {
-    VmaAllocationInfo2 info{};
-    vmaGetAllocationInfo2(allocator_, pooled.allocation, &info);
-    return {.allocation = std::bit_cast<AllocationId>(info.allocationInfo.deviceMemory),
-            .allocation_size = info.blockSize,
-            .dedicated = info.dedicatedMemory != VK_FALSE,
-            .offset = info.allocationInfo.offset};
+std::vector<MemoryLocation> MemoryPool::locations_of(const PooledMemory& pooled) const {
+    std::vector<MemoryLocation> locations;
+    for (VmaAllocation allocation : allocations_of(pooled)) {
+        VmaAllocationInfo2 info{};
+        vmaGetAllocationInfo2(allocator_, allocation, &info);
+        locations.push_back(
+            {.allocation = std::bit_cast<AllocationId>(info.allocationInfo.deviceMemory),
+             .allocation_size = info.blockSize,
+             .dedicated = info.dedicatedMemory != VK_FALSE && !pooled.sparse_parts,
+             .offset = info.allocationInfo.offset});
+    }
+    return locations;
 }
 
-void BufferPool::allocate_with_retry(std::uint64_t bytes,
+void MemoryPool::allocate_with_retry(std::uint64_t bytes,
                                      const std::function<VkResult()>& allocate) {
     VkResult result = allocate();
     if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY) {
@@ -295,14 +364,7 @@ void BufferPool::allocate_with_retry(std::uint64_t bytes,
     }
 }
 
-void BufferPool::allocate(std::uint64_t bytes, const std::function<VkResult()>& allocate) {
-    allocate_with_retry(bytes, allocate);
-    count(MemoryKind::device, bytes, false);
-}
-
-void BufferPool::count_freed(std::uint64_t bytes) { count(MemoryKind::device, bytes, true); }
-
-void BufferPool::count(MemoryKind kind, std::uint64_t bytes, bool freed) {
+void MemoryPool::count(MemoryKind kind, std::uint64_t bytes, bool freed) {
     const std::scoped_lock lock(mutex_);
     if (kind == MemoryKind::snapshot || kind == MemoryKind::readback) return;
     std::uint64_t& total = kind == MemoryKind::staging ? staging_bytes_ : bytes_;
@@ -311,52 +373,67 @@ void BufferPool::count(MemoryKind kind, std::uint64_t bytes, bool freed) {
     peak_staging_bytes_ = std::max(peak_staging_bytes_, staging_bytes_);
 }
 
-void BufferPool::give_back(const PooledBuffer& pooled) {
-    const std::uint64_t limit =
-        pooled.kind == MemoryKind::device ? max_free_device_bytes_ : max_free_host_bytes;
-    if (pooled.capacity > limit) {
-        destroy_when_unused(pooled);
-        return;
-    }
-    std::vector<PooledBuffer> surplus;
-    {
-        const std::scoped_lock lock(mutex_);
-        FreeList& list = free_list(pooled.kind);
-        list.buffers[pooled.capacity].push_back({pooled, release_count_++});
-        list.bytes += pooled.capacity;
-        ++list.count;
-        while (list.bytes > limit || list.count > max_free_buffers)
-            surplus.push_back(pop_oldest(list));
-    }
-    for (const PooledBuffer& each : surplus) destroy_when_unused(each);
+void MemoryPool::give_back(const PooledMemory& pooled) {
+    std::unique_lock lock(mutex_);
+    FreeList& list = free_list(pooled.kind);
+    // Memory beyond the budget is kept only if the idle check is sure to come and free it.
+    const bool with_allowance =
+        list.needs_allowance_for(pooled) && has_memory_to_spare(0) && idle_check_->schedule();
+    const bool added = list.add(pooled, with_allowance);
+    const std::vector<PooledMemory> surplus = list.take_surplus(with_allowance);
+    lock.unlock();
+    if (!added) destroy_when_unused(pooled);
+    for (const PooledMemory& each : surplus) destroy_when_unused(each);
 }
 
-void BufferPool::trim() {
+bool MemoryPool::free_idle_memory() noexcept {
+    const std::scoped_lock freeing(freeing_idle_memory_);
+    const auto is_unused = [this](const PooledMemory& pooled) {
+        try {
+            return context_->stream().done(pooled.usage.last_use);
+        } catch (const std::exception&) {
+            return false;  // The program's next call reports the failure.
+        }
+    };
+    std::unique_lock lock(mutex_);
+    FreeList& list = free_list(MemoryKind::device);
+    const std::vector<PooledMemory> idle = list.take_idle(is_unused);
+    const bool more = list.exceeds_budget() && !context_->stream().lost();
+    lock.unlock();
+    for (const PooledMemory& each : idle) destroy(each);
+    return more;
+}
+
+void MemoryPool::stop_freeing_idle_memory() { idle_check_->cancel(); }
+
+void MemoryPool::trim() {
     context_->stream().collector().collect_now();
-    std::vector<PooledBuffer> buffers;
+    std::vector<PooledMemory> all;
     {
-        const std::scoped_lock lock(mutex_);
+        const std::scoped_lock lock(freeing_idle_memory_, mutex_);
         for (FreeList& each : free_lists_) {
-            while (each.count > 0) buffers.push_back(pop_oldest(each));
+            while (!each.empty()) all.push_back(each.take_oldest());
         }
     }
-    for (const PooledBuffer& pooled : buffers) destroy_when_unused(pooled);
+    for (const PooledMemory& pooled : all) destroy_when_unused(pooled);
     context_->stream().sync();
 }
 
-void BufferPool::destroy(const PooledBuffer& pooled) {
+void MemoryPool::destroy(const PooledMemory& pooled) {
     if (pooled.usage.external_work_pending) context_->external_api().get()->try_wait_idle();
-    vmaDestroyBuffer(allocator_, pooled.buffer, pooled.allocation);
+    context_->api().DestroyBuffer(context_->api().device, pooled.buffer, nullptr);
+    const std::span<const VmaAllocation> allocations = allocations_of(pooled);
+    vmaFreeMemoryPages(allocator_, allocations.size(), allocations.data());
     count(pooled.kind, pooled.capacity, true);
 }
 
-void BufferPool::destroy_when_unused(const PooledBuffer& pooled) {
+void MemoryPool::destroy_when_unused(const PooledMemory& pooled) {
     context_->stream().destroy_after(
         pooled.usage.last_use, [pooled](Context& context) { context.pool().destroy(pooled); },
         pooled.capacity);
 }
 
-void BufferPool::add_stats(DeviceStats& stats) {
+void MemoryPool::add_stats(DeviceStats& stats) {
     const std::scoped_lock lock(mutex_);
     stats.memory = bytes_;
     stats.peak_memory = peak_bytes_;

@@ -29,6 +29,12 @@ std::uint64_t round_to_granules(std::uint64_t size, std::uint64_t granule) {
     return std::max(granule, size / granule * granule);
 }
 
+/// Returns the most bytes that one command fills or copies. A GiB takes 0.2 s at 5 GB/s.
+std::uint64_t largest_command(const Context& context, std::uint64_t granule) {
+    return round_to_granules(std::min(1024 * mebibyte, context.physical().max_allocation_size),
+                             granule);
+}
+
 /// Gives a medium-sized transfer smaller chunks, so that the host and the device still overlap.
 std::uint64_t chunk_size(const Transfer& transfer) {
     const bool large = transfer.size >= 4 * largest_chunk;
@@ -116,6 +122,27 @@ void upload_chunks(TrackedResource& target, const Transfer& transfer, const Prod
     }
 }
 
+/// Copies between overlapping ranges through a temporary buffer, a piece at a time. The pieces go
+/// in the order in which none overwrites what a later one reads.
+void move_within(Memory& memory, const CopyRange& range) {
+    const std::uint64_t piece = std::min(range.size, largest_command(*memory.context(), 16));
+    const MemoryPtr between = Memory::make(memory.context(), MemoryKind::device, piece);
+    memory.before_write();
+    std::optional<Uninterrupted> all_or_nothing;
+    if (range.size > piece) all_or_nothing.emplace(memory.context()->stream());
+    for (std::uint64_t done = 0; done < range.size; done += piece) {
+        const std::uint64_t size = std::min(piece, range.size - done);
+        const std::uint64_t offset = range.to < range.from ? done : range.size - done - size;
+        try {
+            copy({&memory, range.from + offset, size}, {between.get(), 0, size});
+            copy({between.get(), 0, size}, {&memory, range.to + offset, size});
+        } catch (...) {
+            if (done > 0) memory.set_contents(Contents::partly_written);
+            throw;
+        }
+    }
+}
+
 }  // namespace
 
 void upload(TrackedResource& target, const Transfer& transfer, const Producer& produce) {
@@ -162,24 +189,52 @@ void download(const std::shared_ptr<Context>& context, const Transfer& transfer,
     context->count_download(transfer.size);
 }
 
+void record_in_pieces(TrackedResource& target, std::uint64_t size, std::uint64_t granule,
+                      const PieceEncoder& encode) {
+    Stream& stream = target.context()->stream();
+    const std::uint64_t piece = largest_command(*target.context(), granule);
+    std::optional<Uninterrupted> all_or_nothing;
+    if (size > piece) all_or_nothing.emplace(stream);
+    std::uint64_t done = 0;
+    try {
+        do {
+            stream.record([&](Encoder& encoder) {
+                const std::uint64_t length = std::min(piece, size - done);
+                encode(encoder, done, length);
+                done += length;
+            });
+        } while (done < size);
+    } catch (...) {
+        if (done > 0 && done < size) target.set_contents(Contents::partly_written);
+        throw;
+    }
+}
+
 Snapshot::Snapshot(const std::shared_ptr<Context>& context, const Transfer& transfer)
     : granule_(transfer.granule) {
     Recording::forbid("read to the host");
-    memory_ = Memory::make(context, context->pool().kind_for_reading(MemoryKind::snapshot),
-                           transfer.size);
-    if (transfer.size == 0) return;
-    ticket_ =
-        context->stream().record([&](Encoder& encoder) { transfer.copy(encoder, *memory_, 0); });
+    const MemoryKind kind = context->pool().kind_for_reading(MemoryKind::snapshot);
+    const std::uint64_t piece = largest_command(*context, granule_);
+    for (std::uint64_t offset = 0; offset == 0 || offset < transfer.size; offset += piece) {
+        pieces_.push_back(Memory::make(context, kind, std::min(piece, transfer.size - offset)));
+        if (transfer.size == 0) return;
+        ticket_ = context->stream().record(
+            [&](Encoder& encoder) { transfer.copy(encoder, *pieces_.back(), offset); });
+    }
     context->stream().flush();
     context->count_download(transfer.size);
 }
 
-bool Snapshot::done() const { return memory_->context()->stream().done(ticket_); }
+bool Snapshot::done() const { return context()->stream().done(ticket_); }
 
 void Snapshot::read(const Consumer& consume) const {
-    memory_->context()->stream().wait(ticket_);
-    memory_->invalidate();
-    if (memory_->size() > 0) visit(consume, 0, memory_->mapped(), memory_->size(), granule_);
+    context()->stream().wait(ticket_);
+    std::uint64_t offset = 0;
+    for (const MemoryPtr& piece : pieces_) {
+        piece->invalidate();
+        if (piece->size() > 0) visit(consume, offset, piece->mapped(), piece->size(), granule_);
+        offset += piece->size();
+    }
 }
 
 Consumer noting_addresses(const Region& source, const Consumer& consume) {
@@ -241,18 +296,17 @@ Snapshot snapshot(const Region& source) {
 
 void copy(const Region& source, const Region& target) {
     if (source.size == 0) return;
-    const std::shared_ptr<Context>& context = source.memory->context();
     if (source.memory == target.memory && source.offset < target.offset + target.size &&
         target.offset < source.offset + source.size) {
-        const MemoryPtr between = Memory::make(context, MemoryKind::device, source.size);
-        copy(source, {between.get(), 0, source.size});
-        copy({between.get(), 0, source.size}, target);
-        return;
+        return move_within(*source.memory, {source.offset, target.offset, source.size});
     }
     if (source.memory->holds_pointers()) target.memory->mark_as_holding_pointers();
     overwrite(target, [&] {
-        context->stream().record(
-            [&](Encoder& encoder) { record_copy(encoder, source, *target.memory, target.offset); });
+        record_in_pieces(*target.memory, source.size, 16,
+                         [&](Encoder& encoder, std::uint64_t offset, std::uint64_t size) {
+                             record_copy(encoder, {source.memory, source.offset + offset, size},
+                                         *target.memory, target.offset + offset);
+                         });
     });
 }
 
@@ -276,7 +330,6 @@ void clear(const Region& target) { fill(target, 0); }
 void fill(const Region& target, std::uint32_t word) {
     if (target.size == 0) return;
     Memory& memory = *target.memory;
-    Stream& stream = memory.context()->stream();
     // vkCmdFillBuffer takes whole words. Zeros may run past the end of the Memory, into padding.
     // Any other partial word is copied from a buffer of one word.
     const std::uint64_t end = target.offset + target.size;
@@ -284,14 +337,13 @@ void fill(const Region& target, std::uint32_t word) {
     const std::uint64_t end_word = word == 0 && end == memory.size() && first_word % 4 == 0
                                        ? round_up(end, 4)
                                        : std::max(first_word, end / 4 * 4);
-    const auto fill_words = [&](Encoder& encoder) {
+    const auto fill_words = [&](Encoder& encoder, std::uint64_t start, std::uint64_t size) {
         encoder.prepare({{&memory, StageGroup::transfer, true}});
         encoder.emit({word == 0 ? "clear buffer" : "fill buffer"},
                      [=, buffer = memory.buffer()](const DeviceApi& api, VkCommandBuffer commands) {
-                         api.CmdFillBuffer(commands, buffer, first_word, end_word - first_word,
-                                           word);
+                         api.CmdFillBuffer(commands, buffer, start, size, word);
                      });
-        encoder.add_work((end_word - first_word) / 4);
+        encoder.add_work(size / 4);
     };
     std::vector<VkBufferCopy> edges;
     if (target.offset < first_word)
@@ -303,10 +355,12 @@ void fill(const Region& target, std::uint32_t word) {
         std::memcpy(pattern->mapped(), &word, 4);
     }
     overwrite(target, [&] {
-        stream.record([&](Encoder& encoder) {
-            if (end_word > first_word) fill_words(encoder);
-            if (pattern) record_copies(encoder, *pattern, memory, edges);
-        });
+        record_in_pieces(memory, end_word - first_word, 4,
+                         [&](Encoder& encoder, std::uint64_t offset, std::uint64_t size) {
+                             if (size > 0) fill_words(encoder, first_word + offset, size);
+                             if (pattern && offset == 0)
+                                 record_copies(encoder, *pattern, memory, edges);
+                         });
     });
 }
 

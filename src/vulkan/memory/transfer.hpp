@@ -10,6 +10,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "vulkan/device/context.hpp"
 #include "vulkan/memory/memory.hpp"
@@ -42,19 +43,30 @@ void upload(TrackedResource& target, const Transfer& transfer, const Producer& p
 void download(const std::shared_ptr<Context>& context, const Transfer& transfer,
               const Consumer& consume);
 
+/// A PieceEncoder records the part of a fill or a copy that covers `size` bytes from `offset` on.
+using PieceEncoder =
+    std::function<void(Encoder& encoder, std::uint64_t offset, std::uint64_t size)>;
+
+/// Records a command that writes `size` bytes of `target`. A large one is divided, at multiples of
+/// `granule`, so that no piece outlasts a driver's watchdog or overflows its 32-bit arithmetic.
+/// Ctrl-C does not leave it half done, and a failure leaves the target Contents::partly_written.
+void record_in_pieces(TrackedResource& target, std::uint64_t size, std::uint64_t granule,
+                      const PieceEncoder& encode);
+
 /// A Snapshot is an asynchronous download. The constructor submits a copy into host memory of its
 /// own, so later writes to the resource do not change what `read` gives.
 class Snapshot {
 public:
     Snapshot(const std::shared_ptr<Context>& context, const Transfer& transfer);
 
-    const std::shared_ptr<Context>& context() const { return memory_->context(); }
+    const std::shared_ptr<Context>& context() const { return pieces_.front()->context(); }
     bool done() const;
     /// Waits for the copy, and passes its bytes to `consume`.
     void read(const Consumer& consume) const;
 
 private:
-    MemoryPtr memory_;
+    /// The bytes, in order. There is at least one piece.
+    std::vector<MemoryPtr> pieces_;
     std::uint64_t granule_;
     Ticket ticket_ = 0;
 };

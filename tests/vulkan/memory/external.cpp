@@ -50,7 +50,7 @@ protected:
         context = Device("").context();
         context->external_api().get_or_make([this] { return std::make_unique<FakeApi>(*this); });
         memory = make_memory();
-        imported = memory->location().allocation;
+        imported = memory->locations().front().allocation;
         memory->begin_sharing();
     }
 

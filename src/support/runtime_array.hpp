@@ -13,6 +13,11 @@ namespace pumice {
 /// bytes.
 struct RuntimeArrayPlacement {
     std::uint64_t offset = 0, stride = 0;
+
+    /// Returns the number of whole elements in a block of `size` bytes, or 0 if the stride is 0.
+    std::uint64_t length_in(std::uint64_t size) const {
+        return stride != 0 && size > offset ? (size - offset) / stride : 0;
+    }
 };
 
 /// Returns where the run-time array lies, if `type` is one or is a struct that ends in one. `start`

@@ -29,17 +29,29 @@ bool is_pointer(const Type& type) {
     return type.kind == Type::Kind::scalar && type.scalar == Scalar::pointer;
 }
 
-/// Refuses a binding of 2 GiB or more in a shader that uses OpArrayLength. NVIDIA's driver treats
-/// the descriptor's range as signed there, and gives a length of 0. Other drivers are reported to
-/// have similar faults, so the limit holds on every device.
-void check_array_length_limit(const Signature& signature, const Parameter& parameter,
-                              std::string_view name, std::uint64_t size) {
-    if (size < (std::uint64_t{1} << 31) || !signature.queries_array_length || !parameter.used)
-        return;
-    throw LimitError(text::cat(
-        "'", name, "' is ", text::byte_count(size), ", but ", signature.names.shader(),
-        " asks for the length of an array, which drivers get wrong from 2 GiB on.\n  Pass "
-        "lengths as uniforms, or bind a part of it."));
+/// Throws a LimitError if the shader could not find its way in a binding of this size. The pipeline
+/// checks the types of its indices: see vulkan/pipeline/large_bindings.hpp.
+void check_reach(const Signature& signature, const Parameter& parameter, std::string_view name,
+                 std::uint64_t size, const DeviceInfo& device) {
+    if (size <= INT32_MAX || !parameter.used) return;
+    const auto refuse = [&](std::string_view reason) {
+        throw LimitError(text::cat("'", name, "' is ", text::byte_count(size), ", but ",
+                                   signature.names.shader(), reason));
+    };
+    const bool queries = signature.queries_array_length;
+    if (parameter.untyped && size > std::uint64_t{UINT32_MAX} + (queries ? 0 : 1)) {
+        refuse(
+            " declares it as a byte-address buffer, whose offsets and size have 32 bits.\n  Bind "
+            "a part of it, or declare a structured buffer.");
+    }
+    if (queries && !device.has("bufferDeviceAddress")) {
+        refuse(
+            text::cat(" asks for the length of an array, which drivers get wrong from 2 GiB on, "
+                      "and ",
+                      device.name,
+                      " lacks bufferDeviceAddress.\n  Pass lengths as "
+                      "uniforms, or bind a part of it."));
+    }
 }
 
 /// Returns whether both bindings refer to the same resource, or to the same memory.
@@ -165,8 +177,8 @@ void add_assignments(const Signature& signature, const Device& device,
                                                  : std::nullopt;
         assignment.host_value =
             std::make_shared<HostValue>(parameter, place, name, numbers ? *numbers : value, device);
-        return check_array_length_limit(signature, parameter, name,
-                                        place.offset() + assignment.host_value->size());
+        return check_reach(signature, parameter, name,
+                           place.offset() + assignment.host_value->size(), device.info());
     }
 
     check_block_takes_resource(parameter, place, name, *resource,
@@ -174,7 +186,7 @@ void add_assignments(const Signature& signature, const Device& device,
     assignment.binding = is_bound_to(bound, value) ? bound.binding
                          : buffer ? bind_buffer(parameter, name, *buffer, device)
                                   : bind_cuda_tensor(parameter, name, value, device);
-    check_array_length_limit(signature, parameter, name, assignment.binding->size());
+    check_reach(signature, parameter, name, assignment.binding->size(), device.info());
 }
 
 void check_aliases_agree(const Signature& signature, std::span<const Assignment> assignments) {

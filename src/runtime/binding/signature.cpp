@@ -45,6 +45,7 @@ Signature::Signature(std::string shader, const spirv::Program& program, bool che
                 parameters[index].reads = {ByteRange{}};
                 if (any_writes) parameters[index].writes = {ByteRange{}};
             }
+            descriptor_names.push_back(aliases.empty() ? "" : display_name(parameters[aliases[0]]));
             descriptors.push_back(std::move(aliases));
         }
     }

@@ -38,6 +38,8 @@ struct Signature {
     /// For each descriptor, the indices of its parameters: usually one, several if they are
     /// aliases, and none for an unused element of a descriptor array.
     std::vector<std::vector<std::size_t>> descriptors;
+    /// For each descriptor, the name of its first parameter, if it has any.
+    std::vector<std::string> descriptor_names;
     /// For each parameter, the index of its descriptor; none if it is unused or the push constants.
     std::vector<std::optional<std::size_t>> descriptor_of;
     /// The index of the parameter that is the push-constant block, if the program uses one.

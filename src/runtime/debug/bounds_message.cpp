@@ -15,14 +15,15 @@ using text::cat;
 
 std::string index_text(const spirv::BoundsSite& site, const spirv::BoundsFault& fault) {
     const std::uint64_t bits = fault.index_low | (std::uint64_t{fault.index_high} << 32U);
+    const std::uint64_t length = fault.length_low | (std::uint64_t{fault.length_high} << 32U);
     if (site.unit != 0) {
-        return cat("byte offset ", bits * site.unit, ", but its length is ",
-                   std::uint64_t{fault.length} * site.unit, " bytes");
+        return cat("byte offset ", bits * site.unit, ", but its length is ", length * site.unit,
+                   " bytes");
     }
     const std::int64_t with_sign =
         site.is_wide ? static_cast<std::int64_t>(bits) : static_cast<std::int32_t>(bits);
     return cat("index ", site.is_signed ? cat(with_sign) : cat(bits), ", but its length is ",
-               fault.length);
+               length);
 }
 
 /// Formats an invocation id as "(3, 0, 0)", after adding `offset` to each component.

@@ -15,9 +15,8 @@ using text::cat;
 /// Returns the number of bytes that are bound from the start of a runtime array on.
 std::uint64_t bound_bytes(const spirv::ThreadIndex& use, std::size_t descriptor,
                           const vulkan::Arguments& arguments) {
-    const std::uint64_t range = arguments.descriptors[descriptor].buffer.range;
-    // A range beyond 32 bits is the VK_WHOLE_SIZE of a null descriptor.
-    return range > UINT32_MAX || range < use.offset ? 0 : range - use.offset;
+    const std::uint64_t size = vulkan::bound_size(arguments.descriptors[descriptor]);
+    return size < use.offset ? 0 : size - use.offset;
 }
 
 [[noreturn]] void throw_too_short(const Executable& executable, const spirv::ThreadIndex& use,

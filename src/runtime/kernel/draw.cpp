@@ -130,6 +130,7 @@ DrawPipeline build_pipeline(const Shader& shader, const Texture& target, const D
         .fragment = {both.code, both.symbol},
         .name = shader.name(),
         .slots = layout.slots,
+        .descriptor_names = layout.descriptor_names,
         .push_constant_size = static_cast<std::uint32_t>(layout.push_constant_size),
         .y_up = y_up,
         .format = target.format(),

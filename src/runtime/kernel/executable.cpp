@@ -156,6 +156,7 @@ std::shared_ptr<vulkan::Pipeline> Executable::make_pipeline(
                                .symbol = code.symbol,
                                .name = pipeline_name(shader.name(), code.entry.name, role_),
                                .slots = layout->slots,
+                               .descriptor_names = layout->descriptor_names,
                                .push_constant_size = static_cast<std::uint32_t>(push_constant_size),
                                .subgroup_size = options.subgroup_size,
                                .full_subgroups = !matrices.empty(),

@@ -1,6 +1,7 @@
 #include "spirv/passes/rewriting.hpp"
 
 #include <algorithm>
+#include <map>
 #include <unordered_set>
 #include <utility>
 
@@ -44,13 +45,7 @@ void make_private(Module& module, Id variable) {
     }
     // Remove all its decorations, since BuiltIn is not the only one that is limited to inputs.
     module.erase_if(module.annotations, [&](const Instruction& it) { return it[0] == variable; });
-    if (module.version < version_1_4) {
-        Instruction& entry = module.entry_points.front();
-        const auto name_words = std::ssize(string_words(entry.string(2)));
-        Words& words = entry.operands;
-        words.erase(std::remove(words.begin() + 2 + name_words, words.end(), variable),
-                    words.end());
-    }
+    if (module.version < version_1_4) remove_from_interface(module, variable);
 }
 
 }  // namespace
@@ -63,6 +58,56 @@ PointerChain chain_of(const Module& module, Id pointer) {
         indices.insert(indices.begin(), operands.begin() + 1, operands.end());
     }
     return {pointer, std::move(indices)};
+}
+
+bool passes_pointer_on(const Instruction& it, std::size_t operand) {
+    return (it.op == OpStore && operand == 1) || it.op == OpPhi || it.op == OpSelect ||
+           it.op == OpCopyObject || it.op == OpFunctionCall || it.op == OpReturnValue ||
+           it.op == OpCompositeConstruct || it.op == OpCompositeInsert || it.op == OpVariable;
+}
+
+void replace_in_types(Module& module, const std::set<Id>& pointer_types, Id vector) {
+    for (const Id type : {vector, module[vector][0]})
+        module.move_global(type, module.globals.begin());
+    for (Instruction& it : module.globals) {
+        if (it.op != OpTypeStruct && it.op != OpTypePointer && it.op != OpTypeFunction &&
+            !is_array(it)) {
+            continue;
+        }
+        for (const std::uint16_t at : it.id_operands) {
+            if (pointer_types.contains(it[at])) it.operands[at] = vector;
+        }
+    }
+    // SPIR-V forbids two function types that are alike, as some may have become.
+    std::map<Words, Id> function_types;
+    for (const Instruction& it : module.globals) {
+        if (it.op == OpTypeFunction) function_types.emplace(it.operands, it.result);
+    }
+    for (Instruction& it : module.code) {
+        if (it.op == OpFunction) it.operands[1] = function_types.at(module[it[1]].operands);
+    }
+    module.erase_if(module.globals, [&](const Instruction& it) {
+        return it.op == OpTypeFunction && function_types.at(it.operands) != it.result;
+    });
+}
+
+RuntimeArrayPlacement runtime_array_of(const Module& module, Id variable) {
+    const Instruction* type = &element_type_of(module, variable);
+    std::uint64_t offset = 0;
+    while (type->op == OpTypeStruct && !type->operands.empty()) {
+        const auto last = static_cast<std::uint32_t>(type->operands.size() - 1);
+        offset += module.decoration(type->result, last, Decoration::Offset).value_or(0);
+        type = &module[(*type)[last]];
+    }
+    if (type->op != OpTypeRuntimeArray) return {};
+    return {offset, module.decoration(type->result, Decoration::ArrayStride).value_or(0)};
+}
+
+void remove_from_interface(Module& module, Id variable) {
+    Instruction& entry = module.entry_points.front();
+    const auto name_words = std::ssize(string_words(entry.string(2)));
+    Words& words = entry.operands;
+    words.erase(std::remove(words.begin() + 2 + name_words, words.end(), variable), words.end());
 }
 
 bool is_invocation_variable(const Instruction& it) {

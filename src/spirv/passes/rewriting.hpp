@@ -18,13 +18,16 @@
 // A workaround for one compiler's output is different: it edits a Module before reflection, lives
 // in naga/ or slang/, and is called by that front end in src/compile.
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <string>
 
 #include "spirv/ir/builder.hpp"
 #include "spirv/ir/module.hpp"
 #include "spirv/link/program.hpp"
+#include "support/runtime_array.hpp"
 
 namespace pumice::spirv {
 
@@ -34,6 +37,20 @@ struct PointerChain {
     Words indices{};
 };
 PointerChain chain_of(const Module& module, Id pointer);
+
+/// Returns whether an instruction treats the pointer in this operand as a value like any other.
+bool passes_pointer_on(const Instruction& it, std::size_t operand);
+
+/// Puts the type `vector` in the place of each of `pointer_types` inside other types. The module
+/// must be as it was parsed, but for added globals.
+void replace_in_types(Module& module, const std::set<Id>& pointer_types, Id vector);
+
+/// Returns where the run-time array lies in the block of a buffer, or of an array of buffers. The
+/// stride is 0 if there is none.
+RuntimeArrayPlacement runtime_array_of(const Module& module, Id variable);
+
+/// Takes a global variable out of the entry point's interface.
+void remove_from_interface(Module& module, Id variable);
 
 /// Returns whether an instruction declares a variable of which each invocation has its own copy.
 bool is_invocation_variable(const Instruction& instruction);

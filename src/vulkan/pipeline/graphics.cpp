@@ -59,7 +59,8 @@ GraphicsPipeline::GraphicsPipeline(const std::shared_ptr<Context>& context,
                                                source.push_constant_size);
     if (!is_variant) {
         variants_ = PipelineVariants::make_if_needed(
-            *context, {source.vertex.code, source.fragment.code}, source.slots, source.name, true,
+            *context, {source.vertex.code, source.fragment.code}, source.slots,
+            {source.name, {source.descriptor_names.begin(), source.descriptor_names.end()}}, true,
             [this, source, format = std::string(source.format)](const VariantSource& variant) {
                 GraphicsSource changed = source;
                 changed.vertex.code = variant.stages[0];

@@ -24,6 +24,8 @@ struct GraphicsSource {
     /// The name that error messages and profiles use.
     std::string name;
     std::span<const DescriptorSlot> slots;
+    /// The name of each descriptor of `slots`, for error messages.
+    std::span<const std::string> descriptor_names{};
     std::uint32_t push_constant_size = 0;
     /// This flips the viewport, for a vertex shader whose y axis points up, and not down as in
     /// Vulkan.

@@ -92,8 +92,9 @@ Pipeline::Pipeline(const std::shared_ptr<Context>& context, const PipelineSource
                                                source.push_constant_size);
     if (!is_variant) {
         variants_ = PipelineVariants::make_if_needed(
-            *context, {source.code}, source.slots, source.name, source.robust,
-            [this, source](const VariantSource& variant) {
+            *context, {source.code}, source.slots,
+            {source.name, {source.descriptor_names.begin(), source.descriptor_names.end()}},
+            source.robust, [this, source](const VariantSource& variant) {
                 PipelineSource changed = source;
                 changed.code = variant.stages[0];
                 changed.slots = variant.slots;

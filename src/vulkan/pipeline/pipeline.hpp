@@ -15,6 +15,12 @@ namespace pumice::vulkan {
 
 class PipelineVariants;
 
+/// Returns the bytes that a buffer descriptor covers, which are 0 for a null descriptor. A storage
+/// buffer may have more than the device can bind: see large_bindings.hpp.
+inline std::uint64_t bound_size(const Descriptor& descriptor) {
+    return descriptor.buffer.buffer == VK_NULL_HANDLE ? 0 : descriptor.buffer.range;
+}
+
 /// A ShaderModule owns a VkShaderModule, which is needed only while a pipeline is being created.
 class ShaderModule {
 public:
@@ -38,6 +44,8 @@ struct PipelineSource {
     /// The name that error messages, profiles and debuggers show.
     std::string name;
     std::span<const DescriptorSlot> slots;
+    /// The name of each descriptor of `slots`, for error messages.
+    std::span<const std::string> descriptor_names{};
     std::uint32_t push_constant_size = 0;
     /// The required subgroup size, or 0 for the device's default, DeviceLimits::subgroup_size.
     std::uint32_t subgroup_size = 0;

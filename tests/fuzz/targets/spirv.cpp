@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string>
 
 #include "fuzz/targets/targets.hpp"
@@ -18,6 +19,7 @@
 #include "spirv/passes/drivers/half_packing.hpp"
 #include "spirv/passes/drivers/storage_formats.hpp"
 #include "spirv/passes/grid.hpp"
+#include "spirv/passes/large_bindings/large_bindings.hpp"
 #include "spirv/passes/loop_check.hpp"
 #include "spirv/passes/naga/index_guards.hpp"
 #include "spirv/passes/naga/layouts.hpp"
@@ -141,7 +143,7 @@ void limit_threads(const Program& program, const Program& rewritten, Choices& ch
     check_program(limited);
 }
 
-/// Runs the workarounds for drivers, each on the original program.
+/// Runs the passes that serve a driver or its limits, each on the original program.
 void adapt_to_drivers(const Program& program) {
     run_pass([&] { check_program(with_addresses_as_integers(program)); });
     run_pass([&] { check_program(with_half_overflow_workaround(program)); });
@@ -164,6 +166,17 @@ void adapt_to_drivers(const Program& program) {
     }
     if (!table.first_descriptors.empty())
         run_pass([&] { validate(with_exact_ranges(program.code, table, true), name); });
+    std::set<std::uint32_t> large;
+    for (const auto& entry : table.first_descriptors) {
+        large.insert(entry.first);
+        // Try the first buffer alone, and all of them with robust cooperative matrices.
+        const bool is_last = large.size() == table.first_descriptors.size();
+        if (large.size() > 1 && !is_last) continue;
+        AddressTable addresses{
+            .binding = table.binding, .clips_matrices = is_last, .has_int64 = !is_last};
+        run_pass(
+            [&] { validate(with_large_bindings(program.code, large, addresses, name), name); });
+    }
     // The result of this pass may be invalid, which its caller reports.
     if (!formats.empty()) accepts([&] { with_storage_formats(program.code, formats); });
 }

@@ -145,15 +145,25 @@ bool BufferBinding::overlaps(const BufferBinding& other) const {
 
 void check_binding_size(const Parameter& parameter, std::string_view name, std::uint64_t size,
                         const DeviceInfo& device) {
-    const bool uniform = parameter.kind == ParameterKind::uniform_buffer;
-    const std::uint64_t limit =
-        uniform ? device.limits.max_uniform_binding : device.limits.max_storage_binding;
-    if (size <= limit) return;
-    throw LimitError(text::cat(
-        "'", name, "' is ", text::byte_count(size), ", but ", device.name, " binds at most ",
-        text::byte_count(limit),
-        uniform ? " (maxUniformBufferRange).\n  Declare it as a storage buffer."
-                : " (maxStorageBufferRange).\n  Bind a part of it, or choose another device."));
+    const DeviceLimits& limits = device.limits;
+    const auto require_at_most = [&](std::uint64_t limit, std::string_view rest) {
+        if (size <= limit) return;
+        throw LimitError(text::cat("'", name, "' is ", text::byte_count(size), ", but ",
+                                   device.name, " binds at most ", text::byte_count(limit), rest));
+    };
+    if (parameter.kind == ParameterKind::uniform_buffer) {
+        require_at_most(limits.max_uniform_binding,
+                        " (maxUniformBufferRange).\n  Declare it as a storage buffer.");
+    } else if (size > limits.max_storage_binding && device.has("bufferDeviceAddress")) {
+        require_at_most(
+            limits.max_buffer_size,
+            ", the size of its largest Buffer.\n  Bind a part of it, or choose another device.");
+    } else {
+        require_at_most(
+            limits.max_storage_binding,
+            " (maxStorageBufferRange), since it lacks bufferDeviceAddress.\n  Bind a part "
+            "of it, or choose another device.");
+    }
 }
 
 std::uint64_t descriptor_range(const Parameter& parameter, std::string_view name,

@@ -51,7 +51,7 @@ std::uint32_t bytes_of(const Module& module, const Instruction& type) {
 /// One scan over a module's code, for `find_guarded_accesses`.
 class AccessSearch {
 public:
-    AccessSearch(const Program& program, Module& module, std::vector<std::size_t>& measured)
+    AccessSearch(const Program& program, Module& module, std::vector<MeasuredArray>& measured)
         : program_(&program), module_(&module), measured_(&measured) {}
     explicit AccessSearch(Module& module) : module_(&module) {}
 
@@ -106,7 +106,8 @@ private:
                 it->kind != ParameterKind::uniform_buffer) {
                 break;
             }
-            measured_->push_back(it - program_->parameters.data());
+            const auto parameter = static_cast<std::size_t>(it - program_->parameters.data());
+            measured_->push_back({parameter, runtime_array_of(module, variable)});
         }
         return known->second;
     }
@@ -249,7 +250,7 @@ private:
 
     const Program* program_ = nullptr;
     Module* module_;
-    std::vector<std::size_t>* measured_ = nullptr;
+    std::vector<MeasuredArray>* measured_ = nullptr;
     std::map<Id, std::pair<std::vector<const Parameter*>, std::uint32_t>> variables_;
     SourceLine source_;
 };
@@ -299,7 +300,7 @@ Module parse_with_accesses_inlined(std::span<const std::uint32_t> code) {
 }
 
 std::vector<GuardedAccess> find_guarded_accesses(const Program& program, Module& module,
-                                                 std::vector<std::size_t>& measured) {
+                                                 std::vector<MeasuredArray>& measured) {
     return AccessSearch(program, module, measured).run();
 }
 

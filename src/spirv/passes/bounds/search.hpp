@@ -35,10 +35,10 @@ bool contains_device_address(const Module& module, Id type);
 /// are inlined first, so that each access can be traced to its variable.
 Module parse_with_accesses_inlined(std::span<const std::uint32_t> code);
 
-/// Finds the accesses to check in a program's module. Appends to `measured` the parameters whose
-/// sizes the checks need from the host.
+/// Finds the accesses to check in a program's module. Appends to `measured` the buffers whose
+/// lengths the checks need from the host.
 std::vector<GuardedAccess> find_guarded_accesses(const Program& program, Module& module,
-                                                 std::vector<std::size_t>& measured);
+                                                 std::vector<MeasuredArray>& measured);
 
 /// Finds the accesses to check in a module that has not been reflected. `IndexCheck::position` is
 /// then unused, and `resource` is the first index into the root variable, if that is an array.

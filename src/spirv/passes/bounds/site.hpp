@@ -6,7 +6,16 @@
 #include <string>
 #include <vector>
 
+#include "support/runtime_array.hpp"
+
 namespace pumice::spirv {
+
+/// A MeasuredArray is the run-time array of one buffer, whose length the checks get from the host.
+struct MeasuredArray {
+    /// The buffer's index among the program's parameters.
+    std::size_t parameter = 0;
+    RuntimeArrayPlacement placement{};
+};
 
 /// The description of one checked index in the code, from which the host words an error.
 struct BoundsSite {

@@ -22,37 +22,6 @@ bool computes_pointer(const Instruction& it) {
            it.op == OpConvertUToPtr || it.op == OpBitcast;
 }
 
-/// Returns whether an instruction treats the address in this operand as a value like any other.
-bool passes_on(const Instruction& it, std::size_t operand) {
-    return (it.op == OpStore && operand == 1) || it.op == OpPhi || it.op == OpSelect ||
-           it.op == OpCopyObject || it.op == OpFunctionCall || it.op == OpReturnValue ||
-           it.op == OpCompositeConstruct || it.op == OpCompositeInsert;
-}
-
-/// Puts `pair` in the place of each device address inside a type.
-void replace_in_types(Module& module, const std::set<Id>& address_types, Id pair) {
-    for (Instruction& it : module.globals) {
-        if (it.op != OpTypeStruct && it.op != OpTypePointer && it.op != OpTypeFunction &&
-            !is_array(it)) {
-            continue;
-        }
-        for (const std::uint16_t at : it.id_operands) {
-            if (address_types.contains(it[at])) it.operands[at] = pair;
-        }
-    }
-    // SPIR-V forbids two function types that are alike, as some may have become.
-    std::map<Words, Id> function_types;
-    for (const Instruction& it : module.globals) {
-        if (it.op == OpTypeFunction) function_types.emplace(it.operands, it.result);
-    }
-    for (Instruction& it : module.code) {
-        if (it.op == OpFunction) it.operands[1] = function_types.at(module[it[1]].operands);
-    }
-    module.erase_if(module.globals, [&](const Instruction& it) {
-        return it.op == OpTypeFunction && function_types.at(it.operands) != it.result;
-    });
-}
-
 }  // namespace
 
 Program with_addresses_as_integers(Program program) {
@@ -62,9 +31,6 @@ Program with_addresses_as_integers(Program program) {
     }
     Module module(program.code);
     const Id pair = module.vector_type(module.uint_type(), 2);
-    for (const Id type : {pair, module.uint_type()}) {
-        if (module.globals.front().result != type) module.move_global(type, module.globals.begin());
-    }
     std::set<Id> address_types;
     for (const Instruction& it : module.globals) {
         if (is_device_address(it)) address_types.insert(it.result);
@@ -90,7 +56,7 @@ Program with_addresses_as_integers(Program program) {
         if (is_debug_information(module, *it)) continue;
         for (const std::uint16_t at : it->id_operands) {
             Id& operand = it->operands[at];
-            if (passes_on(*it, at)) {
+            if (passes_pointer_on(*it, at)) {
                 if (pair_of.contains(operand)) operand = pair_of.at(operand);
             } else if (pointer_type_of.contains(operand)) {
                 operand = Builder(module, it).bitcast(pointer_type_of.at(operand), operand);

@@ -1,5 +1,6 @@
 #include "spirv/passes/drivers/exact_ranges.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <unordered_set>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "spirv/ir/instructions.hpp"
 #include "spirv/passes/bounds/guard_function.hpp"
 #include "spirv/passes/bounds/search.hpp"
+#include "spirv/passes/rewriting.hpp"
 #include "support/checked.hpp"
 
 namespace pumice::spirv {
@@ -103,12 +105,9 @@ private:
 
     /// Emits the number of whole elements that the variable's run-time array has within `range`.
     Id length_of(PassBuilder& code, Id variable, Id range) const {
-        const Instruction& block = element_type_of(*module_, variable);
-        const auto last = static_cast<std::uint32_t>(block.operands.size() - 1);
-        const Id offset =
-            code.number(module_->decoration(block.result, last, Decoration::Offset).value_or(0));
-        const Id stride =
-            code.number(module_->decoration(block[last], Decoration::ArrayStride).value_or(1));
+        const RuntimeArrayPlacement array = runtime_array_of(*module_, variable);
+        const Id offset = code.number(array.offset);
+        const Id stride = code.number(std::max<std::uint64_t>(array.stride, 1));
         const Id bytes = code.select(code.compare(OpUGreaterThan, range, offset),
                                      code.calculate(OpISub, range, offset), code.number(0));
         return code.calculate(OpUDiv, bytes, stride);

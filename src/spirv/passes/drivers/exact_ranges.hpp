@@ -18,7 +18,7 @@ struct RangeTable {
     std::uint32_t binding = 0;
     std::uint32_t descriptor_count = 0;
     /// The index of the first descriptor of each binding that holds storage buffers.
-    std::map<std::uint32_t, std::uint32_t> first_descriptors;
+    std::map<std::uint32_t, std::uint32_t> first_descriptors{};
 };
 
 /// Computes the length of each run-time array from the table. If `guards` is set, an access beyond

@@ -9,6 +9,8 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
+#include <string>
 #include <string_view>
 #include <unordered_set>
 #include <vector>
@@ -17,6 +19,7 @@
 #include "spirv/ir/instructions.hpp"
 #include "spirv/passes/bounds/guard_function.hpp"
 #include "spirv/passes/rewriting.hpp"
+#include "support/text.hpp"
 
 namespace pumice::spirv {
 namespace {
@@ -28,20 +31,32 @@ using spv::StorageClass;
 constexpr std::string_view guard_name = "<index guard>";
 constexpr std::uint64_t offset_range = std::uint64_t{1} << 32U;
 
-Id marked(Module& module, Id guard) {
-    Words operands = string_words(guard_name);
+Id marked(Module& module, Id guard, std::string_view name = guard_name) {
+    Words operands = string_words(name);
     operands.insert(operands.begin(), guard);
     module.append(module.debug, {OpName, 0, 0, operands, {0}});
     return guard;
 }
 
+/// Returns the OpName that marks a test against the end of a variable's runtime array. `passes` is
+/// the result of the test for an index that is in bounds.
+std::string end_test_name(Id variable, bool passes) {
+    return text::cat(passes ? "<within " : "<beyond ", variable, ">");
+}
+
+/// Marks a test for `remove_end_guards`, if `bound` is that of a runtime array.
+Id marked_if_end_test(Module& module, Id test, const IndexCheck& bound, bool passes) {
+    return bound.stride != 0 ? marked(module, test, end_test_name(bound.root, passes)) : test;
+}
+
 /// Emits `index < length` for an index of any width. A negative index counts as a large one.
-Id is_below(PassBuilder& code, Id index, std::uint32_t length) {
-    const Words words = code.to_words(index);
-    const Id below =
-        marked(code.module(), code.compare(OpULessThan, words[0], code.number(length)));
-    if (words.size() == 1) return below;
-    return code.calculate(OpLogicalAnd, below, code.compare(OpIEqual, words[1], code.number(0)));
+Id is_below(PassBuilder& code, const IndexCheck& bound, std::uint32_t length) {
+    const Words words = code.to_words(bound.index);
+    Id below = marked(code.module(), code.compare(OpULessThan, words[0], code.number(length)));
+    if (words.size() == 2)
+        below =
+            code.calculate(OpLogicalAnd, below, code.compare(OpIEqual, words[1], code.number(0)));
+    return marked_if_end_test(code.module(), below, bound, true);
 }
 
 /// Emits `condition ? index : other`, as a 32-bit index.
@@ -50,6 +65,7 @@ Id index_or(PassBuilder& code, Id condition, Id index, std::uint32_t other) {
     const Id narrow = module.type_of(index)[0] == 64
                           ? code.emit(OpUConvert, module.uint_type(), {index})
                           : code.to_words(index)[0];
+    if (narrow != index) marked(module, narrow);
     return marked(module, code.select(condition, narrow, code.number(other)));
 }
 
@@ -85,7 +101,7 @@ void guard_by_clamp(Module& module, Position access, const IndexCheck& bound) {
     const std::uint32_t last = bound.length - 1;
     PointerChain chain = chain_of(module, (*access)[0]);
     std::ranges::replace(chain.indices, bound.index,
-                         index_or(code, is_below(code, bound.index, last), bound.index, last));
+                         index_or(code, is_below(code, bound, last), bound.index, last));
     redirect(code, *access, chain);
 }
 
@@ -93,7 +109,7 @@ void guard_by_selects(Module& module, const GuardedAccess& guard) {
     PassBuilder code(module, guard.access);
     Id in_bounds = 0;
     for (const IndexCheck& bound : guard.bounds) {
-        const Id below = is_below(code, bound.index, bound.length);
+        const Id below = is_below(code, bound, bound.length);
         in_bounds = in_bounds == 0 ? below : code.calculate(OpLogicalAnd, in_bounds, below);
     }
     Instruction& load = *guard.access;
@@ -126,7 +142,7 @@ Id length_of(GuardFunction& function, const IndexCheck& bound) {
             module.decorate(block, spv::Decoration::NonUniform);
     }
     const auto last = static_cast<std::uint32_t>(module.pointee(block).operands.size() - 1);
-    return code.emit(OpArrayLength, module.uint_type(), {block, last});
+    return marked(module, code.emit(OpArrayLength, module.uint_type(), {block, last}));
 }
 
 /// Handles a helper function of naga's that picks a matrix column with a switch on `selector`:
@@ -146,7 +162,8 @@ void guard_by_function(Module& module, const std::unordered_set<Id>& locals,
     marked(module, function.id());
     for (const IndexCheck& bound : guard.bounds) {
         const Id length = length_of(function, bound);
-        function.skip_if(function.is_out_of_bounds(function.index_of(bound), length));
+        const Id is_beyond = function.is_out_of_bounds(function.index_of(bound), length);
+        function.skip_if(marked_if_end_test(module, is_beyond, bound, false));
         if (const Id select = function.clamp_descriptor_index(bound)) marked(module, select);
     }
     function.finish();
@@ -205,5 +222,28 @@ bool has_index_guards(const Module& module) {
 }
 
 bool is_index_guard(const Module& module, Id id) { return module.name(id) == guard_name; }
+
+void remove_end_guards(Module& module, const std::set<Id>& variables) {
+    std::map<std::string, bool> results;
+    for (const Id variable : variables) {
+        for (const bool passes : {false, true}) results[end_test_name(variable, passes)] = passes;
+    }
+    for (const Instruction& it : module.debug) {
+        const auto result = it.op == OpName ? results.find(it.string(1)) : results.end();
+        if (result == results.end()) continue;
+        Instruction& test = module[it[0]];
+        if (test.op != OpULessThan && test.op != OpLogicalAnd && test.op != OpLogicalOr) continue;
+        const spv::Op constant = result->second ? OpConstantTrue : OpConstantFalse;
+        Module::replace(test, module.constant(constant, test.type));
+    }
+}
+
+Id unguarded_index(const Module& module, Id index) {
+    if (module[index].op != OpSelect || !is_index_guard(module, index)) return index;
+    const Instruction& narrow = module[module[index][1]];
+    const bool converts =
+        narrow.op == OpBitcast || narrow.op == OpUConvert || narrow.op == OpSConvert;
+    return converts && is_index_guard(module, narrow.result) ? narrow[0] : narrow.result;
+}
 
 }  // namespace pumice::spirv

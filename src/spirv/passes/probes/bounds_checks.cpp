@@ -24,6 +24,7 @@ public:
           uvec4_(module_.vector_type(module_.uint_type(), 4)),
           fault_(module_.add_variable(StorageClass::Private, uvec4_)),
           outer_(module_.add_variable(StorageClass::Private, uvec4_)),
+          length_high_(module_.add_variable(StorageClass::Private, module_.uint_type())),
           recorder_(module_.new_id()),
           buffer_(instrumentation.add_word_buffer("<faults>")),
           locals_(locals_of(module_)) {}
@@ -31,8 +32,9 @@ public:
     std::vector<BoundsSite> write(const std::vector<GuardedAccess>& guards) {
         const Id report = module_.new_id();
         Builder start = Builder::at_entry(module_);
-        for (const Id variable : {fault_, outer_}) {
-            start.emit(OpStore, 0, {variable, module_.constant(OpConstantNull, uvec4_)});
+        for (const Id variable : {fault_, outer_, length_high_}) {
+            const Id zero = module_.constant(OpConstantNull, module_.pointee(variable).result);
+            start.emit(OpStore, 0, {variable, zero});
         }
         call_at_exit(module_, report);
         for (const GuardedAccess& guard : guards) write_guard(guard);
@@ -46,11 +48,10 @@ private:
         return code.compare(OpINotEqual, code.component(code.load(fault_), 0), code.number(0));
     }
 
-    /// Emits the length that an index must stay below. That of a runtime array is computed from the
-    /// buffer size that the host passes.
-    Id length_of(GuardFunction& function, const IndexCheck& bound) const {
+    /// Emits the length that an index must stay below. The host passes that of a runtime array.
+    Wide length_of(GuardFunction& function, const IndexCheck& bound) const {
         PassBuilder& code = function.code;
-        if (!bound.site.is_runtime_array) return code.number(bound.length);
+        if (!bound.site.is_runtime_array) return {code.number(bound.length), code.number(0)};
         Id position = code.number(bound.position);
         if (bound.resource != 0) {
             const Id chosen = code.to_words(function.inside(bound.resource))[0];
@@ -59,26 +60,25 @@ private:
             position =
                 code.calculate(OpIAdd, position, code.select(exists, chosen, code.number(0)));
         }
-        const Id size = instrumentation_->size(code, position);
-        const Id offset = code.number(bound.offset);
-        const Id bytes = code.select(code.compare(OpUGreaterThan, size, offset),
-                                     code.calculate(OpISub, size, offset), code.number(0));
-        return code.calculate(OpUDiv, bytes, code.number(bound.stride));
+        return instrumentation_->length(code, position);
     }
 
-    /// Emits the test of one index, and returns the three arguments of the function that records a
-    /// fault: whether the test failed, and the values for `fault_` and `outer_`.
+    /// Emits the test of one index, and returns the arguments of the function that records a
+    /// fault: whether the test failed, and the values for `fault_`, `outer_` and `length_high_`.
     Words write_check(GuardFunction& function, const IndexCheck& bound) {
-        PassBuilder& code = function.code;
+        WideBuilder code(function.code);
         sites_.push_back(bound.site);
         const Words index = function.index_of(bound);
-        const Id length = length_of(function, bound);
-        const Id broken = function.is_out_of_bounds(index, length);
+        const Wide length = length_of(function, bound);
+        // A negative index must not pass for one of the elements from 2^31 on.
+        const Wide compared = bound.site.is_signed ? code.widen(function.inside(bound.index))
+                                                   : Wide{index[0], index[1]};
+        const Id broken = code.negation(code.is_less(compared, length));
         Words outer;
         for (const Id id : bound.outer) outer.push_back(code.to_words(function.inside(id))[0]);
         outer.resize(BoundsSite::max_outer, code.number(0));
-        return {broken, code.vector({code.number(sites_.size()), index[0], index[1], length}),
-                code.vector(outer)};
+        return {broken, code.vector({code.number(sites_.size()), index[0], index[1], length.low}),
+                code.vector(outer), length.high};
     }
 
     /// Works around lavapipe, which flattens a short branch and so loads from a uniform address
@@ -103,7 +103,8 @@ private:
         }
         function.skip_if(skips, [&] {
             for (const Words& check : checks) {
-                code.emit(OpFunctionCall, void_, {recorder_, check[0], check[1], check[2]});
+                code.emit(OpFunctionCall, void_,
+                          {recorder_, check[0], check[1], check[2], check[3]});
             }
         });
         for (const IndexCheck& bound : guard.bounds) function.clamp_descriptor_index(bound);
@@ -114,13 +115,15 @@ private:
     /// Emits the function that records a fault if its test failed and no earlier one is recorded.
     void write_recorder() {
         PassBuilder code(module_);
-        const Words given =
-            code.begin_function(recorder_, void_, {module_.bool_type(), uvec4_, uvec4_});
+        const Words given = code.begin_function(
+            recorder_, void_, {module_.bool_type(), uvec4_, uvec4_, module_.uint_type()});
         const Id is_new =
             code.calculate(OpLogicalAnd, given[0],
                            code.emit(OpLogicalNot, module_.bool_type(), {has_fault(code)}));
         code.emit(OpStore, 0, {fault_, code.select(is_new, given[1], code.load(fault_))});
         code.emit(OpStore, 0, {outer_, code.select(is_new, given[2], code.load(outer_))});
+        code.emit(OpStore, 0,
+                  {length_high_, code.select(is_new, given[3], code.load(length_high_))});
         code.end_function();
     }
 
@@ -172,6 +175,8 @@ private:
                 record.push_back(code.component(vector, i));
             }
         }
+        record.insert(record.begin() + (offsetof(BoundsFault, length_high) / 4),
+                      code.load(length_high_));
         record.push_back(setting(offsetof(ProbeSettings, kernel)));
         const Id start = code.calculate(OpIMul, row, code.number(sizeof(BoundsFault) / 4));
         for (std::size_t i = 0; i < record.size(); ++i) {
@@ -184,9 +189,9 @@ private:
     Instrumentation* instrumentation_;
     Module& module_;
     Id void_, uvec4_;
-    /// Private variables with the first eight words of a BoundsFault: the site, index and length in
-    /// `fault_`, and the outer indices in `outer_`.
-    Id fault_, outer_;
+    /// Private variables with the first nine words of a BoundsFault: the site, the index and the
+    /// length's low word in `fault_`, and the outer indices in `outer_`.
+    Id fault_, outer_, length_high_;
     /// The function that records a fault, and the variable of the fault buffer.
     Id recorder_, buffer_;
     std::unordered_set<Id> locals_;

@@ -24,9 +24,9 @@ Id add_array(Program& program, Module& module, std::string name, ParameterKind k
 
 }  // namespace
 
-void Instrumentation::add_settings(std::size_t sizes) {
+void Instrumentation::add_settings(std::size_t lengths) {
     PassBuilder code(Builder::at_entry(module));
-    const Id rows = code.number(divide_up(sizeof(ProbeSettings) + (4 * sizes), 16));
+    const Id rows = code.number(divide_up(sizeof(ProbeSettings) + (8 * lengths), 16));
     settings_ =
         add_array(program, module, "<settings>", ParameterKind::uniform_buffer,
                   module.type(OpTypeArray, {module.vector_type(module.uint_type(), 4), rows}), 16);
@@ -50,12 +50,17 @@ Id Instrumentation::setting(PassBuilder& code, std::size_t offset) const {
                      {words, words, 0, 1, 2});
 }
 
-Id Instrumentation::size(PassBuilder& code, Id position) const {
-    const Id at = code.calculate(OpIAdd, position, code.number(sizeof(ProbeSettings) / 4));
-    return code.load(
-        code.emit(OpAccessChain, module.pointer_type(StorageClass::Uniform, module.uint_type()),
-                  {settings_, code.number(0), code.calculate(OpUDiv, at, code.number(4)),
-                   code.calculate(OpUMod, at, code.number(4))}));
+Wide Instrumentation::length(PassBuilder& code, Id position) const {
+    const Id first = code.calculate(OpIMul, position, code.number(2));
+    const auto load_word = [&](std::size_t which) {
+        const Id at =
+            code.calculate(OpIAdd, first, code.number((sizeof(ProbeSettings) / 4) + which));
+        return code.load(
+            code.emit(OpAccessChain, module.pointer_type(StorageClass::Uniform, module.uint_type()),
+                      {settings_, code.number(0), code.calculate(OpUDiv, at, code.number(4)),
+                       code.calculate(OpUMod, at, code.number(4))}));
+    };
+    return {load_word(0), load_word(1)};
 }
 
 Id Instrumentation::invocation(PassBuilder& code) const { return code.load(invocation_); }

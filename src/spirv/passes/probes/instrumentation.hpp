@@ -13,6 +13,7 @@
 #include "spirv/passes/grid.hpp"
 #include "spirv/passes/pass_builder.hpp"
 #include "spirv/passes/probes/probes.hpp"
+#include "spirv/passes/wide_builder.hpp"
 
 namespace pumice::spirv {
 
@@ -23,16 +24,16 @@ public:
     Instrumentation(Program& program, Module& module)
         : program(program), module(module), grid_(program, module) {}
 
-    /// Adds the uniform buffer for ProbeSettings and `sizes` buffer sizes, and computes the
+    /// Adds the uniform buffer for ProbeSettings and `lengths` array lengths, and computes the
     /// invocation's global id at the start of the entry point. Call this before anything else.
-    void add_settings(std::size_t sizes);
+    void add_settings(std::size_t lengths);
     /// Adds a hidden storage buffer that is an array of words, and returns its variable.
     Id add_word_buffer(std::string name);
 
     /// Emits a load of the member of ProbeSettings at this byte offset.
     Id setting(PassBuilder& code, std::size_t offset) const;
-    /// Emits a load of the byte size of the buffer at this position in `ProbeTables::measured`.
-    Id size(PassBuilder& code, Id position) const;
+    /// Emits a load of the length of the array at this position in `ProbeTables::measured`.
+    Wide length(PassBuilder& code, Id position) const;
     /// Emits the global invocation id within the whole grid, even if it is dispatched in parts.
     Id invocation(PassBuilder& code) const;
     /// Emits the number of invocations on each axis of the whole grid.

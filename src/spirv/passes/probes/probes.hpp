@@ -22,8 +22,8 @@
 
 namespace pumice::spirv {
 
-/// The uniform buffer that the host fills for each dispatch. It is followed by the byte size of
-/// each of `ProbeTables::measured`, one word each, and by padding to a multiple of 16 bytes.
+/// The uniform buffer that the host fills for each dispatch. It is followed by the length of
+/// each of `ProbeTables::measured`, in 64 bits, and by padding to a multiple of 16 bytes.
 struct ProbeSettings {
     /// Only invocations whose global id is from `first` to `last` inclusive, on every axis, report.
     std::array<std::uint32_t, 3> first{};
@@ -55,9 +55,10 @@ constexpr std::uint32_t max_message_words = 2 + (2 * max_print_numbers);
 struct BoundsFault {
     /// An index into `ProbeTables::sites`, plus one.
     std::uint32_t site = 0;
-    std::uint32_t index_low = 0, index_high = 0, length = 0;
+    std::uint32_t index_low = 0, index_high = 0, length_low = 0;
     /// The values of the dynamic indices that lead up to the faulty one, for `BoundsSite::name`.
     std::array<std::uint32_t, BoundsSite::max_outer> outer{};
+    std::uint32_t length_high = 0;
     std::array<std::uint32_t, 3> invocation{}, last_requested{};
     std::uint32_t kernel = 0;
 };
@@ -83,8 +84,8 @@ constexpr std::uint32_t max_faults = 1024;
 struct ProbeTables {
     std::vector<PrintFormat> formats;
     std::vector<BoundsSite> sites;
-    /// The indices of the parameters whose byte sizes the host must append to ProbeSettings.
-    std::vector<std::size_t> measured;
+    /// The arrays whose lengths the host must append to ProbeSettings.
+    std::vector<MeasuredArray> measured;
 };
 
 /// Returns whether the program calls printf.

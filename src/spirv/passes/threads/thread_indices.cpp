@@ -159,7 +159,7 @@ private:
                           .index = *index};
         if (is_wgsl_) found.index = without_edge(*index, site.access == BoundsSite::Access::read);
         if (site.is_runtime_array) {
-            found.parameter = buffers_.at(check.position);
+            found.parameter = buffers_.at(check.position).parameter;
             found.offset = check.offset;
             found.stride = check.stride;
         } else {
@@ -349,7 +349,7 @@ private:
     /// Whether the code has WGSL's guards, and so defines every access out of bounds.
     bool is_wgsl_;
     /// The parameters that `IndexCheck::position` refers to.
-    std::vector<std::size_t> buffers_;
+    std::vector<MeasuredArray> buffers_;
     std::vector<GuardedAccess> accesses_;
     std::unordered_map<const Instruction*, const std::vector<IndexCheck>*> checks_;
     /// The position of each function and label.

@@ -157,12 +157,11 @@ def test_a_large_array_is_summed_or_refused(rng, device, mebibytes, measured):
     numbers = rng.integers(0, 100, rows + 1023).astype(np.float32)
     table = np.lib.stride_tricks.sliding_window_view(numbers, 1024)
     sums = np.zeros(rows, np.float32)
-    if table.nbytes > device.info.limits.max_storage_binding:
-        with pytest.raises(pm.LimitError, match=r"'table' is [\d.]+ [MG]iB.*maxStorageBufferRange"):
+    if table.nbytes > device.info.limits.max_buffer_size:
+        with pytest.raises(pm.LimitError, match=r"'table' is [\d.]+ [MG]iB.*largest Buffer"):
             summing.run(rows, table=table, sums=sums)
-    elif measured and table.nbytes >= 2**31:
-        with pytest.raises(pm.LimitError, match=r"'table' is 2 GiB.*length of an array"):
-            summing.run(rows, table=table, sums=sums)
+    elif table.nbytes > 1 << 30 and device.info.kind == "cpu":
+        pytest.skip("summing gigabytes takes too long on a CPU")
     else:
         summing.run(rows, table=table, sums=sums)
         totals = np.r_[0, np.cumsum(numbers, dtype=np.float64)]
@@ -170,15 +169,13 @@ def test_a_large_array_is_summed_or_refused(rng, device, mebibytes, measured):
 
 
 @pytest.mark.once
-def test_a_buffer_too_large_to_bind_can_be_bound_in_part(device):
+def test_a_buffer_too_large_for_a_descriptor_can_be_bound_in_part(device):
     limits = device.info.limits
     count = limits.max_storage_binding // 4 + 64
     if 4 * count > min(limits.max_buffer_size, device.info.memory // 2):
         pytest.skip(f"{device.name} has no room for a buffer larger than it can bind")
     buffer = pm.Buffer.empty(count, np.uint32)
     store = kernel(STORE_INDEX)
-    with pytest.raises(pm.LimitError, match=r"'data'.*maxStorageBufferRange"):
-        store.run(64, data=buffer)
     last = (count // 64 - 1) * 64
     store.run(64, data=buffer.slice(last, 64))
     assert_array_equal(buffer[last : last + 64], np.arange(64))

@@ -211,6 +211,7 @@ spirv::Module with_workarounds(const spirv::Words& words, std::string_view file)
     spirv::confine_layouts_to_buffers(module);
     spirv::make_inequality_unordered(module);
     spirv::wrap_shift_counts(module);
+    spirv::widen_by_operand_sign(module);
     for (const spirv::Instruction& it : module.globals) {
         if (spirv::is_resource(it) && module.pointee(it.result).op == spv::Op::OpTypeRuntimeArray) {
             module.require(spv::Capability::RuntimeDescriptorArray);

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "spirv/ir/builder.hpp"
 #include "spirv/ir/instructions.hpp"
 #include "spirv/link/folding.hpp"
 
@@ -58,6 +59,25 @@ void define_nans_and_ties(Module& module) {
 void make_inequality_unordered(Module& module) {
     for (Instruction& it : module.code) {
         if (it.op == OpFOrdNotEqual) it.op = OpFUnordNotEqual;
+    }
+}
+
+void widen_by_operand_sign(Module& module) {
+    for (auto it = module.code.begin(); it != module.code.end(); ++it) {
+        if (it->op != OpSConvert && it->op != OpUConvert) continue;
+        const Instruction &from = module.type_of((*it)[0]), &to = module[it->type];
+        const std::uint32_t width = integer_width(module, to);
+        if (width <= integer_width(module, from)) continue;
+        const bool is_vector = from.op == OpTypeVector;
+        if ((is_vector ? module[from[0]] : from)[1] != 0) {
+            it->op = OpSConvert;
+        } else if (it->op == OpSConvert) {
+            // The result of OpUConvert must have an unsigned type.
+            const Id type =
+                module.vector_type(module.type(OpTypeInt, {width, 0}), is_vector ? to[1] : 1);
+            Builder code(module, it);
+            Module::replace(*it, code.bitcast(it->type, code.emit(OpUConvert, type, it->operands)));
+        }
     }
 }
 

@@ -18,6 +18,10 @@ void define_nans_and_ties(Module& module);
 /// Makes `a != b` true if either is NaN. naga emits the ordered comparison, which is false then.
 void make_inequality_unordered(Module& module);
 
+/// Makes a conversion to a wider integer extend the sign exactly if its operand is signed. naga
+/// goes by the sign of the result, so that `i64(x)` would be negative for a large `u32`.
+void widen_by_operand_sign(Module& module);
+
 /// Decorates all floating-point arithmetic as NoContraction, so that the driver neither fuses nor
 /// reorders it.
 void forbid_contraction(Module& module);

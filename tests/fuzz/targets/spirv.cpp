@@ -252,6 +252,7 @@ void apply_slang_workarounds(const Words& words) {
 void define_arithmetic(const Words& words) {
     Module module(words);
     wrap_shift_counts(module);
+    widen_by_operand_sign(module);
     define_nans_and_ties(module);
     make_inequality_unordered(module);
     forbid_contraction(module);

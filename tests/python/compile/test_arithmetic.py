@@ -221,3 +221,17 @@ def test_other_shaders_may_be_contracted():
     assert count_uncontracted(hlsl_with("// Not precise.", "c[i] = x * y + x;")) == 0
     options = with_arguments("-fp-mode", "exact")
     assert "precise, fast or default" in message(pm.CompileError, hlsl_with, "", "", **options)
+
+
+@pytest.mark.parametrize("shape", ["{}", "vec2<{}>"])
+@pytest.mark.parametrize(
+    ("narrow", "wide"), [("u32", "i64"), ("i32", "u64"), ("u16", "i32"), ("i16", "u32")]
+)
+def test_wgsl_widens_an_integer_by_its_own_sign(rng, need, shape, narrow, wide):
+    need("shaderInt64", "shaderInt16", "storageBuffer16BitAccess")
+    source, target = (np.dtype(f"{it[0]}{int(it[1:]) // 8}") for it in (narrow, wide))
+    a = np.frombuffer(rng.bytes(64), source).reshape(-1, *[2] * (shape != "{}"))
+    c = np.zeros(a.shape, target)
+    shader = binary("wgsl", shape.format(narrow), f"{shape.format(wide)}(x)", shape.format(wide))
+    pm.Kernel(shader).run(len(a), a=a, b=a, c=c)
+    assert_array_equal(c, a.astype(target))

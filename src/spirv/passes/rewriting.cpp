@@ -149,6 +149,19 @@ Id add_hidden_buffer(Program& program, Module& module, std::string name, Paramet
     return variable;
 }
 
+Id add_uniform_table(Module& module, std::uint32_t binding, std::size_t count) {
+    const Id length = module.uint_constant(static_cast<std::uint32_t>(count));
+    const Id array = module.type(OpTypeArray, {module.vector_type(module.uint_type(), 4), length});
+    module.decorate(array, Decoration::ArrayStride, {16});
+    const Id block = module.type(OpTypeStruct, {array});
+    module.decorate(block, Decoration::Block);
+    module.decorate_member(block, 0, Decoration::Offset, {0});
+    const Id variable = module.add_variable(StorageClass::Uniform, block);
+    module.decorate(variable, Decoration::DescriptorSet, {0});
+    module.decorate(variable, Decoration::Binding, {binding});
+    return variable;
+}
+
 Id builtin_variable(Module& module, spv::BuiltIn builtin) {
     const std::vector<Id> variables = builtin_ids(module, builtin);
     if (!variables.empty()) return variables.front();

@@ -62,6 +62,10 @@ bool is_invocation_variable(const Instruction& instruction);
 Id add_hidden_buffer(Program& program, Module& module, std::string name, ParameterKind kind,
                      const TypePtr& type);
 
+/// Adds a uniform buffer at this binding of set 0, whose only member is an array of `count` vectors
+/// of four words, and returns its variable. It is for a pass that has code but no Program.
+Id add_uniform_table(Module& module, std::uint32_t binding, std::size_t count);
+
 /// Finds or adds the input variable for a built-in that is a vector of three integers.
 Id builtin_variable(Module& module, spv::BuiltIn builtin);
 

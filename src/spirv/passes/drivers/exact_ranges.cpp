@@ -21,19 +21,11 @@ using spv::StorageClass;
 
 class ExactRanges {
 public:
-    ExactRanges(Module& module, const RangeTable& table) : module_(&module), table_(&table) {
-        const Id rows =
-            module.uint_constant(static_cast<std::uint32_t>(divide_up(table.descriptor_count, 4)));
-        const Id array =
-            module.type(OpTypeArray, {module.vector_type(module.uint_type(), 4), rows});
-        module.decorate(array, Decoration::ArrayStride, {16});
-        const Id block = module.type(OpTypeStruct, {array});
-        module.decorate(block, Decoration::Block);
-        module.decorate_member(block, 0, Decoration::Offset, {0});
-        variable_ = module.add_variable(StorageClass::Uniform, block);
-        module.decorate(variable_, Decoration::DescriptorSet, {0});
-        module.decorate(variable_, Decoration::Binding, {table.binding});
-    }
+    ExactRanges(Module& module, const RangeTable& table)
+        : module_(&module),
+          table_(&table),
+          variable_(
+              add_uniform_table(module, table.binding, divide_up(table.descriptor_count, 4))) {}
 
     void guard_accesses() const {
         Module& module = *module_;
@@ -115,7 +107,7 @@ private:
 
     Module* module_;
     const RangeTable* table_;
-    Id variable_ = 0;
+    Id variable_;
 };
 
 }  // namespace

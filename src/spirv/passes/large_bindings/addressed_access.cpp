@@ -6,6 +6,7 @@
 #include <set>
 
 #include "spirv/ir/instructions.hpp"
+#include "spirv/passes/rewriting.hpp"
 #include "support/checked.hpp"
 
 namespace pumice::spirv {
@@ -47,18 +48,9 @@ std::set<spv::Capability> missing_arithmetic(const Module& module) {
 }  // namespace
 
 AddressedAccess::AddressedAccess(Module& module, AddressTable& table)
-    : module_(&module), table_(&table) {
-    const Id count =
-        module.uint_constant(static_cast<std::uint32_t>(1 + (2 * table.buffers.size())));
-    const Id array = module.type(OpTypeArray, {module.vector_type(module.uint_type(), 4), count});
-    module.decorate(array, Decoration::ArrayStride, {vector_size});
-    const Id block = module.type(OpTypeStruct, {array});
-    module.decorate(block, Decoration::Block);
-    module.decorate_member(block, 0, Decoration::Offset, {0});
-    variable_ = module.add_variable(StorageClass::Uniform, block);
-    module.decorate(variable_, Decoration::DescriptorSet, {0});
-    module.decorate(variable_, Decoration::Binding, {table.binding});
-
+    : module_(&module),
+      table_(&table),
+      variable_(add_uniform_table(module, table.binding, 1 + (2 * table.buffers.size()))) {
     // The validator rejects an OpBitcast to a pointer to a type that may only be stored.
     std::set<spv::Capability> needed = missing_arithmetic(module);
     converts_from_int64_ = !needed.empty() && table.has_int64;

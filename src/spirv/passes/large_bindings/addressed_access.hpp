@@ -51,7 +51,7 @@ private:
 
     Module* module_;
     AddressTable* table_;
-    Id variable_ = 0;
+    Id variable_;
     /// Whether an address becomes a pointer by way of a 64-bit integer.
     bool converts_from_int64_ = false;
     std::map<std::pair<Pointee, std::uint32_t>, Id> wrappers_;

@@ -133,6 +133,21 @@ def test_gigabytes_are_copied_moved_and_cleared(rng, on_gpu):
     assert_array_equal(on_gpu[-2:].numpy(), [0, 7])
 
 
+@pytest.mark.parametrize("stored", ["rgba32float", "rgba8unorm"])
+def test_gigabytes_of_pixels_are_copied_and_converted(rng, on_gpu, stored):
+    side = 12288
+    pixels = on_gpu[-4 * side**2 :].view((side, side, 4), np.float32)
+    rows = slice(None, None, 1117)
+    levels = rng.integers(0, 256, pixels[rows].shape, np.uint8)
+    values = levels / np.float32(255)
+    pixels[rows].write(values)
+    texture = pm.Texture(pixels, format=stored)
+    pixels.clear()
+    result = on_gpu[-4 * side**2 :].view(texture.shape, texture.dtype)
+    result.copy_from(texture)
+    assert_array_equal(result[rows].numpy(), levels if stored == "rgba8unorm" else values)
+
+
 def test_cuda_shares_all_of_it(rng, on_gpu):
     torch = library("torch")
     written = scatter(rng, on_gpu)

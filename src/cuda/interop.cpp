@@ -159,9 +159,13 @@ Interop::Import Interop::import_sparse(const vulkan::Context& device,
         }
         const DeviceAccess access{.device = ordinal_};
         api_->check(api_->MemSetAccess(imported.address, imported.mapped, &access, 1), sharing);
-    } catch (...) {
+    } catch (const DeviceError& error) {
         release(imported);
-        throw;
+        throw LimitError(text::cat(
+            error.what(),
+            " The Buffer spans several allocations, which CUDA has to join.\n  Share ",
+            "Buffers of at most ", text::byte_count(device.physical().max_allocation_size),
+            ", such as copies of its slices."));
     }
     return imported;
 }

@@ -24,14 +24,23 @@ inline bool is_atomic(const Step& step) {
     return step.op == Step::Op::scatter && static_cast<Combine>(step.mode) != Combine::replace;
 }
 
-/// Returns the multiplier with which `divide` in reduction.glsl divides by a length above 1.
-inline std::uint64_t reciprocal_of(std::uint64_t length) {
-    return (((std::bit_ceil(length) - length) << 32U) / length) + 1;
+/// Returns the multiplier with which reduction.glsl divides an index by a length.
+inline std::uint64_t reciprocal_of(std::uint64_t length, bool wide) {
+    std::uint64_t rest = std::bit_ceil(length) - length, quotient = 0;
+    if (!wide) return ((rest << 32U) / length) + 1;
+    // This is the long division of `rest` * 2^64.
+    for (int bit = 0; bit < 64; ++bit) {
+        rest *= 2;
+        quotient = (2 * quotient) + (rest / length);
+        rest %= length;
+    }
+    return quotient + 1;
 }
 
 /// Calls these functions of `sink` for each argument, in order:
 ///  - `number(name, type, bytes)` for a value of the computed type `type`;
 ///  - `array(step, offset)` for the array of a step, which starts at that byte of its memory;
+///  - `meeting_place()` for the two arrays through which the parts of rows are combined;
 ///  - `faults()` for the array that records an index out of range.
 template <class Sink>
 void list_arguments(const Plan& plan, const Grid& grid, Sink& sink) {
@@ -54,10 +63,20 @@ void list_arguments(const Plan& plan, const Grid& grid, Sink& sink) {
         word({"lane_shift"}, grid.lane_shift);
         if (grid.chunk != 0) index({"chunk"}, grid.chunk);
     }
+    if (grid.parts > 1) {
+        word({"row_groups"}, static_cast<std::uint32_t>(grid.row_groups));
+        word({"parts"}, static_cast<std::uint32_t>(grid.parts));
+        index({"part_length"}, grid.part_length);
+        sink.meeting_place();
+    }
     for (std::size_t axis = 1; axis < grid.rank; ++axis) {
         if (axis == grid.outer_rank) continue;
-        index({"length", id(axis)}, grid.lengths[axis]);
-        if (!grid.wide) index({"reciprocal", id(axis)}, reciprocal_of(grid.lengths[axis]));
+        index({"length", id(axis)}, grid.steps_along(axis));
+        index({"reciprocal", id(axis)}, reciprocal_of(grid.steps_along(axis), grid.wide));
+    }
+    if (grid.tiled) {
+        index({"height"}, grid.lengths[grid.rank - 2]);
+        index({"width"}, grid.lengths[grid.rank - 1]);
     }
     for (std::size_t i = 0; i < grid.indexers.size(); ++i) {
         const Indexer& indexer = grid.indexers[i];

@@ -36,9 +36,11 @@ void IndexFaults::throw_if_recorded() {
     const std::uint32_t site = first.load() != 0 ? first.exchange(0) : 0;
     if (site == 0) return;
     const auto index = static_cast<std::int64_t>(std::uint64_t{words[3]} << 32U | words[1]);
+    const std::uint64_t length =
+        std::uint64_t{std::atomic_ref(words[4]).exchange(0)} << 32U | words[2];
     const std::scoped_lock lock(mutex_);
     throw BoundsError(text::cat(sites_[site].fault, ": index ", index, ", but its length is ",
-                                words[2], ".\n  ", sites_[site].consequence));
+                                length, ".\n  ", sites_[site].consequence));
 }
 
 }  // namespace pumice::array

@@ -13,11 +13,13 @@
 namespace pumice::array {
 
 /// An IndexFaults is the mapped memory in which one device's built-in kernels record an index that
-/// is out of range. Each wait looks there, and throws a BoundsError. The record is four words: the
-/// site's number, the index's low word, the length, and the index's high word.
+/// is out of range. Each wait looks there, and throws a BoundsError. The record is two uvec4. The
+/// first has the site's number, the index's low word, the length's low word and the index's high
+/// word. Only a kernel with 64-bit indices writes the second, which starts with the length's high
+/// word.
 class IndexFaults {
 public:
-    static constexpr std::uint64_t record_words = 4;
+    static constexpr std::uint64_t record_words = 8;
 
     /// A Site is a place that indexes: the two parts of its message, around the index and length.
     struct Site {

@@ -1,27 +1,22 @@
 #include "array/launcher.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "array/arguments.hpp"
-#include "array/codegen.hpp"
+#include "array/codegen/accumulator.hpp"
+#include "array/codegen/codegen.hpp"
 #include "array/index_faults.hpp"
-#include "pumice/error.hpp"
+#include "array/index_width.hpp"
 #include "runtime/kernel/builtin_kernel.hpp"
-#include "support/text.hpp"
 #include "vulkan/device/context.hpp"
+#include "vulkan/memory/transfer.hpp"
 
 namespace pumice::array {
 namespace {
 
 /// When a device has generated this many kernels, they are dropped.
 constexpr std::size_t most_kernels = 4096;
-
-/// Returns how many instructions one dispatch may have. A GPU's watchdog ends a submission that
-/// runs for 2 seconds, and the slowest of each kind take a fraction of that. A CPU has no watchdog,
-/// but pieces let a program that is interrupted end soon.
-double most_cost_at_once(DeviceKind kind) {
-    return kind == DeviceKind::discrete ? 0x1p35 : kind == DeviceKind::cpu ? 0x1p32 : 0x1p33;
-}
 
 /// A Packer is the sink for `list_arguments` that fills the block.
 struct Packer {
@@ -32,11 +27,17 @@ struct Packer {
         const Reference& reference = plan.references[step.slot];
         arguments.add_array(*reference.memory, offset, reference.writes);
     }
+    void meeting_place() const {
+        arguments.add_array(*partials, 0, true);
+        arguments.add_array(*arrivals, 0, true);
+    }
     void faults() const { arguments.add_array(device.attachment<IndexFaults>().memory(), 0, true); }
 
     const Plan& plan;
     const Device& device;
     runtime::ArrayArguments& arguments;
+    vulkan::MemoryPtr partials{};
+    vulkan::Memory* arrivals = nullptr;
 };
 
 }  // namespace
@@ -48,12 +49,7 @@ const Kernel& Launcher::kernel_for(const Plan& plan, const Grid& grid) {
     grid.write_key(plan, key_);
     if (const auto found = kernels_.find(key_); found != kernels_.end()) return found->second;
 
-    if (grid.wide && !tuning_.has_int64) {
-        throw LimitError(
-            text::cat("An array operation on 2^31 elements or more needs the feature "
-                      "shaderInt64, which ",
-                      device_.name(), " lacks.\n  Work in parts, or choose another device."));
-    }
+    if (grid.wide) require_wide_indices(device_.info());
     const std::uint32_t fault_site =
         plan.indexed.empty()
             ? 0
@@ -70,16 +66,36 @@ const Kernel& Launcher::kernel_for(const Plan& plan, const Grid& grid) {
     return kernels_.emplace(key_, kernel).first->second;
 }
 
+vulkan::Memory& Launcher::arrivals() {
+    if (!arrivals_) {
+        const vulkan::Recording::Pause outside_graph;
+        vulkan::MemoryPtr counters =
+            vulkan::Memory::make(device_.context(), vulkan::MemoryKind::device,
+                                 4 * Grid::most_row_groups, vulkan::HoldsPointers::no);
+        vulkan::fill({counters.get(), 0, counters->size()}, 0);
+        arrivals_ = std::move(counters);
+    }
+    return *arrivals_;
+}
+
 void Launcher::launch(const Plan& plan, const Grid& grid) {
     const Kernel& kernel = kernel_for(plan, grid);
     arguments_.clear();
     Packer packer{plan, device_, arguments_};
+    if (grid.parts > 1) {
+        const std::uint64_t results = (grid.workgroups * tuning_.workgroup_size) >> grid.lane_bits;
+        packer.partials = vulkan::Memory::make(device_.context(), vulkan::MemoryKind::device,
+                                               16 * results * quads_per_thread(plan, grid),
+                                               vulkan::HoldsPointers::no);
+        packer.arrivals = &arrivals();
+    }
     list_arguments(plan, grid, packer);
+    if (grid.parts > 1) return arguments_.dispatch(kernel, {grid.workgroups, 1, 1});
 
     const DeviceKind kind = device_.info().kind;
     const double enough_to_fill = kind == DeviceKind::cpu ? 64 : 1024;
     const double affordable =
-        std::max(most_cost_at_once(kind) / (grid.workgroup_cost + 1), enough_to_fill);
+        std::max(tuning_.most_cost_at_once / (grid.workgroup_cost + 1), enough_to_fill);
     const auto piece = std::min<std::uint64_t>(static_cast<std::uint64_t>(affordable),
                                                device_.info().limits.max_workgroup_count[0]);
     for (std::uint64_t first = 0; first < grid.workgroups; first += piece) {

@@ -25,10 +25,14 @@ public:
 
 private:
     const Kernel& kernel_for(const Plan& plan, const Grid& grid);
+    vulkan::Memory& arrivals();
 
     Device device_;
     Tuning tuning_;
     std::unordered_map<std::string, Kernel> kernels_;
+    /// For each group of rows, this counts the workgroups that have finished their parts. The
+    /// counts are zero between dispatches, so nothing has to clear them, in a graph or outside.
+    vulkan::MemoryPtr arrivals_;
     /// These two are members so that launches reuse their memory.
     std::string key_;
     runtime::ArrayArguments arguments_;

@@ -197,6 +197,22 @@ void Scheduler::produce(vulkan::Memory& result) {
     locked([&] { compute(result); });
 }
 
+MemoryPtr Scheduler::source_of_copy(vulkan::Memory& result, std::int64_t& offset) {
+    MemoryPtr source;
+    locked([&] {
+        const Node* node = node_in(result);
+        if (node == nullptr || node->abandoned || node->graph != nullptr || node->kept != 0 ||
+            node->kind != Node::Kind::convert) {
+            return;
+        }
+        const Operand& element = node->operands[0];
+        if (element.type != node->type) return;
+        source = element.node ? element.node->value : element.memory;
+        offset = element.offset;
+    });
+    return source;
+}
+
 void Scheduler::compute(vulkan::Memory& result) {
     const NodePtr node = shared_node_in(result);
     if (!node) return;
@@ -306,10 +322,14 @@ bool Scheduler::arrange(const ContextPtr& context, const Node& root) {
         return false;
     }
     const std::uint64_t parts = grid_.splits(launcher_.tuning());
-    if (parts == 1) return true;
+    if (parts == 1 || grid_.cut_into_parts(parts, launcher_.tuning())) return true;
     const NodePtr first = **std::ranges::find_if(
         plan_.fused, [](const NodePtr* node) { return (*node)->kind == Node::Kind::reduce; });
-    split(context, first, parts);
+    if (grid_.reads_rows_once || first.get() == &root) {
+        split(context, first, parts);
+    } else {
+        evaluate(context, first);
+    }
     return false;
 }
 
@@ -325,11 +345,8 @@ void Scheduler::split(const ContextPtr& context, const NodePtr& reduction, std::
             return evaluate(context, *fused);
     }
 
-    // Chunks start at multiples of a workgroup's reach, so that their loads stay aligned.
-    const std::uint64_t length = plan_.extent(true), rows = reduction->count();
-    const std::uint64_t reach = std::uint64_t{grid_.unroll} << grid_.lane_bits;
-    const std::uint64_t chunk = std::min(round_up(divide_up(length, parts), reach), length - 1);
-    parts = divide_up(length, chunk);
+    const std::uint64_t rows = reduction->count(), chunk = grid_.piece_length(parts);
+    parts = divide_up(plan_.extent(true), chunk);
     const auto insert_first = [](auto& items, auto item) {
         std::shift_right(items.begin(), items.end(), 1);
         items[0] = item;

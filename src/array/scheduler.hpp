@@ -58,6 +58,7 @@ public:
     void execute(const ContextPtr& context, Node& statement);
 
     void produce(vulkan::Memory& result) override;
+    vulkan::MemoryPtr source_of_copy(vulkan::Memory& result, std::int64_t& offset) override;
     void before_writes(std::span<const vulkan::ResourceUse> uses) override;
     void finish() override;
     void abandon_graph() noexcept override;

@@ -1,16 +1,13 @@
 #include "ops/packed_arrays.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <memory>
 #include <utility>
 
 #include "array/array.hpp"
 #include "ops/pieces.hpp"
-#include "pumice/error.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "support/shapes.hpp"
-#include "support/text.hpp"
 
 namespace pumice::ops {
 
@@ -33,14 +30,17 @@ Buffer packed_part(const Buffer& packed, Shape shape, std::uint64_t first) {
 }
 
 Buffer packed_as(const Buffer& x, Scalar type, std::uint64_t alignment) {
-    if (x.count() > std::numeric_limits<std::int32_t>::max()) {
-        throw LimitError(text::cat("An array of shape ", shape_text(x.shape()),
-                                   " is too large to scan, sort or search: the limit is 2^31 - 1 "
-                                   "elements. Work in parts."));
-    }
     array::require_support(type, x.device().info());
     if (x.dtype()->scalar != type) return array::convert(x, type, x.shape(), x.device());
     return array::packed(x, std::max<std::uint64_t>(alignment, runtime::stored_type(type)->size));
+}
+
+void add_index(runtime::ArrayArguments& arguments, std::uint64_t index, bool wide) {
+    if (wide) {
+        arguments.add(index);
+    } else {
+        arguments.add(static_cast<std::uint32_t>(index));
+    }
 }
 
 void dispatch_in_pieces(const Kernel& kernel, runtime::ArrayArguments& arguments,

@@ -20,8 +20,11 @@ Buffer new_array(Scalar type, Shape shape, const Device& device);
 Buffer packed_part(const Buffer& packed, Shape shape, std::uint64_t first = 0);
 
 /// Returns the values as `type`, packed from a multiple of `alignment` bytes. It copies only if it
-/// must. Throws a LimitError if there are too many for kernels to index with an int32.
+/// must.
 Buffer packed_as(const Buffer& x, Scalar type, std::uint64_t alignment = 1);
+
+/// Adds an argument of the type `array::glsl_index_type(wide)`.
+void add_index(runtime::ArrayArguments& arguments, std::uint64_t index, bool wide);
 
 /// Dispatches workgroups that each move about `group_bytes`, in the pieces of pieces.hpp. The first
 /// member of the arguments is a uint that takes the index of each piece's first workgroup.

@@ -127,8 +127,9 @@ precise uint to_bits_f16(float x) {
     return HIGH_f32(x) >> 16 & 0x8000u | (size > INFINITE_f32 ? 0x7E00u : number);
 }
 //= from_bits_f16
-// Ignores the upper half of the word. unpackHalf2x16 may flush.
+// Ignores the upper half of the word. unpackHalf2x16 may flush. NVIDIA's only loses a NaN's sign.
 precise float from_bits_f16(uint bits) {
+    if (ON_NVIDIA) return uintBitsToFloat(MAGNITUDE_f32(unpackHalf2x16(bits).x) | bits << 16 & SIGN);
     const uint size = bits & 0x7FFFu;
     const uint normal = (size << 13) + (size < 0x7C00u ? WORD_f32(-15) : WORD_f32(97));
     const uint subnormal = floatBitsToUint(uintBitsToFloat(WORD_f32(-1) | size) - 0.5);

@@ -5,7 +5,12 @@
 // generator's sequence, and the generator's seed. See src/numpy/random/sequence.hpp.
 
 //= RANDOM_PLACE
-#define RANDOM_PLACE uint index, uint position0, uint position1, uint seed0, uint seed1, uint seed2
+#ifdef HAS_shaderInt64
+#define RandomIndex uint64_t
+#else
+#define RandomIndex uint
+#endif
+#define RANDOM_PLACE RandomIndex index, uint position0, uint position1, uint seed0, uint seed1, uint seed2
 
 //= random_philox
 // This is Philox4x32-10, from "Parallel random numbers: as easy as 1, 2, 3" by Salmon et al.
@@ -21,7 +26,7 @@ uvec4 random_philox(uvec4 counter, uvec2 key) {
 
 //= RANDOM_BLOCK
 // Gives an element's 128 bits. If it has to reject them, each further attempt gets others.
-#define RANDOM_BLOCK(attempt) random_philox(uvec4(position0 + index, position1 + uint(position0 + index < index), attempt, seed2), uvec2(seed0, seed1))
+#define RANDOM_BLOCK(attempt) random_philox(uvec4(position0 + uint(index), position1 + uint(index >> 16 >> 16) + uint(position0 + uint(index) < position0), attempt, seed2), uvec2(seed0, seed1))
 
 //= random_word_u32
 uint random_word_u32(RANDOM_PLACE) { return RANDOM_BLOCK(0u).x; }

@@ -2,11 +2,22 @@
 // codegen.cpp defines THREADS, and SHUFFLE_WIDTH, which is 0 if subgroups are not used.
 
 //= divide_index
-// Divides a number below 2^31 by a length above 1, with the multiplier of `reciprocal_of`.
+// Divides a number below 2^31 by a length, with the multiplier of `reciprocal_of`.
 uint divide_index(uint index, uint divisor, uint multiplier) {
     uint high, low;
     umulExtended(index, multiplier, high, low);
     return (high + index) >> (findMSB(divisor - 1u) + 1);
+}
+
+//= divide_wide_index
+// Does the same for a number below 2^63, in a fraction of the time of a 64-bit division.
+uint64_t divide_wide_index(uint64_t index, uint64_t divisor, uint64_t multiplier) {
+    const uvec2 a = unpackUint2x32(index), b = unpackUint2x32(multiplier);
+    const uint64_t low = (uint64_t(a.x) * b.x >> 32) + uint64_t(a.y) * b.x;
+    const uint64_t middle = uint64_t(a.x) * b.y + uint(low);
+    const uint64_t high = uint64_t(a.y) * b.y + (low >> 32) + (middle >> 32);
+    const uvec2 below = unpackUint2x32(divisor - 1u);
+    return (high + index) >> (below.y != 0u ? findMSB(below.y) + 33 : findMSB(below.x) + 1);
 }
 
 //= thread_index

@@ -10,6 +10,7 @@
 #include <span>
 #include <string_view>
 
+#include "array/index_width.hpp"
 #include "array/library.hpp"
 #include "ops/kernels.hpp"
 #include "ops/packed_arrays.hpp"
@@ -84,6 +85,7 @@ Buffer scan_lines(Reducer reducer, const Buffer& source, std::size_t axis) {
     const bool serial = division.segments == 1 && division.spans == 1;
     const bool scaled = reducer == Reducer::product && is_float(real) && !serial;
     const std::uint64_t partial_size = std::uint64_t{size_of(type)} * (scaled ? 2 : 1);
+    const bool wide = array::needs_wide_indices(source.count(), device.info());
     Buffer target = new_array(type, source.shape(), device);
 
     const auto run = [&](std::string_view stage, std::span<const Buffer> results) {
@@ -94,7 +96,7 @@ Buffer scan_lines(Reducer reducer, const Buffer& source, std::size_t axis) {
                                                  {"OPERATION", routine_for(reducer, type).name},
                                                  {"Number", array::glsl_type_of(type)},
                                                  {"NUMBER_SIZE", size_of(type)},
-
+                                                 {"Index", array::glsl_index_type(wide)},
                                                  {"SCALED", scaled},
                                                  {"DOUBLE", real == Scalar::f64},
                                                  {"COMPLEX", is_complex(type)}}},
@@ -103,9 +105,10 @@ Buffer scan_lines(Reducer reducer, const Buffer& source, std::size_t axis) {
         arguments.add(std::uint32_t{0});
         arguments.add_array(source, false);
         for (const Buffer& array : results) arguments.add_array(array, &array == results.data());
+        for (const std::uint64_t number : {division.lines, division.length, division.inner})
+            add_index(arguments, number, wide);
         for (const std::uint64_t number :
-             {division.lines, division.length, division.inner, division.segments, division.across,
-              division.spans, division.span_length})
+             {division.segments, division.across, division.spans, division.span_length})
             arguments.add(static_cast<std::uint32_t>(number));
         const std::uint64_t group_bytes =
             2 * partial_size * division.span_length * division.threads / division.segments;

@@ -128,6 +128,19 @@ void fill(const BufferState& state, const Value& number) {
     scatter(*one, repeating(state), state);
 }
 
+/// Returns a view of the element of which a Buffer is a deferred copy, as `x[i]` is, if it is one.
+/// Reading that view saves the dispatch that would make the copy.
+std::optional<Buffer> original_of_element(const Buffer& buffer) {
+    const BufferState& state = runtime::description_of(buffer);
+    if (!state.memory->is_deferred() || state.memory->size() != state.element->size) return {};
+    layout::Strided view = state.view;
+    vulkan::MemoryPtr source =
+        state.context()->deferred_work()->source_of_copy(*state.memory, view.offset);
+    if (!source) return {};
+    return Buffer(std::make_shared<BufferState>(std::move(source), state.element, std::move(view),
+                                                state.origin));
+}
+
 /// Downloads the bytes of the Buffer's `transferred_type`.
 void download_elements(const Buffer& buffer, const vulkan::Consumer& consume) {
     vulkan::Recording::forbid("read to the host");
@@ -291,6 +304,11 @@ void Buffer::clear() const {
 }
 
 Array Buffer::read() const {
+    if (const std::optional<Buffer> original = original_of_element(*this)) {
+        Array element = original->read();
+        // If another thread has written to the original meanwhile, it has made the copy first.
+        if (runtime::description_of(*this).memory->is_deferred()) return element;
+    }
     Array result = Array::empty(dtype(), shape());
     read_into(result);
     const vulkan::Memory& memory = *state_of(*this).memory;

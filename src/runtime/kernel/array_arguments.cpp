@@ -12,7 +12,8 @@
 namespace pumice::runtime {
 
 std::string array_declarations(const DeviceInfo& device) {
-    return text::cat("#define BY_ADDRESS ", device.has("bufferDeviceAddress") ? "1" : "0", "\n",
+    return text::cat("#define BY_ADDRESS ", device.has("bufferDeviceAddress") ? "1" : "0",
+                     "\n#define HAS_WIDE_INDICES ", device.has("shaderInt64") ? "1" : "0", "\n",
                      embedded("runtime/arrays.glsl"));
 }
 

@@ -7,6 +7,8 @@
 // commands of this layer call the hook at those moments. Work that a thread defers while it records
 // a graph belongs to that graph, and all other work belongs to the stream.
 
+#include <cstdint>
+#include <memory>
 #include <span>
 
 #include "vulkan/stream/tracked_resource.hpp"
@@ -23,6 +25,10 @@ public:
 
     /// Allocates a Memory that `is_deferred`, and records the commands that fill it.
     virtual void produce(Memory& result) = 0;
+    /// If the work for `result` only copies one element that is in other memory, this returns that
+    /// memory and sets the element's `offset`. Otherwise it returns null. The element does not
+    /// change for as long as `result` stays deferred.
+    virtual std::shared_ptr<Memory> source_of_copy(Memory& result, std::int64_t& offset) = 0;
     /// Records the work that reads any resource which one of `uses` writes.
     virtual void before_writes(std::span<const ResourceUse> uses) = 0;
     /// Records all the work of the graph that this thread is recording, or else of the stream.

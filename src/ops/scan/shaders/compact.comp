@@ -6,7 +6,8 @@
 //   COUNT  It stores the words, and the number of true elements of each workgroup.
 //   WRITE  It writes the positions from those.
 //
-// The first two also put their counts in `report`, which is in the host's memory.
+// The first two also put their counts in `report`, which is in the host's memory. Index is the type
+// of a position, and has INDEX_SIZE bytes.
 
 #extension GL_GOOGLE_include_directive : require
 
@@ -22,7 +23,7 @@ DECLARE_ARRAY(mask_quads, uvec4, 16, 1, readonly)
 DECLARE_ARRAY(report, uint, 4, 2, writeonly)
 #endif
 #if STAGE == ALONE
-DECLARE_ARRAY(positions, uint, 4, 3, writeonly)
+DECLARE_ARRAY(positions, Index, INDEX_SIZE, 3, writeonly)
 #define ARRAYS mask, mask_quads, report, positions
 #elif STAGE == COUNT
 DECLARE_ARRAY(words, uint, 4, 3, writeonly)
@@ -31,13 +32,15 @@ DECLARE_ARRAY(counts, uint, 4, 4, writeonly)
 #else
 DECLARE_ARRAY(words, uint, 4, 0, readonly)
 DECLARE_ARRAY(counts, uint, 4, 1, readonly)
-DECLARE_ARRAY(positions, uint, 4, 2, writeonly)
+DECLARE_ARRAY(positions, Index, INDEX_SIZE, 2, writeonly)
 #define ARRAYS words, counts, positions
 #endif
 
 layout(push_constant) uniform Arguments {
+    uint first_group;
     uvec2 ARRAYS;
-    uint count, tiles;
+    Index count;
+    uint tiles;
 } arguments;
 
 shared uint subgroup_totals[SUBGROUPS];
@@ -56,7 +59,7 @@ uint sum_of_lower_threads(uint value, out uint total) {
     return sum;
 }
 
-uint read_word(uint index) {
+uint read_word(Index index) {
 #if STAGE == WRITE
     return ITEM(words, index);
 #else
@@ -67,7 +70,8 @@ uint read_word(uint index) {
             word |= (bits.x | bits.y | bits.z | bits.w) << 4 * i;
         }
     } else {
-        for (uint i = index * 32; i < arguments.count; ++i) word |= min(ITEM(mask, i), 1u) << i % 32;
+        for (Index i = index * 32; i < arguments.count; ++i)
+            word |= min(ITEM(mask, i), 1u) << uint(i) % 32;
     }
     return word;
 #endif
@@ -75,23 +79,24 @@ uint read_word(uint index) {
 
 #if STAGE != COUNT
 
-// Each word of the tile, with the place in `positions` of its first true element.
+// Each word of the tile, with the number of true elements before it in the tile.
 shared uvec2 tile_words[threads];
 
 // Writes a tile's positions from place `next` on, and returns how many there are.
-uint write_tile(uint tile, uint next) {
+uint write_tile(Index tile, Index next) {
     const uint word = read_word(tile * threads + thread);
     uint total;
-    const uint place = next + sum_of_lower_threads(bitCount(word), total);
+    const uint place = sum_of_lower_threads(bitCount(word), total);
     tile_words[thread] = uvec2(word, place);
     barrier();
     // Neighbouring invocations take neighbouring elements, so that the writes coalesce.
-    const uint start = tile * threads * 32;
-    const uint size = total == 0 ? 0 : min(arguments.count - start, threads * 32);
+    const Index start = tile * threads * 32;
+    const uint size = total == 0 ? 0 : uint(min(arguments.count - start, Index(threads * 32)));
     for (uint i = thread; i < size; i += threads) {
         const uvec2 entry = tile_words[i / 32];
         const uint bit = 1u << i % 32;
-        if ((entry.x & bit) != 0) ITEM(positions, entry.y + bitCount(entry.x & bit - 1)) = start + i;
+        if ((entry.x & bit) != 0)
+            ITEM(positions, next + (entry.y + bitCount(entry.x & bit - 1))) = start + i;
     }
     return total;
 }
@@ -99,11 +104,12 @@ uint write_tile(uint tile, uint next) {
 #endif
 
 void main() {
-    const uint group = gl_WorkGroupID.x, first = group * arguments.tiles;
-    const uint end = min(first + arguments.tiles, (arguments.count - 1) / (threads * 32) + 1);
+    const uint group = arguments.first_group + gl_WorkGroupID.x;
+    const Index first = Index(group) * arguments.tiles;
+    const Index end = min(first + arguments.tiles, (arguments.count - 1) / (threads * 32) + 1);
     uint own = 0, total = 0;
 #if STAGE == COUNT
-    for (uint tile = first; tile < end; ++tile) {
+    for (Index tile = first; tile < end; ++tile) {
         const uint word = read_word(tile * threads + thread);
         ITEM(words, tile * threads + thread) = word;
         own += bitCount(word);
@@ -111,11 +117,16 @@ void main() {
     sum_of_lower_threads(own, total);
     if (thread == 0) ITEM(counts, group) = total;
 #else
+    Index before = 0;
 #if STAGE == WRITE
-    for (uint i = thread; i < group; i += threads) own += ITEM(counts, i);
-    sum_of_lower_threads(own, total);
+    for (uint i = thread; i < group; i += threads) before += ITEM(counts, i);
+    // A sum that may exceed 32 bits is formed in two halves.
+    uint high = 0;
+    if (INDEX_SIZE == 8) sum_of_lower_threads(uint(before >> 20), high);
+    sum_of_lower_threads(uint(INDEX_SIZE == 8 ? before & 0xFFFFF : before), own);
+    before = (Index(high) << 20) + own;
 #endif
-    for (uint tile = first; tile < end; ++tile) total += write_tile(tile, total);
+    for (Index tile = first; tile < end; ++tile) total += write_tile(tile, before + total);
 #endif
 #if STAGE != WRITE
     if (thread == 0) ITEM(report, group) = total;

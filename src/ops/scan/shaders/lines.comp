@@ -11,6 +11,7 @@
 //   OFFSETS  From those totals.
 //
 // No identity is needed: places past a line's end repeat its last element, and affect no result.
+// Index is the type that counts the array's elements.
 
 #define SERIAL 1
 #define ALONE 2
@@ -71,15 +72,14 @@ Partial combined(Partial a, Partial b) {
 
 #endif
 
-// `totals` starts at the start of its buffer, so the size that it declares is only its alignment.
 DECLARE_ARRAY(source, Number, NUMBER_SIZE, 0, readonly)
 #if STAGE == TOTALS
-DECLARE_ARRAY(totals, Partial, NUMBER_SIZE, 1, writeonly)
+DECLARE_ARRAY(totals, Partial, NUMBER_SIZE * (1 + SCALED), 1, writeonly)
 #define ARRAYS source, totals
 #else
 DECLARE_ARRAY(target, Number, NUMBER_SIZE, 1, writeonly)
 #if STAGE == OFFSETS
-DECLARE_ARRAY(totals, Partial, NUMBER_SIZE, 2, readonly)
+DECLARE_ARRAY(totals, Partial, NUMBER_SIZE * (1 + SCALED), 2, readonly)
 #define ARRAYS source, target, totals
 #else
 #define ARRAYS source, target
@@ -89,7 +89,7 @@ DECLARE_ARRAY(totals, Partial, NUMBER_SIZE, 2, readonly)
 layout(push_constant) uniform Arguments {
     uint first_group;
     uvec2 ARRAYS;
-    uint lines, line_length, inner;
+    Index lines, line_length, inner;
     // `across` neighbouring invocations take neighbouring lines. Both are powers of two.
     uint segments, across;
     uint spans, span_length;
@@ -117,17 +117,18 @@ void scan_segments(Partial own, uint segment) {
 
 void main() {
     const uint thread = gl_LocalInvocationIndex, group = arguments.first_group + gl_WorkGroupID.x;
-    const uint segments = arguments.segments, across = arguments.across, inner = arguments.inner;
+    const uint segments = arguments.segments, across = arguments.across;
+    const Index inner = arguments.inner;
     const uint segment = thread / across % segments, first_segment = thread - segment * across;
     const uint span = group % arguments.spans;
-    const uint own_line = group / arguments.spans * (THREADS / segments) +
-                          thread / (across * segments) * across + thread % across;
+    const Index own_line = Index(group / arguments.spans) * (THREADS / segments) +
+                           thread / (across * segments) * across + thread % across;
     // Surplus invocations repeat the last line, since they must reach the barriers.
     const bool writes = own_line < arguments.lines;
-    const uint line = min(own_line, arguments.lines - 1);
-    const uint line_start = line / inner * arguments.line_length * inner + line % inner;
-    const uint begin = span * arguments.span_length;
-    const uint end = min(begin + arguments.span_length, arguments.line_length);
+    const Index line = min(own_line, arguments.lines - 1);
+    const Index line_start = line / inner * arguments.line_length * inner + line % inner;
+    const Index begin = Index(span) * arguments.span_length;
+    const Index end = min(begin + arguments.span_length, arguments.line_length);
 
     // The result for all before the tile. At the start of a line it is not used.
     Partial carry = to_partial(Number(0));
@@ -144,8 +145,8 @@ void main() {
     }
 #endif
 
-    for (uint tile = begin; tile < end; tile += segments * ITEMS) {
-        const uint first = tile + segment * ITEMS;
+    for (Index tile = begin; tile < end; tile += segments * ITEMS) {
+        const Index first = tile + segment * ITEMS;
         const bool has_carry = tile > (STAGE == TOTALS ? begin : 0);
         Partial items[ITEMS];
         [[unroll]] for (uint i = 0; i < ITEMS; ++i) {

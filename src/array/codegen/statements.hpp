@@ -31,6 +31,17 @@ public:
 
     /// Returns the expression that reads a `load` step's element at `index`.
     std::string load(const Step& step, std::string_view index) const;
+    /// Returns the GLSL type of the vectors of a step's array, and how many bytes each takes.
+    std::pair<std::string_view, std::uint32_t> vector_of(const Step& step) const;
+    /// Returns the expression that reads the vector at an element's `index`, as a uvec4.
+    std::string load_vector(const Step& step, std::string_view index) const;
+    /// Returns the statement that writes the uvec4 `words` as the vector at an element's `index`.
+    std::string store_vector(const Step& step, std::string_view index,
+                             std::string_view words) const;
+    /// Returns the expression of element `c` of a `load` step's vector, which is in `words`.
+    std::string extract(const Step& step, std::string_view words) const;
+    /// Returns the statements that make a `store` step's value element `c` of the vector `words`.
+    std::string insert(const Step& step, std::string_view words) const;
     /// Returns the statements of any step but `reduce` and `position`. `index` is its reference's.
     std::string statement(StepId id, std::string_view index) const;
 
@@ -38,6 +49,7 @@ private:
     bool is_pair(Scalar type) const;
     bool has_native_atomic(const Step& step) const;
     std::string item(const Step& step, std::string_view index) const;
+    std::string vector_item(const Step& step, std::string_view index) const;
     std::string from_item(const Step& step, std::string_view item) const;
     std::string to_item(const Step& step, std::string_view value) const;
     std::string conversion(Scalar from, Scalar to, const std::string& value) const;

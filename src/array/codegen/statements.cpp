@@ -1,6 +1,7 @@
-#include "array/statements.hpp"
+#include "array/codegen/statements.hpp"
 
 #include <array>
+#include <bit>
 #include <stdexcept>
 #include <vector>
 
@@ -18,6 +19,16 @@ using text::cat;
 /// Wraps or rounds a value of `computed_as(type)` to what `type` can hold.
 std::string narrowed(Scalar type, const std::string& value) {
     return computed_as(type) == type ? value : cat("narrow_", suffix_of(type), "(", value, ")");
+}
+
+/// Returns the word of a vector in which element `c` starts, for elements of `size` bytes.
+std::string word_in(std::string_view words, std::uint32_t size) {
+    return cat(words, "[c * ", size, "u / 4u]");
+}
+
+/// Returns the offset and the number of the bits of element `c` in its word, as two arguments.
+std::string bits_in_word(std::uint32_t size) {
+    return cat("int(c * ", 8 * size, "u % 32u), ", 8 * size);
 }
 
 }  // namespace
@@ -68,7 +79,7 @@ std::string_view StatementWriter::extension_for(const Step& step) const {
 }
 
 std::string StatementWriter::item(const Step& step, std::string_view index) const {
-    return cat(grid_->wide ? "FAR_ITEM" : "ITEM", "(array", step.slot, ", ", index, ")");
+    return cat("ITEM(array", step.slot, ", ", index, ")");
 }
 
 std::string StatementWriter::from_item(const Step& step, std::string_view item) const {
@@ -88,6 +99,50 @@ std::string StatementWriter::to_item(const Step& step, std::string_view value) c
 
 std::string StatementWriter::load(const Step& step, std::string_view index) const {
     return from_item(step, item(step, index));
+}
+
+std::pair<std::string_view, std::uint32_t> StatementWriter::vector_of(const Step& step) const {
+    const std::uint32_t size =
+        plan_->references[step.slot].size * grid_->elements_per_load * grid_->rows_per_thread;
+    return {size == 4 ? "uint" : size == 8 ? "uvec2" : "uvec4", size};
+}
+
+std::string StatementWriter::vector_item(const Step& step, std::string_view index) const {
+    return cat("ITEM_AT(vectors", step.slot, ", arguments.array", step.slot, ", ", index, " >> ",
+               std::countr_zero(grid_->elements_per_load * grid_->rows_per_thread), ")");
+}
+
+std::string StatementWriter::load_vector(const Step& step, std::string_view index) const {
+    return cat("uvec4(", vector_item(step, index), vector_of(step).second == 8 ? ", 0u, 0u)" : ")");
+}
+
+std::string StatementWriter::store_vector(const Step& step, std::string_view index,
+                                          std::string_view words) const {
+    return cat(vector_item(step, index), " = ", vector_of(step).first, "(", words, ");\n");
+}
+
+std::string StatementWriter::extract(const Step& step, std::string_view words) const {
+    const std::uint32_t size = plan_->references[step.slot].size;
+    const std::string word = word_in(words, size);
+    if (size >= 4) {
+        return cat(routine("from_words", step.type), "(uvec4(", word, ", ",
+                   size == 8 ? cat(words, "[2u * c + 1u]") : "0u", ", 0u, 0u))");
+    }
+    return from_item(step, cat("bitfieldExtract(", is_signed_integer(step.type) ? "int" : "", "(",
+                               word, "), ", bits_in_word(size), ")"));
+}
+
+std::string StatementWriter::insert(const Step& step, std::string_view words) const {
+    const std::uint32_t size = plan_->references[step.slot].size;
+    const std::string word = word_in(words, size), value = value_of(step.inputs[0]);
+    if (size >= 4) {
+        const std::string bits = cat(routine("to_words", step.type), "(", value, ")");
+        return cat(word, " = ", bits, ".x;\n",
+                   size == 8 ? cat(words, "[2u * c + 1u] = ", bits, ".y;\n") : "");
+    }
+    return cat(word, " = bitfieldInsert(", word, ", ",
+               is_float(step.type) ? cat("to_bits_", suffix_of(step.type)) : "uint", "(", value,
+               "), ", bits_in_word(size), ");\n");
 }
 
 std::string StatementWriter::conversion(Scalar from, Scalar to, const std::string& value) const {
@@ -120,8 +175,9 @@ std::string StatementWriter::subscript(StepId id) const {
     const std::string at = cat("at", id), ok = cat("ok", id);
     return cat(whole, " ", at, " = ", position, ";\n",       //
                "bool ", ok, " = ", at, " < ", bound, ";\n",  //
-               "if (!", ok, " && live && ", wanted, ") ITEM(faults, 0) = uvec4(", fault_site_,
-               "u, uint(", value, "), uint(", bound, "), ", high, ");\n",  //
+               "if (!", ok, " && live && ", wanted, ") {\nITEM(faults, 0) = uvec4(", fault_site_,
+               "u, uint(", value, "), uint(", bound, "), ", high, ");\n",                       //
+               grid_->wide ? cat("ITEM(faults, 1) = uvec4(", bound, " >> 32);\n") : "", "}\n",  //
                "Index ", value_of(id), " = (", ok, " ? Index(", at, ") : 0u) * arguments.step",
                step.slot, " + arguments.origin", step.slot,
                earlier != no_step ? " + " + value_of(earlier) : "", ";\n",  //

@@ -26,6 +26,10 @@ namespace {
 
 /// Returns the indices below `count` in a random order, as uint32.
 Buffer random_order(Sequence& sequence, std::uint64_t count) {
+    if (count > std::uint64_t{1} << 32U) {
+        throw LimitError(
+            text::cat("Cannot put ", count, " items in a random order: the limit is 2^32."));
+    }
     Buffer order =
         array::convert(array::Coordinate{0, Scalar::u32}, Scalar::u32, {count}, sequence.device());
     // Two stable sorts amount to one by keys of 64 bits. Among fewer, ties would show.

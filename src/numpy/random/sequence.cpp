@@ -9,12 +9,14 @@
 #include <utility>
 #include <vector>
 
+#include "array/index_width.hpp"
 #include "pumice/error.hpp"
 #include "pumice/numpy/statistics.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "runtime/device_cache.hpp"
 #include "runtime/kernel/array_arguments.hpp"
 #include "runtime/kernel/builtin_kernel.hpp"
+#include "support/checked.hpp"
 #include "support/embedded.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
@@ -34,11 +36,12 @@ array::Constant word(std::uint32_t value) {
 
 /// Returns each element's index in row-major order.
 array::Term flat_index(const Shape& shape, const Device& device) {
-    const array::Coordinate index{0, Scalar::u32};
+    const bool wide = array::needs_wide_indices(product(shape), device.info());
+    const array::Coordinate index{0, wide ? Scalar::u64 : Scalar::u32};
     if (shape.empty()) return word(0);
     if (shape.size() == 1) return index;
     return runtime::strided_view_of(array::convert(index, index.type, {product(shape)}, device),
-                                    layout::packed_view(shape, sizeof(std::uint32_t)));
+                                    layout::packed_view(shape, size_of(index.type)));
 }
 
 Kernel advancing_kernel(const Device& device) {
@@ -98,11 +101,7 @@ Buffer Sequence::draw(std::string_view routine, Scalar type, const Shape& shape,
                       std::initializer_list<array::Term> parameters) {
     array::require_support(type, device_.info());
     const std::uint64_t count = product(shape);
-    if (count > std::uint64_t{1} << 32) {
-        throw LimitError(
-            text::cat("Cannot draw ", count,
-                      " random numbers at once: the limit is 2^32. Draw several times."));
-    }
+    checked_multiply(count, size_of(type));  // A draw that is refused must take no numbers.
     std::vector<array::Term> operands{flat_index(shape, device_)};
     for (array::Term& each : advance(count)) operands.push_back(std::move(each));
     for (const std::uint32_t each : seed_) operands.emplace_back(word(each));

@@ -6,11 +6,13 @@
 #include <cmath>
 #include <complex>
 #include <cstddef>
+#include <functional>
 #include <limits>
 #include <string_view>
 #include <vector>
 
 #include "array/array.hpp"
+#include "array/index_width.hpp"
 #include "array/library.hpp"
 #include "numpy/arguments.hpp"
 #include "numpy/sorting/common.hpp"
@@ -23,6 +25,7 @@
 #include "pumice/numpy/indexing.hpp"
 #include "pumice/numpy/manipulation.hpp"
 #include "pumice/numpy/statistics.hpp"
+#include "support/checked.hpp"
 #include "support/scalars.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
@@ -176,6 +179,28 @@ Buffer sums_by_value(const Buffer& x, const Buffer& edges, const std::optional<B
                   false);
 }
 
+/// A Portion is a range of the elements of the vectors that a histogram is made from.
+struct Portion {
+    Buffer of(const Buffer& vector) const { return last_axis_range(vector, begin, end); }
+    std::optional<Buffer> of(const std::optional<Buffer>& vector) const {
+        return vector ? std::optional(of(*vector)) : std::nullopt;
+    }
+
+    std::uint64_t begin, end;
+};
+
+/// Adds up the histograms that `sums_of` makes from portions of `count` elements. A portion's
+/// counts fit int32, and its converted copy takes a bounded amount of memory.
+Buffer sum_by_portions(std::uint64_t count, const std::function<Buffer(const Portion&)>& sums_of) {
+    const std::uint64_t most = divide_up(array::wide_from(), 4);
+    Buffer sums = sums_of({0, std::min(most, count)});
+    for (std::uint64_t begin = most; begin < count; begin += most) {
+        sums = add(sums, sums_of({begin, std::min(begin + most, count)}));
+        array::evaluate(sums);
+    }
+    return sums;
+}
+
 Buffer widths_of(const Buffer& edges) { return astype(diff(edges), Scalar::f64, false); }
 
 }  // namespace
@@ -192,9 +217,11 @@ Buffer bincount(const Buffer& x, const BincountOptions& options) {
         throw ValueError("bincount: the elements must be from 0 to the largest int64.");
     const double bins = std::max(greatest + 1, static_cast<double>(options.minlength));
     check_bin_count("bincount", bins);
-    const Buffer sums =
-        sums_by_index(astype(x, Scalar::i32, false), static_cast<std::uint64_t>(bins), weights);
-    return astype(sums, weights ? Scalar::f64 : Scalar::i64, false);
+    return sum_by_portions(x.count(), [&](const Portion& portion) {
+        const Buffer sums = sums_by_index(astype(portion.of(x), Scalar::i32, false),
+                                          static_cast<std::uint64_t>(bins), portion.of(weights));
+        return astype(sums, weights ? Scalar::f64 : Scalar::i64, false);
+    });
 }
 
 Buffer histogram_bin_edges(const Buffer& x, const HistogramOptions& options) {
@@ -205,7 +232,10 @@ Buffer histogram_bin_edges(const Buffer& x, const HistogramOptions& options) {
 Histogram histogram(const Buffer& x, const HistogramOptions& options) {
     const std::optional<Buffer> weights = checked_weights("histogram", x, options.weights);
     const Buffer edges = edges_for("histogram", x, options.bins, options.range);
-    const Buffer sums = sums_by_value(ravel(x), edges, weights);
+    const Buffer values = ravel(x);
+    const Buffer sums = sum_by_portions(values.count(), [&](const Portion& portion) {
+        return sums_by_value(portion.of(values), edges, portion.of(weights));
+    });
     return {options.density ? divide(divide(sums, widths_of(edges)), sum(sums)) : sums, edges};
 }
 
@@ -225,10 +255,14 @@ Histogram2d histogram2d(const Buffer& x, const Buffer& y, const Histogram2dOptio
     const std::uint64_t rows = x_edges.count() - 1, columns = y_edges.count() - 1;
     check_bin_count("histogram2d", static_cast<double>(rows * columns));
 
-    const Buffer row = bin_indices(xs, x_edges), column = bin_indices(ys, y_edges);
-    const Buffer cell = where(logical_and(is_in_bins(row, rows), is_in_bins(column, columns)),
-                              add(multiply(row, columns), column), -1);
-    Buffer sums = reshape(astype(sums_by_index(cell, rows * columns, weights), Scalar::f64, false),
+    const auto sums_of = [&](const Portion& portion) {
+        const Buffer row = bin_indices(portion.of(xs), x_edges);
+        const Buffer column = bin_indices(portion.of(ys), y_edges);
+        const Buffer cell = where(logical_and(is_in_bins(row, rows), is_in_bins(column, columns)),
+                                  add(multiply(row, columns), column), -1);
+        return astype(sums_by_index(cell, rows * columns, portion.of(weights)), Scalar::f64, false);
+    };
+    Buffer sums = reshape(sum_by_portions(x.count(), sums_of),
                           {static_cast<std::int64_t>(rows), static_cast<std::int64_t>(columns)});
     if (options.density) {
         const Buffer by_row = divide(sums, expand_dims(widths_of(x_edges), 1));

@@ -13,6 +13,8 @@
 #include "layout/types/shapes.hpp"
 #include "ops/fft/passes.hpp"
 #include "ops/fft/tables.hpp"
+#include "ops/packed_arrays.hpp"
+#include "pumice/error.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "support/checked.hpp"
 #include "support/scalars.hpp"
@@ -50,16 +52,20 @@ Batch run_step(const Batch& source, const Step& step) {
     const DeviceInfo& info = device.info();
     Batch target = source.empty_with_length(step.length);
     runtime::ArrayArguments arguments = arguments_for(source, target, step.table, step.scale, info);
-    for (const std::uint64_t number : {target.count(), source.length, target.length, source.inner})
+    const bool wide = source.is_wide() || target.is_wide();
+    for (const std::uint64_t number : {target.count(), source.inner})
+        add_index(arguments, number, wide);
+    for (const std::uint64_t number : {source.length, target.length})
         arguments.add(static_cast<std::uint32_t>(number));
     arguments.add(static_cast<std::uint32_t>(step.kind));
     for (const bool swaps : {step.swaps_source, step.swaps_target})
         arguments.add<std::uint32_t>(swaps ? 1 : 0);
     arguments.add(step.root_bits);
     const std::uint32_t threads = general_threads(info);
-    arguments.dispatch(
-        kernel_for(variant_for("fft/fft_pointwise.comp", source.type, threads, info), device),
-        {divide_up(target.count(), threads), 1, 1});
+    dispatch_in_pieces(
+        kernel_for(variant_for("fft/fft_pointwise.comp", source.type, wide, threads, info), device),
+        arguments, divide_up(target.count(), threads),
+        std::uint64_t{3} * threads * size_of(source.type), device);
     return target;
 }
 
@@ -75,6 +81,16 @@ Step real_step(Step::Kind kind, const Batch& batch, std::uint64_t length) {
         .length = (length / 2) + (kind == Step::Kind::split ? 1 : 0),
         .table = cached_table(text::cat("roots ", length), batch.type, batch.data.device(), make),
         .root_bits = fine_bits(length)};
+}
+
+/// Throws a LimitError unless kernels can number the points of one transform in 32 bits. A length
+/// with a large prime factor is padded to more than twice as many.
+void check_length(std::uint64_t length) {
+    if (length <= std::uint64_t{1} << (has_small_factors(length) ? 31U : 30U)) return;
+    throw LimitError(
+        text::cat("Cannot transform an axis of ", length,
+                  " points: the limit is 2^31, or 2^30 if the length has a prime factor "
+                  "above 61. A batch of shorter transforms may be of any size."));
 }
 
 /// Returns exp(-pi i k^2 / length) for each k below `length`.
@@ -165,6 +181,7 @@ layout::Strided view_like(const Buffer& x, std::size_t axis, std::uint64_t lengt
 }  // namespace
 
 Buffer transform(const Buffer& x, std::size_t axis, Direction direction, double scale) {
+    check_length(description_of(x).view.shape[axis]);
     const Batch result = transform_batch(batch_of(x, axis), direction, scale);
     return array_in(result, result.type, view_like(x, axis, result.length, result.type));
 }
@@ -172,6 +189,7 @@ Buffer transform(const Buffer& x, std::size_t axis, Direction direction, double 
 Buffer real_transform(const Buffer& x, std::size_t axis, double scale) {
     const Shape& shape = description_of(x).view.shape;
     const std::uint64_t length = shape[axis], terms = (length / 2) + 1;
+    check_length(length);
     const Scalar type = complex_type_of(x);
     if (!pairs_up(shape, axis, length)) {
         const Buffer whole =
@@ -189,6 +207,7 @@ Buffer real_transform(const Buffer& x, std::size_t axis, double scale) {
 
 Buffer inverse_real_transform(const Buffer& x, std::size_t axis, std::uint64_t length,
                               double scale) {
+    check_length(length);
     Batch batch = batch_of(x, axis);
     const Scalar real = real_type_of(batch.type);
     const bool paired = pairs_up(description_of(x).view.shape, axis, length);

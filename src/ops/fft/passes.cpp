@@ -9,8 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "array/index_width.hpp"
 #include "ops/fft/tables.hpp"
-#include "pumice/error.hpp"
+#include "ops/packed_arrays.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
 
@@ -81,6 +82,7 @@ public:
         : batch_(std::move(batch)),
           direction_(direction),
           device_(batch_.data.device()),
+          wide_(batch_.is_wide()),
           element_size_(size_of(batch_.type)),
           capacity_(std::min(device_.info().limits.max_shared_memory, 48U << 10U) / element_size_) {
     }
@@ -134,7 +136,7 @@ private:
     Kernel general_kernel() const {
         const DeviceInfo& info = device_.info();
         return kernel_for(
-            variant_for("fft/fft_general.comp", batch_.type, general_threads(info), info)
+            variant_for("fft/fft_general.comp", batch_.type, wide_, general_threads(info), info)
                 .define({{"CAPACITY", general_capacity()}}),
             device_);
     }
@@ -145,7 +147,7 @@ private:
         const std::uint64_t butterflies = tile * pass.length / std::ranges::max(radices);
         const auto threads = static_cast<std::uint32_t>(
             std::min<std::uint64_t>({round_up(butterflies, 32), 512, max_threads(info)}));
-        Variant variant = variant_for("fft/fft_tuned.comp", batch_.type, threads, info);
+        Variant variant = variant_for("fft/fft_tuned.comp", batch_.type, wide_, threads, info);
         variant.define({{"LENGTH", pass.length},
                         {"TILE", tile},
                         {"PITCH", pitch_of(pass.length)},
@@ -200,7 +202,7 @@ private:
         const std::uint64_t columns = batch_.count() / pass.length;
         for (const std::uint64_t number :
              {columns, source_stride(pass), target_stride(), batch_.inner})
-            arguments.add(static_cast<std::uint32_t>(number));
+            add_index(arguments, number, wide_);
         arguments.add<std::uint32_t>(direction_ == Direction::inverse ? 1 : 0);
         arguments.add(roots);
         arguments.add(fine_bits(order));
@@ -212,8 +214,11 @@ private:
             arguments.add(tile_of(pass));
             arguments.add(bytes);
         }
-        arguments.dispatch(pass.tuned ? tuned_kernel(pass, radices) : general_kernel(),
-                           {divide_up(columns, tile_of(pass)), 1, 1});
+        // The general kernel's direct sums take as long as moving the points several times.
+        const std::uint64_t tile = tile_of(pass), moves = pass.tuned ? 2 : 16;
+        dispatch_in_pieces(pass.tuned ? tuned_kernel(pass, radices) : general_kernel(), arguments,
+                           divide_up(columns, tile), moves * tile * pass.length * element_size_,
+                           device_);
         batch_ = std::move(target);
         done_ *= pass.length;
     }
@@ -221,6 +226,7 @@ private:
     Batch batch_;
     Direction direction_;
     Device device_;
+    bool wide_;
     std::uint32_t element_size_;
     /// The elements that fit in the tuned kernel's shared memory.
     std::uint32_t capacity_;
@@ -230,21 +236,19 @@ private:
 
 }  // namespace
 
+bool Batch::is_wide() const { return array::needs_wide_indices(count(), data.device().info()); }
+
 Batch Batch::empty_with_length(std::uint64_t new_length) const {
-    constexpr std::uint64_t max_size = std::uint64_t{1} << 32U;
     const std::uint64_t elements = checked_multiply(outer * inner, new_length);
-    if (elements >= max_size / size_of(type)) {
-        throw LimitError(cat("An FFT needs an array of ", elements, " ", name_of(type),
-                             " numbers, but its arrays must be under ", text::byte_count(max_size),
-                             ". Transform a part of the batch at a time."));
-    }
     return {Buffer::empty({elements}, scalar_type(type), data.device()), type, outer, new_length,
             inner};
 }
 
-Variant variant_for(std::string_view file, Scalar type, std::uint32_t threads,
+Variant variant_for(std::string_view file, Scalar type, bool wide, std::uint32_t threads,
                     const DeviceInfo& device) {
-    Variant variant(file, {{"DOUBLE", type == Scalar::c128}, {"THREADS", threads}});
+    Variant variant(file, {{"DOUBLE", type == Scalar::c128},
+                           {"THREADS", threads},
+                           {"Index", array::glsl_index_type(wide)}});
     variant.includes["arrays.glsl"] = runtime::array_declarations(device);
     return variant;
 }
@@ -256,6 +260,7 @@ std::uint32_t general_threads(const DeviceInfo& device) {
 runtime::ArrayArguments arguments_for(const Batch& source, const Batch& target, const Buffer& table,
                                       double scale, const DeviceInfo& device) {
     runtime::ArrayArguments arguments(device);
+    arguments.add(std::uint32_t{0});
     arguments.add_array(source.data, false);
     arguments.add_array(target.data, true);
     arguments.add_array(table, false);

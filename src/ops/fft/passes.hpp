@@ -25,13 +25,14 @@ struct Batch {
     std::uint64_t outer, length, inner;
 
     std::uint64_t count() const { return outer * length * inner; }
-    /// Returns a new Batch with another length and undefined contents. Throws a LimitError if the
-    /// kernels' 32-bit indices cannot cover it.
+    /// Returns whether kernels need 64-bit indices for it.
+    bool is_wide() const;
+    /// Returns a new Batch with another length and undefined contents.
     Batch empty_with_length(std::uint64_t new_length) const;
 };
 
 /// Returns the Variant of one of the shaders in this folder, with the macros that all of them need.
-Variant variant_for(std::string_view file, Scalar type, std::uint32_t threads,
+Variant variant_for(std::string_view file, Scalar type, bool wide, std::uint32_t threads,
                     const DeviceInfo& device);
 /// Returns the workgroup size of the kernels that serve every length.
 std::uint32_t general_threads(const DeviceInfo& device);

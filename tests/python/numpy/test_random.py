@@ -207,7 +207,7 @@ def test_parameters_broadcast(rng):
     [
         (lambda g: g.random(3, "i4"), TypeError),
         (lambda g: g.random(-1, "f4"), ValueError),
-        (lambda g: g.random(2**33, "f4"), pm.LimitError),
+        (lambda g: g.random(2**62, "f4"), pm.LimitError),
         (lambda g: g.random(3, out=xp.zeros(4, "f4")), ValueError),
         (lambda g: g.normal(0, -1, dtype="f4"), ValueError),
         (lambda g: g.normal(0, np.float32([1, -1]), dtype="f4"), ValueError),

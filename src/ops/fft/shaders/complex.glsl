@@ -1,5 +1,6 @@
 // The complex type C, and the arrays that every kernel of the transform has. The kernel declares
 // the block `arguments`, which starts with ARRAYS, between this file and its first use of ITEM.
+// Index is the type that counts the elements of a batch. The points of one transform fit a uint.
 
 #extension GL_EXT_control_flow_attributes : require
 #include "arrays.glsl"
@@ -17,7 +18,8 @@
 DECLARE_ARRAY(source, C, SIZE, 0, readonly)
 DECLARE_ARRAY(target, C, SIZE, 1, writeonly)
 DECLARE_ARRAY(table, C, SIZE, 2, readonly)
-#define ARRAYS uvec2 source; uvec2 target; uvec2 table
+#define ARRAYS uint first_group; uvec2 source; uvec2 target; uvec2 table
+#define WORKGROUP Index(arguments.first_group + gl_WorkGroupID.x)
 
 C times(C a, C b) { return C(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
 C times_minus_i(C a) { return C(a.y, -a.x); }

@@ -11,19 +11,19 @@ shared C points[2 * CAPACITY];
 
 // Returns the column in the tile and the point in the column for item `i`, in the order in which
 // neighbouring invocations touch neighbouring elements of an array with this stride.
-uvec2 place_of(uint i, uint tile, uint stride) {
+uvec2 place_of(uint i, uint tile, Index stride) {
     return stride == 1 ? uvec2(i / arguments.column_length, i % arguments.column_length)
                        : uvec2(i % tile, i / tile);
 }
 
 void main() {
     const uint length = arguments.column_length;
-    const uint first = gl_WorkGroupID.x * arguments.tile;
-    const uint tile = min(arguments.tile, arguments.columns - first);
+    const Index first = WORKGROUP * arguments.tile;
+    const uint tile = uint(min(Index(arguments.tile), arguments.columns - first));
     const uint count = tile * length;
 
     for (uint i = gl_LocalInvocationIndex; i < count; i += THREADS) {
-        const uint stride = arguments.source_stride;
+        const Index stride = arguments.source_stride;
         const uvec2 place = place_of(i, tile, stride);
         const C value = load(start_of(first + place.x, length, stride) + place.y * stride);
         const uint power = frequency_of(first + place.x) * place.y;
@@ -55,7 +55,7 @@ void main() {
     }
 
     for (uint i = gl_LocalInvocationIndex; i < count; i += THREADS) {
-        const uint stride = arguments.target_stride;
+        const Index stride = arguments.target_stride;
         const uvec2 place = place_of(i, tile, stride);
         store(start_of(first + place.x, length, stride) + place.y * stride,
               points[from + place.x * length + place.y]);

@@ -9,10 +9,10 @@ layout(local_size_x = THREADS) in;
 layout(push_constant) uniform Arguments {
     ARRAYS;
     R scale;
-    uint count;
+    Index count;
+    Index stride;
     uint source_length;
     uint target_length;
-    uint stride;
     uint step;
     uint swaps_source;
     uint swaps_target;
@@ -22,12 +22,12 @@ layout(push_constant) uniform Arguments {
 const uint MULTIPLY = 0, SPLIT = 1, MERGE = 2, MIRROR = 3;
 
 void main() {
-    const uint index = gl_GlobalInvocationID.x;
+    const Index index = WORKGROUP * THREADS + gl_LocalInvocationIndex;
     if (index >= arguments.count) return;
-    const uint stride = arguments.stride;
+    const Index stride = arguments.stride;
     const uint from = arguments.source_length, to = arguments.target_length;
-    const uint k = index / stride % to;
-    const uint start = index / stride / to * from * stride + index % stride;
+    const uint k = uint(index / stride % to);
+    const Index start = index / stride / to * from * stride + index % stride;
 #define SOURCE(point) ITEM(source, start + (point) * stride)
 
     C value = C(0);

@@ -13,6 +13,6 @@ shared C points[TILE * PITCH];
 #define POINT(column, index) points[(column) * PITCH + (index) + (index) / 16]
 
 void main() {
-    const uint first = gl_WorkGroupID.x * TILE;
+    const Index first = WORKGROUP * TILE;
 #include "stages.glsl"
 }

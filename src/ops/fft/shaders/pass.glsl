@@ -11,11 +11,11 @@ layout(local_size_x = THREADS) in;
 layout(push_constant) uniform Arguments {
     ARRAYS;
     R scale;
-    uint columns;
-    uint source_stride;
-    uint target_stride;
+    Index columns;
+    Index source_stride;
+    Index target_stride;
     // The stride of the transformed axis. It equals `target_stride` in the axis's first pass.
-    uint axis_stride;
+    Index axis_stride;
     uint inverse;
     // Where the table has the roots that join this pass to the earlier ones.
     uint roots;
@@ -29,19 +29,21 @@ layout(push_constant) uniform Arguments {
 } arguments;
 
 // Returns the index of a column's first point.
-uint start_of(uint column, uint length, uint stride) {
+Index start_of(Index column, uint length, Index stride) {
     return column / stride * stride * length + column % stride;
 }
 
 // Returns the frequency that a column stands for in the shorter transforms of the earlier passes.
-uint frequency_of(uint column) { return column % arguments.target_stride / arguments.axis_stride; }
+uint frequency_of(Index column) {
+    return uint(column % arguments.target_stride / arguments.axis_stride);
+}
 
-C load(uint index) { return swapped_if(arguments.inverse != 0, ITEM(source, index)); }
+C load(Index index) { return swapped_if(arguments.inverse != 0, ITEM(source, index)); }
 
 C twiddled(C value, uint power) {
     return times(value, ROOT(arguments.roots, arguments.root_bits, power));
 }
 
-void store(uint index, C value) {
+void store(Index index, C value) {
     ITEM(target, index) = swapped_if(arguments.inverse != 0, value * arguments.scale);
 }

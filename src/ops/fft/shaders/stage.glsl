@@ -27,9 +27,9 @@
             C v[RADIX];
 #if FIRST
             // A tile that reaches past the last column repeats it, and does not store the repeats.
-            const uint column = min(first + place.x, arguments.columns - 1);
-            const uint stride = READS_ROWS != 0 ? 1 : arguments.source_stride;
-            const uint start = start_of(column, LENGTH, stride) + place.y * stride;
+            const Index column = min(first + place.x, arguments.columns - 1);
+            const Index stride = READS_ROWS != 0 ? 1 : arguments.source_stride;
+            const Index start = start_of(column, LENGTH, stride) + place.y * stride;
             [[unroll]] for (uint i = 0; i < RADIX; ++i)
                 v[i] = load(start + i * PER_COLUMN * stride);
             if (arguments.target_stride != arguments.axis_stride) {
@@ -80,8 +80,8 @@
         const uvec2 place = PLACE(item);
 #if LAST
         if (ACTIVE(item) && first + place.x < arguments.columns) {
-            const uint stride = WRITES_ROWS != 0 ? 1 : arguments.target_stride;
-            const uint start = start_of(first + place.x, LENGTH, stride) + place.y * stride;
+            const Index stride = WRITES_ROWS != 0 ? 1 : arguments.target_stride;
+            const Index start = start_of(first + place.x, LENGTH, stride) + place.y * stride;
             [[unroll]] for (uint i = 0; i < RADIX; ++i)
                 store(start + i * DONE * stride, values[n][i]);
         }

@@ -19,11 +19,6 @@ using Stream = struct StreamTag*;
 using Module = struct ModuleTag*;
 using Function = struct FunctionTag*;
 using Memory = struct MemoryTag*;
-/// This stands for CUmemGenericAllocationHandle.
-using AllocationHandle = std::uint64_t;
-
-/// This is CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR.
-constexpr int file_descriptor_handle = 1;
 
 /// This is CUDA_EXTERNAL_MEMORY_DEDICATED.
 constexpr unsigned dedicated_memory = 1;
@@ -45,11 +40,6 @@ struct MemoryRange {
     std::array<unsigned, 17> reserved{};
 };
 
-/// This struct has the layout of CUmemAccessDesc, and lets one device read and write.
-struct DeviceAccess {
-    int location_type = 1, device = 0, flags = 3;
-};
-
 // Each entry has the name without "cu", the version suffix of its symbol, and the parameters.
 #define PUMICE_CUDA_FUNCTIONS(X)                                                               \
     X(CtxPopCurrent, _v2, (Context*))                                                          \
@@ -68,14 +58,7 @@ struct DeviceAccess {
     X(LaunchKernel, ,                                                                          \
       (Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream, \
        void**, void**))                                                                        \
-    X(MemAddressFree, , (Address, std::size_t))                                                \
-    X(MemAddressReserve, , (Address*, std::size_t, std::size_t, Address, std::uint64_t))       \
     X(MemFree, _v2, (Address))                                                                 \
-    X(MemImportFromShareableHandle, , (AllocationHandle*, std::intptr_t, int))                 \
-    X(MemMap, , (Address, std::size_t, std::size_t, AllocationHandle, std::uint64_t))          \
-    X(MemRelease, , (AllocationHandle))                                                        \
-    X(MemSetAccess, , (Address, std::size_t, const DeviceAccess*, std::size_t))                \
-    X(MemUnmap, , (Address, std::size_t))                                                      \
     X(MemcpyDtoD, _v2, (Address, Address, std::size_t))                                        \
     X(ModuleGetFunction, , (Function*, Module, const char*))                                   \
     X(ModuleLoadData, , (Module*, const void*))                                                \

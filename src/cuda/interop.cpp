@@ -108,24 +108,26 @@ Interop::~Interop() {
 }
 
 Address Interop::address_of(const vulkan::Memory& memory) {
-    const std::vector<vulkan::MemoryLocation> parts = memory.locations();
-    const vulkan::MemoryLocation& first = parts.front();
-    const std::scoped_lock lock(mutex_);
-    auto found = imports_.find(first.allocation);
-    if (found == imports_.end()) {
-        const ContextScope scope(*this);
-        const Import imported = parts.size() == 1 ? import_allocation(*memory.context(), first)
-                                                  : import_sparse(*memory.context(), parts);
-        found = imports_.emplace(first.allocation, imported).first;
+    const std::vector<vulkan::MemoryLocation> locations = memory.locations();
+    // CUDA's virtual memory API can map a sparse buffer's allocations side by side, but with driver
+    // 580 Vulkan then does not see what CUDA writes.
+    if (locations.size() > 1) {
+        throw LimitError(
+            text::cat("Cannot ", sharing, ": the driver refused one allocation of ",
+                      text::byte_count(memory.size()),
+                      ", so the Buffer spans several.\n  Share Buffers of at most ",
+                      text::byte_count(memory.context()->physical().max_allocation_size),
+                      ", such as copies of its slices."));
     }
-    return found->second.address + first.offset;
-}
+    const vulkan::MemoryLocation& location = locations.front();
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = imports_.find(location.allocation); found != imports_.end())
+        return found->second.address + location.offset;
 
-Interop::Import Interop::import_allocation(const vulkan::Context& device,
-                                           const vulkan::MemoryLocation& location) const {
+    const ContextScope scope(*this);
     MemoryImport handle{.size = location.allocation_size,
                         .flags = location.dedicated ? dedicated_memory : 0};
-    handle.file[0] = vulkan::export_memory(device, location.allocation, sharing);
+    handle.file[0] = vulkan::export_memory(*memory.context(), location.allocation, sharing);
     Import imported;
     Result result = api_->ImportExternalMemory(&imported.memory, &handle);
     // CUDA owns the file descriptor only if the import succeeds.
@@ -135,49 +137,8 @@ Interop::Import Interop::import_allocation(const vulkan::Context& device,
     result = api_->ExternalMemoryGetMappedBuffer(&imported.address, imported.memory, &whole);
     if (result != 0) api_->DestroyExternalMemory(imported.memory);
     api_->check(result, sharing);
-    return imported;
-}
-
-Interop::Import Interop::import_sparse(const vulkan::Context& device,
-                                       std::span<const vulkan::MemoryLocation> parts) const {
-    Import imported;
-    for (const vulkan::MemoryLocation& part : parts) imported.reserved += part.allocation_size;
-    api_->check(api_->MemAddressReserve(&imported.address, imported.reserved, 0, 0, 0), sharing);
-    try {
-        for (const vulkan::MemoryLocation& part : parts) {
-            const int file = vulkan::export_memory(device, part.allocation, sharing);
-            AllocationHandle handle = 0;
-            Result result =
-                api_->MemImportFromShareableHandle(&handle, file, file_descriptor_handle);
-            platform::close_exported_handle(file);
-            api_->check(result, sharing);
-            result = api_->MemMap(imported.address + imported.mapped, part.allocation_size, 0,
-                                  handle, 0);
-            api_->MemRelease(handle);  // The mapping keeps the memory.
-            api_->check(result, sharing);
-            imported.mapped += part.allocation_size;
-        }
-        const DeviceAccess access{.device = ordinal_};
-        api_->check(api_->MemSetAccess(imported.address, imported.mapped, &access, 1), sharing);
-    } catch (const DeviceError& error) {
-        release(imported);
-        throw LimitError(text::cat(
-            error.what(),
-            " The Buffer spans several allocations, which CUDA has to join.\n  Share ",
-            "Buffers of at most ", text::byte_count(device.physical().max_allocation_size),
-            ", such as copies of its slices."));
-    }
-    return imported;
-}
-
-void Interop::release(const Import& imported) const noexcept {
-    if (imported.memory != nullptr) {
-        api_->MemFree(imported.address);
-        api_->DestroyExternalMemory(imported.memory);
-        return;
-    }
-    if (imported.mapped > 0) api_->MemUnmap(imported.address, imported.mapped);
-    api_->MemAddressFree(imported.address, imported.reserved);
+    imports_[location.allocation] = imported;
+    return imported.address + location.offset;
 }
 
 void Interop::release_import(vulkan::AllocationId allocation) noexcept {
@@ -186,7 +147,8 @@ void Interop::release_import(vulkan::AllocationId allocation) noexcept {
     lock.unlock();  // Freeing may wait for CUDA's work.
     if (entry.empty()) return;
     const ContextScope scope(*this);
-    release(entry.mapped());
+    api_->MemFree(entry.mapped().address);
+    api_->DestroyExternalMemory(entry.mapped().memory);
 }
 
 void Interop::try_wait_idle() const noexcept {

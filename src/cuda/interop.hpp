@@ -58,22 +58,12 @@ public:
 
 private:
     class ContextScope;
-    /// An Import is a range of CUDA's addresses that shows one whole Vulkan allocation, or all
-    /// those of a sparse buffer.
+    /// An Import is one Vulkan allocation, mapped whole into CUDA's address space.
     struct Import {
-        Address address = 0;
-        /// This is the external memory of a single allocation, and null for a sparse buffer.
         Memory memory = nullptr;
-        /// These are the bytes that are reserved for a sparse buffer, and those that are mapped.
-        std::uint64_t reserved = 0, mapped = 0;
+        Address address = 0;
     };
 
-    Import import_allocation(const vulkan::Context& device,
-                             const vulkan::MemoryLocation& location) const;
-    /// Maps the allocations side by side, with CUDA's virtual memory API.
-    Import import_sparse(const vulkan::Context& device,
-                         std::span<const vulkan::MemoryLocation> parts) const;
-    void release(const Import& imported) const noexcept;
     void copy_strided(Address target, Address source, std::span<const CopyAxis> axes,
                       std::uint32_t size);
 
@@ -84,7 +74,6 @@ private:
     std::mutex mutex_;
     /// The module of the strided copy kernel, which is loaded on first use.
     Module module_ = nullptr;
-    /// The key of a sparse buffer is its first allocation.
     std::map<vulkan::AllocationId, Import> imports_;
 };
 

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <exception>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "platform/memory.hpp"
@@ -28,7 +29,7 @@ constexpr std::uint64_t staging_limit = 128 * mebibyte;
 /// The free list of each host-visible kind of memory holds at most this much.
 constexpr std::uint64_t max_free_host_bytes = 256 * mebibyte;
 /// Device memory beyond the free list's budget is freed after one to two of these without a use.
-constexpr std::chrono::milliseconds idle_interval(500);
+constexpr std::chrono::milliseconds idle_interval(1000);
 
 constexpr VkMemoryPropertyFlags host_coherent =
     VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
@@ -87,6 +88,11 @@ VkResult VKAPI_PTR allocate_checked(VkDevice device, const VkMemoryAllocateInfo*
     device_function<PFN_vkFreeMemory>(device, "vkFreeMemory")(device, *memory, callbacks);
     return VK_ERROR_OUT_OF_DEVICE_MEMORY;
 }
+
+/// Returns whether to try one allocation for a buffer past maxMemoryAllocationSize, which Vulkan
+/// lets either succeed or fail. NVIDIA's succeed on Linux. Unlike a sparse buffer, one can be
+/// shared with CUDA, and is filled a fifth faster.
+bool allocates_past_limit(const DeviceInfo& device) { return device.driver.starts_with("NVIDIA"); }
 
 std::span<const VmaAllocation> allocations_of(const PooledMemory& pooled) {
     if (pooled.sparse_parts) return *pooled.sparse_parts;
@@ -303,20 +309,27 @@ PooledMemory MemoryPool::create(MemoryKind kind, std::uint64_t capacity) {
     const VmaAllocationCreateInfo memory = memory_info(kind, capacity);
     PooledMemory pooled{.capacity = capacity, .kind = kind};
     VmaAllocationInfo made{};
-    const bool sparse = capacity > context_->physical().max_allocation_size;
-    allocate_with_retry(capacity, [&] {
-        if (sparse) {
-            // Without this, failing would take as long as allocating all the memory that is left.
-            if (const std::scoped_lock lock(mutex_); bytes_ + capacity > context_->info().memory)
-                return VK_ERROR_OUT_OF_DEVICE_MEMORY;
-            return create_sparse_buffer(*context_, allocator_, buffer, memory, pooled);
-        }
+    const auto create_in_one_allocation = [&] {
         // The alignment serves any type that a shader reaches by address.
         return vmaCreateBufferWithAlignment(allocator_, &buffer, &memory, 256, &pooled.buffer,
                                             &pooled.allocation, &made);
+    };
+    bool has_trimmed = false;
+    allocate_with_retry(capacity, [&] {
+        if (capacity <= context_->physical().max_allocation_size) return create_in_one_allocation();
+        const bool is_last_attempt = std::exchange(has_trimmed, true);
+        // Without this, failing would take as long as allocating all the memory that is left.
+        if (const std::scoped_lock lock(mutex_); bytes_ + capacity > context_->info().memory)
+            return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+        if (allocates_past_limit(context_->info())) {
+            const VkResult result = create_in_one_allocation();
+            if (result != VK_ERROR_OUT_OF_DEVICE_MEMORY || !is_last_attempt) return result;
+        }
+        return create_sparse_buffer(*context_, allocator_, buffer, memory, pooled);
     });
     VkMemoryPropertyFlags properties = 0;
-    if (!sparse) vmaGetAllocationMemoryProperties(allocator_, pooled.allocation, &properties);
+    if (!pooled.sparse_parts)
+        vmaGetAllocationMemoryProperties(allocator_, pooled.allocation, &properties);
     // Reading memory that the host does not cache is far slower than staging it.
     if (kind != MemoryKind::device || (properties & host_cached) == host_cached) {
         pooled.mapped = static_cast<std::byte*>(made.pMappedData);

@@ -139,11 +139,6 @@ Buffer scratch_words(std::uint64_t count, const Device& device) {
     return Buffer::empty({count}, type_of<std::uint32_t>(), device).as_bytes();
 }
 
-Buffer word_range(const Buffer& buffer, std::uint64_t first, std::uint64_t count) {
-    if (count * 4 == buffer.size()) return buffer.as_bytes();
-    return buffer.view({first + count}, type_of<std::uint32_t>()).slice(first, count).as_bytes();
-}
-
 std::uint64_t max_words_per_binding(std::uint64_t tile, const DeviceInfo& device) {
     return device.limits.max_storage_binding / 4 / tile * tile;
 }

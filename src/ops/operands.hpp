@@ -73,8 +73,6 @@ void require_one_binding(std::string_view what, std::uint64_t bytes, const Devic
 
 /// Makes an untyped Buffer of `count` 32-bit words, with undefined contents.
 Buffer scratch_words(std::uint64_t count, const Device& device);
-/// Returns an untyped view of `count` 32-bit words of a Buffer, from word `first` on.
-Buffer word_range(const Buffer& buffer, std::uint64_t first, std::uint64_t count);
 /// Returns the largest multiple of `tile` words that fits in one storage buffer binding.
 std::uint64_t max_words_per_binding(std::uint64_t tile, const DeviceInfo& device);
 

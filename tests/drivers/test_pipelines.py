@@ -96,7 +96,7 @@ def test_every_matmul_method(dtype, side, depth, transposed):
 @pytest.mark.parametrize("dtype", ELEMENTS)
 @pytest.mark.parametrize("values", [None, "uint32", "float64"])
 def test_sort(dtype, values):
-    keys = pm.Buffer.empty(10_007, dtype)
+    keys = pm.Buffer.empty({None: 3_000_017, "uint32": 1_000_003, "float64": 10_007}[values], dtype)
     result = ops.sort(keys, pm.Buffer.empty(len(keys), values))[1] if values else ops.sort(keys)
     assert (result.shape, result.dtype) == (keys.shape, values or dtype)
 

@@ -17,6 +17,7 @@
 #include "ops/scan/accumulate.hpp"
 #include "ops/scan/compaction.hpp"
 #include "pumice/error.hpp"
+#include "pumice/ops.hpp"
 
 namespace pumice::ops {
 namespace {
@@ -57,21 +58,21 @@ TEST(Ordering, NeedsNoAddressesWideTypesOrSubgroups) {
     EXPECT_EQ(sorted.read().to_vector<std::int32_t>(), numbers);
 }
 
-TEST(Ordering, SortsRowsInBatchesThatFitABinding) {
-    const Device device("");
-    if (!device.info().has("bufferDeviceAddress"))
-        GTEST_SKIP() << "all rows would be bound at once";
+TEST(Ordering, WithoutAddressesOnlyAScanGoesPastABinding) {
+    const Device device = plain_device();
     // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the device has its own copy.
-    const_cast<DeviceInfo&>(device.info()).limits.max_storage_binding = 32 << 10;
-    constexpr std::uint64_t rows = 5, length = 3000;
-    Numbers numbers = random_numbers(rows * length);
+    const_cast<DeviceInfo&>(device.info()).limits.max_storage_binding = 128 << 10;
+    const Numbers numbers = random_numbers(100'003);
+    Numbers sums(numbers.size());
+    std::inclusive_scan(numbers.begin(), numbers.end(), sums.begin());
     const Buffer x(numbers, device);
-    EXPECT_THROW(sorted_rows(x, false), LimitError);
+    for (const char* method : {"look_back", "passes"})
+        EXPECT_EQ(scan(x, {.method = method}).read().to_vector<std::int32_t>(), sums);
+    EXPECT_THROW(sort(x), LimitError);
 
-    const Buffer sorted = sorted_rows(packed_part(x, {rows, length}), false);
-    for (auto row = numbers.begin(); row != numbers.end(); row += length)
-        std::sort(row, row + length);
-    EXPECT_EQ(sorted.read().to_vector<std::int32_t>(), numbers);
+    Numbers part(numbers.end() - 3003, numbers.end());
+    std::ranges::sort(part);
+    EXPECT_EQ(sort(x.slice(97'000, 3003)).read().to_vector<std::int32_t>(), part);
 }
 
 }  // namespace

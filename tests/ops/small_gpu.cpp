@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <numeric>
 #include <random>
@@ -26,20 +27,40 @@ Device small_gpu(const DeviceOptions& options = {}) {
 }
 
 TEST(SmallGpu, ReducesScansAndSorts) {
-    std::vector<std::uint32_t> numbers(40'009), sums(numbers.size());
-    std::mt19937 random(4);
-    std::ranges::generate(numbers, [&] { return static_cast<std::uint32_t>(random()); });
-    std::inclusive_scan(numbers.begin(), numbers.end(), sums.begin());
-    std::vector<std::uint32_t> sorted = numbers;
-    std::ranges::sort(sorted);
-
     for (const Device& device :
          {small_gpu(), small_gpu({.disable = {"VK_SUBGROUP_FEATURE_BALLOT_BIT"}})}) {
-        const Buffer x(numbers, device);
-        EXPECT_EQ(reduce(x, {.op = Reduction::max}).read().to<std::uint32_t>(), sorted.back());
-        EXPECT_EQ(scan(x).read().to_vector<std::uint32_t>(), sums);
-        EXPECT_EQ(sort(x).read().to_vector<std::uint32_t>(), sorted);
+        // The first takes one dispatch to scan, and is merged; the second takes a radix sort.
+        for (const std::size_t count : {7001U, 40'009U}) {
+            std::vector<std::uint32_t> numbers(count), sums(count);
+            std::mt19937 random(4);
+            std::ranges::generate(numbers, [&] { return static_cast<std::uint32_t>(random()); });
+            std::inclusive_scan(numbers.begin(), numbers.end(), sums.begin());
+            std::vector<std::uint32_t> sorted = numbers;
+            std::ranges::sort(sorted);
+
+            const Buffer x(numbers, device);
+            EXPECT_EQ(reduce(x, {.op = Reduction::max}).read().to<std::uint32_t>(), sorted.back());
+            EXPECT_EQ(scan(x).read().to_vector<std::uint32_t>(), sums);
+            EXPECT_EQ(sort(x).read().to_vector<std::uint32_t>(), sorted);
+        }
     }
+}
+
+TEST(SmallGpu, SortsWithKeysAndCountersInTheSameSharedMemory) {
+    const Device device = small_gpu();
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the device has its own copy.
+    auto& info = const_cast<DeviceInfo&>(device.info());
+    // A discrete GPU's tiling has 16 subgroups, whose counters leave no room for keys.
+    info.kind = DeviceKind::discrete;
+    info.limits.max_shared_memory = 20 << 10;
+    std::vector<std::uint32_t> keys(140'009), indices(keys.size());
+    std::mt19937 random(5);
+    std::ranges::generate(keys, [&] { return static_cast<std::uint32_t>(random()) & 0xC1C1'C1C1; });
+    std::iota(indices.begin(), indices.end(), 0);
+
+    const Buffer order = sort(Buffer(keys, device), Buffer(indices, device)).values;
+    std::ranges::stable_sort(indices, {}, [&](std::uint32_t i) { return keys[i]; });
+    EXPECT_EQ(order.read().to_vector<std::uint32_t>(), indices);
 }
 
 TEST(SmallGpu, IsNotTunedAtFullSize) {

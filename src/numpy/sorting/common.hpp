@@ -19,7 +19,7 @@ Buffer last_axis_item(const Buffer& x, std::uint64_t index);
 /// Returns a new row-major array of `type`, which is a scalar if it has no axes, as NumPy's are.
 Buffer as_result(const Buffer& x, Scalar type);
 
-/// Returns the int32 indices that sort rows by the last key, its ties by the key before, and so on.
+/// Returns the indices that sort rows by the last key, its ties by the key before, and so on.
 Buffer lexical_order(const std::vector<Buffer>& keys);
 
 /// Throws a ValueError unless the argument `name` has one axis.

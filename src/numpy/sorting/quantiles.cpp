@@ -97,11 +97,11 @@ Buffer quantiles(std::string_view function, const Buffer& x, const ArrayLike& q,
     if (length == 0)
         throw IndexError(text::cat(function, ": there are no elements to choose from."));
     // Each quantile lies after the element at one of these indices, by a fraction of the next gap.
-    std::vector<std::int32_t> indices;
+    std::vector<std::int64_t> indices;
     for (double& fraction : fractions) {
         double index = 0;
         fraction = std::modf(fraction * static_cast<double>(length - 1), &index);
-        indices.push_back(static_cast<std::int32_t>(index));
+        indices.push_back(static_cast<std::int64_t>(index));
     }
 
     // One quantile needs no upload, and so can be recorded in a graph.
@@ -117,7 +117,8 @@ Buffer quantiles(std::string_view function, const Buffer& x, const ArrayLike& q,
     const Shape& q_shape =
         q.get_if<Buffer>() != nullptr ? q.get_if<Buffer>()->shape() : q.get_if<Array>()->shape;
     std::vector<std::int64_t> shape(q_shape.begin(), q_shape.end());
-    const Buffer below = reshape(asarray(Array::of(indices), {.device = x.device()}), shape);
+    const ArrayOptions index_like{ops::index_type(length, x.device().info()), x.device()};
+    const Buffer below = reshape(asarray(Array::of(indices), index_like), shape);
     shape.resize(shape.size() + sorted.shape().size() - 1, 1);
     const Buffer samples = moveaxis(sorted, -1, 0);
     const auto items = [&](const Buffer& at) {
@@ -143,10 +144,10 @@ Buffer nanmedian(const Buffer& x, const QuantileOptions& options) {
     const Scalar type = scalar_of("nanmedian", x);
     if (!is_float(real_type_of(type)) || x.count() == 0) return median(x, options);
     const Buffer sorted = sorted_samples("nanmedian", x, options);
-    const Buffer count =
-        sum(equal(sorted, sorted), {.axis = -1, .keepdims = true, .dtype = Scalar::i32});
+    const Scalar index = ops::index_type(sorted.shape().back(), x.device().info());
+    const Buffer count = sum(equal(sorted, sorted), {.axis = -1, .keepdims = true, .dtype = index});
     // The two middle places are the same if the count is odd. If it is 0, they hold NaNs.
-    const Buffer middle = floor_divide(add(count, arange(-1, 1, 1, {Scalar::i32, x.device()})), 2);
+    const Buffer middle = floor_divide(add(count, arange(-1, 1, 1, {index, x.device()})), 2);
     return mean(take_along_axis(sorted, middle), {.axis = -1});
 }
 

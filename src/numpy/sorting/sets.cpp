@@ -42,15 +42,16 @@ Buffer items_at(const Buffer& vector, const Buffer& indices) {
 Unique with_indices(Unique result, const UniqueOptions& options, const std::optional<Buffer>& order,
                     const Buffer& starts, const Buffer& firsts) {
     const Device device = starts.device();
+    const Scalar index = ops::index_type(starts.count(), device.info());
     if (order && options.return_index)
         result.indices = as_result(items_at(*order, firsts), Scalar::i64);
     if (order && options.return_inverse) {
-        const Buffer runs = ops::accumulate(array::Reducer::sum, astype(starts, Scalar::i32), 0);
+        const Buffer runs = ops::accumulate(array::Reducer::sum, astype(starts, index), 0);
         result.inverse_indices = empty(starts.shape(), {Scalar::i64, device});
         set_item(*result.inverse_indices, {*order}, subtract(runs, 1));
     }
     if (options.return_counts) {
-        const Buffer end = full({1}, starts.count(), {Scalar::i32, device});
+        const Buffer end = full({1}, starts.count(), {index, device});
         result.counts = as_result(diff(firsts, 1, -1, {}, end), Scalar::i64);
     }
     return result;
@@ -61,7 +62,8 @@ Unique unique_slices(const Buffer& x, std::int64_t axis, const UniqueOptions& op
     const auto width = static_cast<std::int64_t>(count == 0 ? 0 : x.count() / count);
     // Each column is one of the slices.
     const Buffer table = reshape(moveaxis(x, axis, -1), {width, static_cast<std::int64_t>(count)});
-    const Buffer order = width == 0 ? arange(0, count, 1, {Scalar::i32, x.device()})
+    const Scalar index = ops::index_type(count, x.device().info());
+    const Buffer order = width == 0 ? arange(0, count, 1, {index, x.device()})
                                     : lexical_order(unstack(flip(table, 0)));
     // In NumPy, slices that hold a NaN are all distinct.
     const Buffer starts =

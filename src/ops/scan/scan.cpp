@@ -2,21 +2,60 @@
 
 #include <algorithm>
 #include <array>
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <string>
 
 #include "ops/kernels.hpp"
 #include "ops/operands.hpp"
+#include "ops/packed_arrays.hpp"
 #include "ops/pieces.hpp"
+#include "ops/recipes.hpp"
 #include "pumice/ops.hpp"
+#include "runtime/buffers/buffer_state.hpp"
+#include "runtime/kernel/array_arguments.hpp"
 #include "support/checked.hpp"
 #include "support/choices.hpp"
+#include "vulkan/memory/transfer.hpp"
+#include "vulkan/stream/recording.hpp"
 
 namespace pumice::ops {
 namespace {
 
 /// How a tile learns the sum of all earlier tiles. `look_back` is a single pass with decoupled
-/// look-back, and `no_wait` is the same without polling. `passes` scans the tiles' totals in
-/// separate dispatches.
+/// look-back, and `no_wait` is the same without polling. `passes` finds the tiles' totals first.
 enum class Method : std::uint8_t { look_back, no_wait, passes };
+
+enum class Stage : std::uint8_t { alone, totals, sums, offsets, look_back, exchange };
+
+/// Up to this many elements, a GPU reads each tile's predecessors sooner than it hears from them.
+constexpr std::uint64_t most_read_again = 1U << 14U;
+/// With up to this many tiles, each workgroup adds up the totals of all before it.
+constexpr std::uint32_t most_summed_tiles = 1024;
+
+/// An Exchange is the memory through which the workgroups of a device's short scans pass their
+/// totals. Each scan leaves it ready for the next, and a barrier keeps scans apart.
+class Exchange {
+public:
+    explicit Exchange(const Device& device)
+        : words_(vulkan::Memory::make(device.context(), vulkan::MemoryKind::device,
+                                      8 + (std::uint64_t{16} * most_summed_tiles),
+                                      vulkan::HoldsPointers::no)) {}
+
+    vulkan::Memory& words() {
+        std::call_once(clearing_, [&] {
+            const vulkan::Recording::Pause outside_graph;
+            vulkan::fill({words_.get(), 0, words_->size()}, 0);
+        });
+        return *words_;
+    }
+
+private:
+    vulkan::MemoryPtr words_;
+    std::once_flag clearing_;
+};
 
 Method method_for(const std::string& name, const DeviceInfo& device) {
     if (name.empty()) return device.kind == DeviceKind::cpu ? Method::passes : Method::look_back;
@@ -24,12 +63,29 @@ Method method_for(const std::string& name, const DeviceInfo& device) {
     return static_cast<Method>(index_of_choice("scan: 'method'", name, names));
 }
 
-/// Returns the number of subgroups in a workgroup. The look-back runs in one subgroup alone, which
-/// an emulated one can do only if it is the whole workgroup.
-std::uint32_t subgroup_count(const DeviceInfo& device) {
-    const Subgroups subgroups = subgroups_for(device);
-    return subgroups.emulated ? 1 : std::min(8U, max_threads(device) / subgroups.lanes);
-}
+/// A ScanRecipe stands for one stage of scan.comp.
+struct ScanRecipe {
+    Stage stage;
+    bool floats, exclusive;
+    std::uint32_t subgroups;
+    /// How many vectors of four elements each invocation scans.
+    std::uint32_t quads;
+    /// How often a workgroup polls its predecessors before it sums their tiles itself.
+    std::uint32_t max_polls;
+
+    auto operator<=>(const ScanRecipe&) const = default;
+
+    Variant variant(const DeviceInfo& device) const {
+        constexpr std::array names{"ALONE", "TOTALS", "SUMS", "OFFSETS", "LOOK_BACK", "EXCHANGE"};
+        return Variant("scan/scan.comp", {{"STAGE", names.at(static_cast<std::size_t>(stage))},
+                                          {"ELEMENT", floats ? "FLOAT32" : "UINT32"},
+                                          {"EXCLUSIVE", exclusive},
+                                          {"QUADS", quads},
+                                          {"MOST_TILES", most_summed_tiles},
+                                          {"MAX_POLLS", max_polls}})
+            .with_subgroups(subgroups, device);
+    }
+};
 
 /// The buffers and tile size of one scan.
 class Scan {
@@ -37,70 +93,85 @@ public:
     Scan(const Buffer& source, bool exclusive)
         : device_(source.device()),
           source_(source),
-          count_(product(source.shape())),
-          target_(Buffer::empty({count_}, source.dtype(), device_)),
-          exclusive_(exclusive),
-          subgroups_(subgroup_count(device_.info())),
-          tile_(std::uint64_t{subgroups_} * subgroups_for(device_.info()).lanes * quads * 4) {}
+          type_(source.dtype()->scalar),
+          count_(source.count()),
+          target_(new_array(type_, {count_}, device_)),
+          exclusive_(exclusive) {
+        // The look-back runs in one subgroup alone, which an emulated one can do only if it is the
+        // whole workgroup.
+        const auto [lanes, emulated] = subgroups_for(device_.info());
+        subgroups_ = emulated ? 1 : std::min(8U, max_threads(device_.info()) / lanes);
+        // Small tiles spread a short scan over more of a GPU, and take less time each.
+        const std::uint64_t quad_row = std::uint64_t{subgroups_} * lanes * 4;
+        if (device_.info().kind != DeviceKind::cpu &&
+            count_ <= 4 * quad_row * most_summed_tiles / 2)
+            quads_ = 4;
+        tile_ = quad_row * quads_;
+        piece_ = std::min(max_words_per_binding(tile_, device_.info()),
+                          items_per_piece(8, tile_, device_.info()));
+    }
 
     Buffer run(Method method) const {
         const std::uint64_t tiles = divide_up(count_, tile_);
         if (tiles == 0) return target_;
-        if (tiles == 1) {
-            stage(variant("ALONE"), {});
+        const std::uint32_t polls = method == Method::no_wait ? 0 : 64;
+        const bool on_cpu = device_.info().kind == DeviceKind::cpu;
+        if (tiles == 1 || (count_ <= most_read_again && !on_cpu)) {
+            stage(Stage::alone, nullptr);
         } else if (method == Method::passes) {
-            const Buffer totals = Buffer::empty({tiles}, source_.dtype(), device_);
-            stage(variant("TOTALS"), totals);
-            stage(variant("OFFSETS"), Scan(totals, true).run(method));
+            const Buffer totals = new_array(type_, {tiles}, device_);
+            stage(Stage::totals, memory_of(totals));
+            if (tiles <= most_summed_tiles) {
+                stage(Stage::sums, memory_of(totals));
+            } else {
+                stage(Stage::offsets, memory_of(Scan(totals, true).run(method)));
+            }
+        } else if (tiles <= most_summed_tiles && count_ <= piece_) {
+            stage(Stage::exchange, &device_.attachment<Exchange>().words(), polls);
         } else {
-            const Buffer states = scratch_words(2 * (tiles + 1), device_);
+            const Buffer states = new_array(Scalar::u32, {2 * (tiles + 1)}, device_);
             states.clear();
-            stage(variant("LOOK_BACK")
-                      .define({{"MAX_POLLS", method == Method::no_wait ? 0 : max_polls}}),
-                  states);
+            stage(Stage::look_back, memory_of(states), polls);
         }
         return target_;
     }
 
 private:
-    /// How many vectors of four elements each invocation scans.
-    static constexpr std::uint32_t quads = 12;
-    /// How often a workgroup polls its predecessors before it sums their tiles itself.
-    static constexpr std::uint32_t max_polls = 64;
-
-    Variant variant(std::string_view stage) const {
-        Variant variant("scan/scan.comp",
-                        {{"STAGE", stage},
-                         {"ELEMENT", source_.dtype()->scalar == Scalar::f32 ? "FLOAT32" : "UINT32"},
-                         {"EXCLUSIVE", exclusive_},
-                         {"QUADS", quads}});
-        variant.with_subgroups(subgroups_, device_.info());
-        return variant;
+    static vulkan::Memory* memory_of(const Buffer& array) {
+        return runtime::state_of(array).memory.get();
     }
 
-    /// Runs one stage over all tiles, in several dispatches if the source exceeds a binding or a
-    /// piece.
-    void stage(const Variant& variant, const std::optional<Buffer>& tiles) const {
-        const Kernel kernel = kernel_for(variant, device_);
-        if (tiles) kernel.set("tiles", tiles->as_bytes());
-        const std::uint64_t piece = std::min(max_words_per_binding(tile_, device_.info()),
-                                             items_per_piece(8, tile_, device_.info()));
-        run_in_pieces(count_, piece, device_, [&](std::uint64_t first, std::uint64_t count) {
-            kernel.set({{"source", word_range(source_, first, count)},
-                        {"target", word_range(target_, first, count)},
-                        {"count", count},
-                        {"first_tile", first / tile_}});
-            kernel.dispatch(divide_up(count, tile_));
+    /// Runs one stage over all tiles, in pieces that each fit a binding. `tiles` may be null.
+    void stage(Stage stage, vulkan::Memory* tiles, std::uint32_t max_polls = 0) const {
+        const Kernel& kernel = kernel_of(
+            ScanRecipe{stage, type_ == Scalar::f32, exclusive_, subgroups_, quads_, max_polls},
+            device_);
+        run_in_pieces(count_, piece_, device_, [&](std::uint64_t first, std::uint64_t count) {
+            runtime::ArrayArguments arguments(device_.info());
+            const auto add_words_and_quads = [&](const Buffer& whole, bool writes) {
+                const Buffer part = count == count_ ? whole : packed_part(whole, {count}, first);
+                arguments.add_array(part, writes);
+                arguments.add_array(part, writes);
+            };
+            add_words_and_quads(source_, false);
+            if (stage != Stage::totals) add_words_and_quads(target_, true);
+            if (tiles != nullptr)
+                arguments.add_array(*tiles, 0, stage != Stage::sums && stage != Stage::offsets);
+            arguments.add(static_cast<std::uint32_t>(count));
+            arguments.add(static_cast<std::uint32_t>(first / tile_));
+            arguments.dispatch(kernel, {divide_up(count, tile_), 1, 1});
         });
     }
 
     Device device_;
     Buffer source_;
+    Scalar type_;
     std::uint64_t count_;
     Buffer target_;
     bool exclusive_;
-    std::uint32_t subgroups_;
-    std::uint64_t tile_;
+    std::uint32_t quads_ = 12;
+    std::uint32_t subgroups_ = 0;
+    std::uint64_t tile_ = 0, piece_ = 0;
 };
 
 }  // namespace

@@ -1,154 +1,113 @@
-// Short rows are sorted in shared memory. Long ones go to the radix sort, once for each word of
-// their keys.
+// Short rows and small arrays go to the merge sort. The rest go to the radix sort, once for each
+// word of their keys.
 
 #include "ops/sort/ordering.hpp"
 
 #include <algorithm>
 #include <bit>
+#include <compare>
 #include <cstdint>
 #include <optional>
-#include <string_view>
 #include <utility>
 
 #include "array/array.hpp"
+#include "array/index_width.hpp"
 #include "array/library.hpp"
-#include "ops/kernels.hpp"
-#include "ops/operands.hpp"
 #include "ops/packed_arrays.hpp"
+#include "ops/recipes.hpp"
+#include "ops/sort/merge.hpp"
 #include "ops/sort/radix.hpp"
 #include "runtime/buffers/buffer_state.hpp"
-#include "runtime/kernel/array_arguments.hpp"
 #include "support/checked.hpp"
 #include "support/scalars.hpp"
 
 namespace pumice::ops {
 namespace {
 
+/// An ElementRecipe stands for key_words.comp or search.comp.
+struct ElementRecipe {
+    bool searches;
+    Scalar type;
+    bool wide;
+    /// The size of an element of the kernel's array of indices, or 0 if it has none.
+    std::uint32_t index_size;
+
+    auto operator<=>(const ElementRecipe&) const = default;
+
+    Variant variant(const DeviceInfo& device) const {
+        return keyed(positioned(searches ? "sort/search.comp" : "sort/key_words.comp", wide), type)
+            .define({{"INDEX_SIZE", index_size}, {"THREADS", element_threads(device)}});
+    }
+};
+
 /// Returns the elements in the form that keys.glsl reads: packed, and a word or more each.
 Buffer key_source(const Buffer& x) { return packed_as(x, array::computed_as(x.dtype()->scalar)); }
 
-std::uint32_t key_words(const Buffer& x) { return std::max(size_of(x.dtype()->scalar) / 4, 1U); }
-
-std::uint32_t thread_count(const Buffer& x) {
-    return std::min(256U, max_threads(x.device().info()));
-}
-
-/// Returns the variant of a shader that includes keys.glsl, for the elements of `source`.
-Variant keyed(std::string_view file, const Buffer& source) {
-    const Scalar type = source.dtype()->scalar;
-    const std::uint32_t parts = is_complex(type) ? 2 : 1;
-    const Scalar kind = is_float(real_type_of(type)) ? Scalar::f32
-                        : is_signed_integer(type)    ? Scalar::i32
-                                                     : Scalar::u32;
-    return {file,
-            {{"ELEMENT", type_macro(kind)},
-             {"ELEMENT_SIZE", 4 * key_words(source)},
-             {"PARTS", parts},
-             {"PART_WORDS", key_words(source) / parts},
-             {"THREADS", thread_count(source)}}};
-}
-
-/// Returns how many keys a workgroup sorts in shared memory, where each also has an index.
-std::uint32_t tile_size(const Buffer& x) {
-    const std::uint32_t words = x.device().info().limits.max_shared_memory / 4;
-    return std::min(2048U, std::bit_floor(words / (key_words(x) + 1)));
-}
-
-std::uint32_t inversion(bool descending) { return descending ? ~0U : 0U; }
-
-Buffer order_of_short_rows(const Buffer& source, bool descending) {
-    const Device device = source.device();
-    const auto length = static_cast<std::uint32_t>(source.shape().back());
-    const auto rows = static_cast<std::uint32_t>(source.count() / length);
-    const std::uint32_t tile = tile_size(source);
-    const auto row_bits = static_cast<std::uint32_t>(std::countr_zero(std::bit_ceil(length)));
-    Buffer order = new_array(Scalar::i32, source.shape(), device);
-
+/// Returns one word of each element's key, with each row in the given order if there is one.
+Buffer word_of_keys(const RowSort& sort, std::uint32_t word, const std::optional<Buffer>& order) {
+    const Device device = sort.keys.device();
+    const std::uint64_t count = sort.keys.count(), threads = element_threads(device.info());
+    const bool wide = array::needs_wide_indices(count, device.info());
+    Buffer words = new_array(Scalar::u32, sort.keys.shape(), device);
     runtime::ArrayArguments arguments(device.info());
     arguments.add(std::uint32_t{0});
-    arguments.add_array(source, false);
-    arguments.add_array(order, true);
-    for (const std::uint32_t number : {rows, length, row_bits, inversion(descending)})
-        arguments.add(number);
-    const Variant variant = keyed("sort/short_rows.comp", source).define({{"TILE", tile}});
-    // The network's exchanges take longer than the traffic to memory.
-    const std::uint64_t group_bytes = std::uint64_t{tile} * 8 * (key_words(source) + row_bits);
-    dispatch_in_pieces(array_kernel_for(variant, device), arguments,
-                       divide_up(rows, tile >> row_bits), group_bytes, device);
-    return order;
+    arguments.add_array(sort.keys, false);
+    arguments.add_array(words, true);
+    if (order) arguments.add_array(*order, false);
+    add_index(arguments, count, wide);
+    add_index(arguments, sort.length(), wide);
+    arguments.add(word);
+    const ElementRecipe recipe{false, sort.type, wide, order ? size_of(order->dtype()->scalar) : 0};
+    // Each element may cost a whole cache line.
+    dispatch_in_pieces(kernel_of(recipe, device), arguments, divide_up(count, threads),
+                       64 * threads, device);
+    return words;
 }
 
-/// Sorts rows that together fit in a binding. `type` is the elements' type before `key_source`.
-Buffer order_of_long_rows(const Buffer& source, Scalar type, bool descending) {
-    const Device device = source.device();
-    const auto count = static_cast<std::uint32_t>(source.count());
-    const auto length = static_cast<std::uint32_t>(source.shape().back());
-    const std::uint32_t key_bytes = is_float(type) ? 4 : std::min(size_of(type), 4U);
-    const bool biased = key_bytes < 4 && is_signed_integer(type);
-    const std::uint32_t bias = biased ? 1U << ((8 * key_bytes) - 1) : 0;
-
+/// Sorts by each word of the keys in turn, from the least significant.
+SortedRows sort_by_words(const RowSort& sort) {
+    const Scalar index = index_type(sort.length(), sort.keys.device().info());
     std::optional<Buffer> order;
-    for (std::uint32_t word = key_words(source) - 1;; --word) {
-        const Buffer words = new_array(Scalar::u32, source.shape(), device);
-        runtime::ArrayArguments arguments(device.info());
-        arguments.add(std::uint32_t{0});
-        arguments.add_array(source, false);
-        arguments.add_array(words, true);
-        if (order) arguments.add_array(*order, false);
-        for (const std::uint32_t number : {count, length, word, inversion(descending), bias})
-            arguments.add(number);
-        const Variant variant =
-            keyed("sort/key_words.comp", source).define({{"REORDERED", order.has_value()}});
-        const std::uint64_t threads = thread_count(source);
-        // Each element may cost a whole cache line.
-        dispatch_in_pieces(array_kernel_for(variant, device), arguments, divide_up(count, threads),
-                           64 * threads, device);
-
-        const Payload payload = order ? Payload::values : Payload::indices;
-        order = radix_sort(words, payload, order.value_or(words), key_bytes).values;
-        if (word == 0) return order->view(source.shape(), runtime::stored_type(Scalar::i32));
+    for (std::uint32_t word = key_words(sort.type); word-- > 0;) {
+        order = radix_sort({.keys = word_of_keys(sort, word, order),
+                            .type = Scalar::u32,
+                            .descending = sort.descending,
+                            .payload = order ? Payload::values : Payload::indices,
+                            .values = order,
+                            .payload_type = index})
+                    .payload;
     }
-}
-
-std::uint64_t words_per_binding(const Buffer& x) {
-    return max_words_per_binding(1, x.device().info());
+    if (!sort.wants_keys) return {{}, order};
+    return {reordered_rows(sort.keys, order.value()), order};
 }
 
 }  // namespace
 
+SortedRows sort_rows(const RowSort& sort) {
+    if (suits_merge_sort(sort)) return merge_sort(sort);
+    if (key_words(sort.type) > 1) return sort_by_words(sort);
+    RowSort aligned = sort;
+    aligned.keys = array::packed(sort.keys, 16);
+    return radix_sort(aligned);
+}
+
 Buffer sorting_order(const Buffer& x, bool descending) {
     const Device device = x.device();
     if (x.count() == 0) return new_array(Scalar::i32, x.shape(), device);
-    const Scalar type = x.dtype()->scalar;
-    const std::uint64_t length = x.shape().back(), rows = x.count() / length;
-    require_one_binding("sort: the order of one row", checked_multiply(length, 4), device);
-    const Buffer source = key_source(x);
-    if (length <= tile_size(x)) return order_of_short_rows(source, descending);
-
-    const std::uint64_t batch = words_per_binding(x) / length;
-    if (rows <= batch) return order_of_long_rows(source, type, descending);
-    Buffer order = new_array(Scalar::i32, x.shape(), device);
-    for (std::uint64_t first = 0; first < rows; first += batch) {
-        const Shape shape{std::min(batch, rows - first), length};
-        array::assign(
-            packed_part(order, shape, first * length),
-            order_of_long_rows(packed_part(source, shape, first * length), type, descending));
-    }
-    return order;
+    return sort_rows({.keys = key_source(x),
+                      .type = x.dtype()->scalar,
+                      .descending = descending,
+                      .wants_keys = false,
+                      .payload = Payload::indices,
+                      .payload_type = index_type(x.shape().back(), device.info())})
+        .payload.value();
 }
 
 Buffer sorted_rows(const Buffer& x, bool descending) {
     const Scalar type = x.dtype()->scalar;
     if (x.count() == 0) return new_array(type, x.shape(), x.device());
-    // The radix sort moves 32-bit elements themselves, and so needs no order.
-    if (size_of(type) == 4 && !descending && x.shape().back() > tile_size(x) &&
-        x.count() <= words_per_binding(x)) {
-        const std::uint32_t alignment = x.device().info().limits.storage_alignment;
-        const Buffer keys = packed_as(x, type, std::max(alignment, 16U));
-        return radix_sort(keys, Payload::nothing, keys).keys;
-    }
-    const Buffer rows = array::packed(x);
-    return reordered_rows(rows, sorting_order(rows, descending));
+    const Buffer sorted = sort_rows({key_source(x), type, descending}).keys.value();
+    return array::computed_as(type) == type ? sorted : packed_as(sorted, type);
 }
 
 Buffer reordered_rows(const Buffer& x, const Buffer& order) {
@@ -167,19 +126,23 @@ Buffer sorted_places(const Buffer& sorted, const Buffer& values, bool after_equa
                               values.shape(), device);
     }
     const Buffer haystack = key_source(sorted), needles = key_source(values);
-    Buffer places = new_array(Scalar::i32, values.shape(), device);
+    const Scalar type = haystack.dtype()->scalar, index = index_type(sorted.count(), device.info());
+    const bool wide =
+        array::needs_wide_indices(std::max(sorted.count(), values.count()), device.info());
+    Buffer places = new_array(index, values.shape(), device);
     runtime::ArrayArguments arguments(device.info());
     arguments.add(std::uint32_t{0});
     arguments.add_array(haystack, false);
     arguments.add_array(needles, false);
     arguments.add_array(places, true);
-    arguments.add(static_cast<std::uint32_t>(sorted.count()));
-    arguments.add(static_cast<std::uint32_t>(values.count()));
+    add_index(arguments, sorted.count(), wide);
+    add_index(arguments, values.count(), wide);
     arguments.add(static_cast<std::uint32_t>(after_equal));
-    const std::uint64_t threads = thread_count(sorted);
+    const std::uint64_t threads = element_threads(device.info());
     const auto probes = static_cast<std::uint64_t>(std::bit_width(sorted.count()));
-    dispatch_in_pieces(array_kernel_for(keyed("sort/search.comp", haystack), device), arguments,
-                       divide_up(values.count(), threads), 32 * threads * probes, device);
+    dispatch_in_pieces(kernel_of(ElementRecipe{true, type, wide, size_of(index)}, device),
+                       arguments, divide_up(values.count(), threads), 32 * threads * probes,
+                       device);
     return places;
 }
 

@@ -1,20 +1,12 @@
 #pragma once
 
-// A stable least-significant-digit radix sort of 32-bit keys. See shaders/sort.glsl.
+// A stable least-significant-digit radix sort, for long rows. See shaders/sort.glsl.
 
-#include <cstdint>
-
-#include "pumice/buffer.hpp"
-#include "pumice/ops.hpp"
+#include "ops/sort/keys.hpp"
 
 namespace pumice::ops {
 
-/// What moves with the keys: nothing, 32-bit values, or each key's first position in its row.
-enum class Payload : std::uint8_t { nothing, values, indices };
-
-/// Sorts along the last axis by the lowest `key_bytes` of the keys, and returns the sorted keys and
-/// the payload as untyped words. Both Buffers must be packed and not empty, and fit in a binding.
-Sorted<Buffer> radix_sort(const Buffer& keys, Payload payload, const Buffer& values,
-                          std::uint32_t key_bytes = 4);
+/// Sorts keys of one word. Their array must start at a multiple of 16 bytes.
+SortedRows radix_sort(const RowSort& sort);
 
 }  // namespace pumice::ops

@@ -23,7 +23,12 @@ ArrayArguments::ArrayArguments(const DeviceInfo& device)
 void ArrayArguments::add_array(vulkan::Memory& memory, std::uint64_t offset, bool writes) {
     arguments_.uses.push_back({&memory, vulkan::StageGroup::compute, writes});
     if (by_address_) return add(memory.untracked_address() + offset);
-    const std::uint64_t size = round_up(memory.size(), 4);
+    add_descriptor(memory, 0, memory.size(), offset);
+}
+
+void ArrayArguments::add_descriptor(vulkan::Memory& memory, std::uint64_t start, std::uint64_t end,
+                                    std::uint64_t offset) {
+    const std::uint64_t size = round_up(end, 4) - start;
     if (size > device_->limits.max_storage_binding) {
         throw LimitError(text::cat("An array lies in a Buffer of ", text::byte_count(size),
                                    ", but ", device_->name, " binds at most ",
@@ -31,13 +36,21 @@ void ArrayArguments::add_array(vulkan::Memory& memory, std::uint64_t offset, boo
                                    " (maxStorageBufferRange), and lacks bufferDeviceAddress.\n  "
                                    "Use smaller Buffers, or choose another device."));
     }
-    arguments_.descriptors.push_back(memory.descriptor(0, size));
-    add(offset);
+    arguments_.descriptors.push_back(memory.descriptor(start, size));
+    add(offset - start);
 }
 
 void ArrayArguments::add_array(const Buffer& buffer, bool writes) {
     const BufferState& state = state_of(buffer);
-    add_array(*state.memory, static_cast<std::uint64_t>(state.view.offset), writes);
+    vulkan::Memory& memory = *state.memory;
+    const auto offset = static_cast<std::uint64_t>(state.view.offset);
+    if (by_address_ || memory.size() <= device_->limits.max_storage_binding || !state.is_packed())
+        return add_array(memory, offset, writes);
+    // A part of a buffer that is too large to bind may still fit.
+    const std::uint64_t alignment = std::max(device_->limits.storage_alignment, 16U);
+    arguments_.uses.push_back({&memory, vulkan::StageGroup::compute, writes});
+    add_descriptor(memory, offset - (offset % alignment),
+                   offset + (buffer.count() * state.element->size), offset);
 }
 
 void ArrayArguments::add_bytes(const void* data, std::size_t size) {

@@ -55,6 +55,10 @@ public:
     void dispatch(const Kernel& kernel, const Groups& groups);
 
 private:
+    /// Binds the bytes from `start` to `end`, for an array that starts at byte `offset`.
+    void add_descriptor(vulkan::Memory& memory, std::uint64_t start, std::uint64_t end,
+                        std::uint64_t offset);
+
     const DeviceInfo* device_;
     bool by_address_;
     vulkan::Arguments arguments_;

@@ -60,20 +60,32 @@ def descending_order(x, axis):
     "dtype", ["?", "i1", "u2", "i4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
 )
 def test_sorts_are_stable_in_both_directions(sample, dtype):
-    # Rows that share a tile, and rows for the radix sort that start inside a quad.
-    for shape in [(70, 37), (2, 2101)]:
+    # Rows that share a tile, rows whose runs are merged, and on the CPU rows for the radix sort,
+    # which start inside a quad.
+    for shape in [(70, 37), (2, 2101), (max(np.dtype(dtype).itemsize, 4), 4101)]:
         x = sample(shape, dtype)
         on_device = xp.asarray(x)
         same(xp.argsort(on_device), np.argsort(x, kind="stable"))
         same(xp.argsort(on_device, descending=True), descending_order(x, -1))
-    result, expected = xp.sort(on_device).read(), np.sort(x, kind="stable")
-    np.testing.assert_array_equal(result, expected, strict=True)
-    np.testing.assert_array_equal(np.signbit(result.real), np.signbit(expected.real))
+        result, expected = xp.sort(on_device).read(), np.sort(x, kind="stable")
+        np.testing.assert_array_equal(result, expected, strict=True)
+        np.testing.assert_array_equal(np.signbit(result.real), np.signbit(expected.real))
 
 
 def test_rows_of_any_length_and_axis(rng, need):
     need("shaderInt64")
-    for shape in [(5, 1), (3000, 2), (3, 2048), (2049,), (3, 9001), (0, 4), (4, 0)]:
+    for shape in [
+        (5, 1),
+        (3000, 2),
+        (3, 2048),
+        (9, 2047),
+        (5, 4096),
+        (2049,),
+        (16_383,),
+        (3, 9001),
+        (0, 4),
+        (4, 0),
+    ]:
         x = rng.normal(size=shape).astype("f4")
         same(xp.sort(xp.asarray(x)), np.sort(x))
     x = rng.integers(0, 9, (6, 7, 8), "i4")

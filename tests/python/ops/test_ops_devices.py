@@ -62,9 +62,9 @@ def test_sequences_in_pieces(rng, pieces):
     repeated = xp.broadcast_to(pm.Buffer(x), (40, len(x)))
     assert int(pieces(3, ops.reduce, repeated)) == 40 * x.sum()
     terms = x[:4_300_003]
-    assert_array_equal(pieces(4, ops.scan, terms), np.cumsum(terms, dtype="u4"))
+    assert_array_equal(pieces(2, ops.scan, terms), np.cumsum(terms, dtype="u4"))
     keys = x[:2_200_003]
-    result, values = pieces(25, ops.sort, keys, keys.astype("u2"))
+    result, values = pieces(17, ops.sort, keys, keys.astype("u2"))
     assert_array_equal(result, np.sort(keys))
     assert_array_equal(values, result.astype("u2"))
 

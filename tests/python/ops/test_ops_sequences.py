@@ -108,16 +108,19 @@ def test_infinity_and_nan_reach_only_later_sums(rng, method):
 def test_lengths_beyond_one_binding(rng, device):
     limits = device.info.limits
     count = limits.max_storage_binding // 4 + 100_003
-    if 4 * count > limits.max_buffer_size:
-        pytest.skip(f"{device.name} can bind the whole of its largest buffer")
+    if 4 * count > min(limits.max_buffer_size, 2 << 30):
+        pytest.skip(f"{device.name} binds its largest buffer, or too much to check on the host")
     x = np.resize(random(rng, 1_000_003, np.int32), count)
     buffer = pm.Buffer(x)
     assert ops.reduce(buffer).numpy() == x.sum()
     expected = np.cumsum(x, dtype=np.int32)
     for method in ["look_back", "passes"]:
         assert np.array_equal(ops.scan(buffer, method=method).numpy(), expected)
-    with pytest.raises(pm.LimitError, match=r"sort: 'keys'.*maxStorageBufferRange"):
-        ops.sort(buffer)
+    # A sort of so many keys takes the CPU too long, but as many values can follow a few keys.
+    rows = x[: count // 4099 * 4099].reshape(4099, -1)
+    keys = rng.permutation(len(rows)).astype(np.int32)
+    _, moved = ops.sort(keys, buffer[: rows.size].reshape(rows.shape))
+    assert np.array_equal(moved.numpy()[keys], rows)
 
 
 @pytest.mark.parametrize("dtype", TYPES)

@@ -1,34 +1,36 @@
-#version 460
-// target[i] = source[indices[i]], for items of any number of bytes. A thread makes one word.
+// target[i] = source[indices[i]], for items of any number of bytes. An invocation makes one word.
 
-layout(local_size_x = 128) in;
+#extension GL_GOOGLE_include_directive : require
 
-layout(binding = 0) readonly buffer Indices { uint indices[]; };
-layout(binding = 1) readonly buffer Source { uint source[]; };
-layout(binding = 2) writeonly buffer Target { uint target[]; };
+#include "positions.glsl"
+
+layout(local_size_x = THREADS) in;
+
+DECLARE_ARRAY(indices, Index, INDEX_SIZE, 0, readonly)
+DECLARE_ARRAY(source, uint, 4, 1, readonly)
+DECLARE_ARRAY(target, uint, 4, 2, writeonly)
 layout(push_constant) uniform Arguments {
-    uint count;
-    uint item_bytes;
-    uint first_word;
-};
+    uint first_group;
+    uvec2 indices, source, target;
+    Position bytes, item_bytes;
+} arguments;
 
 // Returns the source bytes that belong at this byte of the target, up to the end of their word.
-uint fetch(uint byte) {
-    const uint from = indices[byte / item_bytes] * item_bytes + byte % item_bytes;
-    return source[from / 4] >> from % 4 * 8;
+uint fetch(Position byte) {
+    const Position size = arguments.item_bytes, item = byte / size;
+    const Position from = Position(ITEM(indices, item)) * size + (byte - item * size);
+    return ITEM(source, from / 4) >> uint(from) % 4 * 8;
 }
 
 void main() {
-    const uint word = first_word + gl_GlobalInvocationID.x;
-    const uint bytes = count * item_bytes;
-    if (word > (bytes - 1) / 4) return;
-    if (item_bytes % 4 == 0) {
-        target[word] = fetch(word * 4);
+    const Position word = own_position();
+    if (word > (arguments.bytes - 1) / 4) return;
+    if (arguments.item_bytes % 4 == 0) {
+        ITEM(target, word) = fetch(word * 4);
         return;
     }
+    const uint count = uint(min(arguments.bytes - word * 4, Position(4)));
     uint bits = 0;
-    for (uint i = 0; i < min(bytes - word * 4, 4); ++i) {
-        bits |= (fetch(word * 4 + i) & 255) << i * 8;
-    }
-    target[word] = bits;
+    for (uint i = 0; i < count; ++i) bits |= (fetch(word * 4 + i) & 255) << i * 8;
+    ITEM(target, word) = bits;
 }

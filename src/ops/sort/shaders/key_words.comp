@@ -1,38 +1,35 @@
-// Writes one word of each element's key, for the radix sort. With REORDERED, the elements of each
-// row are taken in the order that the sorts by the less significant words have found.
+// Writes one word of each element's key, for the radix sort. If INDEX_SIZE is not 0, the elements
+// of each row are taken in the order that the sorts by the less significant words have found.
 
 #extension GL_GOOGLE_include_directive : require
 
 #include "keys.glsl"
+#include "positions.glsl"
 
 layout(local_size_x = THREADS) in;
 
 DECLARE_ARRAY(source, Element, ELEMENT_SIZE, 0, readonly)
 DECLARE_ARRAY(words, uint, 4, 1, writeonly)
-#if REORDERED
-DECLARE_ARRAY(order, uint, 4, 2, readonly)
+#if INDEX_SIZE
+DECLARE_ARRAY(order, Index, INDEX_SIZE, 2, readonly)
 #endif
 layout(push_constant) uniform Arguments {
     uint first_group;
     uvec2 source, words;
-#if REORDERED
+#if INDEX_SIZE
     uvec2 order;
 #endif
-    uint count, row_length, word;
-    // All ones for a descending sort, and otherwise zero.
-    uint inversion;
-    // Adding this puts the order of a narrow signed integer in the lowest bytes of its key.
-    uint bias;
+    Position count, row_length;
+    uint word;
 } arguments;
 
 void main() {
-    const uint i = arguments.first_group * THREADS + gl_GlobalInvocationID.x;
+    const Position i = own_position();
     if (i >= arguments.count) return;
-#if REORDERED
-    const uint from = i - i % arguments.row_length + ITEM(order, i);
+#if INDEX_SIZE
+    const Position from = i - i % arguments.row_length + Position(ITEM(order, i));
 #else
-    const uint from = i;
+    const Position from = i;
 #endif
-    const uvec4 key = key_of(ITEM(source, from));
-    ITEM(words, i) = (key[arguments.word] ^ arguments.inversion) + arguments.bias;
+    ITEM(words, i) = key_of(ITEM(source, from))[arguments.word];
 }

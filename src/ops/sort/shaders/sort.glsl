@@ -1,38 +1,64 @@
 // Declarations shared by the two kernels of a radix sort's pass. A pass sorts by one byte of the
 // keys, its digit. Each workgroup handles a run of consecutive keys: sort_count.comp makes a
-// histogram of the run's digits, a scan turns all counts into output positions, and sort_move.comp
+// histogram of the run's digits, the sums of those counts give output positions, and sort_move.comp
 // scatters the keys there. No workgroup waits for another.
 //
-// With ROWS, the keys are several rows, each of which is sorted by itself. A run lies in one row, and
-// a row's counts follow those of the row before, so that one scan serves all.
+// The keys may be several rows, each of which is sorted by itself. A run lies in one row, and a
+// row's counts follow those of the row before, so that one scan serves all.
+//
+// ELEMENT is FLOAT32, or UINT32 for any integer.
+// The including file includes positions.glsl first, and defines ARRAYS as the names of its arrays.
 
 #include "order.glsl"
 
-layout(binding = 0) readonly buffer Keys { uint keys[]; };
 layout(push_constant) uniform Arguments {
-    // The number of keys in a row.
-    uint count;
+    uint first_run;
+    uvec2 ARRAYS;
     uint run_length;
     uint shift;
-    // The number of runs in a row, and the first run of this dispatch.
-    uint runs, first_run;
-};
+    // Adding this gives the lowest key of its type the order 0.
+    uint bias;
+    // All ones for a descending sort, and otherwise zero.
+    uint inversion;
+    // The number of runs in a row.
+    uint runs;
+    // Whether the counts are scanned between the two kernels. Otherwise a row has so few runs that
+    // each workgroup adds up the counts itself.
+    uint scanned;
+    Position row_length;
+} arguments;
 
 const uint digits = 256;
 
 // Returns the key's digit for this pass. All NaNs compare equal and sort last, and -0 equals +0.
 // The keys themselves keep their bits.
 uint digit_of(uint key) {
-    if (ELEMENT == FLOAT32 && key == sign_bit) key = 0;
-    return (is_nan(key) ? ~0u : to_order(key)) >> shift & (digits - 1);
+    if (ELEMENT == FLOAT32) key = mix(key, 0u, key == sign_bit);
+    const uint order = mix(to_order(key) + arguments.bias, ~0u, is_nan(key));
+    return (order >> arguments.shift ^ arguments.inversion) & (digits - 1);
 }
 
-uint own_row() { return ROWS != 0 ? (first_run + gl_WorkGroupID.x) / runs : 0; }
-uint run_in_row() { return first_run + gl_WorkGroupID.x - own_row() * runs; }
+// Returns a key that has the highest digit in every pass.
+uint last_key() {
+    const uint lowest = from_order(-arguments.bias);
+    return mix(lowest, ELEMENT == FLOAT32 ? ~0u : lowest - 1, arguments.inversion == 0);
+}
 
-uint row_start() { return own_row() * count; }
-uint run_start() { return row_start() + run_in_row() * run_length; }
-uint run_end() { return min(run_start() + run_length, row_start() + count); }
+uint own_row() { return (arguments.first_run + gl_WorkGroupID.x) / arguments.runs; }
+uint run_in_row() { return arguments.first_run + gl_WorkGroupID.x - own_row() * arguments.runs; }
 
-// Returns the index of this run's entry for a digit, in the counts and in the positions.
-uint entry_of(uint digit) { return (own_row() * digits + digit) * runs + run_in_row(); }
+Position row_start() { return own_row() * arguments.row_length; }
+Position run_column() { return Position(run_in_row()) * arguments.run_length; }
+Position run_start() { return row_start() + run_column(); }
+uint run_size() {
+    return uint(min(Position(arguments.run_length), arguments.row_length - run_column()));
+}
+
+// These return the index in the counts of the entry for a digit and a run of this row. A scan needs
+// them by digit, and a workgroup that adds them up reads them faster by run.
+Position entry_by_digit(uint digit, uint run) {
+    return (Position(own_row()) * digits + digit) * arguments.runs + run;
+}
+Position entry_by_run(uint digit, uint run) {
+    return (Position(own_row()) * arguments.runs + run) * digits + digit;
+}

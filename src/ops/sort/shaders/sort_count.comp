@@ -1,15 +1,17 @@
-#version 460
 // Counts the digits in each run of keys. See sort.glsl.
 
 #extension GL_GOOGLE_include_directive : require
-#extension GL_EXT_control_flow_attributes : require
 
+#include "positions.glsl"
+
+#define ARRAYS keys, quads, counts
 #include "sort.glsl"
 
 layout(local_size_x = THREADS) in;
 
-layout(binding = 0) readonly buffer Quads { uvec4 quads[]; };
-layout(binding = 1) writeonly buffer Counts { uint counts[]; };
+DECLARE_ARRAY(keys, uint, 4, 0, readonly)
+DECLARE_ARRAY(quads, uvec4, 16, 1, readonly)
+DECLARE_ARRAY(counts, Position, POSITION_SIZE, 2, writeonly)
 
 const uint batch = 4;
 
@@ -22,25 +24,29 @@ void main() {
     for (uint digit = thread; digit < digits; digit += THREADS) histogram[digit] = 0;
     barrier();
 
-    uint first = run_start();
-    const uint end = run_end();
-#if ROWS
-    // A row may start inside a quad.
-    const uint aligned = min((first + 3) & ~3u, end);
-    if (first + thread < aligned) tally(keys[first + thread]);
-    first = aligned;
-#endif
-    for (; first + THREADS * batch * 4 <= end; first += THREADS * batch * 4) {
+    // A row may start inside a quad, and may end inside one.
+    const Position start = run_start();
+    const uint size = run_size(), head = min(-uint(start) & 3, size);
+    const uint quad_count = (size - head) / 4, tail = head + 4 * quad_count;
+    const Position first_quad = (start + head) / 4;
+    for (uint first = thread; first < quad_count; first += THREADS * batch) {
         uvec4 loaded[batch];
         [[unroll]] for (uint i = 0; i < batch; ++i) {
-            loaded[i] = quads[first / 4 + i * THREADS + thread];
+            loaded[i] = ITEM(quads, first_quad + min(first + i * THREADS, quad_count - 1));
         }
-        [[unroll]] for (uint i = 0; i < batch * 4; ++i) tally(loaded[i / 4][i % 4]);
+        [[unroll]] for (uint i = 0; i < batch; ++i) {
+            if (first + i * THREADS < quad_count) {
+                [[unroll]] for (uint j = 0; j < 4; ++j) tally(loaded[i][j]);
+            }
+        }
     }
-    for (uint i = first + thread; i < end; i += THREADS) tally(keys[i]);
+    if (thread < head) tally(ITEM(keys, start + thread));
+    if (tail + thread < size) tally(ITEM(keys, start + tail + thread));
 
     barrier();
+    const uint run = run_in_row();
     for (uint digit = thread; digit < digits; digit += THREADS) {
-        counts[entry_of(digit)] = histogram[digit];
+        const Position by_digit = entry_by_digit(digit, run), by_run = entry_by_run(digit, run);
+        ITEM(counts, arguments.scanned != 0 ? by_digit : by_run) = histogram[digit];
     }
 }

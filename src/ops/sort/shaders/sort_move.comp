@@ -1,37 +1,61 @@
-#version 460
 // Scatters each run of keys to its output positions, keeping the order of equal digits. See
 // sort.glsl. Each tile of a run is first sorted in shared memory, so that the writes coalesce.
 
 #extension GL_GOOGLE_include_directive : require
-#extension GL_EXT_control_flow_attributes : require
 
+#include "positions.glsl"
+
+#if PAYLOAD == NOTHING
+#define ARRAYS keys, counts, moved_keys
+#elif PAYLOAD == INDICES
+#define ARRAYS keys, counts, moved_keys, moved_values
+#else
+#define ARRAYS keys, counts, moved_keys, moved_values, values
+#endif
 #include "sort.glsl"
 #include "subgroups.glsl"
 
-// The values of PAYLOAD, which says what moves with the keys.
-#define NOTHING 0
-#define VALUES 1
-#define INDICES 2
-
-layout(binding = 1) readonly buffer Positions { uint positions[]; };
-layout(binding = 2) writeonly buffer MovedKeys { uint moved_keys[]; };
-layout(binding = 3) readonly buffer Values { uint values[]; };
-layout(binding = 4) writeonly buffer MovedValues { uint moved_values[]; };
+DECLARE_ARRAY(keys, uint, 4, 0, readonly)
+// If the counts have been scanned, these are their inclusive sums.
+DECLARE_ARRAY(counts, Position, POSITION_SIZE, 1, readonly)
+DECLARE_ARRAY(moved_keys, uint, 4, 2, writeonly)
+// Each key has VALUE_WORDS words of payload.
+#if PAYLOAD != NOTHING
+DECLARE_ARRAY(moved_values, uint, 4, 3, writeonly)
+#endif
+#if PAYLOAD == VALUES
+DECLARE_ARRAY(values, uint, 4, 4, readonly)
+#endif
 
 const uint tile_keys = threads * KEYS;
 const uint own_digits = (digits + threads - 1) / threads;
-// Fills the last tile. It sorts after all real keys, so it is never written.
-const uint filler = ELEMENT == INT32 ? ~sign_bit : ~0u;
 
-shared uint sorted[tile_keys];
+// With OVERLAID, which saves shared memory, the tile's keys take the place of the cursors once
+// those have been used.
+const uint cursor_words = SUBGROUPS * digits, sorted_start = OVERLAID != 0 ? 0 : cursor_words;
+const uint sorted_end = sorted_start + tile_keys;
+shared uint words[sorted_end > cursor_words ? sorted_end : cursor_words];
+#define sorted(place) words[sorted_start + (place)]
 // For each subgroup and digit: first a count, then the next free place in `sorted`.
-shared uint cursors[SUBGROUPS][digits];
+#define cursors(subgroup, digit) words[(subgroup) * digits + (digit)]
 // What to add to a place in `sorted` to get one in the output.
-shared uint displacements[digits];
+shared Position displacements[digits];
 shared uint subgroup_totals[SUBGROUPS];
 
 // Where in the output the next key with each of this thread's digits goes.
-uint next_positions[own_digits];
+Position next_positions[own_digits];
+
+// Returns the sum of the values of the invocations before this one. Calls need a barrier between
+// them.
+uint sum_of_lower_threads(uint value) {
+    uint sum = sum_of_lower_lanes(value);
+    if (lane == LANES - 1) subgroup_totals[subgroup] = sum + value;
+    barrier();
+    [[unroll]] for (uint s = 0; s < SUBGROUPS; ++s) {
+        if (s < subgroup) sum += subgroup_totals[s];
+    }
+    return sum;
+}
 
 // Turns the counts in `cursors` into starting indices by a prefix sum, and fills `displacements`.
 void counts_to_cursors() {
@@ -41,24 +65,19 @@ void counts_to_cursors() {
         const uint digit = thread * own_digits + i;
         totals[i] = 0;
         if (digit < digits) {
-            [[unroll]] for (uint s = 0; s < SUBGROUPS; ++s) totals[i] += cursors[s][digit];
+            [[unroll]] for (uint s = 0; s < SUBGROUPS; ++s) totals[i] += cursors(s, digit);
         }
         sum += totals[i];
     }
-    uint place = sum_of_lower_lanes(sum);
-    if (lane == LANES - 1) subgroup_totals[subgroup] = place + sum;
-    barrier();
-    [[unroll]] for (uint s = 0; s < SUBGROUPS; ++s) {
-        if (s < subgroup) place += subgroup_totals[s];
-    }
+    uint place = sum_of_lower_threads(sum);
     [[unroll]] for (uint i = 0; i < own_digits; ++i) {
         const uint digit = thread * own_digits + i;
         if (digit < digits) {
             displacements[digit] = next_positions[i] - place;
             next_positions[i] += totals[i];
             [[unroll]] for (uint s = 0; s < SUBGROUPS; ++s) {
-                const uint counted = cursors[s][digit];
-                cursors[s][digit] = place;
+                const uint counted = cursors(s, digit);
+                cursors(s, digit) = place;
                 place += counted;
             }
         }
@@ -78,28 +97,41 @@ uint take_place(uint digit) {
         rank += bitCount(peers[i] & lower_lanes[i]);
         higher_peers |= peers[i] & higher_lanes[i];
     }
-    const uint place = cursors[subgroup][digit] + rank;
+    const uint place = cursors(subgroup, digit) + rank;
     sync_subgroup();
-    if (higher_peers == 0) cursors[subgroup][digit] = place + 1;
+    if (higher_peers == 0) cursors(subgroup, digit) = place + 1;
     sync_subgroup();
     return place;
 }
 
-void move_tile(uint tile_start, uint size) {
+// Returns one word of the payload of the key in this column of the row.
+uint payload_word(Position column, uint word) {
+#if PAYLOAD == VALUES
+    return ITEM(values, (row_start() + column) * VALUE_WORDS + word);
+#else
+    return uint(column >> 32 * word);
+#endif
+}
+
+// Moves the `size` keys from this column of the row on.
+void move_tile(Position column, uint size) {
     const uint first = subgroup * LANES * KEYS + lane;
+    const Position start = row_start() + column;
     uint held[KEYS];
     if (size == tile_keys) {
-        [[unroll]] for (uint i = 0; i < KEYS; ++i) held[i] = keys[tile_start + first + i * LANES];
+        [[unroll]] for (uint i = 0; i < KEYS; ++i) held[i] = AFTER(keys, start + first, i * LANES);
     } else {
+        // The padding sorts after all real keys, so it is never written.
         [[unroll]] for (uint i = 0; i < KEYS; ++i) {
-            held[i] = first + i * LANES < size ? keys[tile_start + first + i * LANES] : filler;
+            const uint key = ITEM(keys, start + min(first + i * LANES, size - 1));
+            held[i] = mix(last_key(), key, first + i * LANES < size);
         }
     }
 
-    [[unroll]] for (uint i = 0; i < digits; i += LANES) cursors[subgroup][i + lane] = 0;
+    [[unroll]] for (uint i = 0; i < digits; i += LANES) cursors(subgroup, i + lane) = 0;
     sync_subgroup();
     [[unroll]] for (uint i = 0; i < KEYS; ++i) {
-        atomicAdd(cursors[subgroup][digit_of(held[i])], 1);
+        atomicAdd(cursors(subgroup, digit_of(held[i])), 1);
     }
     barrier();
     counts_to_cursors();
@@ -108,41 +140,95 @@ void move_tile(uint tile_start, uint size) {
     uint places[KEYS];
     [[unroll]] for (uint i = 0; i < KEYS; ++i) {
         places[i] = take_place(digit_of(held[i]));
-        sorted[places[i]] = held[i];
+        if (OVERLAID == 0) sorted(places[i]) = held[i];
+    }
+    if (OVERLAID != 0) {
+        barrier();
+        [[unroll]] for (uint i = 0; i < KEYS; ++i) sorted(places[i]) = held[i];
     }
 #if PAYLOAD != NOTHING
     [[unroll]] for (uint i = 0; i < KEYS; ++i) {
-        const uint index = tile_start + min(first + i * LANES, size - 1);
-        held[i] = PAYLOAD == VALUES ? values[index] : index - row_start();
+        held[i] = payload_word(column + min(first + i * LANES, size - 1), 0);
     }
 #endif
     barrier();
 
-    uint targets[KEYS];
+    Position targets[KEYS];
     [[unroll]] for (uint i = 0; i < KEYS; ++i) {
         const uint place = i * threads + thread;
-        const uint key = sorted[place];
+        const uint key = sorted(place);
         targets[i] = displacements[digit_of(key)] + place;
-        if (place < size) moved_keys[targets[i]] = key;
+        if (place < size) ITEM(moved_keys, targets[i]) = key;
     }
 
 #if PAYLOAD != NOTHING
-    barrier();
-    [[unroll]] for (uint i = 0; i < KEYS; ++i) sorted[places[i]] = held[i];
-    barrier();
-    [[unroll]] for (uint i = 0; i < KEYS; ++i) {
-        const uint place = i * threads + thread;
-        if (place < size) moved_values[targets[i]] = sorted[place];
+    [[unroll]] for (uint word = 0; word < VALUE_WORDS; ++word) {
+        barrier();
+        [[unroll]] for (uint i = 0; i < KEYS; ++i) {
+            if (word > 0) held[i] = payload_word(column + min(first + i * LANES, size - 1), word);
+            sorted(places[i]) = held[i];
+        }
+        barrier();
+        [[unroll]] for (uint i = 0; i < KEYS; ++i) {
+            const uint place = i * threads + thread;
+            if (place < size) ITEM(moved_values, targets[i] * VALUE_WORDS + word) = sorted(place);
+        }
     }
 #endif
 }
 
-void main() {
+// Sets `next_positions` for the start of the run, from the scanned counts.
+void read_positions() {
     [[unroll]] for (uint i = 0; i < own_digits; ++i) {
-        next_positions[i] = positions[entry_of(min(thread * own_digits + i, digits - 1))];
+        const uint digit = min(thread * own_digits + i, digits - 1);
+        const Position entry = entry_by_digit(digit, run_in_row());
+        next_positions[i] = entry == 0 ? 0 : ITEM(counts, entry - 1);
     }
-    const uint first = run_start(), end = run_end();
-    [[dont_unroll]] for (uint start = first; start < end; start += tile_keys) {
-        move_tile(start, min(end - start, tile_keys));
+}
+
+// Sets them from the counts themselves. The row is short, so its sums fit in 32 bits.
+void sum_positions() {
+    const uint runs = arguments.runs, own_run = run_in_row();
+    // Each set of 256 invocations takes a share of the runs.
+    const uint batch = ON_CPU != 0 ? 1 : 16, shares = threads < digits ? 1 : threads / digits;
+    for (uint i = thread; i < shares * digits; i += threads) {
+        uint total = 0, earlier = 0;
+        for (uint first = i / digits; first < runs; first += batch * shares) {
+            [[unroll]] for (uint j = 0; j < batch; ++j) {
+                const uint run = first + j * shares;
+                const uint count = uint(ITEM(counts, entry_by_run(i % digits, min(run, runs - 1))));
+                total += mix(0u, count, run < runs);
+                earlier += mix(0u, count, run < own_run);
+            }
+        }
+        words[i] = total;
+        words[shares * digits + i] = earlier;
+    }
+    barrier();
+    uint sum = 0;
+    [[unroll]] for (uint i = 0; i < own_digits; ++i) {
+        const uint digit = thread * own_digits + i;
+        next_positions[i] = row_start() + sum;
+        if (digit < digits) {
+            [[unroll]] for (uint share = 0; share < shares; ++share) {
+                sum += words[share * digits + digit];
+                next_positions[i] += words[(shares + share) * digits + digit];
+            }
+        }
+    }
+    const uint lower = sum_of_lower_threads(sum);
+    [[unroll]] for (uint i = 0; i < own_digits; ++i) next_positions[i] += lower;
+}
+
+void main() {
+    if (arguments.scanned != 0) {
+        read_positions();
+    } else {
+        sum_positions();
+    }
+    const uint size = run_size();
+    [[dont_unroll]] for (uint done = 0; done < size; done += tile_keys) {
+        if (OVERLAID != 0 && done > 0) barrier();
+        move_tile(run_column() + done, min(size - done, tile_keys));
     }
 }

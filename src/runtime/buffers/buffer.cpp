@@ -104,7 +104,7 @@ StatePtr copy_of(const Buffer& source, const Device& device) {
     }
     StatePtr state = allocate(source.type(), from.place().path(), from.origin, device);
     vulkan::clear_partial_word(*state->memory);
-    vulkan::copy(from.region(), state->region());
+    runtime::copy_bytes(from.region(), state->region());
     return state;
 }
 

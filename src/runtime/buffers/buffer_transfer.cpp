@@ -287,7 +287,7 @@ void Buffer::copy_from(const Buffer& source) const {
             layout::check_same_layout(wanted, given, self.place().path());
     }
     if (!other.is_dense()) return copy_from(runtime::packed_copy(source));
-    if (self.is_dense()) return vulkan::copy(other.region(), self.region());
+    if (self.is_dense()) return runtime::copy_bytes(other.region(), self.region());
     layout::Strided bytes = layout::packed_view(shape(), self.element->size);
     bytes.offset = other.view.offset;
     runtime::copy_elements(

@@ -29,6 +29,15 @@ constexpr std::int64_t max_words = 65535 * threads * words_per_thread;
 /// Drivers may compute the byte offset of an array's item in 32 signed bits.
 constexpr std::int64_t max_reach = (std::int64_t{1} << 31U) - 32;
 
+/// Returns whether a shader should copy a run of bytes. A GPU gives copy commands to its copy
+/// engine, which on an H200 moves 250 GB/s, a small part of what its memory allows.
+bool prefers_shader(std::int64_t from, std::int64_t to, std::uint64_t size,
+                    const DeviceInfo& device) {
+    constexpr std::uint64_t min_size = 4 << 20;
+    return size >= min_size && (static_cast<std::uint64_t>(from | to) | size) % 4 == 0 &&
+           device.kind == DeviceKind::discrete && device.has("bufferDeviceAddress");
+}
+
 Kernel copy_kernel(std::int64_t word_size, std::int64_t array_item_size, const Device& device) {
     const auto make = [&](const Device& owner) {
         const std::string source =
@@ -72,7 +81,7 @@ StridedCopy::StridedCopy(const layout::Strided& from, const layout::Strided& to,
             strides |= axis.from | axis.to;
         }
     }
-    if (axes.size() == 1) return;
+    if (axes.size() == 1 && !prefers_shader(box_.from, box_.to, bytes_, device.info())) return;
 
     const std::int64_t multiples = strides | box_.from | box_.to | axes.front().length | 16;
     word_size_ = multiples & -multiples;
@@ -158,14 +167,30 @@ void StridedCopy::dispatch(const Box& box, vulkan::Memory& source, vulkan::Memor
         {divide_up(static_cast<std::uint64_t>(words), threads * words_per_thread), 1, 1});
 }
 
+void copy_bytes(const vulkan::Region& source, const vulkan::Region& target) {
+    const auto from = static_cast<std::int64_t>(source.offset);
+    const auto to = static_cast<std::int64_t>(target.offset);
+    const bool overlaps =
+        source.memory == target.memory && std::cmp_less(std::abs(from - to), source.size);
+    // A shader may not write a part of such contents, as a transfer command may.
+    const vulkan::Contents contents = target.memory->contents();
+    if (overlaps || contents == vulkan::Contents::partly_written ||
+        contents == vulkan::Contents::made_by_replay ||
+        !prefers_shader(from, to, source.size, source.memory->context()->info())) {
+        return vulkan::copy(source, target);
+    }
+    StridedCopy({{}, {}, from}, {{}, {}, to}, source.size, Device(source.memory->context()))
+        .record(*source.memory, *target.memory);
+}
+
 void copy_elements(const Buffer& source, const Buffer& target) {
     const BufferState &from = state_of(source), &to = state_of(target);
     to.require_writable();
     if (from.is_packed() && to.is_packed()) {
         // The padding after the last element may belong to only one of them.
         const std::uint64_t size = std::min(from.size(), to.size());
-        return vulkan::copy({from.memory.get(), source.offset(), size},
-                            {to.memory.get(), target.offset(), size});
+        return copy_bytes({from.memory.get(), source.offset(), size},
+                          {to.memory.get(), target.offset(), size});
     }
     const std::uint64_t size = std::max(from.element->extent, to.element->extent);
     if (from.memory == to.memory) {

@@ -10,9 +10,12 @@
 #include "layout/types/strided.hpp"
 #include "pumice/buffer.hpp"
 #include "pumice/kernel.hpp"
-#include "vulkan/memory/memory.hpp"
+#include "vulkan/memory/transfer.hpp"
 
 namespace pumice::runtime {
+
+/// Is like vulkan::copy, but takes a shader where that is faster, and so may compile one.
+void copy_bytes(const vulkan::Region& source, const vulkan::Region& target);
 
 /// Copies the elements of `source` to `target`, as if all were read before any is written. The two
 /// have one device, one shape and one size of element. Throws a ValueError if `target` is
@@ -51,7 +54,7 @@ private:
     /// The bytes that an invocation moves at a time, and the size of the items in the shader's
     /// arrays, which is larger if the device cannot store so few.
     std::int64_t word_size_ = 1, array_item_size_ = 1;
-    /// This is empty if both views are one run of bytes, which a copy command moves.
+    /// This is empty if both views are one run of bytes that is left to a copy command.
     std::optional<Kernel> kernel_;
 };
 

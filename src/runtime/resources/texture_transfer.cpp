@@ -11,6 +11,7 @@
 #include "layout/pixels/pixels.hpp"
 #include "pumice/error.hpp"
 #include "runtime/resources/future_state.hpp"
+#include "runtime/resources/texture_fill.hpp"
 #include "support/text.hpp"
 #include "vulkan/stream/command_scopes.hpp"
 
@@ -127,8 +128,8 @@ void Texture::fill(const std::vector<double>& color) const {
         // A 64-bit channel takes its upper half from the second word.
         if (size_of(state.format->scalar) == 8) words[1] = static_cast<std::uint32_t>(bits >> 32);
     }
-    vulkan::Image& image = state.require_image("fill");
-    overwrite(state, state.box.range.mips, [&] { image.clear(state.box.range, words); });
+    state.require_image("fill");
+    overwrite(state, state.box.range.mips, [&] { runtime::record_fill(state, words); });
 }
 
 void Texture::copy_from(const Texture& source) const {

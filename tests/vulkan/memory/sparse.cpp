@@ -55,7 +55,7 @@ TEST_F(SparseBuffers, TransfersAndShadersSeeOneArray) {
 }
 
 TEST_F(SparseBuffers, FillsAndCopiesGoInPieces) {
-    const Device device = open();
+    const Device device = open({.disable = {"bufferDeviceAddress"}});  // No shader can copy.
     const Buffer source(random(), device), target = empty(device);
     spy::expect();
     target.write(0x01020304);

@@ -2,7 +2,6 @@
 
 #include <complex>
 #include <cstdint>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -162,23 +161,16 @@ numpy::Axes to_axes(nb::handle object) {
     const auto axis = [](nb::handle number) -> std::int64_t {
         return checked(PyNumber_AsSsize_t(number.ptr(), nullptr));
     };
-    if (PyLong_Check(object.ptr()) ||
-        (PyIndex_Check(object.ptr()) != 0 && nb::len_hint(object) == 0)) {
-        return axis(object);
-    }
+    if (is_single_index(object)) return axis(object);
     std::vector<std::int64_t> axes;
     for (const nb::handle item : object) axes.push_back(axis(item));
     return axes;
 }
 
 Scalar to_scalar(nb::handle dtype) {
-    // Classes such as `numpy.float32` are the usual argument, and `to_type` does not cache them.
-    static auto& classes = *new std::unordered_map<PyObject*, Scalar>;
-    if (const auto found = classes.find(dtype.ptr()); found != classes.end()) return found->second;
     const TypePtr type = with_type_errors([&] { return to_type(dtype); });
     if (type->kind != Type::Kind::scalar)
         throw TypeError(cat("A dtype of numbers is needed, not ", type->name, "."));
-    if (PyType_Check(dtype.ptr())) classes.emplace(dtype.inc_ref().ptr(), type->scalar);
     return type->scalar;
 }
 

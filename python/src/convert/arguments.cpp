@@ -19,6 +19,16 @@ Device to_device(const DeviceLike& device) {
         *device);
 }
 
+bool is_single_index(nb::handle object) {
+    if (PyLong_Check(object.ptr())) return true;
+    if (PyIndex_Check(object.ptr()) == 0) return false;
+    // For a class with no length, `len_hint` throws and catches an exception, which is slow.
+    const auto has_slot = [&](int slot) {
+        return PyType_GetSlot(Py_TYPE(object.ptr()), slot) != nullptr;
+    };
+    return (!has_slot(Py_sq_length) && !has_slot(Py_mp_length)) || nb::len_hint(object) == 0;
+}
+
 std::uint64_t to_count(nb::handle number, std::string_view what) {
     if (PyIndex_Check(number.ptr()) == 0) {
         throw nb::type_error(
@@ -49,7 +59,7 @@ std::optional<Value> to_optional_value(nb::handle object, std::string_view name)
 }
 
 Shape to_shape(nb::handle shape, std::string_view what) {
-    if (nb::len_hint(shape) == 0 && PyIndex_Check(shape.ptr()) != 0) return {to_count(shape, what)};
+    if (is_single_index(shape)) return {to_count(shape, what)};
     if (PySequence_Check(shape.ptr()) == 0 || nb::isinstance<nb::str>(shape)) {
         throw nb::type_error(text::cat(what, " must be an integer or a tuple of integers, not ",
                                        type_name_of(shape), ".")

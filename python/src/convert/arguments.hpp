@@ -54,6 +54,8 @@ inline std::string selector_of(const DeviceInfo& info) { return std::to_string(i
 /// Call it without the GIL.
 Device to_device(const DeviceLike& device);
 
+/// Returns whether an argument that may also be a sequence of integers is a single one.
+bool is_single_index(nb::handle object);
 /// Converts a non-negative integer. `what` names the argument in a TypeError or ValueError.
 std::uint64_t to_count(nb::handle number, std::string_view what);
 /// Converts as `to_count` does, and also requires a value below 2^32.

@@ -117,7 +117,8 @@ TypePtr to_type(nb::handle dtype) {
     // Cache the result: reading a dtype takes microseconds, and a program uses the same few at
     // every dispatch.
     struct CacheEntry {
-        nb::object dtype;
+        /// This keeps the key alive, so that no other object gets its address.
+        nb::object key;
         FieldNames field_names;
         TypePtr type;
     };
@@ -132,7 +133,10 @@ TypePtr to_type(nb::handle dtype) {
     CacheEntry entry{parsed, {}, translate(parsed, 0)};
     collect_field_names(parsed, entry.field_names);
     if (cache.size() >= max_entries) cache.clear();
-    cache[parsed.ptr()] = entry;
+    // NumPy makes a dtype of a name such as "f4", or of a class, which is what the next call gives.
+    const bool is_name = PyUnicode_CheckExact(dtype.ptr()) || PyType_Check(dtype.ptr());
+    if (is_name && entry.type->kind == Type::Kind::scalar) entry.key = nb::borrow(dtype);
+    cache[entry.key.ptr()] = entry;
     return entry.type;
 }
 

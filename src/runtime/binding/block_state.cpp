@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "runtime/buffers/small_transfers.hpp"
 #include "vulkan/stream/recording.hpp"
 
 namespace pumice::runtime {
@@ -80,7 +81,7 @@ vulkan::MemoryPtr uploaded_block(const Device& device, std::uint64_t size,
     const Recording::Pause outside_graph;
     vulkan::MemoryPtr memory =
         vulkan::Memory::make(device.context(), vulkan::MemoryKind::device, size);
-    vulkan::upload({memory.get(), 0, size}, contents);
+    write_region({memory.get(), 0, size}, contents);
     return memory;
 }
 

@@ -10,7 +10,7 @@
 
 #include "runtime/binding/buffers/buffer_member.hpp"
 #include "runtime/binding/signature.hpp"
-#include "runtime/buffers/readback.hpp"
+#include "runtime/buffers/small_transfers.hpp"
 #include "support/checked.hpp"
 #include "support/runtime_array.hpp"
 #include "support/text.hpp"

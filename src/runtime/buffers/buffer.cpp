@@ -17,6 +17,7 @@
 #include "runtime/buffers/buffer_contents.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "runtime/buffers/nested_buffers.hpp"
+#include "runtime/buffers/small_transfers.hpp"
 #include "runtime/buffers/strided_copy.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
 #include "runtime/resources/texture_buffers.hpp"
@@ -91,8 +92,8 @@ void reset_in_replays(const BufferState& state) {
 StatePtr filled(StatePtr state, const BufferContents& contents) {
     if (vulkan::Recording::active() != nullptr) reset_in_replays(*state);
     const vulkan::Recording::Pause outside_graph;
-    vulkan::upload({state->memory.get(), 0, round_up(state->place().size(), 4)},
-                   contents.producer());
+    runtime::write_region({state->memory.get(), 0, round_up(state->place().size(), 4)},
+                          contents.producer());
     return state;
 }
 

@@ -22,7 +22,7 @@
 #include "runtime/buffers/buffer_contents.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "runtime/buffers/nested_buffers.hpp"
-#include "runtime/buffers/readback.hpp"
+#include "runtime/buffers/small_transfers.hpp"
 #include "runtime/buffers/strided_copy.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
 #include "runtime/resources/future_state.hpp"
@@ -51,6 +51,13 @@ constexpr std::uint64_t piece_size = 256 << 10;
 
 bool is_untyped(const BufferState& state) {
     return state.origin == Buffer::Origin::bytes && state.is_dense();
+}
+
+/// Returns whether the Buffer's bytes are those of the array that reading it gives.
+bool is_stored_as_on_host(const BufferState& state) {
+    return state.element->kind == Type::Kind::scalar && same_type(*state.element, *state.dtype) &&
+           state.is_packed() && state.is_dense() &&
+           state.size() == product(state.view.shape) * state.element->size;
 }
 
 /// Returns the type of the bytes that a transfer moves: those of a strided view are packed.
@@ -104,9 +111,9 @@ layout::Strided repeating(const BufferState& state, std::int64_t offset = 0) {
 void upload_elements(const BufferState& state, std::uint64_t size,
                      const vulkan::Producer& produce) {
     if (state.is_dense())
-        return vulkan::upload({state.memory.get(), state.region().offset, size}, produce);
+        return runtime::write_region({state.memory.get(), state.region().offset, size}, produce);
     const vulkan::MemoryPtr packed = scratch_memory(state, size);
-    vulkan::upload({packed.get(), 0, size}, produce);
+    runtime::write_region({packed.get(), 0, size}, produce);
     scatter(*packed, layout::packed_view(state.view.shape, state.element->size), state);
 }
 
@@ -310,8 +317,16 @@ Array Buffer::read() const {
         if (runtime::description_of(*this).memory->is_deferred()) return element;
     }
     Array result = Array::empty(dtype(), shape());
-    read_into(result);
-    const vulkan::Memory& memory = *state_of(*this).memory;
+    const BufferState& self = state_of(*this);
+    if (is_stored_as_on_host(self) && self.size() <= piece_size) {
+        // Planning an Unpacking would take longer than this copy.
+        download_elements(*this, [&](std::uint64_t at, std::span<const std::byte> in) {
+            std::ranges::copy(in, result.data + at);
+        });
+    } else {
+        read_into(result);
+    }
+    const vulkan::Memory& memory = *self.memory;
     if (memory.holds_pointers()) hold_pointees(result, *memory.context());
     return result;
 }

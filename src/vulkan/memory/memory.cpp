@@ -65,6 +65,7 @@ void Memory::allocate(HoldsPointers pointers) {
     if (pooled_.buffer != VK_NULL_HANDLE) return;
     pooled_ = take_buffer(context(), MemoryKind::device, size_);
     inherit(pooled_.usage);
+    set_read_by_host(mapped() != nullptr);
     note_pointers(pointers);
 }
 
@@ -74,7 +75,9 @@ void Memory::mark_produced() {
 }
 
 Memory::Memory(std::shared_ptr<Context> context, const PooledMemory& pooled, std::uint64_t size)
-    : TrackedResource(std::move(context), pooled.usage), pooled_(pooled), size_(size) {}
+    : TrackedResource(std::move(context), pooled.usage), pooled_(pooled), size_(size) {
+    set_read_by_host(mapped() != nullptr);
+}
 
 Memory::~Memory() {
     if (pooled_.buffer == VK_NULL_HANDLE || !may_call_vulkan()) return;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstring>
 #include <optional>
 #include <utility>
@@ -24,6 +25,11 @@ constexpr std::uint64_t piece_size = mebibyte / 8;
 constexpr std::size_t chunks_ahead = 4;
 /// An upload fills this much staging memory before it waits for earlier work: half of the pool's.
 constexpr std::uint64_t most_bytes_held_back = 64 * mebibyte;
+
+/// Beyond this size, marking and checking each word costs more than polling saves.
+constexpr std::uint64_t most_bytes_polled = 4096;
+/// This marks the words that `copy_and_poll` waits for. It is an unlikely value for data.
+constexpr std::uint32_t not_arrived = 0xFFB5C39D;
 
 std::uint64_t round_to_granules(std::uint64_t size, std::uint64_t granule) {
     return std::max(granule, size / granule * granule);
@@ -122,6 +128,29 @@ void upload_chunks(TrackedResource& target, const Transfer& transfer, const Prod
     }
 }
 
+/// Runs `copy`, and watches its words arrive in coherent memory. Returns whether they all did.
+///
+/// That spares the host the end of the batch, where a GPU takes microseconds to drain its pipeline,
+/// flush its caches and signal the semaphore. The memory is first filled with a mark, so any other
+/// word that the host finds is a word of the copy, in whatever order they come. This fails if the
+/// data holds the mark, or if a device shows its writes only after a barrier to the host.
+bool copy_and_poll(Memory& staging, const ShaderCopy& copy) {
+    std::span missing(reinterpret_cast<std::uint32_t*>(staging.mapped()), staging.size() / 4);
+    std::ranges::fill(missing, not_arrived);
+    const auto has_arrived = [&missing] {
+        const auto is_marked = [](std::uint32_t& word) {
+            return std::atomic_ref(word).load(std::memory_order_acquire) == not_arrived;
+        };
+        missing = {std::ranges::find_if(missing, is_marked), missing.end()};
+        return missing.empty();
+    };
+    staging.set_read_by_host(false);
+    copy(staging);
+    staging.set_read_by_host(true);
+    staging.context()->stream().wait(staging.usage().last_write, has_arrived);
+    return has_arrived();
+}
+
 /// Copies between overlapping ranges through a temporary buffer, a piece at a time. The pieces go
 /// in the order in which none overwrites what a later one reads.
 void move_within(Memory& memory, const CopyRange& range) {
@@ -187,6 +216,20 @@ void download(const std::shared_ptr<Context>& context, const Transfer& transfer,
               transfer.granule);
     }
     context->count_download(transfer.size);
+}
+
+void download_by_shader(const std::shared_ptr<Context>& context, std::uint64_t size,
+                        const ShaderCopy& copy, const Consumer& consume) {
+    const MemoryKind kind = context->pool().kind_for_reading(MemoryKind::staging);
+    const MemoryPtr staging = Memory::make(context, kind, round_up(size, 4));
+    const bool is_coherent = kind == MemoryKind::staging;
+    if (!is_coherent || size > most_bytes_polled || !copy_and_poll(*staging, copy)) {
+        copy(*staging);
+        context->stream().wait(staging->usage().last_write);
+        staging->invalidate();
+    }
+    consume(0, {staging->mapped(), size});
+    context->count_download(size);
 }
 
 void record_in_pieces(TrackedResource& target, std::uint64_t size, std::uint64_t granule,

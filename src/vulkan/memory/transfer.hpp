@@ -43,6 +43,12 @@ void upload(TrackedResource& target, const Transfer& transfer, const Producer& p
 void download(const std::shared_ptr<Context>& context, const Transfer& transfer,
               const Consumer& consume);
 
+/// A ShaderCopy records one dispatch, which stores each 32-bit word of `staging` exactly once.
+using ShaderCopy = std::function<void(Memory& staging)>;
+/// Downloads `size` bytes, which are few, through one staging buffer. It may call `copy` twice.
+void download_by_shader(const std::shared_ptr<Context>& context, std::uint64_t size,
+                        const ShaderCopy& copy, const Consumer& consume);
+
 /// A PieceEncoder records the part of a fill or a copy that covers `size` bytes from `offset` on.
 using PieceEncoder =
     std::function<void(Encoder& encoder, std::uint64_t offset, std::uint64_t size)>;

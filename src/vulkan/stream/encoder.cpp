@@ -42,7 +42,7 @@ Encoder::Encoder(const DeviceApi& api, std::uint32_t queue_family, TrackingState
 
 Encoder::~Encoder() { api_->DestroyCommandPool(api_->device, pool_, nullptr); }
 
-void Encoder::begin(Ticket ticket) {
+void Encoder::begin() {
     constexpr std::string_view action = "start a command buffer";
     check(api_->ResetCommandPool(api_->device, pool_, 0), action);
     descriptor_pools_.reset();
@@ -51,16 +51,18 @@ void Encoder::begin(Ticket ticket) {
     info.flags = tracking_->is_graph ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
                                      : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT;
     check(api_->BeginCommandBuffer(commands_, &info), action);
-    ticket_ = ticket;
     work_ = 0;
     bound_pipeline_ = VK_NULL_HANDLE;
 }
 
 VkResult Encoder::end() {
-    // A semaphore alone does not make the device's writes visible to the host.
-    write_barrier(*api_, commands_,
-                  {VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_HOST_BIT,
-                   VK_ACCESS_MEMORY_WRITE_BIT, VK_ACCESS_HOST_READ_BIT});
+    // A semaphore alone does not make the device's writes visible to the host. The barrier that
+    // does adds a microsecond or two to a wait, so a batch gets it only if the host needs it.
+    if (tracking_->is_graph || tracking_->last_write_for_host == ticket_) {
+        write_barrier(*api_, commands_,
+                      {VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_HOST_BIT,
+                       VK_ACCESS_MEMORY_WRITE_BIT, VK_ACCESS_HOST_READ_BIT});
+    }
     return api_->EndCommandBuffer(commands_);
 }
 
@@ -72,6 +74,7 @@ void Encoder::record(const Barrier& barrier) {
 
 void Encoder::repeat(const Encoder& recorded) {
     bound_pipeline_ = VK_NULL_HANDLE;
+    tracking_->last_write_for_host = ticket_;
     for (const SavedCommand& command : recorded.saved_) emit(command.label, command.write);
 }
 
@@ -131,6 +134,7 @@ void Encoder::note_recorded_write(TrackedResource& resource) {
 
 void Encoder::note_use(Usage& usage, bool writes) {
     if (usage.is_shared()) tracking_->touched_shared_memory = true;
+    if (writes && usage.is_read_by_host) tracking_->last_write_for_host = ticket_;
     usage.note_use(ticket_, writes);
 }
 

@@ -47,6 +47,8 @@ struct TrackingState {
     Context* context = nullptr;
     /// The Encoder sets this for the stream when a command touches a resource that `is_shared`.
     bool touched_shared_memory = false;
+    /// The last batch that wrote to a resource which `is_read_by_host`.
+    Ticket last_write_for_host = 0;
 
     bool is_graph = false;
     /// This is set if any command of the graph reaches memory by device address.
@@ -130,7 +132,8 @@ private:
         std::function<void(const DeviceApi&, VkCommandBuffer)> write;
     };
 
-    void begin(Ticket ticket);
+    /// Resets the command buffer, and starts to record it.
+    void begin();
     VkResult end();
     /// Records the saved commands of a graph's Encoder again. Their uses are not noted.
     void repeat(const Encoder& recorded);

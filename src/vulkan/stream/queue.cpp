@@ -73,11 +73,11 @@ void Queue::note_completed(Ticket ticket) {
     }
 }
 
-void Queue::wait(Ticket ticket) {
+void Queue::wait(Ticket ticket, const ArrivalCheck& has_arrived) {
     if (done(ticket)) return;
     const auto start = Clock::now();
     while (spins_before_blocking_ && Clock::now() < start + spin_time) {
-        if (done(ticket)) return;
+        if ((has_arrived && has_arrived()) || done(ticket)) return;
     }
     // `done` is asked after a successful wait too, since only the counter shows some losses.
     for (VkResult result = VK_TIMEOUT; !done(ticket);) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <span>
 #include <string>
@@ -18,6 +19,10 @@ namespace pumice::vulkan {
 /// A ticket is the number of a submission, counted from 1. The queue's timeline semaphore reaches
 /// this value when the submission has finished, so ticket 0 is always finished.
 using Ticket = std::uint64_t;
+
+/// An ArrivalCheck returns whether the results that a wait is for are in host memory already. They
+/// get there some microseconds before the semaphore says so.
+using ArrivalCheck = std::function<bool()>;
 
 /// While an InterruptDeferral exists, this thread's waits leave Ctrl-C pending instead of throwing.
 /// A wait that lasts for 10 seconds can be interrupted all the same, since it may be stuck behind
@@ -58,8 +63,8 @@ public:
     /// Returns whether this submission has finished, and asks the driver if that is not known.
     bool done(Ticket ticket);
     /// Waits for a ticket that has been submitted. The interrupt check may end the wait by
-    /// throwing.
-    void wait(Ticket ticket);
+    /// throwing. While the wait spins, it also ends if `has_arrived` returns true.
+    void wait(Ticket ticket, const ArrivalCheck& has_arrived = {});
     /// Waits for every submission, but no longer than `timeout`. Returns false if work may still
     /// be running.
     bool try_wait_idle(std::chrono::nanoseconds timeout) const noexcept;

@@ -32,7 +32,7 @@ Recording::~Recording() {
 std::shared_ptr<Encoder> Recording::begin_commands() {
     auto encoder =
         std::make_shared<Encoder>(context()->api(), context()->physical().queue_family, tracking_);
-    encoder->begin(0);
+    encoder->begin();
     encoder->full_barrier();
     return encoder;
 }
@@ -182,9 +182,13 @@ void Recording::note_submission(TrackingState& stream, Ticket ticket, bool ends_
             if (used.access_times.write != 0) used.resource->set_contents(Contents::defined);
         }
     }
+    const auto note_use = [&](Usage& usage, bool writes) {
+        if (writes && usage.is_read_by_host) stream.last_write_for_host = ticket;
+        usage.note_use(ticket, writes);
+    };
     for (const auto& [key, used] : tracking_.graph_resources)
-        used.resource->usage_->note_use(ticket, used.access_times.write != 0);
-    if (tracking_.graph_follows_pointers) stream.addressable.note_use(ticket, true);
+        note_use(*used.resource->usage_, used.access_times.write != 0);
+    if (tracking_.graph_follows_pointers) note_use(stream.addressable, true);
     usage_->note_use(ticket, false);
 }
 

@@ -57,22 +57,30 @@ bool Stream::begin_mapped_write(const TrackedResource& target) {
 
 Encoder& Stream::begin_batch() {
     if (open_has_ended_) submit();
-    const Ticket completed = queue_.last_completed();
-    measure_finished_batches();
-    std::unique_ptr<Encoder> batch;
-    if (!in_flight_.empty() && in_flight_.front()->ticket_ <= completed) {
-        batch = std::move(in_flight_.front());
-        in_flight_.pop_front();
-    } else {
-        batch = std::make_unique<Encoder>(*api_, queue_.family(), tracking_);
+    recycle_finished_batch();
+    if (!next_) {
+        auto batch = std::make_unique<Encoder>(*api_, queue_.family(), tracking_);
+        batch->begin();
+        next_ = std::move(batch);
     }
-    batch->begin(queue_.last_submitted() + 1);
     // Work that the host has seen finish is ordered before any later submission, with no barrier.
-    if (queue_.last_completed() == queue_.last_submitted())
+    const Ticket last = queue_.last_submitted();
+    if (last == left_early_ ? queue_.done(last) : last == queue_.last_completed())
         tracking_.hazards.order_before(all_stage_groups);
-    open_ = std::move(batch);
+    open_ = std::move(next_);
+    open_->ticket_ = last + 1;
     open_command_count_ = 0;
     return *open_;
+}
+
+void Stream::recycle_finished_batch() {
+    const Ticket completed = queue_.last_completed();
+    measure_finished_batches();
+    if (next_ || in_flight_.empty() || in_flight_.front()->ticket_ > completed) return;
+    std::unique_ptr<Encoder> batch = std::move(in_flight_.front());
+    in_flight_.pop_front();
+    batch->begin();
+    next_ = std::move(batch);
 }
 
 bool Stream::open_batch_is_long() const {
@@ -177,14 +185,23 @@ void Stream::flush_without_retry() {
     if (open_) queue_.mark_lost_on_failure([&] { submit(); });
 }
 
-void Stream::wait(Ticket ticket) {
+void Stream::wait(Ticket ticket, const ArrivalCheck& has_arrived) {
     queue_.check_usable();
+    bool may_leave_early = false;
     if (ticket > queue_.last_submitted()) {
         const StreamLock lock = lock_for_commands();
         if (ticket > queue_.last_submitted()) submit();
         command_limit_ = first_command_limit;
+        // The host would only wait, so it spares the next batch the time of a reset.
+        if (queue_.done(ticket - 1)) recycle_finished_batch();
+        may_leave_early = has_arrived && queue_.done(tracking_.last_write_for_host);
+        if (may_leave_early) left_early_ = ticket;
     }
-    queue_.wait(ticket);
+    if (may_leave_early) {
+        queue_.wait(ticket, has_arrived);
+    } else {
+        queue_.wait(ticket);
+    }
     deletions_.run_up_to(queue_.last_completed());
     FaultCheck::run_all(*this);
 }
@@ -235,6 +252,7 @@ void Stream::close() noexcept {
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a profile loses some times.
     }
     open_.reset();
+    next_.reset();
     in_flight_.clear();
     collector_->free_all();
     deletions_.run_up_to(queue_.last_completed());

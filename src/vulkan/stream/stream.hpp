@@ -75,7 +75,9 @@ public:
     void flush_without_retry();
 
     /// Waits for a batch, first submitting it if it is still open. Then runs the FaultChecks.
-    void wait(Ticket ticket);
+    /// `has_arrived` may end the wait early, unless unfinished work writes to other mapped memory,
+    /// which is where shaders report faults.
+    void wait(Ticket ticket, const ArrivalCheck& has_arrived = {});
     /// Waits for everything that has been recorded.
     void sync();
     /// Waits while too many batches are in flight.
@@ -122,6 +124,8 @@ private:
     bool begin_mapped_write(const TrackedResource& target);
     Encoder& open_batch() { return open_ && !open_has_ended_ ? *open_ : begin_batch(); }
     Encoder& begin_batch();
+    /// Begins the command buffer of the oldest batch again as `next_`, if that batch has finished.
+    void recycle_finished_batch();
     /// Returns whether the open batch may already run for as long as a submission should.
     bool open_batch_is_long() const;
     /// Takes the measurements of the batches that are known to have finished.
@@ -153,10 +157,14 @@ private:
     std::atomic<int> mapped_writes_ = 0;
 
     std::unique_ptr<Encoder> open_;
+    /// An empty command buffer that has been begun for the next batch, or null.
+    std::unique_ptr<Encoder> next_;
     /// This is set if the open batch's command buffer was ended, but could not be submitted.
     bool open_has_ended_ = false;
     std::uint32_t open_command_count_ = 0;
     std::uint32_t command_limit_;
+    /// The last batch whose wait may have ended before it did.
+    Ticket left_early_ = 0;
     bool limits_batch_duration_;
     /// The submitted batches, oldest first. A finished one is reused as the next open batch.
     std::deque<std::unique_ptr<Encoder>> in_flight_;

@@ -70,6 +70,7 @@ void TrackedResource::mark_addressable() {
     if (&own == &common) return;
     common.share_count += own.share_count;
     common.external_work_pending = common.external_work_pending || own.external_work_pending;
+    common.is_read_by_host = common.is_read_by_host || own.is_read_by_host;
     common.access_times = {std::max(common.access_times.read, own.access_times.read),
                            std::max(common.access_times.write, own.access_times.write)};
     common.last_use = std::max(common.last_use, own.last_use);

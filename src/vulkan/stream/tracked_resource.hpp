@@ -32,6 +32,8 @@ struct Usage {
     std::uint32_t share_count = 0;
     /// This is set if sharing has ended, but the ExternalApi may still have work queued on it.
     bool external_work_pending = false;
+    /// This is set for mapped memory, which the host may read once a batch has written it.
+    bool is_read_by_host = false;
 
     /// Returns whether a command that touches the resource must synchronize with another library.
     bool is_shared() const { return share_count > 0 || external_work_pending; }
@@ -81,6 +83,9 @@ public:
     void require_readable() const;
     /// Notes that some of the resource has been written, or may be at any time.
     void note_write();
+
+    /// Sets Usage::is_read_by_host, while no other thread has this object.
+    void set_read_by_host(bool is_read) { own_usage_.is_read_by_host = is_read; }
 
     /// Between these two calls another library may use the memory at any time, and commands that
     /// touch it are synchronized as memory/external.hpp describes. The pairs may nest.

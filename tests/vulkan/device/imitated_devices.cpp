@@ -15,6 +15,7 @@
 #include "runtime/steps.hpp"
 #include "support/environment.hpp"
 #include "vulkan/imitation.hpp"
+#include "vulkan/spy.hpp"
 
 namespace pumice {
 namespace {
@@ -78,6 +79,36 @@ TEST_P(Imitated, MovesDataThroughItsMemoryTypes) {
     const Array picture = Array::view(pixels.data(), scalar_type(Scalar::u8), {8, 8, 4});
     EXPECT_EQ(Texture(picture, {.device = device}).read().to_vector<std::uint8_t>(),
               picture.to_vector<std::uint8_t>());
+}
+
+// A wait for an imitated GPU spins, so these reads may end before their batches do.
+TEST_P(Imitated, ReadsSmallResultsAsTheyArrive) {
+    constexpr std::uint32_t mark_of_missing_words = 0xFFB5C39D;
+    const Device device = imitate(GetParam()(), {.force_staging = true});
+    const Kernel kernel = step(device);
+    for (unsigned round = 0; round < 60; ++round) {
+        Words start = random_words(1 + (round * 9), round);
+        start[round] = 0;
+        const std::uint32_t add = round % 3 == 0 ? mark_of_missing_words : round;
+        const Buffer buffer(start, device);
+        run_step(kernel, buffer, start.size(), add);
+        ASSERT_EQ(words_of(buffer), stepped(start, 3, add));
+    }
+}
+
+TEST_P(Imitated, EndsABatchWithAHostBarrierOnlyIfItWritesMappedMemory) {
+    const Device device = imitate(GetParam()());
+    const Kernel kernel = step(device);
+    const Buffer buffer(random_words(64), device);
+    const auto ends_with_barrier = [&](const auto& work) {
+        device.sync();
+        spy::expect();
+        work();
+        device.sync();
+        return spy::commands().back() == "CmdPipelineBarrier";
+    };
+    EXPECT_EQ(ends_with_barrier([&] { run_step(kernel, buffer, 64, 1); }), maps_buffers());
+    EXPECT_TRUE(ends_with_barrier([&] { buffer.read_async().result(); }));
 }
 
 TEST_P(Imitated, ReadsFromMemoryThatTheHostCaches) {

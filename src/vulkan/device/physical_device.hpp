@@ -22,8 +22,8 @@ struct PhysicalDevice {
     std::shared_ptr<const Features> features;
     std::uint32_t queue_family = 0;
     VkQueueFamilyProperties queue{};
-    /// The most bytes that pumice asks of one vkAllocateMemory for a buffer. A buffer that is
-    /// larger, up to `max_buffer_size`, is sparse.
+    /// The most bytes that one vkAllocateMemory is known to allow. A buffer that is larger, up to
+    /// `max_buffer_size`, may have to be sparse.
     std::uint64_t max_allocation_size = 0;
     /// This is set if a compute pipeline can require a subgroup size.
     bool chooses_subgroup_size = false;

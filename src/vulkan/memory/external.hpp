@@ -3,9 +3,9 @@
 // Sharing buffers with another library, which uses them from the host or from another GPU API.
 //
 // The host can use mapped memory as it is. Another API imports the whole VkDeviceMemory that holds
-// the buffer, or each of those of a sparse buffer: Memory::locations says which they are, and
-// `export_memory` gives a handle for one. That API's side is an ExternalApi, which a higher layer
-// implements and puts in the Context.
+// the buffer: Memory::locations says which one that is, and `export_memory` gives a handle for it.
+// A sparse buffer lies in several, and cannot be imported. That API's side is an ExternalApi, which
+// a higher layer implements and puts in the Context.
 //
 // The two sides are ordered on the host, with no semaphores. While a buffer is shared (see
 // TrackedResource::begin_sharing), a command that touches it is submitted only after the

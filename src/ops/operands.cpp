@@ -10,7 +10,6 @@
 #include "pumice/texture.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "runtime/buffers/strided_copy.hpp"
-#include "support/checked.hpp"
 #include "support/text.hpp"
 
 namespace pumice::ops {
@@ -21,6 +20,15 @@ bool is_tensor(const Value& value) {
     const auto* resource = value.get_if<Resource>();
     return resource != nullptr && !Buffer::from(*resource) && !Texture::from(*resource) &&
            !Sampler::from(*resource);
+}
+
+/// Returns whether a Buffer is packed, with an aligned offset and size.
+bool is_bindable(const Buffer& buffer) {
+    // The kernels read whole words, and up to four at a time.
+    const std::uint32_t alignment = std::max(buffer.device().info().limits.storage_alignment, 16U);
+    const runtime::BufferState& state = runtime::description_of(buffer);
+    return state.is_dense() && state.is_packed() && buffer.offset() % alignment == 0 &&
+           state.size() == buffer.count() * state.element->size && state.size() % 4 == 0;
 }
 
 }  // namespace
@@ -68,31 +76,6 @@ Scalar Operand::require_type(std::initializer_list<Scalar> allowed) const {
         has_members ? ". Pass one of its members, with Buffer.member." : ". Convert it first."));
 }
 
-void Operand::require_one_binding() const {
-    const std::uint64_t bytes = checked_multiply(count(), stored_element()->size);
-    if (bytes <= device_.info().limits.max_storage_binding) return;
-    ops::require_one_binding(text::cat(operation_, ": ", describe()), bytes, device_);
-}
-
-bool Operand::untranspose() {
-    if (shape().size() < 2) return false;
-    const std::size_t last = shape().size() - 1;
-    if (buffer_) {
-        const runtime::BufferState& state = runtime::description_of(*buffer_);
-        layout::Strided swapped = state.view;
-        std::swap(swapped.shape[last - 1], swapped.shape[last]);
-        std::swap(swapped.strides[last - 1], swapped.strides[last]);
-        if (state.is_packed() || !layout::is_packed(swapped, state.element->size)) return false;
-        buffer_ = runtime::strided_view_of(*buffer_, std::move(swapped));
-        return true;
-    }
-    if (array_->contiguous()) return false;
-    if (array_->strides[last - 1] != static_cast<std::int64_t>(dtype()->size)) return false;
-    std::swap(array_->shape[last - 1], array_->shape[last]);
-    std::swap(array_->strides[last - 1], array_->strides[last]);
-    return true;
-}
-
 TypePtr Operand::stored_element() const {
     return array_ ? array_->element : ops::stored_element(*buffer_);
 }
@@ -102,6 +85,21 @@ Buffer Operand::empty_like() const { return Buffer::empty(shape(), stored_elemen
 Buffer Operand::buffer() const {
     if (array_) return Buffer(*array_, device_);
     return is_bindable(*buffer_) ? *buffer_ : runtime::packed_copy(*buffer_);
+}
+
+Buffer Operand::strided_buffer() const {
+    if (!array_) return *buffer_;
+    const std::size_t ndim = shape().size();
+    if (ndim < 2 || array_->contiguous() ||
+        array_->strides[ndim - 2] != static_cast<std::int64_t>(dtype()->size)) {
+        return Buffer(*array_, device_);
+    }
+    Array by_rows = *array_;
+    std::swap(by_rows.shape[ndim - 2], by_rows.shape[ndim - 1]);
+    std::swap(by_rows.strides[ndim - 2], by_rows.strides[ndim - 1]);
+    const Buffer uploaded(by_rows, device_);
+    return runtime::strided_view_of(uploaded,
+                                    with_last_axes_swapped(runtime::description_of(uploaded).view));
 }
 
 std::optional<Buffer> buffer_in(const Value& value) {
@@ -118,21 +116,11 @@ Device device_for(std::span<const Value> values, const std::optional<Device>& ch
 
 TypePtr stored_element(const Buffer& buffer) { return runtime::description_of(buffer).element; }
 
-bool is_bindable(const Buffer& buffer) {
-    // The kernels read whole words, and up to four at a time.
-    const std::uint32_t alignment = std::max(buffer.device().info().limits.storage_alignment, 16U);
-    const runtime::BufferState& state = runtime::description_of(buffer);
-    return state.is_dense() && state.is_packed() && buffer.offset() % alignment == 0 &&
-           state.size() == buffer.count() * state.element->size && state.size() % 4 == 0;
-}
-
-void require_one_binding(std::string_view what, std::uint64_t bytes, const Device& device) {
-    const std::uint64_t limit = device.info().limits.max_storage_binding;
-    if (bytes <= limit) return;
-    throw LimitError(
-        text::cat(what, " is ", text::byte_count(bytes), ", but ", device.name(), " binds at most ",
-                  text::byte_count(limit),
-                  " (maxStorageBufferRange). Work in parts, or choose another device."));
+layout::Strided with_last_axes_swapped(layout::Strided view) {
+    const std::size_t last = view.shape.size() - 1;
+    std::swap(view.shape[last - 1], view.shape[last]);
+    std::swap(view.strides[last - 1], view.strides[last]);
+    return view;
 }
 
 Buffer scratch_words(std::uint64_t count, const Device& device) {

@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 
+#include "layout/types/strided.hpp"
 #include "pumice/buffer.hpp"
 #include "pumice/device.hpp"
 #include "pumice/value.hpp"
@@ -35,17 +36,15 @@ public:
 
     /// Returns its scalar type. Throws a BindingError unless that is one of `allowed`.
     Scalar require_type(std::initializer_list<Scalar> allowed) const;
-    /// Throws a LimitError if it is larger than maxStorageBufferRange.
-    void require_one_binding() const;
-    /// If its matrices are stored column by column, swaps its last two axes, so that an array
-    /// uploads as a plain copy and a Buffer needs none. Returns whether it did.
-    bool untranspose();
 
     /// Makes a Buffer with the shape and layout that `buffer` gives, and undefined contents.
     Buffer empty_like() const;
     /// Returns its elements as a packed Buffer that can be bound. It uploads or copies them if need
     /// be.
     Buffer buffer() const;
+    /// Returns its elements as a Buffer with any strides. A host array whose matrices are stored
+    /// column by column stays so, and therefore uploads as a plain copy.
+    Buffer strided_buffer() const;
 
 private:
     TypePtr stored_element() const;
@@ -66,10 +65,8 @@ Device device_for(std::span<const Value> values, const std::optional<Device>& ch
 /// Returns the type of a Buffer's elements on the device. Unlike `dtype`, it keeps a struct's
 /// padding.
 TypePtr stored_element(const Buffer& buffer);
-/// Returns whether the kernels can bind a Buffer: it is packed, with an aligned offset and size.
-bool is_bindable(const Buffer& buffer);
-/// Throws a LimitError about `what` if `bytes` is more than maxStorageBufferRange.
-void require_one_binding(std::string_view what, std::uint64_t bytes, const Device& device);
+/// Returns a view with its last two axes swapped.
+layout::Strided with_last_axes_swapped(layout::Strided view);
 
 /// Makes an untyped Buffer of `count` 32-bit words, with undefined contents.
 Buffer scratch_words(std::uint64_t count, const Device& device);

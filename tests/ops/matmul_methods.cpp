@@ -9,7 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "ops/matmul/product.hpp"
+#include "ops/matmul/estimates.hpp"
+#include "ops/matmul/tuning.hpp"
 #include "pumice/error.hpp"
 #include "pumice/graph.hpp"
 
@@ -18,8 +19,11 @@ namespace {
 
 using Family = Method::Family;
 using testing::ElementsAre;
+using testing::Field;
 using testing::FieldsAre;
+using testing::Ge;
 using testing::HasSubstr;
+using testing::Pair;
 using testing::ThrowsMessage;
 
 constexpr Method small_tile{Family::tiled, {32, 32, 4}, {4, 4}, {}, 64};
@@ -34,6 +38,7 @@ DeviceInfo gpu(std::uint32_t vendor, std::uint32_t lanes, Method::Extent fragmen
     DeviceInfo info;
     info.kind = DeviceKind::discrete;
     info.vendor_id = vendor;
+    info.memory = info.limits.max_storage_binding = std::uint64_t{1} << 32U;
     info.limits.max_shared_memory = 48 << 10;
     info.limits.max_workgroup_threads = info.limits.max_workgroup_size[0] = 1024;
     info.limits.subgroup_size = info.limits.min_subgroup_size = info.limits.max_subgroup_size =
@@ -52,7 +57,7 @@ DeviceInfo gpu(std::uint32_t vendor, std::uint32_t lanes, Method::Extent fragmen
 }
 
 Method::Extent guessed_tile(Scalar input, const DeviceInfo& device) {
-    return first_guess(shape_only(input, 4096), methods_for(input, device), device).tile;
+    return contenders(shape_only(input, 4096), methods_for(input, device), device).front().tile;
 }
 
 TEST(MatmulMethods, OnlyNvidiaStartsWithLargeTiles) {
@@ -62,6 +67,24 @@ TEST(MatmulMethods, OnlyNvidiaStartsWithLargeTiles) {
     EXPECT_THAT(guessed_tile(Scalar::f16, gpu(0x1002, 64, {16, 16, 16})), FieldsAre(64, 128, 32));
     EXPECT_THAT(guessed_tile(Scalar::f16, gpu(0x8086, 16, {8, 8, 16})), FieldsAre(32, 64, 32));
     EXPECT_THAT(guessed_tile(Scalar::f32, gpu(0x8086, 16, {8, 8, 16})), FieldsAre(64, 64, 16));
+}
+
+TEST(MatmulMethods, TheShapeChoosesTheKernelAndTheSplits) {
+    const DeviceInfo nvidia = gpu(0x10DE, 32, {16, 16, 16});
+    const auto choose = [&](std::uint64_t rows, std::uint64_t depth, std::uint64_t columns) {
+        Product product = shape_only(Scalar::f16, rows);
+        product.depth = depth;
+        product.columns = columns;
+        const Method method = contenders(product, methods_for(Scalar::f16, nvidia), nvidia).front();
+        return std::pair(method, best_splits(product, method, nvidia));
+    };
+    EXPECT_EQ(choose(4095, 4095, 4095).first.family, Family::packed);
+    EXPECT_EQ(choose(16, 4096, 4096).first.tile.m, 16U);
+    EXPECT_EQ(choose(4096, 4096, 16).first.tile.n, 16U);
+    EXPECT_EQ(choose(512, 512, 512).second, 1U);
+    EXPECT_GE(choose(128, 65536, 128).second, 32U);
+    EXPECT_THAT(choose(1, 4096, 4096), Pair(Field(&Method::family, Family::direct), 1));
+    EXPECT_THAT(choose(1, 1 << 24, 1), Pair(Field(&Method::family, Family::direct), Ge(256U)));
 }
 
 TEST(MatmulMethods, SomeFitInVulkansMinimumLimits) {

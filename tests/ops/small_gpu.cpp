@@ -9,7 +9,7 @@
 #include <random>
 #include <vector>
 
-#include "ops/matmul/product.hpp"
+#include "ops/matmul/tuning.hpp"
 #include "pumice/ops.hpp"
 
 namespace pumice::ops {

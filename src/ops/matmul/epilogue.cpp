@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <limits>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -9,6 +12,8 @@
 #include "ops/matmul/epilogue_arrays.hpp"
 #include "ops/operands.hpp"
 #include "pumice/error.hpp"
+#include "runtime/buffers/buffer_state.hpp"
+#include "support/checked.hpp"
 #include "support/scanning.hpp"
 
 namespace pumice::ops {
@@ -67,7 +72,15 @@ bool Epilogue::reads(const Buffer& buffer) const {
                                [&](const auto& array) { return array.second.overlaps(buffer); });
 }
 
-void Epilogue::check_indices(const ResultShape& shape, const Device& device) {
+void Epilogue::set_shape(const ResultShape& shape, const Device& device) {
+    if (empty()) return;
+    if (std::ranges::max(shape.lengths) > std::numeric_limits<std::int32_t>::max()) {
+        throw LimitError(
+            "matmul: an epilogue's 'row', 'column' and 'batch' are ints, so the product must have "
+            "fewer than 2^31 of each. Leave the epilogue out, or work in parts.");
+    }
+    position = {.rows = static_cast<std::uint32_t>(shape.lengths[0]),
+                .columns = static_cast<std::uint32_t>(shape.lengths[1])};
     checked_expression_ = with_index_checks(expression_, arrays_, shape, device);
     if (checked_expression_) faults_ = device.attachment<array::IndexFaults>().buffer();
 }
@@ -116,18 +129,28 @@ Kernel Epilogue::compile(Variant variant, bool with_checks, const Device& device
     }
 }
 
+std::string Epilogue::key() const {
+    return empty() ? "" : text::cat(function(faults_.has_value()), expression_);
+}
+
 Kernel Epilogue::kernel_for(Variant variant, const Device& device) const {
-    Kernel kernel = compile(std::move(variant), faults_.has_value(), device);
-    Record bindings;
+    return compile(std::move(variant), faults_.has_value(), device);
+}
+
+Buffer Epilogue::argument_for(const Parameter& parameter) const {
+    if (parameter.set == 1) return arrays_[parameter.binding].second;
+    if (parameter.binding == 0) return faults_.value();
+    const vulkan::MemoryPtr lengths =
+        vulkan::Memory::make(faults_.value().device().context(), vulkan::MemoryKind::constants,
+                             round_up(4 * arrays_.size(), 16));
     for (std::size_t i = 0; i < arrays_.size(); ++i) {
-        const Buffer& array = arrays_[i].second;
-        bindings.emplace_back(array_name(i), array.as_bytes());
-        if (faults_)
-            bindings.emplace_back(length_name(i), array.shape().empty() ? 0 : array.shape()[0]);
+        const Shape& shape = arrays_[i].second.shape();
+        const auto length = static_cast<std::uint32_t>(shape.empty() ? 0 : shape[0]);
+        std::memcpy(lengths->mapped() + (4 * i), &length, sizeof length);
     }
-    if (faults_) bindings.emplace_back("pumice_fault", faults_->as_bytes());
-    kernel.set(bindings);
-    return kernel;
+    return Buffer(std::make_shared<runtime::BufferState>(
+        lengths, runtime::stored_type(Scalar::u32), layout::packed_view({lengths->size() / 4}, 4),
+        Buffer::Origin::array));
 }
 
 std::string Epilogue::explain(const std::string& message) const {

@@ -61,11 +61,10 @@ std::string_view decoder(Scalar scalar) {
 }
 
 /// Converts a Buffer of 8- or 16-bit numbers to 32 bits, on the device.
-Buffer widened(const std::string& name, const Buffer& narrow) {
+Buffer widened(const Buffer& narrow) {
     const Device device = narrow.device();
     const Scalar scalar = narrow.dtype()->scalar;
     const std::uint64_t count = product(narrow.shape());
-    require_one_binding(text::cat("matmul: '", name, "', widened to 32 bits,"), 4 * count, device);
     Buffer wide = Buffer::empty(narrow.shape(), scalar_type(wide_type(scalar)), device);
     kernel_for({"matmul/widen.comp", {{"BITS", 8 * size_of(scalar)}, {"DECODE", decoder(scalar)}}},
                device)
@@ -88,7 +87,11 @@ Buffer epilogue_array(const std::string& name, const Value& value, const Device&
     };
     if (layout::is_number(value)) return upload_as({}, layout::buffer_type(value)->scalar);
     const Operand operand("matmul", name, value, device);
-    operand.require_one_binding();
+    if (operand.count() > std::numeric_limits<std::int32_t>::max()) {
+        throw LimitError(text::cat("matmul: ", operand.describe(),
+                                   " has 2^31 elements or more, but an epilogue indexes with ints. "
+                                   "Leave it out of the epilogue, or work in parts."));
+    }
     if (value.get_if<Array>() != nullptr && operand.dtype()->kind == Type::Kind::scalar) {
         return upload_as(operand.shape(), operand.dtype()->scalar);
     }
@@ -96,7 +99,7 @@ Buffer epilogue_array(const std::string& name, const Value& value, const Device&
         operand.require_type({Scalar::f32, Scalar::f16, Scalar::bf16, Scalar::i32, Scalar::u32,
                               Scalar::i16, Scalar::u16, Scalar::i8, Scalar::u8, Scalar::boolean});
     const bool readable = stores(scalar, device.info()) && computes_with(scalar, device.info());
-    return readable ? operand.buffer() : widened(name, operand.buffer());
+    return readable ? operand.buffer() : widened(operand.buffer());
 }
 
 }  // namespace pumice::ops

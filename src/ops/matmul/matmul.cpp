@@ -1,15 +1,17 @@
 // NumPy's rules for the shapes and types of a matrix product.
 
 #include <algorithm>
+#include <cstddef>
 #include <utility>
 
-#include "ops/matmul/product.hpp"
+#include "ops/matmul/methods.hpp"
+#include "ops/matmul/views.hpp"
 #include "ops/operands.hpp"
+#include "ops/packed_arrays.hpp"
 #include "pumice/error.hpp"
 #include "pumice/ops.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "runtime/buffers/strided_copy.hpp"
-#include "support/checked.hpp"
 
 namespace pumice::ops {
 namespace {
@@ -47,9 +49,8 @@ struct Matrices {
     std::uint64_t width = 1, depth = 0;
 };
 
-/// Pads both batch shapes to the same number of axes, and returns the result's, or nothing if they
-/// do not broadcast.
-std::optional<Shape> broadcast(Shape& a, Shape& b) {
+/// Returns the batch shape of the result, or nothing if the operands' do not broadcast.
+std::optional<Shape> broadcast(Shape a, Shape b) {
     Shape shape(std::max(a.size(), b.size()));
     a.insert(a.begin(), shape.size() - a.size(), 1);
     b.insert(b.begin(), shape.size() - b.size(), 1);
@@ -97,6 +98,30 @@ std::optional<Operand> checked_out(const std::optional<Value>& out, const Shape&
     return operand;
 }
 
+/// Returns a view of `x` as a batch of matrices with `ndim` axes. A vector gets an axis of length 1
+/// in front, and the last two axes are then swapped if `transposed`.
+Buffer as_matrices(const Buffer& x, std::size_t ndim, bool transposed) {
+    if (x.shape().size() == ndim && !transposed) return x;
+    layout::Strided view = runtime::description_of(x).view;
+    view.strides.insert(view.strides.begin(), ndim - view.shape.size(), 0);
+    view.shape.insert(view.shape.begin(), ndim - view.shape.size(), 1);
+    if (transposed) view = with_last_axes_swapped(std::move(view));
+    return runtime::strided_view_of(x, std::move(view));
+}
+
+/// Returns a view of the result with an axis of length 1 for each operand that is a vector.
+Buffer with_missing_axes(const Buffer& result, bool lacks_rows, bool lacks_columns) {
+    if (!lacks_rows && !lacks_columns) return result;
+    layout::Strided view = runtime::description_of(result).view;
+    const auto insert = [&](std::ptrdiff_t behind) {
+        view.shape.insert(view.shape.end() - behind, 1);
+        view.strides.insert(view.strides.end() - behind, 0);
+    };
+    if (lacks_columns) insert(0);
+    if (lacks_rows) insert(1);
+    return runtime::strided_view_of(result, std::move(view));
+}
+
 Device device_of(const Value& a, const Value& b, const MatmulOptions& options) {
     List values{a, b};
     if (options.out) values.push_back(*options.out);
@@ -114,12 +139,12 @@ Array matmul(const Array& a, const Array& b, const MatmulOptions& options) {
 
 Buffer matmul(const Value& a_value, const Value& b_value, const MatmulOptions& options) {
     const Device device = device_of(a_value, b_value, options);
-    Operand a("matmul", "a", a_value, device), b("matmul", "b", b_value, device);
+    const Operand a("matmul", "a", a_value, device), b("matmul", "b", b_value, device);
     const Scalar input = input_type(a, b);
     if (a.shape().empty() || b.shape().empty())
         throw_incompatible(a, b, "each needs at least one dimension");
 
-    Matrices left(a.shape(), !options.transpose_a), right(b.shape(), options.transpose_b);
+    const Matrices left(a.shape(), !options.transpose_a), right(b.shape(), options.transpose_b);
     if (left.depth != right.depth) {
         throw_incompatible(
             a, b,
@@ -128,45 +153,34 @@ Buffer matmul(const Value& a_value, const Value& b_value, const MatmulOptions& o
     }
     std::optional<Shape> shape = broadcast(left.batch, right.batch);
     if (!shape) throw_incompatible(a, b, "their batches do not broadcast");
+    const std::size_t ndim = shape->size() + 2;
+    const std::uint64_t batches = product(*shape);
     if (!left.is_vector) shape->push_back(left.width);
     if (!right.is_vector) shape->push_back(right.width);
 
     const Scalar output =
         output_type(input, checked_out(options.out, *shape, device), options.dtype);
-    a.require_one_binding();
-    b.require_one_binding();
-    require_one_binding("matmul: the product", checked_multiply(product(*shape), size_of(output)),
-                        device);
     Epilogue epilogue(options.epilogue, options.bind, device);
 
     const std::optional<Buffer> out = options.out ? buffer_in(*options.out) : std::nullopt;
-    const auto allocate = [&] { return Buffer::empty(*shape, scalar_type(output), device); };
+    const auto allocate = [&] { return new_array(output, *shape, device); };
     if (product(*shape) == 0) return out ? *out : allocate();
-    const Batch batch = batch_of(left.batch, right.batch);
-    ResultShape seen{.lengths = {left.width, right.width, batch.count}, .missing_axis = {}};
+    ResultShape seen{.lengths = {left.width, right.width, batches}, .missing_axis = {}};
     if (left.is_vector != right.is_vector) seen.missing_axis = left.is_vector ? 0 : 1;
-    epilogue.check_indices(seen, device);
+    epilogue.set_shape(seen, device);
 
-    // A vector is contiguous along its depth, whatever the options say.
-    const bool a_swapped = a.untranspose(), b_swapped = b.untranspose();
-    const Buffer a_data = a.buffer(), b_data = b.buffer();
-    const bool direct = out && is_bindable(*out) && !out->overlaps(a_data) &&
-                        !out->overlaps(b_data) && !epilogue.reads(*out);
-    const Product work{.a = a_data,
-                       .b = b_data,
-                       .c = direct ? *out : allocate(),
-                       .transpose_a = left.width > 1 && options.transpose_a != a_swapped,
-                       .transpose_b = right.width == 1 || options.transpose_b != b_swapped,
-                       .rows = left.width,
-                       .columns = right.width,
-                       .depth = left.depth,
-                       .batch = batch,
-                       .epilogue = std::move(epilogue)};
-    prepare(work, choose_method(work, options.method))();
+    const Buffer a_data = a.strided_buffer(), b_data = b.strided_buffer();
+    const bool direct =
+        out && !out->overlaps(a_data) && !out->overlaps(b_data) && !epilogue.reads(*out);
+    const Buffer result = direct ? *out : allocate();
+    multiply_into(with_missing_axes(result, left.is_vector, right.is_vector),
+                  as_matrices(a_data, ndim, options.transpose_a && !left.is_vector),
+                  as_matrices(b_data, ndim, options.transpose_b || right.is_vector), epilogue,
+                  options.method);
 
-    if (out && !direct) runtime::copy_elements(work.c, *out);
-    if (options.out && !out) work.c.read_into(*options.out->get_if<Array>());
-    return out.value_or(work.c);
+    if (out && !direct) runtime::copy_elements(result, *out);
+    if (options.out && !out) result.read_into(*options.out->get_if<Array>());
+    return out.value_or(result);
 }
 
 std::vector<std::string> matmul_methods(Scalar operands, const Device& device) {

@@ -1,13 +1,16 @@
 // Lists the kernels and tile sizes that are worth trying for a matrix product on a device.
 
+#include "ops/matmul/methods.hpp"
+
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <initializer_list>
 #include <optional>
 #include <utility>
 
 #include "ops/kernels.hpp"
-#include "ops/matmul/product.hpp"
+#include "support/checked.hpp"
 
 namespace pumice::ops {
 namespace {
@@ -25,10 +28,6 @@ bool divides(const Extent& small, const Extent& large) {
     return large.m % small.m == 0 && large.n % small.n == 0 && large.k % small.k == 0;
 }
 
-Method tiled_method(const Extent& tile, const Extent& part, std::uint32_t stages) {
-    return {Family::tiled, tile, part, {}, tile.m / part.m * (tile.n / part.n), stages};
-}
-
 class MethodLister {
 public:
     MethodLister(Scalar input, const DeviceInfo& device)
@@ -36,12 +35,13 @@ public:
 
     std::vector<Method> list() && {
         if (bytes_ < 4 && device_.has("vulkanMemoryModel") && computes_with(input_, device_)) {
+            const std::optional<Extent> fragment = largest_fragment();
+            if (fragment) add_packed(*fragment);
             add_workgroup();
-            if (const std::optional<Extent> fragment = largest_fragment()) {
-                add_subgroup(*fragment);
-            }
+            if (fragment) add_subgroup(*fragment);
         }
         add_tiled();
+        methods_.push_back({.family = Family::direct, .tile = {}});
         return std::move(methods_);
     }
 
@@ -85,54 +85,85 @@ private:
         return best;
     }
 
-    void add_subgroup(const Extent& fragment) {
-        // A subgroup has a square of `fragments` a side, and a workgroup has `down` by `across`
-        // subgroups.
-        struct Arrangement {
-            std::uint32_t fragments, down, across;
-        };
-        std::vector<Arrangement> arrangements{{4, 2, 4}, {4, 2, 2}, {2, 2, 4}, {2, 2, 2}};
-        if (cpu()) {
-            arrangements = {{2, 2, 2}};
-        } else if (is_nvidia(device_)) {
-            arrangements = {{4, 2, 4}, {4, 2, 2}, {2, 2, 2}};
-        }
+    /// An Arrangement gives a subgroup's part in fragments, and a workgroup's tile in parts.
+    struct Arrangement {
+        std::uint32_t fragments_down, fragments_across, down, across, slices = 1;
+    };
+
+    void add_arranged(Family family, const Extent& fragment,
+                      std::initializer_list<Arrangement> arrangements) {
         for (const Arrangement& it : arrangements) {
-            const Extent part{it.fragments * fragment.m, it.fragments * fragment.n};
-            const Extent tile{it.down * part.m, it.across * part.n, 2 * fragment.k};
-            // Each line in shared memory has 16 bytes of padding. Allow for either
-            // transposition.
+            const Extent part{it.fragments_down * fragment.m, it.fragments_across * fragment.n};
+            const Extent tile{it.down * part.m, it.across * part.n, 2 * it.slices * fragment.k};
+            // Each line in shared memory has 16 bytes of padding. Allow for either transposition.
             const std::uint32_t operands =
                 ((tile.m + tile.n) * tile.k * bytes_) +
                 (16 * (std::max(tile.m, tile.k) + std::max(tile.n, tile.k)));
-            const std::uint32_t subgroups = it.down * it.across;
-            const std::uint32_t sums = subgroups * fragment.m * fragment.n * 4;
-            add_if_it_fits(
-                {Family::subgroup, tile, part, fragment, subgroups * subgroups_for(device_).lanes},
-                std::max(operands, sums));
+            // See `strip` in shaders/matmul_fragments.glsl.
+            const std::uint32_t strip_line =
+                it.fragments_across >= 4 ? (8 * fragment.n) + 32 : 4 * fragment.n;
+            const std::uint32_t subgroups = it.down * it.across * it.slices;
+            add_if_it_fits({.family = family,
+                            .tile = tile,
+                            .part = part,
+                            .fragment = fragment,
+                            .threads = subgroups * subgroups_for(device_).lanes,
+                            .slices = it.slices},
+                           std::max(operands, subgroups * fragment.m * strip_line));
+        }
+    }
+
+    void add_packed(const Extent& fragment) {
+        // Each lane must hold 16 bytes of an operand's fragment, and no other lane the same ones.
+        // Vulkan does not tell that, and AMD's lanes do repeat each other.
+        const std::uint32_t bytes = 16 * subgroups_for(device_).lanes;
+        if (fragment.m != fragment.n || fragment.m * fragment.k * bytes_ != bytes) return;
+        if (cpu()) add_arranged(Family::packed, fragment, {{1, 4, 2, 1}});
+        if (is_nvidia(device_))
+            add_arranged(Family::packed, fragment, {{4, 4, 2, 4}, {4, 4, 2, 2}});
+    }
+
+    void add_subgroup(const Extent& fragment) {
+        const auto add = [&](std::initializer_list<Arrangement> arrangements) {
+            add_arranged(Family::subgroup, fragment, arrangements);
+        };
+        if (cpu()) return add({{2, 2, 2, 2}, {1, 2, 1, 1, 2}});
+        add({{4, 4, 2, 4}, {4, 4, 2, 2}});
+        if (is_nvidia(device_)) {
+            add({{4, 2, 2, 2, 2}, {2, 2, 2, 2}, {2, 2, 2, 2, 2}, {2, 2, 1, 2, 4}, {2, 2, 1, 1, 4}});
+            add({{1, 2, 1, 2, 4}, {2, 1, 2, 1, 4}, {1, 2, 1, 1, 8}, {2, 1, 1, 1, 8}});
+        } else {
+            add({{2, 2, 2, 4}, {2, 2, 2, 2}, {1, 2, 1, 2, 2}, {2, 1, 2, 1, 2}});
         }
     }
 
     void add_tiled() {
-        const auto add = [&](const Extent& tile, const Extent& part) {
-            // Two stages of 8-byte numbers would leave room for too few workgroups on a core.
-            const std::uint32_t stages = bytes_ == 8 ? 1 : 2;
+        const auto add = [&](const Extent& tile, const Extent& part, std::uint32_t stages) {
+            const std::uint32_t threads = tile.m / part.m * (tile.n / part.n);
             const std::uint32_t line_bytes = ((tile.m + tile.n) * size_of(sum_type(input_))) + 32;
-            add_if_it_fits(tiled_method(tile, part, stages), stages * tile.k * line_bytes);
+            add_if_it_fits({Family::tiled, tile, part, {}, threads, stages},
+                           (stages * tile.k * line_bytes) + (16 * threads));
         };
+        // Two stages of 8-byte numbers would leave room for too few workgroups on a core.
+        const std::uint32_t stages = bytes_ == 8 ? 1 : 2;
         if (cpu()) {
-            add({64, 64, 4}, {8, 8});
-            add({32, 32, 4}, {4, 4});
+            add({64, 64, 4}, {8, 8}, stages);
+            add({32, 32, 4}, {4, 4}, stages);
             return;
         }
         if (bytes_ == 8) {
-            add({64, 128, 8}, {8, 8});
+            add({64, 128, 8}, {8, 8}, stages);
+            add({64, 64, 16}, {4, 4}, stages);
         } else {
-            add({128, 256, 8}, {8, 16});
-            add({128, 128, 8}, {8, 8});
+            add({128, 256, 8}, {8, 16}, stages);
+            add({128, 128, 8}, {8, 8}, stages);
+            add({64, 64, 16}, {8, 4}, stages);
         }
-        add({64, 64, 16}, {4, 4});
-        add({32, 32, 16}, {4, 4});
+        // A thin product waits for memory, so it too is better off with more workgroups.
+        const std::uint32_t vector = 16 / size_of(sum_type(input_));
+        add({16, 64 * vector, 8}, {8, vector}, 1);
+        add({64 * vector, 16, 8}, {vector, 8}, 1);
+        add({32, 32, 16}, {4, 4}, stages);
     }
 
     /// CPU devices get small tiles, since a kernel unrolled for a GPU takes them seconds to
@@ -155,11 +186,12 @@ private:
 }  // namespace
 
 std::string_view Method::family_name() const {
-    constexpr std::array names{"workgroup", "subgroup", "tiled"};
+    constexpr std::array names{"packed", "workgroup", "subgroup", "tiled", "direct"};
     return names.at(static_cast<std::size_t>(family));
 }
 
 std::string Method::name() const {
+    if (family == Family::direct) return std::string(family_name());
     return text::cat(family_name(), " ", tile.m, "x", tile.n, "x", tile.k);
 }
 
@@ -169,47 +201,78 @@ std::vector<Method> methods_for(Scalar input, const DeviceInfo& device) {
     return MethodLister(input, device).list();
 }
 
-std::optional<Method> thin_method(const Product& product) {
-    const auto [narrow, wide] = std::minmax(product.rows, product.columns);
-    if (narrow > Method::thin_width || wide < 128) return {};
-    // Each of 128 invocations has one vector of columns, for half of the rows. This fits in the
-    // smallest limits that Vulkan allows.
-    const std::uint32_t rows = narrow <= 8 ? 8 : Method::thin_width;
-    const std::uint32_t vector = 16 / size_of(sum_type(product.input()));
-    Extent tile{rows, 64 * vector, 8}, part{rows / 2, vector};
-    if (product.rows > product.columns) {
-        std::swap(tile.m, tile.n);
-        std::swap(part.m, part.n);
-    }
-    return tiled_method(tile, part, 1);
+bool reads_along_depth(const Product& product) {
+    return product.rows > product.columns ? !product.transpose_a : product.transpose_b;
 }
 
-Method first_guess(const Product& product, const std::vector<Method>& methods,
-                   const DeviceInfo& device) {
-    const bool cpu = device.kind == DeviceKind::cpu;
-    // The large tiles rely on NVIDIA's 255 registers for each invocation. Other GPUs would spill
-    // them, so there only a measurement chooses one.
-    std::vector<Method> modest = methods;
-    if (!cpu && !is_nvidia(device)) {
-        const std::uint32_t sums = 128 / size_of(sum_type(product.input()));
-        std::erase_if(modest, [&](const Method& method) {
-            return method.family == Family::workgroup ||
-                   method.tile.m * method.tile.n > sums * method.threads;
-        });
-    }
-    if (modest.empty()) return methods.back();
+std::uint32_t slicing_threads(const DeviceInfo& device) {
+    const bool roomy = max_threads(device) >= 256 && device.limits.max_shared_memory >= 24 << 10;
+    return device.kind == DeviceKind::cpu ? 64 : (roomy ? 256 : 128);
+}
 
-    const std::uint64_t elements = product.batch.count * product.rows * product.columns;
-    const Method* last = &modest.front();
-    for (const Method& method : modest) {
-        if (method.family != last->family) break;
-        const std::uint64_t tiles = tile_count(product, method);
-        if (tiles >= (cpu ? 8 : 96) && 4 * elements >= 3 * tiles * method.tile.m * method.tile.n) {
-            return method;
-        }
-        last = &method;
-    }
-    return *last;
+std::uint64_t busy_threads(const DeviceInfo& device) {
+    return device.kind == DeviceKind::cpu ? 256 : 65536;
+}
+
+Method fit_direct(const Product& product, const DeviceInfo& device) {
+    // An invocation loads a chunk of up to 16 bytes at once. CPU devices compile long code slowly.
+    const bool cpu = device.kind == DeviceKind::cpu;
+    const std::uint32_t most = cpu ? 4 : 8;
+    const std::uint32_t chunk = std::min(16 / size_of(product.input()), most);
+    const auto covering = [](std::uint64_t length, std::uint64_t limit) {
+        return static_cast<std::uint32_t>(
+            std::bit_ceil(std::clamp<std::uint64_t>(length, 1, limit)));
+    };
+    const auto [narrow, wide] = std::minmax(product.rows, product.columns);
+    const std::uint64_t chunks = divide_up(product.depth, chunk);
+    const bool along_depth = reads_along_depth(product), deep = chunks >= 16;
+
+    // A block is as wide as the narrow operand, so that the wide one is read once. Small, shallow
+    // matrices get short blocks, with which neighbouring invocations touch neighbouring memory.
+    Extent part{covering(narrow, wide <= 16 && !deep ? (narrow < 8 ? 1 : 16 / chunk) : most),
+                covering(wide, along_depth ? (deep ? 4 : 1) : chunk)};
+    const std::uint32_t loads = along_depth ? part.n : chunk;
+    if (product.rows > product.columns) std::swap(part.m, part.n);
+    Method method{.family = Family::direct,
+                  .tile = part,
+                  .part = part,
+                  .threads = slicing_threads(device),
+                  .stages = deep && !cpu ? std::max(4 / loads, 1U) : 1};
+
+    // Slices make up for a lack of blocks. Either way, neighbours must read 64 bytes or more.
+    const std::uint64_t blocks = tile_count(product, method);
+    const std::uint64_t threads = busy_threads(device) << (product.operand_bytes() > 96 << 20);
+    std::uint64_t slices = std::bit_floor(std::max<std::uint64_t>(threads / blocks, 1));
+    if (along_depth && !cpu)
+        slices = std::max<std::uint64_t>(slices, chunks >= 256 ? 32 : (chunks >= 8 ? 8 : 1));
+    method.slices = covering(std::min(slices, chunks),
+                             method.threads / (along_depth ? 1 : covering(blocks, 4)));
+    method.tile.k = chunk * method.slices;
+    return method;
+}
+
+std::uint64_t tile_count(const Product& product, const Method& method) {
+    return product.batch.count * divide_up(product.rows, method.tile.m) *
+           divide_up(product.columns, method.tile.n);
+}
+
+double padded_work(const Product& product, const Method& method) {
+    return static_cast<double>(tile_count(product, method) * method.tile.m * method.tile.n) *
+           static_cast<double>(round_up(product.depth, method.tile.k));
+}
+
+std::uint64_t b_panels_offset(const Product& product, const Method& method) {
+    return product.batch.matrices(product.batch.a_steps) * round_up(product.rows, method.part.m) *
+           round_up(product.depth, method.tile.k) * size_of(product.input());
+}
+
+std::uint64_t panel_bytes(const Product& product, const Method& method) {
+    const std::uint64_t b_elements = product.batch.matrices(product.batch.b_steps) *
+                                     round_up(product.columns, method.part.n) *
+                                     round_up(product.depth, method.tile.k);
+    // The kernel loads ahead, by up to two steps beyond the last panel.
+    const std::uint64_t spare = std::uint64_t{2} * method.tile.k * method.part.n;
+    return b_panels_offset(product, method) + ((b_elements + spare) * size_of(product.input()));
 }
 
 }  // namespace pumice::ops

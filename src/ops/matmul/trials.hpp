@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "ops/matmul/product.hpp"
+#include "ops/matmul/plan.hpp"
 
 namespace pumice::ops {
 

@@ -1,8 +1,7 @@
-// Chooses the method for a matrix product. A small product uses a first guess. For a large one, all
-// methods are checked and timed, once for each device and class of product, and the winner and its
-// rate are kept on disk.
+#include "ops/matmul/tuning.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <map>
@@ -12,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "ops/matmul/product.hpp"
+#include "ops/matmul/estimates.hpp"
 #include "ops/matmul/trials.hpp"
 #include "pumice/error.hpp"
 #include "pumice/graph.hpp"
@@ -25,7 +24,9 @@
 namespace pumice::ops {
 namespace {
 
-/// The number of multiply-adds below which tuning does not pay for compiling all the methods.
+using Family = Method::Family;
+
+/// The number of multiply-adds below which tuning does not pay for compiling several methods.
 constexpr double min_work_to_measure = 1U << 30U;
 
 /// A TuningCache holds what trials have shown on one device, in memory and in the disk cache.
@@ -58,7 +59,10 @@ public:
     void mark_wrong(Scalar input, const Method& method) {
         const std::scoped_lock lock(mutex_);
         store(wrong_key(input), text::cat(entry(wrong_key(input)), method.name(), ","));
+        ++marks_;
     }
+
+    std::uint64_t marks() const { return marks_; }
 
     /// Removes the methods that have been marked as wrong.
     void drop_wrong(Scalar input, std::vector<Method>& methods) {
@@ -86,6 +90,7 @@ private:
     cache::Key device_key_;
     std::mutex mutex_;
     std::map<std::string, std::string> entries_;
+    std::atomic<std::uint64_t> marks_ = 0;
 };
 
 /// Lists the methods whose name or family is `wanted`. Throws a BindingError if there are none.
@@ -93,15 +98,17 @@ std::vector<Method> candidates(const Product& product, std::string_view wanted) 
     const Device device = product.c.device();
     std::vector<Method> methods = methods_for(product.input(), device.info());
     if (wanted.empty()) {
-        const std::optional<Method> thin = thin_method(product);
-        return thin && methods.front().family == thin->family ? std::vector{*thin} : methods;
+        // A packed method needs a trial, which a small product does not repay.
+        if (product.work() < min_work_to_measure)
+            std::erase_if(methods, [](const Method& it) { return it.family == Family::packed; });
+        return methods;
     }
     std::vector<std::string> names;
     for (const Method& method : methods) {
         if (std::ranges::find(names, method.family_name()) == names.end()) {
             names.emplace_back(method.family_name());
         }
-        names.push_back(method.name());
+        if (method.name() != names.back()) names.push_back(method.name());
     }
     index_of_choice("matmul: 'method'", wanted, names);
     std::erase_if(methods, [&](const Method& method) {
@@ -110,12 +117,16 @@ std::vector<Method> candidates(const Product& product, std::string_view wanted) 
     return methods;
 }
 
-/// Returns a key that products share if they have the same type, transposition and alignment, and
-/// lengths within the same powers of two.
-std::string tuning_key(const Product& product, std::string_view label) {
-    std::string key = text::cat(label, " ", name_of(product.input()), " ", product.transpose_a,
-                                product.transpose_b, product.aligned(), product.columns % 8 == 0,
-                                product.epilogue.has_arrays());
+/// Returns a key that products share if they have the same contenders, type, transposition and
+/// alignment, and lengths within the same powers of two.
+std::string tuning_key(const Product& product, const std::vector<Method>& methods) {
+    std::vector<std::string> names;
+    for (const Method& method : methods) names.push_back(method.name());
+    std::ranges::sort(names);
+    std::string key =
+        text::cat(text::join(names), " ", name_of(product.input()), " ", product.transpose_a,
+                  product.transpose_b, product.a_is_aligned(), product.b_is_aligned(),
+                  product.columns % 8 == 0, product.epilogue.has_arrays());
     for (const std::uint64_t length :
          {product.rows, product.columns, product.depth, product.batch.count}) {
         key += text::cat(" ", std::bit_width(length - 1));
@@ -127,8 +138,7 @@ std::string tuning_key(const Product& product, std::string_view label) {
 /// yet, and its result must not be written before a replay.
 Product with_own_buffers(Product sample) {
     const auto zeros = [&](const Buffer& like, std::uint64_t matrix_size) {
-        const std::uint64_t count =
-            std::min(sample.batch.count * matrix_size, like.size() / like.dtype()->size);
+        const std::uint64_t count = std::min(sample.batch.count * matrix_size, like.count());
         return Buffer::zeros({count}, like.dtype(), like.device());
     };
     sample.a = zeros(sample.a, sample.rows * sample.depth);
@@ -156,8 +166,6 @@ std::optional<Choice> measure(Product sample, std::vector<Method> methods, Tunin
 Choice choose_among(const Product& product, std::vector<Method> methods, std::string_view label) {
     const Device device = product.c.device();
     auto& tuned = device.attachment<TuningCache>();
-    const double work = static_cast<double>(product.batch.count * product.rows * product.columns) *
-                        static_cast<double>(product.depth);
     // Most GPUs are many times slower at 64 bits. They have few methods, in a clear order.
     const bool is_wide = size_of(product.input()) == 8;
     const std::uint64_t rate = is_wide ? assumed_rate / 8 : assumed_rate;
@@ -170,23 +178,28 @@ Choice choose_among(const Product& product, std::vector<Method> methods, std::st
                 " gave a wrong product of ", name_of(product.input()), " in a test on ",
                 device.name(), ". Update its driver, or choose another method or device."));
         }
-        const Method guess = first_guess(product, methods, device.info());
-        const bool wants_best = !is_wide && methods.size() > 1 && work >= min_work_to_measure;
-        // Pieces of the assumed size would leave a fast device mostly idle.
-        const bool needs_rate =
+        std::vector<Method> best = contenders(product, methods, device.info());
+        const Method guess = best.front();
+        const bool wants_best =
+            !is_wide && best.size() > 1 && product.work() >= min_work_to_measure;
+        // Pieces of the assumed size would leave a fast device mostly idle. A packed method relies
+        // on more than Vulkan promises, so it is never used unchecked.
+        const bool needs_trial =
+            guess.family == Family::packed ||
             padded_work(product, guess) > static_cast<double>(rate) * vulkan::max_batch_seconds;
-        if (!wants_best && !needs_rate) return {guess, rate};
+        if (!wants_best && !needs_trial) return {guess, rate};
 
         const Product sample = largest_sample(product);
         if (wants_best) {
-            if (const auto kept = tuned.find(tuning_key(sample, label), methods)) return *kept;
+            if (const auto kept = tuned.find(tuning_key(sample, best), best)) return *kept;
         }
-        const bool tries_all = wants_best && !Graph::recording();
-        if (!tries_all && !needs_rate) return {guess, rate};
-        const std::vector<Method> tried = tries_all ? methods : std::vector{guess};
-        const std::string key = tuning_key(sample, tries_all ? std::string(label) : guess.name());
-        if (const auto kept = tuned.find(key, tried)) return *kept;
-        if (const auto measured = measure(sample, tried, tuned)) {
+        if (!wants_best || Graph::recording()) {
+            if (!needs_trial) return {guess, rate};
+            best = {guess};
+        }
+        const std::string key = tuning_key(sample, best);
+        if (const auto kept = tuned.find(key, best)) return *kept;
+        if (const auto measured = measure(sample, best, tuned)) {
             tuned.keep(key, *measured);
             return *measured;
         }
@@ -195,6 +208,10 @@ Choice choose_among(const Product& product, std::vector<Method> methods, std::st
 
 Choice choose_method(const Product& product, std::string_view wanted) {
     return choose_among(product, candidates(product, wanted), wanted);
+}
+
+std::uint64_t methods_dropped(const Device& device) {
+    return device.attachment<TuningCache>().marks();
 }
 
 }  // namespace pumice::ops

@@ -1,16 +1,19 @@
-// Turns a product of strided views into Products that the kernels can bind.
+// Turns a product of strided views into Products that the kernels can bind. One that is too large
+// for that is cut in halves, again and again.
 
 #include "ops/matmul/views.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
+#include <optional>
 #include <utility>
 
 #include "array/array.hpp"
-#include "ops/matmul/product.hpp"
+#include "ops/matmul/plan.hpp"
 #include "ops/operands.hpp"
+#include "ops/packed_arrays.hpp"
 #include "runtime/buffers/buffer_state.hpp"
+#include "runtime/buffers/strided_copy.hpp"
 #include "support/checked.hpp"
 
 namespace pumice::ops {
@@ -25,89 +28,153 @@ Buffer range_of(const Buffer& x, std::size_t axis, std::uint64_t first, std::uin
     return runtime::strided_view_of(x, std::move(view));
 }
 
-Buffer copy_of(const Buffer& x, const Shape& shape, Scalar type) {
-    return array::convert(x, type, shape, x.device());
+/// Returns whether the elements of each column of `x` are neighbours, and those of a row are not.
+bool is_by_columns(const Buffer& x) {
+    const runtime::BufferState& state = runtime::description_of(x);
+    const layout::Strided& view = state.view;
+    const std::size_t last = view.shape.size() - 1;
+    return view.shape[last - 1] > 1 && view.shape[last] > 1 &&
+           std::cmp_equal(view.strides[last - 1], state.element->size);
 }
 
-/// A Stored is an operand as a kernel reads it: packed, by rows or by columns.
-struct Stored {
-    Buffer data;
-    bool transposed;
+/// Returns an operand as a kernel reads it: packed, by columns or by rows.
+Buffer stored(const Buffer& x, bool by_columns, const DeviceInfo& device) {
+    const layout::Strided& view = runtime::description_of(x).view;
+    return array::packed(by_columns ? runtime::strided_view_of(x, with_last_axes_swapped(view)) : x,
+                         operand_alignment(device));
+}
+
+/// Calls `write` with `c` if a kernel can bind that, and otherwise with an array that is then
+/// copied to it.
+template <class Write>
+void write_packed(const Buffer& c, const Device& device, const Write& write) {
+    const runtime::BufferState& state = runtime::description_of(c);
+    if (state.is_packed() && state.view.offset % operand_alignment(device.info()) == 0)
+        return write(c);
+    const Buffer packed = new_array(c.dtype()->scalar, c.shape(), device);
+    write(packed);
+    runtime::copy_elements(packed, c);
+}
+
+/// A Block is a product, or the part of one that `epilogue.position` gives.
+struct Block {
+    Buffer a, b, c;
+    Epilogue epilogue;
+    std::string_view method;
+
+    std::size_t row_axis() const { return c.shape().size() - 2; }
+    std::size_t column_axis() const { return c.shape().size() - 1; }
 };
 
-Stored stored(const Buffer& x, bool may_transpose) {
-    const Scalar type = x.dtype()->scalar;
-    layout::Strided view = runtime::description_of(x).view;
-    const std::size_t last = view.shape.size() - 1;
-    std::swap(view.shape[last - 1], view.shape[last]);
-    std::swap(view.strides[last - 1], view.strides[last]);
-    const bool transposed = may_transpose && view.shape[last - 1] > 1 && view.shape[last] > 1 &&
-                            layout::is_packed(view, size_of(type));
-    Buffer data = array::packed(transposed ? runtime::strided_view_of(x, view) : x);
-    if (!is_bindable(data)) data = copy_of(data, data.shape(), type);
-    array::evaluate(data);
-    return {std::move(data), transposed};
-}
+void multiply_block(const Block& block);
 
-/// Multiplies operands that each fit in a binding, as does their product of this shape.
-Buffer multiply_at_once(const Buffer& a, const Buffer& b, const Shape& shape, Scalar output) {
-    const std::size_t batch_axes = shape.size() - 2;
-    std::uint64_t rows = shape[batch_axes];
-    const std::uint64_t stacked = stacked_rows(a.shape(), b.shape());
+void multiply_at_once(const Block& block, Batch batch, const Device& device) {
+    const Buffer &a = block.a, &b = block.b;
+    std::uint64_t rows = a.shape()[block.row_axis()];
+    const std::uint64_t columns = b.shape().back();
+    // An epilogue would see the stacked matrices as one.
+    const std::uint64_t stacked =
+        block.epilogue.empty() ? stacked_rows(a.shape(), b.shape()) : rows;
     // Transposed matrices cannot be stacked. Copying them pays if their tiles would be mostly
     // empty.
-    const Stored left = stored(a, stacked == rows || rows >= 64), right = stored(b, true);
-    Shape a_batch(a.shape().begin(), a.shape().end() - 2);
-    const Shape b_batch(b.shape().begin(), b.shape().end() - 2);
-    for (std::size_t axis = batch_axes; !left.transposed && rows < stacked;)
-        rows *= std::exchange(a_batch[--axis], 1);
-
-    const Product work{.a = left.data,
-                       .b = right.data,
-                       .c = Buffer::empty(shape, scalar_type(output), a.device()),
-                       .transpose_a = left.transposed,
-                       .transpose_b = right.transposed,
-                       .rows = rows,
-                       .columns = shape.back(),
-                       .depth = a.shape().back(),
-                       .batch = batch_of(a_batch, b_batch),
-                       .epilogue = {}};
-    prepare(work, choose_method(work, ""))();
-    return work.c;
+    const bool a_by_columns = is_by_columns(a) && (stacked == rows || rows >= 64);
+    if (!a_by_columns && stacked > rows) {
+        Shape tall = a.shape();
+        for (std::size_t axis = block.row_axis(); rows < stacked;)
+            rows *= std::exchange(tall[--axis], 1);
+        batch = batch_of(tall, b.shape()).value();
+    }
+    const bool b_by_columns = is_by_columns(b);
+    write_packed(block.c, device, [&](const Buffer& c) {
+        multiply({.a = stored(a, a_by_columns, device.info()),
+                  .b = stored(b, b_by_columns, device.info()),
+                  .c = c,
+                  .transpose_a = a_by_columns,
+                  .transpose_b = b_by_columns || columns == 1,
+                  .rows = rows,
+                  .columns = columns,
+                  .depth = a.shape().back(),
+                  .batch = batch,
+                  .epilogue = block.epilogue},
+                 block.method);
+    });
 }
 
-/// Returns where to cut a long axis in two, so that the second half starts at an aligned offset.
-std::uint64_t middle_of(std::uint64_t length) {
-    return length >= 1024 ? round_up(length / 2, 256) : length / 2;
+/// Calls `visit(half, first, count)` for the two halves of an axis. If that is long, the second
+/// starts at an aligned offset.
+template <class Visit>
+void for_each_half(std::uint64_t length, const Visit& visit) {
+    const std::uint64_t middle = length >= 1024 ? round_up(length / 2, 256) : length / 2;
+    visit(0, 0, middle);
+    visit(1, middle, length - middle);
 }
 
-/// Adds the products of the two halves of the depth.
-Buffer multiply_by_depth(const Buffer& a, const Buffer& b, const Shape& shape, Scalar output) {
-    const Scalar sum = sum_type(a.dtype()->scalar);
-    const std::size_t last = shape.size() - 1;
-    const auto half = [&](std::uint64_t first, std::uint64_t count) {
-        return multiply_views(range_of(a, last, first, count), range_of(b, last - 1, first, count),
-                              sum);
+/// Computes the two halves of the result along an axis. All the batch axes before it have length 1.
+void multiply_by_halves(const Block& block, std::size_t axis) {
+    const Shape& shape = block.c.shape();
+    for_each_half(shape[axis], [&](int /*half*/, std::uint64_t first, std::uint64_t count) {
+        Block part = block;
+        if (axis != block.column_axis()) part.a = range_of(block.a, axis, first, count);
+        if (axis != block.row_axis()) part.b = range_of(block.b, axis, first, count);
+        part.c = range_of(block.c, axis, first, count);
+        Epilogue::Position& position = part.epilogue.position;
+        for (std::size_t inner = axis + 1; inner < block.row_axis(); ++inner) first *= shape[inner];
+        (axis == block.column_axis() ? position.first_column
+         : axis == block.row_axis()  ? position.first_row
+                                     : position.first_matrix) += static_cast<std::uint32_t>(first);
+        multiply_block(part);
+    });
+}
+
+/// Adds the products of the two halves of the depth, of a batch of one.
+void multiply_by_depth(const Block& block, const Device& device) {
+    const Scalar input = block.a.dtype()->scalar;
+    const Shape& shape = block.c.shape();
+    const Buffer sums = new_array(sum_type(input), {2, block.c.count()}, device);
+    for_each_half(block.a.shape().back(), [&](int half, std::uint64_t first, std::uint64_t count) {
+        multiply_block({range_of(block.a, block.column_axis(), first, count),
+                        range_of(block.b, block.row_axis(), first, count),
+                        packed_part(sums, shape, half * block.c.count()),
+                        {},
+                        block.method});
+    });
+    write_packed(block.c, device, [&](const Buffer& c) {
+        const Product adding{sums,         sums, c,  false,         false, shape[block.row_axis()],
+                             shape.back(), 0,    {}, block.epilogue};
+        run(plan_for_sum(adding, input, 2), adding);
+    });
+}
+
+void multiply_block(const Block& block) {
+    const Device device = block.c.device();
+    // The kernels count elements in 32 bits, and add tiles to such counts.
+    const std::uint64_t most_bytes = device.info().limits.max_storage_binding - 3;
+    const auto fits = [&](const Buffer& x, std::uint64_t element_bytes) {
+        return x.count() <= std::min(most_bytes / element_bytes, std::uint64_t{1} << 31U);
     };
-    const std::uint64_t middle = middle_of(a.shape()[last]);
-    const std::array<array::Term, 2> halves{half(0, middle),
-                                            half(middle, a.shape()[last] - middle)};
-    return copy_of(array::map({"add", sum, sum}, halves, shape, a.device()), shape, output);
-}
+    const Scalar input = block.a.dtype()->scalar;
+    const bool a_fits = fits(block.a, size_of(input)), b_fits = fits(block.b, size_of(input));
+    if (a_fits && b_fits && fits(block.c, size_of(block.c.dtype()->scalar))) {
+        if (const std::optional<Batch> batch = batch_of(block.a.shape(), block.b.shape()))
+            return multiply_at_once(block, *batch, device);
+    }
+    const Shape& shape = block.c.shape();
+    for (std::size_t axis = 0; axis < block.row_axis(); ++axis) {
+        if (shape[axis] > 1) return multiply_by_halves(block, axis);
+    }
 
-/// Computes the two halves of the result along an axis, one after the other.
-Buffer multiply_by_halves(const Buffer& a, const Buffer& b, const Shape& shape, Scalar output,
-                          std::size_t axis) {
-    Buffer result = Buffer::empty(shape, scalar_type(output), a.device());
-    const auto half = [&](std::uint64_t first, std::uint64_t count) {
-        const Buffer left = axis == shape.size() - 1 ? a : range_of(a, axis, first, count);
-        const Buffer right = axis == shape.size() - 2 ? b : range_of(b, axis, first, count);
-        array::assign(range_of(result, axis, first, count), multiply_views(left, right, output));
+    // Cutting a matrix between its stored rows needs no copy, and is done while they are many.
+    const auto cuts_rows = [&](const Buffer& x) {
+        const std::uint64_t rows = x.shape()[block.row_axis()], columns = x.shape().back();
+        return std::min(rows, columns) >= 512 ? !is_by_columns(x) : rows >= columns;
     };
-    const std::uint64_t middle = middle_of(shape[axis]);
-    half(0, middle);
-    half(middle, shape[axis] - middle);
-    return result;
+    // Cutting the depth takes two matrices of sums, which must fit too.
+    const bool cuts_depth =
+        (!a_fits || !b_fits) && (a_fits ? cuts_rows(block.b) : !cuts_rows(block.a));
+    if (cuts_depth && fits(block.c, 2 * std::uint64_t{size_of(sum_type(input))}))
+        return multiply_by_depth(block, device);
+    const bool by_rows = cuts_depth || (a_fits && b_fits) ? cuts_rows(block.c) : !a_fits;
+    multiply_by_halves(block, by_rows ? block.row_axis() : block.column_axis());
 }
 
 }  // namespace
@@ -118,31 +185,19 @@ std::uint64_t stacked_rows(const Shape& a, const Shape& b) {
     return rows;
 }
 
-Buffer multiply_views(const Buffer& a, const Buffer& b, Scalar output) {
-    const Scalar input = a.dtype()->scalar;
-    const std::size_t row_axis = a.shape().size() - 2, column_axis = row_axis + 1;
-    Shape shape = a.shape();
-    for (std::size_t axis = 0; axis < row_axis; ++axis)
-        shape[axis] = std::max(shape[axis], b.shape()[axis]);
-    shape[column_axis] = b.shape()[column_axis];
+void multiply_into(const Buffer& c, const Buffer& a, const Buffer& b, const Epilogue& epilogue,
+                   std::string_view method) {
+    multiply_block({a, b, c, epilogue, method});
+}
 
-    const std::uint64_t largest = std::max(std::max(a.count(), b.count()) * size_of(input),
-                                           checked_multiply(product(shape), size_of(output)));
-    const auto batch_end = shape.begin() + static_cast<std::ptrdiff_t>(row_axis);
-    const auto is_long = [](std::uint64_t length) { return length > 1; };
-    const auto batch_axes = std::count_if(shape.begin(), batch_end, is_long);
-    if (largest <= a.device().info().limits.max_storage_binding &&
-        std::cmp_less_equal(batch_axes, Batch::max_axes)) {
-        return multiply_at_once(a, b, shape, output);
-    }
-    if (batch_axes > 0) {
-        const auto axis = std::find_if(shape.begin(), batch_end, is_long) - shape.begin();
-        return multiply_by_halves(a, b, shape, output, static_cast<std::size_t>(axis));
-    }
-    // The longest of the three axes belongs to the largest of the three matrices.
-    const std::size_t axis = shape[row_axis] >= shape[column_axis] ? row_axis : column_axis;
-    return a.shape().back() > shape[axis] ? multiply_by_depth(a, b, shape, output)
-                                          : multiply_by_halves(a, b, shape, output, axis);
+Buffer multiply_views(const Buffer& a, const Buffer& b, Scalar output) {
+    Shape shape = a.shape();
+    for (std::size_t axis = 0; axis + 2 < shape.size(); ++axis)
+        shape[axis] = std::max(shape[axis], b.shape()[axis]);
+    shape.back() = b.shape().back();
+    Buffer result = new_array(output, std::move(shape), a.device());
+    multiply_into(result, a, b, {}, "");
+    return result;
 }
 
 }  // namespace pumice::ops

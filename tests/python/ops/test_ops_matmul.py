@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import pumice as pm
 from pumice import ops
 
-FAMILIES = ["workgroup", "subgroup", "tiled"]
+FAMILIES = ["packed", "workgroup", "subgroup", "tiled"]
 
 
 def random(rng, shape, dtype):
@@ -47,7 +47,7 @@ def method(request):
 
 
 @pytest.mark.parametrize(
-    ("family", "dtype"), [*((family, "float16") for family in FAMILIES[:2]), ("tiled", "float32")]
+    ("family", "dtype"), [*((family, "float16") for family in FAMILIES[:3]), ("tiled", "float32")]
 )
 def test_every_tile(rng, family, dtype):
     for method in methods_of(family, dtype):
@@ -133,6 +133,7 @@ def test_int8_can_be_scaled_to_floats(rng, family):
         ((2, 3, 5, 7), (7, 3)),
         ((2, 1, 5, 7), (3, 7, 3)),
         ((2, 1, 3, 1, 2, 5, 7), (4, 3, 1, 1, 7, 3)),
+        ((2, 1, 2, 1, 2, 3, 7), (2, 1, 2, 1, 7, 3)),
         ((0, 7), (7, 5)),
         ((5, 7), (0, 7, 3)),
         ((5, 0), (0, 3)),
@@ -143,6 +144,47 @@ def test_int8_can_be_scaled_to_floats(rng, family):
 def test_shapes_follow_numpy(rng, left, right):
     a, b = random(rng, left, "float32"), random(rng, right, "float32")
     assert_product(ops.matmul(a, b), a, b)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "rows", "depth", "columns", "by_columns"),
+    [
+        ("float16", 1, 1032, 264, ""),
+        ("float16", 3, 1031, 263, ""),
+        ("float16", 264, 1032, 1, ""),
+        ("float16", 131, 1031, 2, "a"),
+        ("float16", 2, 40_001, 3, "ab"),
+        ("float16", 13, 11, 15, "b"),
+        ("float32", 8, 516, 132, "ab"),
+        ("float32", 4, 3, 1001, "a"),
+        ("float32", 1001, 1, 7, ""),
+        ("float32", 5, 5000, 12, ""),
+        ("int8", 1, 2003, 77, ""),
+        ("int8", 160, 2000, 2, ""),
+    ],
+)
+def test_thin_and_small_shapes(rng, dtype, rows, depth, columns, by_columns):
+    a, b = random(rng, (3, rows, depth), dtype), random(rng, (3, depth, columns), dtype)
+    a = transposed_in_memory(a) if "a" in by_columns else a
+    b = transposed_in_memory(b) if "b" in by_columns else b
+    with pm.profile() as profile:
+        result = ops.matmul(a, b)
+    assert_product(result, a, b)
+    assert "matmul_direct" in {kernel.name for kernel in profile.kernels}
+
+
+def test_an_odd_size_is_neither_copied_nor_overrun(rng, device):
+    """The operands and the result end in the middle of a word, next to a NaN."""
+    a, b = random(rng, (33, 35), "float16"), random(rng, (35, 37), "float16")
+    parts = []
+    for values in (a, b, np.zeros((33, 37))):
+        whole = pm.Buffer(np.append(values, np.nan).astype("float16"))
+        parts.append(whole[:-1].reshape(values.shape))
+    before = device.stats().dispatches
+    ops.matmul(*parts)
+    assert device.stats().dispatches - before == 1
+    assert_allclose(parts[2].numpy(), a.astype(float) @ b, rtol=1e-3, atol=1e-4)
+    assert np.isnan(whole.numpy()[-1])
 
 
 def test_batches_broadcast(rng, method):
@@ -198,7 +240,7 @@ def test_a_graph_sees_new_inputs(rng):
 
 def test_a_device_without_cooperative_matrices(rng, device):
     plain = anew(disable=["VK_KHR_cooperative_matrix"])
-    assert {name.split()[0] for name in ops.matmul_methods("float16", plain)} == {"tiled"}
+    assert {name.split()[0] for name in ops.matmul_methods("float16", plain)} == {"tiled", "direct"}
     a, b = random(rng, (9, 11), "float16"), random(rng, (11, 13), "float16")
     assert_product(ops.matmul(a, b, device=plain), a, b)
 
@@ -217,7 +259,7 @@ def test_a_large_product_is_measured_once_for_all_processes(python, tmp_path):
         """
     env = {"PUMICE_CACHE_DIR": str(tmp_path / "cache")}
     measuring, remembering = map(int, python(code, env=env).stdout.split())
-    assert measuring > len(ops.matmul_methods("float32")) + remembering
+    assert measuring > 2 + remembering
     assert python(code, env=env).stdout.split() == [str(remembering)] * 2
 
 
@@ -295,7 +337,5 @@ def test_bad_input_is_named():
     refused("no epilogue", a, b, bind={"bias": 1})
     refused("'row' of its own", a, b, epilogue="value", bind={"row": 1})
     refused("'x y' cannot be a name", a, b, epilogue="value", bind={"x y": 1})
-    tall = np.ones((100_000, 1), np.float32)
-    refused("the product is .*maxStorageBufferRange", tall, tall.T, error=pm.LimitError)
-    many = np.ones((2, 1, 2, 1, 2, 1, 1), np.float32)
-    refused("more than 3 times", many, np.ones((2, 1, 2, 1, 1, 1), np.float32), error=pm.LimitError)
+    tall = np.ones((3_000_000, 1), np.float32)
+    refused("Cannot make a buffer of", tall, tall.T, error=pm.LimitError)

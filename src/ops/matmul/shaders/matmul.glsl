@@ -7,8 +7,8 @@
 //
 //   INPUT, OUTPUT              The element types.
 //   TRANSPOSE_A, TRANSPOSE_B   The operand is stored transposed.
-//   ALIGNED                    The stored rows of both operands are multiples of 16 bytes long.
-//   ALIGNED_OUTPUT             `columns` is a multiple of 8.
+//   ALIGNED_A, ALIGNED_B       The operand's stored rows are multiples of 16 bytes long.
+//   ALIGNED_OUTPUT             The rows of c can be stored in whole vectors.
 //   STORE_WORDS                The output has 16 bits, but the device can only store whole words.
 //   EPILOGUE_CHECKS            The epilogue checks an index, so it must see only real elements.
 
@@ -68,6 +68,12 @@ layout(push_constant) uniform Arguments {
     uint splits, split_depth;
     // A long product runs as several dispatches. This is where one starts in the whole grid.
     uint first_x, first_y;
+    // See matmul_slices.glsl.
+    uint slice_bits, item_count;
+    // How many workgroups of matmul_pack.comp work on `a`, and where the panels of `b` start.
+    uint a_groups, b_panels;
+    // Where c lies in the product that the epilogue sees, and the size of that one's matrices.
+    uint first_row, first_column, first_matrix, all_rows, all_columns;
 };
 
 #define group_id (gl_WorkGroupID.xy + uvec2(first_x, first_y))
@@ -79,21 +85,21 @@ struct Job {
     uint begin, end;  // Along the depth.
 };
 
-Job job_of(uvec2 tile) {
-    Job job;
-    job.c_matrix = group_id.y;
-    job.begin = job.c_matrix % splits * split_depth;
+// Returns the job of one split of one product of the batch.
+Job job_at(uint batch, uint split, uint row, uint column) {
+    Job job = Job(0, 0, batch * splits + split, row, column, split * split_depth, 0);
     job.end = job.begin + min(split_depth, depth - job.begin);
-
-    job.a_matrix = job.b_matrix = 0;
-    uint batch = job.c_matrix / splits;
     [[unroll]] for (uint axis = 0; axis < 4; ++axis) {
         if (batch == 0) break;
         job.a_matrix += batch % batch_shape[axis] * a_steps[axis];
         job.b_matrix += batch % batch_shape[axis] * b_steps[axis];
         batch /= batch_shape[axis];
     }
+    return job;
+}
 
+// Returns the job of a workgroup whose x is its tile, and whose y is its matrix and split.
+Job job_of(uvec2 tile) {
     // Tiles are taken column by column within bands of a few rows. Those that run at the same time
     // then form a square, and share most of their operands in the cache.
     const uint band = 8;
@@ -101,7 +107,6 @@ Job job_of(uvec2 tile) {
     const uint band_start = group_id.x / (band * tiles.y) * band;
     const uint band_rows = min(band, tiles.x - band_start);
     const uint within = group_id.x - band_start * tiles.y;
-    job.row = (band_start + within % band_rows) * tile.x;
-    job.column = within / band_rows * tile.y;
-    return job;
+    return job_at(group_id.y / splits, group_id.y % splits,
+                  (band_start + within % band_rows) * tile.x, within / band_rows * tile.y);
 }

@@ -1,5 +1,5 @@
-// Loads the operands from global memory into registers, never beyond their edges. A chunk is the
-// CHUNK_BYTES that an invocation loads at once, and a step is TILE_K of the depth of a tile.
+// Loads the operands from global memory into registers, never beyond their ends. A chunk is the
+// CHUNK_BYTES that an invocation loads at once: consecutive elements of one stored row.
 
 #if CHUNK_BYTES == 16
 #define Chunk uvec4
@@ -9,16 +9,16 @@
 #define Chunk uint
 #endif
 
-const uint chunk_elements = CHUNK_BYTES / INPUT_BYTES;
+const uint chunk_elements = CHUNK_BYTES / INPUT_BYTES, chunk_words = CHUNK_BYTES / 4;
 
-#if ALIGNED
+#if ALIGNED_A
 layout(binding = 0) readonly buffer A { Chunk a[]; };
-layout(binding = 1) readonly buffer B { Chunk b[]; };
-#elif INPUT_BYTES == 8
-layout(binding = 0) readonly buffer A { uvec2 a[]; };
-layout(binding = 1) readonly buffer B { uvec2 b[]; };
 #else
 layout(binding = 0) readonly buffer A { uint a[]; };
+#endif
+#if ALIGNED_B
+layout(binding = 1) readonly buffer B { Chunk b[]; };
+#else
 layout(binding = 1) readonly buffer B { uint b[]; };
 #endif
 
@@ -28,83 +28,96 @@ struct Operand {
     bool is_b;
     // Whether the depth is the contiguous axis in memory.
     bool along_depth;
+    bool aligned;
     // The width of a tile: TILE_M or TILE_N.
     uint tile;
 };
-const Operand operand_a = Operand(false, TRANSPOSE_A == 0, TILE_M);
-const Operand operand_b = Operand(true, TRANSPOSE_B != 0, TILE_N);
+const Operand operand_a = Operand(false, TRANSPOSE_A == 0, ALIGNED_A != 0, TILE_M);
+const Operand operand_b = Operand(true, TRANSPOSE_B != 0, ALIGNED_B != 0, TILE_N);
 
-// How many chunks one step of a tile has, and each thread's share.
-#define CHUNKS(tile) ((tile) * TILE_K / chunk_elements)
-#define OWN_CHUNKS(tile) ((CHUNKS(tile) + threads - 1) / threads)
+// The words that hold a chunk, as they were loaded. A chunk of narrow elements in an unaligned row
+// starts `shift` bits into the first word, and ends in `extra`. `chunk_of` does the shifting, so
+// that a kernel need not wait for a load until it uses the chunk.
+struct Loaded {
+    uvec4 words;
+    uint extra, shift;
+};
 
-uint chunks_in_line(Operand operand) {
-    return (operand.along_depth ? TILE_K : operand.tile) / chunk_elements;
-}
+uvec4 as_words(uint chunk) { return uvec4(chunk); }
+uvec4 as_words(uvec2 chunk) { return chunk.xyxy; }
+uvec4 as_words(uvec4 chunk) { return chunk; }
 
-// Returns where a chunk starts in its step, as (width, depth). Chunks are numbered in memory order.
-uvec2 chunk_position(Operand operand, uint chunk) {
-    const uint line = chunks_in_line(operand);
-    const uvec2 place = uvec2(chunk / line, chunk % line * chunk_elements);
-    return operand.along_depth ? place : place.yx;
-}
-
-// Loads a chunk of the step that starts at depth `k`. Set `whole` if the step ends within the job,
-// which skips a check. Elements beyond the job's depth are zero. Those beyond the width are
-// arbitrary, since no result is stored there.
-Chunk fetch(Operand operand, Job job, uint k, uint chunk, bool whole) {
+// Loads the chunk that starts at `at`, which is (width, depth). Elements beyond the width are
+// arbitrary, since no result is stored there. If `at` is beyond the job's depth, the chunk is zero.
+// Set `whole` if the chunk is known to end within that depth, which skips the checks.
+Loaded load_chunk(Operand operand, Job job, uvec2 at, bool whole) {
+    Loaded loaded = Loaded(uvec4(0), 0, 0);
+    if (!whole && at.y >= job.end) return loaded;
     const uint width = operand.is_b ? columns : rows;
     const uint start = (operand.is_b ? job.b_matrix : job.a_matrix) * width * depth;
-    const uvec2 at = uvec2(operand.is_b ? job.column : job.row, k) + chunk_position(operand, chunk);
-#if ALIGNED
-    if (!whole && at.y >= job.end) return Chunk(0);
-    const uint n = chunk_elements;
-    const uint index = start / n + (operand.along_depth
-                                        ? min(at.x, width - 1) * (depth / n) + at.y / n
-                                        : at.y * (width / n) + min(at.x, width - n) / n);
-    return operand.is_b ? b[index] : a[index];
+    if (operand.aligned) {
+        const uint n = chunk_elements;
+        const uint index = start / n + (operand.along_depth
+                                            ? min(at.x, width - 1) * (depth / n) + at.y / n
+                                            : at.y * (width / n) + min(at.x, width - n) / n);
+        loaded.words = operand.is_b ? as_words(b[index]) : as_words(a[index]);
+        return loaded;
+    }
+    const uint x = min(at.x, width - 1), last = start + width * depth - 1;
+    const uint first = start + (operand.along_depth ? x * depth + at.y : at.y * width + x);
+#if INPUT_BYTES < 4
+    const uint per_word = 4 / INPUT_BYTES;
+    const uint first_word = first / per_word, last_word = last / per_word;
+    loaded.shift = first % per_word * (8 * INPUT_BYTES);
 #else
-    uvec4 words = uvec4(0);
-    [[unroll]] for (uint i = 0; i < chunk_elements; ++i) {
-        const uint x = min(at.x + (operand.along_depth ? 0 : i), width - 1);
-        const uint y = at.y + (operand.along_depth ? i : 0);
-        if (whole || y < job.end) {
-            const uint index = start + (operand.along_depth ? x * depth + y : y * width + x);
-#if INPUT_BYTES == 8
-            const uvec2 element = operand.is_b ? b[index] : a[index];
-            words[2 * i] = element.x;
-            words[2 * i + 1] = element.y;
-#else
-            const uint per_word = 4 / INPUT_BYTES, bits = 8 * INPUT_BYTES;
-            const uint word = operand.is_b ? b[index / per_word] : a[index / per_word];
-            const uint element = word >> index % per_word * bits & ~0u >> (32 - bits);
-            words[i / per_word] |= element << i % per_word * bits;
+    const uint words_each = INPUT_BYTES / 4;
+    const uint first_word = first * words_each, last_word = (last + 1) * words_each - 1;
 #endif
-        }
+    const bool inside = whole && operand.along_depth;
+#define WORD(index) (operand.is_b ? as_words(b[index]) : as_words(a[index])).x
+    [[unroll]] for (uint i = 0; i < chunk_words; ++i) {
+        loaded.words[i] = WORD(inside ? first_word + i : min(first_word + i, last_word));
+    }
+#if INPUT_BYTES < 4
+    loaded.extra = WORD(min(first_word + chunk_words, last_word));
+#endif
+    return loaded;
+}
+
+// Finishes what `load_chunk` loaded for the same arguments. Elements beyond the depth become zero.
+Chunk chunk_of(Operand operand, Job job, Loaded loaded, uint k, bool whole) {
+    uvec4 words = loaded.words;
+    if (operand.aligned) return Chunk(words);
+#if INPUT_BYTES < 4
+    [[unroll]] for (uint i = 0; i < chunk_words; ++i) {
+        const uint next = i + 1 < chunk_words ? loaded.words[(i + 1) % 4] : loaded.extra;
+        words[i] = words[i] >> loaded.shift | next << 1 << (31 - loaded.shift);
+    }
+#endif
+    if (!whole && operand.along_depth) {
+        const int count = int(min(job.end - min(k, job.end), chunk_elements));
+        const ivec4 bits = clamp(count * (8 * INPUT_BYTES) - ivec4(0, 32, 64, 96), 0, 32);
+        words &= mix((uvec4(1) << (bits & 31)) - 1, uvec4(~0u), equal(bits, ivec4(32)));
     }
     return Chunk(words);
+}
+
+// Returns one element of a chunk.
+Sum element_of(Chunk chunk, uint i) {
+    const uvec4 words = as_words(chunk);
+#if INPUT == FLOAT32
+    return uintBitsToFloat(words[i]);
+#elif INPUT == FLOAT64
+    return packDouble2x32(uvec2(words[2 * i], words[2 * i + 1]));
+#elif INPUT == INT64
+    return packInt2x32(ivec2(words[2 * i], words[2 * i + 1]));
+#elif INPUT == INT32
+    return int(words[i]);
+#elif INPUT == FLOAT16
+    return unpackHalf2x16(words[i / 2])[i % 2];
+#elif INPUT == BFLOAT16
+    return uintBitsToFloat(i % 2 == 0 ? words[i / 2] << 16 : words[i / 2] & 0xFFFF0000u);
+#else
+    return bitfieldExtract(int(words[i / 4]), int(i % 4 * 8), 8);
 #endif
-}
-
-// This invocation's chunks of the next step, prefetched while the current step is multiplied.
-Chunk next_a[OWN_CHUNKS(TILE_M)], next_b[OWN_CHUNKS(TILE_N)];
-
-// Threads beyond the last chunk repeat earlier ones, which is cheaper than a branch.
-uint own_chunk(Operand operand, uint i) {
-    const uint chunk = i * threads + thread;
-    return CHUNKS(operand.tile) % threads == 0 ? chunk : chunk % CHUNKS(operand.tile);
-}
-
-void fetch_step(Job job, uint k, bool whole) {
-    [[unroll]] for (uint i = 0; i < next_a.length(); ++i) {
-        next_a[i] = fetch(operand_a, job, k, own_chunk(operand_a, i), whole);
-    }
-    [[unroll]] for (uint i = 0; i < next_b.length(); ++i) {
-        next_b[i] = fetch(operand_b, job, k, own_chunk(operand_b, i), whole);
-    }
-}
-
-// Only the last step can be partial. It is done first, so that the main loop needs no depth check.
-void fetch_last_step(Job job) {
-    fetch_step(job, job.begin + (job.end - job.begin - 1) / TILE_K * TILE_K, false);
 }

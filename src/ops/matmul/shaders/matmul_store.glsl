@@ -30,7 +30,8 @@ layout(binding = 2) restrict writeonly buffer C { Stored c[]; };
 layout(binding = 2) restrict writeonly buffer CVectors { StoredVector c_vectors[]; };
 
 Result apply_epilogue(Sum value, uint matrix, uint row, uint column) {
-    return epilogue(value, int(row), int(column), int(matrix), int(rows), int(columns));
+    return epilogue(value, int(first_row + row), int(first_column + column),
+                    int(first_matrix + matrix), int(all_rows), int(all_columns));
 }
 
 #if OUTPUT == BFLOAT16

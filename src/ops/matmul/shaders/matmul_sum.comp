@@ -4,19 +4,23 @@
 #extension GL_GOOGLE_include_directive : require
 
 #include "matmul.glsl"
-#include "matmul_store.glsl"
-
-layout(local_size_x = 128) in;
+#include "matmul_slices.glsl"
 
 layout(binding = 0) readonly buffer Parts { Sum parts[]; };
 
-void main() {
-    const uint index = group_id.x * gl_WorkGroupSize.x + gl_LocalInvocationID.x;
-    const uint matrix = group_id.y, size = rows * columns;
-    if (index >= size) return;
-    Sum sum = Sum(0);
-    for (uint split = 0; split < splits; ++split) {
-        sum += parts[(matrix * splits + split) * size + index];
+void add_split(Item item, uint split) {
+    const uint line = ((item.matrix * splits + split) * rows + item.row) * columns;
+    [[unroll]] for (uint j = 0; j < PART_N; ++j) {
+        sums[0][j] += parts[line + min(item.column + j, columns - 1)];
     }
-    store(sum, matrix, index / columns, index % columns);
+}
+
+void main() {
+    const Item item = own_item(false);
+    uint split = item.slice;
+    [[dont_unroll]] for (; split + 3 * slices < splits; split += 4 * slices) {
+        [[unroll]] for (uint i = 0; i < 4; ++i) add_split(item, split + i * slices);
+    }
+    [[dont_unroll]] for (; split < splits; split += slices) add_split(item, split);
+    store_sums(item, 1, 0);
 }

@@ -21,7 +21,7 @@ layout(local_size_x = threads) in;
 #else
 #define CHUNK_BYTES 8
 #endif
-#include "matmul_load.glsl"
+#include "matmul_steps.glsl"
 #include "matmul_store.glsl"
 
 const uint n = vector_length;
@@ -30,28 +30,12 @@ const uint n = vector_length;
 shared SumVector a_stages[STAGES][TILE_K][TILE_M / n + 1];
 shared SumVector b_stages[STAGES][TILE_K][TILE_N / n + 1];
 
-SumVector decode(Chunk chunk) {
-#if INPUT == FLOAT32
-    return uintBitsToFloat(chunk);
-#elif INPUT == FLOAT64
-    return dvec2(packDouble2x32(chunk.xy), packDouble2x32(chunk.zw));
-#elif INPUT == INT64
-    return i64vec2(packInt2x32(ivec2(chunk.xy)), packInt2x32(ivec2(chunk.zw)));
-#elif INPUT == INT32
-    return ivec4(chunk);
-#elif INPUT == FLOAT16
-    return vec4(unpackHalf2x16(chunk.x), unpackHalf2x16(chunk.y));
-#elif INPUT == BFLOAT16
-    return uintBitsToFloat(chunk.xxyy << uvec4(16, 0, 16, 0) & 0xFFFF0000u);
-#else
-    return ivec4(chunk) << ivec4(24, 16, 8, 0) >> 24;
-#endif
-}
-
-#define STAGE(operand, chunks, steps)                                                    \
-    [[unroll]] for (uint i = 0; i < chunks.length(); ++i) {                              \
-        const uvec2 at = chunk_position(operand, own_chunk(operand, i));                 \
-        const SumVector values = decode(chunks[i]);                                      \
+#define STAGE(operand, steps)                                                            \
+    [[unroll]] for (uint i = 0; i < own_chunks(operand); ++i) {                          \
+        const uvec2 at = own_position(operand, i);                                       \
+        const Chunk chunk = own_chunk(operand, i, job, k, whole);                        \
+        SumVector values;                                                                \
+        [[unroll]] for (uint j = 0; j < n; ++j) values[j] = element_of(chunk, j);        \
         if (operand.along_depth) {                                                       \
             [[unroll]] for (uint j = 0; j < n; ++j) {                                    \
                 steps[at.y + j][at.x / n][at.x % n] = values[j];                         \
@@ -61,9 +45,10 @@ SumVector decode(Chunk chunk) {
         }                                                                                \
     }
 
-void stage_step(uint stage) {
-    STAGE(operand_a, next_a, a_stages[stage])
-    STAGE(operand_b, next_b, b_stages[stage])
+// Stores the step that `fetch_step` loaded for the same arguments.
+void stage_step(uint stage, Job job, uint k, bool whole) {
+    STAGE(operand_a, a_stages[stage])
+    STAGE(operand_b, b_stages[stage])
     barrier();
 }
 
@@ -90,9 +75,30 @@ void multiply(uint stage, uint y, uint x) {
     }
 }
 
+#if !ALIGNED_OUTPUT
+shared SumVector outgoing[threads];
+#endif
+
+// Stores one vector of each invocation. That of the first starts at `row` and `column`. Unaligned
+// rows take single sums, which change hands first, so that neighbours store neighbouring ones.
+void store_vector(SumVector values, uint matrix, uint row, uint column, uint y, uint x) {
+#if ALIGNED_OUTPUT
+    store(values, matrix, row + y * n, column + x * n);
+#else
+    barrier();
+    outgoing[y * threads_across + x] = values;
+    barrier();
+    const uint line = threads_across * n;
+    [[unroll]] for (uint i = 0; i < n; ++i) {
+        const uint at = i * threads + thread;
+        store(outgoing[at / n][at % n], matrix, row + at / line * n, column + at % line);
+    }
+#endif
+}
+
 void main() {
     const Job job = job_of(uvec2(TILE_M, TILE_N));
-    // In a full patch, pairs of neighbours read the same vector of `b`, which NVIDIA serves at once.
+    // In a full patch, pairs of neighbours read the same vector of `b`, which NVIDIA broadcasts.
     const uint lane = patch_down == 4 && patch_across == 8
                           ? (thread >> 1 & 7) | (thread & 1) << 3 | (thread & 16)
                           : thread;
@@ -106,21 +112,21 @@ void main() {
     }
 
     uint stage = 0;
-    fetch_last_step(job);
-    stage_step(0);
+    fetch_step(job, last_step(job), false);
+    stage_step(0, job, last_step(job), false);
     [[dont_unroll]] for (uint k = job.begin; k + TILE_K < job.end; k += TILE_K) {
         fetch_step(job, k, true);
         multiply(stage, y, x);
         if (STAGES == 1) barrier();
         stage = (stage + 1) % STAGES;
-        stage_step(stage);
+        stage_step(stage, job, k, true);
     }
     multiply(stage, y, x);
 
     [[unroll]] for (uint i = 0; i < PART_M; ++i) {
-        const uint row = job.row + (y + i / n * threads_down) * n + i % n;
         [[unroll]] for (uint j = 0; j < PART_N / n; ++j) {
-            store(sums[i][j], job.c_matrix, row, job.column + (x + j * threads_across) * n);
+            store_vector(sums[i][j], job.c_matrix, job.row + i / n * threads_down * n + i % n,
+                         job.column + j * threads_across * n, y, x);
         }
     }
 }

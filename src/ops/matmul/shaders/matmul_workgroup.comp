@@ -47,7 +47,7 @@ layout(binding = 1) readonly buffer B { Element b[]; };
 // Masks off low bits that the host knows to be zero, so that the compiler can prove alignment and
 // move 16 bytes at a time.
 uint aligned(uint elements, bool along_memory) {
-    return ALIGNED != 0 && along_memory ? elements & ~uint(16 / INPUT_BYTES - 1) : elements;
+    return ALIGNED_A * ALIGNED_B != 0 && along_memory ? elements & ~uint(16 / INPUT_BYTES - 1) : elements;
 }
 
 // The lengths of the operands, and where a tile starts in them.
@@ -122,15 +122,15 @@ void multiply_checked(Job job, uint begin) {
 // Applies the epilogue to one element. Without MATRIX_STORE the device has no cooperative matrix of
 // the output's type, so this stores the element too.
 Sum finish_element(const in uint row, const in uint column, const in Sum value,
-                   const in uint first_row, const in uint first_column, const in uint matrix) {
+                   const in uint top, const in uint left, const in uint matrix) {
 #if MATRIX_STORE
 #if EPILOGUE_CHECKS && !INSIDE
-    if (first_row + row >= rows || first_column + column >= columns) return value;
+    if (top + row >= rows || left + column >= columns) return value;
 #endif
-    return apply_epilogue(value, matrix, min(first_row + row, rows - 1),
-                          min(first_column + column, columns - 1));
+    return apply_epilogue(value, matrix, min(top + row, rows - 1),
+                          min(left + column, columns - 1));
 #else
-    store(value, matrix, first_row + row, first_column + column);
+    store(value, matrix, top + row, left + column);
     return value;
 #endif
 }

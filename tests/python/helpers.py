@@ -17,6 +17,15 @@ def anew(**options):
     return pm.Device(pm.Device().info.index, **options)
 
 
+def dispatches(device, work):
+    """Returns the number of dispatches that `work` makes, and its result."""
+    device.sync()
+    before = device.stats().dispatches
+    result = work()
+    device.sync()
+    return device.stats().dispatches - before, result
+
+
 def message(error, action, *arguments, **options):
     with pytest.raises(error) as caught:
         action(*arguments, **options)

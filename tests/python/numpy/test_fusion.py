@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from array_programs import run_programs
+from helpers import dispatches
 
 import pumice as pm
 import pumice.numpy as xp
@@ -27,14 +28,6 @@ def any_kernels(request, monkeypatch, device):
     monkeypatch.setenv("PUMICE_GPU_KERNELS", "1")
     lacking = ["bufferDeviceAddress", "computeFullSubgroups"]
     return pm.Device(device.info.index, disable=lacking if "without" in request.param else [])
-
-
-def dispatches(device, work):
-    device.sync()
-    before = device.stats().dispatches
-    result = work()
-    device.sync()
-    return device.stats().dispatches - before, result
 
 
 def integers(rng, *shape):

@@ -3,6 +3,7 @@ workgroups share a row."""
 
 import numpy as np
 import pytest
+from helpers import dispatches
 
 import pumice as pm
 import pumice.numpy as xp
@@ -32,14 +33,6 @@ def values(rng, shape, dtype):
 
 def same(actual, expected):
     np.testing.assert_array_equal(actual.numpy(), expected, strict=True)
-
-
-def dispatches(device, work):
-    device.sync()
-    before = device.stats().dispatches
-    result = work()
-    device.sync()
-    return device.stats().dispatches - before, result
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f2", "f4", "i8", "c8", "?"])

@@ -20,6 +20,8 @@ constexpr std::uint64_t resident_threads = std::uint64_t{1} << 18;
 constexpr std::uint64_t longest_loop = 8192;
 /// Less work than this gains too little from vectors to be worth a kernel of its own.
 constexpr std::uint64_t least_for_vectors = std::uint64_t{1} << 16;
+/// Element-wise work on whole words gains a few percent, and only once it is bound by memory.
+constexpr std::uint64_t least_for_vectors_of_words = std::uint64_t{1} << 22;
 constexpr std::uint32_t vector_bytes = 16;
 /// A GPU moves memory in pieces of at least this size.
 constexpr std::int64_t sector_bytes = 32;
@@ -205,8 +207,10 @@ std::uint32_t Grid::vector_length(const Plan& plan, bool across) const {
         smallest = std::min(smallest, plan.references[step.slot].size);
         largest = std::max(largest, plan.references[step.slot].size);
     }
-    // Element-wise work on whole words keeps up with memory as it is, unless its indices are wide.
-    if (largest == 0 || (!reduces && !wide && smallest >= 4)) return 1;
+    const bool only_words = !reduces && !wide && smallest >= 4;
+    if (largest == 0 || (only_words && row_length < least_for_vectors_of_words)) return 1;
+    // Comparing positions takes longer than loading words singly.
+    if (smallest >= 4 && std::ranges::count(plan.steps, Op::position, &Step::op) != 0) return 1;
     const std::uint32_t length =
         std::min(vector_bytes / largest, across ? most_rows_per_thread : vector_bytes);
     // Only a row of one axis can have elements left over, which are then moved singly.
@@ -261,26 +265,32 @@ void Grid::choose_lanes(const Plan& plan, const Tuning& tuning) {
         return;
     }
     if (!reduces) {
-        const std::uint32_t most = vector > 1 ? 2 : most_unrolled;
+        const std::uint32_t most = vector == 1 ? most_unrolled : vector > 4 ? 2 : 1;
         unroll = row_length / vector >= 2 * resident_threads ? most : 1;
         workgroups = divide_up(row_length, threads * unroll * vector);
         workgroup_cost = static_cast<double>(threads * unroll * vector * cost);
         return;
     }
     unroll = most_unrolled == 4 && loads <= 2 ? 8 : most_unrolled;
-    if (vector > 1) unroll /= 2;
+    // A row that is read again should be short work for its lanes, so that it stays in the cache.
+    std::uint64_t loads_per_lane = std::max(unroll, 4U);
+    if (vector > 1) {
+        unroll = reads_rows_once ? unroll / 2 : 1;
+        loads_per_lane = reads_rows_once ? 16 : 2;
+    }
     const std::uint64_t length = chunk != 0 ? chunk : row_length;
     const std::uint64_t row_loads = divide_up(length, elements_per_load);
-    const std::uint64_t wanted = std::bit_ceil(divide_up(resident_threads, rows / rows_per_thread));
+    // Half as many threads keep memory busy if they load vectors.
+    const std::uint64_t wanted =
+        std::bit_ceil(divide_up(resident_threads / (vector > 1 ? 2 : 1), rows / rows_per_thread));
     std::uint64_t lanes = 1;
     if (tuning.cooperates && across) {
         // Keep enough neighbouring rows in a workgroup to use whole cache lines.
         const std::uint64_t side_by_side = std::bit_ceil(std::min<std::uint64_t>(
-            lengths[outer_rank - 1] / vector, vector > 1 ? vectors_per_line : 32));
+            lengths[outer_rank - 1] / vector, vector > 1 ? 2 * vectors_per_line : 32));
         lanes = std::min({wanted, threads / side_by_side, std::bit_ceil(length)});
     } else if (tuning.cooperates) {
-        const std::uint64_t for_unrolling =
-            std::bit_ceil(divide_up(row_loads, std::max(unroll, 4U)));
+        const std::uint64_t for_unrolling = std::bit_ceil(divide_up(row_loads, loads_per_lane));
         // A subgroup's loads should cover whole cache lines, however short the rows are.
         const std::uint64_t least = vector > 1 ? vectors_per_line / 2 : 1;
         lanes =
@@ -304,8 +314,8 @@ std::uint64_t Grid::splits(const Tuning& tuning) const {
     if (tuning.cooperates && reads_rows_once) {
         // Parts first fill the device. Further ones keep its last wave of workgroups short.
         const std::uint64_t batches = divide_up(loop, std::uint64_t{unroll} * elements_per_load);
-        if (batches < 4 || threads >= 4 * resident_threads) return needed;
-        return std::max({needed, batches / 32, std::min(batches, resident_threads / 2 / threads)});
+        if (batches < 5 || threads >= 4 * resident_threads) return needed;
+        return std::max({needed, batches / 16, std::min(batches, resident_threads / 2 / threads)});
     }
     // A kernel that stores whole rows would be split into several, and so is worth keeping longer.
     const std::uint64_t enough = !tuning.cooperates   ? 256

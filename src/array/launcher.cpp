@@ -67,15 +67,16 @@ const Kernel& Launcher::kernel_for(const Plan& plan, const Grid& grid) {
 }
 
 vulkan::Memory& Launcher::arrivals() {
-    if (!arrivals_) {
+    vulkan::MemoryPtr& next = arrivals_[turn_++ % arrivals_.size()];
+    if (!next) {
         const vulkan::Recording::Pause outside_graph;
         vulkan::MemoryPtr counters =
             vulkan::Memory::make(device_.context(), vulkan::MemoryKind::device,
                                  4 * Grid::most_row_groups, vulkan::HoldsPointers::no);
         vulkan::fill({counters.get(), 0, counters->size()}, 0);
-        arrivals_ = std::move(counters);
+        next = std::move(counters);
     }
-    return *arrivals_;
+    return *next;
 }
 
 void Launcher::launch(const Plan& plan, const Grid& grid) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string>
 #include <unordered_map>
@@ -30,9 +31,11 @@ private:
     Device device_;
     Tuning tuning_;
     std::unordered_map<std::string, Kernel> kernels_;
-    /// For each group of rows, this counts the workgroups that have finished their parts. The
+    /// For each group of rows, these count the workgroups that have finished their parts. The
     /// counts are zero between dispatches, so nothing has to clear them, in a graph or outside.
-    vulkan::MemoryPtr arrivals_;
+    /// Dispatches take the arrays in turn, so that independent ones need no barrier between them.
+    std::array<vulkan::MemoryPtr, 8> arrivals_;
+    std::size_t turn_ = 0;
     /// These two are members so that launches reuse their memory.
     std::string key_;
     runtime::ArrayArguments arguments_;

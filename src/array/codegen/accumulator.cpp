@@ -146,21 +146,19 @@ std::string AccumulatorWriter::across_workgroups() const {
         stores += cat(partial, " = ", quads[i], ";\n");
         loads += cat("uvec4 quad", i, " = ", partial, ";\n");
     }
-    // The last workgroup leaves the counter at zero for the next dispatch.
-    return cat("if (lane == 0u) {\n", stores,
-               "memoryBarrierBuffer();\n}\n"
-               "barrier();\n"
+    // The barriers pass the results to thread 0 and back, and its atomic operation passes them
+    // between workgroups. The last one leaves the counter at zero for the next dispatch.
+    constexpr std::string_view barrier =
+        "controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer | "
+        "gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);\n";
+    return cat("if (lane == 0u) {\n", stores, "}\n", barrier,
                "if (thread == 0u) {\n"
-               "memoryBarrierBuffer();\n"
-               "is_last = atomicAdd(ITEM(arrivals, row_group), 1u) == arguments.parts - 1u;\n"
-               "if (is_last) {\n"
-               "ITEM(arrivals, row_group) = 0u;\n"
-               "memoryBarrierBuffer();\n"
-               "}\n}\n"
-               "barrier();\n"
-               "if (!is_last) return;\n",
-               restart(), "for (part = lane; part < arguments.parts; part += lanes) {\n", loads,
-               merge_quads(), "}\n", across_lanes());
+               "is_last = atomicAdd(ITEM(arrivals, row_group), 1u, gl_ScopeDevice, "
+               "gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease) == arguments.parts - 1u;\n"
+               "if (is_last) ITEM(arrivals, row_group) = 0u;\n}\n",
+               barrier, "if (!is_last) return;\n", restart(),
+               "for (part = lane; part < arguments.parts; part += lanes) {\n", loads, merge_quads(),
+               "}\n", across_lanes());
 }
 
 std::uint64_t quads_per_thread(const Plan& plan, const Grid& grid) {

@@ -46,6 +46,7 @@ public:
         }
     }
     void meeting_place() {
+        extensions_.insert("GL_KHR_memory_scope_semantics");
         declare("partials", "uvec4", 16, "coherent");
         declare("arrivals", "uint", 4, "coherent");
         arrays_ += "shared bool is_last;\n";

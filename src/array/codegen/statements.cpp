@@ -1,5 +1,6 @@
 #include "array/codegen/statements.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <stdexcept>
@@ -29,6 +30,15 @@ std::string word_in(std::string_view words, std::uint32_t size) {
 /// Returns the offset and the number of the bits of element `c` in its word, as two arguments.
 std::string bits_in_word(std::uint32_t size) {
     return cat("int(c * ", 8 * size, "u % 32u), ", 8 * size);
+}
+
+/// Returns whether all that a kernel does with the elements of its rows is to multiply them, and
+/// to add them up. The sign of a NaN among them then has no effect.
+bool only_sums_products(const Plan& plan, const Grid& grid) {
+    return grid.reads_rows_once && std::ranges::all_of(plan.steps, [](const Step& step) {
+               if (step.op == Op::reduce) return static_cast<Reducer>(step.mode) == Reducer::sum;
+               return !step.varies || step.op != Op::call || step.routine->name == "multiply_f32";
+           });
 }
 
 }  // namespace
@@ -98,6 +108,8 @@ std::string StatementWriter::to_item(const Step& step, std::string_view value) c
 }
 
 std::string StatementWriter::load(const Step& step, std::string_view index) const {
+    if (step.type == Scalar::f16 && step.varies && only_sums_products(*plan_, *grid_))
+        return cat("summand_f16(uint(", item(step, index), "), 0u)");
     return from_item(step, item(step, index));
 }
 
@@ -128,6 +140,9 @@ std::string StatementWriter::extract(const Step& step, std::string_view words) c
         return cat(routine("from_words", step.type), "(uvec4(", word, ", ",
                    size == 8 ? cat(words, "[2u * c + 1u]") : "0u", ", 0u, 0u))");
     }
+    if (step.type == Scalar::f16 && grid_->rows_per_thread == 1 &&
+        only_sums_products(*plan_, *grid_))
+        return cat("summand_f16(", word, ", c % 2u)");
     return from_item(step, cat("bitfieldExtract(", is_signed_integer(step.type) ? "int" : "", "(",
                                word, "), ", bits_in_word(size), ")"));
 }

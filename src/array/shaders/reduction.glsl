@@ -106,6 +106,12 @@ bool ranks_above_$(T a, T b, bool first) {
 //= ranks_below_$ f32 f64 c64 c128
 bool ranks_below_$(T a, T b, bool first) { return ranks_above_$(negative_$(a), negative_$(b), first); }
 
+//= summand_f16
+// Returns the float16 in one half of a word, but may lose a NaN's sign.
+float summand_f16(uint word, uint part) {
+    return ON_NVIDIA ? unpackHalf2x16(word)[part] : from_bits_f16(word >> 16u * part);
+}
+
 //= accumulate_$ f32 f64
 // Kahan's summation: `lost` carries the rounding error of one addition into the next.
 void accumulate_$(inout T sum, inout T lost, T x) {

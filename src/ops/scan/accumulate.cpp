@@ -32,6 +32,8 @@ constexpr std::uint64_t longest_serial_line = 32;
 constexpr std::uint64_t shortest_tuned_line = 4096;
 /// This keeps a workgroup short, and its loops within the limit of old lavapipe.
 constexpr std::uint64_t most_tiles_in_span = 1024;
+/// Fewer elements gain too little from 16-byte accesses to be worth a kernel of their own.
+constexpr std::uint64_t least_for_quads = 1U << 16U;
 
 /// A Division says how the lines of a scan are shared out among workgroups and invocations.
 struct Division {
@@ -66,7 +68,11 @@ Division::Division(const Shape& shape, std::size_t axis, Scalar type, const Devi
     // totals of all before it.
     const std::uint64_t wanted_spans = wanted_threads / threads / span_groups;
     if (tiles > 4 && wanted_spans >= 4) spans = std::min(wanted_spans, 32 * segments);
-    span_length = std::min(divide_up(tiles, spans), most_tiles_in_span) * segments * items;
+    // If the data is read twice anyway, shorter spans let each piece of a long scan fill the
+    // device.
+    const std::uint64_t most_tiles =
+        most_tiles_in_span / (spans > 1 && segments == threads ? 8 : 1);
+    span_length = std::min(divide_up(tiles, spans), most_tiles) * segments * items;
     spans = divide_up(length, span_length);
     groups = spans * span_groups;
 }
@@ -86,21 +92,28 @@ Buffer scan_lines(Reducer reducer, const Buffer& source, std::size_t axis) {
     const bool scaled = reducer == Reducer::product && is_float(real) && !serial;
     const std::uint64_t partial_size = std::uint64_t{size_of(type)} * (scaled ? 2 : 1);
     const bool wide = array::needs_wide_indices(source.count(), device.info());
+    const bool quads = source.count() >= least_for_quads && division.inner == 1 &&
+                       (division.lines == 1 || division.length * size_of(type) % 16 == 0) &&
+                       source.offset() % 16 == 0 && device.info().has("bufferDeviceAddress");
     Buffer target = new_array(type, source.shape(), device);
 
     const auto run = [&](std::string_view stage, std::span<const Buffer> results) {
-        const Kernel kernel = array_kernel_for({"scan/lines.comp",
-                                                {{"STAGE", stage},
-                                                 {"THREADS", division.threads},
-                                                 {"ITEMS", division.items},
-                                                 {"OPERATION", routine_for(reducer, type).name},
-                                                 {"Number", array::glsl_type_of(type)},
-                                                 {"NUMBER_SIZE", size_of(type)},
-                                                 {"Index", array::glsl_index_type(wide)},
-                                                 {"SCALED", scaled},
-                                                 {"DOUBLE", real == Scalar::f64},
-                                                 {"COMPLEX", is_complex(type)}}},
-                                               device);
+        const Kernel kernel =
+            array_kernel_for({"scan/lines.comp",
+                              {{"STAGE", stage},
+                               {"THREADS", division.threads},
+                               {"ITEMS", division.items},
+                               {"OPERATION", routine_for(reducer, type).name},
+                               {"Number", array::glsl_type_of(type)},
+                               {"NUMBER_SIZE", size_of(type)},
+                               {"Index", array::glsl_index_type(wide)},
+                               {"QUADS", quads},
+                               {"FROM_WORDS", text::cat("from_words_", array::suffix_of(type))},
+                               {"TO_WORDS", text::cat("to_words_", array::suffix_of(type))},
+                               {"SCALED", scaled},
+                               {"DOUBLE", real == Scalar::f64},
+                               {"COMPLEX", is_complex(type)}}},
+                             device);
         runtime::ArrayArguments arguments(device.info());
         arguments.add(std::uint32_t{0});
         arguments.add_array(source, false);

@@ -121,3 +121,18 @@ def test_a_float_sum_has_the_same_bits_every_time(gpu_like, rng):
     x = pm.Buffer(host, device=gpu_like)
     (total,) = {float(x.sum()) for _ in range(8)}
     assert total == pytest.approx(host.sum(dtype="f8"), rel=3e-7)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape"), [("i4", (70_003,)), ("f8", (700, 102)), ("c16", (3000, 23))]
+)
+def test_running_sums_of_aligned_lines(dtype, shape, gpu_like, need, rng):
+    need("shaderFloat64")
+    host = values(rng, shape, dtype)
+    if dtype == "c16":
+        host.imag = values(rng, shape, "f8")
+    same(xp.cumsum(pm.Buffer(host, device=gpu_like), axis=-1), np.cumsum(host, axis=-1))
+    if dtype == "i4":
+        rising = host + np.arange(len(host), dtype=dtype)
+        x = pm.Buffer(rising, device=gpu_like)
+        same(xp.maximum.accumulate(x), np.maximum.accumulate(rising))

@@ -11,7 +11,8 @@
 //   OFFSETS  From those totals.
 //
 // No identity is needed: places past a line's end repeat its last element, and affect no result.
-// Index is the type that counts the array's elements.
+// Index is the type that counts the array's elements. With QUADS, lines are contiguous and aligned,
+// so an invocation moves its elements 16 bytes at a time, except at a line's end.
 
 #define SERIAL 1
 #define ALONE 2
@@ -72,6 +73,10 @@ Partial combined(Partial a, Partial b) {
 
 #endif
 
+#if QUADS
+DECLARE_ARRAY(source_quads, uvec4, 16, 0, readonly)
+DECLARE_ARRAY(target_quads, uvec4, 16, 1, writeonly)
+#endif
 DECLARE_ARRAY(source, Number, NUMBER_SIZE, 0, readonly)
 #if STAGE == TOTALS
 DECLARE_ARRAY(totals, Partial, NUMBER_SIZE * (1 + SCALED), 1, writeonly)
@@ -115,6 +120,49 @@ void scan_segments(Partial own, uint segment) {
 
 #endif
 
+const uint words = NUMBER_SIZE / 4, per_quad = 4 / words;
+
+// Reads the ITEMS elements of a line from `first` on, or repeats the one before `end`.
+void load(out Partial items[ITEMS], Index line_start, Index first, Index end) {
+#if QUADS
+    if (first + ITEMS <= end) {
+        [[unroll]] for (uint i = 0; i < ITEMS / per_quad; ++i) {
+            uvec4 quad = ITEM_AT(source_quads, arguments.source, (line_start + first) / per_quad + i);
+            [[unroll]] for (uint j = 0; j < per_quad; ++j) {
+                items[i * per_quad + j] = to_partial(FROM_WORDS(quad));
+                quad = words == 1 ? quad.yzwx : quad.zwxy;
+            }
+        }
+        return;
+    }
+#endif
+    [[unroll]] for (uint i = 0; i < ITEMS; ++i) {
+        const Number number = ITEM(source, line_start + min(first + i, end - 1) * arguments.inner);
+        items[i] = to_partial(number);
+    }
+}
+
+#if STAGE != TOTALS
+// Writes the ITEMS elements of a line from `first` on, as far as they are before `end`.
+void store(Partial items[ITEMS], Index line_start, Index first, Index end) {
+#if QUADS
+    if (first + ITEMS <= end) {
+        [[unroll]] for (uint i = 0; i < ITEMS / per_quad; ++i) {
+            uvec4 quad;
+            [[unroll]] for (uint j = 0; j < 4; ++j)
+                quad[j] = TO_WORDS(from_partial(items[i * per_quad + j / words]))[j % words];
+            ITEM_AT(target_quads, arguments.target, (line_start + first) / per_quad + i) = quad;
+        }
+        return;
+    }
+#endif
+    [[unroll]] for (uint i = 0; i < ITEMS; ++i) {
+        if (first + i < end)
+            ITEM(target, line_start + (first + i) * arguments.inner) = from_partial(items[i]);
+    }
+}
+#endif
+
 void main() {
     const uint thread = gl_LocalInvocationIndex, group = arguments.first_group + gl_WorkGroupID.x;
     const uint segments = arguments.segments, across = arguments.across;
@@ -149,10 +197,7 @@ void main() {
         const Index first = tile + segment * ITEMS;
         const bool has_carry = tile > (STAGE == TOTALS ? begin : 0);
         Partial items[ITEMS];
-        [[unroll]] for (uint i = 0; i < ITEMS; ++i) {
-            const Number number = ITEM(source, line_start + min(first + i, end - 1) * inner);
-            items[i] = to_partial(number);
-        }
+        load(items, line_start, first, end);
 #if STAGE == SERIAL
         if (has_carry) items[0] = combined(carry, items[0]);
 #endif
@@ -173,11 +218,7 @@ void main() {
 #endif
 
 #if STAGE != TOTALS
-        [[unroll]] for (uint i = 0; i < ITEMS; ++i) {
-            if (writes && first + i < end) {
-                ITEM(target, line_start + (first + i) * inner) = from_partial(items[i]);
-            }
-        }
+        if (writes) store(items, line_start, first, end);
 #endif
     }
 #if STAGE == TOTALS

@@ -27,8 +27,6 @@ constexpr std::uint32_t vector_bytes = 16;
 constexpr std::int64_t sector_bytes = 32;
 /// A kernel that costs more than this for each element is not bound by memory.
 constexpr std::uint32_t most_cost_for_vectors = 200;
-/// Each row of a thread takes registers for its result.
-constexpr std::uint32_t most_rows_per_thread = 8;
 /// This many neighbouring threads fill a cache line with their vectors.
 constexpr std::uint64_t vectors_per_line = 8;
 
@@ -211,8 +209,8 @@ std::uint32_t Grid::vector_length(const Plan& plan, bool across) const {
     if (largest == 0 || (only_words && row_length < least_for_vectors_of_words)) return 1;
     // Comparing positions takes longer than loading words singly.
     if (smallest >= 4 && std::ranges::count(plan.steps, Op::position, &Step::op) != 0) return 1;
-    const std::uint32_t length =
-        std::min(vector_bytes / largest, across ? most_rows_per_thread : vector_bytes);
+    // Each row of a thread takes registers for its result, so small elements get half a vector.
+    const std::uint32_t length = vector_bytes / (across && largest < 4 ? 2 : 1) / largest;
     // Only a row of one axis can have elements left over, which are then moved singly.
     const bool may_have_rest = !across && rank - outer_rank == 1;
     if (length * smallest < 4 ||
@@ -275,7 +273,12 @@ void Grid::choose_lanes(const Plan& plan, const Tuning& tuning) {
     // A row that is read again should be short work for its lanes, so that it stays in the cache.
     std::uint64_t loads_per_lane = std::max(unroll, 4U);
     if (vector > 1) {
-        unroll = reads_rows_once ? unroll / 2 : 1;
+        // Half vectors of 16-bit elements leave registers for twice as many loads.
+        const bool halves =
+            across && std::ranges::all_of(plan.steps, [&](const Step& step) {
+                return !moves_as_vectors(step) || plan.references[step.slot].size == 2;
+            });
+        unroll = !reads_rows_once ? 1 : halves ? unroll : unroll / 2;
         loads_per_lane = reads_rows_once ? 16 : 2;
     }
     const std::uint64_t length = chunk != 0 ? chunk : row_length;

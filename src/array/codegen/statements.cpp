@@ -140,8 +140,7 @@ std::string StatementWriter::extract(const Step& step, std::string_view words) c
         return cat(routine("from_words", step.type), "(uvec4(", word, ", ",
                    size == 8 ? cat(words, "[2u * c + 1u]") : "0u", ", 0u, 0u))");
     }
-    if (step.type == Scalar::f16 && grid_->rows_per_thread == 1 &&
-        only_sums_products(*plan_, *grid_))
+    if (step.type == Scalar::f16 && only_sums_products(*plan_, *grid_))
         return cat("summand_f16(", word, ", c % 2u)");
     return from_item(step, cat("bitfieldExtract(", is_signed_integer(step.type) ? "int" : "", "(",
                                word, "), ", bits_in_word(size), ")"));

@@ -72,6 +72,14 @@ def test_vectors_of_a_matrix(name, gpu_like, rng):
     same(WORK[name](xp, pm.Buffer(host, device=gpu_like)), WORK[name](np, host))
 
 
+@pytest.mark.parametrize("shape", [(600, 112), (601, 111)])
+def test_float16_products_with_a_vector(shape, gpu_like, rng):
+    host = rng.integers(-2, 3, shape).astype("f2")
+    a = pm.Buffer(host, device=gpu_like)
+    same(a[:, 0] @ a, host[:, 0] @ host)
+    same(a @ a[0], host @ host[0])
+
+
 PARTS = {
     "sum": (lambda a: a.sum(), (9000,)),
     "dot and more": (lambda a: 2 * (a @ a) + a[0], (100_003,)),

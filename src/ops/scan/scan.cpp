@@ -32,6 +32,7 @@ enum class Stage : std::uint8_t { alone, totals, sums, offsets, look_back, excha
 
 /// Up to this many elements, a GPU reads each tile's predecessors sooner than it hears from them.
 constexpr std::uint64_t most_read_again = 1U << 14U;
+constexpr std::uint64_t longest_short_scan = 1U << 23U;
 /// With up to this many tiles, each workgroup adds up the totals of all before it.
 constexpr std::uint32_t most_summed_tiles = 1024;
 
@@ -97,16 +98,17 @@ public:
           count_(source.count()),
           target_(new_array(type_, {count_}, device_)),
           exclusive_(exclusive) {
+        const DeviceInfo& info = device_.info();
+        const auto [lanes, emulated] = subgroups_for(info);
+        // In a short scan a GPU runs all tiles at once, so each invocation should have little to
+        // do. More subgroups then keep the tiles, which all poll each other, from being too many.
+        const bool is_short = info.kind != DeviceKind::cpu && count_ <= longest_short_scan;
+        quads_ = is_short ? 4 : 12;
+        const std::uint32_t wanted = is_short && count_ > longest_short_scan / 16 ? 16 : 8;
         // The look-back runs in one subgroup alone, which an emulated one can do only if it is the
         // whole workgroup.
-        const auto [lanes, emulated] = subgroups_for(device_.info());
-        subgroups_ = emulated ? 1 : std::min(8U, max_threads(device_.info()) / lanes);
-        // Small tiles spread a short scan over more of a GPU, and take less time each.
-        const std::uint64_t quad_row = std::uint64_t{subgroups_} * lanes * 4;
-        if (device_.info().kind != DeviceKind::cpu &&
-            count_ <= 4 * quad_row * most_summed_tiles / 2)
-            quads_ = 4;
-        tile_ = quad_row * quads_;
+        subgroups_ = emulated ? 1 : std::min(wanted, max_threads(info) / lanes);
+        tile_ = std::uint64_t{subgroups_} * lanes * quads_ * 4;
         piece_ = std::min(max_words_per_binding(tile_, device_.info()),
                           items_per_piece(8, tile_, device_.info()));
     }
@@ -169,8 +171,7 @@ private:
     std::uint64_t count_;
     Buffer target_;
     bool exclusive_;
-    std::uint32_t quads_ = 12;
-    std::uint32_t subgroups_ = 0;
+    std::uint32_t quads_ = 0, subgroups_ = 0;
     std::uint64_t tile_ = 0, piece_ = 0;
 };
 

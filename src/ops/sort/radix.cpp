@@ -68,8 +68,9 @@ Tiling tiling_for(std::uint64_t rows, std::uint64_t length, const DeviceInfo& de
     // Smaller tiles also waste less on the end of a short row.
     constexpr std::uint64_t most_tiles_at_once = 132;
     const std::uint64_t padded = round_up(length, large.run_length());
-    for (const std::uint32_t subgroups : {16U, 32U}) {
-        const Tiling small{subgroups, large.lanes, 8};
+    constexpr std::uint32_t subgroups = 16;
+    for (const std::uint32_t keys_per_thread : {8U, 16U}) {
+        const Tiling small{subgroups, large.lanes, keys_per_thread};
         if (subgroups * small.lanes > max_threads(device) ||
             std::max(small.keys(), subgroups * digits) > shared_words(device))
             break;
@@ -83,7 +84,7 @@ Tiling tiling_for(std::uint64_t rows, std::uint64_t length, const DeviceInfo& de
 /// A PassRecipe stands for sort_move.comp with this `payload`, or else for sort_count.comp.
 struct PassRecipe {
     Tiling tiling;
-    bool floats, wide;
+    bool floats, wide, scanned;
     std::optional<Payload> payload{};
     std::uint32_t value_words = 0;
 
@@ -92,7 +93,7 @@ struct PassRecipe {
     Variant variant(const DeviceInfo& device) const {
         Variant variant = positioned(payload ? "sort/sort_move.comp" : "sort/sort_count.comp", wide,
                                      payload.value_or(Payload::nothing));
-        variant.define({{"ELEMENT", floats ? "FLOAT32" : "UINT32"}});
+        variant.define({{"ELEMENT", floats ? "FLOAT32" : "UINT32"}, {"SCANNED", scanned}});
         if (!payload) return variant.define({{"THREADS", tiling.subgroups * tiling.lanes}});
         return variant
             .define({{"KEYS", tiling.keys_per_thread},
@@ -128,7 +129,7 @@ SortedRows radix_sort(const RowSort& sort) {
     const Tiling tiling = tiling_for(rows, length, device.info());
     const std::uint64_t runs = divide_up(length, tiling.run_length());
     const bool scanned = runs > most_unscanned_runs(device.info());
-    const PassRecipe counter{tiling, type == Scalar::f32, wide};
+    const PassRecipe counter{tiling, type == Scalar::f32, wide, scanned};
     const auto [first_byte, end_byte] = significant_bytes(sort.type);
 
     runtime::ArrayArguments arguments(device.info());
@@ -140,7 +141,7 @@ SortedRows radix_sort(const RowSort& sort) {
     const auto dispatch = [&](const PassRecipe& recipe, std::uint32_t byte) {
         for (const std::uint32_t number :
              {tiling.run_length(), 8 * byte, bias_of(sort.type), sort.descending ? ~0U : 0U,
-              static_cast<std::uint32_t>(runs), scanned ? 1U : 0U})
+              static_cast<std::uint32_t>(runs)})
             arguments.add(number);
         add_index(arguments, length, wide);
         dispatch_in_pieces(kernel_of(recipe, device), arguments, rows * runs,

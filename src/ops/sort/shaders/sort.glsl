@@ -3,6 +3,10 @@
 // histogram of the run's digits, the sums of those counts give output positions, and sort_move.comp
 // scatters the keys there. No workgroup waits for another.
 //
+// With SCANNED, a scan of the counts runs between the two kernels. Otherwise a row has so few runs
+// that each workgroup adds up the counts itself. This is no argument, since a branch on one makes
+// all of sort_move.comp nearly three times slower on NVIDIA's driver.
+//
 // The keys may be several rows, each of which is sorted by itself. A run lies in one row, and a
 // row's counts follow those of the row before, so that one scan serves all.
 //
@@ -22,9 +26,6 @@ layout(push_constant) uniform Arguments {
     uint inversion;
     // The number of runs in a row.
     uint runs;
-    // Whether the counts are scanned between the two kernels. Otherwise a row has so few runs that
-    // each workgroup adds up the counts itself.
-    uint scanned;
     Position row_length;
 } arguments;
 
@@ -54,11 +55,9 @@ uint run_size() {
     return uint(min(Position(arguments.run_length), arguments.row_length - run_column()));
 }
 
-// These return the index in the counts of the entry for a digit and a run of this row. A scan needs
-// them by digit, and a workgroup that adds them up reads them faster by run.
-Position entry_by_digit(uint digit, uint run) {
-    return (Position(own_row()) * digits + digit) * arguments.runs + run;
-}
-Position entry_by_run(uint digit, uint run) {
+// Returns the index in the counts of the entry for a digit and a run of this row. A scan needs them
+// by digit, and a workgroup that adds them up reads them faster by run.
+Position entry_of(uint digit, uint run) {
+    if (SCANNED != 0) return (Position(own_row()) * digits + digit) * arguments.runs + run;
     return (Position(own_row()) * arguments.runs + run) * digits + digit;
 }

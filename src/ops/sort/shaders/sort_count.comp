@@ -44,9 +44,7 @@ void main() {
     if (tail + thread < size) tally(ITEM(keys, start + tail + thread));
 
     barrier();
-    const uint run = run_in_row();
     for (uint digit = thread; digit < digits; digit += THREADS) {
-        const Position by_digit = entry_by_digit(digit, run), by_run = entry_by_run(digit, run);
-        ITEM(counts, arguments.scanned != 0 ? by_digit : by_run) = histogram[digit];
+        ITEM(counts, entry_of(digit, run_in_row())) = histogram[digit];
     }
 }

@@ -16,7 +16,7 @@
 #include "subgroups.glsl"
 
 DECLARE_ARRAY(keys, uint, 4, 0, readonly)
-// If the counts have been scanned, these are their inclusive sums.
+// With SCANNED, these are the inclusive sums of the counts.
 DECLARE_ARRAY(counts, Position, POSITION_SIZE, 1, readonly)
 DECLARE_ARRAY(moved_keys, uint, 4, 2, writeonly)
 // Each key has VALUE_WORDS words of payload.
@@ -177,17 +177,16 @@ void move_tile(Position column, uint size) {
 #endif
 }
 
-// Sets `next_positions` for the start of the run, from the scanned counts.
-void read_positions() {
+// Sets `next_positions` for the start of the run.
+void find_positions() {
+#if SCANNED
     [[unroll]] for (uint i = 0; i < own_digits; ++i) {
         const uint digit = min(thread * own_digits + i, digits - 1);
-        const Position entry = entry_by_digit(digit, run_in_row());
+        const Position entry = entry_of(digit, run_in_row());
         next_positions[i] = entry == 0 ? 0 : ITEM(counts, entry - 1);
     }
-}
-
-// Sets them from the counts themselves. The row is short, so its sums fit in 32 bits.
-void sum_positions() {
+#else
+    // The row is short, so its sums fit in 32 bits.
     const uint runs = arguments.runs, own_run = run_in_row();
     // Each set of 256 invocations takes a share of the runs.
     const uint batch = ON_CPU != 0 ? 1 : 16, shares = threads < digits ? 1 : threads / digits;
@@ -196,7 +195,7 @@ void sum_positions() {
         for (uint first = i / digits; first < runs; first += batch * shares) {
             [[unroll]] for (uint j = 0; j < batch; ++j) {
                 const uint run = first + j * shares;
-                const uint count = uint(ITEM(counts, entry_by_run(i % digits, min(run, runs - 1))));
+                const uint count = uint(ITEM(counts, entry_of(i % digits, min(run, runs - 1))));
                 total += mix(0u, count, run < runs);
                 earlier += mix(0u, count, run < own_run);
             }
@@ -218,14 +217,11 @@ void sum_positions() {
     }
     const uint lower = sum_of_lower_threads(sum);
     [[unroll]] for (uint i = 0; i < own_digits; ++i) next_positions[i] += lower;
+#endif
 }
 
 void main() {
-    if (arguments.scanned != 0) {
-        read_positions();
-    } else {
-        sum_positions();
-    }
+    find_positions();
     const uint size = run_size();
     [[dont_unroll]] for (uint done = 0; done < size; done += tile_keys) {
         if (OVERLAID != 0 && done > 0) barrier();

@@ -145,7 +145,7 @@ private:
 
     /// Runs one stage over all tiles, in pieces that each fit a binding. `tiles` may be null.
     void stage(Stage stage, vulkan::Memory* tiles, std::uint32_t max_polls = 0) const {
-        const Kernel& kernel = kernel_of(
+        const Kernel kernel = kernel_of(
             ScanRecipe{stage, type_ == Scalar::f32, exclusive_, subgroups_, quads_, max_polls},
             device_);
         run_in_pieces(count_, piece_, device_, [&](std::uint64_t first, std::uint64_t count) {

@@ -101,14 +101,16 @@ SortedRows run(const MergeRecipe& recipe, const RowSort& sort, const SortedRows&
 }  // namespace
 
 bool suits_merge_sort(const RowSort& sort) {
-    const DeviceInfo& device = sort.keys.device().info();
+    const Device owner = sort.keys.device();
+    const DeviceInfo& device = owner.info();
     return sort.payload_type != Scalar::i64 &&
            (sort.length() <= largest_tile(sort.type, device) ||
             sort.keys.count() <= most_merged_keys(sort.type, device));
 }
 
 SortedRows merge_sort(const RowSort& sort) {
-    const DeviceInfo& device = sort.keys.device().info();
+    const Device owner = sort.keys.device();
+    const DeviceInfo& device = owner.info();
     const Scalar type = sort.keys.dtype()->scalar;
     const std::uint64_t length = sort.length();
     const std::uint32_t tile = tile_for(sort, device);

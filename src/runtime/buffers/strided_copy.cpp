@@ -110,13 +110,11 @@ void StridedCopy::record(vulkan::Memory& source, vulkan::Memory& target) const {
             target.set_contents(vulkan::Contents::defined);
         }
     }
-    std::optional<vulkan::Uninterrupted> all_or_nothing;
-    if (box_.axes.size() > max_rank || std::cmp_greater(bytes_, max_words * word_size_))
-        all_or_nothing.emplace(target.context()->stream());
     record_in_pieces(box_, source, target);
 }
 
-/// Halves the box until one dispatch can copy it.
+/// Halves the box until one dispatch can copy it. Ctrl-C does not leave the copy half done, and a
+/// failure leaves the target Contents::partly_written.
 void StridedCopy::record_in_pieces(Box box, vulkan::Memory& source, vulkan::Memory& target) const {
     const auto reach_of = [](const Axis& axis) {
         return (axis.length - 1) * std::max(std::abs(axis.from), axis.to);
@@ -130,6 +128,7 @@ void StridedCopy::record_in_pieces(Box box, vulkan::Memory& source, vulkan::Memo
     const bool too_deep = box.axes.size() > max_rank;
     if (!too_deep && words <= max_words && reach <= max_reach) return dispatch(box, source, target);
 
+    const vulkan::Uninterrupted all_or_nothing(target.context()->stream());
     Axis& axis = too_deep ? *std::ranges::min_element(box.axes, {}, &Axis::length)
                           : *std::ranges::max_element(box.axes, {}, reach_of);
     const std::int64_t length = axis.length, half = length / 2;
@@ -138,7 +137,13 @@ void StridedCopy::record_in_pieces(Box box, vulkan::Memory& source, vulkan::Memo
     axis.length = length - half;
     box.from += half * axis.from;
     box.to += half * axis.to;
-    record_in_pieces(std::move(box), source, target);
+    try {
+        record_in_pieces(std::move(box), source, target);
+    } catch (...) {
+        if (vulkan::Recording::active() == nullptr)
+            target.set_contents(vulkan::Contents::partly_written);
+        throw;
+    }
 }
 
 void StridedCopy::dispatch(const Box& box, vulkan::Memory& source, vulkan::Memory& target) const {

@@ -84,5 +84,21 @@ TEST_F(LargeTransfers, AShaderCopiesWordsAtAnyOffset) {
     }
 }
 
+TEST_F(LargeTransfers, ACopyThatFailsBetweenItsDispatchesLeavesTheTargetUnreadable) {
+    const Device device("cpu");  // An imitated device has no Buffer this large.
+    // The two elements lie further apart than one dispatch can reach.
+    const std::uint64_t step = 1 << 29;
+    if (device.info().limits.max_buffer_size < 5 * step) GTEST_SKIP() << "No room for 2 GiB";
+    const Words words = random_words(2);
+    const Buffer source(words, device);
+    const Buffer ends = Buffer::empty({step + 1}, source.dtype(), device).slice(0, 2, step);
+    // A pipeline that has not been timed ends its batch, and the next command submits again.
+    spy::expect({.function = "QueueSubmit", .lasts = true});
+    EXPECT_THROW(ends.copy_from(source), DeviceError);
+    spy::expect();
+    EXPECT_THAT([&] { words_of(ends); },
+                testing::ThrowsMessage<Error>(testing::HasSubstr("failed part of the way")));
+}
+
 }  // namespace
 }  // namespace pumice

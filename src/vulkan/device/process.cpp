@@ -27,6 +27,8 @@ constexpr auto exit_timeout = std::chrono::seconds(3);
 void drain(const std::vector<std::shared_ptr<Context>>& contexts, std::chrono::seconds timeout) {
     bool driver_is_running = false;
     for (const auto& context : contexts) {
+        // The pool's thread may call CUDA, whose exit handler runs before pumice's.
+        context->pool().stop_freeing_idle_memory();
         if (!context->stream().drain(timeout) && context->info().kind == DeviceKind::cpu)
             driver_is_running = true;
     }
@@ -107,7 +109,6 @@ void watch_process(bool validates) {
         static_cast<void>(std::atexit([] {
             if (!may_call_vulkan()) return;
             const auto open = open_contexts();
-            for (const auto& context : open) context->pool().stop_freeing_idle_memory();
             process_state = ProcessState::exiting;
             drain(open, std::chrono::seconds(1));
         }));

@@ -16,6 +16,7 @@
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
 #include "vulkan/device/instance.hpp"
+#include "vulkan/device/process.hpp"
 #include "vulkan/memory/allocator.hpp"
 #include "vulkan/memory/free_list.hpp"
 #include "vulkan/memory/pointee_collector.hpp"
@@ -420,6 +421,7 @@ bool MemoryPool::free_idle_memory() noexcept {
 void MemoryPool::stop_freeing_idle_memory() { idle_check_->cancel(); }
 
 void MemoryPool::trim() {
+    require_vulkan();  // A forked child must not free its parent's memory.
     context_->stream().collector().collect_now();
     std::vector<PooledMemory> all;
     {

@@ -132,20 +132,21 @@ def test_a_forked_child_is_told_to_spawn_and_the_parent_goes_on(python):
         PRELUDE
         + """
 kernel.run(64)
+uses = lambda: kernel.run(64), data.numpy, lambda: pm.Buffer([1]), data.device.trim
 if (child := os.fork()) == 0:
-    for use in (lambda: kernel.run(64), data.numpy, lambda: pm.Buffer([1]), pm.devices, pm.sync):
+    for use in (*uses, pm.devices, pm.sync):
         try:
             use()
         except pm.DeviceError as error:
             print("spawn" in str(error))
-    del kernel, data
+    del kernel, data, uses
     sys.exit(0)
 assert os.waitpid(child, 0)[1] == 0
 kernel.run(64)
 print(data[5])
 """
     )
-    assert done.stdout.split() == ["True"] * 5 + [str((5 * 3 + 1) * 3 + 1)]
+    assert done.stdout.split() == ["True"] * 6 + [str((5 * 3 + 1) * 3 + 1)]
 
 
 @pytest.mark.once

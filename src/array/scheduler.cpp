@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "array/result_memory.hpp"
 #include "pumice/error.hpp"
 #include "support/checked.hpp"
 #include "support/scalars.hpp"
@@ -55,13 +56,8 @@ void allocate(const Output& output) {
     constexpr std::string_view purpose =
         "\n  It is for the result of an earlier array operation, which is stored when it is used, "
         "before its operands change, or at a sync. Drop that result if it is not needed.";
-    // Tables of addresses are often made before any address is taken.
-    const Scalar type = output.node->type;
-    const auto pointers = type == Scalar::u64   ? vulkan::HoldsPointers::yes
-                          : type == Scalar::i64 ? vulkan::HoldsPointers::unknown
-                                                : vulkan::HoldsPointers::no;
     try {
-        output.memory->allocate(pointers);
+        output.memory->allocate(result_holds_pointers(output.node->type));
     } catch (const LimitError& error) {
         throw LimitError(text::cat(error.what(), purpose));
     } catch (const DeviceError& error) {

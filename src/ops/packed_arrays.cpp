@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "array/array.hpp"
+#include "array/result_memory.hpp"
 #include "ops/pieces.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "support/shapes.hpp"
@@ -15,7 +16,7 @@ Buffer new_array(Scalar type, Shape shape, const Device& device) {
     const TypePtr& element = runtime::stored_type(type);
     vulkan::MemoryPtr memory = vulkan::Memory::make(device.context(), vulkan::MemoryKind::device,
                                                     checked_multiply(product(shape), element->size),
-                                                    vulkan::HoldsPointers::no);
+                                                    array::result_holds_pointers(type));
     memory->set_contents(vulkan::Contents::undefined);
     return Buffer(std::make_shared<runtime::BufferState>(
         std::move(memory), element, layout::packed_view(std::move(shape), element->size),

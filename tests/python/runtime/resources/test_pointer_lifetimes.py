@@ -9,6 +9,7 @@ from helpers import anew, words
 from numpy.testing import assert_array_equal
 
 import pumice as pm
+import pumice.numpy as xp
 
 MIB = 2**20
 HEAD = """#version 460
@@ -163,6 +164,17 @@ def test_addresses_in_a_buffer_of_integers_count_as_pointers(table, rng):
     addresses = pm.Buffer(np.uint64([row.address for row in rows]), device=table.device)
     del rows
     assert_array_equal(table.firsts(addresses, 4), values)
+
+
+@pytest.mark.parametrize("dtype", ["u8", "i8"])
+def test_sorted_addresses_keep_their_targets(table, need, rng, dtype):
+    need("shaderInt64")
+    values = words(rng, 4)
+    rows = [table.row(value) for value in values]
+    addresses = np.array([row.address for row in rows], dtype)
+    ordered = xp.sort(pm.Buffer(addresses, device=table.device))
+    del rows
+    assert_array_equal(table.firsts(ordered, 4), values[np.argsort(addresses)])
 
 
 def test_copied_parts_keep_their_targets(table, rng):

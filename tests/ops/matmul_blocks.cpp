@@ -3,10 +3,13 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <random>
 #include <vector>
 
+#include "ops/matmul/plan.hpp"
+#include "pumice/error.hpp"
 #include "pumice/ops.hpp"
 
 namespace pumice::ops {
@@ -59,6 +62,29 @@ INSTANTIATE_TEST_SUITE_P(Shapes, MatmulBlocks,
                          testing::Values(Case{5, 64, 48, 64}, Case{1, 192, 16, 192},
                                          Case{1, 1, 20'480, 1}, Case{1, 96, 512, 96},
                                          Case{1, 2, 16, 10'240, true}));
+
+TEST(MatmulWithoutAddresses, RefusesWhatNoDescriptorCanHold) {
+    const Device device("", {.disable = {"bufferDeviceAddress"}});
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the device has its own copy.
+    auto& info = const_cast<DeviceInfo&>(device.info());
+    info.limits.max_storage_binding = 32 << 10;
+    const Buffer one = Buffer(std::vector{2.0F}, device).view({1, 1}, type_of<float>());
+    const auto add_last_of = [&](std::size_t count) {
+        std::vector<float> table(count);
+        table.back() = 3;
+        const MatmulOptions options{
+            .epilogue = "value + table[last]",
+            .bind = {{"table", Buffer(table, device)}, {"last", static_cast<int>(count - 1)}}};
+        return matmul(one, one, options).read().to_vector<float>();
+    };
+    EXPECT_EQ(add_last_of(8192), std::vector{7.0F});
+    EXPECT_THROW(add_last_of(8193), LimitError);
+
+    // A CPU cuts this depth in four. Planning reads no Buffer, so their sizes do not matter.
+    info.kind = DeviceKind::cpu;
+    const Product deep{one, one, one, false, false, 64, 64, 65'536, {}, {}};
+    EXPECT_THROW(plan_for(deep, {methods_for(Scalar::f32, info).front()}), LimitError);
+}
 
 }  // namespace
 }  // namespace pumice::ops

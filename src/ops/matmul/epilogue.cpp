@@ -12,6 +12,7 @@
 #include "ops/matmul/epilogue_arrays.hpp"
 #include "ops/operands.hpp"
 #include "pumice/error.hpp"
+#include "runtime/binding/binding.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "support/checked.hpp"
 #include "support/scanning.hpp"
@@ -138,7 +139,12 @@ Kernel Epilogue::kernel_for(Variant variant, const Device& device) const {
 }
 
 Buffer Epilogue::argument_for(const Parameter& parameter) const {
-    if (parameter.set == 1) return arrays_[parameter.binding].second;
+    if (parameter.set == 1) {
+        const auto& [name, array] = arrays_[parameter.binding];
+        runtime::check_binding_size(parameter, name, array.count() * stored_element(array)->size,
+                                    array.device().info());
+        return array;
+    }
     if (parameter.binding == 0) return faults_.value();
     const vulkan::MemoryPtr lengths =
         vulkan::Memory::make(faults_.value().device().context(), vulkan::MemoryKind::constants,

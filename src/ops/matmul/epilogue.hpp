@@ -40,7 +40,8 @@ public:
     /// Returns the variant's kernel with this epilogue compiled in. A CompileError points into the
     /// user's expression.
     Kernel kernel_for(Variant variant, const Device& device) const;
-    /// Returns what to bind to one of that kernel's parameters outside set 0.
+    /// Returns what to bind to one of that kernel's parameters outside set 0. Throws a LimitError
+    /// if that is an array which the device cannot bind.
     Buffer argument_for(const Parameter& parameter) const;
 
     Position position;

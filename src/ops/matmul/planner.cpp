@@ -101,10 +101,14 @@ public:
         // At depth 0 there are no partial sums, and adding none gives the epilogue its zeros.
         const Scalar sum = sum_type(product_.input());
         const std::uint64_t count = std::max<std::uint64_t>(results() * splits_, 1);
-        if (count > std::numeric_limits<std::uint32_t>::max()) {
-            throw LimitError(text::cat("matmul: on ", device_.name(), ", this product needs ",
-                                       count,
-                                       " partial sums, and the limit is 2^32. Work in parts."));
+        const DeviceInfo& info = device_.info();
+        const std::uint64_t most = info.has("bufferDeviceAddress")
+                                       ? std::numeric_limits<std::uint32_t>::max()
+                                       : info.limits.max_storage_binding / size_of(sum);
+        if (count > most) {
+            throw LimitError(text::cat("matmul: on ", info.name, ", this product needs ", count,
+                                       " partial sums, and the limit is ", most,
+                                       ". Work in parts."));
         }
         plan_.bytes[Plan::partial_sums] = count * size_of(sum);
         if (splits_ > 0) add_product(Plan::partial_sums, sum, {});

@@ -5,8 +5,7 @@
 //   2. views.cpp turns strided operands of any size into Products, which the kernels can bind.
 //   3. methods.cpp lists the Methods, which are kernels with tile sizes, that the device can run.
 //   4. estimates.cpp ranks them for the Product's shape. For a large one, tuning.cpp lets the
-//   checks
-//      and timings of trials.cpp decide among the best.
+//      checks and timings of trials.cpp decide among the best.
 //   5. planner.cpp compiles the chosen Method into a Plan, which plan.cpp keeps and runs.
 //
 // A product has M `rows` and N `columns`. K, the axis that is summed over, is called its `depth`.

@@ -27,7 +27,7 @@ constexpr auto exit_timeout = std::chrono::seconds(3);
 void drain(const std::vector<std::shared_ptr<Context>>& contexts, std::chrono::seconds timeout) {
     bool driver_is_running = false;
     for (const auto& context : contexts) {
-        // The pool's thread may call CUDA, whose exit handler runs before pumice's.
+        // No thread may free memory while libraries destroy their statics.
         context->pool().stop_freeing_idle_memory();
         if (!context->stream().drain(timeout) && context->info().kind == DeviceKind::cpu)
             driver_is_running = true;

@@ -191,6 +191,9 @@ FreeList& MemoryPool::free_list(MemoryKind kind) {
 }
 
 bool MemoryPool::has_memory_to_spare(std::uint64_t more_bytes) const {
+    // The other API needs the memory too. Besides, freeing what it has imported calls that API,
+    // which from the pool's thread would break a CUDA graph that the program is capturing.
+    if (context_->external_api().get() != nullptr) return false;
     const DeviceInfo& device = context_->info();
     // Any device but a discrete one shares its memory with the rest of the system.
     return bytes_ + more_bytes <= device.memory / 8 * (device.kind == DeviceKind::discrete ? 7 : 3);

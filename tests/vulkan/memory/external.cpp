@@ -5,6 +5,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -95,6 +97,19 @@ TEST_F(ExternalApiCalls, AnotherThreadCanDropAResourceDuringTheWait) {
     during_wait = [&] { std::jthread([&] { other.reset(); }).join(); };
     write(*memory);
     EXPECT_EQ(other, nullptr);
+}
+
+// Otherwise the pool's thread would call the other API, at a moment that the program cannot know.
+TEST_F(ExternalApiCalls, ALoopKeepsNoMemoryBeyondThePoolsBudget) {
+    const std::uint64_t size =
+        (context->info().kind == DeviceKind::discrete ? 4200 : 600) * mebibyte;
+    if (size > std::min(context->info().limits.max_buffer_size, context->info().memory / 4))
+        GTEST_SKIP() << "The device has no memory to spare beyond the pool's budget";
+    const std::uint64_t before = context->stats().memory;
+    for (int step = 0; step < 3; ++step) {
+        Memory::make(context, MemoryKind::device, size);
+        EXPECT_EQ(context->stats().memory, before);
+    }
 }
 
 TEST_F(ExternalApiCalls, AFailedWaitLosesTheDevice) {

@@ -12,6 +12,7 @@
 #include "spirv/passes/drivers/declared_capabilities.hpp"
 #include "spirv/passes/drivers/exact_ranges.hpp"
 #include "spirv/passes/drivers/storage_formats.hpp"
+#include "spirv/passes/large_bindings/large_bindings.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
@@ -85,6 +86,10 @@ std::unique_ptr<PipelineVariants> PipelineVariants::make_if_needed(
     if (context.info().has("bufferDeviceAddress")) {
         const bool queries_length = std::ranges::any_of(stages, spirv::queries_array_length);
         variants->max_range_ = max_descriptor_range(context.info(), queries_length);
+        if (context.info().driver.starts_with("NVIDIA")) {
+            for (const auto& code : stages)
+                variants->always_addressed_.merge(spirv::bindings_chosen_at_run_time(code));
+        }
     }
     variants->robust_ = robust;
     if (declares_formats) variants->formatless_ = access;
@@ -114,6 +119,7 @@ std::string PipelineVariants::format_to_declare(const Arguments& arguments, Para
 
 PipelineVariants::Key PipelineVariants::key_for(const Arguments& arguments) const {
     Key key;
+    if (!always_addressed_.empty()) key.large_bindings = always_addressed_;
     const bool rounds = context_->physical().rounds_storage_ranges;
     std::span<const Descriptor> rest = arguments.descriptors;
     for (const DescriptorSlot& slot : original_.slots) {

@@ -3,6 +3,8 @@
 // Variants of a pipeline, for arguments that the driver cannot take with the shader as it is:
 //
 // - A storage buffer that is too large for a descriptor: see large_bindings.hpp.
+// - Any storage buffer that the shader chooses through a variable pointer, on NVIDIA's driver,
+//   which then accesses the wrong elements. It is reached by address too.
 // - A storage buffer whose range is not whole words, on a driver that rounds ranges up.
 // - A storage image or texel buffer that declares no format, bound to a format that the device
 //   cannot access without one.
@@ -81,7 +83,7 @@ public:
 private:
     /// A Key says how a variant differs from the original.
     struct Key {
-        /// The bindings that have a storage buffer which is too large for its descriptor.
+        /// The bindings that have a storage buffer which is reached by address.
         std::set<std::uint32_t> large_bindings;
         bool exact_ranges = false;
         /// The format to declare for each of these bindings.
@@ -110,6 +112,8 @@ private:
     PipelineNames names_;
     /// A storage buffer of more bytes than this is reached by address.
     std::uint64_t max_range_ = UINT64_MAX;
+    /// These bindings are reached by address whatever their size.
+    std::set<std::uint32_t> always_addressed_;
     bool robust_ = true;
     /// This is all false if the device's features cover the shader's formatless accesses.
     FormatlessAccess formatless_;

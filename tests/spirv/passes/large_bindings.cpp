@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <set>
 #include <string>
 
 #include "spirv/assembly.hpp"
@@ -116,6 +117,16 @@ TEST(LargeBindings, FollowsAPointerThroughALoop) {
                                                  .words());
     EXPECT_EQ(buffer.array.offset, 4U);
     EXPECT_EQ(buffer.limits.indexed, 1ULL << 32U);
+}
+
+TEST(LargeBindings, FindsTheBindingsThatAreChosenWhole) {
+    const auto chosen_by = [](const std::string& selection) {
+        const std::string body = "%is_zero = OpIEqual %bool %unsigned %0u\n" + selection;
+        return bindings_chosen_at_run_time(with_array(body).words());
+    };
+    EXPECT_EQ(chosen_by("%block = OpSelect %to_data %is_zero %data %data"),
+              std::set<std::uint32_t>{3});
+    EXPECT_TRUE(chosen_by("%word = OpSelect %to_word %is_zero %header %header").empty());
 }
 
 TEST(LargeBindings, RefusesWhatItCannotBound) {

@@ -16,6 +16,7 @@
 #include "pumice/error.hpp"
 #include "spirv/ir/entry.hpp"
 #include "spirv/ir/instructions.hpp"
+#include "spirv/passes/drivers/declared_capabilities.hpp"
 #include "spirv/passes/inlining.hpp"
 #include "spirv/passes/large_bindings/addressed_access.hpp"
 #include "spirv/passes/large_bindings/buffer_pointer.hpp"
@@ -39,8 +40,9 @@ bool derives_pointer(const Instruction& it) {
     return is_access_chain(it) || is_pointer_chain(it) || it.op == OpCopyObject;
 }
 
-/// Returns the storage buffer variables of which the code passes on a pointer as a value.
-std::set<Id> escaping_variables(const Module& module) {
+/// Returns the storage buffer variables of which the code passes on a pointer as a value. With
+/// `whole_blocks`, pointers to members and elements do not count.
+std::set<Id> escaping_variables(const Module& module, bool whole_blocks = false) {
     std::set<Id> variables;
     for (const Section* section : {&module.globals, &module.code}) {
         for (const Instruction& it : *section) {
@@ -48,8 +50,13 @@ std::set<Id> escaping_variables(const Module& module) {
                 if (it.op == OpCopyObject || !passes_pointer_on(it, at)) continue;
                 const Instruction* root = &module[it[at]];
                 while (derives_pointer(*root)) root = &module[(*root)[0]];
-                if (is_resource(*root) && (*root)[0] == word(StorageClass::StorageBuffer))
+                if (!is_resource(*root) || (*root)[0] != word(StorageClass::StorageBuffer))
+                    continue;
+                const Instruction& type = module.type_of(it[at]);
+                if (!whole_blocks ||
+                    (type.op == OpTypePointer && module.decoration(type[1], Decoration::Block))) {
                     variables.insert(root->result);
+                }
             }
         }
     }
@@ -114,9 +121,10 @@ private:
     [[noreturn]] void refuse() const {
         throw LimitError(text::cat(
             shader_,
-            " was given a buffer that is too large for a descriptor, and uses it in a tensor load "
-            "or store, with cooperative vectors, or through pointers that are untyped or compared. "
-            "Such accesses cannot be kept within the buffer.\n  Bind a part of it."));
+            " uses a buffer that is too large for a descriptor, or that it chooses at run time, "
+            "in a tensor load or store, with cooperative vectors, or through pointers that are "
+            "untyped or compared. Such accesses cannot be kept within the buffer.\n  Bind a part "
+            "of a large buffer, and choose among buffers by an index into an array of them."));
     }
 
     bool is_replaced(Id id) const { return traced_.contains(id) || untraced_.contains(id); }
@@ -318,6 +326,21 @@ Words with_large_bindings(std::span<const std::uint32_t> code,
     }
     LargeBindings(module, table, shader).run(variables);
     return module.words();
+}
+
+std::set<std::uint32_t> bindings_chosen_at_run_time(std::span<const std::uint32_t> code) {
+    const auto is_variable_pointers = [](spv::Capability it) {
+        return it == spv::Capability::VariablePointers ||
+               it == spv::Capability::VariablePointersStorageBuffer;
+    };
+    if (std::ranges::none_of(declared_capabilities(code), is_variable_pointers)) return {};
+    Module module(code);
+    if (escaping_variables(module, true).empty()) return {};
+    if (const std::optional<Words> flat = with_calls_inlined(code)) module = Module(*flat);
+    std::set<std::uint32_t> bindings;
+    for (const Id variable : escaping_variables(module, true))
+        bindings.insert(module.decoration(variable, Decoration::Binding).value_or(0));
+    return bindings;
 }
 
 }  // namespace pumice::spirv

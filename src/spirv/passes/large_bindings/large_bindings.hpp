@@ -81,4 +81,8 @@ Words with_large_bindings(std::span<const std::uint32_t> code,
                           const std::set<std::uint32_t>& bindings, AddressTable& table,
                           std::string_view shader);
 
+/// Returns the bindings of the storage buffers whose whole blocks the code selects or keeps in
+/// variables, as Slang's `first ? a : b` does.
+std::set<std::uint32_t> bindings_chosen_at_run_time(std::span<const std::uint32_t> code);
+
 }  // namespace pumice::spirv

@@ -432,6 +432,20 @@ def test_a_pointer_may_be_chosen_at_run_time(rng, need, size):
         data.check()
 
 
+def test_small_buffers_may_be_chosen_at_run_time(rng, need):
+    need("variablePointersStorageBuffer")
+    source = """RWStructuredBuffer<uint> even, odd;
+        [numthreads(8, 1, 1)] void main(uint3 id : SV_DispatchThreadID) {
+            RWStructuredBuffer<uint> chosen = id.x % 2 == 0 ? even : odd;
+            chosen[id.x] += id.x + 1;
+        }"""
+    both = words(rng, 16).reshape(2, 8)
+    expected, i = both.copy(), np.arange(8, dtype="u4")
+    expected[i % 2, i] += i + 1
+    pm.Kernel(pm.Shader(source, language="slang")).run(8, even=both[0], odd=both[1])
+    assert_array_equal(both, expected)
+
+
 @pytest.mark.parametrize("order", ["RowMajor", "ColumnMajor"])
 def test_cooperative_matrices_are_loaded_and_stored(rng, device, size, order):
     shapes = [

@@ -2,10 +2,11 @@
 
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import SHADERS, Array, check, on_cpu, program, seconds
+from harness import SHADERS, Array, by_turns, check, on_cpu, program, seconds
 from results import Row, Target
 from steppers import Stepper, steppers
 
@@ -35,11 +36,12 @@ def microseconds(who: str, stepper: Stepper, count: int, repeats: int) -> float:
 
 def rows() -> Iterator[Row]:
     repeats = 1 if on_cpu() else 11
-    chain, round_trip = {}, {}
     start = np.random.default_rng(0).integers(2**32, size=64, dtype=np.uint32)
-    for who, stepper in steppers(start):
-        chain[who] = microseconds(who, stepper, CHAIN, repeats)
-        round_trip[who] = microseconds(who, stepper, 1, 201)
+    contenders = dict(steppers(start))
+    chain = {who: microseconds(who, it, CHAIN, repeats) for who, it in contenders.items()}
+    round_trip = by_turns(
+        {who: partial(microseconds, who, it, 1, 201) for who, it in contenders.items()}
+    )
     yield Row(
         "Dependent dispatch, Python",
         "us",

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from harness import Array, call_seconds, check, check_near, on_cpu, peer, uniform
+from harness import Array, by_turns, call_seconds, check, check_near, on_cpu, peer, uniform
 from products import Shape, matrices_row, product_row
 from results import Row, Target
 
@@ -88,17 +88,23 @@ SEQUENCES = [
 ]
 
 
+#: Each library's call, and its way of waiting for the device.
+type Contenders = dict[str, tuple[Callable[[], Any], Callable[[], object]]]
+
+
+def microseconds(contenders: Contenders, calls: int) -> dict[str, float]:
+    measures = {who: partial(call_seconds, *it, calls, 3) for who, it in contenders.items()}
+    return {who: 1e6 * time for who, time in by_turns(measures).items()}
+
+
 def sequence_row(operation: Operation, x: Array, detail: bool) -> Row:
     expected = operation.numpy(x.astype(np.float64))
-    contenders: dict[str, tuple[Callable[[], Any], Callable[[], object]]] = {
-        "pumice": (partial(operation.ours, pm.Buffer(x)), pm.sync)
-    }
+    contenders: Contenders = {"pumice": (partial(operation.ours, pm.Buffer(x)), pm.sync)}
     if torch := peer("torch"):
         tensor = torch.from_numpy(x).cuda()
         contenders["PyTorch"] = (partial(operation.pytorch, tensor), torch.cuda.synchronize)
-    figures = {}
-    for who, (work, wait) in contenders.items():
-        figures[who] = 1e6 * call_seconds(work, wait, 1 if on_cpu() else operation.calls)
+    figures = microseconds(contenders, 1 if on_cpu() else operation.calls)
+    for who, (work, _) in contenders.items():
         result = work()
         on_host = np.asarray(result.cpu() if hasattr(result, "cpu") else result)
         check_near(who, on_host, expected, operation.tolerance * expected.max())
@@ -108,14 +114,15 @@ def sequence_row(operation: Operation, x: Array, detail: bool) -> Row:
 
 def zeros_row(rng: np.random.Generator, count: int) -> Row:
     ours = partial(pm.Buffer.zeros, count, "f4")
-    figures = {"pumice": 1e6 * call_seconds(ours, pm.sync, 1000)}
+    contenders: Contenders = {"pumice": (ours, pm.sync)}
     pm.Buffer(uniform(rng, (count,)))  # This leaves other values in the memory that is reused next.
     pm.sync()
     check("pumice", ours().numpy(), np.zeros(count))
     if cupy := peer("cupy"):
         theirs = partial(cupy.zeros, count, "f4")
-        figures["CuPy"] = 1e6 * call_seconds(theirs, cupy.cuda.Device().synchronize, 1000)
+        contenders["CuPy"] = (theirs, cupy.cuda.Device().synchronize)
         check("CuPy", theirs().get(), np.zeros(count))
+    figures = microseconds(contenders, 1000)
     return Row(f"A new array of {count:,} zeros", "us", figures, [Target("CuPy", 0.7)])
 
 

@@ -9,7 +9,7 @@ import re
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -128,6 +128,16 @@ def call_seconds(
         wait()
 
     return seconds(batch, repeats, warm_ups=1) / calls
+
+
+def by_turns(measures: Mapping[str, Callable[[], float]], turns: int = 5) -> dict[str, float]:
+    """Gives each contender's median figure, from measurements that they make in turn.
+
+    A host's speed drifts by a fifth within seconds. Taking turns lets that affect all of them.
+    """
+    turns = 1 if on_cpu() else turns
+    rounds = [{who: measure() for who, measure in measures.items()} for _ in range(turns)]
+    return {who: statistics.median(figures[who] for figures in rounds) for who in measures}
 
 
 def device_seconds(work: Callable[[], object], repeats: int = 9, calls: int = 1) -> float:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from harness import call_seconds, normal, on_cpu, peer
+from harness import by_turns, call_seconds, normal, on_cpu, peer
 from results import Row
 
 import pumice as pm
@@ -45,14 +45,15 @@ def product_row(rng: np.random.Generator, kind: str, left: Shape, right: Shape, 
 
     out = pm.Buffer.zeros(tuple(exact.shape), dtype)
     ours = partial(ops.matmul, pm.Buffer(a), pm.Buffer(b), out)
-    times = {"pumice": call_seconds(ours, pm.sync, calls)}
-    result = torch.from_numpy(out.numpy()).cuda() if torch else out.numpy()
-    check_product("pumice", result, exact, depth, TOLERANCES[kind])
+    measures = {"pumice": partial(call_seconds, ours, pm.sync, calls, 3)}
     if torch:
-        times["cuBLAS"] = call_seconds(lambda: a @ b, torch.cuda.synchronize, calls)
+        measures["cuBLAS"] = partial(call_seconds, lambda: a @ b, torch.cuda.synchronize, calls, 3)
         check_product("cuBLAS", a @ b, exact, depth, CUBLAS_LEEWAY * TOLERANCES[kind])
     elif on_cpu() and kind == "f32":
-        times["NumPy"] = call_seconds(lambda: a @ b, lambda: None, calls)
+        measures["NumPy"] = partial(call_seconds, lambda: a @ b, lambda: None, calls, 3)
+    times = by_turns(measures, 3 if multiplications < 10**10 else 1)
+    result = torch.from_numpy(out.numpy()).cuda() if torch else out.numpy()
+    check_product("pumice", result, exact, depth, TOLERANCES[kind])
     return Row(f"{kind} {work}", "us", {who: 1e6 * time for who, time in times.items()})
 
 

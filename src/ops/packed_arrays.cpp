@@ -9,6 +9,7 @@
 #include "ops/pieces.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "support/shapes.hpp"
+#include "vulkan/stream/recording.hpp"
 
 namespace pumice::ops {
 
@@ -18,6 +19,7 @@ Buffer new_array(Scalar type, Shape shape, const Device& device) {
                                                     checked_multiply(product(shape), element->size),
                                                     array::result_holds_pointers(type));
     memory->set_contents(vulkan::Contents::undefined);
+    vulkan::Recording::note_new_resource(*memory);
     return Buffer(std::make_shared<runtime::BufferState>(
         std::move(memory), element, layout::packed_view(std::move(shape), element->size),
         Buffer::Origin::array));

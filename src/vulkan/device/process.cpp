@@ -22,6 +22,8 @@ namespace {
 /// lets Ctrl-C end a program whose shader never does.
 constexpr auto exit_timeout = std::chrono::seconds(3);
 
+std::atomic<bool> is_validating = false;
+
 /// Waits for the devices. A CPU driver that is still busy then may be compiling a shader, and would
 /// crash if its compiler's statics were destroyed, so the process leaves without doing that.
 void drain(const std::vector<std::shared_ptr<Context>>& contexts, std::chrono::seconds timeout) {
@@ -53,7 +55,7 @@ struct MainThreadExit {
 
 /// This thread-local object does the same for a thread that calls `exit`. It cannot tell that from
 /// the thread's ordinary end, so it leaves the wait to an exit handler. That is registered later
-/// than the compiler's statics, and so runs before they are destroyed.
+/// than the statics of the compiler or the validation layer, and so runs before they are destroyed.
 struct OtherThreadExit {
     OtherThreadExit() = default;
     OtherThreadExit(const OtherThreadExit&) = delete;
@@ -66,7 +68,9 @@ struct OtherThreadExit {
         static_cast<void>(std::atexit([] {
             if (!may_call_vulkan()) return;
             auto open = open_contexts();
-            std::erase_if(open, [](const auto& it) { return it->info().kind != DeviceKind::cpu; });
+            std::erase_if(open, [](const auto& it) {
+                return it->info().kind != DeviceKind::cpu && !is_validating;
+            });
             drain(open, exit_timeout);
         }));
     }
@@ -102,6 +106,7 @@ void watch_exit_from_this_thread() {
 void watch_process(bool validates) {
     static std::once_flag once;
     std::call_once(once, [&] {
+        is_validating = validates;
         // The validation layer's destructors wait for its threads, which a forked child lacks.
         if (validates) platform::skip_earlier_exit_handlers_after_fork();
         platform::on_fork_in_child([] { process_state = ProcessState::forked; });

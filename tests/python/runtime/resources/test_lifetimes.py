@@ -101,11 +101,11 @@ def test_memory_levels_off_over_fresh_buffers_and_uniforms(rng):
     assert device.stats().memory == 0
 
 
-def test_dropped_textures_do_not_wait_for_a_batch_to_fill():
+def test_dropped_textures_do_not_pile_up_in_a_batch():
     device = anew()
     for _ in range(7):
         pm.Texture(size=(2048, 2048), device=device)
-    assert device.stats().submissions >= 3
+    assert device.stats().peak_memory < 2 * 4 * 2048**2
 
 
 @pytest.mark.once

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "pumice/graph.hpp"
+#include "vulkan/device/context.hpp"
+#include "vulkan/memory/memory.hpp"
 
 namespace pumice::ops {
 namespace {
@@ -33,6 +35,13 @@ void run_in_pieces(std::uint64_t total, std::uint64_t piece, const Device& devic
 
 void end_piece(const Device& device) {
     if (!Graph::recording()) device.flush();
+}
+
+void feed_device(const vulkan::Memory& result) {
+    if (Graph::recording()) return;
+    vulkan::Stream& stream = result.context()->stream();
+    const vulkan::Ticket open_batch = result.usage().last_write;
+    if (open_batch <= 2 || stream.done(open_batch - 2)) stream.flush();
 }
 
 }  // namespace pumice::ops

@@ -8,6 +8,10 @@
 
 #include "pumice/device.hpp"
 
+namespace pumice::vulkan {
+class Memory;
+}
+
 namespace pumice::ops {
 
 /// Returns how many items a memory-bound kernel may handle in one piece, if it reads and writes
@@ -22,5 +26,10 @@ void run_in_pieces(std::uint64_t total, std::uint64_t piece, const Device& devic
 /// Submits the work given so far, so that later work does not add to its duration. It does nothing
 /// while a graph is being recorded.
 void end_piece(const Device& device);
+
+/// Is like `end_piece`, if the device is on its last submission or idle. Call it after a dispatch
+/// that wrote `result`, and that takes longer than a submission though it has few threads. Calls in
+/// a row then keep the device busy from the first, in submissions that grow.
+void feed_device(const vulkan::Memory& result);
 
 }  // namespace pumice::ops

@@ -140,7 +140,8 @@ TEST(MatmulMethods, ARecordingMeasuresTheRateWithoutTouchingTheResult) {
 }
 
 TEST(MatmulMethods, ASlowDeviceRunsAProductInPieces) {
-    constexpr std::uint64_t batches = 5, rows = 70, columns = 45, depth = 64;
+    // No device splits so short a depth.
+    constexpr std::uint64_t batches = 5, rows = 70, columns = 45, depth = 16;
     std::minstd_rand random(3);
     std::vector<float> a(batches * rows * depth), b(depth * columns),
         expected(batches * rows * columns);
@@ -158,17 +159,17 @@ TEST(MatmulMethods, ASlowDeviceRunsAProductInPieces) {
 
     // Each matrix has 6 tiles, and a piece is what takes a quarter of a second.
     for (const auto& [tiles, pieces] : {std::pair(4U, 10U), {13, 3}, {30, 1}}) {
-        const auto run = prepare(product, {small_tile, 4 * depth * 32 * 32 * tiles});
+        const Plan plan = plan_for(product, {small_tile, 4 * depth * 32 * 32 * tiles});
         product.c.clear();
         device.sync();
         const DeviceStats before = device.stats();
-        run();
+        run(plan, product);
         EXPECT_EQ(device.stats().dispatches - before.dispatches, pieces);
         EXPECT_EQ(device.stats().submissions - before.submissions, pieces);
         EXPECT_EQ(product.c.read().to_vector<float>(), expected);
 
         product.c.clear();
-        record(run).replay();
+        record([&] { run(plan, product); }).replay();
         EXPECT_EQ(product.c.read().to_vector<float>(), expected);
     }
 }

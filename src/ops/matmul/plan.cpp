@@ -114,11 +114,11 @@ void run(const Plan& plan, const Product& product) {
         regions[role] = {temporaries[role].get(), 0, plan.bytes[role]};
     }
     for (const Plan::Step& step : plan.steps) run_step(step, regions, product.epilogue);
-    if (plan.is_long) end_piece(product.c.device());
-}
-
-std::function<void()> prepare(const Product& product, const Choice& choice) {
-    return [plan = plan_for(product, choice), product] { run(plan, product); };
+    if (plan.is_long) {
+        end_piece(product.c.device());
+    } else if (plan.is_substantial) {
+        feed_device(*regions[Plan::c].memory);
+    }
 }
 
 void multiply(const Product& product, std::string_view wanted) {

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -51,9 +50,10 @@ struct Plan {
     std::vector<Step> steps;
     /// The size of each temporary buffer.
     std::array<std::uint64_t, role_count> bytes{};
-    /// Whether the product takes so much of a batch's time that it is to be submitted at once. The
-    /// stream estimates a dispatch's time from its number of threads, and cannot see the depth.
-    bool is_long = false;
+    /// The stream judges a dispatch by its number of threads, and cannot see the depth. These say
+    /// that the product is worth a submission even on a fast device, and that it takes so much of
+    /// a batch's time that it must be submitted at once.
+    bool is_substantial = false, is_long = false;
 };
 
 /// Compiles the kernels, and sizes pieces that each take at most vulkan::max_batch_seconds at the
@@ -64,8 +64,6 @@ Plan plan_for_sum(const Product& product, Scalar input, std::uint64_t count);
 
 /// Records a Plan's dispatches, for a product of the shape that it was made for.
 void run(const Plan& plan, const Product& product);
-/// Returns a function that computes the product by this choice, and that compiles nothing.
-std::function<void()> prepare(const Product& product, const Choice& choice);
 /// Computes a product by the best method whose name or family is `wanted`, or by the best of all.
 void multiply(const Product& product, std::string_view wanted);
 

@@ -92,6 +92,11 @@ public:
           splits_(divide_up(product.depth, split_depth_)) {}
 
     Plan plan() && {
+        // Each of these takes an H200 about 10 us.
+        const std::uint64_t bytes =
+            product_.operand_bytes() + (results() * size_of(product_.output()));
+        const double work = method_.uses_cooperative_matrices() ? 1e9 : 2e8;
+        plan_.is_substantial = bytes >= 24 << 20 || product_.work() >= work;
         plan_.is_long = padded_work(product_, method_) >= static_cast<double>(piece_work_) / 8;
         if (splits_ > 0 && method_.family == Family::packed) add_packing();
         if (splits_ == 1) {

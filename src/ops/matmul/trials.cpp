@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <functional>
 #include <limits>
 #include <random>
 #include <utility>
@@ -50,21 +49,21 @@ Product shrunk(Product product, double work) {
     return product;
 }
 
-/// Compiles the methods side by side, and returns a function that runs each.
-std::vector<std::function<void()>> prepare_all(const Product& product,
-                                               const std::vector<Method>& methods) {
-    std::vector<std::function<void()>> runs(methods.size());
+/// Compiles the methods side by side, into plans that run in one piece and one submission.
+std::vector<Plan> trial_plans(const Product& product, const std::vector<Method>& methods) {
+    std::vector<Plan> plans(methods.size());
     parallel_for(methods.size(), 1, [&](std::uint64_t i, std::uint64_t) {
-        // No rate is too high, since samples are short, and must be timed in one piece.
-        runs[i] = prepare(product, {methods[i], std::uint64_t{1} << 60U});
+        // No rate is too high, since samples are short.
+        plans[i] = plan_for(product, {methods[i], std::uint64_t{1} << 60U});
+        plans[i].is_substantial = false;
     });
-    return runs;
+    return plans;
 }
 
 /// Returns the shortest time of each method in a number of rounds.
 std::vector<double> time_methods(const Product& product, const std::vector<Method>& methods,
                                  int rounds) {
-    const auto runs = prepare_all(product, methods);
+    const std::vector<Plan> plans = trial_plans(product, methods);
     // Rounds go through all the methods, so that a clock that is still rising favours none. The
     // first also warms up; after it, those that are far behind drop out.
     std::vector<double> best(methods.size(), std::numeric_limits<double>::infinity());
@@ -72,9 +71,11 @@ std::vector<double> time_methods(const Product& product, const std::vector<Metho
     for (int round = 0; round < rounds; ++round) {
         for (std::size_t i = 0; i < methods.size(); ++i) {
             if (round > 1 && best[i] > 1.5 * std::ranges::min(best)) continue;
+            // A short product runs several times, so that the timestamps' own cost decides nothing.
+            const int calls = round > 1 && best[i] < 1e-3 ? 4 : 1;
             timer.start();
-            runs[i]();
-            best[i] = std::min(best[i], timer.seconds());
+            for (int call = 0; call < calls; ++call) run(plans[i], product);
+            best[i] = std::min(best[i], timer.seconds() / calls);
         }
     }
     return best;
@@ -134,44 +135,47 @@ std::vector<double> times_vector(const TestMatrix& a, const TestMatrix& b,
     return result;
 }
 
+/// Multiplies random matrices of the shape of `test`, and returns whether the result is right. Each
+/// call has numbers of its own. Otherwise the partial sums that one plan left in recycled memory
+/// could stand in for those that the next fails to write.
+bool is_right(const Plan& plan, Product test, std::minstd_rand& random) {
+    const Device device = test.c.device();
+    const std::uint64_t rows = test.rows, columns = test.columns;
+    const TestMatrix a(rows, test.depth, !test.transpose_a, random),
+        b(columns, test.depth, test.transpose_b, random);
+    test.a = a.upload(test.input(), device);
+    test.b = b.upload(test.input(), device);
+    test.c.clear();
+    run(plan, test);
+
+    // Freivalds' check compares both sides times a random vector. Doubles hold those sums exactly.
+    std::vector<double> weights(columns), sums(rows * columns), actual(rows);
+    for (double& weight : weights) weight = static_cast<double>(1 + (random() % 1'000'000));
+    test.c.read_into(sums);
+    for (std::size_t at = 0; at < sums.size(); ++at)
+        actual[at / columns] += sums[at] * weights[at % columns];
+    return actual == times_vector(a, b, weights);
+}
+
 }  // namespace
 
 std::vector<Method> wrong_methods(const Product& like, const std::vector<Method>& methods) {
     const Device device = like.c.device();
     // These lengths give every method several tiles and steps, and a part of one more.
     const std::uint64_t side = device.info().kind == DeviceKind::cpu ? 104 : 296;
-    const std::uint64_t rows = shortened(like.rows, side), columns = shortened(like.columns, side);
-    const std::uint64_t depth = shortened(like.depth, side + 200);
-    std::minstd_rand random(static_cast<std::uint32_t>(rows + columns + depth));
-    const TestMatrix a(rows, depth, !like.transpose_a, random),
-        b(columns, depth, like.transpose_b, random);
-    const Product test{
-        .a = a.upload(like.input(), device),
-        .b = b.upload(like.input(), device),
-        .c = Buffer::empty({rows * columns}, scalar_type(sum_type(like.input())), device),
-        .transpose_a = like.transpose_a,
-        .transpose_b = like.transpose_b,
-        .rows = rows,
-        .columns = columns,
-        .depth = depth,
-        .batch = {},
-        .epilogue = {}};
+    Product test = like;
+    test.rows = shortened(like.rows, side);
+    test.columns = shortened(like.columns, side);
+    test.depth = shortened(like.depth, side + 200);
+    test.c = Buffer::empty({test.rows * test.columns}, scalar_type(sum_type(like.input())), device);
+    test.batch = {};
+    test.epilogue = {};
 
-    // Freivalds' check compares both sides times a random vector. Doubles hold those sums exactly.
-    std::vector<double> weights(columns), sums(rows * columns);
-    for (double& weight : weights) weight = static_cast<double>(1 + (random() % 1'000'000));
-    const std::vector<double> expected = times_vector(a, b, weights);
-
-    const auto runs = prepare_all(test, methods);
+    const std::vector<Plan> plans = trial_plans(test, methods);
+    std::minstd_rand random(static_cast<std::uint32_t>(test.rows + test.columns + test.depth));
     std::vector<Method> wrong;
     for (std::size_t i = 0; i < methods.size(); ++i) {
-        test.c.clear();
-        runs[i]();
-        test.c.read_into(sums);
-        std::vector<double> actual(rows);
-        for (std::size_t at = 0; at < sums.size(); ++at)
-            actual[at / columns] += sums[at] * weights[at % columns];
-        if (actual != expected) wrong.push_back(methods[i]);
+        if (!is_right(plans[i], test, random)) wrong.push_back(methods[i]);
     }
     return wrong;
 }

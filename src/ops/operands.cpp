@@ -65,11 +65,10 @@ std::string Operand::describe() const {
 }
 
 Scalar Operand::require_type(std::initializer_list<Scalar> allowed) const {
+    if (dtype()->kind == Type::Kind::scalar && std::ranges::count(allowed, dtype()->scalar) > 0)
+        return dtype()->scalar;
     std::vector<std::string> names;
-    for (const Scalar scalar : allowed) {
-        if (dtype()->kind == Type::Kind::scalar && dtype()->scalar == scalar) return scalar;
-        names.emplace_back(name_of(scalar));
-    }
+    for (const Scalar scalar : allowed) names.emplace_back(name_of(scalar));
     const bool has_members = buffer_ && dtype()->kind == Type::Kind::structure;
     throw BindingError(text::cat(
         operation_, ": ", describe(), " must be one of ", text::join(names),

@@ -38,10 +38,9 @@ Buffer reduce(const Value& x, const ReduceOptions& options) {
     }
     using array::Reducer;
     constexpr std::array reducers{Reducer::sum, Reducer::min, Reducer::max};
-    const std::optional<Buffer> given = buffer_in(x);
-    const Buffer result = array::reduce(reducers.at(static_cast<std::size_t>(options.op)),
-                                        given ? *given : operand.buffer(), ~std::uint64_t{0},
-                                        result_type(element, options.op));
+    const Buffer result =
+        array::reduce(reducers.at(static_cast<std::size_t>(options.op)), operand.strided_buffer(),
+                      ~std::uint64_t{0}, result_type(element, options.op));
     // Like every operation here, it gives its work to the device at once, and returns an array.
     array::evaluate(result);
     return runtime::strided_view_of(result, {});

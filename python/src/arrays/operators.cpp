@@ -250,6 +250,12 @@ PyObject* compare(PyObject* left, PyObject* right, int operation) {
 nb::object number_in(const Buffer& buffer) {
     if (!buffer.shape().empty() || !holds_numbers(buffer))
         throw TypeError(cat("A Buffer of ", buffer.type()->name, " is not one number."));
+    // A loop that tests a sum waits for this, so the usual types do not go by way of NumPy.
+    if (const Scalar type = buffer.dtype()->scalar; type == Scalar::f32 || type == Scalar::f64) {
+        const Array number = without_gil([&] { return buffer.read(); });
+        return nb::float_(type == Scalar::f32 ? *reinterpret_cast<const float*>(number.data)
+                                              : *reinterpret_cast<const double*>(number.data));
+    }
     return read_array(buffer).attr("item")();
 }
 

@@ -260,9 +260,10 @@ Value from_dlpack(DLManagedTensorVersioned* tensor) {
 }
 
 std::optional<Buffer> buffer_under(const Value& data) {
+    if (const auto* resource = data.get_if<Resource>()) {
+        if (std::optional<Buffer> buffer = Buffer::from(*resource)) return buffer;
+    }
     const auto* tensor = runtime::CudaTensor::in(data);
-    if (const auto* resource = data.get_if<Resource>(); resource != nullptr && tensor == nullptr)
-        return Buffer::from(*resource);
     const Array* array = tensor != nullptr ? &tensor->array : data.get_if<Array>();
     if (array == nullptr) return {};
     layout::require_element(*array);

@@ -18,7 +18,10 @@ std::string array_declarations(const DeviceInfo& device) {
 }
 
 ArrayArguments::ArrayArguments(const DeviceInfo& device)
-    : device_(&device), by_address_(device.has("bufferDeviceAddress")) {}
+    : device_(&device), by_address_(device.has("bufferDeviceAddress")) {
+    arguments_.push_constants.reserve(128);
+    arguments_.uses.reserve(8);
+}
 
 void ArrayArguments::add_array(vulkan::Memory& memory, std::uint64_t offset, bool writes) {
     arguments_.uses.push_back({&memory, vulkan::StageGroup::compute, writes});

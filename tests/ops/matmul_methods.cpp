@@ -4,7 +4,9 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <random>
 #include <utility>
 #include <vector>
@@ -139,17 +141,57 @@ TEST(MatmulMethods, ARecordingMeasuresTheRateWithoutTouchingTheResult) {
     EXPECT_THAT(corner.read().to_vector<float>(), ElementsAre(7, 7));
 }
 
+/// Multiplies two matrices that are stored by rows.
+std::vector<float> product_of(const std::vector<float>& a, const std::vector<float>& b,
+                              std::uint64_t depth) {
+    const std::uint64_t columns = b.size() / depth;
+    std::vector<float> sums(a.size() / depth * columns);
+    for (std::uint64_t i = 0; i < sums.size() * depth; ++i) {
+        const std::uint64_t at = i / depth, k = i % depth;
+        sums[at] += a[(at / columns * depth) + k] * b[(k * columns) + (at % columns)];
+    }
+    return sums;
+}
+
+TEST(MatmulMethods, TheStreamedKernelTakesEdgesBatchesAndSplits) {
+    const Device device;
+    for (const auto& [rows, depth, columns] :
+         std::vector<std::array<std::uint64_t, 3>>{{259, 96, 136}, {5, 32, 8}, {40, 8192, 48}}) {
+        constexpr std::uint64_t batches = 2;
+        std::minstd_rand random(6);
+        std::vector<float> a(batches * rows * depth), b(depth * columns);
+        for (auto* numbers : {&a, &b})
+            std::ranges::generate(*numbers, [&] { return random() % 9; });
+        const auto halves = [](const std::vector<float>& numbers) {
+            Buffer buffer = Buffer::empty({numbers.size()}, scalar_type(Scalar::f16));
+            buffer.write(numbers);
+            return buffer;
+        };
+        const Product product{
+            .a = halves(a),
+            .b = halves(b),
+            .c = Buffer::zeros({batches * rows * columns}, type_of<float>()),
+            .transpose_a = false,
+            .transpose_b = false,
+            .rows = rows,
+            .columns = columns,
+            .depth = depth,
+            .batch = {.shape = {batches, 1, 1, 1}, .a_steps = {1}, .count = batches},
+            .epilogue = {}};
+        const std::optional<Method> method = streamed_method(product, device.info());
+        if (!method) GTEST_SKIP() << "the kernel is for NVIDIA's cooperative matrices";
+        run(plan_for(product, {*method}), product);
+        EXPECT_EQ(product.c.read().to_vector<float>(), product_of(a, b, depth));
+    }
+}
+
 TEST(MatmulMethods, ASlowDeviceRunsAProductInPieces) {
     // No device splits so short a depth.
     constexpr std::uint64_t batches = 5, rows = 70, columns = 45, depth = 16;
     std::minstd_rand random(3);
-    std::vector<float> a(batches * rows * depth), b(depth * columns),
-        expected(batches * rows * columns);
+    std::vector<float> a(batches * rows * depth), b(depth * columns);
     for (auto* numbers : {&a, &b}) std::ranges::generate(*numbers, [&] { return random() % 9; });
-    for (std::uint64_t i = 0; i < expected.size() * depth; ++i) {
-        const std::uint64_t at = i / depth, k = i % depth;
-        expected[at] += a[(at / columns * depth) + k] * b[(k * columns) + (at % columns)];
-    }
+    const std::vector<float> expected = product_of(a, b, depth);
     const Device device;
     const Product product{
         Buffer(a), Buffer(b), Buffer::empty({expected.size()}, type_of<float>()),

@@ -43,8 +43,11 @@ double depth_time(const Product& product, const Method& method, const Machine& m
                             ? machine.matrix_rate * 2 / bytes
                             : machine.plain_rate * 4 / std::max(bytes, 4.0);
     const double arithmetic = tile.m * tile.n / rate;
-    if (method.family == Family::packed)
-        return arithmetic + ((tile.m + tile.n) * bytes / machine.staging_rate / 3);
+    // These two families stage less, or nothing. Only the first cannot hide the latency of DRAM.
+    const double staging = (tile.m + tile.n) * bytes / machine.staging_rate;
+    if (method.family == Family::streamed)
+        return arithmetic + (staging * (product.operand_bytes() > cache_bytes ? 0.75 : 0.5));
+    if (method.family == Family::packed) return arithmetic + (staging / 3);
 
     // An unaligned row is loaded by words, and narrow elements must then be shifted.
     const double unaligned = bytes < 4 ? 2.0 : 1.3;

@@ -186,7 +186,7 @@ private:
 }  // namespace
 
 std::string_view Method::family_name() const {
-    constexpr std::array names{"packed", "workgroup", "subgroup", "tiled", "direct"};
+    constexpr std::array names{"streamed", "packed", "workgroup", "subgroup", "tiled", "direct"};
     return names.at(static_cast<std::size_t>(family));
 }
 
@@ -199,6 +199,20 @@ bool is_nvidia(const DeviceInfo& device) { return device.vendor_id == 0x10DE; }
 
 std::vector<Method> methods_for(Scalar input, const DeviceInfo& device) {
     return MethodLister(input, device).list();
+}
+
+std::optional<Method> streamed_method(const Product& product, const DeviceInfo& device) {
+    constexpr Extent tile{256, 128, 32}, part{32, 128}, fragment{16, 16, 16};
+    if (!is_nvidia(device) || size_of(product.input()) != 2 || product.transpose_a ||
+        product.transpose_b || !product.b_is_aligned() || product.depth % tile.k != 0) {
+        return {};
+    }
+    // It needs what the largest packed method does.
+    for (const Method& it : methods_for(product.input(), device)) {
+        if (it.family == Family::packed && it.fragment.m == fragment.m && it.threads == 256)
+            return Method{Family::streamed, tile, part, fragment, it.threads};
+    }
+    return {};
 }
 
 bool reads_along_depth(const Product& product) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,9 +11,9 @@
 namespace pumice::ops {
 
 /// A Method is one way to compute a product: a kernel and its tile sizes. Each family is a shader,
-/// shaders/matmul_FAMILY.comp, which describes it. The first three use cooperative matrices.
+/// shaders/matmul_FAMILY.comp, which describes it. The first four use cooperative matrices.
 struct Method {
-    enum class Family : std::uint8_t { packed, workgroup, subgroup, tiled, direct };
+    enum class Family : std::uint8_t { streamed, packed, workgroup, subgroup, tiled, direct };
     struct Extent {
         std::uint32_t m = 0, n = 0, k = 0;
     };
@@ -23,7 +24,7 @@ struct Method {
     Extent tile;
     /// The block that a subgroup computes, or one invocation if there are no cooperative matrices.
     Extent part{};
-    /// The size of the device's cooperative matrices, in the packed and subgroup families.
+    /// The size of the device's cooperative matrices, if they have subgroup scope.
     Extent fragment{};
     /// The workgroup size.
     std::uint32_t threads = 0;
@@ -33,6 +34,8 @@ struct Method {
     std::uint32_t slices = 1;
 
     bool uses_cooperative_matrices() const { return family < Family::tiled; }
+    /// Returns whether the kernel assumes more about fragments than Vulkan promises.
+    bool needs_check() const { return family <= Family::packed; }
     std::string_view family_name() const;
     std::string name() const;
 };
@@ -41,6 +44,10 @@ bool is_nvidia(const DeviceInfo& device);
 
 /// Lists the methods that a device can run, by family, and with larger tiles first in each.
 std::vector<Method> methods_for(Scalar input, const DeviceInfo& device);
+
+/// Returns the streamed family's method, if it suits the product and the device. It is not among
+/// `methods_for`, each of which takes every product.
+std::optional<Method> streamed_method(const Product& product, const DeviceInfo& device);
 
 /// Returns whether neighbouring invocations of the direct family take neighbouring slices, because
 /// the larger operand is contiguous along the depth.

@@ -241,6 +241,7 @@ private:
                 bindings = {Plan::panels, Plan::panels, target};
                 arguments.b_panels = plan_.steps.front().arguments.b_panels;
                 [[fallthrough]];
+            case Family::streamed:
             case Family::subgroup:
                 define_fragments(multiplying,
                                  method_.threads / subgroups_for(device_.info()).lanes);

@@ -20,9 +20,9 @@ constexpr double first_sample_work = 1U << 27U, growth = 8;
 /// Samples stop growing before the fastest method would take longer than this.
 constexpr double max_sample_seconds = vulkan::max_batch_seconds / 4;
 
-/// Returns the longest length up to `limit` that is aligned as `length` is.
+/// Returns the longest length up to `limit` that is aligned as `length` is, to 32 elements.
 std::uint64_t shortened(std::uint64_t length, std::uint64_t limit) {
-    return length <= limit ? length : limit - ((limit + 16 - (length % 16)) % 16);
+    return length <= limit ? length : limit - ((limit + 32 - (length % 32)) % 32);
 }
 
 /// Returns about how many multiply-adds a product takes with the smallest tiles.

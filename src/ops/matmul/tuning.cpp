@@ -24,8 +24,6 @@
 namespace pumice::ops {
 namespace {
 
-using Family = Method::Family;
-
 /// The number of multiply-adds below which tuning does not pay for compiling several methods.
 constexpr double min_work_to_measure = 1U << 30U;
 
@@ -98,9 +96,12 @@ std::vector<Method> candidates(const Product& product, std::string_view wanted) 
     const Device device = product.c.device();
     std::vector<Method> methods = methods_for(product.input(), device.info());
     if (wanted.empty()) {
-        // A packed method needs a trial, which a small product does not repay.
-        if (product.work() < min_work_to_measure)
-            std::erase_if(methods, [](const Method& it) { return it.family == Family::packed; });
+        // A small product does not repay a check.
+        if (product.work() < min_work_to_measure) {
+            std::erase_if(methods, [](const Method& it) { return it.needs_check(); });
+        } else if (const std::optional<Method> streamed = streamed_method(product, device.info())) {
+            methods.insert(methods.begin(), *streamed);
+        }
         return methods;
     }
     std::vector<std::string> names;
@@ -182,10 +183,9 @@ Choice choose_among(const Product& product, std::vector<Method> methods, std::st
         const Method guess = best.front();
         const bool wants_best =
             !is_wide && best.size() > 1 && product.work() >= min_work_to_measure;
-        // Pieces of the assumed size would leave a fast device mostly idle. A packed method relies
-        // on more than Vulkan promises, so it is never used unchecked.
+        // Pieces of the assumed size would leave a fast device mostly idle.
         const bool needs_trial =
-            guess.family == Family::packed ||
+            guess.needs_check() ||
             padded_work(product, guess) > static_cast<double>(rate) * vulkan::max_batch_seconds;
         if (!wants_best && !needs_trial) return {guess, rate};
 

@@ -4,6 +4,12 @@
 
 #include "matmul_store.glsl"
 
+#ifdef SUMS_ARE_TRANSPOSED
+const int sums_layout = gl_CooperativeMatrixLayoutColumnMajor;
+#else
+const int sums_layout = gl_CooperativeMatrixLayoutRowMajor;
+#endif
+
 FragmentC sums[fragments_down][fragments_across];
 
 void clear_sums() {
@@ -69,7 +75,7 @@ void store_sums(Job job) {
             [[unroll]] for (uint j = 0; j < strip; ++j) {
                 coopMatStore(sums[i][first + j], staged,
                              subgroup * strip_chunks + j * FRAGMENT_N * 4 / CHUNK_BYTES, strip_line,
-                             gl_CooperativeMatrixLayoutRowMajor);
+                             sums_layout);
             }
             sync_slices();
             store_strip(job.c_matrix, start + uvec2(i * FRAGMENT_M, first * FRAGMENT_N));

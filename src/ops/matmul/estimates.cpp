@@ -46,7 +46,7 @@ double depth_time(const Product& product, const Method& method, const Machine& m
     // These two families stage less, or nothing. Only the first cannot hide the latency of DRAM.
     const double staging = (tile.m + tile.n) * bytes / machine.staging_rate;
     if (method.family == Family::streamed)
-        return arithmetic + (staging * (product.operand_bytes() > cache_bytes ? 0.75 : 0.5));
+        return arithmetic + (staging * (product.operand_bytes() > cache_bytes ? 0.7 : 0.4));
     if (method.family == Family::packed) return arithmetic + (staging / 3);
 
     // An unaligned row is loaded by words, and narrow elements must then be shifted.

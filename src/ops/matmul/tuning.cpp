@@ -121,8 +121,8 @@ std::vector<Method> candidates(const Product& product, std::string_view wanted) 
 /// Returns a key that products share if they have the same contenders, type, transposition and
 /// alignment, and lengths within the same powers of two.
 std::string tuning_key(const Product& product, const std::vector<Method>& methods) {
-    std::vector<std::string> names;
-    for (const Method& method : methods) names.push_back(method.name());
+    std::vector<std::string> names(methods.size());
+    std::ranges::transform(methods, names.begin(), &Method::name);
     std::ranges::sort(names);
     std::string key =
         text::cat(text::join(names), " ", name_of(product.input()), " ", product.transpose_a,

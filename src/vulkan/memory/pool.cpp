@@ -257,7 +257,7 @@ std::optional<PooledMemory> MemoryPool::make_room_for_staging(std::uint64_t capa
         // If the free list is empty, other threads hold all the staging memory. Each holds only a
         // few chunks, so the limit may be exceeded.
         if (staging_bytes_ + capacity <= staging_limit || staging.empty()) return {};
-        const PooledMemory pooled = staging.take_oldest();
+        PooledMemory pooled = staging.take_oldest();
         lock.unlock();
         try {
             context_->stream().wait(pooled.usage.last_use);

@@ -80,12 +80,13 @@ void main() {
     barrier();
     load_half(0, 0);
     uint stage = 0;
+    // NVIDIA's compiler is sensitive to the order of these statements, by several percent.
     [[dont_unroll]] for (uint k = job.begin; k < job.end; k += TILE_K) {
         const uint other = stage_chunks - stage;
-        fetch_rows(min(k + TILE_K, last));
-        load_half(1, stage);
         stage_step(job, other);
         fetch_step(operand_b, job, min(k + 2 * TILE_K, last), true);
+        load_half(1, stage);
+        fetch_rows(min(k + TILE_K, last));
         multiply_half(0);
         barrier();
         load_half(0, other);

@@ -19,6 +19,8 @@ namespace pumice {
 namespace compile {
 class Unit;
 }
+class Function;
+struct FunctionOptions;
 
 /// A Shader is a compiled and validated shader. It belongs to no device, and needs none.
 class PUMICE_API Shader {
@@ -41,6 +43,10 @@ public:
     /// Makes a Buffer with the layout of the block called `name`. See Buffer::with_layout.
     Buffer buffer(std::string_view name, const std::optional<Value>& value = {},
                   std::optional<std::uint64_t> count = {}, const Device& device = {}) const;
+
+    /// Returns a plain function of the source, to map over arrays. See pumice/function.hpp.
+    Function function(std::string_view name) const;
+    Function function(std::string_view name, const FunctionOptions& options) const;
 
     /// Returns a SPIR-V module for other Vulkan programs, with the sets and bindings of the source.
     /// With no `entry` the module holds every entry point.

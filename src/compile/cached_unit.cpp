@@ -27,7 +27,7 @@ std::string hash_of(const Files::Contents& contents) {
 
 cache::Key key_of(const Source& source) {
     cache::Key key("shader");
-    key.add(to_bytes(source)).add(spirv::validator_version());
+    key.add(to_bytes(source)).add(source.wrapper).add(spirv::validator_version());
     // naga needs no version here: it is linked into pumice, whose build id is in every key.
     if (source.language == Language::glsl) key.add(glsl_compiler_version());
     if (source.language == Language::slang || source.language == Language::hlsl) {
@@ -64,6 +64,10 @@ public:
 
     spirv::Words module(std::string_view entry, const Record& constants) const override {
         return compiled().module(entry, constants);
+    }
+
+    Overloads functions(const FunctionQuery& query) const override {
+        return compiled().functions(query);
     }
 
 private:

@@ -76,6 +76,9 @@ struct Source {
     Language language = Language::wgsl;
     ShaderOptions options;
     std::shared_ptr<Files> files = std::make_shared<Files>();
+    /// Generated code that follows `text`, and has the entry point that calls a plain function (see
+    /// functions.hpp). A saved shader never has one.
+    std::string wrapper{};
 
     /// Returns the source line that a diagnostic refers to, if it exists.
     std::optional<std::string_view> line_of(const Diagnostic& diagnostic) const;

@@ -161,5 +161,18 @@ std::shared_ptr<const Unit> from_file(const std::filesystem::path& path,
                    options);
 }
 
+std::shared_ptr<const Unit> with_wrapper(const Unit& unit, std::string wrapper) {
+    Source source = unit.source();
+    source.files = std::make_shared<Files>(source.files->contents());
+    source.wrapper = std::move(wrapper);
+    return compile_cached(std::move(source));
+}
+
+Overloads Unit::functions(const FunctionQuery& query) const {
+    throw BindingError(text::cat("Cannot call '", query.name, "' of ", name(),
+                                 ": functions are called from source, not from SPIR-V.\n  Load "
+                                 "the WGSL, GLSL, Slang or HLSL that it was compiled from."));
+}
+
 }  // namespace compile
 }  // namespace pumice

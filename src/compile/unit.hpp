@@ -16,6 +16,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compile/functions.hpp"
 #include "compile/source.hpp"
 #include "pumice/interface.hpp"
 #include "pumice/shader_options.hpp"
@@ -75,6 +76,8 @@ public:
     /// Returns SPIR-V with the source's own sets and bindings, for `Shader::spirv`.
     virtual std::vector<std::uint32_t> module(std::string_view entry,
                                               const Record& constants) const = 0;
+    /// Describes the plain functions of one name. SPIR-V has none, and throws a BindingError.
+    virtual Overloads functions(const FunctionQuery& query) const;
 
 private:
     Source source_;
@@ -85,5 +88,7 @@ std::shared_ptr<const Unit> from_source(std::string_view source, const ShaderOpt
 /// Compiles a file. Its extension gives the language, unless the options do.
 std::shared_ptr<const Unit> from_file(const std::filesystem::path& path,
                                       const ShaderOptions& options);
+/// Compiles a Unit's source again, from the same files, with this `Source::wrapper`.
+std::shared_ptr<const Unit> with_wrapper(const Unit& unit, std::string wrapper);
 
 }  // namespace pumice::compile

@@ -8,6 +8,7 @@
 // functions (`Unit::functions`), and to compile a wrapper in the scope of the shader's main file.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -60,6 +61,10 @@ struct FunctionDeclaration {
     /// Source that a wrapper must start with, such as the definition of a generated callee.
     std::string prelude{};
     bool is_differentiable = false;
+    /// The backward pass of a differentiable function, as another plain function. Its inputs are
+    /// the `in` and `inout` parameters, then a cotangent for each output that `is_differentiable`
+    /// (the result first). Its `out` parameters are the gradients of the inputs that are.
+    std::shared_ptr<const FunctionDeclaration> backward{};
 };
 
 /// What a call gives for one parameter. It chooses a generic's specialization.
@@ -71,6 +76,8 @@ struct ArgumentType {
     std::vector<std::uint64_t> shape{};
     /// Whether it is made of plain numbers, whose type gives way to that of an array.
     bool is_weak = false;
+    /// The members of a Record, each under its name. For a List of Records, those of the first.
+    std::vector<ArgumentType> members{};
 };
 
 struct FunctionQuery {

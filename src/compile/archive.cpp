@@ -171,9 +171,14 @@ private:
                    conformances)
     PUMICE_MEMBERS(ShaderOptions, language, defines, include_dirs, name, slang, includes)
     PUMICE_MEMBERS(SavedBuffer, type, path, origin, contents)
-    PUMICE_MEMBERS(Source, name, path, text, language, options, files)
 
 #undef PUMICE_MEMBERS
+
+    void transfer(Source& source) {
+        // The wrapper is no part of the saved format.
+        auto& [name, path, text, language, options, files, wrapper] = source;
+        (*this)(name, path, text, language, options, files);
+    }
 
     void transfer(std::shared_ptr<Files>& files) {
         Files::Contents contents = files->contents();

@@ -2,6 +2,7 @@
 //! `src/compile/wgsl/wgsl.cpp` reads and writes.
 
 mod alignment;
+mod functions;
 mod parts;
 
 use naga::back::PipelineConstants;
@@ -29,6 +30,8 @@ use parts::Part;
 /// code from it at once.
 pub struct Shader {
     source: String,
+    /// The signatures of the functions, as the source declares them.
+    functions: Value,
     whole: Part,
 }
 
@@ -78,6 +81,7 @@ fn parse(source: &[u8]) -> Result<Shader, String> {
     })?;
     Ok(Shader {
         source: source.to_owned(),
+        functions: functions::describe(&module),
         whole: Part::new(module)?,
     })
 }
@@ -347,7 +351,8 @@ pub unsafe extern "C" fn pumice_wgsl_parse(
     let source = unsafe { borrow(source, size) };
     guard(out, || {
         let parsed = parse(source)?;
-        let description = describe(parsed.whole.module.clone(), &parsed.whole.info);
+        let mut description = describe(parsed.whole.module.clone(), &parsed.whole.info);
+        description["functions"] = parsed.functions.clone();
         *shader = Box::into_raw(Box::new(parsed));
         Ok(description.to_string().into_bytes())
     })

@@ -15,6 +15,7 @@
 #include "compile/large_stack.hpp"
 #include "compile/wgsl/naga_errors.hpp"
 #include "compile/wgsl/saved_layout.hpp"
+#include "compile/wgsl/signatures.hpp"
 #include "pumice/error.hpp"
 #include "spirv/ir/entry.hpp"
 #include "spirv/ir/validation.hpp"
@@ -252,6 +253,12 @@ public:
         return words;
     }
 
+    Overloads functions(const FunctionQuery& query) const override {
+        Types types(functions_.at("types"));
+        return wgsl::find_function(functions_.at("signatures"), query.name,
+                                   [&](const Json& index) { return types.read(index); });
+    }
+
 private:
     /// Makes a program whose guards keep the indices of unsized binding arrays below `length`.
     spirv::Program link(const Request& request, std::uint32_t length) const {
@@ -302,6 +309,7 @@ private:
     }
 
     void read_description(const Json& description) {
+        functions_ = description.at("functions");
         Types types(description.at("types"));
         std::vector<spirv::Declaration> declarations;
         for (const Json& global : description.at("globals")) declare(global, types, declarations);
@@ -418,6 +426,8 @@ private:
     std::unique_ptr<NagaShader, void (*)(NagaShader*)> parsed_{nullptr, pumice_wgsl_free};
     Interface interface_;
     EntryIndex entries_;
+    /// The signatures of the functions, and their types.
+    Json functions_;
     /// The index of each entry point in naga's list, which also has stages that pumice does not
     /// run.
     std::vector<std::size_t> naga_indices_;

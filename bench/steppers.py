@@ -99,13 +99,21 @@ class Wgpu:
         return np.frombuffer(self.device.queue.read_buffer(self.state), np.uint32)
 
 
+def slangpy_device(spy: Any) -> Any:
+    """SlangPy's device for the one that pumice uses, which finds the package's own modules."""
+    adapters = spy.Device.enumerate_adapters(spy.DeviceType.vulkan)
+    return spy.Device(
+        type=spy.DeviceType.vulkan,
+        adapter_luid=next(adapter.luid for adapter in adapters if adapter.name == pm.Device().name),
+        compiler_options={"include_paths": [spy.SHADER_PATH]},
+    )
+
+
 class SlangPy:
     """The whole chain in one command encoder, through the low-level API."""
 
     def __init__(self, spy: Any, start: Array) -> None:
-        adapters = spy.Device.enumerate_adapters(spy.DeviceType.vulkan)
-        luid = next(adapter.luid for adapter in adapters if adapter.name == pm.Device().name)
-        self.device = device = spy.Device(type=spy.DeviceType.vulkan, adapter_luid=luid)
+        self.device = device = slangpy_device(spy)
         self.state = device.create_buffer(data=start, usage=spy.BufferUsage.unordered_access)
         program = device.load_program(str(SHADERS / "step.slang"), ["main"])
         self.pipeline = device.create_compute_pipeline(program)

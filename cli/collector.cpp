@@ -27,14 +27,6 @@ constexpr std::string_view standard_output = "-";
 /// A result that nobody asked for is shown if it takes no more bytes than this.
 constexpr std::uint64_t max_shown_size = 4096;
 
-/// Returns a pointer to the value of the (name, value) pair with this name, or null.
-template <class Pairs>
-auto* find_named(Pairs& pairs, std::string_view name) {
-    const auto found = std::find_if(pairs.begin(), pairs.end(),
-                                    [&](const auto& pair) { return pair.first == name; });
-    return found == pairs.end() ? nullptr : &found->second;
-}
-
 /// Throws if the shader never writes to `name`, since the output would be all zeros. A kernel
 /// accepts a read-only array only where its shader does not write, so that is the test.
 void check_written(const Kernel& kernel, const std::string& name, Array result) {
@@ -59,12 +51,14 @@ bool is_written(const Parameter& block, const Member& member) {
 
 std::string how_to_save(const std::string& name) { return text::cat("add --out ", name, "=FILE"); }
 
-struct SavedArray {
-    fs::path path;
-    Array array;
-};
+void mention(const std::string& name) {
+    print_error(text::cat("pumice: the shader also writes to '", name, "'. To save that, ",
+                          how_to_save(name), "."));
+}
 
-/// Saves all the outputs or none: the recursion writes every temporary file before it renames any.
+}  // namespace
+
+// The recursion writes every temporary file before it renames any.
 void save_all(std::span<const SavedArray> outputs) {
     check_interrupt();
     if (outputs.empty()) return;
@@ -84,7 +78,15 @@ void save_all(std::span<const SavedArray> outputs) {
     });
 }
 
-}  // namespace
+void show_unsaved(const std::string& name, const Array& array, bool only_result) {
+    if (only_result) {
+        print(text::cat(name, " = ", to_json(array)));
+    } else if (array.count() * array.element->size <= max_shown_size) {
+        print_error(text::cat(name, " = ", to_json(array)));
+    } else {
+        mention(name);
+    }
+}
 
 bool is_json(const fs::path& path) {
     const std::string extension = extension_of(path);
@@ -252,20 +254,8 @@ void Collector::save() const {
 }
 
 void Collector::show_unsaved(bool only_result) const {
-    const auto mention = [](const std::string& name) {
-        print_error(text::cat("pumice: the shader also writes to '", name, "'. To save that, ",
-                              how_to_save(name), "."));
-    };
     for (const Output& output : outputs_) {
-        if (!output.file.empty()) continue;
-        const Array array = read(output);
-        if (only_result) {
-            print(text::cat(output.name, " = ", to_json(array)));
-        } else if (array.count() * array.element->size <= max_shown_size) {
-            print_error(text::cat(output.name, " = ", to_json(array)));
-        } else {
-            mention(output.name);
-        }
+        if (output.file.empty()) cli::show_unsaved(output.name, read(output), only_result);
     }
     for (const std::string& name : unnamed_) mention(name);
 }

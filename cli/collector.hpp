@@ -3,8 +3,11 @@
 // Sees to everything that a shader writes, for `run` and `apply`. What --out names is saved. The
 // rest is shown or mentioned, so that no result is dropped in silence.
 
+#include <algorithm>
 #include <filesystem>
+#include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -15,6 +18,24 @@
 #include "result.hpp"
 
 namespace pumice::cli {
+
+/// Returns a pointer to the value of the (name, value) pair with this name, or null.
+template <class Pairs>
+auto* find_named(Pairs& pairs, std::string_view name) {
+    const auto found = std::find_if(pairs.begin(), pairs.end(),
+                                    [&](const auto& pair) { return pair.first == name; });
+    return found == pairs.end() ? nullptr : &found->second;
+}
+
+struct SavedArray {
+    /// "-" prints the array as JSON.
+    std::filesystem::path path;
+    Array array;
+};
+/// Saves all the outputs, or on an error none.
+void save_all(std::span<const SavedArray> outputs);
+/// Shows one result that --out does not name, as Collector::show_unsaved describes.
+void show_unsaved(const std::string& name, const Array& array, bool only_result);
 
 /// Returns whether a path names a .json file. Throws a UsageError if it is not a .npy file either.
 bool is_json(const std::filesystem::path& path);

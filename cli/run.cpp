@@ -20,6 +20,7 @@
 #include "pumice/npy.hpp"
 #include "pumice/printing.hpp"
 #include "result.hpp"
+#include "run_function.hpp"
 #include "support/text.hpp"
 
 namespace pumice::cli {
@@ -56,13 +57,16 @@ public:
             arguments.end(),
             {{"--threads", "X[,Y[,Z]]", &threads_, "Run this many threads"},
              {"--groups", "X[,Y[,Z]]", &groups_, "Or run this many workgroups"},
+             {"--function", "NAME", &function_,
+              "Or map this plain function over the inputs; --out FILE saves what it returns"},
              {"--in", "NAME=FILE", &inputs_, "Bind a .npy or .json file, which is left as it is"}});
         outputs_.declare(arguments);
         profile_.declare(arguments);
     }
 
     int run() override {
-        const Shape grid = parse_grid();
+        const Shape grid = function_.empty() ? parse_grid() : Shape();
+        if (!function_.empty()) prepare_function();
         const auto inputs = parse_assignments(inputs_, "--in");
         kernel_.check();
         const Record values = kernel_.values();
@@ -78,11 +82,15 @@ public:
             });
         }
 
-        Kernel kernel = kernel_.build();
-        Record bindings;
-        for (const auto& [name, path] : inputs) {
-            bindings.emplace_back(name, is_json(path) ? load_json(path) : Value(map_npy(path)));
+        if (!function_.empty()) {
+            Record arguments = load(inputs);
+            arguments.insert(arguments.end(), values.begin(), values.end());
+            run_function(function_, kernel_, arguments, outputs_, profile_);
+            return 0;
         }
+
+        Kernel kernel = kernel_.build();
+        Record bindings = load(inputs);
         const DefaultShapes certain = default_shapes(kernel, bindings, count_of(kernel, grid));
         const DefaultShapes likely = default_shapes(kernel, bindings, unrounded(kernel, grid));
         bindings.insert(bindings.end(), values.begin(), values.end());
@@ -126,9 +134,29 @@ public:
     }
 
 private:
+    static Record load(const std::vector<Assignment>& inputs) {
+        Record values;
+        for (const auto& [name, path] : inputs)
+            values.emplace_back(name, is_json(path) ? load_json(path) : Value(map_npy(path)));
+        return values;
+    }
+
+    void prepare_function() {
+        if (!threads_.empty() || !groups_.empty() || !kernel_.entry.name.empty()) {
+            throw UsageError(
+                "--function runs once for each element of its arguments, so it takes no --threads, "
+                "--groups or --entry.");
+        }
+        for (std::string& item : outputs_.output_items) {
+            if (item.find('=') == std::string::npos) item.insert(0, "return=");
+        }
+    }
+
     Shape parse_grid() const {
         if (threads_.empty() == groups_.empty()) {
-            throw UsageError("Say how much to run, with either --threads or --groups.");
+            throw UsageError(
+                "Say how much to run, with either --threads or --groups, "
+                "or name a --function.");
         }
         const std::string_view option = groups_.empty() ? "--threads" : "--groups";
         Shape grid = parse_counts(threads_ + groups_, option);
@@ -177,7 +205,7 @@ private:
     KernelArguments kernel_;
     OutputArguments outputs_;
     ProfileArgument profile_;
-    std::string threads_, groups_;
+    std::string threads_, groups_, function_;
     std::vector<std::string> inputs_;
 };
 

@@ -58,6 +58,7 @@ pumice_layer(runtime Vulkan::Headers headers::dlpack)
 pumice_layer(array Vulkan::Headers)
 pumice_layer(ops Vulkan::Headers)
 pumice_layer(numpy Vulkan::Headers)
+pumice_layer(function Vulkan::Headers)
 pumice_layer(image Vulkan::Headers)
 pumice_layer(testfile Vulkan::Headers)
 

@@ -21,6 +21,7 @@ LAYERS = (
     "array",
     "ops",
     "numpy",
+    "function",
     "image",
     "testfile",
 )

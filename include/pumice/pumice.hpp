@@ -10,6 +10,7 @@
 #include "pumice/draw.hpp"
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
+#include "pumice/function.hpp"
 #include "pumice/future.hpp"
 #include "pumice/graph.hpp"
 #include "pumice/host_type.hpp"

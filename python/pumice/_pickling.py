@@ -17,7 +17,7 @@ from weakref import WeakValueDictionary
 from numpy.typing import NDArray
 
 import pumice
-from pumice._core import Buffer, Kernel, Resource, Sampler, Shader, Texture
+from pumice._core import Buffer, Function, Kernel, Resource, Sampler, Shader, Texture
 from pumice._subclasses import SelfEquality
 
 type _Recipe = tuple[Callable[..., Any], tuple[Any, ...]]
@@ -72,6 +72,11 @@ def _kernel(shader: Shader, options: dict[str, Any], bindings: dict[str, Any]) -
 
 
 @_failing_at_first_use
+def _function(shader: Shader, name: str, options: dict[str, Any]) -> Function:
+    return shader.function(name, **options)
+
+
+@_failing_at_first_use
 def _sampler(options: dict[str, Any]) -> Sampler:
     return Sampler(**options)
 
@@ -116,6 +121,15 @@ def _reduce_kernel(kernel: Kernel) -> _Recipe:
         "checked": kernel.checked,
     }
     return _kernel, (kernel.shader, options, bindings)
+
+
+def _reduce_function(function: Function) -> _Recipe:
+    options = {
+        "constants": function.constants,
+        "bounds_checks": function.bounds_checks,
+        "checked": function.checked,
+    }
+    return _function, (function.shader, function.name, options)
 
 
 def _reduce_sampler(sampler: Sampler) -> _Recipe:
@@ -183,5 +197,6 @@ def _reduce_resource(resource: Resource) -> _Recipe:
 def register() -> None:
     """Tells `pickle` and `copy` about pumice's classes."""
     copyreg.pickle(Kernel, _reduce_kernel)
+    copyreg.pickle(Function, _reduce_function)
     for kind in _RECIPES:
         copyreg.pickle(kind, _reduce_resource)

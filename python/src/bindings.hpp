@@ -27,6 +27,7 @@ void bind_buffer(nb::module_& module);
 void bind_texture(nb::module_& module);
 void bind_shader(nb::module_& module);
 void bind_kernel(nb::module_& module);
+void bind_function(nb::module_& module);
 void bind_printing(nb::module_& module);
 void bind_apply(nb::module_& module);
 void bind_display(nb::module_& module);

@@ -18,6 +18,7 @@ NB_MODULE(_core, module) {
     bind_texture(module);
     bind_shader(module);
     bind_kernel(module);
+    bind_function(module);
     bind_printing(module);
     bind_apply(module);
     bind_display(module);

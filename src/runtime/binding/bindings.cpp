@@ -34,6 +34,15 @@ private:
     std::string name_;
 };
 
+/// A CallerBinding marks a parameter that Bindings::leave_to_caller was given.
+class CallerBinding final : public Binding {
+public:
+    CallerBinding() : Binding(Record{}) {}
+
+    Argument argument() const override { return {}; }
+    void list_values(std::string_view /*name*/, Record& /*values*/) const override {}
+};
+
 BoundParameter bound_to(std::shared_ptr<HostBlock> block) {
     HostBlock* editable = block.get();
     return {std::move(block), editable, {}};
@@ -101,6 +110,11 @@ void Bindings::set(std::string_view name, const Value& value) {
     update.check_and_pack(name, value);
     update.bind();
     update.finish(false);
+}
+
+void Bindings::leave_to_caller(std::size_t parameter) {
+    parameters_[parameter] = {std::make_shared<CallerBinding>(), nullptr, {}};
+    arguments_valid_ = false;
 }
 
 /// Moves the parameter's state to the undo log, and returns it there.
@@ -213,6 +227,7 @@ void Bindings::update_descriptor(std::size_t parameter, std::size_t descriptor) 
         argument = bound.binding->as_buffer()->gather();
     } else if (!argument.resource || is_staged(bound) || is_written_block(bound)) {
         argument = bound.binding->argument();
+        if (!argument.resource) return;  // It is left to the caller.
         // Host uniforms may get new memory at each dispatch, and a debug name costs a driver call.
         if (bound.host_block == nullptr || declared.kind != ParameterKind::uniform_buffer)
             argument.resource->suggest_name(display_name(declared));
@@ -224,6 +239,7 @@ void Bindings::update_descriptor(std::size_t parameter, std::size_t descriptor) 
 }
 
 void Bindings::update_push_constants(BoundParameter& bound) {
+    if (bound.host_block == nullptr) return;  // They are left to the caller.
     const HostBlock& block = *bound.host_block;
     buffers_push_constants_ = any_staged_ && block.has_buffer_members();
     arguments_.push_constants.resize(buffers_push_constants_ ? 0 : signature_->push_constant_size);

@@ -65,6 +65,9 @@ public:
     /// Checks, binds and commits the values, as Kernel::set describes.
     void set(const Record& values);
     void set(std::string_view name, const Value& value);
+    /// Makes the caller responsible for a parameter. After each `upload`, the caller fills in its
+    /// descriptor or its push constants, and lists the resource's use.
+    void leave_to_caller(std::size_t parameter);
     /// Copies the bindings of `other`, whose parameters must be the first ones of this signature.
     void copy_from(const Bindings& other);
     /// Returns what is bound, in a form that `set` takes.

@@ -59,6 +59,12 @@ void require_same_gpu(const CudaTensor& tensor, vulkan::Context& context, std::s
                                  ".\n  Move the tensor, or choose its device."));
 }
 
+[[noreturn]] void throw_narrow_booleans(std::string_view name) {
+    throw BindingError(text::cat("'", name,
+                                 "' is written by the shader, in words that a tensor of "
+                                 "booleans cannot hold.\n  Bind one of int32, or a Buffer."));
+}
+
 /// Copies between a tensor and its placement in `memory`, from byte `start` on, and waits.
 void copy(const Array& tensor, const Placement& placement, vulkan::Memory& memory,
           std::uint64_t start, bool to_tensor) {
@@ -153,6 +159,15 @@ void CudaTensor::copy_to(const BufferState& target) const {
     copy(whole, *placement, *target.memory, target.place().offset(), false);
 }
 
+void CudaTensor::check_receives(const BufferState& source, std::string_view name) const {
+    require_same_gpu(*this, *source.context(), name);
+    if (packed(array).widens) throw_narrow_booleans(name);
+}
+
+void CudaTensor::copy_from(const BufferState& source) const {
+    copy(array, packed(array), *source.memory, source.view.offset, true);
+}
+
 BindingPtr bind_cuda_tensor(const Parameter& parameter, std::string_view name, const Value& value,
                             const Device& device) {
     const CudaTensor& tensor = *CudaTensor::in(value);
@@ -172,11 +187,7 @@ BindingPtr bind_cuda_tensor(const Parameter& parameter, std::string_view name, c
         keeps_layout(*placement, tensor.array)) {
         return bind_buffer(parameter, name, *own, device);
     }
-    if (written && placement->widens) {
-        throw BindingError(text::cat("'", name,
-                                     "' is written by the shader, in words that a tensor of "
-                                     "booleans cannot hold.\n  Bind one of int32, or a Buffer."));
-    }
+    if (written && placement->widens) throw_narrow_booleans(name);
     const std::uint64_t size = descriptor_range(
         parameter, name, {.type = placement->type, .ends_allocation = true}, device.info());
     return std::make_shared<TensorBinding>(value, std::move(*placement), size, written, device);

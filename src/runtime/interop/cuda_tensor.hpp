@@ -25,6 +25,10 @@ public:
 
     /// Copies the tensor into a Buffer of the same shape and element type.
     void copy_to(const BufferState& target) const;
+    /// Throws a BindingError, which calls the tensor `name`, unless `copy_from` can fill it.
+    void check_receives(const BufferState& source, std::string_view name) const;
+    /// Copies a packed Buffer of the same shape and element type into the tensor, and waits.
+    void copy_from(const BufferState& source) const;
 
     /// The tensor's shape, strides and scalar type. Its `data` is a CUDA address, which the host
     /// must not dereference.

@@ -3,18 +3,17 @@
 
 mod alignment;
 mod functions;
+mod ir;
 mod parts;
 
 use naga::back::PipelineConstants;
-use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
+use naga::back::pipeline_constants::PipelineConstantError;
 use naga::back::spv;
 use naga::common::wgsl::{ToWgsl, TryToWgsl, TypeContext};
 use naga::proc::{
     BoundsCheckPolicies, BoundsCheckPolicy, ConstantEvaluator, ExpressionKindTracker, Layouter,
 };
-use naga::valid::{
-    Capabilities, GlobalUse, ModuleInfo, ValidationError, ValidationFlags, Validator,
-};
+use naga::valid::{GlobalUse, ModuleInfo, ValidationError};
 use naga::{
     AddressSpace, ArraySize, Expression, Handle, ImageClass, Literal, Module, Scalar, Span, Type,
     TypeInner, WithSpan,
@@ -66,9 +65,7 @@ fn validation_fault(error: &WithSpan<ValidationError>) -> String {
 }
 
 fn validate(module: &Module) -> Result<ModuleInfo, String> {
-    Validator::new(ValidationFlags::all(), Capabilities::all())
-        .validate(module)
-        .map_err(|error| validation_fault(&error))
+    ir::validate(module).map_err(|error| validation_fault(&error))
 }
 
 fn parse(source: &[u8]) -> Result<Shader, String> {
@@ -79,9 +76,11 @@ fn parse(source: &[u8]) -> Result<Shader, String> {
         let message = format!("cannot lay out the structs that have @align: {cause}");
         fault(&message, std::iter::empty(), Vec::new())
     })?;
+    let functions = functions::describe(&module);
+    ir::rewrite(&mut module)?;
     Ok(Shader {
         source: source.to_owned(),
-        functions: functions::describe(&module),
+        functions,
         whole: Part::new(module)?,
     })
 }
@@ -149,6 +148,11 @@ fn describe_type(module: &Module, handle: Handle<Type>) -> Value {
         _ => None,
     };
     let (kind, mut value) = match module.types[handle].inner {
+        TypeInner::Atomic(_)
+            if module.types[handle].name.as_deref() == Some(ir::ATOMIC_PAIR_TYPE) =>
+        {
+            ("vector", json!({"scalar": "u32", "count": 2}))
+        }
         TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) => {
             ("scalar", json!({"scalar": scalar.try_to_wgsl()}))
         }
@@ -240,7 +244,11 @@ fn describe(mut module: Module, info: &ModuleInfo) -> Value {
     let module = &module;
     let types = module.types.iter().map(|(it, _)| describe_type(module, it));
     let overrides = module.overrides.iter().map(|(_, it)| {
-        json!({"name": it.name, "id": it.id, "type": it.ty.index(),
+        let name = it
+            .name
+            .as_ref()
+            .filter(|it| !it.starts_with(ir::HIDDEN_PREFIX));
+        json!({"name": name, "id": it.id, "type": it.ty.index(),
                "default": it.init.map(|init| literal(module, init))})
     });
     let entry_points = module.entry_points.iter().map(|entry| {
@@ -323,7 +331,7 @@ fn write(shader: &Shader, request: &Value) -> Result<Vec<u32>, String> {
         .collect();
     let chosen = entry.map(|entry| (entry.stage, entry.name.as_str()));
     let (module, info) =
-        process_overrides(module, info, chosen, &constants).map_err(|error| match error {
+        ir::resolve_overrides(module, info, chosen, &constants).map_err(|error| match error {
             PipelineConstantError::MissingValue(key) => json!({"missing": key}).to_string(),
             PipelineConstantError::ValidationError(error) => validation_fault(&error),
             error => json!({"unfit": causes(&error)}).to_string(),

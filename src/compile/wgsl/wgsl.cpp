@@ -22,9 +22,11 @@
 #include "spirv/link/constants.hpp"
 #include "spirv/link/linking.hpp"
 #include "spirv/passes/arithmetic.hpp"
+#include "spirv/passes/naga/images.hpp"
 #include "spirv/passes/naga/index_guards.hpp"
 #include "spirv/passes/naga/layouts.hpp"
 #include "spirv/passes/naga/memory_model.hpp"
+#include "spirv/passes/naga/subgroup_size.hpp"
 #include "support/bridge.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
@@ -210,6 +212,7 @@ spirv::Module with_workarounds(const spirv::Words& words, std::string_view file)
         if (it.op == spv::Op::OpLine && it[1] != 0) --it.operands[1];  // Discount the prologue.
     }
     spirv::confine_layouts_to_buffers(module);
+    spirv::correct_image_instructions(module);
     spirv::make_inequality_unordered(module);
     spirv::wrap_shift_counts(module);
     spirv::widen_by_operand_sign(module);
@@ -401,6 +404,7 @@ private:
         });
         if (succeeded) {
             spirv::Module module = with_workarounds(spirv::words_of(out.view(), name()), name());
+            spirv::note_subgroup_size(module, name());
             if (target.checked) return module;
             if (array_length != spirv::unsized_array_length)
                 spirv::size_resource_arrays(module, array_length);

@@ -12,6 +12,7 @@
 #include "runtime/kernel/indirect.hpp"
 #include "runtime/kernel/requirements.hpp"
 #include "spirv/passes/grid.hpp"
+#include "spirv/passes/naga/subgroup_size.hpp"
 #include "spirv/passes/probes/probes.hpp"
 #include "spirv/passes/push_constants.hpp"
 #include "spirv/passes/threads/thread_limit.hpp"
@@ -40,6 +41,20 @@ void check_subgroup_size(std::uint32_t size, const DeviceInfo& device) {
                                limits.max_subgroup_size, "."));
 }
 
+/// Takes the subgroup size from the shader, if it declares one.
+KernelOptions with_declared_subgroup_size(KernelOptions options, const spirv::Program& program,
+                                          std::string_view shader) {
+    const std::uint32_t declared = spirv::noted_subgroup_size(program.code);
+    if (declared == 0) return options;
+    if (options.subgroup_size != 0 && options.subgroup_size != declared) {
+        throw BindingError(text::cat("A subgroup size of ", options.subgroup_size,
+                                     " was asked for, but ", shader, " has @subgroup_size(",
+                                     declared, "). Leave out subgroup_size."));
+    }
+    options.subgroup_size = declared;
+    return options;
+}
+
 std::string pipeline_name(const std::string& shader, const std::string& entry, KernelRole role) {
     if (role == KernelRole::user) return text::cat(shader, ":", entry);
     const bool has_extension = shader.ends_with(".comp") || shader.ends_with(".wgsl");
@@ -51,7 +66,7 @@ std::string pipeline_name(const std::string& shader, const std::string& entry, K
 Executable::Executable(Shader shader, KernelOptions options, spirv::Program program,
                        ThreadUse thread_use, KernelRole role)
     : shader(std::move(shader)),
-      options(std::move(options)),
+      options(with_declared_subgroup_size(std::move(options), program, this->shader.name())),
       program(std::move(program)),
       signature(
           std::make_shared<Signature>(this->shader.name(), this->program, this->options.checked)),

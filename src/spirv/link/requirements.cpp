@@ -109,6 +109,46 @@ std::string feature_for(const Module& module, const Instruction& it) {
     return {};
 }
 
+/// Returns whether a type has an array, a matrix or a nested struct that is not laid out in
+/// multiples of 16 bytes, as std140 demands. `seen` has the types that need no second look.
+bool breaks_std140(const Module& module, Id id, std::set<Id>& seen) {
+    if (!seen.insert(id).second) return false;
+    const Instruction& type = module[id];
+    const auto is_uneven = [](std::optional<std::uint32_t> bytes) {
+        return bytes.value_or(0) % 16 != 0;
+    };
+    if (type.op == OpTypeArray || type.op == OpTypeRuntimeArray) {
+        return is_uneven(module.decoration(id, spv::Decoration::ArrayStride)) ||
+               breaks_std140(module, type[0], seen);
+    }
+    if (type.op != OpTypeStruct) return false;
+    for (std::uint32_t index = 0; index < type.operands.size(); ++index) {
+        const auto is_aggregate = [&](std::uint32_t member) {
+            const spv::Op op = module[type[member]].op;
+            return op == OpTypeMatrix || op == OpTypeArray || op == OpTypeStruct;
+        };
+        const bool is_rounded = is_aggregate(index) || (index != 0 && is_aggregate(index - 1));
+        if ((is_rounded && is_uneven(module.decoration(id, index, spv::Decoration::Offset))) ||
+            is_uneven(module.decoration(id, index, spv::Decoration::MatrixStride)) ||
+            breaks_std140(module, type[index], seen)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool needs_standard_uniform_layout(const Module& module) {
+    std::set<Id> seen;
+    return std::ranges::any_of(module.globals, [&](const Instruction& it) {
+        if (it.op != OpVariable || it[0] != word(spv::StorageClass::Uniform)) return false;
+        const Instruction* block = &module.pointee(it.result);
+        while (block->op == OpTypeArray || block->op == OpTypeRuntimeArray)
+            block = &module[(*block)[0]];
+        return module.decoration(block->result, spv::Decoration::Block) &&
+               breaks_std140(module, block->result, seen);
+    });
+}
+
 std::set<std::string> features_of(const Program& program, const Module& module) {
     std::set<std::string> features;
     for (const Section* section : {&module.globals, &module.code}) {
@@ -202,7 +242,11 @@ void set_code(Program& program, const Module& module, std::string_view shader) {
     for (const Instruction& it : module.capabilities) requirements.capabilities.push_back(it[0]);
     for (const Instruction& it : module.extensions) requirements.extensions.push_back(it.string(0));
     std::set<std::string> features = features_of(program, module);
-    if (scalar_layout) features.insert("scalarBlockLayout");
+    if (scalar_layout) {
+        features.insert("scalarBlockLayout");
+    } else if (needs_standard_uniform_layout(module)) {
+        features.insert("uniformBufferStandardLayout");
+    }
     requirements.features.assign(features.begin(), features.end());
     requirements.shared_memory = shared_memory(module);
     add_matrices(requirements, module);

@@ -109,14 +109,6 @@ def test_each_buffer_of_an_array_has_its_own_end(any_device, length, need, rng):
     assert out[1::2].tolist() == [*words[1:8], 0]
 
 
-@pytest.mark.parametrize("argument", ["&pair.a", "&list[out[0]]"])
-def test_a_pointer_to_a_part_is_refused_with_the_remedy(argument):
-    declarations = "struct Pair { a: u32 } fn set_one(p: ptr<function, u32>) { *p = 1; }"
-    body = f"var pair: Pair; var list: array<u32, 2>; set_one({argument}); out[0] = pair.a;"
-    with pytest.raises(pm.CompileError, match="Copy it to a var"):
-        wgsl_kernel(declarations, body)
-
-
 def test_workgroup_memory_starts_as_zero(any_device):
     body = "out[id.x] = tile[id.x % 32]; workgroupBarrier(); tile[id.x % 32] = 77;"
     kernel = wgsl_kernel("var<workgroup> tile: array<u32, 32>;", body, "32", device=any_device)

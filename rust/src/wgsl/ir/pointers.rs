@@ -1,0 +1,442 @@
+//! Lets functions take pointers of every address space, and pointers to members and elements.
+//!
+//! naga, like SPIR-V without variable pointers, can pass only a pointer to a whole `function` or
+//! `private` variable. But in WGSL every pointer is a known variable with a known path into it, of
+//! which only the indices vary. So a function gets an *instance* for each combination of paths that
+//! it is called with. The instance takes the indices as arguments, and follows the path itself:
+//!
+//!     bump(&cells[i].count)    becomes    bump(i),  in which  *p  is  cells[i].count
+//!
+//! Every access then names its variable, which is what index guards, reflection and large bindings
+//! need. Calls that differ only in indices share an instance, constant indices included.
+
+use naga::common::wgsl::TypeContext;
+use naga::front::Typifier;
+use naga::proc::{ResolveContext, TypeResolution};
+use naga::{
+    AddressSpace, Arena, ArraySize, Expression, Function, FunctionArgument, GlobalVariable, Handle,
+    Literal, MemoryDecorations, Module, ResourceBinding, Scalar, Span, Statement, Type, TypeInner,
+};
+use std::collections::{HashMap, HashSet};
+
+use super::operands::{Operand, for_each_statement};
+use super::rebuild::Builder;
+use super::views::{Views, buffer_size, has_buffers};
+use super::words::Routines;
+use super::{Fault, add_type};
+
+/// The limit on the expressions in the second and later instances of all functions.
+const MAX_COPIED_EXPRESSIONS: usize = 1 << 20;
+
+/// The variable that a pointer points into.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Root {
+    /// A variable that the instance names.
+    Global(Handle<GlobalVariable>),
+    /// A `function` or `private` variable, which the instance gets as a pointer of this type.
+    Passed(Handle<Type>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Step {
+    /// A member of a struct, or a buffer of a binding array. A constant index into the latter is
+    /// not passed, since indexing with a variable needs a feature of the device.
+    Fixed(u32),
+    /// An element or a column, whose index the instance gets as an argument of this type.
+    Passed(Scalar),
+}
+
+/// A Path is all that an instance knows of a pointer that it is given.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Path {
+    root: Root,
+    steps: Vec<Step>,
+}
+
+/// An instance is identified by its function, and a Path for each parameter that is a pointer.
+type Key = (Handle<Function>, Vec<Option<Path>>);
+
+/// The state of the pass. `module.functions` collects the instances, each after its callees.
+struct Instances<'a> {
+    module: &'a mut Module,
+    originals: &'a Arena<Function>,
+    made: HashMap<Key, Handle<Function>>,
+    instantiated: HashSet<Handle<Function>>,
+    copied_expressions: usize,
+    /// The pass for buffer views, if the module has any. It needs to know each pointer's variable.
+    views: Option<Views>,
+}
+
+fn is_passed_whole(space: AddressSpace) -> bool {
+    matches!(space, AddressSpace::Function | AddressSpace::Private)
+}
+
+impl Instances<'_> {
+    fn space_of(&self, parameter: &FunctionArgument) -> Option<AddressSpace> {
+        self.module.types[parameter.ty].inner.pointer_space()
+    }
+
+    /// Replaces a function's pointer parameters with the roots and indices of their paths.
+    fn follow_paths(
+        &mut self,
+        function: &mut Function,
+        paths: &[Option<Path>],
+    ) -> Result<(), Fault> {
+        let mut code = Builder::default();
+        let mut parameters = Vec::new();
+        let mut values = Vec::new();
+        for (parameter, path) in function.arguments.iter().zip(paths) {
+            let mut receive = |code: &mut Builder, parameter| {
+                parameters.push(parameter);
+                code.add(Expression::FunctionArgument(parameters.len() as u32 - 1))
+            };
+            let typed = |ty| FunctionArgument {
+                ty,
+                ..parameter.clone()
+            };
+            let mut base = match path.as_ref().map(|it| it.root) {
+                None => receive(&mut code, parameter.clone()),
+                Some(Root::Passed(ty)) => receive(&mut code, typed(ty)),
+                Some(Root::Global(variable)) => code.add(Expression::GlobalVariable(variable)),
+            };
+            for step in path.iter().flat_map(|it| &it.steps) {
+                let access = match *step {
+                    Step::Fixed(index) => Expression::AccessIndex { base, index },
+                    Step::Passed(scalar) => {
+                        let ty = add_type(self.module, TypeInner::Scalar(scalar));
+                        let index = receive(&mut code, typed(ty));
+                        Expression::Access { base, index }
+                    }
+                };
+                base = code.add(access);
+            }
+            values.push(base);
+        }
+        function.arguments = parameters;
+        code.rebuild(function, &mut |code, expression| match expression {
+            Expression::FunctionArgument(index) => Ok(values[index as usize]),
+            other => Ok(code.add(other)),
+        })
+    }
+
+    /// Traces a pointer to its variable. Appends to `passed` the arguments that an instance needs.
+    fn trace(
+        &mut self,
+        pointer: Operand,
+        expressions: &mut Arena<Expression>,
+        types: &Typifier,
+        passed: &mut Vec<Operand>,
+    ) -> Path {
+        let (mut path, step) = match expressions[pointer] {
+            Expression::Access { base, index } => {
+                let path = self.trace(base, expressions, types, passed);
+                passed.push(index);
+                // The validator reports an index of a wrong type in the caller.
+                let scalar = types.get(index, &self.module.types).scalar();
+                (path, Step::Passed(scalar.unwrap_or(Scalar::U32)))
+            }
+            Expression::AccessIndex { base, index } => {
+                let path = self.trace(base, expressions, types, passed);
+                let all = &self.module.types;
+                let is_fixed = matches!(*types.get(base, all), TypeInner::Pointer { base, .. }
+                    if matches!(all[base].inner, TypeInner::Struct { .. } | TypeInner::BindingArray { .. }));
+                if is_fixed {
+                    (path, Step::Fixed(index))
+                } else {
+                    let span = expressions.get_span(pointer);
+                    passed.push(expressions.append(Expression::Literal(Literal::U32(index)), span));
+                    (path, Step::Passed(Scalar::U32))
+                }
+            }
+            Expression::GlobalVariable(variable)
+                if !is_passed_whole(self.module.global_variables[variable].space) =>
+            {
+                return Path {
+                    root: Root::Global(variable),
+                    steps: Vec::new(),
+                };
+            }
+            _ => {
+                passed.push(pointer);
+                let ty = types.get(pointer, &self.module.types).clone();
+                return Path {
+                    root: Root::Passed(add_type(self.module, ty)),
+                    steps: Vec::new(),
+                };
+            }
+        };
+        path.steps.push(step);
+        path
+    }
+
+    /// A pointer to a `buffer` converts to one to a buffer of no size, or of a smaller one. If that
+    /// applies to an argument, returns the type of the buffer as the callee sees it.
+    fn shorter_buffer(
+        &self,
+        parameter: &FunctionArgument,
+        given: &TypeResolution,
+    ) -> Option<Handle<Type>> {
+        let parts = |inner: &TypeInner| match *inner {
+            TypeInner::Pointer { base, space } => {
+                Some((base, space, buffer_size(self.module, base)?))
+            }
+            _ => None,
+        };
+        let (wanted, wanted_space, wanted_size) = parts(&self.module.types[parameter.ty].inner)?;
+        let (given, given_space, given_size) = parts(given.inner_with(&self.module.types))?;
+        match (wanted_size, given_size) {
+            _ if wanted_space != given_space => None,
+            (ArraySize::Dynamic, _) => Some(given),
+            (ArraySize::Constant(part), ArraySize::Constant(all)) if part <= all => Some(wanted),
+            _ => None,
+        }
+    }
+
+    /// Checks what naga's validator would, if the call still had its pointers.
+    fn check_call(
+        &self,
+        callee: &Function,
+        arguments: &[Operand],
+        expressions: &Arena<Expression>,
+        types: &Typifier,
+        span: Span,
+    ) -> Result<(), Fault> {
+        let name = callee.name.as_deref().unwrap_or_default();
+        let (wanted, given) = (callee.arguments.len(), arguments.len());
+        if wanted != given {
+            let plural = if wanted == 1 { "" } else { "s" };
+            let message = format!("'{name}' takes {wanted} argument{plural}, but is given {given}");
+            return Err(Fault { message, span });
+        }
+        for (parameter, &argument) in callee.arguments.iter().zip(arguments) {
+            let (wanted, given) = (TypeResolution::Handle(parameter.ty), &types[argument]);
+            if self.space_of(parameter).is_none()
+                || self.module.compare_types(&wanted, given)
+                || self.shorter_buffer(parameter, given).is_some()
+            {
+                continue;
+            }
+            let spell = |it| self.module.to_ctx().type_resolution_to_string(it);
+            let message = format!(
+                "the parameter '{}' of '{name}' is a {}, but is given a {}",
+                parameter.name.as_deref().unwrap_or_default(),
+                spell(&wanted),
+                spell(given)
+            );
+            let own = expressions.get_span(argument);
+            let is_in_call = own.is_defined() && Span::total_span([own, span].into_iter()) == span;
+            return Err(Fault {
+                message,
+                span: if is_in_call { own } else { span },
+            });
+        }
+        Ok(())
+    }
+
+    /// Makes each call in a function go to an instance.
+    fn redirect_calls(&mut self, function: &mut Function) -> Result<(), Fault> {
+        let originals = self.originals;
+        let mut types = Typifier::new();
+        if let Some((last, _)) = function.expressions.iter().next_back() {
+            let (locals, parameters) = (&function.local_variables, &function.arguments);
+            let mut context = ResolveContext::with_locals(self.module, locals, parameters);
+            context.functions = originals;
+            types
+                .grow(last, &function.expressions, &context)
+                .map_err(|error| Fault {
+                    message: error.to_string(),
+                    span: Span::UNDEFINED,
+                })?;
+        }
+        let expressions = &mut function.expressions;
+        for_each_statement(&mut function.body, &mut |statement, span| {
+            let Statement::Call {
+                function: callee,
+                arguments,
+                result,
+            } = statement
+            else {
+                return Ok(());
+            };
+            let original = &originals[*callee];
+            self.check_call(original, arguments, expressions, &types, span)?;
+            let mut paths = Vec::new();
+            for (parameter, argument) in original.arguments.iter().zip(std::mem::take(arguments)) {
+                if self.space_of(parameter).is_none() {
+                    arguments.push(argument);
+                    paths.push(None);
+                    continue;
+                }
+                let mut path = self.trace(argument, expressions, &types, arguments);
+                if let Some(ty) = self.shorter_buffer(parameter, &types[argument])
+                    && let (Root::Global(buffer), Some(views)) = (&mut path.root, &mut self.views)
+                    && self.module.global_variables[*buffer].ty != ty
+                {
+                    *buffer = views.stand_in(self.module, *buffer, ty);
+                }
+                paths.push(Some(path));
+            }
+            *callee = self.instance((*callee, paths))?;
+            if let Some(result) = *result {
+                expressions[result] = Expression::CallResult(*callee);
+            }
+            Ok(())
+        })
+    }
+
+    /// Finishes a function whose own pointer parameters have been replaced.
+    fn complete(&mut self, function: &mut Function) -> Result<(), Fault> {
+        if let Some(views) = &mut self.views {
+            views.bind(self.module, &mut function.expressions)?;
+        }
+        self.redirect_calls(function)?;
+        match &mut self.views {
+            Some(views) => views.lower(self.module, function),
+            None => Ok(()),
+        }
+    }
+
+    /// Returns the instance of one of the functions in `views.wgsl`.
+    fn routine(&mut self, name: &str) -> Result<Handle<Function>, Fault> {
+        let name = Some(format!("pumice_buffer_{name}"));
+        let found = self.originals.iter().find(|(_, it)| it.name == name);
+        let (handle, function) = found.expect("a shader with buffers has their routines");
+        self.instance((handle, vec![None; function.arguments.len()]))
+    }
+
+    fn instance(&mut self, key: Key) -> Result<Handle<Function>, Fault> {
+        if let Some(&known) = self.made.get(&key) {
+            return Ok(known);
+        }
+        let (original, paths) = &key;
+        let mut function = self.originals[*original].clone();
+        let span = self.originals.get_span(*original);
+        if !self.instantiated.insert(*original) {
+            self.copied_expressions += function.expressions.len();
+        }
+        if self.copied_expressions > MAX_COPIED_EXPRESSIONS {
+            let message = format!(
+                "'{}' is called with pointers to too many combinations of variables and members, \
+                 each of which needs a copy of it. Pass values, or make the variables elements of \
+                 one array",
+                function.name.unwrap_or_default()
+            );
+            return Err(Fault { message, span });
+        }
+        if paths.iter().any(Option::is_some) {
+            self.follow_paths(&mut function, paths)?;
+        }
+        self.complete(&mut function)?;
+        let handle = self.module.functions.append(function, span);
+        self.made.insert(key, handle);
+        Ok(handle)
+    }
+
+    /// Returns a path for a parameter of a function that nothing calls. It makes up a variable, if
+    /// the pointer is not one that can be passed.
+    fn imagined_path(&mut self, parameter: &FunctionArgument) -> Option<Path> {
+        let TypeInner::Pointer { base, space } = self.module.types[parameter.ty].inner else {
+            return None;
+        };
+        let root = if is_passed_whole(space) {
+            Root::Passed(parameter.ty)
+        } else {
+            let is_bound = matches!(space, AddressSpace::Uniform | AddressSpace::Storage { .. });
+            let variable = GlobalVariable {
+                name: parameter.name.clone(),
+                space,
+                binding: is_bound.then_some(ResourceBinding {
+                    group: 0,
+                    binding: 0,
+                }),
+                ty: base,
+                init: None,
+                memory_decorations: MemoryDecorations::empty(),
+            };
+            let span = self.module.types.get_span(parameter.ty);
+            Root::Global(self.module.global_variables.append(variable, span))
+        };
+        Some(Path {
+            root,
+            steps: Vec::new(),
+        })
+    }
+
+    /// Makes an instance of each function that has none and is `wanted`, so that it is validated.
+    /// That is asked of each pointer's address space, and of whether its pointee has a size.
+    /// Returns whether any function is left without one.
+    fn add_uncalled(&mut self, wanted: fn(AddressSpace, bool) -> bool) -> Result<bool, Fault> {
+        let originals = self.originals;
+        for (handle, function) in originals.iter().rev() {
+            let types = &self.module.types;
+            let is_wanted = function
+                .arguments
+                .iter()
+                .all(|it| match types[it.ty].inner {
+                    TypeInner::Pointer { base, space } => {
+                        wanted(space, !types[base].inner.is_dynamically_sized(types))
+                    }
+                    _ => true,
+                });
+            if is_wanted && !self.instantiated.contains(&handle) {
+                let paths = function.arguments.iter().map(|it| self.imagined_path(it));
+                let key = (handle, paths.collect());
+                self.instance(key)?;
+            }
+        }
+        Ok(self.instantiated.len() < originals.len())
+    }
+}
+
+/// Replaces a module's functions with their instances.
+///
+/// A function that takes a pointer to a buffer or to workgroup memory has no instance if nothing
+/// calls it. If there is any such, this returns a copy of the module in which it has one for a
+/// made-up variable, for the caller to validate.
+pub fn instantiate_functions(module: &mut Module) -> Result<Option<Module>, Fault> {
+    let is_pointer = |it: &FunctionArgument| module.types[it.ty].inner.pointer_space().is_some();
+    let takes_pointer = |(_, it): (_, &Function)| it.arguments.iter().any(is_pointer);
+    if !module.functions.iter().any(takes_pointer) && !has_buffers(module) {
+        return Ok(None);
+    }
+    let originals = module.functions.take();
+    let mut entry_points = std::mem::take(&mut module.entry_points);
+    let mut instances = Instances {
+        module,
+        originals: &originals,
+        made: HashMap::new(),
+        instantiated: HashSet::new(),
+        copied_expressions: 0,
+        views: None,
+    };
+    if has_buffers(instances.module) {
+        let routines = Routines {
+            length: instances.routine("length")?,
+            room: instances.routine("room")?,
+            count: instances.routine("count")?,
+            element: instances.routine("element")?,
+            word: instances.routine("word")?,
+        };
+        instances.views = Some(Views::new(instances.module, routines));
+    }
+    for entry in &mut entry_points {
+        instances.complete(&mut entry.function)?;
+    }
+    instances.module.entry_points = entry_points;
+    let mut with_uncalled = None;
+    if instances.add_uncalled(|space, _| is_passed_whole(space))? {
+        let real = instances.module.clone();
+        // Outside storage, only a view can be without a size, and no variable can stand for that.
+        instances.add_uncalled(|space, is_sized| {
+            is_sized || matches!(space, AddressSpace::Storage { .. })
+        })?;
+        with_uncalled = Some(std::mem::replace(instances.module, real));
+    }
+    if let Some(views) = instances.views {
+        with_uncalled
+            .iter_mut()
+            .chain([module])
+            .for_each(|it| views.finish(it));
+    }
+    Ok(with_uncalled)
+}

@@ -50,6 +50,14 @@ std::optional<Language> language_of_file(const std::filesystem::path& path) {
     return {};
 }
 
+/// Returns whether code without comments defines a function as C does, and nothing as WGSL does.
+bool has_only_c_functions(std::string_view code) {
+    const std::vector<std::string> words = text::split(code, " \t\r\n;{}");
+    if (code.find('@') != std::string_view::npos || std::ranges::count(words, "fn") != 0)
+        return false;
+    return code.find('(') < code.rfind('{') && code.find('{') != std::string_view::npos;
+}
+
 /// Guesses the language of source that has no file extension. The fallback is WGSL.
 Language language_of_text(std::string_view source) {
     if (spirv::is_module(source)) return Language::spirv;
@@ -61,6 +69,8 @@ Language language_of_text(std::string_view source) {
     // Look for WGSL first, since an index such as `a[shader(i)]` resembles a Slang attribute.
     if (has("@compute") || has("@vertex") || has("@fragment")) return Language::wgsl;
     if (has("[numthreads(") || has("[NumThreads(") || has("[shader(")) return Language::slang;
+    // A `main` with no attribute is GLSL that lacks its #version, which `check_is_wgsl` reports.
+    if (!has("voidmain(") && has_only_c_functions(without_comments(source))) return Language::slang;
     return Language::wgsl;
 }
 
@@ -76,6 +86,23 @@ void check_is_wgsl(const Source& source) {
     if (without_comments(text).find("void main(") != std::string::npos) {
         throw CompileError(source.describe(
             {.message = "this is not WGSL. Start GLSL with '#version 450', or give the language"}));
+    }
+}
+
+/// Compiles source that was taken for Slang. If that fails and it has GLSL's words, the error says
+/// so.
+std::shared_ptr<const Unit> compile_guessed_slang(const Source& source) {
+    try {
+        return compile_cached(source);
+    } catch (const CompileError& error) {
+        constexpr auto glsl_words = std::to_array<std::string_view>(
+            {"vec2", "vec3", "vec4", "ivec2", "ivec3", "ivec4", "uvec2", "uvec3", "uvec4", "dvec2",
+             "dvec3", "dvec4", "mat2", "mat3", "mat4", "layout", "mix", "fract", "mod"});
+        const auto words = text::split(without_comments(source.text), " \t\n()[]{},;=+-*/");
+        if (std::ranges::find_first_of(words, glsl_words) == words.end()) throw;
+        throw CompileError(text::cat(error.what(),
+                                     "\nThis source was compiled as Slang. If it is GLSL, start it "
+                                     "with '#version 450', or give the language."));
     }
 }
 
@@ -124,6 +151,7 @@ std::shared_ptr<const Unit> compile(std::string_view bytes, const std::filesyste
     }
     source.text = binary ? std::string(bytes) : normalized_text(bytes);
     if (!known && source.language == Language::wgsl) check_is_wgsl(source);
+    if (!known && source.language == Language::slang) return compile_guessed_slang(source);
     if (source.language == Language::hlsl) choose_hlsl_layout(source.options.slang.arguments);
     if (source.language == Language::wgsl)
         source.options.slang.arguments = {wgsl::webgpu_layout_argument};

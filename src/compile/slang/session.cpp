@@ -83,6 +83,9 @@ public:
         return generate(pointers(entries_));
     }
 
+    slang::ISession& session() const { return *session_; }
+    slang::IModule& module() const { return *module_; }
+
 private:
     const SlangOptions& options() const { return source_->options.slang; }
 
@@ -328,9 +331,12 @@ private:
                 add_entry(named_entry(usual));
             }
         }
-        if (entries_.empty()) {
-            fail("there is no entry point. Mark a function with [numthreads(x, y, z)].");
-        }
+        if (!entries_.empty()) return;
+        const std::string text = cat("[numthreads(1, 1, 1)] void ", placeholder_entry, "() {}");
+        slang::IModule* placeholder = session_->loadModuleFromSourceString(
+            placeholder_entry, placeholder_entry, text.c_str(), OutPointer(messages_));
+        check(placeholder != nullptr, "compile a source that has no entry point");
+        entries_.emplace_back(entry_points_of(*placeholder).at(0).release());
     }
 
     void link_conformance(slang::TypeReflection* type, slang::TypeReflection* interface,
@@ -495,6 +501,11 @@ SlangEntry run_slang_together(const Source& source) {
     SlangEntry output;
     with_session(source, [&](Session& session) { output = session.together(); });
     return output;
+}
+
+void inspect_slang(const Source& source,
+                   const std::function<void(slang::ISession&, slang::IModule&)>& use) {
+    with_session(source, [&](Session& session) { use(session.session(), session.module()); });
 }
 
 }  // namespace pumice::compile

@@ -2,9 +2,11 @@
 
 // Runs the Slang compiler. The results are plain data, which can be used without a SlangLock.
 
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "compile/slang/library.hpp"
 #include "compile/slang/parameters.hpp"
 #include "compile/source.hpp"
 #include "spirv/ir/module.hpp"
@@ -20,6 +22,10 @@ struct SlangEntry {
     bool precise = false;
 };
 
+/// The empty entry point that is added to a source which has none, so that its parameters and
+/// constants are reflected.
+inline constexpr const char* placeholder_entry = "pumice_placeholder";
+
 struct SlangOutput {
     std::vector<SlangEntry> entries;
     std::vector<Implementation> implementations;
@@ -31,5 +37,9 @@ SlangOutput run_slang(const Source& source);
 
 /// Compiles all the entry points into one module. The layout describes only the first.
 SlangEntry run_slang_together(const Source& source);
+
+/// Checks the source, and calls `use` with its module, under the SlangLock.
+void inspect_slang(const Source& source,
+                   const std::function<void(slang::ISession&, slang::IModule&)>& use);
 
 }  // namespace pumice::compile

@@ -8,6 +8,7 @@
 
 #include "compile/entry_index.hpp"
 #include "compile/languages.hpp"
+#include "compile/slang/functions/functions.hpp"
 #include "compile/slang/matching.hpp"
 #include "compile/slang/session.hpp"
 #include "pumice/error.hpp"
@@ -98,12 +99,22 @@ public:
             spirv::specialize_constants(module);
             add_entry(module, entry.layout, listed);
         }
+        if (entries_[0].layout.entry.name == placeholder_entry) interface_.entry_points.clear();
         index_ = EntryIndex(interface_.entry_points);
     }
 
     const Interface& interface() const override { return interface_; }
 
+    Overloads functions(const FunctionQuery& query) const override {
+        return slang_functions(source(), query);
+    }
+
     spirv::Program program(const Request& request) const override {
+        if (interface_.entry_points.empty()) {
+            throw BindingError(text::cat(name(),
+                                         " has no entry point.\n  Mark a function with "
+                                         "[numthreads(x, y, z)], or call one with 'function'."));
+        }
         spirv::Program program = link(request, spirv::unsized_array_length);
         if (!request.target.scalar_layout) reject_direct3d_packing(program);
         const std::uint32_t length =
@@ -241,7 +252,12 @@ private:
 }  // namespace
 
 std::shared_ptr<const Unit> compile_slang(Source source) {
-    return std::make_shared<const SlangUnit>(std::move(source));
+    if (source.wrapper.empty()) return std::make_shared<const SlangUnit>(std::move(source));
+    try {
+        return std::make_shared<const SlangUnit>(with_wrapper_as_entry(source));
+    } catch (const CompileError& error) {
+        throw CompileError(failed_call_message(source, error.what()));
+    }
 }
 
 }  // namespace pumice::compile

@@ -438,7 +438,6 @@ def test_modules_includes_and_defines_as_people_save_them(tmp_path):
 @pytest.mark.parametrize(
     "source, options, message",
     [
-        ("int f() { return 1; }", {}, "no entry point"),
         (f"{ONE} void f() {{}}", {"entry_points": ["g"]}, "cannot use 'g' as an entry point"),
         (f"{ONE} void f() {{}}", {"arguments": ["-bogus"]}, "-bogus"),
         (f"{ONE} void f() {{}}", {"arguments": ["-target", "hlsl"]}, "always SPIR-V"),

@@ -7,12 +7,14 @@
 
 #include "compile/entry_index.hpp"
 #include "compile/languages.hpp"
+#include "pumice/error.hpp"
 #include "spirv/ir/validation.hpp"
 #include "spirv/link/constants.hpp"
 #include "spirv/link/dead_code.hpp"
 #include "spirv/link/linking.hpp"
 #include "spirv/link/remainders.hpp"
 #include "spirv/reflect/usage.hpp"
+#include "support/text.hpp"
 
 namespace pumice::compile {
 namespace {
@@ -45,9 +47,9 @@ public:
         : Unit(std::move(source)), words_(std::move(words)), info_(std::move(info)) {
         spirv::Module parsed = spirv::load(words_, name());
         interface_.constants = spirv::constants_of(parsed);
-        spirv::specialize_constants(parsed, {}, {}, name());
-        interface_.entry_points = spirv::entry_points_of(parsed);
-        auto declarations = spirv::declarations_of(parsed, info_.booleans);
+        spirv::specialize_constants(parsed);
+        if (info_.has_entry_point) interface_.entry_points = spirv::entry_points_of(parsed);
+        auto declarations = declarations_of(parsed);
         spirv::mark_uses(parsed, declarations);
         interface_.parameters = spirv::parameters_of(std::move(declarations));
         interface_.warnings = info_.warnings;
@@ -57,13 +59,14 @@ public:
     const Interface& interface() const override { return interface_; }
 
     spirv::Program program(const Request& request) const override {
+        check_has_entry_point();
         const std::size_t index = entries_.choose(request.entry, request.stage, name());
         const EntryPoint& entry = interface_.entry_points[index];
         spirv::Module parsed = request.target.checked && info_.with_lines != nullptr
                                    ? info_.with_lines(source())
                                    : spirv::Module(part_around(index));
         spirv::specialize_constants(parsed, interface_.constants, request.constants, name());
-        auto declarations = spirv::declarations_of(parsed, info_.booleans);
+        auto declarations = declarations_of(parsed);
         spirv::Program program =
             spirv::make_program(std::move(parsed), entry.name, entry.stage, std::move(declarations),
                                 request.target.spirv_version, name());
@@ -74,6 +77,7 @@ public:
     }
 
     spirv::Words module(std::string_view entry, const Record& constants) const override {
+        check_has_entry_point();
         spirv::Module parsed(words_);
         if (!constants.empty()) {
             spirv::specialize_constants(parsed, interface_.constants, constants, name());
@@ -88,7 +92,25 @@ public:
         return words;
     }
 
+    Overloads functions(const FunctionQuery& query) const override {
+        return info_.functions != nullptr ? info_.functions(*this, query) : Unit::functions(query);
+    }
+
 private:
+    void check_has_entry_point() const {
+        if (info_.has_entry_point) return;
+        throw BindingError(text::cat(
+            name(),
+            " has no entry point.\n  Define `void main()`, or call one of its functions with "
+            "shader.function(name) (--function)."));
+    }
+
+    std::vector<spirv::Declaration> declarations_of(spirv::Module& specialized) const {
+        auto declarations = spirv::declarations_of(specialized, info_.booleans);
+        if (info_.amend != nullptr) info_.amend(specialized, declarations);
+        return declarations;
+    }
+
     /// Returns a module that has entry point `index` and few others. Parsing the whole module for
     /// each entry point would take quadratic time, so it is halved repeatedly, and the halves kept.
     const spirv::Words& part_around(std::size_t index) const {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "compile/unit.hpp"
 #include "spirv/reflect/reflection.hpp"
@@ -15,9 +16,15 @@ struct FrontEndInfo {
     /// assume of an arbitrary module: glslang's command-line tool leaves unused blocks at binding
     /// 0.
     bool unused_aliases = false;
+    /// False if the source has no entry point, and the module's is only a placeholder.
+    bool has_entry_point = true;
     std::string warnings{};
     /// Compiles the source again with OpLine instructions, for checked mode. It may be null.
     spirv::Module (*with_lines)(const Source&) = nullptr;
+    /// Corrects the declarations of a specialized module. It may be null.
+    void (*amend)(spirv::Module&, std::vector<spirv::Declaration>&) = nullptr;
+    /// Does the work of `Unit::functions`. It is null if the shader has no source.
+    Overloads (*functions)(const Unit&, const FunctionQuery&) = nullptr;
 };
 
 /// Makes a Unit for a shader that is a single SPIR-V module, which is validated here.

@@ -7,12 +7,9 @@
 #include "support/text.hpp"
 
 namespace pumice::compile::glsl {
-namespace {
 
 using text::is_identifier_char;
 
-/// Consumes an identifier or number, a string literal, or any other single character from the front
-/// of `text`. Returns an empty token at the end.
 std::string_view take_token(std::string_view& text) {
     text.remove_prefix(std::min(text.find_first_not_of(" \t\n"), text.size()));
     std::size_t length = std::ranges::find_if_not(text, is_identifier_char) - text.begin();
@@ -28,6 +25,17 @@ std::string_view take_token(std::string_view& text) {
     return token;
 }
 
+namespace {
+
+constexpr char hidden_backslash = '\x01', hidden_quote = '\x02';
+
+/// Returns the length of the comment, the string literal or the character that `text` starts with.
+std::size_t length_of_piece(std::string_view text) {
+    if (text.starts_with("//")) return std::min(text.find('\n'), text.size());
+    if (text.starts_with("/*")) return std::min(text.find("*/", 2), text.size()) + 2;
+    return text.starts_with('"') ? take_token(text).size() : 1;
+}
+
 }  // namespace
 
 Version version_of(std::string_view text) {
@@ -35,8 +43,40 @@ Version version_of(std::string_view text) {
     std::string_view rest = code;
     if (take_token(rest) != "#" || take_token(rest) != "version") return {};
     const std::string_view before = std::string_view(code).substr(0, code.size() - rest.size());
-    return {.number = text::parse_number<std::uint32_t>(take_token(rest)).value_or(0),
-            .line = static_cast<std::uint32_t>(std::ranges::count(before, '\n')) + 1};
+    rest = rest.substr(0, rest.find('\n'));
+    const std::string_view number = take_token(rest), profile = take_token(rest);
+    return {.number = text::parse_number<std::uint32_t>(number).value_or(0),
+            .line = static_cast<std::uint32_t>(std::ranges::count(before, '\n')) + 1,
+            .is_es = profile == "es",
+            .is_compatibility = profile == "compatibility"};
+}
+
+std::string without_version(std::string_view text) {
+    std::string result(text);
+    if (version_of(text).line == 0) return result;
+    std::size_t start = 0;
+    while (start < text.size() && text[start] != '#') start += length_of_piece(text.substr(start));
+    const std::size_t end = text.find_first_of("/\n", std::min(start, text.size()));
+    return start < text.size() ? result.erase(start, end - start) : result;
+}
+
+std::string with_escapes_hidden(std::string_view text) {
+    std::string result(text);
+    for (std::size_t start = 0, end = 0; start < text.size(); start = end) {
+        end = std::min(start + length_of_piece(text.substr(start)), text.size());
+        for (std::size_t at = start; text[start] == '"' && at + 1 < end; ++at) {
+            if (text[at] != '\\' || text[at + 1] == '\n') continue;
+            result[at++] = hidden_backslash;
+            if (text[at] == '\\') result[at] = hidden_backslash;
+            if (text[at] == '"') result[at] = hidden_quote;
+        }
+    }
+    return result;
+}
+
+void restore_escapes(std::string& text) {
+    std::ranges::replace(text, hidden_backslash, '\\');
+    std::ranges::replace(text, hidden_quote, '"');
 }
 
 std::set<std::string> stage_pragmas(std::string_view text) {
@@ -86,6 +126,7 @@ spirv::BooleanMembers boolean_members(std::string_view preprocessed) {
         if (token == "{" && braces++ == 0) owner = previous;
         if (token == "}") --braces;
         if (braces == 0 && (token == "uniform" || token == ";")) uniform = token == "uniform";
+        if (braces == 0 && token == "struct") uniform = false;
         if (token == "(" || token == "[") ++brackets;
         if (token == ")" || token == "]") --brackets;
         previous = token;
@@ -136,7 +177,9 @@ void move_to_token_start(Diagnostic& diagnostic, const Source& source) {
     const std::optional<std::string_view> line = source.line_of(diagnostic);
     if (!line || !message.starts_with('\'') || end == std::string::npos) return;
     const std::string token = message.substr(1, end - 1);
-    const std::size_t at = line->rfind(token, diagnostic.column);
+    // In rewritten text, the column may also be too small.
+    std::size_t at = line->rfind(token, diagnostic.column);
+    if (at == std::string_view::npos) at = line->find(token);
     if (at != std::string_view::npos) diagnostic.column = static_cast<std::uint32_t>(at) + 1;
 }
 

@@ -16,12 +16,23 @@
 
 namespace pumice::compile::glsl {
 
-/// A `#version` directive: its number, and the line that it is on.
+/// Consumes an identifier or number, a string literal, or any other single character from the front
+/// of `text`. Returns an empty token at the end.
+std::string_view take_token(std::string_view& text);
+
+/// A `#version` directive: its number, the line that it is on, and its profile.
 struct Version {
     std::uint32_t number = 0;
     std::uint32_t line = 0;  ///< 0 if the text does not start with `#version`.
+    bool is_es = false, is_compatibility = false;
 };
 Version version_of(std::string_view text);
+/// Removes the `#version` that the text starts with, if any. Lines keep their numbers.
+std::string without_version(std::string_view text);
+/// Replaces the backslashes and the escaped quotes in string literals with control characters, and
+/// the reverse. Some versions of glslang's preprocessor write strings without their escapes.
+std::string with_escapes_hidden(std::string_view text);
+void restore_escapes(std::string& text);
 
 /// Returns the argument of every `#pragma shader_stage(...)`, ignoring any `#if` around it.
 std::set<std::string> stage_pragmas(std::string_view text);

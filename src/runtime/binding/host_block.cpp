@@ -22,6 +22,28 @@ namespace pumice::runtime {
 
 using Holding = HostValue::Holding;
 
+namespace {
+
+/// Returns whether the byte at `offset` belongs to a member of the type. A preset there is that
+/// member's default, and any other is the index of a descriptor, which no value can replace.
+bool is_in_member(const Type& type, std::uint64_t offset) {
+    if (offset >= type.extent) return false;
+    if (type.kind == Type::Kind::array) return is_in_member(*type.element, offset % type.stride);
+    return type.kind != Type::Kind::structure ||
+           std::ranges::any_of(type.members, [&](const Member& it) {
+               return offset >= it.offset && is_in_member(*it.type, offset - it.offset);
+           });
+}
+
+/// Returns whether the member that starts at `offset` has a default, which is then a whole one.
+bool has_default(const Parameter& parameter, std::uint64_t offset) {
+    return std::ranges::find(parameter.presets, offset, &Preset::offset) !=
+               parameter.presets.end() &&
+           is_in_member(*parameter.type, offset);
+}
+
+}  // namespace
+
 HostBlock::HostBlock(const Parameter& parameter, Device device)
     : Binding(Record{}), parameter_(parameter), device_(std::move(device)) {}
 
@@ -175,8 +197,12 @@ void HostBlock::pack(std::uint64_t start, std::span<std::byte> out) const {
     }
     std::ranges::fill(out.subspan(at - start), std::byte{});
     for (const Preset& preset : parameter_.presets) {
-        // Presets are aligned words that no value supplies, so `start` does not lie inside one.
+        // Presets are aligned words, so `start` does not lie inside one that no value supplies.
         if (preset.offset < start || preset.offset >= end) continue;
+        if (covers(preset.offset, preset.offset + 1) &&
+            is_in_member(*parameter_.type, preset.offset)) {
+            continue;
+        }
         std::memcpy(out.data() + (preset.offset - start), &preset.value,
                     std::min<std::uint64_t>(sizeof preset.value, end - preset.offset));
     }
@@ -357,6 +383,7 @@ std::optional<Layout> HostBlock::first_unbound_in(const Layout& place) const {
         !intersects(parameter_.writes, begin, end)) {
         return {};
     }
+    if (place.type() != parameter_.type && has_default(parameter_, begin)) return {};
     const bool nameless = parameter_.name.empty() && place.type() == parameter_.type;
     const auto next = first_span_after(begin);
     const bool partly_bound =

@@ -52,21 +52,40 @@ std::size_t index_of(std::span<const Constant> declared, const std::string& name
                                  names.empty() ? " none." : ": ", text::join(entries)));
 }
 
-/// Throws BindingError if specialization has made an array's length zero or negative.
-void check_array_lengths(const Module& module, std::string_view shader) {
-    for (const Instruction& it : module.globals) {
-        if (it.op != OpTypeArray) continue;
-        const auto bits = module.literal(it[1]);
-        if (!bits) continue;
-        const Value length = constant_value(scalar_of(module.type_of(it[1])), *bits);
-        const auto* with_sign = length.get_if<std::int64_t>();
-        if (*bits != 0 && (with_sign == nullptr || *with_sign > 0)) continue;
-        const std::string name = module.name(it[1]);
-        throw BindingError(text::cat("With these constants an array in ", shader,
-                                     " has the length ", with_sign != nullptr ? *with_sign : 0,
-                                     name.empty() ? "" : text::cat(" (", name, ")"),
-                                     ". It must be at least 1."));
+/// Returns the length of an array type if it is zero or negative.
+std::optional<std::int64_t> invalid_length(const Module& module, const Instruction& type) {
+    const auto bits = type.op == OpTypeArray ? module.literal(type[1]) : std::nullopt;
+    if (!bits) return {};
+    const Value length = constant_value(scalar_of(module.type_of(type[1])), *bits);
+    const auto* with_sign = length.get_if<std::int64_t>();
+    if (*bits != 0 && (with_sign == nullptr || *with_sign > 0)) return {};
+    return with_sign != nullptr ? *with_sign : 0;
+}
+
+/// Fixes each specialization constant, at the bits in `values` for its SpecId or at its default.
+void fix_constants(Module& module, const std::map<std::uint32_t, std::uint64_t>& values) {
+    std::map<std::uint32_t, std::uint64_t> named_defaults;
+    for (const auto& [id, it] : constants_by_id(module)) {
+        named_defaults[id] = module.literal(it->result).value_or(0);
     }
+
+    for (auto it = module.globals.begin(); it != module.globals.end(); ++it) {
+        if (!is_specializable(*it)) {
+            fold(module, it);
+            continue;
+        }
+        std::uint64_t value = module.literal(it->result).value_or(0);
+        if (const auto id = module.decoration(it->result, spv::Decoration::SpecId)) {
+            // glslang gives `local_size_x_id` a nameless constant whose default is 1. It takes the
+            // default of the named constant with the same SpecId.
+            if (value == 1 && module.name(it->result).empty()) value = named_defaults[*id];
+            if (values.contains(*id)) value = values.at(*id);
+        }
+        *it = scalar_constant(module[it->type], it->result, value);
+    }
+    module.erase_if(module.annotations, [](const Instruction& it) {
+        return it.op == OpDecorate && it[1] == word(spv::Decoration::SpecId);
+    });
 }
 
 }  // namespace
@@ -138,29 +157,23 @@ void specialize_constants(Module& module, std::span<const Constant> declared, co
         const auto& id = declared[index].id;
         if (const auto& value = bits[index]; id && value) values[*id] = *value;
     }
-    std::map<std::uint32_t, std::uint64_t> named_defaults;
-    for (const auto& [id, it] : constants_by_id(module)) {
-        named_defaults[id] = module.literal(it->result).value_or(0);
+    fix_constants(module, values);
+    for (const Instruction& it : module.globals) {
+        const auto length = invalid_length(module, it);
+        if (!length) continue;
+        const std::string name = module.name(it[1]);
+        throw BindingError(
+            text::cat("With these constants an array in ", shader, " has the length ", *length,
+                      name.empty() ? "" : text::cat(" (", name, ")"), ". It must be at least 1."));
     }
+}
 
+void specialize_constants(Module& module) {
+    fix_constants(module, {});
     for (auto it = module.globals.begin(); it != module.globals.end(); ++it) {
-        if (!is_specializable(*it)) {
-            fold(module, it);
-            continue;
-        }
-        std::uint64_t value = module.literal(it->result).value_or(0);
-        if (const auto id = module.decoration(it->result, spv::Decoration::SpecId)) {
-            // glslang gives `local_size_x_id` a nameless constant whose default is 1. It takes the
-            // default of the named constant with the same SpecId.
-            if (value == 1 && module.name(it->result).empty()) value = named_defaults[*id];
-            if (values.contains(*id)) value = values[*id];
-        }
-        *it = scalar_constant(module[it->type], it->result, value);
+        if (invalid_length(module, *it))
+            it->operands[1] = insert_constant(module, it, module[(*it)[1]].type, 1);
     }
-    module.erase_if(module.annotations, [](const Instruction& it) {
-        return it.op == OpDecorate && it[1] == word(spv::Decoration::SpecId);
-    });
-    check_array_lengths(module, shader);
 }
 
 }  // namespace pumice::spirv

@@ -30,7 +30,12 @@ Value constant_value(Scalar type, std::uint64_t bits);
 /// Replaces every specialization constant with an ordinary constant that has the given value or its
 /// default, and folds the expressions that use them. `declared` is matched to the module by SpecId,
 /// and may include constants that the compiler has optimized away.
-void specialize_constants(Module& module, std::span<const Constant> declared = {},
-                          const Record& given = {}, std::string_view shader = {});
+/// Throws BindingError if the values leave an array with no elements.
+void specialize_constants(Module& module, std::span<const Constant> declared, const Record& given,
+                          std::string_view shader);
+
+/// Does the same with the defaults, for reflection. A kernel may yet be given other values, so an
+/// array that the defaults leave empty is no error, and gets one element.
+void specialize_constants(Module& module);
 
 }  // namespace pumice::spirv

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compile/glsl/functions.hpp"
+#include "compile/glsl/opengl.hpp"
 #include "compile/glsl/scan.hpp"
 #include "compile/source.hpp"
 #include "fuzz/targets/targets.hpp"
@@ -23,6 +25,17 @@ bool glsl(std::string_view input) {
     scan::resources_in(code);
     for (const spirv::BooleanMember& member : scan::boolean_members(code)) {
         promise(code.find(member.name) != std::string::npos, "a member is in the code");
+    }
+    promise(std::ranges::count(scan::without_version(input), '\n') == line_ends,
+            "the version leaves its line end");
+    scan::with_escapes_hidden(input);
+    scan::with_vulkan_extensions(input);
+    scan::with_wrapper(code, Stage::fragment, "");
+    try {
+        const scan::VulkanText vulkan = scan::for_vulkan(code, Stage::fragment);
+        promise(std::ranges::count(vulkan.text, '\n') == line_ends, "rewriting adds no line");
+    } catch (const scan::SourceFault& fault) {
+        promise(*fault.what() != 0, "a fault has a message");
     }
     return version.line != 0;
 }

@@ -125,7 +125,6 @@ def test_wgsl_types_are_spelled_as_in_wgsl():
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("#version 460\nvoid other() {}", "entry point"),
         ("#version 460\nvoid absent(); void main() { absent(); }", "absent"),
         ("/* Old\n*/\n#version 120\nvoid main() {}", ":3:1: error: this version"),
         ("\n#version 330\nvoid main() {}", ":2:1: error: #version: compute shaders require"),

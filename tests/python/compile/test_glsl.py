@@ -1,0 +1,69 @@
+"""GLSL that has no `main`, and constructs for which glslang's output must be mended."""
+
+import numpy as np
+import pytest
+from helpers import message
+from numpy.testing import assert_array_equal
+
+import pumice as pm
+
+
+@pytest.mark.parametrize("version", ["", "#version 300 es", "#version 330", "#version 450"])
+def test_a_library_loads_but_is_no_kernel(version):
+    library = f"""{version}
+        layout(constant_id = 4) const int taps = 3;
+        layout(std430) buffer Table {{ float table[]; }};
+        float lookup(int i) {{ return table[i % taps]; }}"""
+    shader = pm.Shader(library, language="glsl")
+    assert shader.interface.entry_points == []
+    assert [it.name for it in shader.interface.constants] == ["taps"]
+    assert [it.block_name for it in shader.interface.parameters] == ["Table"]
+    assert "shader.function" in message(pm.BindingError, pm.Kernel, shader)
+    assert "no entry point" in message(pm.BindingError, shader.spirv)
+    broken = library.replace("% taps", "% tabs")
+    assert message(pm.CompileError, pm.Shader, broken, language="glsl").startswith("<glsl>:4:")
+
+
+@pytest.mark.parametrize("length", ["width / 8", "width - 2"])
+def test_arrays_may_be_empty_at_the_default_constants(length, rng):
+    shader = pm.Shader(f"""#version 450
+        layout(constant_id = 0) const int width = 1;
+        const int n = {length};
+        buffer Data {{ float data[n]; }};
+        shared float staged[n];
+        void main() {{
+            float copy[n];
+            for (int i = 0; i < n; i++) copy[i] = staged[i] = data[i];
+            for (int i = 0; i < n; i++) data[i] = copy[i] + staged[n - 1 - i];
+        }}""")
+    data = rng.random(3 if "/" in length else 22, np.float32)
+    expected = data + data[::-1]
+    pm.Kernel(shader, constants={"width": 24}).run(1, data=data)
+    assert_array_equal(data, expected)
+    assert "It must be at least 1" in message(pm.BindingError, pm.Kernel, shader)
+
+
+@pytest.mark.parametrize("layouts", [("std140", "std430"), ("std430", "std140")])
+def test_whole_arrays_and_structs_of_booleans(layouts, rng):
+    shader = pm.Shader(f"""#version 450
+        struct Cell {{ bvec2 sides[2]; int id; bool alive; }};
+        layout({layouts[0]}) buffer In {{ bool grid[2][3]; Cell cells[2]; }} a;
+        layout({layouts[1]}) buffer Out {{ bool grid[2][3]; Cell cells[2]; bool same[3]; }} b;
+        bool[3] flipped(const bool row[3]) {{ return bool[](row[2], row[1], row[0]); }}
+        Cell kept(const Cell cell) {{ return cell; }}
+        void main() {{
+            bool local[2][3] = a.grid;
+            b.grid = bool[2][3](flipped(a.grid[1]), local[0]);
+            b.cells = Cell[](a.cells[1], kept(a.cells[0]));
+            Cell first = a.cells[0];
+            b.same = bool[](first == a.cells[0], a.cells[1] == first, local != a.grid);
+        }}""")
+    grid, sides = rng.random((2, 3)) < 0.5, rng.random((2, 2, 2)) < 0.5
+    cells = [{"sides": sides[k], "id": k, "alive": k == 1} for k in range(2)]
+    b = shader.buffer("b")
+    pm.Kernel(shader).run(1, a={"grid": grid, "cells": cells}, b=b)
+    assert_array_equal(b["grid"], [grid[1, ::-1], grid[0]])
+    assert_array_equal(b["cells[0].sides"], sides[1])
+    assert_array_equal(b["cells[1].sides"], sides[0])
+    assert (bool(b["cells[0].alive"]), bool(b["cells[1].alive"])) == (True, False)
+    assert_array_equal(b["same"], [True, False, False])

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .environment import BUILD, CORES, PREFIX, PYTHON, ROOT, SLANG, STATE, compiler, run
+from .environment import BUILD, CLANG, CORES, PREFIX, PYTHON, ROOT, SLANG, STATE, compiler, run
 
 # What Ninja and CMake say when they look for new source files, and when there is nothing to do.
 CHATTER = re.compile(r".*Re-checking globbed|ninja: no work|-- |The following files|  [-+]\S+$")
@@ -44,14 +44,10 @@ def _settings(sanitizer: str | None) -> list[str]:
         "Python_EXECUTABLE": PYTHON,
     }
     if sanitizer:
-        triple = f"{platform.machine()}-conda-linux-gnu"
-        toolchain = (
-            f"--target={triple} --gcc-toolchain={PREFIX} --sysroot={PREFIX}/{triple}/sysroot"
-        )
         settings |= {
             "CMAKE_BUILD_TYPE": "None",
-            "CMAKE_CXX_COMPILER": PREFIX / "bin/clang++-22",
-            "CMAKE_CXX_FLAGS": toolchain,
+            "CMAKE_CXX_COMPILER": CLANG[0],
+            "CMAKE_CXX_FLAGS": " ".join(CLANG[1:]),
             "PUMICE_CLI": "OFF",
             "PUMICE_OLD_LIBSTDCXX": "OFF",
             "PUMICE_PYTHON": "OFF",

@@ -25,11 +25,19 @@ UNPACKED = (STATE / "drivers").resolve()
 PYTHON = PREFIX / "bin/python"
 LICENSES = PREFIX / "pumice/licenses"
 CORES = len(os.sched_getaffinity(0))
+TRIPLE = f"{platform.machine()}-conda-linux-gnu"
+#: Clang, with the flags that make it use the libraries of the environment's GCC.
+CLANG = [
+    f"{PREFIX}/bin/clang++-22",
+    f"--target={TRIPLE}",
+    f"--gcc-toolchain={PREFIX}",
+    f"--sysroot={PREFIX}/{TRIPLE}/sysroot",
+]
 
 
 def compiler(name: str) -> Path:
     """The path of a program of the environment's GCC or binutils."""
-    return PREFIX / "bin" / f"{platform.machine()}-conda-linux-gnu-{name}"
+    return PREFIX / "bin" / f"{TRIPLE}-{name}"
 
 
 def run(*command: str | Path, cwd: Path = ROOT) -> None:

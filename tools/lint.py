@@ -14,9 +14,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .build import build
-from .environment import BUILD, CACHE, CORES, ROOT, STATE, output
+from .environment import BUILD, CACHE, CLANG, CORES, ROOT, STATE, output, run
 
 PASSED = CACHE / "lint"
+
+# clang-tidy spends a third of its time parsing these, so they are precompiled. GCC still reports a
+# file that does not include what it uses.
+COMMON_HEADERS = """algorithm array atomic chrono cmath filesystem functional map memory mutex
+    optional ranges set span stdexcept string thread unordered_map variant vector"""
+# A precompiled header serves only files with the same language options.
+TIDY_FLAGS = ["-std=c++20", "-O0", "-pthread", "-fPIC", "-DNDEBUG", "-w"]
 
 
 @dataclass
@@ -54,17 +61,25 @@ def _with_includes(name: str) -> list[str]:
     return found
 
 
+def _precompile_headers() -> str:
+    header = BUILD / "common_headers.hpp"
+    header.write_text("".join(f"#include <{name}>\n" for name in COMMON_HEADERS.split()))
+    run(*CLANG, *TIDY_FLAGS, "-fpch-instantiate-templates", header, "-o", f"{header}.pch")
+    return f"{header}.pch"
+
+
 def _cpp_checks(files: list[str]) -> Iterator[Check]:
     if sources := [name for name in files if name.endswith((".cpp", ".hpp"))]:
         build("pumice_generated")
         yield Check(["clang-format", "--dry-run", "-Werror", *sources], [*sources, ".clang-format"])
         headers = [header for name in sources for header in _with_includes(name)]
         yield Check(["python", "tools/layers.py", *sources], [*headers, "tools/layers.py"])
+        # Compiler warnings are left to GCC.
+        flags = [*TIDY_FLAGS, "-include-pch", _precompile_headers()]
+        tidy = ["clang-tidy", "--quiet", f"-p={BUILD}", *(f"--extra-arg={it}" for it in flags)]
         for entry in json.loads((BUILD / "compile_commands.json").read_text()):
             if (name := os.path.relpath(entry["file"])) in sources:
-                # Compiler warnings are left to GCC.
-                command = ["clang-tidy", "--quiet", f"-p={BUILD}", "--extra-arg=-w", name]
-                yield Check(command, [*_with_includes(name), ".clang-tidy"], entry["command"])
+                yield Check([*tidy, name], [*_with_includes(name), ".clang-tidy"], entry["command"])
 
 
 def _python_checks(files: list[str], tree: list[str]) -> Iterator[Check]:

@@ -10,6 +10,7 @@
 // The last axes of each argument are those of its parameter, such as the 3 of a vec3f. The axes in
 // front of them broadcast as in NumPy, and the function runs once for each element of that shape.
 
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -70,6 +71,11 @@ public:
     /// Runs the overload that fits the arguments. An `out`, `inout` or pointer parameter writes to
     /// the array that is given for it. With only Buffers to fill, the call does not wait.
     FunctionResult call(const List& arguments, const CallOptions& options = {}) const;
+    /// With this, `call({list})` passes one List, and not its items.
+    FunctionResult call(std::initializer_list<Value> arguments,
+                        const CallOptions& options = {}) const {
+        return call(List(arguments), options);
+    }
     template <class... Arguments>
     FunctionResult operator()(Arguments&&... arguments) const {
         List values;

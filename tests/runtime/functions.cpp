@@ -13,12 +13,7 @@ struct Particle {
     std::array<float, 2> position;
     double mass;
 };
-
-}  // namespace
-
 PUMICE_STRUCT(Particle, position, mass);
-
-namespace {
 
 using pumice::Buffer;
 

@@ -3,6 +3,7 @@
 #include "pumice/apply.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <filesystem>
 #include <map>
@@ -28,6 +29,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double watch_interval = 0.1;
+/// After a compile error, files with these extensions are watched, in so many subfolders at most.
+constexpr std::array included_extensions{".wgsl", ".wesl",  ".glsl", ".slang", ".slangh",
+                                         ".hlsl", ".hlsli", ".h",    ".inc"};
+constexpr std::size_t max_watched_folders = 200;
 
 /// A Watcher detects that files were saved, by polling their modification times.
 class Watcher {
@@ -228,11 +233,17 @@ private:
         std::vector<fs::path> files;
         std::error_code unreadable;
         for (const fs::path& folder : folders) {
-            for (const fs::path& path : fs::directory_iterator(folder, unreadable)) {
-                const std::string extension = extension_of(path);
-                for (const char* known :
-                     {".glsl", ".slang", ".slangh", ".hlsl", ".hlsli", ".h", ".inc"}) {
-                    if (extension == known) files.push_back(path);
+            // Breadth first, so that a large subfolder cannot crowd out the nearer files.
+            std::vector<fs::path> pending{folder};
+            for (std::size_t at = 0; at < std::min(pending.size(), max_watched_folders); ++at) {
+                for (const auto& entry : fs::directory_iterator(pending[at], unreadable)) {
+                    const std::string extension = extension_of(entry.path());
+                    if (std::ranges::count(included_extensions, extension) != 0) {
+                        files.push_back(entry.path());
+                    } else if (entry.is_directory(unreadable) &&
+                               !entry.path().filename().string().starts_with('.')) {
+                        pending.push_back(entry.path());
+                    }
                 }
             }
         }

@@ -3,8 +3,12 @@
 
 mod alignment;
 mod functions;
+mod input;
 mod ir;
 mod parts;
+mod passes;
+mod syntax;
+mod wesl;
 
 use naga::back::PipelineConstants;
 use naga::back::pipeline_constants::PipelineConstantError;
@@ -23,18 +27,23 @@ use std::collections::HashSet;
 use std::error::Error;
 
 use crate::{Bytes, borrow, guard};
+use input::{Finder, MAIN_FILE};
 use parts::Part;
+use syntax::{Code, Place};
+use wesl::Renamed;
 
 /// A Shader is source text that has been parsed and validated. Any number of threads may generate
 /// code from it at once.
 pub struct Shader {
-    source: String,
+    /// The text that naga read, to which its spans refer.
+    code: Code,
     /// The signatures of the functions, as the source declares them.
     functions: Value,
     whole: Part,
 }
 
-/// Encodes an error as JSON. Each label is a byte range in the source, with a remark.
+/// Encodes an error as JSON. Each label is a byte range in naga's text, with a remark. The entry
+/// points turn the ranges into places in the user's files, with `Code::locate`.
 fn fault<'a>(
     message: &str,
     labels: impl Iterator<Item = (Span, &'a str)>,
@@ -68,18 +77,23 @@ fn validate(module: &Module) -> Result<ModuleInfo, String> {
     ir::validate(module).map_err(|error| validation_fault(&error))
 }
 
-fn parse(source: &[u8]) -> Result<Shader, String> {
-    let source = std::str::from_utf8(source).map_err(|error| plain_fault(&error))?;
+fn parse(code: &Code, renamed: &Renamed) -> Result<Shader, String> {
+    let source = code.text();
     let mut module = naga::front::wgsl::parse_str(source)
         .map_err(|error| fault(error.message(), error.labels(), error.notes().collect()))?;
     alignment::lay_out_nested_structs(&mut module, source).map_err(|cause| {
         let message = format!("cannot lay out the structs that have @align: {cause}");
         fault(&message, std::iter::empty(), Vec::new())
     })?;
-    let functions = functions::describe(&module);
+    let mut functions = functions::describe(&module);
+    for it in functions["signatures"].as_array_mut().into_iter().flatten() {
+        it["callee"] = it["name"].clone();
+        it["name"] = json!(renamed.public(it["callee"].as_str().unwrap_or_default()));
+    }
+    renamed.restore(&mut module);
     ir::rewrite(&mut module)?;
     Ok(Shader {
-        source: source.to_owned(),
+        code: code.clone(),
         functions,
         whole: Part::new(module)?,
     })
@@ -340,25 +354,47 @@ fn write(shader: &Shader, request: &Value) -> Result<Vec<u32>, String> {
         shader_stage: entry.stage,
         entry_point: entry.name.clone(),
     });
-    let options = writer_options(request, &shader.source);
+    let options = writer_options(request, shader.code.text());
     spv::write_vec(&module, &info, &options, pipeline.as_ref()).map_err(|error| plain_fault(&error))
 }
 
-/// Parses and validates a shader, and describes its types, resources, overrides and entry points.
+/// Makes each OpLine refer to the user's files. It gets a file's number in place of a string's id.
+fn relocate_lines(words: &mut [u32], code: &Code) {
+    const HEADER_WORDS: usize = 5;
+    const OP_LINE_OF_FOUR_WORDS: u32 = 4 << 16 | 8;
+    let place_of = code.places_by_line();
+    let mut at = HEADER_WORDS;
+    while let Some(&first) = words.get(at) {
+        if first == OP_LINE_OF_FOUR_WORDS {
+            let operands = match place_of(words[at + 2] as usize, words[at + 3] as usize) {
+                Some(Place { file, line, column }) => [file, line, column],
+                None => [MAIN_FILE, 0, 0],
+            };
+            words[at + 1..at + 4].copy_from_slice(&operands.map(|it| it as u32));
+        }
+        at += (first as usize >> 16).max(1);
+    }
+}
+
+/// Parses and validates the shader in a JSON request, and describes its types, resources, overrides
+/// and entry points.
 /// On success, `shader` gets an object that the caller must pass to `pumice_wgsl_free`.
 ///
 /// # Safety
-/// `source` points to `size` bytes.
+/// `request` points to `size` bytes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pumice_wgsl_parse(
-    source: *const u8,
+    request: *const u8,
     size: usize,
+    finder: &Finder,
     shader: &mut *mut Shader,
     out: &mut Bytes,
 ) -> bool {
-    let source = unsafe { borrow(source, size) };
+    let request = unsafe { borrow(request, size) };
     guard(out, || {
-        let parsed = parse(source)?;
+        let request: Value = serde_json::from_slice(request).map_err(|it| plain_fault(&it))?;
+        let (code, renamed) = input::prepare(&request, finder)?;
+        let parsed = parse(&code, &renamed).map_err(|fault| code.locate(fault))?;
         let mut description = describe(parsed.whole.module.clone(), &parsed.whole.info);
         description["functions"] = parsed.functions.clone();
         *shader = Box::into_raw(Box::new(parsed));
@@ -386,7 +422,10 @@ pub unsafe extern "C" fn pumice_wgsl_generate(
     let request = unsafe { borrow(request, size) };
     guard(out, || {
         let request: Value = serde_json::from_slice(request).map_err(|it| plain_fault(&it))?;
-        let words = write(shader, &request)?;
+        let mut words = write(shader, &request).map_err(|fault| shader.code.locate(fault))?;
+        if request["lines"] == true {
+            relocate_lines(&mut words, &shader.code);
+        }
         Ok(words.into_iter().flat_map(u32::to_ne_bytes).collect())
     })
 }

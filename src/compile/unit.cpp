@@ -5,6 +5,7 @@
 
 #include "compile/cached_unit.hpp"
 #include "compile/languages.hpp"
+#include "compile/wgsl/modules.hpp"
 #include "compile/wgsl/saved_layout.hpp"
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
@@ -39,7 +40,7 @@ namespace {
 
 std::optional<Language> language_of_file(const std::filesystem::path& path) {
     const std::string extension = extension_of(path);
-    if (extension == ".wgsl") return Language::wgsl;
+    if (extension == ".wgsl" || extension == ".wesl") return Language::wgsl;
     if (extension == ".slang") return Language::slang;
     if (extension == ".hlsl") return Language::hlsl;
     if (extension == ".spv") return Language::spirv;
@@ -141,20 +142,21 @@ std::shared_ptr<const Unit> compile(std::string_view bytes, const std::filesyste
                             ? "this is SPIR-V, and not text. Give it the extension .spv"
                             : "this is not UTF-8 text: it has zero bytes. Save it as UTF-8"}));
     }
-    if (!options.defines.empty() && (binary || source.language == Language::wgsl)) {
+    if (binary && !options.defines.empty()) {
         throw CompileError(
             source.describe({.message = text::cat(
-                                 "'", options.defines.begin()->first, "' cannot be defined, since ",
-                                 binary ? "SPIR-V" : "WGSL", " has no preprocessor. Declare ",
-                                 binary ? "a specialization constant" : "an `override`",
-                                 ", and give its value in 'constants'")}));
+                                 "'", options.defines.begin()->first,
+                                 "' cannot be defined, since SPIR-V has no preprocessor. Declare "
+                                 "a specialization constant, and give its value in 'constants'")}));
     }
     source.text = binary ? std::string(bytes) : normalized_text(bytes);
     if (!known && source.language == Language::wgsl) check_is_wgsl(source);
     if (!known && source.language == Language::slang) return compile_guessed_slang(source);
     if (source.language == Language::hlsl) choose_hlsl_layout(source.options.slang.arguments);
-    if (source.language == Language::wgsl)
+    if (source.language == Language::wgsl) {
         source.options.slang.arguments = {wgsl::webgpu_layout_argument};
+        wgsl::record_folders(source);
+    }
     return compile_cached(std::move(source));
 }
 

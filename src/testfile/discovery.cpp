@@ -72,7 +72,7 @@ std::vector<TestCase> tests_at(const fs::path& path) {
 }  // namespace
 
 bool may_hold_tests(const fs::path& path) {
-    constexpr std::array extensions{".wgsl", ".glsl", ".comp", ".slang", ".hlsl"};
+    constexpr std::array extensions{".wgsl", ".wesl", ".glsl", ".comp", ".slang", ".hlsl"};
     return std::ranges::count(extensions, extension_of(path)) != 0;
 }
 

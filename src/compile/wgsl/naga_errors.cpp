@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
+#include <string_view>
 #include <utility>
 
 #include "support/text.hpp"
@@ -65,20 +67,18 @@ std::string readable(std::string message) {
 
 }  // namespace
 
-std::string describe(const NagaError& error, const Source& source, std::string_view code) {
+std::string describe(const NagaError& error, const Modules& modules) {
     const auto at = [&](const NagaError::Label& label, std::string message, std::string severity) {
-        const std::string_view before = code.substr(0, label.begin);
-        return source.describe(
-            {.line = static_cast<std::uint32_t>(std::ranges::count(before, '\n')),
-             .column = static_cast<std::uint32_t>(before.size() - before.rfind('\n')),
-             .message = std::move(message),
-             .severity = std::move(severity)});
+        return modules.describe(label.file, {.line = label.line,
+                                             .column = label.column,
+                                             .message = std::move(message),
+                                             .severity = std::move(severity)});
     };
     std::string message = readable(error.message);
     if (std::ranges::count(error.notes, "Parser recursion limit exceeded") != 0) {
         message = "statements and expressions nest more than 199 deep. Name the parts with 'let'";
     }
-    if (error.labels.empty()) return source.describe({.message = message});
+    if (error.labels.empty()) return modules.describe(main_file, {.message = message});
 
     const NagaError::Label& first = error.labels.front();
     if (message.find(first.text) == std::string::npos) message += text::cat(" (", first.text, ")");
@@ -88,34 +88,6 @@ std::string describe(const NagaError& error, const Source& source, std::string_v
     }
     for (const std::string& note : error.notes) result += text::cat("\n  note: ", note);
     return result;
-}
-
-bool apply_workaround(const NagaError& error, std::string& code) {
-    if (error.labels.empty()) return false;
-    const std::size_t begin = error.labels.front().begin;
-    const std::string word = code.substr(begin, error.labels.front().end - begin);
-    const auto about = [&](std::string_view topic) {
-        return error.message.find(topic) != std::string::npos;
-    };
-    if (word == "subgroupElect" && about("no definition")) {
-        code += "\nfn subgroupElect() -> bool { return subgroupExclusiveAdd(1u) == 0u; }";
-        return true;
-    }
-
-    std::string replacement;
-    if (word == "subgroups" && about("enable-extension")) {
-        replacement = "wgpu_f64";  // A harmless stand-in: naga supports subgroups without it.
-    } else if (word == "push_constant" && about("address space")) {
-        replacement = "immediate";
-    } else if (about("language extension") && word.size() > 1) {
-        // Any extension that naga knows can stand in, since `requires` only documents. A use of a
-        // feature that naga lacks is still reported where it occurs.
-        replacement = "pointer_composite_access";
-    }
-    if (replacement.empty() || replacement == word) return false;
-    if (replacement.size() < word.size()) replacement.resize(word.size(), ' ');
-    code.replace(begin, word.size(), replacement);
-    return true;
 }
 
 }  // namespace pumice::compile::wgsl

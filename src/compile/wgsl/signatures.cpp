@@ -71,7 +71,7 @@ FunctionParameter parameter_of(const Json& value, const TypeReader& read_type) {
 }
 
 FunctionDeclaration declaration_of(const Json& function, const TypeReader& read_type) {
-    FunctionDeclaration declaration{.callee = text_at(function, "name"),
+    FunctionDeclaration declaration{.callee = text_at(function, "callee"),
                                     .text = declaration_text(function),
                                     .unsupported = obstacle_of(function)};
     if (!declaration.unsupported.empty()) return declaration;

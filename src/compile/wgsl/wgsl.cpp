@@ -13,6 +13,7 @@
 #include "compile/entry_index.hpp"
 #include "compile/languages.hpp"
 #include "compile/large_stack.hpp"
+#include "compile/wgsl/modules.hpp"
 #include "compile/wgsl/naga_errors.hpp"
 #include "compile/wgsl/saved_layout.hpp"
 #include "compile/wgsl/signatures.hpp"
@@ -35,7 +36,8 @@ namespace pumice::compile {
 
 /// A NagaShader is a parsed and validated shader, which the Rust library owns.
 struct NagaShader;
-extern "C" bool pumice_wgsl_parse(const char* source, std::size_t size, NagaShader** shader,
+extern "C" bool pumice_wgsl_parse(const char* request, std::size_t size,
+                                  const wgsl::FileFinder* finder, NagaShader** shader,
                                   BridgeBytes* out);
 extern "C" void pumice_wgsl_free(NagaShader* shader);
 extern "C" bool pumice_wgsl_generate(const NagaShader* shader, const char* request,
@@ -61,8 +63,9 @@ Json failure_of(const BridgeBytes& message) {
 wgsl::NagaError error_of(const Json& failure) {
     wgsl::NagaError error{.message = text_of(failure.at("message"))};
     for (const Json& it : failure.value("labels", Json::array())) {
-        error.labels.push_back({it.at("begin").get<std::size_t>(), it.at("end").get<std::size_t>(),
-                                text_of(it.at("text"))});
+        error.labels.push_back({it.at("file").get<std::size_t>(),
+                                it.at("line").get<std::uint32_t>(),
+                                it.at("column").get<std::uint32_t>(), text_of(it.at("text"))});
     }
     for (const Json& it : failure.value("notes", Json::array())) error.notes.push_back(text_of(it));
     return error;
@@ -202,15 +205,10 @@ double as_double(const Value& number) {
 }
 
 /// Parses naga's output, applies the workarounds that make it valid for Vulkan, and makes its line
-/// information refer to the user's file.
-spirv::Module with_workarounds(const spirv::Words& words, std::string_view file) {
+/// information refer to the user's files.
+spirv::Module with_workarounds(const spirv::Words& words, const wgsl::Modules& modules) {
     spirv::Module module(words);
-    for (spirv::Instruction& it : module.debug) {
-        if (it.op == spv::Op::OpString) it.operands = spirv::string_words(file);
-    }
-    for (spirv::Instruction& it : module.code) {
-        if (it.op == spv::Op::OpLine && it[1] != 0) --it.operands[1];  // Discount the prologue.
-    }
+    modules.name_files(module);
     spirv::confine_layouts_to_buffers(module);
     spirv::correct_image_instructions(module);
     spirv::make_inequality_unordered(module);
@@ -231,8 +229,7 @@ spirv::Module with_workarounds(const spirv::Words& words, std::string_view file)
 
 class WgslUnit final : public Unit {
 public:
-    explicit WgslUnit(Source input)
-        : Unit(std::move(input)), code_(text::cat(wgsl::prologue, source().text)) {
+    explicit WgslUnit(Source input) : Unit(std::move(input)), modules_(source()) {
         on_large_stack([&] { read_description(describe_in_saved_layout()); });
     }
 
@@ -282,31 +279,34 @@ private:
                                    std::move(declarations), request.target.spirv_version, name());
     }
 
-    /// Has naga validate and describe the source, retrying after each workaround.
-    Json describe() {
-        constexpr int max_workarounds = 16;
-        for (int workarounds = 0;; ++workarounds) {
-            BridgeBytes out;
-            NagaShader* parsed = nullptr;
-            if (pumice_wgsl_parse(code_.data(), code_.size(), &parsed, &out)) {
-                parsed_.reset(parsed);
-                return Json::parse(out.view());
-            }
-            const wgsl::NagaError error = error_of(failure_of(out));
-            if (workarounds == max_workarounds || !wgsl::apply_workaround(error, code_)) {
-                throw CompileError(wgsl::describe(error, source(), code_));
-            }
-        }
+    /// Has naga validate and describe the shader, with `code` as the text of its main file.
+    Json describe(const std::string& code) {
+        const std::string request = Json{
+            {"text", code},
+            {"wrapper", source().wrapper},
+            {"defines",
+             source().options.defines}}.dump(-1, ' ', false, Json::error_handler_t::replace);
+        modules_ = wgsl::Modules(source());
+        const wgsl::FileFinder finder = modules_.finder();
+        BridgeBytes out;
+        NagaShader* parsed = nullptr;
+        const bool succeeded =
+            pumice_wgsl_parse(request.data(), request.size(), &finder, &parsed, &out);
+        parsed_.reset(parsed);
+        modules_.rethrow();
+        if (!succeeded) throw CompileError(wgsl::describe(error_of(failure_of(out)), modules_));
+        return Json::parse(out.view());
     }
 
     /// Describes the source, after rewriting it if it was saved with naga's layout.
     Json describe_in_saved_layout() {
-        Json description = describe();
+        Json description = describe(source().text);
         if (std::ranges::count(source().options.slang.arguments, wgsl::webgpu_layout_argument) != 0)
             return description;
-        while (code_.find("align") != std::string::npos &&
-               wgsl::replace_innermost_aligns(code_, Types(description.at("types")).structs())) {
-            description = describe();
+        std::string code = source().text;
+        while (code.find("align") != std::string::npos &&
+               wgsl::replace_innermost_aligns(code, Types(description.at("types")).structs())) {
+            description = describe(code);
         }
         return description;
     }
@@ -403,7 +403,7 @@ private:
             succeeded = pumice_wgsl_generate(parsed_.get(), request.data(), request.size(), &out);
         });
         if (succeeded) {
-            spirv::Module module = with_workarounds(spirv::words_of(out.view(), name()), name());
+            spirv::Module module = with_workarounds(spirv::words_of(out.view(), name()), modules_);
             spirv::note_subgroup_size(module, name());
             if (target.checked) return module;
             if (array_length != spirv::unsized_array_length)
@@ -422,11 +422,10 @@ private:
             throw BindingError(text::cat("The overrides of ", name(), " cannot have these values: ",
                                          text_of(failure.at("unfit")), "."));
         }
-        throw CompileError(wgsl::describe(error_of(failure), source(), code_));
+        throw CompileError(wgsl::describe(error_of(failure), modules_));
     }
 
-    /// The text that naga is given: the prologue, then the source with any workarounds applied.
-    std::string code_;
+    wgsl::Modules modules_;
     std::unique_ptr<NagaShader, void (*)(NagaShader*)> parsed_{nullptr, pumice_wgsl_free};
     Interface interface_;
     EntryIndex entries_;

@@ -149,6 +149,19 @@ def test_watch_reruns_and_survives_a_compile_error(tmp_path, image, terminal):
     assert_array_equal(pm.read_image(tmp_path / "out.png"), image[..., ::-1])
 
 
+def test_watch_follows_imports(tmp_path, image, terminal):
+    module = tmp_path / "filters" / "order.wesl"
+    module.parent.mkdir()
+    module.write_text("fn order(")
+    (tmp_path / "swap.wesl").write_text(storing("filters::order::order(textureLoad(src, p, 0))"))
+    _, expect = terminal("swap.wesl", "in.png", "out.png", "--watch", "-D", "swap")
+    assert "order.wesl:1:" in expect("Waiting")
+    for swizzle, channels in ("bgra", [2, 1, 0, 3]), ("gbra", [1, 2, 0, 3]):
+        module.write_text(f"@if(swap) fn order(c: vec4f) -> vec4f {{ return c.{swizzle}; }}")
+        expect("Waiting")
+        assert_array_equal(pm.read_image(tmp_path / "out.png"), image[..., channels])
+
+
 def test_an_array_goes_to_a_pipe(image, tmp_path):
     (tmp_path / "copy.wgsl").write_text(COPY)
     os.mkfifo(tmp_path / "out.npy")

@@ -64,24 +64,19 @@ std::string Dialect::member(std::string_view type, std::string_view name) const 
     return is_wgsl() ? cat(name, ": ", type, ",\n") : cat(type, " ", name, ";\n");
 }
 
-std::string Dialect::block(std::string_view name, std::string_view members,
-                           std::optional<BindingPoint> place) const {
-    const auto [set, binding] = place.value_or(BindingPoint());
+std::string Dialect::uniform_block(std::string_view name, std::string_view members,
+                                   BindingPoint place) const {
     if (is_glsl()) {
-        return cat("layout(",
-                   place ? cat("std140, set = ", set, ", binding = ", binding) : "push_constant",
-                   ") uniform ", name, "_t {\n", members, "} ", name, ";\n");
+        return cat("layout(std140, set = ", place.set, ", binding = ", place.binding, ") uniform ",
+                   name, "_t {\n", members, "} ", name, ";\n");
     }
     const std::string structure = cat("struct ", name, "_t {\n", members, "};\n");
     if (is_wgsl()) {
-        return cat(structure,
-                   place ? cat("@group(", set, ") @binding(", binding, ") var<uniform> ")
-                         : "var<immediate> ",
+        return cat(structure, "@group(", place.set, ") @binding(", place.binding, ") var<uniform> ",
                    name, ": ", name, "_t;\n");
     }
-    return cat(structure,
-               "[[vk::", place ? cat("binding(", binding, ", ", set, ")") : "push_constant",
-               "]] ConstantBuffer<", name, "_t> ", name, ";\n");
+    return cat(structure, "[[vk::binding(", place.binding, ", ", place.set, ")]] ConstantBuffer<",
+               name, "_t> ", name, ";\n");
 }
 
 std::string Dialect::array(std::string_view item, std::string_view name, BindingPoint place,

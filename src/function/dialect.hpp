@@ -3,7 +3,6 @@
 // The pieces of syntax in which the wrappers of WGSL, GLSL and Slang differ. HLSL is Slang's.
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -34,9 +33,8 @@ public:
 
     std::string prologue() const;
     std::string member(std::string_view type, std::string_view name) const;
-    /// Declares a uniform buffer, or push constants if there is no `place`.
-    std::string block(std::string_view name, std::string_view members,
-                      std::optional<BindingPoint> place) const;
+    std::string uniform_block(std::string_view name, std::string_view members,
+                              BindingPoint place) const;
     std::string array(std::string_view item, std::string_view name, BindingPoint place,
                       bool is_written) const;
     std::string global(std::string_view type, std::string_view name) const;

@@ -8,9 +8,9 @@
 #include "compile/unit.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffers/buffer_state.hpp"
-#include "runtime/kernel/builtin_kernel.hpp"
 #include "runtime/kernel/kernel_state.hpp"
 #include "spirv/ir/module.hpp"
+#include "spirv/passes/push_constants.hpp"
 #include "support/checked.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
@@ -29,16 +29,17 @@ const runtime::BufferState& state_of(const Operand& operand) {
 }
 
 Kernel compile_kernel(const Shader& shader, const std::string& name, const FunctionOptions& options,
-                      const std::string& wrapper) {
-    const Kernel kernel = runtime::wrapper_kernel(
-        Shader(compile::with_wrapper(*shader.unit(), wrapper)),
-        {.entry = shader.language() == Language::glsl ? "" : compile::wrapper_entry,
-         .constants = options.constants,
-         .device = options.device,
-         .bounds_checks = options.bounds_checks,
-         .checked = options.checked},
-        name);
-    const spirv::Module module(kernel.state()->executable->program.code);
+                      const Wrapper& wrapper) {
+    const Shader wrapped(compile::with_wrapper(*shader.unit(), wrapper.source));
+    KernelOptions completed{
+        .entry = shader.language() == Language::glsl ? "" : compile::wrapper_entry,
+        .constants = options.constants,
+        .device = options.device,
+        .bounds_checks = options.bounds_checks,
+        .checked = options.checked};
+    spirv::Program program = runtime::user_program(wrapped, completed);
+    program.entry.name = name;
+    const spirv::Module module(program.code);
     if (std::ranges::find(module.code, spv::Op::OpControlBarrier, &spirv::Instruction::op) !=
         module.code.end()) {
         throw BindingError(text::cat(
@@ -46,7 +47,12 @@ Kernel compile_kernel(const Shader& shader, const std::string& name, const Funct
             " over arrays: it waits at a barrier or uses workgroup memory, and a Function has no "
             "whole workgroups.\n  Call it from an entry point, and make a Kernel of that."));
     }
-    return kernel;
+    if (wrapper.block_size <= options.device.info().limits.max_push_constants) {
+        const runtime::NameTable names(shader.name(), program.parameters);
+        program = spirv::with_pushed_uniforms(std::move(program), names.find(block_name).parameter);
+    }
+    return Kernel(std::make_shared<runtime::KernelState>(std::make_shared<runtime::Executable>(
+        wrapped, std::move(completed), std::move(program), runtime::ThreadUse())));
 }
 
 }  // namespace
@@ -71,7 +77,7 @@ struct WrapperKernel::Piece {
 WrapperKernel::WrapperKernel(const Shader& shader, const std::string& name,
                              const FunctionOptions& options, const WrapperPlan& plan)
     : wrapper_(write_wrapper(plan, shader)),
-      kernel_(compile_kernel(shader, name, options, wrapper_.source)) {
+      kernel_(compile_kernel(shader, name, options, wrapper_)) {
     runtime::KernelState& state = *kernel_.state();
     const auto descriptor_of = [&](const std::string& parameter) {
         const runtime::Signature& signature = state.bindings.signature();

@@ -55,7 +55,7 @@ private:
     Kernel kernel_;
     /// The descriptor of each array, or nothing if the compiler found that it is not used.
     std::vector<std::optional<std::size_t>> array_descriptors_;
-    /// The descriptor of the block of numbers, unless that holds push constants.
+    /// The descriptor of the block of numbers, unless that could be turned into push constants.
     std::optional<std::size_t> block_descriptor_;
 
     // The kernel's mutex guards these, which calls reuse.

@@ -1,7 +1,6 @@
 #include "function/wrapper.hpp"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "function/dialect.hpp"
@@ -17,8 +16,6 @@ namespace {
 using text::cat;
 using Meaning = Field::Meaning;
 
-/// Every device has this much room for push constants, in bytes.
-constexpr std::size_t max_push_constants = 128;
 constexpr const char* invocation = "pumice_index";
 
 std::string variable_name(std::size_t parameter) { return cat("pumice_value", parameter); }
@@ -224,11 +221,7 @@ private:
 
     void declare_resources() {
         BindingPoint place{unused_set(interface_), 0};
-        const bool pushes = wrapper_.block_size <= max_push_constants &&
-                            std::ranges::find(interface_.parameters, ParameterKind::push_constants,
-                                              &Parameter::kind) == interface_.parameters.end();
-        globals_ +=
-            dialect_.block(block_name, members_, pushes ? std::nullopt : std::optional(place));
+        globals_ += dialect_.uniform_block(block_name, members_, place);
         for (std::size_t& array = wrapper_.array_count;; ++array) {
             const Access* user = nullptr;
             for (const Access& access : plan_.accesses) {

@@ -2,9 +2,10 @@
 
 // Writes the entry point that calls a function once for each element.
 //
-// The wrapper declares storage buffers of scalars or vectors, named by `array_name`, and one block
-// of numbers. Invocation `i` turns its index into a coordinate on each axis, and those into an
-// offset in each array. Indices are unsigned, so a negative stride is one that wraps around.
+// The wrapper declares storage buffers of scalars or vectors, named by `array_name`, and one
+// uniform block of numbers. Invocation `i` turns its index into a coordinate on each axis, and
+// those into an offset in each array. Indices are unsigned, so a negative stride is one that wraps
+// around.
 
 #include <compare>
 #include <cstddef>
@@ -77,8 +78,6 @@ struct Wrapper {
 inline constexpr const char* block_name = "pumice_numbers";
 std::string array_name(std::size_t index);
 
-/// The block of numbers holds push constants if it is small and the shader has none of its own.
-/// Otherwise it is a uniform buffer.
 Wrapper write_wrapper(const WrapperPlan& plan, const Shader& shader);
 
 }  // namespace pumice::function

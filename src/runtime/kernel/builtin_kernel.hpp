@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "pumice/kernel.hpp"
 
 namespace pumice::runtime {
@@ -13,8 +11,5 @@ namespace pumice::runtime {
 Kernel builtin_kernel(const Shader& shader, const KernelOptions& options);
 /// Makes a built-in Kernel that only moves data, and that profiles list among the transfers.
 Kernel transfer_kernel(const Shader& shader, const KernelOptions& options);
-/// Makes a Kernel for the generated entry point that calls a user's function, which profiles and
-/// messages call `name`. It launches whole workgroups too, but heeds `PUMICE_CHECK`.
-Kernel wrapper_kernel(const Shader& shader, KernelOptions options, std::string name);
 
 }  // namespace pumice::runtime

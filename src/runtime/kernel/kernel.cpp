@@ -45,15 +45,8 @@ runtime::ThreadUse thread_use_of(const spirv::Program& program, bool checked) {
     return use;
 }
 
-/// Completes the options of a user's shader, and compiles it with them.
-spirv::Program user_program(const Shader& shader, KernelOptions& options) {
-    options.constants = runtime::with_buffers_read(std::move(options.constants));
-    options.checked = options.checked || environment_flag("PUMICE_CHECK");
-    return compile_program(shader, options);
-}
-
 std::shared_ptr<Executable> user_executable(const Shader& shader, KernelOptions options) {
-    spirv::Program program = user_program(shader, options);
+    spirv::Program program = runtime::user_program(shader, options);
     runtime::ThreadUse use = thread_use_of(program, options.checked);
     return std::make_shared<Executable>(shader, std::move(options), std::move(program),
                                         std::move(use));
@@ -72,6 +65,12 @@ Kernel with_bindings_of(const Kernel& kernel, std::shared_ptr<Executable> execut
 
 }  // namespace
 
+spirv::Program runtime::user_program(const Shader& shader, KernelOptions& options) {
+    options.constants = with_buffers_read(std::move(options.constants));
+    options.checked = options.checked || environment_flag("PUMICE_CHECK");
+    return compile_program(shader, options);
+}
+
 Kernel::Kernel(const Shader& shader, const KernelOptions& options)
     : state_(std::make_shared<KernelState>(user_executable(shader, options))) {}
 
@@ -81,13 +80,6 @@ Kernel runtime::builtin_kernel(const Shader& shader, const KernelOptions& option
 
 Kernel runtime::transfer_kernel(const Shader& shader, const KernelOptions& options) {
     return own_kernel(shader, options, KernelRole::transfer);
-}
-
-Kernel runtime::wrapper_kernel(const Shader& shader, KernelOptions options, std::string name) {
-    spirv::Program program = user_program(shader, options);
-    program.entry.name = std::move(name);
-    return Kernel(std::make_shared<KernelState>(
-        std::make_shared<Executable>(shader, std::move(options), std::move(program), ThreadUse())));
 }
 
 void Kernel::set(const Record& bindings) const {

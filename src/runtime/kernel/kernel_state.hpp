@@ -45,6 +45,9 @@ private:
     vulkan::Arguments arguments_;
 };
 
+/// Completes the options for a user's shader, as `PUMICE_CHECK` asks, and compiles it with them.
+spirv::Program user_program(const Shader& shader, KernelOptions& options);
+
 /// Returns a Kernel that runs `program`, a transformed version of `kernel`'s, and that starts with
 /// a copy of its bindings. The transformation may have appended parameters, which are bound by name
 /// as usual. It must not make invocations depend on each other.

@@ -2,6 +2,7 @@
 //! parse but not compile into WGSL that it can. New code keeps the spans of what it replaces, so
 //! errors still point into the source.
 
+mod external;
 mod frexp;
 mod operands;
 mod pointers;
@@ -15,6 +16,7 @@ use naga::compact::{KeepUnused, compact};
 use naga::{Function, Handle, Module, Span, Type, TypeInner};
 
 pub use validation::{resolve_overrides, validate};
+pub use views::size_alias;
 
 /// The names of the overrides that pumice adds start with this. They are not shown to users.
 pub const HIDDEN_PREFIX: &str = "pumice_hidden_";
@@ -63,9 +65,13 @@ fn for_each_function(module: &mut Module, visit: impl FnMut(&mut Function)) {
 /// Runs the passes on a module that has just been parsed.
 pub fn rewrite(module: &mut Module) -> Result<(), String> {
     for_each_function(module, returns::complete_unreachable);
+    external::use_plain_textures(module)?;
     // naga declares the capabilities for every type of a module, used or not.
     if frexp::use_32_bit_exponents(module) {
         compact(module, KeepUnused::Yes);
+    }
+    if views::has_buffers(module) {
+        views::restore_sizes(module);
     }
     if let Some(with_uncalled) = pointers::instantiate_functions(module)? {
         super::validate(&with_uncalled)?;

@@ -4,10 +4,14 @@
 //! [`PASSES`]. The text is parsed again after each pass that edits it, and only then. So a pass
 //! sees the work of those before it, and should leave alone what naga already takes.
 
+mod atomic_pairs;
+mod buffers;
 mod diagnostics;
 mod elect;
+mod exponents;
 mod linear_indices;
 mod spelling;
+mod subgroup_size;
 mod swizzles;
 
 pub use spelling::respell;
@@ -20,6 +24,10 @@ type Pass = fn(&Tree, &mut Edits) -> Result<(), String>;
 const PASSES: &[Pass] = &[
     diagnostics::remove_from_statements,
     elect::declare_subgroup_elect,
+    atomic_pairs::use_64_bit_atomics,
+    buffers::use_arrays_of_bytes,
+    exponents::read_as_i32,
+    subgroup_size::declare_as_override,
     linear_indices::compute_from_ids,
     swizzles::open_for_headers,
     swizzles::assign_components,

@@ -10,18 +10,17 @@
 //! Every access then names its variable, which is what index guards, reflection and large bindings
 //! need. Calls that differ only in indices share an instance, constant indices included.
 
-use naga::common::wgsl::TypeContext;
 use naga::front::Typifier;
-use naga::proc::{ResolveContext, TypeResolution};
+use naga::proc::ResolveContext;
 use naga::{
-    AddressSpace, Arena, ArraySize, Expression, Function, FunctionArgument, GlobalVariable, Handle,
-    Literal, MemoryDecorations, Module, ResourceBinding, Scalar, Span, Statement, Type, TypeInner,
+    AddressSpace, Arena, Expression, Function, FunctionArgument, GlobalVariable, Handle, Literal,
+    MemoryDecorations, Module, ResourceBinding, Scalar, Span, Statement, Type, TypeInner,
 };
 use std::collections::{HashMap, HashSet};
 
 use super::operands::{Operand, for_each_statement};
 use super::rebuild::Builder;
-use super::views::{Views, buffer_size, has_buffers};
+use super::views::{Views, has_buffers};
 use super::words::Routines;
 use super::{Fault, add_type};
 
@@ -69,6 +68,18 @@ struct Instances<'a> {
 
 fn is_passed_whole(space: AddressSpace) -> bool {
     matches!(space, AddressSpace::Function | AddressSpace::Private)
+}
+
+/// Checks the number of a call's arguments. naga's parser has checked their types.
+fn check_count(callee: &Function, given: usize, span: Span) -> Result<(), Fault> {
+    let wanted = callee.arguments.len();
+    if given == wanted {
+        return Ok(());
+    }
+    let name = callee.name.as_deref().unwrap_or_default();
+    let plural = if wanted == 1 { "" } else { "s" };
+    let message = format!("'{name}' takes {wanted} argument{plural}, but is given {given}");
+    Err(Fault { message, span })
 }
 
 impl Instances<'_> {
@@ -169,70 +180,6 @@ impl Instances<'_> {
         path
     }
 
-    /// A pointer to a `buffer` converts to one to a buffer of no size, or of a smaller one. If that
-    /// applies to an argument, returns the type of the buffer as the callee sees it.
-    fn shorter_buffer(
-        &self,
-        parameter: &FunctionArgument,
-        given: &TypeResolution,
-    ) -> Option<Handle<Type>> {
-        let parts = |inner: &TypeInner| match *inner {
-            TypeInner::Pointer { base, space } => {
-                Some((base, space, buffer_size(self.module, base)?))
-            }
-            _ => None,
-        };
-        let (wanted, wanted_space, wanted_size) = parts(&self.module.types[parameter.ty].inner)?;
-        let (given, given_space, given_size) = parts(given.inner_with(&self.module.types))?;
-        match (wanted_size, given_size) {
-            _ if wanted_space != given_space => None,
-            (ArraySize::Dynamic, _) => Some(given),
-            (ArraySize::Constant(part), ArraySize::Constant(all)) if part <= all => Some(wanted),
-            _ => None,
-        }
-    }
-
-    /// Checks what naga's validator would, if the call still had its pointers.
-    fn check_call(
-        &self,
-        callee: &Function,
-        arguments: &[Operand],
-        expressions: &Arena<Expression>,
-        types: &Typifier,
-        span: Span,
-    ) -> Result<(), Fault> {
-        let name = callee.name.as_deref().unwrap_or_default();
-        let (wanted, given) = (callee.arguments.len(), arguments.len());
-        if wanted != given {
-            let plural = if wanted == 1 { "" } else { "s" };
-            let message = format!("'{name}' takes {wanted} argument{plural}, but is given {given}");
-            return Err(Fault { message, span });
-        }
-        for (parameter, &argument) in callee.arguments.iter().zip(arguments) {
-            let (wanted, given) = (TypeResolution::Handle(parameter.ty), &types[argument]);
-            if self.space_of(parameter).is_none()
-                || self.module.compare_types(&wanted, given)
-                || self.shorter_buffer(parameter, given).is_some()
-            {
-                continue;
-            }
-            let spell = |it| self.module.to_ctx().type_resolution_to_string(it);
-            let message = format!(
-                "the parameter '{}' of '{name}' is a {}, but is given a {}",
-                parameter.name.as_deref().unwrap_or_default(),
-                spell(&wanted),
-                spell(given)
-            );
-            let own = expressions.get_span(argument);
-            let is_in_call = own.is_defined() && Span::total_span([own, span].into_iter()) == span;
-            return Err(Fault {
-                message,
-                span: if is_in_call { own } else { span },
-            });
-        }
-        Ok(())
-    }
-
     /// Makes each call in a function go to an instance.
     fn redirect_calls(&mut self, function: &mut Function) -> Result<(), Fault> {
         let originals = self.originals;
@@ -259,7 +206,7 @@ impl Instances<'_> {
                 return Ok(());
             };
             let original = &originals[*callee];
-            self.check_call(original, arguments, expressions, &types, span)?;
+            check_count(original, arguments.len(), span)?;
             let mut paths = Vec::new();
             for (parameter, argument) in original.arguments.iter().zip(std::mem::take(arguments)) {
                 if self.space_of(parameter).is_none() {
@@ -268,11 +215,8 @@ impl Instances<'_> {
                     continue;
                 }
                 let mut path = self.trace(argument, expressions, &types, arguments);
-                if let Some(ty) = self.shorter_buffer(parameter, &types[argument])
-                    && let (Root::Global(buffer), Some(views)) = (&mut path.root, &mut self.views)
-                    && self.module.global_variables[*buffer].ty != ty
-                {
-                    *buffer = views.stand_in(self.module, *buffer, ty);
+                if let (Root::Global(variable), Some(views)) = (&mut path.root, &mut self.views) {
+                    *variable = views.convert(self.module, *variable, parameter.ty, span)?;
                 }
                 paths.push(Some(path));
             }

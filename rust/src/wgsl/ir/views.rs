@@ -2,9 +2,12 @@
 //!
 //! A syntax pass has put both in terms that naga can parse, though not validate:
 //!
-//!     buffer<N>                          array<pumice_byte, N>
+//!     buffer, buffer<N>                  array<pumice_byte>
 //!     bufferLength(p)                    arrayLength(p)
 //!     bufferArrayView<T>(p, at, size)    &pumice_view_K[arrayLength(p)][at][size].view_K
+//!
+//! All buffers have one type there, since naga would not convert between their pointers. The size
+//! of a variable or a parameter is in an alias of `array<pumice_byte, N>` that is named after it.
 //!
 //! `pumice_view_K` is a placeholder variable, whose innermost elements have a member of type `T`.
 //! A view is thus an ordinary pointer, which `pointers` can pass to functions. In each instance of
@@ -25,7 +28,7 @@ use super::{BYTE_TYPE, Fault, HIDDEN_PREFIX, VIEW_PREFIX, add_type};
 type Variable = Handle<GlobalVariable>;
 
 /// Returns the size in bytes of a `buffer` type, or nothing for any other type.
-pub fn buffer_size(module: &Module, handle: Handle<Type>) -> Option<ArraySize> {
+fn buffer_size(module: &Module, handle: Handle<Type>) -> Option<ArraySize> {
     let TypeInner::Array { base, size, .. } = module.types[handle].inner else {
         return None;
     };
@@ -37,6 +40,36 @@ pub fn has_buffers(module: &Module) -> bool {
         .types
         .iter()
         .any(|(_, it)| it.name.as_deref() == Some(BYTE_TYPE))
+}
+
+/// Returns the name of the alias that has the size of a variable, or of a function's parameter.
+pub fn size_alias(owner: &str, parameter: Option<usize>) -> String {
+    let index = parameter.map(|it| it.to_string()).unwrap_or_default();
+    format!("pumice_size_{index}_of_{owner}")
+}
+
+/// Gives the variables and the parameters that are buffers of some size the types of their aliases.
+pub fn restore_sizes(module: &mut Module) {
+    let named = module
+        .types
+        .iter()
+        .filter_map(|(handle, it)| Some((it.name.clone()?, handle)));
+    let named: HashMap<_, _> = named.collect();
+    let sized = |owner: &Option<String>, index| named.get(&size_alias(owner.as_ref()?, index));
+    for (_, variable) in module.global_variables.iter_mut() {
+        variable.ty = *sized(&variable.name, None).unwrap_or(&variable.ty);
+    }
+    let mut functions = module.functions.take();
+    for (_, function) in functions.iter_mut() {
+        for (index, parameter) in function.arguments.iter_mut().enumerate() {
+            if let Some(&base) = sized(&function.name, Some(index))
+                && let Some(space) = module.types[parameter.ty].inner.pointer_space()
+            {
+                parameter.ty = add_type(module, TypeInner::Pointer { base, space });
+            }
+        }
+    }
+    module.functions = functions;
 }
 
 fn is_placeholder(name: Option<&String>) -> bool {
@@ -91,12 +124,7 @@ impl Views {
 
     /// Returns a variable of another type that stands for a buffer: a placeholder, or a shorter
     /// buffer for a parameter that asks for one.
-    pub fn stand_in(
-        &mut self,
-        module: &mut Module,
-        buffer: Variable,
-        ty: Handle<Type>,
-    ) -> Variable {
+    fn stand_in(&mut self, module: &mut Module, buffer: Variable, ty: Handle<Type>) -> Variable {
         let buffer = self.buffer_behind(buffer);
         *self.stand_ins.entry((buffer, ty)).or_insert_with(|| {
             let variable = GlobalVariable {
@@ -108,6 +136,34 @@ impl Views {
             self.buffers.insert(handle, buffer);
             handle
         })
+    }
+
+    /// Returns the variable that a parameter of the type `pointer` sees, if it is given one. A
+    /// pointer to a buffer converts to one to a buffer of no size, or of a smaller one.
+    pub fn convert(
+        &mut self,
+        module: &mut Module,
+        given: Variable,
+        pointer: Handle<Type>,
+        span: Span,
+    ) -> Result<Variable, Fault> {
+        let TypeInner::Pointer { base, .. } = module.types[pointer].inner else {
+            return Ok(given);
+        };
+        match (
+            buffer_size(module, base),
+            buffer_size(module, module.global_variables[given].ty),
+        ) {
+            (None | Some(ArraySize::Dynamic), _) => Ok(given),
+            (wanted, actual) if wanted == actual => Ok(given),
+            (Some(ArraySize::Constant(part)), Some(ArraySize::Constant(all))) if part < all => {
+                Ok(self.stand_in(module, given, base))
+            }
+            _ => {
+                let message = "the parameter is a buffer of a certain size, and the argument is smaller or has none";
+                Err(Fault::new(message, span))
+            }
+        }
     }
 
     /// Gives each view that a function opens a placeholder of its own buffer's, which is known once

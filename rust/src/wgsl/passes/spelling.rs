@@ -11,8 +11,10 @@ use crate::wgsl::wesl::is_condition;
 const KNOWN_REQUIREMENT: &str = "pointer_composite_access";
 
 /// naga refuses to enable these, although it behaves as if they were enabled.
-const IMPLIED_EXTENSIONS: [&str; 3] = [
+const IMPLIED_EXTENSIONS: [&str; 5] = [
     "subgroups",
+    "subgroup_size_control",
+    "atomic_vec2u_min_max",
     "chromium_experimental_subgroups",
     "chromium_disable_uniformity_analysis",
 ];

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use wgsl_parse::SyntaxNode;
 use wgsl_parse::syntax::{
-    Declaration, FormalParameter, GlobalDeclaration, TranslationUnit, TypeExpression,
+    Declaration, Expression, FormalParameter, GlobalDeclaration, TranslationUnit, TypeExpression,
 };
 
 use super::{Node, walk};
@@ -68,5 +68,29 @@ impl<'t> Names<'t> {
 
     pub fn global(&self, name: &str) -> Option<&'t GlobalDeclaration> {
         self.globals.get(name).copied()
+    }
+
+    /// Follows aliases to a predeclared type. Gives nothing for a struct, or for a cycle.
+    pub fn predeclared_type(&self, mut name: &'t TypeExpression) -> Option<&'t TypeExpression> {
+        for _ in 0..=self.globals.len() {
+            match self.get(name) {
+                None => return Some(name),
+                Some(Declared::Global(GlobalDeclaration::TypeAlias(alias))) => name = &alias.ty,
+                Some(_) => break,
+            }
+        }
+        None
+    }
+
+    /// Returns the predeclared type that one argument of a template list names.
+    pub fn template_argument(
+        &self,
+        name: &'t TypeExpression,
+        index: usize,
+    ) -> Option<&'t TypeExpression> {
+        match name.template_args.as_ref()?.get(index)?.expression.node() {
+            Expression::TypeOrIdentifier(argument) => self.predeclared_type(argument),
+            _ => None,
+        }
     }
 }

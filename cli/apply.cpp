@@ -30,8 +30,8 @@ namespace fs = std::filesystem;
 
 constexpr double watch_interval = 0.1;
 /// After a compile error, files with these extensions are watched, in so many subfolders at most.
-constexpr std::array included_extensions{".wgsl", ".wesl",  ".glsl", ".slang", ".slangh",
-                                         ".hlsl", ".hlsli", ".h",    ".inc"};
+constexpr std::array included_extensions{".wgsl", ".wesl",  ".glsl",  ".slang", ".slangh",
+                                         ".hlsl", ".hlsli", ".cginc", ".h",     ".inc"};
 constexpr std::size_t max_watched_folders = 200;
 
 /// A Watcher detects that files were saved, by polling their modification times.

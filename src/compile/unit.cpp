@@ -42,7 +42,7 @@ std::optional<Language> language_of_file(const std::filesystem::path& path) {
     const std::string extension = extension_of(path);
     if (extension == ".wgsl" || extension == ".wesl") return Language::wgsl;
     if (extension == ".slang") return Language::slang;
-    if (extension == ".hlsl") return Language::hlsl;
+    if (extension == ".hlsl" || extension == ".compute") return Language::hlsl;
     if (extension == ".spv") return Language::spirv;
     if (extension == ".glsl" || extension == ".comp" || extension == ".vert" ||
         extension == ".frag") {

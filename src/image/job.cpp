@@ -79,7 +79,7 @@ void Job::choose_formats(const PixelStore& image, const ApplyOptions& options,
     input = runtime::upload_format_for(
         read, {.element = image.dtype(), .shape = {multiplies_alpha ? 4 : channels_of(image)}});
     const bool any_format =
-        read.kind != ParameterKind::storage_texture || read.image.format.empty();
+        read.kind != ParameterKind::storage_texture || read.image.format.empty() || read.untyped;
     if (own != nullptr && any_format && own->is_compatible_with(read.image.sampled) &&
         !multiplies_alpha) {
         input = *own;

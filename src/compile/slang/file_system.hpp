@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 
+#include "compile/slang/hlsl/adapter.hpp"
 #include "compile/slang/library.hpp"
 #include "compile/source.hpp"
 
@@ -44,10 +45,13 @@ private:
     const std::string* text_;
 };
 
-/// The file system that Slang is given, which reads through a Source's Files.
+/// The file system that Slang is given, which reads through a Source's Files and an Adapter.
 class SlangFileSystem final : public Uncounted<ISlangFileSystem> {
 public:
-    explicit SlangFileSystem(Files& files) : files_(&files), own_folder_(slang_folder().string()) {}
+    explicit SlangFileSystem(hlsl::Adapter& adapter)
+        : adapter_(&adapter),
+          files_(adapter.source().files.get()),
+          own_folder_(slang_folder().string()) {}
 
     void* castAs(const SlangUUID& id) noexcept override {
         void* result = nullptr;
@@ -61,7 +65,10 @@ public:
             Files& files = std::string_view(path).starts_with(own_folder_) ? standard_ : *files_;
             const std::string* text = files.read(path);
             if (text == nullptr) return SLANG_E_NOT_FOUND;
-            if (&files == files_) loaded_.emplace(path, *text);
+            if (&files == files_) {
+                text = &adapter_->file(path, *text);
+                loaded_.emplace(path, *text);
+            }
             *blob = &blobs_.emplace_back(*text);
             return SLANG_OK;
         } catch (...) {
@@ -79,6 +86,7 @@ public:
     }
 
 private:
+    hlsl::Adapter* adapter_;
     Files* files_;
     Files standard_;
     std::string own_folder_;

@@ -65,8 +65,9 @@ struct Signature<Returned(Taken...)> {
     using Argument = std::tuple_element_t<index, std::tuple<Taken...>>;
 };
 
-// Returns Slang's global session. It is never released, since the library's own static objects may
-// already be destroyed at exit.
+// Returns one of Slang's global sessions. It is never released, since the library's own static
+// objects may already be destroyed at exit.
+template <bool adds_conversions>
 slang::IGlobalSession* global_session() {
     static slang::IGlobalSession* const session = [] {
         SlangGlobalSessionDesc description;
@@ -103,7 +104,9 @@ std::string slang_compiler_version() {
     return cat(path.filename().string(), " ", fs::file_size(path));
 }
 
-SlangLock::SlangLock() : lock_(compiler_mutex), session_(global_session()) {}
+SlangLock::SlangLock(bool adds_conversions)
+    : lock_(compiler_mutex),
+      session_(adds_conversions ? global_session<true>() : global_session<false>()) {}
 
 }  // namespace pumice::compile
 

@@ -49,11 +49,13 @@ std::string trimmed(std::string_view text);
 /// Returns the folder of the compiler and its standard modules. Throws Error if it is not found.
 std::filesystem::path slang_folder();
 
-/// Exclusive access to the process's one Slang global session, which is not thread-safe. Every
+/// Exclusive access to a Slang global session, which is not thread-safe. Every
 /// object that comes from it must be released before the lock is.
 class SlangLock {
 public:
-    SlangLock();
+    /// A global session remembers which of Slang's own types convert to which. So shaders that add
+    /// such conversions share a second one.
+    explicit SlangLock(bool adds_conversions = false);
 
     slang::IGlobalSession* operator->() const { return session_; }
 

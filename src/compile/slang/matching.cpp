@@ -181,6 +181,11 @@ void SlangMatching::link(const Declaration& variable, std::size_t index) {
         const bool depth = parameter.image.depth;
         parameter.image = lowered.image;
         parameter.image.depth = depth;
+        if (const std::string& usual = parameters_[index].usual_format;
+            lowered.image.format.empty() && !usual.empty()) {
+            parameter.image.format = usual;
+            parameter.untyped = true;
+        }
     } else if (!parameter.untyped) {
         parameter.type = with_layout_of(parameter.type, lowered.type);
     }

@@ -91,6 +91,9 @@ ConfiguredSession create_session(const SlangLock& compiler, const Source& source
     }
     std::vector entries{option(Option::VulkanUseEntryPointName, 1),
                         option(Option::SkipSPIRVValidation, 1)};
+    // Slang would take `RWTexture2D<uint>` to mean r32uint, where Direct3D takes any width.
+    if (source.language == Language::hlsl)
+        entries.push_back(option(Option::DefaultImageFormatUnknown, 1));
     for (const slang::CompilerOptionEntry& entry :
          parse_arguments(compiler, source, result.option_memory)) {
         const int number = entry.value.intValue0;

@@ -5,6 +5,7 @@
 #include "compile/slang/types.hpp"
 #include "pumice/error.hpp"
 #include "spirv/reflect/reflection.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile {
@@ -110,6 +111,17 @@ ImageType image_of(const SlangType& type) {
     return image;
 }
 
+/// Returns the format whose texels are a texture's elements. Floats and vectors of three have none.
+std::string usual_format(const SlangType& type, Scalar scalar) {
+    slang::TypeReflection* texel = type.layout->getResourceResultType();
+    if (texel == nullptr || (!is_integer(scalar) && scalar != Scalar::f16)) return {};
+    const std::size_t channels = texel->getKind() == Kind::Vector ? texel->getElementCount() : 1;
+    if (channels != 1 && (channels == 3 || size_of(scalar) == 8)) return {};
+    const char* integers = is_signed_integer(scalar) ? "sint" : "uint";
+    return cat(std::string_view("rgba").substr(0, channels), 8 * size_of(scalar),
+               is_integer(scalar) ? integers : "float");
+}
+
 /// Walks Slang's reflection, and flattens nested structs, arrays and blocks into a SlangLayout.
 class ParameterCollector {
 public:
@@ -192,6 +204,10 @@ private:
 
     void visit(const SlangType& type, const Cursor& cursor) {
         const Kind kind = type.kind();
+        if (cursor.symbol == counter_stand_in) {
+            layout_.has_counter_stand_in = true;
+            return;
+        }
         if (kind == Kind::Struct && !is_plain(type)) return fields(type, cursor);
         if (kind == Kind::Array && !is_plain(type)) return elements(type, cursor);
         if (kind == Kind::ConstantBuffer || kind == Kind::ParameterBlock)
@@ -336,6 +352,7 @@ private:
         }
         SlangParameter& added = add(cursor, kind, type.name());
         added.parameter.image = image;
+        added.usual_format = usual_format(type, image.sampled);
         added.writable = writable;
     }
 

@@ -25,6 +25,8 @@ struct SlangParameter {
     /// The name of its variable in the SPIR-V.
     std::string symbol{};
     bool writable = false;
+    /// For a texture or a texel buffer, the format that its type of element suggests, if any.
+    std::string usual_format{};
 
     /// A location inside a block: the block's index among the parameters, and a member path.
     struct Place {
@@ -34,6 +36,9 @@ struct SlangParameter {
     /// Where the handle is stored, if this parameter is a DescriptorHandle<T>.
     std::optional<Place> handle{};
 };
+
+/// The buffer in which shaders/counters.slang counts.
+inline constexpr const char* counter_stand_in = "pumice_counters";
 
 /// The reflection of one linked entry point.
 struct SlangLayout {
@@ -47,6 +52,8 @@ struct SlangLayout {
     /// one. That happens if the buffer is inside a struct or an array, or if its `register` leaves
     /// room for only one descriptor.
     std::string unbindable_counter;
+    /// Whether the program has the buffer `counter_stand_in`, which `parameters` leaves out.
+    bool has_counter_stand_in = false;
 };
 
 /// Reflects a program's global parameters, then those of its entry point if it has one. A resource

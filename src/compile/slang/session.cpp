@@ -8,6 +8,9 @@
 
 #include "compile/large_stack.hpp"
 #include "compile/slang/file_system.hpp"
+#include "compile/slang/hlsl/adapter.hpp"
+#include "compile/slang/hlsl/counters.hpp"
+#include "compile/slang/hlsl/kernels.hpp"
 #include "compile/slang/library.hpp"
 #include "compile/slang/mentions.hpp"
 #include "compile/slang/options.hpp"
@@ -51,11 +54,17 @@ const char* name_of(slang::IEntryPoint& entry) { return entry.getFunctionReflect
 /// points.
 class Session {
 public:
-    explicit Session(const Source& source)
-        : source_(&source),
-          files_(*source.files),
-          configured_(create_session(slang_, source, files_)),
+    explicit Session(hlsl::Adapter& adapter)
+        : slang_(adapter.adds_conversions()),
+          source_(&adapter.source()),
+          files_(adapter),
+          configured_(create_session(slang_, *source_, files_)),
           session_(configured_.session.get()) {
+        for (const auto& [name, text] : adapter.modules()) {
+            check(session_->loadModuleFromSourceString(name.c_str(), name.c_str(), text.c_str(),
+                                                       OutPointer(messages_)) != nullptr,
+                  cat("load the module ", name));
+        }
         load();
         for (const std::string& name : options().entry_points) {
             add_entry(named_entry(name), name.find('<') != std::string::npos);
@@ -63,6 +72,9 @@ public:
         if (options().entry_points.empty()) find_entries();
         conform();
     }
+
+    /// What Slang said as it checked the source. A caller may reword it for the output.
+    std::string& warnings() { return warnings_; }
 
     /// Generates a module for each entry point.
     SlangOutput each() {
@@ -74,13 +86,16 @@ public:
             spirv::keep_only_entry_point(module, made.layout.entry.name, made.layout.entry.stage);
             made.code = module.words();
         }
+        hlsl::separate_counters(output.entries, source_->name);
         return output;
     }
 
     /// Generates one module with all the entry points.
     SlangEntry together() {
         if (unmarked_) reject_calls_with_uniforms(each().entries);
-        return generate(pointers(entries_));
+        SlangEntry whole = generate(pointers(entries_));
+        hlsl::separate_counters({&whole, 1}, source_->name);
+        return whole;
     }
 
     slang::ISession& session() const { return *session_; }
@@ -435,7 +450,7 @@ private:
         check(layout != nullptr, "lay out the parameters");
         SlangLayout parameters = layout_of(layout);
         if (!parameters.unbindable_counter.empty()) {
-            fail(cat("Slang cannot place the counter of '", parameters.unbindable_counter,
+            fail(cat(hlsl::unplaced_counter, parameters.unbindable_counter,
                      "'. Declare it as a global of its own, with no register(), or with "
                      "[[vk::binding(n)]] as well."));
         }
@@ -475,11 +490,26 @@ private:
     std::string warnings_;
 };
 
+/// Starts sessions until the Adapter has nothing more to change, and uses the last.
+void with_adapted_session(const Source& source, const std::function<void(Session&)>& use) {
+    for (hlsl::Adapter adapter(source);;) {
+        try {
+            Session session(adapter);
+            if (adapter.adapt(session.warnings(), false)) continue;
+            adapter.check(session.warnings());
+            session.warnings() = adapter.explain(session.warnings());
+            return use(session);
+        } catch (const CompileError& error) {
+            if (!adapter.adapt(error.what(), true))
+                throw CompileError(trimmed(adapter.explain(error.what())));
+        }
+    }
+}
+
 void with_session(const Source& source, const std::function<void(Session&)>& use) {
     on_large_stack([&] {
         try {
-            Session session(source);
-            use(session);
+            with_adapted_session(source, use);
         } catch (const std::exception&) {
             throw;
         } catch (...) {
@@ -493,13 +523,30 @@ void with_session(const Source& source, const std::function<void(Session&)>& use
 
 SlangOutput run_slang(const Source& source) {
     SlangOutput output;
-    with_session(source, [&](Session& session) { output = session.each(); });
+    std::vector<Source> variants = hlsl::kernel_variants(source);
+    if (variants.empty()) variants.push_back(source);
+    for (const Source& variant : variants) {
+        with_session(variant, [&](Session& session) {
+            SlangOutput part = session.each();
+            std::ranges::move(part.entries, std::back_inserter(output.entries));
+            output.implementations = std::move(part.implementations);
+            if (output.warnings.find(part.warnings) == std::string::npos)
+                output.warnings += part.warnings;
+        });
+    }
     return output;
 }
 
 SlangEntry run_slang_together(const Source& source) {
+    const std::vector<Source> variants = hlsl::kernel_variants(source);
+    if (variants.size() > 1) {
+        throw CompileError(cat(source.name,
+                               ": error: each '#pragma kernel' has its own macros, so the kernels "
+                               "cannot be in one module. Choose one with 'entry' (--entry)."));
+    }
     SlangEntry output;
-    with_session(source, [&](Session& session) { output = session.together(); });
+    with_session(variants.empty() ? source : variants[0],
+                 [&](Session& session) { output = session.together(); });
     return output;
 }
 

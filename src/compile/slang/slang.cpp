@@ -40,6 +40,11 @@ Module prepare(SlangEntry& entry, const Source& source) {
         spirv::pad_nested_structs(module);
         spirv::free_matrix_padding(module);
     }
+    if (source.language == Language::hlsl) {
+        spirv::declare_atomic_formats(module);
+    } else {
+        for (SlangParameter& it : entry.layout.parameters) it.usual_format.clear();
+    }
     module = spirv::load(module.words(), source.name);
     separate_bindings(module, entry.layout, source.name);
     spirv::restore_workgroup_size(module, entry.layout.entry);

@@ -16,11 +16,15 @@ namespace {
 
 using vulkan::FormatUse;
 
+bool is_storage(const Parameter& parameter) {
+    const FormatUse use = format_use_of(parameter);
+    return use == FormatUse::storage || use == FormatUse::storage_texels;
+}
+
 /// Returns the format that a storage image or storage texel buffer declares. It is empty if the
 /// parameter takes any format.
 std::string_view required_format(const Parameter& parameter) {
-    const FormatUse use = format_use_of(parameter);
-    if (use != FormatUse::storage && use != FormatUse::storage_texels) return {};
+    if (!is_storage(parameter) || parameter.untyped) return {};
     return parameter.image.format;
 }
 
@@ -29,8 +33,7 @@ std::string_view required_format(const Parameter& parameter) {
 void check_formatless_access(const Parameter& parameter, const layout::Format& format,
                              const Device& device) {
     const FormatUse use = format_use_of(parameter);
-    if (use != FormatUse::storage && use != FormatUse::storage_texels) return;
-    if (!parameter.image.format.empty()) return;
+    if (!is_storage(parameter) || !required_format(parameter).empty()) return;
     const vulkan::FormatlessAccess access{!parameter.reads.empty(), !parameter.writes.empty()};
     if (vulkan::supports_formatless(*device.context(), format.name, use, access)) return;
     const bool declarable = spirv::is_declarable_format(vulkan::storage_format(format.name));
@@ -64,7 +67,8 @@ FormatUse format_use_of(const Parameter& parameter) {
 }
 
 const layout::Format& upload_format_for(const Parameter& parameter, const Array& pixels) {
-    if (!required_format(parameter).empty()) return layout::format_named(parameter.image.format);
+    if (is_storage(parameter) && !parameter.image.format.empty())
+        return layout::format_named(parameter.image.format);
     if (parameter.image.depth) return layout::format_named("depth32float");
     const Scalar scalar = pixels.element->scalar;
     std::uint64_t channels = pixels.shape.back();
@@ -76,11 +80,15 @@ const layout::Format& upload_format_for(const Parameter& parameter, const Array&
 const layout::Format& texel_format_for(const Parameter& parameter, const Buffer& buffer) {
     const bool typed = buffer.origin() != Buffer::Origin::bytes;
     const Shape& shape = buffer.shape();
+    const layout::Format* declared =
+        parameter.image.format.empty() ? nullptr : &layout::format_named(parameter.image.format);
+    const std::uint64_t channels = shape.size() > 1 ? shape.back() : 1;
     const layout::Format& format =
-        parameter.image.format.empty()
-            ? layout::format_for(buffer.dtype()->scalar, shape.size() > 1 ? shape.back() : 1,
+        declared == nullptr || (parameter.untyped && typed)
+            ? layout::format_for(buffer.dtype()->scalar,
+                                 declared != nullptr ? declared->channels : channels,
                                  parameter.image.sampled)
-            : layout::format_named(parameter.image.format);
+            : *declared;
     const bool fits = buffer.dtype()->kind == Type::Kind::scalar &&
                       format.scalar == buffer.dtype()->scalar &&
                       (shape.size() < 2 || shape.back() == format.channels);

@@ -151,11 +151,17 @@ def test_append_and_consume_buffers_have_counters(rng):
         ("", "Items items", "items"),
     ],
 )
-def test_a_counter_that_slang_cannot_place_is_refused(declaration, parameter, use):
-    with pytest.raises(pm.CompileError, match=r"cannot place the counter of '.*items"):
-        pm.Shader(f"""typedef AppendStructuredBuffer<float> Items;
-            StructuredBuffer<float> given : register(t0); {declaration}
-            {ONE} void main({parameter}) {{ {use}.Append(given[0]); }}""")
+def test_an_append_buffer_may_be_anywhere(rng, declaration, parameter, use):
+    kernel = kernel_of(f"""typedef AppendStructuredBuffer<float> Items;
+        StructuredBuffer<float> given : register(t0); {declaration}
+        {ONE} void main({parameter}) {{ {use}.Append(given[0]); }}""")
+    given, items, count = floats(rng, 1), np.zeros(2, np.float32), np.ones(1, np.int32)
+    name = "C.items" if "cbuffer" in declaration else use
+    bind = {name: items, f"{name}.counter": count}
+    if "[" in use:
+        bind |= {"items[0]": np.zeros(1, np.float32), "items[0].counter": np.zeros(1, np.int32)}
+    kernel.run(1, bind, given=given)
+    assert (items[1], count[0]) == (given[0], 2)
 
 
 def test_an_append_buffer_may_have_a_register_beside_a_binding(rng):

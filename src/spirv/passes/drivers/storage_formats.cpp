@@ -51,17 +51,27 @@ bool is_declarable_format(std::string_view name) { return format_number(name) !=
 
 Words with_storage_formats(std::span<const std::uint32_t> code,
                            const std::map<std::uint32_t, std::string>& formats) {
+    const Module module(code);
+    std::map<Id, std::string> by_variable;
+    for (const Instruction& it : module.globals) {
+        if (it.op != OpVariable) continue;
+        const auto binding = module.decoration(it.result, spv::Decoration::Binding);
+        if (binding && formats.contains(*binding)) by_variable[it.result] = formats.at(*binding);
+    }
+    return with_formats_of_variables(code, by_variable);
+}
+
+Words with_formats_of_variables(std::span<const std::uint32_t> code,
+                                const std::map<Id, std::string>& formats) {
     // One function may be called with images of two formats, which need two types.
     const std::optional<Words> inlined = with_calls_inlined(code);
     Module module(inlined ? std::span<const std::uint32_t>(*inlined) : code);
     std::map<Id, std::uint32_t> format_of;
     for (const Instruction& it : module.globals) {
-        if (it.op != OpVariable) continue;
-        const auto binding = module.decoration(it.result, spv::Decoration::Binding);
-        if (!binding || !formats.contains(*binding)) continue;
+        if (!formats.contains(it.result)) continue;
         const Instruction& image = element_type_of(module, it.result);
         if (image.op == OpTypeImage && image[format_operand] == 0)
-            format_of.emplace(it.result, format_number(formats.at(*binding)));
+            format_of.emplace(it.result, format_number(formats.at(it.result)));
     }
     for (const Instruction& it : module.code) {
         const bool passes_on = is_access_chain(it) || it.op == OpLoad || it.op == OpCopyObject;

@@ -21,4 +21,8 @@ bool is_declarable_format(std::string_view name);
 Words with_storage_formats(std::span<const std::uint32_t> code,
                            const std::map<std::uint32_t, std::string>& formats);
 
+/// Does the same for the images in these variables.
+Words with_formats_of_variables(std::span<const std::uint32_t> code,
+                                const std::map<Id, std::string>& formats);
+
 }  // namespace pumice::spirv

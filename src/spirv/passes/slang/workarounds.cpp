@@ -1,11 +1,16 @@
 #include "spirv/passes/slang/workarounds.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <span>
+#include <string>
 #include <utility>
 
 #include "spirv/ir/builder.hpp"
+#include "spirv/passes/drivers/storage_formats.hpp"
+#include "spirv/passes/rewriting.hpp"
+#include "support/text.hpp"
 
 namespace pumice::spirv {
 namespace {
@@ -114,6 +119,18 @@ void remove_stray_execution_modes(Module& module) {
     for (const Instruction& it : module.entry_points) functions.insert(it[1]);
     module.erase_if(module.execution_modes,
                     [&](const Instruction& it) { return !functions.contains(it[0]); });
+}
+
+void declare_atomic_formats(Module& module) {
+    std::map<Id, std::string> formats;
+    for (const Instruction& it : module.code) {
+        if (it.op != OpImageTexelPointer) continue;
+        const Instruction& scalar = module.pointee(it.result);
+        const char* kind = "float";
+        if (scalar.op == OpTypeInt) kind = scalar[1] != 0 ? "sint" : "uint";
+        formats[chain_of(module, it[0]).root] = text::cat("r", scalar[0], kind);
+    }
+    if (!formats.empty()) module = Module(with_formats_of_variables(module.words(), formats));
 }
 
 void pass_captures_by_value(Module& module) {

@@ -15,6 +15,10 @@ void restore_workgroup_size(Module& module, const EntryPoint& entry);
 /// removes them.
 void remove_stray_execution_modes(Module& module);
 
+/// Vulkan has atomic operations only on images that declare their format, and Slang declares either
+/// all or none. This gives each formatless image that needs one the format of its scalar.
+void declare_atomic_formats(Module& module);
+
 /// Slang passes a lambda's captures to a cooperative matrix's per-element operation as a struct,
 /// although the function takes a pointer to one, and Mesa then reads zeros. This passes the
 /// struct's scalars and vectors as separate arguments.

@@ -1,0 +1,207 @@
+#include "compile/slang/hlsl/repairs.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "support/text.hpp"
+
+namespace pumice::compile::hlsl {
+namespace {
+
+using text::cat;
+
+bool respell_unsigned(Text& text, std::size_t at) {
+    const std::string_view next = text[at + 1].text;
+    if (scalar_name(next) == "int") return text.remove(at) && text.replace(at + 1, cat("u", next));
+    return scalar_name(next) == "uint" ? text.remove(at) : text.replace(at, "uint");
+}
+
+/// Removes the block in `SamplerState name : register(s0) { ... }`, whose type is at `at`.
+bool remove_sampler_state(Text& text, std::size_t at) {
+    std::size_t open = at + 2;
+    if (text[open] == ":") open = text.partner(open + 2).value_or(open) + 1;
+    const std::optional<std::size_t> close = text.partner(open);
+    if (!text[at + 1].is_name() || text[open] != "{" || !close) return false;
+    bool changed = false;
+    for (std::size_t i = open; i <= *close; ++i) changed |= !text[i].directive && text.remove(i);
+    return changed;
+}
+
+/// A `for` that declares variables of a type whose name is one word.
+struct Loop {
+    std::size_t type = 0;
+    /// The token of each variable's name.
+    std::vector<std::size_t> names;
+    /// The `{` of the block that it is in.
+    std::size_t block = 0;
+};
+
+std::optional<Loop> loop_at(const Text& text, std::size_t at) {
+    if (text[at] != "for" || text[at + 1] != "(" || text[at].directive) return {};
+    const std::optional<std::size_t> block = text.enclosing(at);
+    std::size_t type = at + 2;
+    if (text[type] == "unsigned" && text[type + 2].is_name()) ++type;
+    if (!block || !text[type].is_name() || !text[type + 1].is_name()) return {};
+    Loop loop{type, {type + 1}, *block};
+    for (std::size_t i = type + 2; i < text.size() && text[i] != ";"; ++i) {
+        if (text[i] == "," && text.enclosing(i) == at + 1) loop.names.push_back(i + 1);
+    }
+    return loop;
+}
+
+std::vector<Loop> loops_that_declare(const Text& text, std::string_view name) {
+    std::vector<Loop> loops;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        std::optional<Loop> loop = loop_at(text, i);
+        if (loop && std::ranges::any_of(loop->names, [&](auto it) { return text[it] == name; }))
+            loops.push_back(std::move(*loop));
+    }
+    return loops;
+}
+
+bool is_within(const Text& text, std::size_t token, std::size_t bracket) {
+    return bracket < token && token < text.partner(bracket).value_or(0);
+}
+
+/// Returns whether a branch of an #if that `from` is in ends before `to`.
+bool has_condition_between(const Text& text, std::size_t from, std::size_t to) {
+    int depth = 0;
+    for (std::size_t i = from; i < to; ++i) {
+        if (text[i].directive != i) continue;
+        const std::string_view directive = text[i + 1].text;
+        if (depth == 0 && is_one_of(directive, "else elif endif")) return true;
+        if (directive.starts_with("if")) ++depth;
+        if (directive == "endif") --depth;
+    }
+    return false;
+}
+
+/// Returns the loops whose variable a use may mean: the nearest before it, and earlier ones if an
+/// #if may leave that out.
+std::vector<const Loop*> loops_for(const Text& text, const std::vector<Loop>& loops,
+                                   std::size_t use) {
+    std::vector<const Loop*> found;
+    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
+        if (loop->type > use || !is_within(text, use, loop->block)) continue;
+        found.push_back(&*loop);
+        if (!has_condition_between(text, loop->type, use)) break;
+    }
+    return found;
+}
+
+}  // namespace
+
+bool respell(Text& text) {
+    bool changed = false;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        const std::string_view word = text[i].text;
+        if (word == "unsigned") changed |= respell_unsigned(text, i);
+        if (word == "class" && text[i - 1] != "enum") changed |= text.replace(i, "struct");
+        if (is_one_of(word, "SamplerState SamplerComparisonState sampler"))
+            changed |= remove_sampler_state(text, i);
+    }
+    return changed;
+}
+
+std::optional<std::string> type_for(std::string_view name) {
+    // A type of minimum precision may have more, and takes 32 bits in a buffer.
+    static const std::map<std::string_view, std::string_view> scalars{
+        {"dword", "uint"},   {"fixed", "float"},  {"min10float", "float"}, {"min16float", "float"},
+        {"min12int", "int"}, {"min16int", "int"}, {"min16uint", "uint"}};
+    if (name == "sampler") return "SamplerState";
+    const auto found = scalars.find(scalar_name(name));
+    if (found == scalars.end()) return {};
+    return cat(found->second, name.substr(found->first.size()));
+}
+
+bool is_loop_variable(const Text& text, std::string_view name) {
+    return !loops_that_declare(text, name).empty();
+}
+
+bool hoist_loop_variable(Text& text, const std::set<std::size_t>& uses) {
+    const std::string_view name = text[*uses.begin()].text;
+    const std::vector<Loop> loops = loops_that_declare(text, name);
+    std::map<std::size_t, std::set<const Loop*>> by_block;
+    for (const std::size_t use : uses) {
+        const std::vector<const Loop*> found = loops_for(text, loops, use);
+        for (const Loop* loop : found) {
+            if (loop->block != found[0]->block) return false;
+            by_block[loop->block].insert(loop);
+        }
+    }
+
+    bool changed = false;
+    for (const auto& [block, hoisted] : by_block) {
+        const Loop& first = **hoisted.begin();
+        const auto type_of = [&](const Loop& loop) {
+            return cat(text[loop.type - 1] == "unsigned" ? "u" : "", text[loop.type].text);
+        };
+        // A declaration must not capture a name that means something else before its loop.
+        bool is_safe = uses.lower_bound(block) == uses.lower_bound(first.type);
+        std::set<std::string_view> declared;
+        for (const Loop* loop : hoisted) {
+            is_safe = is_safe && type_of(*loop) == type_of(first);
+            for (const std::size_t it : loop->names) {
+                if (!declared.insert(text[it].text).second || text[it] == name) continue;
+                for (std::size_t i = block; i < it; ++i)
+                    is_safe = is_safe && text[i] != text[it].text;
+            }
+        }
+        if (!is_safe) continue;
+        for (const std::string_view it : declared)
+            changed |= text.append(block, cat(type_of(first), " ", it, " = 0;"));
+        for (const Loop* loop : hoisted) text.remove(loop->type);
+    }
+    return changed;
+}
+
+bool mark_as_mutating(Text& text, std::size_t token) {
+    std::size_t body = token;
+    for (auto outer = text.enclosing(body); outer; body = *outer, outer = text.enclosing(body)) {
+        std::size_t head = *outer;
+        while (text[head - 1].is_name() || is_one_of(text[head - 1].text, ": ,")) --head;
+        if (text[*outer] != "{" || !is_one_of(text[head].text, "struct class")) continue;
+        if (body == token || text[body] != "{" || text[body - 1] != ")") return false;
+        const std::size_t name = text.partner(body - 1).value_or(body) - 1;
+        std::size_t before = name;
+        while (text[before].directive || !is_one_of(text[before].text, "; { }")) --before;
+        if (text[before + 1] == "static" || !text.append(before, "[mutating]")) return false;
+        // Slang lets any method call a mutating one of its own struct, and then loses the change.
+        for (std::size_t i = 0; i < text.size(); ++i) {
+            if (i != name && text[i] == text[name].text && text[i + 1] == "(" && text[i - 1] != ".")
+                mark_as_mutating(text, i);
+        }
+        return true;
+    }
+    return false;
+}
+
+bool make_include_relative(Text& text, std::size_t token) {
+    const std::string_view path = text[token].text;
+    return path.starts_with("\"/") && text.replace(token, cat("\"", path.substr(2)));
+}
+
+std::optional<std::size_t> find_scalar_cast(const Text& text,
+                                            const std::set<std::string_view>& structs) {
+    const auto is_declared_as_scalar = [&](std::size_t name) {
+        for (std::size_t i = name; i-- > 1;) {
+            if (text[i] != text[name].text || !text[i - 1].is_name()) continue;
+            if (text[i - 1] != "return") return is_one_of(text[i - 1].text, "float half int uint");
+        }
+        return false;
+    };
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        if (text[i] != "(" || text[i + 2] != ")" || !structs.contains(text[i + 1].text)) continue;
+        if (text[i - 1].is_name() && text[i - 1] != "return") continue;
+        const std::size_t at = text[i + 3] == "-" || text[i + 3] == "~" ? i + 4 : i + 3;
+        const bool is_zero = text[i + 3] != "~" &&
+                             text[at].text.find_first_of("123456789") == std::string_view::npos;
+        if (text[at].is_number() ? !is_zero : text[at].is_name() && is_declared_as_scalar(at))
+            return i;
+    }
+    return {};
+}
+
+}  // namespace pumice::compile::hlsl

@@ -67,7 +67,10 @@ LIBRARY = {
         ("import package::maths::scale;", "scale::apply(x, scale::usual)"),
         ("import package::{maths as m, missing::item};", "m::apply(x, m::scale::Gain(3))"),
         ("import { maths::{scale::{usual}, scale::apply} };", "apply(x, usual)"),
-        ("import maths::scale::Gain; alias G = array<maths::scale::Gain, 1>;", "super::maths::apply(x, G(Gain(3))[0])"),
+        (
+            "import maths::scale::Gain; alias G = array<maths::scale::Gain, 1>;",
+            "super::maths::apply(x, G(Gain(3))[0])",
+        ),
         ("", "package::whole(x)"),
     ],
 )
@@ -146,6 +149,16 @@ def test_an_entry_point_can_be_imported(x):
     assert_array_equal(run(shader, x), -x)
 
 
+def test_functions_are_called_by_the_names_that_the_main_file_has(x):
+    includes = LIBRARY | {"sign.wesl": "fn of(x: i32) -> i32 { return sign(x); }"}
+    source = """import package::maths::scale::apply as scaled;
+        import package::sign::of;
+        fn sign(x: i32) -> i32 { return 5 * of(x); }"""
+    shader = pm.Shader(source, includes=includes)
+    assert_array_equal(shader.function("scaled")(x, {"times": 4}), 4 * x + 7)
+    assert_array_equal(shader.function("sign")(x), 5 * np.sign(x))
+
+
 def test_a_used_module_brings_its_directives_and_assertions():
     includes = {"h.wesl": "enable f16; const n = 2h;\nconst_assert n < constants::LIMIT;"}
     source = program("", "x = i32(h::n);")
@@ -176,6 +189,7 @@ CONDITIONS = program(
     """@if(a) import package::one::n;
     @else import package::two::n;
     @if(a && b) requires readonly_and_readwrite_storage_textures;
+    struct Empty { @if(a) p: i32, @elif(b) q: i32 }
     struct S { @if(a) p: i32, q: i32, @if(!(a || b)) r: i32 }
     @if(a) { const k = 10; @if(b) const j = 1; @else const j = 2; }
     @elif(b) { const k = 20; const j = 3; }
@@ -270,7 +284,9 @@ def test_a_define_that_would_be_misread_is_refused(defines, words):
 
 
 def test_checked_mode_names_the_imported_file(tmp_path, x):
-    library = "@if(no) fn f() {\n}\nfn next(i: u32) -> i32 {\n  return super::main::data[i + 100];\n}"
+    library = (
+        "@if(no) fn f() {\n}\nfn next(i: u32) -> i32 {\n  return super::main::data[i + 100];\n}"
+    )
     write(tmp_path, {"main.wesl": program("", "x = lib::next(id.x);"), "lib.wesl": library})
     kernel = pm.Kernel(pm.Shader.load(tmp_path / "main.wesl"), checked=True)
     text = message(pm.BoundsError, kernel.run, len(x), data=x)

@@ -67,7 +67,10 @@ fn row() -> Row { return Row(); }"""
     ("statements", "model"),
     [
         ("v.wx = v.xw; v.gb *= 2;", lambda a, b, c, d: [d, 2 * b, 2 * c, a]),
-        ("let p = &v; p.zy -= v.xx; (*p).wx = vec2(1, 2);", lambda a, b, c, d: [2, b - a, c - a, 1]),
+        (
+            "let p = &v; p.zy -= v.xx; (*p).wx = vec2(1, 2);",
+            lambda a, b, c, d: [2, b - a, c - a, 1],
+        ),
         ("(v.wzy).zx += vec2(1, 2); v.zx.y++;", lambda a, b, c, d: [a + 1, b + 1, c, d + 2]),
         ("v.wy[next()] = 7; v.zx[next()] = 9;", lambda a, b, c, d: [a, 7, c, d]),
         (
@@ -137,7 +140,9 @@ def test_a_long_list_of_comparisons_is_no_template(x):
     tests = ", ".join(f"a < {at * 20 - 1000}" for at in range(100))
     body = f"let a = x[0]; var all = array({tests}); for (var i = 0; i < 100; i++) {{"
     body += "var v: vec2<u32>= vec2(0); v.yx = vec2(u32(all[i])); out[i] = v.x; }"
-    assert_array_equal(result(wgsl_kernel(INPUT, body), 100, x=x), x[0] < np.arange(-1000, 1000, 20))
+    assert_array_equal(
+        result(wgsl_kernel(INPUT, body), 100, x=x), x[0] < np.arange(-1000, 1000, 20)
+    )
 
 
 def test_directives_that_change_nothing_are_taken():

@@ -54,6 +54,7 @@ pub fn respell(code: Code, tokens: &Tokens) -> Code {
                     && !precedes(Token::SymBraceRight) =>
             {
                 edits.wrap(range.start..range.start + 1, "", " ");
+                edits.wrap(range, "", " ");
             }
             Token::F16(_) => {
                 if let Some((value, _)) = hexadecimal_float(&code.text()[range.clone()]) {

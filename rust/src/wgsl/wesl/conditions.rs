@@ -126,6 +126,8 @@ struct Chooser<'a, 'd> {
     edits: Edits,
     /// The latest declaration or statement. Its attributes are visited right after it.
     owner: Option<Node<'a>>,
+    /// How many members the latest struct has lost.
+    lost_members: usize,
     /// The latest run of attributes, and whether it has a condition.
     run: (Range, bool),
     /// For each node with `@if` or `@elif`, by its last token: whether its chain has made a choice.
@@ -237,7 +239,19 @@ impl Chooser<'_, '_> {
 
         let is_owner = |start| start == self.run.0.start;
         match self.owner {
-            _ if is_decided || !holds => self.edits.remove(tokens.range(first, last)),
+            _ if is_decided || !holds => {
+                self.edits.remove(tokens.range(first, last));
+                // A struct goes with its last member, since it cannot be empty.
+                if let Some(Node::Global(global)) = self.owner
+                    && let GlobalDeclaration::Struct(it) = global.node()
+                    && !is_owner(global.span().start)
+                {
+                    self.lost_members += 1;
+                    if self.lost_members == it.members.len() {
+                        self.edits.remove(global.span().range());
+                    }
+                }
+            }
             Some(Node::Global(it))
                 if is_owner(it.span().start)
                     && matches!(it.node(), GlobalDeclaration::Compound(_)) =>
@@ -268,13 +282,16 @@ fn choose(code: &Code, tree: &Tree, defines: &mut Defines) -> Result<Edits, Stri
         defines,
         edits: Edits::default(),
         owner: None,
+        lost_members: 0,
         run: (0..0, false),
         chains: HashMap::new(),
     };
     let mut result = Ok(());
     walk(&tree.unit, &mut |node| {
         match node {
-            Node::Global(_) | Node::Statement(_) => chooser.owner = Some(node),
+            Node::Global(_) | Node::Statement(_) => {
+                (chooser.owner, chooser.lost_members) = (Some(node), 0);
+            }
             Node::Attribute(it) if result.is_ok() => result = chooser.attribute(it),
             _ => {}
         }

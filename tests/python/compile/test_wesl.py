@@ -150,10 +150,10 @@ def test_an_entry_point_can_be_imported(x):
 
 
 def test_functions_are_called_by_the_names_that_the_main_file_has(x):
-    includes = LIBRARY | {"sign.wesl": "fn of(x: i32) -> i32 { return sign(x); }"}
+    includes = LIBRARY | {"sign.wesl": "fn signum(x: i32) -> i32 { return sign(x); }"}
     source = """import package::maths::scale::apply as scaled;
-        import package::sign::of;
-        fn sign(x: i32) -> i32 { return 5 * of(x); }"""
+        import package::sign::signum;
+        fn sign(x: i32) -> i32 { return 5 * signum(x); }"""
     shader = pm.Shader(source, includes=includes)
     assert_array_equal(shader.function("scaled")(x, {"times": 4}), 4 * x + 7)
     assert_array_equal(shader.function("sign")(x), 5 * np.sign(x))

@@ -4,6 +4,7 @@
 //! [`PASSES`]. The text is parsed again after each pass that edits it, and only then. So a pass
 //! sees the work of those before it, and should leave alone what naga already takes.
 
+mod aliases;
 mod atomic_pairs;
 mod buffers;
 mod diagnostics;
@@ -24,6 +25,7 @@ type Pass = fn(&Tree, &mut Edits) -> Result<(), String>;
 const PASSES: &[Pass] = &[
     diagnostics::remove_from_statements,
     elect::declare_subgroup_elect,
+    aliases::expand_uses,
     atomic_pairs::use_64_bit_atomics,
     buffers::use_arrays_of_bytes,
     exponents::read_as_i32,

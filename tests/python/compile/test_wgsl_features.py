@@ -258,6 +258,24 @@ def test_threads_store_halves_of_a_word_in_a_workgroup_buffer(need, rng):
     assert_array_equal(out, x[::-1] + x[0] + 30)
 
 
+def test_a_view_is_assigned_to(rng):
+    source = f"""@group(0) @binding(1) var<storage, read_write> raw: buffer;
+        struct Item {{ @align(32) turn: mat2x2f, list: array<vec3u, 2> }}
+        {MAIN} {{
+            *bufferView<Item>(&raw, id.x + 63) = *bufferView<Item>(&raw, 96);
+            bufferView<array<u32>>(&raw, 4)[1] += 5;
+            (*bufferView<vec4u>(&raw, 16)).wx = vec2(1, 2);
+            for (; *bufferView<u32>(&raw, 0) % 8 != 0; (*bufferView<u32>(&raw, 0))++) {{}}
+        }}"""
+    raw = words(rng, 40) // 2
+    expected = raw.copy()
+    moved = np.r_[0:4, 4:7, 8:11]
+    expected[8 + moved] = raw[24 + moved]
+    expected[[0, 2, 4, 7]] = (raw[0] + 7) // 8 * 8, raw[2] + 5, 2, 1
+    run(source, 1, raw=raw)
+    assert_array_equal(raw, expected)
+
+
 @pytest.mark.parametrize(
     ("statement", "expected"),
     [
@@ -266,7 +284,9 @@ def test_threads_store_halves_of_a_word_in_a_workgroup_buffer(need, rng):
         ("out[0] = *bufferView<u32>(&raw, 2);", "multiple of 4"),
         ("out[0] = *bufferView(&raw, 0);", "bufferView<T>"),
         ("out[0] = u32(*bufferView<bool>(&raw, 0));", "only numbers"),
-        ("*bufferView<u32>(&raw, 0) = 1;", "bufferView<u32>(&raw, 0) = 1"),
+        ("*bufferView<u32>(&raw, 0) = 1;", "invalid"),
+        ("out[0] = bufferLength(&out);", "type 'buffer'"),
+        ("out[0] = buffer[0];", "no definition"),
     ],
 )
 def test_misuse_of_a_buffer_is_reported_in_the_source(statement, expected):

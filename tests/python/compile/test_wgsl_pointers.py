@@ -67,6 +67,32 @@ def test_an_index_is_evaluated_once_where_the_pointer_is_formed(rng):
     assert_array_equal(out, expected)
 
 
+def test_an_alias_is_the_same_type_as_what_it_stands_for(rng):
+    source = f"""{OUT}
+        const half = 1;
+        override count = 1;
+        alias Word = u32;
+        alias Two = array<Word, 2 * half>;
+        alias Place = ptr<function, Two>;
+        alias Tile = array<Word, count + 1>;
+        struct Both {{ plain: array<u32, 2>, named: Two }}
+        var<workgroup> tile: Tile;
+        fn turned(p: Place) -> array<u32, 2> {{ return Two(p[1], p[0] + 1); }}
+        fn last(p: ptr<workgroup, Tile>) -> Word {{ return p[1]; }}
+        {MAIN} {{
+            var both: Both;
+            both.plain = array<Word, 2>(out[0], out[1]);
+            both.named = turned(&both.plain);
+            tile[1] = both.named[1];
+            out[0] = turned(&both.named)[1];
+            out[1] = last(&tile);
+        }}"""
+    out = words(rng, 2) // 2
+    expected = out[::-1] + 1
+    kernel_of(source).run(1, out=out)
+    assert_array_equal(out, expected)
+
+
 SUMS = f"""{OUT}
     struct Tail {{ first: u32, rest: array<u32> }}
     @group(0) @binding(1) var<storage> plain: array<u32>;

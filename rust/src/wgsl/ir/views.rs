@@ -3,7 +3,7 @@
 //! A syntax pass has put both in terms that naga can parse, though not validate:
 //!
 //!     buffer, buffer<N>                  array<pumice_byte>
-//!     bufferLength(p)                    arrayLength(p)
+//!     bufferLength(p)                    pumice_view_K[arrayLength(p)]
 //!     bufferArrayView<T>(p, at, size)    &pumice_view_K[arrayLength(p)][at][size].view_K
 //!
 //! All buffers have one type there, since naga would not convert between their pointers. The size
@@ -190,7 +190,8 @@ impl Views {
                     Expression::GlobalVariable(self.stand_in(module, it, ty))
                 }
                 _ => {
-                    let message = "a view needs a pointer to a variable of the type 'buffer'";
+                    let message =
+                        "this function needs a pointer to a variable of the type 'buffer'";
                     return Err(Fault::new(message, code.get_span(handle)));
                 }
             };
@@ -288,6 +289,10 @@ impl Views {
                 let message = "arrayLength needs a pointer to a runtime-sized array";
                 let count = self.count(module, code, &place, offset);
                 return Ok((count.ok_or(Fault::new(message, code.span))?, None));
+            }
+            // This is `bufferLength`, whose placeholder has the length as its only index.
+            (Place::Opening { .. }, Expression::Load { pointer }) => {
+                return Ok((code.unsigned(pointer), None));
             }
             (&Place::Value { buffer, ty, .. }, Expression::Load { pointer }) => {
                 let load = self

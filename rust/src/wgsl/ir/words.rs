@@ -7,6 +7,7 @@ use naga::{
     ScalarKind, Span, Statement, Type, TypeInner, UnaryOperator, VectorSize,
 };
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use super::operands::Operand;
 use super::rebuild::Builder;
@@ -163,10 +164,13 @@ impl Body {
     }
 }
 
+/// Each place in the source has functions of its own, so that checked mode reports the right line.
+type Key = (Access, Variable, Handle<Type>, Option<Range<usize>>);
+
 /// The functions that have been written for a module.
 pub struct Words {
     pub routines: Routines,
-    functions: HashMap<(Access, Variable, Handle<Type>), Handle<Function>>,
+    functions: HashMap<Key, Handle<Function>>,
     /// The buffers in which 16-bit values are stored. Another thread may store the other half of
     /// the word, so their words are atomics.
     shared_words: HashSet<Variable>,
@@ -399,7 +403,8 @@ impl Words {
         ty: Handle<Type>,
         span: Span,
     ) -> Result<Handle<Function>, Fault> {
-        if let Some(&known) = self.functions.get(&(access, buffer, ty)) {
+        let key = (access, buffer, ty, span.to_range());
+        if let Some(&known) = self.functions.get(&key) {
             return Ok(known);
         }
         let mut body = Body {
@@ -436,7 +441,7 @@ impl Words {
             ..body.function
         };
         let handle = module.functions.append(function, span);
-        self.functions.insert((access, buffer, ty), handle);
+        self.functions.insert(key, handle);
         Ok(handle)
     }
 }

@@ -1,13 +1,19 @@
 //! The type `buffer` and its built-in functions, which naga lacks. They are put in terms that it can
 //! parse, and `ir/views.rs`, which shows those terms, does the rest.
 
+use std::collections::HashSet;
+use std::ptr::from_ref;
+use wgsl_parse::lexer::Token;
 use wgsl_parse::syntax::{
     AccessMode, AddressSpace, Declaration, DeclarationKind, Expression, ExpressionNode,
     FunctionCall, GlobalDeclaration, TypeExpression,
 };
 
 use crate::wgsl::ir::{BUFFER_ROUTINES, BYTE_TYPE, VIEW_PREFIX, size_alias};
-use crate::wgsl::syntax::{Declared, Edits, Names, Node, Part, Tree, fault_at, walk};
+use crate::wgsl::syntax::{Declared, Edits, Names, Node, Part, Tokens, Tree, fault_at, walk};
+
+const VIEW_FUNCTIONS: [&str; 2] = ["bufferView", "bufferArrayView"];
+const ASSIGNABLE: &str = "pumice_assignable";
 
 /// The most pointers and aliases that `space_of` follows. Invalid source can have a cycle.
 const MAX_STEPS: usize = 256;
@@ -146,35 +152,88 @@ fn declare_sizes<'t>(
     }
 }
 
+/// Makes `bufferLength(p)` an element of a placeholder, so that the type of `p` is checked as it is
+/// for a view.
+fn measure(tree: &Tree, expression: &ExpressionNode, call: &FunctionCall, edits: &mut Edits) {
+    let range = tree.name_range(&call.ty);
+    let variable = format!("{VIEW_PREFIX}{}", range.start);
+    edits.declare(
+        range.clone(),
+        vec![Part::Text(format!("var<storage> {variable}: array<u32>;"))],
+    );
+    edits.wrap(tree.range(expression), format!("{variable}["), "]");
+    edits.replace(range, "arrayLength");
+}
+
+/// WGSL lets a view be on the left of an assignment, where wgsl-parse takes no call. So before the
+/// text is parsed, each view becomes an index of `ASSIGNABLE`, until `use_arrays_of_bytes` runs.
+pub fn make_views_assignable(text: &str, edits: &mut Edits) {
+    if !VIEW_FUNCTIONS.iter().any(|it| text.contains(it)) {
+        return;
+    }
+    let tokens = Tokens::new(text).with_template_lists();
+    for (index, kind) in tokens.kinds.iter().enumerate() {
+        if matches!(kind, Token::Ident(name) if VIEW_FUNCTIONS.contains(&name.as_str()))
+            && tokens.is(index + 1, &Token::TemplateArgsStart)
+            && let opening = tokens.partners[index + 1] + 1
+            && tokens.is(opening, &Token::SymParenLeft)
+        {
+            let call = tokens.range(index, tokens.partners[opening]);
+            edits.wrap(call, format!("{ASSIGNABLE}["), "]");
+        }
+    }
+}
+
 pub fn use_arrays_of_bytes(tree: &Tree, edits: &mut Edits) -> Result<(), String> {
     if !tree.text.contains("buffer") {
         return Ok(());
     }
     let names = Names::new(&tree.unit);
     let (mut first, mut outcome) = (None, Ok(()));
+    // A `buffer` that is used as a value is a variable that the user has forgotten to declare.
+    let (mut values, mut template_arguments) = (HashSet::new(), HashSet::new());
     walk(&tree.unit, &mut |node| {
         match node {
             Node::Global(global) => declare_sizes(tree, &names, global.node(), edits),
-            Node::Name(name) if *name.ident.name() == "buffer" && names.get(name).is_none() => {
-                let range = tree.type_range(name);
-                edits.replace(range.clone(), format!("array<{BYTE_TYPE}> "));
-                first.get_or_insert(range);
+            Node::Name(name) => {
+                let arguments = name.template_args.iter().flatten();
+                template_arguments.extend(arguments.map(|it| from_ref(&it.expression)));
+                if *name.ident.name() == "buffer"
+                    && names.get(name).is_none()
+                    && !values.contains(&from_ref(name))
+                {
+                    edits.replace(tree.type_range(name), format!("array<{BYTE_TYPE}> "));
+                    first.get_or_insert(tree.type_range(name));
+                }
             }
-            Node::Expression(expression) if outcome.is_ok() => {
-                if let Expression::FunctionCall(call) = expression.node()
-                    && names.get(&call.ty).is_none()
+            Node::Expression(expression) => match expression.node() {
+                Expression::TypeOrIdentifier(name)
+                    if !template_arguments.contains(&from_ref(expression)) =>
+                {
+                    values.insert(from_ref(name));
+                }
+                Expression::Indexing(it)
+                    if name_in(&it.base).is_some_and(|it| *it.ident.name() == ASSIGNABLE) =>
+                {
+                    let (whole, view) = (tree.range(expression), tree.range(&it.index));
+                    edits.remove(whole.start..view.start);
+                    edits.remove(view.end..whole.end);
+                }
+                Expression::FunctionCall(call)
+                    if outcome.is_ok() && names.get(&call.ty).is_none() =>
                 {
                     let function = call.ty.ident.to_string();
-                    match function.as_str() {
-                        "bufferLength" => edits.replace(tree.name_range(&call.ty), "arrayLength"),
-                        "bufferView" | "bufferArrayView" => {
-                            outcome = open_view(tree, &names, call, edits)
-                        }
-                        _ => return true,
+                    if VIEW_FUNCTIONS.contains(&function.as_str()) {
+                        outcome = open_view(tree, &names, call, edits);
+                    } else if function == "bufferLength" {
+                        measure(tree, expression, call, edits);
+                    } else {
+                        return true;
                     }
                     first.get_or_insert(tree.name_range(&call.ty));
                 }
-            }
+                _ => {}
+            },
             _ => {}
         }
         true

@@ -24,6 +24,7 @@ const HARMLESS_EXTENSION: &str = "wgpu_f64";
 
 pub fn respell(code: Code, tokens: &Tokens) -> Code {
     let mut edits = Edits::default();
+    super::buffers::make_views_assignable(code.text(), &mut edits);
     let mut directive = None;
     for (index, kind) in tokens.kinds.iter().enumerate() {
         let range = tokens.ranges[index].clone();

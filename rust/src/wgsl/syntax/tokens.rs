@@ -93,7 +93,7 @@ impl Tokens {
 
     /// Marks the angle brackets of template lists, by the algorithm in section 3.9 of the WGSL
     /// specification. A token such as `>>` is split if its first character ends a list.
-    pub(super) fn with_template_lists(self) -> Self {
+    pub fn with_template_lists(self) -> Self {
         let (mut kinds, mut ranges) = (Vec::<Token>::new(), Vec::new());
         // Each candidate is the index of a `<`, and the depth of the brackets around it.
         let (mut candidates, mut depth) = (Vec::<(usize, usize)>::new(), 0_usize);

@@ -50,10 +50,6 @@ void spell_types(std::string& message) {
 /// Rewords a message of naga's in terms of the user's source.
 std::string readable(std::string message) {
     drop_handles(message);
-    if (message.find("Expression is not cached") != std::string::npos) {
-        return "naga cannot pass a pointer to a member or an element, as in f(&a[i]). Copy it to a "
-               "var, and pass a pointer to that.";
-    }
     spell_types(message);
     // Drop the outer causes, since the quoted line and the caret already show the context.
     constexpr std::string_view context = "Expression is invalid: ";

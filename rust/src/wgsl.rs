@@ -2,6 +2,7 @@
 //! `src/compile/wgsl/wgsl.cpp` reads and writes.
 
 mod alignment;
+mod constants;
 mod functions;
 mod input;
 mod ir;
@@ -81,6 +82,7 @@ fn parse(code: &Code, renamed: &Renamed) -> Result<Shader, String> {
     let source = code.text();
     let mut module = naga::front::wgsl::parse_str(source)
         .map_err(|error| fault(error.message(), error.labels(), error.notes().collect()))?;
+    constants::complete(&mut module);
     alignment::lay_out_nested_structs(&mut module, source).map_err(|cause| {
         let message = format!("cannot lay out the structs that have @align: {cause}");
         fault(&message, std::iter::empty(), Vec::new())
@@ -254,6 +256,9 @@ fn describe_globals(module: &Module, info: &ModuleInfo) -> Vec<Value> {
 
 /// Describes a module's types, resources, overrides and entry points as JSON.
 fn describe(mut module: Module, info: &ModuleInfo) -> Value {
+    if let Some((evaluated, _)) = constants::evaluate_overrides(&module, &Default::default()) {
+        module = evaluated;
+    }
     evaluate_defaults(&mut module);
     let module = &module;
     let types = module.types.iter().map(|(it, _)| describe_type(module, it));
@@ -343,12 +348,15 @@ fn write(shader: &Shader, request: &Value) -> Result<Vec<u32>, String> {
         .filter(|(key, _)| keys.contains(*key))
         .map(|(key, value)| (key.clone(), value.as_f64().unwrap_or(f64::NAN)))
         .collect();
+    let evaluated = constants::evaluate_overrides(module, &constants);
+    let module = evaluated.as_ref().map_or(module, |(it, _)| it);
+    let cause = evaluated.as_ref().and_then(|(_, it)| it.clone());
     let chosen = entry.map(|entry| (entry.stage, entry.name.as_str()));
     let (module, info) =
         ir::resolve_overrides(module, info, chosen, &constants).map_err(|error| match error {
             PipelineConstantError::MissingValue(key) => json!({"missing": key}).to_string(),
             PipelineConstantError::ValidationError(error) => validation_fault(&error),
-            error => json!({"unfit": causes(&error)}).to_string(),
+            error => json!({"unfit": cause.unwrap_or_else(|| causes(&error))}).to_string(),
         })?;
     let pipeline = entry.map(|entry| spv::PipelineOptions {
         shader_stage: entry.stage,

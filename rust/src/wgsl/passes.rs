@@ -28,11 +28,13 @@ const PASSES: &[Pass] = &[
     aliases::expand_uses,
     atomic_pairs::use_64_bit_atomics,
     buffers::use_arrays_of_bytes,
-    exponents::read_as_i32,
     subgroup_size::declare_as_override,
     linear_indices::compute_from_ids,
     swizzles::open_for_headers,
     swizzles::assign_components,
+    super::constants::rewrite,
+    // This follows the constants, since a constant `exp` may be abstract.
+    exponents::read_as_i32,
 ];
 
 /// Users need not enable naga's own extensions. Whether the device has them is checked later.

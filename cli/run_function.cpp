@@ -75,7 +75,16 @@ public:
     }
 
     void run() {
-        const FunctionResult result = function_.call({}, options_);
+        const FunctionResult result = [&] {
+            try {
+                return function_.call({}, options_);
+            } catch (const BindingError& error) {
+                // A file that no --out names is mapped as read-only.
+                if (std::string_view(error.what()).find("read-only") == std::string_view::npos)
+                    throw;
+                throw BindingError(text::cat(error.what(), "\n  To save it, add --out NAME=FILE."));
+            }
+        }();
         function_.device().sync();
         if (result.value) results_.emplace_back(result_name, *result.value);
         results_.insert(results_.end(), result.outputs.begin(), result.outputs.end());

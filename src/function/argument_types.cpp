@@ -3,24 +3,32 @@
 #include <algorithm>
 #include <utility>
 
-#include "layout/packing/matching.hpp"
 #include "layout/packing/values.hpp"
 #include "layout/types/shapes.hpp"
-#include "runtime/buffers/buffer_state.hpp"
 #include "runtime/interop/cuda_tensor.hpp"
 #include "support/scalars.hpp"
 
 namespace pumice::function {
 namespace {
 
+/// Returns the first of int32, uint32, int64 and uint64 that holds the number.
+Scalar type_of_integer(auto number) {
+    if (std::in_range<std::int32_t>(number)) return Scalar::i32;
+    if (std::in_range<std::uint32_t>(number)) return Scalar::u32;
+    return std::in_range<std::int64_t>(number) ? Scalar::i64 : Scalar::u64;
+}
+
 /// Returns the type of plain numbers, which is float32 if any of them is a float.
 Scalar type_of_numbers(const Value& value) {
     const auto* list = value.get_if<List>();
     if (list == nullptr) {
         if (value.get_if<bool>() != nullptr) return Scalar::boolean;
-        return value.get_if<double>() != nullptr ? Scalar::f32 : Scalar::i32;
+        if (const auto* number = value.get_if<std::int64_t>()) return type_of_integer(*number);
+        if (const auto* number = value.get_if<std::uint64_t>()) return type_of_integer(*number);
+        const auto* array = value.get_if<Array>();
+        return array != nullptr && is_integer(array->element->scalar) ? Scalar::i32 : Scalar::f32;
     }
-    Scalar widest = Scalar::boolean;
+    Scalar widest = list->empty() ? Scalar::f32 : Scalar::boolean;
     for (const Value& item : *list) {
         widest = std::max(widest, type_of_numbers(item));
         if (widest == Scalar::f32) break;
@@ -42,7 +50,7 @@ compile::ArgumentType type_of_argument(const Value& value) {
         type.element = element;
         type.shape.insert(type.shape.end(), axes.begin(), axes.end());
     };
-    if (layout::is_number(*first)) {
+    if (layout::is_number(*first) || first->get_if<List>() != nullptr) {
         type.element = scalar_type(type_of_numbers(value));
         type.is_weak = true;
     } else if (const auto* array = first->get_if<Array>()) {
@@ -64,6 +72,9 @@ Shape shape_for(const Part& part, compile::ArgumentType argument) {
         part.ends_in_vector()) {
         argument.shape.push_back(2);
     }
+    // An empty list has no way to show the axes of its items.
+    if (argument.is_weak && !argument.shape.empty() && argument.shape.back() == 0)
+        argument.shape.insert(argument.shape.end(), part.shape.begin(), part.shape.end());
     return std::move(argument.shape);
 }
 
@@ -87,7 +98,7 @@ const Part* only_member_for(const Part& part, const Value& value) {
 
 bool has_same_bits(Scalar given, Scalar wanted) {
     return given == wanted ||
-           layout::same_scalar(*runtime::stored_type(given), *runtime::stored_type(wanted));
+           (is_integer(given) && is_integer(wanted) && size_of(given) == size_of(wanted));
 }
 
 }  // namespace pumice::function

@@ -14,8 +14,9 @@ namespace pumice::function {
 /// Returns the Buffer that a value is, if it is one.
 std::optional<Buffer> buffer_in(const Value& value);
 
-/// Describes a value. Plain numbers count as bool, int32 or float32, and are weak. The element is
-/// null for a record, a list of records, or what is no array at all.
+/// Describes a value. Plain numbers are weak, and count as bool, float32 or the first integer type
+/// from int32 on that holds them. The element is null for a record, a list of records, or what is
+/// no array at all.
 compile::ArgumentType type_of_argument(const Value& value);
 
 /// Returns the shape with which an argument meets a Part. A complex number has an axis for its two

@@ -26,8 +26,9 @@
 
 namespace pumice::function {
 
-/// The most scalars that the parameters and the result of a function may hold together.
-inline constexpr std::uint64_t max_scalars = 65536;
+/// The most scalars that the parameters and the result of a function may hold together. Each
+/// invocation has its own copy, and lavapipe takes minutes to compile much larger ones.
+inline constexpr std::uint64_t max_scalars = 8192;
 /// A leaf of up to this many scalars is moved without a loop, and can be passed as numbers.
 inline constexpr std::uint64_t max_unrolled_scalars = 32;
 

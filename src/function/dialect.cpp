@@ -56,8 +56,13 @@ std::string Dialect::matrix_element(std::string_view row, std::string_view colum
     return cat("[", by_columns ? column : row, "][", by_columns ? row : column, "]");
 }
 
+std::string Dialect::array_element(std::uint64_t index) const {
+    // glslang checks a constant index against the default of a length that is itself a constant.
+    return cat("[", is_glsl() ? "pumice_zero + " : "", index, "]");
+}
+
 std::string Dialect::prologue() const {
-    return is_glsl() ? "precision highp int;\nprecision highp float;\n" : "";
+    return is_glsl() ? "precision highp int;\nprecision highp float;\nint pumice_zero = 0;\n" : "";
 }
 
 std::string Dialect::member(std::string_view type, std::string_view name) const {
@@ -124,8 +129,8 @@ std::string Dialect::entry_point(std::string_view index) const {
                    " = pumice_id.x;\n");
     }
     return cat("[shader(\"compute\")] [numthreads(", compile::wrapper_workgroup_size,
-               ", 1, 1)]\nvoid ", compile::wrapper_entry,
-               "(uint3 pumice_id : SV_DispatchThreadID) {\nuint ", index, " = pumice_id.x;\n");
+               ", 1, 1)]\nvoid ", compile::wrapper_entry, "(uint ", index,
+               " : SV_DispatchThreadID) {\n");
 }
 
 }  // namespace pumice::function

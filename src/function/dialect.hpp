@@ -26,7 +26,8 @@ public:
     /// Returns the expression that converts `value` to a leaf's scalar, which the source spells as
     /// `spelling`. That may be the name of an enum.
     std::string convert(Scalar scalar, std::string_view spelling, std::string_view value) const;
-    /// Returns the subscripts of a matrix's element.
+    /// These return the subscripts of an element.
+    std::string array_element(std::uint64_t index) const;
     std::string matrix_element(std::string_view row, std::string_view column) const;
 
     // These return declarations or statements, each with a final line break.

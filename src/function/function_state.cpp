@@ -144,6 +144,11 @@ FunctionResult FunctionState::run(const Invocation& call, const Record& bind, bo
     operands.write_back();
     if (call.out != nullptr) result.value = *call.out;
     if (!to_host) return result;
+    // A call that leaves nothing on the device reports its faults and its output before it returns.
+    if (call.callable->parts.size() == call.arguments.size() && bind.empty() &&
+        vulkan::Recording::active() == nullptr) {
+        options.device.sync();
+    }
     const auto read = [](Value& value) { value = buffer_in(value).value().read(); };
     if (makes_result) read(result.value.value());
     for (auto& output : result.outputs) read(output.second);

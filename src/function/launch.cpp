@@ -28,6 +28,15 @@ const runtime::BufferState& state_of(const Operand& operand) {
     return runtime::description_of(operand.view.value());
 }
 
+bool needs_workgroup(const spirv::Module& module) {
+    const auto is_shared = [](const spirv::Instruction& it) {
+        return it.op == spv::Op::OpVariable && it[0] == spirv::word(spv::StorageClass::Workgroup);
+    };
+    return std::ranges::any_of(module.globals, is_shared) ||
+           std::ranges::find(module.code, spv::Op::OpControlBarrier, &spirv::Instruction::op) !=
+               module.code.end();
+}
+
 Kernel compile_kernel(const Shader& shader, const std::string& name, const FunctionOptions& options,
                       const Wrapper& wrapper) {
     const Shader wrapped(compile::with_wrapper(*shader.unit(), wrapper.source));
@@ -39,9 +48,7 @@ Kernel compile_kernel(const Shader& shader, const std::string& name, const Funct
         .checked = options.checked};
     spirv::Program program = runtime::user_program(wrapped, completed);
     program.entry.name = name;
-    const spirv::Module module(program.code);
-    if (std::ranges::find(module.code, spv::Op::OpControlBarrier, &spirv::Instruction::op) !=
-        module.code.end()) {
+    if (needs_workgroup(spirv::Module(program.code))) {
         throw BindingError(text::cat(
             "Cannot map '", name, "' of ", shader.name(),
             " over arrays: it waits at a barrier or uses workgroup memory, and a Function has no "
@@ -79,15 +86,25 @@ WrapperKernel::WrapperKernel(const Shader& shader, const std::string& name,
     : wrapper_(write_wrapper(plan, shader)),
       kernel_(compile_kernel(shader, name, options, wrapper_)) {
     runtime::KernelState& state = *kernel_.state();
+    const runtime::Signature& signature = state.bindings.signature();
     const auto descriptor_of = [&](const std::string& parameter) {
-        const runtime::Signature& signature = state.bindings.signature();
         const std::size_t index = signature.names.find(parameter).parameter;
         state.bindings.leave_to_caller(index);
         return signature.descriptor_of[index];
     };
     block_descriptor_ = descriptor_of(block_name);
+    pushes_block_ = signature.push_constants == signature.names.find(block_name).parameter;
     for (std::size_t array = 0; array < wrapper_.array_count; ++array)
         array_descriptors_.push_back(descriptor_of(array_name(array)));
+}
+
+bool WrapperKernel::writes(std::string_view name, const Value& value) const {
+    const runtime::Signature& signature = kernel_.state()->bindings.signature();
+    if (!signature.names.is_resource_group(name, value))
+        return !signature.parameters[signature.names.find(name).parameter].writes.empty();
+    return std::ranges::any_of(signature.parameters, [&](const Parameter& parameter) {
+        return parameter.name.starts_with(name) && !parameter.writes.empty();
+    });
 }
 
 void WrapperKernel::launch(const WrapperPlan& plan, const Operands& operands, Grid& grid,
@@ -223,7 +240,7 @@ void WrapperKernel::dispatch(const Piece& piece) {
         std::ranges::copy(block_, uniform->mapped());
         arguments.descriptors[*block_descriptor_] = uniform->descriptor(0, block_.size());
         arguments.uses.push_back({uniform.get()});
-    } else {
+    } else if (pushes_block_) {
         arguments.push_constants.resize(piece.executable.signature->push_constant_size);
         write_block(piece, arguments.push_constants);
     }

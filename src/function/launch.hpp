@@ -34,6 +34,8 @@ public:
     WrapperKernel(const Shader& shader, const std::string& name, const FunctionOptions& options,
                   const WrapperPlan& plan);
 
+    /// Returns whether the function writes to the resource that this entry of `bind` is for.
+    bool writes(std::string_view name, const Value& value) const;
     /// `plan` equals the one that the kernel was made for. `grid` is left as it was.
     void launch(const WrapperPlan& plan, const Operands& operands, Grid& grid, const Record& bind);
 
@@ -55,8 +57,10 @@ private:
     Kernel kernel_;
     /// The descriptor of each array, or nothing if the compiler found that it is not used.
     std::vector<std::optional<std::size_t>> array_descriptors_;
-    /// The descriptor of the block of numbers, unless that could be turned into push constants.
+    /// The block of numbers is a descriptor or push constants, or neither if the function has no
+    /// effect.
     std::optional<std::size_t> block_descriptor_;
+    bool pushes_block_ = false;
 
     // The kernel's mutex guards these, which calls reuse.
     std::vector<Range> ranges_;

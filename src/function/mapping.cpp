@@ -69,8 +69,15 @@ bool overlaps_any(const Buffer& view, const Value& value) {
 
 /// A CopyBack is an output that the function cannot write in place, and the copy that it writes.
 struct CopyBack {
+    const Part* leaf;
     Buffer copy, target;
 };
+
+[[noreturn]] void throw_both_written(std::string_view first, std::string_view second) {
+    throw ValueError(text::cat("'", first, "' and '", second,
+                               "' are both written, and share memory. Give views that do not "
+                               "overlap."));
+}
 
 /// Replaces each view that cannot be used in place with a copy.
 std::vector<CopyBack> separate(std::vector<Operand>& operands, const Record& bind,
@@ -82,10 +89,7 @@ std::vector<CopyBack> separate(std::vector<Operand>& operands, const Record& bin
     for (const Operand& operand : operands) {
         if (!operand.leaf->is_written) continue;
         for (const Operand& other : operands) {
-            if (!overlaps(operand, other)) continue;
-            throw ValueError(text::cat("'", operand.leaf->path, "' and '", other.leaf->path,
-                                       "' are both written, and share memory. Give views that do "
-                                       "not overlap."));
+            if (overlaps(operand, other)) throw_both_written(operand.leaf->path, other.leaf->path);
         }
     }
     std::vector<CopyBack> copies;
@@ -102,7 +106,7 @@ std::vector<CopyBack> separate(std::vector<Operand>& operands, const Record& bin
             continue;
         }
         const Buffer copy = runtime::packed_copy(*operand.view);
-        if (operand.leaf->is_written) copies.push_back({copy, *operand.view});
+        if (operand.leaf->is_written) copies.push_back({operand.leaf, copy, *operand.view});
         operand.view = copy;
     }
     return copies;
@@ -225,8 +229,15 @@ void map_over(FunctionState& function, const Invocation& call, Operands& operand
         separate(operands.items, bind, function.options.device.info());
     Grid grid = grid_of(operands.items, shape);
     const WrapperPlan plan = plan_for(call, operands.items, grid);
-    function.kernel_for(plan).launch(plan, operands, grid, bind);
-    for (const auto& [copy, target] : copies) runtime::copy_elements(copy, target);
+    WrapperKernel& kernel = function.kernel_for(plan);
+    for (const auto& [leaf, copy, target] : copies) {
+        for (const auto& [name, value] : bind) {
+            if (overlaps_any(target, value) && kernel.writes(name, value))
+                throw_both_written(leaf->path, name);
+        }
+    }
+    kernel.launch(plan, operands, grid, bind);
+    for (const auto& [leaf, copy, target] : copies) runtime::copy_elements(copy, target);
 }
 
 }  // namespace pumice::function

@@ -155,7 +155,7 @@ void Operands::add_buffer(const Part& part, Buffer buffer) {
         }
     } else if (runtime::is_one_number(buffer) && part.is_leaf() && part.shape.empty() &&
                !is_complex(state.element->scalar) &&
-               !has_same_bits(state.element->scalar, part.element->scalar)) {
+               state.element->scalar != part.element->scalar) {
         // One number, such as a sum, is converted as in a block. An integer's range needs a check.
         const Scalar wanted = part.element->scalar;
         if (!is_float(wanted)) return add_host_value(part, runtime::host_value_of(buffer));
@@ -209,7 +209,8 @@ void Operands::add_host_value(const Part& part, const Value& value) {
                             "), but got ", layout::describe(value),
                             ". Give an array or a Buffer to receive the values."));
     }
-    if (array != nullptr && !(array->shape.empty() && is_complex(array->element->scalar)))
+    // A read-only number is as constant as a plain one.
+    if (array != nullptr && (array->writable || !array->shape.empty()))
         vulkan::Recording::forbid(cat("use the host array given for '", part.path, "'"));
 
     const Shape shape = shape_for(part, type_of_argument(value));

@@ -193,7 +193,8 @@ private:
         for (std::size_t row = 0; row < length; ++row) {
             Cursor next = along_axis(at, cat(row, "u"), row);
             if (step.from != Type::Kind::matrix) {
-                next.variable += cat("[", row, "]");
+                next.variable += step.from == Type::Kind::array ? dialect_.array_element(row)
+                                                                : cat("[", row, "]");
                 write_moves(operand, stores, next);
                 continue;
             }

@@ -6,6 +6,7 @@
 #include "convert/arguments.hpp"
 #include "convert/buffer.hpp"
 #include "convert/convert.hpp"
+#include "convert/numpy.hpp"
 #include "error.hpp"
 #include "gil.hpp"
 #include "runtime/shader.hpp"
@@ -25,12 +26,28 @@ nb::object new_array(const Value& value) {
     return array->shape.empty() ? nb::object(converted[nb::tuple()]) : converted;
 }
 
+/// Converts an argument. A NumPy scalar keeps its type, by which overloads are chosen.
+Value to_argument(nb::handle object, std::string_view name) {
+    Value value = to_value(object, name);
+    PyObject* raw = object.ptr();
+    if (value.get_if<Resource>() != nullptr || PyFloat_CheckExact(raw) ||
+        (PyObject_TypeCheck(raw, numpy().integer) == 0 &&
+         PyObject_TypeCheck(raw, numpy().floating) == 0)) {
+        return value;
+    }
+    Array number = to_array(numpy().module.attr("asarray")(object));
+    number.writable = false;
+    return number;
+}
+
 List to_arguments(nb::handle tuple) {
     List values;
     const Py_ssize_t count = PyTuple_Size(tuple.ptr());
     values.reserve(static_cast<std::size_t>(count));
-    for (Py_ssize_t index = 0; index < count; ++index)
-        values.push_back(to_value(PyTuple_GetItem(tuple.ptr(), index), "argument"));
+    for (Py_ssize_t index = 0; index < count; ++index) {
+        values.push_back(to_argument(PyTuple_GetItem(tuple.ptr(), index),
+                                     "argument " + std::to_string(index + 1)));
+    }
     return values;
 }
 
@@ -43,7 +60,7 @@ nb::handle convert_keywords(PyObject* keywords, CallOptions& options) {
         if (name == "bind") {
             options.bind = to_record(object, name);
         } else if (name != "out") {
-            options.named.emplace_back(name, to_value(object, name));
+            options.named.emplace_back(name, to_argument(object, name));
         } else if (!object.is_none()) {
             options.out = to_value(object, name);
             out = object;

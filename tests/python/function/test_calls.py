@@ -40,6 +40,8 @@ def test_overloads_follow_the_arguments(overloaded):
         ([[1, 2.5]], 3),
         ([np.ones((2, 3))], 4),
         ([1, 2], 5),
+        ([np.uint32(1)], 2),
+        ([3_000_000_000], 2),
     ]:
         assert (kind(*arguments) == expected).all()
     with pytest.raises(pm.BindingError, match=r"(?s)No overload.*kind\(uint"):
@@ -105,6 +107,24 @@ def test_result_may_replace_a_bound_resource(rng):
     pm.Shader(GATHER).function("gather")(order, out=table, bind={"table": table})
     assert (table.numpy() == values[order]).all()
 
+    look_up, counts = pm.Shader(RESOURCES["wgsl"]).function("look_up"), pm.Buffer.zeros(2, "u4")
+    with pytest.raises(pm.BindingError, match="'out' and 'counts' are both written"):
+        look_up([0, 1], out=counts.view("f4"), bind={"table": table, "counts": counts, "gain": 1})
+
+
+def test_array_whose_length_is_a_constant(rng):
+    shader = pm.Shader("""#version 450
+        layout(constant_id = 0) const int n = 2;
+        float last(float x[n]) { return x[n - 1]; }""")
+    x = rng.random((4, 3), "f4")
+    assert (shader.function("last", {"n": 3})(x) == x[:, 2]).all()
+
+
+def test_function_with_no_effect():
+    shader = pm.Shader("#define x lost\nvoid add(float x) { x += 1; }", "hlsl")
+    values = np.arange(3, dtype="f4")
+    assert shader.function("add")(values) is None and values.tolist() == [0, 1, 2]
+
 
 def test_checked_mode_names_the_line():
     gather = pm.Shader(GATHER, name="gather.wgsl").function("gather", checked=True)
@@ -118,7 +138,6 @@ def test_printf():
     previous = pm.set_print_handler(messages.append)
     try:
         show([4, -2])
-        pm.sync()
     finally:
         pm.set_print_handler(previous)
     assert ["x is 4" in messages[0], "x is -2" in messages[1], len(messages)] == [True, True, 2]
@@ -129,7 +148,7 @@ def test_graphs_and_profiles(rng):
     scale, start = shader.function("scale"), rng.random(100, "f4")
     x = pm.Buffer(start)
     with pm.record() as graph:
-        doubled = scale(x, 2)
+        doubled = scale(x, np.float32(2))
         scale(doubled, 2, out=x)
     with pm.profile() as profile:
         graph.replay(3)
@@ -142,7 +161,10 @@ def test_graphs_and_profiles(rng):
 def test_what_cannot_be_mapped():
     with pytest.raises(pm.BindingError, match="barrier"):
         pm.Shader("fn f(x: f32) -> f32 { workgroupBarrier(); return x; }").function("f")(1)
-    with pytest.raises(pm.LimitError, match=r"(?s)65536.*'x'.*bind"):
+    shared = "var<workgroup> s: array<f32, 2>; fn f(x: f32) -> f32 { s[0] = x; return s[1]; }"
+    with pytest.raises(pm.BindingError, match="workgroup memory"):
+        pm.Shader(shared).function("f")(1)
+    with pytest.raises(pm.LimitError, match=r"(?s)8192.*'x'.*bind"):
         pm.Shader("fn f(x: array<vec4f, 20000>) -> f32 { return x[0].x; }").function("f")
     with pytest.raises(pm.BindingError, match="not from SPIR-V"):
         pm.Shader(pm.Shader(RESOURCES["glsl"]).spirv()).function("look_up")

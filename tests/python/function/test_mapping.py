@@ -271,6 +271,7 @@ def test_out_takes_part_in_broadcasting():
 def test_empty_arrays():
     assert function("turn")(np.ones((2, 3)), pm.Buffer.zeros((4, 0, 3), "f4")).shape == (4, 0, 2)
     assert function("axpy")(1, [], 2).shape == (0,)
+    assert function("swizzle")([]).shape == (0, 4)
 
 
 @pytest.mark.once
@@ -351,6 +352,13 @@ LAMP = {"to": [0, 0, 1], "power": 1}
 def test_mistakes_name_their_cause(call, message):
     with pytest.raises(pm.BindingError, match=message):
         call(function("shade"))
+
+
+def test_integers_on_the_device_are_not_booleans_or_out_of_range():
+    with pytest.raises(pm.BindingError, match="'flag'.*expects bool"):
+        function("choose")(pm.Buffer.zeros(2, "u4"), [1, 2], [3, 4])
+    with pytest.raises(pm.BindingError, match="'id' expects uint32.*-1"):
+        function("trace")(xp.asarray(np.int32(-1)), LAMP)
 
 
 def test_outputs_may_not_overlap():

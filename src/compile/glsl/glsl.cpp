@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
+#include <optional>
 #include <set>
 
 #include "compile/glsl/compiler.hpp"
@@ -125,14 +126,17 @@ public:
         Outcome direct;
         if (!is_old && !version.is_compatibility) {
             direct = compiler_.compile(options_);
-            if (direct.errors.empty())
-                return finish(std::move(direct), compiler_.preprocess().text, false);
+            if (direct.errors.empty()) {
+                if (auto output = finish(direct, compiler_.preprocess().text, false))
+                    return std::move(*output);
+            }
         }
 
-        const bool is_for_version = direct.errors.empty() || direct.logged("#version: compute");
+        const bool is_for_version =
+            is_old || version.is_compatibility || direct.logged("#version: compute");
         const Outcome expanded = compiler_.preprocess();
-        const bool is_for_opengl =
-            is_for_version || direct.needs_opengl() || compiler_.has_opengl_extensions();
+        const bool is_for_opengl = is_for_version || direct.errors.empty() ||
+                                   direct.needs_opengl() || compiler_.has_opengl_extensions();
         if (!expanded.errors.empty())
             throw CompileError(is_for_opengl ? expanded.errors : direct.errors);
         const glsl::Code code(expanded.text);
@@ -201,22 +205,28 @@ private:
     /// Compiles rewritten text. The relaxed rules are a last resort, since under them glslang
     /// mishandles some functions that take samplers.
     Output compile(const glsl::VulkanText& text) {
-        Outcome outcome = compiler_.compile(text.text, options_);
-        if (outcome.needs_opengl()) {
-            options_.relaxed = true;
-            outcome = compiler_.compile(text.text, options_);
+        const Outcome outcome = compiler_.compile(text.text, options_);
+        if (!outcome.errors.empty() && (options_.relaxed || !outcome.needs_opengl()))
+            throw CompileError(outcome.errors);
+        if (outcome.errors.empty()) {
+            if (auto output = finish(outcome, text.text, text.is_from_opengl || options_.relaxed))
+                return std::move(*output);
         }
-        if (!outcome.errors.empty()) throw CompileError(outcome.errors);
-        return finish(std::move(outcome), text.text, text.is_from_opengl || options_.relaxed);
+        options_.relaxed = true;
+        return compile(text);
     }
 
-    /// Mends glslang's module, and adds what only the text can tell.
-    Output finish(Outcome outcome, const std::string& expanded, bool is_from_opengl) const {
+    /// Mends glslang's module, and adds what only the text can tell. Returns nothing if the module
+    /// shows that the shader needs the relaxed rules.
+    std::optional<Output> finish(const Outcome& outcome, const std::string& expanded,
+                                 bool is_from_opengl) const {
         std::string code;
         for (const std::string_view line : text::fields(expanded, "\n")) {
             if (!text::trim(line).starts_with('#')) code.append(line) += '\n';
         }
         spirv::Module module = spirv::parse_glslang_output(outcome.words, source_->name);
+        if (!options_.relaxed && glsl::has_samplers_in_structs(module)) return {};
+        glsl::check_uniforms(module, source_->name);
         number_bindings(module, glsl::resources_in(code));
         spirv::convert_stored_booleans(module, source_->name);
         glsl::remove_uniform_locations(module);
@@ -227,7 +237,7 @@ private:
         }
         spirv::BooleanMembers booleans = glsl::boolean_members(code);
         if (options_.relaxed) booleans.merge(glsl::loose_booleans(code));
-        return {module.words(), std::move(booleans), std::move(outcome.warnings)};
+        return Output{module.words(), std::move(booleans), outcome.warnings};
     }
 
     const Source* source_;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "compile/glsl/opengl.hpp"
 #include "pumice/error.hpp"
 #include "spirv/ir/entry.hpp"
+#include "spirv/ir/instructions.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile::glsl {
@@ -51,16 +53,21 @@ std::string lengths_like(std::string name, std::string_view lengths) {
     return result;
 }
 
+/// Returns the name of the struct that a declaration defines, and gives it one if it has none.
+std::string name_struct(Code& code, const Declaration& it) {
+    if (code.is_identifier(it.type.begin + 1)) return std::string(code[it.type.begin + 1]);
+    std::string name = text::cat(name_prefix, "struct_of_", code[it.names[0].name]);
+    code.append(it.type.begin, " " + name);
+    return name;
+}
+
 /// Splits a declaration into one for each name, and follows `T x = value` with a constant, so that
 /// glslang checks the value, and with a variable, so that it generates the constant.
 void move_initializers(Code& code, const Declaration& it) {
     std::string type = code.text(it.type);
     code.replace(it.qualifiers, "");
     if (code[it.type.begin] == "struct") {
-        const bool has_name = code.is_identifier(it.type.begin + 1);
-        type = has_name ? std::string(code[it.type.begin + 1])
-                        : text::cat("pumice_struct_", code[it.names[0].name]);
-        if (!has_name) code.append(it.type.begin, " " + type);
+        type = name_struct(code, it);
         code.append(it.type.end - 1, ";");
     } else {
         code.replace(it.type, "");
@@ -174,10 +181,41 @@ void rewrite_loose_uniforms(Code& code) {
         const auto is_initialized = [](const Declarator& name) {
             return !name.initializer.empty();
         };
-        if (std::ranges::any_of(it.names, is_initialized))
+        if (std::ranges::any_of(it.names, is_initialized)) {
             move_initializers(code, it);
-        else
-            remove_locations(code, it.qualifiers);
+            continue;
+        }
+        remove_locations(code, it.qualifiers);
+        // glslang takes samplers only out of a struct that has a name.
+        if (code[it.type.begin] == "struct") name_struct(code, it);
+    }
+}
+
+bool has_samplers_in_structs(const spirv::Module& module) {
+    return std::ranges::any_of(module.globals, [&](const spirv::Instruction& it) {
+        return it.op == OpVariable && it[0] == spirv::word(spv::StorageClass::UniformConstant) &&
+               spirv::element_type_of(module, it.result).op == OpTypeStruct;
+    });
+}
+
+void check_uniforms(const spirv::Module& module, std::string_view shader) {
+    for (const spirv::Instruction& it : module.globals) {
+        if (it.op != OpVariable || !spirv::is_resource(it)) continue;
+        const spirv::Instruction& type = module.pointee(it.result);
+        if (spirv::is_array(type) && spirv::is_array(module[type[0]])) {
+            throw CompileError(text::cat(shader, ": error: '", module.name(it.result),
+                                         "' is an array of arrays of resources, which Vulkan "
+                                         "lacks. Give it one dimension."));
+        }
+        // The relaxed rules look up a sampler by its path, and make up one that they do not find.
+        if (spirv::is_handle(spirv::element_type_of(module, it.result)) &&
+            !module.decoration(it.result, spv::Decoration::DescriptorSet)) {
+            throw CompileError(text::cat(
+                shader, ": error: cannot tell which sampler '", module.name(it.result),
+                "' is. With uniforms outside a block, a sampler cannot come from an array that is "
+                "a parameter, or from an array of structs at a variable index. Index a global "
+                "array of samplers."));
+        }
     }
 }
 

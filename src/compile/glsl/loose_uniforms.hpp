@@ -18,6 +18,13 @@ namespace pumice::compile::glsl {
 /// of. Throws SourceFault for a uniform of a type that Vulkan lacks.
 void rewrite_loose_uniforms(Code& code);
 
+/// Returns whether a uniform is a struct of nothing but samplers. glslang accepts that without its
+/// relaxed rules, but the module is not valid.
+bool has_samplers_in_structs(const spirv::Module& module);
+
+/// Throws CompileError for the resources that glslang generates although Vulkan cannot have them.
+void check_uniforms(const spirv::Module& module, std::string_view shader);
+
 /// Returns the loose uniforms that are booleans, or vectors or arrays of booleans.
 spirv::BooleanMembers loose_booleans(std::string_view preprocessed);
 

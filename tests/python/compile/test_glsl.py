@@ -24,6 +24,32 @@ def test_a_library_loads_but_is_no_kernel(version):
     assert message(pm.CompileError, pm.Shader, broken, language="glsl").startswith("<glsl>:4:")
 
 
+def test_the_vector_decoder_of_a_tensor_load_is_left_out():
+    shader = pm.Shader("""#version 460
+        #extension GL_KHR_memory_scope_semantics : require
+        #extension GL_KHR_cooperative_matrix : require
+        #extension GL_NV_cooperative_matrix2 : require
+        #extension GL_NV_cooperative_matrix_decode_vector : require
+        #extension GL_EXT_buffer_reference : require
+        layout(local_size_x = 32) in;
+        buffer Data { float data[]; };
+        layout(buffer_reference) buffer Pair { vec2 both; };
+        float one(const Pair pair, const uint block[2], const uint at[2]) {
+            return pair.both[at[1]];
+        }
+        vec2 two(const Pair pair, const uint block[2], const uint at[2]) { return pair.both; }
+        void main() {
+            coopmat<float, gl_ScopeWorkgroup, 32, 32, gl_MatrixUseAccumulator> tile;
+            tensorLayoutNV<2> shape = createTensorLayoutNV(2);
+            coopMatLoadTensorNV(tile, data, 0, shape, one, two);
+            coopMatStoreTensorNV(tile, data, 0, shape);
+        }""")
+    module = shader.spirv("main")
+    assert b"one(" in module
+    assert b"two(" not in module
+    assert b"SPV_NV_cooperative_matrix_decode_vector" not in module
+
+
 @pytest.mark.parametrize("length", ["width / 8", "width - 2"])
 def test_arrays_may_be_empty_at_the_default_constants(length, rng):
     shader = pm.Shader(f"""#version 450

@@ -113,6 +113,26 @@ def test_samplers_in_structs(rng):
     assert_allclose(result, (2 * a + 3 * b + c)[0], rtol=1e-6)
 
 
+@pytest.mark.parametrize("struct", ["struct Maps", "struct"])
+def test_a_struct_of_nothing_but_samplers(struct, rng):
+    declarations = f"uniform {struct} {{ sampler2D height; }} maps;"
+    kernel = kernel_of(declarations, "result[i] = texelFetch(maps.height, ivec2(i, 0), 0).r;")
+    pixels = rng.random((1, 8), np.float32)
+    assert_array_equal(results(kernel, maps={"height": nearest(pixels)}), pixels[0])
+
+
+@pytest.mark.parametrize(
+    ("declarations", "sampler", "remedy"),
+    [
+        ("uniform sampler2D maps[2][2];", "maps[1][0]", "Give it one dimension"),
+        ("struct S { sampler2D map; }; uniform S all[2];", "all[i].map", "Index a global array"),
+    ],
+)
+def test_samplers_that_vulkan_cannot_reach(declarations, sampler, remedy):
+    text = source(declarations, f"result[i] = texelFetch({sampler}, ivec2(0), 0).r;")
+    assert remedy in message(pm.CompileError, pm.Shader, text)
+
+
 def test_each_kind_of_resource_has_its_own_binding_numbers(rng):
     kernel = kernel_of(
         """layout(packed, binding = 0) uniform Scale { vec3 unused; float scale; };

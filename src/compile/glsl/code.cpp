@@ -193,12 +193,13 @@ void Code::append(std::size_t at, std::string_view text) {
 
 std::string Code::edited() const {
     std::string result;
-    const char* copied = text_.data();
+    std::size_t copied = 0;
     for (const auto& [at, text] : edits_) {
-        result.append(copied, tokens_[at].data()).append(text);
-        copied = tokens_[at].data() + tokens_[at].size();
+        const auto start = static_cast<std::size_t>(tokens_[at].data() - text_.data());
+        result.append(text_.substr(copied, start - copied)).append(text);
+        copied = start + tokens_[at].size();
     }
-    return result.append(copied, text_.data() + text_.size());
+    return result.append(text_.substr(copied));
 }
 
 Code::Place Code::place_of(std::size_t at) const {

@@ -60,7 +60,18 @@ EXTENSIONS = [
     "VK_NV_shader_image_footprint",
     "VK_NV_shader_sm_builtins",
     "VK_NV_shader_subgroup_partitioned",
+    "VK_VALVE_shader_mixed_float_dot_product",
 ]
+
+# The last of those is newer than some registries. These are its struct's type, and its features in
+# order, by the capability that each allows.
+MIXED_DOT_TYPE = 1000673000
+MIXED_DOT_FEATURES = {
+    "DotProductFloat16AccFloat32VALVE": "shaderMixedFloatDotProductFloat16AccFloat32",
+    "DotProductFloat16AccFloat16VALVE": "shaderMixedFloatDotProductFloat16AccFloat16",
+    "DotProductBFloat16AccVALVE": "shaderMixedFloatDotProductBFloat16Acc",
+    "DotProductFloat8AccFloat32VALVE": "shaderMixedFloatDotProductFloat8AccFloat32",
+}
 
 # The features that shaders or the runtime use. The others, some of which cost time, stay off.
 WANTED = re.compile(
@@ -139,17 +150,26 @@ def main(vulkan: Path, spirv: Path, output: Path) -> None:
     enums = json.loads(spirv.read_text(encoding="utf-8"))["spv"]["enum"]
     numbers = next(enum["Values"] for enum in enums if enum["Name"] == "Capability")
     allowed = dict(registry.needs("spirvcapabilities"))
+    providers = dict(registry.needs("spirvextensions"))
+    structs = list(registry.feature_structs())
+    if "SPV_VALVE_mixed_float_dot_product" not in providers:
+        extension = "VK_VALVE_shader_mixed_float_dot_product"
+        providers["SPV_VALVE_mixed_float_dot_product"] = extension
+        allowed |= MIXED_DOT_FEATURES
+        size = f"sizeof(VkBaseOutStructure) + {len(MIXED_DOT_FEATURES)} * sizeof(VkBool32)"
+        structs.append(
+            f"{{VkStructureType({MIXED_DOT_TYPE}), {size}, VK_API_VERSION_1_2, ~0U, "
+            f'"{extension}", "{" ".join(MIXED_DOT_FEATURES.values())}"}}'
+        )
     # Of the names that share a number, the one that Vulkan lists comes first.
     capabilities = [
         f'{{{numbers[name]}U, "{name}", "{allowed.get(name, "")}"}}'
         for name in sorted(numbers, key=lambda name: name not in allowed)
     ]
-    extensions = [
-        f'{{0, "{name}", "{any_of}"}}' for name, any_of in registry.needs("spirvextensions")
-    ]
+    extensions = [f'{{0, "{name}", "{any_of}"}}' for name, any_of in providers.items()]
     output.write_text(
         table("const char*", "wanted_extensions", [f'"{name}"' for name in EXTENSIONS])
-        + table("FeatureStruct", "feature_structs", list(registry.feature_structs()))
+        + table("FeatureStruct", "feature_structs", structs)
         + table("RequirementRow", "capability_needs", capabilities)
         + table("RequirementRow", "extension_needs", extensions),
         encoding="utf-8",

@@ -50,6 +50,26 @@ def test_the_vector_decoder_of_a_tensor_load_is_left_out():
     assert b"SPV_NV_cooperative_matrix_decode_vector" not in module
 
 
+def test_a_mixed_dot_product_runs_or_names_its_feature(device, need, rng):
+    need("shaderFloat16")
+    shader = pm.Shader("""#version 460
+        #extension GL_EXT_spirv_intrinsics : require
+        #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+        spirv_instruction(extensions = ["SPV_VALVE_mixed_float_dot_product"],
+                          capabilities = [6912], id = 6916)
+        float mixed(f16vec2 a, f16vec2 b, float sum);
+        buffer Data { vec4 x; };
+        void main() { x.x = mixed(f16vec2(x.xy), f16vec2(x.zw), 1.0); }""")
+    feature = "shaderMixedFloatDotProductFloat16AccFloat32"
+    if feature not in device.info.features:
+        assert feature in message(pm.FeatureError, pm.Kernel, shader)
+        return
+    x = rng.integers(1, 9, 4).astype(np.float32)
+    expected = x[:2] @ x[2:] + 1
+    pm.Kernel(shader).run(1, x=x)
+    assert x[0] == expected
+
+
 @pytest.mark.parametrize("length", ["width / 8", "width - 2"])
 def test_arrays_may_be_empty_at_the_default_constants(length, rng):
     shader = pm.Shader(f"""#version 450

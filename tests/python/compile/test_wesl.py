@@ -145,7 +145,7 @@ def test_resources_of_one_name_are_told_apart(x):
 
 
 def test_an_entry_point_can_be_imported(x):
-    shader = pm.Shader("import lib::main;", includes={"lib.wesl": program("", "x = -x;")})
+    shader = pm.Shader("import lib::main;", "wesl", includes={"lib.wesl": program("", "x = -x;")})
     assert_array_equal(run(shader, x), -x)
 
 
@@ -227,6 +227,11 @@ def test_the_values_of_flags_and_constants(x):
     body = "".join(f"@if({name}) x += {1 << at};" for at, name in enumerate("abcdefg"))
     source = program("import constants::STEP;", f"x = x-STEP * constants::d; {body}")
     assert_array_equal(run(pm.Shader(source, defines=flags | {"STEP": -2}), x), x + 16 + 15)
+
+
+def test_flags_of_one_family_are_not_taken_for_misspellings(x):
+    source = program("", "@if(LIGHTS_2 || UV_A) x = 0; @else x++;")
+    assert_array_equal(run(pm.Shader(source, defines={"LIGHTS_16": 1, "UV_B": 1}), x), x + 1)
 
 
 # Errors

@@ -20,6 +20,16 @@ pub struct Defines<'a> {
 /// Returns whether two names differ by little more than a slip of the fingers.
 fn resemble(first: &str, second: &str) -> bool {
     let [a, b] = [first, second].map(|it| it.replace('_', "").to_lowercase().into_bytes());
+    // Flags come in families, such as `LIGHTS_2` and `LIGHTS_16`, or `UV_A` and `UV_B`.
+    let family = |name: &str| match name.rsplit_once('_') {
+        Some((start, end)) if end.len() == 1 => start.to_owned(),
+        _ => name
+            .trim_end_matches(|it: char| it.is_ascii_digit() || it == '_')
+            .to_owned(),
+    };
+    if a != b && family(first) == family(second) {
+        return false;
+    }
     // The edit distance, in which swapping two neighbours is one edit.
     let mut rows = [vec![], vec![], (0..=b.len()).collect()];
     for i in 0..a.len() {

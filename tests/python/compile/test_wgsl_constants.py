@@ -214,11 +214,12 @@ def test_an_override_that_leaves_a_call_undefined_is_refused():
 def test_names_of_the_shader_hide_the_predeclared_ones():
     declarations = """
         fn mix(a: f32, b: f32, t: f32) -> f32 { return a + b + t; }
-        const size = 100;"""
+        const size = 100;
+        const halves = smoothstep(vec2f(0), vec2f(2), vec2f(1));"""
     body = """
         const pair = vec2f(1, 2) * 3;
         { const size = size + 1; let vec2 = 1; out[0] = size * 2 + vec2; }
-        out[1] = size * 2 + i32(mix(1, 2, 4) + (pair + 1)[id.x]);"""
+        out[1] = size * 2 + i32(mix(1, 2, 4) + (pair + ldexp(halves, vec2i(1)))[id.x]);"""
     assert result(wgsl_kernel(declarations, body, element="i32"), 2, "i4").tolist() == [203, 211]
 
 
@@ -322,6 +323,18 @@ def test_long_tables(rng):
     )
     found = result(wgsl_kernel(declarations, body), 4)
     np.testing.assert_array_equal(found, (table[::683] + points[-1, 1] + 1 + table[2048]) % 2**32)
+
+
+def test_an_abstract_table_takes_the_type_of_its_place(rng):
+    table = rng.integers(2**31, 2**32, 2048)
+    declarations = f"""
+        const raw = array({", ".join(map(str, table))});
+        alias Table = array<u32, 2048>;
+        fn whole() -> Table {{ return raw; }}
+        fn last(table: Table) -> u32 {{ return table[2047]; }}
+        fn assigned() {{ var copy: Table; copy = raw; }}"""
+    kernel = wgsl_kernel(declarations, "out[0] = whole()[5]; out[1] = last(raw);")
+    np.testing.assert_array_equal(result(kernel, 2), table[[5, 2047]])
 
 
 LONG = "1, " * 2048

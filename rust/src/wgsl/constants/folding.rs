@@ -4,14 +4,14 @@ use naga::Scalar;
 use std::collections::{HashMap, HashSet};
 use wgsl_parse::syntax::{
     Declaration, DeclarationKind, Expression, ExpressionNode, FunctionCall, GlobalDeclaration,
-    Statement, UnaryOperator,
+    ReturnStatement, Statement, TypeExpression, UnaryOperator,
 };
 
 use super::builtins::naga_lacks;
 use super::evaluator::{Evaluator, Meaning, shape_named};
 use super::literals::Writer;
 use super::numeric::{Failure, Numeric, Outcome, Shape, concrete};
-use super::run_time::{checked_operand, reference_path};
+use super::run_time::{checked_operand, declaration_named, reference_path};
 use super::tables::LONGEST_TABLE;
 use super::value::{LONGEST_CONSTRUCTOR, Type, Value};
 use crate::wgsl::syntax::{Declared, Edits, Node, Part, Range, Tree, fault_at, walk};
@@ -39,13 +39,17 @@ struct Folder<'a, 't> {
     evaluator: &'a Evaluator<'t>,
     edits: &'a mut Edits,
     writer: Writer,
-    /// Whether the walk is in a declaration or an assertion that is evaluated before the shader runs.
+    /// Whether the walk is in a declaration or an assertion that is evaluated before the shader
+    /// runs.
     before_run: bool,
-    /// The values that expressions must be replaced with, since naga would not convert them rightly.
+    return_type: Option<&'t TypeExpression>,
+    /// The values that expressions must be replaced with, since naga would not convert them
+    /// rightly.
     converted: HashMap<*const ExpressionNode, Value>,
     /// The expressions that must be references. A constant there is an error, for naga to report.
     references: HashSet<*const ExpressionNode>,
-    /// The range and the value of the latest `false && e` or `true || e` that is not inside another.
+    /// The range and the value of the latest `false && e` or `true || e` that is not inside
+    /// another.
     short_circuit: Option<(Range, bool)>,
 }
 
@@ -60,6 +64,7 @@ pub fn fold<'t>(
         edits,
         writer: Writer::new(tree),
         before_run: true,
+        return_type: None,
         converted: HashMap::new(),
         references: HashSet::new(),
         short_circuit: None,
@@ -84,8 +89,12 @@ impl<'t> Folder<'_, 't> {
             Node::Global(global) => {
                 self.before_run = true;
                 self.writer.at_module_scope = !global.is_function();
-                if let GlobalDeclaration::Declaration(it) = global.node() {
-                    return Ok(self.declaration(it, global.span().start));
+                match global.node() {
+                    GlobalDeclaration::Declaration(it) => {
+                        return Ok(self.declaration(it, global.span().start));
+                    }
+                    GlobalDeclaration::Function(it) => self.return_type = it.return_type.as_ref(),
+                    _ => {}
                 }
             }
             Node::Statement(statement) => {
@@ -96,6 +105,14 @@ impl<'t> Folder<'_, 't> {
                         return Ok(self.declaration(it, statement.span().start));
                     }
                     Statement::FunctionCall(it) => self.convert_arguments(&it.call)?,
+                    Statement::Assignment(it) => {
+                        let variable = declaration_named(self.evaluator, &it.lhs);
+                        self.convert_table(&it.rhs, variable.and_then(|it| it.ty.as_ref()))?;
+                    }
+                    Statement::Return(ReturnStatement {
+                        expression: Some(it),
+                        ..
+                    }) => self.convert_table(it, self.return_type)?,
                     _ => {}
                 }
             }
@@ -254,11 +271,7 @@ impl<'t> Folder<'_, 't> {
         ) {
             (Some(Declared::Global(GlobalDeclaration::Function(function))), arguments) => {
                 for (argument, parameter) in arguments.iter().zip(&function.parameters) {
-                    if let Ok(ty) = self.evaluator.ty(&parameter.ty)
-                        && ty.holds_table()
-                    {
-                        self.convert(argument, |it| it.convert(&ty))?;
-                    }
+                    self.convert_table(argument, Some(&parameter.ty))?;
                 }
                 Ok(())
             }
@@ -273,6 +286,18 @@ impl<'t> Folder<'_, 't> {
             (None, [only]) if name.starts_with("dpd") || name.starts_with("fwidth") => {
                 self.convert_abstract(only, Scalar::F32)
             }
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives an abstract table the type that is declared for the place it goes to.
+    fn convert_table(
+        &mut self,
+        table: &ExpressionNode,
+        declared: Option<&TypeExpression>,
+    ) -> Result<(), String> {
+        match declared.map(|it| self.evaluator.ty(it)) {
+            Some(Ok(ty)) if ty.holds_table() => self.convert(table, |it| it.convert(&ty)),
             _ => Ok(()),
         }
     }

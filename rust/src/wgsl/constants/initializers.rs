@@ -1,7 +1,7 @@
 //! Initializers of local variables that are computed from overrides.
 //!
-//! naga makes such an initializer part of the variable's declaration, where SPIR-V needs a constant.
-//! That fails if naga then cannot evaluate it, so it is stored by a statement instead.
+//! naga makes such an initializer part of the variable's declaration, where SPIR-V needs a
+//! constant. That fails if naga then cannot evaluate it, so it is stored by a statement instead.
 
 use naga::proc::ExpressionKindTracker;
 use naga::{Block, Expression, Function, Handle, Statement};

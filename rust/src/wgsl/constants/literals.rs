@@ -15,10 +15,11 @@ use crate::wgsl::syntax::{Node, Tree, walk};
 type Written = Result<String, String>;
 
 /// A Writer makes the text of values. Arrays and structs become constants at module scope, where
-/// naga does not copy them, and where no local name hides their types.
+/// naga does not copy them. So does a value whose type a local name may hide.
 pub struct Writer {
-    /// Every name that the shader declares, in any scope.
-    taken: HashSet<String>,
+    /// The names that the shader declares at module scope, and those in any of its functions.
+    globals: HashSet<String>,
+    locals: HashSet<String>,
     /// The names of the new declarations, by their initializers or their whole text.
     hoisted: HashMap<String, String>,
     /// The new declarations, which the caller must add to the shader.
@@ -30,17 +31,18 @@ pub struct Writer {
 impl Writer {
     pub fn new(tree: &Tree) -> Self {
         use wgsl_parse::SyntaxNode;
-        let mut taken = HashSet::new();
+        let (mut globals, mut locals) = (HashSet::new(), HashSet::new());
         walk(&tree.unit, &mut |node| {
             match node {
-                Node::Global(it) => taken.extend(it.node().ident().map(|name| name.to_string())),
-                Node::Local(name, _) => taken.extend([name.to_string()]),
+                Node::Global(it) => globals.extend(it.node().ident().map(|name| name.to_string())),
+                Node::Local(name, _) => locals.extend([name.to_string()]),
                 _ => {}
             }
             !matches!(node, Node::Expression(_))
         });
         Self {
-            taken,
+            globals,
+            locals,
             hoisted: HashMap::new(),
             declarations: Vec::new(),
             at_module_scope: true,
@@ -49,7 +51,8 @@ impl Writer {
 
     pub fn predeclared(&self, name: impl Into<String>) -> Written {
         let name = name.into();
-        match self.taken.contains(&name) {
+        match self.globals.contains(&name) || (!self.at_module_scope && self.locals.contains(&name))
+        {
             true => Err(name),
             false => Ok(name),
         }
@@ -57,16 +60,19 @@ impl Writer {
 
     /// Returns a primary expression, which can stand wherever the original did.
     pub fn expression(&mut self, value: &Value) -> Written {
-        match value {
-            Value::Numeric(it) if it.shape == Shape::Scalar => {
-                Ok(format!("({})", self.numeric(it)?))
-            }
-            Value::Composite(ty, _) if !ty.holds_split() && !ty.is_table() => {
-                let initializer = self.value(value)?;
-                Ok(self.hoist(initializer))
-            }
-            _ => self.value(value),
+        let ty = value.ty();
+        if ty.holds_split() {
+            return self.value(value);
         }
+        if let Value::Numeric(numeric) = value
+            && let Ok(text) = self.numeric(numeric)
+        {
+            return Ok(format!("({text})"));
+        }
+        let was_at_module_scope = std::mem::replace(&mut self.at_module_scope, true);
+        let initializer = self.value(value);
+        self.at_module_scope = was_at_module_scope;
+        Ok(self.hoist(initializer?))
     }
 
     /// At module scope, naga leaves unevaluated only what depends on an override. Such a call is
@@ -102,7 +108,8 @@ impl Writer {
     fn value(&mut self, value: &Value) -> Written {
         let (ty, parts) = match value {
             Value::Numeric(numeric) => return self.numeric(numeric),
-            // Only a call gives a value of these types. In a function, naga leaves it to the device.
+            // Only a call gives a value of these types. In a function, naga leaves it to the
+            // device.
             Value::Split(split, argument) => {
                 let function = self.predeclared(match split {
                     Split::Frexp => "frexp",

@@ -11,9 +11,9 @@ use super::numeric::{Failure, Number, Numeric, Outcome, Shape};
 use super::value::{Type, Value, construct_array, construct_numeric, numerics};
 use super::{bits, builtins, operators};
 
-/// Returns a copy of the module in which such expressions are replaced with their values, or nothing
-/// if naga needs no help. An expression stays if it has no value, or needs an override that has none.
-/// The second result says why the first undefined expression has no value.
+/// Returns a copy of the module in which such expressions are replaced with their values, or
+/// nothing if naga needs no help. An expression stays if it has no value, or needs an override that
+/// has none. The second result says why the first undefined expression has no value.
 pub fn evaluate_overrides(
     module: &Module,
     given: &PipelineConstants,

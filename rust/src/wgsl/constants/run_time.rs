@@ -1,9 +1,9 @@
 //! Keeps naga from treating run-time values as constants.
 //!
-//! WGSL makes `7 / 0` an error, but defines `7 / zero` if `zero` is a `let`. naga's IR has no `let`:
-//! the name stands for its initializer. So its validator refuses such a divisor, shift count or
-//! index, and when it applies the overrides it evaluates whatever uses the name, with the errors of
-//! a constant expression. A variable is opaque to both, and drivers remove it.
+//! WGSL makes `7 / 0` an error, but defines `7 / zero` if `zero` is a `let`. naga's IR has no
+//! `let`: the name stands for its initializer. So its validator refuses such a divisor, shift count
+//! or index, and when it applies the overrides it evaluates whatever uses the name, with the errors
+//! of a constant expression. A variable is opaque to both, and drivers remove it.
 
 use std::collections::HashSet;
 use wgsl_parse::syntax::{
@@ -89,7 +89,8 @@ fn constructed_size<'t>(
     None
 }
 
-fn declaration_named<'t>(
+/// Returns the declaration that an expression refers to, if it is only a name.
+pub fn declaration_named<'t>(
     evaluator: &Evaluator<'t>,
     expression: &ExpressionNode,
 ) -> Option<&'t Declaration> {

@@ -1,8 +1,8 @@
 //! Constant arrays that have more elements than naga takes in a constructor.
 //!
-//! Such a table goes to naga as several shorter constants, its pieces, and as a constant of the full
-//! type that is given only its first element. naga counts a constructor's elements only when it
-//! validates, and by then [`join_tables`] has put in the rest.
+//! Such a table goes to naga as several shorter constants, its pieces, and as a constant of the
+//! full type that is given only its first element. naga counts a constructor's elements only when
+//! it validates, and by then [`join_tables`] has put in the rest.
 
 use naga::{Expression, Handle, Module};
 use std::collections::HashMap;

@@ -72,6 +72,9 @@ pub fn use_32_bit_exponents(module: &mut Module) -> bool {
         .predeclared_types
         .values_mut()
         .for_each(replace);
+    for (_, variable) in module.global_variables.iter_mut() {
+        replace(&mut variable.ty);
+    }
     super::for_each_function(module, |function: &mut Function| {
         for (_, variable) in function.local_variables.iter_mut() {
             replace(&mut variable.ty);

@@ -86,6 +86,8 @@ def test_truncation(rng):
         "r.xyz = mul((float3x3)m, a);": m[:3, :3] @ a[:3],
         "r.xyz = mul(m, (float3x3)m)[3];": m[3, :3] @ m[:3, :3],
         "r.xyz = (m - (float3x3)transpose(m))[2];": (m - m.T)[2, :3],
+        "float3x3 k = m; k *= transpose(m); r.xyz = k[1];": (m * m.T)[1, :3],
+        "r.xy = select(b > 1, a, c);": np.where(b[:2] > 1, a[:2], c),
         "r = given[id + 1] + picture[id + uint3(1, 0, 5)];": given[1] + picture[0, 1],
         # What needs no truncation keeps its meaning beside what does.
         "r = a * 2 + mul(m, 2)[1] + mul(a, 3) + min(a, 1) + lerp(0, a, 0.5);": a * 5.5
@@ -210,6 +212,7 @@ def test_a_loop_does_not_hide_an_outer_variable_once_it_ends():
     [
         "n[0] = i; for (int i = 0; i < 3; ++i) {} n[1] = i;",
         "{ for (int i = 0; i < 3; ++i) {} } n[1] = i;",
+        "switch (n[0]) { case 1: for (int i = 0; i < 3; ++i) {} n[1] = i; }",
         "for (int i = 0; i < 3; ++i) {} n[0] = i; for (float i = 0; i < 3; ++i) {} n[1] = i;",
     ],
 )

@@ -140,6 +140,8 @@ bool hoist_loop_variable(Text& text, const std::set<std::size_t>& uses) {
         };
         // A declaration must not capture a name that means something else before its loop.
         bool is_safe = uses.lower_bound(block) == uses.lower_bound(first.type);
+        // Slang makes invalid code of a declaration before the first case of a switch.
+        is_safe = is_safe && !is_one_of(text[block + 1].text, "case default");
         std::set<std::string_view> declared;
         for (const Loop* loop : hoisted) {
             is_safe = is_safe && type_of(*loop) == type_of(first);

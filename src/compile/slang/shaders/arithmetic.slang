@@ -168,6 +168,12 @@ SUM(dot, Float) SUM(dot, Integer) SUM(mul, Float) SUM(mul, Integer) SUM(distance
 OF_THREE(clamp, Float) OF_THREE(clamp, Integer) OF_THREE(mad, Float) OF_THREE(mad, Integer)
 OF_THREE(faceforward, Float) OF_THREE(fma, Float) OF_THREE(lerp, Float) OF_THREE(smoothstep, Float)
 
+__generic<T, let N : int, let M : int, let O : int> INLINE
+vector<T, J> select(vector<bool, N> condition, vector<T, M> a, vector<T, O> b) {
+    return select(pumice_first<bool, N, J>(condition), pumice_first<T, M, J>(a),
+                  pumice_first<T, O, J>(b));
+}
+
 // A product cuts the inner dimension.
 #define PRODUCTS(Kind)                                                                         \
     INLINE vector<T, R> mul<T : Kind, let R : int, let N : int, let M : int>(                  \
@@ -184,13 +190,18 @@ OF_THREE(faceforward, Float) OF_THREE(fma, Float) OF_THREE(lerp, Float) OF_THREE
     }
 PRODUCTS(Float) PRODUCTS(Integer)
 
-#define ON_MATRICES(op)                                                                        \
+#define ON_MATRICES(op, assign)                                                                \
     __generic<T : Number, let R : int, let N : int, let P : int, let M : int> INLINE           \
     matrix<T, SHORTER(R, P), K> operator op(matrix<T, R, N> a, matrix<T, P, M> b) {            \
         return pumice_corner<T, R, N, SHORTER(R, P), K>(a)                                     \
             op pumice_corner<T, P, M, SHORTER(R, P), K>(b);                                    \
+    }                                                                                          \
+    __generic<T : Number, let R : int, let N : int, let P : int, let M : int, let L : int>     \
+    INLINE matrix<T, R, N> operator assign(inout matrix<T, R, N, L> a, matrix<T, P, M> b) {    \
+        static_assert(P >= R && M >= N, "a matrix cannot be assigned a smaller one");          \
+        return a assign pumice_corner<T, P, M, R, N>(b);                                       \
     }
-ON_MATRICES(+) ON_MATRICES(-) ON_MATRICES(*) ON_MATRICES(/)
+ON_MATRICES(+, +=) ON_MATRICES(-, -=) ON_MATRICES(*, *=) ON_MATRICES(/, /=)
 
 // Slang evaluates only one side of `?:`, so these have no body, and rely on the conversions.
 __intrinsic_op(select) vector<T, 3> operator?:<T>(bool condition, vector<T, 3> a, vector<T, 3> b);

@@ -66,7 +66,7 @@ public:
             const std::string* text = files.read(path);
             if (text == nullptr) return SLANG_E_NOT_FOUND;
             if (&files == files_) {
-                text = &adapter_->file(path, *text);
+                text = adapter_->file(path, text);
                 loaded_.emplace(path, *text);
             }
             *blob = &blobs_.emplace_back(*text);

@@ -39,11 +39,11 @@ Adapter::Adapter(const Source& source) : original_(&source), adapted_(source) {
     files_.try_emplace("", source.text);
 }
 
-const std::string& Adapter::file(const std::string& path, const std::string& content) {
+const std::string* Adapter::file(const std::string& path, const std::string* content) {
     if (path.ends_with(".slang-module")) return content;
-    const Text& text = files_.try_emplace(path, content).first->second;
+    const Text& text = files_.try_emplace(path, *content).first->second;
     // A module of the user's sees only what it imports itself.
-    return served_.emplace_back(cat(text.edited(), path.ends_with(".slang") ? imports() : ""));
+    return &served_.emplace_back(cat(text.edited(), path.ends_with(".slang") ? imports() : ""));
 }
 
 std::string Adapter::imports() const {

@@ -33,7 +33,7 @@ public:
     const Source& source() const { return adapted_; }
     /// The text for the next attempt of a file that Slang reads. `content` must outlive this
     /// object.
-    const std::string& file(const std::string& path, const std::string& content);
+    const std::string* file(const std::string& path, const std::string* content);
     /// Whether one of `modules` adds conversions between Slang's own types.
     bool adds_conversions() const { return has_arithmetic_; }
     /// The text of each module that must be loaded before the source, by name.

@@ -50,6 +50,14 @@ void spell_types(std::string& message) {
 /// Rewords a message of naga's in terms of the user's source.
 std::string readable(std::string message) {
     drop_handles(message);
+    const std::size_t flags = message.find("Type flags "), required = message.find("required");
+    if (flags != std::string::npos && required != std::string::npos &&
+        message.find("HOST_SHAREABLE") > required &&
+        message.find("HOST_SHAREABLE") != std::string::npos) {
+        message.replace(flags, std::string::npos,
+                        "its type is not host-shareable, so a buffer cannot hold it. For a bool, "
+                        "use a u32");
+    }
     spell_types(message);
     // Drop the outer causes, since the quoted line and the caret already show the context.
     constexpr std::string_view context = "Expression is invalid: ";

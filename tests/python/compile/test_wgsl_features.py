@@ -29,7 +29,9 @@ PACKED = """
     @group(0) @binding(1) var<uniform> table: Table;"""
 
 
-@pytest.mark.parametrize("extra", ["", "override step = 1u;", "@compute @workgroup_size(2) fn b() {}"])
+@pytest.mark.parametrize(
+    "extra", ["", "override step = 1u;", "@compute @workgroup_size(2) fn b() {}"]
+)
 def test_a_uniform_has_the_layout_of_a_storage_buffer(extra, rng):
     source = f"""{PACKED} {extra}
         {MAIN} {{
@@ -51,7 +53,9 @@ def test_only_a_packed_uniform_needs_the_feature_for_that():
     assert run(source, 1, options=options, m=np.arange(8, dtype="f4").tobytes())[0] == 6
 
 
-@pytest.mark.parametrize("member", ["@align(2) a: u32", "@size(2) a: u32", "a: bool", "a: array<u32>"])
+@pytest.mark.parametrize(
+    "member", ["@align(2) a: u32", "@size(2) a: u32", "a: bool", "a: array<u32>"]
+)
 def test_an_invalid_uniform_is_refused(member):
     assert ":2:" in error_of(f"struct S {{ {member} }} @group(0) @binding(1) var<uniform> s: S;")
 
@@ -204,7 +208,8 @@ def test_atomic_pairs_compare_as_64_bit_numbers(need, rng):
 
 
 @pytest.mark.parametrize(
-    "declaration", ["<storage> raw: buffer", "<storage> raw: buffer<256>", "<uniform> raw: buffer<256>"]
+    "declaration",
+    ["<storage> raw: buffer", "<storage> raw: buffer<256>", "<uniform> raw: buffer<256>"],
 )
 def test_a_view_loads_any_type_from_a_buffer(declaration, rng):
     source = f"""@group(0) @binding(1) var{declaration};

@@ -33,14 +33,17 @@ std::string_view required_format(const Parameter& parameter) {
 void check_formatless_access(const Parameter& parameter, const layout::Format& format,
                              const Device& device) {
     const FormatUse use = format_use_of(parameter);
-    if (!is_storage(parameter) || !required_format(parameter).empty()) return;
+    // WGSL can declare this format, but SPIR-V cannot.
+    const bool is_bgra = required_format(parameter) == "bgra8unorm";
+    if (!is_storage(parameter) || (!required_format(parameter).empty() && !is_bgra)) return;
     const vulkan::FormatlessAccess access{!parameter.reads.empty(), !parameter.writes.empty()};
     if (vulkan::supports_formatless(*device.context(), format.name, use, access)) return;
     const bool declarable = spirv::is_declarable_format(vulkan::storage_format(format.name));
     if (declarable && !vulkan::has_formatless_features(device.info(), access)) return;
     throw FeatureError(text::cat(
-        quoted_name(parameter), " declares no format, but ", device.name(), " cannot ",
-        access.reads ? "read " : "write ", format.name, " without one.\n  ",
+        quoted_name(parameter), is_bgra ? " has a format that SPIR-V lacks" : " declares no format",
+        ", but ", device.name(), " cannot ", access.reads ? "read " : "write ", format.name,
+        " without one.\n  ",
         declarable ? "Declare it in the shader." : "Use another format, such as rgba8unorm."));
 }
 

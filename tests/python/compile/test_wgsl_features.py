@@ -122,13 +122,19 @@ def test_a_storage_texture_tells_its_layers():
     assert_array_equal(run(source, 2, stack=stack), [7, 3])
 
 
-def test_a_bgra_storage_texture_is_read(need, rng):
-    need("shaderStorageImageReadWithoutFormat")
+def test_a_bgra_storage_texture_is_read(device, rng):
     source = f"""@group(0) @binding(1) var picture: texture_storage_2d<bgra8unorm, read>;
         {MAIN} {{ out[id.x] = u32(round(255 * textureLoad(picture, vec2(0, 1))[id.x])); }}"""
     picture, colour = pm.Texture(size=(2, 2), format="bgra8unorm"), rng.integers(0, 256, 4)
     picture.fill(list(colour / 255))
-    assert_array_equal(run(source, 4, 4, picture=picture), colour)
+    try:
+        assert_array_equal(run(source, 4, 4, picture=picture), colour)
+    except pm.FeatureError as error:
+        refusal = str(error)
+    else:
+        return
+    assert not device.info.has("shaderStorageImageReadWithoutFormat")
+    assert "rgba8unorm" in refusal
 
 
 def test_an_external_texture_is_a_plain_one(rng):
@@ -261,6 +267,15 @@ def test_threads_store_halves_of_a_word_in_a_workgroup_buffer(need, rng):
     x = rng.integers(0, 1000, 15).astype("f4")
     out = run(source, 15, 15, enable="enable f16;", options={"constants": {"bytes": 15}}, x=x)
     assert_array_equal(out, x[::-1] + x[0] + 30)
+
+
+def test_a_module_is_valid_with_a_struct_that_only_a_view_has(rng):
+    source = f"""{OUT} @group(0) @binding(1) var<storage> raw: buffer;
+        struct Tail {{ head: u32, rest: array<u32> }}
+        {MAIN} {{ out[0] = bufferView<Tail>(&raw, 4).rest[1]; }}"""
+    raw, out = words(rng, 5), np.zeros(1, "u4")
+    pm.Kernel(pm.Shader(pm.Shader(source).spirv())).run(1, out=out, raw=raw)
+    assert out[0] == raw[3]
 
 
 def test_a_view_is_assigned_to(rng):

@@ -69,12 +69,12 @@ public:
         return ids;
     }
 
-private:
     bool has_runtime_length(const Instruction& type) const {
         if (type.op != OpTypeStruct) return type.op == OpTypeRuntimeArray;
         return !type.operands.empty() && (*module_)[type.operands.back()].op == OpTypeRuntimeArray;
     }
 
+private:
     Module* module_;
     std::map<Id, Id> copies_;
 };
@@ -106,7 +106,10 @@ void confine_layouts_to_buffers(Module& module) {
     types.copy_annotations(module.annotations);
     const std::set<Id> laid_out = types.all();
     module.erase_if(module.annotations, [&](const Instruction& it) {
-        return is_layout(it) && !laid_out.contains(it[0]);
+        if (!is_layout(it) || laid_out.contains(it[0])) return false;
+        // A struct with a runtime array must be a Block, even if no variable has that type.
+        const bool is_block = it.op == OpDecorate && it[1] == word(Decoration::Block);
+        return !is_block || !types.has_runtime_length(module[it[0]]);
     });
     convert_at_loads_and_stores(module);
 }

@@ -155,6 +155,17 @@ def test_an_integer_takes_the_result_of_arithmetic_in_floats(rng):
     assert_array_equal(n, expected)
 
 
+def test_a_float_indexes_a_buffer(rng):
+    kernel = pm.Kernel(
+        hlsl(f"""StructuredBuffer<float> x; RWStructuredBuffer<uint> bins; RWStructuredBuffer<int2> seen;
+            {ONE} {EACH} {{ InterlockedAdd(bins[x[id.x] * 4], 1); seen[x[id.x] * 4].y = 1; }}""")
+    )
+    x, bins, seen = floats(rng, 50), np.zeros(8, np.uint32), np.zeros((8, 2), np.int32)
+    kernel.run(50, x=x, bins=bins, seen=seen)
+    assert_array_equal(bins, np.bincount(np.int32(x * 4), minlength=8))
+    assert_array_equal(seen, np.outer(bins > 0, [0, 1]))
+
+
 def test_intrinsics_that_slang_gets_wrong(rng):
     kernel = pm.Kernel(
         hlsl(f"""RWStructuredBuffer<uint4> n; RWStructuredBuffer<float4> x;
@@ -264,6 +275,7 @@ def test_pack_matrix(rng):
     [
         ("template <typename T> T twice(T v) { return v + v; }", "", "T : IArithmetic"),
         ("void set(out bool b) { b = true; }", "int i; set(i);", "pass a copy"),
+        ("struct A { void f() {} }; struct B : A { void g() { A::f(); } };", "", "Basef(...)"),
         ("struct S { int a, b; };", "S none = (S)0, ones = (S)1;", "List the members: S"),
         ("struct S { int a, b; };", "int i = 2; S twos = (S)i;", "List the members: S"),
     ],

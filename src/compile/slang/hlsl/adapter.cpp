@@ -167,8 +167,13 @@ bool Adapter::needs_arithmetic(const std::vector<Message>& messages) const {
 
 bool Adapter::repair(const std::vector<Message>& messages) {
     std::vector<std::pair<const Message*, Site>> errors;
+    std::vector<Site> rounded;
     for (const Message& message : messages) {
         std::optional<Site> site = site_of(message);
+        if (site && message.code == Code::lossy_conversion && message.quoted(1) == "int" &&
+            is_one_of(message.quoted(0), "half float double")) {
+            rounded.push_back(*site);
+        }
         if (site && message.severity == "error") errors.emplace_back(&message, std::move(*site));
     }
     // After an error of syntax, the other messages mislead.
@@ -192,6 +197,10 @@ bool Adapter::repair(const std::vector<Message>& messages) {
     if (changed) return true;
     for (const auto& [key, uses] : undefined)
         changed |= hoist_loop_variable(files_.at(key.first), uses);
+    if (changed) return true;
+
+    for (const Site& site : rounded)
+        changed |= convert_index(files_.at(site.path), site.place.token);
     if (changed) return true;
 
     for (const auto& [error, site] : errors) {
@@ -289,6 +298,12 @@ std::string Adapter::advice_for(const Message& error, const Site& site) const {
     if (error.code == Code::argument_not_writable) {
         return "Slang passes to an 'out' parameter only a variable of the same type. If the types "
                "differ, pass a copy: T copy = value; f(copy); value = copy;";
+    }
+    if (error.code == Code::member_of_type) {
+        return cat(
+            "Slang has no Base::method(). Give the base's method a name that the derived "
+            "struct lacks, and call that: Base",
+            error.quoted(1), "(...);");
     }
     if (error.code == Code::type_mismatch && name == "bool" && error.says("vector<"))
         return "A condition is a scalar. Write any(v), all(v) or v.x.";

@@ -20,6 +20,7 @@ enum class Code : std::uint16_t {
     argument_not_writable = 30047,
     method_needs_writable = 30050,
     lossy_conversion = 30081,
+    member_of_type = 30100,
     /// Slang gives this to many errors, among them a call that fits no overload.
     general = 39999,
 };

@@ -180,6 +180,13 @@ bool mark_as_mutating(Text& text, std::size_t token) {
     return false;
 }
 
+bool convert_index(Text& text, std::size_t token) {
+    const std::optional<std::size_t> open = text.enclosing(token);
+    if (!open || text[*open] != "[" || text[*open].directive) return false;
+    const std::optional<std::size_t> close = text.partner(*open);
+    return close && text.replace(*close, ")]") && text.append(*open, "int(");
+}
+
 bool make_include_relative(Text& text, std::size_t token) {
     const std::string_view path = text[token].text;
     return path.starts_with("\"/") && text.replace(token, cat("\"", path.substr(2)));

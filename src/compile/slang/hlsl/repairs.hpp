@@ -32,6 +32,10 @@ bool is_loop_variable(const Text& text, std::string_view name);
 /// the method that a token is in.
 bool mark_as_mutating(Text& text, std::size_t token);
 
+/// Slang writes to a structured buffer only at an integer index. If a float at this token is a
+/// whole index, this converts it.
+bool convert_index(Text& text, std::size_t token);
+
 /// Unity looks for `#include "/name"` beside the including file. This drops the slash.
 bool make_include_relative(Text& text, std::size_t token);
 

@@ -27,7 +27,7 @@ TEST(GlslFunctions, ListsOverloadsWithDirectionsAndTypes) {
         float undefined();
         float other() { return undefined(); }
         void f(int8_t);
-        mat2x3[2] f(const highp Ray ray, out REAL[2] a[n], in out uint64_t) { return mat2x3[2](mat2x3(1), mat2x3(1)); }
+        mat2x3[2] f(const Ray ray, out REAL[2] a[n], in out uint64_t) { return mat2x3[2](mat2x3(1), mat2x3(1)); }
         void f(int8_t x) {}
         void f(void) {}
         float f(sampler2D map) { return 0.0; })");

@@ -201,9 +201,10 @@ bool has_samplers_in_structs(const spirv::Module& module) {
 void check_uniforms(const spirv::Module& module, std::string_view shader) {
     for (const spirv::Instruction& it : module.globals) {
         if (it.op != OpVariable || !spirv::is_resource(it)) continue;
+        const std::string name = with_original_names(module.name(it.result));
         const spirv::Instruction& type = module.pointee(it.result);
         if (spirv::is_array(type) && spirv::is_array(module[type[0]])) {
-            throw CompileError(text::cat(shader, ": error: '", module.name(it.result),
+            throw CompileError(text::cat(shader, ": error: '", name,
                                          "' is an array of arrays of resources, which Vulkan "
                                          "lacks. Give it one dimension."));
         }
@@ -211,7 +212,7 @@ void check_uniforms(const spirv::Module& module, std::string_view shader) {
         if (spirv::is_handle(spirv::element_type_of(module, it.result)) &&
             !module.decoration(it.result, spv::Decoration::DescriptorSet)) {
             throw CompileError(text::cat(
-                shader, ": error: cannot tell which sampler '", module.name(it.result),
+                shader, ": error: cannot tell which sampler '", name,
                 "' is. With uniforms outside a block, a sampler cannot come from an array that is "
                 "a parameter, or from an array of structs at a variable index. Index a global "
                 "array of samplers."));

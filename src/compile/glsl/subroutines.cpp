@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "compile/glsl/opengl.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile::glsl {
@@ -20,7 +21,7 @@ struct SubroutineType {
 
 SubroutineType declare_type(const Code& code, const Declaration& it) {
     SubroutineType type{
-        .header = text::cat(code.text({it.type.begin, it.lengths.end}), " pumice_call_",
+        .header = text::cat(code.text({it.type.begin, it.lengths.end}), " ", block_prefix,
                             code[it.names[0].name], "(highp uint pumice_choice"),
         .arguments = {},
         .returns = code[it.type.begin] != "void"};
@@ -55,7 +56,7 @@ std::string definition_of(const SubroutineType& type) {
     return body.empty() ? "" : text::cat(" ", type.header, " { ", body, "}");
 }
 
-/// Turns `chosen[i](x)` into `pumice_call_Type(chosen[i], x)`, given the type of each uniform.
+/// Turns `chosen[i](x)` into `Type(chosen[i], x)`, given the type of each uniform.
 void rewrite_calls(Code& code, Range body,
                    const std::map<std::string_view, std::string_view>& uniforms) {
     for (std::size_t at = body.begin; at < body.end; ++at) {
@@ -64,7 +65,7 @@ void rewrite_calls(Code& code, Range body,
         std::size_t open = at + 1;
         while (code[open] == "[") open = code.after(open);
         if (code[open] != "(") continue;
-        code.prepend(at, text::cat("pumice_call_", uniform->second, "("));
+        code.prepend(at, text::cat(block_prefix, uniform->second, "("));
         code.replace(open, code[open + 1] == ")" ? "" : ", ");
     }
 }

@@ -7,6 +7,8 @@ from numpy.testing import assert_array_equal
 
 import pumice as pm
 
+pytestmark = pytest.mark.once
+
 
 @pytest.mark.parametrize("version", ["", "#version 300 es", "#version 330", "#version 450"])
 def test_a_library_loads_but_is_no_kernel(version):

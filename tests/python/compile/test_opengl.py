@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pumice as pm
 
+pytestmark = pytest.mark.once
+
 
 def source(declarations, body, version="430", element="float"):
     return f"""#version {version}

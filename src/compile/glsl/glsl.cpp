@@ -22,6 +22,7 @@
 #include "pumice/error.hpp"
 #include "spirv/ir/instructions.hpp"
 #include "spirv/link/constants.hpp"
+#include "spirv/passes/glslang/array_lengths.hpp"
 #include "spirv/passes/glslang/newer_extensions.hpp"
 #include "spirv/passes/glslang/stored_booleans.hpp"
 #include "support/text.hpp"
@@ -228,6 +229,8 @@ private:
         if (!options_.relaxed && glsl::has_samplers_in_structs(module)) return {};
         glsl::check_uniforms(module, source_->name);
         number_bindings(module, glsl::resources_in(code));
+        spirv::check_output_arrays(module, source_->name);
+        spirv::share_array_lengths(module);
         spirv::convert_stored_booleans(module, source_->name);
         glsl::remove_uniform_locations(module);
         if (options_.with_lines) compiler_.restore_file_names(module);

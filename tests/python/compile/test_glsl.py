@@ -91,6 +91,24 @@ def test_arrays_may_be_empty_at_the_default_constants(length, rng):
     assert "It must be at least 1" in message(pm.BindingError, pm.Kernel, shader)
 
 
+def test_a_parameter_may_have_a_length_that_is_computed_from_constants(rng):
+    library = """layout(constant_id = 0) const int radius = 1;
+        const int width = 2 * radius + 1;
+        float last(float taps[2 * radius + 1]) { return taps[2 * radius]; }
+        void halve(inout float taps[width]) { for (int i = 0; i < width; i++) taps[i] *= 0.5; }
+        void clear(out float taps[2 * radius + 1]) { taps[0] = 0.0; }"""
+    shader, constants = pm.Shader(library, language="glsl"), {"radius": 3}
+    taps = rng.random((4, 7), np.float32)
+    expected = taps / 2
+    shader.function("halve", constants)(taps)
+    assert_array_equal(taps, expected)
+    assert_array_equal(shader.function("last", constants)(taps), expected[:, -1])
+    # glslang would lose the result of this call.
+    assert "named length" in message(pm.CompileError, shader.function("clear", constants), taps)
+    caller = library + "void main() { float own[2 * radius + 1]; clear(own); }"
+    assert "named length" in message(pm.CompileError, pm.Shader, caller, language="glsl")
+
+
 @pytest.mark.parametrize("layouts", [("std140", "std430"), ("std430", "std140")])
 def test_whole_arrays_and_structs_of_booleans(layouts, rng):
     shader = pm.Shader(f"""#version 450

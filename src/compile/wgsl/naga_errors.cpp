@@ -64,6 +64,13 @@ std::string readable(std::string message) {
     if (const std::size_t at = message.find(context); at != std::string::npos) {
         message.erase(0, at + context.size());
     }
+    if (const std::size_t at = message.find("The `return` expression None does not match");
+        at != std::string::npos) {
+        message.replace(at, std::string::npos,
+                        "it has a result type, but can end without returning a value");
+    }
+    text::replace_all(message, "The type of doesn't match the type stored in",
+                      "the value's type differs from that of what it is assigned to");
     text::replace_all(message, "with (of type", "with a value (of type");
     text::replace_all(message, "and (of type", "and a value (of type");
     return message;

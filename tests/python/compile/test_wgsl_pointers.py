@@ -242,9 +242,43 @@ def test_calls_that_differ_only_in_indices_share_their_code():
         ("fn f(p: ptr<workgroup, u32>) {}", "f(1u);", "ptr<workgroup, u32>"),
         ("fn f(p: ptr<function, u32>) {}", "f();", "takes 1 argument, but is given 0"),
         ("fn f(p: ptr<storage, u32>) { *p = 1; }", "", "*p = 1"),
+        ("fn f(t: texture_2d<f32>) { textureStore(t, vec2(0), vec4f()); }", "", "textureStore"),
+        ("fn f(t: texture_2d<f32>) {}", "f(1u);", "texture_2d<f32>"),
     ],
 )
 def test_misuse_is_reported_in_the_source(function, call, expected):
     text = message(pm.CompileError, pm.Shader, f"{OUT}{function}\n{MAIN} {{ {call} }}")
     assert expected in text
     assert f":{3 if call else 2}:" in text
+
+
+@pytest.mark.parametrize("access", ["write", "read_write"])
+def test_a_function_stores_to_the_texture_that_it_is_given(access, rng):
+    texture = f"texture_storage_2d<r32uint, {access}>"
+    source = f"""{OUT}
+        @group(0) @binding(1) var first: {texture};
+        @group(0) @binding(2) var second: {texture};
+        fn put(to: {texture}, x: u32, value: u32) {{ textureStore(to, vec2(x, 0), vec4(value)); }}
+        fn fill(start: u32, to: {texture}) {{
+            for (var x = 0u; x < textureDimensions(to).x; x++) {{ put(to, x, out[start + x]); }}
+        }}
+        fn uncalled(to: {texture}) {{ fill(0, to); }}
+        {MAIN} {{ fill(0, first); fill(3, second); }}"""
+    values = rng.integers(1, 1000, 8, np.uint32)
+    first, second = (pm.Texture(size=(width, 1), format="r32uint") for width in (3, 5))
+    kernel_of(source).run(1, out=values, first=first, second=second)
+    assert_array_equal(first.numpy().ravel(), values[:3])
+    assert_array_equal(second.numpy().ravel(), values[3:])
+
+
+@pytest.mark.parametrize("index", ["1", "out[0]"])
+def test_a_function_takes_a_texture_from_a_binding_array(index, rng, need):
+    need("shaderSampledImageArrayNonUniformIndexing")
+    source = f"""{OUT}
+        @group(0) @binding(1) var maps: binding_array<texture_2d<u32>, 2>;
+        fn corner(map: texture_2d<u32>) -> u32 {{ return textureLoad(map, vec2(0), 0).x; }}
+        {MAIN} {{ out[1] = corner(maps[{index}]); out[2] = corner(maps[out[2]]); }}"""
+    pixels = rng.integers(1, 1000, (2, 1, 1), np.uint32)
+    out = np.uint32([1, 0, 7])
+    kernel_of(source).run(1, out=out, maps=[pm.Texture(it, format="r32uint") for it in pixels])
+    assert out.tolist() == [1, pixels[1, 0, 0], 0]

@@ -149,3 +149,23 @@ def test_directives_that_change_nothing_are_taken():
     directives = "enable chromium_disable_uniformity_analysis; requires " + "a, b_c, " * 20 + "d;"
     assert result(wgsl_kernel(directives, "out[0] = 5;"), 1) == 5
     assert "`telepathy`" in message(pm.CompileError, pm.Shader, "enable telepathy;")
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("short = long;", "differs from that of what it is assigned to"),
+        ("long.xy = long;", "differs from that of what it is assigned to"),
+        ("if short {}", "condition"),
+    ],
+)
+def test_a_variable_of_a_wrong_type_is_reported_at_its_use(statement, expected):
+    source = f"fn f() {{\nvar short: vec2f; var long: vec3f;\n{statement}\n}}"
+    text = message(pm.CompileError, pm.Shader, source, language="wgsl")
+    assert expected in text
+    assert ":3:" in text
+
+
+def test_a_missing_return_is_reported_in_words():
+    text = message(pm.CompileError, pm.Shader, "fn f() -> u32 { loop { break; } }", language="wgsl")
+    assert "can end without returning a value" in text

@@ -9,6 +9,9 @@
 //!
 //! Every access then names its variable, which is what index guards, reflection and large bindings
 //! need. Calls that differ only in indices share an instance, constant indices included.
+//!
+//! A texture or a sampler is passed in the same way, as if it were a pointer to its variable. naga
+//! cannot store to a texture that is a parameter, nor pass an element of a binding array.
 
 use naga::front::Typifier;
 use naga::proc::ResolveContext;
@@ -38,7 +41,7 @@ enum Root {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Step {
-    /// A member of a struct, or a buffer of a binding array. A constant index into the latter is
+    /// A member of a struct, or a resource of a binding array. A constant index into the latter is
     /// not passed, since indexing with a variable needs a feature of the device.
     Fixed(u32),
     /// An element or a column, whose index the instance gets as an argument of this type.
@@ -70,6 +73,17 @@ fn is_passed_whole(space: AddressSpace) -> bool {
     matches!(space, AddressSpace::Function | AddressSpace::Private)
 }
 
+/// Returns the type and the address space of what a parameter refers to, unless it is a plain value.
+fn referent(module: &Module, parameter: &FunctionArgument) -> Option<(Handle<Type>, AddressSpace)> {
+    match module.types[parameter.ty].inner {
+        TypeInner::Pointer { base, space } => Some((base, space)),
+        TypeInner::Image { .. } | TypeInner::Sampler { .. } | TypeInner::BindingArray { .. } => {
+            Some((parameter.ty, AddressSpace::Handle))
+        }
+        _ => None,
+    }
+}
+
 /// Checks the number of a call's arguments. naga's parser has checked their types.
 fn check_count(callee: &Function, given: usize, span: Span) -> Result<(), Fault> {
     let wanted = callee.arguments.len();
@@ -83,10 +97,6 @@ fn check_count(callee: &Function, given: usize, span: Span) -> Result<(), Fault>
 }
 
 impl Instances<'_> {
-    fn space_of(&self, parameter: &FunctionArgument) -> Option<AddressSpace> {
-        self.module.types[parameter.ty].inner.pointer_space()
-    }
-
     /// Replaces a function's pointer parameters with the roots and indices of their paths.
     fn follow_paths(
         &mut self,
@@ -149,9 +159,11 @@ impl Instances<'_> {
             Expression::AccessIndex { base, index } => {
                 let path = self.trace(base, expressions, types, passed);
                 let all = &self.module.types;
-                let is_fixed = matches!(*types.get(base, all), TypeInner::Pointer { base, .. }
-                    if matches!(all[base].inner, TypeInner::Struct { .. } | TypeInner::BindingArray { .. }));
-                if is_fixed {
+                let whole = match types.get(base, all) {
+                    TypeInner::Pointer { base, .. } => &all[*base].inner,
+                    other => other,
+                };
+                if let TypeInner::Struct { .. } | TypeInner::BindingArray { .. } = whole {
                     (path, Step::Fixed(index))
                 } else {
                     let span = expressions.get_span(pointer);
@@ -209,7 +221,7 @@ impl Instances<'_> {
             check_count(original, arguments.len(), span)?;
             let mut paths = Vec::new();
             for (parameter, argument) in original.arguments.iter().zip(std::mem::take(arguments)) {
-                if self.space_of(parameter).is_none() {
+                if referent(self.module, parameter).is_none() {
                     arguments.push(argument);
                     paths.push(None);
                     continue;
@@ -279,13 +291,14 @@ impl Instances<'_> {
     /// Returns a path for a parameter of a function that nothing calls. It makes up a variable, if
     /// the pointer is not one that can be passed.
     fn imagined_path(&mut self, parameter: &FunctionArgument) -> Option<Path> {
-        let TypeInner::Pointer { base, space } = self.module.types[parameter.ty].inner else {
-            return None;
-        };
+        let (base, space) = referent(self.module, parameter)?;
         let root = if is_passed_whole(space) {
             Root::Passed(parameter.ty)
         } else {
-            let is_bound = matches!(space, AddressSpace::Uniform | AddressSpace::Storage { .. });
+            let is_bound = matches!(
+                space,
+                AddressSpace::Uniform | AddressSpace::Storage { .. } | AddressSpace::Handle
+            );
             let variable = GlobalVariable {
                 name: parameter.name.clone(),
                 space,
@@ -313,15 +326,10 @@ impl Instances<'_> {
         let originals = self.originals;
         for (handle, function) in originals.iter().rev() {
             let types = &self.module.types;
-            let is_wanted = function
-                .arguments
-                .iter()
-                .all(|it| match types[it.ty].inner {
-                    TypeInner::Pointer { base, space } => {
-                        wanted(space, !types[base].inner.is_dynamically_sized(types))
-                    }
-                    _ => true,
-                });
+            let parameters = function.arguments.iter();
+            let is_wanted = parameters
+                .filter_map(|it| referent(self.module, it))
+                .all(|(ty, space)| wanted(space, !types[ty].inner.is_dynamically_sized(types)));
             if is_wanted && !self.instantiated.contains(&handle) {
                 let paths = function.arguments.iter().map(|it| self.imagined_path(it));
                 let key = (handle, paths.collect());
@@ -334,11 +342,11 @@ impl Instances<'_> {
 
 /// Replaces a module's functions with their instances.
 ///
-/// A function that takes a pointer to a buffer or to workgroup memory has no instance if nothing
-/// calls it. If there is any such, this returns a copy of the module in which it has one for a
-/// made-up variable, for the caller to validate.
+/// A function that takes a texture, a sampler, or a pointer to a buffer or to workgroup memory has
+/// no instance if nothing calls it. If there is any such, this returns a copy of the module in which
+/// it has one for a made-up variable, for the caller to validate.
 pub fn instantiate_functions(module: &mut Module) -> Result<Option<Module>, Fault> {
-    let is_pointer = |it: &FunctionArgument| module.types[it.ty].inner.pointer_space().is_some();
+    let is_pointer = |it: &FunctionArgument| referent(module, it).is_some();
     let takes_pointer = |(_, it): (_, &Function)| it.arguments.iter().any(is_pointer);
     if !module.functions.iter().any(takes_pointer) && !has_buffers(module) {
         return Ok(None);

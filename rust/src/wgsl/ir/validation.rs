@@ -10,8 +10,15 @@
 use naga::back::PipelineConstants;
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator};
-use naga::{AddressSpace, EntryPoint, Function, Module, ShaderStage, StorageAccess, WithSpan};
+use naga::{
+    AddressSpace, EntryPoint, Expression, Function, Module, ShaderStage, StorageAccess, WithSpan,
+};
 use std::borrow::Cow;
+use std::collections::HashMap;
+use std::convert::Infallible;
+
+use super::for_each_function;
+use super::operands::{for_each_statement, of_statement};
 
 type Validated = Result<ModuleInfo, Box<WithSpan<ValidationError>>>;
 
@@ -54,11 +61,27 @@ fn validator() -> Validator {
     Validator::new(flags, Capabilities::all())
 }
 
+/// Gives each load that a statement uses, and that has no span, the span of the statement. naga
+/// leaves the load of a whole local variable without one, so an error about it would have no line.
+fn place_loads(function: &mut Function) {
+    let mut spans = HashMap::new();
+    let Ok(()) = for_each_statement::<Infallible>(&mut function.body, &mut |statement, span| {
+        spans.extend(of_statement(statement).into_iter().map(|it| (*it, span)));
+        Ok(())
+    });
+    for (handle, expression, own) in function.expressions.take().drain() {
+        let lacks_span = matches!(expression, Expression::Load { .. }) && !own.is_defined();
+        let span = spans.get(&handle).copied().filter(|_| lacks_span);
+        function.expressions.append(expression, span.unwrap_or(own));
+    }
+}
+
 /// Validates a module, and analyses it for naga's back end.
 pub fn validate(module: &Module) -> Validated {
     validator().validate(module).or_else(|_| {
         let mut module = module.clone();
         hide_workgroup_sizes(&mut module);
+        for_each_function(&mut module, place_loads);
         validator().validate(&module)
     })
 }

@@ -84,9 +84,11 @@ private:
 
     void rewrite_function(const Declaration& function) {
         handles_.clear();
+        hidden_.clear();
         const std::vector<Declaration> parameters = code_.parameters_of(function);
         for (std::size_t index = 0; index < parameters.size(); ++index) {
             const Declaration& it = parameters[index];
+            if (!is_counter(it) && !it.names.empty()) hidden_.insert(code_[it.names[0].name]);
             if (!is_counter(it)) continue;
             if (handle_parameters_.empty()) first_with_handle_ = function.whole.begin;
             handle_parameters_.emplace(code_[function.names[0].name], index);
@@ -95,10 +97,17 @@ private:
             if (!it.names.empty()) handles_[name] = it;
         }
         for (std::size_t at = function.body.begin; at < function.body.end; ++at) {
+            if (is_declared_at(at)) hidden_.insert(code_[at]);
             if (code_[at + 1] == "(" && code_.is_identifier(at)) rewrite_call(at);
             if (handles_.contains(code_[at]) && code_[at + 1] == "." && code_[at + 2] == "length")
                 rewrite_length(at);
         }
+    }
+
+    /// Returns whether the name at `at` follows a type or is assigned to, as a counter never is.
+    bool is_declared_at(std::size_t at) const {
+        return code_.is_identifier(at - 1) || code_[at - 1] == "]" ||
+               (code_[at + 1] == "=" && code_[at - 1] != ".");
     }
 
     /// Replaces `counters.length()`, for a parameter that is an array.
@@ -144,6 +153,12 @@ private:
         if (!handles_.contains(name)) {
             const auto rank = ranks_.find(name);
             if (rank == ranks_.end()) return;
+            if (hidden_.contains(name)) {
+                throw SourceFault(code_, at,
+                                  text::cat("'", name,
+                                            "' is both an atomic counter and a variable of this "
+                                            "function. Rename the variable"));
+            }
             if (rank->second > 1) {
                 throw SourceFault(code_, at,
                                   text::cat("'", name,
@@ -196,6 +211,8 @@ private:
     std::set<const Operation*> handle_operations_;
     /// The parameters of the current function that are counters.
     std::map<std::string_view, Declaration> handles_;
+    /// The names that the current function has declared so far, which may hide counters.
+    std::set<std::string_view> hidden_;
 };
 
 }  // namespace

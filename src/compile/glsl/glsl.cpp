@@ -23,6 +23,7 @@
 #include "spirv/ir/instructions.hpp"
 #include "spirv/link/constants.hpp"
 #include "spirv/passes/glslang/array_lengths.hpp"
+#include "spirv/passes/glslang/image_parameters.hpp"
 #include "spirv/passes/glslang/newer_extensions.hpp"
 #include "spirv/passes/glslang/stored_booleans.hpp"
 #include "support/text.hpp"
@@ -231,6 +232,7 @@ private:
         number_bindings(module, glsl::resources_in(code));
         spirv::check_output_arrays(module, source_->name);
         spirv::share_array_lengths(module);
+        spirv::give_image_parameters_formats(module, source_->name);
         spirv::convert_stored_booleans(module, source_->name);
         glsl::remove_uniform_locations(module);
         if (options_.with_lines) compiler_.restore_file_names(module);

@@ -82,7 +82,7 @@ void move_initializers(Code& code, const Declaration& it) {
             code.replace(declarator.end, ";");
             continue;
         }
-        const std::string constant = text::cat("pumice_initializer_", name);
+        const std::string constant = text::cat(block_prefix, name);
         const std::string sized = lengths_like(constant, lengths);
         code.replace(head, text::cat(" const ", type, " ", constant, lengths));
         code.replace(declarator.end,

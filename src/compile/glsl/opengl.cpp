@@ -60,7 +60,11 @@ bool is_declared_at(const Code& code, std::size_t at) {
     if (code.is_identifier(at + 1)) return false;
     if (code[at + 1] == "{") return true;
     // In a list of declarators, `float a, sampler;`, it is told from an unnamed parameter.
-    if (code[at - 1] == ",") return code[at + 1] == ";" || code[at + 1] == "=";
+    if (code[at - 1] == ",") {
+        std::size_t next = at + 1;
+        while (code[next] == "[") next = code.after(next);
+        return is_one_of(code[next], {";", "="}) || (code[next] == "," && code[at - 3] != "(");
+    }
     return (code.is_identifier(at - 1) || code[at - 1] == "]") &&
            !is_one_of(code[at - 1], {"uniform", "const", "in", "return", "highp", "mediump", "lowp",
                                      "readonly", "writeonly", "coherent", "restrict", "volatile"});

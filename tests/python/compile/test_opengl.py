@@ -155,7 +155,29 @@ def test_each_kind_of_resource_has_its_own_binding_numbers(rng):
     assert calls[0] == 8
 
 
+def test_an_image_parameter_takes_the_format_of_its_argument(rng):
+    declarations = """layout(r32f) writeonly uniform image2D first, sampler, last;
+        layout(rgba8) writeonly uniform image2D other;
+        uniform float values[8];
+        void put(writeonly image2D to, int i) { imageStore(to, ivec2(i, 0), vec4(values[i])); }
+        void put_mirrored(writeonly image2D to, int i) { put(to, 7 - i); }"""
+    values, pixels = rng.random(8, np.float32), np.zeros((2, 1, 8), np.float32)
+    kernel = kernel_of(declarations, "put(first, i); put_mirrored(sampler, i);")
+    kernel.run(8, values=values, first=pixels[0], sampler=pixels[1])
+    assert_array_equal(pixels[:, 0], [values, values])
+    mixed = source(declarations, "put(first, i); put(other, i);")
+    assert "'to' is given images of different" in message(pm.CompileError, pm.Shader, mixed)
+
+
 # Atomic counters
+
+
+def test_a_variable_that_hides_a_counter_is_not_passed_as_one():
+    declarations = """uniform atomic_uint n;
+        uint read(atomic_uint counter) { return atomicCounter(counter); }
+        uint read(uint number) { return number; }"""
+    text = source(declarations, "uint n = 1u; result[i] = read(n);")
+    assert "Rename the variable" in message(pm.CompileError, pm.Shader, text)
 
 
 @pytest.mark.parametrize("passed", [False, True])

@@ -8,6 +8,7 @@
 
 #include "compile/entry_index.hpp"
 #include "compile/languages.hpp"
+#include "compile/slang/derivatives.hpp"
 #include "compile/slang/functions/functions.hpp"
 #include "compile/slang/matching.hpp"
 #include "compile/slang/session.hpp"
@@ -17,6 +18,7 @@
 #include "spirv/link/linking.hpp"
 #include "spirv/link/remainders.hpp"
 #include "spirv/passes/arithmetic.hpp"
+#include "spirv/passes/slang/checkpoints.hpp"
 #include "spirv/passes/slang/direct3d_packing.hpp"
 #include "spirv/passes/slang/workarounds.hpp"
 #include "spirv/reflect/reflection.hpp"
@@ -48,6 +50,7 @@ Module prepare(SlangEntry& entry, const Source& source) {
     module = spirv::load(module.words(), source.name);
     separate_bindings(module, entry.layout, source.name);
     spirv::restore_workgroup_size(module, entry.layout.entry);
+    if (may_call_bwd_diff(source)) spirv::order_checkpoint_indices(module, source.name);
     spirv::pass_captures_by_value(module);
     spirv::wrap_shift_counts(module);
     spirv::define_nans_and_ties(module);
@@ -151,6 +154,10 @@ private:
         const std::size_t index = index_.choose(request.entry, request.stage, name());
         const SlangEntry& entry = entries_[index];
         Module module = request.target.checked ? with_lines(index) : Module(entry.code);
+        if (may_call_bwd_diff(source()) && spirv::uses_checkpoints(module)) {
+            if (!request.target.checked && may_bound_loops(source())) module = with_lines(index);
+            guard_loop_bounds(module, source());
+        }
         spirv::specialize_constants(module, interface_.constants, request.constants, name());
         const SlangMatching matching(module, entry.layout, heap_length);
         const std::string symbol = spirv::entry_points_of(module).at(0).name;

@@ -9,15 +9,15 @@
 
 namespace pumice::runtime {
 
-/// The host's side of `spirv::with_loop_check` for one pipeline. If the driver cuts one of that
-/// pipeline's loops short, the next wait on the device throws a LimitError.
+/// The host's side of `spirv::with_loop_check` for one pipeline. If the driver cuts one of its
+/// loops short, or one outruns its [MaxIters], the next wait on the device throws a LimitError.
 class LoopCheck {
 public:
-    /// Returns whether the program has loops, and the device's driver may cut them short.
+    /// Returns whether the program has overrun flags, or loops that the driver may cut short.
     static bool is_needed(const spirv::Program& program, const DeviceInfo& device);
 
     /// `shader` is the name for the error message.
-    LoopCheck(Device device, std::string shader);
+    LoopCheck(Device device, const std::string& shader);
 
     /// Returns the program with the check, and with one more parameter, which `add_to` supplies.
     spirv::Program instrument(spirv::Program program) const;
@@ -26,8 +26,7 @@ public:
 
 private:
     Device device_;
-    std::string shader_;
-    /// A hash of the name. A counter would make the code differ between runs, and so miss caches.
+    /// The tag that reports a loop which the driver has cut short, or 0 if it cuts none.
     std::uint32_t tag_;
 };
 

@@ -62,6 +62,10 @@ struct PUMICE_API FunctionResult {
     Device device;
 };
 
+/// Gradients has an item for each argument of `Function::vjp`, which is empty if that has no
+/// gradient. A Record has a Record of the members that have one.
+using Gradients = std::vector<std::optional<Value>>;
+
 /// A Function is a handle to the overloads of one name in a shader. Threads may share it.
 class PUMICE_API Function {
 public:
@@ -83,6 +87,13 @@ public:
         (values.emplace_back(std::forward<Arguments>(arguments)), ...);
         return call(values);
     }
+
+    /// Returns the gradients of a [Differentiable] Slang function: the positional arguments', then
+    /// the named ones'. Each has its argument's shape, and is summed over the axes along which that
+    /// is broadcast. If the function has several differentiable outputs, `cotangent` is a List for
+    /// its result and its `out` and `inout` parameters. No argument is written.
+    Gradients vjp(const Value& cotangent, const List& arguments,
+                  const CallOptions& options = {}) const;
 
     const Shader& shader() const;
     const std::string& name() const;

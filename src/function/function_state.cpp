@@ -112,11 +112,15 @@ WrapperKernel& FunctionState::kernel_for(const WrapperPlan& plan) {
     return *kernels_.try_emplace(plan, std::move(made)).first->second;
 }
 
-FunctionResult FunctionState::run(const Invocation& call, const Record& bind, bool keep_on_device) {
-    vulkan::require_vulkan();
+void FunctionState::check_resources(const Record& bind) const {
     for (const auto& [resource, value] : bind) {
         if (!resources_.is_resource_group(resource, value)) resources_.find(resource);
     }
+}
+
+FunctionResult FunctionState::run(const Invocation& call, const Record& bind, bool keep_on_device) {
+    vulkan::require_vulkan();
+    check_resources(bind);
     const std::vector<Part>& parts = call.callable->parts;
     Operands operands(options.device);
     for (std::size_t index = 0; index < call.arguments.size(); ++index) {

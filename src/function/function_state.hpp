@@ -32,6 +32,8 @@ public:
     const Callable& callable_for(compile::FunctionDeclaration declaration);
     WrapperKernel& kernel_for(const WrapperPlan& plan);
 
+    /// Throws a BindingError if `bind` names anything but the shader's own resources.
+    void check_resources(const Record& bind) const;
     /// Maps the function over its arguments. New arrays are Buffers if an argument is on the
     /// device, or if `keep_on_device`.
     FunctionResult run(const Invocation& call, const Record& bind, bool keep_on_device = false);

@@ -84,6 +84,27 @@ nb::object call(const Function& function, PyObject* positional, PyObject* keywor
     return all.size() == 1 ? nb::object(all[0]) : nb::tuple(all);
 }
 
+/// Converts a gradient, which is a Record if its argument was a dict.
+nb::object new_gradient(const Value& gradient) {
+    const auto* record = gradient.get_if<Record>();
+    if (record == nullptr) return new_array(gradient);
+    nb::dict members;
+    for (const auto& [name, member] : *record) members[to_text(name)] = new_gradient(member);
+    return members;
+}
+
+nb::tuple vjp(const Function& function, nb::handle cotangent, const nb::args& positional,
+              const nb::kwargs& keywords) {
+    const Value seed = to_value(cotangent, "cotangent");
+    const List arguments = to_arguments(positional);
+    CallOptions options;
+    convert_keywords(keywords.ptr(), options);
+    nb::list all;
+    for (const auto& gradient : without_gil([&] { return function.vjp(seed, arguments, options); }))
+        all.append(gradient ? new_gradient(*gradient) : nb::none());
+    return nb::tuple(all);
+}
+
 /// A Function is called in tight loops, so it bypasses nanobind's dispatch. Its typed signature is
 /// in stub_patterns.txt.
 PyObject* call_slot(PyObject* self, PyObject* positional, PyObject* keywords) {
@@ -121,6 +142,14 @@ void bind_function(nb::module_& module) {
         "NumPy array; `out` receives it instead. An `out`, `inout` or pointer parameter writes to "
         "the array that is given for it. An `out` parameter that is left out gets a new array, "
         "which is returned after the result. `bind` has the shader's own resources, by name.")
+        .def("vjp", vjp,
+             nb::sig("def vjp(self, cotangent: typing.Any, /, *args: typing.Any, "
+                     "**named: typing.Any) -> tuple[typing.Any, ...]"),
+             "The gradients of a [Differentiable] Slang function: one for each argument, or None "
+             "if that has none.\n\n"
+             "Each has its argument's shape, and is summed over the axes along which that is "
+             "broadcast. `cotangent` is the gradient of the result, or a tuple if the function has "
+             "several differentiable outputs. The other arguments, and `bind`, are those of a call.")
         .def_prop_ro("shader",
                      [](const Function& self) { return wrap_shader(self.shader(), self.device()); })
         .def_prop_ro("name", &Function::name)

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compile/slang/types.hpp"
+#include "support/scalars.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile {
@@ -133,10 +134,13 @@ std::string parameter_name(slang::FunctionReflection* function, unsigned index) 
     return name != nullptr && *name != 0 ? name : cat("_", index);
 }
 
-/// Returns whether a type has gradients, unless a declaration says `no_diff`.
-bool has_gradient(const SlangScope& scope, slang::TypeReflection* type) {
-    if (type->getKind() == Kind::Array) return has_gradient(scope, type->getElementType());
-    return scope.layout().isSubType(type, scope.type("IDifferentiable"));
+/// Returns whether a type has gradients, unless a declaration says `no_diff`. Slang's own isSubType
+/// crashes if it is asked about IDifferentiable.
+bool has_gradient(const SlangScope& scope, const Type& type) {
+    if (type.kind == Type::Kind::array) return has_gradient(scope, *type.element);
+    if (type.kind == Type::Kind::structure)
+        return scope.type(type.name + ".Differential") != nullptr;
+    return is_float(type.scalar);
 }
 
 }  // namespace
@@ -165,7 +169,7 @@ FunctionDeclaration describe_function(const SlangScope& scope, const Callee& cal
                               slang::TypeReflection* type, const slang::Modifier* no_diff) {
         FunctionParameter parameter = describe_parameter(scope, std::move(name), type);
         parameter.is_differentiable =
-            is_differentiable && no_diff == nullptr && has_gradient(scope, type);
+            is_differentiable && no_diff == nullptr && parameter.type && has_gradient(scope, *parameter.type);
         if (!parameter.type && made.unsupported.empty()) {
             Converter converter(scope);
             converter.convert(type);

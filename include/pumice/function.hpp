@@ -94,6 +94,10 @@ public:
     /// its result and its `out` and `inout` parameters. No argument is written.
     Gradients vjp(const Value& cotangent, const List& arguments,
                   const CallOptions& options = {}) const;
+    Gradients vjp(const Value& cotangent, std::initializer_list<Value> arguments,
+                  const CallOptions& options = {}) const {
+        return vjp(cotangent, List(arguments), options);
+    }
 
     const Shader& shader() const;
     const std::string& name() const;
@@ -101,7 +105,7 @@ public:
     const Device& device() const { return options().device; }
     /// Returns the declaration of each overload that is not generic.
     std::vector<std::string> signatures() const;
-    /// These return whether any of those has a parameter of this name, and one that it writes.
+    /// These return whether any overload has a parameter of this name, and one that it writes.
     bool has_parameter(std::string_view name) const;
     bool writes(std::string_view name) const;
 

@@ -1,5 +1,7 @@
 #include "pumice/function.hpp"
 
+#include <algorithm>
+
 #include "function/argument_types.hpp"
 #include "function/function_state.hpp"
 #include "pumice/error.hpp"
@@ -13,15 +15,9 @@ const Value& returned_value(const FunctionResult& result) {
 }
 
 bool any_parameter(const function::FunctionState& state, std::string_view name, bool written) {
-    for (const function::Callable* overload : state.overloads()) {
-        for (const compile::FunctionParameter& parameter : overload->declaration.parameters) {
-            if (parameter.name == name &&
-                (!written || parameter.direction != compile::Direction::in)) {
-                return true;
-            }
-        }
-    }
-    return false;
+    return std::ranges::any_of(state.all_parameters(), [&](const compile::FunctionParameter& it) {
+        return it.name == name && (!written || it.direction != compile::Direction::in);
+    });
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "function/function_state.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "compile/unit.hpp"
@@ -35,15 +36,38 @@ std::vector<compile::ArgumentType> types_of(const GivenArguments& given) {
     return types;
 }
 
-std::string key_of(std::span<const compile::ArgumentType> types) {
+/// Describes arguments, apart from the lengths that no vector or matrix has. The key says only
+/// which of those are equal, and each distinct one is added to `lengths`.
+std::string key_of(std::span<const compile::ArgumentType> types, Shape& lengths) {
+    constexpr std::uint64_t longest_vector = 4;
     std::string key;
     for (const auto& [name, element, shape, is_weak, members] : types) {
-        key += cat(name, ":", element ? element->name : "", shape_text(shape), is_weak ? "?" : "");
-        if (!members.empty()) key += cat("{", key_of(members), "}");
+        key += cat(name, ":", element ? element->name : "", is_weak ? "?(" : "(");
+        for (const std::uint64_t length : shape) {
+            const auto position = std::ranges::find(lengths, length) - lengths.begin();
+            if (length > longest_vector && position == std::ssize(lengths))
+                lengths.push_back(length);
+            key += length > longest_vector ? cat("#", position, ",") : cat(length, ",");
+        }
+        key += ")";
+        if (!members.empty()) key += cat("{", key_of(members, lengths), "}");
         if (!element) continue;
         for (const Member& member : element->members) key += cat(member.name, member.type->name);
     }
     return key;
+}
+
+/// Returns `lengths` with a 0 for each that is no part of the candidates' generic arguments.
+Shape significant(Shape lengths, std::span<const Callable* const> candidates) {
+    for (std::uint64_t& length : lengths) {
+        const auto mentions = [&](const Callable* it) {
+            const compile::FunctionDeclaration& declaration = it->declaration;
+            return cat(declaration.callee, declaration.unsupported).find(cat(length)) !=
+                   std::string::npos;
+        };
+        if (std::ranges::none_of(candidates, mentions)) length = 0;
+    }
+    return lengths;
 }
 
 }  // namespace
@@ -88,18 +112,42 @@ std::vector<const Callable*> FunctionState::callables_for(compile::Overloads fou
 Invocation FunctionState::resolve(const GivenArguments& given) {
     if (!has_generic_) return choose_overload(overloads_, given);
     std::vector<compile::ArgumentType> types = types_of(given);
-    const std::string key = key_of(types);
+    Shape lengths;
+    const std::string key = key_of(types, lengths);
+    const auto fits = [](std::uint64_t known, std::uint64_t length) {
+        return known == 0 || known == length;
+    };
     std::vector<const Callable*> candidates;
-    if (const std::scoped_lock lock(mutex_); specializations_.contains(key))
-        candidates = specializations_[key];
+    {
+        const std::scoped_lock lock(mutex_);
+        for (auto [it, end] = specializations_.equal_range(key); it != end && candidates.empty();
+             ++it) {
+            if (std::ranges::equal(it->second.lengths, lengths, fits))
+                candidates = it->second.candidates;
+        }
+    }
     if (candidates.empty()) {
         candidates =
             callables_for(shader.unit()->functions({name, options.constants, std::move(types)}));
         const std::scoped_lock lock(mutex_);
         if (specializations_.size() == max_remembered_specializations) specializations_.clear();
-        specializations_[key] = candidates;
+        specializations_.emplace(key, Specialization{significant(lengths, candidates), candidates});
     }
     return choose_overload(candidates, given);
+}
+
+std::vector<compile::FunctionParameter> FunctionState::all_parameters() const {
+    std::vector<compile::FunctionParameter> all;
+    const auto add = [&](const compile::FunctionDeclaration& it) {
+        all.insert(all.end(), it.parameters.begin(), it.parameters.end());
+    };
+    for (const Callable* overload : overloads_) add(overload->declaration);
+    if (!has_generic_) return all;
+    // With no arguments a generic is refused, but its parameters are listed.
+    const compile::FunctionQuery query{name, options.constants,
+                                       std::vector<compile::ArgumentType>()};
+    for (const auto& declaration : shader.unit()->functions(query).declarations) add(declaration);
+    return all;
 }
 
 WrapperKernel& FunctionState::kernel_for(const WrapperPlan& plan) {

@@ -26,6 +26,8 @@ public:
 
     /// Returns the overloads that are not generic.
     std::span<const Callable* const> overloads() const { return overloads_; }
+    /// Returns the parameters of all overloads. Those of a generic may lack their types.
+    std::vector<compile::FunctionParameter> all_parameters() const;
     /// Chooses the overload, or the specialization of a generic, that fits the arguments.
     Invocation resolve(const GivenArguments& given);
     /// Returns the one Callable of a declaration.
@@ -43,6 +45,12 @@ public:
     const FunctionOptions options;
 
 private:
+    /// The candidates for calls of a generic whose long axes have these lengths, where 0 is any.
+    struct Specialization {
+        Shape lengths;
+        std::vector<const Callable*> candidates;
+    };
+
     std::vector<const Callable*> callables_for(compile::Overloads found);
 
     /// The shader's own resources, without those of any wrapper.
@@ -54,7 +62,7 @@ private:
     std::mutex mutex_;
     std::map<std::string, std::unique_ptr<Callable>> callables_;
     /// The candidates for recent calls of a generic, by a description of their arguments.
-    std::map<std::string, std::vector<const Callable*>> specializations_;
+    std::multimap<std::string, Specialization> specializations_;
     std::map<WrapperPlan, std::unique_ptr<WrapperKernel>> kernels_;
 };
 

@@ -142,14 +142,15 @@ void bind_function(nb::module_& module) {
         "NumPy array; `out` receives it instead. An `out`, `inout` or pointer parameter writes to "
         "the array that is given for it. An `out` parameter that is left out gets a new array, "
         "which is returned after the result. `bind` has the shader's own resources, by name.")
-        .def("vjp", vjp,
-             nb::sig("def vjp(self, cotangent: typing.Any, /, *args: typing.Any, "
-                     "**named: typing.Any) -> tuple[typing.Any, ...]"),
-             "The gradients of a [Differentiable] Slang function: one for each argument, or None "
-             "if that has none.\n\n"
-             "Each has its argument's shape, and is summed over the axes along which that is "
-             "broadcast. `cotangent` is the gradient of the result, or a tuple if the function has "
-             "several differentiable outputs. The other arguments, and `bind`, are those of a call.")
+        .def(
+            "vjp", vjp,
+            nb::sig("def vjp(self, cotangent: typing.Any, /, *args: typing.Any, "
+                    "**named: typing.Any) -> tuple[typing.Any, ...]"),
+            "The gradients of a [Differentiable] Slang function: one for each argument, or None "
+            "if that has none.\n\n"
+            "Each has its argument's shape, and is summed over the axes along which that is "
+            "broadcast. `cotangent` is the gradient of the result, or a tuple if the function has "
+            "several differentiable outputs. The other arguments, and `bind`, are those of a call.")
         .def_prop_ro("shader",
                      [](const Function& self) { return wrap_shader(self.shader(), self.device()); })
         .def_prop_ro("name", &Function::name)

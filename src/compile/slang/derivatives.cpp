@@ -1,6 +1,7 @@
 #include "compile/slang/derivatives.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "spirv/passes/slang/checkpoints.hpp"
 #include "support/text.hpp"
@@ -41,6 +42,23 @@ std::string quoted_loop(const Source& source, const spirv::SourceLine& place) {
 bool may_call_bwd_diff(const Source& source) { return may_mention(source, "bwd_diff"); }
 
 bool may_bound_loops(const Source& source) { return may_mention(source, "MaxIters"); }
+
+bool respell_bounded_loops(hlsl::Text& text) {
+    bool changed = false;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        if (text[at] != "MaxIters" || !text.enclosing(at)) continue;
+        std::size_t next = text.enclosing(at).value();
+        while (text[next] == "[") next = text.partner(next).value_or(text.size()) + 1;
+        if (text[next] == "]") ++next;
+        if (text[next] != "while" || text[next + 1] != "(") continue;
+        const std::optional<std::size_t> end = text.partner(next + 1);
+        if (!end || !text.replace(next, "for")) continue;
+        text.replace(next + 1, "(;");
+        text.replace(*end, ";)");
+        changed = true;
+    }
+    return changed;
+}
 
 void guard_loop_bounds(spirv::Module& module, const Source& source) {
     spirv::guard_checkpoints(module, [&](const spirv::SourceLine& place) {

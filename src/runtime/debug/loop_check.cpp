@@ -45,7 +45,8 @@ public:
     /// Returns a message's tag. That is a hash, since a counter would make the code differ between
     /// runs, and so miss caches.
     std::uint32_t tag_of(const std::string& message) {
-        const std::uint32_t tag = static_cast<std::uint32_t>(std::hash<std::string>()(message)) | 1U;
+        const std::uint32_t tag =
+            static_cast<std::uint32_t>(std::hash<std::string>()(message)) | 1U;
         const std::scoped_lock lock(mutex_);
         messages_.try_emplace(tag, message);
         return tag;

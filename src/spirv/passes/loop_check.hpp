@@ -44,9 +44,10 @@ struct OverrunFlag {
 };
 std::vector<OverrunFlag> overrun_flags(const Program& program);
 
-/// Makes a program of any stage write to a LoopReport the tag of one of `flags` that is set, or else
-/// `tag`, unless that is 0, if its loops have used up the counter. Appends the parameter for that
-/// buffer, in a new slot.
-Program with_loop_check(Program program, std::uint32_t tag, std::span<const OverrunFlag> flags = {});
+/// Makes a program of any stage write to a LoopReport the tag of one of `flags` that is set, or
+/// else `tag`, unless that is 0, if its loops have used up the counter. Appends the parameter for
+/// that buffer, in a new slot.
+Program with_loop_check(Program program, std::uint32_t tag,
+                        std::span<const OverrunFlag> flags = {});
 
 }  // namespace pumice::spirv

@@ -39,6 +39,12 @@ SOURCE = """
             return it.turn == Turn.left ? Turn.right : Turn.left;
         }
     }
+    void bump<T: IInteger>(T by, __ref vector<int, 2> v) { v += by.toInt(); }
+    struct Fixed { const float a; }
+    float fixed(Fixed it) { return it.a; }
+    struct Hidden { private float a; }
+    void hidden(Hidden it) {}
+    bool2x2 above(float2x2 m) { return m > 1; }
     float needs_fragments(float x) { if (x < 0) discard; return x; }
 """
 
@@ -67,7 +73,9 @@ def test_a_type_takes_axes_if_a_constraint_or_broadcasting_needs_that(shader, rn
 
 def test_lengths_follow_the_last_axes(shader, rng):
     items = rng.integers(-9, 9, (4, 7, 2), np.int32)
-    np.testing.assert_array_equal(shader.function("total")(items), items.sum(2))
+    total = shader.function("total")
+    for some in (items[..., 0], items[:, :5, 0]):
+        np.testing.assert_array_equal(total(some), some.sum(1))
     np.testing.assert_array_equal(shader.function("total<int2>")(items), items.sum(1))
     m, v = rng.random((5, 2, 3), np.float32), rng.random(3, np.float32)
     np.testing.assert_allclose(shader.function("apply")(m, v), m @ v, 1e-5)
@@ -102,6 +110,8 @@ def test_enums_inheritance_namespaces_and_defaults(shader, rng):
         ("area", [1.5], r"area<S: IShape>.*does not accept <float>"),
         ("any_area", [{"side": 1}], r"interface.*<T: IShape>"),
         ("Square.area", [], "needs an object"),
+        ("fixed", [{"a": 1}], "'a' of Fixed is const"),
+        ("above", [np.eye(2)], "bool2x2.*Use an array type"),
         ("ad", [], "Did you mean 'add'"),
     ],
 )
@@ -113,6 +123,14 @@ def test_what_cannot_be_called_is_explained(shader, name, arguments, message):
 def test_a_call_that_does_not_compile_is_explained(shader):
     with pytest.raises(pm.CompileError, match=r"(?s)not with this call.*needs_fragments"):
         shader.function("needs_fragments")(1)
+    with pytest.raises(pm.CompileError, match=r"make them public"):
+        shader.function("hidden")({"a": 1})
+
+
+def test_a_reference_parameter_is_written(shader):
+    v = np.int32([[1, 2], [3, 4]])
+    shader.function("bump")(np.int32([10, 20]), v)
+    assert v.tolist() == [[11, 12], [23, 24]]
 
 
 def test_source_without_an_entry_point(shader):

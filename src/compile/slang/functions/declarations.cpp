@@ -30,6 +30,10 @@ public:
     /// Says why `convert` has failed, and what to do, as the end of a sentence.
     std::string reason() const {
         const std::string name = short_name(culprit_);
+        if (!constant_member_.empty()) {
+            return cat("the member '", constant_member_, "' of ", name,
+                       " is const, so it cannot be set. Remove the `const`.");
+        }
         switch (culprit_->getKind()) {
             case Kind::Interface:
                 return cat(name, " is an interface. Use a generic parameter instead: <T: ", name,
@@ -42,7 +46,7 @@ public:
                 return cat(name, " has no fixed length. Give it one, or make that generic.");
             case Kind::Vector:
             case Kind::Matrix:
-                return cat(name, " is larger than Vulkan's 4 components. Use an array type.");
+                return cat(name, " is not a vector or matrix that Vulkan has. Use an array type.");
             case Kind::Struct:
                 return cat(name, " is not a struct of plain fields. Pass its parts instead.");
             default:
@@ -77,8 +81,10 @@ private:
             case Kind::Matrix: {
                 const unsigned rows = type->getRowCount();
                 const unsigned columns = type->getColumnCount();
-                if (!fits(rows) || !fits(columns)) return nullptr;
                 const TypePtr component = scalar(type);
+                // Slang crashes on the code that moves a matrix of booleans.
+                if (!fits(rows) || !fits(columns) || component->scalar == Scalar::boolean)
+                    return nullptr;
                 return matrix_type(component, rows, columns, component->size * columns, true,
                                    cat(component->name, rows, "x", columns));
             }
@@ -106,6 +112,10 @@ private:
         for (slang::VariableReflection* field : scope_->fields(type)) {
             // The storage of bit fields has names that code cannot use.
             const std::string name = field->getName();
+            if (field->findModifier(slang::Modifier::Const) != nullptr) {
+                constant_member_ = name;
+                return nullptr;
+            }
             const TypePtr member = name.starts_with('$') ? nullptr : convert(field->getType());
             if (!member) return nullptr;
             members.push_back({name, std::exchange(end, end + member->size), member});
@@ -120,6 +130,7 @@ private:
 
     const SlangScope* scope_;
     slang::TypeReflection* culprit_ = nullptr;
+    std::string constant_member_;
 };
 
 Direction direction_of(slang::VariableReflection* parameter) {
@@ -168,8 +179,8 @@ FunctionDeclaration describe_function(const SlangScope& scope, const Callee& cal
     const auto describe = [&](const std::string& subject, std::string name,
                               slang::TypeReflection* type, const slang::Modifier* no_diff) {
         FunctionParameter parameter = describe_parameter(scope, std::move(name), type);
-        parameter.is_differentiable =
-            is_differentiable && no_diff == nullptr && parameter.type && has_gradient(scope, *parameter.type);
+        parameter.is_differentiable = is_differentiable && no_diff == nullptr && parameter.type &&
+                                      has_gradient(scope, *parameter.type);
         if (!parameter.type && made.unsupported.empty()) {
             Converter converter(scope);
             converter.convert(type);
@@ -183,7 +194,8 @@ FunctionDeclaration describe_function(const SlangScope& scope, const Callee& cal
         FunctionParameter& parameter = made.parameters.emplace_back(
             describe(cat("the parameter '", name, "'"), name, variable->getType(),
                      variable->findModifier(slang::Modifier::NoDiff)));
-        parameter.direction = direction_of(variable);
+        parameter.direction =
+            scope.is_reference(function, name) ? Direction::inout : direction_of(variable);
         parameter.has_default = variable->hasDefaultValue();
     }
     slang::TypeReflection* result = function->getReturnType();
@@ -194,6 +206,15 @@ FunctionDeclaration describe_function(const SlangScope& scope, const Callee& cal
     }
     made.is_differentiable = is_differentiable && made.unsupported.empty();
     return made;
+}
+
+std::vector<FunctionParameter> parameters_without_types(slang::FunctionReflection* function) {
+    std::vector<FunctionParameter> all(function->getParameterCount());
+    for (unsigned i = 0; i < all.size(); ++i) {
+        all[i].name = parameter_name(function, i);
+        all[i].direction = direction_of(function->getParameterByIndex(i));
+    }
+    return all;
 }
 
 std::string signature_of(slang::FunctionReflection* function, const std::string& name) {

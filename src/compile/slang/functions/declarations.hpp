@@ -17,6 +17,9 @@ FunctionDeclaration describe_function(const SlangScope& scope, const Callee& cal
 FunctionParameter describe_parameter(const SlangScope& scope, std::string name,
                                      slang::TypeReflection* type);
 
+/// Returns only the names and directions of a function's parameters, which a generic has too.
+std::vector<FunctionParameter> parameters_without_types(slang::FunctionReflection* function);
+
 /// Returns a function's declaration for messages, such as "T add<T>(T a, T b)".
 std::string signature_of(slang::FunctionReflection* function, const std::string& name);
 

@@ -72,6 +72,7 @@ private:
     void refuse(slang::FunctionReflection* function, const FunctionName& name, std::string reason) {
         overloads_.declarations.push_back({.callee = name.base,
                                            .text = signature_of(function, name.base),
+                                           .parameters = parameters_without_types(function),
                                            .unsupported = std::move(reason)});
     }
 
@@ -85,7 +86,7 @@ private:
 Overloads slang_functions(const Source& source, const FunctionQuery& query) {
     Overloads overloads;
     inspect_slang(source, [&](slang::ISession& session, slang::IModule& module) {
-        const SlangScope scope(session, module);
+        const SlangScope scope(session, module, source);
         overloads = Collector(scope, query).collect();
     });
     return overloads;
@@ -99,12 +100,14 @@ Source with_wrapper_as_entry(Source source) {
 }
 
 std::string failed_call_message(const Source& source, const std::string& message) {
-    return cat(source.name,
-               ": error: the shader compiles, but not with this call. Slang generates code only "
-               "for what is called, so the function may use something that a compute shader or "
-               "these types do not allow. Lines after ",
-               1 + std::ranges::count(source.text, '\n'), " are pumice's code for the call.\n",
-               message);
+    const bool is_hidden = message.find("not accessible") != std::string::npos;
+    return cat(source.name, ": error: the shader compiles, but not with this call. ",
+               is_hidden ? "The main file must see the function and every member of its structs: "
+                           "make them public."
+                         : "Slang generates code only for what is called, so the function may use "
+                           "something that a compute shader or these types do not allow.",
+               " Lines after ", 1 + std::ranges::count(source.text, '\n'),
+               " are pumice's code for the call.\n", message);
 }
 
 }  // namespace pumice::compile

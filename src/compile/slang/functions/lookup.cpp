@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <functional>
-#include <set>
+#include <optional>
 
+#include "compile/slang/hlsl/text.hpp"
 #include "support/scanning.hpp"
 #include "support/text.hpp"
 
@@ -79,12 +80,47 @@ FunctionName parse_function_name(std::string_view name) {
     return parts;
 }
 
-SlangScope::SlangScope(slang::ISession& session, slang::IModule& module)
+SlangScope::SlangScope(slang::ISession& session, slang::IModule& module, const Source& source)
     : session_(&session), layout_(module.getLayout()), modules_{module.getModuleReflection()} {
     for (SlangInt i = 0; i < session.getLoadedModuleCount(); ++i) {
         slang::IModule* loaded = session.getLoadedModule(i);
         if (loaded != &module) modules_.push_back(loaded->getModuleReflection());
     }
+    find_references(source.text);
+    for (const auto& [name, content] : source.options.includes) find_references(content);
+    for (const auto& [path, content] : source.files->contents()) {
+        if (content && !path.ends_with(".slang-module")) find_references(*content);
+    }
+}
+
+void SlangScope::find_references(std::string_view code) {
+    if (code.find("__ref") == std::string_view::npos) return;
+    const hlsl::Text text(code);
+    const auto nesting = [&](std::size_t at) {
+        const std::string_view token = text[at].text;
+        return std::ranges::count(token, '<') - std::ranges::count(token, '>');
+    };
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const std::optional<std::size_t> list = text.enclosing(at);
+        if (text[at] != "__ref" || !list || text[*list] != "(") continue;
+        // The function's name is before its generic parameters.
+        std::size_t function = *list - 1;
+        for (std::ptrdiff_t depth = 0;
+             function < text.size() && (depth < 0 || nesting(function) < 0); --function)
+            depth += nesting(function);
+        // Each name in the declaration is noted, since those of types are no parameter's.
+        std::ptrdiff_t depth = 0;
+        for (std::size_t next = at; next < text.partner(*list).value_or(0); ++next) {
+            depth += nesting(next);
+            if (depth == 0 && text[next] == ",") break;
+            if (text[next].is_name()) references_.emplace(text[function].text, text[next].text);
+        }
+    }
+}
+
+bool SlangScope::is_reference(slang::FunctionReflection* function,
+                              const std::string& parameter) const {
+    return references_.contains({function->getName(), parameter});
 }
 
 std::vector<slang::FunctionReflection*> SlangScope::functions(const std::string& expression) const {

@@ -3,11 +3,14 @@
 // Finds functions and types by name in a Slang module and its imports. Slang parses and checks each
 // name as an expression, so what is found here is what a wrapper's call will mean.
 
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "compile/slang/library.hpp"
+#include "compile/source.hpp"
 
 namespace pumice::compile {
 
@@ -30,7 +33,7 @@ struct Callee {
 /// A SlangScope is the global scope of a shader's main file. It must not outlive its session.
 class SlangScope {
 public:
-    SlangScope(slang::ISession& session, slang::IModule& module);
+    SlangScope(slang::ISession& session, slang::IModule& module, const Source& source);
 
     /// Returns the overloads that an expression names, without Slang's built-in ones.
     std::vector<slang::FunctionReflection*> functions(const std::string& expression) const;
@@ -43,14 +46,20 @@ public:
 
     /// Returns whether the function that an expression names needs an object.
     bool is_method(const Callee& callee) const;
+    /// Returns whether a parameter is `__ref`, which reflection does not tell from `in`.
+    bool is_reference(slang::FunctionReflection* function, const std::string& parameter) const;
     /// Returns the fields of a struct, starting with those that it inherits.
     std::vector<slang::VariableReflection*> fields(slang::TypeReflection* structure) const;
     slang::ProgramLayout& layout() const { return *layout_; }
 
 private:
+    void find_references(std::string_view code);
+
     slang::ISession* session_;
     slang::ProgramLayout* layout_;
     std::vector<slang::DeclReflection*> modules_;
+    /// The name of each `__ref` parameter, after that of its function.
+    std::set<std::pair<std::string, std::string>> references_;
 };
 
 slang::DeclReflection* declaration_of(slang::FunctionReflection* function);

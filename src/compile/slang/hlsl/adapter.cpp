@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "compile/slang/derivatives.hpp"
 #include "compile/slang/hlsl/arithmetic.hpp"
 #include "compile/slang/hlsl/repairs.hpp"
 #include "pumice/error.hpp"
@@ -36,12 +37,14 @@ bool is_counter_call(const Text& text, std::size_t at) {
 }  // namespace
 
 Adapter::Adapter(const Source& source) : original_(&source), adapted_(source) {
-    files_.try_emplace("", source.text);
+    Text& text = files_.try_emplace("", source.text).first->second;
+    if (respell_bounded_loops(text)) adapted_.text = text.edited();
 }
 
 const std::string* Adapter::file(const std::string& path, const std::string* content) {
     if (path.ends_with(".slang-module")) return content;
-    const Text& text = files_.try_emplace(path, *content).first->second;
+    Text& text = files_.try_emplace(path, *content).first->second;
+    respell_bounded_loops(text);
     // A module of the user's sees only what it imports itself.
     return &served_.emplace_back(cat(text.edited(), path.ends_with(".slang") ? imports() : ""));
 }

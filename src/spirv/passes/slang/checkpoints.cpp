@@ -60,8 +60,8 @@ bool ends_inside_nest(const Module& module, const Path& path) {
            checkpoint_length(module, path.pointee) != 0;
 }
 
-/// Reverses each run of indices into nested checkpoints. Returns false if one has both constants and
-/// variables. A run of only constants is part of a copy, and stays.
+/// Reverses each run of indices into nested checkpoints. Returns false if one has both constants
+/// and variables. A run of only constants is part of a copy, and stays.
 bool reverse_nests(const Module& module, Path& path) {
     for (std::size_t begin = 0; begin < path.indices.size(); ++begin) {
         std::size_t end = begin, variables = 0;
@@ -95,8 +95,9 @@ void flag_overruns(Module& module, const std::function<std::string(const SourceL
             Id& flag = flags[message];
             if (flag == 0) flag = add_overrun_flag(module, message);
             Builder code(module, it);
-            const Id beyond = code.compare(OpUGreaterThanEqual, index.result,
-                                           module.constant(OpConstant, index.type, {path.lengths[at]}));
+            const Id beyond =
+                code.compare(OpUGreaterThanEqual, index.result,
+                             module.constant(OpConstant, index.type, {path.lengths[at]}));
             code.emit(OpStore, 0, {flag, code.calculate(OpLogicalOr, code.load(flag), beyond)});
         }
     }

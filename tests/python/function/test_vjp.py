@@ -52,7 +52,8 @@ LOOPS = """
         float y = x;
         int i = 0;
         [MaxIters(3)] while (i < n && y < 100) { y = sin(y) * x + 0.5; i++; }
-        [MaxIters(3)] while (true) { if (i-- == 0) break; y = sin(y) * x + 0.5; }
+        int k = 0;
+        [MaxIters(3)] while (true) { if (k >= n) break; y = sin(y) * x + 0.5; k++; }
         return y;
     }
     [numthreads(4, 1, 1)]
@@ -197,7 +198,9 @@ def test_while_loops_may_reach_their_bound(loops, rng):
 def test_nested_loops_with_different_bounds(loops, rng):
     vjp, x = loops.function("nested").vjp, rng.random(8, np.float32)
     close(vjp(1, x, 2, 9)[0], spin_slope(x, 18))
+    # The arrays have room for two more rows, since the outer loop's condition stores nothing.
+    close(vjp(1, x, 4, 2)[0], spin_slope(x, 8))
     with pytest.raises(pm.LimitError, match="int row"):
-        vjp(1, x, 4, 1)
+        vjp(1, x, 5, 1)
     with pytest.raises(pm.LimitError, match="int column"):
         vjp(1, x, 1, 10)

@@ -61,9 +61,9 @@ struct FunctionDeclaration {
     /// Source that a wrapper must start with, such as the definition of a generated callee.
     std::string prelude{};
     bool is_differentiable = false;
-    /// The backward pass of a differentiable function, as another plain function. Its inputs are
-    /// the `in` and `inout` parameters, then a cotangent for each output that `is_differentiable`
-    /// (the result first). Its `out` parameters are the gradients of the inputs that are.
+    /// The backward pass of a differentiable function, as another plain function. It takes the
+    /// result's cotangent, and then for each parameter that a call passes: its value, its cotangent
+    /// and an `out` gradient. Each of these is there only if the parameter has one.
     std::shared_ptr<const FunctionDeclaration> backward{};
 };
 

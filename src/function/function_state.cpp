@@ -104,6 +104,7 @@ const Callable& FunctionState::callable_for(compile::FunctionDeclaration declara
 
 std::vector<const Callable*> FunctionState::callables_for(compile::Overloads found) {
     std::vector<const Callable*> callables;
+    callables.reserve(found.declarations.size());
     for (compile::FunctionDeclaration& declaration : found.declarations)
         callables.push_back(&callable_for(std::move(declaration)));
     return callables;

@@ -120,6 +120,7 @@ public:
         const bool to_host = !inputs_.has_device_argument();
         if (to_host) vulkan::Recording::forbid(cat("return host arrays from '", state_->name, "'"));
         std::vector<std::pair<const Value*, Value>> results;
+        results.reserve(wanted_.size());
         for (const auto& [argument, primal, gradient] : wanted_)
             results.emplace_back(argument, new_gradient(*gradient, *primal, *argument));
         map_and_sum(*state_, backward_, inputs_, gradients_.items, shape_, bind);

@@ -22,6 +22,7 @@ using testing::UnorderedElementsAre;
 
 std::vector<std::string> texts(const Overloads& overloads) {
     std::vector<std::string> all;
+    all.reserve(overloads.declarations.size());
     for (const FunctionDeclaration& it : overloads.declarations)
         all.push_back(it.unsupported.empty() ? it.text : it.unsupported);
     return all;

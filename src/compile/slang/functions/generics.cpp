@@ -231,6 +231,7 @@ private:
     std::string remedy() const {
         if (!name_->arguments.empty()) return {};
         std::vector<std::string> example;
+        example.reserve(open_.size());
         for (const GenericParameter& it : open_) example.emplace_back(it.is_type ? "float" : "3");
         return cat(" Generic arguments may be part of the name, as in '", name_->base, "<",
                    text::join(example), ">'.");

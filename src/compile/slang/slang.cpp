@@ -10,6 +10,7 @@
 #include "compile/languages.hpp"
 #include "compile/slang/derivatives.hpp"
 #include "compile/slang/functions/functions.hpp"
+#include "compile/slang/hlsl/adapter.hpp"
 #include "compile/slang/matching.hpp"
 #include "compile/slang/session.hpp"
 #include "pumice/error.hpp"
@@ -84,8 +85,16 @@ void restore_file_names(Module& module, const Source& source) {
     for (const spirv::Instruction& it : module.code) {
         if (it.op == spv::Op::OpLine) named.insert(it[0]);
     }
-    for (const spirv::Id id : named)
-        module[id].operands = spirv::string_words(original_name(module[id].string(0), source));
+    std::set<spirv::Id> added;
+    for (const spirv::Id id : named) {
+        const std::string name = original_name(module[id].string(0), source);
+        if (hlsl::is_added_module(name)) added.insert(id);
+        module[id].operands = spirv::string_words(name);
+    }
+    // Code that is inlined from pumice's modules belongs to the user's line before it.
+    module.erase_if(module.code, [&](const spirv::Instruction& it) {
+        return it.op == spv::Op::OpLine && added.contains(it[0]);
+    });
 }
 
 template <class Item, class Key>

@@ -155,6 +155,57 @@ def test_an_integer_takes_the_result_of_arithmetic_in_floats(rng):
     assert_array_equal(n, expected)
 
 
+@pytest.mark.parametrize(
+    ("before", "statement"),
+    [
+        ("", "n[0] *= HALF;"),
+        ("#define scale(a, b) a *= b", "scale(n[0], 0.5);"),
+        ('#line 50 "other.hlsl"', "n[0] *= 0.5;"),
+        ("#pragma warning(disable: 30081)", "n[0] *= 0.5;"),
+    ],
+)
+def test_a_float_factor_that_the_preprocessor_hides(rng, before, statement):
+    source = f"{before}\nRWStructuredBuffer<int> n; {ONE} void main() {{ {statement} }}"
+    n = rng.integers(10, 1000, 1, np.int32)
+    expected = n // 2
+    pm.Kernel(hlsl(source, defines={"HALF": 0.5})).run(1, n=n)
+    assert_array_equal(n, expected)
+
+
+def test_truncation_in_constants_and_in_the_index_of_a_store(rng):
+    kernel = pm.Kernel(
+        hlsl(f"""RWStructuredBuffer<float3> x;
+            float4 counting(float from) {{ return from + float4(0, 1, 2, 3); }}
+            static const float4 wide = counting(2);
+            static const float3 literal = float4(1, 2, 3, 4);
+            static const float3 gain = wide, bias = wide * literal;
+            {ONE} {EACH} {{ x[id] = x[id] * gain + bias; }}""")
+    )
+    x = floats(rng, 5, 3)
+    expected = x * [2, 3, 4] + [2, 6, 12]
+    kernel.run(5, x=x)
+    assert_allclose(x, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("statement", ["x[9] = dot(v, v.xyz);", "x[x.IncrementCounter() + 9] = 1;"])
+def test_checked_mode_names_the_users_line(statement):
+    shader = hlsl(f"""RWStructuredBuffer<float> x; {ONE} void main() {{
+        float4 v = x[0] + x.IncrementCounter();
+        {statement}
+    }}""")
+    values = {"x": np.ones(2, np.float32), "x.counter": np.zeros(1, np.int32)}
+    with pytest.raises(pm.BoundsError, match="<hlsl>:3: "):
+        pm.Kernel(shader, checked=True).run(1, values)
+
+
+@pytest.mark.parametrize(
+    "statement", ["S s = (S)(1);", "S s = (S)v.x;", "float a[2] = (float[2])3;"]
+)
+def test_a_scalar_is_not_cast_to_the_first_member_alone(statement):
+    source = f"struct S {{ float a, b; }}; float2 v; {ONE} void main() {{ {statement} }}"
+    assert "casts only 0" in error_of(source)
+
+
 def test_a_float_indexes_a_buffer(rng):
     kernel = pm.Kernel(
         hlsl(f"""StructuredBuffer<float> x; RWStructuredBuffer<uint> bins; RWStructuredBuffer<int2> seen;
@@ -225,6 +276,9 @@ def test_a_loop_does_not_hide_an_outer_variable_once_it_ends():
         "{ for (int i = 0; i < 3; ++i) {} } n[1] = i;",
         "switch (n[0]) { case 1: for (int i = 0; i < 3; ++i) {} n[1] = i; }",
         "for (int i = 0; i < 3; ++i) {} n[0] = i; for (float i = 0; i < 3; ++i) {} n[1] = i;",
+        "for (int i = 0; i < 3; ++i) [loop] for (int i = 0; i < 5; ++i) {} n[1] = i;",
+        "for (int i = 0; i < 3; ++i) {} if (n[0]) for (int i = 0; i < 5; ++i) {} n[1] = i;",
+        "\n#define FIVE for (int i = 0; i < 5; ++i)\nfor (int i = 0; i < 3; ++i) {} FIVE {} n[1] = i;",
     ],
 )
 def test_a_loop_variable_that_cannot_be_kept(body):

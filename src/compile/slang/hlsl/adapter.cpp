@@ -34,7 +34,23 @@ bool is_counter_call(const Text& text, std::size_t at) {
     return text[at - 1] == "." && is_one_of(text[at].text, "IncrementCounter DecrementCounter");
 }
 
+/// Returns whether a token is a number in a `#pragma warning` that names Slang's warning of lossy
+/// conversions.
+bool names_conversion_warning(const Text& text, std::size_t at) {
+    return text[at].directive && text[*text[at].directive + 2] == "warning" &&
+           text[at] == cat(static_cast<int>(Code::lossy_conversion));
+}
+
+bool disables_warnings(std::string_view argument) {
+    return argument == "-warnings-disable" || argument.starts_with("-Wno-");
+}
+
 }  // namespace
+
+bool is_added_module(std::string_view file) {
+    const std::string name = fs::path(file).filename().string();
+    return name == cat(module_prefix, "arithmetic") || name == cat(module_prefix, "counters");
+}
 
 Adapter::Adapter(const Source& source) : original_(&source), adapted_(source) {
     Text& text = files_.try_emplace("", source.text).first->second;
@@ -145,37 +161,38 @@ void Adapter::add_arithmetic(const std::vector<Message>& messages) {
     std::vector<std::string>& arguments = adapted_.options.slang.arguments;
     std::string previous;
     std::erase_if(arguments, [&](const std::string& it) {
-        return std::exchange(previous, it) == "-warnings-disable" || it == "-warnings-disable" ||
-               it.starts_with("-Wno-");
+        return std::exchange(previous, it) == "-warnings-disable" || disables_warnings(it);
     });
-    const std::string number = cat(static_cast<int>(Code::lossy_conversion));
     for (auto& [path, text] : files_) {
         for (std::size_t i = 0; i < text.size(); ++i) {
-            if (text[i] == number && text[text[i].directive.value_or(i) + 2] == "warning")
-                text.replace(i, "0");
+            if (names_conversion_warning(text, i)) text.replace(i, "0");
         }
     }
 }
 
 bool Adapter::needs_arithmetic(const std::vector<Message>& messages) const {
+    const bool hides_operators = has_token(is_operator_in_macro);
     const auto shows_need = [&](const Message& message) {
         const std::optional<Site> site = site_of(message);
-        return may_lack_truncation(message) ||
-               (site && may_round_operand(message, files_.at(site->path), site->place.token));
+        if (!is_rounding(message)) return may_lack_truncation(message);
+        // Code that comes from a define, or follows a #line, cannot be looked at.
+        return !site || hides_operators || may_be_operand(files_.at(site->path), site->place.token);
     };
-    return std::ranges::any_of(messages, shows_need) ||
+    // With the warning turned off, nothing would show the need.
+    return std::ranges::any_of(messages, shows_need) || has_token(names_conversion_warning) ||
+           std::ranges::any_of(original_->options.slang.arguments, disables_warnings) ||
            std::ranges::any_of(files_,
                                [](const auto& it) { return calls_replaced_intrinsic(it.second); });
 }
 
 bool Adapter::repair(const std::vector<Message>& messages) {
     std::vector<std::pair<const Message*, Site>> errors;
-    std::vector<Site> rounded;
+    std::vector<Site> indices;
     for (const Message& message : messages) {
         std::optional<Site> site = site_of(message);
-        if (site && message.code == Code::lossy_conversion && message.quoted(1) == "int" &&
-            is_one_of(message.quoted(0), "half float double")) {
-            rounded.push_back(*site);
+        if (site && (is_rounding(message) || is_truncation(message)) &&
+            is_one_of(message.quoted(1), "int uint")) {
+            indices.push_back(*site);
         }
         if (site && message.severity == "error") errors.emplace_back(&message, std::move(*site));
     }
@@ -189,6 +206,7 @@ bool Adapter::repair(const std::vector<Message>& messages) {
         Text& text = files_.at(site.path);
         const std::size_t token = site.place.token;
         if (error->code == Code::include_not_found) changed |= make_include_relative(text, token);
+        if (error->code == Code::initializer_not_constant) changed |= make_variable(text, token);
         if (error->code != Code::undefined_identifier) continue;
         const std::string name(error->quoted(0));
         if (const std::optional<std::string> type = type_for(name)) {
@@ -202,7 +220,7 @@ bool Adapter::repair(const std::vector<Message>& messages) {
         changed |= hoist_loop_variable(files_.at(key.first), uses);
     if (changed) return true;
 
-    for (const Site& site : rounded)
+    for (const Site& site : indices)
         changed |= convert_index(files_.at(site.path), site.place.token);
     if (changed) return true;
 
@@ -263,8 +281,8 @@ void Adapter::check(std::string_view warnings) const {
             const std::string_view name = text[*cast + 1].text;
             throw CompileError(describe(
                 path, *cast,
-                cat("Slang casts only 0 to a struct as HLSL does. List the members: ", name,
-                    " value = {a, b};")));
+                cat("Slang casts only 0 to a struct or an array as HLSL does. List the members: ",
+                    name, text[*cast + 2] == "[" ? " value[]" : " value", " = {a, b};")));
         }
     }
     const auto check_place = [&](const Site& site, Finding finding) {
@@ -322,8 +340,7 @@ std::string Adapter::explain(std::string_view output) const {
     std::string result;
     std::set<std::string> given;
     for (const Message& message : parse_messages(output)) {
-        const bool is_ours = fs::path(message.file).filename().string().starts_with(module_prefix);
-        if (message.severity == "note" && is_ours) continue;
+        if (message.severity == "note" && is_added_module(message.file)) continue;
         if (is_hlsl() && (is_pragma(message, "kernel") || is_pragma(message, "pack_matrix")))
             continue;
         const std::optional<Site> site = site_of(message);

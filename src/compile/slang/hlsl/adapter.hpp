@@ -23,6 +23,9 @@ namespace pumice::compile::hlsl {
 /// The start of the error for an append or consume buffer that Slang has no binding for.
 inline constexpr std::string_view unplaced_counter = "Slang cannot place the counter of '";
 
+/// Returns whether a file that Slang names is one of the modules that an Adapter adds.
+bool is_added_module(std::string_view file);
+
 /// An Adapter holds the changes to one shader. Of those, Slang's own language gets only counters.
 class Adapter {
 public:

@@ -11,7 +11,7 @@
 namespace pumice::compile::hlsl {
 namespace {
 
-constexpr std::string_view lower_case = "abcdefghijklmnopqrstuvwxyz";
+constexpr std::string_view arithmetic_assignments = "+= -= *= /= %=";
 constexpr std::string_view assignments = "= += -= *= /= %= &= |= ^= <<= >>=";
 
 /// Takes apart a type as Slang's messages spell it: {"float", "3"} for "vector<float,3>".
@@ -155,18 +155,21 @@ bool may_lack_truncation(const Message& error) {
            (error.says("vector<") || error.says("matrix<") || error.says("'operator[]'"));
 }
 
-bool may_round_operand(const Message& warning, const Text& text, std::size_t token) {
-    if (warning.code != Code::lossy_conversion ||
-        !is_one_of(parts_of(warning.quoted(0))[0], "half float double") ||
-        parts_of(warning.quoted(1))[0].find("int") == std::string::npos) {
-        return false;
-    }
-    // A macro, whose name is usually in capitals, may hide the operator.
-    const std::size_t before = token_before_expression(text, token);
-    if (text[token].directive || is_one_of(text[before].text, "+= -= *= /= %=")) return true;
-    const Token& callee = text[before - 1];
-    return text[before] == "(" &&
-           (!callee.is_name() || callee.text.find_first_of(lower_case) == std::string_view::npos);
+bool is_rounding(const Message& warning) {
+    return warning.code == Code::lossy_conversion &&
+           is_one_of(parts_of(warning.quoted(0))[0], "half float double") &&
+           parts_of(warning.quoted(1))[0].find("int") != std::string::npos;
+}
+
+bool may_be_operand(const Text& text, std::size_t token) {
+    // Brackets may be those of a macro that stands for its argument.
+    std::size_t before = token_before_expression(text, token);
+    while (is_one_of(text[before].text, "( [")) before = token_before_expression(text, before);
+    return text[token].directive || is_one_of(text[before].text, arithmetic_assignments);
+}
+
+bool is_operator_in_macro(const Text& text, std::size_t token) {
+    return text[token].directive && is_one_of(text[token].text, arithmetic_assignments);
 }
 
 bool calls_replaced_intrinsic(const Text& text) {

@@ -24,9 +24,15 @@ namespace pumice::compile::hlsl {
 /// Returns whether an error may be for lack of truncation.
 bool may_lack_truncation(const Message& error);
 
-/// Returns whether a warning may be of `integer *= float` or the like, where Slang converts too
-/// early. `token` is its place.
-bool may_round_operand(const Message& warning, const Text& text, std::size_t token);
+/// Returns whether a warning says that Slang has converted floats to integers.
+bool is_rounding(const Message& warning);
+
+/// Returns whether the expression at `token` may be on the right of `*=` or the like, where Slang
+/// converts too early.
+bool may_be_operand(const Text& text, std::size_t token);
+
+/// Returns whether a token is `*=` or the like in a macro, which hides its operand.
+bool is_operator_in_macro(const Text& text, std::size_t token);
 
 /// Returns whether the text may call an intrinsic that the module replaces.
 bool calls_replaced_intrinsic(const Text& text);

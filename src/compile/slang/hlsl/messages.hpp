@@ -21,6 +21,7 @@ enum class Code : std::uint16_t {
     method_needs_writable = 30050,
     lossy_conversion = 30081,
     member_of_type = 30100,
+    initializer_not_constant = 31226,
     /// Slang gives this to many errors, among them a call that fits no overload.
     general = 39999,
 };

@@ -36,6 +36,8 @@ struct Loop {
     std::vector<std::size_t> names;
     /// The `{` of the block that it is in.
     std::size_t block = 0;
+    /// Whether it is the body, with no braces, of another statement.
+    bool is_body = false;
 };
 
 std::optional<Loop> loop_at(const Text& text, std::size_t at) {
@@ -44,7 +46,10 @@ std::optional<Loop> loop_at(const Text& text, std::size_t at) {
     std::size_t type = at + 2;
     if (text[type] == "unsigned" && text[type + 2].is_name()) ++type;
     if (!block || !text[type].is_name() || !text[type + 1].is_name()) return {};
-    Loop loop{type, {type + 1}, *block};
+    std::size_t before = at - 1;
+    while (text[before].directive || text[before] == "]")
+        before = text[before].directive.value_or(text.partner(before).value_or(before)) - 1;
+    Loop loop{type, {type + 1}, *block, is_one_of(text[before].text, ") else do")};
     for (std::size_t i = type + 2; i < text.size() && text[i] != ";"; ++i) {
         if (text[i] == "," && text.enclosing(i) == at + 1) loop.names.push_back(i + 1);
     }
@@ -91,6 +96,18 @@ std::vector<const Loop*> loops_for(const Text& text, const std::vector<Loop>& lo
     return found;
 }
 
+/// Returns whether, between two tokens, a macro is used that declares `name` in a `for`.
+bool has_macro_loop_between(const Text& text, std::string_view name, std::size_t from,
+                            std::size_t to) {
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        if (text[at] != "for" || text[at + 3] != name || !text[at].directive) continue;
+        for (std::size_t i = from; i < to; ++i) {
+            if (!text[i].directive && text[i] == text[*text[at].directive + 2].text) return true;
+        }
+    }
+    return false;
+}
+
 }  // namespace
 
 bool respell(Text& text) {
@@ -127,7 +144,15 @@ bool hoist_loop_variable(Text& text, const std::set<std::size_t>& uses) {
     for (const std::size_t use : uses) {
         const std::vector<const Loop*> found = loops_for(text, loops, use);
         for (const Loop* loop : found) {
-            if (loop->block != found[0]->block) return false;
+            // Compilers disagree on whether a loop in another statement hides an earlier one.
+            const auto is_rival = [&](const Loop& it) {
+                return it.block == loop->block && it.type < loop->type;
+            };
+            if (loop->block != found[0]->block ||
+                (loop->is_body && std::ranges::any_of(loops, is_rival)) ||
+                has_macro_loop_between(text, name, loop->type, use)) {
+                return false;
+            }
             by_block[loop->block].insert(loop);
         }
     }
@@ -184,7 +209,15 @@ bool convert_index(Text& text, std::size_t token) {
     const std::optional<std::size_t> open = text.enclosing(token);
     if (!open || text[*open] != "[" || text[*open].directive) return false;
     const std::optional<std::size_t> close = text.partner(*open);
-    return close && text.replace(*close, ")]") && text.append(*open, "int(");
+    return close && text.replace(*close, ").x)]") && text.append(*open, "int((");
+}
+
+bool make_variable(Text& text, std::size_t token) {
+    for (std::size_t at = token; at < text.size() && text[at] != ";"; --at) {
+        if (text[at] == "const" && text[at].directive == text[token].directive)
+            return text.remove(at);
+    }
+    return false;
 }
 
 bool make_include_relative(Text& text, std::size_t token) {
@@ -195,19 +228,30 @@ bool make_include_relative(Text& text, std::size_t token) {
 std::optional<std::size_t> find_scalar_cast(const Text& text,
                                             const std::set<std::string_view>& structs) {
     const auto is_declared_as_scalar = [&](std::size_t name) {
+        const bool is_component = text[name + 1] == "." && text[name + 2].text.size() == 1;
         for (std::size_t i = name; i-- > 1;) {
-            if (text[i] != text[name].text || !text[i - 1].is_name()) continue;
-            if (text[i - 1] != "return") return is_one_of(text[i - 1].text, "float half int uint");
+            const std::string_view type = text[i - 1].text;
+            if (text[i] != text[name].text || !text[i - 1].is_name() || type == "return") continue;
+            return is_one_of(is_component ? scalar_name(type) : type, "float half int uint");
         }
         return false;
     };
     for (std::size_t i = 0; i < text.size(); ++i) {
-        if (text[i] != "(" || text[i + 2] != ")" || !structs.contains(text[i + 1].text)) continue;
-        if (text[i - 1].is_name() && text[i - 1] != "return") continue;
-        const std::size_t at = text[i + 3] == "-" || text[i + 3] == "~" ? i + 4 : i + 3;
-        const bool is_zero = text[i + 3] != "~" &&
-                             text[at].text.find_first_of("123456789") == std::string_view::npos;
-        if (text[at].is_number() ? !is_zero : text[at].is_name() && is_declared_as_scalar(at))
+        if (text[i] != "(" || (text[i - 1].is_name() && text[i - 1] != "return")) continue;
+        const std::string_view type = text[i + 1].text;
+        const bool is_struct = structs.contains(type);
+        const bool is_array = text[i + 2] == "[" && text[i + 5] == ")" &&
+                              (is_struct || is_one_of(scalar_name(type), "float half int uint"));
+        if (!is_array && (!is_struct || text[i + 2] != ")")) continue;
+        std::size_t at = is_array ? i + 6 : i + 3;
+        if (text[at] == "(" && text.partner(at) <= at + 3) ++at;
+        const bool is_inverted = text[at] == "~";
+        if (is_inverted || text[at] == "-") ++at;
+        const bool is_zero =
+            !is_inverted && text[at].text.find_first_of("123456789") == std::string_view::npos;
+        // An array of scalars may be cast to an array, and is declared like a scalar.
+        if (text[at].is_number() ? !is_zero
+                                 : !is_array && text[at].is_name() && is_declared_as_scalar(at))
             return i;
     }
     return {};

@@ -32,15 +32,19 @@ bool is_loop_variable(const Text& text, std::string_view name);
 /// the method that a token is in.
 bool mark_as_mutating(Text& text, std::size_t token);
 
-/// Slang writes to a structured buffer only at an integer index. If a float at this token is a
-/// whole index, this converts it.
+/// Slang writes to a structured buffer only at an integer index. If a float or a vector at this
+/// token is a whole index, this converts it.
 bool convert_index(Text& text, std::size_t token);
+
+/// A `static const` may call any function in HLSL, but only built-in ones in Slang. This drops the
+/// `const` of the declaration that a token is in.
+bool make_variable(Text& text, std::size_t token);
 
 /// Unity looks for `#include "/name"` beside the including file. This drops the slash.
 bool make_include_relative(Text& text, std::size_t token);
 
-/// Finds a cast to one of these structs from a scalar other than 0. HLSL gives the scalar to every
-/// member, but Slang only to the first, with no message.
+/// Finds a cast to an array, or to one of these structs, from a scalar other than 0. HLSL gives the
+/// scalar to every member, but Slang only to the first, with no message.
 std::optional<std::size_t> find_scalar_cast(const Text& text,
                                             const std::set<std::string_view>& structs);
 

@@ -10,15 +10,16 @@
 // Converts each component. A constraint `where T(U) implicit` would overflow Slang's stack.
 __intrinsic_op(BuiltinCast) To pumice_convert<To, From>(From value);
 
-// The first K components of a vector. A single component stands for all.
-INLINE vector<T, K> pumice_first<T, let N : int, let K : int>(vector<T, N> whole) {
+// The first K components of a vector. A single component stands for all. This and the next are not
+// INLINE, since Slang crashes if it inlines a loop into the value of a `static const`.
+vector<T, K> pumice_first<T, let N : int, let K : int>(vector<T, N> whole) {
     vector<T, K> part;
     [ForceUnroll] for (int i = 0; i < K; ++i) part[i] = whole[N == 1 ? 0 : i];
     return part;
 }
 
 // The upper left corner of a matrix, of P rows and Q columns.
-INLINE matrix<T, P, Q> pumice_corner<T, let R : int, let C : int, let P : int, let Q : int>(
+matrix<T, P, Q> pumice_corner<T, let R : int, let C : int, let P : int, let Q : int>(
     matrix<T, R, C> whole) {
     matrix<T, P, Q> part;
     [ForceUnroll] for (int i = 0; i < P; ++i) part[i] = pumice_first<T, C, Q>(whole[i]);

@@ -49,7 +49,7 @@ struct ByteRange {
     std::uint64_t end = endless;
 };
 
-/// A Preset is a 32-bit word of a block that pumice fills in itself, whatever is bound there.
+/// A Preset is a 32-bit word of a block that pumice fills in. Inside a member, it is a default.
 struct Preset {
     std::uint64_t offset = 0;
     std::uint32_t value = 0;
@@ -77,11 +77,11 @@ struct Parameter {
     /// For a block, this is the type that the source declares, without any wrapper that a compiler
     /// adds.
     TypePtr type;
-    /// True for a byte-address buffer. Its `type` is an array of words, but any array or Buffer
-    /// binds to it as the bytes that it holds.
+    /// True for a byte-address buffer, whose `type` is words but which takes the bytes of any array
+    /// or Buffer; and for an image that takes any format of the same kind as `image.format`.
     bool untyped = false;
-    /// For a block that holds Slang descriptor handles, these are the words that point the shader
-    /// to each handle's descriptor. Each handle is a Parameter of its own, not a member of `type`.
+    /// The initializers of GLSL's loose uniforms, which a bound value replaces; or the words that
+    /// point to the descriptors of Slang's handles, which are Parameters and not part of `type`.
     std::vector<Preset> presets;
     ImageType image;
 

@@ -40,7 +40,7 @@ public:
     /// Undoes the calls of `set` since the last `commit`.
     void revert();
 
-    /// Fills `out` with the block's bytes from `start` on. Bytes that no value supplies are zero.
+    /// Fills `out` with the bytes from `start` on. Any that no value supplies is a preset or zero.
     void pack(std::uint64_t start, std::span<std::byte> out) const;
 
     /// Returns whether the shader writes the block, in which case each dispatch needs `argument`.

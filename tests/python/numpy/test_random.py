@@ -130,7 +130,8 @@ def test_the_sequence_does_not_depend_on_shapes_or_on_when_it_is_read():
 
 def test_the_position_has_64_bits():
     generator = default_rng(5)
-    words(generator, 2**32 - 3)
+    for count in 2**31 - 1, 2**31 - 2:  # A longer array would need 64-bit integers.
+        words(generator, count)
     assert_array_equal(words(generator, 6).numpy(), blocks(5, 6, 2**32 - 3)[0])
 
 

@@ -9,6 +9,9 @@ import pumice.numpy as xp
 from pumice import ops
 
 pytestmark = pytest.mark.once
+not_on_16_lanes = pytest.mark.not_on(
+    "lavapipe-16", "the driver's compiler overruns its stack in lp_build_pack"
+)
 
 
 @pytest.fixture
@@ -19,6 +22,7 @@ def lowered(monkeypatch, device, need):
     return pm.Device(device.info.index)
 
 
+@not_on_16_lanes
 def test_values_follow_their_keys(rng, lowered):
     # The counts of so many keys are scanned between the kernels of a pass.
     keys = rng.integers(0, 2**32, 9999, "u4")[rng.integers(0, 9999, 600_011)]
@@ -37,6 +41,7 @@ def test_rows_of_two_words(rng, lowered, shape):
     assert_array_equal(xp.sort(on_device, descending=True).numpy(), np.sort(x)[:, ::-1])
 
 
+@not_on_16_lanes
 def test_searches_sets_and_quantiles(rng, lowered):
     x = rng.integers(-999, 999, 5003, "i4")
     on_device = xp.asarray(x, device=lowered)

@@ -59,10 +59,10 @@ def row(rng: np.random.Generator, count: int, width: int) -> Row:
     for who, (_, _, checked) in contenders.items():
         check_near(who, checked(), expected, 1e-6)
 
-    calls = 2000 if is_small else 10
+    calls = dict.fromkeys(contenders, 2000 if is_small else 10) | {"SlangPy": 100}
     times = by_turns(
         {
-            who: partial(call_seconds, call, wait, calls, repeats=3)
+            who: partial(call_seconds, call, wait, calls[who], repeats=3)
             for who, (call, wait, _) in contenders.items()
         }
     )

@@ -61,10 +61,6 @@ std::string Dialect::array_element(std::uint64_t index) const {
     return cat("[", is_glsl() ? "pumice_zero + " : "", index, "]");
 }
 
-std::string Dialect::prologue() const {
-    return is_glsl() ? "precision highp int;\nprecision highp float;\nint pumice_zero = 0;\n" : "";
-}
-
 std::string Dialect::member(std::string_view type, std::string_view name) const {
     return is_wgsl() ? cat(name, ": ", type, ",\n") : cat(type, " ", name, ";\n");
 }
@@ -118,7 +114,7 @@ std::string Dialect::loop(std::string_view counter, std::uint64_t count) const {
 std::string Dialect::entry_point(std::string_view index) const {
     if (is_glsl()) {
         // The shader may have declared a workgroup of its own, of any shape.
-        return cat("void main() {\nuint ", index,
+        return cat("void main() {\nint pumice_zero = 0;\nuint ", index,
                    " = gl_WorkGroupID.x * (gl_WorkGroupSize.x * gl_WorkGroupSize.y * "
                    "gl_WorkGroupSize.z) + gl_LocalInvocationIndex;\n");
     }

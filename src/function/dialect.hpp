@@ -32,7 +32,6 @@ public:
 
     // These return declarations or statements, each with a final line break.
 
-    std::string prologue() const;
     std::string member(std::string_view type, std::string_view name) const;
     std::string uniform_block(std::string_view name, std::string_view members,
                               BindingPoint place) const;

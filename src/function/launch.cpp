@@ -10,7 +10,10 @@
 #include "runtime/buffers/buffer_state.hpp"
 #include "runtime/kernel/kernel_state.hpp"
 #include "spirv/ir/module.hpp"
+#include "spirv/passes/loop_check.hpp"
+#include "spirv/passes/probes/probes.hpp"
 #include "spirv/passes/push_constants.hpp"
+#include "spirv/passes/threads/merged_workgroups.hpp"
 #include "support/checked.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
@@ -23,6 +26,8 @@ namespace {
 constexpr std::uint64_t max_piece_count = std::uint64_t{1} << 31;
 /// The size of the largest item of an array, a vector of four doubles.
 constexpr std::uint32_t max_item_size = 32;
+
+constexpr std::uint32_t workgroups_to_merge = 8;
 
 const runtime::BufferState& state_of(const Operand& operand) {
     return runtime::description_of(operand.view.value());
@@ -37,8 +42,9 @@ bool needs_workgroup(const spirv::Module& module) {
                module.code.end();
 }
 
+/// Sets `merged` to the number of workgroups whose work each one does.
 Kernel compile_kernel(const Shader& shader, const std::string& name, const FunctionOptions& options,
-                      const Wrapper& wrapper) {
+                      const WrapperPlan& plan, const Wrapper& wrapper, std::uint32_t& merged) {
     const Shader wrapped(compile::with_wrapper(*shader.unit(), wrapper.source));
     KernelOptions completed{
         .entry = shader.language() == Language::glsl ? "" : compile::wrapper_entry,
@@ -57,6 +63,12 @@ Kernel compile_kernel(const Shader& shader, const std::string& name, const Funct
     if (wrapper.block_size <= options.device.info().limits.max_push_constants) {
         const runtime::NameTable names(shader.name(), program.parameters);
         program = spirv::with_pushed_uniforms(std::move(program), names.find(block_name).parameter);
+    }
+    // Reports name an element by its real invocation, and an overrun flag must outlast its run.
+    if (plan.merges_workgroups && !completed.checked && !spirv::uses_printf(program) &&
+        spirv::overrun_flags(program).empty()) {
+        merged = workgroups_to_merge;
+        program = spirv::with_merged_workgroups(std::move(program), merged);
     }
     return Kernel(std::make_shared<runtime::KernelState>(std::make_shared<runtime::Executable>(
         wrapped, std::move(completed), std::move(program), runtime::ThreadUse())));
@@ -84,7 +96,7 @@ struct WrapperKernel::Piece {
 WrapperKernel::WrapperKernel(const Shader& shader, const std::string& name,
                              const FunctionOptions& options, const WrapperPlan& plan)
     : wrapper_(write_wrapper(plan, shader)),
-      kernel_(compile_kernel(shader, name, options, wrapper_)) {
+      kernel_(compile_kernel(shader, name, options, plan, wrapper_, merged_workgroups_)) {
     runtime::KernelState& state = *kernel_.state();
     const runtime::Signature& signature = state.bindings.signature();
     const auto descriptor_of = [&](const std::string& parameter) {
@@ -245,7 +257,8 @@ void WrapperKernel::dispatch(const Piece& piece) {
         write_block(piece, arguments.push_constants);
     }
     const auto [x, y, z] = kernel_.workgroup_size();
-    const std::uint64_t groups = divide_up(product(piece.grid.lengths), std::uint64_t{x} * y * z);
+    const std::uint64_t groups =
+        divide_up(product(piece.grid.lengths), std::uint64_t{x} * y * z * merged_workgroups_);
     piece.executable.dispatch(arguments, {groups, 1, 1});
     arguments.descriptors.resize(descriptors);
     arguments.uses.resize(uses);

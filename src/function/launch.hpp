@@ -54,6 +54,7 @@ private:
     void write_block(const Piece& piece, std::vector<std::byte>& block) const;
 
     Wrapper wrapper_;
+    std::uint32_t merged_workgroups_ = 1;
     Kernel kernel_;
     /// The descriptor of each array, or nothing if the compiler found that it is not used.
     std::vector<std::optional<std::size_t>> array_descriptors_;

@@ -12,6 +12,7 @@
 #include "pumice/error.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "runtime/buffers/strided_copy.hpp"
+#include "support/environment.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
 
@@ -188,6 +189,18 @@ bool are_neighbours(std::span<const Operand> operands, std::size_t a, std::size_
     return true;
 }
 
+/// Returns whether starting an invocation would cost a GPU more than its element's loads and
+/// stores, in a call that has many more elements than the GPU runs at once.
+bool is_worth_merging(std::span<const Operand> operands, const Grid& grid,
+                      const DeviceInfo& device) {
+    constexpr std::uint64_t min_count = 1 << 22, max_element_bytes = 32;
+    if (product(grid.lengths) < min_count) return false;
+    std::uint64_t bytes = 0;
+    for (const Operand& operand : operands) bytes += operand.view ? operand.leaf->type->size : 0;
+    return bytes <= max_element_bytes &&
+           (device.kind != DeviceKind::cpu || environment_flag("PUMICE_GPU_KERNELS"));
+}
+
 WrapperPlan plan_for(const Invocation& call, std::span<const Operand> operands, const Grid& grid) {
     WrapperPlan plan{call.callable, call.arguments.size()};
     plan.accesses.reserve(operands.size());
@@ -228,7 +241,8 @@ void map_over(FunctionState& function, const Invocation& call, Operands& operand
     const std::vector<CopyBack> copies =
         separate(operands.items, bind, function.options.device.info());
     Grid grid = grid_of(operands.items, shape);
-    const WrapperPlan plan = plan_for(call, operands.items, grid);
+    WrapperPlan plan = plan_for(call, operands.items, grid);
+    plan.merges_workgroups = is_worth_merging(operands.items, grid, function.options.device.info());
     WrapperKernel& kernel = function.kernel_for(plan);
     for (const auto& [leaf, copy, target] : copies) {
         for (const auto& [name, value] : bind) {

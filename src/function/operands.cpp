@@ -171,6 +171,7 @@ void Operands::add_view(const Part& part, const Buffer& buffer) {
     if (!part.is_leaf()) {
         check_axes(part, state.view.shape);
         std::vector<std::string_view> names;
+        names.reserve(element.members.size());
         for (const Member& member : element.members) names.emplace_back(member.name);
         const std::vector<std::size_t> positions = match_members(part, names);
         for (std::size_t index = 0; index < positions.size(); ++index) {

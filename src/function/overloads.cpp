@@ -37,6 +37,7 @@ std::string pair_arguments(const GivenArguments& given, Invocation& call) {
         const auto found = std::ranges::find(parameters, name, &compile::FunctionParameter::name);
         if (found == parameters.end()) {
             std::vector<std::string> names;
+            names.reserve(parameters.size());
             for (const auto& parameter : parameters) names.push_back(parameter.name);
             return cat("It has no parameter named '", name, "'.", text::suggestion(name, names),
                        " The shader's own resources are given in 'bind'.");

@@ -57,7 +57,7 @@ public:
                      : cat(call, ";\n");
         write_moves(true);
         declare_resources();
-        wrapper_.source = cat(dialect_.prologue(), declaration_.prelude, "\n", globals_,
+        wrapper_.source = cat(declaration_.prelude, "\n", globals_,
                               dialect_.entry_point(invocation), body_, "}\n");
         return std::move(wrapper_);
     }

@@ -43,13 +43,15 @@ struct Access {
     auto operator<=>(const Access&) const = default;
 };
 
-/// A WrapperPlan is all that a wrapper's code depends on.
+/// A WrapperPlan is all that a wrapper's kernel depends on.
 struct WrapperPlan {
     const Callable* callable = nullptr;
     /// The number of arguments to pass. Any further parameters take their defaults.
     std::size_t arity = 0;
     /// The number of axes, or 0 if no Access is strided.
     std::size_t rank = 0;
+    /// Whether to merge workgroups, where the function allows it. That is left to a SPIR-V pass.
+    bool merges_workgroups = false;
     /// One for each operand.
     std::vector<Access> accesses{};
 

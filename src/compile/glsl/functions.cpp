@@ -90,8 +90,23 @@ std::string unsupported(std::string_view what, std::string_view spelling) {
                      "can set.");
 }
 
+/// Returns whether a length of an array is an unnamed expression of specialization constants.
+/// glslang matches those by their addresses in memory, so a call would compile only by chance.
+/// `expressions` has the ids of all such expressions, named or not.
+bool has_unnamed_length(const spirv::Module& module, const std::set<spirv::Id>& expressions,
+                        spirv::Id type, std::string_view spelling) {
+    const Code code(spelling);
+    for (std::size_t at = 0; at < code.size(); at = code.after(at)) {
+        if (code[at] != "[") continue;
+        if (expressions.contains(module[type][1]) && code[at + 2] != "]") return true;
+        type = module[type][0];
+    }
+    return false;
+}
+
 FunctionDeclaration describe(const Code& code, const Declaration& function,
-                             const spirv::Module& module, const spirv::Instruction& signature) {
+                             const spirv::Module& module, const std::set<spirv::Id>& expressions,
+                             const spirv::Instruction& signature) {
     FunctionDeclaration result{
         .callee = std::string(function_name(code, function)),
         .text = code.text({function.type.begin, function.parameters.value_or(Range{}).end + 1})};
@@ -105,11 +120,18 @@ FunctionDeclaration describe(const Code& code, const Declaration& function,
         // All but `const` parameters are pointers to the caller's copy.
         const spirv::Instruction& type = module[signature[index + 1]];
         const bool is_copy = type.op == OpTypePointer && !spirv::is_device_address(type);
-        if (code[it.type.begin] != "atomic_uint")
-            parameter.type = data_type(module, is_copy ? type[1] : type.result);
+        const spirv::Id value = is_copy ? type[1] : type.result;
+        if (code[it.type.begin] != "atomic_uint") parameter.type = data_type(module, value);
         if (!parameter.type) {
             result.unsupported =
                 unsupported(text::cat("The parameter '", parameter.name, "'"), parameter.spelling);
+            return result;
+        }
+        if (has_unnamed_length(module, expressions, value, parameter.spelling)) {
+            result.unsupported = text::cat(
+                "'", parameter.name,
+                "' needs a named length, since its length depends on a specialization constant. "
+                "Write `const int count = 2 * n;`, and declare it with `[count]`.");
             return result;
         }
         result.parameters.push_back(std::move(parameter));
@@ -182,7 +204,8 @@ bool has_workgroup_size(const Code& code) {
 }
 
 Overloads find_functions(std::string_view text, std::string_view name,
-                         const std::function<spirv::Module(const std::string&)>& compile) {
+                         const std::function<spirv::Module(const std::string&)>& compile,
+                         const std::function<void(spirv::Module&)>& specialize) {
     const Code code(text);
     std::vector<Declaration> definitions;
     std::set<std::string> others;
@@ -196,12 +219,17 @@ Overloads find_functions(std::string_view text, std::string_view name,
     }
     if (definitions.empty()) return {.other_names = {others.begin(), others.end()}};
 
-    const spirv::Module module = compile(outline_of(code));
+    spirv::Module module = compile(outline_of(code));
+    std::set<spirv::Id> expressions;
+    for (const spirv::Instruction& it : module.globals) {
+        if (it.op == OpSpecConstantOp) expressions.insert(it.result);
+    }
+    specialize(module);
     const auto signatures = signatures_of(module, name);
     Overloads overloads;
     for (std::size_t index = 0; index < definitions.size(); ++index) {
         overloads.declarations.push_back(
-            describe(code, definitions[index], module, *signatures.at(index)));
+            describe(code, definitions[index], module, expressions, *signatures.at(index)));
     }
     return overloads;
 }

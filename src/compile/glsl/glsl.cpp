@@ -171,13 +171,16 @@ public:
 
     Overloads functions(const FunctionQuery& query, const Interface& interface) {
         const std::string text = preprocessed();
-        return glsl::find_functions(text, query.name, [&](const std::string& outline) {
-            options_.keep_uncalled = true;
-            spirv::Module module(compile(for_vulkan(outline)).words);
-            spirv::specialize_constants(module, interface.constants, query.constants,
-                                        source_->name);
-            return module;
-        });
+        return glsl::find_functions(
+            text, query.name,
+            [&](const std::string& outline) {
+                options_.keep_uncalled = true;
+                return spirv::Module(compile(for_vulkan(outline)).words);
+            },
+            [&](spirv::Module& module) {
+                spirv::specialize_constants(module, interface.constants, query.constants,
+                                            source_->name);
+            });
     }
 
 private:

@@ -102,11 +102,13 @@ def test_a_parameter_may_have_a_length_that_is_computed_from_constants(rng):
     expected = taps / 2
     shader.function("halve", constants)(taps)
     assert_array_equal(taps, expected)
-    assert_array_equal(shader.function("last", constants)(taps), expected[:, -1])
-    # glslang would lose the result of this call.
-    assert "named length" in message(pm.CompileError, shader.function("clear", constants), taps)
+    for name in "last", "clear":
+        assert "named length" in message(pm.BindingError, shader.function, name, constants)
+    # glslang would lose the result of this call. Whether it finds the overload at all depends on
+    # the addresses at which it allocates the two lengths.
     caller = library + "void main() { float own[2 * radius + 1]; clear(own); }"
-    assert "named length" in message(pm.CompileError, pm.Shader, caller, language="glsl")
+    with pytest.raises(pm.CompileError, match="named length|no matching overloaded function"):
+        pm.Shader(caller, language="glsl")
 
 
 @pytest.mark.parametrize("layouts", [("std140", "std430"), ("std430", "std140")])

@@ -158,6 +158,28 @@ def test_graphs_and_profiles(rng):
         scale(x, start)
 
 
+@pytest.mark.once
+@pytest.mark.parametrize(
+    "language, source, adds_index",
+    [
+        ("wgsl", "fn f(x: u32) -> u32 { var y: u32; y += x + 1; return y; }", False),
+        ("glsl", "uint f(uint x) { return x + 1; }", False),
+        ("slang", "uint f(uint x) { return x + 1; }", False),
+        ("wgsl", "var<private> n: u32; fn f(x: u32) -> u32 { n++; return x + n; }", False),
+        ("slang", "static uint n = 0; uint f(uint x) { n++; return x + n; }", False),
+        ("glsl", "uint f(uint x) { return x + 1 + gl_GlobalInvocationID.x; }", True),
+    ],
+)
+def test_each_of_millions_of_elements_is_a_call_of_its_own(
+    rng, monkeypatch, language, source, adds_index
+):
+    monkeypatch.setenv("PUMICE_GPU_KERNELS", "1")
+    x = rng.integers(0, 2**31, 2**22 + 77, "u4")
+    on_device = pm.Buffer(x)
+    pm.Shader(source, language).function("f")(on_device, out=on_device)
+    assert (on_device.numpy() == x + 1 + adds_index * np.arange(len(x))).all()
+
+
 def test_what_cannot_be_mapped():
     with pytest.raises(pm.BindingError, match="barrier"):
         pm.Shader("fn f(x: f32) -> f32 { workgroupBarrier(); return x; }").function("f")(1)

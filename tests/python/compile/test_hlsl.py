@@ -172,6 +172,20 @@ def test_a_float_factor_that_the_preprocessor_hides(rng, before, statement):
     assert_array_equal(n, expected)
 
 
+def test_an_int_that_is_divided_by_a_uint_is_unsigned(rng):
+    divide = hlsl("""int4 divide(int a, uint b, int c) {
+        int quotient = a, plain = a;
+        int2 rests = a;
+        quotient /= b;
+        rests %= b;
+        plain /= c;
+        return int4(quotient, rests, plain);
+    }""").function("divide")
+    a, b = rng.integers(-999, 999, 50, np.int32), rng.integers(2, 9, 50, np.uint32)
+    quotient, rest = np.divmod(a.view(np.uint32), b)
+    assert_array_equal(divide(a, b, b), np.stack([quotient, rest, rest, np.trunc(a / b)], 1))
+
+
 def test_truncation_in_constants_and_in_the_index_of_a_store(rng):
     kernel = pm.Kernel(
         hlsl(f"""RWStructuredBuffer<float3> x;

@@ -178,6 +178,7 @@ bool Adapter::needs_arithmetic(const std::vector<Message>& messages) const {
         // Code that comes from a define, or follows a #line, cannot be looked at.
         return !site || hides_operators || may_be_operand(files_.at(site->path), site->place.token);
     };
+    if (has_token(may_divide_by_unsigned)) return true;
     // With the warning turned off, nothing would show the need.
     return std::ranges::any_of(messages, shows_need) || has_token(names_conversion_warning) ||
            std::ranges::any_of(original_->options.slang.arguments, disables_warnings) ||

@@ -172,6 +172,13 @@ bool is_operator_in_macro(const Text& text, std::size_t token) {
     return text[token].directive && is_one_of(text[token].text, arithmetic_assignments);
 }
 
+bool may_divide_by_unsigned(const Text& text, std::size_t token) {
+    const Token& divisor = text[token + 1];
+    const bool is_plain_number = divisor.is_number() && text[token + 2] == ";" &&
+                                 divisor.text.find_first_of("uUxX") == std::string_view::npos;
+    return is_one_of(text[token].text, "/= %=") && !is_plain_number;
+}
+
 bool calls_replaced_intrinsic(const Text& text) {
     for (std::size_t i = 0; i < text.size(); ++i) {
         if (is_one_of(text[i].text, "dst msad4") && text[i + 1] == "(") return true;

@@ -34,6 +34,10 @@ bool may_be_operand(const Text& text, std::size_t token);
 /// Returns whether a token is `*=` or the like in a macro, which hides its operand.
 bool is_operator_in_macro(const Text& text, std::size_t token);
 
+/// Returns whether a token is `/=` or `%=`, and may divide an `int` by a `uint`. Slang gives no
+/// warning of that, and converts the wrong operand.
+bool may_divide_by_unsigned(const Text& text, std::size_t token);
+
 /// Returns whether the text may call an intrinsic that the module replaces.
 bool calls_replaced_intrinsic(const Text& text);
 

@@ -143,6 +143,18 @@ OPERATOR(&, &=, Bits) OPERATOR(|, |=, Bits) OPERATOR(^, ^=, Bits)
     WITH_FLOATS(assign, 3, 4) WITH_FLOATS(assign, 2, 4) WITH_FLOATS(assign, 2, 3)
 WITH_FLOAT(+, +=) WITH_FLOAT(-, -=) WITH_FLOAT(*, *=) WITH_FLOAT(/, /=) WITH_FLOAT(%, %=)
 
+// An `int` that meets a `uint` becomes one, which matters only in a division.
+#define WITH_UNSIGNED(op, assign)                                                              \
+    INLINE int operator assign(inout int a, uint b) { return a = int(uint(a) op b); }          \
+    __generic<let N : int> INLINE                                                              \
+    vector<int, N> operator assign(inout vector<int, N> a, vector<uint, N> b) {                \
+        return a = vector<int, N>(vector<uint, N>(a) op b);                                    \
+    }                                                                                          \
+    __generic<let N : int> INLINE vector<int, N> operator assign(inout vector<int, N> a, uint b) { \
+        return a assign vector<uint, N>(b);                                                    \
+    }
+WITH_UNSIGNED(/, /=) WITH_UNSIGNED(%, %=)
+
 #define SHIFT(op)                                                                              \
     __generic<T : Integer, U : Integer, let N : int, let M : int> INLINE                       \
     SAME operator op(vector<T, N> a, vector<U, M> b) { return A op pumice_first<U, M, K>(b); }

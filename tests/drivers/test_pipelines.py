@@ -15,11 +15,12 @@ import pumice as pm
 from pumice import ops
 
 ROOT = Path(__file__).parents[2]
+LIBRARIES = ["shapes.slang", "train.slang"]
 SHADERS = sorted(
     path
     for folder in ("examples", "tests/shaders")
     for path in (ROOT / folder).iterdir()
-    if path.suffix in (".wgsl", ".comp", ".slang", ".hlsl") and path.name != "shapes.slang"
+    if path.suffix in (".wgsl", ".comp", ".slang", ".hlsl") and path.name not in LIBRARIES
 )
 OPTIONS = {
     "histogram.comp": {"defines": {"BINS": 4}},
@@ -70,6 +71,18 @@ def test_shader_files(path):
             for checked in (False, True):
                 kernel = pm.Kernel(shader, entry.name, checked=checked)
                 assert kernel.workgroup_size == entry.workgroup_size
+
+
+@pytest.mark.parametrize("count", [100, 2**22])
+def test_a_function_and_its_gradient(count):
+    predict = pm.Shader.load(ROOT / "examples/train.slang").function("predict")
+    shapes = {"slopes": (16, 2), "biases": (16,), "weights": (16,), "offset": ()}
+    network = {name: pm.Buffer.empty(shape, "f4") for name, shape in shapes.items()}
+    points = pm.Buffer.empty((count, 2), "f4")
+    assert predict(network, points).shape == (count,)
+    double = pm.Shader("fn double(x: vec2f) -> vec2f { return 2 * x; }").function("double")
+    assert double(points).shape == points.shape
+    assert predict.vjp(1.0, network, points[:100])[0]["slopes"].shape == (16, 2)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", ml_dtypes.bfloat16, "int8"])

@@ -29,11 +29,19 @@ bool is_false_hazard(std::string_view message) {
            message.find("DescriptorError\n") != std::string_view::npos;
 }
 
+/// Recognizes the reports of a layer that is older than VK_VALVE_shader_mixed_float_dot_product,
+/// which registry.py describes by itself.
+bool is_unknown_extension(std::string_view message) {
+    return message.find("unknown VkStructureType (1000673000)") != std::string_view::npos ||
+           message.find("mixed_float_dot_product is not a known") != std::string_view::npos;
+}
+
 VKAPI_ATTR VkBool32 VKAPI_CALL report(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
                                       VkDebugUtilsMessageTypeFlagsEXT /*type*/,
                                       const VkDebugUtilsMessengerCallbackDataEXT* message,
                                       void* /*user*/) {
-    if (is_false_hazard(message->pMessage)) return VK_FALSE;
+    if (is_false_hazard(message->pMessage) || is_unknown_extension(message->pMessage))
+        return VK_FALSE;
     const char* id = message->pMessageIdName != nullptr ? message->pMessageIdName : "";
     // This is advice and no rule of Vulkan's, which lets such an allocation succeed or fail.
     if (std::string_view(id) == "UNASSIGNED-vkAllocateMemory-maxMemoryAllocationSize")

@@ -189,8 +189,8 @@ bool are_neighbours(std::span<const Operand> operands, std::size_t a, std::size_
     return true;
 }
 
-/// Returns whether starting an invocation would cost a GPU more than its element's loads and
-/// stores, in a call that has many more elements than the GPU runs at once.
+/// Returns whether starting an invocation would cost a GPU about as much as its element's loads
+/// and stores, in a call that has many more elements than the GPU runs at once.
 bool is_worth_merging(std::span<const Operand> operands, const Grid& grid,
                       const DeviceInfo& device) {
     constexpr std::uint64_t min_count = 1 << 22, max_element_bytes = 32;

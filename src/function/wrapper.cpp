@@ -92,7 +92,7 @@ private:
         for (std::size_t axis = plan_.rank - 1; axis > 0; --axis) {
             const std::string length = field(Meaning::length, 0, axis);
             declare_index(coordinate_name(axis), cat(rest, " % ", length));
-            body_ += cat(rest, " /= ", length, ";\n");
+            body_ += cat(rest, " = ", rest, " / ", length, ";\n");
         }
     }
 

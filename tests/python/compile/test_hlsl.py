@@ -172,6 +172,16 @@ def test_a_float_factor_that_the_preprocessor_hides(rng, before, statement):
     assert_array_equal(n, expected)
 
 
+def test_a_choice_between_vectors_beside_a_truncation(rng):
+    choose = hlsl("""float3 choose(bool first, float3 a, float4 b) {
+        float3 cut = b;
+        int2 same = first ? int2(1, 2) : int2(3, 4);
+        return (first ? a : cut) + (first ? b : a) + same.y;
+    }""").function("choose")
+    first, a, b = rng.random(9) < 0.5, rng.integers(99, size=(9, 3)), rng.integers(99, size=(9, 4))
+    assert_array_equal(choose(first, a, b), a + b[:, :3] + np.where(first, 2, 4)[:, None])
+
+
 def test_an_int_that_is_divided_by_a_uint_is_unsigned(rng):
     divide = hlsl("""int4 divide(int a, uint b, int c) {
         int quotient = a, plain = a;

@@ -217,8 +217,11 @@ PRODUCTS(Float) PRODUCTS(Integer)
 ON_MATRICES(+, +=) ON_MATRICES(-, -=) ON_MATRICES(*, *=) ON_MATRICES(/, /=)
 
 // Slang evaluates only one side of `?:`, so these have no body, and rely on the conversions.
-__intrinsic_op(select) vector<T, 3> operator?:<T>(bool condition, vector<T, 3> a, vector<T, 3> b);
-__intrinsic_op(select) vector<T, 2> operator?:<T>(bool condition, vector<T, 2> a, vector<T, 2> b);
+// Their rank leaves sides of one length to Slang's own.
+[OverloadRank(-1)] __intrinsic_op(select)
+vector<T, 3> operator?:<T>(bool condition, vector<T, 3> a, vector<T, 3> b);
+[OverloadRank(-1)] __intrinsic_op(select)
+vector<T, 2> operator?:<T>(bool condition, vector<T, 2> a, vector<T, 2> b);
 
 // Slang crashes on `dst`, and its `msad4` compares other bytes than Direct3D does.
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// A GPU takes longer to start a workgroup than to run one that only moves a few bytes for each
-// thread. Such a program is faster if each workgroup does the work of several.
+// Starting a workgroup is a large part of the cost of one that only moves a few bytes for each
+// thread. On a GPU, such a program is faster if each workgroup does the work of several.
 
 #include <cstdint>
 

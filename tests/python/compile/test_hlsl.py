@@ -223,7 +223,15 @@ def test_checked_mode_names_the_users_line(statement):
 
 
 @pytest.mark.parametrize(
-    "statement", ["S s = (S)(1);", "S s = (S)v.x;", "float a[2] = (float[2])3;"]
+    "statement",
+    [
+        "S s = (S)(1);",
+        "S s = (S)v.x;",
+        "float a[2] = (float[2])3;",
+        "S s = (S)(v.x + 1);",
+        "S s = (S)max(v.x, v.y);",
+        "S s = (S)(v.x > 0 ? 1 : 2);",
+    ],
 )
 def test_a_scalar_is_not_cast_to_the_first_member_alone(statement):
     source = f"struct S {{ float a, b; }}; float2 v; {ONE} void main() {{ {statement} }}"

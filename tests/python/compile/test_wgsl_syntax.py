@@ -96,6 +96,13 @@ def test_swizzle_assignment(statements, model, x):
     assert_array_equal(result(kernel, 4, np.int32, x=x), model(*x[:4]))
 
 
+def test_an_indexed_swizzle_does_not_call_the_shaders_own_min():
+    source = """requires swizzle_assignment;
+        fn min(a: u32, b: u32) -> u32 { return 0; }
+        fn f(i: i32) { var v = vec3(0); v.zx[i] = 1; }"""
+    assert "declares its own `min`" in message(pm.CompileError, pm.Shader, source)
+
+
 @pytest.mark.parametrize(
     ("statement", "column", "words"),
     [("v.xzx = vec3(1);", 1, "twice"), ("v.xy = vec2(1--1, lost);", 19, "`lost`")],

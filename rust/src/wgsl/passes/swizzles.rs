@@ -182,7 +182,15 @@ pub fn assign_components(tree: &Tree, edits: &mut Edits) -> Result<(), String> {
         let (side, whole) = (tree.range(side), statement.span().range());
         let vector = Part::Copy(tree.range(view.vector));
         let chosen = &view.components;
-        if let Some(index) = view.index {
+        let mut built_ins = ["array", "min", "u32"].into_iter();
+        let hidden = built_ins.find(|it| names.global(it).is_some());
+        if let (Some(_), Some(name)) = (view.index, hidden) {
+            let message = format!(
+                "an index into a swizzle cannot be assigned to in a shader that declares its own \
+                 `{name}`. Rename that, or index the vector itself"
+            );
+            result = result.clone().and(Err(fault_at(side, &message)));
+        } else if let Some(index) = view.index {
             // The table's last entry is beyond any vector, so a wild index writes nothing.
             let table: String = chosen.iter().map(|it| format!("{it}u, ")).collect();
             let before = text(format!("[array({table}4u)[min(u32("));

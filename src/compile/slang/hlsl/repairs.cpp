@@ -227,6 +227,7 @@ bool make_include_relative(Text& text, std::size_t token) {
 
 std::optional<std::size_t> find_scalar_cast(const Text& text,
                                             const std::set<std::string_view>& structs) {
+    constexpr std::string_view operators = "+ - * / % & | ^ << >> == != <= >= && ||";
     const auto is_declared_as_scalar = [&](std::size_t name) {
         const bool is_component = text[name + 1] == "." && text[name + 2].text.size() == 1;
         for (std::size_t i = name; i-- > 1;) {
@@ -234,7 +235,23 @@ std::optional<std::size_t> find_scalar_cast(const Text& text,
             if (text[i] != text[name].text || !text[i - 1].is_name() || type == "return") continue;
             return is_one_of(is_component ? scalar_name(type) : type, "float half int uint");
         }
-        return false;
+        // A function that the file does not declare is taken for an intrinsic or a conversion.
+        return text[name + 1] == "(";
+    };
+    // Returns where the value of the expression at `at` starts, inside brackets and after any
+    // condition. Returns nothing if it is the result of an operator, and so no struct.
+    const auto value_of = [&](std::size_t at) -> std::optional<std::size_t> {
+        while (text[at] == "(" && !structs.contains(text[at + 1].text)) {
+            const std::size_t open = at++, close = text.partner(open).value_or(open);
+            bool has_operator = false;
+            for (std::size_t i = at; i < close; ++i) {
+                if (text.enclosing(i) != open) continue;
+                if (text[i] == "?") at = i + 1;
+                has_operator = i > at && (has_operator || is_one_of(text[i].text, operators));
+            }
+            if (has_operator) return {};
+        }
+        return at;
     };
     for (std::size_t i = 0; i < text.size(); ++i) {
         if (text[i] != "(" || (text[i - 1].is_name() && text[i - 1] != "return")) continue;
@@ -243,8 +260,9 @@ std::optional<std::size_t> find_scalar_cast(const Text& text,
         const bool is_array = text[i + 2] == "[" && text[i + 5] == ")" &&
                               (is_struct || is_one_of(scalar_name(type), "float half int uint"));
         if (!is_array && (!is_struct || text[i + 2] != ")")) continue;
-        std::size_t at = is_array ? i + 6 : i + 3;
-        if (text[at] == "(" && text.partner(at) <= at + 3) ++at;
+        const std::optional<std::size_t> value = value_of(is_array ? i + 6 : i + 3);
+        if (!value) return i;
+        std::size_t at = *value;
         const bool is_inverted = text[at] == "~";
         if (is_inverted || text[at] == "-") ++at;
         const bool is_zero =

@@ -27,6 +27,8 @@ dependencies:
   - dlpack
   - gtest
   - glfw
+  - libtiff
+  - libavif
   - clang-tools=22
   - clang-22  # For the fuzzers, and for its built-in headers, which clang-tidy needs.
   - compiler-rt22
@@ -37,6 +39,8 @@ dependencies:
   - numpy
   - ml_dtypes
   - pillow
+  - tifffile
+  - xdotool  # It moves the mouse and presses keys in the window tests.
   - dask
   - zarr
   - scipy

@@ -2,11 +2,16 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "pumice/array.hpp"
 #include "pumice/export.hpp"
+#include "pumice/image_metadata.hpp"
+#include "pumice/pixel_store.hpp"
 
 namespace pumice {
 
@@ -14,7 +19,45 @@ struct ReadImageOptions {
     /// The most bytes that the decoded pixels may take. The default is 256 MiB, or 200 times the
     /// size of the file if that is more, so that a small file cannot claim all memory.
     std::optional<std::uint64_t> max_bytes{};
+    /// Takes a .npy or Zarr array of three axes as (depth, height, width), and gives it an axis of
+    /// one channel. Otherwise the last of three axes is the channels.
+    bool volume = false;
 };
+
+/// An ImageFile is an image on disk, opened for reading. TIFF, .npy and Zarr are read a part at a
+/// time, in bounded memory. Other types are decoded whole at the first `read`.
+class PUMICE_API ImageFile : public PixelStore {
+public:
+    virtual const ImageMetadata& metadata() const = 0;
+    /// Throws a BindingError. Files are written with `write_image`.
+    void write(const Rect& part, const Array& pixels) final;
+};
+
+/// Opens a file of any type that `read_image` takes, and reads only its headers.
+PUMICE_API std::shared_ptr<ImageFile> open_image(const std::filesystem::path& path,
+                                                 const ReadImageOptions& options = {});
+
+/// An ImageForm describes an image that is about to be written.
+struct ImageForm {
+    /// The shape, as a PixelStore has it.
+    Shape shape;
+    TypePtr element;
+    ImageMetadata metadata{};
+    /// Whether a .npy or Zarr array keeps the axis of channels, if there is only one channel.
+    bool channel_axis = true;
+};
+
+/// Writes an image that `fill` stores a part at a time, in the type of file that the extension
+/// names. `fill` must write each pixel once; that is fastest page by page, row after row, in whole
+/// chunks. TIFF, .npy and Zarr are written in bounded memory. An old file is replaced only if `fill`
+/// returns. Throws before calling `fill` if the type cannot hold the pages or the channels.
+PUMICE_API void write_image(const std::filesystem::path& path, const ImageForm& form,
+                            const std::function<void(PixelStore& out)>& fill);
+
+/// Lists what `write_image` would round or leave out, as phrases such as "the GeoTIFF tags" or "8
+/// of each channel's 16 bits".
+PUMICE_API std::vector<std::string> losses_of_writing(const std::filesystem::path& path,
+                                                      const ImageForm& form);
 
 /// Reads a PNG, JPEG, TIFF, EXR or WebP file, whose format is detected from its contents. Returns
 /// an upright array of (height, width, channels) with the file's channels, as uint8, uint16 or

@@ -11,9 +11,11 @@
 
 namespace pumice {
 
-/// A rectangle of pixels, measured from the image's top left corner.
+/// A rectangle of pixels, measured from the image's top left corner. In a stack of pages, frames or
+/// slices it is a box, which covers `depth` of them from the one at `z`.
 struct Rect {
     std::int64_t x = 0, y = 0, width = 0, height = 0;
+    std::int64_t z = 0, depth = 1;
 
     bool operator==(const Rect&) const = default;
 };
@@ -24,11 +26,12 @@ class PUMICE_API PixelStore {
 public:
     virtual ~PixelStore() = default;
 
-    /// Returns (height, width) or (height, width, channels).
+    /// Returns (height, width) or (height, width, channels), or for a stack of pages, frames or
+    /// slices, (depth, height, width, channels).
     virtual Shape shape() const = 0;
     virtual TypePtr dtype() const = 0;
-    /// The arrays of `read` and `write` have the store's element type and channels, and the height
-    /// and width of `part`.
+    /// The arrays of `read` and `write` have the store's element type, axes and channels, and the
+    /// size of `part`.
     virtual Array read(const Rect& part) = 0;
     virtual void write(const Rect& part, const Array& pixels) = 0;
 
@@ -36,7 +39,8 @@ public:
     virtual std::optional<Array> memory() const { return {}; }
     /// Returns the Buffer that holds the image, if any.
     virtual std::optional<Buffer> buffer() const { return {}; }
-    /// Returns the (height, width) of the blocks in which the store is best written.
+    /// Returns the (height, width) of the blocks in which the store is best read and written, or for
+    /// a stack their (depth, height, width).
     virtual Shape chunks() const { return {1, 1}; }
     /// Returns the path of the file or folder that holds the image, or other text that is equal for
     /// stores with the same pixels. With no identity, memory or Buffer, `apply` holds results back.

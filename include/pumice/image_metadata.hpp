@@ -1,0 +1,66 @@
+#pragma once
+
+// What an image file holds beside its pixels. It is carried from an input file to an output file,
+// also of another type, as far as that type has a place for it.
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pumice/export.hpp"
+
+namespace pumice {
+
+/// A Resolution is the number of pixels in one unit of length, across and down.
+struct Resolution {
+    /// With no unit, the two numbers give only the shape of a pixel.
+    enum class Unit : std::uint8_t { none, inch, centimetre };
+
+    double x = 0, y = 0;
+    Unit unit = Unit::inch;
+
+    bool operator==(const Resolution&) const = default;
+};
+
+/// A TiffTag is a field of a TIFF directory, which holds either numbers or text.
+struct TiffTag {
+    /// The numbers by which the TIFF specification knows the tag, and the type of its values.
+    std::uint16_t code = 0, type = 0;
+    std::vector<double> numbers{};
+    std::string text{};
+
+    bool operator==(const TiffTag&) const = default;
+};
+
+struct ImageMetadata {
+    /// The bytes of an ICC colour profile.
+    std::string icc_profile{};
+    /// The power to which light was raised to give the samples, as PNG has it: 1 for linear light.
+    std::optional<double> gamma{};
+    /// The CIE x and y of white, red, green and blue.
+    std::optional<std::array<double, 8>> chromaticities{};
+    std::optional<Resolution> resolution{};
+    /// EXIF data, from its TIFF header on. Pixels are read upright, so its orientation is 1.
+    std::string exif{};
+    std::string xmp{};
+    /// The GeoTIFF and GDAL tags, and descriptive ones such as the copyright.
+    std::vector<TiffTag> tiff_tags{};
+
+    /// The seconds for which each frame of an animation is shown.
+    std::vector<double> durations{};
+    /// How many times an animation plays; 0 for ever.
+    std::uint32_t plays = 0;
+    /// The name of each channel, if the file has names.
+    std::vector<std::string> channel_names{};
+    /// Whether the last of two or four channels is alpha. If not, it is a band of data.
+    bool last_is_alpha = true;
+};
+
+/// Returns the metadata for a copy of a picture that shows the same area with other numbers of
+/// pixels. Both sizes are (width, height).
+PUMICE_API ImageMetadata resized(const ImageMetadata& metadata, std::array<std::uint64_t, 2> from,
+                                 std::array<std::uint64_t, 2> to);
+
+}  // namespace pumice

@@ -3,10 +3,8 @@
 #include "pumice/apply.hpp"
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <thread>
 
@@ -22,53 +20,12 @@
 #include "pumice/window.hpp"
 #include "support/paths.hpp"
 #include "support/text.hpp"
+#include "watching.hpp"
 
 namespace pumice::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr double watch_interval = 0.1;
-/// After a compile error, files with these extensions are watched, in so many subfolders at most.
-constexpr std::array included_extensions{".wgsl", ".wesl",  ".glsl",  ".slang", ".slangh",
-                                         ".hlsl", ".hlsli", ".cginc", ".h",     ".inc"};
-constexpr std::size_t max_watched_folders = 200;
-
-/// A Watcher detects that files were saved, by polling their modification times.
-class Watcher {
-public:
-    /// Starts watching a file. Adding it again does not hide a change since the last poll.
-    void add(const fs::path& path) { times_.emplace(path, time_of(path)); }
-
-    bool changed() {
-        bool any = false;
-        for (auto& [path, seen] : times_) {
-            const fs::file_time_type now = time_of(path);
-            any |= now != seen;
-            seen = now;
-        }
-        return any;
-    }
-
-private:
-    static fs::file_time_type time_of(const fs::path& path) {
-        std::error_code missing;  // Some editors briefly remove the file as they save.
-        return fs::last_write_time(path, missing);
-    }
-
-    std::map<fs::path, fs::file_time_type> times_;
-};
-
-/// Parses "FILTER[,WRAP]", such as "linear" or "nearest,repeat".
-SamplerOptions parse_sampler(std::string_view words) {
-    const std::size_t comma = words.find(',');
-    return parse_or_usage_error("--sampler", [&] {
-        return SamplerOptions{.filter = filter_named(words.substr(0, comma)),
-                              .wrap = comma == std::string_view::npos
-                                          ? Wrap::clamp
-                                          : wrap_named(words.substr(comma + 1))};
-    });
-}
 
 class Apply : public Command {
 public:
@@ -103,7 +60,7 @@ public:
         if (shows_) window_.emplace(kernel_.shader.path);
         const Array image = read_image(input_, reading_);
         if (watches_) {
-            watch(image);
+            process_at_each_save(image);
         } else {
             process(kernel_.build(), image);
             if (window_) window_->wait();
@@ -193,61 +150,24 @@ private:
         window_->show(result, kernel.device());
     }
 
-    /// Waits for one polling interval. Returns false if the window has been closed.
-    bool pause() const {
+    /// Waits for this long. Returns false if the window has been closed.
+    bool pause(double seconds) const {
         check_interrupt();
-        if (window_ && window_->is_open()) return window_->poll(watch_interval);
-        std::this_thread::sleep_for(std::chrono::duration<double>(watch_interval));
+        if (window_ && window_->is_open()) return window_->poll(seconds);
+        std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
         return true;
     }
 
-    void watch(const Array& image) {
-        Watcher watcher;
-        watcher.add(kernel_.shader.path);
-        for (;;) {
-            try {
-                const Kernel kernel = kernel_.build();
-                for (const fs::path& path : kernel.shader().dependencies()) watcher.add(path);
-                process(kernel, image);
-                print_error(output_.empty() ? "Done." : text::cat("Wrote ", output_, "."));
-            } catch (const Error& error) {
-                print_error(text::cat("pumice: ", error.what()));
-                for (const fs::path& path : files_beside_shader()) watcher.add(path);
-            }
-            print_error("Waiting for the shader to be saved. Ctrl-C stops.");
-            while (!watcher.changed()) {
-                if (!pause()) return;
-            }
-            // An editor may write a file in several steps.
-            while (pause() && watcher.changed()) {
-            }
-        }
-    }
-
-    /// Lists the files that the shader might include. They are watched when it fails to compile,
-    /// since its real includes are then unknown.
-    std::vector<fs::path> files_beside_shader() const {
-        std::vector<fs::path> folders(kernel_.shader.include_dirs.begin(),
-                                      kernel_.shader.include_dirs.end());
-        folders.push_back(fs::absolute(kernel_.shader.path).parent_path());
-        std::vector<fs::path> files;
-        std::error_code unreadable;
-        for (const fs::path& folder : folders) {
-            // Breadth first, so that a large subfolder cannot crowd out the nearer files.
-            std::vector<fs::path> pending{folder};
-            for (std::size_t at = 0; at < std::min(pending.size(), max_watched_folders); ++at) {
-                for (const auto& entry : fs::directory_iterator(pending[at], unreadable)) {
-                    const std::string extension = extension_of(entry.path());
-                    if (std::ranges::count(included_extensions, extension) != 0) {
-                        files.push_back(entry.path());
-                    } else if (entry.is_directory(unreadable) &&
-                               !entry.path().filename().string().starts_with('.')) {
-                        pending.push_back(entry.path());
-                    }
-                }
-            }
-        }
-        return files;
+    void process_at_each_save(const Array& image) {
+        const auto run = [&](Watcher& watcher) {
+            const Kernel kernel = kernel_.build();
+            watcher.add(kernel.shader());
+            process(kernel, image);
+            print_error(output_.empty() ? "Done." : text::cat("Wrote ", output_, "."));
+        };
+        watch({kernel_.shader}, {.run = run,
+                                 .wait = [&](double seconds) { return pause(seconds); },
+                                 .prompt = "Waiting for the shader to be saved. Ctrl-C stops."});
     }
 
     KernelArguments kernel_;

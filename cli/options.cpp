@@ -101,6 +101,16 @@ Record parse_values(const std::vector<std::string>& items, std::string_view opti
     return values;
 }
 
+SamplerOptions parse_sampler(std::string_view words) {
+    const std::size_t comma = words.find(',');
+    return parse_or_usage_error("--sampler", [&] {
+        return SamplerOptions{.filter = filter_named(words.substr(0, comma)),
+                              .wrap = comma == std::string_view::npos
+                                          ? Wrap::clamp
+                                          : wrap_named(words.substr(comma + 1))};
+    });
+}
+
 void ShaderArguments::declare(Arguments& arguments) {
     arguments.push_back({"shader", "FILE", &path, "WGSL, GLSL, Slang, HLSL or SPIR-V"});
     arguments.push_back({"--language", "NAME", &language, "If the file's extension does not say"});

@@ -12,6 +12,7 @@
 #include "command.hpp"
 #include "pumice/error.hpp"
 #include "pumice/kernel.hpp"
+#include "pumice/texture.hpp"
 
 namespace pumice::cli {
 
@@ -37,6 +38,8 @@ std::vector<Assignment> parse_assignments(const std::vector<std::string>& items,
 /// Parses each "NAME=VALUE". A value is a number, true or false, a comma-separated list of those,
 /// or JSON.
 Record parse_values(const std::vector<std::string>& items, std::string_view option);
+/// Parses the "FILTER[,WRAP]" of --sampler, such as "linear" or "nearest,repeat".
+SamplerOptions parse_sampler(std::string_view words);
 
 /// ShaderArguments holds the shader's path, a positional argument, and the compiler's options.
 struct ShaderArguments {

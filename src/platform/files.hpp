@@ -29,6 +29,8 @@ public:
     /// Makes an empty file in the system's temporary folder, to read, write and map. The system
     /// deletes it when it is closed and unmapped, however the process ends.
     static File nameless();
+    /// Opens the process's standard input, to read bytes from it.
+    static File standard_input();
 
     /// Tries to lock a file that is open for writing, without waiting. The lock keeps out every
     /// other File, in this process too, until this one is closed or the process dies. A locked
@@ -40,6 +42,10 @@ public:
     std::size_t read(std::span<std::byte> out);
     /// Writes all the bytes and flushes them, so that a full disk is reported here.
     void write(std::span<const std::byte> bytes);
+    /// These read and write as `read` and `write` do, but at an offset. Several threads may call
+    /// them at once. They leave the current position undefined.
+    std::size_t read_at(std::uint64_t offset, std::span<std::byte> out) const;
+    void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
     /// The file's length in bytes, or nothing if it is a pipe or a device.
     std::optional<std::uint64_t> size() const;
     /// Allocates disk space for the first `size` bytes. Without this, a write through a mapping
@@ -51,6 +57,8 @@ public:
 
 private:
     File() = default;
+    /// Takes over a descriptor, or handle, and closes it on failure.
+    static File adopt(std::intptr_t handle, const char* mode);
 
     struct Close {
         void operator()(std::FILE* stream) const;
@@ -76,6 +84,10 @@ private:
 /// Creates a folder that only this user can enter, and returns false if the name is taken. Any
 /// other failure is a std::system_error.
 bool create_private_folder(const std::filesystem::path& path);
+
+/// Makes two existing files or folders trade places in one step. Returns false, and changes
+/// nothing, if the file system cannot do that. Any other failure is a std::system_error.
+bool exchange_paths(const std::filesystem::path& a, const std::filesystem::path& b);
 
 /// Returns whether two paths exist and belong to one user. Symbolic links are not followed.
 bool have_same_owner(const std::filesystem::path& a, const std::filesystem::path& b);

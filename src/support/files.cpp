@@ -6,6 +6,7 @@
 
 #include "platform/files.hpp"
 #include "pumice/error.hpp"
+#include "support/folders.hpp"
 #include "support/temporary_file.hpp"
 #include "support/text.hpp"
 
@@ -80,7 +81,7 @@ void append_to(const platform::OpenStream& stream, const fs::path& path, const W
 fs::path file_to_replace(fs::path path) {
     const fs::file_status status = fs::status(path);
     const auto refuse = [](std::errc why) { throw std::system_error(std::make_error_code(why)); };
-    if (fs::is_directory(status)) refuse(std::errc::is_a_directory);
+    if (fs::is_directory(status)) require_replaceable_folder(path);
     if (fs::is_socket(status)) refuse(std::errc::no_such_device_or_address);
     if (fs::exists(status)) platform::require_writable(path);
     while (fs::is_symlink(path)) path = path.parent_path() / fs::read_symlink(path);
@@ -106,7 +107,8 @@ std::string read_file(const fs::path& path, std::uint64_t limit) {
     });
 }
 
-void replace_file(const fs::path& path, const Writer& write) {
+void replace_file(const fs::path& given, const Writer& write) {
+    const fs::path path = is_zarr_name(given) ? without_final_separator(given) : given;
     std::error_code ignored;
     const fs::file_status status = fs::status(path, ignored);
     if (fs::is_other(status) && !fs::is_socket(status)) {
@@ -122,8 +124,16 @@ void replace_file(const fs::path& path, const Writer& write) {
     const TemporaryFile temporary = attempt(
         "write", path, [&] { return TemporaryFile(target.parent_path(), path.extension()); });
     write_in_place_of(path, temporary, write);
-    if (fs::exists(status)) fs::permissions(temporary.path(), status.permissions(), ignored);
-    attempt("write", path, [&] { fs::rename(temporary.path(), target); });
+    const bool folder = fs::is_directory(temporary.path(), ignored);
+    if (fs::exists(status) && fs::is_directory(status) == folder)
+        fs::permissions(temporary.path(), status.permissions(), ignored);
+    attempt("write", path, [&] {
+        if (folder) {
+            move_folder(temporary.path(), target);
+        } else {
+            fs::rename(temporary.path(), target);
+        }
+    });
 }
 
 void write_file(const fs::path& path, std::span<const std::byte> bytes) {

@@ -50,7 +50,7 @@ std::vector<std::string> names_starting_with(const fs::path& folder, std::string
 void remove_files(const fs::path& subfolder, const std::string& id) {
     std::error_code ignored;
     for (const std::string& name : names_starting_with(subfolder, id))
-        fs::remove(subfolder / name, ignored);
+        fs::remove_all(subfolder / name, ignored);
     fs::remove(lock_path(subfolder, id), ignored);
 }
 

@@ -16,7 +16,7 @@
 
 namespace pumice {
 
-/// A TemporaryFile reserves a path, and removes the file there at the end of the scope.
+/// A TemporaryFile reserves a path, and removes the file or folder there at the end of the scope.
 class TemporaryFile {
 public:
     /// Makes an empty file that can be renamed into `folder`. Throws a std::system_error.

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <charconv>
+#include <cstdio>
 #include <cstdlib>
 #include <string>
 
@@ -36,8 +37,19 @@ File File::nameless() {
         if (descriptor < 0) throw_error();
         unlink(path.c_str());
     }
+    return adopt(descriptor, "w+b");
+}
+
+File File::standard_input() {
+    const int descriptor = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (descriptor < 0) throw_error();
+    return adopt(descriptor, "rb");
+}
+
+File File::adopt(std::intptr_t handle, const char* mode) {
+    const auto descriptor = static_cast<int>(handle);
     File file;
-    file.stream_.reset(fdopen(descriptor, "w+b"));
+    file.stream_.reset(fdopen(descriptor, mode));
     if (file.stream_) return file;
     const int error = errno;
     close(descriptor);
@@ -62,6 +74,27 @@ void File::write(std::span<const std::byte> bytes) {
     if (std::fwrite(bytes.data(), 1, bytes.size(), stream_.get()) != bytes.size() ||
         std::fflush(stream_.get()) != 0) {
         throw_error();
+    }
+}
+
+std::size_t File::read_at(std::uint64_t offset, std::span<std::byte> out) const {
+    std::size_t done = 0;
+    while (done < out.size()) {
+        const ssize_t count = pread(fileno(stream_.get()), &out[done], out.size() - done,
+                                    static_cast<off_t>(offset + done));
+        if (count == 0) break;
+        if (count < 0 && errno != EINTR) throw_error();
+        if (count > 0) done += static_cast<std::size_t>(count);
+    }
+    return done;
+}
+
+void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) const {
+    for (std::size_t done = 0; done < bytes.size();) {
+        const ssize_t count = pwrite(fileno(stream_.get()), &bytes[done], bytes.size() - done,
+                                     static_cast<off_t>(offset + done));
+        if (count < 0 && errno != EINTR) throw_error();
+        if (count > 0) done += static_cast<std::size_t>(count);
     }
 }
 
@@ -112,6 +145,12 @@ void OpenStream::write(std::span<const std::byte> bytes) const {
 bool create_private_folder(const fs::path& path) {
     if (mkdir(path.c_str(), S_IRWXU) == 0) return true;
     if (errno != EEXIST) throw_error();
+    return false;
+}
+
+bool exchange_paths(const fs::path& a, const fs::path& b) {
+    if (renameat2(AT_FDCWD, a.c_str(), AT_FDCWD, b.c_str(), RENAME_EXCHANGE) == 0) return true;
+    if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP) throw_error();
     return false;
 }
 

@@ -7,14 +7,11 @@
 #include <span>
 #include <string_view>
 
-#include "interrupt.hpp"
 #include "output.hpp"
 #include "pumice/error.hpp"
-#include "pumice/files.hpp"
 #include "pumice/json.hpp"
-#include "pumice/npy.hpp"
 #include "pumice/printing.hpp"
-#include "support/paths.hpp"
+#include "saving.hpp"
 #include "support/runtime_array.hpp"
 #include "support/text.hpp"
 
@@ -58,26 +55,6 @@ void mention(const std::string& name) {
 
 }  // namespace
 
-// The recursion writes every temporary file before it renames any.
-void save_all(std::span<const SavedArray> outputs) {
-    check_interrupt();
-    if (outputs.empty()) return;
-    const auto& [path, array] = outputs.front();
-    if (path == standard_output) {
-        print(to_json(array));
-        save_all(outputs.subspan(1));
-        return;
-    }
-    replace_file(path, [&](const fs::path& temporary) {
-        if (is_json(path)) {
-            save_json(temporary, array);
-        } else {
-            save_npy(temporary, array);
-        }
-        save_all(outputs.subspan(1));
-    });
-}
-
 void show_unsaved(const std::string& name, const Array& array, bool only_result) {
     if (only_result) {
         print(text::cat(name, " = ", to_json(array)));
@@ -88,17 +65,9 @@ void show_unsaved(const std::string& name, const Array& array, bool only_result)
     }
 }
 
-bool is_json(const fs::path& path) {
-    const std::string extension = extension_of(path);
-    if (extension != ".json" && extension != ".npy") {
-        throw UsageError(text::cat("'", path.string(), "' must be a .npy or a .json file."));
-    }
-    return extension == ".json";
-}
-
 void OutputArguments::declare(Arguments& arguments) {
-    arguments.push_back(
-        {"--out", "NAME=FILE", &output_items, "Save a result as .npy or .json; - prints it"});
+    arguments.push_back({"--out", "NAME=FILE", &output_items,
+                         "Save a result as .npy, .npz, .json, .csv, .tsv or .bin; - prints it"});
     arguments.push_back({"--shape", "NAME=A,B,...", &shape_items,
                          "The shape of a result, if the shader and the inputs leave it open"});
 }
@@ -116,9 +85,6 @@ std::vector<std::pair<std::string, Shape>> OutputArguments::shapes() const {
 
 void OutputArguments::prepare(const fs::path& other_file) const {
     shapes();
-    const auto resolved = [](const fs::path& path) {
-        return fs::weakly_canonical(fs::absolute(path));
-    };
     std::set<fs::path> seen;
     if (!other_file.empty()) seen.insert(resolved(other_file));
     for (const auto& [name, path] : outputs()) {
@@ -126,9 +92,9 @@ void OutputArguments::prepare(const fs::path& other_file) const {
             set_print_handler(print_error);
             continue;
         }
-        is_json(path);
+        const bool holds_several = output_format_of(path) == DataFormat::npz;
         check_writable(path);
-        if (!seen.insert(resolved(path)).second)
+        if (!seen.insert(resolved(path)).second && !holds_several)
             throw UsageError(text::cat("The file '", path, "' is named twice as an output."));
     }
 }
@@ -240,15 +206,16 @@ std::string Collector::advice() const {
 }
 
 Array Collector::read(const Output& output) const {
-    return part_of(kernel_, *find_named(receivers_, output.container),
-                   paths_.relative(output.container, output.name).value_or(""),
-                   find_named(shapes_, output.name));
+    const Result& result = *find_named(receivers_, output.container);
+    const std::string path = paths_.relative(output.container, output.name).value_or("");
+    if (data_format_of(output.file) == DataFormat::raw) return bytes_of(kernel_, result, path);
+    return part_of(kernel_, result, path, find_named(shapes_, output.name));
 }
 
 void Collector::save() const {
     std::vector<SavedArray> arrays;
     for (const Output& output : outputs_) {
-        if (!output.file.empty()) arrays.push_back({output.file, read(output)});
+        if (!output.file.empty()) arrays.push_back({output.name, output.file, read(output)});
     }
     save_all(arrays);
 }

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,18 +26,8 @@ auto* find_named(Pairs& pairs, std::string_view name) {
     return found == pairs.end() ? nullptr : &found->second;
 }
 
-struct SavedArray {
-    /// "-" prints the array as JSON.
-    std::filesystem::path path;
-    Array array;
-};
-/// Saves all the outputs, or on an error none.
-void save_all(std::span<const SavedArray> outputs);
 /// Shows one result that --out does not name, as Collector::show_unsaved describes.
 void show_unsaved(const std::string& name, const Array& array, bool only_result);
-
-/// Returns whether a path names a .json file. Throws a UsageError if it is not a .npy file either.
-bool is_json(const std::filesystem::path& path);
 
 /// OutputArguments holds --out and --shape.
 struct OutputArguments {

@@ -15,18 +15,6 @@
 namespace pumice::cli {
 namespace {
 
-/// Returns the host shape of one element of an array: (3) for a vec3.
-Shape element_shape(const Type& array) {
-    Shape shape;
-    for (const Type* type = array.element.get();
-         type->kind != Type::Kind::scalar && type->kind != Type::Kind::structure;
-         type = type->element.get()) {
-        shape.push_back(type->count);
-        if (type->kind == Type::Kind::matrix) shape.push_back(type->columns);
-    }
-    return shape;
-}
-
 /// Removes `last` from the end of `shape`, if it is there and something remains.
 Shape without_suffix(Shape shape, const Shape& last) {
     if (shape.size() > last.size() && std::equal(last.rbegin(), last.rend(), shape.rbegin())) {
@@ -120,7 +108,8 @@ Result texture_result(const Kernel& kernel, const Parameter& texture,
     const std::size_t axes = axes_of(texture.image);
     const Array* initial = sources.initial != nullptr ? sources.initial->get_if<Array>() : nullptr;
     if (sources.initial != nullptr && initial == nullptr)
-        throw BindingError(text::cat("'", name, "' is a texture, which takes a .npy file."));
+        throw BindingError(
+            text::cat("'", name, "' is a texture, which takes an array, as in a .npy file."));
 
     Shape shape = initial != nullptr ? initial->shape : sources.defaults.texture.value_or(Shape());
     if (initial == nullptr && sources.shape != nullptr) shape = *sources.shape;
@@ -180,6 +169,27 @@ std::optional<Shape> agreed_shape(const std::set<Shape>& inputs, ThreadCount thr
 }
 
 }  // namespace
+
+Shape element_shape(const Type& array) {
+    Shape shape;
+    for (const Type* type = array.element.get();
+         type->kind != Type::Kind::scalar && type->kind != Type::Kind::structure;
+         type = type->element.get()) {
+        shape.push_back(type->count);
+        if (type->kind == Type::Kind::matrix) shape.push_back(type->columns);
+    }
+    return shape;
+}
+
+Array bytes_of(const Kernel& kernel, const Result& result, const std::string& path) {
+    const Array part = path.empty() ? result.bound : part_of(kernel, result, path, nullptr);
+    const Layout place = result.layout[path];
+    // A texture's layout is one scalar. One member of each struct has no bytes of its own between.
+    if (place.type()->interleaved ||
+        (place.type()->kind == Type::Kind::scalar && !part.shape.empty()))
+        return part;
+    return Buffer::with_layout(place, part, {}, kernel.device()).as_bytes().read();
+}
 
 Array part_of(const Kernel& kernel, const Result& result, const std::string& path,
               const Shape* shape) {

@@ -47,6 +47,12 @@ struct Result {
     Layout layout;
 };
 
+/// Returns the host shape of one element of an array: (3) for a vec3.
+Shape element_shape(const Type& array);
+
+/// Returns the result at a path within it as the shader has it in memory, padding included.
+Array bytes_of(const Kernel& kernel, const Result& result, const std::string& path);
+
 /// Returns the current contents of the result at a path within it, reshaped if `shape` is not null.
 Array part_of(const Kernel& kernel, const Result& result, const std::string& path,
               const Shape* shape);

@@ -1,4 +1,4 @@
-// `pumice run`: runs a compute shader on .npy and JSON files.
+// `pumice run`: runs a compute shader on data files.
 
 #include <atomic>
 #include <cstddef>
@@ -11,13 +11,12 @@
 
 #include "collector.hpp"
 #include "command.hpp"
+#include "inputs.hpp"
 #include "interrupt.hpp"
 #include "options.hpp"
 #include "output.hpp"
 #include "profiling.hpp"
 #include "pumice/error.hpp"
-#include "pumice/json.hpp"
-#include "pumice/npy.hpp"
 #include "pumice/printing.hpp"
 #include "result.hpp"
 #include "run_function.hpp"
@@ -38,7 +37,7 @@ void bind_all(const Kernel& kernel, const Record& values) {
         try {
             kernel.set(name, value);
         } catch (const BindingError&) {
-            if (value.get_if<Array>() == nullptr) throw;
+            if (value.get_if<Array>() == nullptr && value.get_if<Bytes>() == nullptr) throw;
             kernel.set(name, make_result(kernel, name, {.initial = &value}).bound);
         }
     }
@@ -59,7 +58,9 @@ public:
              {"--groups", "X[,Y[,Z]]", &groups_, "Or run this many workgroups"},
              {"--function", "NAME", &function_,
               "Or map this plain function over the inputs; --out FILE saves what it returns"},
-             {"--in", "NAME=FILE", &inputs_, "Bind a .npy or .json file, which is left as it is"}});
+             {"--in", "NAME=FILE", &inputs_,
+              "Bind a .npy, .npz, .json, .csv, .tsv or .bin file or a picture; - is standard "
+              "input"}});
         outputs_.declare(arguments);
         profile_.declare(arguments);
     }
@@ -83,14 +84,15 @@ public:
         }
 
         if (!function_.empty()) {
-            Record arguments = load(inputs);
-            arguments.insert(arguments.end(), values.begin(), values.end());
-            run_function(function_, kernel_, arguments, outputs_, profile_);
+            run_function(function_, kernel_, inputs, outputs_, profile_);
             return 0;
         }
 
         Kernel kernel = kernel_.build();
-        Record bindings = load(inputs);
+        const std::vector<Assignment> files = outputs_.outputs();
+        Record bindings;
+        for (const Assignment& input : inputs)
+            bindings.emplace_back(input.first, load_input(kernel, input, {.outputs = files}));
         const DefaultShapes certain = default_shapes(kernel, bindings, count_of(kernel, grid));
         const DefaultShapes likely = default_shapes(kernel, bindings, unrounded(kernel, grid));
         bindings.insert(bindings.end(), values.begin(), values.end());
@@ -134,13 +136,6 @@ public:
     }
 
 private:
-    static Record load(const std::vector<Assignment>& inputs) {
-        Record values;
-        for (const auto& [name, path] : inputs)
-            values.emplace_back(name, is_json(path) ? load_json(path) : Value(map_npy(path)));
-        return values;
-    }
-
     void prepare_function() {
         if (!threads_.empty() || !groups_.empty() || !kernel_.entry.name.empty()) {
             throw UsageError(
@@ -196,7 +191,7 @@ private:
         std::unordered_set<std::string_view> names;
         for (const auto& [name, value] : values) names.insert(name);
         for (const auto& [name, path] : inputs) {
-            is_json(path);
+            check_source(path);
             if (names.contains(name))
                 throw UsageError(text::cat("'", name, "' is given by both --in and --set."));
         }

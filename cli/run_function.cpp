@@ -5,9 +5,11 @@
 #include <string_view>
 #include <utility>
 
+#include "inputs.hpp"
 #include "interrupt.hpp"
 #include "pumice/error.hpp"
 #include "pumice/function.hpp"
+#include "saving.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
 
@@ -102,7 +104,11 @@ public:
                                              "' gives ",
                                              names.empty() ? "nothing" : text::join(names), "."));
             }
-            saved.push_back({file, on_host(*value)});
+            // A resource's raw bytes keep the shader's layout.
+            const auto* resource = value->get_if<Resource>();
+            const bool raw = resource != nullptr && data_format_of(file) == DataFormat::raw;
+            saved.push_back(
+                {name, file, raw ? Buffer::from(*resource)->as_bytes().read() : on_host(*value)});
         }
         for (const auto& [name, value] : results_) {
             if (find_named(files_, name) == nullptr)
@@ -138,8 +144,9 @@ private:
         }
         const auto* array = initial.get_if<Array>();
         if (array == nullptr) {
-            throw UsageError(text::cat("The function writes to '", name,
-                                       "', so give its first values in a .npy file."));
+            throw UsageError(
+                text::cat("The function writes to '", name,
+                          "', so give its first values in a .npy, .npz or .csv file."));
         }
         insert_at(options_.named, name, results_.emplace_back(name, array->copy()).second);
     }
@@ -152,14 +159,19 @@ private:
 
 }  // namespace
 
-void run_function(const std::string& name, const KernelArguments& kernel, const Record& inputs,
-                  const OutputArguments& outputs, ProfileArgument& profile) {
+void run_function(const std::string& name, const KernelArguments& kernel,
+                  const std::vector<Assignment>& inputs, const OutputArguments& outputs,
+                  ProfileArgument& profile) {
     const Shader shader = kernel.shader.load();
     const Device device = kernel.device.open();
-    FunctionCall call(shader.function(name, {.constants = kernel.entry.constants(),
-                                             .device = device,
-                                             .checked = kernel.checks}),
-                      inputs, outputs);
+    const Function function = shader.function(
+        name, {.constants = kernel.entry.constants(), .device = device, .checked = kernel.checks});
+    const std::vector<Assignment> files = outputs.outputs();
+    Record values;
+    for (const Assignment& input : inputs)
+        values.emplace_back(input.first, load_input(function, input, {.outputs = files}));
+    for (auto& value : kernel.values()) values.push_back(std::move(value));
+    FunctionCall call(function, values, outputs);
     profile.start(device);
     call.run();
     call.deliver();

@@ -108,6 +108,9 @@ public:
     /// These return whether any overload has a parameter of this name, and one that it writes.
     bool has_parameter(std::string_view name) const;
     bool writes(std::string_view name) const;
+    /// Returns the type of the parameter of this name, or null if overloads or generics leave it
+    /// open.
+    TypePtr parameter_type(std::string_view name) const;
 
 private:
     std::shared_ptr<function::FunctionState> state_;

@@ -5,9 +5,11 @@
 // objects, throws an Error that names the file.
 
 #include <filesystem>
+#include <string_view>
 
 #include "pumice/array.hpp"
 #include "pumice/export.hpp"
+#include "pumice/value.hpp"
 
 namespace pumice {
 
@@ -17,6 +19,9 @@ PUMICE_API Array load_npy(const std::filesystem::path& path);
 /// Maps the file as a read-only array, whose pages are read as they are used. This suits files that
 /// are larger than memory.
 PUMICE_API Array map_npy(const std::filesystem::path& path);
+
+/// Returns a view of the array in the bytes of a file. `name` is what messages call the file.
+PUMICE_API Array parse_npy(const Bytes& file, std::string_view name);
 
 /// Writes `array` through `replace_file`: row-major, in native byte order and without padding. No
 /// full-size copy is made. bfloat16 and 8-bit floats, which the format lacks, are saved as unsigned

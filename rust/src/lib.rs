@@ -1,5 +1,6 @@
 //! C entry points to the Rust libraries that pumice uses. `src/support/bridge.hpp` is the C++ side.
 
+mod data_files;
 mod image_files;
 mod wgsl;
 

@@ -64,4 +64,14 @@ bool Function::has_parameter(std::string_view name) const {
 
 bool Function::writes(std::string_view name) const { return any_parameter(*state_, name, true); }
 
+TypePtr Function::parameter_type(std::string_view name) const {
+    TypePtr type;
+    for (const compile::FunctionParameter& parameter : state_->all_parameters()) {
+        if (parameter.name != name) continue;
+        if (!parameter.type || (type && !same_type(*type, *parameter.type))) return nullptr;
+        type = parameter.type;
+    }
+    return type;
+}
+
 }  // namespace pumice

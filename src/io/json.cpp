@@ -1,12 +1,11 @@
 #include "pumice/json.hpp"
 
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "io/number_text.hpp"
 #include "layout/packing/conversion.hpp"
 #include "layout/types/shapes.hpp"
 #include "pumice/error.hpp"
@@ -27,23 +26,6 @@ constexpr std::uint64_t max_json_elements = 1 << 28;
 
 [[noreturn]] void throw_too_deep(std::string_view name) {
     throw LimitError(cat(name, " is nested deeper than the limit of ", max_type_depth, " levels."));
-}
-
-/// Puts quotes around bare NaN, Infinity and -Infinity, which Python writes but the parser rejects.
-std::string quote_nonfinite_numbers(std::string_view text) {
-    std::string result;
-    bool in_string = false;
-    while (!text.empty()) {
-        std::size_t length = in_string && text[0] == '\\' ? 2 : 1;
-        if (text[0] == '"') in_string = !in_string;
-        for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-            if (!in_string && text.starts_with(word)) length = word.size();
-        }
-        const std::string_view piece = text.substr(0, length);
-        result += !in_string && length > 1 ? cat('"', piece, '"') : piece;
-        text.remove_prefix(piece.size());
-    }
-    return result;
 }
 
 /// Returns the total number of items in the JSON arrays and objects that `count` arrays of this
@@ -178,21 +160,7 @@ private:
             text_ += std::isnan(value) ? R"("NaN")" : cat(value < 0 ? "\"-" : "\"", "Infinity\"");
             return;
         }
-        std::array<char, 32> digits{};
-        const std::string_view shortest(digits.data(),
-                                        std::to_chars(digits.begin(), digits.end(), value).ptr);
-        if constexpr (std::is_same_v<T, float>) {
-            // Readers parse a double and then round it to float, which changes a very few values.
-            // Write those with the digits of a double.
-            double read = 0;
-            std::from_chars(shortest.begin(), shortest.end(), read);
-            if (static_cast<float>(read) != value) {
-                real(double{value});
-                return;
-            }
-        }
-        text_ += shortest;
-        if (shortest.find_first_of(".e") == std::string_view::npos) text_ += ".0";
+        text_ += io::exact_digits(value);
     }
 
     /// Reads the scalar of `type` at `data`, converted to T.
@@ -289,7 +257,8 @@ Value parse_json(std::string_view text, std::string_view name) {
         throw Error(cat(name, " is not UTF-8 text: it has zero bytes. Save it as UTF-8."));
     }
     const bool has_words = text.find_first_of("NI") != std::string_view::npos;
-    json::sax_parse(has_words ? std::string_view(quote_nonfinite_numbers(text)) : text, &reader);
+    json::sax_parse(has_words ? std::string_view(io::quote_nonfinite_numbers(text)) : text,
+                    &reader);
     return reader.take();
 }
 

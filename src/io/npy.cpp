@@ -1,8 +1,12 @@
 #include "pumice/npy.hpp"
 
 #include <algorithm>
-#include <system_error>
+#include <cstring>
+#include <functional>
+#include <optional>
 
+#include "io/file_errors.hpp"
+#include "io/npy_file.hpp"
 #include "io/npy_header.hpp"
 #include "layout/packing/matching.hpp"
 #include "layout/packing/packing.hpp"
@@ -16,6 +20,8 @@
 namespace pumice {
 namespace {
 
+using io::naming;
+using io::NpyContents;
 using platform::File;
 using std::filesystem::path;
 using text::cat;
@@ -35,40 +41,19 @@ Array mapped(const File& file, Array array, std::uint64_t offset, bool writable)
     return array;
 }
 
-/// Runs `action`, whose errors give only a reason, and puts the file's name in front of them.
-template <class Action>
-auto naming(std::string_view verb, const path& name, const Action& action) {
-    const auto message = [&](std::string_view reason) {
-        return cat("Cannot ", verb, " '", name.string(), "': ", reason);
-    };
-    try {
-        return action();
-    } catch (const LimitError& error) {
-        throw LimitError(message(error.what()));
-    } catch (const Error& error) {
-        throw Error(message(error.what()));
-    } catch (const std::system_error& error) {
-        throw Error(message(error.code().message() + "."));
-    }
-}
-
-/// Contents describes the array in a .npy file. `array` has the element type, shape and strides but
-/// no data; `offset` and `size` locate the data in the file.
-struct Contents {
-    Array array;
-    std::uint64_t offset, size;
-};
-
-Error cut_short(const Contents& contents) {
+Error cut_short(const NpyContents& contents) {
     return Error{cat("it is cut short. Its shape, ", shape_text(contents.array.shape), ", needs ",
                      text::byte_count(contents.size), " of ", contents.array.element->name, ".")};
 }
 
-Contents read_header(File& file) {
+/// Reads the header of a file of `file_size` bytes. `read` gives the next bytes, as `read_exactly`
+/// does.
+NpyContents read_header(const std::function<bool(void*, std::uint64_t)>& read,
+                        std::optional<std::uint64_t> file_size) {
     std::string start(io::npy_magic.size() + 2, '\0');
-    if (!read_exactly(file, start.data(), start.size()) || !start.starts_with(io::npy_magic)) {
+    if (!read(start.data(), start.size()) || !start.starts_with(io::npy_magic)) {
         throw Error(start.starts_with("PK")
-                        ? "it is a zip archive, such as .npz. Save one array with numpy.save."
+                        ? "it is a zip archive. If numpy.savez made it, name it .npz."
                         : "it is not a .npy file. Make one with numpy.save.");
     }
     const int version = static_cast<unsigned char>(start[io::npy_magic.size()]);
@@ -77,14 +62,13 @@ Contents read_header(File& file) {
     }
     const std::size_t length_size = version == 1 ? 2 : 4;
     std::uint32_t length = 0;
-    const bool has_length = read_exactly(file, &length, length_size);
+    const bool has_length = read(&length, length_size);
     if (length > max_header_size) {
         throw LimitError(cat("its header takes ", text::byte_count(length), ", but the limit is ",
                              text::byte_count(max_header_size), "."));
     }
     std::string text(length, '\0');
-    if (!has_length || !read_exactly(file, text.data(), length))
-        throw Error("it is cut short in its header.");
+    if (!has_length || !read(text.data(), length)) throw Error("it is cut short in its header.");
 
     io::NpyHeader header = io::parse_npy_header(text, version == 3);
     const auto rank = static_cast<std::ptrdiff_t>(header.shape.size());
@@ -95,19 +79,41 @@ Contents read_header(File& file) {
         std::reverse(array.strides.begin(), array.strides.begin() + rank);
     }
     const std::uint64_t size = checked_multiply(array.count(), array.element->size);
-    Contents contents{std::move(array), start.size() + length_size + length, size};
-    if (const auto file_size = file.size(); file_size && *file_size < contents.offset + size) {
-        throw cut_short(contents);
-    }
+    NpyContents contents{std::move(array), start.size() + length_size + length, size};
+    if (file_size && *file_size < contents.offset + size) throw cut_short(contents);
     return contents;
 }
 
 }  // namespace
 
+NpyContents io::read_npy_header(File& file) {
+    return read_header(
+        [&](void* data, std::uint64_t size) { return read_exactly(file, data, size); },
+        file.size());
+}
+
+Array parse_npy(const Bytes& file, std::string_view name) {
+    return naming("read", name, [&] {
+        const std::uint64_t file_size = file.data.count();
+        std::uint64_t position = 0;
+        const auto read = [&](void* data, std::uint64_t size) {
+            if (size > file_size - position) return false;
+            std::memcpy(data, file.data.data + position, size);
+            position += size;
+            return true;
+        };
+        NpyContents contents = read_header(read, file_size);
+        contents.array.data = file.data.data + contents.offset;
+        contents.array.owner = file.data.owner;
+        contents.array.writable = file.data.writable;
+        return contents.array;
+    });
+}
+
 Array load_npy(const path& path) {
     return naming("read", path, [&] {
         File file(path, File::Mode::read);
-        Contents contents = read_header(file);
+        NpyContents contents = io::read_npy_header(file);
         const Array memory = Array::empty(scalar_type(Scalar::u8), {contents.size});
         if (!read_exactly(file, memory.data, contents.size)) throw cut_short(contents);
         contents.array.data = memory.data;
@@ -119,7 +125,7 @@ Array load_npy(const path& path) {
 Array map_npy(const path& path) {
     return naming("read", path, [&] {
         File file(path, File::Mode::read);
-        const Contents contents = read_header(file);
+        const NpyContents contents = io::read_npy_header(file);
         return mapped(file, contents.array, contents.offset, false);
     });
 }

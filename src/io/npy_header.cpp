@@ -154,17 +154,6 @@ private:
         return text::valid_utf8(result);
     }
 
-    static TypePtr scalar(std::string_view descr) {
-        const std::string_view code =
-            descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
-        for (const Scalar scalar : stored_scalars) {
-            if (code == code_of(scalar)) return scalar_type(scalar, {.swapped = descr[0] == '>'});
-        }
-        throw Error(cat("it holds the type '", descr.substr(0, 40),
-                        "', which no shader has. Save booleans, integers, floats or complex "
-                        "numbers, or structs of them."));
-    }
-
     /// Parses the rest of a field's or subarray's tuple, up to its closing parenthesis. Returns
     /// `element`, or an array of it if the tuple ends in a shape.
     TypePtr shaped(TypePtr element) {
@@ -186,7 +175,7 @@ private:
             TypePtr element = type(depth + 1);
             return shaped(std::move(element));
         }
-        if (!accept("[")) return scalar(string());
+        if (!accept("[")) return parse_npy_scalar(string());
 
         std::vector<Member> members;
         std::uint64_t offset = 0;
@@ -249,6 +238,17 @@ std::string descr_of(const Type& element) {
 
 NpyHeader parse_npy_header(std::string_view text, bool utf8) {
     return HeaderParser(text, utf8).parse();
+}
+
+TypePtr parse_npy_scalar(std::string_view descr) {
+    const std::string_view code =
+        descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
+    for (const Scalar scalar : stored_scalars) {
+        if (code == code_of(scalar)) return scalar_type(scalar, {.swapped = descr[0] == '>'});
+    }
+    throw Error(cat("it holds the type '", descr.substr(0, 40),
+                    "', which no shader has. Save booleans, integers, floats or complex "
+                    "numbers, or structs of them."));
 }
 
 std::string npy_preamble(const Type& element, const Shape& shape) {

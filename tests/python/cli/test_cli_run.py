@@ -256,7 +256,7 @@ def test_paths_with_spaces_and_accents(cli, tmp_path):
         ("--threads 1 --threads 2", "--threads"),
         ("--threads 1 --in a.npy", "'a.npy'"),
         ("--threads 1 --in data=", "'data='"),
-        ("--threads 1 --in data=a.csv", ".npy or a .json"),
+        ("--threads 1 --in data=a.xlsx", ".npy, .npz, .json, .csv"),
         ("--threads 1 --set data=1,two", "'two' is not a number"),
         ("--threads 1 --set data=[1,", "--set data"),
         ("--threads 1 --set data=1 --set data=2", "twice"),

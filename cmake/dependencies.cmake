@@ -14,6 +14,7 @@ function(pumice_find_headers name header)
     target_include_directories(headers::${name} INTERFACE ${${name}_INCLUDE_DIR})
 endfunction()
 
+pumice_find_headers(avif avif/avif.h)
 pumice_find_headers(dlpack dlpack/dlpack.h)
 pumice_find_headers(glfw GLFW/glfw3.h)
 pumice_find_headers(vma vma/vk_mem_alloc.h)

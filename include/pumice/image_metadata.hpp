@@ -41,8 +41,14 @@ struct ImageMetadata {
     std::optional<double> gamma{};
     /// The CIE x and y of white, red, green and blue.
     std::optional<std::array<double, 8>> chromaticities{};
+    /// The rendering intent, from 0 to 3, of a picture that is marked as sRGB.
+    std::optional<std::uint8_t> srgb_intent{};
+    /// The colour primaries and the transfer function, by their numbers in ITU-T H.273. Wide-gamut
+    /// and HDR pictures in AVIF and PNG often have these in place of a profile.
+    std::optional<std::array<std::uint8_t, 2>> cicp{};
     std::optional<Resolution> resolution{};
-    /// EXIF data, from its TIFF header on. Pixels are read upright, so its orientation is 1.
+    /// EXIF data, from its TIFF header on. Pixels are read upright, so its orientation is 1. The
+    /// thumbnail is left out, since it would go on showing the picture as it was.
     std::string exif{};
     std::string xmp{};
     /// The GeoTIFF and GDAL tags, and descriptive ones such as the copyright.
@@ -56,6 +62,10 @@ struct ImageMetadata {
     std::vector<std::string> channel_names{};
     /// Whether the last of two or four channels is alpha. If not, it is a band of data.
     bool last_is_alpha = true;
+    /// The names of an EXR file's other channels, which `ReadImageOptions::channels` can choose.
+    std::vector<std::string> unread_channels{};
+
+    bool operator==(const ImageMetadata&) const = default;
 };
 
 /// Returns the metadata for a copy of a picture that shows the same area with other numbers of

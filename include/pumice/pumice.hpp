@@ -16,6 +16,7 @@
 #include "pumice/graph.hpp"
 #include "pumice/host_type.hpp"
 #include "pumice/image_files.hpp"
+#include "pumice/image_metadata.hpp"
 #include "pumice/interface.hpp"
 #include "pumice/json.hpp"
 #include "pumice/kernel.hpp"

@@ -11,6 +11,7 @@ import functools
 import itertools
 import sys
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
@@ -89,6 +90,12 @@ def _texture(
     for level, pixels in enumerate(levels[1:], 1):
         texture.mip(level).write(pixels)
     return texture if sampler is None else texture.with_sampler(sampler)
+
+
+def _image_file(
+    path: Path, max_bytes: int | None, volume: bool, channels: list[str]
+) -> pumice.ImageFile:
+    return pumice.open_image(path, max_bytes, volume=volume, channels=channels)
 
 
 def _key(resource: Resource) -> int:

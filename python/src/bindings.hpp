@@ -25,6 +25,7 @@ void bind_interface(nb::module_& module);
 void bind_future(nb::module_& module);
 void bind_buffer(nb::module_& module);
 void bind_texture(nb::module_& module);
+void bind_image_files(nb::module_& module);
 void bind_shader(nb::module_& module);
 void bind_kernel(nb::module_& module);
 void bind_function(nb::module_& module);

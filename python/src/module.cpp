@@ -16,6 +16,7 @@ NB_MODULE(_core, module) {
     bind_future(module);
     bind_buffer(module);
     bind_texture(module);
+    bind_image_files(module);
     bind_shader(module);
     bind_kernel(module);
     bind_function(module);

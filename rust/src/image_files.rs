@@ -1,34 +1,142 @@
-//! Decodes and encodes image files. `src/io/image_files.cpp` declares these functions for C++.
+//! Decodes and encodes image files. `src/io/images/codecs.cpp` declares these functions for C++.
+//!
+//! Each module of a file type has `describe`, which reads the headers, `decode`, and an encoder.
+//! Pixels are in tightly packed rows, frame after frame, in this machine's byte order.
 //!
 //! Each exported function returns whether it succeeded. If it did not, its last argument receives
 //! the error message.
 
-use std::error::Error;
-use std::ffi::{CStr, c_char};
-use std::io::Cursor;
-use std::slice;
+mod animation;
+mod bitmaps;
+mod exr;
+mod gif;
+mod info;
+mod jpeg;
+mod palette;
+mod png;
+mod webp;
 
-use image::codecs::jpeg::JpegEncoder;
-use image::{ColorType, ImageDecoder, ImageFormat, ImageReader, Limits};
-use zune_jpeg::JpegDecoder;
-use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
+use std::error::Error;
+use std::{fmt, slice};
 
 use crate::{Bytes, borrow, guard};
+use info::{BLOCK_COUNT, Header, Info};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-const JPEG_QUALITY: u8 = 95;
+/// A `Refusal` says, in whole sentences, why a file that is not damaged cannot be read.
+#[derive(Debug)]
+struct Refusal(String);
 
-/// A `Header` describes pixels in tightly packed rows, with channels of `u8`, `u16` or `f32`. It
-/// must match `ImageHeader` in `src/io/image_files.cpp`.
+impl fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl Error for Refusal {}
+
+/// A `View` is a range of the caller's bytes.
 #[repr(C)]
-pub struct Header {
-    width: u32,
-    height: u32,
-    channels: u32,
-    channel_size: u32,
-    /// The EXIF orientation, from 1 to 8.
-    orientation: u32,
+#[derive(Clone, Copy)]
+pub struct View {
+    data: *const u8,
+    size: usize,
+}
+
+impl View {
+    /// # Safety
+    /// The bytes outlive the slice.
+    unsafe fn bytes<'a>(self) -> &'a [u8] {
+        unsafe { borrow(self.data, self.size) }
+    }
+}
+
+/// A `Request` names a file to read. It must match `Request` in `src/io/images/codecs.cpp`.
+#[repr(C)]
+pub struct Request {
+    /// The name of the file's type, as the table in C++ has it.
+    kind: View,
+    file: View,
+    /// The names of the channels that are wanted, each followed by a zero byte.
+    channels: View,
+    working_memory: usize,
+}
+
+/// A `Source` is a file that is being read.
+struct Source<'a> {
+    file: &'a [u8],
+    /// The names of the channels that are wanted, or none for the usual ones.
+    channels: Vec<Vec<u8>>,
+    /// The most bytes that a decoder may allocate for its own use.
+    working_memory: usize,
+}
+
+/// An `Encoder` takes the frames of one file in turn, and then gives the file's bytes.
+pub trait Encoder {
+    fn add(&mut self, pixels: &[u8]) -> Outcome;
+    fn finish(&mut self) -> Outcome<Vec<u8>>;
+}
+
+/// A `Still` is the encoder of a type of file that holds one picture.
+struct Still {
+    info: Info,
+    encode: fn(&Info, &[u8]) -> Outcome<Vec<u8>>,
+    file: Vec<u8>,
+}
+
+impl Encoder for Still {
+    fn add(&mut self, pixels: &[u8]) -> Outcome {
+        self.file = (self.encode)(&self.info, pixels)?;
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Outcome<Vec<u8>> {
+        Ok(std::mem::take(&mut self.file))
+    }
+}
+
+type Describe = fn(&Source) -> Outcome<Info>;
+type Decode = fn(&Source, &mut [u8]) -> Outcome;
+
+/// # Safety
+/// The views of `request` are valid.
+unsafe fn reader_for<'a>(request: &Request) -> Outcome<(Source<'a>, Describe, Decode)> {
+    let [kind, file, channels] =
+        [request.kind, request.file, request.channels].map(|view| unsafe { view.bytes() });
+    let (describe, decode): (Describe, Decode) = match kind {
+        b"PNG" => (png::describe, png::decode),
+        b"JPEG" => (jpeg::describe, jpeg::decode),
+        b"WebP" => (webp::describe, webp::decode),
+        b"GIF" => (gif::describe, gif::decode),
+        b"EXR" => (exr::describe, exr::decode),
+        b"BMP" => (bitmaps::describe_bmp, bitmaps::decode_bmp),
+        b"Radiance" => (bitmaps::describe_radiance, bitmaps::decode_radiance),
+        b"TIFF" => (bitmaps::describe_tiff, bitmaps::decode_tiff),
+        _ => return Err("unknown file type".into()),
+    };
+    let source = Source {
+        file,
+        channels: info::split_names(channels),
+        working_memory: request.working_memory,
+    };
+    Ok((source, describe, decode))
+}
+
+fn encoder_for(kind: &[u8], info: Info) -> Outcome<Box<dyn Encoder>> {
+    let encode = match kind {
+        b"PNG" => return Ok(Box::new(png::Writer::new(info)?)),
+        b"WebP" => return Ok(Box::new(webp::Writer::new(info))),
+        b"GIF" => return Ok(Box::new(gif::Writer::new(info)?)),
+        b"JPEG" => jpeg::encode,
+        b"EXR" => exr::encode,
+        b"BMP" => bitmaps::encode_bmp,
+        b"Radiance" => bitmaps::encode_radiance,
+        b"TIFF" => bitmaps::encode_tiff,
+        _ => return Err("unknown file type".into()),
+    };
+    let file = Vec::new();
+    Ok(Box::new(Still { info, encode, file }))
 }
 
 /// Runs `body` and returns whether it succeeded. An error or a panic goes to `message`.
@@ -40,124 +148,87 @@ fn succeeds(message: &mut Bytes, body: impl FnOnce() -> Outcome) -> bool {
     })
 }
 
-/// Makes a decoder for the format that the file's contents show, limited to `max_bytes` of memory.
-fn open(file: &[u8], max_bytes: u64) -> Outcome<impl ImageDecoder> {
-    let mut reader = ImageReader::new(Cursor::new(file)).with_guessed_format()?;
-    let mut limits = Limits::no_limits();
-    limits.max_alloc = Some(max_bytes);
-    reader.limits(limits);
-    Ok(reader.into_decoder()?)
-}
-
-/// Decodes a JPEG file strictly. The `image` crate's own decoding is lenient, and fills the missing
-/// part of a damaged file with grey.
-fn decode_jpeg(file: &[u8], color: ColorType, pixels: &mut [u8]) -> Outcome {
-    let options = DecoderOptions::default()
-        .set_strict_mode(true)
-        .set_max_width(usize::MAX)
-        .set_max_height(usize::MAX)
-        .jpeg_set_out_colorspace(match color {
-            ColorType::L8 => ColorSpace::Luma,
-            ColorType::La8 => ColorSpace::LumaA,
-            ColorType::Rgba8 => ColorSpace::RGBA,
-            _ => ColorSpace::RGB,
-        });
-    Ok(JpegDecoder::new_with_options(ZCursor::new(file), options).decode_into(pixels)?)
-}
-
-/// Reads the size, channels and orientation of an image file into `header`.
+/// Reads the headers of a file into `header` and `blocks`. On failure, `refused` says whether the
+/// message is a `Refusal`.
 ///
 /// # Safety
-/// `file` points to `size` bytes.
+/// The views of `request` are valid.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pumice_image_header(
-    file: *const u8,
-    size: usize,
-    max_bytes: u64,
+pub unsafe extern "C" fn pumice_image_describe(
+    request: &Request,
     header: &mut Header,
+    blocks: &mut [Bytes; BLOCK_COUNT],
+    refused: &mut bool,
     message: &mut Bytes,
 ) -> bool {
-    let file = unsafe { borrow(file, size) };
     succeeds(message, || {
-        let mut decoder = open(file, max_bytes)?;
-        let (width, height) = decoder.dimensions();
-        let color = decoder.color_type();
-        *header = Header {
-            width,
-            height,
-            channels: color.channel_count().into(),
-            channel_size: (color.bytes_per_pixel() / color.channel_count()).into(),
-            orientation: decoder.orientation()?.to_exif().into(),
-        };
+        let (source, describe, _) = unsafe { reader_for(request) }?;
+        let info = describe(&source).inspect_err(|error| *refused = error.is::<Refusal>())?;
+        *header = info.header;
+        *blocks = info.into_blocks().map(Bytes::from);
         Ok(())
     })
 }
 
-/// Decodes an image file into `pixels`, which must have the size that its header implies.
+/// Decodes all frames into `pixels`, which must be zeros of the size that the header implies.
 ///
 /// # Safety
-/// `file` points to `size` bytes, and `pixels` to `pixels_size`.
+/// The views of `request` are valid, and `pixels` points to `size` bytes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pumice_image_decode(
-    file: *const u8,
-    size: usize,
-    max_bytes: u64,
+    request: &Request,
     pixels: *mut u8,
-    pixels_size: usize,
+    size: usize,
     message: &mut Bytes,
 ) -> bool {
-    let file = unsafe { borrow(file, size) };
-    let pixels = unsafe { slice::from_raw_parts_mut(pixels, pixels_size) };
     succeeds(message, || {
-        let decoder = open(file, max_bytes)?;
-        match image::guess_format(file)? {
-            ImageFormat::Jpeg => decode_jpeg(file, decoder.color_type(), pixels),
-            _ => Ok(decoder.read_image(pixels)?),
-        }
+        let (source, _, decode) = unsafe { reader_for(request) }?;
+        decode(&source, unsafe { slice::from_raw_parts_mut(pixels, size) })
     })
 }
 
-fn encode(extension: &CStr, header: &Header, pixels: &[u8]) -> Outcome<Vec<u8>> {
-    let color = match (header.channel_size, header.channels) {
-        (1, 1) => ColorType::L8,
-        (1, 2) => ColorType::La8,
-        (1, 3) => ColorType::Rgb8,
-        (1, _) => ColorType::Rgba8,
-        (2, 1) => ColorType::L16,
-        (2, 2) => ColorType::La16,
-        (2, 3) => ColorType::Rgb16,
-        (2, _) => ColorType::Rgba16,
-        (_, 3) => ColorType::Rgb32F,
-        _ => ColorType::Rgba32F,
-    };
-    let (width, height) = (header.width, header.height);
-    let mut file = Cursor::new(Vec::new());
-    match ImageFormat::from_extension(extension.to_str()?).ok_or("unknown file type")? {
-        ImageFormat::Jpeg => JpegEncoder::new_with_quality(&mut file, JPEG_QUALITY).encode(
-            pixels,
-            width,
-            height,
-            color.into(),
-        )?,
-        format => image::write_buffer_with_format(&mut file, pixels, width, height, color, format)?,
-    }
-    Ok(file.into_inner())
-}
-
-/// Encodes `pixels` in the format that `extension` names, and puts the file's bytes in `out`.
+/// Makes an encoder, which the caller frees with `pumice_image_encoder_free`.
 ///
 /// # Safety
-/// `extension` ends in a zero byte, and `pixels` points to `size` bytes.
+/// `kind` and `blocks` are valid views.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pumice_image_encode(
-    extension: *const c_char,
+pub unsafe extern "C" fn pumice_image_encoder_new(
+    kind: View,
     header: &Header,
-    pixels: *const u8,
-    size: usize,
+    blocks: &[View; BLOCK_COUNT],
+    encoder: &mut Option<Box<Box<dyn Encoder>>>,
+    message: &mut Bytes,
+) -> bool {
+    succeeds(message, || {
+        let info = Info::from_blocks(*header, blocks.map(|view| unsafe { view.bytes() }));
+        *encoder = Some(Box::new(encoder_for(unsafe { kind.bytes() }, info)?));
+        Ok(())
+    })
+}
+
+/// Encodes the next frame.
+///
+/// # Safety
+/// `pixels` is a valid view.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pumice_image_encoder_add(
+    encoder: &mut Box<dyn Encoder>,
+    pixels: View,
+    message: &mut Bytes,
+) -> bool {
+    succeeds(message, || encoder.add(unsafe { pixels.bytes() }))
+}
+
+/// Puts the file's bytes in `out`, after the last frame.
+#[unsafe(no_mangle)]
+pub extern "C" fn pumice_image_encoder_finish(
+    encoder: &mut Box<dyn Encoder>,
     out: &mut Bytes,
 ) -> bool {
-    let (extension, pixels) = unsafe { (CStr::from_ptr(extension), borrow(pixels, size)) };
-    guard(out, || {
-        encode(extension, header, pixels).map_err(|error| error.to_string())
-    })
+    guard(out, || encoder.finish().map_err(|error| error.to_string()))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn pumice_image_encoder_free(encoder: Option<Box<Box<dyn Encoder>>>) {
+    drop(encoder);
 }

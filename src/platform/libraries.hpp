@@ -10,7 +10,7 @@
 namespace pumice::platform {
 
 /// The libraries that pumice opens on first use. Each system has its own file names for them.
-enum class Dependency : std::uint8_t { vulkan_loader, glfw, cuda_driver, slang_compiler };
+enum class Dependency : std::uint8_t { vulkan_loader, glfw, cuda_driver, slang_compiler, avif };
 
 /// The library's file name on this system, such as "libvulkan.so.1". Slang's file may have a
 /// version number after this name.

@@ -117,8 +117,9 @@ def blurred(image, passes=1):
     return image
 
 
-def noise(rng, height, width, channels=4):
-    return rng.integers(0, 256, (height, width, channels), dtype=np.uint8)
+def noise(rng, *shape):
+    """Random bytes. A shape of only (height, width) gets four channels."""
+    return rng.integers(0, 256, shape if len(shape) > 2 else (*shape, 4), dtype=np.uint8)
 
 
 def assert_near(actual, expected, tolerance=1):

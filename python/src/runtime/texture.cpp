@@ -175,34 +175,6 @@ void bind_parts(nb::class_<Texture, Resource>& texture) {
                      [](const Texture& self) { return NumpyDType(to_dtype(self.dtype())); });
 }
 
-void bind_files(nb::module_& module) {
-    module.def("texture_formats", texture_formats,
-               "The names of all texture formats. A device may lack some.");
-    module.def(
-        "read_image",
-        [](const std::filesystem::path& path, const std::optional<CountLike>& max_bytes) {
-            const auto most = to_optional_count(max_bytes, "max_bytes");
-            return NumpyArray(to_numpy(without_gil([&] { return read_image(path, {most}); })));
-        },
-        "path"_a, "max_bytes"_a = nb::none(),
-        "The picture in a PNG, JPEG, TIFF, EXR or WebP file: an upright array of (height, width, "
-        "channels) with the file's channels and bit depth. A .npy file is mapped into memory. "
-        "`max_bytes` bounds the pixels: by default 256 MiB, or 200 times the file's size.");
-    module.def(
-        "write_image",
-        [](const std::filesystem::path& path, const AnyObject& pixels) {
-            if (nb::isinstance<Texture>(pixels)) {
-                const auto texture = nb::cast<Texture>(pixels);
-                return without_gil([&] { texture.save(path); });
-            }
-            const Array array = to_array(pixels);
-            without_gil([&] { write_image(path, array); });
-        },
-        "path"_a, "pixels"_a,
-        "Writes the type of file that the extension names, keeping bit depth and channels as far "
-        "as that type has them. If it fails, an existing file stays as it was.");
-}
-
 }  // namespace
 
 void bind_texture(nb::module_& module) {
@@ -220,10 +192,11 @@ void bind_texture(nb::module_& module) {
              "given. `dimension` is '1d', '2d', '3d' or 'cube'. `layers` makes an array of "
              "textures. `mips=0` gives all mip levels. With `grey`, shaders see a given "
              "format's one channel as grey, and two `unorm` ones as grey and alpha.")
-        .def_static(
-            "load", load, "path"_a, "format"_a = nb::none(), "device"_a = nb::none(), nb::kw_only(),
-            "mips"_a = 1,
-            "The picture in a file: RGBA of the file's bit depth, unless `format` is given.")
+        .def_static("load", load, "path"_a, "format"_a = nb::none(), "device"_a = nb::none(),
+                    nb::kw_only(), "mips"_a = 1,
+                    "The picture in a file: RGBA of the file's bit depth, unless `format` is "
+                    "given. Several "
+                    "pages or frames make a 3D texture.")
         .def_static("texel_buffer", &Texture::texel_buffer, "buffer"_a, "format"_a,
                     "A Buffer's memory as a texel buffer of this format, for binding.")
         .def("numpy", read_numpy<Texture>, "out"_a = nb::none(),
@@ -255,7 +228,8 @@ void bind_texture(nb::module_& module) {
         .def("copy_from", nb::overload_cast<const Texture&>(&Buffer::copy_from, nb::const_),
              "source"_a, ReleasesGil(),
              "Copies a Texture of the same shape and dtype, on the device.");
-    bind_files(module);
+    module.def("texture_formats", texture_formats,
+               "The names of all texture formats. A device may lack some.");
 }
 
 }  // namespace pumice::python

@@ -5,6 +5,7 @@
 // file's own directories.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,10 +40,36 @@ struct Exif {
 
 /// Parses EXIF data from its TIFF header on, in either byte order. What is damaged or lies outside
 /// `data` is passed over. `data` may also be a whole TIFF or BigTIFF file, and then `image` gets
-/// the fields of its first page, including those that describe how the pixels are stored.
-Exif parse_exif(std::string_view data);
+/// the fields of a page, including those that describe how the pixels are stored. `directory` is
+/// the offset of that page's directory, or 0 for the first.
+Exif parse_exif(std::string_view data, std::uint64_t directory = 0);
 
 /// Returns the EXIF data that holds these directories, or no bytes if all are empty.
 std::string exif_bytes(const Exif& exif);
+
+// A maker's note may hold offsets into the data around it, so it survives only if nothing moves.
+// The functions below therefore work on the bytes in place.
+
+/// The codes of the fields that change with the picture. No code is used in both the first
+/// directory and the Exif directory.
+enum class ExifTag : std::uint16_t {
+    image_width = 256,
+    image_height = 257,
+    orientation = 274,
+    x_resolution = 282,
+    y_resolution = 283,
+    resolution_unit = 296,
+    pixel_x_dimension = 40962,
+    pixel_y_dimension = 40963,
+    focal_plane_x_resolution = 41486,
+    focal_plane_y_resolution = 41487,
+};
+
+/// Returns the value of a field that holds one number.
+std::optional<double> exif_number(std::string_view data, ExifTag tag);
+/// Changes the value of a field that holds one number. Does nothing if there is no such field.
+void set_exif_number(std::string& data, ExifTag tag, double value);
+/// Unlinks the thumbnail's directory, and erases the thumbnail.
+void drop_exif_thumbnail(std::string& data);
 
 }  // namespace pumice::io

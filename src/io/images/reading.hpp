@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "pumice/image_files.hpp"
@@ -31,5 +33,27 @@ void check_decoded_size(const std::filesystem::path& path, std::uint64_t file_si
 /// an axis of channels. The chunks and the metadata are turned too, and the orientation in the EXIF
 /// and XMP data becomes 1.
 std::shared_ptr<ImageFile> upright(std::shared_ptr<ImageFile> stored, std::uint32_t orientation);
+
+/// An Extent gives the axes of a PixelStore's shape their names. One that is absent has length 1.
+struct Extent {
+    /// `shape` must have two, three or four axes.
+    explicit Extent(const Shape& shape);
+
+    /// Returns the rectangle of all pixels.
+    Rect bounds() const;
+
+    std::uint64_t pages = 1, height = 1, width = 1, channels = 1;
+};
+
+/// Throws an IndexError unless `part` is a rectangle of an image of this shape, and is not empty.
+void check_part(const Shape& shape, const Rect& part);
+
+/// Returns a file that is decoded whole at its first `read`. `decode` fills a row-major array of
+/// zeros. `stored` has four axes, and the metadata as the file has it. The result is upright, by
+/// `orientation` or else by the EXIF data. Throws a LimitError if the pixels exceed the limit.
+std::shared_ptr<ImageFile> decoded_whole(const std::filesystem::path& path, std::uint64_t file_size,
+                                         const ReadImageOptions& options, ImageForm stored,
+                                         std::function<void(const Array& pixels)> decode,
+                                         std::optional<std::uint32_t> orientation = {});
 
 }  // namespace pumice::io

@@ -12,7 +12,7 @@ namespace pumice::platform {
 std::string_view file_name_of(Dependency dependency) {
     // In the order of Dependency.
     constexpr std::array names{"libvulkan.so.1", "libglfw.so.3", "libcuda.so.1",
-                               "libslang-compiler.so"};
+                               "libslang-compiler.so", "libavif.so.16"};
     return names.at(static_cast<std::size_t>(dependency));
 }
 

@@ -15,6 +15,7 @@ from PIL import Image, ImageOps, PngImagePlugin
 import pumice as pm
 
 pytestmark = pytest.mark.once
+TYPES = ["png", "jpg", "tif", "exr", "webp", "gif", "bmp", "hdr", "avif"]
 
 
 def smooth(height, width):
@@ -34,6 +35,8 @@ def smooth(height, width):
         ("tiff", 4),
         ("webp", 3),
         ("webp", 4),
+        ("bmp", 3),
+        ("gif", 3),
     ],
 )
 def test_lossless_files_agree_with_pillow(rng, tmp_path, extension, channels):
@@ -41,7 +44,8 @@ def test_lossless_files_agree_with_pillow(rng, tmp_path, extension, channels):
     path = tmp_path / f"l'été 2.{extension}"
     pm.write_image(path, data)
     with Image.open(path) as image:
-        assert_array_equal(np.asarray(image), data.squeeze())
+        colours = image.convert("RGB") if image.mode == "P" else image
+        assert_array_equal(np.asarray(colours), data.squeeze())
     Image.fromarray(data.squeeze()).save(path, lossless=True, exact=True)
     assert_array_equal(pm.read_image(path), data, strict=True)
 
@@ -53,7 +57,10 @@ def test_lossless_files_agree_with_pillow(rng, tmp_path, extension, channels):
         ("png", "u2", 4),
         ("tif", "u2", 3),
         ("tif", "f4", 4),
+        ("exr", "f4", 1),
+        ("exr", "f4", 2),
         ("exr", "f4", 3),
+        ("exr", "f4", 12),
         ("exr", "f4", 4),
         ("npy", "f2", 2),
     ],
@@ -97,7 +104,7 @@ def test_a_file_takes_the_nearest_form_that_it_has(tmp_path):
     pm.write_image(tmp_path / "a.png", colors / 255)
     assert_array_equal(pm.read_image(tmp_path / "a.png"), colors * np.uint16(257), strict=True)
     pm.write_image(tmp_path / "a.exr", colors[..., 0])
-    assert_allclose(pm.read_image(tmp_path / "a.exr"), colors[..., [0, 0, 0]] / 255, atol=1e-7)
+    assert_allclose(pm.read_image(tmp_path / "a.exr"), colors[..., :1] / 255, atol=1e-7)
 
 
 @pytest.mark.parametrize("dtype", ["i8", "i4", ">u4"])
@@ -121,6 +128,55 @@ def test_integers_that_a_file_cannot_hold_are_refused(rng, tmp_path, extension, 
         pm.write_image(tmp_path / f"a.{extension}", data)
 
 
+@pytest.mark.parametrize(
+    ("extension", "shape", "is_alpha", "message"),
+    [
+        ("jpg", (2, 4, 4, 3), True, "2 pages, but JPEG holds one. Use png, .*npy"),
+        ("exr", (2, 4, 4, 3), True, "2 pages, but EXR holds one"),
+        ("png", (4, 4, 5), True, "5 channels, but PNG .* Use .*exr.*last axis of length 1"),
+        ("png", (4, 4, 4), False, "none is alpha.* Use .*exr"),
+        ("jpg", (4, 4, 2), False, "none is alpha"),
+        ("jpg", (4, 4, 4), True, "transparent pixels, but JPEG has no alpha. Use png"),
+        ("jpg", (4, 4, 2), True, "transparent pixels"),
+        ("hdr", (4, 4, 4), True, "transparent pixels"),
+    ],
+)
+def test_nothing_is_dropped_silently(rng, tmp_path, extension, shape, is_alpha, message):
+    pixels = noise(rng, *shape)
+    pixels[..., -1] = 255
+    pixels.reshape(-1)[-1] = 254
+    with pytest.raises(pm.BindingError, match=f"a.{extension}.*{message}"):
+        pm.write_image(
+            tmp_path / f"a.{extension}", pixels, pm.ImageMetadata(last_is_alpha=is_alpha)
+        )
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("extension", ["png", "jpg", "webp", "gif", "bmp", "hdr", "avif"])
+@pytest.mark.parametrize("channels", [[0], [0, 3], [0, 1, 2], [0, 1, 2, 3]])
+@pytest.mark.parametrize("dtype", ["u1", ">u2"])
+def test_every_type_takes_grey_colours_and_opaque_alpha(tmp_path, extension, channels, dtype):
+    rgba = np.dstack([smooth(12, 20), np.full((12, 20), 255)])
+    path, scale = tmp_path / f"a.{extension}", np.iinfo(dtype).max // 255
+    pm.write_image(path, (rgba * scale).astype(dtype)[..., channels])
+    pixels = pm.Texture.load(path).numpy()
+    one = 1 if extension == "hdr" else np.iinfo(pixels.dtype).max
+    expected = rgba if len(channels) > 2 else rgba[..., [0, 0, 0, 3]]
+    within = {"jpg": 4, "avif": 4, "hdr": 2}.get(extension, 1e-9)
+    assert_allclose(pixels / one * 255, expected, atol=within)
+
+
+@pytest.mark.parametrize("signature", [b"#?RADIANCE", b"#?RGBE"])
+def test_radiance_is_mantissas_and_an_exponent(rng, tmp_path, signature):
+    stored = rng.integers([128, 3, 3, 100], [256, 256, 256, 160], (3, 5, 4)).astype(np.uint8)
+    header = b"\nFORMAT=32-bit_rle_rgbe\n\n-Y 3 +X 5\n"
+    (tmp_path / "a.hdr").write_bytes(signature + header + stored.tobytes())
+    light = pm.read_image(tmp_path / "a.hdr")
+    assert_array_equal(light, stored[..., :3] * 2.0 ** (stored[..., 3:] - 136.0))
+    pm.write_image(tmp_path / "b.hdr", light)
+    assert (tmp_path / "b.hdr").read_bytes().endswith(header + stored.tobytes())
+
+
 def test_sixteen_bit_grey_reaches_a_float_shader(tmp_path):
     values = np.uint16([[0, 1, 256, 65535]])
     Image.fromarray(values).save(tmp_path / "depth.png")
@@ -139,6 +195,15 @@ def test_grey_with_alpha_is_not_red_and_green(tmp_path):
         [[100, 100, 100, 200]]
     ]
     assert pm.Texture.load(tmp_path / "grey.png", format="r8unorm").numpy().tolist() == [[[100]]]
+
+
+def test_bits_of_a_colour_key_above_the_bit_depth_are_ignored(rng, tmp_path):
+    bits = rng.random((5, 9)) < 0.5
+    Image.fromarray(bits).save(tmp_path / "a.png")
+    png, key = (tmp_path / "a.png").read_bytes(), b"tRNS\0\xff"
+    chunk = struct.pack(">I6sI", 2, key, zlib.crc32(key))
+    (tmp_path / "a.png").write_bytes(png[:33] + chunk + png[33:])
+    assert_array_equal(pm.read_image(tmp_path / "a.png"), 255 * np.dstack([bits, ~bits]))
 
 
 def test_a_palette_gives_colours_and_alpha(tmp_path):
@@ -179,7 +244,7 @@ def test_the_contents_decide_the_type(rng, tmp_path):
     assert_array_equal(pm.read_image(tmp_path / "really a png.jpg"), data)
 
 
-@pytest.mark.parametrize("extension", ["png", "jpg", "tif", "exr", "webp", "npy"])
+@pytest.mark.parametrize("extension", [*TYPES, "npy"])
 def test_a_file_that_is_cut_short_is_never_half_read(rng, tmp_path, extension):
     path = tmp_path / f"cut.{extension}"
     pm.write_image(path, noise(rng, 40, 40, 3))
@@ -194,7 +259,7 @@ def test_a_file_that_is_cut_short_is_never_half_read(rng, tmp_path, extension):
             assert_array_equal(pixels, expected)
 
 
-@pytest.mark.parametrize("extension", ["png", "jpg", "tif", "exr", "webp"])
+@pytest.mark.parametrize("extension", TYPES)
 def test_damage_gives_an_error_or_a_picture(rng, tmp_path, extension):
     path = tmp_path / f"damaged.{extension}"
     pm.write_image(path, noise(rng, 20, 20, 3))
@@ -209,16 +274,6 @@ def test_damage_gives_an_error_or_a_picture(rng, tmp_path, extension):
         except pm.Error:
             refused += 1
     assert refused > 0
-
-
-@pytest.mark.parametrize(
-    ("mode", "cause"),
-    [("P", "a palette"), ("F", "grey floats"), ("LA", "grey with alpha"), ("I", "signed integers")],
-)
-def test_a_tiff_of_another_kind_is_not_called_damaged(rng, tmp_path, mode, cause):
-    Image.fromarray(noise(rng, 4, 5)).convert(mode).save(tmp_path / "scan.tif")
-    with pytest.raises(pm.Error, match=f"scan.tif.*not supported.*{cause}"):
-        pm.read_image(tmp_path / "scan.tif")
 
 
 def test_a_small_file_cannot_claim_a_huge_image(tmp_path):
@@ -239,8 +294,8 @@ def test_a_failed_save_keeps_the_old_file(tmp_path):
     path.write_bytes(b"precious")
     with pytest.raises(pm.LimitError, match="20000x1.*16384"):
         pm.write_image(path, np.zeros((1, 20000), np.uint8))
-    with pytest.raises(pm.Error, match="'gif'.*png"):
-        pm.write_image(tmp_path / "new.gif", np.zeros((1, 1)))
+    with pytest.raises(pm.Error, match="'psd'.*png"):
+        pm.write_image(tmp_path / "new.psd", np.zeros((1, 1)))
     with pytest.raises(pm.Error, match="missing.png.*No such file"):
         pm.read_image(tmp_path / "missing.png")
     assert [(file.name, file.read_bytes()) for file in tmp_path.iterdir()] == [

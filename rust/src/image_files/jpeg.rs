@@ -1,0 +1,148 @@
+//! JPEG.
+
+use std::borrow::Cow;
+
+use image::codecs::jpeg::{JpegEncoder, PixelDensity, PixelDensityUnit};
+use image::{ExtendedColorType, ImageEncoder};
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
+
+use super::info::{Info, Resolution, Sample, Unit};
+use super::{Outcome, Source};
+
+const QUALITY: u8 = 95;
+const APP0: u8 = 0xE0;
+const APP1: u8 = 0xE1;
+const START_OF_SCAN: u8 = 0xDA;
+const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
+
+/// Returns the segments before the first scan, each with its marker and length, and the rest of the
+/// file. Returns nothing if anything but padding lies between them.
+fn segments(file: &[u8]) -> Option<(Vec<&[u8]>, &[u8])> {
+    let (mut found, mut rest) = (Vec::new(), file.get(2..)?);
+    loop {
+        let kind = rest.iter().position(|byte| ![0, 0xFF].contains(byte))?;
+        rest = &rest[kind.checked_sub(1)?..];
+        match *rest {
+            [0xFF, START_OF_SCAN, ..] => return Some((found, rest)),
+            [0xFF, _, high, low, ..] => {
+                let length = usize::from(u16::from_be_bytes([high, low]));
+                let (segment, after) = rest.split_at_checked(2 + length)?;
+                found.push(segment);
+                rest = after;
+            }
+            _ => return None,
+        }
+    }
+}
+
+/// Removes the zeros that some programs leave between the segments, which a strict decoder takes
+/// for damage. Other bytes stay, as they may be a segment that has lost its marker.
+fn without_padding(file: &[u8]) -> Cow<'_, [u8]> {
+    match segments(file) {
+        Some((found, rest)) if 2 + found.concat().len() + rest.len() < file.len() => {
+            [&file[..2], &found.concat(), rest].concat().into()
+        }
+        _ => file.into(),
+    }
+}
+
+/// Returns what follows `prefix` in the first segment of this kind that starts with it.
+fn payload<'a>(file: &'a [u8], marker: u8, prefix: &[u8]) -> Option<&'a [u8]> {
+    let mut found = segments(file)?.0.into_iter();
+    found.find_map(|segment| {
+        let contents = segment.get(4..).filter(|_| segment[1] == marker)?;
+        contents.strip_prefix(prefix)
+    })
+}
+
+/// Reads the headers, and returns a decoder of grey or RGB pixels with their number of channels.
+/// Decoding is strict: a lenient decoder fills the missing part of a damaged file with grey.
+fn open(file: &[u8]) -> Outcome<(JpegDecoder<ZCursor<&[u8]>>, u32)> {
+    let options = DecoderOptions::default()
+        .set_strict_mode(true)
+        .set_max_width(usize::MAX)
+        .set_max_height(usize::MAX);
+    let mut probe = JpegDecoder::new_with_options(ZCursor::new(file), options);
+    probe.decode_headers()?;
+    let (space, channels) = match probe.input_colorspace() {
+        Some(ColorSpace::Luma) => (ColorSpace::Luma, 1),
+        _ => (ColorSpace::RGB, 3),
+    };
+    let options = options.jpeg_set_out_colorspace(space);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(file), options);
+    decoder.decode_headers()?;
+    Ok((decoder, channels))
+}
+
+pub fn describe(source: &Source) -> Outcome<Info> {
+    let file = without_padding(source.file);
+    let (decoder, channels) = open(&file)?;
+    let (width, height) = decoder.dimensions().ok_or("no frame header")?;
+    let mut info = Info::still(width as u32, height as u32, channels, Sample::U8);
+    info.icc_profile = decoder.icc_profile().unwrap_or_default();
+    let exif = payload(&file, APP1, b"Exif\0\0");
+    info.exif = exif.unwrap_or_default().to_vec();
+    info.xmp = decoder.xmp().cloned().unwrap_or_default();
+    if let Some(&[_, _, unit, x1, x0, y1, y0, ..]) = payload(&file, APP0, b"JFIF\0") {
+        let [x, y] = [[x1, x0], [y1, y0]].map(|bytes| u16::from_be_bytes(bytes).into());
+        let unit = match unit {
+            1 => Unit::Inch,
+            2 => Unit::Centimetre,
+            _ => Unit::None,
+        };
+        info.header.resolution = Resolution { x, y, unit };
+    }
+    Ok(info)
+}
+
+pub fn decode(source: &Source, pixels: &mut [u8]) -> Outcome {
+    let file = without_padding(source.file);
+    Ok(open(&file)?.0.decode_into(pixels)?)
+}
+
+/// Chooses the unit in which whole numbers of 16 bits come nearest to a resolution.
+fn density_of(resolution: &Resolution) -> PixelDensity {
+    let most = f64::from(u16::MAX);
+    let whole = |counts: [f64; 2]| counts.map(|count| count.round() as u16);
+    let fits = |counts: &[f64; 2]| counts.iter().all(|count| (0.5..=most).contains(count));
+    let given = [resolution.x, resolution.y];
+    let is_metric = resolution.unit == Unit::Centimetre && fits(&given);
+    let (density, unit) = match resolution.per_inch().filter(fits) {
+        Some(counts) if !(is_metric && given.map(f64::fract) == [0.0; 2]) => {
+            (whole(counts), PixelDensityUnit::Inches)
+        }
+        _ if is_metric => (whole(given), PixelDensityUnit::Centimeters),
+        _ => (resolution.aspect(), PixelDensityUnit::PixelAspectRatio),
+    };
+    let density = density.into();
+    PixelDensity { density, unit }
+}
+
+pub fn encode(info: &Info, pixels: &[u8]) -> Outcome<Vec<u8>> {
+    let header = &info.header;
+    let mut file = Vec::new();
+    let mut encoder = JpegEncoder::new_with_quality(&mut file, QUALITY);
+    if header.resolution.is_known() {
+        encoder.set_pixel_density(density_of(&header.resolution));
+    }
+    encoder.set_icc_profile(info.icc_profile.clone())?;
+    encoder.set_exif_metadata(info.exif.clone())?;
+    let colour = match header.channels {
+        1 => ExtendedColorType::L8,
+        _ => ExtendedColorType::Rgb8,
+    };
+    encoder.encode(pixels, header.width, header.height, colour)?;
+    if !info.xmp.is_empty() {
+        // XMP goes after the JFIF and EXIF segments.
+        let before = segments(&file).ok_or("no segments")?.0.into_iter();
+        let before = before.take_while(|segment| [APP0, APP1].contains(&segment[1]));
+        let at = 2 + before.map(<[u8]>::len).sum::<usize>();
+        let length = u16::try_from(2 + XMP_PREFIX.len() + info.xmp.len())?.to_be_bytes();
+        file.splice(
+            at..at,
+            [&[0xFF, APP1], &length, XMP_PREFIX, &info.xmp].concat(),
+        );
+    }
+    Ok(file)
+}

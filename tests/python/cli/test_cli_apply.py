@@ -92,7 +92,7 @@ def test_values_pictures_and_samplers_are_bound(cli, tmp_path, image):
         (["in.png"], 2, "output file, or --show"),
         (["in.png", "old.png", "--passes", "0"], 2, "--passes"),
         (["in.png", "old.png", "--sampler", "s=cubic"], 2, "nearest, linear"),
-        (["in.png", "old.bmp"], 2, "'psd'"),
+        (["in.png", "old.psd"], 2, "'psd'"),
         (["in.png", "old.png", "--tile", "4,0"], 2, "--tile"),
         (["in.png", "old.png", "--memory", "0"], 2, "--memory"),
         (["in.png", "old.png", "--format", "rgba8unrom"], 2, "Did you mean 'rgba8unorm'"),

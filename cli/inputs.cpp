@@ -195,6 +195,8 @@ public:
             throw UsageError(cat("--in: '", source_.name(), "' holds one value, so ':",
                                  source_.choice, "' has nothing to choose from."));
         }
+        if (!source_.is_stream())
+            return format == DataFormat::npy ? map_npy(source_.file) : load_json(source_.file);
         const Bytes bytes = source_.bytes();
         if (format == DataFormat::npy) return parse_npy(bytes, source_.name());
         return parse_json(text_of(bytes), cat("'", source_.name(), "'"));

@@ -155,7 +155,9 @@ void CsvRows::find_table(bool has_header) {
     std::uint64_t width_line = 0, previous_line = 0, empty_line = 0;
     for_each_record([&](const CsvRow& row) {
         if (row.cells.empty()) {
-            if (empty_line == 0 && width_line != 0) empty_line = row.line;
+            // A line of only spaces is no row, unless one cell is all that a row has.
+            const bool is_row = width_ == 1 || row.length > 1;
+            if (empty_line == 0 && width_line != 0 && is_row) empty_line = row.line;
             return;
         }
         const bool blank_above = width_ == 1 && row.line > previous_line + 1;
@@ -177,8 +179,10 @@ void CsvRows::find_table(bool has_header) {
             if (named_by_comment) header_ = comment;
         }
         if (empty_line != 0) {
-            fail(empty_line,
-                 "the row is empty, but others follow. Remove it, or fill it with numbers or nan.");
+            fail(empty_line, height_ == 0
+                                 ? "the row is empty. Remove it, and any title above the table."
+                                 : "the row is empty, but others follow. Remove it, or fill it "
+                                   "with numbers or nan.");
         }
         if (row.cells.size() > width_ || row.length < width_) {
             fail(row.line,

@@ -72,7 +72,7 @@ def test_tables_as_they_are_saved(rng):
         f"sep=;\r\n{german}".encode(),
         text_of(table, "\t", ",", "\r\n").encode("utf-16"),
         text_of(table, mark=",", cell='"{}"').encode(),
-        text_of(table, ", ", end="\r").encode(),
+        text_of(table, ", ", end="\r  \r").encode(),
         f"a,b,c,,\n{text_of(table, end=',,' + chr(10))},,,,\n,,,,\n\n".encode(),
     ]
     files = [f"{i}.CSV" for i in range(len(forms))]

@@ -22,6 +22,15 @@ pumice_find_headers(xxhash xxhash.h)
 find_library(xxhash_LIBRARY xxhash REQUIRED)
 target_link_libraries(headers::xxhash INTERFACE ${xxhash_LIBRARY})
 
+# The compressors of Zarr's chunks. Not every system has their CMake packages.
+add_library(zarr_codecs INTERFACE IMPORTED)
+foreach(name libdeflate lz4 zstd)
+    pumice_find_headers(${name} ${name}.h)
+    string(REGEX REPLACE "^lib" "" library ${name})
+    find_library(${name}_LIBRARY ${library} REQUIRED)
+    target_link_libraries(zarr_codecs INTERFACE headers::${name} ${${name}_LIBRARY})
+endforeach()
+
 find_file(VULKAN_REGISTRY share/vulkan/registry/vk.xml
           PATHS ${CMAKE_PREFIX_PATH} ENV CMAKE_PREFIX_PATH ENV VULKAN_SDK ${CMAKE_SYSTEM_PREFIX_PATH}
           REQUIRED)

@@ -16,6 +16,9 @@ from .testing import set_sanitizer_options
 # The longest input of each, in bytes.
 TARGETS = {
     "npy": 2048,
+    "npz": 2048,
+    "zarr": 2048,
+    "csv": 512,
     "paths": 128,
     "directives": 1024,
     "rules": 512,
@@ -32,6 +35,7 @@ def _dictionary(target: str, path: Path) -> None:
     """Gives the fuzzer the short strings of the parser's own source, which are its keywords."""
     sources = {
         "npy": ["io/npy_header.cpp"],
+        "zarr": ["io/arrays/zarr_metadata.cpp", "io/arrays/codecs.cpp"],
         "directives": [
             f"testfile/parse/{it}.cpp" for it in ("directives", "inputs", "buffer_data")
         ],

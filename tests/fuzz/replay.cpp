@@ -37,14 +37,17 @@ void replay(std::string_view name, bool (*target)(std::string_view), int edits =
     EXPECT_LT(accepted, edits);
 }
 
+TEST(Fuzz, Csv) { replay("csv", csv, 500); }
 TEST(Fuzz, Directives) { replay("directives", directives); }
 TEST(Fuzz, Formats) { replay("formats", formats); }
 TEST(Fuzz, Glsl) { replay("glsl", glsl); }
 TEST(Fuzz, Json) { replay("json", json); }
 TEST(Fuzz, Npy) { replay("npy", npy); }
+TEST(Fuzz, Npz) { replay("npz", npz, 500); }
 TEST(Fuzz, Paths) { replay("paths", paths); }
 TEST(Fuzz, Rules) { replay("rules", rules); }
 TEST(Fuzz, Spirv) { replay("spirv", spirv, 200, mutate_spirv); }
+TEST(Fuzz, Zarr) { replay("zarr", zarr); }
 
 }  // namespace
 }  // namespace pumice::fuzz

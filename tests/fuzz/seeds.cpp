@@ -12,6 +12,8 @@
 #include "platform/process.hpp"
 #include "pumice/files.hpp"
 #include "pumice/json.hpp"
+#include "pumice/npz.hpp"
+#include "support/temporary_file.hpp"
 #include "support/text.hpp"
 
 namespace pumice::fuzz {
@@ -142,6 +144,38 @@ Seeds npy_seeds() {
     return seeds;
 }
 
+Seeds npz_seeds() {
+    const std::string bytes = counting_bytes(24);
+    const Array array = Array::view(bytes.data(), scalar_type(Scalar::i16), {3, 4});
+    const TemporaryFile file(fs::temp_directory_path(), ".npz");
+    save_npz(file.path(), {{"a", array}, {"b", array}});
+    return {read_file(file.path(), UINT64_MAX)};
+}
+
+Seeds csv_seeds() {
+    return {"1,2.5,-3e2\n4,nan,18446744\n", "# x y\n1 2\n3  4\n",
+            "\xEF\xBB\xBFsep=;\r\n\"a;b\";id;\r\n1,5;2;\r\n;;\r\n",
+            "id\ton\tcolor.x\tcolor.y\tcolor[2]\th[0]\th[1]\n1\tTRUE\t1\t2\t3\t4\t5\n"};
+}
+
+Seeds zarr_seeds() {
+    using namespace std::string_literals;
+    // Blosc's header and the offset of its one block, which has 16 shuffled bytes in BloscLZ.
+    const std::string blosc =
+        "\2\1\x11\2\x10\0\0\0\x10\0\0\0\x20\0\0\0\x14\0\0\0\x08\0\0\0\1xy\xE0\4\1\0z"s;
+    return {
+        R"({"zarr_format": 2, "shape": [5, 4], "chunks": [2, 4], "dtype": ">u2", "order": "F",
+                "fill_value": 3, "filters": null, "compressor": {"id": "blosc"}})"s +
+            '\0' + blosc,
+        R"({"zarr_format": 3, "shape": [1, 9, 4], "data_type": "float32", "fill_value": "0x7fc0",
+                "dimension_names": ["t", "y", "x"], "chunk_key_encoding": "default",
+                "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [1, 4, 4]}},
+                "codecs": [{"name": "sharding_indexed", "configuration": {"chunk_shape": [1, 2, 2],
+                    "codecs": [{"name": "transpose", "configuration": {"order": [2, 0, 1]}}, "bytes"],
+                    "index_codecs": ["bytes", "crc32c"]}}]})"s +
+            '\0' + counting_bytes(16)};
+}
+
 Seeds json_seeds() {
     Seeds seeds{R"([[1, -2.5e3, "NaN"], [true, 18446744073709551615, "-Infinity"]])",
                 R"({"lights": {"color": [[1, 2, 3]], "id": [4], "on": [1], "h": [[5, 6]]}})"};
@@ -157,14 +191,13 @@ Seeds json_seeds() {
 }  // namespace
 
 Seeds seeds_for(std::string_view target) {
-    const std::map<std::string_view, Seeds (*)()> makers{{"directives", directives_seeds},
-                                                         {"formats", formats_seeds},
-                                                         {"glsl", glsl_seeds},
-                                                         {"json", json_seeds},
-                                                         {"npy", npy_seeds},
-                                                         {"paths", paths_seeds},
-                                                         {"rules", rules_seeds},
-                                                         {"spirv", spirv_seeds}};
+    const std::map<std::string_view, Seeds (*)()> makers{
+        {"csv", csv_seeds},         {"directives", directives_seeds},
+        {"formats", formats_seeds}, {"glsl", glsl_seeds},
+        {"json", json_seeds},       {"npy", npy_seeds},
+        {"npz", npz_seeds},         {"paths", paths_seeds},
+        {"rules", rules_seeds},     {"spirv", spirv_seeds},
+        {"zarr", zarr_seeds}};
     return makers.at(target)();
 }
 

@@ -4,10 +4,10 @@
 #include <array>
 #include <vector>
 
+#include "io/arrays/array_files.hpp"
 #include "io/images/codecs.hpp"
 #include "io/images/file_type.hpp"
 #include "pumice/error.hpp"
-#include "pumice/npy.hpp"
 #include "support/paths.hpp"
 #include "support/text.hpp"
 
@@ -26,30 +26,6 @@ bool is_avif(Bytes start) {
         if (has_at(start, at, "avif") || has_at(start, at, "avis")) return true;
     }
     return false;
-}
-
-class NpyFile final : public ImageFile {
-public:
-    explicit NpyFile(const std::filesystem::path& path) : store_(map_npy(path)) {}
-
-    Shape shape() const override { return store_.shape(); }
-    TypePtr dtype() const override { return store_.dtype(); }
-    Array read(const Rect& part) override { return store_.read(part); }
-    std::optional<Array> memory() const override { return store_.memory(); }
-    const ImageMetadata& metadata() const override { return metadata_; }
-
-private:
-    ArrayStore store_;
-    ImageMetadata metadata_;
-};
-
-std::shared_ptr<ImageFile> open_npy(const std::filesystem::path& path, const ReadImageOptions&) {
-    return std::make_shared<NpyFile>(path);
-}
-
-void write_npy(const std::filesystem::path& temporary, const ImageForm& form, const Fill& fill) {
-    ArrayStore store(create_npy(temporary, form.element, form.shape));
-    fill(store);
 }
 
 constexpr MetadataKinds photo_metadata =
@@ -137,6 +113,7 @@ constexpr auto file_types = std::to_array<FileType>({
                 .max_side = 16'384,
                 .deep_bits = 12}},
     {.name = ".npy", .extensions = "npy", .open = open_npy, .write = write_npy},
+    {.name = "Zarr", .extensions = "zarr", .open = open_zarr, .write = write_zarr},
 });
 
 /// Joins words as in "a, b or c".

@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "io/arrays/array_files.hpp"
 #include "io/images/file_type.hpp"
 #include "io/images/reading.hpp"
 #include "pumice/error.hpp"
@@ -77,6 +78,9 @@ std::uint64_t size_on_disk(const fs::path& path) {
 
 std::shared_ptr<ImageFile> open_by_type(const fs::path& path, const ReadImageOptions& options) {
     const io::FileType* type = io::type_by_extension(path);
+    // An array inside a Zarr group has no extension.
+    if (std::error_code ignored; type == nullptr && fs::is_directory(path, ignored))
+        return io::open_zarr(path, options);
     if (type == nullptr || type->recognizes != nullptr) type = io::type_by_contents(start_of(path));
     if (type != nullptr && type->open != nullptr) return type->open(path, options);
 

@@ -13,14 +13,17 @@
 
 namespace pumice::fuzz {
 
+bool csv(std::string_view input);
 bool directives(std::string_view input);
 bool formats(std::string_view input);
 bool glsl(std::string_view input);
 bool json(std::string_view input);
 bool npy(std::string_view input);
+bool npz(std::string_view input);
 bool paths(std::string_view input);
 bool rules(std::string_view input);
 bool spirv(std::string_view input);
+bool zarr(std::string_view input);
 
 /// A module that differs a little from this one, and has a fair chance of being valid.
 std::string mutate_spirv(std::string_view input, std::uint32_t seed);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Worker processes: starting one, exchanging bytes with it, and learning how it ended.
+// Child processes: starting one, exchanging bytes with it, and learning how it ended.
 
 #include <chrono>
 #include <cstddef>
@@ -18,8 +18,10 @@ class Channel {
 public:
     explicit Channel(std::intptr_t handle) : handle_(handle) {}
 
-    /// Sends all the bytes. If the other process has gone, the next `receive` says so.
-    void send(std::span<const std::byte> bytes) const;
+    /// Sends all the bytes. Returns false if the other process has gone, as `receive` then does.
+    bool send(std::span<const std::byte> bytes) const;
+    /// Tells the other process that no more bytes will come.
+    void finish_sending() const;
     /// Waits until `out` is full. Returns false if the other process has gone.
     bool receive(std::span<std::byte> out) const;
 
@@ -35,8 +37,15 @@ private:
 /// A running program whose standard output and error are captured. Destroying it kills the program.
 class ChildProcess {
 public:
+    /// Where the child finds its end of the channel.
+    enum class ChannelEnd : std::uint8_t {
+        attached,        ///< It calls `attach_to_parent`.
+        standard_input,  ///< It reads its standard input.
+    };
+
     /// Starts `command`, searching the PATH for its first word. A failure is a std::system_error.
-    explicit ChildProcess(const std::vector<std::string>& command);
+    explicit ChildProcess(const std::vector<std::string>& command,
+                          ChannelEnd end = ChannelEnd::attached);
     ~ChildProcess();
 
     Channel channel() const;
@@ -44,6 +53,9 @@ public:
     /// Kills the process if it is still running, and says how it ended: "exit status 1", or "signal
     /// 11, Segmentation fault". Call it once at most.
     std::string stop();
+    /// Waits for the process to end. Says how it did, as `stop` does, unless that was with exit
+    /// status 0. Call it instead of `stop`.
+    std::optional<std::string> wait();
 
     /// The last bytes that the process has printed, and the number of earlier ones.
     struct Output {

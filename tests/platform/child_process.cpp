@@ -28,6 +28,16 @@ TEST(ChildProcess, IsKilledIfItIsStillRunning) {
     EXPECT_TRUE(Channel::wait_for_any(channels, std::chrono::minutes(1))[0]);
 }
 
+TEST(ChildProcess, ReadsTheChannelAsItsStandardInput) {
+    ChildProcess child({"cat"}, ChildProcess::ChannelEnd::standard_input);
+    const std::array bytes{std::byte{'h'}, std::byte{'i'}};
+    EXPECT_TRUE(child.channel().send(bytes));
+    child.channel().finish_sending();
+    EXPECT_EQ(child.wait(), std::nullopt);
+    EXPECT_EQ(child.output(8).tail, "hi");
+    EXPECT_FALSE(child.channel().send(bytes));
+}
+
 TEST(ChildProcess, RefusesAProgramThatIsNotThere) {
     EXPECT_THROW(ChildProcess({"pumice-has-no-such-program"}), std::system_error);
 }

@@ -42,14 +42,17 @@ private:
 
 }  // namespace
 
-void Channel::send(std::span<const std::byte> bytes) const {
+bool Channel::send(std::span<const std::byte> bytes) const {
     while (!bytes.empty()) {
         const ssize_t sent =
             ::send(static_cast<int>(handle_), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-        if (sent < 0 && errno != EINTR) return;
+        if (sent < 0 && errno != EINTR) return false;
         bytes = bytes.subspan(std::max<ssize_t>(sent, 0));
     }
+    return true;
 }
+
+void Channel::finish_sending() const { shutdown(static_cast<int>(handle_), SHUT_WR); }
 
 bool Channel::receive(std::span<std::byte> out) const {
     while (!out.empty()) {
@@ -78,7 +81,7 @@ struct ChildProcess::State {
     pid_t id = 0;
 };
 
-ChildProcess::ChildProcess(const std::vector<std::string>& command)
+ChildProcess::ChildProcess(const std::vector<std::string>& command, ChannelEnd end)
     : state_(std::make_unique<State>()) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_error();
@@ -95,7 +98,8 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command)
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, far_end.number(), channel_in_child);
+    posix_spawn_file_actions_adddup2(&actions, far_end.number(),
+                                     end == ChannelEnd::attached ? channel_in_child : STDIN_FILENO);
     const int error =
         posix_spawnp(&state_->id, arguments[0], &actions, nullptr, arguments.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
@@ -111,10 +115,15 @@ Channel ChildProcess::channel() const { return Channel(state_->channel->number()
 std::string ChildProcess::stop() {
     // This does not change the status of a process that is already on its way out.
     kill(state_->id, SIGKILL);
+    return wait().value_or("exit status 0");
+}
+
+std::optional<std::string> ChildProcess::wait() {
     int status = 0;
     while (waitpid(state_->id, &status, 0) < 0 && errno == EINTR) {
     }
     state_->id = 0;
+    if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return {};
     if (!WIFSIGNALED(status)) return "exit status " + std::to_string(WEXITSTATUS(status));
     return "signal " + std::to_string(WTERMSIG(status)) + ", " + strsignal(WTERMSIG(status));
 }

@@ -71,6 +71,7 @@ Language language_of_text(std::string_view source) {
     // Look for WGSL first, since an index such as `a[shader(i)]` resembles a Slang attribute.
     if (has("@compute") || has("@vertex") || has("@fragment")) return Language::wgsl;
     if (has("[numthreads(") || has("[NumThreads(") || has("[shader(")) return Language::slang;
+    if (has("voidmainImage(") && has("vec4")) return Language::glsl;
     // A `main` with no attribute is GLSL that lacks its #version, which `check_is_wgsl` reports.
     if (!has("voidmain(") && has_only_c_functions(without_comments(source))) return Language::slang;
     return Language::wgsl;

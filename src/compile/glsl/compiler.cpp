@@ -305,7 +305,7 @@ Outcome Compiler::preprocess() {
     const std::string text = text::cat("#version ", number, is_es ? " es" : "", "\n#line 1\n",
                                        prepared(without_version(source_->text)), "\n");
 
-    Input input(text, defines_of(*source_), stage_, glslang::EShTargetSpv_1_6);
+    Input input(text, defines_of(*source_) + predefined_, stage_, glslang::EShTargetSpv_1_6);
     Includer includer(*this, true);
     Outcome outcome;
     const bool succeeded = input.shader.preprocess(resources(), default_version, ENoProfile, false,

@@ -46,6 +46,8 @@ public:
     Compiler(const Source& source, Stage stage);
 
     void set_stage(Stage stage) { stage_ = stage; }
+    /// Gives directives that `preprocess` reads after the source's `defines`.
+    void predefine(std::string_view directives) { predefined_ = directives; }
 
     /// Compiles the source as it stands.
     Outcome compile(const CompileOptions& options);
@@ -75,6 +77,7 @@ private:
 
     const Source* source_;
     Stage stage_;
+    std::string predefined_;
     /// The source's file, and those that it has included.
     std::vector<std::filesystem::path> paths_;
     bool has_opengl_extensions_ = false;

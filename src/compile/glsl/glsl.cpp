@@ -2,7 +2,8 @@
 // preprocessed, rewritten as a Vulkan shader of GLSL 4.60, and then compiled:
 //
 // - one that is written for OpenGL (opengl.hpp);
-// - one that has no `main`, which gets an empty one, so that its resources can be reflected;
+// - one that is written for Shadertoy (shadertoy.hpp);
+// - any other that has no `main`, which gets an empty one, so that its resources can be reflected;
 // - one that has a wrapper, or whose functions are to be listed (functions.hpp).
 
 #include <algorithm>
@@ -16,6 +17,7 @@
 #include "compile/glsl/loose_uniforms.hpp"
 #include "compile/glsl/opengl.hpp"
 #include "compile/glsl/scan.hpp"
+#include "compile/glsl/shadertoy.hpp"
 #include "compile/languages.hpp"
 #include "compile/large_stack.hpp"
 #include "compile/module_unit.hpp"
@@ -137,6 +139,7 @@ public:
         const bool is_for_version =
             is_old || version.is_compatibility || direct.logged("#version: compute");
         const Outcome expanded = compiler_.preprocess();
+        if (is_shadertoy(expanded)) return shadertoy();
         const bool is_for_opengl = is_for_version || direct.errors.empty() ||
                                    direct.needs_opengl() || compiler_.has_opengl_extensions();
         if (!expanded.errors.empty())
@@ -185,6 +188,25 @@ public:
 
 private:
     static constexpr std::uint32_t oldest_for_compute = 420;
+
+    /// The preprocessor stops at an error, so the source itself must then tell.
+    bool is_shadertoy(const Outcome& expanded) const {
+        const std::string text =
+            expanded.errors.empty() ? expanded.text : without_comments(source_->text);
+        return glsl::is_shadertoy(glsl::Code(text));
+    }
+
+    Output shadertoy() {
+        is_shadertoy_ = true;
+        stage_ = Stage::fragment;
+        compiler_.set_stage(stage_);
+        compiler_.predefine(glsl::shadertoy_macros);
+        try {
+            return compile(for_vulkan(glsl::from_shadertoy(preprocessed())));
+        } catch (const CompileError& error) {
+            throw CompileError(glsl::with_shadertoy_advice(error.what()));
+        }
+    }
 
     std::string too_old(const glsl::Version& version) const {
         return source_->describe(
@@ -239,6 +261,7 @@ private:
         spirv::convert_stored_booleans(module, source_->name);
         glsl::remove_uniform_locations(module);
         if (options_.with_lines) compiler_.restore_file_names(module);
+        if (is_shadertoy_) glsl::finish_shadertoy_module(module);
         if (is_from_opengl) {
             glsl::finish_opengl_module(module);
             code = glsl::with_original_names(std::move(code));
@@ -252,6 +275,7 @@ private:
     glsl::CompileOptions options_;
     Stage stage_;
     Compiler compiler_;
+    bool is_shadertoy_ = false;
 };
 
 Output translate(const Source& source, glsl::CompileOptions options) {

@@ -5,6 +5,7 @@
 #include "compile/glsl/functions.hpp"
 #include "compile/glsl/opengl.hpp"
 #include "compile/glsl/scan.hpp"
+#include "compile/glsl/shadertoy.hpp"
 #include "compile/source.hpp"
 #include "fuzz/targets/targets.hpp"
 
@@ -31,10 +32,13 @@ bool glsl(std::string_view input) {
     scan::with_escapes_hidden(input);
     scan::with_vulkan_extensions(input);
     scan::with_wrapper(code, Stage::fragment, "");
+    // A string that is not closed, which the preprocessor would reject, takes in its line end.
+    const bool has_strings = code.find('"') != std::string::npos;
+    promise(
+        has_strings || std::ranges::count(scan::from_shadertoy("\n" + code), '\n') == line_ends + 2,
+        "Shadertoy's inputs take one line");
     try {
         const scan::VulkanText vulkan = scan::for_vulkan(code, Stage::fragment);
-        // A string that is not closed, which the preprocessor would reject, takes in its line end.
-        const bool has_strings = code.find('"') != std::string::npos;
         promise(has_strings || std::ranges::count(vulkan.text, '\n') == line_ends,
                 "rewriting adds no line");
     } catch (const scan::SourceFault& fault) {

@@ -1,12 +1,28 @@
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "pumice/export.hpp"
 #include "pumice/texture.hpp"
 
 namespace pumice {
+
+/// A Mouse is the state of the pointer, its buttons and its wheel at one poll of a Window.
+struct Mouse {
+    /// The position in the picture's pixels, from its top left corner. It may lie outside the
+    /// picture, and is (0, 0) until the pointer has been over the window.
+    double x = 0, y = 0;
+    /// Whether each button is down.
+    bool left = false, right = false, middle = false;
+    /// The steps that the wheel has turned away from the user since the poll before.
+    double wheel = 0;
+    /// Where the left button went down, and where it came up, if it did since the poll before.
+    std::optional<std::array<double, 2>> click{}, release{};
+};
 
 /// A Window shows a picture, scaled to fit, with a checkerboard behind its transparent parts. The
 /// user can also close it with Escape or Q. Use all windows on one thread.
@@ -31,6 +47,16 @@ public:
     /// Handles events until the user closes the window.
     void wait() const;
     void close() const;
+
+    /// Returns the width and the height in pixels, which are 0 unless it is open and on view.
+    Size size() const;
+    /// Returns the mouse as of the last `poll`.
+    Mouse mouse() const;
+    /// Returns the names of the keys that were down at the last `poll`, sorted. A key is named for
+    /// what its place holds on a US keyboard: "a", "1", "/", "space", "left", "shift", "f1".
+    std::vector<std::string> held_keys() const;
+    /// Returns the keys that went down between the last `poll` and the one before, in that order.
+    std::vector<std::string> pressed_keys() const;
 
 private:
     struct State;

@@ -1,11 +1,11 @@
 #include "pumice/window.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <thread>
 #include <utility>
 
-#include "image/textures.hpp"
 #include "pumice/error.hpp"
 #include "pumice/image_files.hpp"
 #include "pumice/kernel.hpp"
@@ -25,7 +25,7 @@ namespace {
 /// larger.
 constexpr std::uint64_t max_shown_side = 4096;
 /// A picture smaller than this is enlarged by a whole factor.
-constexpr std::int64_t min_window_side = 256;
+constexpr std::uint64_t min_window_side = 256;
 constexpr double seconds_between_interrupt_checks = 0.05;
 
 /// Whether sampling the texture gives the same colours as reading it to the host.
@@ -54,6 +54,8 @@ struct Window::State {
     std::optional<vulkan::Screen> screen;
     /// The kernel that scales the picture to the window. Its bindings keep the picture alive.
     std::optional<Kernel> fit;
+    /// The width and the height of the picture, before any thinning.
+    std::array<double, 2> picture_size{};
 
     void redraw() {
         const auto [width, height] = screen->size();
@@ -64,21 +66,41 @@ struct Window::State {
         screen->present(*runtime::state_of(frame).image);
     }
 
-    void show(const Texture& picture) {
+    const vulkan::WindowInput& input() const {
+        require_window_thread();
+        static const vulkan::WindowInput none;
+        return screen ? screen->input() : none;
+    }
+
+    /// Converts a place in the window to the picture's pixels, as fit.wgsl does.
+    std::array<double, 2> in_picture(std::array<double, 2> point) const {
+        const vulkan::Screen::Size size = screen->size();
+        if (size[0] == 0 || size[1] == 0) return {};
+        const double scale = std::max(picture_size[0] / size[0], picture_size[1] / size[1]);
+        for (std::size_t axis = 0; axis < 2; ++axis) {
+            const double inset = std::floor((size[axis] - picture_size[axis] / scale) / 2 + 0.001);
+            point[axis] = (point[axis] - inset) * scale;
+        }
+        return point;
+    }
+
+    /// `shape` is that of the user's picture, of which `picture` may be a thinned copy.
+    void show(const Texture& picture, const Shape& shape) {
         require_window_thread();
         if (closed) return;
         vulkan::Recording::forbid("show a picture");
         if (!screen) {
             fit.emplace(Shader(embedded("image/viewer/fit.wgsl")),
                         KernelOptions{.device = picture.device()});
-            const auto [width, height] = image::extent_of(picture);
-            const std::int64_t zoom =
-                std::max<std::int64_t>(min_window_side / std::max(width, height), 1);
+            const std::uint64_t width = picture.size()[0], height = picture.size()[1];
+            const std::uint64_t zoom =
+                std::max<std::uint64_t>(min_window_side / std::max(width, height), 1);
             const vulkan::Screen::Size size{static_cast<std::uint32_t>(width * zoom),
                                             static_cast<std::uint32_t>(height * zoom)};
             screen.emplace(picture.device().context(), size, title);
         }
         fit->set("picture", picture);
+        picture_size = {static_cast<double>(shape[1]), static_cast<double>(shape[0])};
         redraw();
     }
 };
@@ -99,15 +121,15 @@ void Window::show(const Texture& picture) const {
         show(picture.read_picture(), picture.device());
         return;
     }
-    const Texture copy = image::empty_texture(image::extent_of(picture), *source.format,
-                                              source.grey, picture.device());
+    const Texture copy = Texture::empty_like(picture);
     copy.copy_from(picture);
-    state_->show(copy);
+    state_->show(copy, picture.shape());
 }
 
 void Window::show(const Array& picture, const Device& device) const {
     state_->show(
-        Texture(thinned(picture, max_shown_side), {.format = "rgba8unorm", .device = device}));
+        Texture(thinned(picture, max_shown_side), {.format = "rgba8unorm", .device = device}),
+        picture.shape);
 }
 
 void Window::show(const Buffer& picture) const {
@@ -115,7 +137,8 @@ void Window::show(const Buffer& picture) const {
     const Array form = thinned(runtime::form_of(picture), max_shown_side);
     const Buffer shown = runtime::strided_view_of(
         picture, {form.shape, form.strides, runtime::description_of(picture).view.offset});
-    state_->show(Texture(shown, {.format = "rgba8unorm", .device = picture.device()}));
+    state_->show(Texture(shown, {.format = "rgba8unorm", .device = picture.device()}),
+                 picture.shape());
 }
 
 bool Window::is_open() const { return state_->screen.has_value(); }
@@ -140,6 +163,25 @@ void Window::close() const {
     state_->screen.reset();
     state_->fit.reset();
 }
+
+Size Window::size() const {
+    require_window_thread();
+    const auto [width, height] = state_->screen ? state_->screen->size() : vulkan::Screen::Size{};
+    return {width, height};
+}
+
+Mouse Window::mouse() const {
+    const vulkan::WindowInput& input = state_->input();
+    const auto [x, y] = input.pointer ? state_->in_picture(*input.pointer) : std::array{0.0, 0.0};
+    const auto [left, right, middle] = input.buttons;
+    Mouse mouse{x, y, left, right, middle, input.wheel};
+    if (input.click) mouse.click = state_->in_picture(*input.click);
+    if (input.release) mouse.release = state_->in_picture(*input.release);
+    return mouse;
+}
+
+std::vector<std::string> Window::held_keys() const { return state_->input().held_keys; }
+std::vector<std::string> Window::pressed_keys() const { return state_->input().pressed_keys; }
 
 void Texture::show() const {
     const Window window;

@@ -4,6 +4,7 @@
 #include <GLFW/glfw3.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "platform/libraries.hpp"
@@ -23,9 +24,13 @@ namespace {
     X(GetFramebufferSize)        \
     X(GetPrimaryMonitor)         \
     X(GetVideoMode)              \
+    X(GetWindowSize)             \
     X(GetWindowUserPointer)      \
     X(Init)                      \
+    X(SetCursorPosCallback)      \
     X(SetKeyCallback)            \
+    X(SetMouseButtonCallback)    \
+    X(SetScrollCallback)         \
     X(SetWindowRefreshCallback)  \
     X(SetWindowShouldClose)      \
     X(SetWindowUserPointer)      \
@@ -73,6 +78,38 @@ const Glfw& glfw() {
 /// A new window takes at most this fraction of the display's width and of its height.
 constexpr double max_display_fraction = 0.9;
 
+/// Returns the name of a key, or an empty string for one that has none.
+std::string key_name(int key) {
+    static const std::map<int, std::string_view> names{{GLFW_KEY_SPACE, "space"},
+                                                       {GLFW_KEY_ENTER, "enter"},
+                                                       {GLFW_KEY_KP_ENTER, "enter"},
+                                                       {GLFW_KEY_TAB, "tab"},
+                                                       {GLFW_KEY_BACKSPACE, "backspace"},
+                                                       {GLFW_KEY_ESCAPE, "escape"},
+                                                       {GLFW_KEY_INSERT, "insert"},
+                                                       {GLFW_KEY_DELETE, "delete"},
+                                                       {GLFW_KEY_HOME, "home"},
+                                                       {GLFW_KEY_END, "end"},
+                                                       {GLFW_KEY_PAGE_UP, "page_up"},
+                                                       {GLFW_KEY_PAGE_DOWN, "page_down"},
+                                                       {GLFW_KEY_LEFT, "left"},
+                                                       {GLFW_KEY_RIGHT, "right"},
+                                                       {GLFW_KEY_UP, "up"},
+                                                       {GLFW_KEY_DOWN, "down"},
+                                                       {GLFW_KEY_LEFT_SHIFT, "shift"},
+                                                       {GLFW_KEY_RIGHT_SHIFT, "shift"},
+                                                       {GLFW_KEY_LEFT_CONTROL, "control"},
+                                                       {GLFW_KEY_RIGHT_CONTROL, "control"},
+                                                       {GLFW_KEY_LEFT_ALT, "alt"},
+                                                       {GLFW_KEY_RIGHT_ALT, "alt"}};
+    if (const auto found = names.find(key); found != names.end()) return std::string(found->second);
+    if (key >= GLFW_KEY_F1 && key <= GLFW_KEY_F12) return text::cat("f", key - GLFW_KEY_F1 + 1);
+    if (key >= GLFW_KEY_KP_0 && key <= GLFW_KEY_KP_9) return text::cat(key - GLFW_KEY_KP_0);
+    // The code of a printable key is that of its character in ASCII.
+    if (key < GLFW_KEY_APOSTROPHE || key > GLFW_KEY_GRAVE_ACCENT) return {};
+    return text::lower(text::cat(static_cast<char>(key)));
+}
+
 }  // namespace
 
 void GlfwWindow::connect() { glfw(); }
@@ -95,14 +132,56 @@ GlfwWindow::GlfwWindow(Size size, const std::string& title) {
         if (window_ != nullptr) api.DestroyWindow(window_);
         throw Error(text::cat("Cannot open a window: ", cause, "."));
     }
-    api.SetWindowUserPointer(window_, &needs_redraw_);
-    api.SetWindowRefreshCallback(window_, [](GLFWwindow* window) {
-        *static_cast<bool*>(glfw().GetWindowUserPointer(window)) = true;
-    });
+    api.SetWindowUserPointer(window_, this);
+    set_callbacks();
+}
+
+GlfwWindow& GlfwWindow::of(GLFWwindow* window) {
+    return *static_cast<GlfwWindow*>(glfw().GetWindowUserPointer(window));
+}
+
+void GlfwWindow::set_callbacks() {
+    const Glfw& api = glfw();
+    api.SetWindowRefreshCallback(window_,
+                                 [](GLFWwindow* window) { of(window).needs_redraw_ = true; });
     api.SetKeyCallback(window_, [](GLFWwindow* window, int key, int, int action, int) {
-        if (action == GLFW_PRESS && (key == GLFW_KEY_ESCAPE || key == GLFW_KEY_Q))
+        if (action == GLFW_RELEASE) of(window).held_keys_.erase(key);
+        const std::string name = key_name(key);
+        if (action != GLFW_PRESS || name.empty()) return;
+        of(window).held_keys_.insert(key);
+        of(window).pending_.pressed_keys.push_back(name);
+        if (key == GLFW_KEY_ESCAPE || key == GLFW_KEY_Q)
             glfw().SetWindowShouldClose(window, GLFW_TRUE);
     });
+    api.SetCursorPosCallback(window_, [](GLFWwindow* window, double x, double y) {
+        of(window).pending_.pointer = {x, y};
+    });
+    api.SetMouseButtonCallback(window_, [](GLFWwindow* window, int button, int action, int) {
+        WindowInput& input = of(window).pending_;
+        if (button <= GLFW_MOUSE_BUTTON_MIDDLE) input.buttons[button] = action == GLFW_PRESS;
+        if (button == GLFW_MOUSE_BUTTON_LEFT)
+            (action == GLFW_PRESS ? input.click : input.release) = input.pointer;
+    });
+    api.SetScrollCallback(
+        window_, [](GLFWwindow* window, double, double y) { of(window).pending_.wheel += y; });
+}
+
+void GlfwWindow::collect_input() {
+    input_ = std::exchange(pending_, {});
+    pending_.pointer = input_.pointer;
+    pending_.buttons = input_.buttons;
+    std::set<std::string> held;
+    for (const int key : held_keys_) held.insert(key_name(key));
+    input_.held_keys.assign(held.begin(), held.end());
+
+    int width = 0;
+    glfw().GetWindowSize(window_, &width, nullptr);
+    const double pixels_per_unit = width > 0 ? static_cast<double>(size()[0]) / width : 1;
+    for (std::optional<WindowInput::Point>* point :
+         {&input_.pointer, &input_.click, &input_.release}) {
+        if (!*point) continue;
+        for (double& coordinate : **point) coordinate *= pixels_per_unit;
+    }
 }
 
 GlfwWindow::~GlfwWindow() {
@@ -120,6 +199,7 @@ GlfwWindow::Size GlfwWindow::size() const {
 
 bool GlfwWindow::poll(double seconds) {
     glfw().WaitEventsTimeout(seconds);
+    collect_input();
     return std::exchange(needs_redraw_, false);
 }
 

@@ -31,6 +31,8 @@ public:
     void present(Image& image) { swapchain_.present(image); }
     /// Handles events, waiting at most this long for one. Returns whether to present again.
     bool poll(double seconds);
+    /// Returns the mouse and the keys as of the last `poll`.
+    const WindowInput& input() const { return window_.input(); }
     /// Returns whether the user has closed the window, or pressed Escape or Q.
     bool closing() const { return window_.close_requested(); }
 

@@ -65,6 +65,7 @@ public:
 
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> apply_command();
+std::unique_ptr<Command> play_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> compile_command();
 std::unique_ptr<Command> devices_command();

@@ -32,6 +32,7 @@ std::vector<Entry> commands() {
     all.push_back({"run", "Run a compute shader on .npy and JSON files", run_command()});
     all.push_back({"test", "Run the //TEST lines of shader files", test_command()});
     all.push_back({"apply", "Run an image shader on a picture of any size", apply_command()});
+    all.push_back({"play", "Play a shader in a window, or save its frames", play_command()});
     all.push_back(
         {"inspect", "Show a shader's entry points, resources and layouts", inspect_command()});
     all.push_back({"compile", "Check a shader, and write its SPIR-V", compile_command()});

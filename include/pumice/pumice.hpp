@@ -23,6 +23,7 @@
 #include "pumice/npy.hpp"
 #include "pumice/npz.hpp"
 #include "pumice/ops.hpp"
+#include "pumice/player.hpp"
 #include "pumice/printing.hpp"
 #include "pumice/profile.hpp"
 #include "pumice/raw.hpp"

@@ -1,4 +1,4 @@
-"""`draw`, and the window, which is checked by screenshots of a virtual display."""
+"""`draw`, and windows, which are checked by screenshots of a virtual display."""
 
 import itertools
 import os
@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from image_kernels import COPY, assert_near, noise, storing
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import ImageGrab
+from PIL import Image, ImageGrab
 
 import pumice as pm
 
@@ -271,12 +271,14 @@ def launch(display, tmp_path):
     """Starts a program on the display, for the length of the test."""
     programs = []
 
-    def start(*command):
+    def start(*command, **options):
         environment = {
             name: value for name, value in os.environ.items() if name != "WAYLAND_DISPLAY"
         }
         programs.append(
-            subprocess.Popen(command, cwd=tmp_path, env=environment | {"DISPLAY": display})
+            subprocess.Popen(
+                command, cwd=tmp_path, env=environment | {"DISPLAY": display}, **options
+            )
         )
         return programs[-1]
 
@@ -334,6 +336,93 @@ def test_the_command_shows_each_saved_version(rng, tmp_path, display, launch):
     wait_for_screen(display, program, halved)
     (tmp_path / "filter.wgsl").write_text(storing("textureLoad(src, p, 0).bgra"))
     wait_for_screen(display, program, halved[..., ::-1])
+
+
+@pytest.fixture
+def xdotool(display, program):
+    """Moves the mouse and presses keys. With no window manager, keys go where the pointer is."""
+    if shutil.which("xdotool") is None:
+        pytest.skip("xdotool is not installed")
+    return lambda words: program("xdotool", *words.split(), env={"DISPLAY": display})
+
+
+@pytest.mark.once
+def test_a_program_gets_the_mouse_and_the_keys(rng, tmp_path, display, launch, xdotool):
+    image = noise(rng, 40, 64, 3)
+    np.save(tmp_path / "in.npy", image)
+    code = """if True:
+        import sys, numpy as np, pumice as pm
+        window = pm.Window()
+        window.show(np.load("in.npy"))
+        for line in sys.stdin:
+            window.size  # Its reply follows the events that the server already has.
+            print(window.poll(), window.mouse, window.held_keys, window.pressed_keys, flush=True)"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    program = launch(sys.executable, "-c", code, **pipes)
+    wait_for_screen(display, program, image.repeat(4, 0).repeat(4, 1))
+
+    def after(words):
+        xdotool(words)
+        print(file=program.stdin, flush=True)
+        return program.stdout.readline().strip()
+
+    seen = after(
+        "mousemove 8 20 mousedown 1 mousemove 12 20 mouseup 1 mousemove 102 40 "
+        "mousedown 3 click 4 keydown a key Left 7"
+    )
+    mouse = pm.Mouse(25.5, 10, right=True, wheel=1, click=(2, 5), release=(3, 5))
+    assert seen == f"True {mouse} ['a'] ['a', 'left', '7']"
+    # In a window of 256 by 200, the picture starts 20 pixels from the top.
+    seen = after("mouseup 3 keyup a search --name pumice windowsize 256 200 mousemove 100 60")
+    assert seen == f"True {pm.Mouse(25, 10)} [] []"
+    assert after("key Escape").startswith("False")
+
+
+TOY = """void mainImage(out vec4 O, vec2 U) {
+    O = vec4(U.y / 255., iMouse.x / 255., float(U.x < iResolution.x / 2.), 0);
+}"""
+
+
+def toy_picture(width, height, mouse):
+    y, x = np.mgrid[height - 1 : -1 : -1, :width] + 0.5
+    return np.dstack(np.broadcast_arrays(y, mouse, 255 * (x < width / 2)))
+
+
+@pytest.mark.once
+def test_playing_follows_the_mouse_the_keys_the_window_and_the_file(
+    tmp_path, display, launch, xdotool
+):
+    shader = tmp_path / "toy.glsl"
+    shader.write_text(TOY)
+    (tmp_path / "toy-001.png").write_text("mine")
+    program = launch("pumice", "play", "toy.glsl", "--fps", "20", stderr=subprocess.PIPE, text=True)
+
+    def expect(words):
+        while words not in (line := program.stderr.readline()):
+            assert line, "the program has ended"
+            assert "validation" not in line
+
+    xdotool("search --sync --onlyvisible --name toy.glsl windowsize 200 100")
+    wait_for_screen(display, program, toy_picture(200, 100, 0))
+    xdotool("mousemove 70 30 click 1")
+    wait_for_screen(display, program, toy_picture(200, 100, 70))
+    shader.write_text(TOY.replace("iMouse", "oops"))
+    expect("toy.glsl:2:26: error: 'oops'")
+    xdotool("mousemove 90 30 click 1")
+    wait_for_screen(display, program, toy_picture(200, 100, 90))
+    shader.write_text(TOY.replace("iMouse.x", "float(iFrame * 10)"))
+    expect("Reloaded")
+    xdotool("key space r Right Right s")
+    expect("Saved toy-002.png")
+    wait_for_screen(display, program, toy_picture(200, 100, 20))
+    assert_allclose(
+        Image.open(tmp_path / "toy-002.png").convert("RGB"), toy_picture(200, 100, 20), atol=1
+    )
+    assert (tmp_path / "toy-001.png").read_text() == "mine"
+    xdotool("key space")
+    wait_for_screen(display, program, toy_picture(200, 100, 255))
+    xdotool("key q")
+    assert program.wait(60) == 0
 
 
 @pytest.mark.once

@@ -36,8 +36,8 @@ public:
              {"--skip", "N", &skipped_, "Run this many frames before the first that is written"},
              {"--in", "NAME=FILE", &inputs_, "Bind a picture, or a .npy or .json file"},
              {"--sampler", "NAME=FILTER[,WRAP]", &samplers_, "Such as nearest,repeat"},
-             {"--target", "NAME", &options_.target, "The texture to show, if there are several"},
-             {"--y-up", "", &options_.y_up, "Put the origin at the bottom left, as OpenGL does"},
+             {"--target", "NAME", &target_, "The texture to show, if there are several"},
+             {"--y-up", "", &y_up_, "Put the origin at the bottom left, as OpenGL does"},
              {"--max-bytes", "N", &reading_.max_bytes,
               "Let a small file declare a picture this large"}});
     }
@@ -55,12 +55,11 @@ public:
 private:
     void check_arguments() {
         if (!size_.empty()) {
-            options_.size = parse_counts(size_, "--size");
-            if (options_.size.size() != 2 || std::ranges::count(options_.size, 0U) != 0)
+            sides_ = parse_counts(size_, "--size");
+            if (sides_.size() != 2 || std::ranges::count(sides_, 0U) != 0)
                 throw UsageError("--size is a width and a height of at least 1, such as 640,360.");
         }
         if (fps_ && !(*fps_ > 0)) throw UsageError("--fps must be more than 0.");
-        options_.fps = fps_.value_or(output_.empty() ? options_.fps : default_file_fps);
         if (frames_ == 0U) throw UsageError("--frames must be at least 1.");
         if (output_.empty() && (frames_ || skipped_))
             throw UsageError("--frames and --skip need a file to write. Give it with --out.");
@@ -73,12 +72,15 @@ private:
     }
 
     Player make_player(const Shader& shader) const {
-        PlayerOptions options = options_;
-        options.entry = kernel_.entry.name;
-        options.constants = kernel_.entry.constants();
-        options.device = kernel_.device.open();
-        options.checked = kernel_.checks;
-        options.bind = kernel_.values();
+        PlayerOptions options{.size = sides_,
+                              .bind = kernel_.values(),
+                              .entry = kernel_.entry.name,
+                              .constants = kernel_.entry.constants(),
+                              .target = target_,
+                              .y_up = y_up_,
+                              .device = kernel_.device.open(),
+                              .checked = kernel_.checks};
+        options.fps = fps_.value_or(output_.empty() ? options.fps : default_file_fps);
         for (const auto& [name, path] : parse_assignments(inputs_, "--in")) {
             options.bind.emplace_back(name, extension_of(path) == ".json"
                                                 ? load_json(path)
@@ -136,11 +138,12 @@ private:
     }
 
     KernelArguments kernel_;
-    std::string size_, output_;
+    std::string size_, output_, target_;
     std::optional<double> fps_;
     std::optional<std::uint64_t> frames_, skipped_;
     std::vector<std::string> inputs_, samplers_;
-    PlayerOptions options_;
+    Size sides_;
+    bool y_up_ = false;
     ReadImageOptions reading_;
 };
 

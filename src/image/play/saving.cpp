@@ -64,8 +64,8 @@ void save_clip(const fs::path& path, const Clip& clip) {
     }
 
     if (extension_of(path) == ".gif" && clip.frames > 1 && clip.fps > max_gif_fps) {
-        print_note(text::cat("pumice: '", path.string(), "' will play too slowly: fps is ", clip.fps,
-                             ", but a GIF shows at most ", max_gif_fps,
+        print_note(text::cat("pumice: '", path.string(), "' will play too slowly: fps is ",
+                             clip.fps, ", but a GIF shows at most ", max_gif_fps,
                              " frames a second. Lower it, or write a .webp file."));
     }
 

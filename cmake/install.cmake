@@ -9,7 +9,7 @@ if(TARGET pumice_cli)
     file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
     set_target_properties(pumice_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/../lib")
 endif()
-# The installed library loads glslang, SPIRV-Tools and xxHash from where the build found them.
+# The installed library loads the libraries that it links from where the build found them.
 set_target_properties(pumice PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
 
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/pumice)

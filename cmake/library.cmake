@@ -47,7 +47,7 @@ endfunction()
 pumice_layer(platform Threads::Threads ${CMAKE_DL_LIBS})
 pumice_layer(support headers::xxhash)
 pumice_layer(layout)
-pumice_layer(io headers::avif nlohmann_json::nlohmann_json zarr_codecs)
+pumice_layer(io headers::avif headers::lcms2 nlohmann_json::nlohmann_json TIFF::TIFF zarr_codecs)
 pumice_layer(spirv SPIRV-Headers::SPIRV-Headers SPIRV-Tools-opt)
 pumice_layer(compile glslang::glslang glslang::glslang-default-resource-limits headers::slang
              headers::xxhash nlohmann_json::nlohmann_json)

@@ -31,8 +31,8 @@ MOST_FILES = 25
 
 # The C headers of the libraries that pumice uses. Any other belongs to the operating system.
 LIBRARY_HEADER = (
-    r"(avif|dlpack|GLFW|glslang|nanobind|numpy|re2|spirv-tools|vma|vulkan)/|slang|xxhash|\w+intrin"
-    r"|libdeflate|lz4|zstd"
+    r"(avif|dlpack|GLFW|glslang|nanobind|numpy|re2|spirv-tools|vma|vulkan)/"
+    r"|lcms2|libdeflate|lz4|slang|tiff|xxhash|zstd|\w+intrin"
 )
 # What only one folder may mention: the folder, and a pattern whose first group is the mention.
 RESERVED = {

@@ -23,21 +23,19 @@ TAG = f"cp312-abi3-manylinux_2_35_{platform.machine()}"
 SYSTEM_LIBRARY = re.compile(r"(ld-linux.*|lib(c|dl|gcc_s|m|pthread|rt|stdc\+\+|util))\.so\.\d")
 NEWEST_VERSIONS = {"GLIBC": (2, 35), "GLIBCXX": (3, 4, 30), "CXXABI": (1, 3, 13), "GCC": (12, 0, 0)}
 
-# The environment's packages whose code ends up in the wheel, which must hold their licences.
+# The environment's packages whose code is compiled into the wheel's binaries. The wheel must hold
+# their licences, and those of the packages whose shared libraries it holds.
 INCLUDED_PACKAGES = (
     "cli11",
     "dlpack",
     "glfw",
-    "glslang",
     "libvulkan-headers",
     "nanobind",
     "nlohmann_json",
     "numpy",
     "rust",
     "spirv-headers",
-    "spirv-tools",
     "vulkan-memory-allocator",
-    "xxhash",
 )
 # The packages that Slang's library has built in, whose licences the wheel must hold too.
 PACKAGES_IN_SLANG = ("cmark-gfm", "fast_float", "lz4-c", "miniz", "unordered_dense")
@@ -61,11 +59,19 @@ def _bundle(binary: Path, libraries: Path) -> None:
     run("patchelf", "--set-rpath", f"$ORIGIN/{route}", binary)
 
 
+def _packages_of(libraries: Path) -> set[str]:
+    """The environment's packages that the copies in `libraries` come from."""
+    files = {f"lib/{path.name.replace('-pumice.so', '.so')}" for path in libraries.iterdir()}
+    records = [json.loads(path.read_text()) for path in (PREFIX / "conda-meta").glob("*.json")]
+    return {record["name"] for record in records if files.intersection(record["files"])}
+
+
 def _check_versions(binary: Path) -> None:
     """Exits if a binary needs a newer C or C++ runtime than the wheel's tag allows."""
     symbols = output(compiler("nm"), "--dynamic", "--undefined-only", binary)
     for symbol, library, version in re.findall(r"(\S+)@([A-Z]+)_([\d.]+)$", symbols, re.MULTILINE):
-        if tuple(map(int, version.split("."))) > NEWEST_VERSIONS[library]:
+        newest = NEWEST_VERSIONS.get(library)  # The other libraries are in the wheel.
+        if newest and tuple(map(int, version.split("."))) > newest:
             sys.exit(
                 f"dev: {binary.name} needs {symbol} of {library} {version}, too new for {TAG}.\n"
                 "Avoid it, or supply it in cmake/old_libstdcxx.cpp."
@@ -103,7 +109,7 @@ def _stage(stage: Path) -> None:
     for binary in [*package.rglob("*.so*"), *package.glob("bin/*")]:
         _check_versions(binary)
 
-    for name in INCLUDED_PACKAGES + PACKAGES_IN_SLANG:
+    for name in {*INCLUDED_PACKAGES, *PACKAGES_IN_SLANG, *_packages_of(libraries)}:
         shutil.copytree(LICENSES / name, package / "licenses" / name)
     _copy_crate_licenses(package / "licenses/crates")
 

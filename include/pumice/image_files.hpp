@@ -25,6 +25,9 @@ struct ReadImageOptions {
     /// The names of the channels to read from an EXR file, in order. By default they are R, G, B
     /// and A, or all channels of the first part if the file has no colours.
     std::vector<std::string> channels{};
+    /// The one page to read from a TIFF file, counted from 0. Pages that differ in size or type can
+    /// be read only in this way.
+    std::optional<std::uint64_t> page{};
 };
 
 class ImageFile;

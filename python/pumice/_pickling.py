@@ -93,9 +93,9 @@ def _texture(
 
 
 def _image_file(
-    path: Path, max_bytes: int | None, volume: bool, channels: list[str]
+    path: Path, max_bytes: int | None, volume: bool, channels: list[str], page: int | None
 ) -> pumice.ImageFile:
-    return pumice.open_image(path, max_bytes, volume=volume, channels=channels)
+    return pumice.open_image(path, max_bytes, volume=volume, channels=channels, page=page)
 
 
 def _key(resource: Resource) -> int:

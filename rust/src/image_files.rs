@@ -112,7 +112,6 @@ unsafe fn reader_for<'a>(request: &Request) -> Outcome<(Source<'a>, Describe, De
         b"EXR" => (exr::describe, exr::decode),
         b"BMP" => (bitmaps::describe_bmp, bitmaps::decode_bmp),
         b"Radiance" => (bitmaps::describe_radiance, bitmaps::decode_radiance),
-        b"TIFF" => (bitmaps::describe_tiff, bitmaps::decode_tiff),
         _ => return Err("unknown file type".into()),
     };
     let source = Source {
@@ -132,7 +131,6 @@ fn encoder_for(kind: &[u8], info: Info) -> Outcome<Box<dyn Encoder>> {
         b"EXR" => exr::encode,
         b"BMP" => bitmaps::encode_bmp,
         b"Radiance" => bitmaps::encode_radiance,
-        b"TIFF" => bitmaps::encode_tiff,
         _ => return Err("unknown file type".into()),
     };
     let file = Vec::new();

@@ -19,6 +19,10 @@ std::shared_ptr<void> allocate(std::uint64_t size);
 /// one file give the same identifier, whatever path each was opened by.
 std::set<std::string> files_mapped_in(const std::byte* begin, const std::byte* end);
 
+/// Lets the system take back the memory that holds a range of a file that is mapped for reading.
+/// The range stays mapped, and is read from the file again if it is used.
+void release_mapped_memory(void* start, std::uint64_t size);
+
 /// Whether this is the value that the system's call to map memory returns when it fails.
 bool is_failed_mapping(const void* address);
 

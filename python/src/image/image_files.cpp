@@ -179,8 +179,10 @@ void bind_metadata(nb::module_& module) {
 }
 
 ReadImageOptions to_options(const std::optional<CountLike>& max_bytes, bool volume,
-                            const std::optional<Names>& channels) {
-    return {to_optional_count(max_bytes, "max_bytes"), volume, channels.value_or(Names{})};
+                            const std::optional<Names>& channels,
+                            const std::optional<CountLike>& page) {
+    return {to_optional_count(max_bytes, "max_bytes"), volume, channels.value_or(Names{}),
+            to_optional_count(page, "page")};
 }
 
 /// Returns all pixels of a file, in an array that the caller may change if it is writable.
@@ -220,9 +222,10 @@ void bind_image_file(nb::module_& module) {
              [](const ImageFile& self) {
                  const ReadImageOptions& options = self.options();
                  const nb::object reopen = nb::module_::import_("pumice._pickling");
-                 return nb::make_tuple(reopen.attr("_image_file"),
-                                       nb::make_tuple(self.path(), options.max_bytes,
-                                                      options.volume, options.channels));
+                 return nb::make_tuple(
+                     reopen.attr("_image_file"),
+                     nb::make_tuple(self.path(), options.max_bytes, options.volume,
+                                    options.channels, options.page));
              })
         .def("__repr__", [](nb::handle self) {
             return nb::str("ImageFile({!r}, shape={}, dtype={})")
@@ -231,8 +234,8 @@ void bind_image_file(nb::module_& module) {
 }
 
 NumpyArray read_pixels(const Path& path, const std::optional<CountLike>& max_bytes, bool volume,
-                       const std::optional<Names>& channels) {
-    const ReadImageOptions options = to_options(max_bytes, volume, channels);
+                       const std::optional<Names>& channels, const std::optional<CountLike>& page) {
+    const ReadImageOptions options = to_options(max_bytes, volume, channels, page);
     ImageMetadata metadata;
     const Names& unread = metadata.unread_channels;
     const Array pixels = without_gil([&] { return read_image(path, options, &metadata); });
@@ -266,20 +269,21 @@ void bind_image_files(nb::module_& module) {
     module.def(
         "open_image",
         [](const Path& path, const std::optional<CountLike>& max_bytes, bool volume,
-           const std::optional<Names>& channels) {
-            const ReadImageOptions options = to_options(max_bytes, volume, channels);
+           const std::optional<Names>& channels, const std::optional<CountLike>& page) {
+            const ReadImageOptions options = to_options(max_bytes, volume, channels, page);
             return without_gil([&] { return open_image(path, options); });
         },
         "path"_a, "max_bytes"_a = nb::none(), nb::kw_only(), "volume"_a = false,
-        "channels"_a = nb::none(),
+        "channels"_a = nb::none(), "page"_a = nb::none(),
         "An image file, of which no pixels are read yet. The options are those of `read_image`.");
-    module.def("read_image", read_pixels, "path"_a, "max_bytes"_a = nb::none(), nb::kw_only(),
-               "volume"_a = false, "channels"_a = nb::none(),
-               "The picture in a file: an upright array of (height, width, channels) with the "
-               "file's channels and bit depth. Several pages or frames are a leading axis. A .npy "
-               "file is mapped into memory. `max_bytes` bounds the pixels: by default 256 MiB, or "
-               "200 times the file's size. `volume` takes an array of three axes as grey pages. "
-               "`channels` chooses those of an EXR file by name.");
+    module.def(
+        "read_image", read_pixels, "path"_a, "max_bytes"_a = nb::none(), nb::kw_only(),
+        "volume"_a = false, "channels"_a = nb::none(), "page"_a = nb::none(),
+        "The picture in a file: an upright array of (height, width, channels) with the "
+        "file's channels and bit depth. Several pages or frames are a leading axis. A .npy "
+        "file is mapped into memory. `max_bytes` bounds the pixels: by default 256 MiB, or "
+        "200 times the file's size. `volume` takes an array of three axes as grey pages. "
+        "`channels` chooses those of an EXR file by name, and `page` one page of a TIFF file.");
     module.def("write_image", write_pixels, "path"_a, "pixels"_a, "metadata"_a = nb::none(),
                "Writes the type of file that the extension names, at the nearest bit depth that it "
                "has. Pages, channels or transparency that it cannot hold are an error. If it "

@@ -87,39 +87,3 @@ pub fn encode_radiance(info: &Info, pixels: &[u8]) -> Outcome<Vec<u8>> {
     HdrEncoder::new(&mut file).encode(&colours, width, height)?;
     Ok(file)
 }
-
-pub fn describe_tiff(source: &Source) -> Outcome<Info> {
-    let mut decoder = image::codecs::tiff::TiffDecoder::new(Cursor::new(source.file))?;
-    let colour = decoder.color_type();
-    let sample = match colour.bytes_per_pixel() / colour.channel_count() {
-        1 => Sample::U8,
-        2 => Sample::U16,
-        _ => Sample::F32,
-    };
-    let mut info = describe(&decoder, sample);
-    info.exif = b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\0\0\0\0\0\0\0\0".to_vec();
-    info.exif[18] = decoder.orientation()?.to_exif();
-    Ok(info)
-}
-
-pub fn decode_tiff(source: &Source, pixels: &mut [u8]) -> Outcome {
-    Ok(image::codecs::tiff::TiffDecoder::new(Cursor::new(source.file))?.read_image(pixels)?)
-}
-
-pub fn encode_tiff(info: &Info, pixels: &[u8]) -> Outcome<Vec<u8>> {
-    let header = &info.header;
-    let colour = match (header.sample, header.channels) {
-        (Sample::U8, 1) => ExtendedColorType::L8,
-        (Sample::U8, 3) => ExtendedColorType::Rgb8,
-        (Sample::U8, _) => ExtendedColorType::Rgba8,
-        (Sample::U16, 1) => ExtendedColorType::L16,
-        (Sample::U16, 3) => ExtendedColorType::Rgb16,
-        (Sample::U16, _) => ExtendedColorType::Rgba16,
-        (_, 3) => ExtendedColorType::Rgb32F,
-        _ => ExtendedColorType::Rgba32F,
-    };
-    let mut file = Cursor::new(Vec::new());
-    let encoder = image::codecs::tiff::TiffEncoder::new(&mut file);
-    image::ImageEncoder::write_image(encoder, pixels, header.width, header.height, colour)?;
-    Ok(file.into_inner())
-}

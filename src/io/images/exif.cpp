@@ -9,13 +9,13 @@
 #include <type_traits>
 #include <utility>
 
+#include "io/images/directories.hpp"
+
 namespace pumice::io {
 namespace {
 
 // The types of fields that are treated specially, and the fields that point to other data.
 constexpr std::uint16_t short_type = 3, long_type = 4, rational_type = 5, signed_rational_type = 10;
-constexpr std::uint16_t photo_pointer = 34665, gps_pointer = 34853,
-                        interoperability_pointer = 40965;
 constexpr std::uint16_t thumbnail_offset = 513, thumbnail_size = 514;
 
 constexpr bool is_rational(std::uint16_t type) {
@@ -195,29 +195,6 @@ private:
     std::size_t offset_size_ = 4;
 };
 
-/// Appends a directory and its values to `data`. Returns the offset of the directory.
-std::uint32_t append_directory(std::string& data, std::vector<ExifField> fields) {
-    std::ranges::stable_sort(fields, {}, &ExifField::code);
-    const auto start = static_cast<std::uint32_t>(data.size());
-    const std::size_t end = start + 2 + (12 * fields.size()) + 4;
-    std::string values;
-    append(data, static_cast<std::uint16_t>(fields.size()));
-    for (const ExifField& field : fields) {
-        append(data, field.code);
-        append(data, field.type);
-        append(data, static_cast<std::uint32_t>(field.count()));
-        if (field.bytes.size() <= 4) {
-            data.append(field.bytes).append(4 - field.bytes.size(), '\0');
-        } else {
-            append(data, static_cast<std::uint32_t>(end + values.size()));
-            values.append(field.bytes).append(field.bytes.size() % 2, '\0');
-        }
-    }
-    append(data, std::uint32_t{0});
-    data += values;
-    return start;
-}
-
 }  // namespace
 
 ExifField ExifField::of_numbers(std::uint16_t code, std::uint16_t type,
@@ -275,24 +252,9 @@ Exif parse_exif(std::string_view data, std::uint64_t directory) {
 }
 
 std::string exif_bytes(const Exif& exif) {
-    std::string data = std::endian::native == std::endian::big ? "MM" : "II";
-    append(data, std::uint16_t{42});
-    append(data, std::uint32_t{0});
-    const auto attach = [&](const std::vector<ExifField>& child, std::uint16_t pointer,
-                            std::vector<ExifField>& parent) {
-        if (child.empty()) return;
-        const double offset = append_directory(data, child);
-        parent.push_back(ExifField::of_numbers(pointer, long_type, {offset}));
-    };
-    std::vector<ExifField> image = exif.image;
-    std::vector<ExifField> photo = exif.photo;
-    attach(exif.interoperability, interoperability_pointer, photo);
-    attach(photo, photo_pointer, image);
-    attach(exif.gps, gps_pointer, image);
-    if (image.empty()) return {};
-    const std::uint32_t first = append_directory(data, std::move(image));
-    std::memcpy(&data[4], &first, sizeof(first));
-    return data;
+    if (exif.image.empty() && exif.photo.empty() && exif.gps.empty()) return {};
+    constexpr std::uint64_t header_size = 8;
+    return header_bytes(header_size, false) + directory_bytes(exif, {.offset = header_size});
 }
 
 std::optional<double> exif_number(std::string_view data, ExifTag tag) {

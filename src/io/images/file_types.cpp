@@ -7,6 +7,7 @@
 #include "io/arrays/array_files.hpp"
 #include "io/images/codecs.hpp"
 #include "io/images/file_type.hpp"
+#include "io/tiff/tiff.hpp"
 #include "pumice/error.hpp"
 #include "support/paths.hpp"
 #include "support/text.hpp"
@@ -55,10 +56,10 @@ constexpr auto file_types = std::to_array<FileType>({
      .limits = {.grey = true, .max_side = UINT16_MAX, .max_block_size = max_jpeg_block_size}},
     {.name = "TIFF",
      .extensions = "tif tiff",
-     .recognizes = [](Bytes start) { return start.starts_with("II") || start.starts_with("MM"); },
-     .load = load_in_rust,
-     .encoder = encoder_in_rust,
-     .limits = {.most_size = 4, .grey = true, .alpha = true, .max_side = UINT32_MAX}},
+     .recognizes = is_tiff,
+     .open = open_tiff,
+     .write = write_tiff,
+     .metadata = photo_metadata | holds::chromaticities | holds::tiff_tags},
     {.name = "EXR",
      .extensions = "exr",
      .recognizes = [](Bytes start) { return start.starts_with("v/1\x01"); },

@@ -9,6 +9,7 @@
 
 #include "io/images/metadata.hpp"
 #include "io/images/reading.hpp"
+#include "io/tiff/descriptions.hpp"
 #include "pumice/error.hpp"
 #include "support/scalars.hpp"
 #include "support/shapes.hpp"
@@ -250,6 +251,8 @@ void fit_metadata(const FileType& type, Fit& fit) {
     });
     if (lacks(holds::tiff_tags))
         drop(metadata.tiff_tags, is_map ? "the GeoTIFF tags" : "the TIFF tags");
+    if (tiff::remove_stale_text(metadata.tiff_tags, Extent(fit.stored.shape).pages))
+        fit.losses.emplace_back("the description, which is about the layout of the old file");
     drop(metadata.unread_channels,
          text::cat("the channels that were not read (", text::join(metadata.unread_channels), ")"));
 }
@@ -266,6 +269,7 @@ Fit fit(const FileType& type, const fs::path& path, const ImageForm& form) {
         fit_samples(type.limits, form.element->scalar, fit);
         fit.stored.shape = {extent.pages, extent.height, extent.width, fit.sources.size()};
     }
+    if (type.write != nullptr) fit.stored.metadata.last_is_alpha = has_alpha(form);
     fit_timing(type, fit);
     fit_metadata(type, fit);
     fit_names(type, form, fit);

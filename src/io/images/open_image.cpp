@@ -82,6 +82,12 @@ std::shared_ptr<ImageFile> open_by_type(const fs::path& path, const ReadImageOpt
     if (std::error_code ignored; type == nullptr && fs::is_directory(path, ignored))
         return io::open_zarr(path, options);
     if (type == nullptr || type->recognizes != nullptr) type = io::type_by_contents(start_of(path));
+    const auto check_options = [&] {
+        if (!options.page || type->name == "TIFF") return;
+        throw ValueError(text::cat("Cannot choose a page of '", path.string(),
+                                   "': only TIFF files have that. Open it, and slice it."));
+    };
+    if (type != nullptr) check_options();
     if (type != nullptr && type->open != nullptr) return type->open(path, options);
 
     std::string bytes = read_file(path, max_file_size);
@@ -91,6 +97,7 @@ std::shared_ptr<ImageFile> open_by_type(const fs::path& path, const ReadImageOpt
                               "' as an image: it is damaged, or is not a ", io::type_names(),
                               " file."));
     }
+    check_options();
     if (type->load != nullptr) return type->load(*type, path, std::move(bytes), options);
     // The bytes came from a pipe, but this reader needs a file. It keeps the file open.
     const TemporaryFile copy(fs::temp_directory_path(), path.extension());
@@ -128,7 +135,8 @@ std::shared_ptr<ImageFile> open_image(const fs::path& path, const ReadImageOptio
 Array read_image(const fs::path& path, const ReadImageOptions& options, ImageMetadata* metadata) {
     if (metadata != nullptr) *metadata = {};
     // Such a file may hold any array, and not only an image.
-    if (extension_of(path) == ".npy" && !options.volume && options.channels.empty())
+    if (extension_of(path) == ".npy" && !options.volume && options.channels.empty() &&
+        !options.page)
         return map_npy(path);
     const std::shared_ptr<ImageFile> file = open_image(path, options);
     if (metadata != nullptr) *metadata = file->metadata();

@@ -177,6 +177,18 @@ void check_part(const Shape& shape, const Rect& part) {
                                shape_text(shape), "."));
 }
 
+void check_part(const Shape& shape, const Rect& part, const Array& pixels) {
+    check_part(shape, part);
+    const Rect size{.width = part.width, .height = part.height, .depth = part.depth};
+    if (pixels.shape.size() == shape.size() && Extent(pixels.shape).bounds() == size &&
+        Extent(pixels.shape).channels == Extent(shape).channels) {
+        return;
+    }
+    throw ValueError(text::cat("An array of shape ", shape_text(pixels.shape), " is not a part of ",
+                               part.width, "x", part.height, "x", part.depth,
+                               " pixels of an image of shape ", shape_text(shape), "."));
+}
+
 std::shared_ptr<ImageFile> decoded_whole(const fs::path& path, std::uint64_t file_size,
                                          const ReadImageOptions& options, ImageForm stored,
                                          std::function<void(const Array& pixels)> decode,

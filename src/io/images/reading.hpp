@@ -47,6 +47,8 @@ struct Extent {
 
 /// Throws an IndexError unless `part` is a rectangle of an image of this shape, and is not empty.
 void check_part(const Shape& shape, const Rect& part);
+/// Does the same, and throws a ValueError unless `pixels` has the shape of that part.
+void check_part(const Shape& shape, const Rect& part, const Array& pixels);
 
 /// Returns a file that is decoded whole at its first `read`. `decode` fills a row-major array of
 /// zeros. `stored` has four axes, and the metadata as the file has it. The result is upright, by

@@ -106,15 +106,7 @@ public:
     }
 
     void write(const Rect& part, const Array& pixels) override {
-        io::check_part(form_.shape, part);
-        const Rect size{.width = part.width, .height = part.height, .depth = part.depth};
-        if (pixels.shape.size() != form_.shape.size() || Extent(pixels.shape).bounds() != size ||
-            Extent(pixels.shape).channels != extent_.channels) {
-            throw ValueError(text::cat("An array of shape ", shape_text(pixels.shape),
-                                       " is not a part of ", part.width, "x", part.height, "x",
-                                       part.depth, " pixels of an image of shape ",
-                                       shape_text(form_.shape), "."));
-        }
+        io::check_part(form_.shape, part, pixels);
         for (std::int64_t z = 0; z < part.depth; ++z) {
             store(static_cast<std::uint64_t>(part.z + z), part, page_of(pixels, z));
             while (waiting_.contains(next_) && waiting_[next_].missing == 0)

@@ -40,6 +40,8 @@ std::set<std::string> files_mapped_in(const std::byte* begin, const std::byte* e
     return files;
 }
 
+void release_mapped_memory(void* start, std::uint64_t size) { madvise(start, size, MADV_DONTNEED); }
+
 bool is_failed_mapping(const void* address) { return address == MAP_FAILED; }
 
 }  // namespace pumice::platform

@@ -110,7 +110,7 @@ def test_a_file_takes_the_nearest_form_that_it_has(tmp_path):
 @pytest.mark.parametrize("dtype", ["i8", "i4", ">u4"])
 @pytest.mark.parametrize(
     ("extension", "limit", "stored"),
-    [("png", 256, "u1"), ("tif", 256, "u1"), ("png", 65536, "u2"), ("tif", 2**24, "f4")],
+    [("png", 256, "u1"), ("png", 65536, "u2"), ("exr", 2**24, "f4")],
 )
 def test_other_integers_keep_their_values(rng, tmp_path, dtype, extension, limit, stored):
     data = rng.integers(0, limit, (11, 17, 3))

@@ -182,9 +182,10 @@ Shape element_shape(const Type& array) {
 }
 
 Array bytes_of(const Kernel& kernel, const Result& result, const std::string& path) {
-    const Array part = path.empty() ? result.bound : part_of(kernel, result, path, nullptr);
+    Array part = path.empty() ? result.bound : part_of(kernel, result, path, nullptr);
     const Layout place = result.layout[path];
-    // A texture's layout is one scalar. One member of each struct has no bytes of its own between.
+    // These are saved packed: a texture, whose layout is one scalar, and a member of each struct of
+    // an array, between whose values lie the other members.
     if (place.type()->interleaved ||
         (place.type()->kind == Type::Kind::scalar && !part.shape.empty()))
         return part;

@@ -6,7 +6,7 @@
 
 #include "platform/files.hpp"
 #include "pumice/error.hpp"
-#include "support/folders.hpp"
+#include "support/paths.hpp"
 #include "support/temporary_file.hpp"
 #include "support/text.hpp"
 
@@ -76,12 +76,76 @@ void append_to(const platform::OpenStream& stream, const fs::path& path, const W
     });
 }
 
+/// Returns whether a folder's metadata is that of an array. A group's metadata may describe the
+/// arrays inside it too, so every "node_type" in the text must be that of an array.
+bool describes_array(const fs::path& folder) {
+    constexpr std::uint64_t max_metadata_size = 64 << 20;
+    if (fs::exists(folder / ".zgroup")) return false;
+    if (!fs::exists(folder / "zarr.json")) return fs::exists(folder / ".zarray");
+    std::string json = read_file(folder / "zarr.json", max_metadata_size);
+    std::erase_if(json, [](unsigned char letter) { return letter <= ' '; });
+    const std::size_t size = json.size();
+    text::replace_all(json, R"("node_type":"array")", "");
+    return json.size() < size && json.find(R"("node_type":)") == std::string::npos;
+}
+
+/// Returns whether an entry of an array's folder is metadata, a chunk or a folder of chunks.
+bool belongs_to_array(std::string_view name) {
+    // macOS puts a .DS_Store into any folder that is looked at.
+    for (const char* known : {"zarr.json", ".zarray", ".zattrs", ".DS_Store"}) {
+        if (name == known) return true;
+    }
+    return name.find_first_not_of("0123456789.", name.starts_with('c') ? 1 : 0) == name.npos;
+}
+
+/// Throws unless a folder holds nothing, or only a Zarr array. Such an array stands for one file,
+/// and is the only kind of folder that is ever replaced.
+void require_only_an_array(const fs::path& folder) {
+    const auto refuse = [&](std::string_view reason) {
+        throw Error(text::cat("Cannot write '", folder.string(), "': it is a folder that ", reason,
+                              ". Remove it yourself, or write to another name."));
+    };
+    if (fs::is_empty(folder)) return;
+    if (!describes_array(folder)) refuse("is not a Zarr array");
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+        const std::string name = entry.path().filename().string();
+        if (!belongs_to_array(name)) refuse(text::cat("holds '", name, "' beside a Zarr array"));
+    }
+}
+
+/// Renames the folder `from` to `to`. What was at `to` is left at `from`, for the caller to remove.
+/// If this throws, nothing has been lost.
+void move_folder(const fs::path& from, const fs::path& to) {
+    if (!fs::exists(to)) {
+        fs::rename(from, to);
+        return;
+    }
+    // The folder may have changed while the new one was being written.
+    if (fs::is_directory(to)) require_only_an_array(to);
+    if (platform::exchange_paths(from, to)) return;
+    // Between the two renames the old folder lies beside its place, where no clean-up removes it if
+    // the process is killed.
+    fs::path aside = to;
+    aside += ".old-" + from.stem().string();
+    fs::rename(to, aside);
+    try {
+        fs::rename(from, to);
+    } catch (const std::system_error&) {
+        fs::rename(aside, to);
+        throw;
+    }
+    fs::rename(aside, from);
+}
+
 /// Returns the file that writing to `path` replaces. Symbolic links are followed, even to a file
 /// that does not exist yet. Throws a std::system_error if the file cannot be replaced.
 fs::path file_to_replace(fs::path path) {
     const fs::file_status status = fs::status(path);
     const auto refuse = [](std::errc why) { throw std::system_error(std::make_error_code(why)); };
-    if (fs::is_directory(status)) require_replaceable_folder(path);
+    if (fs::is_directory(status)) {
+        if (extension_of(path) != ".zarr") refuse(std::errc::is_a_directory);
+        require_only_an_array(path);
+    }
     if (fs::is_socket(status)) refuse(std::errc::no_such_device_or_address);
     if (fs::exists(status)) platform::require_writable(path);
     while (fs::is_symlink(path)) path = path.parent_path() / fs::read_symlink(path);
@@ -108,7 +172,9 @@ std::string read_file(const fs::path& path, std::uint64_t limit) {
 }
 
 void replace_file(const fs::path& given, const Writer& write) {
-    const fs::path path = is_zarr_name(given) ? without_final_separator(given) : given;
+    // A shell completes the name of a folder with a separator.
+    const bool completed = !given.has_filename() && extension_of(given.parent_path()) == ".zarr";
+    const fs::path path = completed ? given.parent_path() : given;
     std::error_code ignored;
     const fs::file_status status = fs::status(path, ignored);
     if (fs::is_other(status) && !fs::is_socket(status)) {

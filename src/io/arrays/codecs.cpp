@@ -94,9 +94,16 @@ std::optional<Codec> codec_named(std::string_view name) {
 
 std::uint64_t encoded_size_bound(std::uint64_t size) { return size + (size / 2) + (64 << 10); }
 
+Array chunk_memory(std::uint64_t size) {
+    const std::shared_ptr<std::byte[]> memory(new std::byte[size]);
+    Array bytes = Array::view(memory.get(), scalar_type(Scalar::u8), {size});
+    bytes.owner = memory;
+    return bytes;
+}
+
 Array decode_chunk(Array bytes, std::span<const Codec> codecs, std::uint64_t size) {
     for (std::size_t i = codecs.size(); i-- > 0;) {
-        Array decoded = Array::empty(bytes.element, {i == 0 ? size : encoded_size_bound(size)});
+        Array decoded = chunk_memory(i == 0 ? size : encoded_size_bound(size));
         decoded.shape[0] = codec_table[static_cast<std::size_t>(codecs[i])].decode(
             {bytes.data, bytes.count()}, {decoded.data, decoded.count()});
         bytes = std::move(decoded);

@@ -22,6 +22,10 @@ std::optional<Codec> codec_named(std::string_view name);
 /// Returns the most that any codecs make of `size` bytes that do not compress.
 std::uint64_t encoded_size_bound(std::uint64_t size);
 
+/// Allocates an array of bytes with no special alignment. The C library is poor at reusing the
+/// aligned blocks of `Array::empty`, so a cache of those takes several times their size.
+Array chunk_memory(std::uint64_t size);
+
 /// Undoes `codecs`, the last one first, on an array of bytes. Throws unless that gives `size`
 /// bytes.
 Array decode_chunk(Array bytes, std::span<const Codec> codecs, std::uint64_t size);

@@ -75,7 +75,7 @@ Array read_bytes(const File& file, Extent extent) {
     const std::uint64_t file_size = file.size().value_or(0);
     if (extent.offset > file_size || extent.size > file_size - extent.offset)
         throw Error("it is cut short");
-    Array bytes = Array::empty(scalar_type(Scalar::u8), {extent.size});
+    Array bytes = chunk_memory(extent.size);
     if (file.read_at(extent.offset, {bytes.data, extent.size}) != extent.size)
         throw Error("it is cut short");
     return bytes;

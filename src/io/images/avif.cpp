@@ -71,6 +71,8 @@ const Avif& avif() {
 }
 
 constexpr int quality = 90, speed = 8;
+/// The code for colour primaries, or a transfer function, that a file leaves open.
+constexpr int unspecified = 2;
 
 int thread_count() { return static_cast<int>(platform::usable_processors()); }
 
@@ -136,10 +138,11 @@ public:
         metadata.icc_profile = text_of(image().icc);
         metadata.exif = text_of(image().exif);
         metadata.xmp = text_of(image().xmp);
-        if (image().colorPrimaries != AVIF_COLOR_PRIMARIES_UNSPECIFIED ||
-            image().transferCharacteristics != AVIF_TRANSFER_CHARACTERISTICS_UNSPECIFIED) {
-            metadata.cicp = {static_cast<std::uint8_t>(image().colorPrimaries),
-                             static_cast<std::uint8_t>(image().transferCharacteristics)};
+        // A profile overrides these codes here, but not in PNG. An unspecified code means sRGB's.
+        const int primaries = image().colorPrimaries, transfer = image().transferCharacteristics;
+        if (metadata.icc_profile.empty() && (primaries != unspecified || transfer != unspecified)) {
+            metadata.cicp = {static_cast<std::uint8_t>(primaries == unspecified ? 1 : primaries),
+                             static_cast<std::uint8_t>(transfer == unspecified ? 13 : transfer)};
         }
         for (std::uint32_t frame = 0; frame < frames; ++frame) {
             avifImageTiming timing{};

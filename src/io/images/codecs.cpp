@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "io/bridge_spans.hpp"
 #include "io/images/reading.hpp"
 #include "pumice/error.hpp"
 #include "support/bridge.hpp"
@@ -18,13 +19,8 @@ namespace pumice::io {
 
 // These types must match those of the same names in Rust, where their members are explained.
 
-struct View {
-    const void* data;
-    std::size_t size;
-};
-
 struct Request {
-    View kind, file, channels;
+    BridgeSpan kind, file, channels;
     std::size_t working_memory;
 };
 
@@ -51,9 +47,10 @@ bool pumice_image_describe(const Request* request, Header* header, Blocks<Bridge
                            bool* refused, BridgeBytes* message);
 bool pumice_image_decode(const Request* request, std::byte* pixels, std::size_t size,
                          BridgeBytes* message);
-bool pumice_image_encoder_new(View kind, const Header* header, const Blocks<View>* blocks,
-                              Encoder** encoder, BridgeBytes* message);
-bool pumice_image_encoder_add(Encoder* encoder, View pixels, BridgeBytes* message);
+bool pumice_image_encoder_new(BridgeSpan kind, const Header* header,
+                              const Blocks<BridgeSpan>* blocks, Encoder** encoder,
+                              BridgeBytes* message);
+bool pumice_image_encoder_add(Encoder* encoder, BridgeSpan pixels, BridgeBytes* message);
 bool pumice_image_encoder_finish(Encoder* encoder, BridgeBytes* out);
 void pumice_image_encoder_free(Encoder* encoder);
 }
@@ -63,7 +60,7 @@ namespace {
 /// The type of a channel, by its number in a Header.
 constexpr std::array samples{Scalar::u8, Scalar::u16, Scalar::u32, Scalar::f32, Scalar::f64};
 
-View view_of(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
+BridgeSpan span_of(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
 
 /// Puts a zero byte after each name.
 std::string joined(const std::vector<std::string>& names) {
@@ -74,8 +71,7 @@ std::string joined(const std::vector<std::string>& names) {
 
 std::vector<std::string> names_in(std::string_view bytes) {
     std::vector<std::string> names;
-    for (; !bytes.empty(); bytes.remove_prefix(names.back().size() + 1))
-        names.emplace_back(bytes.substr(0, bytes.find('\0')));
+    while (!bytes.empty()) names.emplace_back(take_text(bytes));
     return names;
 }
 
@@ -129,22 +125,22 @@ public:
         const ImageMetadata& metadata = form.metadata;
         const std::string names = joined(metadata.channel_names);
         const Header header = header_of(form);
-        const Blocks<View> blocks{
-            view_of(metadata.icc_profile),
-            view_of(metadata.exif),
-            view_of(metadata.xmp),
+        const Blocks<BridgeSpan> blocks{
+            span_of(metadata.icc_profile),
+            span_of(metadata.exif),
+            span_of(metadata.xmp),
             {metadata.durations.data(), std::span(metadata.durations).size_bytes()},
-            view_of(names),
+            span_of(names),
             {}};
         BridgeBytes message;
         Encoder* made = nullptr;
-        check(pumice_image_encoder_new(view_of(name_), &header, &blocks, &made, &message), message);
+        check(pumice_image_encoder_new(span_of(name_), &header, &blocks, &made, &message), message);
         encoder_.reset(made);
     }
 
     void add(const Array& page) override {
         BridgeBytes message;
-        const View pixels{page.data, page.count() * page.element->size};
+        const BridgeSpan pixels{page.data, page.count() * page.element->size};
         check(pumice_image_encoder_add(encoder_.get(), pixels, &message), message);
     }
 
@@ -173,7 +169,7 @@ std::shared_ptr<ImageFile> load_in_rust(const FileType& type, const std::filesys
     const auto channels = std::make_shared<const std::string>(joined(options.channels));
     // Decoders need room for their own tables, and some for a second copy of the pixels.
     const std::uint64_t limit = std::min(decoding_limit(file->size(), options), UINT64_MAX / 4);
-    const Request request{view_of(type.name), view_of(*file), view_of(*channels),
+    const Request request{span_of(type.name), span_of(*file), span_of(*channels),
                           (2 * limit) + decoding_limit(0, {})};
     Header header{};
     Blocks<BridgeBytes> blocks;

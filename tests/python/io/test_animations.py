@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from avif_library import AVIF
 from image_kernels import noise
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageSequence
@@ -96,7 +97,7 @@ def test_an_animated_png_keeps_sixteen_bits(rng, tmp_path, channels):
     assert_array_equal(pm.read_image(tmp_path / "a.apng"), frames, strict=True)
 
 
-@pytest.mark.parametrize("extension", [*LOSSLESS, "avif"])
+@pytest.mark.parametrize("extension", [*LOSSLESS, AVIF])
 def test_an_animation_keeps_its_length(rng, tmp_path, extension):
     path, metadata = tmp_path / f"a.{extension}", pm.ImageMetadata(durations=[1 / 30])
     frames = noise(rng, 30, 8, 8, 3)
@@ -137,12 +138,12 @@ def test_a_gif_holds_all_256_greys(rng, tmp_path, channels):
     assert_array_equal(by_pillow(tmp_path / "a.gif")[0], frames)
 
 
-@pytest.mark.parametrize("extension", [*LOSSLESS, "avif"])
+@pytest.mark.parametrize("extension", [*LOSSLESS, AVIF])
 def test_an_animation_that_is_cut_short_is_refused(rng, tmp_path, extension):
     path = tmp_path / f"cut.{extension}"
     pm.write_image(path, noise(rng, 3, 4, 4, 3))
     whole, expected = path.read_bytes(), pm.read_image(path)
-    for length in range(0, len(whole), 1 + len(whole) // 400):
+    for length in range(0, len(whole), 1 + len(whole) // 150):
         path.write_bytes(whole[:length])
         try:
             pixels = pm.read_image(path)

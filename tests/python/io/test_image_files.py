@@ -4,10 +4,13 @@ import io
 import os
 import re
 import struct
+import subprocess
+import sys
 import zlib
 
 import numpy as np
 import pytest
+from avif_library import AVIF
 from image_kernels import COPY, assert_near, kernel, noise, wgsl
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps, PngImagePlugin
@@ -15,7 +18,7 @@ from PIL import Image, ImageOps, PngImagePlugin
 import pumice as pm
 
 pytestmark = pytest.mark.once
-TYPES = ["png", "jpg", "tif", "exr", "webp", "gif", "bmp", "hdr", "avif"]
+TYPES = ["png", "jpg", "tif", "exr", "webp", "gif", "bmp", "hdr", AVIF]
 
 
 def smooth(height, width):
@@ -152,7 +155,7 @@ def test_nothing_is_dropped_silently(rng, tmp_path, extension, shape, is_alpha, 
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("extension", ["png", "jpg", "webp", "gif", "bmp", "hdr", "avif"])
+@pytest.mark.parametrize("extension", ["png", "jpg", "webp", "gif", "bmp", "hdr", AVIF])
 @pytest.mark.parametrize("channels", [[0], [0, 3], [0, 1, 2], [0, 1, 2, 3]])
 @pytest.mark.parametrize("dtype", ["u1", ">u2"])
 def test_every_type_takes_grey_colours_and_opaque_alpha(tmp_path, extension, channels, dtype):
@@ -301,6 +304,17 @@ def test_a_failed_save_keeps_the_old_file(tmp_path):
     assert [(file.name, file.read_bytes()) for file in tmp_path.iterdir()] == [
         ("old.webp", b"precious")
     ]
+
+
+def test_avif_names_its_library_if_that_cannot_be_opened(tmp_path):
+    (tmp_path / "libavif.so.16").write_bytes(b"not a library")
+    code = "import pumice; pumice.write_image('a.avif', [[0.5]])"
+    environment = os.environ | {"LD_LIBRARY_PATH": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert "Install libavif 1 (libavif16" in done.stderr
+    assert not (tmp_path / "a.avif").exists()
 
 
 def test_jupyter_gets_a_png(rng):

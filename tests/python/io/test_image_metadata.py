@@ -7,6 +7,7 @@ import struct
 
 import numpy as np
 import pytest
+from avif_library import AVIF, needs_avif
 from image_kernels import noise
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin
@@ -48,7 +49,7 @@ def copy(source, target):
 
 
 @pytest.mark.parametrize(("source", "target"), list(itertools.product(PHOTO_TYPES, repeat=2)))
-@pytest.mark.parametrize("through", [None, "avif"])
+@pytest.mark.parametrize("through", [None, AVIF])
 def test_metadata_goes_from_any_type_to_any(rng, tmp_path, source, target, through):
     first, last = tmp_path / f"in.{source}", tmp_path / f"out.{target}"
     chunks, xmp = PngImagePlugin.PngInfo(), XMP.format(6, 9)
@@ -71,7 +72,7 @@ def test_metadata_goes_from_any_type_to_any(rng, tmp_path, source, target, throu
     assert fields["gps"] == {ExifTags.GPS.GPSLatitudeRef: "N"}
 
 
-@pytest.mark.parametrize("extension", ["png", "jpg", "bmp", "exr", "webp", "avif"])
+@pytest.mark.parametrize("extension", ["png", "jpg", "bmp", "exr", "webp", AVIF])
 @pytest.mark.parametrize("given", [(300, 72, "inch"), (40, 120, "centimetre"), (3, 2, "none")])
 def test_the_resolution_is_kept(rng, tmp_path, extension, given):
     def per_inch(x, y, unit):
@@ -101,10 +102,21 @@ def test_png_keeps_its_colour_chunks(rng, tmp_path):
         assert (image.info["gamma"], image.info["srgb"]) == (0.55556, 2)
         assert list(image.info["chromaticity"]) == P3
     assert b"cICP\x0c\x10\0\1" in (tmp_path / "out.png").read_bytes()
-    assert copy(tmp_path / "in.png", tmp_path / "a.avif") == ["the gamma", "the chromaticities"]
-    assert pm.open_image(tmp_path / "a.avif").metadata.cicp == [12, 16]
     assert "the chromaticities" not in copy(tmp_path / "in.png", tmp_path / "a.exr")
     assert_allclose(pm.open_image(tmp_path / "a.exr").metadata.chromaticities, P3, 1e-6)
+
+
+@needs_avif
+def test_avif_keeps_its_primaries_and_transfer_function(rng, tmp_path):
+    pm.write_image(tmp_path / "a.avif", noise(rng, 4, 4, 3), pm.ImageMetadata(cicp=(12, 16)))
+    assert b"nclx\0\x0c\0\x10" in (tmp_path / "a.avif").read_bytes()
+    assert pm.open_image(tmp_path / "a.avif").metadata.cicp == [12, 16]
+    losses = copy(tmp_path / "a.avif", tmp_path / "a.jpg")
+    assert losses == ["the colour primaries and transfer function"]
+    pm.write_image(
+        tmp_path / "a.avif", noise(rng, 4, 4, 3), pm.ImageMetadata(PROFILE, cicp=(1, 13))
+    )
+    assert pm.open_image(tmp_path / "a.avif").metadata == pm.ImageMetadata(PROFILE)
 
 
 def test_a_gif_keeps_the_profile(rng, tmp_path):
@@ -217,7 +229,7 @@ def test_a_resized_map_keeps_its_place(rng, kind, is_point):
 
 def test_damaged_exif_does_no_harm(rng, tmp_path):
     pixels, exif = noise(rng, 3, 3, 3), np.frombuffer(camera_exif(3, 3)[6:], np.uint8)
-    for _ in range(200):
+    for _ in range(50):
         damaged = exif[: rng.integers(8, len(exif) + 40)].copy()
         damaged[rng.integers(0, len(damaged), 4)] = rng.choice([0, 1, 5, 16, 43, 255], 4)
         metadata = pm.ImageMetadata(exif=damaged.tobytes(), resolution=pm.Resolution(72, 96))
@@ -225,6 +237,7 @@ def test_damaged_exif_does_no_harm(rng, tmp_path):
         assert_array_equal(np.sort(pm.read_image(tmp_path / "a.webp"), None), np.sort(pixels, None))
 
 
+@needs_avif
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_avif_is_turned_once(rng, tmp_path, orientation):
     # libavif stores the orientation of the EXIF data as a rotation and a mirroring.

@@ -12,25 +12,9 @@ use csv::{ByteRecord, ReaderBuilder};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use crate::{Bytes, borrow, guard};
+use crate::{Bytes, Span, borrow, guard};
 
 type Outcome = Result<Vec<u8>, Box<dyn Error>>;
-
-/// A `Span` is memory that C++ lends for the length of a call. It must match `BridgeSpan` in
-/// `src/io/bridge_spans.hpp`.
-#[repr(C)]
-pub struct Span {
-    data: *const u8,
-    size: usize,
-}
-
-impl Span {
-    /// # Safety
-    /// `data` points to `size` bytes.
-    unsafe fn bytes(&self) -> &[u8] {
-        unsafe { borrow(self.data, self.size) }
-    }
-}
 
 /// A `ZipEntry` is a file for a new archive, whose contents are `head` and then `body`. It must
 /// match `ZipEntry` in `src/io/npz.cpp`.

@@ -19,7 +19,7 @@ mod webp;
 use std::error::Error;
 use std::{fmt, slice};
 
-use crate::{Bytes, borrow, guard};
+use crate::{Bytes, Span, guard};
 use info::{BLOCK_COUNT, Header, Info};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
@@ -36,30 +36,14 @@ impl fmt::Display for Refusal {
 
 impl Error for Refusal {}
 
-/// A `View` is a range of the caller's bytes.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct View {
-    data: *const u8,
-    size: usize,
-}
-
-impl View {
-    /// # Safety
-    /// The bytes outlive the slice.
-    unsafe fn bytes<'a>(self) -> &'a [u8] {
-        unsafe { borrow(self.data, self.size) }
-    }
-}
-
 /// A `Request` names a file to read. It must match `Request` in `src/io/images/codecs.cpp`.
 #[repr(C)]
 pub struct Request {
     /// The name of the file's type, as the table in C++ has it.
-    kind: View,
-    file: View,
+    kind: Span,
+    file: Span,
     /// The names of the channels that are wanted, each followed by a zero byte.
-    channels: View,
+    channels: Span,
     working_memory: usize,
 }
 
@@ -100,10 +84,10 @@ type Describe = fn(&Source) -> Outcome<Info>;
 type Decode = fn(&Source, &mut [u8]) -> Outcome;
 
 /// # Safety
-/// The views of `request` are valid.
+/// The spans of `request` are valid.
 unsafe fn reader_for<'a>(request: &Request) -> Outcome<(Source<'a>, Describe, Decode)> {
     let [kind, file, channels] =
-        [request.kind, request.file, request.channels].map(|view| unsafe { view.bytes() });
+        [request.kind, request.file, request.channels].map(|span| unsafe { span.bytes() });
     let (describe, decode): (Describe, Decode) = match kind {
         b"PNG" => (png::describe, png::decode),
         b"JPEG" => (jpeg::describe, jpeg::decode),
@@ -150,7 +134,7 @@ fn succeeds(message: &mut Bytes, body: impl FnOnce() -> Outcome) -> bool {
 /// message is a `Refusal`.
 ///
 /// # Safety
-/// The views of `request` are valid.
+/// The spans of `request` are valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pumice_image_describe(
     request: &Request,
@@ -171,7 +155,7 @@ pub unsafe extern "C" fn pumice_image_describe(
 /// Decodes all frames into `pixels`, which must be zeros of the size that the header implies.
 ///
 /// # Safety
-/// The views of `request` are valid, and `pixels` points to `size` bytes.
+/// The spans of `request` are valid, and `pixels` points to `size` bytes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pumice_image_decode(
     request: &Request,
@@ -188,17 +172,17 @@ pub unsafe extern "C" fn pumice_image_decode(
 /// Makes an encoder, which the caller frees with `pumice_image_encoder_free`.
 ///
 /// # Safety
-/// `kind` and `blocks` are valid views.
+/// `kind` and `blocks` are valid spans.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pumice_image_encoder_new(
-    kind: View,
+    kind: Span,
     header: &Header,
-    blocks: &[View; BLOCK_COUNT],
+    blocks: &[Span; BLOCK_COUNT],
     encoder: &mut Option<Box<Box<dyn Encoder>>>,
     message: &mut Bytes,
 ) -> bool {
     succeeds(message, || {
-        let info = Info::from_blocks(*header, blocks.map(|view| unsafe { view.bytes() }));
+        let info = Info::from_blocks(*header, blocks.map(|span| unsafe { span.bytes() }));
         *encoder = Some(Box::new(encoder_for(unsafe { kind.bytes() }, info)?));
         Ok(())
     })
@@ -207,11 +191,11 @@ pub unsafe extern "C" fn pumice_image_encoder_new(
 /// Encodes the next frame.
 ///
 /// # Safety
-/// `pixels` is a valid view.
+/// `pixels` is a valid span.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pumice_image_encoder_add(
     encoder: &mut Box<dyn Encoder>,
-    pixels: View,
+    pixels: Span,
     message: &mut Bytes,
 ) -> bool {
     succeeds(message, || encoder.add(unsafe { pixels.bytes() }))

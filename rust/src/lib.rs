@@ -49,6 +49,23 @@ pub(crate) unsafe fn borrow<'a, T>(data: *const T, size: usize) -> &'a [T] {
     unsafe { std::slice::from_raw_parts(data, size) }
 }
 
+/// A `Span` is memory that C++ lends for the length of a call. It must match `BridgeSpan` in
+/// `src/io/bridge_spans.hpp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Span {
+    data: *const u8,
+    size: usize,
+}
+
+impl Span {
+    /// # Safety
+    /// `data` points to `size` bytes that outlive the slice.
+    unsafe fn bytes<'a>(self) -> &'a [u8] {
+        unsafe { borrow(self.data, self.size) }
+    }
+}
+
 /// Runs the body of an entry point. `out` gets its result, or the message of its error or panic,
 /// and the return value says whether it succeeded.
 pub(crate) fn guard(out: &mut Bytes, body: impl FnOnce() -> Result<Vec<u8>, String>) -> bool {

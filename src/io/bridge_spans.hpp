@@ -1,6 +1,6 @@
 #pragma once
 
-// How memory is passed to and from the functions of rust/src/data_files.rs.
+// How memory is passed to and from the Rust library, whose side is in rust/src/lib.rs.
 
 #include <cstddef>
 #include <cstdint>

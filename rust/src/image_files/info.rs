@@ -68,7 +68,8 @@ impl Resolution {
             Unit::Inch => 1.0,
             Unit::Centimetre => 100.0 * METRES_PER_INCH,
         };
-        self.is_known().then(|| [self.x * factor, self.y * factor])
+        self.is_known()
+            .then_some([self.x * factor, self.y * factor])
     }
 
     pub fn per_metre(&self) -> Option<[u32; 2]> {

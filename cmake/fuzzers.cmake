@@ -27,7 +27,7 @@ if(NOT PUMICE_SANITIZE STREQUAL address)
     return()
 endif()
 
-foreach(name csv directives formats glsl json npy npz paths rules spirv zarr)
+foreach(name csv directives exif formats glsl json npy npz paths rules spirv zarr)
     string(TOUPPER ${name} upper)
     add_executable(fuzz_${name} EXCLUDE_FROM_ALL tests/fuzz/programs/fuzzer.cpp)
     set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY programs)

@@ -19,6 +19,7 @@ TARGETS = {
     "npz": 2048,
     "zarr": 2048,
     "csv": 512,
+    "exif": 1024,
     "paths": 128,
     "directives": 1024,
     "rules": 512,

@@ -39,6 +39,7 @@ void replay(std::string_view name, bool (*target)(std::string_view), int edits =
 
 TEST(Fuzz, Csv) { replay("csv", csv, 500); }
 TEST(Fuzz, Directives) { replay("directives", directives); }
+TEST(Fuzz, Exif) { replay("exif", exif); }
 TEST(Fuzz, Formats) { replay("formats", formats); }
 TEST(Fuzz, Glsl) { replay("glsl", glsl); }
 TEST(Fuzz, Json) { replay("json", json); }

@@ -6,6 +6,7 @@
 
 #include "compile/unit.hpp"
 #include "fuzz/targets/targets.hpp"
+#include "io/images/exif.hpp"
 #include "io/npy_header.hpp"
 #include "layout/packing/matching.hpp"
 #include "layout/types/shapes.hpp"
@@ -176,6 +177,18 @@ Seeds zarr_seeds() {
             '\0' + counting_bytes(16)};
 }
 
+Seeds exif_seeds() {
+    using io::ExifField;
+    constexpr std::uint16_t text = 2, integer = 3, rational = 5;
+    return {io::exif_bytes({.image = {{271, text, "Maker"},
+                                      ExifField::of_numbers(274, integer, {6}),
+                                      ExifField::of_numbers(282, rational, {300}),
+                                      ExifField::of_numbers(283, rational, {72.5})},
+                            .photo = {ExifField::of_numbers(40962, integer, {3})},
+                            .gps = {ExifField::of_numbers(2, rational, {51, 28, 40.1})},
+                            .interoperability = {{1, text, "R98"}}})};
+}
+
 Seeds json_seeds() {
     Seeds seeds{R"([[1, -2.5e3, "NaN"], [true, 18446744073709551615, "-Infinity"]])",
                 R"({"lights": {"color": [[1, 2, 3]], "id": [4], "on": [1], "h": [[5, 6]]}})"};
@@ -192,12 +205,12 @@ Seeds json_seeds() {
 
 Seeds seeds_for(std::string_view target) {
     const std::map<std::string_view, Seeds (*)()> makers{
-        {"csv", csv_seeds},         {"directives", directives_seeds},
-        {"formats", formats_seeds}, {"glsl", glsl_seeds},
-        {"json", json_seeds},       {"npy", npy_seeds},
-        {"npz", npz_seeds},         {"paths", paths_seeds},
-        {"rules", rules_seeds},     {"spirv", spirv_seeds},
-        {"zarr", zarr_seeds}};
+        {"csv", csv_seeds},     {"directives", directives_seeds},
+        {"exif", exif_seeds},   {"formats", formats_seeds},
+        {"glsl", glsl_seeds},   {"json", json_seeds},
+        {"npy", npy_seeds},     {"npz", npz_seeds},
+        {"paths", paths_seeds}, {"rules", rules_seeds},
+        {"spirv", spirv_seeds}, {"zarr", zarr_seeds}};
     return makers.at(target)();
 }
 

@@ -15,6 +15,7 @@ namespace pumice::fuzz {
 
 bool csv(std::string_view input);
 bool directives(std::string_view input);
+bool exif(std::string_view input);
 bool formats(std::string_view input);
 bool glsl(std::string_view input);
 bool json(std::string_view input);

@@ -32,9 +32,9 @@ Array noise(Scalar scalar) {
 
 TEST(ImageParts, MayComeInAnyOrder) {
     const ScratchFolder folder;
-    std::vector<Rect> parts;
+    std::vector<Rect> parts(12);
     for (std::int64_t index = 0; index < 12; ++index)
-        parts.push_back({3 * (index % 3), 3 * (index / 3 % 2), 3, 3, 2 * (index / 6), 2});
+        parts[index] = {3 * (index % 3), 3 * (index / 3 % 2), 3, 3, 2 * (index / 6), 2};
     std::mt19937 random(2);
     for (const Scalar scalar : {Scalar::u8, Scalar::i32}) {
         for (const char* name : {"a.png", "a.webp", "a.gif"}) {

@@ -156,6 +156,7 @@ const FileType* type_by_contents(std::string_view start) {
 
 std::string type_names() {
     std::vector<std::string> names;
+    names.reserve(file_types.size());
     for (const FileType& type : file_types) names.emplace_back(type.name);
     return alternatives(std::move(names));
 }

@@ -38,7 +38,7 @@ Array converted(const Array& pixels, Scalar scalar, std::uint32_t channels) {
 
 /// Converts the samples of a page, which may have any number of channels, to a row-major array.
 Array with_element(const Array& page, const TypePtr& element) {
-    const Array rows = page.contiguous() ? page : page.copy();
+    Array rows = page.contiguous() ? page : page.copy();
     if (rows.element->scalar == element->scalar && !rows.element->swapped) return rows;
     const Array samples = Array::view(static_cast<void*>(rows.data), rows.element,
                                       {rows.shape[0], rows.shape[1] * rows.shape[2], 1});
@@ -55,7 +55,7 @@ std::optional<Array> with_channels(const Array& page, const Fit& fit, T one) {
     const std::size_t given = page.shape[2];
     const std::size_t stored = fit.sources.size();
     if (given == stored) return page;
-    const Array result = Array::empty(page.element, {page.shape[0], page.shape[1], stored});
+    Array result = Array::empty(page.element, {page.shape[0], page.shape[1], stored});
     const double least_alpha = one * (254.5 / 255);
     std::byte* out = result.data;
     std::array<T, 4> pixel{};

@@ -247,8 +247,11 @@ Exif parse_exif(std::string_view data, std::uint64_t directory) {
     };
     const Directory image = directory == 0 ? structure.first() : structure.directory(directory);
     const Directory photo = structure.child(image, photo_pointer);
-    return {fields_of(image), fields_of(photo), fields_of(structure.child(image, gps_pointer)),
-            fields_of(structure.child(photo, interoperability_pointer))};
+    Exif exif{fields_of(image), fields_of(photo), fields_of(structure.child(image, gps_pointer))};
+    // The interoperability directory hangs from the Exif directory, so it goes with that.
+    if (!exif.photo.empty())
+        exif.interoperability = fields_of(structure.child(photo, interoperability_pointer));
+    return exif;
 }
 
 std::string exif_bytes(const Exif& exif) {

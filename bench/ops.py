@@ -1,5 +1,6 @@
-"""The tuned kernels, on data that is on the device already. On the CPU the peer is NumPy."""
+"""The tuned kernels, on data that is on the device already. A CPU's peers are NumPy and SciPy."""
 
+import importlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -120,6 +121,35 @@ def blurs(rng: np.random.Generator) -> Iterator[Row]:
     )
 
 
+def filter_row(work: str, name: str, x: Array, argument: Any, targets: list[Target]) -> Row:
+    """Times a filter that SciPy has under the same name, and checks a corner against SciPy."""
+    scipy_filter = getattr(importlib.import_module("scipy.ndimage"), name)
+    corner, with_halo = (slice(40),) * x.ndim, (slice(60),) * x.ndim
+    expected = scipy_filter(x[with_halo], argument)[corner]
+    ours = partial(getattr(ops, name), pm.Buffer(x), argument)
+    times = {"pumice": pumice_seconds(ours)}
+    check_near("pumice", ours()[corner].numpy(), expected, 1e-5)
+    if cupy := peer("cupy"):
+        cupy_filter = getattr(importlib.import_module("cupyx.scipy.ndimage"), name)
+        on_device = cupy.asarray(argument) if isinstance(argument, np.ndarray) else argument
+        theirs = partial(cupy_filter, cupy.asarray(x), on_device)
+        times["CuPy"] = cuda_seconds(theirs, calls=3)
+        check_near("CuPy", theirs()[corner].get(), expected, 1e-5)
+    if on_cpu():
+        times["SciPy"] = seconds(partial(scipy_filter, x, argument), repeats=3, warm_ups=0)
+    figures = {who: time * 1e3 for who, time in times.items()}
+    return Row(f"{work}, {'x'.join(map(str, x.shape))} float32", "ms", figures, targets)
+
+
+def filters(rng: np.random.Generator) -> Iterator[Row]:
+    volume = uniform(rng, (128 if on_cpu() else 512,) * 3)
+    yield filter_row("Gaussian, sigma 3", "gaussian_filter", volume, 3, [Target("CuPy", 1.0)])
+    image = uniform(rng, (512 if on_cpu() else 4096,) * 2)
+    yield filter_row("Convolution with 9x9", "convolve", image, uniform(rng, (9, 9)) / 81, [])
+    for size in (5, 15):
+        yield filter_row(f"Median of {size}x{size}", "median_filter", image, size, [])
+
+
 def new_texture(rng: np.random.Generator) -> Row:
     side = 1024 if on_cpu() else 8192
     texture = partial(pm.Texture, size=(side, side))
@@ -193,6 +223,6 @@ def sequences(rng: np.random.Generator) -> Iterator[Row]:
 
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(0)
-    for row in chain(matmuls(rng), blurs(rng), sequences(rng)):
+    for row in chain(matmuls(rng), blurs(rng), filters(rng), sequences(rng)):
         yield replace(row, steady=True)
     yield new_texture(rng)

@@ -11,6 +11,7 @@
 #include "pumice/draw.hpp"
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
+#include "pumice/filters.hpp"
 #include "pumice/function.hpp"
 #include "pumice/future.hpp"
 #include "pumice/graph.hpp"

@@ -37,6 +37,7 @@ void bind_profile(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_testing(nb::module_& module);
 void bind_ops(nb::module_& module);
+void bind_filters(nb::module_& module);
 void bind_numpy(nb::module_& module);
 
 }  // namespace pumice::python

@@ -28,5 +28,6 @@ NB_MODULE(_core, module) {
     bind_graph(module);
     bind_testing(module);
     bind_ops(module);
+    bind_filters(module);
     bind_numpy(module);
 }

@@ -136,3 +136,18 @@ def test_blur(dtype, channels, edge):
     for radius in (3, 200, 3000):
         blurred = ops.box_blur(image, radius, edge=edge)
         assert (blurred.shape, blurred.dtype) == (image.shape, dtype)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "sigma"), [("float32", 3), ("float16", 0.5), ("uint8", 1), ("float64", 2)]
+)
+def test_filters(dtype, sigma):
+    """Sums across and along the last axis, and medians by a network and by a search."""
+    image = pm.Buffer.empty((40, 50), dtype)
+    for result in (
+        ops.gaussian_filter(image, sigma),
+        ops.convolve(image, [[1, 2, 3], [4, 5, 6]]),
+        ops.median_filter(image, 5),
+        ops.median_filter(image, 15),
+    ):
+        assert (result.shape, result.dtype) == (image.shape, dtype)

@@ -9,6 +9,8 @@
 #include <numeric>
 #include <random>
 
+#include "pumice/filters.hpp"
+
 namespace pumice {
 namespace {
 
@@ -28,6 +30,22 @@ TEST(Ops, ArraysGiveArraysAndBuffersGiveBuffers) {
     std::ranges::sort(keys);
     EXPECT_EQ(sorted.to_vector<std::int32_t>(), keys);
     EXPECT_EQ(values.to_vector<std::int32_t>(), keys);
+}
+
+TEST(Ops, FiltersTakeOneValueOrOneForEachAxis) {
+    const std::vector<float> values{1, 9, 2, 8, 3, 7};
+    const Array x = Array::of(values, {2, 3});
+    const Array medians = ops::median_filter(x, {.size = {{1, 3}}}, {.mode = ops::Mode::wrap});
+    EXPECT_EQ(medians.to_vector<float>(), (std::vector<float>{2, 2, 2, 7, 7, 7}));
+
+    const std::vector<int> weights{1, 10};
+    const Buffer sums = ops::convolve(Buffer(x), {Array::of(weights)},
+                                      {.mode = ops::Mode::constant, .cval = 5, .axes = {{0}}});
+    EXPECT_EQ(sums.read().to_vector<float>(), (std::vector<float>{18, 93, 27, 85, 35, 75}));
+
+    // So wide a Gaussian gives its three taps the same weight.
+    const Texture means = ops::gaussian_filter(Texture(x), {.sigma = {0, 1e6}, .radius = 1});
+    EXPECT_NEAR(means.read().to_vector<float>()[4], 6, 1e-5);
 }
 
 TEST(Ops, MultipliesBfloat16AndRoundsTheResult) {

@@ -19,7 +19,7 @@ constexpr std::uint64_t band_bytes = 1 << 20;
 bool is_large(const Page& page) { return page.block_bytes() > most_small_bytes; }
 
 bool is_decoded_by_rows(const Page& page) {
-    return is_large(page) && !page.tiled && page.coding == Coding::compressed;
+    return is_large(page) && !page.tiled && !page.old_jpeg && page.coding == Coding::compressed;
 }
 
 void decode_ycbcr(Handle& handle, const Page& page, const Block& block, std::span<std::byte> out) {
@@ -67,8 +67,7 @@ void Decoder::select(const Page& page) {
 }
 
 std::optional<ByteRange> Decoder::locate(const Block& block) {
-    // Old JPEG files may have their data elsewhere, where only the codec finds it.
-    if (handle_.field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_OJPEG) return ByteRange{};
+    if (page_->old_jpeg) return ByteRange{};
     int no_offset = 0, no_size = 0;
     const ByteRange range{TIFFGetStrileOffsetWithErr(handle_.get(), block.index, &no_offset),
                           TIFFGetStrileByteCountWithErr(handle_.get(), block.index, &no_size)};
@@ -83,6 +82,8 @@ void Decoder::decode(const Block& block, std::uint64_t rows, const RowSink& sink
     const Page& page = *page_;
     const Source& source = handle_.source();
     if (!is_large(page)) {
+        if (page.old_jpeg && block.index < next_block_) handle_.reset();
+        next_block_ = block.index + 1;
         rows_.resize(block.rows * page.row_bytes());
         decode_whole(handle_, block, rows_);
         sink(0, rows_);

@@ -58,6 +58,8 @@ private:
     const Page* page_ = nullptr;
     std::vector<std::uint16_t> palette_;
     bool reversed_bits_ = false;
+    /// The number after that of the block that `handle_` decoded last.
+    std::uint32_t next_block_ = 0;
     std::vector<std::byte> rows_;
 };
 

@@ -93,6 +93,8 @@ void Handle::select(std::uint64_t directory) {
     if (directory != directory_) check_directory(TIFFSetSubDirectory(get(), directory) == 1);
 }
 
+void Handle::reset() { select(std::exchange(directory_, 0)); }
+
 bool Handle::advance() {
     if (TIFFLastDirectory(get()) != 0) return false;
     const bool found = TIFFReadDirectory(get()) == 1;

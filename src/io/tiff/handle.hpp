@@ -63,6 +63,8 @@ public:
     std::uint64_t directory() const { return directory_; }
     /// Makes the directory at this offset in the file the current one.
     void select(std::uint64_t directory);
+    /// Reads the current directory again, which gives it a new codec.
+    void reset();
     /// Moves to the next directory of the chain. Returns false if there is none.
     bool advance();
 

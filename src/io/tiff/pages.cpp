@@ -68,6 +68,7 @@ void describe_blocks(const Handle& handle, Page& page) {
         page.block_width = page.width;
         page.block_height = std::min(length(TIFFTAG_ROWSPERSTRIP, page.height), page.height);
     }
+    page.old_jpeg = compression_of(handle) == COMPRESSION_OJPEG;
     page.coding = compression_of(handle) == COMPRESSION_NONE ? Coding::raw : Coding::compressed;
 }
 

@@ -32,6 +32,9 @@ struct Page {
     std::uint16_t orientation = 1;
 
     Coding coding = Coding::raw;
+    /// Whether the codec is that of old JPEG, which finds the data for itself, and can only go
+    /// forwards through whole blocks.
+    bool old_jpeg = false;
     bool tiled = false;
     std::uint64_t block_width = 0, block_height = 0, block_depth = 1;
     /// The bytes from one slice to the next, if the directory lists only the blocks of the first.

@@ -117,6 +117,17 @@ def test_codecs_and_colours_agree_with_pillow(rng, path, mode, compression):
     assert_allclose(pm.open_image(path)[13:40, 9:50].astype(int), want[13:40, 9:50], atol=within)
 
 
+def test_old_jpeg_is_read_again_and_again(path):
+    picture = smooth(48, 64)
+    Image.fromarray(picture).save(path, "JPEG", quality=98, subsampling=0)
+    jpeg = path.read_bytes()
+    fields = {256: [64], 257: [48], 258: [8] * 3, 259: [6], 262: [6], 277: [3], 530: [1, 1]}
+    write_by_hand(path, jpeg, fields | {513: [8], 514: [len(jpeg)]})
+    file = pm.open_image(path)
+    for _ in range(3):
+        assert_allclose(file[:].astype(int), picture, atol=4)
+
+
 @pytest.mark.parametrize("signed", [False, True])
 def test_every_bit_depth(rng, path, signed):
     for bits in range(1 + signed, 65):

@@ -264,8 +264,9 @@ private:
 void send(const File& file, const std::filesystem::path& path) {
     File out(path, File::Mode::write);
     std::vector<std::byte> bytes(bytes_per_strip);
-    for (std::uint64_t at = 0; const std::size_t count = file.read_at(at, bytes); at += count)
-        out.write(std::span(bytes).first(count));
+    const std::uint64_t size = file.size().value_or(0);
+    for (std::uint64_t at = 0; at < size; at += bytes.size())
+        out.write(std::span(bytes).first(file.read_at(at, bytes)));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "io/images/exif.hpp"
 #include "io/images/metadata.hpp"
 #include "io/images/reading.hpp"
 #include "io/tiff/descriptions.hpp"
@@ -249,8 +250,14 @@ void fit_metadata(const FileType& type, Fit& fit) {
     const bool is_map = std::ranges::any_of(metadata.tiff_tags, [&](const TiffTag& tag) {
         return std::ranges::count(map_tags, tag.code) > 0;
     });
-    if (lacks(holds::tiff_tags))
+    if (lacks(holds::tiff_tags)) {
+        // A descriptive tag that the EXIF data repeats is not lost.
+        const Exif exif = parse_exif(metadata.exif);
+        std::erase_if(metadata.tiff_tags, [&](const TiffTag& tag) {
+            return std::ranges::count(exif.image, tag.code, &ExifField::code) > 0;
+        });
         drop(metadata.tiff_tags, is_map ? "the GeoTIFF tags" : "the TIFF tags");
+    }
     if (tiff::remove_stale_text(metadata.tiff_tags, Extent(fit.stored.shape).pages))
         fit.losses.emplace_back("the description, which is about the layout of the old file");
     drop(metadata.unread_channels,

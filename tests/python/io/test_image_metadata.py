@@ -90,6 +90,17 @@ def test_the_resolution_is_kept(rng, tmp_path, extension, given):
             assert_allclose(image.info["dpi"], per_inch(*given), 1e-3)
 
 
+def test_a_tiff_tag_that_the_exif_data_keeps_is_not_lost(rng, tmp_path):
+    pm.write_image(
+        tmp_path / "a.tif", noise(rng, 4, 4, 3), pm.ImageMetadata(exif=camera_exif(4, 4))
+    )
+    assert Tag.Make in [tag.code for tag in pm.open_image(tmp_path / "a.tif").metadata.tiff_tags]
+    assert copy(tmp_path / "a.tif", tmp_path / "a.jpg") == []
+    with Image.open(tmp_path / "a.jpg") as image:
+        assert image.getexif()[Tag.Make] == "Maker"
+    assert "the TIFF tags" in copy(tmp_path / "a.tif", tmp_path / "a.bmp")
+
+
 def test_png_keeps_its_colour_chunks(rng, tmp_path):
     chunks = PngImagePlugin.PngInfo()
     chunks.add(b"gAMA", struct.pack(">I", 55_556))

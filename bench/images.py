@@ -1,10 +1,11 @@
-"""A blur in six passes: on one texture beside wgpu-py, and in tiles on a huge image.
+"""Blurs: on one texture beside wgpu-py, in tiles on a huge image, in a pipeline, and between files.
 
 `python bench/images.py SHADER` measures another WGSL blur with the bindings of examples/blur.wgsl.
 """
 
 import resource
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from multiprocessing import get_context
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import BLUR, Array, bits, check, device_seconds, on_cpu, peer, seconds
+from harness import BLUR, Array, bits, check, check_near, device_seconds, on_cpu, peer, seconds
 from results import Row, Target
 from steppers import wgpu_device
 
@@ -20,6 +21,7 @@ import pumice as pm
 
 PASSES = 6
 MIB = 2**20
+GAUSSIAN = BLUR.with_name("gaussian.wgsl")
 
 
 def noise(side: int) -> Array:
@@ -145,11 +147,63 @@ def huge_image(shader: Path) -> list[Row]:
     ]
 
 
+def pipeline() -> Row:
+    """Three light steps as one job, beside a call for each. No result is newly allocated."""
+    side, tile = (1024, 512) if on_cpu() else (20_000, None)
+    steps = [pm.Kernel(pm.Shader.load(BLUR), constants={"radius": radius}) for radius in (1, 2, 1)]
+    image = noise(side)
+    together, apart, between = (np.ones_like(image) for _ in range(3))
+
+    def one_by_one() -> None:
+        for step, source, out in zip(
+            steps, (image, apart, between), (apart, between, apart), strict=True
+        ):
+            pm.apply(step, source, tile=tile, out=out, progress=False)
+
+    figures = {
+        "pumice": seconds(
+            lambda: pm.apply(steps, image, tile=tile, out=together, progress=False), 3, 1
+        ),
+        "pumice, three calls": seconds(one_by_one, 3, 1),
+    }
+    check("A pipeline", together, apart)
+    return Row(f"Three steps on {side}x{side}", "s", figures, [Target("pumice, three calls", 0.5)])
+
+
+def tiff_to_tiff() -> Row:
+    """A Gaussian blur of an uncompressed, tiled RGB file. pyvips uses all cores."""
+    side, sigma = 512 if on_cpu() else 20_000, 10
+    shader = pm.Shader.load(GAUSSIAN)
+    steps = [
+        pm.Kernel(shader, entry=entry, constants={"sigma": sigma}) for entry in ("across", "down")
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        source, ours, theirs = (Path(folder, f"{name}.tif") for name in ("in", "ours", "theirs"))
+        pm.write_image(source, noise(side)[..., :3])
+        figures = {
+            "pumice": seconds(lambda: pm.apply(steps, source, out=ours, progress=False), 3, 1)
+        }
+        if pyvips := peer("pyvips"):
+            pyvips.cache_set_max(0)
+
+            def blur_with_pyvips() -> None:
+                # This amplitude cuts the curve at three sigmas, as the shader does.
+                blurred = pyvips.Image.new_from_file(source).gaussblur(sigma, min_ampl=0.011)
+                blurred.write_to_file(theirs, tile=True, tile_width=256, tile_height=256)
+
+            figures["pyvips"] = seconds(blur_with_pyvips, 3, 1)
+            corners = [pm.open_image(path)[:300, :300, :3].astype(float) for path in (ours, theirs)]
+            check_near("pumice or pyvips", corners[0], corners[1], 3)
+    return Row(f"TIFF to TIFF, sigma {sigma}, {side}x{side}", "s", figures, [Target("pyvips", 1)])
+
+
 def rows(shader: Path = BLUR) -> Iterator[Row]:
     for side in (128,) if on_cpu() else (1024, 4096):
         yield one_texture(shader, side)
     with get_context("spawn").Pool(1) as process:
         yield from process.apply(huge_image, (shader,))
+    yield pipeline()
+    yield tiff_to_tiff()
 
 
 if __name__ == "__main__":

@@ -1,24 +1,24 @@
-// `pumice apply`: runs an image shader on an image file.
+// `pumice apply`: runs image shaders on image files.
 
 #include "pumice/apply.hpp"
 
 #include <algorithm>
 #include <chrono>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <thread>
 
-#include "collector.hpp"
 #include "command.hpp"
 #include "interrupt.hpp"
-#include "options.hpp"
 #include "output.hpp"
+#include "pipeline.hpp"
 #include "profiling.hpp"
 #include "pumice/error.hpp"
 #include "pumice/image_files.hpp"
-#include "pumice/npy.hpp"
 #include "pumice/window.hpp"
-#include "support/paths.hpp"
+#include "saving.hpp"
+#include "support/progress.hpp"
 #include "support/text.hpp"
 #include "watching.hpp"
 
@@ -27,55 +27,80 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// A Task is one run of the pipeline. Either file may be missing.
+struct Task {
+    ImageRef image() const { return input.empty() ? ImageRef() : ImageRef(input); }
+
+    fs::path input, output;
+};
+
+/// Returns a copy of each array that a shader may write to, beside the array itself.
+std::vector<std::pair<Array, Array>> copies_of_results(const Record& bindings) {
+    std::vector<std::pair<Array, Array>> copies;
+    for (const auto& [name, value] : bindings) {
+        if (const auto* array = value.get_if<Array>(); array != nullptr && array->writable)
+            copies.emplace_back(array->copy(), *array);
+    }
+    return copies;
+}
+
 class Apply : public Command {
 public:
     void declare(Arguments& arguments) override {
-        kernel_.declare(arguments);
+        pipeline_.first.declare(arguments);
+        arguments.push_back({"[files]", "FILE", &files_,
+                             "The input and the output; with --out-dir, any number of inputs"});
+        pipeline_.declare(arguments);
         arguments.insert(
             arguments.end(),
-            {{"input", "FILE", &input_, "PNG, JPEG, TIFF, EXR, WebP or .npy"},
-             {"[output]", "FILE", &output_, "Likewise; may be left out with --show"},
-             {"--passes", "N", &passes_, "Run this many times, each on the last result"},
+            {{"--out-dir", "FILE", &out_dir_,
+              "Write each result to this folder, under its input's name"},
+             {"--to", "EXTENSION", &extension_, "The type of the files in --out-dir, such as png"},
+             {"--strip", "", &options_.strip,
+              "Leave out the input's colour profile and other metadata"},
              {"--halo", "PIXELS", &options_.halo, "How far one pass reads; found if not given"},
-             {"--tile", "W[,H]", &tile_, "Work in tiles of this size"},
+             {"--tile", "W[,H[,D]]", &tile_, "Work in tiles of this size"},
              {"--memory", "MIB", &memory_, "Device memory for the image; by default 1024"},
              {"--source", "NAME", &options_.source, "The texture to read, if there are several"},
              {"--target", "NAME", &options_.target, "The texture to write, if there are several"},
              {"--format", "NAME", &options_.format, "The format of a target that declares none"},
-             {"--in", "NAME=FILE", &inputs_, "Bind another picture, or a .npy file"},
-             {"--sampler", "NAME=FILTER[,WRAP]", &samplers_,
-              "Such as nearest,repeat; by default linear,clamp"},
              {"--premultiply", "", &options_.premultiply,
               "Weigh colours by alpha while the shader runs"},
-             {"--max-bytes", "N", &reading_.max_bytes,
+             {"--max-bytes", "N", &options_.max_bytes,
               "Let a small file declare a picture this large"},
              {"--show", "", &shows_, "Show the result in a window"},
-             {"--watch", "", &watches_, "Run again whenever the shader is saved"}});
-        outputs_.declare(arguments);
+             {"--watch", "", &watches_, "Run again whenever a shader is saved"}});
         profile_.declare(arguments);
     }
 
     int run() override {
         check_arguments();
-        if (shows_) window_.emplace(kernel_.shader.path);
-        const Array image = read_image(input_, reading_);
+        if (shows_) window_.emplace(pipeline_.first.shader.path);
         if (watches_) {
-            process_at_each_save(image);
-        } else {
-            process(kernel_.build(), image);
-            if (window_) window_->wait();
+            process_at_each_save();
+            return 0;
         }
+        ApplyOptions options = options_;
+        const ApplyPipeline pipeline = pipeline_.build(options);
+        if (!process(pipeline, options)) return 1;
+        if (window_) window_->wait();
         return 0;
     }
 
 private:
     void check_arguments() {
-        if (output_.empty() && !shows_) throw UsageError("apply needs an output file, or --show.");
-        if (passes_ == 0U) throw UsageError("--passes must be at least 1.");
-        options_.passes = passes_.value_or(1);
+        if (std::ranges::count(files_, "") != 0)
+            throw UsageError("files: the name of a file is empty.");
+        if (files_.empty() && (pipeline_.size_items.empty() || !shows_))
+            throw UsageError(
+                "apply needs an input file, or --size to make a picture from nothing.");
+        if (!extension_.empty() && out_dir_.empty()) throw UsageError("--to needs --out-dir.");
+        if (shows_ && !out_dir_.empty())
+            throw UsageError("--show takes one picture, not --out-dir.");
         if (!tile_.empty()) options_.tile = parse_counts(tile_, "--tile");
-        if (options_.tile.size() > 2 || std::ranges::count(options_.tile, 0U) != 0)
-            throw UsageError("--tile is a side, or a width and a height, of at least 1.");
+        if (options_.tile.size() > 3 || std::ranges::count(options_.tile, 0U) != 0)
+            throw UsageError(
+                "--tile is a side, or a width, a height and perhaps a depth, of at least 1.");
         if (memory_ == 0U) throw UsageError("--memory must be at least 1.");
         if (memory_) options_.memory = std::min(*memory_, UINT64_MAX >> 20) << 20;
         const std::vector<std::string> formats = texture_formats();
@@ -84,70 +109,184 @@ private:
                                        text::suggestion(options_.format, formats),
                                        "\n  There are: ", text::join(formats)));
         }
-        kernel_.check();
-        parse_assignments(inputs_, "--in");
-        for (const auto& [name, words] : parse_assignments(samplers_, "--sampler"))
-            parse_sampler(words);
-        std::vector<std::string> bound = kernel_.set_items;
-        bound.insert(bound.end(), inputs_.begin(), inputs_.end());
-        bound.insert(bound.end(), samplers_.begin(), samplers_.end());
-        parse_assignments(bound, "--set, --in or --sampler");
-        outputs_.prepare(output_);
-        profile_.prepare(outputs_);
-        if (output_.empty()) return;
-        parse_or_usage_error("output", [&] { check_image_extension(output_); });
-        check_writable(output_);
-    }
-
-    Record bindings(const Kernel& kernel) const {
-        Record values = kernel_.values();
-        for (const auto& [name, path] : parse_assignments(inputs_, "--in"))
-            values.emplace_back(name, read_image(path, reading_));
-        for (const auto& [name, words] : parse_assignments(samplers_, "--sampler")) {
-            SamplerOptions sampler = parse_sampler(words);
-            sampler.device = kernel.device();
-            values.emplace_back(name, Sampler(sampler));
-        }
-        return values;
-    }
-
-    void process(const Kernel& kernel, const Array& image) {
-        Shape size = image.shape;
-        size.resize(2);
-        const Collector others(kernel, bindings(kernel), outputs_, {.texture = size});
-        options_.bind = others.bindings();
-        const ResultForm form = result_form(kernel, ArrayStore(image), options_);
-        const bool npy = extension_of(output_) == ".npy";
-        const auto compute = [&](const Array& out) {
-            apply_into(kernel, image, out, options_);
-            return out;
-        };
-        Array result;
-        profile_.start(kernel.device());
-        // A .npy file is mapped and filled in place, unless it is a pipe or a device.
-        if (npy && !fs::is_other(output_)) {
-            save_file(output_, [&](const fs::path& temporary) {
-                result = compute(create_npy(temporary, form.element, form.shape));
-                others.save();
+        pipeline_.check();
+        const bool has_output = files_.size() == 2 && out_dir_.empty();
+        pipeline_.outputs.prepare(has_output ? files_[1] : "");
+        profile_.prepare(pipeline_.outputs);
+        if (has_output) parse_or_usage_error("output", [&] { check_image_extension(files_[1]); });
+        if (!extension_.empty())
+            parse_or_usage_error("--to", [&] {
+                check_image_extension(fs::path("a").replace_extension(extension_));
             });
-        } else {
-            result = compute(Array::empty(npy ? form.element : form.picture_element, form.shape));
-            if (output_.empty()) {
-                const InterruptGuard interrupt_guard;
-                others.save();
-            } else {
-                save_file(output_, [&](const fs::path& temporary) {
-                    write_image(temporary, result);
-                    others.save();
-                });
+        if (watches_ && (files_.size() > 1 || pipeline_.size_items.empty()) && !files_.empty())
+            open_image(files_[0], {.max_bytes = options_.max_bytes});
+    }
+
+    /// Pairs each input with a file in --out-dir.
+    std::vector<Task> tasks_for_folder() const {
+        std::vector<Task> tasks;
+        std::map<fs::path, std::string> uses;
+        for (const std::string& input : files_) uses.emplace(resolved(input), "is an input too");
+        for (const std::string& input : files_) {
+            const fs::path name =
+                fs::path(input).has_filename() ? fs::path(input) : fs::path(input).parent_path();
+            fs::path output = out_dir_ / name.filename();
+            if (!extension_.empty()) output.replace_extension(extension_);
+            const auto [use, is_new] =
+                uses.emplace(resolved(output), text::cat("takes that of '", input, "'"));
+            if (!is_new) {
+                throw UsageError(text::cat("The result of '", input, "' would go to '",
+                                           output.string(), "', which ", use->second,
+                                           ". Use another --out-dir."));
             }
+            tasks.push_back({input, output});
         }
-        others.show_unsaved(false);
+        return tasks;
+    }
+
+    /// Tells inputs from outputs by what the shaders read and write.
+    std::vector<Task> tasks_for(const ApplyPipeline& pipeline, const ApplyOptions& options) const {
+        if (!out_dir_.empty()) return tasks_for_folder();
+        if (files_.empty()) return {{}};
+        if (files_.size() == 1 && shows_) return {{files_[0], {}}};
+        if (files_.size() == 1 && !pipeline_.size_items.empty()) return {{{}, files_[0]}};
+        const std::vector<ResultForm> forms = result_forms(pipeline, files_[0], options);
+        const bool needs_output = forms.size() > options.outputs.size();
+        if (needs_output && files_.size() == 1)
+            throw UsageError("apply needs an output file, or --show.");
+        if (needs_output && files_.size() > 2)
+            throw UsageError("apply takes several inputs only with --out-dir.");
+        if (needs_output) return {{files_[0], files_[1]}};
+        std::vector<Task> tasks;
+        tasks.reserve(files_.size());
+        for (const std::string& input : files_) tasks.push_back({input, {}});
+        return tasks;
+    }
+
+    /// Returns the (height, width) of the result, unless that is a stack.
+    std::optional<Shape> shape_of_result(const ApplyPipeline& pipeline,
+                                         const ApplyOptions& options) const {
+        Size size = options.size;
+        for (auto step = pipeline.steps.rbegin(); size.empty() && step != pipeline.steps.rend();
+             ++step)
+            size = step->size;
+        const bool has_input = files_.size() > 1 || (!files_.empty() && (size.empty() || shows_));
+        Shape shape =
+            has_input ? open_image(files_[0], {.max_bytes = options.max_bytes})->shape() : Shape(2);
+        if (shape.size() == 4 || works_on_volumes(pipeline, options)) return {};
+        shape.resize(2);
+        return size.empty() ? shape : Shape(size.rbegin(), size.rend());
+    }
+
+    /// Returns whether all files were processed.
+    bool process(const ApplyPipeline& pipeline, ApplyOptions options) {
+        const PipelineValues values(
+            pipeline_, pipeline, [&] { return shape_of_result(pipeline, options); }, options);
+        const std::vector<Task> tasks = tasks_for(pipeline, options);
+        const bool is_batch = tasks.size() > 1 || !out_dir_.empty();
+        if (is_batch && !options.outputs.empty()) {
+            throw UsageError(text::cat("--out ", options.outputs[0].first,
+                                       " names one picture, but each input would give one."));
+        }
+        profile_.start(pipeline.steps[0].kernel.device());
+        std::size_t failures = 0;
+        std::optional<Array> picture;
+        if (is_batch) {
+            failures = process_batch(pipeline, options, tasks);
+            const InterruptGuard interrupt_guard;
+            if (failures < tasks.size()) values.save();
+        } else {
+            picture = process_one(pipeline, options, tasks[0], values);
+        }
+        values.show_unsaved(tasks[0].output.empty() && !shows_ &&
+                            pipeline_.outputs.output_items.empty());
         profile_.report();
-        if (!window_) return;
-        if (!same_type(*result.element, *form.picture_element))
-            result = compute(Array::empty(form.picture_element, form.shape));
-        window_->show(result, kernel.device());
+        if (failures > 0)
+            print_error(text::cat("pumice: ", failures, " of ", tasks.size(), " files failed."));
+        if (picture && window_) window_->show(*picture, pipeline.steps[0].kernel.device());
+        return failures == 0;
+    }
+
+    /// Reports a file that fails, and goes on. Returns how many did.
+    std::size_t process_batch(const ApplyPipeline& pipeline, ApplyOptions options,
+                              const std::vector<Task>& tasks) const {
+        std::error_code fault;
+        if (!out_dir_.empty()) fs::create_directories(out_dir_, fault);
+        if (fault)
+            throw Error(
+                text::cat("Cannot make the folder '", out_dir_, "': ", fault.message(), "."));
+        const InterruptGuard interrupt_guard;
+        ProgressBar bar(true);
+        std::size_t done = 0, failures = 0;
+        options.progress = false;
+        options.on_progress = [&](double share) {
+            bar.update((static_cast<double>(done) + share) / static_cast<double>(tasks.size()));
+        };
+        const auto say = [&](const std::string& line) {
+            bar.hide();
+            print_error(text::cat("pumice: ", line));
+        };
+        for (const auto& [input, output] : tasks) {
+            check_interrupt();
+            // A file that fails halfway must leave no mark in a histogram.
+            const auto copies = copies_of_results(options.bind);
+            try {
+                const ImageRef out = output.empty() ? ImageRef() : ImageRef(output);
+                for (const std::string& loss : apply_into(pipeline, input, out, options).losses)
+                    say(loss);
+            } catch (const Error& error) {
+                for (const auto& [copy, array] : copies) copy.copy_to(array);
+                say(text::cat(input.string(), ": ", error.what()));
+                ++failures;
+            }
+            ++done;
+            options.on_progress(0);
+        }
+        return failures;
+    }
+
+    /// Returns the picture for the window, if there is one.
+    std::optional<Array> process_one(const ApplyPipeline& pipeline, const ApplyOptions& options,
+                                     const Task& task, const PipelineValues& values) const {
+        std::optional<Array> picture;
+        const auto compute_picture = [&] {
+            const std::vector<ResultForm> forms = result_forms(pipeline, task.image(), options);
+            if (forms.empty()) throw UsageError("--show needs a shader that writes a picture.");
+            picture = Array::empty(forms[0].picture_element, forms[0].shape);
+            apply_into(pipeline, task.image(), *picture, options);
+        };
+        if (task.output.empty()) {
+            const InterruptGuard interrupt_guard;
+            if (shows_) {
+                compute_picture();
+            } else {
+                for (const std::string& loss :
+                     apply_into(pipeline, task.image(), {}, options).losses)
+                    print_error(text::cat("pumice: ", loss));
+            }
+            values.save();
+        } else {
+            check_writable(task.output);
+            std::vector<std::string> losses;
+            save_file(task.output, [&](const fs::path& temporary) {
+                losses = apply_into(pipeline, task.image(), temporary, options).losses;
+                for (std::string& loss : losses)
+                    text::replace_all(loss, temporary.string(), task.output.string());
+                values.save();
+                if (!shows_) return;
+                // The stored integers of a signed format are no picture.
+                const ResultForm form = result_forms(pipeline, task.image(), options).at(0);
+                if (!same_type(*form.element, *form.picture_element)) return compute_picture();
+                picture = read_image(temporary, {.max_bytes = UINT64_MAX});
+            });
+            for (const std::string& loss : losses) print_error(text::cat("pumice: ", loss));
+        }
+        if (picture && picture->shape.size() == 4) {
+            print_error(text::cat("Showing the first of ", picture->shape[0], " pages."));
+            picture->shape.erase(picture->shape.begin());
+            picture->strides.erase(picture->strides.begin());
+        }
+        return picture;
     }
 
     /// Waits for this long. Returns false if the window has been closed.
@@ -158,27 +297,27 @@ private:
         return true;
     }
 
-    void process_at_each_save(const Array& image) {
+    void process_at_each_save() {
         const auto run = [&](Watcher& watcher) {
-            const Kernel kernel = kernel_.build();
-            watcher.add(kernel.shader());
-            process(kernel, image);
-            print_error(output_.empty() ? "Done." : text::cat("Wrote ", output_, "."));
+            ApplyOptions options = options_;
+            const ApplyPipeline pipeline = pipeline_.build(options);
+            for (const ApplyStep& step : pipeline.steps) watcher.add(step.kernel.shader());
+            process(pipeline, options);
+            const bool has_output = files_.size() == 2 && out_dir_.empty();
+            print_error(has_output ? text::cat("Wrote ", files_[1], ".") : "Done.");
         };
-        watch({kernel_.shader}, {.run = run,
-                                 .wait = [&](double seconds) { return pause(seconds); },
-                                 .prompt = "Waiting for the shader to be saved. Ctrl-C stops."});
+        watch(pipeline_.shaders(), {.run = run,
+                                    .wait = [&](double seconds) { return pause(seconds); },
+                                    .prompt = "Waiting for the shader to be saved. Ctrl-C stops."});
     }
 
-    KernelArguments kernel_;
-    OutputArguments outputs_;
+    PipelineArguments pipeline_;
     ProfileArgument profile_;
-    std::string input_, output_, tile_;
-    std::optional<std::uint64_t> passes_, memory_;
-    std::vector<std::string> inputs_, samplers_;
+    std::vector<std::string> files_;
+    std::string out_dir_, extension_, tile_;
+    std::optional<std::uint64_t> memory_;
     bool shows_ = false, watches_ = false;
     ApplyOptions options_;
-    ReadImageOptions reading_;
     std::optional<Window> window_;
 };
 

@@ -16,6 +16,24 @@ Layout unwrapped(const Layout& layout) {
     return wrapper ? layout[members[0].name] : layout;
 }
 
+const Parameter* parameter_for(const Kernel& kernel, const std::string& name) {
+    const auto root_of = [](const std::string& path) {
+        return path.substr(0, path.find_first_of(".["));
+    };
+    const std::string root = root_of(name);
+    const Parameter* found = nullptr;
+    for (const Parameter& it : kernel.parameters()) {
+        if (it.name == name) return &it;
+        const bool shows_members =
+            it.type && (it.name.empty() || it.kind != ParameterKind::storage_buffer);
+        const bool has_member =
+            shows_members && std::ranges::count(it.type->members, root, &Member::name) != 0;
+        if (root_of(it.name) == root || it.block_name == root || (has_member && found == nullptr))
+            found = &it;
+    }
+    return found;
+}
+
 PathSet::PathSet(const Kernel& kernel) : kernel_(kernel) {
     for (const Parameter& parameter : kernel.parameters()) {
         parameters_.insert(parameter.name);

@@ -17,6 +17,9 @@ namespace pumice::cli {
 /// Returns any other layout as it is.
 Layout unwrapped(const Layout& layout);
 
+/// Returns the parameter that a name binds, or binds a part of. Returns null if there is none.
+const Parameter* parameter_for(const Kernel& kernel, const std::string& name);
+
 /// A PathSet holds names that a kernel binds, and finds those that overlap another name, in a time
 /// that does not grow with their number.
 class PathSet {

@@ -9,9 +9,9 @@
 
 #include "output.hpp"
 #include "pumice/error.hpp"
+#include "pumice/image_files.hpp"
 #include "pumice/json.hpp"
 #include "pumice/printing.hpp"
-#include "saving.hpp"
 #include "support/runtime_array.hpp"
 #include "support/text.hpp"
 
@@ -92,7 +92,9 @@ void OutputArguments::prepare(const fs::path& other_file) const {
             set_print_handler(print_error);
             continue;
         }
-        const bool holds_several = output_format_of(path) == DataFormat::npz;
+        const bool is_picture = takes_pictures && !data_format_of(path);
+        if (is_picture) parse_or_usage_error("--out", [&] { check_image_extension(path); });
+        const bool holds_several = !is_picture && output_format_of(path) == DataFormat::npz;
         check_writable(path);
         if (!seen.insert(resolved(path)).second && !holds_several)
             throw UsageError(text::cat("The file '", path, "' is named twice as an output."));
@@ -212,12 +214,12 @@ Array Collector::read(const Output& output) const {
     return part_of(kernel_, result, path, find_named(shapes_, output.name));
 }
 
-void Collector::save() const {
+std::vector<SavedArray> Collector::saved() const {
     std::vector<SavedArray> arrays;
     for (const Output& output : outputs_) {
         if (!output.file.empty()) arrays.push_back({output.name, output.file, read(output)});
     }
-    save_all(arrays);
+    return arrays;
 }
 
 void Collector::show_unsaved(bool only_result) const {

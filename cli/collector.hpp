@@ -15,6 +15,7 @@
 #include "options.hpp"
 #include "pumice/kernel.hpp"
 #include "result.hpp"
+#include "saving.hpp"
 
 namespace pumice::cli {
 
@@ -32,6 +33,8 @@ void show_unsaved(const std::string& name, const Array& array, bool only_result)
 /// OutputArguments holds --out and --shape.
 struct OutputArguments {
     std::vector<std::string> output_items, shape_items;
+    /// Whether an output may be an image file.
+    bool takes_pictures = false;
 
     void declare(Arguments& arguments);
     /// Checks the options, and that their files can be written and are not `other_file`. If one
@@ -55,8 +58,8 @@ public:
     /// Returns a sentence on --out for an error message, if the shader writes to something unbound.
     std::string advice() const;
 
-    /// Saves or prints all the outputs of --out, or on an error saves none.
-    void save() const;
+    /// Returns the outputs of --out, for `save_all`.
+    std::vector<SavedArray> saved() const;
     /// Shows what the shader wrote and --out does not name. If that is the `only_result`, all of it
     /// goes to standard output. Otherwise standard error gets small values, and the names of
     /// others.

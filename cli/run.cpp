@@ -129,7 +129,7 @@ public:
         results.show_unsaved(!saves && !*printed);
         {
             const InterruptGuard interrupt_guard;
-            results.save();
+            save_all(results.saved());
         }
         profile_.report();
         return 0;

@@ -63,9 +63,9 @@ pumice_layer(image Vulkan::Headers)
 pumice_layer(testfile Vulkan::Headers)
 
 # The command and the Python module get their own copy of the platform layer and of the helpers for
-# text. The rest of src/support has state, of which there must be one copy, in the library.
+# text and progress. The rest of src/support has state, of which the library must hold the one copy.
 add_library(pumice_basics STATIC EXCLUDE_FROM_ALL
-            "$<FILTER:$<TARGET_OBJECTS:pumice_support>,INCLUDE,/(text|utf8)[.]cpp>")
+            "$<FILTER:$<TARGET_OBJECTS:pumice_support>,INCLUDE,/(progress|text|utf8)[.]cpp>")
 target_link_libraries(pumice_basics PUBLIC pumice_platform)
 
 file(GLOB_RECURSE files RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*)

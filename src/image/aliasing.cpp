@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -12,7 +13,6 @@
 #include "platform/memory.hpp"
 #include "pumice/apply.hpp"
 #include "pumice/dlpack.hpp"
-#include "pumice/error.hpp"
 #include "runtime/kernel/kernel_state.hpp"
 #include "runtime/resources/texture_state.hpp"
 
@@ -68,22 +68,38 @@ bool share_memory(const PixelStore& a, const PixelStore& b) {
     });
 }
 
-bool may_hold(const Value& value, const PixelStore& store) {
+/// Returns whether `test` holds for any array or resource in a value.
+bool any_leaf(const Value& value, const std::function<bool(const Value&)>& test) {
     if (const auto* items = value.get_if<List>())
-        return std::ranges::any_of(*items, [&](const Value& it) { return may_hold(it, store); });
+        return std::ranges::any_of(*items, [&](const Value& it) { return any_leaf(it, test); });
     if (const auto* members = value.get_if<Record>()) {
         return std::ranges::any_of(*members,
-                                   [&](const auto& it) { return may_hold(it.second, store); });
+                                   [&](const auto& it) { return any_leaf(it.second, test); });
     }
-    if (const auto* resource = value.get_if<Resource>()) {
-        if (!is_in_memory(store)) return !fs::exists(status_on_disk(store));
-        const std::optional<Texture> texture = Texture::from(*resource);
-        return lies_in(texture ? runtime::state_of(*texture).buffer : Buffer::from(*resource),
-                       store);
-    }
-    const auto* bytes = value.get_if<Bytes>();
-    const Array* array = bytes != nullptr ? &bytes->data : value.get_if<Array>();
-    return array != nullptr && may_share_storage(ArrayStore(*array), store);
+    if (const auto* bytes = value.get_if<Bytes>()) return test(bytes->data);
+    return (value.get_if<Array>() != nullptr || value.get_if<Resource>() != nullptr) && test(value);
+}
+
+std::optional<Buffer> buffer_in(const Resource& resource) {
+    const std::optional<Texture> texture = Texture::from(resource);
+    return texture ? runtime::state_of(*texture).buffer : Buffer::from(resource);
+}
+
+/// Returns the bindings of the parameters that the kernel's code uses.
+Value used_bindings(const Kernel& kernel) {
+    const runtime::NameTable& names = kernel.state()->executable->signature->names;
+    Record values = kernel.bindings();
+    std::erase_if(values, [&](const auto& named) {
+        return !kernel.parameters()[names.find(named.first).parameter].used;
+    });
+    return values;
+}
+
+bool may_overlap(const Resource& a, const Resource& b) {
+    const std::optional<Buffer> one = buffer_in(a), other = buffer_in(b);
+    if (one && other) return one->overlaps(*other);
+    const std::optional<Texture> first = Texture::from(a), second = Texture::from(b);
+    return first && second && first->overlaps(*second);
 }
 
 }  // namespace
@@ -107,18 +123,32 @@ bool may_share_storage(const PixelStore& a, const PixelStore& b) {
 bool image::may_be_bound(const Kernel& kernel, const PixelStore& store) {
     // A pointer may lead to any Buffer.
     if (kernel.state()->executable->program.reads_pointers && buffer_of(store)) return true;
-    return may_hold(kernel.bindings(), store);
+    return may_hold(used_bindings(kernel), store);
 }
 
-void image::Destination::finish(const std::function<void()>& store) const {
-    try {
-        store();
-    } catch (const Error&) {
-        throw;
-    } catch (...) {
-        if (overwrites_input()) store();
-        throw;
-    }
+bool image::may_be_bound(const Kernel& kernel, const Value& written) {
+    const Value bound = used_bindings(kernel);
+    return any_leaf(written, [&](const Value& leaf) {
+        if (const auto* array = leaf.get_if<Array>())
+            return may_be_bound(kernel, ArrayStore(*array));
+        const auto& resource = std::get<Resource>(leaf.variant());
+        return kernel.state()->executable->program.reads_pointers ||
+               any_leaf(bound, [&](const Value& other) {
+                   const auto* array = other.get_if<Array>();
+                   return array != nullptr
+                              ? may_hold(leaf, ArrayStore(*array))
+                              : may_overlap(resource, std::get<Resource>(other.variant()));
+               });
+    });
+}
+
+bool image::may_hold(const Value& value, const PixelStore& store) {
+    return any_leaf(value, [&](const Value& leaf) {
+        if (const auto* array = leaf.get_if<Array>())
+            return may_share_storage(ArrayStore(*array), store);
+        if (!is_in_memory(store)) return !fs::exists(status_on_disk(store));
+        return lies_in(buffer_in(std::get<Resource>(leaf.variant())), store);
+    });
 }
 
 }  // namespace pumice

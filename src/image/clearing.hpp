@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "layout/pixels/formats.hpp"
@@ -8,11 +9,12 @@
 
 namespace pumice::image {
 
-/// Zeroes 2D storage textures of one format. It uses a kernel where it can, since compute GPUs
-/// have few of the graphics units that do Vulkan's own clear: an H200 manages 55 GB/s that way.
+/// Zeroes 2D or 3D storage textures of one format. It uses a kernel where it can, since compute
+/// GPUs have few of the graphics units that do Vulkan's own clear: an H200 manages 55 GB/s that
+/// way.
 class TextureClearer {
 public:
-    TextureClearer(const layout::Format& format, const Device& device);
+    TextureClearer(const layout::Format& format, std::uint32_t axes, const Device& device);
 
     void clear(const Texture& texture) const;
 

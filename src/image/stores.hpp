@@ -4,6 +4,7 @@
 // stores, and the adapters that `apply` puts around the user's.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 #include "layout/pixels/formats.hpp"
@@ -12,11 +13,11 @@
 
 namespace pumice::image {
 
-using layout::Int2;
+using layout::Int3;
 
 std::uint64_t channels_of(const PixelStore& store);
-/// Returns the width and height of the blocks in which the store is best written.
-Int2 chunk_size_of(const PixelStore& store);
+/// Returns the size of the blocks in which the store is best read and written.
+Int3 chunk_size_of(const PixelStore& store);
 
 /// An adapter that presents a store with straight alpha as RGBA with premultiplied alpha. Reads
 /// multiply, and writes divide.
@@ -25,7 +26,7 @@ public:
     /// The premultiplied pixels get the precision of `format`, which is normalized or float RGBA.
     PremultipliedStore(PixelStore& straight, const layout::Format& format);
 
-    Shape shape() const override { return {straight_->shape()[0], straight_->shape()[1], 4}; }
+    Shape shape() const override;
     TypePtr dtype() const override { return scalar_type(format_.scalar); }
     Shape chunks() const override { return straight_->chunks(); }
     Array read(const Rect& part) override;
@@ -40,7 +41,7 @@ private:
 /// coordinates. The region starts at `origin`.
 class OffsetStore final : public PixelStore {
 public:
-    OffsetStore(PixelStore& region, Int2 origin) : region_(&region), origin_(origin) {}
+    OffsetStore(PixelStore& region, Int3 origin) : region_(&region), origin_(origin) {}
 
     Shape shape() const override { return region_->shape(); }
     TypePtr dtype() const override { return region_->dtype(); }
@@ -51,29 +52,35 @@ public:
 
 private:
     PixelStore* region_;
-    Int2 origin_;
+    Int3 origin_;
 };
 
-/// An adapter that drops the pixels that are written outside `area`.
-class CroppedStore final : public PixelStore {
+/// An adapter that presents one page of a stack as a flat image.
+class PageStore final : public PixelStore {
 public:
-    CroppedStore(PixelStore& real, const Rect& area) : real_(&real), area_(area) {}
+    PageStore(PixelStore& stack, std::int64_t page) : stack_(&stack), page_(page) {}
 
-    Shape shape() const override { return real_->shape(); }
-    TypePtr dtype() const override { return real_->dtype(); }
-    Array read(const Rect& part) override { return real_->read(part); }
+    Shape shape() const override;
+    TypePtr dtype() const override { return stack_->dtype(); }
+    Shape chunks() const override;
+    Array read(const Rect& part) override;
     void write(const Rect& part, const Array& pixels) override;
+    std::optional<Array> memory() const override;
 
 private:
-    PixelStore* real_;
-    Rect area_;
+    PixelStore* stack_;
+    std::int64_t page_;
 };
+
+/// Returns what a step on textures of so many axes sees of a store: one page if that is a stack for
+/// a 2D step, and else the store itself.
+std::shared_ptr<PixelStore> page_of(PixelStore& store, std::uint32_t axes, std::int64_t page);
 
 /// Temporary storage for `area` of an image that is between two sweeps of tiles, or waits to be
 /// stored. It is addressed in the whole image's coordinates. A large one is a mapped file.
 class ScratchStore final : public PixelStore {
 public:
-    /// It has an axis of channels if the shape `model` has, and as many.
+    /// It has the axes and the channels of the shape `model`.
     ScratchStore(const Rect& image, const Rect& area, const TypePtr& element, const Shape& model);
 
     const Rect& area() const { return area_; }

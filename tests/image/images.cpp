@@ -119,6 +119,21 @@ TEST(Apply, GivesTheSameWholeOrInTiles) {
     EXPECT_GE(stats.tiles, 3 * 4 * 3);
 }
 
+TEST(Apply, TakesAPipelineFromFileToFile) {
+    const ScratchFolder folder;
+    Pixels pixels = noise();
+    write_image(folder.path() / "in.tif", image_of(pixels));
+    const ApplyPipeline steps{{roll()}, {.kernel = roll(), .passes = 2, .size = {20, 10}}};
+    const Array expected =
+        apply(roll(), apply(roll(), apply(roll(), image_of(pixels)), {.size = {20, 10}}));
+    apply_into(steps, folder.path() / "in.tif", folder.path() / "out.png", {.tile = {8}});
+    EXPECT_EQ(read_image(folder.path() / "out.png").to_vector<std::uint8_t>(),
+              expected.to_vector<std::uint8_t>());
+    EXPECT_EQ(apply({{roll()}, {.kernel = roll(), .size = {20, 10}}}, image_of(pixels))
+                  .to_vector<std::uint8_t>(),
+              cut(pixels, {6, 4, 20, 10}));
+}
+
 /// A store that says nothing of where its pixels lie.
 class HiddenStore final : public PixelStore {
 public:

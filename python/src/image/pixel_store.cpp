@@ -9,11 +9,6 @@
 namespace pumice::python {
 namespace {
 
-nb::tuple slices_of(const Rect& part) {
-    return nb::make_tuple(nb::slice(part.y, part.y + part.height),
-                          nb::slice(part.x, part.x + part.width));
-}
-
 /// Returns whether the object's own class comes from this package. A subclass or a wrapper might
 /// keep its pixels anywhere.
 bool is_from(nb::handle object, std::string_view package) {
@@ -48,17 +43,24 @@ std::string identity_of(nb::handle object) {
 
 }  // namespace
 
-ObjectStore::ObjectStore(nb::handle object, std::string_view name) : object_(nb::borrow(object)) {
+bool ObjectStore::is_sliced(nb::handle object) {
     // View only what is known to be in memory. The `__array__` of anything else might load a whole
     // file, and that of a Buffer returns a copy, so a result written to it would be lost.
     const bool tensor = nb::hasattr(object, "__dlpack__") && !nb::isinstance<Resource>(object);
-    if (tensor || PyObject_CheckBuffer(object.ptr()) != 0 || !nb::hasattr(object, "shape")) {
+    return !tensor && PyObject_CheckBuffer(object.ptr()) == 0 && nb::hasattr(object, "shape");
+}
+
+ObjectStore::ObjectStore(nb::handle object, std::string_view name, bool volume)
+    : object_(nb::borrow(object)) {
+    if (!is_sliced(object)) {
         memory_ = to_array(object);
         shape_ = memory_->shape;
         element_ = memory_->element;
         return;
     }
     shape_ = to_shape(object.attr("shape"), text::cat(name, ".shape"));
+    adds_channels_ = volume && shape_.size() == 3;
+    if (adds_channels_) shape_.push_back(1);
     element_ = to_type(object.attr("dtype"));
     identity_ = identity_of(object);
     if (nb::isinstance<Buffer>(object)) buffer_ = nb::cast<Buffer>(object);
@@ -67,14 +69,26 @@ ObjectStore::ObjectStore(nb::handle object, std::string_view name) : object_(nb:
         if (nb::isinstance<nb::tuple>(blocks) && nb::len(blocks) >= 2 &&
             nb::isinstance<nb::int_>(blocks[0])) {
             chunks_ = to_shape(blocks, attribute);
+            chunks_.resize(shape_.size() < 4 ? 2 : 3, 1);
         }
     }
+}
+
+nb::tuple ObjectStore::slices_of(const Rect& part) const {
+    const nb::slice rows(part.y, part.y + part.height), columns(part.x, part.x + part.width);
+    if (shape_.size() < 4) return nb::make_tuple(rows, columns);
+    return nb::make_tuple(nb::slice(part.z, part.z + part.depth), rows, columns);
 }
 
 Array ObjectStore::read(const Rect& part) {
     if (memory_) return ArrayStore(*memory_).read(part);
     const WithGil held;
-    return to_array(nb::object(object_[slices_of(part)]));
+    Array pixels = to_array(nb::object(object_[slices_of(part)]));
+    if (adds_channels_) {
+        pixels.shape.push_back(1);
+        pixels.strides.push_back(static_cast<std::int64_t>(pixels.element->size));
+    }
+    return pixels;
 }
 
 void ObjectStore::write(const Rect& part, const Array& pixels) {
@@ -82,8 +96,13 @@ void ObjectStore::write(const Rect& part, const Array& pixels) {
         ArrayStore(*memory_).write(part, pixels);
         return;
     }
+    Array given = pixels;
+    if (adds_channels_) {
+        given.shape.pop_back();
+        given.strides.pop_back();
+    }
     const WithGil held;
-    object_[slices_of(part)] = to_numpy(pixels);
+    object_[slices_of(part)] = to_numpy(given);
 }
 
 }  // namespace pumice::python

@@ -14,6 +14,7 @@
 #include "pumice/image_files.hpp"
 #include "support/interrupt.hpp"
 #include "support/paths.hpp"
+#include "support/progress.hpp"
 #include "support/text.hpp"
 
 namespace pumice::play {
@@ -50,8 +51,11 @@ void save_clip(const fs::path& path, const Clip& clip) {
                                    "': a file takes 1 to ", max_frames, "."));
     }
     const bool is_data = std::ranges::count(data_extensions, extension_of(path)) != 0;
+    ProgressBar bar(true);
+    double done = 0;
     const auto next = [&] {
         check_interrupt();
+        bar.update(done++ / static_cast<double>(clip.frames));
         const Texture picture = clip.next();
         return is_data ? layout::with_channels(picture.read_picture(), 2, "The frame")
                        : read_as_shown(picture);

@@ -1,356 +1,356 @@
-// Runs a Job in tiles. tile_plan.hpp defines the terms tile, window, halo and sweep.
-//
-// The halo starts at zero, unless the user gives one. A tile whose loads go beyond it reports that,
-// and is discarded and run again with a larger halo. One sweep usually does all passes. More are
-// needed if the halo is large compared with the tile, or if the shader wraps around the image's
-// edges; the image then waits in a ScratchStore between them.
-
 #include "image/tiling/tiled_run.hpp"
 
 #include <algorithm>
 #include <iterator>
-#include <memory>
-#include <optional>
+#include <ranges>
 #include <utility>
-#include <vector>
 
-#include "image/ping_pong.hpp"
-#include "image/progress.hpp"
-#include "image/stores.hpp"
+#include "image/aliasing.hpp"
 #include "image/textures.hpp"
-#include "image/tiling/tile_plan.hpp"
-#include "image/tiling/tiled_kernel.hpp"
-#include "runtime/resources/sampler_state.hpp"
-#include "runtime/resources/tile_streaming.hpp"
-#include "support/checked.hpp"
-#include "support/interrupt.hpp"
 #include "support/text.hpp"
 
 namespace pumice::image {
 namespace {
 
-using layout::bounds_of;
+using layout::extent_of;
 using layout::intersection;
-using layout::max_image_side;
-using runtime::TileResult;
-using spirv::Untileable;
 
-/// A load from further away than this may have wrapped around the image's edge, so periodic tiles
-/// are tried before the halo grows.
-constexpr std::int64_t short_reach = 128;
-
-/// Returns the next halo to try after loads went `reach` pixels away. It at most doubles, since a
-/// load beyond the halo gives a wrong pixel, which may send the shader much further than the right
-/// one would.
-std::int64_t grown_halo(std::int64_t halo, std::int64_t reach) {
-    constexpr std::int64_t first_step = 16;
-    return std::clamp(reach, halo, std::max(2 * halo, first_step));
+/// Returns whether a store says where its pixels lie, so that `may_share_storage` does not guess.
+bool is_locatable(const PixelStore& store) {
+    return store.memory() || store.buffer() || !store.identity().empty();
 }
 
-Int2 preferred_tile_size(const Job& job, const Rect& image, const PixelStore& out,
-                         const Size& asked) {
-    const auto group = job.kernel.workgroup_size();
-    if (asked.empty()) {
-        return default_tile(image, {group[0], group[1]}, chunk_size_of(out),
-                            job.kernel.device().info());
+/// Throws if a step writes to something bound that it also reads as an image, or that is the Job's
+/// image. Later tiles would read what earlier ones wrote.
+void check_separate(const Job& job, const Step& step) {
+    std::vector<const PixelStore*> read;
+    if (job.image.store && !job.image.texture) read.push_back(job.image.store.get());
+    for (const BoundImage& image : step.images) {
+        if (!image.is_written) read.push_back(image.store.get());
     }
-    const auto side = [](std::uint64_t length, std::uint32_t step) {
-        return static_cast<std::int64_t>(
-            round_up(std::min<std::uint64_t>(length, max_image_side), step));
-    };
-    return {side(asked.front(), group[0]), side(asked.back(), group[1])};
-}
-
-/// The state of one call of `run_tiled`.
-class TiledRun {
-public:
-    TiledRun(const Job& job, PixelStore& image, const Rect& area, const PixelStore& out,
-             const ApplyOptions& options)
-        : job_(&job),
-          image_(&image),
-          area_(area),
-          fixed_halo_(options.halo.has_value()),
-          budget_(memory_budget(options, job.kernel.device().info())),
-          progress_(options.progress) {
-        const auto halo = static_cast<std::int64_t>(
-            std::min<std::uint64_t>(options.halo.value_or(0), max_image_side));
-        geometry_ = {.image = bounds_of(image, "The image"),
-                     .workgroup = {job.kernel.workgroup_size()[0], job.kernel.workgroup_size()[1]},
-                     .halo = {halo, halo},
-                     .preferred_tile =
-                         preferred_tile_size(job, bounds_of(image, "The image"), out, options.tile),
-                     .max_texture_side = job.kernel.device().info().limits.max_texture_2d};
-        // Later sweeps upload results, which may be wider than the image's pixels.
-        std::uint64_t bytes = std::max<std::uint64_t>(
-            job.bytes_per_pixel(), job.passes > 1 ? 2 * job.output.texel_size() : 0);
-        const bool extras_fit = fits_whole(job, geometry_.image, budget_);
-        for (const ExtraInput& extra : job.extras) {
-            if (extras_fit || !is_image_sized(extra, geometry_.image)) {
-                job.bind_whole(extra);
-            } else {
-                tiled_extras_.push_back(extra);
-                bytes += extra.format.texel_size();
-            }
-        }
-        geometry_.max_texture_area = static_cast<std::int64_t>(
-            std::min<std::uint64_t>(budget_ / bytes, max_image_side * max_image_side));
-        rewrite_kernel();
-    }
-
-    ApplyStats run(const Destination& destination) {
-        PixelStore& out = *destination.out;
-        if (!fixed_halo_) probe_halo();
-        // printf output and bounds faults must come once, and from right pixels. So a silent run
-        // finds the final halo first.
-        if (tiled_->reports()) {
-            CroppedStore nowhere(out, {});
-            sweep_all(nowhere);
-            halo_is_final_ = true;
-        }
-        std::optional<ScratchStore> held;
-        if (destination.overwrites_input())
-            held.emplace(geometry_.image, destination.area, out.dtype(), out.shape());
-        PixelStore& sink = held ? *held : out;
-        CroppedStore cropped(sink, destination.area);
-        sweep_all(destination.area == area_ ? sink : cropped);
-        if (held) store(*held, destination);
-        return stats_;
-    }
-
-private:
-    /// Runs sweeps until all passes are done.
-    void sweep_all(PixelStore& out) {
-        stats_.sweeps = 0;
-        std::unique_ptr<ScratchStore> done;
-        for (std::int64_t passes_left = job_->passes; passes_left > 0;) {
-            // If the halo has grown, the previous sweep may have computed too small an area. Start
-            // again.
-            if (done && !covers_what_is_needed(*done, passes_left)) {
-                done.reset();
-                passes_left = job_->passes;
-            }
-            const std::int64_t passes = plan_for(passes_left).passes;
-            const Rect area = passes == passes_left
-                                  ? area_
-                                  : geometry_.computed_area(area_, passes_left - passes);
-            std::unique_ptr<ScratchStore> next;
-            if (passes < passes_left) {
-                next = std::make_unique<ScratchStore>(geometry_.image, area,
-                                                      scalar_type(job_->output.scalar),
-                                                      Shape{0, 0, job_->output.channels});
-            }
-            const auto share = [&](std::int64_t rest) {
-                return 1 - (static_cast<double>(rest) / static_cast<double>(job_->passes));
-            };
-            progress_.set_range(share(passes_left), share(passes_left - passes));
-            if (!sweep(done.get(), next ? *next : out, area, passes, passes_left)) continue;
-            ++stats_.sweeps;
-            done = std::move(next);
-            passes_left -= passes;
-        }
-        stats_.halo = std::max(geometry_.halo.x, geometry_.halo.y);
-    }
-
-    /// The textures that all tiles of a sweep share.
-    struct TileTextures {
-        TilePlan plan;
-        PingPong passes;
-        std::vector<Texture> extras;
-    };
-
-    const Device& device() const { return job_->kernel.device(); }
-
-    void rewrite_kernel() {
-        if (const auto effect = job_->side_effect())
-            throw Untileable(text::cat(*effect, ", and would do so again where tiles overlap"));
-        spirv::Tiling tiling;
-        tiling.target = job_->target;
-        tiling.periodic = geometry_.periodic;
-        if (!job_->in_place()) tiling.inputs.push_back(job_->source);
-        for (const ExtraInput& extra : tiled_extras_) {
-            tiling.inputs.push_back(extra.parameter);
-            tiling.samplers.emplace(extra.parameter,
-                                    sampling_of(runtime::default_sampler(extra.format, device())));
-        }
-        if (job_->sampler)
-            tiling.samplers.emplace(job_->source, sampling_of(job_->sampler->options()));
-        tiled_.emplace(job_->kernel, std::move(tiling), input_alpha());
-    }
-
-    InputAlpha input_alpha() const {
-        std::vector<layout::Format> formats{job_->input};
-        if (job_->passes > 1) formats.push_back(job_->output);
-        for (const ExtraInput& extra : tiled_extras_) formats.push_back(extra.format);
-        // The second channel of a grey texture is its alpha.
-        const auto has_alpha = [&](const layout::Format& format) {
-            return format.channels == 4 || (format.channels == 2 && job_->grey);
+    const Value accumulators = accumulator_values(step, step.kernel);
+    for (const PixelStore* input :
+         read | std::views::filter([](auto* it) { return is_locatable(*it); })) {
+        const auto overwrites = [&](const BoundImage& it) {
+            return it.is_written && is_locatable(*it.store) && may_share_storage(*it.store, *input);
         };
-        if (std::ranges::all_of(formats, has_alpha)) return InputAlpha::all;
-        return std::ranges::any_of(formats, has_alpha) ? InputAlpha::some : InputAlpha::none;
+        if (std::ranges::any_of(step.images, overwrites) || may_hold(accumulators, *input))
+            throw spirv::Untileable("it writes to a binding that may be an image which it reads");
     }
+}
 
-    TilePlan plan_for(std::int64_t passes) const {
-        if (const std::optional<TilePlan> plan = geometry_.best_plan(passes)) return *plan;
-        throw_no_room();
-    }
+/// Returns whether what `writer` writes to its bindings might change those of `reader`.
+bool may_disturb(const Step& writer, const Step& reader) {
+    const Value accumulators = accumulator_values(writer, writer.kernel);
+    const auto is_disturbed = [&](const BoundImage& read) {
+        return may_hold(accumulators, *read.store) ||
+               std::ranges::any_of(writer.images, [&](const BoundImage& it) {
+                   return it.is_written && may_share_storage(*it.store, *read.store);
+               });
+    };
+    return may_be_bound(reader.kernel, accumulators) ||
+           std::ranges::any_of(reader.images, is_disturbed) ||
+           std::ranges::any_of(writer.images, [&](const BoundImage& it) {
+               return it.is_written && may_be_bound(reader.kernel, *it.store);
+           });
+}
 
-    [[noreturn]] void throw_no_room() const {
-        throw Untileable(text::cat("with a halo of ", geometry_.halo.x, "x", geometry_.halo.y,
-                                   " pixels not even one workgroup fits in ",
-                                   text::byte_count(budget_), " of memory and in textures of ",
-                                   geometry_.max_texture_side, " a side"));
-    }
+/// Cuts a tile in two between workgroups. Returns nothing if it has only one.
+std::vector<Rect> halves_of(const Rect& tile, Int3 group) {
+    Int3 size = extent_of(layout::aligned(tile, group));
+    const std::size_t axis =
+        std::ranges::max(std::views::iota(std::size_t{0}, std::size_t{3}), {},
+                         [&](std::size_t it) { return size[it] > group[it] ? size[it] : 0; });
+    if (size[axis] == group[axis]) return {};
+    size[axis] = ((size[axis] / group[axis]) + 1) / 2 * group[axis];
+    return layout::tiles_of(tile, size);
+}
 
-    /// Whether an intermediate result holds all pixels that the remaining passes read.
-    bool covers_what_is_needed(const ScratchStore& done, std::int64_t passes_left) const {
-        const Rect needed = geometry_.computed_area(area_, passes_left);
-        return intersection(needed, done.area()) == needed;
-    }
+Rect middle_pixel(const Rect& area) {
+    return {
+        area.x + (area.width / 2), area.y + (area.height / 2), 1, 1, area.z + (area.depth / 2), 1};
+}
 
-    TileTextures make_textures(const TilePlan& plan, const layout::Format& format) const {
-        TileTextures textures{
-            plan, PingPong(*job_, job_->make_texture(plan.texture, format), true), {}};
-        for (const ExtraInput& extra : tiled_extras_) {
-            textures.extras.push_back(extra.make_texture(plan.texture, device()));
-            tiled_->kernel().set(job_->parameter(extra.parameter).name, textures.extras.back());
-        }
-        return textures;
-    }
-
-    /// Uploads a tile's window and records its passes. The result is the part of the tile in
-    /// `area`.
-    TileResult start_tile(TileTextures& textures, PixelStore& source, const Rect& tile,
-                          const Rect& area) {
-        ++stats_.tiles;
-        const std::int64_t passes = textures.plan.passes;
-        const Rect window = geometry_.window(tile, passes);
-        const Int2 origin = geometry_.origin(window, textures.plan);
-        if (job_->parameter(job_->source).used)
-            upload_window(source, window, textures.passes.input(), origin);
-        for (std::size_t i = 0; i < tiled_extras_.size(); ++i) {
-            ArrayStore extra(tiled_extras_[i].pixels);
-            upload_window(extra, window, textures.extras[i], origin);
-        }
-        tiled_->begin_tile();
-        const Texture result =
-            textures.passes.run(tiled_->kernel(), passes, [&](std::int64_t passes_after) {
-                const Rect part = geometry_.computed_area(tile, passes_after);
-                tiled_->dispatch({.image_size = {geometry_.image.width, geometry_.image.height},
-                                  .origin = origin,
-                                  .part = part,
-                                  .halo_base = geometry_.halo_base(part),
-                                  .halo = geometry_.halo,
-                                  .number = passes - passes_after,
-                                  .reporting = halo_is_final_ ? tile : Rect()});
-            });
-        const Rect place = intersection(tile, area);
-        return {runtime::region_holding(result, origin, place), place,
-                [this, pending = tiled_->end_tile()] {
-                    const spirv::TileReport report = TiledKernel::wait_for_report(pending);
-                    if (report.pass != 0) fault_ = report;
-                    return report.pass == 0;
-                }};
-    }
-
-    /// Grows the halo, or switches to periodic tiles, in response to `fault_`. Throws if neither
-    /// helps.
-    void adapt_to_fault() {
-        if (fault_.foreign_access != 0) {
-            throw Untileable(text::cat("a workgroup touches pixels of '",
-                                       job_->parameter(job_->target).name,
-                                       "' that are not at its own threads' global ids"));
-        }
-        const std::int64_t reach = std::max(fault_.reach_x, fault_.reach_y);
-        if (!geometry_.periodic && (fixed_halo_ || reach > short_reach)) {
-            geometry_.periodic = true;
-            rewrite_kernel();
-        } else if (fixed_halo_) {
-            throw LimitError(text::cat("apply: halo=", geometry_.halo.x, " is too small for ",
-                                       job_->kernel.shader().name(),
-                                       ", which needs a halo of at least ", reach,
-                                       " pixels. Raise it, or leave it out to have it found."));
-        } else {
-            geometry_.halo = {grown_halo(geometry_.halo.x, fault_.reach_x),
-                              grown_halo(geometry_.halo.y, fault_.reach_y)};
-        }
-    }
-
-    /// Finds a first halo by running one workgroup in the middle of the area. That is cheap, and
-    /// most shaders read equally far from every workgroup.
-    void probe_halo() {
-        const Rect tile = geometry_.computed_area(
-            {area_.x + (area_.width / 2), area_.y + (area_.height / 2), 1, 1}, 0);
-        for (;;) {
-            const std::optional<TilePlan> plan = geometry_.plan(1, tile);
-            if (!plan) throw_no_room();
-            TileTextures textures = make_textures(*plan, job_->input);
-            if (start_tile(textures, *image_, tile, tile).is_valid()) return;
-            adapt_to_fault();
-        }
-    }
-
-    /// Runs `passes` of the `passes_left` over `area`. It reads `done`, the previous sweep's
-    /// result, or the image if that is null. Returns false if the halo grew so that the sweep must
-    /// be planned again.
-    bool sweep(ScratchStore* done, PixelStore& out, const Rect& area, std::int64_t passes,
-               std::int64_t passes_left) {
-        std::vector<Rect> rest{geometry_.computed_area(area, 0)};
-        for (;;) {
-            const std::optional<TilePlan> plan = geometry_.plan(passes, area);
-            if (!plan) return false;
-            std::vector<Rect> tiles;
-            for (const Rect& part : rest)
-                std::ranges::copy(tiles_of(part, plan->tile), std::back_inserter(tiles));
-            TileTextures textures =
-                make_textures(*plan, done != nullptr ? job_->output : job_->input);
-            PixelStore& source = done != nullptr ? *done : *image_;
-            const std::size_t stored = runtime::stream_tiles(
-                tiles, [&](const Rect& tile) { return start_tile(textures, source, tile, area); },
-                out, [&](double share) { progress_.update(share); });
-            if (stored == tiles.size()) return true;
-            adapt_to_fault();
-            if (done != nullptr && !covers_what_is_needed(*done, passes_left)) return false;
-            rest.assign(tiles.begin() + static_cast<std::ptrdiff_t>(stored), tiles.end());
-        }
-    }
-
-    /// Copies a finished result to its destination, a tile at a time.
-    void store(ScratchStore& result, const Destination& destination) const {
-        const std::vector<Rect> tiles = tiles_of(destination.area, plan_for(1).tile);
-        PixelStore& out = *destination.out;
-        auto next = tiles.begin();
-        destination.finish([&] {
-            for (; next != tiles.end(); ++next) {
-                check_interrupt();
-                // A store of the user's gets a contiguous array, which it may keep.
-                const Array pixels = result.read(*next);
-                out.write(*next, out.memory() ? pixels : pixels.copy());
-            }
-        });
-    }
-
-    const Job* job_;
-    PixelStore* image_;
-    Rect area_;
-    bool fixed_halo_;
-    /// Whether a whole run has succeeded with the current halo.
-    bool halo_is_final_ = false;
-    std::uint64_t budget_;
-    TileGeometry geometry_;
-    /// The extra inputs that are tiled with the image.
-    std::vector<ExtraInput> tiled_extras_;
-    std::optional<TiledKernel> tiled_;
-    /// The report of the last tile that went wrong.
-    spirv::TileReport fault_;
-    ProgressBar progress_;
-    ApplyStats stats_;
-};
+double pixels_in(const std::deque<Rect>& rects) {
+    double sum = 0;
+    for (const Rect& rect : rects) sum += layout::pixel_count(extent_of(rect));
+    return sum;
+}
 
 }  // namespace
 
-ApplyStats run_tiled(const Job& job, PixelStore& image, const Rect& area,
-                     const Destination& destination, const ApplyOptions& options) {
-    return TiledRun(job, image, area, *destination.out, options).run(destination);
+TiledRun::TiledRun(const Job& job, const Rect& area, const Size& tile, std::uint64_t budget)
+    : job_(&job),
+      area_(area),
+      wishes_{tile, budget},
+      router_(job, fits_whole(job, budget)),
+      is_probed_(job.steps.size()) {
+    for (const Step& step : job.steps) blaming(step, [&] { check_separate(job, step); });
+}
+
+Checkpoint TiledRun::checkpoint() {
+    Checkpoint saved;
+    for (std::size_t i = 0; i < job_->steps.size(); ++i)
+        blaming(job_->steps[i], [&] { saved.save(job_->steps[i], router_.steps()[i].kernel()); });
+    return saved;
+}
+
+void TiledRun::run(std::int64_t page, PixelStore* image, const std::vector<PixelStore*>& outs,
+                   const Progress& progress) {
+    page_ = page;
+    progress_ = progress;
+    // printf output and bounds faults must come once, and from right pixels. So a silent run finds
+    // the final halos first.
+    if (std::ranges::any_of(router_.steps(), &TiledStep::reports)) {
+        const Checkpoint before = checkpoint();
+        is_silent_ = true;
+        run_all_stages(image, {});
+        is_silent_ = false;
+        before.restore();
+    }
+    run_all_stages(image, outs);
+    for (const TiledStep& step : router_.steps())
+        stats_.halo = std::max<std::uint64_t>(stats_.halo, step.largest_halo());
+}
+
+void TiledRun::run_all_stages(PixelStore* image, const std::vector<PixelStore*>& outs) {
+    stats_.sweeps = 0;
+    std::unique_ptr<ScratchStore> done;
+    for (std::int64_t first = 0; first < job_->stage_count();) {
+        const Stages stages{first, segment_end(first)};
+        Sweep last{stages, done ? done.get() : image, outs, job_->area, area_};
+        std::unique_ptr<ScratchStore> next;
+        if (stages.end < job_->stage_count()) {
+            last.area = last.kept = router_.bounds_after(stages.end - 1);
+            const bool changes_image = stages.count() > 1 || job_->stage(first).step->target;
+            if (changes_image) next = scratch_after(stages.end - 1, last.area);
+            last.outs = {next.get()};
+        }
+        run_segment(last);
+        if (next) done = std::move(next);
+        first = stages.end;
+    }
+}
+
+std::int64_t TiledRun::segment_end(std::int64_t first) {
+    if (job_->first_with_side_effect() == nullptr) return job_->stage_count();
+    std::vector<const Step*> earlier;
+    for (std::int64_t number = first; number < job_->stage_count();) {
+        const Stage stage = job_->stage(number);
+        if (stage.step->side_effect() || !stage.step->target) {
+            const bool disturbs = std::ranges::any_of(
+                earlier, [&](const Step* reader) { return may_disturb(*stage.step, *reader); });
+            return disturbs ? number : number + 1;
+        }
+        earlier.push_back(stage.step);
+        number += stage.step->passes - stage.pass;
+    }
+    return job_->stage_count();
+}
+
+void TiledRun::run_segment(Sweep last) {
+    const Stages stages = last.stages;
+    PixelStore* const source = last.source;
+    for (std::size_t i = 0; i < job_->steps.size(); ++i) router_.steps()[i].begin_page(page_);
+    const Int3 group = job_->stage(stages.end - 1).step->workgroup();
+    std::deque<Rect> pending{
+        intersection(layout::aligned(last.area, group), router_.bounds_after(stages.end - 1))};
+    last.pending = &pending;
+    std::unique_ptr<ScratchStore> done;
+    for (std::int64_t at = stages.first; !pending.empty();) {
+        // If a halo has grown, the previous sweep may have computed too small an area. Start again.
+        if (done &&
+            !layout::contains(done->area(), router_.source_area({at, stages.end}, last.area))) {
+            done.reset();
+            at = stages.first;
+        }
+        PixelStore* const latest = done ? done.get() : source;
+        const std::int64_t end =
+            at + router_.best_count({at, stages.end}, max_stages_, wishes_for(latest, last.outs));
+        if (probe({at, end}, last, latest)) continue;
+        if (end == stages.end) {
+            Sweep sweep = last;
+            sweep.stages.first = at;
+            sweep.source = latest;
+            stats_.sweeps += run_sweep(sweep) ? 1 : 0;
+            continue;
+        }
+        const Rect area = router_.source_area({end, stages.end}, last.area);
+        std::unique_ptr<ScratchStore> next = scratch_after(end - 1, area);
+        std::deque<Rect> parts{
+            intersection(layout::aligned(area, job_->stage(end - 1).step->workgroup()),
+                         router_.bounds_after(end - 1))};
+        if (!run_sweep({{at, end}, latest, {next.get()}, area, area, &parts})) continue;
+        ++stats_.sweeps;
+        done = std::move(next);
+        at = end;
+    }
+}
+
+/// Finds a first halo for the next step that has none, by running one workgroup in the middle. That
+/// is cheap, and most shaders read equally far from every workgroup. Returns false if there is no
+/// such step.
+bool TiledRun::probe(Stages stages, const Sweep& last, PixelStore* source) {
+    for (std::int64_t end = stages.first + 1; end <= stages.end; ++end) {
+        const Stage stage = job_->stage(end - 1);
+        if (is_probed_[stage.index] || !router_.steps()[stage.index].guesses()) continue;
+        const Rect pixel = middle_pixel(router_.source_area({end, last.stages.end}, last.area));
+        std::deque<Rect> parts{intersection(layout::aligned(pixel, stage.step->workgroup()),
+                                            router_.bounds_after(end - 1))};
+        is_probed_[stage.index] = run_sweep({.stages = {stages.first, end},
+                                             .source = source,
+                                             .area = pixel,
+                                             .pending = &parts,
+                                             .is_trial = true});
+        return true;
+    }
+    return false;
+}
+
+/// Returns false if a guess has changed, so that the remaining tiles must be planned again.
+bool TiledRun::run_sweep(const Sweep& sweep) {
+    std::deque<Rect>& pending = *sweep.pending;
+    const TileWishes wishes = wishes_for(sweep.source, sweep.outs);
+    const std::optional<SweepPlan> plan = router_.plan(sweep.stages, sweep.area, wishes);
+    if (!plan) {
+        make_room(sweep.stages, middle_pixel(sweep.area));
+        return false;
+    }
+    last_tile_ = plan->tile;
+    for (const Rect& part : std::exchange(pending, {}))
+        std::ranges::copy(layout::tiles_of(part, plan->tile), std::back_inserter(pending));
+
+    std::optional<PassTextures> textures(std::in_place, *job_, plan->typical.needs);
+    std::deque<Rect> started;
+    const auto start_next = [&]() -> std::optional<runtime::TileResult> {
+        const std::optional<Route> route = next_route(sweep, wishes);
+        if (!route) return {};
+        TextureNeeds larger = textures->needs();
+        larger.cover(route->needs);
+        if (larger != textures->needs())
+            textures.emplace(*job_, router_.fits(larger, wishes) ? larger : route->needs);
+        started.push_back(pending.front());
+        pending.pop_front();
+        return start_tile(sweep, *route, *textures);
+    };
+    double pixels_left = pixels_in(pending);
+    const auto stored = [&] {
+        pixels_left -= layout::pixel_count(extent_of(started.front()));
+        started.pop_front();
+        if (sweep.is_trial) return;
+        const double share_left = pixels_left / layout::pixel_count(extent_of(sweep.area));
+        const double stages_left =
+            std::min(share_left, 1.0) * static_cast<double>(sweep.stages.count());
+        progress_((static_cast<double>(sweep.stages.end) - stages_left) /
+                  static_cast<double>(job_->stage_count()));
+    };
+    if (runtime::stream_tiles(start_next, stored)) {
+        if (pending.empty()) return true;
+        make_room(sweep.stages, pending.front());
+        return false;
+    }
+    pending.insert(pending.begin(), started.begin(), started.end());
+    const Setback setback = std::exchange(setback_, {}).value();
+    setback.checkpoint.restore();
+    blaming(*setback.leg.stage.step,
+            [&] { router_.steps()[setback.leg.stage.index].adapt(setback.leg, setback.fault); });
+    return false;
+}
+
+/// Returns the route of the first pending tile, which is halved until its textures fit. Returns
+/// nothing if there is no tile, or if not even one workgroup of it fits.
+std::optional<Route> TiledRun::next_route(const Sweep& sweep, const TileWishes& wishes) {
+    std::deque<Rect>& pending = *sweep.pending;
+    while (!pending.empty()) {
+        Route route = router_.route(sweep.stages, pending.front(), false);
+        if (router_.fits(route.needs, wishes)) return route;
+        const std::vector<Rect> halves =
+            halves_of(pending.front(), route.legs.back().stage.step->workgroup());
+        if (halves.empty()) break;
+        pending.pop_front();
+        pending.insert(pending.begin(), halves.begin(), halves.end());
+    }
+    return {};
+}
+
+/// Uploads a tile's window and records its stages.
+runtime::TileResult TiledRun::start_tile(const Sweep& sweep, const Route& route,
+                                         PassTextures& textures) {
+    ++stats_.tiles;
+    const Leg& last = route.legs.back();
+    Checkpoint before;
+    before.save(*last.stage.step, router_.steps()[last.stage.index].kernel());
+    std::optional<Window> image;
+    if (route.format != nullptr) {
+        image = textures.window(route.slot, *route.format, route.upload, nullptr, route.wraps);
+        upload_window(*sweep.source, route.upload, image->texture, image->origin);
+    }
+    std::vector<TiledStep*> steps;
+    std::vector<Window> results;
+    for (std::uint32_t number = 1; const Leg& leg : route.legs) {
+        TiledStep& step = router_.steps()[leg.stage.index];
+        if (std::ranges::count(steps, &step) == 0) steps.emplace_back(&step)->begin_tile();
+        results = step.run(leg, number++, image, textures,
+                           is_silent_ || sweep.is_trial ? Rect() : last.part);
+        image = results[0];
+    }
+    if (sweep.is_trial) before.restore();
+
+    runtime::TileResult result;
+    if (!is_silent_ && !sweep.is_trial)
+        result.downloads = router_.steps()[last.stage.index].written_images();
+    const Rect place = intersection(last.part, sweep.kept);
+    for (std::size_t i = 0; i < sweep.outs.size() && !layout::is_empty(place); ++i) {
+        if (sweep.outs[i] == nullptr) continue;
+        result.downloads.push_back(
+            {runtime::region_holding(results[i].texture, results[i].origin, place), sweep.outs[i],
+             place});
+    }
+    std::vector<Future> reports;
+    reports.reserve(steps.size());
+    for (const TiledStep* step : steps) reports.push_back(step->end_tile());
+    // Only the first fault counts, since later stages worked on wrong pixels.
+    result.is_valid = [this, reports, legs = route.legs, before] {
+        for (const Future& report : reports) {
+            const Fault fault = TiledStep::wait_for_report(report);
+            if (fault.leg != 0 && (!setback_ || fault.leg < setback_->fault.leg))
+                setback_ = {legs[fault.leg - 1], fault, before};
+        }
+        return !setback_;
+    };
+    return result;
+}
+
+/// Responds to a workgroup whose textures do not fit, with a shorter sweep or other guesses.
+void TiledRun::make_room(Stages stages, const Rect& tile) {
+    if (stages.count() > 1) {
+        max_stages_ = stages.count() / 2;
+        return;
+    }
+    const Stage stage = job_->stage(stages.first);
+    const Int3 window = router_.route(stages, tile, false).needs.longest_sides();
+    blaming(*stage.step, [&] {
+        if (router_.steps()[stage.index].try_other_guesses()) return;
+        throw spirv::Untileable(text::cat(
+            "with the ", size_text(window, job_->axes), " pixels that it reads, not even one ",
+            "workgroup fits in ", text::byte_count(wishes_.budget),
+            " of memory and in textures of ", max_texture_side(*job_), " a side"));
+    });
+    max_stages_ = INT64_MAX;
+}
+
+TileWishes TiledRun::wishes_for(PixelStore* source, const std::vector<PixelStore*>& outs) const {
+    TileWishes wishes = wishes_;
+    if (source != nullptr) wishes.source_chunks = chunk_size_of(*source);
+    if (!outs.empty() && outs[0] != nullptr) wishes.out_chunks = chunk_size_of(*outs[0]);
+    return wishes;
+}
+
+std::unique_ptr<ScratchStore> TiledRun::scratch_after(std::int64_t stage, const Rect& area) const {
+    const layout::Format& format = *job_->format_before(stage + 1);
+    return std::make_unique<ScratchStore>(router_.bounds_after(stage), area,
+                                          scalar_type(format.scalar),
+                                          Shape(job_->axes + 1, format.channels));
 }
 
 }  // namespace pumice::image

@@ -187,6 +187,19 @@ ImageMetadata turned(ImageMetadata metadata, Turn turn, Size size) {
     return metadata;
 }
 
+ImageMetadata cropped(ImageMetadata metadata, Size corner, Size size) {
+    const Pair offset{static_cast<double>(corner[0]), static_cast<double>(corner[1])};
+    remap(metadata, {.step = {1, 1}, .offset = offset}, size);
+    return metadata;
+}
+
+bool drop_georeferencing(ImageMetadata& metadata) {
+    return std::erase_if(metadata.tiff_tags, [](const TiffTag& tag) {
+               return tag.code == pixel_scale || tag.code == tie_points ||
+                      tag.code == transformation || tag.code == rational_polynomials;
+           }) != 0;
+}
+
 void strip_exif_prefix(std::string& exif) {
     constexpr std::string_view prefix("Exif\0\0", 6);
     std::string_view rest = exif;

@@ -22,6 +22,14 @@ struct Turn {
 /// of the picture as it was stored.
 ImageMetadata turned(ImageMetadata metadata, Turn turn, std::array<std::uint64_t, 2> size);
 
+/// Returns the metadata for the part of a picture that starts at `corner`, and has this (width,
+/// height).
+ImageMetadata cropped(ImageMetadata metadata, std::array<std::uint64_t, 2> corner,
+                      std::array<std::uint64_t, 2> size);
+
+/// Removes the GeoTIFF tags that tie pixels to the map. Returns whether there were any.
+bool drop_georeferencing(ImageMetadata& metadata);
+
 /// Removes the prefix "Exif" that JPEG requires, and that some programs also put in other files.
 void strip_exif_prefix(std::string& exif);
 

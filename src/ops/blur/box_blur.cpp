@@ -210,13 +210,16 @@ Array blur_in_tiles(const Array& pixels, std::uint64_t radius, const BlurOptions
     const auto tiles = layout::tiles_of(bounds, {tile_length(bounds.width, halo, device),
                                                  tile_length(bounds.height, halo, device)});
 
-    const auto blur_tile = [&](const Rect& tile) -> runtime::TileResult {
+    auto next = tiles.begin();
+    runtime::stream_tiles([&]() -> std::optional<runtime::TileResult> {
+        if (next == tiles.end()) return {};
+        const Rect& tile = *next++;
         const Rect window = layout::intersection(layout::expanded(tile, {halo, halo}), bounds);
         const Texture texture(source.read(window), {.dimension = Dimension::d2, .device = device});
         blur_in_place(texture, radius, options);
-        return {runtime::region_holding(texture, {window.x, window.y}, tile), tile};
-    };
-    runtime::stream_tiles(tiles, blur_tile, target);
+        const Texture blurred = runtime::region_holding(texture, layout::corner_of(window), tile);
+        return runtime::TileResult{{{blurred, &target, tile}}};
+    });
     return result;
 }
 

@@ -141,6 +141,11 @@ void NameTable::check_array_length(std::string_view path, std::size_t given) con
         text::cat("'", path, "' takes at most ", length, " elements, but got ", given, "."));
 }
 
+bool NameTable::declares(std::string_view path) const {
+    const std::string_view root = path.substr(0, path.find_first_of(path_separators));
+    return names_.contains(root) || structs_.contains(root) || arrays_.contains(root);
+}
+
 bool NameTable::is_resource_group(std::string_view path, const Value& value) const {
     if (value.get_if<List>() != nullptr) return arrays_.contains(path);
     if (value.get_if<Record>() == nullptr || !structs_.contains(path)) return false;

@@ -44,6 +44,8 @@ public:
 
     /// Resolves a path. Throws a BindingError that lists the declared names if it is unknown.
     BindingTarget find(std::string_view path) const;
+    /// Returns whether a path starts with a name that the shader declares.
+    bool declares(std::string_view path) const;
     /// Resolves a path that must name a block or a member of one, and returns its layout.
     Layout layout(std::string_view path) const;
 

@@ -1,6 +1,6 @@
 #include "runtime/resources/tile_streaming.hpp"
 
-#include <cstdint>
+#include <cstddef>
 #include <optional>
 #include <utility>
 
@@ -11,54 +11,59 @@
 namespace pumice::runtime {
 namespace {
 
-/// A tile whose copy to staging memory has been recorded.
-struct Download {
-    vulkan::Snapshot snapshot;
+/// A tile whose copies to staging memory have been recorded, one for each download.
+struct StartedTile {
     TileResult result;
+    std::vector<vulkan::Snapshot> snapshots{};
 };
 
-/// Waits for a tile and converts it into `out`, in place if that lies in memory.
-void store(const Download& download, PixelStore& out) {
-    const Rect& place = download.result.place;
+/// Waits for a download and converts it into its store, in place if that lies in memory.
+void store(const Download& download, const vulkan::Snapshot& snapshot) {
+    PixelStore& out = *download.out;
     const std::optional<Array> memory = out.memory();
-    Shape shape = out.shape();
-    shape[0] = place.height;
-    shape[1] = place.width;
     const Array pixels =
-        memory ? ArrayStore(*memory).read(place) : Array::empty(out.dtype(), shape);
-    finish_download(download.snapshot, *state_of(download.result.pixels).format,
-                    layout::with_channels(pixels, 2, "out"), "The result");
-    if (!memory) out.write(place, pixels);
+        memory ? ArrayStore(*memory).read(download.place)
+               : Array::empty(out.dtype(), layout::shape_of_part(out.shape(), download.place));
+    const TextureState& texture = state_of(download.pixels);
+    finish_download(snapshot, *texture.format,
+                    layout::with_channels(pixels, coordinate_count(texture.dimension), "out"),
+                    "The result");
+    if (!memory) out.write(download.place, pixels);
 }
 
 }  // namespace
 
-Texture region_holding(const Texture& texture, layout::Int2 origin, const Rect& part) {
-    return texture.region(
-        {static_cast<std::uint64_t>(part.x - origin.x),
-         static_cast<std::uint64_t>(part.y - origin.y)},
-        {static_cast<std::uint64_t>(part.width), static_cast<std::uint64_t>(part.height)});
+Texture region_holding(const Texture& texture, layout::Int3 origin, const Rect& part) {
+    const Rect texels = layout::relative_to(part, origin);
+    Size corner, extent;
+    for (std::size_t axis = 0; axis < coordinate_count(texture.dimension()); ++axis) {
+        corner.push_back(layout::corner_of(texels)[axis]);
+        extent.push_back(layout::extent_of(texels)[axis]);
+    }
+    return texture.region(corner, extent);
 }
 
-std::size_t stream_tiles(std::span<const Rect> tiles,
-                         const std::function<TileResult(const Rect&)>& start, PixelStore& out,
-                         const std::function<void(double)>& progress) {
-    std::optional<Download> previous;
-    for (std::size_t index = 0; index <= tiles.size(); ++index) {
-        std::optional<Download> current;
-        if (index < tiles.size()) {
-            TileResult result = start(tiles[index]);
-            current.emplace(start_download(state_of(result.pixels)), std::move(result));
+bool stream_tiles(const std::function<std::optional<TileResult>()>& start_next,
+                  const std::function<void()>& stored) {
+    std::optional<StartedTile> previous;
+    do {
+        std::optional<StartedTile> current;
+        if (std::optional<TileResult> result = start_next()) {
+            current.emplace(std::move(*result));
+            for (const Download& download : current->result.downloads)
+                current->snapshots.push_back(start_download(state_of(download.pixels)));
         }
         if (previous) {
-            if (previous->result.is_valid && !previous->result.is_valid()) return index - 1;
-            store(*previous, out);
+            const auto& [result, snapshots] = *previous;
+            if (result.is_valid && !result.is_valid()) return false;
+            for (std::size_t i = 0; i < snapshots.size(); ++i)
+                store(result.downloads[i], snapshots[i]);
+            if (stored) stored();
             check_interrupt();
-            if (progress) progress(static_cast<double>(index) / static_cast<double>(tiles.size()));
         }
         previous = std::move(current);
-    }
-    return tiles.size();
+    } while (previous);
+    return true;
 }
 
 }  // namespace pumice::runtime

@@ -102,28 +102,28 @@ void probe(const Program& program, bool checked) {
         site.name(BoundsFault{.outer = {0, 1, 99}}.outer);
 }
 
-/// Tiles a program with the textures that `apply` would choose: plain 2D ones, one of them written.
+/// Tiles a program with the textures that `apply` would choose: plain 2D or 3D ones.
 std::optional<Program> tiled(const Program& program, Choices& choices) {
-    Tiling tiling{.periodic = choices.below(2) == 1};
+    Tiling tiling{.axes = choices.below(4) == 0 ? 3U : 2U};
+    const Dimension dimension = tiling.axes == 3 ? Dimension::d3 : Dimension::d2;
     const Sampling sampling{choices.below(2) == 0, static_cast<Wrap>(choices.below(4))};
-    bool has_target = false;
     for (std::size_t i = 0; i < program.parameters.size(); ++i) {
         const Parameter& it = program.parameters[i];
         if (it.kind == ParameterKind::sampler || it.kind == ParameterKind::combined_texture) {
             tiling.samplers[i] = sampling;
         }
-        if (it.type || it.kind == ParameterKind::sampler || it.image.dimension != Dimension::d2 ||
+        if (it.type || it.kind == ParameterKind::sampler || it.image.dimension != dimension ||
             it.image.arrayed || it.image.multisampled) {
             continue;
         }
         if (it.writes.empty()) {
-            tiling.inputs.push_back(i);
+            tiling.inputs.push_back({i, static_cast<Addressing>(choices.below(3))});
         } else {
-            tiling.target = i;
-            has_target = true;
+            tiling.targets.push_back(i);
         }
     }
-    return has_target ? std::optional(with_tiling(program, tiling)) : std::nullopt;
+    if (tiling.inputs.empty() && tiling.targets.empty()) return {};
+    return with_tiling(program, tiling);
 }
 
 /// Analyses how a program uses its threads, and adds the thread limit to its rewritten version.

@@ -144,11 +144,6 @@ def test_textures_bound_as_a_list_are_not_taken_for_the_source(rng):
     assert_array_equal(result, image * mask[..., None])
 
 
-def test_a_path_is_not_an_image():
-    with pytest.raises(TypeError, match="read_image"):
-        pm.apply(kernel(COPY), "photo.png")
-
-
 def test_apply_into_sends_a_texture_to_apply(rng):
     image = noise(rng, 4, 4)
     with pytest.raises(TypeError, match="For a Texture, use apply"):

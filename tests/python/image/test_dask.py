@@ -144,10 +144,13 @@ def test_a_wrapper_of_a_dask_array_is_a_store(rng):
     )
 
 
-def test_results_that_a_task_would_keep_are_refused():
+def test_what_a_shader_accumulates_is_complete_when_apply_returns(rng):
     counting = storing(
         "vec4f(f32(atomicAdd(&n, 1u)))",
         "@group(0) @binding(2) var<storage, read_write> n: atomic<u32>;",
     )
-    with pytest.raises(pm.LimitError, match="its own copy"):
-        pm.apply(kernel(counting), da.zeros((8, 8)), bind={"n": pm.Buffer(size=4)})
+    count = pm.Buffer(size=4)
+    lazy = pm.apply(kernel(counting), da.from_array(noise(rng, 9, 8), 4), bind={"n": count})
+    assert int.from_bytes(count.read(), "little") == 72
+    assert (lazy.compute() == 0).all(axis=-1).sum() == 1
+    assert int.from_bytes(count.read(), "little") == 72

@@ -29,6 +29,7 @@ TORUS = storing(
     "(textureLoad(src, (p + size - 1) % size, 0) + textureLoad(src, (p + 2) % size, 0)) / 2.0"
 )
 FLIP = storing("textureLoad(src, size - 1 - p, 0)")
+SHUFFLE = storing("textureLoad(src, p * vec2i(37, 41) % size, 0)")
 SCATTER = wgsl("textureStore(dst, size - 1 - p, textureLoad(src, p, 0));")
 GLSL_SAMPLED = """#version 450
 layout(local_size_x = 16) in;
@@ -252,22 +253,14 @@ def test_grey_input_and_a_wider_target_over_several_sweeps(rng):
     ("source", "options", "reason"),
     [
         (SCATTER, {"tile": 32}, "touches pixels of 'dst'"),
-        (FLIP, {"memory": 20_000}, "halo of .* not even one workgroup fits"),
-        (
-            wgsl(
-                "atomicAdd(&total, 1u); textureStore(dst, p, textureLoad(src, p, 0));",
-                "@group(0) @binding(2) var<storage, read_write> total: atomic<u32>;",
-            ),
-            {"tile": 32, "bind": {"total": np.zeros(1, np.uint32)}},
-            "also writes to 'total'",
-        ),
+        (SHUFFLE, {"memory": 20_000}, "pixels that it reads, not even one workgroup fits"),
         (
             glsl("imageStore(dst, p, textureProjLod(src, vec3(p, 99), 0));", textures=GLSL_SAMPLED),
             {"tile": 32},
             "projection",
         ),
     ],
-    ids=["scatter", "far", "side effect", "projection"],
+    ids=["scatter", "far", "projection"],
 )
 def test_a_shader_that_cannot_be_tiled_says_why(rng, source, options, reason):
     with pytest.raises(pm.LimitError, match=f"cannot be tiled: .*{reason}.*ask for no tile"):

@@ -1,7 +1,6 @@
 #include "spirv/passes/tiling/image_code.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
 #include "spirv/ir/instructions.hpp"
@@ -53,14 +52,14 @@ Id source_variable(const Module& module, Id value, std::size_t part) {
 /// Emits the fetches and arithmetic that give the result of one sample or gather instruction.
 class SampleEmulator {
 public:
-    SampleEmulator(Module& module, Position at, Sampling sampling)
-        : code_(module, at), sampling_(sampling), texel_type_(at->type) {
+    SampleEmulator(Module& module, Position at, std::uint32_t axes, Sampling sampling)
+        : code_(Builder(module, at), axes), sampling_(sampling), texel_type_(at->type) {
         image_ = code_.emit(OpImage, module.type_of((*at)[0])[0], {(*at)[0]});
-        size_ = code_.emit(OpImageQuerySizeLod, code_.int2, {image_, module.int_constant(0)});
-        position_ = code_.calculate(OpFMul, code_.xy((*at)[1]),
-                                    code_.emit(OpConvertSToF, code_.float2, {size_}));
+        size_ = code_.emit(OpImageQuerySizeLod, code_.int_vector, {image_, module.int_constant(0)});
+        position_ = code_.calculate(OpFMul, code_.coordinates((*at)[1]),
+                                    code_.emit(OpConvertSToF, code_.float_vector, {size_}));
         const Id offset = take_offset(*at, at->op == OpImageGather ? 3 : 2);
-        offset_ = offset != 0 ? code_.xy(offset) : code_.ints(0);
+        offset_ = offset != 0 ? code_.coordinates(offset) : code_.ints(0);
     }
 
     Id sample() {
@@ -72,19 +71,24 @@ public:
         const Id weights = code_.calculate(GLSLstd450Fract, {position});
         const Id first = texel_at(position);
         const Id blends = code_.compare(OpFOrdGreaterThan, weights, code_.floats(0));
-        const auto texels = fetch_quad(first, code_.select(blends, code_.ints(1), code_.ints(0)));
-        const auto mix = [&](Id a, Id b, std::uint32_t axis) {
+        Words texels = fetch_block(first, code_.select(blends, code_.ints(1), code_.ints(0)));
+        for (std::uint32_t axis = 0; axis < code_.axes; ++axis) {
             const Id weight = code_.emit(OpVectorShuffle, texel_type_,
                                          {weights, weights, axis, axis, axis, axis});
-            return code_.calculate(GLSLstd450FMix, {a, b, weight});
-        };
-        const Id top = mix(texels[3], texels[2], 0);
-        return mix(top, mix(texels[0], texels[1], 0), 1);
+            Words blended;
+            for (std::size_t i = 0; i < texels.size(); i += 2)
+                blended.push_back(
+                    code_.calculate(GLSLstd450FMix, {texels[i], texels[i + 1], weight}));
+            texels = blended;
+        }
+        return texels[0];
     }
 
     Id gather(Id component) {
         Words values;
-        for (const Id texel : fetch_quad(texel_at(position_from_centres()), code_.ints(1))) {
+        const Words block = fetch_block(texel_at(position_from_centres()), code_.ints(1));
+        // A gather gives left and right below, then right and left above.
+        for (const Id texel : {block[2], block[3], block[1], block[0]}) {
             values.push_back(code_.emit(OpVectorExtractDynamic, code_.module()[texel_type_][0],
                                         {texel, component}));
         }
@@ -106,7 +110,7 @@ private:
         const Id held = code_.calculate(GLSLstd450NClamp, {position, code_.floats(-max_coordinate),
                                                            code_.floats(max_coordinate)});
         const Id texel =
-            code_.emit(OpConvertFToS, code_.int2, {code_.calculate(GLSLstd450Floor, {held})});
+            code_.emit(OpConvertFToS, code_.int_vector, {code_.calculate(GLSLstd450Floor, {held})});
         return code_.calculate(OpIAdd, texel, offset_);
     }
 
@@ -148,18 +152,21 @@ private:
                             module.constant(OpConstantNull, texel_type_));
     }
 
-    /// Fetches a 2x2 block in the order of a gather: left and right below, then right and left
-    /// above.
-    std::array<Id, 4> fetch_quad(Id first, Id step) {
+    /// Fetches a block of two texels a side, with x changing fastest.
+    Words fetch_block(Id first, Id step) {
         const Id low = wrapped(first);
         const Id high = wrapped(code_.calculate(OpIAdd, first, step));
-        const auto corner = [&](Id x, Id y) {
-            return fetch(code_.emit(OpVectorShuffle, code_.int2, {x, y, 0, 3}));
-        };
-        return {corner(low, high), corner(high, high), corner(high, low), corner(low, low)};
+        Words texels;
+        for (std::uint32_t corner = 0; corner < 1U << code_.axes; ++corner) {
+            Words operands{low, high};
+            for (std::uint32_t axis = 0; axis < code_.axes; ++axis)
+                operands.push_back(axis + ((corner >> axis & 1U) * code_.axes));
+            texels.push_back(fetch(code_.emit(OpVectorShuffle, code_.int_vector, operands)));
+        }
+        return texels;
     }
 
-    Vec2Code code_;
+    CoordinateCode code_;
     Sampling sampling_;
     Id texel_type_;
     Id image_ = 0, size_ = 0, position_ = 0, offset_ = 0;
@@ -198,50 +205,53 @@ Id take_offset(Instruction& instruction, std::size_t mask) {
     return offset;
 }
 
-Vec2Code::Vec2Code(Module& module, Position before) : Vec2Code(Builder(module, before)) {}
-
-Vec2Code::Vec2Code(const Builder& builder)
+CoordinateCode::CoordinateCode(const Builder& builder, std::uint32_t axes)
     : PassBuilder(builder),
+      axes(axes),
       boolean(module().bool_type()),
-      bool2(module().vector_type(boolean, 2)),
-      int2(module().vector_type(module().int_type(), 2)),
-      float2(module().vector_type(module().float_type(), 2)) {}
+      int_vector(module().vector_type(module().int_type(), axes)),
+      float_vector(module().vector_type(module().float_type(), axes)) {}
 
-Id Vec2Code::xy(Id vector) {
+Id CoordinateCode::coordinates(Id vector) {
     const Instruction& type = module().type_of(vector);
     const Instruction& scalar = module()[type[0]];
     if (scalar[0] != 32) throw Untileable("it has coordinates that are not of 32 bits");
-    if (type[1] != 2) {
-        vector =
-            emit(OpVectorShuffle, module().vector_type(scalar.result, 2), {vector, vector, 0, 1});
+    if (type[1] != axes) {
+        Words operands{vector, vector, 0, 1, 2};
+        operands.resize(2 + axes);
+        vector = emit(OpVectorShuffle, module().vector_type(scalar.result, axes), operands);
     }
-    return scalar.op == OpTypeFloat ? vector : bitcast(int2, vector);
+    return scalar.op == OpTypeFloat ? vector : bitcast(int_vector, vector);
 }
 
-Id Vec2Code::ints(std::int32_t value) const {
-    return module().splat(module().int_constant(value), 2);
+Id CoordinateCode::ints(std::int32_t value) const {
+    return module().splat(module().int_constant(value), axes);
 }
 
-Id Vec2Code::floats(float value) const { return module().splat(module().float_constant(value), 2); }
+Id CoordinateCode::floats(float value) const {
+    return module().splat(module().float_constant(value), axes);
+}
 
-Id Vec2Code::calculate(GLSLstd450 function, const Words& operands) {
+Id CoordinateCode::calculate(GLSLstd450 function, const Words& operands) {
     Words words{module().import("GLSL.std.450"), word(function)};
     words.insert(words.end(), operands.begin(), operands.end());
     return emit(OpExtInst, module()[operands[0]].type, words);
 }
 
-Id Vec2Code::inside(Id position, Id size) {
+Id CoordinateCode::inside(Id position, Id size) {
     return emit(OpAll, boolean, {compare(OpULessThan, position, size)});
 }
 
-void lower_sampling_to_fetches(Module& module, const std::function<bool(Id)>& is_selected,
+void lower_sampling_to_fetches(Module& module, std::uint32_t axes,
+                               const std::function<bool(Id)>& is_selected,
                                const std::function<Sampling(Id)>& sampling_of) {
     for (auto it = module.code.begin(); it != module.code.end(); ++it) {
         const bool samples =
             it->op == OpImageSampleExplicitLod || it->op == OpImageSampleImplicitLod;
         if ((!samples && it->op != OpImageGather) || !is_selected(image_variable(module, (*it)[0])))
             continue;
-        SampleEmulator emulator(module, it, sampling_of(source_variable(module, (*it)[0], 1)));
+        SampleEmulator emulator(module, it, axes,
+                                sampling_of(source_variable(module, (*it)[0], 1)));
         Module::replace(*it, samples ? emulator.sample() : emulator.gather((*it)[2]));
     }
 }

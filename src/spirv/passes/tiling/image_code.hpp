@@ -26,31 +26,33 @@ Id image_variable(const Module& module, Id image);
 /// there is none. `mask` is the position of the mask of image operands.
 Id take_offset(Instruction& instruction, std::size_t mask);
 
-/// A builder with shorthands for arithmetic on two-component vectors, such as image coordinates.
-class Vec2Code : public PassBuilder {
+/// A builder with shorthands for arithmetic on image coordinates, which are vectors with a
+/// component for each of two or three axes.
+class CoordinateCode : public PassBuilder {
 public:
-    Vec2Code(Module& module, Position before);
-    explicit Vec2Code(const Builder& builder);
+    CoordinateCode(const Builder& builder, std::uint32_t axes);
 
-    /// Takes the first two components of a vector of 32-bit numbers, and makes integers signed.
-    Id xy(Id vector);
-    /// These return a constant vector with `value` in both components.
+    /// Takes the leading components of a vector of 32-bit numbers, and makes integers signed.
+    Id coordinates(Id vector);
+    /// These return a constant vector with `value` in each component.
     Id ints(std::int32_t value) const;
     Id floats(float value) const;
     using Builder::calculate;
     /// Calls a GLSL.std.450 function whose result has the type of its first operand.
     Id calculate(GLSLstd450 function, const Words& operands);
-    /// Tests whether 0 <= position < size on both axes.
+    /// Tests whether 0 <= position < size on all axes.
     Id inside(Id position, Id size);
 
+    const std::uint32_t axes;
     /// The ids of common types.
-    const Id boolean, bool2, int2, float2;
+    const Id boolean, int_vector, float_vector;
 };
 
 /// Replaces each sample or gather of a selected image by a size query and fetches from its first
 /// mip level, with the filtering and wrapping done in code. `sampling_of` gives the settings for
 /// the variable of a sampler or a combined image sampler.
-void lower_sampling_to_fetches(Module& module, const std::function<bool(Id variable)>& is_selected,
+void lower_sampling_to_fetches(Module& module, std::uint32_t axes,
+                               const std::function<bool(Id variable)>& is_selected,
                                const std::function<Sampling(Id variable)>& sampling_of);
 
 }  // namespace pumice::spirv

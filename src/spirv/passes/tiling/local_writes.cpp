@@ -25,13 +25,13 @@ namespace {
 
 using enum spv::Op;
 
-/// A GroupRange describes a 32-bit integer that equals `per_group` times the x and y of the
+/// A GroupRange describes a 32-bit integer that equals `per_group` times the components of the
 /// workgroup id, plus an offset from `low` to `high`. The equality holds modulo 2^32.
 struct GroupRange {
-    std::array<std::int64_t, 2> per_group{};
+    std::array<std::int64_t, 3> per_group{};
     std::int64_t low = 0, high = 0;
 
-    bool is_constant() const { return per_group[0] == 0 && per_group[1] == 0 && low == high; }
+    bool is_constant() const { return per_group == decltype(per_group){} && low == high; }
 };
 /// A Component is what is known of one scalar, and is empty if nothing is.
 using Component = std::optional<GroupRange>;
@@ -39,21 +39,23 @@ using Components = std::vector<Component>;
 
 /// Forgets a value whose terms are so large that the next product could overflow.
 Component bounded(const GroupRange& it) {
-    const std::int64_t largest = std::max({std::abs(it.per_group[0]), std::abs(it.per_group[1]),
-                                           std::abs(it.low), std::abs(it.high)});
+    const std::int64_t largest =
+        std::max({std::abs(it.per_group[0]), std::abs(it.per_group[1]), std::abs(it.per_group[2]),
+                  std::abs(it.low), std::abs(it.high)});
     return largest <= INT32_MAX ? Component(it) : std::nullopt;
 }
 
 Component sum(const Component& a, const Component& b) {
     if (!a || !b) return {};
-    return bounded({{a->per_group[0] + b->per_group[0], a->per_group[1] + b->per_group[1]},
+    return bounded({{a->per_group[0] + b->per_group[0], a->per_group[1] + b->per_group[1],
+                     a->per_group[2] + b->per_group[2]},
                     a->low + b->low,
                     a->high + b->high});
 }
 
 Component scaled(const Component& a, std::int64_t factor) {
     if (!a) return {};
-    return bounded({{a->per_group[0] * factor, a->per_group[1] * factor},
+    return bounded({{a->per_group[0] * factor, a->per_group[1] * factor, a->per_group[2] * factor},
                     std::min(a->low * factor, a->high * factor),
                     std::max(a->low * factor, a->high * factor)});
 }
@@ -107,12 +109,14 @@ class IdTracker {
 public:
     IdTracker(const Module& module, const std::array<std::uint32_t, 3>& workgroup)
         : module_(&module) {
-        const std::int64_t width = workgroup[0];
-        const std::int64_t height = workgroup[1];
-        const Components group{GroupRange{{1, 0}}, GroupRange{{0, 1}}, {}};
-        const Components local{GroupRange{{}, 0, width - 1}, GroupRange{{}, 0, height - 1}, {}};
-        global_ = {
-            GroupRange{{width, 0}, 0, width - 1}, GroupRange{{0, height}, 0, height - 1}, {}};
+        Components group, local;
+        for (std::size_t axis = 0; axis < workgroup.size(); ++axis) {
+            GroupRange id;
+            id.per_group[axis] = 1;
+            group.emplace_back(id);
+            local.emplace_back(GroupRange{{}, 0, workgroup[axis] - 1});
+            global_.push_back(sum(scaled(id, workgroup[axis]), local.back()));
+        }
         for (const auto& [builtin, value] :
              {std::pair{spv::BuiltIn::WorkgroupId, group},
               std::pair{spv::BuiltIn::LocalInvocationId, local},
@@ -131,7 +135,8 @@ public:
             const Component& own = global_[axis];
             return joined && own && joined->low == own->low && joined->high == own->high;
         };
-        return position.size() == 2 && is_inside(0) && is_inside(1);
+        return position.size() >= 2 && is_inside(0) && is_inside(1) &&
+               (position.size() == 2 || is_inside(2));
     }
 
 private:

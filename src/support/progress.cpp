@@ -1,14 +1,15 @@
-#include "image/progress.hpp"
+#include "support/progress.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <string>
+#include <utility>
 
 #include "platform/terminal.hpp"
 #include "support/text.hpp"
 
-namespace pumice::image {
+namespace pumice {
 namespace {
 
 constexpr auto first_delay = std::chrono::milliseconds(500);
@@ -26,18 +27,15 @@ ProgressBar::ProgressBar(bool wanted)
       start_(Clock::now()),
       next_(start_ + first_delay) {}
 
-ProgressBar::~ProgressBar() {
-    if (shown_) redraw("");
-}
+ProgressBar::~ProgressBar() { hide(); }
 
-void ProgressBar::set_range(double begin, double end) {
-    begin_ = begin;
-    end_ = end;
+void ProgressBar::hide() {
+    if (std::exchange(shown_, false)) redraw("");
 }
 
 void ProgressBar::update(double done) {
     const Clock::time_point now = Clock::now();
-    const double share = std::min(begin_ + (done * (end_ - begin_)), 1.0);
+    const double share = std::min(done, 1.0);
     if (!enabled_ || now < next_ || share <= 0) return;
     next_ = now + interval;
     shown_ = true;
@@ -48,4 +46,4 @@ void ProgressBar::update(double done) {
                      " s left"));
 }
 
-}  // namespace pumice::image
+}  // namespace pumice

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-namespace pumice::image {
+namespace pumice {
 
 /// A progress bar on standard error. It appears only on a terminal and once the work has taken a
 /// while, and is erased by the destructor.
@@ -13,17 +13,16 @@ public:
     ProgressBar& operator=(const ProgressBar&) = delete;
     ~ProgressBar();
 
-    /// Maps the following calls of `update` to this part of the bar, whose whole runs from 0 to 1.
-    void set_range(double begin, double end);
-    /// Reports the fraction of the current range that is done.
+    /// Reports the fraction of the work that is done.
     void update(double done);
+    /// Erases the bar, so that a line can be printed. The next `update` may draw it again.
+    void hide();
 
 private:
     using Clock = std::chrono::steady_clock;
 
     bool enabled_, shown_ = false;
-    double begin_ = 0, end_ = 1;
     Clock::time_point start_, next_;
 };
 
-}  // namespace pumice::image
+}  // namespace pumice

@@ -180,8 +180,10 @@ void fill(const CsvRows& rows, const Columns& columns, const std::vector<io::Fie
     });
 }
 
-/// Returns a warning if a table without a header may also be read in another way.
-std::string second_reading(const CsvRows& rows, const CsvOptions& options) {
+/// Returns a warning if a table without a header may also be read in another way. Throws if
+/// that way is as likely.
+std::string second_reading(const CsvRows& rows, std::string_view file_name,
+                           const CsvOptions& options) {
     if (rows.assumes_decimal_commas()) {
         return "is read as one column with decimal commas. If its first line is a title, remove "
                "that; if not, add a first line 'sep=;' to say so.";
@@ -198,8 +200,9 @@ std::string second_reading(const CsvRows& rows, const CsvOptions& options) {
         first = false;
     });
     if (counts_up && floats_below) {
-        return "starts with the row 0, 1, ..., which is read as data. If pandas wrote that as a "
-               "header, save it with header=False.";
+        throw Error(cat("'", file_name,
+                        "' starts with the row 0, 1, ..., which may be data or a header by pandas. "
+                        "Save it with header=False, or if it is data, write 0.0 for its first 0."));
     }
     const Type* type = options.type.get();
     const bool takes_floats = type == nullptr || (type->kind == Type::Kind::array &&
@@ -254,7 +257,7 @@ CsvTable parse_csv(std::string_view text, std::string_view file_name, const CsvO
     for (std::size_t column = 0; column < rows.header().size(); ++column) {
         if (!chosen[column]) table.other_columns.emplace_back(rows.header()[column]);
     }
-    if (const std::string doubt = second_reading(rows, wanted); !doubt.empty())
+    if (const std::string doubt = second_reading(rows, file_name, wanted); !doubt.empty())
         table.warning = cat("'", file_name, "' ", doubt);
     return table;
 }

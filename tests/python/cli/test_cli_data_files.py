@@ -135,12 +135,13 @@ def test_integers_stay_exact(rng, need):
         (DOUBLE, "x\n1\n\n3\n", ["line 3", "empty"]),
         (DOUBLE, "1,5\n2\n", ["line 2", "1 cell, but line 1 has 2", "sep=;"]),
         (DOUBLE, "#N/A\n2\n", ["line 1", "'#N/A'", "not a number"]),
+        (DOUBLE, "0,1,2\n0.5,1.5,2.5\n", ["header=False", "write 0.0"]),
         (DOUBLE, ",x\n0,1.5\n", ["column 1 has no name"]),
         (DOUBLE, 'data,note\n1,"a\n2,b\n', ["line 2", "never closed"]),
         (in_place("data[i]++;", "u32"), "1\n-2\n", ["line 2", "'-2'", "uint32"]),
         (LIGHTS, "1,2,3,4,5\n", ["header color[0],color[1],color[2],power,id"]),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_an_ambiguous_table_is_refused(source, text, words):
     Path("in.csv").write_bytes(text.encode())
@@ -149,13 +150,13 @@ def test_an_ambiguous_table_is_refused(source, text, words):
 
 
 def test_a_second_reading_is_mentioned():
-    texts = ["1,5\n2,25\n", "Wert\n1,5\n2\n", "0,1,2\n0.5,1.5,2.5\n", "sep=;\n1,5\n2,25\n"]
+    texts = ["1,5\n2,25\n", "Wert\n1,5\n2\n", "0.0,1,2\n0.5,1.5,2.5\n", "sep=;\n1,5\n2,25\n"]
     for i, text in enumerate(texts):
         Path(f"{i}.csv").write_text(text)
     results, messages = read_all([f"{i}.csv" for i in range(4)])
     expected = [[[1, 5], [2, 25]], [1.5, 2], [[0, 1, 2], [0.5, 1.5, 2.5]], [1.5, 2.25]]
     assert [result.tolist() for result in results] == expected
-    assert [f"'{i}.csv'" in messages for i in range(4)] == [True, True, True, False]
+    assert [f"'{i}.csv'" in messages for i in range(4)] == [True, True, False, False]
 
 
 def test_npz_arrays_are_chosen(rng):

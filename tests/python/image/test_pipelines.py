@@ -205,7 +205,9 @@ def test_a_tile_that_is_run_again_counts_once(rng, kind):
     totals = {"count": 0 if kind == "dict" else count.reshape(())}
     pm.apply(kernel(source), noise(rng, 50, 60), tile=16, bind={"totals": totals, "places": places})
     assert totals["count"] == 3000
-    assert_array_equal(np.sort(np.asarray(places)), (np.arange(60) + 1000 * np.arange(50)[:, None]).ravel())
+    assert_array_equal(
+        np.sort(np.asarray(places)), (np.arange(60) + 1000 * np.arange(50)[:, None]).ravel()
+    )
 
 
 @tilings

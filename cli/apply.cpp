@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <thread>
+#include <utility>
 
 #include "command.hpp"
 #include "interrupt.hpp"
@@ -18,7 +19,7 @@
 #include "pumice/image_files.hpp"
 #include "pumice/window.hpp"
 #include "saving.hpp"
-#include "support/progress.hpp"
+#include "support/terminal/progress.hpp"
 #include "support/text.hpp"
 #include "watching.hpp"
 
@@ -42,6 +43,28 @@ std::vector<std::pair<Array, Array>> copies_of_results(const Record& bindings) {
             copies.emplace_back(array->copy(), *array);
     }
     return copies;
+}
+
+/// Returns whether the pipeline can run on this image, or on none.
+bool takes(const ApplyPipeline& pipeline, const ImageRef& image, const ApplyOptions& options) {
+    try {
+        result_forms(pipeline, image, options);
+    } catch (const Error&) {
+        return false;
+    }
+    return true;
+}
+
+/// Returns whether one step writes to a binding that a later one only reads.
+bool is_passed_on(const ApplyPipeline& pipeline, const std::string& name) {
+    bool is_written = false;
+    for (const ApplyStep& step : pipeline.steps) {
+        const Parameter* it = parameter_for(step.kernel, name);
+        if (it == nullptr || !it->used) continue;
+        if (is_written && it->writes.empty()) return true;
+        is_written |= !it->writes.empty();
+    }
+    return false;
 }
 
 class Apply : public Command {
@@ -144,13 +167,31 @@ private:
         return tasks;
     }
 
+    /// Returns whether the only file is an output, since the shaders need no image.
+    bool makes_picture(const ApplyPipeline& pipeline, const ApplyOptions& options) {
+        if (!takes(pipeline, {}, options)) return false;
+        if (!std::exchange(has_made_picture_, true) && takes(pipeline, files_[0], options)) {
+            throw UsageError(text::cat("'", files_[0],
+                                       "' could be the input or the output. Name an output ",
+                                       "after it, or remove it to make a picture from nothing."));
+        }
+        return true;
+    }
+
     /// Tells inputs from outputs by what the shaders read and write.
-    std::vector<Task> tasks_for(const ApplyPipeline& pipeline, const ApplyOptions& options) const {
+    std::vector<Task> tasks_for(const ApplyPipeline& pipeline, const ApplyOptions& options) {
         if (!out_dir_.empty()) return tasks_for_folder();
         if (files_.empty()) return {{}};
         if (files_.size() == 1 && shows_) return {{files_[0], {}}};
-        if (files_.size() == 1 && !pipeline_.size_items.empty()) return {{{}, files_[0]}};
-        const std::vector<ResultForm> forms = result_forms(pipeline, files_[0], options);
+        if (files_.size() == 1 && makes_picture(pipeline, options)) return {{{}, files_[0]}};
+        // A file that cannot be read is reported when its turn comes.
+        const auto readable = std::ranges::find_if(
+            files_.begin(), files_.end() - 1,
+            [&](const std::string& it) { return takes(pipeline, it, options); });
+        const bool is_last_usable =
+            readable != files_.end() - 1 || takes(pipeline, *readable, options);
+        const std::vector<ResultForm> forms =
+            result_forms(pipeline, is_last_usable ? *readable : files_[0], options);
         const bool needs_output = forms.size() > options.outputs.size();
         if (needs_output && files_.size() == 1)
             throw UsageError("apply needs an output file, or --show.");
@@ -170,7 +211,7 @@ private:
         for (auto step = pipeline.steps.rbegin(); size.empty() && step != pipeline.steps.rend();
              ++step)
             size = step->size;
-        const bool has_input = files_.size() > 1 || (!files_.empty() && (size.empty() || shows_));
+        const bool has_input = files_.size() > 1 || (!files_.empty() && size.empty());
         Shape shape =
             has_input ? open_image(files_[0], {.max_bytes = options.max_bytes})->shape() : Shape(2);
         if (shape.size() == 4 || works_on_volumes(pipeline, options)) return {};
@@ -187,6 +228,12 @@ private:
         if (is_batch && !options.outputs.empty()) {
             throw UsageError(text::cat("--out ", options.outputs[0].first,
                                        " names one picture, but each input would give one."));
+        }
+        for (const auto& [name, file] : pipeline_.outputs.outputs()) {
+            if (tasks.size() < 2 || !is_passed_on(pipeline, name)) continue;
+            throw UsageError(
+                text::cat("--out ", name, " names one result, but a later shader reads it, so it ",
+                          "starts afresh for each file. Give its first value with --set or --in."));
         }
         profile_.start(pipeline.steps[0].kernel.device());
         std::size_t failures = 0;
@@ -215,6 +262,10 @@ private:
         if (fault)
             throw Error(
                 text::cat("Cannot make the folder '", out_dir_, "': ", fault.message(), "."));
+        // What one shader measures for a later one belongs to one picture.
+        Record passed_on = options.bind;
+        std::erase_if(passed_on, [&](const auto& it) { return !is_passed_on(pipeline, it.first); });
+        const auto initial = copies_of_results(passed_on);
         const InterruptGuard interrupt_guard;
         ProgressBar bar(true);
         std::size_t done = 0, failures = 0;
@@ -228,6 +279,7 @@ private:
         };
         for (const auto& [input, output] : tasks) {
             check_interrupt();
+            for (const auto& [copy, array] : initial) copy.copy_to(array);
             // A file that fails halfway must leave no mark in a histogram.
             const auto copies = copies_of_results(options.bind);
             try {
@@ -316,7 +368,7 @@ private:
     std::vector<std::string> files_;
     std::string out_dir_, extension_, tile_;
     std::optional<std::uint64_t> memory_;
-    bool shows_ = false, watches_ = false;
+    bool shows_ = false, watches_ = false, has_made_picture_ = false;
     ApplyOptions options_;
     std::optional<Window> window_;
 };

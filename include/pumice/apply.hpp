@@ -113,8 +113,8 @@ struct ApplyOptions {
     /// Promises that `region` is one chunk of a job that computes all the others too, and fails if
     /// any does. Only the workgroups near the region then run, whatever the shader.
     bool as_chunk = false;
-    /// The size of the result, if it is not that of the image. It belongs to the last step, or to
-    /// the first if that has no image to read and no size of its own.
+    /// The size of the result, if it is not that of the image. It belongs to the last step that
+    /// writes a texture, or to the first if that has no image to read and no size of its own.
     Size size{};
     /// Binds images to textures as `bind` does, but reads and writes them a tile at a time.
     NamedImages images{};

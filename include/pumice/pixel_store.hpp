@@ -39,8 +39,8 @@ public:
     virtual std::optional<Array> memory() const { return {}; }
     /// Returns the Buffer that holds the image, if any.
     virtual std::optional<Buffer> buffer() const { return {}; }
-    /// Returns the (height, width) of the blocks in which the store is best read and written, or for
-    /// a stack their (depth, height, width).
+    /// Returns the (height, width) of the blocks in which the store is best read and written, or
+    /// for a stack their (depth, height, width).
     virtual Shape chunks() const { return {1, 1}; }
     /// Returns the path of the file or folder that holds the image, or other text that is equal for
     /// stores with the same pixels. With no identity, memory or Buffer, `apply` holds results back.

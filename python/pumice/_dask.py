@@ -287,7 +287,7 @@ def apply(steps: list[_apply.Step], image: da.Array, out: Any, settings: dict[st
     if (
         not forms
         or forms[0].side_effects
-        or len(outs) > 1
+        or (outs and len(forms) > 1)
         or any(map(_apply.is_path, outs.values()))
     ):
         results = _apply.run(call, image, outs if forms else out, _held_array) or {}

@@ -11,9 +11,8 @@
 #include "image/tiling/tiled_run.hpp"
 #include "image/whole_run.hpp"
 #include "layout/pixels/pixels.hpp"
-#include "pumice/image_files.hpp"
 #include "support/interrupt.hpp"
-#include "support/progress.hpp"
+#include "support/terminal/progress.hpp"
 #include "support/text.hpp"
 
 namespace pumice::image {
@@ -25,8 +24,7 @@ constexpr std::uint64_t cpu_budget_for_files = std::uint64_t{128} << 20;
 
 std::uint64_t memory_budget(const Job& job, const ApplyOptions& options) {
     const DeviceInfo& device = job.device().info();
-    const bool streams = device.kind == DeviceKind::cpu &&
-                         dynamic_cast<const ImageFile*>(job.image.store.get()) != nullptr;
+    const bool streams = device.kind == DeviceKind::cpu && job.image.file() != nullptr;
     return options.memory.value_or(
         std::min(streams ? cpu_budget_for_files : default_budget, device.memory / 2));
 }
@@ -110,7 +108,7 @@ private:
         };
         PixelStore* image = image_ != nullptr ? keep(page_of(*image_, job_->axes, page)) : nullptr;
         if (job_->multiplies_alpha)
-            image = keep(std::make_shared<PremultipliedStore>(*image, job_->steps[0].input));
+            image = keep(std::make_shared<PremultipliedStore>(*image, job_->premultiplied));
         std::vector<PixelStore*> outs = stacks;
         for (std::size_t i = 0; i < outs.size(); ++i) {
             PixelStore*& out = outs[i];
@@ -118,8 +116,9 @@ private:
             out = keep(page_of(*out, job_->axes, page));
             if (const Int3 corner = layout::corner_of(job_->area); corner != Int3{})
                 out = keep(std::make_shared<OffsetStore>(*out, corner));
-            if (i == 0 && job_->divides_alpha)
-                out = keep(std::make_shared<PremultipliedStore>(*out, job_->results[0].format));
+            const layout::Format& format = job_->results[i].format;
+            if (options_->premultiply && format.channels == 4 && !format.integer())
+                out = keep(std::make_shared<PremultipliedStore>(*out, format));
         }
         const Progress progress = [&](double done) {
             const double share = (static_cast<double>(page) + done) / static_cast<double>(pages);
@@ -197,7 +196,8 @@ std::optional<ApplyStats> try_tiles(const Job& job, PixelStore* image, const Out
     Checkpoint before;
     std::optional<std::string> refusal;
     try {
-        TiledRun tiled(job, must_run_all ? job.bounds() : job.area, options.tile, budget);
+        TiledRun tiled(job, must_run_all ? job.bounds() : job.area, options.tile, budget,
+                       can_fall_back || options.memory ? budget : std::max(budget, default_budget));
         if (can_fall_back) before = tiled.checkpoint();
         outputs.write([&](const std::vector<Output>& outs) {
             try {

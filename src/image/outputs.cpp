@@ -85,9 +85,10 @@ Outputs::Place Outputs::place_of(std::size_t result, const ImageRef& ref,
     check_image_extension(*path);
     const bool is_array = extension_of(*path) == ".npy" || extension_of(*path) == ".zarr";
     std::vector<std::string> lost;
-    const ImageForm image{shape, is_array ? form.element : form.picture_element,
-                          metadata_of_result(*job_, shape.back(), options.strip, lost),
-                          shape == form.shape};
+    const ImageForm image{
+        shape, is_array ? form.element : form.picture_element,
+        metadata_of_result(*job_, job_->results[result].format, options.strip, lost),
+        shape == form.shape};
     for (std::string& phrase : losses_of_writing(*path, image)) lost.push_back(std::move(phrase));
     if (!lost.empty())
         losses_.push_back(text::cat("'", path->string(), "' lacks ", text::join(lost, "; "), "."));

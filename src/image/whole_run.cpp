@@ -118,10 +118,11 @@ private:
     }
 
     void bind_images(const Step& step, bool is_first_round) {
+        if (job_->passes_values_on()) step.refresh_containers(step.kernel);
         for (const BoundImage& image : step.images) {
             if (!image.is_written) {
                 // Another step may have written to it since the last round.
-                if (is_first_round || job_->first_with_side_effect() != nullptr)
+                if (is_first_round || job_->passes_values_on())
                     bind_whole(step, step.kernel, image, page_);
                 continue;
             }

@@ -8,11 +8,15 @@
 #include <string_view>
 
 #include "pumice/apply.hpp"
+#include "pumice/image_files.hpp"
 
 namespace pumice::image {
 
 /// An OpenImage is an image that exists, and can be read.
 struct OpenImage {
+    /// Returns the store if it is a file, and else null.
+    const ImageFile* file() const { return dynamic_cast<const ImageFile*>(store.get()); }
+
     /// Null if there is no image. For a Texture, it only supplies the shape and the type.
     std::shared_ptr<PixelStore> store{};
     std::optional<Texture> texture{};

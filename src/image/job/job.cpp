@@ -44,6 +44,37 @@ void share_out(const Pairs& shared, std::vector<ApplyStep>& steps, Pairs ApplySt
     }
 }
 
+bool writes_texture(const ApplyStep& step) {
+    return std::ranges::any_of(step.kernel.parameters(), [](const Parameter& it) {
+        return !it.writes.empty() && (is_plain(it, 2) || is_plain(it, 3));
+    });
+}
+
+/// Throws if one step writes to a plain value that another uses, since each kernel has its own
+/// copy.
+void check_shared_values(const Record& values, const std::vector<ApplyStep>& steps) {
+    for (const auto& [name, value] : values) {
+        if (value.receiver() || value.get_if<Array>() != nullptr ||
+            value.get_if<Bytes>() != nullptr || value.get_if<Resource>() != nullptr ||
+            value.get_if<Record>() != nullptr) {
+            continue;
+        }
+        std::size_t users = 0;
+        bool is_written = false;
+        for (const ApplyStep& step : steps) {
+            const runtime::NameTable& names = step.kernel.state()->executable->signature->names;
+            if (!names.declares(name) || names.is_resource_group(name, value)) continue;
+            const Parameter& it = step.kernel.parameters()[names.find(name).parameter];
+            users += it.used ? 1 : 0;
+            is_written |= !it.writes.empty();
+        }
+        if (!is_written || users < 2) continue;
+        throw BindingError(
+            text::cat("apply: several steps use '", name, "' and one writes to it, but a ",
+                      "plain value cannot pass between them. Bind an array or a Buffer."));
+    }
+}
+
 /// Whether a shader sees an alpha channel in the image.
 bool has_alpha(const OpenImage& image) {
     if (!image.store) return false;
@@ -66,6 +97,7 @@ std::vector<ApplyStep> steps_with_options(const ApplyPipeline& pipeline, bool ha
                                           const ApplyOptions& options) {
     std::vector<ApplyStep> steps = pipeline.steps;
     if (steps.empty()) throw BindingError("apply: the pipeline has no kernel.");
+    check_shared_values(options.bind, steps);
     share_out(options.bind, steps, &ApplyStep::bind);
     share_out(options.images, steps, &ApplyStep::images);
     const auto by_default = [](auto& own, const auto& shared) {
@@ -74,7 +106,8 @@ std::vector<ApplyStep> steps_with_options(const ApplyPipeline& pipeline, bool ha
     by_default(steps.front().source, options.source);
     by_default(steps.back().target, options.target);
     by_default(steps.back().format, options.format);
-    by_default((!has_image && steps.front().size.empty() ? steps.front() : steps.back()).size,
+    const auto sized = std::ranges::find_if(steps.rbegin(), steps.rend() - 1, writes_texture);
+    by_default((!has_image && steps.front().size.empty() ? steps.front() : *sized).size,
                options.size);
     for (ApplyStep& step : steps) {
         if (!step.halo) step.halo = options.halo;
@@ -108,7 +141,6 @@ Job::Job(const ApplyPipeline& pipeline, const ImageRef& given, const ApplyOption
         const Step& last = *std::ranges::find_if(
             steps.rbegin(), steps.rend(), [](const Step& it) { return it.target.has_value(); });
         results.push_back({last.parameter(last.target.value().parameter).name, *format});
-        divides_alpha = options.premultiply && format->channels == 4;
     }
     for (const Target& other : steps.back().other_targets)
         results.push_back({steps.back().parameter(other.parameter).name, other.format});
@@ -118,6 +150,15 @@ Job::Job(const ApplyPipeline& pipeline, const ImageRef& given, const ApplyOption
 void Job::add_steps(const std::vector<ApplyStep>& given, const ApplyOptions& options) {
     Arrival arrival;
     multiplies_alpha = options.premultiply && has_alpha(image);
+    if (image.file() != nullptr && !image.file()->metadata().last_is_alpha) {
+        if (multiplies_alpha) {
+            throw BindingError(
+                "apply: premultiply needs alpha, but the file's last channel is a band of data. "
+                "Leave premultiply out.");
+        }
+        grey = channels_of(*image.store) != 2;
+    }
+    bool reads_image = true;
     if (image.store) {
         arrival = {layout::extent_of(layout::bounds_of(*image.store, "The image")),
                    image.store->dtype()->scalar, multiplies_alpha ? 4 : channels_of(*image.store)};
@@ -145,11 +186,15 @@ void Job::add_steps(const std::vector<ApplyStep>& given, const ApplyOptions& opt
             if (step.reads_any_format() && step.input.name == image.texture->format())
                 grey = image.texture->grey();
         }
-        if (is_first && multiplies_alpha) prepare_premultiplying(step);
+        if (reads_image && multiplies_alpha) {
+            prepare_premultiplying(step);
+            premultiplied = step.input;
+        }
         if (options.premultiply && step.source)
             check_premultiplied(step.parameter(*step.source), step.input, multiplies_alpha);
         step.bind(next, pages, options);
         if (!step.target) continue;
+        reads_image = false;
         const layout::Format& format = step.target->format;
         if (options.premultiply)
             check_premultiplied(step.parameter(step.target->parameter), format, multiplies_alpha);

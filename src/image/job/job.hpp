@@ -45,6 +45,10 @@ struct Job {
     /// Returns the first result that the `outputs` of the options leave out, or the number of
     /// results.
     std::size_t unnamed_result(const ApplyOptions& options) const;
+    /// Whether what one step writes to its bindings may be read by another.
+    bool passes_values_on() const {
+        return steps.size() > 1 && first_with_side_effect() != nullptr;
+    }
     /// Describes the array that holds a result.
     ResultForm form_of(std::size_t result) const;
 
@@ -68,8 +72,9 @@ struct Job {
     /// Whether one or two channels are sampled as grey and alpha. It holds for all textures, so
     /// that later passes see the channels as the first one does.
     bool grey = true;
-    /// Whether colours are multiplied by alpha on the way in, and divided by it on the way out.
-    bool multiplies_alpha = false, divides_alpha = false;
+    /// Whether colours are multiplied by alpha on the way in, and the format that they then get.
+    bool multiplies_alpha = false;
+    layout::Format premultiplied;
 
 private:
     void add_steps(const std::vector<ApplyStep>& given, const ApplyOptions& options);

@@ -1,6 +1,7 @@
 #include "image/job/step.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "image/job/images.hpp"
@@ -181,6 +182,8 @@ void Step::bind(const ApplyStep& given, std::int64_t pages, const ApplyOptions& 
         }
     }
     kernel.set(bindings);
+    std::ranges::copy_if(bindings, std::back_inserter(containers_),
+                         [](const auto& named) { return named.second.receiver() != nullptr; });
     bindings = kernel.bindings();
 
     const SamplerOptions fallback = runtime::default_sampler(input, kernel.device());
@@ -207,6 +210,14 @@ void Step::bind(const ApplyStep& given, std::int64_t pages, const ApplyOptions& 
         } else if (!it.writes.empty()) {
             accumulators.push_back(index);
         }
+    }
+}
+
+void Step::refresh_containers(const Kernel& current) const {
+    for (const auto& [name, value] : containers_) {
+        Value now = value.receiver()->read();
+        now.set_receiver(value.receiver());
+        current.set(name, now);
     }
 }
 

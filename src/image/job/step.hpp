@@ -53,6 +53,11 @@ struct Step {
     /// `pages` is the depth of the stack whose pages a 2D step runs on, or 0.
     void bind(const ApplyStep& given, std::int64_t pages, const ApplyOptions& options);
 
+    /// Binds the lists and dicts of a language binding again, to `current`, which is this step's
+    /// kernel or a rewritten one. A kernel copies those that it only reads, and another step may
+    /// have written to them since.
+    void refresh_containers(const Kernel& current) const;
+
     const Parameter& parameter(std::size_t index) const { return kernel.parameters()[index]; }
     Int3 workgroup() const;
     bool in_place() const { return source && target && *source == target->parameter; }
@@ -95,6 +100,8 @@ struct Step {
 
 private:
     void bind_image(std::size_t index, std::shared_ptr<PixelStore> store, std::int64_t pages);
+
+    Record containers_;
 };
 
 /// Checks a `size` or `tile` option for a step of so many axes, and returns it with 1 for a depth

@@ -14,7 +14,7 @@
 #include "pumice/image_files.hpp"
 #include "support/interrupt.hpp"
 #include "support/paths.hpp"
-#include "support/progress.hpp"
+#include "support/terminal/progress.hpp"
 #include "support/text.hpp"
 
 namespace pumice::play {

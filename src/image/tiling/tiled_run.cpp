@@ -79,10 +79,12 @@ double pixels_in(const std::deque<Rect>& rects) {
 
 }  // namespace
 
-TiledRun::TiledRun(const Job& job, const Rect& area, const Size& tile, std::uint64_t budget)
+TiledRun::TiledRun(const Job& job, const Rect& area, const Size& tile, std::uint64_t budget,
+                   std::uint64_t max_budget)
     : job_(&job),
       area_(area),
       wishes_{tile, budget},
+      max_budget_(max_budget),
       router_(job, fits_whole(job, budget)),
       is_probed_(job.steps.size()) {
     for (const Step& step : job.steps) blaming(step, [&] { check_separate(job, step); });
@@ -331,10 +333,11 @@ void TiledRun::make_room(Stages stages, const Rect& tile) {
     const Int3 window = router_.route(stages, tile, false).needs.longest_sides();
     blaming(*stage.step, [&] {
         if (router_.steps()[stage.index].try_other_guesses()) return;
+        if (std::exchange(wishes_.budget, max_budget_) < max_budget_) return;
         throw spirv::Untileable(text::cat(
             "with the ", size_text(window, job_->axes), " pixels that it reads, not even one ",
-            "workgroup fits in ", text::byte_count(wishes_.budget),
-            " of memory and in textures of ", max_texture_side(*job_), " a side"));
+            "workgroup fits in the memory budget of ", text::byte_count(wishes_.budget),
+            " and in textures of ", max_texture_side(*job_), " a side"));
     });
     max_stages_ = INT64_MAX;
 }

@@ -29,7 +29,8 @@ class TiledRun {
 public:
     /// `area` is the part of the result to compute, which holds the Job's own area. Throws
     /// CannotTile, as `run` does.
-    TiledRun(const Job& job, const Rect& area, const Size& tile, std::uint64_t budget);
+    TiledRun(const Job& job, const Rect& area, const Size& tile, std::uint64_t budget,
+             std::uint64_t max_budget);
 
     /// Copies what the shaders accumulate into.
     Checkpoint checkpoint();
@@ -76,6 +77,8 @@ private:
     const Job* job_;
     Rect area_;
     TileWishes wishes_;
+    /// The budget to use if not even one workgroup fits in the first.
+    std::uint64_t max_budget_;
     Router router_;
     /// Whether each step's halo has been tried on one workgroup.
     std::vector<bool> is_probed_;

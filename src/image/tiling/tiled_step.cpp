@@ -143,6 +143,7 @@ std::int64_t TiledStep::largest_halo() const {
 }
 
 void TiledStep::begin_page(std::int64_t page) {
+    if (job_->passes_values_on()) step_->refresh_containers(kernel_);
     for (const BoundImage& image : step_->images)
         pages_[image.parameter] = page_of(*image.store, step_->axes, page);
     for (const BoundImage* image : whole_images_) bind_whole(*step_, kernel_, *image, page);

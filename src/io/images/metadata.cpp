@@ -187,7 +187,7 @@ ImageMetadata turned(ImageMetadata metadata, Turn turn, Size size) {
     return metadata;
 }
 
-ImageMetadata cropped(ImageMetadata metadata, Size corner, Size size) {
+ImageMetadata cropped(ImageMetadata metadata, std::array<std::int64_t, 2> corner, Size size) {
     const Pair offset{static_cast<double>(corner[0]), static_cast<double>(corner[1])};
     remap(metadata, {.step = {1, 1}, .offset = offset}, size);
     return metadata;

@@ -24,7 +24,7 @@ ImageMetadata turned(ImageMetadata metadata, Turn turn, std::array<std::uint64_t
 
 /// Returns the metadata for the part of a picture that starts at `corner`, and has this (width,
 /// height).
-ImageMetadata cropped(ImageMetadata metadata, std::array<std::uint64_t, 2> corner,
+ImageMetadata cropped(ImageMetadata metadata, std::array<std::int64_t, 2> corner,
                       std::array<std::uint64_t, 2> size);
 
 /// Removes the GeoTIFF tags that tie pixels to the map. Returns whether there were any.

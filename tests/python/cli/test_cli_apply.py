@@ -95,7 +95,7 @@ def test_values_pictures_and_samplers_are_bound(cli, tmp_path, image):
         (["in.png", "old.psd"], 2, "'psd'"),
         (["in.png", "old.png", "--passes", "2=3"], 2, "the steps are 1 to 1"),
         (["in.png", "in.npy", "old.png"], 2, "several inputs only with --out-dir"),
-        (["old.png", "--size", "5,5"], 1, "there is no image"),
+        (["in.png", "--size", "5,5"], 2, "needs an output file"),
         (["in.png", "--out-dir", "."], 2, "is an input too"),
         (["in.png", "in.npy", "--out-dir", "new", "--to", "tif"], 2, "takes that of 'in.png'"),
         (["in.png", "old.png", "--tile", "4,0"], 2, "--tile"),

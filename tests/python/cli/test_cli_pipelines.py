@@ -37,6 +37,34 @@ def test_steps_share_values_and_have_their_own_passes_and_sizes(cli, tmp_path, r
     assert done.stderr == ""
 
 
+@pytest.mark.usefixtures("shaders")
+def test_a_forgotten_output_does_not_cost_the_input(cli, tmp_path, rng):
+    target = "@group(0) @binding(0) var dst: texture_storage_2d<rgba8unorm, read_write>;"
+    (tmp_path / "invert.wgsl").write_text(
+        wgsl("textureStore(dst, p, 1 - textureLoad(dst, p));", textures=target)
+    )
+    pm.write_image(tmp_path / "photo.png", image := noise(rng, 8, 9))
+    for size in (["5,5"], ["1=9,8"]):
+        done = cli(
+            "apply", "invert.wgsl", "--then", "copy.wgsl", "photo.png", "--size", *size, status=2
+        )
+        assert "output" in done.stderr
+    assert_array_equal(pm.read_image(tmp_path / "photo.png"), image)
+
+
+@pytest.mark.usefixtures("shaders")
+def test_what_a_later_shader_reads_starts_afresh_for_each_file(cli, tmp_path, rng):
+    source = source_of("look up", 2).replace("counts:", "unused:").replace("table", "counts")
+    (tmp_path / "use.wgsl").write_text(source)
+    images = random_image(rng, (2, 9, 12))
+    for name, image in zip("ab", images, strict=True):
+        np.save(tmp_path / f"{name}.npy", image)
+    options = ["--set", "offset=0,0", "--set", f"counts={[0] * BINS}", "--out-dir", "out"]
+    cli("apply", "measure.wgsl", "--then", "use.wgsl", "a.npy", "b.npy", *options)
+    expected = Model(images[1]).run([Step("measure", (0, 0)), Step("look up", (0, 0))])
+    assert_array_equal(np.load(tmp_path / "out/b.npy"), expected.image)
+
+
 def test_a_picture_from_nothing(cli, tmp_path):
     target = "@group(0) @binding(0) var dst: texture_storage_2d<rgba8unorm, write>;"
     body = "textureStore(dst, p, vec4f(vec4i(p, size)) / 255);"
@@ -70,7 +98,9 @@ def test_a_file_that_fails_halfway_is_not_counted(cli, tmp_path, rng):
         zarr.create_array(tmp_path / f"{name}.zarr", data=image, chunks=(16, 16))
     (tmp_path / "b.zarr/c/3/3").write_bytes(b"damaged")
     options = ["--set", "offset=0,0", "--tile", "16", "--out", "counts=-"]
-    done = cli("apply", "measure.wgsl", "a.zarr", "b.zarr", "c.zarr", *options, status=1)
+    done = cli(
+        "apply", "measure.wgsl", "absent.zarr", "a.zarr", "b.zarr", "c.zarr", *options, status=1
+    )
     assert json.loads(done.stdout) == np.bincount(images[::2].ravel() % BINS).tolist()
 
 

@@ -81,8 +81,11 @@ def test_a_file_may_replace_itself_and_be_bound(geotiff):
         ("2 * p", {"size": (40, 30)}, (20, 40), 150),
         ("p + vec2i(7, 9)", {"size": (40, 30)}, (17, 29), 300),
         ("vec2i(p.y, 59 - p.x)", {"size": (60, 80)}, (20, 50), 300),
+        ("clamp(p - 20, vec2i(), vec2i(79, 59))", {"size": (120, 100)}, (-10, 0), 300),
+        ("p * 10", {"size": (8, 6)}, (100, 200), 30),
+        ("p / 2", {"size": (160, 120)}, (5, 10), 600),
     ],
-    ids=["copy", "region", "shrink", "crop", "turn"],
+    ids=["copy", "region", "shrink", "crop", "turn", "pad", "thumbnail", "enlarge"],
 )
 def test_a_map_keeps_its_place(geotiff, tmp_path, pixel, options, corner, dpi):
     out = tmp_path / "out.tif"
@@ -92,10 +95,15 @@ def test_a_map_keeps_its_place(geotiff, tmp_path, pixel, options, corner, dpi):
         assert file.pages[0].resolution == (dpi, dpi)
 
 
-def test_a_warped_map_is_not_given_a_wrong_place(geotiff, tmp_path):
-    shear = kernel(storing("textureLoad(src, p + vec2i(p.y, 0), 0)"))
+@pytest.mark.parametrize(
+    "pixel",
+    ["p + vec2i(p.y, 0)", "clamp(4 * p - vec2i(40, 30), vec2i(), vec2i(79, 59))"],
+    ids=["shear", "zoom"],
+)
+def test_a_warped_map_is_not_given_a_wrong_place(geotiff, tmp_path, pixel):
+    warp = kernel(storing(f"textureLoad(src, {pixel}, 0)"))
     with pytest.warns(UserWarning, match="lacks its place on the map"):
-        pm.apply(shear, geotiff, out=tmp_path / "out.tif", size=(40, 30))
+        pm.apply(warp, geotiff, out=tmp_path / "out.tif", size=(40, 30))
     with tifffile.TiffFile(tmp_path / "out.tif") as file:
         assert not {SCALE, TIE_POINT, MATRIX} & {tag.code for tag in file.pages[0].tags}
 
@@ -107,6 +115,25 @@ def test_what_has_no_place_is_mentioned_unless_it_is_stripped(geotiff, tmp_path,
     pm.apply(kernel(COPY), geotiff, out=tmp_path / "out.png", strip=True)
     assert not recwarn
     assert pm.open_image(tmp_path / "out.png").metadata.resolution is None
+
+
+def test_bands_of_data_are_not_taken_for_alpha(rng, tmp_path):
+    bands = noise(rng, 9, 11, 2)
+    path, out = tmp_path / "in.tif", tmp_path / "out.tif"
+    tifffile.imwrite(path, bands, photometric="minisblack", extrasamples=["unspecified"])
+    pm.apply(kernel(COPY), path, out=out)
+    assert_array_equal(tifffile.imread(out)[..., :2], bands)
+    with pytest.raises(pm.BindingError, match="band of data"):
+        pm.apply(kernel(COPY), path, premultiply=True)
+
+
+def test_a_no_data_value_does_not_outlive_its_type(rng, tmp_path):
+    path, out = tmp_path / "in.tif", tmp_path / "out.tif"
+    tifffile.imwrite(path, noise(rng, 9, 11, 1)[..., 0], extratags=[(42113, "s", 0, "255")])
+    with pytest.warns(UserWarning, match="no-data value"):
+        pm.apply(kernel(COPY.replace("rgba8unorm", "r32float")), path, out=out)
+    with tifffile.TiffFile(out) as file:
+        assert 42113 not in file.pages[0].tags
 
 
 def test_a_run_that_starts_again_whole_counts_each_pixel_once(tmp_path, device):

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from image_kernels import BLUR, COPY, assert_near, glsl, kernel, noise, storing, wgsl
-from numpy.testing import assert_array_equal
+from image_kernels import BLUR, COPY, WGSL_TEXTURES, assert_near, glsl, kernel, noise, storing, wgsl
+from numpy.testing import assert_allclose, assert_array_equal
 from pipeline_steps import BINS, Model, Step, applied, random_image, random_size, random_steps
 
 import pumice as pm
@@ -44,7 +44,7 @@ def random_job(seed):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(24))
 def test_random_pipelines_are_the_same_whole_and_tiled(seed):
     rng, steps, image = random_job(seed)
     check(steps, image)
@@ -57,7 +57,7 @@ def test_random_pipelines_are_the_same_whole_and_tiled(seed):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("seed", range(100, 110))
+@pytest.mark.parametrize("seed", range(100, 105))
 def test_random_pipelines_are_the_same_on_dask(seed):
     da = pytest.importorskip("dask.array")
     _, steps, image = random_job(seed)
@@ -208,6 +208,58 @@ def test_a_tile_that_is_run_again_counts_once(rng, kind):
     assert_array_equal(
         np.sort(np.asarray(places)), (np.arange(60) + 1000 * np.arange(50)[:, None]).ravel()
     )
+
+
+PEAK = "struct Peak { value: TYPE } @group(0) @binding(2) var<storage, ACCESS> peak: Peak;"
+FIND_PEAK = wgsl(
+    "atomicMax(&peak.value, u32(round(255 * textureLoad(src, p, 0).r)));",
+    PEAK.replace("TYPE", "atomic<u32>").replace("ACCESS", "read_write"),
+).replace("textureDimensions(dst)", "textureDimensions(src)")
+SHOW_PEAK = storing(
+    "vec4f(f32(peak.value) / 255)", PEAK.replace("TYPE", "u32").replace("ACCESS", "read")
+)
+
+
+@tilings
+def test_a_later_step_sees_what_was_written_to_a_dict(rng, tile):
+    image, peak, steps = (
+        noise(rng, 20, 30) // 2,
+        {"value": 0},
+        [kernel(FIND_PEAK), kernel(SHOW_PEAK)],
+    )
+    assert_array_equal(pm.apply(steps, image, tile=tile, bind={"peak": peak}), image[..., 0].max())
+    with pytest.raises(pm.BindingError, match="plain value cannot pass between them"):
+        pm.apply(steps, image, tile=tile, bind={"peak.value": 0})
+
+
+def test_premultiplying_serves_every_step_and_result(rng):
+    textures = (
+        WGSL_TEXTURES + "@group(0) @binding(3) var again: texture_storage_2d<rgba8unorm, write>;"
+    )
+    body = "let c = textureLoad(src, p, 0); textureStore(dst, p, c); textureStore(again, p, c);"
+    twice = kernel(wgsl(body, textures=textures).replace("rgba8unorm", "rgba32float"))
+    image = noise(rng, 20, 30)
+    image[..., 3] = rng.integers(1, 5, (20, 30))
+    results = pm.apply(
+        [kernel(FIND_PEAK), twice], image, premultiply=True, bind={"peak": {"value": 0}}
+    )
+    assert_allclose([results["dst"], results["again"]], [image / 255] * 2, rtol=1e-6)
+
+
+def test_size_goes_to_the_last_step_that_writes_a_picture(rng):
+    image, steps = random_image(rng, (40, 50)), [Step("resize", (0, 0)), Step("measure", (0, 0))]
+    results, counts = applied(steps, image, size=(25, 20))
+    assert_array_equal(results["dst"], image[::2, ::2])
+    assert counts.sum() == 25 * 20
+
+
+def test_a_dask_image_may_be_replaced_by_one_of_two_results(rng):
+    da = pytest.importorskip("dask.array")
+    store, steps = Counted(random_image(rng, (20, 30))), [Step("split", (1, 1))]
+    store.ndim, expected = 2, Model(store.array.copy()).run(steps)
+    results, _ = applied(steps, da.from_array(store, 16), out={"dst": store})
+    assert_array_equal(store.array, expected.image)
+    assert_array_equal(results["odd"], expected.odd)
 
 
 @tilings

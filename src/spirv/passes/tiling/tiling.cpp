@@ -30,9 +30,9 @@ TypePtr tile_type(const Tiling& tiling) {
 }
 
 TypePtr report_type(const Tiling& tiling) {
-    std::vector<Member> members;
-    for (std::size_t i = 0; i < header_words + (bounds_words * tiling.inputs.size()); ++i)
-        members.push_back({text::cat("word", i), 4 * i, scalar_type(Scalar::u32)});
+    std::vector<Member> members(header_words + (bounds_words * tiling.inputs.size()));
+    for (std::size_t i = 0; i < members.size(); ++i)
+        members[i] = {text::cat("word", i), 4 * i, scalar_type(Scalar::u32)};
     return struct_type(members, 0, "TileReport");
 }
 

@@ -1,4 +1,4 @@
-#include "support/progress.hpp"
+#include "support/terminal/progress.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -76,30 +76,42 @@ void append_to(const platform::OpenStream& stream, const fs::path& path, const W
     });
 }
 
+/// Returns the text of a JSON file without its white space, or nothing if there is no such file.
+std::string compact_json(const fs::path& file) {
+    constexpr std::uint64_t max_metadata_size = 64 << 20;
+    std::string json = fs::exists(file) ? read_file(file, max_metadata_size) : "";
+    std::erase_if(json, [](unsigned char letter) { return letter <= ' '; });
+    return json;
+}
+
+bool has_attributes(const fs::path& array) {
+    return compact_json(array / ".zattrs").starts_with(R"({")") ||
+           compact_json(array / "zarr.json").find(R"("attributes":{")") != std::string::npos;
+}
+
 /// Returns whether a folder's metadata is that of an array. A group's metadata may describe the
 /// arrays inside it too, so every "node_type" in the text must be that of an array.
 bool describes_array(const fs::path& folder) {
-    constexpr std::uint64_t max_metadata_size = 64 << 20;
     if (fs::exists(folder / ".zgroup")) return false;
     if (!fs::exists(folder / "zarr.json")) return fs::exists(folder / ".zarray");
-    std::string json = read_file(folder / "zarr.json", max_metadata_size);
-    std::erase_if(json, [](unsigned char letter) { return letter <= ' '; });
+    std::string json = compact_json(folder / "zarr.json");
     const std::size_t size = json.size();
     text::replace_all(json, R"("node_type":"array")", "");
     return json.size() < size && json.find(R"("node_type":)") == std::string::npos;
 }
 
-/// Returns whether an entry of an array's folder is metadata, a chunk or a folder of chunks.
-bool belongs_to_array(std::string_view name) {
+/// Returns whether an entry of an array's folder, or of one inside it, is metadata, a chunk or a
+/// folder of chunks.
+bool belongs_to_array(std::string_view name, bool is_nested) {
     // macOS puts a .DS_Store into any folder that is looked at.
-    for (const char* known : {"zarr.json", ".zarray", ".zattrs", ".DS_Store"}) {
-        if (name == known) return true;
-    }
+    if (name == ".DS_Store") return true;
+    if (is_nested) return name.find_first_not_of("0123456789") == name.npos;
+    if (name == "zarr.json" || name == ".zarray" || name == ".zattrs") return true;
     return name.find_first_not_of("0123456789.", name.starts_with('c') ? 1 : 0) == name.npos;
 }
 
-/// Throws unless a folder holds nothing, or only a Zarr array. Such an array stands for one file,
-/// and is the only kind of folder that is ever replaced.
+/// Throws unless a folder holds nothing, or only a Zarr array with no attributes. Such an array
+/// stands for one file, and is the only kind of folder that is ever replaced.
 void require_only_an_array(const fs::path& folder) {
     const auto refuse = [&](std::string_view reason) {
         throw Error(text::cat("Cannot write '", folder.string(), "': it is a folder that ", reason,
@@ -107,9 +119,11 @@ void require_only_an_array(const fs::path& folder) {
     };
     if (fs::is_empty(folder)) return;
     if (!describes_array(folder)) refuse("is not a Zarr array");
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-        const std::string name = entry.path().filename().string();
-        if (!belongs_to_array(name)) refuse(text::cat("holds '", name, "' beside a Zarr array"));
+    if (has_attributes(folder)) refuse("holds a Zarr array whose attributes would be lost");
+    for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+        if (belongs_to_array(entry->path().filename().string(), entry.depth() > 0)) continue;
+        refuse(text::cat("holds '", entry->path().lexically_relative(folder).string(),
+                         "' beside a Zarr array"));
     }
 }
 

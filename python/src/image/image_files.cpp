@@ -242,7 +242,7 @@ NumpyArray read_pixels(const Path& path, const std::optional<CountLike>& max_byt
     if (!channels && !unread.empty()) {
         const std::string message = text::cat(
             "'", path.string(), "' has more channels, which were not read: ", text::join(unread),
-            ". Choose channels by name with channels=.");
+            ". Those of an EXR file can be chosen by name, with channels=.");
         nb::module_::import_("warnings").attr("warn")(to_text(message));
     }
     return NumpyArray(to_numpy(pixels));

@@ -6,7 +6,7 @@ use image::codecs::bmp::{BmpDecoder, BmpEncoder};
 use image::codecs::hdr::{HdrDecoder, HdrEncoder};
 use image::{ExtendedColorType, ImageDecoder, Rgb};
 
-use super::info::{Info, Resolution, Sample};
+use super::info::{Info, Resolution, Sample, Unit};
 use super::{Outcome, Source};
 
 // The places of the fields of a BMP file that the crate leaves out.
@@ -67,7 +67,24 @@ pub fn encode_bmp(info: &Info, pixels: &[u8]) -> Outcome<Vec<u8>> {
 
 pub fn describe_radiance(source: &Source) -> Outcome<Info> {
     let decoder = HdrDecoder::new_nonstrict(source.file)?;
-    Ok(describe(&decoder, Sample::F32))
+    let mut info = describe(&decoder, Sample::F32);
+    let metadata = decoder.metadata();
+    // This is the height of a pixel over its width.
+    let aspect = metadata.pixel_aspect_ratio.map_or(1.0, f64::from);
+    if aspect != 1.0 && aspect.is_finite() {
+        let (x, y, unit) = (aspect, 1.0, Unit::None);
+        info.header.resolution = Resolution { x, y, unit };
+    }
+    let lines = metadata.custom_attributes.iter();
+    for (_, text) in lines.filter(|(key, _)| key == "PRIMARIES") {
+        let numbers = text.split_whitespace().flat_map(str::parse::<f64>);
+        let numbers: Vec<_> = numbers.filter(|number| number.is_finite()).collect();
+        if let Ok(mut points) = <[f64; 8]>::try_from(numbers) {
+            points.rotate_right(2); // Radiance has white last.
+            info.header.chromaticities = points;
+        }
+    }
+    Ok(info)
 }
 
 pub fn decode_radiance(source: &Source, pixels: &mut [u8]) -> Outcome {

@@ -11,8 +11,11 @@ use super::info::{Info, Resolution, Sample, Unit};
 use super::{Outcome, Source};
 
 const QUALITY: u8 = 95;
+/// No more of the pictures in a file are looked at.
+const MOST_PICTURES: usize = 64;
 const APP0: u8 = 0xE0;
 const APP1: u8 = 0xE1;
+const APP2: u8 = 0xE2;
 const START_OF_SCAN: u8 = 0xDA;
 const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 
@@ -75,6 +78,29 @@ fn open(file: &[u8]) -> Outcome<(JpegDecoder<ZCursor<&[u8]>>, u32)> {
     Ok((decoder, channels))
 }
 
+/// Returns the bytes of each further picture that a Multi-Picture index lists.
+fn further_pictures(file: &[u8]) -> Option<Vec<&[u8]>> {
+    const PICTURE_LIST: usize = 0xB002;
+    // The index is a TIFF directory, and all offsets count from its header.
+    let index = payload(file, APP2, b"MPF\0")?;
+    let rest = &file[index.as_ptr().addr() - file.as_ptr().addr()..];
+    let number = |at: usize, size: usize| {
+        let bytes = index.get(at..at + size)?.iter();
+        let append = |sum: usize, byte: &u8| sum << 8 | usize::from(*byte);
+        Some(match index.starts_with(b"II") {
+            true => bytes.rev().fold(0, append),
+            false => bytes.fold(0, append),
+        })
+    };
+    let directory = number(4, 4)?;
+    let mut fields = (0..number(directory, 2)?).map(|field| directory + 2 + 12 * field);
+    let field = fields.find(|&at| number(at, 2) == Some(PICTURE_LIST))?;
+    let (size, list) = (number(field + 4, 4)?, number(field + 8, 4)?);
+    let picture = |at| rest.get(number(at + 8, 4)?..)?.get(..number(at + 4, 4)?);
+    let entries = (list..list + size).step_by(16).skip(1);
+    Some(entries.take(MOST_PICTURES).map_while(picture).collect())
+}
+
 pub fn describe(source: &Source) -> Outcome<Info> {
     let file = without_padding(source.file);
     let (decoder, channels) = open(&file)?;
@@ -92,6 +118,19 @@ pub fn describe(source: &Source) -> Outcome<Info> {
             _ => Unit::None,
         };
         info.header.resolution = Resolution { x, y, unit };
+    }
+    // Previews and gain maps are smaller or grey, but the other half of a stereo pair is neither.
+    for (picture, number) in further_pictures(source.file)
+        .unwrap_or_default()
+        .iter()
+        .zip(2..)
+    {
+        if let Ok((other, count)) = open(picture)
+            && (other.dimensions(), count) == (Some((width, height)), channels)
+        {
+            info.unread_channels
+                .push(format!("picture {number}").into_bytes());
+        }
     }
     Ok(info)
 }

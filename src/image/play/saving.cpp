@@ -67,7 +67,9 @@ void save_clip(const fs::path& path, const Clip& clip) {
         throw Error(text::cat(error.what(), " For a video, use one of ", video_extensions(), "."));
     }
 
-    if (extension_of(path) == ".gif" && clip.frames > 1 && clip.fps > max_gif_fps) {
+    double fps = clip.fps;
+    if (extension_of(path) == ".gif" && clip.frames > 1 && fps > max_gif_fps) {
+        fps = max_gif_fps;
         print_note(text::cat("pumice: '", path.string(), "' will play too slowly: fps is ",
                              clip.fps, ", but a GIF shows at most ", max_gif_fps,
                              " frames a second. Lower it, or write a .webp file."));
@@ -78,7 +80,7 @@ void save_clip(const fs::path& path, const Clip& clip) {
     ImageForm form{pixels.shape, pixels.element};
     if (clip.frames > 1) {
         form.shape.insert(form.shape.begin(), clip.frames);
-        if (!is_data) form.metadata.durations.assign(clip.frames, 1 / clip.fps);
+        if (!is_data) form.metadata.durations.assign(clip.frames, 1 / fps);
     }
     write_image(path, form, [&](PixelStore& out) {
         Rect page{0, 0, static_cast<std::int64_t>(clip.size[0]),

@@ -38,13 +38,14 @@ Shape image_chunks(const ImageAxes& axes, const Shape& stored_chunks) {
 class ArrayImage final : public ImageFile {
 public:
     ArrayImage(fs::path path, ImageAxes axes, Scalar scalar, const Shape& stored_chunks,
-               BoxTransfer read)
+               BoxTransfer read, ImageMetadata metadata)
         : path_(std::move(path)),
           identity_(fs::weakly_canonical(fs::absolute(path_)).string()),
           axes_(std::move(axes)),
           element_(scalar_type(scalar)),
           chunks_(image_chunks(axes_, stored_chunks)),
-          read_(std::move(read)) {}
+          read_(std::move(read)),
+          metadata_(std::move(metadata)) {}
 
     Shape shape() const override { return axes_.of_image(axes_.stored_shape()); }
     TypePtr dtype() const override { return element_; }
@@ -217,9 +218,10 @@ Array ImageAxes::as_stored(const Array& pixels) const {
 }
 
 std::shared_ptr<ImageFile> array_image(const fs::path& path, ImageAxes axes, Scalar scalar,
-                                       const Shape& stored_chunks, BoxTransfer read) {
+                                       const Shape& stored_chunks, BoxTransfer read,
+                                       ImageMetadata metadata) {
     return std::make_shared<ArrayImage>(path, std::move(axes), scalar, stored_chunks,
-                                        std::move(read));
+                                        std::move(read), std::move(metadata));
 }
 
 void fill_array(const ImageForm& form, const Shape& stored_chunks, const BoxTransfer& write,

@@ -55,7 +55,8 @@ using BoxTransfer = std::function<void(const Shape& start, const Array& values)>
 
 /// Makes the ImageFile for an array that is best read in blocks of `stored_chunks`.
 std::shared_ptr<ImageFile> array_image(const std::filesystem::path& path, ImageAxes axes,
-                                       Scalar scalar, const Shape& stored_chunks, BoxTransfer read);
+                                       Scalar scalar, const Shape& stored_chunks, BoxTransfer read,
+                                       ImageMetadata metadata = {});
 
 /// Calls `fill` with a store that passes its parts on to `write`. Throws a BindingError unless
 /// `fill` writes as many pixels as the image has.

@@ -28,7 +28,7 @@ using nlohmann::json;
 using text::cat;
 
 constexpr std::uint64_t max_metadata_size = 64 << 20;
-constexpr std::size_t max_codecs = 16;
+constexpr std::size_t max_codecs = 16, max_attribute_depth = 100;
 /// A group's message lists so many arrays, from so many levels of folders.
 constexpr std::size_t max_listed_arrays = 12, max_listed_depth = 4;
 
@@ -311,6 +311,21 @@ std::vector<std::string> ome_axis_names(const fs::path& folder) {
     return {};
 }
 
+bool nests_deeper(const json& value, std::size_t depth) {
+    const auto is_deep = [&](const json& part) { return nests_deeper(part, depth - 1); };
+    return value.is_structured() &&
+           (depth == 0 || std::any_of(value.begin(), value.end(), is_deep));
+}
+
+/// Returns the text of an array's attributes, unless they only name its axes.
+std::string attributes_text(const json& attributes) {
+    if (attributes.size() == attributes.count("_ARRAY_DIMENSIONS")) return {};
+    // Making the text takes a call for each level.
+    if (nests_deeper(attributes, max_attribute_depth))
+        throw_bad_metadata(cat("its attributes have over ", max_attribute_depth, " levels"));
+    return attributes.dump(-1, ' ', true);
+}
+
 }  // namespace
 
 std::string ZarrMetadata::file_name(const Shape& position) const {
@@ -332,8 +347,11 @@ ZarrMetadata read_zarr_metadata(const fs::path& folder) {
         throw Error("it is not a Zarr array, which is a folder with a zarr.json or a .zarray.");
     if (!root.contains("shape")) throw_group(folder);
     ZarrMetadata array = array_of(root);
+    const json old_attributes = load(folder / ".zattrs");
+    array.attributes =
+        attributes_text(old_attributes.is_null() ? member(root, "attributes") : old_attributes);
     if (array.axis_names.empty())
-        array.axis_names = names_in(member(load(folder / ".zattrs"), "_ARRAY_DIMENSIONS"));
+        array.axis_names = names_in(member(old_attributes, "_ARRAY_DIMENSIONS"));
     if (array.axis_names.empty()) array.axis_names = ome_axis_names(folder);
     return array;
 }

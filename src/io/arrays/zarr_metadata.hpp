@@ -16,6 +16,9 @@
 
 namespace pumice::io {
 
+/// An array's attributes follow this in the ImageDescription tag of its ImageMetadata.
+inline constexpr std::string_view zarr_attributes_label = "Zarr attributes: ";
+
 /// Sharding describes files that each hold a block of chunks, and an index with the offset and the
 /// size of each of them.
 struct Sharding {
@@ -42,6 +45,8 @@ struct ZarrMetadata {
     char separator = '/';
     /// The name of each axis, or nothing.
     std::vector<std::string> axis_names{};
+    /// The user's attributes as a JSON object in ASCII, or nothing.
+    std::string attributes{};
 
     /// Returns the name of the file for the chunk, or the shard, at this position.
     std::string file_name(const Shape& position) const;

@@ -1,6 +1,8 @@
 // Reads boxes of a Zarr array. Chunks are decoded on several threads. Those of which a box takes
 // only a part are kept for a while, since the boxes next to it will want the rest.
 
+#include <tiff.h>
+
 #include <algorithm>
 #include <list>
 #include <map>
@@ -195,10 +197,17 @@ std::shared_ptr<ImageFile> open_zarr(const fs::path& path, const ReadImageOption
     return naming("read", path, [&] {
         const ZarrMetadata array = read_zarr_metadata(path);
         const auto reader = std::make_shared<ZarrReader>(path, array, options);
+        ImageMetadata metadata;
+        if (!array.attributes.empty()) {
+            metadata.tiff_tags = {{.code = TIFFTAG_IMAGEDESCRIPTION,
+                                   .type = TIFF_ASCII,
+                                   .text = cat(zarr_attributes_label, array.attributes)}};
+        }
         return array_image(
             path, ImageAxes(array.grid.shape, array.axis_names, options.volume),
             array.element->scalar, array.grid.chunk_shape,
-            [reader](const Shape& start, const Array& values) { reader->read(start, values); });
+            [reader](const Shape& start, const Array& values) { reader->read(start, values); },
+            std::move(metadata));
     });
 }
 

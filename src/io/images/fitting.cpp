@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "io/arrays/zarr_metadata.hpp"
 #include "io/images/exif.hpp"
 #include "io/images/metadata.hpp"
 #include "io/images/reading.hpp"
@@ -215,6 +216,22 @@ void fit_names(const FileType& type, const ImageForm& form, Fit& fit) {
     names = holds_names ? usual_names(form) : Names{};
 }
 
+/// EXR's colours are multiplied by alpha, and those of other pictures are not. Samples are stored
+/// as they are given, so a change of convention is listed. Only an EXR file names four channels.
+void note_alpha_convention(const FileType& type, const ImageForm& form, Fit& fit) {
+    const Names& names = form.metadata.channel_names;
+    if (!has_alpha(form)) return;
+    if ((type.metadata & holds::channel_names) != 0) {
+        if (!names.empty()) return;
+        fit.losses.emplace_back(
+            "the multiplication of any translucent colours by alpha, which EXR's readers expect");
+    } else if (names.size() == 4 && names.back().ends_with('A') &&
+               (type.limits.alpha || (type.metadata & holds::tiff_tags) != 0)) {
+        fit.losses.push_back(text::cat("the division of EXR's translucent colours by alpha, which ",
+                                       type.name, "'s readers expect"));
+    }
+}
+
 void fit_metadata(const FileType& type, Fit& fit) {
     ImageMetadata& metadata = fit.stored.metadata;
     const auto lacks = [&](MetadataKinds kind) { return (type.metadata & kind) == 0; };
@@ -251,6 +268,11 @@ void fit_metadata(const FileType& type, Fit& fit) {
         return std::ranges::count(map_tags, tag.code) > 0;
     });
     if (lacks(holds::tiff_tags)) {
+        const auto has_attributes = [](const TiffTag& tag) {
+            return tag.text.starts_with(zarr_attributes_label);
+        };
+        if (std::erase_if(metadata.tiff_tags, has_attributes) > 0)
+            fit.losses.emplace_back("the attributes of the Zarr array");
         // A descriptive tag that the EXIF data repeats is not lost.
         const Exif exif = parse_exif(metadata.exif);
         std::erase_if(metadata.tiff_tags, [&](const TiffTag& tag) {
@@ -280,6 +302,7 @@ Fit fit(const FileType& type, const fs::path& path, const ImageForm& form) {
     fit_timing(type, fit);
     fit_metadata(type, fit);
     fit_names(type, form, fit);
+    note_alpha_convention(type, form, fit);
     return fit;
 }
 

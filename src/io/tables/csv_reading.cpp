@@ -188,7 +188,7 @@ std::string second_reading(const CsvRows& rows, std::string_view file_name,
         return "is read as one column with decimal commas. If its first line is a title, remove "
                "that; if not, add a first line 'sep=;' to say so.";
     }
-    if (!rows.header().empty() || rows.width() < 2) return {};
+    if (!rows.header().empty()) return {};
     bool first = true, counts_up = true, floats_below = rows.height() > 1, pairs = true;
     rows.for_each([&](const CsvRow& row) {
         for (std::size_t i = 0; i < row.cells.size(); ++i) {
@@ -199,21 +199,25 @@ std::string second_reading(const CsvRows& rows, std::string_view file_name,
         }
         first = false;
     });
-    if (counts_up && floats_below) {
-        throw Error(cat("'", file_name,
-                        "' starts with the row 0, 1, ..., which may be data or a header by pandas. "
-                        "Save it with header=False, or if it is data, write 0.0 for its first 0."));
-    }
+    const std::string numbered =
+        cat("starts with the row ", rows.width() == 1 ? "0" : "0, 1, ...",
+            ", which may be data or a header by pandas. Save it with header=False, or if it is "
+            "data, write 0.0 for its first 0.");
+    if (counts_up && floats_below) throw Error(cat("'", file_name, "' ", numbered));
+    // Many a single column of integers starts with 0.
+    const bool may_be_header = counts_up && rows.width() > 1 && rows.height() > 1;
     const Type* type = options.type.get();
     const bool takes_floats = type == nullptr || (type->kind == Type::Kind::array &&
                                                   type->element->kind == Type::Kind::scalar &&
                                                   is_float(type->element->scalar));
     if (pairs && takes_floats && rows.width() == 2 && rows.separator() == ',' &&
         !rows.separator_is_stated()) {
-        return "is read as two columns of integers. If its commas are decimal marks, add a first "
-               "line 'sep=;', and if not, 'sep=,'.";
+        return cat(
+            "is read as two columns of integers. If its commas are decimal marks, add a first "
+            "line 'sep=;', and if not, 'sep=,'.",
+            may_be_header ? " It also " + numbered : "");
     }
-    return {};
+    return may_be_header ? cat("is read whole, but ", numbered) : "";
 }
 
 /// Returns the scalar or the struct of which each value in the table is one, or null if that is

@@ -144,9 +144,17 @@ void CsvRows::for_each_record(const std::function<void(const CsvRow&)>& visit) c
         while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
         // A header may name its first column "#".
         row.is_comment = !row.cells.empty() && is_comment(row.cells[0]) &&
-                         (row.cells[0] != "#" || row.cells.size() == 1 || separator_ == ' ');
+                         (row.cells[0] != "#" || row.cells.size() == 1 || separator_ == ' ') &&
+                         !is_labelled_row(row);
         visit(row);
     }
+}
+
+bool CsvRows::is_labelled_row(const CsvRow& row) const {
+    return header_line_ != 0 && row.line > header_line_ && separator_ != ' ' &&
+           row.length >= width_ && row.cells.size() <= width_ &&
+           !is_number_cell(text::trim(row.cells[0].substr(1))) &&
+           std::ranges::any_of(row.cells, is_number_cell);
 }
 
 void CsvRows::find_table(bool has_header) {
@@ -173,7 +181,7 @@ void CsvRows::find_table(bool has_header) {
             const bool named_by_comment = comment.size() == width_ && is_header(comment);
             if (is_header(row.cells) || (has_header && !named_by_comment)) {
                 header_ = row.cells;
-                has_header_row_ = true;
+                header_line_ = row.line;
                 return;
             }
             if (named_by_comment) header_ = comment;
@@ -198,7 +206,7 @@ void CsvRows::find_table(bool has_header) {
 }
 
 void CsvRows::for_each(const std::function<void(const CsvRow&)>& visit) const {
-    bool before_header = has_header_row_;
+    bool before_header = header_line_ != 0;
     for_each_record([&](const CsvRow& row) {
         if (row.cells.empty() || row.is_comment) return;
         if (!std::exchange(before_header, false)) visit(row);

@@ -52,6 +52,9 @@ private:
     /// Calls `visit` for each record, with the header, the comments and those with only empty
     /// cells.
     void for_each_record(const std::function<void(const CsvRow&)>& visit) const;
+    /// Returns whether a record that starts as a comment does is a row with a label such as
+    /// "# of cats".
+    bool is_labelled_row(const CsvRow& row) const;
     void find_table(bool has_header);
 
     std::string file_name_;
@@ -59,7 +62,9 @@ private:
     /// The text after any line that gives the separator.
     std::string_view text_;
     char separator_ = ',';
-    bool stated_ = false, has_header_row_ = false, assumes_decimal_commas_ = false;
+    bool stated_ = false, assumes_decimal_commas_ = false;
+    /// The line of the header, or 0 if there is none or a comment has it.
+    std::uint64_t header_line_ = 0;
     std::vector<std::string_view> header_;
     std::uint64_t width_ = 0, height_ = 0;
 };

@@ -74,6 +74,10 @@ std::uint64_t pages_described(std::string_view description, std::uint64_t page_s
     return samples % page_samples == 0 ? samples / page_samples : 0;
 }
 
+bool omits_directories(std::string_view description) {
+    return is_tifffile(description) && description.find("\"truncated\": true") != description.npos;
+}
+
 bool describes_layout(std::string_view description) {
     return is_imagej(description) || is_tifffile(description) ||
            description.starts_with("Aperio ") || text::trim(description).ends_with("OME>");

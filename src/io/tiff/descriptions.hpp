@@ -15,6 +15,9 @@ namespace pumice::io::tiff {
 /// Returns the number of pages that a description claims, or 0. A page has `page_samples` samples.
 std::uint64_t pages_described(std::string_view description, std::uint64_t page_samples);
 
+/// Returns whether tifffile says that the pages of a series after its first have no directories.
+bool omits_directories(std::string_view description);
+
 /// Returns whether a description is about the layout of its file, rather than about the picture.
 bool describes_layout(std::string_view description);
 

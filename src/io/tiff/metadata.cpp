@@ -31,6 +31,11 @@ constexpr auto other_descriptive_tags = std::to_array<std::uint16_t>(
 constexpr auto other_exif_tags = std::to_array<std::uint16_t>(
     {TIFFTAG_SOFTWARE, 18246, 18249, 40091, 40092, 40093, 40094, 40095});
 
+/// The tags for the size and the colour of a pixel.
+constexpr auto pixel_meaning_tags = std::to_array<std::uint16_t>(
+    {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION, TIFFTAG_RESOLUTIONUNIT, TIFFTAG_WHITEPOINT,
+     TIFFTAG_PRIMARYCHROMATICITIES, TIFFTAG_ICCPROFILE});
+
 /// The first and last tags of the ranges that say how pixels are stored, that point into the file,
 /// or for which ImageMetadata has members.
 constexpr auto reserved_tags = std::to_array<std::array<std::uint16_t, 2>>({
@@ -134,7 +139,10 @@ ImageMetadata read_metadata(const Source& source, const Page& page) {
         const bool is_credit = is_among(code, credit_tags);
         const bool is_descriptive = is_credit || is_among(code, other_descriptive_tags);
         if (!is_descriptive && !is_among(code, map_tags)) continue;
-        if (code == TIFFTAG_GDAL_NODATA && !keeps_values(page)) continue;
+        if (code == TIFFTAG_GDAL_NODATA && !keeps_values(page)) {
+            metadata.unread_channels.emplace_back("no-data mask");
+            continue;
+        }
         TiffTag tag = tag_of(field);
         if ((tag.text.empty() && tag.numbers.empty()) || gives_only_shape(tag.text)) continue;
         has_exif = has_exif || is_credit;
@@ -186,6 +194,10 @@ Exif metadata_fields(const ImageMetadata& metadata) {
         if (!field.bytes.empty()) exif.image.push_back(std::move(field));
     }
     return exif;
+}
+
+bool belongs_on_every_page(const ExifField& field) {
+    return is_among(field.code, pixel_meaning_tags) || is_among(field.code, map_tags);
 }
 
 std::optional<double> no_data_value(const ImageMetadata& metadata) {

@@ -18,6 +18,9 @@ ImageMetadata read_metadata(const Source& source, const Page& page);
 /// directories that it points to. Throws a ValueError for a tag that cannot be written.
 Exif metadata_fields(const ImageMetadata& metadata);
 
+/// Returns whether readers take a field from each page, and not only from the first.
+bool belongs_on_every_page(const ExifField& field);
+
 /// Returns the value by which GDAL marks the pixels that have no data.
 std::optional<double> no_data_value(const ImageMetadata& metadata);
 

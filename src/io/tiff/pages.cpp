@@ -201,6 +201,10 @@ Page describe_page(const Handle& handle) {
     return page;
 }
 
+std::string_view description_of(const Handle& handle) {
+    return handle.field<const char*>(TIFFTAG_IMAGEDESCRIPTION).value_or("");
+}
+
 /// Returns the number of slices that the current directory claims to stand for, or 0.
 std::uint64_t claimed_slices(const Handle& handle, const Page& page) {
     const TIFFField* field = TIFFFindField(handle.get(), metamorph_slices_tag, TIFF_ANY);
@@ -209,8 +213,7 @@ std::uint64_t claimed_slices(const Handle& handle, const Page& page) {
         const void* values = nullptr;
         if (TIFFGetField(handle.get(), metamorph_slices_tag, &count, &values) == 1) return count;
     }
-    return pages_described(handle.field<const char*>(TIFFTAG_IMAGEDESCRIPTION).value_or(""),
-                           page.width * page.height * page.samples());
+    return pages_described(description_of(handle), page.width * page.height * page.samples());
 }
 
 /// Adds the slices that follow the first with no directories of their own. ImageJ writes stacks of
@@ -223,28 +226,66 @@ void add_unlisted_slices(Handle& handle, Page& page) {
     const std::uint64_t stride =
         product(std::array<std::uint64_t, 3>{page.row_bytes(), page.height, page.planes});
     const std::uint64_t start = std::min(TIFFGetStrileOffset(handle.get(), 0), source.size);
-    const std::uint64_t present = (source.size - start) / stride;
-    // Programs that copy one page out of a stack often keep its description.
-    if (present < 2) return;
-    if (present < slices)
+    const bool directory_follows = page.directory > start;
+    const std::uint64_t room = (directory_follows ? page.directory : source.size) - start;
+    if (const std::uint64_t present = room / stride; present < slices) {
+        // Programs that copy one page out of a stack often keep its description. Their files are
+        // not cut short: a directory follows the page, or only padding does.
+        constexpr std::uint64_t most_padding = 15;
+        const bool is_one_page = directory_follows || room <= stride + most_padding ||
+                                 (present < 2 && TIFFLastDirectory(handle.get()) == 0);
+        if (is_one_page) return;
         source.throw_damaged(text::cat("it has ", present, " of its ", slices, " pages"));
+    }
     page.depth = slices;
     page.slice_stride = stride;
 }
 
+bool is_of_kind(const Handle& handle, std::uint32_t kinds) {
+    return (handle.field<std::uint32_t>(TIFFTAG_SUBFILETYPE).value_or(0) & kinds) != 0;
+}
+
 bool is_page(const Handle& handle) {
-    const std::uint32_t kind = handle.field<std::uint32_t>(TIFFTAG_SUBFILETYPE).value_or(0);
-    return (kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0;
+    return !is_of_kind(handle, FILETYPE_REDUCEDIMAGE | FILETYPE_MASK);
+}
+
+/// Returns the offsets of the current directory's SubIFDs.
+std::vector<std::uint64_t> children_of(const Handle& handle) {
+    std::uint16_t count = 0;
+    const std::uint64_t* offsets = nullptr;
+    TIFFGetField(handle.get(), TIFFTAG_SUBIFD, &count, &offsets);
+    return {offsets, offsets + count};
+}
+
+/// Returns whether a page's child is a further picture. Not all programs mark their overviews, so
+/// the size counts too.
+bool is_further_picture(Handle& handle, std::uint64_t child, const Page& parent) {
+    try {
+        handle.select(child);
+    } catch (const Error&) {
+        return false;  // A program has copied the tag, but not what it points to.
+    }
+    return is_page(handle) && handle.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH) >= parent.width &&
+           handle.field<std::uint32_t>(TIFFTAG_IMAGELENGTH) >= parent.height;
+}
+
+/// Throws if the current directory, which is that of `page`, has further pictures as its children.
+/// `scout` visits them, so that `handle` keeps its place in the chain.
+void refuse_further_pictures(const Handle& handle, const Page& page, std::optional<Handle>& scout) {
+    for (const std::uint64_t child : children_of(handle)) {
+        if (!scout) scout.emplace(handle.source());
+        if (!is_further_picture(*scout, child, page)) continue;
+        throw Error(text::cat("Cannot read all of '", handle.source().path.string(),
+                              "': it has pictures of full size in SubIFDs. Save them as pages, or "
+                              "read one of its ordinary pages with page=."));
+    }
 }
 
 /// Describes the picture of a file whose chain has only previews. The first directory may lead to
 /// the picture itself, as in a camera's file. If not, the preview is all that there is.
 Page describe_only_picture(Handle& handle, std::uint64_t first) {
     handle.select(first);
-    std::uint16_t count = 0;
-    const std::uint64_t* offsets = nullptr;
-    TIFFGetField(handle.get(), TIFFTAG_SUBIFD, &count, &offsets);
-    for (const std::uint64_t child : std::vector(offsets, offsets + count)) {
+    for (const std::uint64_t child : children_of(handle)) {
         handle.select(child);
         if (is_page(handle)) return describe_page(handle);
     }
@@ -295,7 +336,10 @@ Stack find_pages(Handle& handle) {
     const std::uint64_t first = handle.directory();
     std::vector<Page> pages;
     std::uint64_t slices = 0;
+    bool has_mask = false;
+    std::optional<Handle> scout;
     do {
+        has_mask = has_mask || is_of_kind(handle, FILETYPE_MASK);
         if (!is_page(handle)) continue;
         try {
             pages.push_back(describe_page(handle));
@@ -304,6 +348,8 @@ Stack find_pages(Handle& handle) {
             throw Error(text::cat(error.what(), " That is in page ", slices,
                                   ". Those before it can be read one at a time, with page=."));
         }
+        if (!chosen) refuse_further_pictures(handle, pages.back(), scout);
+        if (omits_directories(description_of(handle))) add_unlisted_slices(handle, pages.back());
         slices += pages.back().depth;
     } while ((!chosen || slices <= *chosen) && handle.advance());
     if (pages.empty()) pages.push_back(describe_only_picture(handle, first));
@@ -317,7 +363,7 @@ Stack find_pages(Handle& handle) {
         source.throw_unsupported("32-bit offsets to over 4 GiB of pages, as in LSM and NDPI,");
     if (!chosen) {
         require_alike(source, pages);
-        return {.pages = std::move(pages), .count = slices};
+        return {.pages = std::move(pages), .count = slices, .has_mask = has_mask};
     }
     if (*chosen >= slices) {
         throw IndexError(text::cat("Cannot read page ", *chosen, " of '", source.path.string(),

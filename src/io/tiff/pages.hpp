@@ -68,6 +68,8 @@ struct Page {
 struct Stack {
     std::vector<Page> pages;
     std::uint64_t first = 0, count = 0;
+    /// Whether a directory that was passed over is a transparency mask.
+    bool has_mask = false;
 };
 
 /// Describes the pages of a file, or the one that its options choose. Overviews, thumbnails and

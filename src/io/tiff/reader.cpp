@@ -148,6 +148,7 @@ public:
         Handle handle(source_);
         stack_ = find_pages(handle);
         metadata_ = read_metadata(source_, page());
+        if (stack_.has_mask) metadata_.unread_channels.emplace_back("transparency mask");
     }
 
     std::uint32_t orientation() const { return page().orientation; }

@@ -134,12 +134,8 @@ void add_block_fields(const Grid& grid, std::uint64_t page, bool big,
 void write_directories(const File& file, const Grid& grid, bool last_is_alpha,
                        const Exif& metadata) {
     const std::vector<ExifField> shared = pixel_fields(grid, last_is_alpha);
-    // Readers take these from each page.
     Exif later;
-    std::ranges::copy_if(metadata.image, std::back_inserter(later.image), [](const ExifField& f) {
-        return f.code == TIFFTAG_XRESOLUTION || f.code == TIFFTAG_YRESOLUTION ||
-               f.code == TIFFTAG_RESOLUTIONUNIT;
-    });
+    std::ranges::copy_if(metadata.image, std::back_inserter(later.image), belongs_on_every_page);
     const auto directory = [&](std::uint64_t page, std::uint64_t offset, bool big) {
         Exif fields = page == 0 ? metadata : later;
         fields.image.insert(fields.image.end(), shared.begin(), shared.end());

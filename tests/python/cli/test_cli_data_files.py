@@ -136,12 +136,13 @@ def test_integers_stay_exact(rng, need):
         (DOUBLE, "1,5\n2\n", ["line 2", "1 cell, but line 1 has 2", "sep=;"]),
         (DOUBLE, "#N/A\n2\n", ["line 1", "'#N/A'", "not a number"]),
         (DOUBLE, "0,1,2\n0.5,1.5,2.5\n", ["header=False", "write 0.0"]),
+        (DOUBLE, "0\n1.5\n2.5\n", ["header=False", "write 0.0"]),
         (DOUBLE, ",x\n0,1.5\n", ["column 1 has no name"]),
         (DOUBLE, 'data,note\n1,"a\n2,b\n', ["line 2", "never closed"]),
         (in_place("data[i]++;", "u32"), "1\n-2\n", ["line 2", "'-2'", "uint32"]),
         (LIGHTS, "1,2,3,4,5\n", ["header color[0],color[1],color[2],power,id"]),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_an_ambiguous_table_is_refused(source, text, words):
     Path("in.csv").write_bytes(text.encode())
@@ -157,6 +158,21 @@ def test_a_second_reading_is_mentioned():
     expected = [[[1, 5], [2, 25]], [1.5, 2], [[0, 1, 2], [0.5, 1.5, 2.5]], [1.5, 2.25]]
     assert [result.tolist() for result in results] == expected
     assert [f"'{i}.csv'" in messages for i in range(4)] == [True, True, False, False]
+
+
+def test_a_numbered_first_row_above_integers_is_mentioned():
+    texts = ["0,1,2\n5,6,7\n", "0\n5\n6\n", "0\n0.5\n1\n"]
+    for i, text in enumerate(texts):
+        Path(f"{i}.csv").write_text(text)
+    results, messages = read_all([f"{i}.csv" for i in range(3)])
+    assert [it.tolist() for it in results] == [[[0, 1, 2], [5, 6, 7]], [0, 5, 6], [0, 0.5, 1]]
+    assert [f"'{i}.csv'" in messages for i in range(3)] == [True, False, False]
+    assert "header=False" in messages
+
+
+def test_a_label_may_start_as_a_comment_does():
+    Path("a.csv").write_text("# run,1\nname,a0\n# of cats,5\n# well, so\n# 3,4\ndogs,6\n# end\n")
+    assert read_all(["a.csv"])[0][0].tolist() == [5, 6]
 
 
 def test_npz_arrays_are_chosen(rng):

@@ -247,9 +247,12 @@ def test_an_animation_has_each_frame_at_its_time(tmp_path, name):
     assert [duration for _, duration in frames] == [40] * 4
 
 
-def test_a_gif_that_cannot_keep_up_says_so(tmp_path, capfd):
-    pm.Player(pm.Shader(STRIPES), (7, 5), fps=60).save(tmp_path / "a.gif", 2)
+@pytest.mark.parametrize("fps", [60, 100])
+def test_a_gif_that_cannot_keep_up_says_so(tmp_path, capfd, fps):
+    pm.Player(pm.Shader(STRIPES), (7, 5), fps=fps).save(tmp_path / "a.gif", 2)
     assert "at most 50 frames a second" in capfd.readouterr().err
+    frames = ImageSequence.Iterator(Image.open(tmp_path / "a.gif"))
+    assert [frame.info["duration"] for frame in frames] == [20, 20]
 
 
 def test_data_files_keep_the_numbers(tmp_path):

@@ -165,3 +165,35 @@ def test_what_cannot_be_decoded_is_refused():
     Path("huge.zarr/zarr.json").write_text(json.dumps(metadata))
     with pytest.raises(pm.LimitError, match="max_bytes"):
         pm.read_image("huge.zarr")
+
+
+@pytest.mark.parametrize("name", ["2024/notes.txt", "c/0/zarr.json"])
+def test_files_in_subfolders_are_not_replaced(rng, name):
+    values = rng.random((4, 5), "f4")
+    for _ in range(2):
+        pm.write_image("a.zarr", values)
+    foreign = Path("a.zarr", name)
+    foreign.parent.mkdir(exist_ok=True)
+    foreign.write_text("mine")
+    with pytest.raises(pm.Error, match=f"holds '{name}'"):
+        pm.write_image("a.zarr", values)
+    assert foreign.read_text() == "mine"
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_attributes_are_not_lost_in_silence(rng, version):
+    values, attributes = rng.random((4, 5), "f4"), {"place": "Besançon", "scale": [0.1, 2]}
+    zarr.create_array("plain.zarr", data=values, zarr_format=version)
+    assert pm.open_image("plain.zarr").metadata == pm.ImageMetadata()
+    pm.write_image("plain.zarr", values)
+
+    zarr.create_array("a.zarr", data=values, attributes=attributes, zarr_format=version)
+    with pytest.raises(pm.Error, match="attributes would be lost.*another name"):
+        pm.write_image("a.zarr", values)
+    assert dict(zarr.open_array("a.zarr").attrs) == attributes
+    metadata = pm.open_image("a.zarr").metadata
+    losses = pm.losses_of_writing("b.zarr", (4, 5), "f4", metadata)
+    assert losses == ["the attributes of the Zarr array"]
+    pm.write_image("b.tif", values, metadata)
+    (description,) = pm.open_image("b.tif").metadata.tiff_tags
+    assert json.loads(description.text.removeprefix("Zarr attributes: ")) == attributes

@@ -129,3 +129,14 @@ def test_only_exr_has_channels_by_name(rng, tmp_path):
     pm.write_image(tmp_path / "a.png", rng.random((2, 2, 3)))
     with pytest.raises(pm.BindingError, match="only EXR"):
         pm.read_image(tmp_path / "a.png", channels=["R"])
+
+
+def test_a_change_in_the_meaning_of_alpha_is_listed(rng, tmp_path):
+    pixels = rng.random((HEIGHT, WIDTH, 4), np.float32)
+    pm.write_image(tmp_path / "a.exr", pixels)
+    metadata = pm.open_image(tmp_path / "a.exr").metadata
+    (into,) = pm.losses_of_writing("b.exr", pixels.shape, "f4")
+    (out_of,) = pm.losses_of_writing("b.tif", pixels.shape, "f4", metadata)
+    assert "multiplication" in into and "division" in out_of
+    for name in ["b.exr", "b.npy"]:
+        assert pm.losses_of_writing(name, pixels.shape, "f4", metadata) == []

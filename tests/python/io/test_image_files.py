@@ -344,3 +344,23 @@ def test_a_read_only_file_is_kept(tmp_path):
     with pytest.raises(pm.Error, match="Permission denied"):
         pm.write_image(path, np.zeros((2, 2), np.uint8))
     assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize(("step", "unread"), [(1, ["picture 2"]), (2, [])])
+def test_the_other_half_of_a_stereo_pair_is_named(tmp_path, step, unread):
+    left = smooth(16, 24)
+    right = Image.fromarray(255 - left[::step, ::step])
+    Image.fromarray(left).save(tmp_path / "a.mpo", save_all=True, append_images=[right])
+    assert pm.open_image(tmp_path / "a.mpo").metadata.unread_channels == unread
+
+
+def test_the_primaries_and_the_pixel_shape_of_radiance(tmp_path):
+    path = tmp_path / "a.hdr"
+    pm.write_image(path, smooth(8, 8).astype(np.float32))
+    lines = b"PIXASPECT=2\nPRIMARIES= 0.708 0.292 0.17 0.797 0.131 0.046 0.3127 0.329\nFORMAT"
+    path.write_bytes(path.read_bytes().replace(b"FORMAT", lines, 1))
+    metadata = pm.open_image(path).metadata
+    assert_allclose(
+        metadata.chromaticities, [0.3127, 0.329, 0.708, 0.292, 0.17, 0.797, 0.131, 0.046]
+    )
+    assert metadata.resolution == pm.Resolution(2, 1, "none")

@@ -229,7 +229,46 @@ def test_overviews_and_masks_are_not_pages(rng, path):
             file.write(page[::4, ::4], subfiletype=1, metadata=None)
             file.write(page, metadata=None)
             file.write(page > 9, subfiletype=4, photometric="mask", metadata=None)
+    with pytest.warns(UserWarning, match="transparency mask"):
+        assert_array_equal(pm.read_image(path), stack)
+
+
+def test_a_palette_with_a_no_data_value_says_so(rng, path):
+    options = {"colormap": samples(rng, (3, 256), "u2"), "extratags": [(42113, "s", 0, "40")]}
+    tifffile.imwrite(path, samples(rng, (8, 9)), photometric="palette", **options)
+    assert pm.open_image(path).metadata.unread_channels == ["no-data mask"]
+
+
+@pytest.mark.parametrize("step", [1, 2])
+def test_children_may_be_only_overviews(rng, path, step):
+    stack = samples(rng, (2, 32, 48, 1))
+    with tifffile.TiffWriter(path) as file:
+        for page in stack[..., 0]:
+            file.write(page, subifds=1, metadata=None)
+            file.write(~page[::step, ::step], metadata=None)
+    assert_array_equal(pm.read_image(path, page=1), stack[1])
+    if step == 1:
+        with pytest.raises(pm.Error, match="full size in SubIFDs"):
+            pm.read_image(path)
+    else:
+        assert_array_equal(pm.read_image(path), stack)
+
+
+def test_several_series_with_one_directory_each(rng, path):
+    stack = samples(rng, (4, 20, 30, 1))
+    with tifffile.TiffWriter(path) as file:
+        file.write(stack[:2, ..., 0], truncate=True)
+        file.write(stack[2:, ..., 0], truncate=True)
     assert_array_equal(pm.read_image(path), stack)
+    for page in range(4):
+        assert_array_equal(pm.read_image(path, page=page), stack[page])
+
+
+def test_a_stale_description_makes_no_page_of_a_directory(rng, path):
+    page = samples(rng, (6, 6, 1))
+    pm.write_image(path, page, pm.ImageMetadata(tiff_tags=[pm.TiffTag(270, 2, text="x" * 20)]))
+    path.write_bytes(path.read_bytes().replace(b"x" * 20, b"ImageJ=1.5\nimages=2\n"))
+    assert_array_equal(pm.read_image(path), page)
 
 
 def test_a_preview_leads_to_the_picture(rng, path):
@@ -267,6 +306,9 @@ def test_a_stack_with_one_directory(rng, path, imagej):
     assert_array_equal(pm.read_image(path, page=4)[..., 0], stack[4])
     path.write_bytes(path.read_bytes()[:-1000])
     with pytest.raises(pm.Error, match="5 of its 6 pages"):
+        pm.read_image(path)
+    path.write_bytes(path.read_bytes()[: -4 * stack[0].nbytes])
+    with pytest.raises(pm.Error, match="1 of its 6 pages"):
         pm.read_image(path)
     tifffile.imwrite(path, stack[0], description="ImageJ=1.54\nimages=6\n", metadata=None)
     assert_array_equal(pm.read_image(path)[..., 0], stack[0])

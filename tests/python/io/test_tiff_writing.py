@@ -162,3 +162,12 @@ def test_a_file_goes_through_a_pipe(rng, tmp_path):
         read = pool.submit(pm.read_image, tmp_path / "pipe.tif")
         pm.write_image(tmp_path / "pipe.tif", image)
         assert_array_equal(read.result(), image)
+
+
+def test_every_page_has_the_profile_and_the_place(rng, tmp_path):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    metadata = pm.ImageMetadata(icc_profile=profile, tiff_tags=[pm.TiffTag(33550, 12, [30, 20, 0])])
+    pm.write_image(tmp_path / "a.tif", rng.integers(0, 256, (3, 5, 6, 3), np.uint8), metadata)
+    with tifffile.TiffFile(tmp_path / "a.tif") as file:
+        found = [(page.tags.valueof(34675), page.tags.valueof(33550)) for page in file.pages]
+    assert found == [(profile, (30, 20, 0))] * 3

@@ -85,10 +85,13 @@ Outputs::Place Outputs::place_of(std::size_t result, const ImageRef& ref,
     check_image_extension(*path);
     const bool is_array = extension_of(*path) == ".npy" || extension_of(*path) == ".zarr";
     std::vector<std::string> lost;
-    const ImageForm image{
-        shape, is_array ? form.element : form.picture_element,
-        metadata_of_result(*job_, job_->results[result].format, options.strip, lost),
-        shape == form.shape};
+    ImageForm image{shape, is_array ? form.element : form.picture_element,
+                    metadata_of_result(*job_, job_->results[result].format, options.strip, lost),
+                    shape == form.shape};
+    // The alpha of a picture that had none is the shader's own, so it needs no conversion for EXR.
+    const bool had_alpha = job_->image.store && channels_of(*job_->image.store) % 2 == 0;
+    if (extension_of(*path) == ".exr" && shape.back() == 4 && !had_alpha)
+        image.metadata.channel_names = {"R", "G", "B", "A"};
     for (std::string& phrase : losses_of_writing(*path, image)) lost.push_back(std::move(phrase));
     if (!lost.empty())
         losses_.push_back(text::cat("'", path->string(), "' lacks ", text::join(lost, "; "), "."));

@@ -117,6 +117,13 @@ def test_what_has_no_place_is_mentioned_unless_it_is_stripped(geotiff, tmp_path,
     assert pm.open_image(tmp_path / "out.png").metadata.resolution is None
 
 
+def test_an_opaque_picture_goes_to_exr_with_no_loss(rng, tmp_path):
+    image = rng.random((9, 11, 3), np.float32)
+    copy = kernel(COPY.replace("rgba8unorm", "rgba32float"))
+    assert pm.apply_into(copy, image, tmp_path / "out.exr").losses == []
+    assert_array_equal(pm.read_image(tmp_path / "out.exr")[..., :3], image)
+
+
 def test_bands_of_data_are_not_taken_for_alpha(rng, tmp_path):
     bands = noise(rng, 9, 11, 2)
     path, out = tmp_path / "in.tif", tmp_path / "out.tif"

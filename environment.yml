@@ -29,6 +29,9 @@ dependencies:
   - glfw
   - libtiff
   - libavif
+  - lcms2
+  - libdeflate
+  - zstd
   - clang-tools=22
   - clang-22  # For the fuzzers, and for its built-in headers, which clang-tidy needs.
   - compiler-rt22

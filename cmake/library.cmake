@@ -29,6 +29,9 @@ endif()
 add_library(pumice_internals STATIC EXCLUDE_FROM_ALL)
 target_link_libraries(pumice_internals PUBLIC pumice_bridge)
 
+# A compiler spends a third of its time parsing these standard headers, so they are precompiled.
+file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/common_headers.txt common_headers)
+
 # Defines pumice_NAME from src/NAME. The other arguments are the libraries that it may use.
 function(pumice_layer name)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
@@ -40,6 +43,12 @@ function(pumice_layer name)
     target_compile_definitions(pumice_${name} PRIVATE PUMICE_BUILDING_LIBRARY)
     set_target_properties(pumice_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden
                                                     VISIBILITY_INLINES_HIDDEN ON)
+    # Layers can share a precompiled header only if they have the same flags.
+    if(PUMICE_SANITIZE OR name MATCHES "^(platform|support|compile)$")
+        target_precompile_headers(pumice_${name} PRIVATE ${common_headers})
+    else()
+        target_precompile_headers(pumice_${name} REUSE_FROM pumice_support)
+    endif()
     target_link_libraries(pumice PRIVATE $<BUILD_INTERFACE:pumice_${name}>)
     target_link_libraries(pumice_internals PUBLIC pumice_${name})
 endfunction()

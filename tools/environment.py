@@ -114,6 +114,7 @@ def activate() -> None:
         CCACHE_DIR=str(CACHE),
         CCACHE_BASEDIR=str(ROOT),
         CCACHE_NOHASHDIR="1",
+        CCACHE_SLOPPINESS="pch_defines,time_macros",  # For the precompiled header.
         CXX=str(compiler("c++")),
         PUMICE_PROGRAMS=str(PROGRAMS),
         PUMICE_SOURCE_DIR=str(ROOT),

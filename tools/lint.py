@@ -18,10 +18,8 @@ from .environment import BUILD, CACHE, CLANG, CORES, ROOT, STATE, output, run
 
 PASSED = CACHE / "lint"
 
-# clang-tidy spends a third of its time parsing these, so they are precompiled. GCC still reports a
-# file that does not include what it uses.
-COMMON_HEADERS = """algorithm array atomic chrono cmath filesystem functional map memory mutex
-    optional ranges set span stdexcept string thread unordered_map variant vector"""
+# clang-tidy cannot read the header that GCC has precompiled, and gets one of its own.
+GCC_HEADER_FLAGS = re.compile(r" -Winvalid-pch -include \S+")
 # A precompiled header serves only files with the same language options.
 TIDY_FLAGS = ["-std=c++20", "-O0", "-pthread", "-fPIC", "-DNDEBUG", "-w"]
 
@@ -63,7 +61,8 @@ def _with_includes(name: str) -> list[str]:
 
 def _precompile_headers() -> str:
     header = BUILD / "common_headers.hpp"
-    header.write_text("".join(f"#include <{name}>\n" for name in COMMON_HEADERS.split()))
+    names = (ROOT / "cmake/common_headers.txt").read_text().split()
+    header.write_text("".join(f"#include {name}\n" for name in names))
     run(*CLANG, *TIDY_FLAGS, "-fpch-instantiate-templates", header, "-o", f"{header}.pch")
     return f"{header}.pch"
 
@@ -76,8 +75,12 @@ def _cpp_checks(files: list[str]) -> Iterator[Check]:
         yield Check(["python", "tools/layers.py", *sources], [*headers, "tools/layers.py"])
         # Compiler warnings are left to GCC.
         flags = [*TIDY_FLAGS, "-include-pch", _precompile_headers()]
-        tidy = ["clang-tidy", "--quiet", f"-p={BUILD}", *(f"--extra-arg={it}" for it in flags)]
-        for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        commands = GCC_HEADER_FLAGS.sub("", (BUILD / "compile_commands.json").read_text())
+        database = BUILD / "tidy"
+        database.mkdir(exist_ok=True)
+        (database / "compile_commands.json").write_text(commands)
+        tidy = ["clang-tidy", "--quiet", f"-p={database}", *(f"--extra-arg={it}" for it in flags)]
+        for entry in json.loads(commands):
             if (name := os.path.relpath(entry["file"])) in sources:
                 yield Check([*tidy, name], [*_with_includes(name), ".clang-tidy"], entry["command"])
 

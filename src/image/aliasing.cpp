@@ -5,12 +5,10 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
-#include <set>
 #include <string>
 #include <system_error>
 
 #include "layout/types/host_extent.hpp"
-#include "platform/memory.hpp"
 #include "pumice/apply.hpp"
 #include "pumice/dlpack.hpp"
 #include "runtime/kernel/kernel_state.hpp"
@@ -37,9 +35,9 @@ std::optional<HostExtent> extent_of(const PixelStore& store) {
     return HostExtent(*memory);
 }
 
-std::set<std::string> files_mapped_by(const PixelStore& store) {
-    const std::optional<HostExtent> extent = extent_of(store);
-    return extent ? platform::files_mapped_in(extent->begin, extent->end) : std::set<std::string>();
+bool maps_a_file(const PixelStore& store) {
+    const std::optional<Array> memory = store.memory();
+    return memory && map_the_same_file(*memory, *memory);
 }
 
 /// Returns the Buffer that holds a store's pixels, even if the store only sees its mapped memory.
@@ -58,14 +56,11 @@ bool lies_in(const std::optional<Buffer>& buffer, const PixelStore& store) {
 /// Returns whether two stores in memory share a Buffer, addresses or a mapped file.
 bool share_memory(const PixelStore& a, const PixelStore& b) {
     if (lies_in(buffer_of(a), b)) return true;
-    const std::optional<HostExtent> one = extent_of(a);
-    const std::optional<HostExtent> other = extent_of(b);
-    if (!one || !other) return false;
-    if (one->begin < other->end && other->begin < one->end) return true;
-    const std::set<std::string> files = files_mapped_by(b);
-    return !files.empty() && std::ranges::any_of(files_mapped_by(a), [&](const auto& file) {
-        return files.contains(file);
-    });
+    const std::optional<Array> one = a.memory(), other = b.memory();
+    if (!one || !other || one->count() == 0 || other->count() == 0) return false;
+    const HostExtent first(*one), second(*other);
+    return (first.begin < second.end && second.begin < first.end) ||
+           map_the_same_file(*one, *other);
 }
 
 /// Returns whether `test` holds for any array or resource in a value.
@@ -116,7 +111,7 @@ bool may_share_storage(const PixelStore& a, const PixelStore& b) {
     if (!is_in_memory(a) && !is_in_memory(b)) return true;
     // Memory can be a file only by mapping it, and cannot be a folder of chunks.
     const fs::file_status stored = status_on_disk(is_in_memory(a) ? b : a);
-    if (fs::is_regular_file(stored)) return !files_mapped_by(is_in_memory(a) ? a : b).empty();
+    if (fs::is_regular_file(stored)) return maps_a_file(is_in_memory(a) ? a : b);
     return !fs::is_directory(stored);
 }
 

@@ -5,8 +5,11 @@
 #include <functional>
 #include <map>
 #include <numeric>
+#include <set>
+#include <string>
 #include <vector>
 
+#include "platform/memory.hpp"
 #include "support/shapes.hpp"
 
 namespace pumice {
@@ -85,6 +88,15 @@ bool may_share_memory(const Array& a, const Array& b) {
     // last byte, so those steps together span the distance between the two.
     return StepSearch(a, b).reaches(std::min(first.end - second.begin, second.end - first.begin) -
                                     1);
+}
+
+bool map_the_same_file(const Array& a, const Array& b) {
+    if (product(a.shape) == 0 || product(b.shape) == 0) return false;
+    const HostExtent first(a), second(b);
+    const std::set<std::string> files = platform::files_mapped_in(first.begin, first.end);
+    return !files.empty() &&
+           std::ranges::any_of(platform::files_mapped_in(second.begin, second.end),
+                               [&](const std::string& file) { return files.contains(file); });
 }
 
 }  // namespace pumice

@@ -26,4 +26,8 @@ struct HostExtent {
 /// to find, returns true.
 bool may_share_memory(const Array& a, const Array& b);
 
+/// Returns whether two arrays lie in mappings of one file. They may then share bytes although their
+/// addresses differ.
+bool map_the_same_file(const Array& a, const Array& b);
+
 }  // namespace pumice

@@ -1,7 +1,6 @@
 #include "ops/filter/blocks.hpp"
 
 #include <algorithm>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,7 +9,6 @@
 #include "layout/types/host_extent.hpp"
 #include "ops/kernels.hpp"
 #include "ops/packed_arrays.hpp"
-#include "platform/memory.hpp"
 #include "pumice/error.hpp"
 #include "runtime/buffers/buffer_state.hpp"
 #include "runtime/buffers/strided_copy.hpp"
@@ -96,11 +94,7 @@ Buffer new_like(const Buffer& model, Scalar type) {
 
 bool may_overlap(const Buffer& a, const Buffer& b) { return a.overlaps(b); }
 bool may_overlap(const Array& a, const Array& b) {
-    if (may_share_memory(a, b)) return true;
-    const HostExtent one(a), other(b);
-    const std::set<std::string> files = platform::files_mapped_in(one.begin, one.end);
-    return std::ranges::any_of(platform::files_mapped_in(other.begin, other.end),
-                               [&](const std::string& file) { return files.contains(file); });
+    return may_share_memory(a, b) || map_the_same_file(a, b);
 }
 
 /// A Job is the work of filtering one array.

@@ -30,8 +30,6 @@ namespace fs = std::filesystem;
 
 /// A Task is one run of the pipeline. Either file may be missing.
 struct Task {
-    ImageRef image() const { return input.empty() ? ImageRef() : ImageRef(input); }
-
     fs::path input, output;
 };
 
@@ -43,16 +41,6 @@ std::vector<std::pair<Array, Array>> copies_of_results(const Record& bindings) {
             copies.emplace_back(array->copy(), *array);
     }
     return copies;
-}
-
-/// Returns whether the pipeline can run on this image, or on none.
-bool takes(const ApplyPipeline& pipeline, const ImageRef& image, const ApplyOptions& options) {
-    try {
-        result_forms(pipeline, image, options);
-    } catch (const Error&) {
-        return false;
-    }
-    return true;
 }
 
 /// Returns whether one step writes to a binding that a later one only reads.
@@ -89,6 +77,8 @@ public:
              {"--format", "NAME", &options_.format, "The format of a target that declares none"},
              {"--premultiply", "", &options_.premultiply,
               "Weigh colours by alpha while the shader runs"},
+             {"--page", "N", &reading_.page, "Read only this page of a TIFF file, counted from 0"},
+             {"--channels", "A,B,...", &channels_, "Read these channels of an EXR file"},
              {"--max-bytes", "N", &options_.max_bytes,
               "Let a small file declare a picture this large"},
              {"--show", "", &shows_, "Show the result in a window"},
@@ -132,6 +122,8 @@ private:
                                        text::suggestion(options_.format, formats),
                                        "\n  There are: ", text::join(formats)));
         }
+        reading_.max_bytes = options_.max_bytes;
+        if (!channels_.empty()) reading_.channels = text::split(channels_, ",");
         pipeline_.check();
         const bool has_output = files_.size() == 2 && out_dir_.empty();
         pipeline_.outputs.prepare(has_output ? files_[1] : "");
@@ -142,7 +134,25 @@ private:
                 check_image_extension(fs::path("a").replace_extension(extension_));
             });
         if (watches_ && (files_.size() > 1 || pipeline_.size_items.empty()) && !files_.empty())
-            open_image(files_[0], {.max_bytes = options_.max_bytes});
+            open_image(files_[0], reading_);
+    }
+
+    /// Returns the image in an input file, or none for an empty path.
+    ImageRef image_in(const fs::path& input) const {
+        if (input.empty()) return {};
+        const bool is_part = reading_.page || !reading_.channels.empty();
+        return is_part ? ImageRef(open_image(input, reading_)) : ImageRef(input);
+    }
+
+    /// Returns whether the pipeline can run on this input, or on none.
+    bool takes(const ApplyPipeline& pipeline, const fs::path& input,
+               const ApplyOptions& options) const {
+        try {
+            result_forms(pipeline, image_in(input), options);
+        } catch (const Error&) {
+            return false;
+        }
+        return true;
     }
 
     /// Pairs each input with a file in --out-dir.
@@ -191,7 +201,7 @@ private:
         const bool is_last_usable =
             readable != files_.end() - 1 || takes(pipeline, *readable, options);
         const std::vector<ResultForm> forms =
-            result_forms(pipeline, is_last_usable ? *readable : files_[0], options);
+            result_forms(pipeline, image_in(is_last_usable ? *readable : files_[0]), options);
         const bool needs_output = forms.size() > options.outputs.size();
         if (needs_output && files_.size() == 1)
             throw UsageError("apply needs an output file, or --show.");
@@ -212,8 +222,7 @@ private:
              ++step)
             size = step->size;
         const bool has_input = files_.size() > 1 || (!files_.empty() && size.empty());
-        Shape shape =
-            has_input ? open_image(files_[0], {.max_bytes = options.max_bytes})->shape() : Shape(2);
+        Shape shape = has_input ? open_image(files_[0], reading_)->shape() : Shape(2);
         if (shape.size() == 4 || works_on_volumes(pipeline, options)) return {};
         shape.resize(2);
         return size.empty() ? shape : Shape(size.rbegin(), size.rend());
@@ -284,7 +293,8 @@ private:
             const auto copies = copies_of_results(options.bind);
             try {
                 const ImageRef out = output.empty() ? ImageRef() : ImageRef(output);
-                for (const std::string& loss : apply_into(pipeline, input, out, options).losses)
+                for (const std::string& loss :
+                     apply_into(pipeline, image_in(input), out, options).losses)
                     say(loss);
             } catch (const Error& error) {
                 for (const auto& [copy, array] : copies) copy.copy_to(array);
@@ -302,10 +312,11 @@ private:
                                      const Task& task, const PipelineValues& values) const {
         std::optional<Array> picture;
         const auto compute_picture = [&] {
-            const std::vector<ResultForm> forms = result_forms(pipeline, task.image(), options);
+            const std::vector<ResultForm> forms =
+                result_forms(pipeline, image_in(task.input), options);
             if (forms.empty()) throw UsageError("--show needs a shader that writes a picture.");
             picture = Array::empty(forms[0].picture_element, forms[0].shape);
-            apply_into(pipeline, task.image(), *picture, options);
+            apply_into(pipeline, image_in(task.input), *picture, options);
         };
         if (task.output.empty()) {
             const InterruptGuard interrupt_guard;
@@ -313,7 +324,7 @@ private:
                 compute_picture();
             } else {
                 for (const std::string& loss :
-                     apply_into(pipeline, task.image(), {}, options).losses)
+                     apply_into(pipeline, image_in(task.input), {}, options).losses)
                     print_error(text::cat("pumice: ", loss));
             }
             values.save();
@@ -321,13 +332,13 @@ private:
             check_writable(task.output);
             std::vector<std::string> losses;
             save_file(task.output, [&](const fs::path& temporary) {
-                losses = apply_into(pipeline, task.image(), temporary, options).losses;
+                losses = apply_into(pipeline, image_in(task.input), temporary, options).losses;
                 for (std::string& loss : losses)
                     text::replace_all(loss, temporary.string(), task.output.string());
                 values.save();
                 if (!shows_) return;
                 // The stored integers of a signed format are no picture.
-                const ResultForm form = result_forms(pipeline, task.image(), options).at(0);
+                const ResultForm form = result_forms(pipeline, image_in(task.input), options).at(0);
                 if (!same_type(*form.element, *form.picture_element)) return compute_picture();
                 picture = read_image(temporary, {.max_bytes = UINT64_MAX});
             });
@@ -366,10 +377,11 @@ private:
     PipelineArguments pipeline_;
     ProfileArgument profile_;
     std::vector<std::string> files_;
-    std::string out_dir_, extension_, tile_;
+    std::string out_dir_, extension_, tile_, channels_;
     std::optional<std::uint64_t> memory_;
     bool shows_ = false, watches_ = false, has_made_picture_ = false;
     ApplyOptions options_;
+    ReadImageOptions reading_;
     std::optional<Window> window_;
 };
 

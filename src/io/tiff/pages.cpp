@@ -277,7 +277,7 @@ void refuse_further_pictures(const Handle& handle, const Page& page, std::option
         if (!is_further_picture(*scout, child, page)) continue;
         throw Error(text::cat("Cannot read all of '", handle.source().path.string(),
                               "': it has pictures of full size in SubIFDs. Save them as pages, or "
-                              "read one of its ordinary pages with page=."));
+                              "read one of its ordinary pages with page= or --page."));
     }
 }
 
@@ -324,7 +324,7 @@ void require_alike(const Source& source, std::vector<Page>& pages) {
         throw Error(text::cat("Cannot read the ", pages.size(), " pages of '", source.path.string(),
                               "' as one array: page 0 is ", first, ", but page ", i, " is ",
                               summary_of(pages[i]),
-                              ". Read one at a time, with page= of read_image or open_image."));
+                              ". Read one at a time, with page= of open_image, or with --page."));
     }
 }
 
@@ -345,8 +345,9 @@ Stack find_pages(Handle& handle) {
             pages.push_back(describe_page(handle));
         } catch (const Error& error) {
             if (pages.empty()) throw;
-            throw Error(text::cat(error.what(), " That is in page ", slices,
-                                  ". Those before it can be read one at a time, with page=."));
+            throw Error(
+                text::cat(error.what(), " That is in page ", slices,
+                          ". Those before it can be read one at a time, with page= or --page."));
         }
         if (!chosen) refuse_further_pictures(handle, pages.back(), scout);
         if (omits_directories(description_of(handle))) add_unlisted_slices(handle, pages.back());

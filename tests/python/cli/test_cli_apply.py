@@ -183,3 +183,25 @@ def test_a_profile_counts_the_passes(cli, image):
     (line,) = (line for line in table.splitlines() if "blur.wgsl:" in line)
     assert line.split()[3] == "3"
     assert "copy texture to buffer" in table
+
+
+def test_one_page_is_chosen(cli, rng, tmp_path):
+    (tmp_path / "copy.wgsl").write_text(COPY)
+    pages = rng.integers(0, 256, (3, 20, 30, 4), np.uint8)
+    pm.write_image(tmp_path / "in.tif", pages, pm.ImageMetadata(resolution=pm.Resolution(9, 9)))
+    cli("apply", "copy.wgsl", "in.tif", "out.png", "--page", 2)
+    result = pm.open_image(tmp_path / "out.png")
+    assert_array_equal(result, pages[2])
+    assert result.metadata.resolution.x == 9
+    assert (
+        "only TIFF" in cli("apply", "copy.wgsl", "out.png", "b.png", "--page", 0, status=1).stderr
+    )
+
+
+def test_channels_are_chosen_by_name(cli, rng, tmp_path):
+    (tmp_path / "copy.wgsl").write_text(COPY)
+    pixels = noise(rng, 20, 30, 6)
+    names = pm.ImageMetadata(channel_names=["R", "G", "B", "N.x", "N.y", "N.z"])
+    pm.write_image(tmp_path / "in.exr", pixels, names)
+    cli("apply", "copy.wgsl", "in.exr", "out.npy", "--channels", "N.z,N.x,G")
+    assert_array_equal(np.load(tmp_path / "out.npy")[..., :3], pixels[..., [5, 3, 1]])

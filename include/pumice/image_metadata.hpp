@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -51,6 +52,10 @@ struct ImageMetadata {
     /// thumbnail is left out, since it would go on showing the picture as it was.
     std::string exif{};
     std::string xmp{};
+    /// The IPTC records, in which photographers keep captions, keywords and credits.
+    std::string iptc{};
+    /// PNG's text in UTF-8, by keyword. A JPEG file's comment has the keyword "Comment".
+    std::map<std::string, std::string> text{};
     /// The GeoTIFF and GDAL tags, and descriptive ones such as the copyright.
     std::vector<TiffTag> tiff_tags{};
 
@@ -62,7 +67,8 @@ struct ImageMetadata {
     std::vector<std::string> channel_names{};
     /// Whether the last of two or four channels is alpha. If not, it is a band of data.
     bool last_is_alpha = true;
-    /// The names of an EXR file's other channels, which `ReadImageOptions::channels` can choose.
+    /// Names what else the file shows: a TIFF file's masks, an MPO file's further pictures, or an
+    /// EXR file's other channels, which `ReadImageOptions::channels` can choose.
     std::vector<std::string> unread_channels{};
 
     bool operator==(const ImageMetadata&) const = default;

@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/vector.h>
 
@@ -109,7 +110,8 @@ void construct_metadata(ImageMetadata* self, const nb::bytes& icc_profile,
                         std::optional<std::uint8_t> srgb_intent,
                         std::optional<std::array<std::uint8_t, 2>> cicp,
                         const std::optional<Resolution>& resolution, const nb::bytes& exif,
-                        const nb::bytes& xmp, std::vector<TiffTag> tiff_tags,
+                        const nb::bytes& xmp, const nb::bytes& iptc,
+                        std::map<std::string, std::string> text, std::vector<TiffTag> tiff_tags,
                         std::vector<double> durations, std::uint32_t plays, Names channel_names,
                         bool last_is_alpha, Names unread_channels) {
     new (self) ImageMetadata{{icc_profile.c_str(), icc_profile.size()},
@@ -120,6 +122,8 @@ void construct_metadata(ImageMetadata* self, const nb::bytes& icc_profile,
                              resolution,
                              {exif.c_str(), exif.size()},
                              {xmp.c_str(), xmp.size()},
+                             {iptc.c_str(), iptc.size()},
+                             std::move(text),
                              std::move(tiff_tags),
                              std::move(durations),
                              plays,
@@ -131,8 +135,8 @@ void construct_metadata(ImageMetadata* self, const nb::bytes& icc_profile,
 void bind_metadata(nb::module_& module) {
     nb::class_<ImageMetadata> type(
         module, "ImageMetadata",
-        "What an image file holds beside its pixels. An attribute that is a list gives a copy, so "
-        "assign a new list to change it.");
+        "What an image file holds beside its pixels. An attribute that is a list or a dict gives a "
+        "copy, so assign a new one to change it.");
     const auto bytes_property = [&](const char* name, std::string ImageMetadata::* member) {
         type.def_prop_rw(
             name, [member](const ImageMetadata& self) { return to_bytes(self.*member); },
@@ -155,9 +159,9 @@ void bind_metadata(nb::module_& module) {
     type.def("__init__", construct_metadata, "icc_profile"_a = no_bytes, "gamma"_a = nb::none(),
              "chromaticities"_a = nb::none(), "srgb_intent"_a = nb::none(), "cicp"_a = nb::none(),
              "resolution"_a = nb::none(), "exif"_a = no_bytes, "xmp"_a = no_bytes,
-             "tiff_tags"_a = no_items, "durations"_a = no_items, "plays"_a = 0,
-             "channel_names"_a = no_items, "last_is_alpha"_a = true,
-             "unread_channels"_a = no_items);
+             "iptc"_a = no_bytes, "text"_a = nb::dict(), "tiff_tags"_a = no_items,
+             "durations"_a = no_items, "plays"_a = 0, "channel_names"_a = no_items,
+             "last_is_alpha"_a = true, "unread_channels"_a = no_items);
     bytes_property("icc_profile", &ImageMetadata::icc_profile);
     type.def_rw("gamma", &ImageMetadata::gamma)
         .def_rw("chromaticities", &ImageMetadata::chromaticities)
@@ -166,7 +170,9 @@ void bind_metadata(nb::module_& module) {
         .def_rw("resolution", &ImageMetadata::resolution, nb::rv_policy::copy);
     bytes_property("exif", &ImageMetadata::exif);
     bytes_property("xmp", &ImageMetadata::xmp);
-    type.def_rw("tiff_tags", &ImageMetadata::tiff_tags, nb::rv_policy::copy)
+    bytes_property("iptc", &ImageMetadata::iptc);
+    type.def_rw("text", &ImageMetadata::text)
+        .def_rw("tiff_tags", &ImageMetadata::tiff_tags, nb::rv_policy::copy)
         .def_rw("durations", &ImageMetadata::durations)
         .def_rw("plays", &ImageMetadata::plays);
     names_property("channel_names", &ImageMetadata::channel_names);

@@ -148,13 +148,16 @@ pub struct Info {
     pub icc_profile: Vec<u8>,
     pub exif: Vec<u8>,
     pub xmp: Vec<u8>,
+    pub iptc: Vec<u8>,
+    /// Each keyword and its text, which hold no zero byte. A keyword may come more than once.
+    pub text: Vec<[Vec<u8>; 2]>,
     pub durations: Vec<f64>,
     pub channel_names: Vec<Vec<u8>>,
     pub unread_channels: Vec<Vec<u8>>,
 }
 
 /// The members of an `Info` after its header pass to and from C++ as this many blocks of bytes.
-pub const BLOCK_COUNT: usize = 6;
+pub const BLOCK_COUNT: usize = 8;
 
 /// Splits names that are each followed by a zero byte.
 pub fn split_names(bytes: &[u8]) -> Vec<Vec<u8>> {
@@ -191,14 +194,21 @@ impl Info {
         self.durations = durations;
     }
 
+    pub fn add_text(&mut self, keyword: &str, words: &str) {
+        let without_zeros = |it: &str| it.replace('\0', "").into_bytes();
+        self.text.push([keyword, words].map(without_zeros));
+    }
+
     pub fn from_blocks(header: Header, blocks: [&[u8]; BLOCK_COUNT]) -> Self {
-        let [icc_profile, exif, xmp, durations, names, unread] = blocks;
+        let [icc_profile, exif, xmp, iptc, text, durations, names, unread] = blocks;
         let durations = durations.as_chunks().0.iter();
         Self {
             header,
             icc_profile: icc_profile.to_vec(),
             exif: exif.to_vec(),
             xmp: xmp.to_vec(),
+            iptc: iptc.to_vec(),
+            text: split_names(text).as_chunks().0.to_vec(),
             durations: durations.map(|&bytes| f64::from_ne_bytes(bytes)).collect(),
             channel_names: split_names(names),
             unread_channels: split_names(unread),
@@ -211,6 +221,8 @@ impl Info {
             self.icc_profile,
             self.exif,
             self.xmp,
+            self.iptc,
+            join_names(self.text.as_flattened()),
             durations.collect(),
             join_names(&self.channel_names),
             join_names(&self.unread_channels),

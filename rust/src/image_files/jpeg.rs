@@ -16,8 +16,13 @@ const MOST_PICTURES: usize = 64;
 const APP0: u8 = 0xE0;
 const APP1: u8 = 0xE1;
 const APP2: u8 = 0xE2;
+const APP13: u8 = 0xED;
+const COMMENT: u8 = 0xFE;
 const START_OF_SCAN: u8 = 0xDA;
 const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
+const PHOTOSHOP_PREFIX: &[u8] = b"Photoshop 3.0\0";
+/// The signature and the number of the Photoshop resource that holds IPTC records.
+const IPTC_RESOURCE: &[u8] = b"8BIM\x04\x04";
 
 /// Returns the segments before the first scan, each with its marker and length, and the rest of the
 /// file. Returns nothing if anything but padding lies between them.
@@ -50,13 +55,30 @@ fn without_padding(file: &[u8]) -> Cow<'_, [u8]> {
     }
 }
 
-/// Returns what follows `prefix` in the first segment of this kind that starts with it.
+/// Returns what follows `prefix` in each segment of this kind that starts with it.
+fn payloads<'a>(file: &'a [u8], marker: u8, prefix: &[u8]) -> Vec<&'a [u8]> {
+    let found = segments(file).unwrap_or_default().0.into_iter();
+    let contents = found.filter_map(|segment| segment.get(4..).filter(|_| segment[1] == marker));
+    contents.filter_map(|it| it.strip_prefix(prefix)).collect()
+}
+
 fn payload<'a>(file: &'a [u8], marker: u8, prefix: &[u8]) -> Option<&'a [u8]> {
-    let mut found = segments(file)?.0.into_iter();
-    found.find_map(|segment| {
-        let contents = segment.get(4..).filter(|_| segment[1] == marker)?;
-        contents.strip_prefix(prefix)
-    })
+    payloads(file, marker, prefix).first().copied()
+}
+
+/// Finds the IPTC records among Photoshop's resources. Each of those has a signature, a number, a
+/// name, a size and its data. The name and the data are padded to even sizes.
+fn iptc_in(mut resources: &[u8]) -> Option<&[u8]> {
+    loop {
+        let (start, rest) = resources.split_at_checked(IPTC_RESOURCE.len())?;
+        let name_size = (usize::from(*rest.first()?) + 1).next_multiple_of(2);
+        let (size, rest) = rest.get(name_size..)?.split_first_chunk()?;
+        let size = u32::from_be_bytes(*size) as usize;
+        if start == IPTC_RESOURCE {
+            return rest.get(..size);
+        }
+        resources = rest.get(size.next_multiple_of(2)..)?;
+    }
 }
 
 /// Reads the headers, and returns a decoder of grey or RGB pixels with their number of channels.
@@ -110,6 +132,11 @@ pub fn describe(source: &Source) -> Outcome<Info> {
     let exif = payload(&file, APP1, b"Exif\0\0");
     info.exif = exif.unwrap_or_default().to_vec();
     info.xmp = decoder.xmp().cloned().unwrap_or_default();
+    let resources = payloads(&file, APP13, PHOTOSHOP_PREFIX).concat();
+    info.iptc = iptc_in(&resources).unwrap_or_default().to_vec();
+    for comment in payloads(&file, COMMENT, b"") {
+        info.add_text("Comment", &String::from_utf8_lossy(comment));
+    }
     if let Some(&[_, _, unit, x1, x0, y1, y0, ..]) = payload(&file, APP0, b"JFIF\0") {
         let [x, y] = [[x1, x0], [y1, y0]].map(|bytes| u16::from_be_bytes(bytes).into());
         let unit = match unit {
@@ -172,16 +199,33 @@ pub fn encode(info: &Info, pixels: &[u8]) -> Outcome<Vec<u8>> {
         _ => ExtendedColorType::Rgb8,
     };
     encoder.encode(pixels, header.width, header.height, colour)?;
-    if !info.xmp.is_empty() {
-        // XMP goes after the JFIF and EXIF segments.
-        let before = segments(&file).ok_or("no segments")?.0.into_iter();
-        let before = before.take_while(|segment| [APP0, APP1].contains(&segment[1]));
-        let at = 2 + before.map(<[u8]>::len).sum::<usize>();
-        let length = u16::try_from(2 + XMP_PREFIX.len() + info.xmp.len())?.to_be_bytes();
-        file.splice(
-            at..at,
-            [&[0xFF, APP1], &length, XMP_PREFIX, &info.xmp].concat(),
-        );
-    }
+    // The encoder does not write these segments. They go after those of JFIF and EXIF.
+    let before = segments(&file).ok_or("no segments")?.0.into_iter();
+    let before = before.take_while(|segment| [APP0, APP1].contains(&segment[1]));
+    let at = 2 + before.map(<[u8]>::len).sum::<usize>();
+    file.splice(at..at, further_segments(info)?);
     Ok(file)
+}
+
+/// Returns the segments for the XMP data, the IPTC records and the comment.
+fn further_segments(info: &Info) -> Outcome<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut add = |marker: u8, parts: &[&[u8]]| -> Outcome {
+        let contents = parts.concat();
+        let length = u16::try_from(2 + contents.len())?.to_be_bytes();
+        bytes.extend([&[0xFF, marker], &length, &contents[..]].concat());
+        Ok(())
+    };
+    if !info.xmp.is_empty() {
+        add(APP1, &[XMP_PREFIX, &info.xmp])?;
+    }
+    if !info.iptc.is_empty() {
+        let (no_name, size) = ([0; 2], u32::try_from(info.iptc.len())?.to_be_bytes());
+        let start = [PHOTOSHOP_PREFIX, IPTC_RESOURCE, &no_name, &size].concat();
+        add(APP13, &[&start, &info.iptc, &[0][..info.iptc.len() % 2]])?;
+    }
+    for [_, comment] in &info.text {
+        add(COMMENT, &[comment])?;
+    }
+    Ok(bytes)
 }

@@ -13,6 +13,8 @@ use super::info::{Header, Info, Resolution, Sample, Unit, fraction};
 use super::{Encoder, Outcome, Source};
 
 const XMP_KEYWORD: &str = "XML:com.adobe.xmp";
+/// Compressed text is passed over once there is this much, as a small file could hold gigabytes.
+const MOST_TEXT: usize = 64 << 20;
 /// Gamma and chromaticities are stored as multiples of one over this.
 const SCALE: f64 = 100_000.0;
 
@@ -96,11 +98,36 @@ fn read_metadata(chunks: &png::Info, info: &mut Info) {
     }
     info.icc_profile = chunks.icc_profile.as_deref().unwrap_or_default().to_vec();
     info.exif = chunks.exif_metadata.as_deref().unwrap_or_default().to_vec();
-    let mut texts = chunks.utf8_text.iter();
-    if let Some(mut text) = texts.find(|it| it.keyword == XMP_KEYWORD).cloned() {
-        let xmp = text.decompress_text().and_then(|()| text.get_text());
-        info.xmp = xmp.unwrap_or_default().into_bytes();
+    read_text(chunks, info);
+}
+
+/// Reads the three kinds of text chunk. A damaged one is passed over, as PNG allows.
+fn read_text(chunks: &png::Info, info: &mut Info) {
+    let mut add = |keyword: &str, words: String| match keyword {
+        XMP_KEYWORD => info.xmp = words.into_bytes(),
+        _ => info.add_text(keyword, &words),
+    };
+    for chunk in &chunks.uncompressed_latin1_text {
+        add(&chunk.keyword, chunk.text.clone());
     }
+    let mut room = MOST_TEXT;
+    macro_rules! add_compressed {
+        ($list:expr) => {
+            for mut chunk in $list.iter().cloned() {
+                let inflated = chunk.decompress_text_with_limit(room);
+                match inflated.and_then(|()| chunk.get_text()) {
+                    Ok(words) => {
+                        room = room.saturating_sub(words.len());
+                        add(&chunk.keyword, words);
+                    }
+                    // Halving bounds the work that all failures take together.
+                    Err(_) => room /= 2,
+                }
+            }
+        };
+    }
+    add_compressed!(chunks.utf8_text);
+    add_compressed!(chunks.compressed_latin1_text);
 }
 
 pub fn describe(source: &Source) -> Outcome<Info> {
@@ -246,10 +273,14 @@ impl Writer {
         if let [primaries @ 1..=255, transfer] = header.cicp {
             writer.write_chunk(ChunkType(*b"cICP"), &[primaries, transfer, 0, 1])?;
         }
-        if !info.xmp.is_empty() {
-            // The zeros end the keyword, and say that there is no compression and no language.
-            let text = [XMP_KEYWORD.as_bytes(), &[0; 5], &info.xmp].concat();
-            writer.write_chunk(chunk::iTXt, &text)?;
+        let xmp = (!info.xmp.is_empty()).then(|| [XMP_KEYWORD.into(), info.xmp]);
+        for [keyword, words] in xmp.iter().chain(&info.text) {
+            // Zeros end the keyword, and in iTXt say that there is no compression and no language.
+            let (kind, zeros) = match words.is_ascii() && keyword != XMP_KEYWORD.as_bytes() {
+                true => (chunk::tEXt, 1),
+                false => (chunk::iTXt, 5),
+            };
+            writer.write_chunk(kind, &[keyword, &[0; 5][..zeros], words].concat())?;
         }
         Ok(Self {
             header,

@@ -37,7 +37,7 @@ struct Header {
 
 template <class Bytes>
 struct Blocks {
-    Bytes icc_profile, exif, xmp, durations, channel_names, unread_channels;
+    Bytes icc_profile, exif, xmp, iptc, text, durations, channel_names, unread_channels;
 };
 
 struct Encoder;
@@ -92,6 +92,11 @@ ImageForm form_of(const Header& header, const Blocks<BridgeBytes>& blocks) {
     if (header.resolution.x > 0 && header.resolution.y > 0) metadata.resolution = header.resolution;
     metadata.exif = blocks.exif.view();
     metadata.xmp = blocks.xmp.view();
+    metadata.iptc = blocks.iptc.view();
+    for (std::string_view bytes = blocks.text.view(); !bytes.empty();) {
+        std::string& words = metadata.text[std::string(take_text(bytes))];
+        words.append(words.empty() ? "" : "\n").append(take_text(bytes));
+    }
     metadata.durations.resize(blocks.durations.size / sizeof(double));
     std::ranges::copy(blocks.durations.view(), reinterpret_cast<char*>(metadata.durations.data()));
     metadata.plays = header.plays;
@@ -124,11 +129,15 @@ public:
     RustEncoder(const FileType& type, const ImageForm& form) : name_(type.name) {
         const ImageMetadata& metadata = form.metadata;
         const std::string names = joined(metadata.channel_names);
+        std::string texts;
+        for (const auto& [keyword, words] : metadata.text) texts += joined({keyword, words});
         const Header header = header_of(form);
         const Blocks<BridgeSpan> blocks{
             span_of(metadata.icc_profile),
             span_of(metadata.exif),
             span_of(metadata.xmp),
+            span_of(metadata.iptc),
+            span_of(texts),
             {metadata.durations.data(), std::span(metadata.durations).size_bytes()},
             span_of(names),
             {}};

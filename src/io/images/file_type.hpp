@@ -27,7 +27,9 @@ inline constexpr MetadataKinds icc_profile = 1U << 0, gamma = 1U << 1, chromatic
                                tiff_tags = 1U << 6, channel_names = 1U << 7;
 /// The durations of frames, and the number of plays.
 inline constexpr MetadataKinds timing = 1U << 8;
-inline constexpr MetadataKinds cicp = 1U << 9;
+inline constexpr MetadataKinds cicp = 1U << 9, iptc = 1U << 10;
+/// The text whose keyword is "Comment", and all other text.
+inline constexpr MetadataKinds comment = 1U << 11, other_text = 1U << 12;
 }  // namespace holds
 
 /// The PixelLimits of a type of file say what it can hold.
@@ -37,7 +39,7 @@ struct PixelLimits {
     /// Which channels it has besides RGB. With `bands` it has any number, of any meaning.
     bool grey = false, alpha = false, grey_with_alpha = false, bands = false;
     std::uint64_t max_side = 0;
-    /// The most bytes of EXIF data, and of XMP data.
+    /// The most bytes in each of the EXIF, XMP and IPTC data, and in one text.
     std::uint64_t max_block_size = UINT32_MAX / 2;
     /// The fraction of a second in which the durations of frames are stored, or 0 for any.
     std::uint32_t ticks_per_second = 0;

@@ -232,6 +232,28 @@ void note_alpha_convention(const FileType& type, const ImageForm& form, Fit& fit
     }
 }
 
+/// Returns whether PNG allows a keyword, as far as ASCII goes.
+bool is_keyword(std::string_view word) {
+    constexpr std::size_t max_size = 79;
+    return !word.empty() && word.size() <= max_size && text::trim(word) == word &&
+           std::ranges::all_of(word, [](char it) { return it >= ' ' && it <= '~'; });
+}
+
+void fit_text(const FileType& type, Fit& fit) {
+    Names lost;
+    std::erase_if(fit.stored.metadata.text, [&](const auto& entry) {
+        const auto& [keyword, words] = entry;
+        const MetadataKinds kind = keyword == "Comment" ? holds::comment : holds::other_text;
+        const bool is_held = (type.metadata & kind) != 0 && is_keyword(keyword) &&
+                             words.size() <= type.limits.max_block_size &&
+                             words.find('\0') == std::string::npos;
+        // The name of the program that wrote the old file says nothing of the new one.
+        if (!is_held && keyword != "Software") lost.push_back(keyword);
+        return !is_held;
+    });
+    if (!lost.empty()) fit.losses.push_back(text::cat("the text (", text::join(lost), ")"));
+}
+
 void fit_metadata(const FileType& type, Fit& fit) {
     ImageMetadata& metadata = fit.stored.metadata;
     const auto lacks = [&](MetadataKinds kind) { return (type.metadata & kind) == 0; };
@@ -256,6 +278,8 @@ void fit_metadata(const FileType& type, Fit& fit) {
     const std::uint64_t most = type.limits.max_block_size;
     if (lacks(holds::exif) || metadata.exif.size() > most) drop(metadata.exif, "the EXIF data");
     if (lacks(holds::xmp) || metadata.xmp.size() > most) drop(metadata.xmp, "the XMP data");
+    if (lacks(holds::iptc) || metadata.iptc.size() > most) drop(metadata.iptc, "the IPTC data");
+    fit_text(type, fit);
     // A type with no place of its own for the resolution has it in the EXIF data.
     if (!lacks(holds::exif)) write_resolution_to_exif(metadata, lacks(holds::resolution));
     const bool lacks_unit =

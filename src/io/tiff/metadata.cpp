@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <map>
@@ -45,6 +46,7 @@ constexpr auto reserved_tags = std::to_array<std::array<std::uint16_t, 2>>({
     {TIFFTAG_PREDICTOR, TIFFTAG_JPEGTABLES},
     {TIFFTAG_GLOBALPARAMETERSIFD, TIFFTAG_XMLPACKET},
     {TIFFTAG_MATTEING, TIFFTAG_TILEDEPTH},
+    {TIFFTAG_RICHTIFFIPTC, TIFFTAG_RICHTIFFIPTC},
     {TIFFTAG_EXIFIFD, TIFFTAG_EXIFIFD},
     {TIFFTAG_ICCPROFILE, TIFFTAG_ICCPROFILE},
     {TIFFTAG_GPSIFD, TIFFTAG_GPSIFD},
@@ -105,6 +107,15 @@ void read_colour_space(const Exif& exif, ImageMetadata& metadata) {
     std::ranges::copy(primaries, std::ranges::copy(white, chromaticities.begin()).out);
 }
 
+/// Returns the IPTC records. Most programs declare them as 32-bit numbers, though they are bytes
+/// that no byte order concerns.
+std::string iptc_of(const ExifField& field, std::endian file_order) {
+    std::string bytes = field.bytes;
+    if (field.type != TIFF_LONG || file_order == std::endian::native) return bytes;
+    for (auto word = bytes.begin(); word != bytes.end(); word += 4) std::reverse(word, word + 4);
+    return bytes;
+}
+
 /// Returns whether the pixels that are read have the values that the file stores.
 bool keeps_values(const Page& page) {
     const bool is_scaled = page.bits < 16 && page.bits != 8;
@@ -115,7 +126,8 @@ bool keeps_values(const Page& page) {
 
 ImageMetadata read_metadata(const Source& source, const Page& page) {
     const std::shared_ptr<void> mapping = source.map();
-    Exif exif = parse_exif({static_cast<const char*>(mapping.get()), source.size}, page.directory);
+    const std::string_view file(static_cast<const char*>(mapping.get()), source.size);
+    Exif exif = parse_exif(file, page.directory);
 
     ImageMetadata metadata{.resolution = resolution_of(exif)};
     // A fourth sample is alpha in the many files that do not say what it is.
@@ -128,6 +140,8 @@ ImageMetadata read_metadata(const Source& source, const Page& page) {
         read_colour_space(exif, metadata);
     }
     if (const ExifField* xmp = find_field(exif, TIFFTAG_XMLPACKET)) metadata.xmp = text_of(*xmp);
+    if (const ExifField* iptc = find_field(exif, TIFFTAG_RICHTIFFIPTC))
+        metadata.iptc = iptc_of(*iptc, file[0] == 'M' ? std::endian::big : std::endian::little);
 
     if (page.channels == 2 && page.last_is_alpha && !is_unorm_channel(page.channel_type))
         metadata.channel_names = {"Y", "A"};
@@ -190,6 +204,7 @@ Exif metadata_fields(const ImageMetadata& metadata) {
     }
     fields[TIFFTAG_ICCPROFILE] = {TIFFTAG_ICCPROFILE, TIFF_UNDEFINED, metadata.icc_profile};
     fields[TIFFTAG_XMLPACKET] = {TIFFTAG_XMLPACKET, TIFF_BYTE, metadata.xmp};
+    fields[TIFFTAG_RICHTIFFIPTC] = {TIFFTAG_RICHTIFFIPTC, TIFF_UNDEFINED, metadata.iptc};
     for (auto& [code, field] : fields) {
         if (!field.bytes.empty()) exif.image.push_back(std::move(field));
     }

@@ -10,7 +10,7 @@ import pytest
 from avif_library import AVIF, needs_avif
 from image_kernels import noise
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import ExifTags, Image, ImageCms, PngImagePlugin
+from PIL import ExifTags, Image, ImageCms, IptcImagePlugin, PngImagePlugin
 
 import pumice as pm
 
@@ -269,6 +269,8 @@ def test_metadata_is_a_value():
         pm.Resolution(1, 2, "none"),
         b"e",
         b"x",
+        b"i",
+        {"Title": "é"},
         [],
         [0.5],
         2,
@@ -282,3 +284,62 @@ def test_metadata_is_a_value():
     assert twin != metadata
     with pytest.raises(pm.BindingError, match="'metre'.*'inch'"):
         pm.Resolution(1, 1, "metre")
+
+
+def iptc_records(caption):
+    records = [(120, caption), (116, b"A studio")]
+    return b"".join(struct.pack(">BBBH", 28, 2, code, len(it)) + it for code, it in records)
+
+
+def jpeg_with_iptc(path, pixels, records):
+    """Puts the records after a resource of odd size, and splits them between two segments."""
+    other = b"8BIM\x04\x0a\x02ab\0" + struct.pack(">I", 1) + b"\1\0"
+    resources = other + b"8BIM\x04\x04\0\0" + struct.pack(">I", len(records)) + records
+    parts = [b"Photoshop 3.0\0" + part for part in (resources[:30], resources[30:])]
+    extra = b"".join(b"\xff\xed" + struct.pack(">H", len(part) + 2) + part for part in parts)
+    Image.fromarray(pixels).save(path, extra=extra)
+
+
+@pytest.mark.parametrize("target", ["jpg", "tif"])
+@pytest.mark.parametrize("source", ["jpg", "<", ">"])
+def test_iptc_records_are_carried(rng, tmp_path, source, target):
+    caption = "Un café".encode() + (b"." if source == "jpg" else b"\0\0")
+    records, pixels, first = iptc_records(caption), noise(rng, 5, 9, 3), tmp_path / "in"
+    if source == "jpg":
+        jpeg_with_iptc(first := first.with_suffix(".jpg"), pixels, records)
+    else:
+        tifffile = pytest.importorskip("tifffile")
+        words = np.frombuffer(records, f"{source}u4").tolist()
+        tags = [(33723, "I", len(words), words, True)]
+        tifffile.imwrite(first, pixels, byteorder=source, extratags=tags)
+    assert pm.open_image(first).metadata.iptc == records
+    assert copy(first, tmp_path / f"out.{target}") == []
+    with Image.open(tmp_path / f"out.{target}") as result:
+        assert IptcImagePlugin.getiptcinfo(result) == {(2, 120): caption, (2, 116): b"A studio"}
+    assert "the IPTC data" in copy(first, tmp_path / "out.png")
+
+
+def test_text_is_carried_or_its_loss_is_listed(rng, tmp_path):
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add_text("Comment", "déjà vu")
+    chunks.add_text("parameters", "seed 7, " * 50, zip=True)
+    chunks.add_itxt("Title", "軽石", zip=True)
+    chunks.add_text("Software", "A painter")
+    Image.fromarray(noise(rng, 5, 9, 3)).save(tmp_path / "in.png", pnginfo=chunks)
+    assert copy(tmp_path / "in.png", tmp_path / "out.png") == []
+    with Image.open(tmp_path / "in.png") as first, Image.open(tmp_path / "out.png") as last:
+        assert last.text == first.text == pm.open_image(tmp_path / "in.png").metadata.text
+    assert copy(tmp_path / "in.png", tmp_path / "out.jpg") == ["the text (Title, parameters)"]
+    with Image.open(tmp_path / "out.jpg") as result:
+        assert result.info["comment"] == "déjà vu".encode()
+    assert pm.open_image(tmp_path / "out.jpg").metadata.text == {"Comment": "déjà vu"}
+    assert copy(tmp_path / "out.jpg", tmp_path / "out.bmp") == ["the text (Comment)"]
+
+
+@pytest.mark.parametrize("text", [{"x" * 80: "a"}, {" a": "b"}, {"a": "b\0c"}])
+def test_text_that_png_forbids_is_left_out(rng, tmp_path, text):
+    metadata = pm.ImageMetadata(text=text)
+    assert pickle.loads(pickle.dumps(metadata)) == metadata
+    assert len(pm.losses_of_writing("a.png", (4, 4), np.uint8, metadata)) == 1
+    pm.write_image(tmp_path / "a.png", noise(rng, 4, 4, 3), metadata)
+    assert pm.open_image(tmp_path / "a.png").metadata.text == {}

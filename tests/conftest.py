@@ -1,11 +1,13 @@
 """What holds for every Python test: fixed seeds, a private cache and no validation message."""
 
+import ctypes
 import os
 import signal
 import tempfile
 
 import hypothesis
 import pytest
+import systems
 
 hypothesis.settings.register_profile("pumice", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("pumice")
@@ -17,8 +19,11 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "not_on(driver, reason): is skipped under that --driver")
+    config.addinivalue_line("markers", "needs(facility): is skipped on a system that lacks it")
     # A shell starts background jobs with Ctrl-C ignored, which the tests' children would inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if systems.WINDOWS:
+        ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)
     cache = tempfile.TemporaryDirectory()
     config.add_cleanup(cache.cleanup)
     os.environ["PUMICE_CACHE_DIR"] = cache.name
@@ -34,6 +39,10 @@ def pytest_runtest_setup(item):
         driver, reason = mark.args
         if driver == os.environ.get("PUMICE_TEST_DRIVER"):
             pytest.skip(f"{driver}: {reason}")
+    for mark in item.iter_markers("needs"):
+        is_present, reason = systems.FACILITIES[mark.args[0]]
+        if not is_present():
+            pytest.skip(reason)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,10 +1,10 @@
 """./dev bench compares a run with the saved one, and can replace it, with no device."""
 
 import copy
-import subprocess
 import sys
 
 import manual
+import processes
 import pytest
 import regressions
 import run as command
@@ -155,5 +155,6 @@ def test_file_that_is_no_run_gives_a_message(checkout, text):
 def test_loading_needs_neither_pumice_nor_numpy():
     saved = command.HERE.parent / manual.SAVED_RUN
     without_packages = [sys.executable, "-E", "-S", command.__file__, "--load", saved]
-    result = subprocess.run(without_packages, capture_output=True, text=True, check=True)
+    result = processes.run(*without_packages, text=True)
+    assert result.returncode == 0, result.stderr
     assert "Nothing got worse" in result.stdout

@@ -5,12 +5,12 @@ from `device.info`.
 """
 
 import os
-import subprocess
 import sys
 import textwrap
 import zlib
 
 import numpy as np
+import processes
 import pytest
 
 import pumice as pm
@@ -50,16 +50,8 @@ def need(device):
 def program(tmp_path):
     """Runs a command in `tmp_path` and checks its exit status, unless `status` is None."""
 
-    def run(*command, status=0, env=None, timeout=120):
-        done = subprocess.run(
-            [str(word) for word in command],
-            cwd=tmp_path,
-            env=os.environ | (env or {}),
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=timeout,
-        )
+    def run(*command, status=0, **options):
+        done = processes.run(*command, cwd=tmp_path, text=True, **options)
         sys.stderr.write(done.stderr)  # So that validation messages are noticed.
         assert status in (None, done.returncode), done.stdout + done.stderr
         return done
@@ -75,5 +67,11 @@ def cli(program):
 
 @pytest.fixture
 def python(program):
-    """Runs code in a new interpreter."""
-    return lambda code, **options: program(sys.executable, "-c", textwrap.dedent(code), **options)
+    """Runs code in a new interpreter, which can import `systems`."""
+    path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(processes.HERE)]))
+
+    def run(code, env=None, **options):
+        env = {"PYTHONPATH": path} | (env or {})
+        return program(sys.executable, "-c", textwrap.dedent(code), env=env, **options)
+
+    return run

@@ -4,11 +4,11 @@ import json
 import os
 import re
 import signal
-import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
+import processes
 import pytest
 from simple_kernels import ADD
 
@@ -111,14 +111,11 @@ def test_an_empty_file_name_is_not_a_missing_option(cli, scene):
     assert "--junit: the name" in cli("test", scene, "--junit", "", status=2).stderr
 
 
+@pytest.mark.needs("fifo")
 def test_ctrl_c_stops_compile_while_it_writes(scene, tmp_path):
     """The output is a pipe, so the command waits there until it is read."""
     os.mkfifo(tmp_path / "out.spv")
-    with subprocess.Popen(
-        ["pumice", "compile", scene, "-o", "out.spv"],
-        cwd=tmp_path,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with processes.start("pumice", "compile", scene, "-o", "out.spv", cwd=tmp_path) as process:
         status, caught = Path(f"/proc/{process.pid}/status"), 0
         while not caught >> (signal.SIGTERM - 1) & 1:
             assert process.poll() is None

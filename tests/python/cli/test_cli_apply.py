@@ -2,13 +2,9 @@
 
 import io
 import os
-import pty
-import select
-import signal
-import subprocess
-import time
 
 import numpy as np
+import processes
 import pytest
 from image_kernels import BLUR, COPY, assert_matches_model, blurred, glsl, noise, storing
 from numpy.testing import assert_array_equal
@@ -31,29 +27,15 @@ def image(rng, tmp_path):
 @pytest.fixture
 def terminal(tmp_path):
     """Starts `pumice apply` on a terminal. Gives the process, and a way to wait for its words."""
-    ours, theirs = pty.openpty()
-    programs = []
-
-    def expect(words):
-        seen, deadline = "", time.monotonic() + 60
-        while words not in seen:
-            assert select.select([ours], [], [], deadline - time.monotonic())[0], seen
-            seen += os.read(ours, 1).decode(errors="replace")
-        assert "validation" not in seen
-        return seen
+    opened = []
 
     def start(*arguments):
-        programs.append(
-            subprocess.Popen(["pumice", "apply", *arguments], cwd=tmp_path, stderr=theirs)
-        )
-        return programs[-1], expect
+        opened.append(processes.Terminal("pumice", "apply", *arguments, cwd=tmp_path))
+        return opened[-1].process, opened[-1].expect
 
     yield start
-    for program in programs:
-        program.kill()
-        program.wait()
-    os.close(ours)
-    os.close(theirs)
+    for terminal in opened:
+        terminal.close()
 
 
 @pytest.mark.parametrize(
@@ -108,7 +90,12 @@ def test_values_pictures_and_samplers_are_bound(cli, tmp_path, image):
         (["blur.wgsl", "old.png"], 1, "Cannot read 'blur.wgsl'"),
         (["in.png", "old.png", "--max-bytes", "100"], 1, "70x50"),
         (["in.png", "old.npy", "--tile", "16", "--halo", "1"], 1, "at least 3"),
-        (["in.png", "old.png", "--show"], 1, "Cannot open a window"),
+        pytest.param(
+            ["in.png", "old.png", "--show"],
+            1,
+            "Cannot open a window",
+            marks=pytest.mark.needs("display variables"),
+        ),
     ],
 )
 @pytest.mark.usefixtures("image")
@@ -129,8 +116,8 @@ def test_long_work_shows_progress_and_stops_on_ctrl_c(rng, tmp_path, terminal, o
     before = sorted(tmp_path.iterdir())
     program, expect = terminal("copy.wgsl", "in.npy", "old.npy", "--passes", "100000000", *options)
     assert "%" in expect(" left")
-    program.send_signal(signal.SIGINT)
-    assert program.wait(30) == -signal.SIGINT
+    processes.press_ctrl_c(program)
+    assert program.wait(30) == processes.INTERRUPTED
     assert sorted(tmp_path.iterdir()) == before
     assert (tmp_path / "old.npy").read_bytes() == b"precious"
 
@@ -167,11 +154,12 @@ def test_watch_follows_imports(tmp_path, image, terminal):
         assert_array_equal(pm.read_image(tmp_path / "out.png"), image[..., channels])
 
 
+@pytest.mark.needs("fifo")
 def test_an_array_goes_to_a_pipe(image, tmp_path):
     (tmp_path / "copy.wgsl").write_text(COPY)
     os.mkfifo(tmp_path / "out.npy")
     command = ["pumice", "apply", "copy.wgsl", "in.png", "out.npy"]
-    with subprocess.Popen(command, cwd=tmp_path) as process:
+    with processes.start(*command, cwd=tmp_path) as process:
         written = (tmp_path / "out.npy").read_bytes()
     assert process.returncode == 0
     assert_array_equal(np.load(io.BytesIO(written)), image)

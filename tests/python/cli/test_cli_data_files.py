@@ -2,11 +2,11 @@
 
 import io
 import json
-import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import processes
 import pytest
 from numpy.testing import assert_array_equal
 from simple_kernels import DOUBLE, in_place
@@ -27,7 +27,7 @@ def in_tmp_path(tmp_path, monkeypatch):
 def run(source, options, stdin=b"", status=0):
     Path("shader.wgsl").write_text(source)
     command = ["pumice", "run", "shader.wgsl", *options.split()]
-    done = subprocess.run(command, input=stdin, capture_output=True, timeout=120)
+    done = processes.run(*command, input=stdin)
     done.stderr = done.stderr.decode()
     sys.stderr.write(done.stderr)
     assert done.returncode == status, done.stderr

@@ -3,12 +3,11 @@
 import itertools
 import json
 import os
-import resource
 import signal
-import subprocess
 import time
 
 import numpy as np
+import processes
 import pytest
 from image_kernels import COPY, noise, storing, wgsl
 from numpy.testing import assert_array_equal
@@ -155,8 +154,10 @@ def test_many_members_are_set_one_by_one(rng, command):
         "test double.wgsl --junit asked.xml",
     ],
 )
+@pytest.mark.needs("resource limits")
 def test_a_write_error_names_the_file_that_was_asked_for(rng, tmp_path, arguments):
     """These fail before they need device memory, which lavapipe keeps in a file of its own."""
+    import resource
 
     def limit_files():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
@@ -166,9 +167,7 @@ def test_a_write_error_names_the_file_that_was_asked_for(rng, tmp_path, argument
     (tmp_path / "double.wgsl").write_text(DOUBLE)
     np.save("in.npy", noise(rng, 8, 8))
     before = sorted(os.listdir())
-    done = subprocess.run(
-        ["pumice", *arguments.split()], capture_output=True, text=True, preexec_fn=limit_files
-    )
+    done = processes.run("pumice", *arguments.split(), text=True, preexec_fn=limit_files)
     assert done.returncode == 1
     assert "Cannot write 'asked." in done.stderr
     assert sorted(os.listdir()) == before
@@ -187,7 +186,7 @@ def test_the_next_write_removes_what_a_killed_apply_left(rng, tmp_path, cli):
             return []
 
     slow = ["pumice", "apply", "turn.wgsl", "in.npy", "results/slow.npy", "--passes", "100000000"]
-    with subprocess.Popen(slow) as process:
+    with processes.start(*slow) as process:
         try:
             while not filled():
                 assert process.poll() is None

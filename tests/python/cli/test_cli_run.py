@@ -2,10 +2,10 @@
 
 import json
 import os
-import signal
 import subprocess
 
 import numpy as np
+import processes
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from simple_kernels import ADD, DOUBLE, SCALE, in_place
@@ -304,15 +304,12 @@ def test_ctrl_c_leaves_files_alone(tmp_path):
     (tmp_path / "old.npy").write_text("precious")
     np.save("source.npy", np.arange(200_000))
     options = "--threads 1 --in source=source.npy --set scale=1 --out result=old.npy --out source=-"
-    with subprocess.Popen(
-        ["pumice", "run", "scale.wgsl", *options.split()],
-        stdout=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    command = ["pumice", "run", "scale.wgsl", *options.split()]
+    with processes.start_interruptible(*command, stdout=subprocess.PIPE) as process:
         process.stdout.read(1)
-        process.send_signal(signal.SIGINT)
+        processes.press_ctrl_c(process)
         process.stdout.read()
-    assert process.returncode == -signal.SIGINT
+    assert process.returncode == processes.INTERRUPTED
     assert (tmp_path / "old.npy").read_text() == "precious"
     assert sorted(os.listdir()) == ["old.npy", "scale.wgsl", "source.npy"]
 

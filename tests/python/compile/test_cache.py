@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from helpers import anew
+from systems import WINDOWS
 
 import pumice as pm
 
@@ -95,9 +96,9 @@ def test_a_shader_from_the_cache_keeps_the_files_that_it_was_loaded_with(cache, 
 
 def test_a_warm_start_does_not_load_slang(cache, python):
     code = """
-        import pumice as pm
+        import pumice as pm, systems
         pm.Kernel(pm.Shader.load("a.slang", include_dirs=["lib"]))
-        print("libslang" in open("/proc/self/maps").read())"""
+        print(systems.is_loaded("slang"))"""
     assert [python(code).stdout for _ in range(2)] == ["True\n", "False\n"]
 
 
@@ -122,6 +123,7 @@ def test_a_folder_that_cannot_be_written_only_costs_time(cache, monkeypatch):
     assert run("wgsl") == 42
 
 
+@pytest.mark.needs("resource limits")
 def test_the_next_store_removes_what_a_killed_one_left(cache, python):
     code = """
         import resource, signal
@@ -137,11 +139,11 @@ def test_the_next_store_removes_what_a_killed_one_left(cache, python):
     assert not list(cache.glob(".*"))
 
 
-def test_the_default_folder_follows_xdg(cache, tmp_path, monkeypatch):
+def test_the_default_folder_is_that_of_the_users_caches(cache, tmp_path, monkeypatch):
     monkeypatch.delenv("PUMICE_CACHE_DIR")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg"))
+    monkeypatch.setenv("LOCALAPPDATA" if WINDOWS else "XDG_CACHE_HOME", str(tmp_path / "caches"))
     pm.Shader.load("a.wgsl")
-    assert entries(tmp_path / "xdg/pumice")
+    assert entries(tmp_path / "caches/pumice")
 
 
 def test_the_size_is_bounded_and_what_is_in_use_stays(cache, monkeypatch):

@@ -479,12 +479,12 @@ def test_warnings_are_kept():
 def test_the_compiler_is_loaded_only_when_used(python):
     python(
         """
-        import pumice as pm
-        loaded = lambda: "libslang" in open("/proc/self/maps").read()
+        import pumice as pm, systems
         pm.Shader("@compute @workgroup_size(1) fn main() {}")
-        assert not loaded()
+        assert not systems.is_loaded("slang")
         pm.Shader("[numthreads(1, 1, 1)] void main() {}")
-        assert loaded()""",
+        assert systems.is_loaded("slang")
+        """,
         env={"PUMICE_CACHE_MB": "0"},
     )
 

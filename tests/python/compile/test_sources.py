@@ -6,6 +6,7 @@ import shutil
 import helpers
 import numpy as np
 import pytest
+from systems import file_name
 
 import pumice as pm
 
@@ -60,7 +61,7 @@ def write(folder, files):
 @pytest.mark.parametrize("saving", SAVINGS)
 @pytest.mark.parametrize("extension", GOOD)
 def test_however_a_file_is_saved_results_and_errors_are_the_same(extension, saving, tmp_path):
-    path = tmp_path / f"my shäder: 1.{extension.upper()}"
+    path = tmp_path / file_name(f"my shäder: 1.{extension.upper()}")
     path.write_bytes(SAVINGS[saving](GOOD[extension].replace("VALUE", "42")))
     assert value_of(pm.Shader.load(path)) == 42
 
@@ -183,18 +184,18 @@ def test_includes_resolve_from_the_including_file(tmp_path):
 def test_errors_name_the_included_file_and_lines_after_it_keep_their_numbers(tmp_path):
     write(tmp_path, TREE | {"src/lib/inner.h": "\n\nconst uint INNER = nowhere;"})
     first, line, _ = error_of(load_tree, tmp_path)[:3]
-    assert first.startswith(f"{tmp_path}/src/lib/inner.h:3:20: error: 'nowhere'")
+    assert first.startswith(f"{tmp_path / 'src/lib/inner.h'}:3:20: error: 'nowhere'")
     assert line == "  const uint INNER = nowhere;"
 
     write(tmp_path, TREE | {"src/main.comp": TREE["src/main.comp"].replace("VALUE", "oops")})
-    assert error_of(load_tree, tmp_path)[0].startswith(f"{tmp_path}/src/main.comp:6:12: error")
+    assert error_of(load_tree, tmp_path)[0].startswith(f"{tmp_path / 'src/main.comp'}:6:12: error")
 
 
 def test_a_missing_include_lists_the_folders(tmp_path):
     write(tmp_path, TREE)
     first, line, _ = error_of(pm.Shader.load, tmp_path / "src/main.comp")[:3]
     assert "main.comp:3:" in first
-    assert f"cannot include 'far.h': no such file in '{tmp_path}/src'" in first
+    assert f"cannot include 'far.h': no such file in '{tmp_path / 'src'}'" in first
     assert line == "  #include <far.h>"
 
 

@@ -1,7 +1,6 @@
 """`apply` on Dask arrays, in threads and on a cluster of processes."""
 
 import os
-import signal
 
 import pytest
 from image_kernels import BLUR, VIGNETTE, kernel, noise, storing
@@ -92,7 +91,7 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(rng, tmp_path)
     def die_once(chunk, block_id):
         if block_id == (2, 2, 0) and not marker.exists():
             marker.write_text(str(os.getpid()))
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(9)
         return chunk
 
     with (

@@ -1,17 +1,15 @@
-"""`draw`, and windows, which are checked by screenshots of a virtual display."""
+"""`draw`, and windows, which are checked by screenshots."""
 
 import itertools
-import os
-import shutil
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
+from desktops import open_desktop
 from image_kernels import COPY, assert_near, noise, storing
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image, ImageGrab
+from PIL import Image
 
 import pumice as pm
 
@@ -240,6 +238,7 @@ def test_stages_meet_through_blocks_and_may_declare_inputs_they_never_read():
 
 
 @pytest.mark.once
+@pytest.mark.needs("display variables")
 def test_no_display_is_an_error(python, tmp_path):
     code = "import pumice as pm; pm.Texture(size=(2, 2)).show()"
     environment = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "XDG_RUNTIME_DIR": str(tmp_path)}
@@ -247,74 +246,32 @@ def test_no_display_is_an_error(python, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def display():
-    if shutil.which("Xvfb") is None:
-        pytest.skip("Xvfb is not installed")
-    command = [
-        "Xvfb",
-        "-displayfd",
-        "1",
-        "-screen",
-        "0",
-        "400x400x24",
-        "-nolisten",
-        "tcp",
-        "-noreset",
-    ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        yield f":{server.stdout.readline().strip()}"
-        server.terminate()
+def shared_desktop():
+    with open_desktop() as desktop:
+        yield desktop
 
 
 @pytest.fixture
-def launch(display, tmp_path):
-    """Starts a program on the display, for the length of the test."""
-    programs = []
-
-    def start(*command, **options):
-        environment = {
-            name: value for name, value in os.environ.items() if name != "WAYLAND_DISPLAY"
-        }
-        programs.append(
-            subprocess.Popen(
-                command, cwd=tmp_path, env=environment | {"DISPLAY": display}, **options
-            )
-        )
-        return programs[-1]
-
-    yield start
-    for program in programs:
-        program.kill()
-        program.wait()
-
-
-def wait_for_screen(display, program, expected):
-    """With no window manager, a window lies in the top left corner."""
-    deadline = time.monotonic() + 60
-    while True:
-        screen = np.asarray(ImageGrab.grab(xdisplay=display))[
-            : expected.shape[0], : expected.shape[1]
-        ]
-        if np.abs(screen - expected.astype(float)).max() <= 1:
-            return
-        assert program.poll() is None, "the program has ended"
-        assert time.monotonic() < deadline, "the window does not show the picture"
-        time.sleep(0.1)
+def desktop(shared_desktop, tmp_path, monkeypatch):
+    """A program that it launches runs in `tmp_path`, for the length of the test."""
+    monkeypatch.chdir(tmp_path)
+    yield shared_desktop
+    shared_desktop.end_program()
 
 
 @pytest.mark.once
-def test_a_texture_is_shown_enlarged_over_a_checkerboard(rng, tmp_path, display, launch):
+def test_a_texture_is_shown_enlarged_over_a_checkerboard(rng, tmp_path, desktop):
     image = noise(rng, 40, 64)
     pm.write_image(tmp_path / "in.png", image)
-    program = launch(sys.executable, "-c", "import pumice as pm; pm.Texture.load('in.png').show()")
+    desktop.launch(sys.executable, "-c", "import pumice as pm; pm.Texture.load('in.png').show()")
     large = image.repeat(4, 0).repeat(4, 1).astype(float)
     y, x = np.mgrid[:160, :256]
     checker = np.where((x ^ y) & 8, 0.6, 0.8)[..., None] * 255
-    wait_for_screen(display, program, checker + (large[..., :3] - checker) * large[..., 3:] / 255)
+    desktop.wait_for(checker + (large[..., :3] - checker) * large[..., 3:] / 255)
 
 
 @pytest.mark.once
-def test_a_buffer_is_shown(rng, tmp_path, display, launch):
+def test_a_buffer_is_shown(rng, tmp_path, desktop):
     image = noise(rng, 40, 64, 3)
     np.save(tmp_path / "in.npy", np.float32(image / 255))
     code = """if True:
@@ -323,31 +280,24 @@ def test_a_buffer_is_shown(rng, tmp_path, display, launch):
         window.show(pm.Buffer(np.load("in.npy")))
         assert pm.Device().stats().bytes_downloaded == 0
         window.wait()"""
-    wait_for_screen(display, launch(sys.executable, "-c", code), image.repeat(4, 0).repeat(4, 1))
+    desktop.launch(sys.executable, "-c", code)
+    desktop.wait_for(image.repeat(4, 0).repeat(4, 1))
 
 
 @pytest.mark.once
-def test_the_command_shows_each_saved_version(rng, tmp_path, display, launch):
+def test_the_command_shows_each_saved_version(rng, tmp_path, desktop):
     image = noise(rng, 360, 720, 3)
     pm.write_image(tmp_path / "in.png", image)
     (tmp_path / "filter.wgsl").write_text(COPY)
-    program = launch("pumice", "apply", "filter.wgsl", "in.png", "--show", "--watch")
+    desktop.launch("pumice", "apply", "filter.wgsl", "in.png", "--show", "--watch")
     halved = image.reshape(180, 2, 360, 2, 3).mean((1, 3))
-    wait_for_screen(display, program, halved)
+    desktop.wait_for(halved)
     (tmp_path / "filter.wgsl").write_text(storing("textureLoad(src, p, 0).bgra"))
-    wait_for_screen(display, program, halved[..., ::-1])
-
-
-@pytest.fixture
-def xdotool(display, program):
-    """Moves the mouse and presses keys. With no window manager, keys go where the pointer is."""
-    if shutil.which("xdotool") is None:
-        pytest.skip("xdotool is not installed")
-    return lambda words: program("xdotool", *words.split(), env={"DISPLAY": display})
+    desktop.wait_for(halved[..., ::-1])
 
 
 @pytest.mark.once
-def test_a_program_gets_the_mouse_and_the_keys(rng, tmp_path, display, launch, xdotool):
+def test_a_program_gets_the_mouse_and_the_keys(rng, tmp_path, desktop):
     image = noise(rng, 40, 64, 3)
     np.save(tmp_path / "in.npy", image)
     code = """if True:
@@ -358,11 +308,11 @@ def test_a_program_gets_the_mouse_and_the_keys(rng, tmp_path, display, launch, x
             window.size  # Its reply follows the events that the server already has.
             print(window.poll(), window.mouse, window.held_keys, window.pressed_keys, flush=True)"""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    program = launch(sys.executable, "-c", code, **pipes)
-    wait_for_screen(display, program, image.repeat(4, 0).repeat(4, 1))
+    program = desktop.launch(sys.executable, "-c", code, **pipes)
+    desktop.wait_for(image.repeat(4, 0).repeat(4, 1))
 
     def after(words):
-        xdotool(words)
+        desktop.act(words)
         print(file=program.stdin, flush=True)
         return program.stdout.readline().strip()
 
@@ -373,7 +323,9 @@ def test_a_program_gets_the_mouse_and_the_keys(rng, tmp_path, display, launch, x
     mouse = pm.Mouse(25.5, 10, right=True, wheel=1, click=(2, 5), release=(3, 5))
     assert seen == f"True {mouse} ['a'] ['a', 'left', '7']"
     # In a window of 256 by 200, the picture starts 20 pixels from the top.
-    seen = after("mouseup 3 keyup a search --name pumice windowsize 256 200 mousemove 100 60")
+    desktop.act("mouseup 3 keyup a")
+    desktop.resize("pumice", 256, 200)
+    seen = after("mousemove 100 60")
     assert seen == f"True {pm.Mouse(25, 10)} [] []"
     assert after("key Escape").startswith("False")
 
@@ -389,44 +341,44 @@ def toy_picture(width, height, mouse):
 
 
 @pytest.mark.once
-def test_playing_follows_the_mouse_the_keys_the_window_and_the_file(
-    tmp_path, display, launch, xdotool
-):
+def test_playing_follows_the_mouse_the_keys_the_window_and_the_file(tmp_path, desktop):
     shader = tmp_path / "toy.glsl"
     shader.write_text(TOY)
     (tmp_path / "toy-001.png").write_text("mine")
-    program = launch("pumice", "play", "toy.glsl", "--fps", "20", stderr=subprocess.PIPE, text=True)
+    program = desktop.launch(
+        "pumice", "play", "toy.glsl", "--fps", "20", stderr=subprocess.PIPE, text=True
+    )
 
     def expect(words):
         while words not in (line := program.stderr.readline()):
             assert line, "the program has ended"
             assert "validation" not in line
 
-    xdotool("search --sync --onlyvisible --name toy.glsl windowsize 200 100")
-    wait_for_screen(display, program, toy_picture(200, 100, 0))
-    xdotool("mousemove 70 30 click 1")
-    wait_for_screen(display, program, toy_picture(200, 100, 70))
+    desktop.resize("toy.glsl", 200, 100)
+    desktop.wait_for(toy_picture(200, 100, 0))
+    desktop.act("mousemove 70 30 click 1")
+    desktop.wait_for(toy_picture(200, 100, 70))
     shader.write_text(TOY.replace("iMouse", "oops"))
     expect("toy.glsl:2:26: error: 'oops'")
-    xdotool("mousemove 90 30 click 1")
-    wait_for_screen(display, program, toy_picture(200, 100, 90))
+    desktop.act("mousemove 90 30 click 1")
+    desktop.wait_for(toy_picture(200, 100, 90))
     shader.write_text(TOY.replace("iMouse.x", "float(iFrame * 10)"))
     expect("Reloaded")
-    xdotool("key space r Right Right s")
+    desktop.act("key space r Right Right s")
     expect("Saved toy-002.png")
-    wait_for_screen(display, program, toy_picture(200, 100, 20))
+    desktop.wait_for(toy_picture(200, 100, 20))
     assert_allclose(
         Image.open(tmp_path / "toy-002.png").convert("RGB"), toy_picture(200, 100, 20), atol=1
     )
     assert (tmp_path / "toy-001.png").read_text() == "mine"
-    xdotool("key space")
-    wait_for_screen(display, program, toy_picture(200, 100, 255))
-    xdotool("key q")
+    desktop.act("key space")
+    desktop.wait_for(toy_picture(200, 100, 255))
+    desktop.act("key q")
     assert program.wait(60) == 0
 
 
 @pytest.mark.once
-def test_a_second_thread_cannot_use_a_window(display, python):
+def test_a_second_thread_cannot_use_a_window(desktop, python):
     code = """
         from concurrent.futures import ThreadPoolExecutor
         import pumice as pm
@@ -436,7 +388,7 @@ def test_a_second_thread_cannot_use_a_window(display, python):
                 print(pool.submit(use).exception())
         assert window.poll()
     """
-    output = python(code, env={"DISPLAY": display}).stdout
+    output = python(code, env=desktop.variables).stdout
     assert output.count("the thread that made the first one") == 3
 
 

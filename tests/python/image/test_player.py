@@ -3,12 +3,14 @@
 import json
 import os
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from image_kernels import noise
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageSequence
+from systems import WINDOWS, file_name
 
 import pumice as pm
 
@@ -282,6 +284,14 @@ sys.exit("The disk is full" if os.environ.get("FAULT") else 0)
 """
 
 
+def as_windows_program(script):
+    """Wraps a script in an .exe file, as pip does."""
+    maker = pytest.importorskip("distlib.scripts").ScriptMaker(script.parent, script.parent)
+    maker.force = True
+    (program,) = maker.make(script.name)
+    return Path(program)
+
+
 @pytest.fixture
 def stand_in(tmp_path, monkeypatch):
     """Makes the only ffmpeg a script that saves its arguments and its input."""
@@ -289,13 +299,15 @@ def stand_in(tmp_path, monkeypatch):
     script.parent.mkdir()
     script.write_text(FFMPEG)
     script.chmod(0o755)
+    if WINDOWS:
+        script = as_windows_program(script)
     monkeypatch.setenv("PATH", str(script.parent))
     monkeypatch.chdir(tmp_path)
     return script
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("name", ["-y.mp4", "pipe:a b;$c.MKV"])
+@pytest.mark.parametrize("name", ["-y.mp4", file_name("pipe:a b;$c&%d%.MKV")])
 def test_a_video_is_piped_to_ffmpeg(stand_in, tmp_path, name):
     pm.Player(pm.Shader(STRIPES), (7, 5), fps=12.5).save(name, 3)
     arguments, sent = json.loads((tmp_path / name).read_text())

@@ -4,8 +4,6 @@ import io
 import os
 import re
 import struct
-import subprocess
-import sys
 import zlib
 
 import numpy as np
@@ -306,13 +304,11 @@ def test_a_failed_save_keeps_the_old_file(tmp_path):
     ]
 
 
-def test_avif_names_its_library_if_that_cannot_be_opened(tmp_path):
+def test_avif_names_its_library_if_that_cannot_be_opened(python, tmp_path):
     (tmp_path / "libavif.so.16").write_bytes(b"not a library")
     code = "import pumice; pumice.write_image('a.avif', [[0.5]])"
-    environment = os.environ | {"LD_LIBRARY_PATH": str(tmp_path)}
-    done = subprocess.run(
-        [sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True
-    )
+    # Windows looks for the library on the PATH.
+    done = python(code, status=1, env={"LD_LIBRARY_PATH": str(tmp_path), "PATH": ""})
     assert "Install libavif 1 (libavif16" in done.stderr
     assert not (tmp_path / "a.avif").exists()
 
@@ -324,6 +320,7 @@ def test_jupyter_gets_a_png(rng):
     assert pm.Texture(size=(2, 2, 2))._repr_png_() is None
 
 
+@pytest.mark.needs("symbolic links")
 def test_a_link_is_written_through_though_its_file_is_not_there_yet(rng, tmp_path):
     image = rng.integers(0, 256, (4, 5, 3), np.uint8)
     (tmp_path / "link.png").symlink_to("real.png")

@@ -83,6 +83,7 @@ def test_a_file_pickles_as_its_path(rng, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("extension", ["png", "tif"])
+@pytest.mark.needs("fifo")
 def test_a_pipe_is_read(rng, tmp_path, extension):
     pixels = noise(rng, 5, 6, 3)
     Image.fromarray(pixels).save(tmp_path / f"a.{extension}")

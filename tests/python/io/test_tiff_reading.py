@@ -2,8 +2,6 @@
 
 import pickle
 import struct
-import subprocess
-import sys
 import zlib
 
 import numpy as np
@@ -330,26 +328,25 @@ def test_tiles_that_are_left_out_have_no_data(rng, path):
 
 
 WINDOWS = """
-import re, sys, zlib, pumice as pm
-def peak():
-    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
-file = pm.open_image(sys.argv[1])
-before = peak()
+import zlib, pumice as pm
+from systems import peak_memory
+file = pm.open_image({path!r})
+before = peak_memory()
 for y in range(0, 2048, 1024):
     for x in range(0, 32768, 4096):
         print(zlib.crc32(file[y : y + 1100, x : x + 1000].copy()))
-print(peak() - before)
+print(peak_memory() - before)
 """
 
 
 @pytest.mark.parametrize(("compression", "rows"), [(None, 2048), ("zlib", 2048), ("zlib", 16)])
-def test_windows_of_long_strips_take_little_memory(rng, path, compression, rows):
+def test_windows_of_long_strips_take_little_memory(rng, python, path, compression, rows):
     image = np.resize(samples(rng, 100_003), (2048, 32768))
     arguments = compression and {"level": 0}
     tifffile.imwrite(
         path, image, rowsperstrip=rows, compression=compression, compressionargs=arguments
     )
-    *sums, growth = map(int, subprocess.check_output([sys.executable, "-c", WINDOWS, path]).split())
+    *sums, growth = map(int, python(WINDOWS.format(path=str(path))).stdout.split())
     corners = [(y, x) for y in range(0, 2048, 1024) for x in range(0, 32768, 4096)]
     assert sums == [zlib.crc32(image[y : y + 1100, x : x + 1000].copy()) for y, x in corners]
     assert growth < image.nbytes * 3 // 4

@@ -155,6 +155,7 @@ def test_a_tag_that_would_spoil_the_file_is_refused(tmp_path, tag):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.needs("fifo")
 def test_a_file_goes_through_a_pipe(rng, tmp_path):
     image = rng.integers(0, 256, (300, 400, 3), np.uint8)
     os.mkfifo(tmp_path / "pipe.tif")

@@ -11,13 +11,12 @@ from pumice import ops
 
 def test_an_interrupted_assignment_leaves_its_value_right(python):
     python("""
-        import signal, numpy as np, pumice as pm, pumice.numpy as xp
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        import systems, numpy as np, pumice as pm, pumice.numpy as xp
         x = xp.asarray(np.zeros(1 << 23, np.int32))
         x[:] = x + 0
         steps = 0
         try:
-            signal.setitimer(signal.ITIMER_REAL, 0.1)
+            systems.signal_after(0.1)
             while True:  # The device falls behind, so the host waits inside the assignment.
                 steps, value = steps + 1, x + 1
                 x[:] = value
@@ -30,15 +29,14 @@ def test_an_interrupted_assignment_leaves_its_value_right(python):
 
 def test_a_signal_handler_can_use_arrays(python):
     python("""
-        import signal, numpy as np, pumice as pm, pumice.numpy as xp
+        import systems, numpy as np, pumice as pm, pumice.numpy as xp
         x, y = (xp.asarray(np.zeros(n, np.int32)) for n in (1 << 23, 4))
         y_before, seen = y + 1, []
         def handler(*_):
             y.write(np.full(4, 5, np.int32))
             seen.append(int((y * 2).max()))
         x += 0
-        signal.signal(signal.SIGALRM, handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        systems.signal_after(0.1, handler)
         steps = 0
         while not seen:
             x += 1

@@ -259,6 +259,7 @@ def test_kept_kernels_hold_no_buffer(device):
 
 @pytest.mark.once
 @pytest.mark.parametrize(("vector_bits", "lanes"), [(128, 4), (512, 16)])
+@pytest.mark.needs("driver variables")
 def test_other_subgroup_sizes(python, device, vector_bits, lanes):
     if "llvmpipe" not in device.name:
         pytest.skip("only lavapipe can change its subgroup size")

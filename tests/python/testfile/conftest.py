@@ -16,7 +16,7 @@ def run(runner, tmp_path):
     """The only result of a file of these lines."""
 
     def run_lines(*lines, name="t.wgsl", code=CODE):
-        (tmp_path / name).write_text("\n".join(lines) + code)
+        (tmp_path / name).write_text("\n".join(lines) + code, "utf-8")
         (result,) = runner.run(find_tests([tmp_path / name]))
         return result
 

@@ -100,7 +100,7 @@ def test_a_failure_shows_the_values_around_it(run):
 )
 def test_expected_files(run, tmp_path, expected, outcome):
     (tmp_path / "t.wgsl.expected.txt").write_text("wrong")
-    (tmp_path / "t.wgsl.2.expected.txt").write_text(expected, newline="")
+    (tmp_path / "t.wgsl.2.expected.txt").write_bytes(expected.encode())
     result = run(
         "//DISABLE_TEST:COMPARE_COMPUTE:-vk",
         "//TEST:SIMPLE:-target spirv",

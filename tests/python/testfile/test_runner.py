@@ -8,13 +8,20 @@ import time
 from pathlib import Path
 from xml.etree import ElementTree
 
+import processes
+import psutil
 import pytest
 from sample import CODE, DATA, GOOD, TEST
+from systems import WINDOWS, file_name
 
 import pumice as pm
 from pumice import TestRunner, find_tests, junit_xml
 
 pytestmark = pytest.mark.once
+
+# On Windows, `os.kill` ends a process with any exit status: here that of an access violation.
+CRASH = 0xC0000005 - 2**32 if WINDOWS else signal.SIGSEGV
+CRASH_IN_WORDS = "exception 0xC0000005" if WINDOWS else "signal 11"
 
 
 def test_messages_are_whole_characters_and_no_commands_to_a_terminal(run):
@@ -45,7 +52,7 @@ def test_the_commands_status_and_last_line(cli, tmp_path):
     (tmp_path / "bad.wgsl").write_text(GOOD.replace("CHECK: 19", "CHECK: 18"))
     assert cli("test", "good.wgsl", "--in-process").stdout == "1 passed, 0 failed, 0 skipped\n"
     assert cli("test", ".", "-j", 2, status=1).stdout.endswith("\n1 passed, 1 failed, 0 skipped\n")
-    assert cli("test", ".", "-k", "good", "--list").stdout == "./good.wgsl:1\n"
+    assert cli("test", ".", "-k", "good", "--list").stdout == f".{os.sep}good.wgsl:1\n"
     assert "No //TEST line" in cli("test", "empty", status=1).stderr
     assert "absent.wgsl" in cli("test", "absent.wgsl", status=1).stderr
     assert "no such" in cli("test", ".", "--device", "no such", status=1).stderr
@@ -55,7 +62,7 @@ def test_the_commands_status_and_last_line(cli, tmp_path):
 
 
 def test_names_and_messages_stay_text_in_the_report(cli, tmp_path):
-    name = "a<b>&\"c' é.wgsl"
+    name = file_name("a<b>&\"c' é.wgsl")
     rule = b"]]> </failure><x/> \x01 \xff \xef\xbf\xbf &amp;"
     (tmp_path / name).write_bytes(GOOD.encode().replace(b"CHECK: 19", b"CHECK: " + rule))
     (tmp_path / "good.wgsl").write_text(TEST.replace("-vk", "-cpu") + "\n" + GOOD)
@@ -68,25 +75,44 @@ def test_names_and_messages_stay_text_in_the_report(cli, tmp_path):
 
 
 @pytest.fixture
-def stuck_suite(tmp_path):
-    """Three tests. The second blocks its worker, which opens a pipe that no one writes to."""
+def stuck_suite(tmp_path, device):
+    """Three tests, of which the second blocks its worker.
+
+    It opens a pipe that no one writes to, or, on a system without such pipes, has days of work.
+    """
     for name in ["a", "c"]:
         (tmp_path / f"{name}.wgsl").write_text(GOOD)
-    (tmp_path / "b.wgsl").write_text(GOOD.replace("(filecheck-buffer=CHECK)", ""))
-    os.mkfifo(tmp_path / "b.wgsl.expected.txt")
+    if hasattr(os, "mkfifo"):
+        (tmp_path / "b.wgsl").write_text(GOOD.replace("(filecheck-buffer=CHECK)", ""))
+        os.mkfifo(tmp_path / "b.wgsl.expected.txt")
+    elif device.info.kind == "cpu":
+        endless = GOOD.replace("-vk", "-vk -compute-dispatch 64,65535,65535")
+        (tmp_path / "b.wgsl").write_text(endless)
+    else:
+        pytest.skip("Work that never ends would hold up a GPU for the tests that follow")
     return tmp_path
 
 
 def start_until_stuck(folder):
     """Starts the command, and returns once its first test is over."""
-    command = subprocess.Popen(["pumice", "test", "-v", "-j", "1", folder], stdout=subprocess.PIPE)
-    assert command.stdout.readline().startswith(b"passed")
+    command = processes.start(
+        "pumice", "test", "-v", "-j", "1", folder, stdout=subprocess.PIPE, text=True
+    )
+    assert command.stdout.readline().startswith("passed")
     return command
 
 
+def is_worker(process):
+    """A process that has ended has no command line, even before it is reaped."""
+    try:
+        return "test-worker" in process.cmdline()
+    except psutil.Error:
+        return False
+
+
 def workers_of(command):
-    children = Path(f"/proc/{command.pid}/task/{command.pid}/children")
-    return [int(word) for word in children.read_text().split()]
+    """Lists the workers. On Windows a wheel's launcher stands between them and the command."""
+    return [it for it in psutil.Process(command.pid).children(recursive=True) if is_worker(it)]
 
 
 def test_a_hang_fails_alone(stuck_suite):
@@ -102,11 +128,11 @@ def test_a_crash_fails_alone(stuck_suite):
         crashed = []
         while len(crashed) < 2:
             for worker in set(workers_of(command)) - set(crashed):
-                os.kill(worker, signal.SIGSEGV)
+                os.kill(worker.pid, CRASH)
                 crashed.append(worker)
             time.sleep(0.05)
-        output = command.stdout.read().decode()
-    assert "b.wgsl:1\n    The compiler or the driver crashed (signal 11" in output
+        output = command.stdout.read()
+    assert f"b.wgsl:1\n    The compiler or the driver crashed ({CRASH_IN_WORDS}" in output
     assert output.endswith("2 passed, 1 failed, 0 skipped\n")
 
 
@@ -115,8 +141,7 @@ def test_workers_end_with_the_command(stuck_suite):
         (worker,) = workers_of(command)
         command.kill()
     deadline = time.monotonic() + 30
-    # A process that has ended has no command line, even before it is reaped.
-    while subprocess.run(["grep", "-qs", "test-worker", f"/proc/{worker}/cmdline"]).returncode == 0:
+    while is_worker(worker):
         assert time.monotonic() < deadline
         time.sleep(0.05)
 

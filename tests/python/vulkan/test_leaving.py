@@ -11,7 +11,7 @@ def test_exit_behind_endless_work_keeps_the_status_and_the_output(python, device
         pytest.skip("Work that never ends would hold up a GPU for the tests that follow")
     done = python(
         f"""
-        import atexit, ctypes, sys
+        import atexit, sys, systems
         import pumice as pm
         kernel = pm.Kernel(pm.Shader({DOUBLE!r}))
         kernel.set(data=pm.Buffer.zeros(64))
@@ -19,7 +19,7 @@ def test_exit_behind_endless_work_keeps_the_status_and_the_output(python, device
             kernel.dispatch(16, 2**16 - 1, 2**16 - 1)
         hours_of_work.replay()
         atexit.register(print, "from Python")
-        ctypes.CDLL(None).puts(b"from C")
+        systems.C_LIBRARY.puts(b"from C")
         sys.exit(7)
         """,
         status=7,
@@ -30,14 +30,14 @@ def test_exit_behind_endless_work_keeps_the_status_and_the_output(python, device
 def test_a_worker_thread_may_exit_with_work_queued(python):
     python(
         f"""
-        import ctypes, os, threading
+        import os, systems, threading
         os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"  # A CPU driver then compiles as it runs.
         import pumice as pm
 
         def work():
             pm.Kernel(pm.Shader({DOUBLE!r})).run(64, data=pm.Buffer.zeros(64))
             pm.Device().flush()
-            ctypes.CDLL(None).exit(7)
+            systems.C_LIBRARY.exit(7)
 
         threading.Thread(target=work).start()
         threading.Event().wait()
@@ -46,6 +46,7 @@ def test_a_worker_thread_may_exit_with_work_queued(python):
     )
 
 
+@pytest.mark.needs("fork")
 def test_a_forked_pool_raises_for_what_needs_the_device(python):
     done = python(f"""
         import multiprocessing, warnings

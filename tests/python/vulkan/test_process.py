@@ -24,8 +24,10 @@ def test_every_exported_name_is_documented():
 @pytest.mark.once
 def test_importing_loads_no_driver(python):
     python("""
-        import pumice
-        assert "libvulkan" not in open("/proc/self/maps").read()
+        import pumice, systems
+        assert not systems.is_loaded("vulkan")
+        pumice.devices()
+        assert systems.is_loaded("vulkan")
     """)
 
 
@@ -66,7 +68,7 @@ def test_threads_share_a_device_and_a_kernel():
 @pytest.mark.once
 def test_ctrl_c_interrupts_a_wait(python):
     python(f"""
-        import signal
+        import systems
         import pumice as pm
         data = pm.Buffer.zeros(64, "u4")
         slow = pm.Kernel(pm.Shader({SLOW!r}))
@@ -77,8 +79,7 @@ def test_ctrl_c_interrupts_a_wait(python):
         two_seconds_of_work.replay()
         future = data.read_async()
 
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        systems.signal_after(0.01)
         try:
             pm.sync()
         except KeyboardInterrupt:
@@ -92,7 +93,7 @@ def test_ctrl_c_interrupts_a_wait(python):
 @pytest.mark.once
 def test_a_kernel_that_is_in_use_neither_blocks_ctrl_c_nor_hangs_a_signal_handler(python):
     python(f"""
-        import signal, threading, time
+        import systems, threading, time
         import numpy as np, pumice as pm, pytest
         slow, data = pm.Kernel(pm.Shader({SLOW!r})), np.zeros(64, "u4")
         slow.run(64, data=pm.Buffer(data))
@@ -101,8 +102,7 @@ def test_a_kernel_that_is_in_use_neither_blocks_ctrl_c_nor_hangs_a_signal_handle
                 slow.dispatch(1)
         two_seconds_of_work.replay()
 
-        signal.signal(signal.SIGALRM, lambda *_: slow.dispatch(1))
-        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        systems.signal_after(0.05, lambda *_: slow.dispatch(1))
         with pytest.raises(pm.Error, match="signal handler cannot use the kernel"):
             slow.run(64, data=data)
 
@@ -110,8 +110,7 @@ def test_a_kernel_that_is_in_use_neither_blocks_ctrl_c_nor_hangs_a_signal_handle
         holder = threading.Thread(target=lambda: slow.run(64, data=data))
         holder.start()
         time.sleep(0.2)
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        systems.signal_after(0.05)
         with pytest.raises(KeyboardInterrupt):
             slow.bindings()
         assert not data.any()
@@ -121,6 +120,7 @@ def test_a_kernel_that_is_in_use_neither_blocks_ctrl_c_nor_hangs_a_signal_handle
 
 
 @pytest.mark.once
+@pytest.mark.needs("resource limits")
 def test_memory_that_the_system_refuses_is_an_error(python, device):
     if device.info.kind != "cpu":
         pytest.skip("Only a CPU device takes its memory from the process")

@@ -1,10 +1,10 @@
 """Work runs as if in program order, with no more barriers, batches and memory than it needs."""
 
 import os
-import subprocess
 import sys
 
 import numpy as np
+import processes
 import pytest
 import random_programs
 from helpers import anew, words
@@ -46,13 +46,10 @@ def test_random_programs_fail_without_barriers(device):
 
     def faults(disable):
         # The messages are expected, and so not passed on.
-        done = subprocess.run(
-            [sys.executable, random_programs.__file__, "0"],
-            env=os.environ | {"PUMICE_DISABLE": disable},
-            capture_output=True,
-            check=True,
-            text=True,
+        done = processes.run(
+            sys.executable, random_programs.__file__, 0, env={"PUMICE_DISABLE": disable}, text=True
         )
+        assert done.returncode == 0, done.stderr
         return int(done.stdout), done.stderr
 
     assert faults("")[0] == 0

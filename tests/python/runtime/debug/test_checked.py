@@ -171,7 +171,7 @@ def test_a_line_of_an_included_file(name, head, relative, tmp_path, monkeypatch)
         "layout(binding = 0) buffer D { int data[]; };" if head else "RWStructuredBuffer<int> data;"
     )
     main = f"{'' if head else '[numthreads(1, 1, 1)]'} void main() {{ put(); }}"
-    (tmp_path / name).write_text(f'{head}{buffer}\n#include "put é.h"\n{main}')
+    (tmp_path / name).write_text(f'{head}{buffer}\n#include "put é.h"\n{main}', "utf-8")
     with pytest.raises(pm.BoundsError, match=r"put é\.h:3: .*\n +data\[3\] = 1;"):
         shader = pm.Shader.load(name if relative else tmp_path / name)
         pm.Kernel(shader, checked=True).run(1, data=np.zeros(3, np.int32))

@@ -263,7 +263,7 @@ def test_a_buffer_may_be_written_from_and_read_into_itself(rng, shared):
 @pytest.mark.parametrize("work", ["slow.dispatch(groups)", "graph.replay()"])
 def test_ctrl_c_leaves_no_work_running_on_shared_memory(shared, python, work):
     python(f"""
-        import signal
+        import systems
         import numpy as np, pumice as pm
         data = pm.Buffer.zeros(2**20, "u4")
         slow = pm.Kernel(pm.Shader({SLOW!r}))
@@ -272,8 +272,7 @@ def test_ctrl_c_leaves_no_work_running_on_shared_memory(shared, python, work):
         with pm.record() as graph:
             slow.dispatch(groups)
         array = np.from_dlpack(data)
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        systems.signal_after(0.01)
         try:
             {work}
         except KeyboardInterrupt:

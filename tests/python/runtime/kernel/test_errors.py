@@ -147,6 +147,7 @@ def test_an_unknown_device_lists_those_there_are(device, selector):
     assert device.name in message(pm.DeviceError, pm.Buffer, size=4, device=selector)
 
 
+@pytest.mark.needs("driver variables")
 def test_no_vulkan_driver(python, cli, tmp_path):
     no_driver = {"VK_DRIVER_FILES": str(tmp_path / "none.json")}
     done = python(

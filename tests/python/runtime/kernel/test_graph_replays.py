@@ -215,7 +215,7 @@ def test_a_graph_of_another_device_is_refused(steps):
 @pytest.mark.once
 def test_ctrl_c_ends_endless_replays_between_two_runs(python):
     python("""
-        import signal
+        import systems
         import pumice as pm, pytest
         count = pm.Buffer.zeros(1, "u4")
         kernel = pm.Kernel(pm.Shader('''
@@ -226,9 +226,8 @@ def test_ctrl_c_ends_endless_replays_between_two_runs(python):
             kernel.run(1, count=count)
         with pm.record() as outer:
             inner.replay(10**15)
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
         for endless in (lambda: inner.replay(10**15), outer.replay):
-            signal.setitimer(signal.ITIMER_REAL, 0.1)
+            systems.signal_after(0.1)
             with pytest.raises(KeyboardInterrupt):
                 endless()
             done = count.numpy()[0]

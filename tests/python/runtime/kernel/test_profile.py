@@ -113,7 +113,7 @@ def test_the_trace_is_json_with_each_call_in_order(tmp_path):
             kernel.dispatch(1)
         buffer.clear()
     profile.save(tmp_path / "trace.json")
-    trace = json.loads((tmp_path / "trace.json").read_text())
+    trace = json.loads((tmp_path / "trace.json").read_bytes())
     events = [event for event in trace["traceEvents"] if event["ph"] == "X"]
     assert [event["name"] for event in events] == [f"{name}:main"] * 5 + ["clear buffer"]
     for before, after in itertools.pairwise(events):

@@ -1,12 +1,12 @@
 """Threads, processes, several devices, and things dropped while in use."""
 
 import gc
-import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import processes
 import pytest
 import random_programs
 from helpers import anew, words
@@ -127,6 +127,7 @@ def test_exit_is_clean(python, ending):
 
 
 @pytest.mark.once
+@pytest.mark.needs("fork")
 def test_a_forked_child_is_told_to_spawn_and_the_parent_goes_on(python):
     done = python(
         PRELUDE
@@ -164,14 +165,14 @@ except KeyboardInterrupt:
     os._exit(0)
 """
     )
-    with subprocess.Popen(
-        [sys.executable, "-c", script], stdout=subprocess.PIPE, text=True
+    with processes.start_interruptible(
+        sys.executable, "-c", script, stdout=subprocess.PIPE, text=True
     ) as child:
         try:
             assert child.stdout.readline() == "running\n"
             with pytest.raises(subprocess.TimeoutExpired):
                 child.wait(0.5)
-            child.send_signal(signal.SIGINT)
+            processes.press_ctrl_c(child)
             assert child.communicate(timeout=30)[0] == "interrupted\n"
         finally:
             child.kill()

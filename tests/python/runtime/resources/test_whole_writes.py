@@ -15,19 +15,18 @@ import pumice as pm
 def test_an_interrupted_write_is_whole_or_not_done(python):
     python(
         f"""
-        import signal, time
+        import systems, time
         import numpy as np, pumice as pm
         slow = pm.Kernel(pm.Shader({SLOW!r}))
         slow.run(64, data=pm.Buffer.zeros(64, "u4"))
         with pm.record() as busy:
             for _ in range({repeats_of_slow(0.5)}):
                 slow.dispatch(1)
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
         data = np.random.default_rng(1).integers(1, 2**32, (4096, 2304, 4), np.uint32)
 
         def attempt(target, delay):
             try:
-                signal.setitimer(signal.ITIMER_REAL, delay)
+                systems.signal_after(delay)
                 target.write(data)
                 time.sleep(60)
             except KeyboardInterrupt:

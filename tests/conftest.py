@@ -32,6 +32,10 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     if config.getoption("again"):
         items[:] = [item for item in items if not item.get_closest_marker("once")]
+    for item in items:
+        for mark in list(item.iter_markers("needs")):
+            is_present, reason = systems.FACILITIES[mark.args[0]]
+            item.add_marker(pytest.mark.skipif(not is_present(), reason=reason))
 
 
 def pytest_runtest_setup(item):
@@ -39,10 +43,6 @@ def pytest_runtest_setup(item):
         driver, reason = mark.args
         if driver == os.environ.get("PUMICE_TEST_DRIVER"):
             pytest.skip(f"{driver}: {reason}")
-    for mark in item.iter_markers("needs"):
-        is_present, reason = systems.FACILITIES[mark.args[0]]
-        if not is_present():
-            pytest.skip(reason)
 
 
 @pytest.hookimpl(wrapper=True)

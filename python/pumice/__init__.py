@@ -6,6 +6,14 @@
 Importing opens no device.
 """
 
+import os as _os
+import sys as _sys
+
+if _sys.platform == "win32":
+    # A DLL cannot say where its own dependencies are, as a library does on Linux.
+    with _os.add_dll_directory(_os.path.join(_os.path.dirname(__file__), "bin")):
+        import pumice._core as _core  # noqa: F401
+
 from pumice import _pickling, ops
 from pumice._apply import apply, apply_into
 from pumice._core import (

@@ -114,7 +114,7 @@ def test_workers_find_test_files(folder, cli):
     lines = "//TEST:COMPARE_COMPUTE(filecheck-buffer=CHECK):-vk -output-using-type\n"
     lines += "//TEST_INPUT: set data = out ubuffer(data=[19])\n// CHECK: 38\n"
     path = write(folder / f"{NAME}.wgsl", lines + in_place("data[i] *= 2;", "i32"))
-    assert f"passed  {path}:1" in cli("test", "-v", folder).stdout
+    assert f"passed {path}:1" in cli("test", "-v", folder).stdout
     (result,) = pm.TestRunner(jobs=1).run(pm.find_tests([folder]))
     assert (result.outcome, result.test.file) == ("passed", path)
 

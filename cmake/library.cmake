@@ -70,6 +70,10 @@ pumice_layer(numpy Vulkan::Headers)
 pumice_layer(function Vulkan::Headers)
 pumice_layer(image Vulkan::Headers)
 pumice_layer(testfile Vulkan::Headers)
+pumice_layer(capi Vulkan::Headers)
+math(EXPR number "(${pumice_VERSION_MAJOR} * 1000 + ${pumice_VERSION_MINOR}) * 1000
+                  + ${pumice_VERSION_PATCH}")
+set_property(SOURCE src/capi/call.cpp PROPERTY COMPILE_DEFINITIONS PUMICE_VERSION_NUMBER=${number})
 
 # The command and the Python module get their own copy of the platform layer and of the helpers for
 # text and progress. The rest of src/support has state, of which the library must hold the one copy.

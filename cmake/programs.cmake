@@ -45,14 +45,15 @@ endforeach()
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 file(CREATE_LINK ${slang_root}/pumice-slang ${PROJECT_BINARY_DIR}/programs/pumice-slang SYMBOLIC)
 
-# Names a program after its source: examples/a/b.cpp is example_a_b.
+# Names a program after its source: examples/a/b.cpp is example_a_b, and a/b.c is example_a_b_c.
 function(pumice_program_per_file kind folder prefix)
     file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR}/${folder} CONFIGURE_DEPENDS
-         ${folder}/*.cpp)
+         ${folder}/*.cpp ${folder}/*.c)
     foreach(source IN LISTS sources)
         string(REGEX REPLACE "\\.cpp$" "" stem ${source})
         string(MAKE_C_IDENTIFIER ${prefix}_${stem} name)
         pumice_program(${kind} ${name} SOURCES ${folder}/${source} LIBRARIES pumice ${ARGN})
+        target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:C>:-std=c99;-pedantic>")
     endforeach()
 endfunction()
 

@@ -68,7 +68,7 @@ def _precompile_headers() -> str:
 
 
 def _cpp_checks(files: list[str]) -> Iterator[Check]:
-    if sources := [name for name in files if name.endswith((".cpp", ".hpp"))]:
+    if sources := [name for name in files if name.endswith((".c", ".cpp", ".h", ".hpp"))]:
         build("pumice_generated")
         yield Check(["clang-format", "--dry-run", "-Werror", *sources], [*sources, ".clang-format"])
         headers = [header for name in sources for header in _with_includes(name)]
@@ -79,9 +79,10 @@ def _cpp_checks(files: list[str]) -> Iterator[Check]:
         database = BUILD / "tidy"
         database.mkdir(exist_ok=True)
         (database / "compile_commands.json").write_text(commands)
-        tidy = ["clang-tidy", "--quiet", f"-p={database}", *(f"--extra-arg={it}" for it in flags)]
         for entry in json.loads(commands):
             if (name := os.path.relpath(entry["file"])) in sources:
+                extra = [f"--extra-arg={it}" for it in (["-w"] if name.endswith(".c") else flags)]
+                tidy = ["clang-tidy", "--quiet", f"-p={database}", *extra]
                 yield Check([*tidy, name], [*_with_includes(name), ".clang-tidy"], entry["command"])
 
 

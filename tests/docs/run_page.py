@@ -29,13 +29,9 @@ def run_program(*command):
     return result.stdout
 
 
-def run_cpp(code):
-    if not re.search(r"\bint main\(", code):
-        includes = [f"#include <{header}>\n" for header in ("pumice/pumice.hpp", *CPP_HEADERS)]
-        includes += re.findall(r"^#include.*\n", code, re.MULTILINE)
-        code = "".join(includes) + f"int main() {{\n{code}}}\n"
+def compile_and_run(code, *compiler):
     libraries = Path(os.environ["PUMICE_PROGRAMS"]).with_name("lib")
-    command = [os.environ["CXX"], "-std=c++20", f"-I{ROOT}/include", "-xc++", "-", "-oblock"]
+    command = [*compiler, f"-I{ROOT}/include", "-", "-oblock"]
     command += [
         f"-L{libraries}",
         f"-Wl,-rpath,{libraries},-rpath-link,{sys.prefix}/lib",
@@ -43,6 +39,14 @@ def run_cpp(code):
     ]
     subprocess.run(command, input=code, text=True, check=True)
     return run_program("./block")
+
+
+def run_cpp(code):
+    if not re.search(r"\bint main\(", code):
+        includes = [f"#include <{header}>\n" for header in ("pumice/pumice.hpp", *CPP_HEADERS)]
+        includes += re.findall(r"^#include.*\n", code, re.MULTILINE)
+        code = "".join(includes) + f"int main() {{\n{code}}}\n"
+    return compile_and_run(code, os.environ["CXX"], "-std=c++20", "-xc++")
 
 
 def run_python(block, page):
@@ -75,6 +79,9 @@ def run_block(block, page, printed_before):
             return run_program("bash", "-e", "-o", "pipefail", "-c", block.code)
         case "cpp", "":
             return run_cpp(block.code)
+        case "c", "":
+            strict = ("-std=c99", "-pedantic", "-Wall", "-Werror")
+            return compile_and_run(block.code, os.environ["CXX"], *strict, "-xc")
         case "wgsl" | "glsl" | "slang" | "hlsl", "":
             pumice.Shader(block.code, language=block.language)
         case "json", "":

@@ -13,7 +13,7 @@ from pages import PAGES, ROOT, blocks, prose, short
 pytestmark = pytest.mark.once
 
 EXAMPLES = ROOT / "examples"
-PROGRAMS = sorted(path for path in EXAMPLES.rglob("*") if path.suffix in (".cpp", ".py", ".sh"))
+PROGRAMS = sorted(it for it in EXAMPLES.rglob("*") if it.suffix in (".c", ".cpp", ".py", ".sh"))
 
 
 def run(*command, cwd):
@@ -70,8 +70,8 @@ def test_readme_leads_to_every_page():
 
 @pytest.mark.parametrize("example", PROGRAMS, ids=short)
 def test_example_runs(example, tmp_path):
-    if example.suffix == ".cpp":
-        name = re.sub(r"\W", "_", str(example.relative_to(EXAMPLES).with_suffix("")))
+    if example.suffix in (".c", ".cpp"):
+        name = re.sub(r"\W", "_", str(example.relative_to(EXAMPLES)).removesuffix(".cpp"))
         run(Path(os.environ["PUMICE_PROGRAMS"], f"example_{name}"), cwd=tmp_path)
     else:
         run(sys.executable if example.suffix == ".py" else "bash", example, cwd=tmp_path)

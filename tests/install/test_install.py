@@ -163,12 +163,19 @@ def test_library_exports_only_the_public_api(prefix):
     names = [line.rpartition(" for ")[2] for line in listing.splitlines()]
     public = re.compile(r"pumice::(ops::|numpy::(fft::|linalg::|random::)?|detail::)?(?![a-z_]+::)")
     assert any(name.startswith("pumice::Kernel::run(") for name in names)
-    assert [name for name in names if not public.match(name)] == []
+    assert [name for name in names if not public.match(name) and name[:7] != "pumice_"] == []
 
 
 @pytest.mark.parametrize("shader", SHADERS)
 def test_cmake_consumer_adds(consumer, shader):
     plain(consumer, HERE / shader)
+
+
+def test_project_in_c_alone_adds(prefix, tmp_path):
+    cmake = shutil.which("cmake")
+    plain(cmake, "-S", HERE / "c_consumer", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    plain(cmake, "--build", tmp_path)
+    assert ": 0 of" in plain(tmp_path / "add", ROOT / "examples/add.wgsl")
 
 
 @pytest.mark.parametrize("shader", SHADERS)

@@ -17,6 +17,7 @@
 #include "pumice/error.hpp"
 #include "pumice/numpy/dtypes.hpp"
 #include "pumice/numpy/elementwise.hpp"
+#include "support/numbers/double_double.hpp"
 #include "support/scalars.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
@@ -24,9 +25,6 @@
 
 namespace pumice::numpy::random {
 namespace {
-
-/// This type holds every 64-bit integer, and the numbers just beyond them.
-using Wide = long double;
 
 Scalar float_type(std::string_view function, const DrawOptions& options) {
     const Scalar type = options.dtype.value_or(Scalar::f64);
@@ -47,14 +45,14 @@ Shape shape_for(std::string_view function, const std::optional<Shape>& size, Ope
     throw ValueError(text::cat(function, ": the parameters have more elements than `size`."));
 }
 
-std::optional<Wide> number_in(const ArrayLike& parameter) {
+std::optional<DoubleDouble> number_in(const ArrayLike& parameter) {
     const Number* number = parameter.get_if<Number>();
     if (number == nullptr) return {};
     const auto widened = []<class T>(T value) {
         if constexpr (std::is_arithmetic_v<T>) {
-            return static_cast<Wide>(value);
+            return DoubleDouble(value);
         } else {
-            return static_cast<Wide>(value.real());
+            return DoubleDouble(value.real());
         }
     };
     return std::visit(widened, number->value);
@@ -66,7 +64,7 @@ bool is_on_host(const ArrayLike& parameter) { return parameter.get_if<Buffer>() 
 void require_order(std::string_view function, const ArrayLike& low, const ArrayLike& high,
                    Scalar type, const Device& device, std::string_view fault) {
     if (!is_on_host(low) || !is_on_host(high)) return;
-    const std::optional<Wide> first = number_in(low), last = number_in(high);
+    const std::optional<DoubleDouble> first = number_in(low), last = number_in(high);
     if (first && last) {
         if (*last < *first) throw ValueError(text::cat(function, ": ", fault, "."));
         return;
@@ -104,16 +102,16 @@ struct IntegerRange {
     explicit IntegerRange(Scalar type) {
         if (type == Scalar::boolean) return;
         const IntegerInfo info = iinfo(type);
-        first = static_cast<Wide>(info.min);
-        last = static_cast<Wide>(info.max);
+        first = info.min;
+        last = info.max;
     }
 
-    Wide first = 0, last = 1;
+    DoubleDouble first = 0, last = 1;
 };
 
-Number integer(Wide value, Scalar type) {
-    if (value < 0) return {static_cast<std::int64_t>(value), type};
-    return {static_cast<std::uint64_t>(value), type};
+Number integer(DoubleDouble value, Scalar type) {
+    if (value < 0) return {value.to_integer<std::int64_t>(), type};
+    return {value.to_integer<std::uint64_t>(), type};
 }
 
 /// Checks that `bound - excess` fits `dtype`, and returns it in `type`, which is at least as wide.
@@ -123,8 +121,8 @@ ArrayLike checked_bound(std::string_view name, const ArrayLike& bound, int exces
     const auto message = [&] {
         return text::cat("integers: ", name, " is out of bounds for ", name_of(dtype), ".");
     };
-    if (const std::optional<Wide> number = number_in(bound)) {
-        const Wide value = std::trunc(*number) - excess;
+    if (const std::optional<DoubleDouble> number = number_in(bound)) {
+        const DoubleDouble value = trunc(*number) - excess;
         if (value >= allowed.first && value <= allowed.last) return integer(value, type);
         throw ValueError(message());
     }
@@ -159,7 +157,7 @@ Buffer Generator::standard_exponential(const DrawOptions& options) const {
 
 Buffer Generator::uniform(const ArrayLike& low, const ArrayLike& high,
                           const DrawOptions& options) const {
-    const Wide width = number_in(high).value_or(0) - number_in(low).value_or(0);
+    const double width = (number_in(high).value_or(0) - number_in(low).value_or(0)).rounded();
     if (std::isnan(width) || std::abs(width) > finfo(float_type("uniform", options)).max)
         throw OverflowError("uniform: high - low is not a finite number of the dtype.");
     return draw_from({"uniform", "random", "random_between", true}, *sequence_, low, high, options);
@@ -193,8 +191,8 @@ Buffer Generator::integers(const ArrayLike& low, const ArrayLike& high,
     const std::string_view disorder =
         options.endpoint ? "integers: low > high." : "integers: low >= high.";
     const int excess = options.endpoint ? 0 : 1;
-    const std::optional<Wide> least = number_in(low), most = number_in(high);
-    if (least && most && std::trunc(*least) > std::trunc(*most) - excess)
+    const std::optional<DoubleDouble> least = number_in(low), most = number_in(high);
+    if (least && most && trunc(*least) > trunc(*most) - excess)
         throw ValueError(std::string(disorder));
     const ArrayLike first = checked_bound("low", low, 0, dtype, type, device);
     const ArrayLike last = checked_bound("high", high, excess, dtype, type, device);

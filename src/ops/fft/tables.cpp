@@ -4,10 +4,12 @@
 #include <bit>
 #include <cmath>
 #include <cstddef>
+#include <limits>
 #include <map>
 #include <mutex>
 #include <numbers>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include "vulkan/stream/recording.hpp"
@@ -15,15 +17,19 @@
 namespace pumice::ops::fft {
 namespace {
 
+/// This is the widest float that the processor has. Elsewhere than on x86, `long double` is either
+/// a plain double or is emulated, which is too slow for large tables.
+using Real =
+    std::conditional_t<std::numeric_limits<long double>::digits == 64, long double, double>;
+
 /// Computes a root of unity from an angle that is reduced to the first octant in integers.
-std::complex<long double> precise_root(std::uint64_t power, std::uint64_t order) {
+std::complex<Real> precise_root(std::uint64_t power, std::uint64_t order) {
     const std::uint64_t quarters = 4 * (power % order);
     const std::uint64_t rest = quarters % order;
     const bool mirrored = 2 * rest > order;
-    const long double angle = std::numbers::pi_v<long double> / 2 *
-                              static_cast<long double>(mirrored ? order - rest : rest) /
-                              static_cast<long double>(order);
-    long double cosine = std::cos(angle), sine = std::sin(angle);
+    const Real angle = std::numbers::pi_v<Real> / 2 *
+                       static_cast<Real>(mirrored ? order - rest : rest) / static_cast<Real>(order);
+    Real cosine = std::cos(angle), sine = std::sin(angle);
     if (mirrored) std::swap(cosine, sine);
     for (std::uint64_t i = 0; i < quarters / order; ++i) sine = std::exchange(cosine, -sine);
     return {cosine, -sine};
@@ -86,8 +92,11 @@ std::uint32_t fine_bits(std::uint64_t order) {
 
 void append_roots(Table& table, std::uint64_t order) {
     const std::uint64_t step = std::uint64_t{1} << fine_bits(order);
-    for (std::uint64_t power = 0; power < step; ++power)
-        table.emplace_back(precise_root(power, order) - 1.0L);
+    for (std::uint64_t power = 0; power < step; ++power) {
+        // Subtracting 1 from the cosine would cancel its digits, so this uses half the angle.
+        const Real sine = precise_root(power, 2 * order).imag();
+        table.emplace_back(0 - (2 * sine * sine), precise_root(power, order).imag());
+    }
     for (std::uint64_t power = 0; power < order; power += step)
         table.push_back(root_of_unity(power, order));
 }

@@ -9,6 +9,7 @@
 
 #include "pumice/error.hpp"
 #include "support/choices.hpp"
+#include "support/numbers/double_double.hpp"
 #include "support/scalars.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
@@ -132,12 +133,14 @@ std::vector<double> gaussian_weights(double sigma, std::int64_t order, std::uint
     const auto position = [&](std::size_t i) {
         return static_cast<double>(radius) - static_cast<double>(i);
     };
-    long double total = 0;
-    for (std::size_t i = 0; i < weights.size(); ++i)
-        total += weights[i] = std::exp(-0.5 / variance * (position(i) * position(i)));
+    DoubleDouble total;
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+        weights[i] = std::exp(-0.5 / variance * (position(i) * position(i)));
+        total = total + weights[i];
+    }
     for (std::size_t i = 0; i < weights.size(); ++i) {
         // Each derivative follows from the two before it, as Hermite polynomials do.
-        double earlier = 0, derivative = weights[i] / static_cast<double>(total);
+        double earlier = 0, derivative = weights[i] / total.rounded();
         for (std::int64_t n = 0; n < order; ++n) {
             const double next = -((position(i) * derivative) + (static_cast<double>(n) * earlier));
             earlier = std::exchange(derivative, next / variance);

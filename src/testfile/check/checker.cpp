@@ -20,13 +20,13 @@ using Kind = Rule::Kind;
 constexpr double default_relative = 1e-5;
 constexpr double default_absolute = 1e-8;
 
-bool is_near(const Dump::Number& got, long double wanted, const Rule& rule) {
-    if (std::isnan(wanted)) return std::isnan(got.value);
-    if (std::isinf(wanted)) return got.value == wanted;
+bool is_near(const Dump::Number& got, DoubleDouble wanted, const Rule& rule) {
+    if (std::isnan(wanted.rounded())) return std::isnan(got.value.rounded());
+    if (std::isinf(wanted.rounded())) return got.value == wanted;
     const bool defaults = got.is_float && !rule.absolute && !rule.relative;
     const double absolute = defaults ? default_absolute : rule.absolute.value_or(0);
     const double relative = defaults ? default_relative : rule.relative.value_or(0);
-    return std::abs(got.value - wanted) <= absolute + (relative * std::abs(wanted));
+    return abs(got.value - wanted) <= absolute + (relative * abs(wanted).rounded());
 }
 
 /// A Checker applies rules to a dump in order, as FileCheck does: each match moves a position
@@ -174,10 +174,10 @@ private:
             }
             if (!got) fail(rule, cat("There is no value left for ", text, ":"), line);
             if (!is_near(*got, wanted.value, rule)) {
-                const auto value = static_cast<double>(got->value);
+                const double value = got->value.rounded();
                 fail(rule,
                      cat("Expected ", text, ", but got ", value, ", which is ",
-                         static_cast<double>(std::abs(got->value - wanted.value)), " away:"),
+                         abs(got->value - wanted.value).rounded(), " away:"),
                      line);
             }
             advance({dump_->start_of(line), std::min(dump_->start_of(line + 1) - 1, end_)});

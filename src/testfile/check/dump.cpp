@@ -127,10 +127,8 @@ std::optional<Dump::Number> Dump::number(std::size_t index, Scalar untyped) cons
     const Scalar type = buffer->scalar.value_or(untyped);
     const std::byte* data = &buffer->bytes[(index - buffer->begin) * size_of(type)];
     if (is_float(type)) return Number{converted<double>(data, type, 1)[0], true};
-    if (type == Scalar::u64) {
-        return Number{static_cast<long double>(converted<std::uint64_t>(data, type, 1)[0])};
-    }
-    return Number{static_cast<long double>(converted<std::int64_t>(data, type, 1)[0])};
+    if (type == Scalar::u64) return Number{converted<std::uint64_t>(data, type, 1)[0]};
+    return Number{converted<std::int64_t>(data, type, 1)[0]};
 }
 
 std::string Dump::context_around(std::size_t index) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "pumice/type.hpp"
+#include "support/numbers/double_double.hpp"
 
 namespace pumice::testfile {
 
@@ -35,7 +36,7 @@ public:
     std::size_t line_at(std::size_t offset) const;
 
     struct Number {
-        long double value = 0;
+        DoubleDouble value;
         bool is_float = false;
     };
     /// Returns the unrounded value on a line, or nothing for a line that is no buffer's value. A

@@ -195,12 +195,8 @@ std::optional<Rule> first_rule(std::string_view line, std::string_view prefix,
 }  // namespace
 
 ExpectedNumber parse_expected_number(std::string_view text) {
-    if (const auto whole = parse_number<std::uint64_t>(text)) {
-        return {static_cast<long double>(*whole), Scalar::u32};
-    }
-    if (const auto whole = parse_number<std::int64_t>(text)) {
-        return {static_cast<long double>(*whole), Scalar::i32};
-    }
+    if (const auto whole = parse_number<std::uint64_t>(text)) return {*whole, Scalar::u32};
+    if (const auto whole = parse_number<std::int64_t>(text)) return {*whole, Scalar::i32};
     if (const auto real = parse_number<double>(text)) return {*real};
     throw Error(cat("'", excerpt(text), "' is not a number."));
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "pumice/type.hpp"
+#include "support/numbers/double_double.hpp"
 #include "testfile/parse/test_file.hpp"
 
 namespace pumice::testfile {
@@ -33,7 +34,7 @@ struct Rule {
 
 /// An ExpectedNumber is one number of a -NEAR rule.
 struct ExpectedNumber {
-    long double value = 0;
+    DoubleDouble value;
     /// The type that its spelling implies, as which a hexadecimal word of the dump is read.
     Scalar implied_type = Scalar::f32;
 };

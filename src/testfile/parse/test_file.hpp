@@ -48,7 +48,8 @@ std::string excerpt(std::string_view text);
 template <class Number, class... Format>
 std::string format_number(Number number, Format... format) {
     std::array<char, 320> digits{};
-    return {digits.data(), std::to_chars(digits.begin(), digits.end(), number, format...).ptr};
+    char* const first = digits.data();
+    return {first, std::to_chars(first, first + digits.size(), number, format...).ptr};
 }
 
 }  // namespace pumice::testfile

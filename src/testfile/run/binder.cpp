@@ -72,7 +72,8 @@ std::span<const std::byte> data_for(const Input& input, TypePtr type) {
 Value constant_value(const Input& input, Scalar type) {
     if (size_of(type) == 8) {
         std::uint64_t bits = input.wide.value_or(0);
-        if (!input.wide) std::memcpy(&bits, input.bytes.data(), std::min(input.bytes.size(), 8UL));
+        if (!input.wide)
+            std::memcpy(&bits, input.bytes.data(), std::min(input.bytes.size(), sizeof bits));
         if (is_float(type)) return std::bit_cast<double>(bits);
         return is_signed_integer(type) ? Value(std::bit_cast<std::int64_t>(bits)) : Value(bits);
     }
@@ -300,7 +301,8 @@ void Binder::write(const Target& target, std::span<const std::byte> bytes) {
 }
 
 Buffer Binder::make_buffer(std::span<const std::byte> bytes, const TypePtr& type) {
-    const std::uint64_t size = round_up(std::max({bytes.size(), type ? type->size : 0, 4UL}), 4);
+    const std::uint64_t size =
+        round_up(std::max<std::uint64_t>({bytes.size(), type ? type->size : 0, 4}), 4);
     const Buffer whole = Buffer::bytes(size + guard_bytes, kernel_.device());
     if (!bytes.empty()) whole.write(raw(bytes));
     return buffers_.emplace_back(whole.slice(0, size).as_bytes());

@@ -79,6 +79,29 @@ def test_near_judges_floats_unrounded(run, test, data, rule, outcome):
     assert result.outcome == outcome, result.message
 
 
+@pytest.mark.parametrize(
+    "scalar, value",
+    [("uint64_t", 2**53 + 1), ("uint64_t", 2**64 - 2), ("int64_t", 1 - 2**63)],
+)
+def test_near_judges_64_bit_integers_exactly(run, need, scalar, value):
+    need("shaderInt64")
+    code = f"""
+    #version 460
+    #extension GL_ARB_gpu_shader_int64 : require
+    buffer Data {{ {scalar} data[]; }};
+    void main() {{ data[0] = data[0]; }}"""
+    low, high = value % 2**32, value % 2**64 >> 32
+    line = f"//TEST_INPUT: set data = out ubuffer(data=[{low} {high}])"
+    for rule, outcome in [
+        (f"-NEAR: {value}", "passed"),
+        (f"-NEAR: {value - 1}", "failed"),
+        (f"-NEAR: {value + 1}", "failed"),
+        (f"-NEAR(abs=1): {value + 1}", "passed"),
+    ]:
+        result = run(TEST, line, f"// CHECK{rule}", name="t.comp", code=code)
+        assert result.outcome == outcome, result.message
+
+
 def test_a_failure_shows_the_values_around_it(run):
     message = run(TEST, DATA, "// CHECK: 19", "// CHECK-NEXT: 30").message
     assert "    data[0]  19\n  > data[1]  2\n    data[2]  2\n" in message

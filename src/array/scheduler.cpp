@@ -133,7 +133,7 @@ MemoryPtr Scheduler::defer(const ContextPtr& context, NodePtr node) {
         next_pruning_ = pending_.size() + most_pending;
     }
     pending_.push_back(memory);
-    has_pending_.store(true, std::memory_order_relaxed);
+    has_pending_.store(true, std::memory_order_release);
     return memory;
 }
 
@@ -185,7 +185,7 @@ std::vector<MemoryPtr> Scheduler::pending_results() {
         if (node->graph == Recording::active()) results.push_back(std::move(memory));
         return false;
     });
-    has_pending_.store(!pending_.empty(), std::memory_order_relaxed);
+    has_pending_.store(!pending_.empty(), std::memory_order_release);
     return results;
 }
 
@@ -239,7 +239,7 @@ void Scheduler::settle(vulkan::Memory& result) {
 
 void Scheduler::before_writes(std::span<const vulkan::ResourceUse> uses) {
     // The holder's own commands, and those under an ExclusiveAccess, have been provided for.
-    if (!has_pending_.load(std::memory_order_relaxed) || holder == this ||
+    if (!has_pending_.load(std::memory_order_acquire) || holder == this ||
         context_->stream().has_exclusive_access()) {
         return;
     }
@@ -254,7 +254,7 @@ void Scheduler::before_writes(std::span<const vulkan::ResourceUse> uses) {
 }
 
 void Scheduler::finish() {
-    if (!has_pending_.load(std::memory_order_relaxed)) return;
+    if (!has_pending_.load(std::memory_order_acquire)) return;
     locked([&] {
         for (const MemoryPtr& result : pending_results()) settle(*result);
         pending_results();
@@ -262,7 +262,7 @@ void Scheduler::finish() {
 }
 
 void Scheduler::abandon_graph() noexcept {
-    if (!has_pending_.load(std::memory_order_relaxed) || holder == this ||
+    if (!has_pending_.load(std::memory_order_acquire) || holder == this ||
         !vulkan::may_call_vulkan()) {
         return;
     }

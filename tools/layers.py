@@ -33,7 +33,7 @@ MOST_FILES = 25
 # The C headers of the libraries that pumice uses. Any other belongs to the operating system.
 LIBRARY_HEADER = (
     r"(avif|dlpack|GLFW|glslang|nanobind|numpy|re2|spirv-tools|vma|vulkan)/"
-    r"|lcms2|libdeflate|lz4|slang|stdint|tiff|xxhash|zstd|\w+intrin"
+    r"|lcms2|libdeflate|lz4|slang|stdint|tiff|xxhash|zstd|\w+intrin|arm_neon"
 )
 # What only one folder may mention: the folder, and a pattern whose first group is the mention.
 RESERVED = {

@@ -12,6 +12,7 @@
 #include <type_traits>
 
 #include "layout/packing/small_floats.hpp"
+#include "support/numbers/byte_order.hpp"
 #include "support/scalars.hpp"
 
 namespace pumice::io::tiff {
@@ -202,7 +203,7 @@ void unpack_samples(const Page& page, std::uint32_t plane, const std::byte* row,
             if (scale != 0) return ((value * scale) + (std::uint64_t{1} << 31)) >> 32;
             // Samples of three bytes are the only other ones that are in this machine's byte order.
             if (bits == 24 && std::endian::native == std::endian::little)
-                value = __builtin_bswap32(static_cast<std::uint32_t>(value)) >> 8;
+                value = byteswap(static_cast<std::uint32_t>(value)) >> 8;
             return floats ? widen_float24(static_cast<std::uint32_t>(value))
                           : (value ^ sign) - sign;
         });

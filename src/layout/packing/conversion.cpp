@@ -5,7 +5,9 @@
 #include <cstring>
 #include <utility>
 
+#include "layout/packing/simd.hpp"
 #include "layout/packing/small_floats.hpp"
+#include "support/numbers/byte_order.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
 
@@ -33,7 +35,7 @@ void transform(Target to, Source from, std::uint64_t count) {
         for (; i + lanes <= count; i += lanes) {
             const std::byte* in = from.data + (i * sizeof(From));
             std::byte* out = to.data + (i * sizeof(To));
-#pragma GCC ivdep
+            PUMICE_INDEPENDENT_ITERATIONS
             for (std::size_t k = 0; k < lanes; ++k) {
                 const To value = Function(read<From>(in + (k * sizeof(From))));
                 std::memcpy(out + (k * sizeof value), &value, sizeof value);
@@ -54,11 +56,6 @@ To cast(From value) {
 template <class From, class To>
 To truth(From value) {
     return value != 0 ? 1 : 0;
-}
-
-template <class T>
-T reversed(T value) {
-    return static_cast<T>(__builtin_bswap64(value) >> (64 - (8 * sizeof value)));
 }
 
 /// Calls `function` with a zero of the unsigned type that has `size` bytes, to select that type.
@@ -84,7 +81,7 @@ ConvertFunction cast_from_integer(Scalar from) {
 
 ConvertFunction swap_kernel(std::uint64_t size) {
     return with_unsigned(size,
-                         []<class T>(T) -> ConvertFunction { return transform<T, reversed<T>>; });
+                         []<class T>(T) -> ConvertFunction { return transform<T, byteswap<T>>; });
 }
 
 /// Calls `function` with the SmallFloat format of `scalar`, which is a float smaller than float32.
@@ -96,29 +93,10 @@ ConvertFunction with_format(Scalar scalar, const Function& function) {
     return function(Float8E5M2{});
 }
 
-#ifdef __x86_64__
-// F16C's instructions convert four numbers at once. They are written as inline assembly because GCC
-// and Clang share no builtin for them, and each can read only its own <immintrin.h>.
-using Floats = float __attribute__((vector_size(16)));
-
-using Words = std::uint64_t __attribute__((vector_size(16)));
-
-std::uint64_t four_halves(Floats floats) {
-    Words halves;
-    asm("vcvtps2ph $0, %1, %0" : "=x"(halves) : "x"(floats));
-    return halves[0];
-}
-
-Floats four_floats(std::uint64_t halves) {
-    Floats floats;
-    asm("vcvtph2ps %1, %0" : "=x"(floats) : "x"(Words{halves, 0}));
-    return floats;
-}
-
 std::uint16_t one_half(float value) {
-    return static_cast<std::uint16_t>(four_halves(Floats{value}));
+    return static_cast<std::uint16_t>(simd::four_halves(simd::Floats{value}));
 }
-float one_float(std::uint16_t half) { return four_floats(half)[0]; }
+float one_float(std::uint16_t half) { return simd::four_floats(half)[0]; }
 
 /// Converts four at a time where both sides are contiguous, and the rest one by one.
 template <class From, auto One, class Four, auto Many>
@@ -129,7 +107,6 @@ void by_fours(Target to, Source from, std::uint64_t count) {
     transform<From, One>({to[4 * fours], to.stride}, {from[4 * fours], from.stride},
                          count - (4 * fours));
 }
-#endif
 
 std::uint16_t float_to_bfloat(std::uint32_t bits) {
     const bool nan = (bits & 0x7FFFFFFFU) > 0x7F800000U;
@@ -149,14 +126,12 @@ float round_to_odd(std::uint64_t bits) {
 /// Returns a ConvertFunction that converts between two float types faster than SmallFloat does, or
 /// null if there is none.
 ConvertFunction shortcut(Scalar from, Scalar to) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("f16c")) {
+    if (simd::has_halves()) {
         if (from == Scalar::f32 && to == Scalar::f16)
-            return by_fours<float, one_half, Floats, four_halves>;
+            return by_fours<float, one_half, simd::Floats, simd::four_halves>;
         if (from == Scalar::f16 && to == Scalar::f32)
-            return by_fours<std::uint16_t, one_float, std::uint64_t, four_floats>;
+            return by_fours<std::uint16_t, one_float, std::uint64_t, simd::four_floats>;
     }
-#endif
     if (from == Scalar::f32 && to == Scalar::bf16) return transform<std::uint32_t, float_to_bfloat>;
     return nullptr;
 }
@@ -167,11 +142,11 @@ template <std::size_t Size>
 void copy_short(Target to, Source from, std::uint64_t count, std::uint64_t size) {
     const std::uint64_t tail = size - Size;
     if (tail == 0) {
-#pragma GCC unroll 4
+        PUMICE_UNROLL(4)
         for (std::uint64_t i = 0; i < count; ++i) std::memcpy(to[i], from[i], Size);
         return;
     }
-#pragma GCC unroll 2
+    PUMICE_UNROLL(2)
     for (std::uint64_t i = 0; i < count; ++i) {
         std::memcpy(to[i], from[i], Size);
         std::memcpy(to[i] + tail, from[i] + tail, Size);
@@ -197,7 +172,7 @@ bool any_outside(Source from, std::uint64_t count, T bias, T outside_bits) {
         std::array<T, lanes> sums{};
         for (; i + lanes <= count; i += lanes) {
             const std::byte* in = from.data + (i * sizeof(T));
-#pragma GCC unroll 16
+            PUMICE_UNROLL(16)
             for (std::size_t k = 0; k < lanes; ++k) {
                 sums[k] |= static_cast<T>(read<T>(in + (k * sizeof(T))) + bias);
             }
@@ -414,7 +389,7 @@ std::optional<Conversion::ByteSelection> Conversion::as_byte_selection() const {
 
 std::uint64_t Conversion::load(const std::byte* from) const {
     return with_unsigned(size_of(from_), [&]<class T>(T) -> std::uint64_t {
-        const T bits = swapped_source_ ? reversed(read<T>(from)) : read<T>(from);
+        const T bits = swapped_source_ ? byteswap(read<T>(from)) : read<T>(from);
         if (is_signed_integer(from_)) return std::int64_t{static_cast<std::make_signed_t<T>>(bits)};
         return bits;
     });

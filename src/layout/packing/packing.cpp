@@ -7,6 +7,7 @@
 #include "layout/packing/array_moves.hpp"
 #include "layout/packing/matching.hpp"
 #include "layout/packing/shuffle.hpp"
+#include "layout/packing/simd.hpp"
 #include "layout/packing/values.hpp"
 #include "layout/types/shapes.hpp"
 #include "support/checked.hpp"
@@ -164,7 +165,7 @@ struct Packing::Plan {
         for (std::size_t i = 0, fetched = 0; i < near.size(); ++i) {
             // Prefetch a share of `out` before each move, to overlap memory latency with the work.
             for (; fetched < out.size() * (i + 1) / near.size(); fetched += cache_line) {
-                __builtin_prefetch(&out[fetched], 1, 2);
+                simd::prefetch<simd::Prefetch::for_writing_later>(&out[fetched]);
             }
             pack(*near[i], offset, block);
         }

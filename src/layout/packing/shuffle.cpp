@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "layout/packing/simd.hpp"
 #include "support/checked.hpp"
 
 namespace pumice::layout {
@@ -76,50 +77,41 @@ std::size_t plan_lane(std::span<Origin> origins, Lane& lane) {
     }
 }
 
-#ifdef __x86_64__
-bool supported() { return __builtin_cpu_supports("ssse3"); }
-
-using Vector = char __attribute__((vector_size(width)));
-using Unsigned = std::uint8_t __attribute__((vector_size(width)));
-
-Vector load(const void* from) {
-    Vector bytes;
+simd::Bytes load(const void* from) {
+    simd::Bytes bytes;
     std::memcpy(&bytes, from, sizeof bytes);
     return bytes;
 }
 
 template <std::size_t Loads>
-[[gnu::target("ssse3")]] void gather_lane(const Lane& lane, const std::byte* element,
-                                          std::byte* out) {
-    Vector bytes{};
-#pragma GCC unroll 4
+PUMICE_SHUFFLES void gather_lane(const Lane& lane, const std::byte* element, std::byte* out) {
+    simd::Bytes bytes{};
+    PUMICE_UNROLL(4)
     for (std::size_t k = 0; k < Loads; ++k) {
-        bytes |=
-            __builtin_ia32_pshufb128(load(element + lane.offsets[k]), load(&lane.selection[k]));
+        const simd::Bytes loaded = load(element + lane.offsets[k]);
+        bytes = simd::bit_or(bytes, simd::shuffle(loaded, load(&lane.selection[k])));
     }
-    const auto gathered = reinterpret_cast<Unsigned>(bytes);
-    const auto ceiling = reinterpret_cast<Unsigned>(load(&lane.ceiling));
-    const Unsigned result = gathered < ceiling ? gathered : ceiling;
+    const simd::Bytes result = simd::minimum(bytes, load(&lane.ceiling));
     std::memcpy(out, &result, sizeof result);
 }
 
 /// Prefetches both sides, since the processor's own prefetching stops at the end of each page.
 void fetch_ahead(const std::byte* in, const std::byte* out) {
     constexpr std::ptrdiff_t ahead = 2048;
-    __builtin_prefetch(in + ahead);
-    __builtin_prefetch(out + ahead, 1);
+    simd::prefetch<simd::Prefetch::for_reading>(in + ahead);
+    simd::prefetch<simd::Prefetch::for_writing>(out + ahead);
 }
 
 template <std::size_t Loads>
-[[gnu::target("ssse3")]] void gather(std::span<const Lane> lanes, Source host, std::uint64_t count,
-                                     std::byte* out) {
+PUMICE_SHUFFLES void gather(std::span<const Lane> lanes, Source host, std::uint64_t count,
+                            std::byte* out) {
     if (lanes.size() == lanes_in_line) {
         // This is the commonest period. No store can alias a local copy of the lanes, so the
         // compiler can keep that in registers.
         const std::array<Lane, lanes_in_line> line{lanes[0], lanes[1], lanes[2], lanes[3]};
         for (std::uint64_t i = 0; i < count; ++i, out += cache_line) {
             fetch_ahead(host[i], out);
-#pragma GCC unroll 4
+            PUMICE_UNROLL(4)
             for (std::size_t k = 0; k < lanes_in_line; ++k)
                 gather_lane<Loads>(line[k], host[i], out + (k * width));
         }
@@ -133,12 +125,6 @@ template <std::size_t Loads>
         }
     }
 }
-#else
-bool supported() { return false; }
-
-template <std::size_t Loads>
-void gather(std::span<const Lane>, Source, std::uint64_t, std::byte*) {}
-#endif
 
 }  // namespace
 
@@ -146,7 +132,7 @@ std::optional<Shuffle> Shuffle::of(std::span<const Move> moves) {
     if (moves.empty() || moves[0].loops.empty()) return std::nullopt;
     const Loop outer = moves[0].loops[0];
     if (outer.count * outer.packed_stride < least_size || outer.packed_stride > largest_element ||
-        outer.host_stride <= 0 || outer.host_stride > largest_element || !supported()) {
+        outer.host_stride <= 0 || outer.host_stride > largest_element || !simd::has_shuffle()) {
         return std::nullopt;
     }
     Shuffle shuffle;

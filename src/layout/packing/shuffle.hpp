@@ -5,8 +5,8 @@
 // Running such an array's Moves one member at a time is slower than memory. But if the Moves only
 // rearrange bytes, the packed bytes follow a short pattern that repeats. A Shuffle works out that
 // pattern once. It then builds each 16 packed bytes, padding included, in a register from a few
-// loads and byte shuffles (SSSE3's pshufb), and stores them once. The ordinary Moves pack whatever
-// is left at the ends.
+// loads and byte shuffles (SSSE3's pshufb, NEON's tbl), and stores them once. The ordinary Moves
+// pack whatever is left at the ends.
 
 #include <array>
 #include <cstddef>

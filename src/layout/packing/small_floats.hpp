@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <limits>
 
 namespace pumice::layout {
 
@@ -18,13 +17,17 @@ struct SmallFloat {
     static constexpr std::uint32_t nan = (1U << sign_shift) - 1;
     static constexpr std::uint32_t overflow =
         HasInfinity ? nan >> MantissaBits << MantissaBits : nan;
+    static constexpr std::uint32_t quiet = 1U << (MantissaBits - 1);
     static constexpr int min_exponent = 2 - (1 << (sign_shift - MantissaBits - 1));
 
-    /// Returns the bits of the nearest value in this format, rounding ties to even.
+    /// Returns the bits of the nearest value in this format, rounding ties to even. A NaN becomes
+    /// quiet and keeps the start of its payload, as it does in a processor's own conversions.
     static Bits encode(double value) {
         const auto bits = std::bit_cast<std::uint64_t>(value);
         const auto sign = static_cast<std::uint32_t>(bits >> 63U) << sign_shift;
-        if (value != value) return static_cast<Bits>(sign | nan);
+        if (value != value)
+            return static_cast<Bits>(sign | overflow | quiet |
+                                     (bits << 12U >> (64 - MantissaBits)));
         const int exponent = static_cast<int>((bits >> 52U) & 0x7FFU) - 1023;
         const int kept_exponent = std::max(exponent, min_exponent);
         const unsigned shift = std::min(52 - MantissaBits + (kept_exponent - exponent), 63U);
@@ -39,16 +42,11 @@ struct SmallFloat {
 
     static float decode(Bits bits) {
         const std::uint32_t code = bits & nan;
-        float magnitude = std::numeric_limits<float>::quiet_NaN();
-        if (code < overflow) {
-            // Shifted into a float32, the bits have the right mantissa and an exponent that is off
-            // by a constant, which `scale` corrects.
-            constexpr auto scale =
-                std::bit_cast<float>(std::uint32_t{127 + 126 + min_exponent} << 23U);
-            magnitude = std::bit_cast<float>(code << (23 - MantissaBits)) * scale;
-        } else if (HasInfinity && code == overflow) {
-            magnitude = std::numeric_limits<float>::infinity();
-        }
+        // Shifted into a float32, the bits have the right mantissa and an exponent that is off by a
+        // constant, which `scale` corrects. Infinity and NaN get float32's top exponent instead.
+        constexpr auto scale = std::bit_cast<float>(std::uint32_t{127 + 126 + min_exponent} << 23U);
+        const std::uint32_t top = code < overflow ? 0 : 0x7F800000U;
+        const float magnitude = std::bit_cast<float>((code << (23 - MantissaBits)) | top) * scale;
         return code == bits ? magnitude : -magnitude;
     }
 };

@@ -12,6 +12,7 @@
 
 #include "layout/packing/conversion.hpp"
 #include "layout/packing/matching.hpp"
+#include "layout/packing/small_floats.hpp"
 #include "layout/types/shapes.hpp"
 #include "pumice/error.hpp"
 #include "support/parallel.hpp"
@@ -24,6 +25,15 @@ namespace {
 /// How many texels are converted at a time, so that the scratch memory stays in the cache.
 constexpr std::uint64_t run_length = 256;
 constexpr std::uint64_t texels_per_job = 1 << 16;
+
+/// A Float16 is a float16 number, for which C++20 has no type.
+struct Float16 {
+    Float16() = default;
+    explicit Float16(double value) : bits(Half::encode(value)) {}
+    explicit operator double() const { return Half::decode(bits); }
+
+    std::uint16_t bits;
+};
 
 /// Calls `body` with a value of the C++ type for `scalar`. Returns false, without calling it, if
 /// pixels cannot have that type.
@@ -56,7 +66,7 @@ bool with_type(Scalar scalar, const Body& body) {
             body(std::int64_t{});
             return true;
         case Scalar::f16:
-            body(_Float16{});
+            body(Float16{});
             return true;
         case Scalar::f32:
             body(float{});
@@ -131,45 +141,72 @@ void store(std::byte* place, T value, bool swapped) {
 }
 
 /// Rounds to the nearest value of type T. Integers saturate, and take NaN as 0.
-template <class T, class Number>
-T nearest(Number value) {
+template <class T>
+T nearest(double value) {
     if constexpr (std::is_integral_v<T>) {
         using Limits = std::numeric_limits<T>;
-        if (value >= static_cast<Number>(Limits::max())) return Limits::max();
-        if (value <= static_cast<Number>(Limits::min())) return Limits::min();
+        if (value >= static_cast<double>(Limits::max())) return Limits::max();
+        if (value <= static_cast<double>(Limits::min())) return Limits::min();
         return std::isnan(value) ? T{} : static_cast<T>(std::rint(value));
     } else {
         return static_cast<T>(value);
     }
 }
 
-/// Converts one channel. `Number` holds every value of the source exactly.
-template <class Number>
+/// Returns whether `stored`, which `nearest` gave, is within rounding of `wanted`.
+template <class T>
+bool is_rounded(T stored, double wanted) {
+    // The greatest 64-bit integer, as a double, is the number after it.
+    if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
+        if (wanted >= static_cast<double>(std::numeric_limits<T>::max())) return false;
+    }
+    return std::abs(static_cast<double>(stored) - wanted) <= 0.5;
+}
+
+[[noreturn]] void refuse_value(std::string_view name, const text::Piece& value, Scalar type) {
+    throw BindingError(text::cat(name, " holds ", value, ", which does not fit ", name_of(type),
+                                 ". Use a wider type or format."));
+}
+
+/// Converts one channel whose values a double holds exactly.
 void convert_channel(const PixelRun& from, const std::byte* in, const PixelRun& to, std::byte* out,
                      std::uint64_t count, std::string_view name) {
-    std::array<Number, run_length> values;  // NOLINT(*-member-init): filled before it is read.
+    std::array<double, run_length> values;  // NOLINT(*-member-init): filled before it is read.
     with_type(from.scalar, [&]<class T>(T) {
         for (std::uint64_t i = 0; i < count; ++i, in += from.pixel_stride) {
-            values[i] = static_cast<Number>(load<T>(in, from.swapped)) * to.one / from.one;
+            values[i] = static_cast<double>(load<T>(in, from.swapped)) * to.one / from.one;
         }
     });
     const bool exact = from.one == to.one && from.integral && !is_float(to.scalar);
     // Values are clamped only into normalized formats and uint8 or uint16 arrays. Elsewhere one
     // that does not fit is an error.
     const bool must_fit = exact || (to.host && to.integral && !is_unorm_channel(to.scalar));
-    const auto fits = [&](auto stored, Number wanted) {
-        return std::abs(static_cast<Number>(stored) - wanted) <= 0.5 &&
-               (to.scalar != Scalar::boolean || stored <= 1);
+    const auto fits = [&](auto stored, double wanted) {
+        return is_rounded(stored, wanted) &&
+               (to.scalar != Scalar::boolean || static_cast<double>(stored) <= 1);
     };
     with_type(to.scalar, [&]<class T>(T) {
         for (std::uint64_t i = 0; i < count; ++i, out += to.pixel_stride) {
             const T value = nearest<T>(values[i]);
-            if (must_fit && !fits(value, values[i])) {
-                throw BindingError(text::cat(name, " holds ", static_cast<double>(values[i]),
-                                             ", which does not fit ", name_of(to.scalar),
-                                             ". Use a wider type or format."));
-            }
+            if (must_fit && !fits(value, values[i])) refuse_value(name, values[i], to.scalar);
             store(out, value, to.swapped);
+        }
+    });
+}
+
+/// Converts one channel of 64-bit integers, which a double would round. Such channels are never
+/// normalized, so nothing is scaled.
+template <class Integer>
+void convert_wide_channel(const PixelRun& from, const std::byte* in, const PixelRun& to,
+                          std::byte* out, std::uint64_t count, std::string_view name) {
+    with_type(to.scalar, [&]<class T>(T) {
+        for (std::uint64_t i = 0; i < count; ++i, in += from.pixel_stride, out += to.pixel_stride) {
+            const auto value = load<Integer>(in, from.swapped);
+            if constexpr (std::is_integral_v<T>) {
+                if (!std::in_range<T>(value) || (to.scalar == Scalar::boolean && value > 1))
+                    refuse_value(name, value, to.scalar);
+            }
+            store(out, static_cast<T>(value), to.swapped);
         }
     });
 }
@@ -213,10 +250,12 @@ void convert(const PixelRun& from, const PixelRun& to, std::uint64_t count, std:
                     out += to.pixel_stride;
                 }
             });
-        } else if (size_of(from.scalar) == 8 && !is_float(from.scalar)) {
-            convert_channel<long double>(from, in, to, out, count, name);
+        } else if (from.scalar == Scalar::i64) {
+            convert_wide_channel<std::int64_t>(from, in, to, out, count, name);
+        } else if (from.scalar == Scalar::u64) {
+            convert_wide_channel<std::uint64_t>(from, in, to, out, count, name);
         } else {
-            convert_channel<double>(from, in, to, out, count, name);
+            convert_channel(from, in, to, out, count, name);
         }
     }
 }
@@ -280,7 +319,7 @@ Texel from_word(std::uint32_t word, const Format& format, bool integers) {
         } else {
             const auto bits = static_cast<std::uint16_t>(
                 ((word >> (11 * i)) << (10 - rg11b10_mantissas[i])) & 0x7fff);
-            texel[i] = static_cast<double>(std::bit_cast<_Float16>(bits));
+            texel[i] = Half::decode(bits);
         }
     }
     return texel;

@@ -10,6 +10,7 @@
 
 #include "pumice/error.hpp"
 #include "spirv/ir/instructions.hpp"
+#include "support/numbers/byte_order.hpp"
 #include "support/text.hpp"
 #include "support/utf8.hpp"
 
@@ -186,7 +187,7 @@ Words words_of(std::string_view bytes, std::string_view name) {
     Words words(bytes.size() / 4);
     std::memcpy(words.data(), bytes.data(), bytes.size());
     if (words[0] != spv::MagicNumber) {
-        for (std::uint32_t& it : words) it = __builtin_bswap32(it);
+        for (std::uint32_t& it : words) it = byteswap(it);
     }
     return words;
 }

@@ -6,7 +6,8 @@ option(PUMICE_PYTHON "Build the Python module" OFF)
 option(PUMICE_DEVELOP "Define tests, examples and benchmarks; make warnings errors" OFF)
 # NumPy, or a user's own compiler, brings the system's libstdc++, whichever one the build had.
 string(REGEX MATCH "^[0-9]+" compiler_major "${CMAKE_CXX_COMPILER_VERSION}")
-string(COMPARE EQUAL "${CMAKE_CXX_COMPILER_ID} ${compiler_major}" "GNU 14" is_gcc_14)
+string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME} ${CMAKE_CXX_COMPILER_ID} ${compiler_major}"
+       "Linux GNU 14" is_gcc_14)
 option(PUMICE_OLD_LIBSTDCXX "Make binaries from GCC 14 run with GCC 12's libstdc++" ${is_gcc_14})
 option(PUMICE_RUN_CARGO "Build the Rust bridge, rather than take it from another build" ON)
 set(PUMICE_SANITIZE "" CACHE STRING "With Clang: address (ASan, UBSan and the fuzzers) or thread")
@@ -21,13 +22,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
-# Options are aggregates, and callers name only the members that they change.
-set(pumice_warnings -Wall -Wextra -Wno-missing-field-initializers)
-if(PUMICE_DEVELOP)
-    list(APPEND pumice_warnings -Werror)
-endif()
+include(cmake/compilers.cmake)
 
 find_package(Threads REQUIRED)
 find_package(Python 3.12 REQUIRED COMPONENTS Interpreter
@@ -47,7 +43,7 @@ if(PUMICE_CLI)
     add_executable(pumice_cli ${sources})
     set_target_properties(pumice_cli PROPERTIES OUTPUT_NAME pumice)
     # The command leaves the heavy work to the library, and CLI11 is slow to optimize.
-    target_compile_options(pumice_cli PRIVATE ${pumice_warnings} -O0)
+    target_compile_options(pumice_cli PRIVATE ${pumice_warnings} ${pumice_unoptimized})
     target_compile_definitions(pumice_cli PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
     target_link_libraries(pumice_cli PRIVATE pumice pumice_basics CLI11::CLI11
                                              nlohmann_json::nlohmann_json)

@@ -7,14 +7,22 @@ add_library(pumice SHARED)
 add_library(pumice::pumice ALIAS pumice)
 target_compile_features(pumice PUBLIC cxx_std_20)
 target_include_directories(pumice PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-# The keys of the disk cache include the build id.
-target_link_options(pumice PRIVATE LINKER:-Bsymbolic-functions LINKER:--build-id)
-set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-target_link_options(pumice PRIVATE LINKER:--version-script=${exports})
-set_target_properties(pumice PROPERTIES LINK_DEPENDS ${exports})
-if(NOT PUMICE_SANITIZE) # A sanitizer's functions come from the program.
-    target_link_options(pumice PRIVATE LINKER:-z,defs)
+target_link_options(pumice PRIVATE ${pumice_build_id})
+if(WIN32) # A DLL exports just what the headers mark. The prefix keeps it apart from pumice.exe.
+    set_target_properties(pumice PROPERTIES PREFIX lib)
+elseif(APPLE)
+    set(exports ${PROJECT_SOURCE_DIR}/cmake/exports_macos.txt)
+    target_link_options(pumice PRIVATE LINKER:-exported_symbols_list,${exports})
+else()
+    set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+    target_link_options(pumice PRIVATE LINKER:-Bsymbolic-functions
+                                       LINKER:--version-script=${exports})
+    if(NOT PUMICE_SANITIZE) # A sanitizer's functions come from the program.
+        target_link_options(pumice PRIVATE LINKER:-z,defs)
+    endif()
+    set(layer_options -fno-semantic-interposition)
 endif()
+set_target_properties(pumice PROPERTIES LINK_DEPENDS "${exports}")
 target_link_libraries(pumice PRIVATE pumice_bridge)
 set_target_properties(pumice PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
@@ -28,16 +36,19 @@ endif()
 # instead, and take from it only the code that they use.
 add_library(pumice_internals STATIC EXCLUDE_FROM_ALL)
 target_link_libraries(pumice_internals PUBLIC pumice_bridge)
+# Code that is linked with the archive must not look for the public API in a DLL.
+set(pumice_not_imported $<$<PLATFORM_ID:Windows>:PUMICE_BUILDING_LIBRARY>)
+target_compile_definitions(pumice_internals INTERFACE ${pumice_not_imported})
 
 # A compiler spends a third of its time parsing these standard headers, so they are precompiled.
 file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/common_headers.txt common_headers)
 
 # Defines pumice_NAME from src/NAME. The other arguments are the libraries that it may use.
 function(pumice_layer name)
-    file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+    pumice_glob_sources(sources src/${name})
     add_library(pumice_${name} OBJECT ${sources})
     target_include_directories(pumice_${name} PUBLIC include src)
-    target_compile_options(pumice_${name} PRIVATE ${pumice_warnings} -fno-semantic-interposition
+    target_compile_options(pumice_${name} PRIVATE ${pumice_warnings} ${layer_options}
                                                   ${pumice_${name}_options})
     target_link_libraries(pumice_${name} PUBLIC ${ARGN})
     target_compile_definitions(pumice_${name} PRIVATE PUMICE_BUILDING_LIBRARY)
@@ -54,6 +65,9 @@ function(pumice_layer name)
 endfunction()
 
 pumice_layer(platform Threads::Threads ${CMAKE_DL_LIBS})
+if(WIN32)
+    target_link_libraries(pumice_platform PUBLIC advapi32 ntdll psapi shell32)
+endif()
 pumice_layer(support headers::xxhash)
 pumice_layer(layout)
 pumice_layer(io headers::avif headers::lcms2 nlohmann_json::nlohmann_json TIFF::TIFF zarr_codecs)

@@ -10,12 +10,14 @@ import sys
 from pathlib import Path
 from typing import Callable, NoReturn
 
-from .build import build
+from .build import build, make_wheels
+from .cross.running import run_emulated
 from .debian import Unavailable
 from .drivers import take_option
 from .environment import PYTHON, ROOT, activate, prepare
 from .fuzzing import fuzz
 from .lint import lint
+from .targets import take_target
 from .testing import sanitize, test
 
 USAGE = """\
@@ -33,6 +35,8 @@ usage: ./dev COMMAND [ARGUMENT...]
 
 After `test` or `run`, --driver NAME chooses another Vulkan driver, such as swiftshader.
 `test --driver all` runs what CI runs on each of them.
+After `build`, `wheel`, `test` or `run`, --target windows or --target aarch64 cross-builds, and
+runs under Wine or QEMU.
 
 Each first brings the toolchain and the build, both in .dev/, up to date."""
 
@@ -55,16 +59,25 @@ def _bench(*arguments: str) -> None:
     _become(PYTHON, ROOT / "bench/run.py", *arguments)
 
 
-def _wheel() -> None:
-    build("all", "pumice_stubs")
-    os.chdir(ROOT)
-    _become(PYTHON, "-m", "tools.wheel")
+def _build(*arguments: str) -> None:
+    target, names = take_target(arguments)
+    build(*names, target=target)
 
 
-def _run(*arguments: str) -> None:
+def _wheel(*arguments: str) -> None:
+    target, rest = take_target(arguments)
+    if rest:
+        sys.exit("usage: ./dev wheel [--target NAME]")
+    print(*make_wheels(target), sep="\n")
+
+
+def _run(*words: str) -> int:
+    target, arguments = take_target(words)
     drivers, command = take_option(arguments)
-    if len(drivers) > 1 or not command:
-        sys.exit("usage: ./dev run [--driver NAME] CMD...")
+    if len(drivers) > (1 if target.is_native else 0) or not command:
+        sys.exit("usage: ./dev run [--driver NAME | --target NAME] CMD...")
+    if not target.is_native:
+        return run_emulated(target, command)
     build()
     for driver in drivers:
         try:
@@ -83,7 +96,7 @@ COMMANDS: dict[str, Callable[..., int | None]] = {
     "sanitize": sanitize,
     "fuzz": fuzz,
     "lint": lint,
-    "build": build,
+    "build": _build,
     "bench": _bench,
     "wheel": _wheel,
     "run": _run,
@@ -97,7 +110,7 @@ def main(arguments: list[str]) -> int:
     if name in ("-h", "--help", "help"):
         print(USAGE)
         return 0
-    if name not in COMMANDS or (name == "run" and not rest) or (name == "wheel" and rest):
+    if name not in COMMANDS or (name == "run" and not rest):
         print(USAGE, file=sys.stderr)
         return 2
     try:
@@ -106,6 +119,9 @@ def main(arguments: list[str]) -> int:
         return COMMANDS[name](*rest) or 0
     except subprocess.CalledProcessError as error:
         print(f"dev: {error.cmd[0]} failed with status {error.returncode}", file=sys.stderr)
+        return 1
+    except Unavailable as reason:
+        print(f"dev: cannot get a package: {reason}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import platform
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .environment import UNPACKED, output, run
+from .environment import UNPACKED, locked, output, run
 
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 # The machine's own settings, such as its proxy, still apply. Its hooks and its state do not.
@@ -56,17 +56,11 @@ class Bundle:
         folder = UNPACKED / f"{self.name}-{hashlib.sha256(repr(self).encode()).hexdigest()[:8]}"
         if folder.exists():
             return folder
-        mirror = _mirror()
-        UNPACKED.mkdir(parents=True, exist_ok=True)
-        with (
-            (UNPACKED / "lock").open("w") as lock,
-            tempfile.TemporaryDirectory(dir=UNPACKED) as name,
-        ):
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(UNPACKED / "lock"), tempfile.TemporaryDirectory(dir=UNPACKED) as name:
             if not folder.exists():
                 print(f"Unpacking {', '.join(self.packages)} in {folder}", file=sys.stderr)
                 work = Path(name)
-                for package in _download(self, mirror, work):
+                for package in download(self.suites, self.packages, work, self.dependencies):
                     run("dpkg-deb", "--extract", package, work / "root")
                 _collect(self.libraries, work / "root", work / "bundle")
                 (work / "bundle").rename(folder)
@@ -89,17 +83,27 @@ def _mirror() -> str:
     raise Unavailable("APT's sources name no mirror of Debian's archive")
 
 
-def _download(bundle: Bundle, mirror: str, work: Path) -> list[Path]:
+def download(
+    suites: Sequence[str],
+    packages: Sequence[str],
+    work: Path,
+    dependencies: bool = True,
+    architecture: str | None = None,
+) -> list[Path]:
     """Fetches the packages with a private APT state. APT checks their signatures and hashes."""
+    mirror = _mirror()
     for name in ("empty", "lists/partial", "archives/partial"):
         (work / name).mkdir(parents=True)
     (work / "status").touch()
     options = f"[signed-by={KEYRING} target=Packages]"
-    sources = [f"deb {options} {mirror} {suite} main\n" for suite in bundle.suites]
+    sources = [f"deb {options} {mirror} {suite} main\n" for suite in suites]
     (work / "sources.list").write_text("".join(sources))
-    (work / "apt.conf").write_text(APT_SETTINGS.format(work=work, suite=bundle.suites[-1]))
-    fetch = ["install", "--download-only"] if bundle.dependencies else ["download"]
-    for arguments in (["update"], [*fetch, *bundle.packages]):
+    settings = APT_SETTINGS.format(work=work, suite=suites[-1])
+    if architecture:
+        settings += f'APT::Architecture "{architecture}";\nAPT::Architectures "{architecture}";\n'
+    (work / "apt.conf").write_text(settings)
+    fetch = ["install", "--download-only"] if dependencies else ["download"]
+    for arguments in (["update"], [*fetch, *packages]):
         command = ["apt-get", "-qq", "-c", str(work / "apt.conf"), *arguments]
         result = subprocess.run(command, cwd=work / "archives", capture_output=True, text=True)
         if result.returncode:

@@ -6,9 +6,11 @@ import json
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from .debian import Bundle
 from .environment import BUILD, PREFIX
+from .targets import split_option
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,11 @@ class Launcher:
 
     variables: Mapping[str, str] = field(default_factory=dict)
     prefix: Sequence[str] = ()
+
+
+def lavapipe_manifest() -> Path:
+    """The file that makes Vulkan's loader use the toolchain's lavapipe."""
+    return next(PREFIX.glob("share/vulkan/icd.d/lvp_*.json"))
 
 
 @dataclass(frozen=True)
@@ -36,8 +43,7 @@ class Driver:
         """Fetches the driver on first use, or raises `Unavailable`."""
         variables = {**self.variables, "PUMICE_TEST_DRIVER": self.name, "PUMICE_DEVICE": ""}
         if self.bundle is None:
-            (manifest,) = PREFIX.glob("share/vulkan/icd.d/lvp_*.json")
-            return Launcher({**variables, "VK_DRIVER_FILES": str(manifest)})
+            return Launcher({**variables, "VK_DRIVER_FILES": str(lavapipe_manifest())})
 
         folder = self.bundle.folder()
         icd = {"library_path": str(folder / self.bundle.libraries[0]), "api_version": "1.3.0"}
@@ -106,13 +112,11 @@ DRIVERS = {
 
 def take_option(arguments: Sequence[str]) -> tuple[list[Driver], Sequence[str]]:
     """Splits off a leading `--driver NAMES`: names with commas between them, or `all`."""
-    option, equals, names = (arguments[0] if arguments else "").partition("=")
-    if option != "--driver":
-        return [], arguments
-    if not equals:
-        names = "".join(arguments[1:2])
+    names, rest = split_option("--driver", arguments)
+    if names is None:
+        return [], rest
     chosen = list(DRIVERS) if names == "all" else names.split(",")
     for name in chosen:
         if name not in DRIVERS:
             raise SystemExit(f"dev: no driver is named '{name}'. There are: {', '.join(DRIVERS)}")
-    return [DRIVERS[name] for name in chosen], arguments[1 if equals else 2 :]
+    return [DRIVERS[name] for name in chosen], rest

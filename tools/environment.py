@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import hashlib
 import json
 import os
@@ -10,6 +11,8 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -20,6 +23,7 @@ PROGRAMS = BUILD / "programs"
 PREFIX = (STATE / "env").resolve()
 CACHE = (STATE / "ccache").resolve()
 SLANG = (STATE / "slang").resolve()
+CROSS = (STATE / "cross").resolve()
 UNPACKED = (STATE / "drivers").resolve()
 
 PYTHON = PREFIX / "bin/python"
@@ -50,40 +54,67 @@ def output(*command: str | Path, cwd: Path = ROOT) -> str:
     return subprocess.check_output(command, cwd=cwd, text=True)
 
 
-def _install(packages: list[str]) -> None:
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keeps other runs of ./dev waiting, if they ask for the same lock file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def stamp_of(prefix: Path, inputs: Sequence[str]) -> Path:
+    """The file whose existence says that something was installed in `prefix` from these inputs."""
+    return prefix / "pumice" / hashlib.sha256(" ".join(inputs).encode()).hexdigest()
+
+
+def _run_conda(prefix: Path, packages: Sequence[str], subdir: str | None) -> None:
+    # Another system's packages must suit manylinux_2_28, whatever this machine has.
+    env = ["env", f"CONDA_SUBDIR={subdir}", "CONDA_OVERRIDE_GLIBC=2.28"] if subdir else []
     tool = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
     if tool:
-        verb = "install" if (PREFIX / "conda-meta").exists() else "create"
-        run(tool, verb, "-y", "-p", PREFIX, "--override-channels", "-c", "conda-forge", *packages)
+        verb = "install" if (prefix / "conda-meta").exists() else "create"
+        channel = ["--override-channels", "-c", "conda-forge"]
+        run(*env, tool, verb, "-y", "-p", prefix, *channel, *packages)
         return
     venv = STATE / "rattler"
     run(sys.executable, "-m", "venv", "--clear", venv)
     run(venv / "bin/python", "-m", "pip", "install", "--quiet", "py-rattler")
-    run(venv / "bin/python", "-m", "tools.rattler_install", PREFIX, *packages)
+    run(*env, venv / "bin/python", "-m", "tools.rattler_install", prefix, *packages)
     shutil.rmtree(venv)
 
 
-def _keep_licenses() -> None:
+def _keep_licenses(prefix: Path) -> None:
     """Copies each package's licence, for the wheel, out of a download cache that may be emptied."""
-    for path in (PREFIX / "conda-meta").glob("*.json"):
+    for path in (prefix / "conda-meta").glob("*.json"):
         record = json.loads(path.read_text())
         source = Path(record["extracted_package_dir"], "info/licenses")
         if source.is_dir():
-            shutil.copytree(source, LICENSES / record["name"], dirs_exist_ok=True)
+            kept = prefix / LICENSES.relative_to(PREFIX) / record["name"]
+            shutil.copytree(source, kept, dirs_exist_ok=True)
+
+
+def install(prefix: Path, packages: Sequence[str], subdir: str | None = None) -> None:
+    """Installs conda-forge packages, unless that very list has been installed.
+
+    `subdir` is conda's name for the system that they are for, if it is not this one.
+    """
+    stamp = stamp_of(prefix, packages)
+    if stamp.exists():
+        return
+    print(f"Installing conda-forge's packages in {prefix}", file=sys.stderr)
+    STATE.mkdir(exist_ok=True)
+    if subdir:  # To change an environment, micromamba would have to run its Python.
+        shutil.rmtree(prefix, ignore_errors=True)
+    _run_conda(prefix, packages, subdir)
+    _keep_licenses(prefix)
+    stamp.touch()
 
 
 def prepare() -> None:
-    """Installs the packages of environment.yml, unless that very list has been installed."""
+    """Installs the packages of environment.yml."""
     listing = (ROOT / "environment.yml").read_text().partition("dependencies:")[2]
-    packages = re.findall(r"^\s*- (\S+)", listing, re.MULTILINE)
-    stamp = PREFIX / "pumice" / hashlib.sha256(" ".join(packages).encode()).hexdigest()
-    if stamp.exists():
-        return
-    print(f"Installing the toolchain in {PREFIX}", file=sys.stderr)
-    STATE.mkdir(exist_ok=True)
-    _install(packages)
-    _keep_licenses()
-    stamp.touch()
+    install(PREFIX, re.findall(r"^\s*- (\S+)", listing, re.MULTILINE))
 
 
 def _drivers() -> list[Path]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -10,16 +11,20 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
-from .build import build, folder
+from .build import build, folder, make_wheels
+from .cross.emulator import Emulator
+from .cross.running import EMULATORS
 from .debian import Unavailable
 from .drivers import DRIVERS, Driver, Launcher, take_option
 from .environment import CORES, PYTHON, ROOT
+from .targets import NATIVE, Target, take_target
 
-VALIDATION_PREFIX = "pumice: validation:"
+# The second is the layer's own, for programs that have not asked for it.
+VALIDATION_PREFIXES = ("pumice: validation:", "Validation Error:")
 # The tests of these layers make no device, so forced staging changes nothing for them.
 DEVICELESS = ("platform", "support", "layout", "io", "spirv", "compile", "fuzz")
 SANITIZERS = ("address", "thread")
@@ -36,24 +41,30 @@ class Job:
     staging: bool
     sanitizer: str | None = None
     driver: Driver | None = None
+    emulator: Emulator | None = None
 
     def __str__(self) -> str:
         name = f"{self.layer}_tests" if self.layer else "pytest"
-        if self.driver:
-            return f"{' '.join([name, *self.arguments])} on {self.driver.name}"
+        if host := self.driver or self.emulator:
+            return f"{' '.join([name, *self.arguments])} on {host.name}"
         return f"{name} with staging forced" if self.staging else name
 
-    def command(self, report: Path) -> list[str]:
+    def launcher(self) -> Launcher:
+        if self.emulator:
+            return self.emulator.launcher
+        return self.driver.launcher() if self.driver else Launcher()
+
+    def command(self, report: str) -> list[str]:
+        prefix = self.launcher().prefix
         if self.layer:
-            program = folder(self.sanitizer) / f"programs/{self.layer}_tests"
-            return [
-                str(program),
-                "--gtest_brief=1",
-                f"--gtest_output=xml:{report}",
-                *self.arguments,
-            ]
+            target = self.emulator.target if self.emulator else NATIVE
+            name = target.program(f"{self.layer}_tests")
+            program = folder(self.sanitizer, target) / "programs" / name
+            options = ["--gtest_brief=1", f"--gtest_output=xml:{report}"]
+            return [*prefix, str(program), *options, *self.arguments]
+        python = self.emulator.python if self.emulator else [*prefix, str(PYTHON)]
         again = ["--again", "-p", "no:cacheprovider"] if self.staging else []
-        return [str(PYTHON), "-m", "pytest", "-q", f"--junitxml={report}", *again, *self.arguments]
+        return [*python, "-m", "pytest", "-q", f"--junitxml={report}", *again, *self.arguments]
 
 
 def _summary(counts: Counter[str]) -> str:
@@ -75,23 +86,27 @@ def _outcomes(report: Path) -> Counter[str]:
 
 def _execute(job: Job) -> Counter[str]:
     try:
-        launcher = job.driver.launcher() if job.driver else Launcher()
+        launcher = job.launcher()
     except Unavailable as reason:
         print(f"== {job}: skipped, since the driver cannot be had: {reason}", flush=True)
         return Counter(skipped=1)
     start = time.monotonic()
     with tempfile.TemporaryDirectory() as work:
         report = Path(work, "report.xml")
-        environment = {**os.environ, **launcher.variables, "PUMICE_CACHE_DIR": f"{work}/cache"}
+        drive = job.emulator.drive if job.emulator else ""
+        environment = {**os.environ, "PUMICE_CACHE_DIR": f"{drive}{work}/cache"}
         # The validation layer's locks would hide races, and its handles would look like leaks.
         environment["PUMICE_VALIDATE"] = "0" if job.sanitizer else "1"
+        environment |= launcher.variables
+        if job.emulator:
+            environment["PUMICE_TEST_DRIVER"] = job.emulator.name
         if job.sanitizer:
             # A sanitizer stands in for dlopen, after which Slang no longer finds its own parts.
             environment["LD_LIBRARY_PATH"] = str(folder(job.sanitizer) / "lib/pumice-slang")
         if job.staging:
             environment["PUMICE_STAGING"] = "1"
         result = subprocess.run(
-            [*launcher.prefix, *job.command(report)],
+            job.command(f"{drive}{report}"),
             env=environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -101,7 +116,9 @@ def _execute(job: Job) -> Counter[str]:
         counts = _outcomes(report)
     nothing_selected = job.layer is None and result.returncode == 5
     # A crash, or a message while the process ends, belongs to no test but fails the run.
-    if (result.returncode and not nothing_selected) or VALIDATION_PREFIX in result.stdout:
+    if (result.returncode and not nothing_selected) or any(
+        prefix in result.stdout for prefix in VALIDATION_PREFIXES
+    ):
         counts["failed"] = max(counts["failed"], 1)
     status = f", exit status {result.returncode}" if counts["failed"] else ""
     details = result.stdout if counts["failed"] or counts["skipped"] else ""
@@ -144,15 +161,19 @@ def _run_all(jobs: list[Job]) -> int:
     return 1 if total["failed"] or not sum(total.values()) else 0
 
 
-def _driver_jobs(driver: Driver, arguments: Sequence[str]) -> list[Job]:
-    """Makes one pass over the selected tests on a driver, or over its suite if none is selected."""
+def _single_pass(suite: Sequence[str], arguments: Sequence[str]) -> list[Job]:
+    """Makes one pass over the selected tests, or over the suite if none is selected."""
     jobs = []
-    for selection in [arguments] if arguments else [entry.split() for entry in driver.suite]:
+    for selection in [arguments] if arguments else map(shlex.split, suite):
         layers, for_gtest, for_pytest = _select(selection)
         if for_pytest:
-            jobs.append(Job(None, for_pytest, False, driver=driver))
-        jobs += [Job(layer, for_gtest, False, driver=driver) for layer in layers]
+            jobs.append(Job(None, for_pytest, False))
+        jobs += [Job(layer, for_gtest, False) for layer in layers]
     return jobs
+
+
+def _driver_jobs(driver: Driver, arguments: Sequence[str]) -> list[Job]:
+    return [replace(job, driver=driver) for job in _single_pass(driver.suite, arguments)]
 
 
 def _default_jobs(arguments: Sequence[str]) -> list[Job]:
@@ -170,21 +191,41 @@ def _targets(job: Job) -> list[str]:
     return ["all", "examples"] if docs else ["all"]
 
 
+def _test_emulated(target: Target, arguments: Sequence[str]) -> int:
+    """Runs the C++ tests of a cross target from its build, and the Python tests on its wheel."""
+    suite, start = EMULATORS[target.name]
+    jobs = _single_pass(suite, arguments)
+    if programs := sorted({f"{job.layer}_tests" for job in jobs if job.layer}):
+        build(*programs, target=target)
+    wheels = make_wheels(target) if any(job.layer is None for job in jobs) else []
+    with start() as emulator:
+        if wheels:
+            emulator.ensure_installed(wheels[0])
+        return _run_all([replace(job, emulator=emulator) for job in jobs])
+
+
 def test(*arguments: str) -> int:
     """Runs the tests and returns the exit status.
 
-    A leading --driver option chooses other drivers. A folder of C++ tests selects its program,
-    which gets any --gtest_ options. The other arguments are pytest's. With no selection, the
-    default suite runs, or each chosen driver's own.
+    A leading --target or --driver option chooses another system or other drivers. A folder of C++
+    tests selects its program, which gets any --gtest_ options. The other arguments are pytest's.
+    With no selection, the default suite runs, or that of the target or of each driver.
     """
-    drivers, selection = take_option(arguments)
+    target, rest = take_target(arguments)
+    drivers, selection = take_option(rest)
     if not selection:
         os.chdir(ROOT)
+    if not target.is_native:
+        if drivers:
+            sys.exit(
+                f"dev: --driver is for this machine's own programs, not those of {target.name}"
+            )
+        return _test_emulated(target, selection)
     if drivers:
         jobs = [job for driver in drivers for job in _driver_jobs(driver, selection)]
     else:
         jobs = _default_jobs(selection)
-    build(*sorted({target for job in jobs for target in _targets(job)}))
+    build(*sorted({name for job in jobs for name in _targets(job)}))
     return _run_all(jobs)
 
 

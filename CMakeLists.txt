@@ -25,6 +25,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/compilers.cmake)
 
+# glslang's package sets this too, which would change the flags at the second run of CMake.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(Python 3.12 REQUIRED COMPONENTS Interpreter
              OPTIONAL_COMPONENTS Development.Module Development.SABIModule)

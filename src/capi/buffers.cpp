@@ -17,10 +17,11 @@ pumice_data::pumice_data(Value value) : object(std::move(value)) {
     const auto* host = object.get_if<Array>();
     if (host == nullptr) return;
     element.object = host->element;
-    const pumice_scalar scalar = scalar_of(*host->element);
+    // A shader's boolean is wider than the host's, so only a type can describe it.
+    const bool is_plain = same_type(*host->element, *scalar_type(host->element->scalar));
     array = {.data = host->data,
-             .type = scalar == PUMICE_SCALAR_NONE ? &element : nullptr,
-             .scalar = scalar,
+             .type = is_plain ? nullptr : &element,
+             .scalar = is_plain ? scalar_of(*host->element) : 0,
              .ndim = static_cast<uint32_t>(host->shape.size()),
              .shape = host->shape.data(),
              .strides = host->strides.data(),

@@ -101,7 +101,7 @@ T& output(T* pointer, std::string_view name) {
 
 /// Runs the body of a function whose output is a new handle to what `make` returns.
 template <class Handle, class Make>
-pumice_status create(const char* function, Handle** handle, const Make& make) noexcept {
+pumice_status create(const char* function, Handle** handle, const Make& make) {
     return guard(function, [&] {
         Handle*& result = output(handle, "the output");
         result = new Handle{make()};
@@ -111,8 +111,7 @@ pumice_status create(const char* function, Handle** handle, const Make& make) no
 /// Runs the body of a function that fills the caller's struct with what `make` returns. When such a
 /// struct grows, this must go on to accept its earlier sizes.
 template <class Info, class Make>
-pumice_status describe(const char* function, Info* info, std::uint64_t size,
-                       const Make& make) noexcept {
+pumice_status describe(const char* function, Info* info, std::uint64_t size, const Make& make) {
     return guard(function, [&] {
         clear_description(info, size, sizeof(Info));
         *info = make();

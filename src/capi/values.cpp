@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "pumice/error.hpp"
+#include "support/runtime_array.hpp"
 #include "support/text.hpp"
 
 namespace pumice::capi {
@@ -158,7 +159,13 @@ TypePtr element_type(pumice_scalar scalar, const pumice_type* type) {
         throw InvalidArgument(
             cat("an element needs a `scalar` or a `type`, but has ", given ? "both." : "neither."));
     }
-    return given ? scalar_type(*given) : type->object;
+    if (given) return scalar_type(*given);
+    if (has_runtime_array(*type->object)) {
+        throw InvalidArgument(cat(type->object->name,
+                                  " has no fixed size, so it cannot be an element. Give the type "
+                                  "of its items, or make its buffer with pumice_shader_buffer."));
+    }
+    return type->object;
 }
 
 pumice_scalar scalar_of(const Type& type) {

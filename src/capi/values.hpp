@@ -45,7 +45,7 @@ std::string_view bytes_at(const void* bytes, std::uint64_t size);
 /// Stores the offset of a layout and a new handle to its type in a function's two outputs.
 template <class Find>
 pumice_status give_layout(const char* function, std::uint64_t* offset, pumice_type** type,
-                          const Find& find) noexcept {
+                          const Find& find) {
     clear(offset, type);
     return guard(function, [&] {
         std::uint64_t& offset_output = output(offset, "offset");

@@ -112,6 +112,23 @@ def test_lists_records_and_members_of_a_shaders_buffer(rng):
     assert read(large).tolist() == [2**64 - 2, 1]
 
 
+def test_reflected_types_describe_host_elements(rng):
+    source = """#version 450
+        layout(binding = 0) buffer Block { bool flag; vec3 points[]; };
+        void main() {}"""
+    shader, x = c.shader_create(source, None), whole_floats(rng, 5, 4)
+    points, flag = (c.shader_layout(shader, name)[1] for name in ("points", "flag"))
+    given = array(x, scalar=0, type=c.type_element(points), ndim=1)
+    assert np.array_equal(read(c.buffer_create(None, value(given))), x[:, :3])
+    text = failure(c.ERROR_INVALID_ARGUMENT, c.buffer_zeros, None, 0, points, [5], 1)
+    assert "no fixed size" in text
+
+    words = rng.integers(0, 2, 20, np.uint32) << 8
+    data = c.data_wrap(array(words, scalar=0, type=flag), None, None)
+    assert c.type_get_info(c.data_array(data).contents.type).size == 4
+    assert np.array_equal(read(c.buffer_create(None, value(data))), words != 0)
+
+
 def test_views_share_memory(rng):
     x = whole_floats(rng, 8, 6)
     buffer = c.buffer_zeros(None, c.SCALAR_F32, None, x.shape, 2)

@@ -35,10 +35,17 @@ if(TARGET pumice_python)
     install(TARGETS pumice_python LIBRARY DESTINATION pumice ${wheel})
     install(TARGETS pumice ${programs}
             LIBRARY DESTINATION pumice/lib ${wheel} NAMELINK_SKIP
-            RUNTIME DESTINATION pumice/bin ${wheel})
+            RUNTIME DESTINATION pumice/bin ${wheel}
+            # The import library of the C++ API is no part of a wheel.
+            ARCHIVE COMPONENT unused EXCLUDE_FROM_ALL)
     install(DIRECTORY python/pumice DESTINATION . ${wheel} PATTERN __pycache__ EXCLUDE)
-    install(DIRECTORY ${package}/_core DESTINATION pumice ${wheel})
-    install(DIRECTORY ${slang_root}/pumice-slang DESTINATION pumice/lib ${wheel})
+    if(NOT CMAKE_CROSSCOMPILING) # Making the stubs takes importing the module.
+        install(DIRECTORY ${package}/_core DESTINATION pumice ${wheel})
+    endif()
+    install(DIRECTORY include/pumice/ DESTINATION pumice/include/pumice ${wheel}
+            FILES_MATCHING PATTERN *.h PATTERN numpy EXCLUDE)
+    install(DIRECTORY ${slang_root}/pumice-slang DESTINATION pumice/$<IF:$<BOOL:${WIN32}>,bin,lib>
+            ${wheel})
     install(DIRECTORY ${slang_root}/licenses/ DESTINATION pumice/licenses/slang ${wheel})
     install(FILES cmake/launcher.py RENAME _pumice_launcher.py DESTINATION . ${wheel})
 endif()

@@ -1,5 +1,5 @@
-// Code from GCC 14 uses three symbols that GCC 12's libstdc++ lacks. Each binary of the wheel gets
-// a private copy of them, so that it runs on Debian 12 and Ubuntu 22.04.
+// Code from GCC 14 uses three symbols that GCC 12's libstdc++ lacks. Each of pumice's binaries gets
+// a private copy of them, so that a program built on Debian 12 or Ubuntu 22.04 can load it.
 
 #include <cxxabi.h>
 

@@ -1,3 +1,7 @@
+// nanobind shares its state, with the handlers of C++ exceptions, between the modules of a domain.
+// The wheel has a C++ runtime of its own, so this module must not share with any other.
+#define NB_DOMAIN pumice
+
 #include "bindings.hpp"
 #include "gil.hpp"
 

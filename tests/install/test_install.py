@@ -8,50 +8,22 @@ import re
 import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
-import numpy as np
 import pytest
+from installed import HERE, ROOT, SHADERS, adding_command, check_sum, plain, wheel_of
 
 pytestmark = pytest.mark.once
 
-HERE = Path(__file__).parent
-ROOT = HERE.parents[1]
-SHADERS = ("add.wgsl", "add.comp", "add.slang")
-SIDE = 3200
-
-
-def plain(*command, cwd=None, status=0):
-    """Runs a command with none of ./dev's variables, and returns all that it prints."""
-    kept = ("HOME", "LD_LIBRARY_PATH", "PUMICE_CACHE_DIR", "XDG_DATA_DIRS")
-    environment = {name: os.environ[name] for name in kept if name in os.environ}
-    result = subprocess.run(
-        command,
-        cwd=cwd,
-        env=environment | {"PATH": "/usr/bin:/bin"},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    assert result.returncode == status, result.stdout
-    return result.stdout
-
 
 @pytest.fixture(scope="module")
-def wheel():
-    (path,) = ROOT.glob("dist/pumice-*.whl")
-    return path
-
-
-@pytest.fixture(scope="module")
-def venv(wheel, tmp_path_factory):
+def venv(tmp_path_factory):
     """The bin/ of a venv that has the wheel, on the newest Python, the toolchain's if need be."""
     pattern = "bin/python3.1[2-9]"
     pythons = [*Path("/usr").glob(pattern), *Path.home().glob(f".pyenv/versions/*/{pattern}")]
     folder = tmp_path_factory.mktemp("plain venv")
     plain(max(pythons, key=lambda path: path.name, default=sys.executable), "-m", "venv", folder)
-    install = [folder / "bin/python", "-I", "-m", "pip", "install", "--quiet", wheel]
+    install = [folder / "bin/python", "-I", "-m", "pip", "install", "--quiet", wheel_of("pumice")]
     subprocess.run(install, check=True)
     return folder / "bin"
 
@@ -74,21 +46,6 @@ def consumer(prefix, tmp_path_factory):
     return folder / "add"
 
 
-def check_sum(folder, *command):
-    """Checks that the command makes c.npy the sum of a.npy and b.npy."""
-    a, b = np.random.default_rng(0).integers(-(2**30), 2**30, (2, SIDE, SIDE), np.int32)
-    np.save(folder / "a.npy", a)
-    np.save(folder / "b.npy", b)
-    printed = plain(*command, cwd=folder)
-    assert np.array_equal(np.load(folder / "c.npy"), a + b)
-    return printed
-
-
-def check_command(pumice, shader, folder):
-    files = ["--in", "a=a.npy", "--in", "b=b.npy", "--out", "c=c.npy"]
-    check_sum(folder, pumice, "run", HERE / shader, "--threads", str(SIDE * SIDE), *files)
-
-
 @pytest.mark.parametrize("shader", SHADERS)
 def test_wheel_adds_from_python_with_nothing_of_the_toolchain(venv, shader, tmp_path):
     script = f"""if True:
@@ -109,7 +66,7 @@ def test_wheel_adds_from_python_with_nothing_of_the_toolchain(venv, shader, tmp_
 
 @pytest.mark.parametrize("shader", SHADERS)
 def test_wheel_adds_from_the_command_line(venv, shader, tmp_path):
-    check_command(venv / "pumice", shader, tmp_path)
+    check_sum(tmp_path, *adding_command(venv / "pumice", HERE / shader))
 
 
 def test_wheel_names_a_feature_that_the_driver_lacks(venv):
@@ -121,40 +78,9 @@ def test_wheel_names_a_feature_that_the_driver_lacks(venv):
     assert "cooperativeMatrix" in message or "VK_KHR_cooperative_matrix" in message
 
 
-def test_wheel_holds_stubs_and_licences(wheel):
-    names = zipfile.ZipFile(wheel).namelist()
-    stubs = {"pumice/_core/__init__.pyi", "pumice/_core/numpy/__init__.pyi"}
-    assert {"pumice/py.typed", *stubs} <= set(names)
-    assert any(name.endswith(".dist-info/licenses/LICENSE") for name in names)
-    listing = zipfile.ZipFile(wheel).read("pumice/licenses/crates/README.txt").decode()
-    crates = [f"crates/{line.partition(':')[0]}/" for line in listing.splitlines()]
-    for part in (
-        "slang/",
-        "miniz/",
-        "glslang/",
-        "spirv-tools/",
-        "glfw/",
-        "libtiff/",
-        "libjpeg-turbo/",
-        "zstd/",
-        "crates/naga-",
-        "crates/image-",
-        *crates,
-    ):
-        folder = f"pumice/licenses/{part}"
-        assert any(name.startswith(folder) and not name.endswith("/") for name in names), part
-
-
 def test_wheel_types_a_users_script(venv, tmp_path):
     mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", venv / "python"]
     plain(*mypy, shutil.copy(HERE / "typed.py", tmp_path), cwd=tmp_path)
-
-
-def test_wheel_keeps_to_its_platform_tag(wheel):
-    report = subprocess.check_output(["auditwheel", "show", wheel], text=True)
-    glibc = re.search(r'platform\s+tag:\s+"manylinux_2_(\d+)', report)
-    assert glibc, report
-    assert int(glibc[1]) <= int(re.search(r"manylinux_2_(\d+)", wheel.name)[1])
 
 
 def test_library_exports_only_the_public_api(prefix):
@@ -180,4 +106,4 @@ def test_project_in_c_alone_adds(prefix, tmp_path):
 
 @pytest.mark.parametrize("shader", SHADERS)
 def test_installed_command_adds(prefix, shader, tmp_path):
-    check_command(prefix / "bin/pumice", shader, tmp_path)
+    check_sum(tmp_path, *adding_command(prefix / "bin/pumice", HERE / shader))

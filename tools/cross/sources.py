@@ -17,7 +17,7 @@ from .. import debian
 from ..environment import PYTHON, output, run
 
 
-def _from_crates(package: str, version: str, work: Path) -> Path:
+def from_crates(package: str, version: str, work: Path) -> Path:
     output("cargo", "info", "--quiet", f"{package}@{version}", cwd=work)
     home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
     return next(home.glob(f"registry/cache/*/{package}-{version}.crate"))
@@ -64,7 +64,7 @@ class Source:
 SOURCES = (
     Source(
         "glslang",
-        _from_crates,
+        from_crates,
         "glslang-sys",
         "0.9.2+e1b562a",  # glslang 16.6
         "*/native/glslang",
@@ -89,7 +89,7 @@ SOURCES = (
     ),
     Source(
         "xxhash",
-        _from_crates,
+        from_crates,
         "xxhash-c-sys",
         "0.8.7",  # xxHash 0.8.3
         "*/src/c",

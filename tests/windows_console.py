@@ -7,9 +7,11 @@ A process has one console at most, so the tests cannot do this in their own.
 
 import ctypes
 import msvcrt
+import os
 import signal
 import struct
 import sys
+import time
 from ctypes import wintypes
 
 kernel32 = ctypes.windll.kernel32
@@ -27,19 +29,21 @@ def interrupt():
 
 def read():
     """Prints the rows down to the cursor's, joined, since a long line continues on the next row."""
-    with open("CONOUT$", "r+b", buffering=0) as file:
-        screen = wintypes.HANDLE(msvcrt.get_osfhandle(file.fileno()))
-        info = ctypes.create_string_buffer(22)  # A CONSOLE_SCREEN_BUFFER_INFO.
-        check(kernel32.GetConsoleScreenBufferInfo(screen, info))
-        width, _, _, row = struct.unpack_from("4h", info)
-        size = width * (row + 1)
-        text, count = ctypes.create_unicode_buffer(size + 1), wintypes.DWORD()
-        check(kernel32.ReadConsoleOutputCharacterW(screen, text, size, 0, ctypes.byref(count)))
+    screen = wintypes.HANDLE(msvcrt.get_osfhandle(os.open("CONOUT$", os.O_RDWR)))
+    info = ctypes.create_string_buffer(22)  # A CONSOLE_SCREEN_BUFFER_INFO.
+    check(kernel32.GetConsoleScreenBufferInfo(screen, info))
+    width, _, _, row = struct.unpack_from("4h", info)
+    size = width * (row + 1)
+    text, count = ctypes.create_unicode_buffer(size + 1), wintypes.DWORD()
+    check(kernel32.ReadConsoleOutputCharacterW(screen, text, size, 0, ctypes.byref(count)))
     print(text.value.rstrip(), end="")
 
 
 if __name__ == "__main__":
     action, process = sys.argv[1:]
     kernel32.FreeConsole()
-    check(kernel32.AttachConsole(int(process)))
+    deadline = time.monotonic() + 10  # A process that has just started has no console yet.
+    while not kernel32.AttachConsole(int(process)):
+        check(time.monotonic() < deadline)
+        time.sleep(0.1)
     {"interrupt": interrupt, "read": read}[action]()

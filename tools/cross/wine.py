@@ -26,6 +26,12 @@ SUITE = (
     "tests/python/ops",
     "--gtest_filter=*",  # Every C++ program.
 )
+# The parts of Wine that are turned off.
+DISABLED = (
+    *("mscoree", "mshtml", "winemenubuilder.exe"),  # .NET, the browser, and entries in menus.
+    "winedbg.exe",  # After a crash, the debugger would wait for a person.
+    "propsys",  # Python's module `platform` would call a function of it that Wine 8 lacks.
+)
 # Rust's standard library imports this function, which Windows 10 has and Wine 8 lacks.
 PROCESS_PRNG = """\
 #include <windows.h>
@@ -40,15 +46,20 @@ def _windows_path(path: Path) -> str:
     return DRIVE + str(path).replace("/", "\\")
 
 
+def _search_path(*folders: Path) -> str:
+    return ";".join(map(_windows_path, folders))
+
+
 def _variables(display: str) -> dict[str, str]:
-    path = [venv(WINDOWS) / "Scripts", WINDOWS.environment, WINDOWS.build / "bin"]
     return {
         "DISPLAY": display,
         "WINEPREFIX": str(WINE_PREFIX),
         "WINEDEBUG": os.environ.get("WINEDEBUG", "-all"),
-        # No .NET, browser or menu entries. NumPy needs functions that only Microsoft's UCRT has.
-        "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=;ucrtbase=n,b",
-        "WINEPATH": ";".join(map(_windows_path, [*path, *WINDOWS.library_folders])),
+        # NumPy needs functions that only Microsoft's UCRT has.
+        "WINEDLLOVERRIDES": f"{','.join(DISABLED)}=;ucrtbase=n,b",
+        "WINEPATH": _search_path(
+            WINDOWS.environment, WINDOWS.build / "bin", *WINDOWS.library_folders
+        ),
         "LD_LIBRARY_PATH": str(PREFIX / "lib"),
         "VK_DRIVER_FILES": str(lavapipe_manifest()),
         # Wine refuses a program's request for a layer, but this machine's loader can add one.
@@ -110,6 +121,9 @@ def start() -> Iterator[Emulator]:
                 source.write_text(PROCESS_PRNG)
                 run(WINDOWS.tool("cc"), "-shared", source, "-o", stand_in)
             launcher = Launcher(variables, WINE)
-            yield Emulator("wine", WINDOWS, launcher, install, [*WINE, python], DRIVE)
+            # The wheel must bring its own DLLs, so those of the build are not on its path.
+            path = _search_path(venv(WINDOWS) / "Scripts", WINDOWS.environment)
+            in_venv = ["env", f"WINEPATH={path}", *WINE, python]
+            yield Emulator("wine", WINDOWS, launcher, install, in_venv, DRIVE)
         finally:
             quietly("wineserver", "--kill", check=False)

@@ -286,7 +286,8 @@ sys.exit("The disk is full" if os.environ.get("FAULT") else 0)
 
 def as_windows_program(script):
     """Wraps a script in an .exe file, as pip does."""
-    maker = pytest.importorskip("distlib.scripts").ScriptMaker(script.parent, script.parent)
+    scripts = pytest.importorskip("pip._vendor.distlib.scripts")
+    maker = scripts.ScriptMaker(script.parent, script.parent)
     maker.force = True
     (program,) = maker.make(script.name)
     return Path(program)

@@ -41,7 +41,8 @@ def test_random_programs_on_lesser_devices(lacking):
 
 @pytest.mark.once
 def test_random_programs_fail_without_barriers(device):
-    if device.info.kind == "cpu" and not os.environ.get("PUMICE_VALIDATE"):
+    validating = os.environ.get("PUMICE_VALIDATE") == "1"
+    if device.info.kind == "cpu" and not validating:
         pytest.skip("a CPU driver runs commands in order, so only validation sees the hazards")
 
     def faults(disable):
@@ -55,7 +56,7 @@ def test_random_programs_fail_without_barriers(device):
     assert faults("")[0] == 0
     count, messages = faults("barriers")
     assert count > 0
-    if os.environ.get("PUMICE_VALIDATE"):
+    if validating:
         assert "SYNC-HAZARD" in messages
         assert "vkCmdDispatch" in messages
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -16,6 +15,7 @@
 #include <thread>
 
 #include "platform/posix/error.hpp"
+#include "platform/posix/system.hpp"
 
 namespace pumice::platform {
 namespace {
@@ -26,10 +26,7 @@ constexpr int channel_in_child = 3;
 /// Owns a file descriptor.
 class Descriptor {
 public:
-    /// Takes the result of a system call, and throws if that reports a failure.
-    explicit Descriptor(int number) : number_(number) {
-        if (number < 0) throw_error();
-    }
+    explicit Descriptor(int number) : number_(number) {}
     Descriptor(const Descriptor&) = delete;
     Descriptor& operator=(const Descriptor&) = delete;
     ~Descriptor() { close(number_); }
@@ -44,8 +41,8 @@ private:
 
 bool Channel::send(std::span<const std::byte> bytes) const {
     while (!bytes.empty()) {
-        const ssize_t sent =
-            ::send(static_cast<int>(handle_), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+        const ssize_t sent = ::send(static_cast<int>(handle_), bytes.data(),
+                                    std::min(bytes.size(), max_bytes_per_call), MSG_NOSIGNAL);
         if (sent < 0 && errno != EINTR) return false;
         bytes = bytes.subspan(std::max<ssize_t>(sent, 0));
     }
@@ -56,7 +53,8 @@ void Channel::finish_sending() const { shutdown(static_cast<int>(handle_), SHUT_
 
 bool Channel::receive(std::span<std::byte> out) const {
     while (!out.empty()) {
-        const ssize_t got = recv(static_cast<int>(handle_), out.data(), out.size(), 0);
+        const ssize_t got = recv(static_cast<int>(handle_), out.data(),
+                                 std::min(out.size(), max_bytes_per_call), 0);
         if (got == 0 || (got < 0 && errno != EINTR)) return false;
         out = out.subspan(std::max<ssize_t>(got, 0));
     }
@@ -74,8 +72,8 @@ std::vector<bool> Channel::wait_for_any(std::span<const Channel> channels,
 }
 
 struct ChildProcess::State {
-    /// A file in memory, so that a child that prints much never blocks, as it would on a pipe.
-    Descriptor output{memfd_create("pumice-worker-output", MFD_CLOEXEC)};
+    /// A file, so that a child that prints much never blocks, as it would on a pipe.
+    Descriptor output{open_memory_file()};
     std::optional<Descriptor> channel;
     /// 0 once the process has been waited for.
     pid_t id = 0;
@@ -83,8 +81,7 @@ struct ChildProcess::State {
 
 ChildProcess::ChildProcess(const std::vector<std::string>& command, ChannelEnd end)
     : state_(std::make_unique<State>()) {
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_error();
+    const std::array<int, 2> ends = open_socket_pair();
     state_->channel.emplace(ends[0]);
     const Descriptor far_end(ends[1]);
     const int output = state_->output.number();
@@ -100,8 +97,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, ChannelEnd e
     posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&actions, far_end.number(),
                                      end == ChannelEnd::attached ? channel_in_child : STDIN_FILENO);
-    const int error =
-        posix_spawnp(&state_->id, arguments[0], &actions, nullptr, arguments.data(), environ);
+    const int error = spawn(state_->id, actions, arguments.data());
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0) throw_error(error);
 }
@@ -150,9 +146,7 @@ std::optional<Channel> attach_to_parent() {
     setrlimit(RLIMIT_CORE, &none);
     // The socket closes however the parent ends, even if the main thread here is stuck in a driver.
     std::thread([] {
-        pollfd hang_up{channel_in_child, POLLRDHUP, 0};
-        while (poll(&hang_up, 1, -1) <= 0) {
-        }
+        wait_for_hang_up(channel_in_child);
         _exit(0);
     }).detach();
     return Channel(channel_in_child);

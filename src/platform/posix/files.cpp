@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdio>
@@ -13,7 +14,7 @@
 #include <string>
 
 #include "platform/posix/error.hpp"
-#include "platform/process.hpp"
+#include "platform/posix/system.hpp"
 
 namespace pumice::platform {
 
@@ -28,17 +29,17 @@ File::File(const fs::path& path, Mode mode) {
     if (!stream_) throw_error();
 }
 
-File File::nameless() {
+int open_nameless_file() {
     const fs::path folder = fs::temp_directory_path();
-    int descriptor = open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (descriptor < 0) {  // Some file systems, such as NFS, have no nameless files.
-        std::string path = folder / "pumice-XXXXXX";
-        descriptor = mkostemp(path.data(), O_CLOEXEC);
-        if (descriptor < 0) throw_error();
-        unlink(path.c_str());
-    }
-    return adopt(descriptor, "w+b");
+    if (const int descriptor = try_open_nameless_file(folder); descriptor >= 0) return descriptor;
+    std::string path = folder / "pumice-XXXXXX";
+    const int descriptor = mkostemp(path.data(), O_CLOEXEC);
+    if (descriptor < 0) throw_error();
+    unlink(path.c_str());
+    return descriptor;
 }
+
+File File::nameless() { return adopt(open_nameless_file(), "w+b"); }
 
 File File::standard_input() {
     const int descriptor = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
@@ -80,7 +81,8 @@ void File::write(std::span<const std::byte> bytes) {
 std::size_t File::read_at(std::uint64_t offset, std::span<std::byte> out) const {
     std::size_t done = 0;
     while (done < out.size()) {
-        const ssize_t count = pread(fileno(stream_.get()), &out[done], out.size() - done,
+        const ssize_t count = pread(fileno(stream_.get()), &out[done],
+                                    std::min(out.size() - done, max_bytes_per_call),
                                     static_cast<off_t>(offset + done));
         if (count == 0) break;
         if (count < 0 && errno != EINTR) throw_error();
@@ -91,7 +93,8 @@ std::size_t File::read_at(std::uint64_t offset, std::span<std::byte> out) const 
 
 void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) const {
     for (std::size_t done = 0; done < bytes.size();) {
-        const ssize_t count = pwrite(fileno(stream_.get()), &bytes[done], bytes.size() - done,
+        const ssize_t count = pwrite(fileno(stream_.get()), &bytes[done],
+                                     std::min(bytes.size() - done, max_bytes_per_call),
                                      static_cast<off_t>(offset + done));
         if (count < 0 && errno != EINTR) throw_error();
         if (count > 0) done += static_cast<std::size_t>(count);
@@ -105,10 +108,7 @@ std::optional<std::uint64_t> File::size() const {
     return status.st_size;
 }
 
-void File::reserve(std::uint64_t size) {
-    if (const int error = posix_fallocate(fileno(stream_.get()), 0, static_cast<off_t>(size)))
-        throw_error(error);
-}
+void File::reserve(std::uint64_t size) { allocate_disk_space(fileno(stream_.get()), size); }
 
 std::shared_ptr<void> File::map(std::uint64_t size, bool writable) const {
     const int access = PROT_READ | (writable ? PROT_WRITE : 0);
@@ -120,13 +120,14 @@ std::shared_ptr<void> File::map(std::uint64_t size, bool writable) const {
 std::optional<OpenStream> OpenStream::named_by(fs::path path) {
     constexpr int max_links = 40;
     std::error_code error;
-    for (int links = 0; links < max_links && fs::is_symlink(path, error); ++links) {
-        if (fs::equivalent(path.parent_path(), "/proc/self/fd", error)) {
+    for (int links = 0; links < max_links && fs::exists(fs::symlink_status(path, error)); ++links) {
+        if (fs::equivalent(path.parent_path(), descriptor_folder(), error)) {
             const std::string name = path.filename();
             int descriptor = -1;
             std::from_chars(name.data(), name.data() + name.size(), descriptor);
             return OpenStream(descriptor);
         }
+        if (!fs::is_symlink(path, error)) break;
         path = path.parent_path() / fs::read_symlink(path, error);
     }
     return std::nullopt;
@@ -136,7 +137,8 @@ void OpenStream::write(std::span<const std::byte> bytes) const {
     // What the program has printed so far must come first.
     static_cast<void>(std::fflush(stdout));
     while (!bytes.empty()) {
-        const ssize_t count = ::write(static_cast<int>(handle_), bytes.data(), bytes.size());
+        const ssize_t count = ::write(static_cast<int>(handle_), bytes.data(),
+                                      std::min(bytes.size(), max_bytes_per_call));
         if (count < 0 && errno != EINTR) throw_error();
         if (count > 0) bytes = bytes.subspan(static_cast<std::size_t>(count));
     }
@@ -145,12 +147,6 @@ void OpenStream::write(std::span<const std::byte> bytes) const {
 bool create_private_folder(const fs::path& path) {
     if (mkdir(path.c_str(), S_IRWXU) == 0) return true;
     if (errno != EEXIST) throw_error();
-    return false;
-}
-
-bool exchange_paths(const fs::path& a, const fs::path& b) {
-    if (renameat2(AT_FDCWD, a.c_str(), AT_FDCWD, b.c_str(), RENAME_EXCHANGE) == 0) return true;
-    if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP) throw_error();
     return false;
 }
 
@@ -166,11 +162,5 @@ void require_writable(const fs::path& path) {
 }
 
 void touch(const fs::path& path) { utimensat(AT_FDCWD, path.c_str(), nullptr, 0); }
-
-fs::path user_cache_folder() {
-    if (fs::path xdg = environment_variable("XDG_CACHE_HOME"); xdg.is_absolute()) return xdg;
-    const fs::path home = environment_variable("HOME");
-    return home.empty() ? home : home / ".cache";
-}
 
 }  // namespace pumice::platform

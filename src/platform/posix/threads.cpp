@@ -1,21 +1,10 @@
 #include "platform/threads.hpp"
 
 #include <pthread.h>
-#include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "platform/posix/error.hpp"
 
 namespace pumice::platform {
-
-unsigned usable_processors() {
-    cpu_set_t processors{};
-    if (sched_getaffinity(0, sizeof processors, &processors) != 0) return 1;
-    return CPU_COUNT(&processors);
-}
-
-bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
 
 void run_with_stack(std::size_t bytes, const std::function<void()>& work) {
     const auto run = [](void* function) -> void* {

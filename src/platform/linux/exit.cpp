@@ -11,6 +11,8 @@
 #include <ranges>
 #include <span>
 
+#include "platform/process.hpp"
+
 namespace pumice::platform {
 namespace {
 
@@ -52,6 +54,18 @@ void skip_exit_handlers_of_libraries() {
         _exit(status);
     };
     on_exit(leave, nullptr);
+}
+
+void skip_earlier_exit_handlers_after_fork() {
+    static const pid_t parent = getpid();
+    // Handlers run in the reverse order of their registration. Unlike atexit, on_exit passes the
+    // exit status.
+    const auto leave_if_forked = [](int status, void* /*unused*/) {
+        if (getpid() == parent) return;
+        static_cast<void>(std::fflush(nullptr));
+        _exit(status);
+    };
+    on_exit(leave_if_forked, nullptr);
 }
 
 }  // namespace pumice::platform

@@ -14,6 +14,7 @@
 #include "interrupt.hpp"
 #include "output.hpp"
 #include "pipeline.hpp"
+#include "platform/filesystem.hpp"
 #include "profiling.hpp"
 #include "pumice/error.hpp"
 #include "pumice/image_files.hpp"
@@ -25,8 +26,6 @@
 
 namespace pumice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// A Task is one run of the pipeline. Either file may be missing.
 struct Task {

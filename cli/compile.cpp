@@ -7,6 +7,7 @@
 #include "command.hpp"
 #include "options.hpp"
 #include "output.hpp"
+#include "platform/filesystem.hpp"
 
 namespace pumice::cli {
 namespace {
@@ -22,7 +23,7 @@ public:
 
     int run() override {
         std::error_code missing;
-        if (std::filesystem::equivalent(shader_.path, output_, missing)) {
+        if (fs::equivalent(shader_.path, output_, missing)) {
             throw UsageError("--output would replace the shader itself, '" + output_ + "'.");
         }
         const Record constants = entry_.constants();

@@ -11,6 +11,7 @@
 #include "data_formats.hpp"
 #include "output.hpp"
 #include "platform/files.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/csv.hpp"
 #include "pumice/error.hpp"
 #include "pumice/json.hpp"
@@ -25,8 +26,6 @@
 
 namespace pumice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 using text::cat;
 

@@ -1,13 +1,17 @@
 // Parses the command line with CLI11, runs the chosen Command, and turns errors into exit statuses.
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <exception>
+#include <iterator>
 #include <new>
+#include <ranges>
 
 #include "command.hpp"
 #include "interrupt.hpp"
 #include "options.hpp"
 #include "output.hpp"
+#include "platform/command_line.hpp"
 #include "platform/terminal.hpp"
 #include "pumice/testing.hpp"
 #include "support/paths.hpp"
@@ -50,8 +54,14 @@ struct OptionAdder {
         return app.add_flag(argument.names, *target, argument.help);
     }
     CLI::Option* operator()(std::vector<std::string>* target) const {
-        const auto keep = [target](const CLI::results_t& values) {
-            *target = values;
+        // The lists that are no options are those of files.
+        const bool has_files = !argument.names.starts_with('-');
+        const auto keep = [target, has_files](const CLI::results_t& values) {
+            for (const std::string& value : values) {
+                std::ranges::copy(
+                    has_files ? platform::expand_wildcards(value) : std::vector{value},
+                    std::back_inserter(*target));
+            }
             return true;
         };
         CLI::Option* option = app.add_option(argument.names, keep, argument.help)->take_all();
@@ -98,28 +108,28 @@ void declare(CLI::App& app, const Entry& entry) {
 
 /// Returns the arguments in reverse, as CLI11 takes them, with a file that follows --profile joined
 /// to it. The parser would otherwise have to take any next argument, such as the shader, for that.
-std::vector<std::string> arguments_to_parse(int argc, char** argv) {
+std::vector<std::string> arguments_to_parse(const std::vector<std::string>& given) {
     std::vector<std::string> words;
-    for (int i = argc - 1; i > 0; --i) {
-        if (std::string_view(argv[i]) == "--profile" && !words.empty() &&
-            !words.back().starts_with('-') && extension_of(words.back()) == ".json") {
+    for (const std::string& word : std::views::reverse(given)) {
+        if (word == "--profile" && !words.empty() && !words.back().starts_with('-') &&
+            extension_of(words.back()) == ".json") {
             words.back().insert(0, "--profile=");
         } else {
-            words.emplace_back(argv[i]);
+            words.push_back(word);
         }
     }
     return words;
 }
 
-int dispatch(int argc, char** argv) {
-    if (argc == 2 && std::string_view(argv[1]) == test_worker_argument) serve_tests();
+int dispatch(const std::vector<std::string>& words) {
+    if (words.size() == 1 && words[0] == test_worker_argument) serve_tests();
     CLI::App app("Runs a compute shader on your data.", "pumice");
     app.set_version_flag("--version", "pumice " PUMICE_VERSION);
     app.require_subcommand(0, 1);
     const std::vector<Entry> entries = commands();
     for (const Entry& entry : entries) declare(app, entry);
     try {
-        app.parse(arguments_to_parse(argc, argv));
+        app.parse(arguments_to_parse(words));
     } catch (const CLI::Success& request) {
         return app.exit(request);
     } catch (const CLI::ParseError& error) {
@@ -144,7 +154,7 @@ int main(int argc, char** argv) {
     using namespace pumice;
     using namespace pumice::cli;
     try {
-        return dispatch(argc, argv);
+        return dispatch(platform::start_command(argc, argv));
     } catch (const Interrupted&) {
         platform::obey_stop_request();
     } catch (const UsageError& error) {

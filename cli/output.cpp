@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "interrupt.hpp"
+#include "platform/terminal.hpp"
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
 #include "support/text.hpp"
@@ -15,9 +16,7 @@ namespace pumice::cli {
 namespace {
 
 bool write_line(std::FILE* stream, std::string_view line) {
-    const std::string text = std::string(line) + '\n';
-    return std::fwrite(text.data(), 1, text.size(), stream) == text.size() &&
-           std::fflush(stream) == 0;
+    return platform::write_text(stream, std::string(line) + '\n') && std::fflush(stream) == 0;
 }
 
 /// Counts the characters of UTF-8 text.

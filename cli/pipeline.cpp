@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "inputs.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/image_files.hpp"
 #include "saving.hpp"
 #include "support/text.hpp"
@@ -45,7 +46,7 @@ std::pair<std::string, std::string> file_and_entry(const std::string& item) {
     const std::size_t colon = item.rfind(':');
     std::error_code absent;
     if (colon == std::string::npos || item.find_first_of("./\\", colon) != std::string::npos ||
-        std::filesystem::exists(item, absent)) {
+        fs::exists(item, absent)) {
         return {item, ""};
     }
     return {item.substr(0, colon), item.substr(colon + 1)};
@@ -165,7 +166,7 @@ PipelineValues::PipelineValues(const PipelineArguments& arguments, const ApplyPi
         const Parameter* texture = texture_for(kernel, name);
         std::error_code absent;
         if (texture != nullptr && texture->writes.empty() && is_picture(file) &&
-            std::filesystem::exists(file, absent)) {
+            fs::exists(file, absent)) {
             options.images.emplace_back(name, file);
         } else {
             inputs[owner].emplace_back(

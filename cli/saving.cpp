@@ -6,6 +6,7 @@
 #include "command.hpp"
 #include "interrupt.hpp"
 #include "output.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/csv.hpp"
 #include "pumice/files.hpp"
 #include "pumice/json.hpp"
@@ -15,8 +16,6 @@
 
 namespace pumice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 void save(const fs::path& path, const std::vector<std::pair<std::string, Array>>& arrays,
           DataFormat format) {
@@ -69,6 +68,8 @@ DataFormat output_format_of(const fs::path& path) {
     throw UsageError(text::cat("'", path.string(), "' must be a ", data_extensions, " file."));
 }
 
-fs::path resolved(const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); }
+fs::path resolved(const fs::path& path) {
+    return fs::fold_case(fs::weakly_canonical(fs::absolute(path)));
+}
 
 }  // namespace pumice::cli

@@ -26,6 +26,7 @@ void save_all(std::span<const SavedArray> outputs);
 DataFormat output_format_of(const std::filesystem::path& path);
 
 /// Returns a path that is equal for all the names of one file, even one that does not exist yet.
+/// It is only for comparing.
 std::filesystem::path resolved(const std::filesystem::path& path);
 
 }  // namespace pumice::cli

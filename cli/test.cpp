@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
-#include <fstream>
 #include <span>
 
 #include "command.hpp"
 #include "options.hpp"
 #include "output.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/process.hpp"
 #include "platform/terminal.hpp"
 #include "pumice/error.hpp"
+#include "pumice/raw.hpp"
 #include "pumice/testing.hpp"
 #include "support/paths.hpp"
 #include "support/text.hpp"
@@ -68,7 +69,7 @@ public:
             platform::set_environment_variable("PUMICE_CHECK", "1");  // Workers inherit it.
         const TestRunner runner = make_runner();
         if (!junit_.empty()) check_report_path();
-        const std::vector<std::filesystem::path> paths(paths_.begin(), paths_.end());
+        const std::vector<fs::path> paths(paths_.begin(), paths_.end());
         const std::vector<TestCase> tests = find_tests(paths, filter_);
         if (tests.empty()) {
             print_error(text::cat("pumice: No //TEST line in ", text::join(paths_),
@@ -96,10 +97,10 @@ private:
     /// shader.
     void check_report_path() const {
         std::error_code missing;
-        const std::filesystem::path path = junit_;
-        if (extension_of(path) != ".xml" && std::filesystem::is_regular_file(path, missing)) {
-            const int first = std::ifstream(path).peek();
-            if (first != EOF && first != '<') {
+        const fs::path path = junit_;
+        if (extension_of(path) != ".xml" && fs::is_regular_file(path, missing)) {
+            const Array bytes = load_bytes(path).data;
+            if (bytes.count() != 0 && *bytes.data != std::byte{'<'}) {
                 throw UsageError("--junit would replace '" + junit_ + "', which is not a report.");
             }
         }

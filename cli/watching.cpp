@@ -4,14 +4,13 @@
 #include <array>
 
 #include "output.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "support/paths.hpp"
 #include "support/text.hpp"
 
 namespace pumice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr double watch_interval = 0.1;
 /// After a compile error, files with these extensions are watched, in so many subfolders at most.
@@ -35,13 +34,12 @@ std::vector<fs::path> files_beside(const ShaderArguments& shader) {
         // Breadth first, so that a large subfolder cannot crowd out the nearer files.
         std::vector<fs::path> pending{folder};
         for (std::size_t at = 0; at < std::min(pending.size(), max_watched_folders); ++at) {
-            for (const auto& entry : fs::directory_iterator(pending[at], unreadable)) {
-                const std::string extension = extension_of(entry.path());
-                if (std::ranges::count(included_extensions, extension) != 0) {
-                    files.push_back(entry.path());
-                } else if (entry.is_directory(unreadable) &&
-                           !entry.path().filename().string().starts_with('.')) {
-                    pending.push_back(entry.path());
+            for (const fs::path& name : fs::names_in(pending[at], unreadable)) {
+                const fs::path entry = pending[at] / name;
+                if (std::ranges::count(included_extensions, extension_of(name)) != 0) {
+                    files.push_back(entry);
+                } else if (!name.string().starts_with('.') && fs::is_directory(entry, unreadable)) {
+                    pending.push_back(entry);
                 }
             }
         }

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <gtest/gtest.h>
-#include <unistd.h>
 
 #include <filesystem>
+#include <random>
+#include <span>
 #include <string>
+
+#include "pumice/files.hpp"
 
 namespace pumice {
 
@@ -19,7 +22,12 @@ public:
     const std::filesystem::path& path() const { return path_; }
 
 private:
-    std::filesystem::path path_ = testing::TempDir() + "pumice-test-" + std::to_string(getpid());
+    std::filesystem::path path_ =
+        testing::TempDir() + "pumice-test-" + std::to_string(std::random_device()());
 };
+
+inline void write_text(const std::filesystem::path& path, const std::string& text) {
+    write_file(path, std::as_bytes(std::span(text)));
+}
 
 }  // namespace pumice

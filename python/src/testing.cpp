@@ -25,8 +25,8 @@ void construct(TestRunner* self, const CountLike& jobs, double timeout, const st
         nb::str(
             "import sys; sys.path[:] = {!a}; from pumice._core import serve_tests; serve_tests()")
             .format(path);
-    new (self)
-        TestRunner({{python, "-c", code.c_str()}, to_small_count(jobs, "jobs"), timeout, device});
+    new (self) TestRunner(
+        {{python.string(), "-c", code.c_str()}, to_small_count(jobs, "jobs"), timeout, device});
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "compile/unit.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 
@@ -66,8 +67,8 @@ private:
         if (reading_) text.resize(size);
         raw(text.data(), size);
     }
-    void transfer(std::filesystem::path& path) {
-        std::string text = path.string();
+    void transfer(fs::path& path) {
+        std::string text = fs::portable_text(path);
         transfer(text);
         if (reading_) path = text;
     }

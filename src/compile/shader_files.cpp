@@ -4,15 +4,16 @@
 
 #include "compile/archive.hpp"
 #include "compile/cached_unit.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/shader.hpp"
 
 namespace pumice {
 
-std::vector<std::filesystem::path> Shader::dependencies() const {
+std::vector<fs::path> Shader::dependencies() const {
     const compile::Source& source = unit_->source();
-    std::vector<std::filesystem::path> paths;
-    const auto add = [&](const std::filesystem::path& path) {
-        const std::filesystem::path normal = path.lexically_normal();
+    std::vector<fs::path> paths;
+    const auto add = [&](const fs::path& path) {
+        const fs::path normal = fs::normal(path);
         if (std::ranges::find(paths, normal) == paths.end()) paths.push_back(normal);
     };
     if (!source.path.empty()) add(source.path);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "platform/filesystem.hpp"
 #include "pumice/files.hpp"
 #include "support/text.hpp"
 #include "support/utf8.hpp"
@@ -72,25 +73,28 @@ std::string without_comments(std::string_view source) {
     return code;
 }
 
-const std::string* Files::read(const std::filesystem::path& path) {
+const std::string* Files::read(const fs::path& path) {
     const std::scoped_lock lock(mutex_);
     const auto provided = provided_.find(path.lexically_normal());
     if (provided != provided_.end()) return &provided->second;
-    auto found = contents_.find(path.string());
+    std::string key = fs::portable_text(path);
+    // The snapshot may come from Windows, where an #include can have backslashes.
+    if (is_snapshot_ && !contents_.contains(key)) std::ranges::replace(key, '\\', '/');
+    auto found = contents_.find(key);
     if (found == contents_.end()) {
         std::optional<std::string> content;
         std::error_code absent;
-        if (!is_snapshot_ && std::filesystem::is_regular_file(path, absent)) {
+        if (!is_snapshot_ && fs::is_regular_file(path, absent)) {
             content = read_file(path, max_source_bytes);
             if (path.extension() != ".slang-module") content = normalized_text(*content);
         }
-        found = contents_.emplace(path.string(), std::move(content)).first;
+        found = contents_.emplace(key, std::move(content)).first;
     }
     const std::optional<std::string>& content = found->second;
     return content ? &*content : nullptr;
 }
 
-void Files::provide(const std::filesystem::path& path, std::string_view text) {
+void Files::provide(const fs::path& path, std::string_view text) {
     const std::scoped_lock lock(mutex_);
     provided_.emplace(path.lexically_normal(), normalized_text(text));
 }
@@ -117,8 +121,8 @@ std::optional<std::string_view> Source::line_of(const Diagnostic& diagnostic) co
 std::optional<std::string> Source::printable_line(const std::string& file,
                                                   std::uint32_t line) const {
     if (language == Language::spirv) return {};
-    const bool own = file == name || file == path.string();
-    if (!own && !files->contents().contains(file)) return {};
+    const bool own = file == name || fs::portable_text(file) == fs::portable_text(path);
+    if (!own && !files->contents().contains(fs::portable_text(file))) return {};
     const std::optional<std::string_view> found =
         line_of({.file = own ? name : file, .line = line});
     if (!found) return {};

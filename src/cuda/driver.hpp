@@ -20,14 +20,16 @@ using Module = struct ModuleTag*;
 using Function = struct FunctionTag*;
 using Memory = struct MemoryTag*;
 
+/// These are values of CUexternalMemoryHandleType.
+constexpr int opaque_file = 1, opaque_win32_handle = 2;
 /// This is CUDA_EXTERNAL_MEMORY_DEDICATED.
 constexpr unsigned dedicated_memory = 1;
 
 /// This struct has the layout of CUDA_EXTERNAL_MEMORY_HANDLE_DESC.
 struct MemoryImport {
-    int type = 1;  ///< An opaque file descriptor.
-    /// The first element is the file descriptor. The rest pads it to the size of CUDA's union of
-    /// handles.
+    int type = opaque_file;
+    /// The first element is the file descriptor or handle. The rest pads it to the size of CUDA's
+    /// union of handles.
     alignas(8) std::array<int, 4> file{};
     std::uint64_t size = 0;
     unsigned flags = 0;

@@ -13,6 +13,7 @@
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
 #include "vulkan/device/process.hpp"
+#include "vulkan/memory/export_handles.hpp"
 
 namespace pumice::cuda {
 namespace {
@@ -74,8 +75,9 @@ Interop& Interop::of(vulkan::Context& device) {
         if (!can_import_from(device.info())) {
             throw FeatureError(
                 text::cat(device.info().name,
-                          " cannot share memory with CUDA. That takes a discrete NVIDIA GPU with "
-                          "VK_KHR_external_memory_fd.\n  Choose another device, or move the tensor "
+                          " cannot share memory with CUDA. That takes a discrete NVIDIA GPU with ",
+                          vulkan::export_extension,
+                          ".\n  Choose another device, or move the tensor "
                           "to the CPU."));
         }
         return std::make_unique<Interop>(device.info());
@@ -125,13 +127,15 @@ Address Interop::address_of(const vulkan::Memory& memory) {
         return found->second.address + location.offset;
 
     const ContextScope scope(*this);
-    MemoryImport handle{.size = location.allocation_size,
+    MemoryImport handle{.type = platform::exports_win32_handles ? opaque_win32_handle : opaque_file,
+                        .size = location.allocation_size,
                         .flags = location.dedicated ? dedicated_memory : 0};
     handle.file[0] = vulkan::export_memory(*memory.context(), location.allocation, sharing);
     Import imported;
     Result result = api_->ImportExternalMemory(&imported.memory, &handle);
-    // CUDA owns the file descriptor only if the import succeeds.
-    if (result != 0) platform::close_exported_handle(handle.file[0]);
+    // CUDA owns a file descriptor if the import succeeds, but never a handle of Windows'.
+    if (result != 0 || platform::exports_win32_handles)
+        platform::close_exported_handle(handle.file[0]);
     api_->check(result, sharing);
     const MemoryRange whole{.size = location.allocation_size};
     result = api_->ExternalMemoryGetMappedBuffer(&imported.address, imported.memory, &whole);

@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "layout/types/host_extent.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/apply.hpp"
 #include "pumice/dlpack.hpp"
 #include "runtime/kernel/kernel_state.hpp"
@@ -16,8 +17,6 @@
 
 namespace pumice {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// Returns whether a store says where in host or device memory its pixels lie.
 bool is_in_memory(const PixelStore& store) { return store.memory() || store.buffer(); }

@@ -23,10 +23,11 @@ Array scratch_array(const TypePtr& element, const Shape& shape) {
         file.reserve(size);
         array.owner = file.map(size, true);
     } catch (const std::system_error& error) {
-        throw Error(text::cat("apply: cannot make a temporary file of ", text::byte_count(size),
-                              ": ", error.code().message(),
-                              ". It holds the image between passes, or until an `out` that may be "
-                              "an input can be written. Set TMPDIR to a folder with room."));
+        throw Error(text::cat(
+            "apply: cannot make a temporary file of ", text::byte_count(size), ": ",
+            error.code().message(),
+            ". It holds the image between passes, or until an `out` that may be "
+            "an input can be written. Set TMPDIR (TMP on Windows) to a folder with room."));
     }
     array.data = static_cast<std::byte*>(array.owner.get());
     array.writable = true;

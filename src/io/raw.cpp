@@ -6,6 +6,7 @@
 
 #include "io/file_errors.hpp"
 #include "platform/files.hpp"
+#include "platform/filesystem.hpp"
 
 namespace pumice {
 namespace {
@@ -36,9 +37,9 @@ Bytes read_to_end(File& file) {
 
 }  // namespace
 
-Bytes load_bytes(const std::filesystem::path& path) {
+Bytes load_bytes(const fs::path& path) {
     return io::naming("read", path, [&] {
-        if (std::filesystem::is_directory(path))
+        if (fs::is_directory(path))
             throw std::system_error(std::make_error_code(std::errc::is_a_directory));
         File file(path, File::Mode::read);
         const std::uint64_t size = file.size().value_or(0);

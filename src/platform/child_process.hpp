@@ -20,7 +20,7 @@ public:
 
     /// Sends all the bytes. Returns false if the other process has gone, as `receive` then does.
     bool send(std::span<const std::byte> bytes) const;
-    /// Tells the other process that no more bytes will come.
+    /// Tells the other process that no more bytes will come. None can be received after that.
     void finish_sending() const;
     /// Waits until `out` is full. Returns false if the other process has gone.
     bool receive(std::span<std::byte> out) const;
@@ -50,8 +50,8 @@ public:
 
     Channel channel() const;
 
-    /// Kills the process if it is still running, and says how it ended: "exit status 1", or "signal
-    /// 11, Segmentation fault". Call it once at most.
+    /// Kills the process if it is still running, and says how it ended: "exit status 1", "signal
+    /// 11, Segmentation fault" or "exception 0xC0000005, Access violation". Call it once at most.
     std::string stop();
     /// Waits for the process to end. Says how it did, as `stop` does, unless that was with exit
     /// status 0. Call it instead of `stop`.

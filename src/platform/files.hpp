@@ -57,13 +57,18 @@ public:
 
 private:
     File() = default;
-    /// Takes over a descriptor, or handle, and closes it on failure.
+#ifdef _WIN32
+    using Native = void;  ///< What a HANDLE points to.
+#else
+    using Native = std::FILE;
+    /// Takes over a descriptor, and closes it on failure.
     static File adopt(std::intptr_t handle, const char* mode);
+#endif
 
     struct Close {
-        void operator()(std::FILE* stream) const;
+        void operator()(Native* stream) const;
     };
-    std::unique_ptr<std::FILE, Close> stream_;
+    std::unique_ptr<Native, Close> stream_;
 };
 
 /// A stream that the process already has open, such as its standard output.
@@ -82,7 +87,7 @@ private:
 };
 
 /// Creates a folder that only this user can enter, and returns false if the name is taken. Any
-/// other failure is a std::system_error.
+/// other failure is a std::system_error. On Windows it is hidden, and as private as its parent.
 bool create_private_folder(const std::filesystem::path& path);
 
 /// Makes two existing files or folders trade places in one step. Returns false, and changes

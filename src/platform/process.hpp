@@ -30,6 +30,14 @@ void on_fork_in_child(void (*handler)());
 /// this call. It still flushes its streams, and keeps its exit status.
 void skip_earlier_exit_handlers_after_fork();
 
+/// Whether drivers export memory by Windows' handles, and not by file descriptors. Either fits in
+/// an int.
+#ifdef _WIN32
+inline constexpr bool exports_win32_handles = true;
+#else
+inline constexpr bool exports_win32_handles = false;
+#endif
+
 /// Closes the file descriptor, or handle, by which a driver has exported memory.
 void close_exported_handle(std::intptr_t handle);
 

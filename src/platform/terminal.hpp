@@ -2,13 +2,21 @@
 
 // The terminal, and the requests to stop that come from it or from other processes.
 
+#include <cstdio>
+#include <string_view>
+
 namespace pumice::platform {
 
 /// Whether standard error is a terminal, on which a line can be redrawn.
 bool stderr_is_terminal();
 
-/// Makes the next request to stop (Ctrl-C, or SIGTERM) set `stop_requested` instead of ending the
-/// process. A second request still ends it, and one that the process ignores stays ignored.
+/// Writes UTF-8 text to standard output or error, so that a terminal shows its characters. Returns
+/// false if that fails. It does not flush the stream.
+bool write_text(std::FILE* stream, std::string_view text);
+
+/// Makes the next request to stop (Ctrl-C, SIGTERM or Ctrl-Break) set `stop_requested` instead of
+/// ending the process. A second request still ends it, and one that the process ignores stays
+/// ignored.
 void defer_stop_requests();
 
 /// Undoes `defer_stop_requests`. A request that has already come stays noted.

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "platform/files.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/libraries.hpp"
 #include "platform/process.hpp"
 #include "pumice/files.hpp"
@@ -26,8 +27,6 @@
 
 namespace pumice::cache {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::uint64_t page_bytes = 4096;
 constexpr std::uint64_t default_mebibytes = 256;
@@ -81,12 +80,14 @@ std::uint64_t trim_to(std::uint64_t pages) {
     std::vector<Entry> entries;
     std::uint64_t total = 0;
     std::error_code gone;  // Another process may be trimming too.
-    for (const fs::directory_entry& it : fs::directory_iterator(folder())) {
-        if (!is_ours(it.path())) continue;
-        const fs::file_time_type used = it.last_write_time(gone);
-        const std::uint64_t size = gone ? 0 : it.file_size(gone);
+    const fs::path home = folder();
+    for (const fs::path& name : fs::names_in(home)) {
+        if (!is_ours(name)) continue;
+        const fs::path path = home / name;
+        const fs::file_time_type used = fs::last_write_time(path, gone);
+        const std::uint64_t size = gone ? 0 : fs::file_size(path, gone);
         if (gone) continue;
-        entries.push_back({used, divide_up(size, page_bytes), it.path()});
+        entries.push_back({used, divide_up(size, page_bytes), path});
         total += entries.back().pages;
     }
     std::ranges::sort(entries, {}, &Entry::used);

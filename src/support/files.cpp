@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "platform/files.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "support/paths.hpp"
 #include "support/temporary_file.hpp"
@@ -12,8 +13,6 @@
 
 namespace pumice {
 namespace {
-
-namespace fs = std::filesystem;
 
 using platform::File;
 using Writer = std::function<void(const fs::path&)>;
@@ -117,14 +116,16 @@ void require_only_an_array(const fs::path& folder) {
         throw Error(text::cat("Cannot write '", folder.string(), "': it is a folder that ", reason,
                               ". Remove it yourself, or write to another name."));
     };
-    if (fs::is_empty(folder)) return;
+    if (fs::names_in(folder).empty()) return;
     if (!describes_array(folder)) refuse("is not a Zarr array");
     if (has_attributes(folder)) refuse("holds a Zarr array whose attributes would be lost");
-    for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
-        if (belongs_to_array(entry->path().filename().string(), entry.depth() > 0)) continue;
-        refuse(text::cat("holds '", entry->path().lexically_relative(folder).string(),
-                         "' beside a Zarr array"));
-    }
+    fs::walk(folder, [&](const fs::path& entry, std::size_t depth) {
+        if (!belongs_to_array(entry.filename().string(), depth > 0)) {
+            refuse(text::cat("holds '", entry.lexically_relative(folder).string(),
+                             "' beside a Zarr array"));
+        }
+        return true;
+    });
 }
 
 /// Renames the folder `from` to `to`. What was at `to` is left at `from`, for the caller to remove.
@@ -153,7 +154,7 @@ void move_folder(const fs::path& from, const fs::path& to) {
 
 /// Returns the file that writing to `path` replaces. Symbolic links are followed, even to a file
 /// that does not exist yet. Throws a std::system_error if the file cannot be replaced.
-fs::path file_to_replace(fs::path path) {
+fs::path file_to_replace(const fs::path& path) {
     const fs::file_status status = fs::status(path);
     const auto refuse = [](std::errc why) { throw std::system_error(std::make_error_code(why)); };
     if (fs::is_directory(status)) {
@@ -162,8 +163,7 @@ fs::path file_to_replace(fs::path path) {
     }
     if (fs::is_socket(status)) refuse(std::errc::no_such_device_or_address);
     if (fs::exists(status)) platform::require_writable(path);
-    while (fs::is_symlink(path)) path = path.parent_path() / fs::read_symlink(path);
-    return fs::weakly_canonical(path);
+    return fs::follow_links(path);
 }
 
 }  // namespace
@@ -206,7 +206,7 @@ void replace_file(const fs::path& given, const Writer& write) {
     write_in_place_of(path, temporary, write);
     const bool folder = fs::is_directory(temporary.path(), ignored);
     if (fs::exists(status) && fs::is_directory(status) == folder)
-        fs::permissions(temporary.path(), status.permissions(), ignored);
+        fs::copy_permissions(target, temporary.path());
     attempt("write", path, [&] {
         if (folder) {
             move_folder(temporary.path(), target);

@@ -7,13 +7,12 @@
 #include <system_error>
 #include <vector>
 
+#include "platform/filesystem.hpp"
 #include "platform/process.hpp"
 #include "support/text.hpp"
 
 namespace pumice {
 namespace {
-
-namespace fs = std::filesystem;
 
 using platform::File;
 
@@ -37,21 +36,20 @@ fs::path lock_path(const fs::path& subfolder, const std::string& id) {
 std::vector<std::string> names_starting_with(const fs::path& folder, std::string_view prefix) {
     std::vector<std::string> names;
     std::error_code error;
-    for (fs::directory_iterator it(folder, error); !error && it != fs::directory_iterator();
-         it.increment(error)) {
-        const std::string name = it->path().filename().string();
+    for (const fs::path& entry : fs::names_in(folder, error)) {
+        const std::string name = entry.string();
         if (name.starts_with(prefix)) names.push_back(name);
     }
     return names;
 }
 
 /// Removes the files of an id whose lock the caller holds. The lock file goes last, so that what
-/// remains after a kill is still found.
+/// remains after a kill, or is still in use and so cannot be removed on Windows, is found later.
 void remove_files(const fs::path& subfolder, const std::string& id) {
     std::error_code ignored;
     for (const std::string& name : names_starting_with(subfolder, id))
         fs::remove_all(subfolder / name, ignored);
-    fs::remove(lock_path(subfolder, id), ignored);
+    if (names_starting_with(subfolder, id).empty()) fs::remove(lock_path(subfolder, id), ignored);
 }
 
 void remove_abandoned_files(const fs::path& subfolder) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "pumice/testing.hpp"
 #include "support/paths.hpp"
@@ -14,7 +15,6 @@
 namespace pumice {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace testfile;
 using text::cat;
 
@@ -30,14 +30,12 @@ std::vector<TestCase> tests_in_file(const fs::path& path) {
 std::vector<TestCase> tests_in_folder(const fs::path& folder) {
     std::vector<fs::path> files;
     try {
-        for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
-            if (entry->path().filename().string().starts_with('.')) {
-                entry.disable_recursion_pending();
-            } else if (may_hold_tests(entry->path()) && entry->is_regular_file()) {
-                files.push_back(entry->path());
-            }
-        }
-    } catch (const fs::filesystem_error& error) {
+        fs::walk(folder, [&](const fs::path& entry, std::size_t /*depth*/) {
+            if (entry.filename().string().starts_with('.')) return false;
+            if (may_hold_tests(entry) && fs::is_regular_file(entry)) files.push_back(entry);
+            return true;
+        });
+    } catch (const std::system_error& error) {
         throw Error(cat("Cannot search ", folder.string(), ": ", error.code().message(), "."));
     }
     std::ranges::sort(files);

@@ -1,6 +1,8 @@
 // JSON and mapped .npy files. The Python tests compare .npy files with NumPy's.
 
+#ifndef _WIN32
 #include <unistd.h>
+#endif
 
 #include <filesystem>
 #include <limits>
@@ -63,6 +65,8 @@ TEST(Npy, MapsFilesBothWays) {
     EXPECT_FAULT(Error, map_npy(path), "cut short");
 }
 
+// Windows has no /dev/fd. tests/platform/windows tests its pipes and standard streams.
+#ifndef _WIN32
 TEST(Files, GoIntoAPipe) {
     std::array<int, 2> ends{};
     ASSERT_EQ(pipe(ends.data()), 0);
@@ -83,6 +87,7 @@ TEST(Files, AddToWhatADescriptorHasWritten) {
     close(log);
     EXPECT_EQ(read_file(path, 100), "before\n[3, -1, 4]\nafter\n");
 }
+#endif
 
 TEST(Json, TakesPythonsBareWords) {
     EXPECT_EQ(to_json(parse_json(R"({"NaN \" NaN\\": [NaN,-Infinity, Infinity, "NaN"]})")),

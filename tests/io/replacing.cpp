@@ -8,7 +8,6 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
-#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -22,10 +21,6 @@ namespace pumice {
 namespace {
 
 namespace fs = std::filesystem;
-
-void write_text(const fs::path& path, const std::string& text) {
-    write_file(path, std::as_bytes(std::span(text)));
-}
 
 std::ptrdiff_t entries_in(const fs::path& folder) {
     return std::distance(fs::directory_iterator(folder), fs::directory_iterator());

@@ -2,7 +2,11 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#ifdef _WIN32
+#include <io.h>
+#else
 #include <unistd.h>
+#endif
 
 #include <chrono>
 #include <cstdlib>
@@ -97,7 +101,7 @@ TEST(PrintingDeathTest, AProgramThatOnlyDispatchesPrintsAsItExits) {
     GTEST_FLAG_SET(death_test_style, "threadsafe");
     EXPECT_EXIT(
         {
-            dup2(STDERR_FILENO, STDOUT_FILENO);
+            dup2(fileno(stderr), fileno(stdout));
             echo().run(1, {{"data", List{9}}});
             std::exit(0);
         },

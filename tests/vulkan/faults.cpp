@@ -174,8 +174,11 @@ void window(const Device& device) {
     EXPECT_TRUE(shown.is_open());
 }
 
-/// Starts an X server that ends with this process.
+/// Starts an X server that ends with this process. Windows always has a desktop.
 bool start_display() {
+#ifdef _WIN32
+    return true;
+#else
     // NOLINTNEXTLINE(cert-env33-c,bugprone-command-processor): the command is fixed.
     static FILE* const server = popen(
         "exec setpriv --pdeathsig TERM Xvfb -displayfd 1 -nolisten tcp -noreset 2>/dev/null", "r");
@@ -183,6 +186,7 @@ bool start_display() {
     if (server == nullptr || std::fscanf(server, "%14s", &number[1]) != 1) return false;
     unsetenv("WAYLAND_DISPLAY");
     return setenv("DISPLAY", number.data(), 1) == 0;
+#endif
 }
 
 struct Scenario {

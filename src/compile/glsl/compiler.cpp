@@ -13,6 +13,7 @@
 #include "compile/glsl/opengl.hpp"
 #include "compile/glsl/scan.hpp"
 #include "compile/languages.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "support/scanning.hpp"
 #include "support/text.hpp"
@@ -26,8 +27,6 @@ std::string glsl_compiler_version() {
 
 namespace glsl {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::size_t max_include_depth = 64;
 constexpr std::size_t max_includes = 10000;

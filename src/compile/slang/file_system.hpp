@@ -14,6 +14,7 @@
 #include "compile/slang/hlsl/adapter.hpp"
 #include "compile/slang/library.hpp"
 #include "compile/source.hpp"
+#include "platform/filesystem.hpp"
 
 namespace pumice::compile {
 
@@ -51,7 +52,7 @@ public:
     explicit SlangFileSystem(hlsl::Adapter& adapter)
         : adapter_(&adapter),
           files_(adapter.source().files.get()),
-          own_folder_(slang_folder().string()) {}
+          own_folder_(fs::portable_text(slang_folder())) {}
 
     void* castAs(const SlangUUID& id) noexcept override {
         void* result = nullptr;
@@ -62,7 +63,7 @@ public:
     SlangResult loadFile(const char* path, ISlangBlob** blob) noexcept override {
         try {
             // Slang's standard modules are kept out of the shader's recorded dependencies.
-            Files& files = std::string_view(path).starts_with(own_folder_) ? standard_ : *files_;
+            Files& files = fs::portable_text(path).starts_with(own_folder_) ? standard_ : *files_;
             const std::string* text = files.read(path);
             if (text == nullptr) return SLANG_E_NOT_FOUND;
             if (&files == files_) {

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "compile/languages.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/libraries.hpp"
 #include "platform/process.hpp"
 #include "pumice/error.hpp"
@@ -12,7 +13,6 @@
 namespace pumice::compile {
 namespace {
 
-namespace fs = std::filesystem;
 using text::cat;
 
 fs::path chosen_folder() {
@@ -24,12 +24,10 @@ fs::path chosen_folder() {
 fs::path library_path() {
     const fs::path folder = chosen_folder();
     const std::string_view name = platform::file_name_of(platform::Dependency::slang_compiler);
-    for (const fs::path& place : {folder, folder / "lib"}) {
+    for (const fs::path& place : {folder, folder / "lib", folder / "bin"}) {
         std::error_code absent;
-        for (const fs::directory_entry& entry : fs::directory_iterator(place, absent)) {
-            if (entry.path().filename().string().starts_with(name)) {
-                return fs::canonical(entry.path());
-            }
+        for (const fs::path& entry : fs::names_in(place, absent)) {
+            if (entry.string().starts_with(name)) return fs::canonical(place / entry);
         }
     }
     throw Error(cat("Cannot compile Slang or HLSL: there is no ", name, " in ", folder.string(),
@@ -77,7 +75,7 @@ slang::IGlobalSession* global_session() {
             find_function<decltype(slang_createGlobalSession2)>("slang_createGlobalSession2");
         if (SLANG_FAILED(create(&description, &made))) {
             throw Error(cat("Cannot start the Slang compiler in ", slang_folder().string(),
-                            ". Its libslang-glsl-module library must be in the same folder."));
+                            ". Its slang-glsl-module library must be in the same folder."));
         }
         return made;
     }();

@@ -2,17 +2,18 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <string_view>
 
 #include "compile/languages.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile {
 namespace {
 
-namespace fs = std::filesystem;
 using text::cat;
 using Option = slang::CompilerOptionName;
 
@@ -120,10 +121,11 @@ ConfiguredSession create_session(const SlangLock& compiler, const Source& source
     for (const auto& [name, value] : source.options.defines) {
         macros.push_back({name.c_str(), value.c_str()});
     }
+    std::deque<std::string> folder_names;
     std::vector<const char*> folders;
     folders.reserve(source.options.include_dirs.size());
     for (const fs::path& folder : source.options.include_dirs) {
-        folders.push_back(folder.c_str());
+        folders.push_back(folder_names.emplace_back(fs::portable_text(folder)).c_str());
     }
     description.targets = &target;
     description.targetCount = 1;

@@ -15,6 +15,7 @@
 #include "compile/slang/mentions.hpp"
 #include "compile/slang/options.hpp"
 #include "compile/slang/types.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "spirv/ir/validation.hpp"
 #include "spirv/link/dead_code.hpp"
@@ -24,7 +25,6 @@
 namespace pumice::compile {
 namespace {
 
-namespace fs = std::filesystem;
 using text::cat;
 using Component = slang::IComponentType;
 
@@ -141,7 +141,7 @@ private:
     }
 
     std::string main_path() const {
-        return source_->path.empty() ? source_->name : source_->path.string();
+        return source_->path.empty() ? source_->name : fs::portable_text(source_->path);
     }
 
     void load() {
@@ -256,15 +256,16 @@ private:
     }
 
     void load_library(const fs::path& path) {
+        const std::string file = fs::portable_text(path);
         ISlangBlob* blob = nullptr;
-        if (SLANG_FAILED(files_.loadFile(path.c_str(), &blob))) {
+        if (SLANG_FAILED(files_.loadFile(file.c_str(), &blob))) {
             fail(cat("cannot read the module ", path.string(), "."));
         }
         const std::string name = path.stem().string();
         slang::IModule* library = path.extension() == ".slang-module"
-                                      ? session_->loadModuleFromIRBlob(name.c_str(), path.c_str(),
+                                      ? session_->loadModuleFromIRBlob(name.c_str(), file.c_str(),
                                                                        blob, OutPointer(messages_))
-                                      : session_->loadModuleFromSource(name.c_str(), path.c_str(),
+                                      : session_->loadModuleFromSource(name.c_str(), file.c_str(),
                                                                        blob, OutPointer(messages_));
         check(library != nullptr, cat("load the module ", path.string()));
         library->addRef();

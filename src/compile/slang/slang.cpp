@@ -13,6 +13,7 @@
 #include "compile/slang/hlsl/adapter.hpp"
 #include "compile/slang/matching.hpp"
 #include "compile/slang/session.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "spirv/ir/validation.hpp"
 #include "spirv/link/constants.hpp"
@@ -63,16 +64,17 @@ Module prepare(SlangEntry& entry, const Source& source) {
 /// Maps a file name in Slang's debug information back to the name that the Source knows. Slang
 /// makes paths absolute, or calls an included file "name:HASH" with no folder.
 std::string original_name(const std::string& given, const Source& source) {
-    const auto is_given = [&](const std::filesystem::path& path) {
-        return !path.empty() && std::filesystem::absolute(path).lexically_normal() == given;
+    const auto is_given = [&](const fs::path& path) {
+        return !path.empty() &&
+               fs::absolute(path).lexically_normal() == fs::path(given).lexically_normal();
     };
     if (given == source.name || is_given(source.path)) return source.name;
-    const bool has_folder = std::filesystem::path(given).has_parent_path();
+    const bool has_folder = fs::path(given).has_parent_path();
     const std::string stem = has_folder ? given : given.substr(0, given.rfind(':'));
-    std::map<std::filesystem::path, std::string> namesakes;
+    std::map<fs::path, std::string> namesakes;
     for (const auto& [path, content] : source.files->contents()) {
         if (!content) continue;
-        const std::filesystem::path file = path;
+        const fs::path file = path;
         if (is_given(file)) return path;
         if (text::lower(file.filename().string()) == text::lower(stem))
             namesakes[file.lexically_normal()] = path;

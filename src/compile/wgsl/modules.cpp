@@ -2,6 +2,7 @@
 
 #include <system_error>
 
+#include "platform/filesystem.hpp"
 #include "support/text.hpp"
 
 namespace pumice::compile::wgsl {
@@ -9,7 +10,7 @@ namespace {
 
 constexpr std::string_view folder_argument = "-folder=";
 
-std::filesystem::path folder_of(const Source& source, std::size_t index) {
+fs::path folder_of(const Source& source, std::size_t index) {
     return index == 0 ? source.path.parent_path() : source.options.include_dirs.at(index - 1);
 }
 
@@ -18,11 +19,11 @@ std::filesystem::path folder_of(const Source& source, std::size_t index) {
 void record_folders(Source& source) {
     if (source.text.find("::") == std::string::npos) return;
     for (std::size_t index = 0; index <= source.options.include_dirs.size(); ++index) {
-        const std::filesystem::path given = folder_of(source, index) / ".";
+        const fs::path given = folder_of(source, index) / ".";
         std::error_code absent;
-        const std::filesystem::path found = std::filesystem::canonical(given, absent);
+        const fs::path found = fs::canonical(given, absent);
         source.options.slang.arguments.push_back(
-            text::cat(folder_argument, (absent ? given : found).string()));
+            text::cat(folder_argument, fs::portable_text(absent ? given : found)));
     }
 }
 
@@ -56,10 +57,10 @@ void Modules::rethrow() const {
 }
 
 FoundFile Modules::find(std::size_t folder, std::string_view relative) {
-    const std::filesystem::path path = (folder_of(*source_, folder) / relative).lexically_normal();
-    const std::filesystem::path true_path =
-        folder < true_folders_.size() ? (true_folders_[folder] / relative).lexically_normal()
-                                      : path;
+    const fs::path path = fs::normal(folder_of(*source_, folder) / relative);
+    const fs::path true_path = folder < true_folders_.size()
+                                   ? (true_folders_[folder] / relative).lexically_normal()
+                                   : path;
     // The Rust library already has the text of a file that it has found before.
     if (const auto known = numbers_.find(true_path); known != numbers_.end())
         return {.number = known->second, .text = ""};

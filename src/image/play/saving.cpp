@@ -10,6 +10,8 @@
 #include "image/play/video.hpp"
 #include "layout/pixels/pixels.hpp"
 #include "platform/files.hpp"
+#include "platform/filesystem.hpp"
+#include "platform/terminal.hpp"
 #include "pumice/error.hpp"
 #include "pumice/image_files.hpp"
 #include "support/interrupt.hpp"
@@ -19,8 +21,6 @@
 
 namespace pumice::play {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// This is more than three days at 60 frames a second.
 constexpr std::uint64_t max_frames = std::uint64_t{1} << 24U;
@@ -41,9 +41,7 @@ bool claim(const fs::path& path) {
 
 }  // namespace
 
-void print_note(const std::string& line) {
-    static_cast<void>(std::fputs((line + '\n').c_str(), stderr));
-}
+void print_note(const std::string& line) { platform::write_text(stderr, line + '\n'); }
 
 void save_clip(const fs::path& path, const Clip& clip) {
     if (clip.frames == 0 || clip.frames > max_frames) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "platform/child_process.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
 #include "support/interrupt.hpp"
@@ -17,7 +18,6 @@
 namespace pumice::play {
 namespace {
 
-namespace fs = std::filesystem;
 using platform::ChildProcess;
 
 constexpr std::array extensions{".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi"};

@@ -8,14 +8,13 @@
 
 #include "io/file_errors.hpp"
 #include "io/images/reading.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
 
 namespace pumice::io {
 namespace {
-
-namespace fs = std::filesystem;
 
 using text::cat;
 

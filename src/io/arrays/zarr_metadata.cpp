@@ -12,6 +12,7 @@
 #include "layout/packing/axes.hpp"
 #include "layout/packing/values.hpp"
 #include "layout/types/shapes.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
 #include "support/scalars.hpp"
@@ -21,8 +22,6 @@
 
 namespace pumice::io {
 namespace {
-
-namespace fs = std::filesystem;
 
 using nlohmann::json;
 using text::cat;
@@ -269,8 +268,8 @@ json node_in(const fs::path& folder) {
 
 void list_arrays(const fs::path& group, std::size_t depth, std::vector<std::string>& found) {
     std::vector<fs::path> folders;
-    for (const fs::directory_entry& entry : fs::directory_iterator(group)) {
-        if (entry.is_directory() && !entry.is_symlink()) folders.push_back(entry.path());
+    for (const fs::path& name : fs::names_in(group)) {
+        if (fs::is_directory(fs::symlink_status(group / name))) folders.push_back(group / name);
     }
     std::ranges::sort(folders);
     for (const fs::path& folder : folders) {

@@ -17,12 +17,11 @@
 #include "io/file_errors.hpp"
 #include "io/images/reading.hpp"
 #include "platform/files.hpp"
+#include "platform/filesystem.hpp"
 #include "support/shapes.hpp"
 
 namespace pumice::io {
 namespace {
-
-namespace fs = std::filesystem;
 
 using platform::File;
 using text::cat;

@@ -14,13 +14,12 @@
 #include "io/arrays/raw_array.hpp"
 #include "io/arrays/zarr_metadata.hpp"
 #include "io/file_errors.hpp"
+#include "platform/filesystem.hpp"
 #include "support/scalars.hpp"
 #include "support/shapes.hpp"
 
 namespace pumice::io {
 namespace {
-
-namespace fs = std::filesystem;
 
 using platform::File;
 using text::cat;

@@ -1,13 +1,15 @@
 // Chooses the reader for an image file, and guards the file that it gives.
 
-#include <fstream>
 #include <mutex>
 #include <span>
 #include <utility>
 
 #include "io/arrays/array_files.hpp"
+#include "io/file_errors.hpp"
 #include "io/images/file_type.hpp"
 #include "io/images/reading.hpp"
+#include "platform/files.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
 #include "pumice/image_files.hpp"
@@ -19,8 +21,6 @@
 
 namespace pumice {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// The limit for a file that is read into memory.
 constexpr std::uint64_t max_file_size = std::uint64_t{16} << 30;
@@ -57,8 +57,10 @@ std::string start_of(const fs::path& path) {
     std::error_code ignored;
     if (!fs::is_regular_file(path, ignored)) return {};
     std::string start(io::signature_size, '\0');
-    std::ifstream file(path, std::ios::binary);
-    start.resize(file.read(start.data(), std::ssize(start)).gcount());
+    start.resize(io::naming("read", path, [&] {
+        platform::File file(path, platform::File::Mode::read);
+        return file.read(std::as_writable_bytes(std::span(start)));
+    }));
     return start;
 }
 
@@ -66,13 +68,12 @@ std::string start_of(const fs::path& path) {
 std::uint64_t size_on_disk(const fs::path& path) {
     std::error_code error;
     std::uint64_t total = 0;
-    const auto add = [&](const fs::path& file) {
+    const auto add = [&](const fs::path& file, std::size_t /*depth*/) {
         const std::uint64_t size = fs::file_size(file, error);
         if (!error) total += size;
+        return static_cast<bool>(error);  // Only what has no size can be a folder.
     };
-    add(path);
-    for (fs::recursive_directory_iterator it(path, error); it != end(it); it.increment(error))
-        add(it->path());
+    if (add(path, 0)) fs::walk(path, add, error);
     return total;
 }
 

@@ -6,14 +6,13 @@
 
 #include "io/images/exif.hpp"
 #include "io/images/metadata.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "support/shapes.hpp"
 #include "support/text.hpp"
 
 namespace pumice::io {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// By default, decoded pixels may take this many bytes, or `max_expansion` times the file's size if
 /// that is more.

@@ -19,7 +19,8 @@ auto using_temporary_file(const Action& action) {
         return action();
     } catch (const std::system_error& error) {
         throw Error(text::cat("Cannot keep the decoded strips of a TIFF file in a temporary file: ",
-                              error.code().message(), ". Set TMPDIR to a folder that has room."));
+                              error.code().message(),
+                              ". Set TMPDIR (TMP on Windows) to a folder that has room."));
     }
 }
 

@@ -12,6 +12,7 @@
 #include "io/tiff/metadata.hpp"
 #include "io/tiff/samples.hpp"
 #include "io/tiff/tiff.hpp"
+#include "platform/filesystem.hpp"
 #include "support/interrupt.hpp"
 #include "support/parallel.hpp"
 
@@ -141,10 +142,9 @@ struct Worker {
 /// A TiffFile gives the pixels in the orientation in which they are stored.
 class TiffFile final : public ImageFile {
 public:
-    TiffFile(const std::filesystem::path& path, const ReadImageOptions& options)
-        : source_(path, options) {
+    TiffFile(const fs::path& path, const ReadImageOptions& options) : source_(path, options) {
         std::error_code ignored;
-        identity_ = std::filesystem::canonical(path, ignored).string();
+        identity_ = fs::canonical(path, ignored).string();
         Handle handle(source_);
         stack_ = find_pages(handle);
         metadata_ = read_metadata(source_, page());
@@ -336,8 +336,7 @@ bool is_tiff(std::string_view start) {
     return magic == "II*\0"sv || magic == "MM\0*"sv || magic == "II+\0"sv || magic == "MM\0+"sv;
 }
 
-std::shared_ptr<ImageFile> open_tiff(const std::filesystem::path& path,
-                                     const ReadImageOptions& options) {
+std::shared_ptr<ImageFile> open_tiff(const fs::path& path, const ReadImageOptions& options) {
     const auto file = std::make_shared<tiff::TiffFile>(path, options);
     return upright(file, file->orientation());
 }

@@ -16,6 +16,7 @@
 #include "io/tiff/tiff.hpp"
 #include "layout/packing/packing.hpp"
 #include "layout/types/shapes.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "support/interrupt.hpp"
 #include "support/parallel.hpp"
@@ -160,8 +161,7 @@ void write_directories(const File& file, const Grid& grid, bool last_is_alpha,
 /// A TiffStore writes parts to their places in a file.
 class TiffStore final : public PixelStore {
 public:
-    TiffStore(const std::filesystem::path& path, const File& file, const ImageForm& form,
-              const Grid& grid)
+    TiffStore(const fs::path& path, const File& file, const ImageForm& form, const Grid& grid)
         : path_(path), file_(file), form_(form), grid_(grid) {}
 
     Shape shape() const override { return form_.shape; }
@@ -249,7 +249,7 @@ private:
         file_.write_at(offset, rows);
     }
 
-    const std::filesystem::path& path_;
+    const fs::path& path_;
     const File& file_;
     const ImageForm& form_;
     const Grid& grid_;
@@ -257,7 +257,7 @@ private:
 };
 
 /// Copies a file to a pipe or a device.
-void send(const File& file, const std::filesystem::path& path) {
+void send(const File& file, const fs::path& path) {
     File out(path, File::Mode::write);
     std::vector<std::byte> bytes(bytes_per_strip);
     const std::uint64_t size = file.size().value_or(0);
@@ -270,13 +270,13 @@ void send(const File& file, const std::filesystem::path& path) {
 
 namespace pumice::io {
 
-void write_tiff(const std::filesystem::path& temporary, const ImageForm& form,
+void write_tiff(const fs::path& temporary, const ImageForm& form,
                 const std::function<void(PixelStore&)>& fill) {
     const tiff::Grid grid(form);
     const Exif metadata = tiff::metadata_fields(form.metadata);
     // A pipe takes bytes only in order.
     std::error_code ignored;
-    const bool is_stream = std::filesystem::is_other(temporary, ignored);
+    const bool is_stream = fs::is_other(temporary, ignored);
     const platform::File file = naming("write", temporary, [&] {
         using platform::File;
         File made = is_stream ? File::nameless() : File(temporary, File::Mode::read_write);

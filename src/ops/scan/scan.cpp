@@ -46,16 +46,19 @@ public:
                                       vulkan::HoldsPointers::no)) {}
 
     vulkan::Memory& words() {
-        std::call_once(clearing_, [&] {
+        // With MinGW, std::call_once would hang at the next call after an exception.
+        if (const std::scoped_lock lock(mutex_); !is_cleared_) {
             const vulkan::Recording::Pause outside_graph;
             vulkan::fill({words_.get(), 0, words_->size()}, 0);
-        });
+            is_cleared_ = true;
+        }
         return *words_;
     }
 
 private:
     vulkan::MemoryPtr words_;
-    std::once_flag clearing_;
+    std::mutex mutex_;
+    bool is_cleared_ = false;
 };
 
 Method method_for(const std::string& name, const DeviceInfo& device) {

@@ -26,6 +26,10 @@ std::atomic<int> caught{0};
 
 bool stderr_is_terminal() { return isatty(STDERR_FILENO) != 0; }
 
+bool write_text(std::FILE* stream, std::string_view text) {
+    return std::fwrite(text.data(), 1, text.size(), stream) == text.size();
+}
+
 void defer_stop_requests() {
     if (deferrals++ != 0) return;
     for (StopSignal& signal : stop_signals) {

@@ -11,6 +11,7 @@
 #include <thread>
 #include <utility>
 
+#include "platform/terminal.hpp"
 #include "pumice/printing.hpp"
 #include "vulkan/device/process.hpp"
 #include "vulkan/stream/fault_check.hpp"
@@ -39,7 +40,7 @@ void deliver(std::string message, std::shared_ptr<const PrintHandler> handler, b
     if (message.ends_with('\n')) message.pop_back();
     if (*handler) return (*handler)(message);
     message += '\n';
-    static_cast<void>(std::fwrite(message.data(), 1, message.size(), stdout));
+    platform::write_text(stdout, message);
     if (last) static_cast<void>(std::fflush(stdout));
 }
 

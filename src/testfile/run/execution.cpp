@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "pumice/kernel.hpp"
 #include "support/paths.hpp"
@@ -14,7 +15,6 @@
 namespace pumice::testfile {
 namespace {
 
-namespace fs = std::filesystem;
 using text::cat;
 
 constexpr const char* default_entry_name = "computeMain";

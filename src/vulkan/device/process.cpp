@@ -39,6 +39,11 @@ void drain(const std::vector<std::shared_ptr<Context>>& contexts, std::chrono::s
     platform::skip_exit_handlers_of_libraries();
 }
 
+void finish_work() {
+    FaultCheck::finish_all();
+    drain(open_contexts(), exit_timeout);
+}
+
 /// This thread-local object waits for the devices when the main thread exits. A CPU driver's
 /// threads must be idle before its shader compiler's statics are destroyed. Those statics are
 /// constructed after our exit handler is registered, and so are destroyed before it runs, but the
@@ -47,10 +52,7 @@ struct MainThreadExit {
     MainThreadExit() = default;
     MainThreadExit(const MainThreadExit&) = delete;
     MainThreadExit& operator=(const MainThreadExit&) = delete;
-    ~MainThreadExit() {
-        FaultCheck::finish_all();
-        drain(open_contexts(), exit_timeout);
-    }
+    ~MainThreadExit() { finish_work(); }
 };
 
 /// This thread-local object does the same for a thread that calls `exit`. It cannot tell that from
@@ -77,7 +79,7 @@ struct OtherThreadExit {
 };
 
 bool watch_main_thread() {
-    if (!platform::is_main_thread()) return false;
+    if (platform::exit_kills_threads_first() || !platform::is_main_thread()) return false;
     thread_local const MainThreadExit guard;
     return true;
 }
@@ -98,8 +100,9 @@ void refuse_vulkan() {
 }
 
 void watch_exit_from_this_thread() {
-    thread_local const bool is_main = platform::is_main_thread();
-    if (is_main) return;
+    thread_local const bool is_watched =
+        platform::exit_kills_threads_first() || platform::is_main_thread();
+    if (is_watched) return;
     [[maybe_unused]] thread_local const OtherThreadExit guard;
 }
 
@@ -110,13 +113,19 @@ void watch_process(bool validates) {
         // The validation layer's destructors wait for its threads, which a forked child lacks.
         if (validates) platform::skip_earlier_exit_handlers_after_fork();
         platform::on_fork_in_child([] { process_state = ProcessState::forked; });
+        // A program on Windows can end with no exit handlers but those of its DLLs. The driver's
+        // threads are dead by then, so what is still destroyed must leave the driver alone.
+        if (platform::exit_kills_threads_first())
+            static_cast<void>(std::atexit([] { process_state = ProcessState::exiting; }));
         // Registered after the driver's own handlers, and so run before them.
-        static_cast<void>(std::atexit([] {
+        platform::at_exit([] {
             if (!may_call_vulkan()) return;
+            // There the thread-local objects would come too late, and no driver needs them.
+            if (platform::exit_kills_threads_first()) finish_work();
             const auto open = open_contexts();
             process_state = ProcessState::exiting;
             drain(open, std::chrono::seconds(1));
-        }));
+        });
     });
 }
 

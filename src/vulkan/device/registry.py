@@ -30,6 +30,7 @@ EXTENSIONS = [
     "VK_KHR_compute_shader_derivatives",
     "VK_KHR_cooperative_matrix",
     "VK_KHR_external_memory_fd",
+    "VK_KHR_external_memory_win32",
     "VK_KHR_format_feature_flags2",
     "VK_KHR_maintenance4",
     "VK_KHR_portability_subset",

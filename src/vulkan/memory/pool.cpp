@@ -18,6 +18,7 @@
 #include "vulkan/device/instance.hpp"
 #include "vulkan/device/process.hpp"
 #include "vulkan/memory/allocator.hpp"
+#include "vulkan/memory/export_handles.hpp"
 #include "vulkan/memory/free_list.hpp"
 #include "vulkan/memory/pointee_collector.hpp"
 #include "vulkan/memory/sparse.hpp"
@@ -37,11 +38,9 @@ constexpr VkMemoryPropertyFlags host_coherent =
 constexpr VkMemoryPropertyFlags host_cached = host_coherent | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
 
 constexpr VkExternalMemoryBufferCreateInfo exportable_buffer{
-    VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr,
-    VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
+    VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr, export_handle_type};
 constexpr VkExportMemoryAllocateInfo exportable_memory{
-    VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, nullptr,
-    VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
+    VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, nullptr, export_handle_type};
 
 void VKAPI_PTR before_freeing(VmaAllocator /*allocator*/, std::uint32_t /*type*/,
                               VkDeviceMemory memory, VkDeviceSize /*size*/, void* context) {

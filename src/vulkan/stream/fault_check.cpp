@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "platform/terminal.hpp"
 #include "vulkan/device/open_contexts.hpp"
 
 namespace pumice::vulkan {
@@ -67,7 +68,7 @@ FaultCheck::Suppression::Suppression() : outer_(std::exchange(innermost_suppress
 FaultCheck::Suppression::~Suppression() { innermost_suppression = outer_; }
 
 void write_late_fault(const char* message) noexcept {
-    static_cast<void>(std::fprintf(stderr, "pumice: %s\n", message));
+    for (const char* part : {"pumice: ", message, "\n"}) platform::write_text(stderr, part);
 }
 
 }  // namespace pumice::vulkan

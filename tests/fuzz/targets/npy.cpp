@@ -2,7 +2,9 @@
 
 #include "pumice/npy.hpp"
 
+#ifdef __linux__
 #include <sys/mman.h>
+#endif
 
 #include <fstream>
 
@@ -11,14 +13,22 @@
 #include "layout/packing/matching.hpp"
 #include "layout/packing/packing.hpp"
 #include "layout/types/shapes.hpp"
+#include "pumice/files.hpp"
+#include "support/temporary_file.hpp"
 
 namespace pumice::fuzz {
 namespace {
 
-/// A file in memory with these contents, until the next call.
+/// A file, in memory if the system has such files, with these contents, until the next call.
 std::string file_of(std::string_view bytes) {
+#ifdef __linux__
     static const std::string path = "/proc/self/fd/" + std::to_string(memfd_create("npy", 0));
     std::ofstream(path, std::ios::binary) << bytes;
+#else
+    static const TemporaryFile file(std::filesystem::temp_directory_path(), ".npy");
+    static const std::string path = file.path().string();
+    write_file(path, std::as_bytes(std::span(bytes)));
+#endif
     return path;
 }
 

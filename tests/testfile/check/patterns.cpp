@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#ifndef _WIN32
 #include <regex.h>
+#endif
 
 #include <random>
 
@@ -24,6 +26,9 @@ std::string found(const std::string& pattern, std::string_view text, Variables v
     return span ? std::to_string(span->begin) + "-" + std::to_string(span->end) : "none";
 }
 
+#ifdef _WIN32
+TEST(Expression, MatchesAsTheCLibraryDoes) { GTEST_SKIP() << "Windows' C library has no regex.h"; }
+#else
 std::string found_by_libc(const std::string& source, const std::string& text) {
     regex_t compiled{};
     if (regcomp(&compiled, source.c_str(), REG_EXTENDED | REG_NEWLINE) != 0) return "refused";
@@ -73,6 +78,7 @@ TEST(Expression, MatchesAsTheCLibraryDoes) {
     EXPECT_GT(matches, 500);
     EXPECT_LT(matches, 2500);
 }
+#endif
 
 TEST(Expression, HasTheClassesOfTheCLibrary) {
     for (const std::string name : {"alnum", "alpha", "blank", "cntrl", "digit", "graph", "lower",

@@ -8,6 +8,7 @@
 #include "compile/slang/derivatives.hpp"
 #include "compile/slang/hlsl/arithmetic.hpp"
 #include "compile/slang/hlsl/repairs.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "support/embedded.hpp"
 #include "support/text.hpp"
@@ -15,7 +16,6 @@
 namespace pumice::compile::hlsl {
 namespace {
 
-namespace fs = std::filesystem;
 using text::cat;
 
 constexpr std::string_view module_prefix = "pumice_";

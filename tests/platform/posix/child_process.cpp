@@ -1,4 +1,4 @@
-// The contract that an implementation of src/platform for another system must meet: workers.
+// Child processes on a POSIX system.
 
 #include "platform/child_process.hpp"
 

@@ -141,7 +141,7 @@ private:
     }
 
     std::string main_path() const {
-        return source_->path.empty() ? source_->name : fs::portable_text(source_->path);
+        return source_->path.empty() ? source_->name : source_->path.string();
     }
 
     void load() {

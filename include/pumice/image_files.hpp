@@ -52,8 +52,8 @@ public:
     const ReadImageOptions& options() const { return options_; }
 
 private:
-    friend std::shared_ptr<ImageFile> open_image(const std::filesystem::path&,
-                                                 const ReadImageOptions&);
+    friend PUMICE_API std::shared_ptr<ImageFile> open_image(const std::filesystem::path&,
+                                                            const ReadImageOptions&);
 
     std::filesystem::path path_;
     ReadImageOptions options_;

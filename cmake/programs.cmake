@@ -42,6 +42,8 @@ foreach(layer ${deviceless} vulkan array ops ${public} testfile)
     endif()
 endforeach()
 
+target_link_libraries(runtime_tests PRIVATE Vulkan::Headers headers::dlpack)
+
 # A program that holds the compile layer itself looks for Slang beside its own binary.
 pumice_link_slang(${PROJECT_BINARY_DIR}/programs)
 

@@ -41,6 +41,8 @@ RESERVED = {
     "src/vulkan": r"\b(Vk[A-Z]\w+|vulkan/vulkan\w*\.h)",
     "src/vulkan/present": r"\b(GLFW/|GLFWwindow)",
 }
+# These files make up the public headers for programs that use Vulkan, and may name its types too.
+VULKAN_API = r"(include/pumice|src/runtime/interop|src/capi)/vulkan\.\w+"
 
 
 def _may_include(path: Path) -> tuple[str, ...] | None:
@@ -61,6 +63,8 @@ def _faults_in_file(path: Path) -> Iterator[str]:
         if Path("src", header).is_file() and header.split("/")[0] not in allowed:
             yield f"{path}: may not include {header}"
     for folder, pattern in RESERVED.items():
+        if folder == "src/vulkan" and re.fullmatch(VULKAN_API, path.as_posix()):
+            continue
         if not path.is_relative_to(folder) and (mention := re.search(pattern, code)):
             yield f"{path}: only {folder} may use {mention[1]}"
 

@@ -8,20 +8,23 @@
 
 #include "cuda/interop.hpp"
 #include "pumice/error.hpp"
+#include "pumice/vulkan.hpp"
 #include "runtime/binding/binding.hpp"
 #include "support/text.hpp"
 #include "vulkan/device/instance.hpp"
 #include "vulkan/device/open_contexts.hpp"
 #include "vulkan/device/process.hpp"
+#include "vulkan/interop/adoption.hpp"
 
 namespace pumice {
 namespace {
 
 std::shared_ptr<vulkan::Context> open_device(vulkan::PhysicalDevice physical,
-                                             const DeviceOptions& options) {
+                                             const DeviceOptions& options,
+                                             const vulkan::AdoptedDevice& adopted = {}) {
     const vulkan::MemoryOptions memory{.force_staging = options.force_staging,
                                        .exportable = cuda::can_import_from(physical.info)};
-    return vulkan::open_context(std::move(physical), memory);
+    return vulkan::open_context(std::move(physical), memory, adopted);
 }
 
 }  // namespace
@@ -42,6 +45,12 @@ Device::Device(std::uint32_t index, const DeviceOptions& options)
     : Device(std::to_string(index), options) {}
 
 Device::Device(std::shared_ptr<vulkan::Context> context) : context_(std::move(context)) {}
+
+Device adopt_device(const VulkanDevice& vulkan, const DeviceOptions& options) {
+    return Device(
+        open_device(vulkan::physical_device_of(vulkan, options), options,
+                    {vulkan.device, vulkan.queue, vulkan.lock_queue, vulkan.unlock_queue}));
+}
 
 Device Device::shared(std::string_view selector) {
     struct Shared {

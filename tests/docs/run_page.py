@@ -33,6 +33,7 @@ def compile_and_run(code, *compiler):
     libraries = Path(os.environ["PUMICE_PROGRAMS"]).with_name("lib")
     command = [*compiler, f"-I{ROOT}/include", "-", "-oblock"]
     command += [
+        f"-isystem{sys.prefix}/include",  # Vulkan's header is there.
         f"-L{libraries}",
         f"-Wl,-rpath,{libraries},-rpath-link,{sys.prefix}/lib",
         "-lpumice",

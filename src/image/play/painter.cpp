@@ -64,9 +64,8 @@ Painter::Painter(const Shader& shader, const PlayerOptions& options)
         throw BindingError(text::cat("Cannot play ", shader.name(),
                                      " in checked mode, which is only for compute shaders."));
     }
-    const spirv::Program program =
-        shader.unit()->program({entry_.name, Stage::fragment, constants_,
-                                runtime::compile_target_for(options.device.info())});
+    const spirv::Program program = shader.unit()->program(
+        {entry_.name, Stage::fragment, constants_, runtime::compile_target_for(options.device)});
     const Interface& all = shader.interface();
     const bool has_vertex_stage =
         std::ranges::count(all.entry_points, Stage::vertex, &EntryPoint::stage) != 0;

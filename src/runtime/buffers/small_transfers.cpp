@@ -74,7 +74,8 @@ private:
 const CopyKernel* copy_kernel_for(const Region& region) {
     const vulkan::Memory& memory = *region.memory;
     if (memory.mapped() != nullptr || region.size == 0 || region.size > max_shader_copy_bytes ||
-        region.offset % 4 != 0 || vulkan::Recording::active() != nullptr ||
+        region.offset % 4 != 0 || !memory.allows_transfer_shaders() ||
+        vulkan::Recording::active() != nullptr ||
         memory.context()->stream().has_exclusive_access()) {
         return nullptr;
     }

@@ -95,7 +95,10 @@ StridedCopy::StridedCopy(const layout::Strided& from, const layout::Strided& to,
 }
 
 void StridedCopy::record(vulkan::Memory& source, vulkan::Memory& target) const {
-    if (!kernel_) {
+    const bool is_one_run =
+        box_.axes.size() == 1 && box_.axes[0].from == word_size_ && box_.axes[0].to == word_size_;
+    if (!kernel_ ||
+        (is_one_run && !(source.allows_transfer_shaders() && target.allows_transfer_shaders()))) {
         return vulkan::copy({&source, static_cast<std::uint64_t>(box_.from), bytes_},
                             {&target, static_cast<std::uint64_t>(box_.to), bytes_});
     }

@@ -29,6 +29,9 @@ struct ReportDecoder : vulkan::TrackedResource {
     spirv::ProbeTables probes;
     /// The id with which the pipeline tags its reports.
     std::uint32_t pipeline_id = 0;
+
+private:
+    void destroy_objects() noexcept override {}
 };
 
 /// The owner of a device's two report buffers, one for printf and one for bounds

@@ -118,6 +118,8 @@ std::string why_not_shared(const Buffer& buffer) {
                          " is: one has booleans of one byte, and strides of whole elements");
     }
     if (is_reversed(buffer)) return "This view runs backwards, which most libraries cannot take";
+    if (runtime::description_of(buffer).memory->is_wrapped())
+        return "This Buffer wraps a VkBuffer, whose memory pumice does not know";
     const bool integrated = buffer.device().info().kind == DeviceKind::integrated;
     return text::cat("No other library can reach the memory of ", buffer.device().name(),
                      integrated ? ": it is mapped only where the host can cache it coherently, "

@@ -28,6 +28,7 @@ ExportTable& exports() {
 
 ExportTarget export_target_of(const vulkan::Memory& memory) {
     if (memory.mapped() != nullptr) return ExportTarget::host;
+    if (memory.is_wrapped()) return ExportTarget::none;
     try {
         cuda::Interop::of(*memory.context());
         return ExportTarget::cuda;

@@ -37,9 +37,8 @@ bool declares_constant(const Shader& shader, const std::string& constant) {
 
 spirv::Program compile_stage(const Shader& shader, Stage stage, const std::string& entry,
                              const Record& constants, const Device& device) {
-    spirv::Program program =
-        shader.unit()->program({entry, stage, runtime::with_buffers_read(constants),
-                                runtime::compile_target_for(device.info())});
+    spirv::Program program = shader.unit()->program(
+        {entry, stage, runtime::with_buffers_read(constants), runtime::compile_target_for(device)});
     runtime::check_requirements(program, shader.name(), device);
     return runtime::with_driver_workarounds(device.info(), std::move(program));
 }

@@ -29,7 +29,7 @@ void locked(KernelState& state, const Work& work) {
 }
 
 spirv::Program compile_program(const Shader& shader, const KernelOptions& options) {
-    compile::Target target = runtime::compile_target_for(options.device.info());
+    compile::Target target = runtime::compile_target_for(options.device);
     target.checked = options.checked;
     return shader.unit()->program(
         {.entry = options.entry, .constants = options.constants, .target = target});

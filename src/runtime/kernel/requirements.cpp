@@ -29,14 +29,15 @@ public:
           shader_(shader),
           device_(device.info()),
           physical_(device.context()->physical()),
+          is_adopted_(device.context()->is_adopted()),
+          newest_version_(compile_target_for(device).spirv_version),
           size_(program.entry.workgroup_size) {}
 
     void features() const {
-        const std::uint32_t newest = compile_target_for(device_).spirv_version;
-        if (needs_.version > newest) {
-            throw FeatureError(text::cat(shader_, " is SPIR-V ", version_text(needs_.version),
-                                         ", but ", device_.name, " takes at most ",
-                                         version_text(newest), ". Compile it for Vulkan 1.2."));
+        if (needs_.version > newest_version_) {
+            throw FeatureError(text::cat(
+                shader_, " is SPIR-V ", version_text(needs_.version), ", but ", device_.name,
+                " takes at most ", version_text(newest_version_), ". Compile it for Vulkan 1.2."));
         }
         for (const std::uint32_t capability : needs_.capabilities) {
             require(vulkan::capability_requirement(capability), "the SPIR-V capability ");
@@ -128,11 +129,14 @@ private:
             throw CompileError(
                 text::cat(shader_, " uses ", kind, need.name, ", which Vulkan does not support."));
         }
-        throw FeatureError(
-            text::cat(shader_, " needs the feature ", text::join(need.any_of, " or "),
-                      need.name.empty() ? "" : text::cat(" (for ", kind, need.name, ")"),
-                      ", which ", device_.name,
-                      " lacks.\n  Do without it, update the driver, or choose another device."));
+        throw FeatureError(text::cat(
+            shader_, " needs the feature ", text::join(need.any_of, " or "),
+            need.name.empty() ? "" : text::cat(" (for ", kind, need.name, ")"), ", which ",
+            device_.name,
+            is_adopted_
+                ? " was created without.\n  Do without it, or enable it in the "
+                  "VkDeviceCreateInfo."
+                : " lacks.\n  Do without it, update the driver, or choose another device."));
     }
 
     [[noreturn]] void throw_limit_exceeded(std::string_view wanted, std::string_view allowed,
@@ -180,6 +184,8 @@ private:
     std::string_view shader_;
     const DeviceInfo& device_;
     const vulkan::PhysicalDevice& physical_;
+    bool is_adopted_;
+    std::uint32_t newest_version_;
     std::array<std::uint32_t, 3> size_;
 };
 

@@ -41,8 +41,9 @@ bool can_fill_with_shader(const TextureState& texture, const Color& color) {
         contents == vulkan::Contents::made_by_replay)
         return false;
     constexpr vulkan::FormatlessAccess writes{.writes = true};
-    return texture.dimension != Dimension::d1 && texture.samples() == 1 && !format.depth() &&
-           format.channel_bits() <= 32 && std::ranges::all_of(color, needs_no_rounding) &&
+    return texture.image->allows_transfer_shaders() && texture.dimension != Dimension::d1 &&
+           texture.samples() == 1 && !format.depth() && format.channel_bits() <= 32 &&
+           std::ranges::all_of(color, needs_no_rounding) &&
            vulkan::supports(context, format.name, vulkan::FormatUse::storage) &&
            vulkan::has_formatless_features(context.info(), writes) &&
            vulkan::supports_formatless(context, vulkan::storage_format(format.name),

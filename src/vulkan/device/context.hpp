@@ -5,10 +5,18 @@
 // It has little behaviour of its own. It owns the VkDevice, the Stream that runs commands and the
 // MemoryPool that supplies memory, and it destroys them in the right order. Every resource holds a
 // shared_ptr to its Context, so the device closes when the last Device and resource are gone.
+//
+// The VkDevice may instead be an application's, which pumice has adopted. The application must be
+// able to destroy that at a time of its choosing, so such a Context lists its resources, and
+// `release` destroys their Vulkan objects while they still exist.
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
+#include <mutex>
 #include <string>
+#include <unordered_set>
+#include <vector>
 
 #include "pumice/device.hpp"
 #include "vulkan/device/api.hpp"
@@ -25,7 +33,7 @@ namespace pumice::vulkan {
 class Context {
 public:
     /// Only `open_context` should call this, so that the device is known when the process exits.
-    Context(PhysicalDevice physical, const MemoryOptions& options);
+    Context(PhysicalDevice physical, const MemoryOptions& options, const AdoptedDevice& adopted);
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
     ~Context();
@@ -33,6 +41,8 @@ public:
     const PhysicalDevice& physical() const { return physical_; }
     const DeviceInfo& info() const { return physical_.info; }
     const DeviceApi& api() const { return device_.api(); }
+    LogicalDevice& logical_device() { return device_; }
+    bool is_adopted() const { return device_.is_adopted(); }
     ExternalApiSlot& external_api() { return external_api_; }
     Stream& stream() { return stream_; }
     MemoryPool& pool() { return pool_; }
@@ -53,7 +63,24 @@ public:
     void count_download(std::uint64_t bytes) { downloaded_ += bytes; }
     DeviceStats stats();
 
+    /// Finishes the work of an adopted device, and destroys all that pumice has created on it. From
+    /// then on the device counts as lost. If the work fails, that is thrown afterwards. Other
+    /// threads may drop resources meanwhile, but must not use them.
+    void release();
+    /// Throws a DeviceError if `release` has been called.
+    void require_unreleased() const;
+
 private:
+    friend class TrackedResource;  // It enters itself in `resources_`.
+
+    /// Returns all of `resources_`, once those that are being destroyed have gone.
+    std::vector<std::shared_ptr<TrackedResource>> live_resources();
+
+    std::mutex resources_mutex_;
+    /// This is empty unless the device is adopted.
+    std::unordered_set<TrackedResource*> resources_;
+    std::atomic<bool> is_released_ = false;
+
     // Each member uses those above it while it is destroyed. In particular, the pool tells the
     // ExternalApi about the memory that it frees.
     PhysicalDevice physical_;

@@ -8,7 +8,6 @@
 #include "pumice/error.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
-#include "vulkan/device/instance.hpp"
 
 namespace pumice::vulkan {
 namespace {
@@ -51,13 +50,14 @@ constexpr std::pair<std::string_view, std::string_view> prerequisites[] = {
 
 /// Returns the names of what shaders may use according to the device's properties, as opposed to
 /// its features: Vulkan versions, subgroup operations and float controls.
-std::vector<std::string> property_names(VkPhysicalDevice device, std::uint32_t version) {
+std::vector<std::string> property_names(const InstanceApi& api, VkPhysicalDevice device,
+                                        std::uint32_t version) {
     VkPhysicalDeviceVulkan12Properties floats{
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
     VkPhysicalDeviceSubgroupProperties subgroups{
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES, &floats};
     VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &subgroups};
-    instance().api.GetPhysicalDeviceProperties2(device, &all);
+    api.GetPhysicalDeviceProperties2(device, &all);
 
     std::vector<std::string> names;
     for (std::uint32_t minor = 0; minor <= VK_API_VERSION_MINOR(version); ++minor) {
@@ -110,13 +110,41 @@ FeatureRequirement need_of(const RequirementRow& row) {
     return {row.name, text::split(row.any_of, " ")};
 }
 
+/// Adds the names of the members that are set in a feature struct, whose flags start at `flags`.
+void add_enabled(const FeatureStruct& entry, const void* flags, std::vector<std::string>& names) {
+    const auto* flag = static_cast<const VkBool32*>(flags);
+    for (std::string& name : text::split(entry.members, " ")) {
+        if (*flag++ != VK_FALSE && name != "-") names.push_back(std::move(name));
+    }
+}
+
 }  // namespace
 
-Features::Features(VkPhysicalDevice device, std::uint32_t version,
-                   std::span<const std::string> disabled) {
-    if (!disabled.empty()) check_known(disabled, property_names(device, version));
-    const InstanceApi& api = instance().api;
+std::vector<std::string> enabled_by(const VkDeviceCreateInfo& info) {
+    std::vector<std::string> names(info.ppEnabledExtensionNames,
+                                   info.ppEnabledExtensionNames + info.enabledExtensionCount);
+    const auto add = [&](VkStructureType type, const void* flags) {
+        for (const std::span<const FeatureStruct> table :
+             {std::span<const FeatureStruct>(feature_structs), {single_feature_structs}}) {
+            const auto found = std::ranges::find(table, type, &FeatureStruct::type);
+            if (found != table.end()) return add_enabled(*found, flags, names);
+        }
+    };
+    if (info.pEnabledFeatures != nullptr)
+        add(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, info.pEnabledFeatures);
+    for (const auto* it = static_cast<const VkBaseInStructure*>(info.pNext); it != nullptr;
+         it = it->pNext) {
+        add(it->sType, it + 1);
+    }
+    return names;
+}
+
+Features::Features(const InstanceApi& api, VkPhysicalDevice device, std::uint32_t version,
+                   std::span<const std::string> disabled,
+                   const std::optional<std::vector<std::string>>& enabled) {
+    if (!disabled.empty()) check_known(disabled, property_names(api, device, version));
     const auto allowed = [&](std::string_view name) {
+        if (enabled && !contains(*enabled, name)) return false;
         for (const auto& [dependent, needed] : prerequisites) {
             if (name == dependent && contains(disabled, needed)) return false;
         }
@@ -170,8 +198,8 @@ Features::Features(VkPhysicalDevice device, std::uint32_t version,
             member += sizeof on;
         }
     }
-    for (std::string& name : property_names(device, version)) {
-        if (allowed(name)) names_.push_back(std::move(name));
+    for (std::string& name : property_names(api, device, version)) {
+        if (!contains(disabled, name)) names_.push_back(std::move(name));
     }
     std::sort(names_.begin(), names_.end());
     names_.erase(std::unique(names_.begin(), names_.end()), names_.end());

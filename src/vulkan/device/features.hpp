@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,12 +12,22 @@
 
 namespace pumice::vulkan {
 
+/// This is the one feature that pumice cannot do without.
+constexpr std::string_view required_feature = "timelineSemaphore";
+
+/// Returns the names of the extensions that a VkDeviceCreateInfo enables, and of the features that
+/// it enables and that pumice can use.
+std::vector<std::string> enabled_by(const VkDeviceCreateInfo& info);
+
 /// This is the set of extensions and features to enable on one device: each one that the device
 /// supports and that shaders or pumice can use. registry.py lists the candidates.
 class Features {
 public:
-    /// Queries the device for Vulkan `version`, and leaves out whatever `disabled` names.
-    Features(VkPhysicalDevice device, std::uint32_t version, std::span<const std::string> disabled);
+    /// Queries the device for Vulkan `version`, and leaves out whatever `disabled` names. For a
+    /// VkDevice that exists already, it also leaves out whatever is not among those `enabled`.
+    Features(const InstanceApi& api, VkPhysicalDevice device, std::uint32_t version,
+             std::span<const std::string> disabled,
+             const std::optional<std::vector<std::string>>& enabled);
     Features(const Features&) = delete;
     Features& operator=(const Features&) = delete;
 

@@ -20,8 +20,9 @@ ContextList& context_list() {
 
 }  // namespace
 
-std::shared_ptr<Context> open_context(PhysicalDevice physical, const MemoryOptions& options) {
-    std::shared_ptr<Context> context(new Context(std::move(physical), options),
+std::shared_ptr<Context> open_context(PhysicalDevice physical, const MemoryOptions& options,
+                                      const AdoptedDevice& adopted) {
+    std::shared_ptr<Context> context(new Context(std::move(physical), options, adopted),
                                      [](Context* closing) {
                                          if (may_call_vulkan()) delete closing;
                                      });

@@ -69,9 +69,8 @@ void add_shape(DeviceInfo& info, CooperativeMatrixShape shape, const Listed& lis
     info.cooperative_matrices.push_back(shape);
 }
 
-void list_matrices(VkPhysicalDevice device, DeviceInfo& info) {
+void list_matrices(const InstanceApi& api, VkPhysicalDevice device, DeviceInfo& info) {
     if (!info.has("cooperativeMatrix") || !info.has("VK_KHR_cooperative_matrix")) return;
-    const InstanceApi& api = instance().api;
     constexpr std::string_view action = "list cooperative-matrix shapes";
     for (const auto& fixed : enumerate(
              [&](auto* count, VkCooperativeMatrixPropertiesKHR* items) {
@@ -120,9 +119,9 @@ DeviceLimits limits_of(const VkPhysicalDeviceLimits& given) {
     return limits;
 }
 
-std::uint64_t largest_local_heap(VkPhysicalDevice device) {
+std::uint64_t largest_local_heap(const PhysicalDevice& device) {
     VkPhysicalDeviceMemoryProperties memory{};
-    instance().api.GetPhysicalDeviceMemoryProperties(device, &memory);
+    device.api.GetPhysicalDeviceMemoryProperties(device.handle, &memory);
     std::uint64_t largest = 0;
     for (const VkMemoryHeap& heap : std::span(memory.memoryHeaps, memory.memoryHeapCount)) {
         if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0) {
@@ -187,7 +186,7 @@ void describe(PhysicalDevice& device) {
                             device.features->is_offered("VK_EXT_subgroup_size_control"));
     chain_if(pushes, info.has("VK_KHR_push_descriptor"));
     chain_if(matrices, info.has("VK_NV_cooperative_matrix2"));
-    instance().api.GetPhysicalDeviceProperties2(device.handle, &all);
+    device.api.GetPhysicalDeviceProperties2(device.handle, &all);
 
     const std::uint32_t version = device.properties.apiVersion;
     info.name = device.properties.deviceName;
@@ -198,7 +197,7 @@ void describe(PhysicalDevice& device) {
                   VK_API_VERSION_PATCH(version));
     info.vendor_id = device.properties.vendorID;
     info.uuid = std::to_array(core.deviceUUID);
-    info.memory = largest_local_heap(device.handle);
+    info.memory = largest_local_heap(device);
     info.limits = limits_of(device.properties.limits);
     set_buffer_limits(device, core.maxMemoryAllocationSize, buffers.maxBufferSize);
     const bool size_control =
@@ -213,21 +212,23 @@ void describe(PhysicalDevice& device) {
     device.rounds_storage_ranges = robustness.robustStorageBufferAccessSizeAlignment != 1;
     device.max_push_descriptors = pushes.maxPushDescriptors;
     device.matrix_shared_memory = matrices.cooperativeMatrixWorkgroupScopeReservedSharedMemory;
-    list_matrices(device.handle, info);
+    list_matrices(device.api, device.handle, info);
 }
 
-/// Chooses a compute queue family, preferably one with graphics. Returns false if there is none.
-bool choose_queue(PhysicalDevice& device) {
+/// Chooses a compute queue family, preferably one with graphics, unless `only` names the one to
+/// take. Returns false if there is none.
+bool choose_queue(PhysicalDevice& device, std::optional<std::uint32_t> only) {
     const auto families = enumerate<VkQueueFamilyProperties>(
         [&](auto* count, auto* items) {
-            instance().api.GetPhysicalDeviceQueueFamilyProperties(device.handle, count, items);
+            device.api.GetPhysicalDeviceQueueFamilyProperties(device.handle, count, items);
             return VK_SUCCESS;
         },
         "list queues");
     for (const VkQueueFlags wanted :
          {VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT, static_cast<int>(VK_QUEUE_COMPUTE_BIT)}) {
         for (std::uint32_t family = 0; family < families.size(); ++family) {
-            if ((families[family].queueFlags & wanted) != wanted) continue;
+            if ((families[family].queueFlags & wanted) != wanted || only.value_or(family) != family)
+                continue;
             device.queue_family = family;
             device.queue = families[family];
             return true;
@@ -251,15 +252,30 @@ bool matches(const DeviceInfo& info, std::string_view selector) {
 
 }  // namespace
 
-std::vector<PhysicalDevice> physical_devices(std::span<const std::string> disabled) {
-    const Instance& vulkan = instance();
+bool query_device(PhysicalDevice& device, const DeviceRestrictions& restrictions) {
     std::vector<std::string> off =
         text::split(platform::environment_variable("PUMICE_DISABLE"), ",");
-    off.insert(off.end(), disabled.begin(), disabled.end());
+    off.insert(off.end(), restrictions.disabled.begin(), restrictions.disabled.end());
     const auto on = [&](std::string_view name) {
         return std::ranges::find(off, name) == off.end();
     };
+    device.api.GetPhysicalDeviceProperties(device.handle, &device.properties);
+    const std::uint32_t version = std::min(device.properties.apiVersion, restrictions.version);
+    if (version < VK_API_VERSION_1_2 || !choose_queue(device, restrictions.queue_family))
+        return false;
+    const bool newest = version >= newest_version && on("VK_VERSION_1_3");
+    device.version = newest ? newest_version : VK_API_VERSION_1_2;
+    device.features = std::make_shared<Features>(device.api, device.handle, device.version, off,
+                                                 restrictions.enabled);
+    device.places_barriers = on("barriers");
+    device.limits_batch_duration = on("pacing");
+    device.info.features = device.features->names();
+    describe(device);
+    return true;
+}
 
+std::vector<PhysicalDevice> physical_devices(std::span<const std::string> disabled) {
+    const Instance& vulkan = instance();
     std::vector<PhysicalDevice> devices;
     for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>(
              [&](auto* count, auto* items) {
@@ -270,18 +286,9 @@ std::vector<PhysicalDevice> physical_devices(std::span<const std::string> disabl
                                                                  : result;
              },
              "list devices")) {
-        PhysicalDevice device;
-        device.handle = handle;
-        vulkan.api.GetPhysicalDeviceProperties(handle, &device.properties);
-        if (device.properties.apiVersion < VK_API_VERSION_1_2 || !choose_queue(device)) continue;
-        const bool newest = device.properties.apiVersion >= newest_version && on("VK_VERSION_1_3");
-        device.features =
-            std::make_shared<Features>(handle, newest ? newest_version : VK_API_VERSION_1_2, off);
-        device.places_barriers = on("barriers");
-        device.limits_batch_duration = on("pacing");
+        PhysicalDevice device{vulkan.handle, vulkan.api, vulkan.has_debug_utils, handle};
+        if (!query_device(device, {disabled})) continue;
         device.info.index = static_cast<std::uint32_t>(devices.size());
-        device.info.features = device.features->names();
-        describe(device);
         devices.push_back(std::move(device));
     }
     return devices;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,7 +17,13 @@ namespace pumice::vulkan {
 /// A PhysicalDevice is a VkPhysicalDevice with all that pumice has queried about it. It describes a
 /// device that need not be open.
 struct PhysicalDevice {
+    /// The instance is pumice's own, or an application's.
+    VkInstance instance = VK_NULL_HANDLE;
+    InstanceApi api;
+    bool has_debug_utils = false;
     VkPhysicalDevice handle = VK_NULL_HANDLE;
+    /// The version of Vulkan that pumice uses on it.
+    std::uint32_t version = 0;
     DeviceInfo info;
     VkPhysicalDeviceProperties properties{};
     std::shared_ptr<const Features> features;
@@ -44,6 +51,21 @@ struct PhysicalDevice {
     /// scope.
     std::uint32_t matrix_shared_memory = 0;
 };
+
+/// These restrictions narrow what pumice uses of a physical device.
+struct DeviceRestrictions {
+    /// Features to leave off, in addition to those in `PUMICE_DISABLE`.
+    std::span<const std::string> disabled{};
+    /// The version of Vulkan that the instance was created for.
+    std::uint32_t version = ~0U;
+    /// For a VkDevice that exists already, these are its queue's family and what it has enabled.
+    std::optional<std::uint32_t> queue_family{};
+    std::optional<std::vector<std::string>> enabled{};
+};
+
+/// Fills in a device of which only the members up to `handle` are set. Returns false if it lacks
+/// Vulkan 1.2 or a compute queue.
+bool query_device(PhysicalDevice& device, const DeviceRestrictions& restrictions);
 
 /// Lists the devices that have Vulkan 1.2 and a compute queue. `disabled` names features to leave
 /// off, in addition to those in `PUMICE_DISABLE`.

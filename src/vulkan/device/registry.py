@@ -129,6 +129,13 @@ class Registry:
             last = "VK_API_VERSION_1_2" if name in promoted else "~0U"
             yield self.struct_row(name, "VK_API_VERSION_1_2", last, extensions)
 
+    def single_feature_structs(self) -> Iterator[str]:
+        """The structs through which an application can enable core features one by one."""
+        names = (it.attrib["name"] for it in self.root.iterfind("feature/require/type"))
+        for name in dict.fromkeys(names):
+            if re.fullmatch(r"VkPhysicalDevice(?!Vulkan(SC)?\d)\w+Features", name):
+                yield self.struct_row(self.resolved(name), "0", "~0U", [])
+
     def needs(self, table: str) -> Iterator[tuple[str, str]]:
         for entry in self.root.iterfind(f"{table}/*"):
             enablers = dict.fromkeys(enabler_name(enable) for enable in entry)
@@ -153,6 +160,7 @@ def main(vulkan: Path, spirv: Path, output: Path) -> None:
     allowed = dict(registry.needs("spirvcapabilities"))
     providers = dict(registry.needs("spirvextensions"))
     structs = list(registry.feature_structs())
+    singles = list(registry.single_feature_structs())
     if "SPV_VALVE_mixed_float_dot_product" not in providers:
         extension = "VK_VALVE_shader_mixed_float_dot_product"
         providers["SPV_VALVE_mixed_float_dot_product"] = extension
@@ -171,6 +179,7 @@ def main(vulkan: Path, spirv: Path, output: Path) -> None:
     output.write_text(
         table("const char*", "wanted_extensions", [f'"{name}"' for name in EXTENSIONS])
         + table("FeatureStruct", "feature_structs", structs)
+        + table("FeatureStruct", "single_feature_structs", singles)
         + table("RequirementRow", "capability_needs", capabilities)
         + table("RequirementRow", "extension_needs", extensions),
         encoding="utf-8",

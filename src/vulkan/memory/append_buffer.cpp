@@ -4,12 +4,24 @@
 #include "vulkan/memory/transfer.hpp"
 
 namespace pumice::vulkan {
+namespace {
+
+/// A Marker is a resource with no Vulkan object.
+class Marker final : public TrackedResource {
+public:
+    using TrackedResource::TrackedResource;
+
+private:
+    void destroy_objects() noexcept override {}
+};
+
+}  // namespace
 
 AppendBuffer::AppendBuffer(const std::shared_ptr<Context>& context, std::uint64_t header_size,
                            std::uint64_t size)
     : memory_(Memory::make(context, MemoryKind::device, size)),
       host_copy_(Memory::make(context, MemoryKind::snapshot, size)),
-      dispatch_marker_(std::make_shared<TrackedResource>(context)),
+      dispatch_marker_(std::make_shared<Marker>(context)),
       header_size_(header_size) {
     const Recording::Pause outside_graphs;
     clear({memory_.get(), 0, header_size});

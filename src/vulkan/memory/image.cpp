@@ -8,12 +8,14 @@
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
-#include "vulkan/device/instance.hpp"
 #include "vulkan/device/process.hpp"
+#include "vulkan/interop/usage_flags.hpp"
 #include "vulkan/memory/allocator.hpp"
 
 namespace pumice::vulkan {
 namespace {
+
+constexpr VkAccessFlags any_access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
 
 bool is_depth(std::string_view format) { return format.starts_with("depth"); }
 
@@ -60,7 +62,7 @@ VkImageCreateInfo create_info(const Context& context, const ImageDescription& im
 void check_support(const Context& context, const VkImageCreateInfo& info,
                    const ImageDescription& image, std::uint64_t bytes) {
     VkImageFormatProperties limits{};
-    const VkResult result = instance().api.GetPhysicalDeviceImageFormatProperties(
+    const VkResult result = context.physical().api.GetPhysicalDeviceImageFormatProperties(
         context.physical().handle, info.format, info.imageType, info.tiling, info.usage, info.flags,
         &limits);
     const std::string& device = context.info().name;
@@ -95,6 +97,20 @@ VkImageViewType view_type(const ViewDescription& view) {
         default:
             return view.arrayed ? VK_IMAGE_VIEW_TYPE_2D_ARRAY : VK_IMAGE_VIEW_TYPE_2D;
     }
+}
+
+VkImageMemoryBarrier transition_of(const Image& image, VkImageLayout from, VkImageLayout to,
+                                   VkAccessFlags earlier_writes) {
+    const ImageDescription& all = image.description();
+    return {.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+            .srcAccessMask = earlier_writes,
+            .dstAccessMask = any_access,
+            .oldLayout = from,
+            .newLayout = to,
+            .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+            .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+            .image = image.handle(),
+            .subresourceRange = image.levels({0, all.mips, 0, all.layers})};
 }
 
 }  // namespace
@@ -136,6 +152,18 @@ Image::Image(std::shared_ptr<Context> context, const ImageDescription& descripti
     check_support(*this->context(), info, description, bytes);
     const DeviceApi& api = this->context()->api();
     check(api.CreateImage(api.device, &info, nullptr, &handle_), "make a texture");
+    usage_flags_ = info.usage;
+    create_flags_ = info.flags;
+}
+
+Image::Image(std::shared_ptr<Context> context, const ImageDescription& description,
+             const WrappedImage& wrapped)
+    : TrackedResource(std::move(context)),
+      description_(description),
+      handle_(wrapped.handle),
+      usage_flags_(wrapped.usage),
+      create_flags_(wrapped.flags) {
+    mark_wrapped();
 }
 
 void Image::bind_memory() {
@@ -152,22 +180,13 @@ void Image::bind_memory() {
 }
 
 void Image::initialize_layout() {
-    constexpr VkAccessFlags any_access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
     const bool in_use = !context()->stream().done(memory_.usage.last_use);
     const VkAccessFlags earlier_writes = in_use ? VK_ACCESS_MEMORY_WRITE_BIT : VK_ACCESS_NONE;
     // An image barrier covers no access that was made through another image, but a global one does.
     const VkMemoryBarrier aliases{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, earlier_writes,
                                   any_access};
-    const VkImageMemoryBarrier transition{
-        .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
-        .srcAccessMask = earlier_writes,
-        .dstAccessMask = any_access,
-        .oldLayout = VK_IMAGE_LAYOUT_UNDEFINED,
-        .newLayout = VK_IMAGE_LAYOUT_GENERAL,
-        .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-        .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-        .image = handle_,
-        .subresourceRange = levels({0, description_.mips, 0, description_.layers})};
+    const VkImageMemoryBarrier transition =
+        transition_of(*this, VK_IMAGE_LAYOUT_UNDEFINED, VK_IMAGE_LAYOUT_GENERAL, earlier_writes);
     const Recording::Pause outside_graphs;
     context()->stream().record([&](Encoder& encoder) {
         encoder.keep_alive(*this);
@@ -179,16 +198,44 @@ void Image::initialize_layout() {
     });
 }
 
-Image::~Image() {
+void Image::change_layout(Encoder& encoder, VkImageLayout from, VkImageLayout to) {
+    if (from == to) return;
+    const VkImageMemoryBarrier transition =
+        transition_of(*this, from, to, VK_ACCESS_MEMORY_WRITE_BIT);
+    encoder.keep_alive(*this);
+    encoder.api().CmdPipelineBarrier(encoder.commands(), VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                     VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, nullptr, 0, nullptr,
+                                     1, &transition);
+}
+
+void Image::destroy_objects() noexcept {
     if (!may_call_vulkan()) return;
-    destroy_when_unused([views = std::move(views_), handle = handle_](Context& context) {
+    VkImage owned = is_wrapped() ? VK_NULL_HANDLE : handle_;
+    destroy_when_unused([views = std::exchange(views_, {}), owned](Context& context) {
         const DeviceApi& api = context.api();
         for (const auto& view : views) api.DestroyImageView(api.device, view.second, nullptr);
-        api.DestroyImage(api.device, handle, nullptr);
+        api.DestroyImage(api.device, owned, nullptr);
     });
     if (memory_.allocation == nullptr) return;
-    memory_.usage = usage();
-    context()->pool().give_back(memory_);
+    memory_.usage = final_usage();
+    context()->pool().give_back(std::exchange(memory_, {}));
+}
+
+void Image::require_flag(VkImageUsageFlagBits flag) const {
+    if (is_wrapped() && (usage_flags_ & flag) == 0) throw_missing_usage(handle_, flag);
+}
+
+void Image::require_usage_for(const ResourceUse& use) const {
+    if (use.stage_group == StageGroup::transfer)
+        require_flag(use.writes ? VK_IMAGE_USAGE_TRANSFER_DST_BIT
+                                : VK_IMAGE_USAGE_TRANSFER_SRC_BIT);
+}
+
+bool Image::allows_transfer_shaders() const {
+    constexpr VkImageUsageFlags needed =
+        VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+    const bool needs_other_format = storage_format(description_.format) != description_.format;
+    return !is_wrapped() || ((usage_flags_ & needed) == needed && !needs_other_format);
 }
 
 void Image::set_debug_name(const std::string& name) const {
@@ -220,6 +267,9 @@ VkImageView Image::view(const ViewDescription& view) {
         usage.usage = VK_IMAGE_USAGE_STORAGE_BIT;
         format = storage_format(format);
     }
+    require_flag(static_cast<VkImageUsageFlagBits>(usage.usage));
+    if (format != description_.format && (create_flags_ & VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT) == 0)
+        throw_missing_flag(handle_, "VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT", "store to sRGB texels");
     VkImageViewCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
                                .pNext = &usage,
                                .image = handle_,
@@ -377,6 +427,7 @@ void Image::generate_mips(const Subresources& range) {
     if (range.mips == 1) return;
     const std::string_view format = description_.format;
     require_graphics(*context(), "compute mip levels");
+    require_flag(VK_IMAGE_USAGE_TRANSFER_SRC_BIT);
     if (!supports(*context(), format, FormatUse::blit)) {
         throw FeatureError(text::cat(context()->info().name, " cannot compute mip levels of ",
                                      format, ". Write each level, or use another format."));

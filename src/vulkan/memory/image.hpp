@@ -2,9 +2,9 @@
 
 // Images, and the transfer commands on them.
 //
-// Every image is put in VK_IMAGE_LAYOUT_GENERAL when it is made, and stays there. So layouts need
-// no tracking, and the global barriers that order buffers also order images. Formats go by their
-// WGSL names, such as "rgba8unorm".
+// Every image is put in VK_IMAGE_LAYOUT_GENERAL when it is made, and stays there unless it is
+// handed out to an application. So layouts need no tracking, and the global barriers that order
+// buffers also order images. Formats go by their WGSL names, such as "rgba8unorm".
 
 #include <array>
 #include <compare>
@@ -26,6 +26,8 @@ namespace pumice::vulkan {
 
 /// Returns the format that WGSL calls `name`, or VK_FORMAT_UNDEFINED if there is none.
 VkFormat format_named(std::string_view name);
+/// Returns the name of a format, or an empty string if pumice does not know it.
+std::string_view format_name(VkFormat format);
 /// Returns the format of a storage view of an image in this format. It drops "-srgb", since devices
 /// do not support sRGB storage images.
 inline std::string_view storage_format(std::string_view name) {
@@ -67,6 +69,15 @@ struct ImageDescription {
     Extent extent{1, 1, 1};
     /// Each face of a cube counts as a layer.
     std::uint32_t layers = 1, mips = 1, samples = 1;
+
+    bool operator==(const ImageDescription&) const = default;
+};
+
+/// A WrappedImage is an application's VkImage, with the flags that it was created with.
+struct WrappedImage {
+    VkImage handle = VK_NULL_HANDLE;
+    VkImageUsageFlags usage = 0;
+    VkImageCreateFlags flags = 0;
 };
 
 /// This is a range of mip levels and array layers of an image, each as a first index and a count.
@@ -99,17 +110,29 @@ struct ViewDescription {
 /// An Image is a VkImage with its memory and its views. It has every usage flag that the device
 /// allows for its format and size. Its contents start undefined. The VkImage and the views are
 /// always new, and only the memory is recycled, through the MemoryPool.
-class Image : public TrackedResource {
+///
+/// An Image may instead wrap an application's VkImage. It then owns only the views, and each use
+/// checks for the usage flag that it needs.
+class Image final : public TrackedResource {
 public:
     /// Throws a FeatureError if the device does not support such an image, and a LimitError if it
     /// is too large.
     static std::shared_ptr<Image> make(const std::shared_ptr<Context>& context,
                                        const ImageDescription& description);
     Image(std::shared_ptr<Context> context, const ImageDescription& description);
-    ~Image() override;
+    Image(std::shared_ptr<Context> context, const ImageDescription& description,
+          const WrappedImage& wrapped);
+    ~Image() override { destroy_objects(); }
 
     const ImageDescription& description() const { return description_; }
     VkImage handle() const { return handle_; }
+    VkImageUsageFlags usage_flags() const { return usage_flags_; }
+    VkImageCreateFlags create_flags() const { return create_flags_; }
+    VkImageSubresourceRange levels(const Subresources& range) const;
+    /// Returns whether a shader of pumice's can stand in for a clear command on this image.
+    bool allows_transfer_shaders() const;
+    /// Records the transition of the whole image, after all earlier work and before all later work.
+    void change_layout(Encoder& encoder, VkImageLayout from, VkImageLayout to);
     /// Returns the image view, which is made on first use and lasts as long as the image.
     VkImageView view(const ViewDescription& view);
     Descriptor descriptor(const ViewDescription& view);
@@ -134,7 +157,10 @@ public:
     void generate_mips(const Subresources& range);
 
 private:
+    void destroy_objects() noexcept override;
     void set_debug_name(const std::string& name) const override;
+    void require_usage_for(const ResourceUse& use) const override;
+    void require_flag(VkImageUsageFlagBits flag) const;
     void bind_memory();
     /// Records the transition to the general layout, after any earlier image's use of the memory.
     void initialize_layout();
@@ -148,11 +174,12 @@ private:
     void record_buffer_copy(Encoder& encoder, Memory& memory,
                             std::span<const VkBufferImageCopy> regions, bool to_image);
     VkImageAspectFlags aspect() const;
-    VkImageSubresourceRange levels(const Subresources& range) const;
     VkImageSubresourceLayers first_level(const Subresources& range) const;
 
     ImageDescription description_;
     VkImage handle_ = VK_NULL_HANDLE;
+    VkImageUsageFlags usage_flags_ = 0;
+    VkImageCreateFlags create_flags_ = 0;
     PooledMemory memory_;
     std::mutex mutex_;
     std::map<ViewDescription, VkImageView> views_;

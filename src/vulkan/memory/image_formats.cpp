@@ -2,7 +2,6 @@
 #include <array>
 
 #include "vulkan/device/context.hpp"
-#include "vulkan/device/instance.hpp"
 #include "vulkan/memory/image.hpp"
 
 namespace pumice::vulkan {
@@ -67,8 +66,8 @@ VkFormatProperties properties_of(const Context& context, std::string_view format
                                  VkFormatProperties3* extended = nullptr) {
     if (use == FormatUse::storage) format = storage_format(format);
     VkFormatProperties2 all{VK_STRUCTURE_TYPE_FORMAT_PROPERTIES_2, extended};
-    instance().api.GetPhysicalDeviceFormatProperties2(context.physical().handle,
-                                                      format_named(format), &all);
+    context.physical().api.GetPhysicalDeviceFormatProperties2(context.physical().handle,
+                                                              format_named(format), &all);
     return all.formatProperties;
 }
 
@@ -77,6 +76,11 @@ VkFormatProperties properties_of(const Context& context, std::string_view format
 VkFormat format_named(std::string_view name) {
     const auto* found = std::ranges::find(formats, name, &NamedFormat::name);
     return found != formats.end() ? found->format : VK_FORMAT_UNDEFINED;
+}
+
+std::string_view format_name(VkFormat format) {
+    const auto* found = std::ranges::find(formats, format, &NamedFormat::format);
+    return found != formats.end() ? found->name : std::string_view();
 }
 
 bool supports(const Context& context, std::string_view format, FormatUse use) {

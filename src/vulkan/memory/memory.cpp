@@ -4,6 +4,7 @@
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
 #include "vulkan/device/process.hpp"
+#include "vulkan/interop/usage_flags.hpp"
 #include "vulkan/memory/pointee_collector.hpp"
 
 namespace pumice::vulkan {
@@ -55,6 +56,7 @@ Memory::Memory(std::shared_ptr<Context> context, std::uint64_t size, std::shared
 void Memory::run_deferred_work() { context()->deferred_work()->produce(*this); }
 
 void Memory::before_write() {
+    context()->require_unreleased();
     const ResourceUse use{this, StageGroup::transfer, true};
     DeferredWork* work = context()->deferred_work();
     if (work != nullptr && !context()->stream().has_exclusive_access())
@@ -79,13 +81,56 @@ Memory::Memory(std::shared_ptr<Context> context, const PooledMemory& pooled, std
     set_read_by_host(mapped() != nullptr);
 }
 
-Memory::~Memory() {
+Memory::Memory(std::shared_ptr<Context> context, const WrappedBuffer& wrapped)
+    : TrackedResource(std::move(context)),
+      pooled_{.buffer = wrapped.handle, .address = wrapped.address, .usage_flags = wrapped.usage},
+      size_(wrapped.size) {
+    mark_wrapped();
+}
+
+void Memory::destroy_objects() noexcept {
     if (pooled_.buffer == VK_NULL_HANDLE || !may_call_vulkan()) return;
-    pooled_.usage = usage();
+    pooled_.usage = final_usage();
     // A count above zero belongs to other addressable buffers, whose Usage this one shared.
     pooled_.usage.share_count = 0;
-    if ((address_ != 0 || holds_pointers_) && context()->stream().collector().adopt(*this)) return;
-    context()->pool().give_back(pooled_);
+    const bool is_orphan =
+        (address_ != 0 || holds_pointers_) && context()->stream().collector().adopt(*this);
+    if (!is_orphan && !is_wrapped()) context()->pool().give_back(pooled_);
+    pooled_ = {};
+}
+
+bool Memory::wraps(const WrappedBuffer& wrapped) const {
+    return is_wrapped() &&
+           wrapped == WrappedBuffer{buffer(), size_, usage_flags(), pooled_.address};
+}
+
+void Memory::require_flag(VkBufferUsageFlagBits flag) const {
+    if (!is_wrapped() || (usage_flags() & flag) != 0) return;
+    context()->require_unreleased();
+    throw_missing_usage(buffer(), flag);
+}
+
+void Memory::require_address() const { require_flag(VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT); }
+
+void Memory::require_usage(ParameterKind kind) const {
+    if (is_wrapped()) require_flag(buffer_usage_for(kind));
+}
+
+void Memory::require_usage_for(const ResourceUse& use) const {
+    if (use.stage_group == StageGroup::indirect) require_flag(VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT);
+    if (use.stage_group == StageGroup::transfer)
+        require_flag(use.writes ? VK_BUFFER_USAGE_TRANSFER_DST_BIT
+                                : VK_BUFFER_USAGE_TRANSFER_SRC_BIT);
+}
+
+bool Memory::allows_transfer_shaders() const {
+    if (!is_wrapped()) return true;
+    // Without the transfer flags, whether a call works would depend on which way it goes.
+    VkBufferUsageFlags needed = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
+                                VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+    if (context()->info().has("bufferDeviceAddress"))
+        needed |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+    return (usage_flags() & needed) == needed;
 }
 
 void Memory::set_debug_name(const std::string& name) const {
@@ -96,6 +141,13 @@ void Memory::set_debug_name(const std::string& name) const {
 void Memory::invalidate() const { context()->pool().invalidate(pooled_); }
 
 std::vector<MemoryLocation> Memory::locations() const {
+    context()->require_unreleased();
+    if (is_handed_out()) require_readable();
+    if (is_wrapped()) {
+        throw FeatureError(
+            "Cannot share a wrapped VkBuffer with CUDA, since pumice does not know its memory. "
+            "Share a copy of the Buffer.");
+    }
     return context()->pool().locations_of(pooled_);
 }
 
@@ -106,20 +158,24 @@ std::uint64_t Memory::address() {
                       context()->info().name, " lacks."));
     }
     require_vulkan();
+    context()->require_unreleased();
+    require_address();
     if (contents() == Contents::undefined) note_write();
     if (address_ != 0) return address_;
     mark_addressable();
-    context()->stream().collector().add_pointee(pooled_.address, size_);
+    if (!is_wrapped()) context()->stream().collector().add_pointee(pooled_.address, size_);
     return address_ = pooled_.address;
 }
 
 void Memory::mark_as_holding_pointers() {
+    context()->require_unreleased();
     if (pooled_.buffer == VK_NULL_HANDLE) produce();
     if (!may_call_vulkan() || holds_pointers_.exchange(true)) return;
     context()->stream().collector().add_holder(*this);
 }
 
-Descriptor Memory::descriptor(std::uint64_t offset, std::uint64_t size) const {
+Descriptor Memory::descriptor(std::uint64_t offset, std::uint64_t size, ParameterKind kind) const {
+    require_usage(kind);
     if (size > 0) return {.buffer = {pooled_.buffer, offset, size}};
     // Vulkan has no empty range. One byte is too short for an element of any type but the smallest.
     return null_descriptor(*context(), ParameterKind::storage_buffer)

@@ -22,12 +22,27 @@ enum class HoldsPointers : std::uint8_t {
     unknown,
 };
 
+/// A WrappedBuffer is an application's VkBuffer, with what it was created with.
+struct WrappedBuffer {
+    VkBuffer handle = VK_NULL_HANDLE;
+    /// The size, rounded down to a multiple of 4.
+    std::uint64_t size = 0;
+    VkBufferUsageFlags usage = 0;
+    /// The device address, or 0 if it has none.
+    std::uint64_t address = 0;
+
+    bool operator==(const WrappedBuffer&) const = default;
+};
+
 /// A Memory is one VkBuffer, taken from the device's MemoryPool and given back on destruction. Its
 /// contents start undefined. A pumice::Buffer is a typed view of a part of one.
 ///
 /// A buffer whose address has been taken outlives its Memory for as long as a pointer leads to it:
 /// see pointee_collector.hpp.
-class Memory : public TrackedResource {
+///
+/// A Memory may instead wrap all of an application's VkBuffer. That is never mapped or freed, and
+/// may lack usage flags, so each use checks for the one that it needs.
+class Memory final : public TrackedResource {
 public:
     /// Throws a LimitError if the size exceeds the device's limit, and a DeviceError if the device
     /// is out of memory.
@@ -35,10 +50,11 @@ public:
                                         std::uint64_t size,
                                         HoldsPointers pointers = HoldsPointers::unknown);
     Memory(std::shared_ptr<Context> context, const PooledMemory& pooled, std::uint64_t size);
+    Memory(std::shared_ptr<Context> context, const WrappedBuffer& wrapped);
     /// Makes device memory that has no VkBuffer until the device's DeferredWork calls `allocate`.
     /// `recipe` is for the DeferredWork, which also guards it.
     Memory(std::shared_ptr<Context> context, std::uint64_t size, std::shared_ptr<void> recipe);
-    ~Memory() override;
+    ~Memory() override { destroy_objects(); }
 
     /// Returns whether the contents have yet to be computed. If so, the caller must `produce` them
     /// before it uses anything of this object but its size and its name.
@@ -60,6 +76,13 @@ public:
     /// 4.
     std::uint64_t size() const { return size_; }
     VkBuffer buffer() const { return pooled_.buffer; }
+    VkBufferUsageFlags usage_flags() const { return pooled_.usage_flags; }
+    /// Returns whether this Memory wraps that very buffer.
+    bool wraps(const WrappedBuffer& wrapped) const;
+    /// Throws a BindingError if the buffer lacks the usage flag for this kind of descriptor.
+    void require_usage(ParameterKind kind) const;
+    /// Returns whether a shader of pumice's can stand in for a transfer command on this buffer.
+    bool allows_transfer_shaders() const;
     /// Returns the host's pointer to the contents, or null if transfers must go through staging.
     std::byte* mapped() const { return pooled_.mapped; }
     /// Makes the device's finished writes visible through `mapped`, if the memory is not coherent.
@@ -70,9 +93,13 @@ public:
     /// Returns the buffer's device address, and calls TrackedResource::mark_addressable.
     std::uint64_t address();
     /// Returns the device address for a command that declares its use of this buffer.
-    std::uint64_t untracked_address() const { return pooled_.address; }
+    std::uint64_t untracked_address() const {
+        if (is_wrapped()) require_address();
+        return pooled_.address;
+    }
     /// Returns a uniform or storage buffer descriptor for a range of bytes, which may be empty.
-    Descriptor descriptor(std::uint64_t offset, std::uint64_t size) const;
+    Descriptor descriptor(std::uint64_t offset, std::uint64_t size,
+                          ParameterKind kind = ParameterKind::storage_buffer) const;
 
     /// Makes every device address in the contents, now or later, keep its buffer alive.
     void mark_as_holding_pointers();
@@ -81,7 +108,11 @@ public:
 private:
     friend class PointeeCollector;
 
+    void destroy_objects() noexcept override;
     void set_debug_name(const std::string& name) const override;
+    void require_usage_for(const ResourceUse& use) const override;
+    void require_flag(VkBufferUsageFlagBits flag) const;
+    void require_address() const;
     void run_deferred_work();
     void note_pointers(HoldsPointers pointers);
 

@@ -21,6 +21,12 @@ constexpr std::uint64_t block_size = 4 * mebibyte;
 /// Returns the size of a buffer, counting a small one as what it costs to track and to visit.
 std::uint64_t weight_of(std::uint64_t size) { return std::max<std::uint64_t>(size, 4096); }
 
+/// Returns false if an application may be using a holder, or has not allowed copies from it.
+bool can_be_read(const Memory& holder) {
+    return !holder.is_handed_out() &&
+           (holder.usage_flags() & VK_BUFFER_USAGE_TRANSFER_SRC_BIT) != 0;
+}
+
 /// Calls `visit` with each 64-bit value in the range from `first` up to `end` that starts at a
 /// multiple of 4 bytes, which is where a pair of 32-bit words may start.
 template <class Visit>
@@ -96,6 +102,11 @@ private:
 
     /// Follows the addresses in a holder, whose Memory is `owner` unless it is an orphan.
     void scan(const PooledMemory& holder, std::uint64_t size, Memory* owner) {
+        if (holder.usage.last_use == closing_ticket || (owner != nullptr && !can_be_read(*owner))) {
+            // Any address may be in it.
+            for (Orphan& orphan : orphans) reach(orphan);
+            return;
+        }
         if (owner != nullptr) owner->invalidate();  // It may be the memory of a Snapshot.
         for (std::uint64_t offset = 0; offset < size && unreached_ > 0; offset += block_size) {
             // The blocks overlap, since an address may straddle two.

@@ -5,6 +5,7 @@
 #include <bit>
 #include <chrono>
 #include <exception>
+#include <map>
 #include <span>
 #include <utility>
 #include <vector>
@@ -15,7 +16,6 @@
 #include "support/periodic_task.hpp"
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
-#include "vulkan/device/instance.hpp"
 #include "vulkan/device/process.hpp"
 #include "vulkan/memory/allocator.hpp"
 #include "vulkan/memory/export_handles.hpp"
@@ -50,7 +50,7 @@ void VKAPI_PTR before_freeing(VmaAllocator /*allocator*/, std::uint32_t /*type*/
 
 bool has_memory_type(const PhysicalDevice& device, VkMemoryPropertyFlags flags) {
     VkPhysicalDeviceMemoryProperties memory{};
-    instance().api.GetPhysicalDeviceMemoryProperties(device.handle, &memory);
+    device.api.GetPhysicalDeviceMemoryProperties(device.handle, &memory);
     return std::ranges::any_of(
         std::span(memory.memoryTypes, memory.memoryTypeCount),
         [&](const VkMemoryType& type) { return (type.propertyFlags & flags) == flags; });
@@ -66,9 +66,22 @@ bool maps_device_memory(const PhysicalDevice& device, const MemoryOptions& optio
            has_memory_type(device, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | host_cached);
 }
 
+/// These are the vkGetDeviceProcAddr of the devices that use `allocate_checked`. That is told only
+/// the VkDevice, which may come from an application's loader.
+struct DeviceLoaders {
+    std::mutex mutex;
+    std::map<VkDevice, PFN_vkGetDeviceProcAddr> of;
+};
+
+DeviceLoaders& device_loaders() {
+    static auto* const all = new DeviceLoaders;  // Other threads may allocate as the process exits.
+    return *all;
+}
+
 template <class Function>
 Function device_function(VkDevice device, const char* name) {
-    return reinterpret_cast<Function>(instance().api.GetDeviceProcAddr(device, name));
+    const std::scoped_lock lock(device_loaders().mutex);
+    return reinterpret_cast<Function>(device_loaders().of[device](device, name));
 }
 
 /// Replaces vkAllocateMemory on lavapipe. When the system refuses it memory, lavapipe reports
@@ -138,9 +151,13 @@ MemoryPool::MemoryPool(Context& context, const MemoryOptions& options)
         FreeList(std::min(context.info().memory / 8,
                           (context.info().kind == DeviceKind::discrete ? 4096 : 512) * mebibyte));
     VmaVulkanFunctions functions{};
-    functions.vkGetInstanceProcAddr = instance().api.GetInstanceProcAddr;
-    functions.vkGetDeviceProcAddr = instance().api.GetDeviceProcAddr;
-    if (context.info().name.starts_with("llvmpipe")) functions.vkAllocateMemory = allocate_checked;
+    functions.vkGetInstanceProcAddr = context.physical().api.GetInstanceProcAddr;
+    functions.vkGetDeviceProcAddr = context.physical().api.GetDeviceProcAddr;
+    if (context.info().name.starts_with("llvmpipe")) {
+        const std::scoped_lock lock(device_loaders().mutex);
+        device_loaders().of[context.api().device] = functions.vkGetDeviceProcAddr;
+        functions.vkAllocateMemory = allocate_checked;
+    }
     VmaAllocatorCreateInfo info{};
     if (context.info().has("bufferDeviceAddress")) {
         info.flags = VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT;
@@ -149,7 +166,7 @@ MemoryPool::MemoryPool(Context& context, const MemoryOptions& options)
     info.device = context.api().device;
     info.preferredLargeHeapBlockSize = 32 * mebibyte;
     info.pVulkanFunctions = &functions;
-    info.instance = instance().handle;
+    info.instance = context.physical().instance;
     info.vulkanApiVersion = VK_API_VERSION_1_2;
     // A CPU driver promises any amount, and the system then kills the process that uses it.
     std::array<VkDeviceSize, VK_MAX_MEMORY_HEAPS> most{};
@@ -177,12 +194,15 @@ VkResult MemoryPool::create_exportable_pool() {
     return result == VK_SUCCESS ? vmaCreatePool(allocator_, &info, &exportable_pool_) : result;
 }
 
-MemoryPool::~MemoryPool() {
+MemoryPool::~MemoryPool() { close(); }
+
+void MemoryPool::close() noexcept {
+    if (allocator_ == nullptr) return;
     for (FreeList& each : free_lists_) {
         while (!each.empty()) destroy(each.take_oldest());
     }
     vmaDestroyPool(allocator_, exportable_pool_);
-    vmaDestroyAllocator(allocator_);
+    vmaDestroyAllocator(std::exchange(allocator_, nullptr));
 }
 
 FreeList& MemoryPool::free_list(MemoryKind kind) {
@@ -199,6 +219,7 @@ bool MemoryPool::has_memory_to_spare(std::uint64_t more_bytes) const {
 }
 
 PooledMemory MemoryPool::take(MemoryKind kind, std::uint64_t size) {
+    context_->require_unreleased();
     const MemoryRequest request = request_for(kind, size, context_->physical());
     std::optional<PooledMemory> pooled = reuse(request, [this](const PooledMemory& free) {
         return free.kind == MemoryKind::device || context_->stream().done(free.usage.last_use);
@@ -282,6 +303,8 @@ VkBufferCreateInfo MemoryPool::buffer_info(MemoryKind kind, std::uint64_t capaci
     if (kind != MemoryKind::device) return buffer;
     buffer.usage |= VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT |
                     VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT;
+    // An application may draw from a buffer that it is handed.
+    buffer.usage |= VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_INDEX_BUFFER_BIT;
     if (exportable_pool_ != nullptr) buffer.pNext = &exportable_buffer;
     return buffer;
 }
@@ -310,7 +333,7 @@ VmaAllocationCreateInfo MemoryPool::memory_info(MemoryKind kind, std::uint64_t c
 PooledMemory MemoryPool::create(MemoryKind kind, std::uint64_t capacity) {
     const VkBufferCreateInfo buffer = buffer_info(kind, capacity);
     const VmaAllocationCreateInfo memory = memory_info(kind, capacity);
-    PooledMemory pooled{.capacity = capacity, .kind = kind};
+    PooledMemory pooled{.capacity = capacity, .kind = kind, .usage_flags = buffer.usage};
     VmaAllocationInfo made{};
     const auto create_in_one_allocation = [&] {
         // The alignment serves any type that a shader reaches by address.
@@ -390,6 +413,7 @@ void MemoryPool::count(MemoryKind kind, std::uint64_t bytes, bool freed) {
 }
 
 void MemoryPool::give_back(const PooledMemory& pooled) {
+    if (pooled.usage.last_use == closing_ticket) return destroy_when_unused(pooled);
     std::unique_lock lock(mutex_);
     FreeList& list = free_list(pooled.kind);
     // Memory beyond the budget is kept only if the idle check is sure to come and free it.

@@ -81,6 +81,7 @@ struct PooledMemory {
     std::uint64_t address = 0;
     /// A buffer that is too large for one allocation has these, in order, in place of `allocation`.
     std::shared_ptr<const std::vector<VmaAllocation>> sparse_parts{};
+    VkBufferUsageFlags usage_flags = 0;
 };
 
 class MemoryPool {
@@ -96,12 +97,15 @@ public:
     /// Returns recycled or new memory for an image. Its Usage says whether the device may still be
     /// using it through an earlier image.
     PooledMemory take_for_image(const VkMemoryRequirements& requirements);
-    /// Puts memory on its free list. If that grows too large, its oldest memory is freed.
+    /// Puts memory on its free list. If that grows too large, its oldest memory is freed. Memory
+    /// whose last use is the `closing_ticket` is not recycled.
     void give_back(const PooledMemory& pooled);
     /// Empties the free lists, and waits for the device so that the memory is freed.
     void trim();
     /// Stops the thread that frees idle memory, before the device closes or the process exits.
     void stop_freeing_idle_memory();
+    /// Frees all memory, which must have been given back and be idle. A second call does nothing.
+    void close() noexcept;
 
     /// Returns the kind of memory for a copy that the host will read: `usual`, unless the device
     /// has cached memory only without coherence, as Intel's do that share no cache with the CPU.

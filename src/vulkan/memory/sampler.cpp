@@ -44,7 +44,7 @@ Sampler::Sampler(const SamplerOptions& options) : TrackedResource(options.device
     check(api.CreateSampler(api.device, &info, nullptr, &handle_), "make a sampler");
 }
 
-Sampler::~Sampler() {
+void Sampler::destroy_objects() noexcept {
     destroy_when_unused([handle = handle_](Context& context) {
         context.api().DestroySampler(context.api().device, handle, nullptr);
     });
@@ -86,7 +86,7 @@ TexelView::TexelView(const Region& region, std::string_view format, std::uint32_
     check(api.CreateBufferView(api.device, &info, nullptr, &handle_), "make a texel buffer");
 }
 
-TexelView::~TexelView() {
+void TexelView::destroy_objects() noexcept {
     destroy_when_unused([handle = handle_](Context& context) {
         context.api().DestroyBufferView(context.api().device, handle, nullptr);
     });

@@ -14,23 +14,24 @@
 namespace pumice::vulkan {
 
 /// A Sampler owns a VkSampler.
-class Sampler : public TrackedResource {
+class Sampler final : public TrackedResource {
 public:
     explicit Sampler(const SamplerOptions& options);
-    ~Sampler() override;
+    ~Sampler() override { destroy_objects(); }
 
     /// Returns a descriptor for the sampler alone, or, given an image's descriptor, for a combined
     /// image sampler.
     Descriptor descriptor(Descriptor image = {}) const;
 
 private:
+    void destroy_objects() noexcept override;
     void set_debug_name(const std::string& name) const override;
 
     VkSampler handle_ = VK_NULL_HANDLE;
 };
 
 /// A TexelView owns a VkBufferView, through which shaders see a range of a buffer as texels.
-class TexelView : public TrackedResource {
+class TexelView final : public TrackedResource {
 public:
     /// Returns minTexelBufferOffsetAlignment.
     static std::uint64_t alignment(const Context& context);
@@ -40,12 +41,14 @@ public:
 
     /// The region must start at a multiple of `alignment`. This calls `check_size`.
     TexelView(const Region& region, std::string_view format, std::uint32_t texel_size);
-    ~TexelView() override;
+    ~TexelView() override { destroy_objects(); }
 
     Descriptor descriptor() const;
     const std::string& format() const { return format_; }
 
 private:
+    void destroy_objects() noexcept override;
+
     std::string format_;
     VkBufferView handle_ = VK_NULL_HANDLE;
 };

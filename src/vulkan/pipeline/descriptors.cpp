@@ -86,7 +86,7 @@ PipelineLayout::PipelineLayout(std::shared_ptr<Context> context, StageGroup stag
     }
 }
 
-PipelineLayout::~PipelineLayout() {
+void PipelineLayout::destroy_objects() noexcept {
     destroy_when_unused([handles = handles_](Context& context) { handles.destroy(context.api()); });
 }
 

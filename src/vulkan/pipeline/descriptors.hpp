@@ -54,13 +54,13 @@ struct Arguments {
 
 /// A PipelineLayout owns a VkPipelineLayout, with its set layout and update template. Descriptors
 /// are pushed where the device allows that many, and otherwise come from the batch's pools.
-class PipelineLayout : public TrackedResource {
+class PipelineLayout final : public TrackedResource {
 public:
     /// `stage_group` is `compute` or `graphics`. Throws a LimitError if there are too many
     /// descriptors.
     PipelineLayout(std::shared_ptr<Context> context, StageGroup stage_group,
                    std::span<const DescriptorSlot> slots, std::uint32_t push_constant_size);
-    ~PipelineLayout() override;
+    ~PipelineLayout() override { destroy_objects(); }
 
     VkPipelineLayout handle() const { return handles_.layout; }
 
@@ -75,6 +75,7 @@ private:
         void destroy(const DeviceApi& api) const;
     };
 
+    void destroy_objects() noexcept override;
     void create(std::span<const DescriptorSlot> slots, std::uint32_t push_constant_size);
 
     Handles handles_;

@@ -13,7 +13,7 @@
 namespace pumice::vulkan {
 namespace {
 
-class Framebuffer : public TrackedResource {
+class Framebuffer final : public TrackedResource {
 public:
     Framebuffer(Image& target, const Subresources& range, VkRenderPass pass, VkExtent2D size)
         : TrackedResource(target.context()) {
@@ -29,15 +29,17 @@ public:
         check(api.CreateFramebuffer(api.device, &info, nullptr, &handle_), "make a framebuffer");
     }
 
-    ~Framebuffer() override {
+    ~Framebuffer() override { destroy_objects(); }
+
+    VkFramebuffer handle() const { return handle_; }
+
+private:
+    void destroy_objects() noexcept override {
         destroy_when_unused([handle = handle_](Context& context) {
             context.api().DestroyFramebuffer(context.api().device, handle, nullptr);
         });
     }
 
-    VkFramebuffer handle() const { return handle_; }
-
-private:
     VkFramebuffer handle_ = VK_NULL_HANDLE;
 };
 
@@ -80,7 +82,9 @@ GraphicsPipeline::GraphicsPipeline(const std::shared_ptr<Context>& context,
     }
 }
 
-GraphicsPipeline::~GraphicsPipeline() {
+GraphicsPipeline::~GraphicsPipeline() { destroy_objects(); }
+
+void GraphicsPipeline::destroy_objects() noexcept {
     destroy_when_unused([handles = handles_](Context& context) { handles.destroy(context.api()); });
 }
 

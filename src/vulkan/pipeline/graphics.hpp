@@ -37,7 +37,7 @@ struct GraphicsSource {
 };
 
 /// A GraphicsPipeline draws a list of triangles, with no vertex buffer, depth test or blending.
-class GraphicsPipeline : public TrackedResource {
+class GraphicsPipeline final : public TrackedResource {
 public:
     /// `is_variant` is set only for the pipelines that variants.hpp describes.
     GraphicsPipeline(const std::shared_ptr<Context>& context, const GraphicsSource& source,
@@ -57,6 +57,7 @@ private:
         void destroy(const DeviceApi& api) const;
     };
 
+    void destroy_objects() noexcept override;
     void create_pass(const GraphicsSource& source);
     void create_pipeline(const GraphicsSource& source);
 

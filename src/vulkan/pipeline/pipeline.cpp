@@ -130,7 +130,9 @@ Pipeline::Pipeline(const std::shared_ptr<Context>& context, const PipelineSource
     context->set_debug_name(VK_OBJECT_TYPE_PIPELINE, handle_, source.name);
 }
 
-Pipeline::~Pipeline() {
+Pipeline::~Pipeline() { destroy_objects(); }
+
+void Pipeline::destroy_objects() noexcept {
     destroy_when_unused([handle = handle_](Context& context) {
         context.api().DestroyPipeline(context.api().device, handle, nullptr);
     });

@@ -58,7 +58,7 @@ struct PipelineSource {
 };
 
 /// A Pipeline is a compute pipeline with its layout. The driver's compiled code is cached on disk.
-class Pipeline : public TrackedResource {
+class Pipeline final : public TrackedResource {
 public:
     /// `is_variant` is set only for the pipelines that variants.hpp describes.
     Pipeline(const std::shared_ptr<Context>& context, const PipelineSource& source,
@@ -71,6 +71,8 @@ public:
     void dispatch_indirect(Arguments arguments, Memory& counts);
 
 private:
+    void destroy_objects() noexcept override;
+
     std::string name_;
     bool is_kernel_;
     std::shared_ptr<PipelineLayout> layout_;

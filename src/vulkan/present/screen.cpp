@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "pumice/error.hpp"
 #include "vulkan/device/process.hpp"
 
 namespace pumice::vulkan {
@@ -9,6 +10,11 @@ namespace {
 
 GlfwWindow open_window(const Context& context, Screen::Size size, const std::string& title) {
     require_vulkan();
+    if (context.is_adopted()) {
+        throw FeatureError(
+            "Cannot open a window on an application's VkDevice. Hand the Texture out, and present "
+            "it in the application's own window.");
+    }
     GlfwWindow::connect();
     require_graphics(context, "open a window");
     return {size, title};

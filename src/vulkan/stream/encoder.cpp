@@ -110,6 +110,19 @@ void Encoder::full_barrier() {
     needs_full_barrier_ = false;
 }
 
+void Encoder::hand_over(TrackedResource& resource, bool to_application) {
+    tracking_->hazards.order_before(all_stage_groups);
+    // The application may read memory that it has mapped.
+    record({VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+            VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT,
+            VK_ACCESS_MEMORY_WRITE_BIT, any_access | VK_ACCESS_HOST_READ_BIT});
+    // This batch stands for the application's writes, so the host waits for it before it reads or
+    // writes mapped memory.
+    note_use(*resource.usage_, !to_application);
+    resource.is_handed_out_ = to_application;
+    if (!to_application) resource.set_contents(Contents::defined);
+}
+
 AccessTimes& Encoder::access_times_of(TrackedResource& resource) {
     if (!tracking_->is_graph) return resource.usage_->access_times;
     TrackingState::GraphResource& kept = tracking_->graph_resources[&resource];
@@ -163,7 +176,8 @@ void Encoder::prepare(std::span<const ResourceUse> uses, StageGroup stage_group,
     StageGroupMask blocked = 0;
     bool all_defined = true;
     for (const ResourceUse& use : uses) {
-        if (use.resource->contents() != Contents::defined) {
+        if (use.resource->is_wrapped()) use.resource->require_usage_for(use);
+        if (use.resource->contents() != Contents::defined || use.resource->is_handed_out()) {
             check_contents(use);
             all_defined = false;
         }

@@ -112,6 +112,9 @@ public:
               const Arguments& arguments);
     /// Records a barrier that makes all later work wait for all earlier work.
     void full_barrier();
+    /// Sets or clears TrackedResource::is_handed_out, and records a barrier between all of pumice's
+    /// work and all of the application's. It must not be part of a graph.
+    void hand_over(TrackedResource& resource, bool to_application);
 
     /// Says how much the last command does, in threads or in 4-byte words. A batch with much to do
     /// is submitted at once, so that the device starts on it and no batch runs for long.

@@ -1,7 +1,10 @@
 #include "vulkan/stream/queue.hpp"
 
+#include <utility>
+
 #include "support/interrupt.hpp"
 #include "vulkan/device/thread_exit.hpp"
+#include "vulkan/interop/released_api.hpp"
 
 namespace pumice::vulkan {
 namespace {
@@ -22,21 +25,21 @@ InterruptDeferral::InterruptDeferral() { ++deferrals; }
 InterruptDeferral::~InterruptDeferral() { --deferrals; }
 bool InterruptDeferral::active() { return deferrals > 0; }
 
-Queue::Queue(const DeviceApi& api, const PhysicalDevice& physical)
-    : api_(&api),
+Queue::Queue(LogicalDevice& device, const PhysicalDevice& physical)
+    : device_(&device),
+      api_(&device.api()),
       family_(physical.queue_family),
       // On a CPU device a spinning thread takes a core from the work that it waits for.
       spins_before_blocking_(physical.info.kind != DeviceKind::cpu) {
-    api.GetDeviceQueue(api.device, family_, 0, &queue_);
     const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
                                          VK_SEMAPHORE_TYPE_TIMELINE, 0};
     const VkSemaphoreCreateInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
-    check(api.CreateSemaphore(api.device, &info, nullptr, &timeline_), "make a semaphore");
+    check(api_->CreateSemaphore(api_->device, &info, nullptr, &timeline_), "make a semaphore");
 }
 
 Queue::~Queue() { api_->DestroySemaphore(api_->device, timeline_, nullptr); }
 
-void Queue::submit(std::span<const VkCommandBuffer> buffers) {
+void Queue::submit(std::span<const VkCommandBuffer> buffers, const SemaphoreValue& after) {
     watch_exit_from_this_thread();
     const Ticket ticket = submitted_ + 1;
     VkTimelineSemaphoreSubmitInfo values{VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO};
@@ -47,7 +50,15 @@ void Queue::submit(std::span<const VkCommandBuffer> buffers) {
     info.pCommandBuffers = buffers.data();
     info.signalSemaphoreCount = 1;
     info.pSignalSemaphores = &timeline_;
-    const VkResult result = api_->QueueSubmit(queue_, 1, &info, VK_NULL_HANDLE);
+    const VkPipelineStageFlags all_stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    if (after.semaphore != VK_NULL_HANDLE) {
+        info.waitSemaphoreCount = values.waitSemaphoreValueCount = 1;
+        info.pWaitSemaphores = &after.semaphore;
+        info.pWaitDstStageMask = &all_stages;
+        values.pWaitSemaphoreValues = &after.value;
+    }
+    const VkResult result =
+        use([&](VkQueue queue) { return api_->QueueSubmit(queue, 1, &info, VK_NULL_HANDLE); });
     if (result == VK_ERROR_DEVICE_LOST) mark_lost(result, "submit work");
     check(result, "submit work");
     submitted_ = ticket;
@@ -94,12 +105,21 @@ bool Queue::try_wait_idle(std::chrono::nanoseconds timeout) const noexcept {
 }
 
 void Queue::close() noexcept {
-    // vkDeviceWaitIdle can run out of memory, and then it has not waited.
-    if (const VkResult result = api_->DeviceWaitIdle(api_->device);
-        result != VK_SUCCESS && result != VK_ERROR_DEVICE_LOST) {
-        wait_for_semaphore(submitted_, std::chrono::nanoseconds::max());
+    if (completed_ == closing_ticket) return;
+    VkResult result = VK_NOT_READY;
+    if (!device_->is_adopted()) {
+        const auto wait = [&](VkQueue /*queue*/) { return api_->DeviceWaitIdle(api_->device); };
+        result = device_->queue_lock().is_held_here() ? wait(device_->queue()) : use(wait);
     }
-    completed_ = ~Ticket{0};
+    // vkDeviceWaitIdle can run out of memory, and then it has not waited.
+    if (result != VK_SUCCESS && result != VK_ERROR_DEVICE_LOST)
+        wait_for_semaphore(submitted_, std::chrono::nanoseconds::max());
+    completed_ = closing_ticket;
+}
+
+void Queue::release() noexcept {
+    api_->DestroySemaphore(api_->device, std::exchange(timeline_, VK_NULL_HANDLE), nullptr);
+    note_loss(released_message);
 }
 
 VkResult Queue::wait_for_semaphore(Ticket ticket, std::chrono::nanoseconds timeout) const {
@@ -120,11 +140,15 @@ void Queue::mark_lost(VkResult result, std::string_view action) {
                (result == VK_ERROR_DEVICE_LOST ? "" : work_dropped));
 }
 
-void Queue::throw_loss(const std::string& message) {
+void Queue::note_loss(const std::string& message) {
     std::call_once(first_loss_, [&] {
         loss_message_ = message;
         lost_ = true;
     });
+}
+
+void Queue::throw_loss(const std::string& message) {
+    note_loss(message);
     throw DeviceError(loss_message_);
 }
 

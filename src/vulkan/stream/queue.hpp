@@ -11,6 +11,7 @@
 
 #include "pumice/error.hpp"
 #include "vulkan/device/api.hpp"
+#include "vulkan/device/logical_device.hpp"
 #include "vulkan/device/physical_device.hpp"
 #include "vulkan/device/process.hpp"
 
@@ -19,6 +20,14 @@ namespace pumice::vulkan {
 /// A ticket is the number of a submission, counted from 1. The queue's timeline semaphore reaches
 /// this value when the submission has finished, so ticket 0 is always finished.
 using Ticket = std::uint64_t;
+/// This ticket counts as finished only once the device has closed.
+constexpr Ticket closing_ticket = ~Ticket{0};
+
+/// A SemaphoreValue is a point that a semaphore reaches. A binary semaphore has no use for `value`.
+struct SemaphoreValue {
+    VkSemaphore semaphore = VK_NULL_HANDLE;
+    std::uint64_t value = 0;
+};
 
 /// An ArrivalCheck returns whether the results that a wait is for are in host memory already. They
 /// get there some microseconds before the semaphore says so.
@@ -42,20 +51,27 @@ public:
 /// It also remembers whether the device is lost. Work that was dropped would leave wrong results
 /// behind, so the first such failure is final, and every later call throws the same error.
 ///
-/// `submit` and any use of `handle` need the stream's lock. The other members are thread-safe.
+/// `submit` and `use` need the stream's lock. The other members are thread-safe.
 class Queue {
 public:
-    Queue(const DeviceApi& api, const PhysicalDevice& physical);
+    Queue(LogicalDevice& device, const PhysicalDevice& physical);
     Queue(const Queue&) = delete;
     Queue& operator=(const Queue&) = delete;
     ~Queue();
 
-    VkQueue handle() const { return queue_; }
+    /// Calls `work(VkQueue)` under the lock that pumice shares with an application.
+    template <class Work>
+    auto use(const Work& work) {
+        const std::scoped_lock lock(device_->queue_lock());
+        return work(device_->queue());
+    }
+    VkSemaphore timeline() const { return timeline_; }
     std::uint32_t family() const { return family_; }
 
     /// Submits the command buffers under the next ticket. If this throws for lack of memory,
-    /// nothing has changed, and the same submission can be tried again.
-    void submit(std::span<const VkCommandBuffer> buffers);
+    /// nothing has changed, and the same submission can be tried again. If `after` has a semaphore,
+    /// this submission and all later ones wait for it.
+    void submit(std::span<const VkCommandBuffer> buffers, const SemaphoreValue& after = {});
     Ticket last_submitted() const { return submitted_; }
     /// Returns the newest ticket that is known to have finished, without asking the driver.
     Ticket last_completed() const { return completed_; }
@@ -68,8 +84,11 @@ public:
     /// Waits for every submission, but no longer than `timeout`. Returns false if work may still
     /// be running.
     bool try_wait_idle(std::chrono::nanoseconds timeout) const noexcept;
-    /// Waits for the device to be idle. From then on every ticket counts as finished.
+    /// Waits for the device to be idle, or on an adopted one only for pumice's submissions. From
+    /// then on every ticket counts as finished.
     void close() noexcept;
+    /// Destroys the semaphore of a closed queue, and marks the device as lost.
+    void release() noexcept;
 
     bool lost() const { return lost_; }
     /// Throws a DeviceError if the device is lost, or the process has forked or is exiting.
@@ -96,13 +115,14 @@ private:
     VkResult wait_for_semaphore(Ticket ticket, std::chrono::nanoseconds timeout) const;
     /// Throws for a failed wait or poll. Neither drops work, so only VK_ERROR_DEVICE_LOST is final.
     [[noreturn]] void throw_wait_error(VkResult result);
+    void note_loss(const std::string& message);
     /// Marks the device as lost, and throws the message of its first loss.
     [[noreturn]] void throw_loss(const std::string& message);
 
+    LogicalDevice* device_;
     const DeviceApi* api_;
     std::uint32_t family_;
     bool spins_before_blocking_;
-    VkQueue queue_ = VK_NULL_HANDLE;
     VkSemaphore timeline_ = VK_NULL_HANDLE;
     std::atomic<Ticket> submitted_ = 0, completed_ = 0;
 

@@ -22,7 +22,7 @@ Recording::Recording(std::shared_ptr<Context> context) : TrackedResource(std::mo
     tracking_.places_barriers = this->context()->physical().places_barriers;
 }
 
-Recording::~Recording() {
+void Recording::destroy_objects() noexcept {
     // If Vulkan can no longer be called, the deleter never runs, and the command buffers remain.
     // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the deleter must allocate as well.
     auto* const commands = new std::pair(std::move(steps_), std::move(encoder_));
@@ -168,10 +168,11 @@ bool Recording::touches_shared_memory(const TrackingState& stream) const {
 }
 
 void Recording::require_inputs() const {
-    if (replayed_) return;
     for (const auto& [key, used] : tracking_.graph_resources) {
+        if (key->is_handed_out()) key->throw_unreadable();
         const ResourceUse& use = used.unmet_use;
-        if (use.resource != nullptr && use.resource->refuses(use.stage_group, use.writes))
+        if (!replayed_ && use.resource != nullptr &&
+            use.resource->refuses(use.stage_group, use.writes))
             use.resource->throw_unreadable();
     }
 }

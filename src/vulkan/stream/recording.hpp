@@ -21,7 +21,7 @@ namespace pumice::vulkan {
 /// out to write it, each replay must start from those contents again. The commands for that go in a
 /// command buffer of their own, the prologue, which is recorded last and submitted first. So a new
 /// resource that the graph only reads costs a replay nothing.
-class Recording : public TrackedResource {
+class Recording final : public TrackedResource {
 public:
     /// A Step is either the command buffer `commands`, or `times` runs of `graph`.
     struct Step {
@@ -36,7 +36,7 @@ public:
     };
 
     explicit Recording(std::shared_ptr<Context> context);
-    ~Recording() override;
+    ~Recording() override { destroy_objects(); }
 
     /// Makes Stream::record, when this thread calls it, put its commands into this recording.
     void begin();
@@ -68,7 +68,8 @@ public:
 
     // A Replay calls these under the stream's lock, and passes them the stream's TrackingState.
 
-    /// Throws an Error if the graph needs a result of another graph that has not been replayed.
+    /// Throws an Error if the graph needs a result of another graph that has not been replayed, or
+    /// a resource that is handed out.
     void require_inputs() const;
     /// Returns whether a replay would touch memory that is shared with another library.
     bool touches_shared_memory(const TrackingState& stream) const;
@@ -91,6 +92,7 @@ public:
     };
 
 private:
+    void destroy_objects() noexcept override;
     /// Returns a command buffer that has been begun with a full barrier.
     std::shared_ptr<Encoder> begin_commands();
     /// Ends `encoder_`, and returns it as a Step.

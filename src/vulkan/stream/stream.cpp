@@ -26,11 +26,11 @@ std::atomic<std::uint64_t> stream_count = 0;
 
 }  // namespace
 
-Stream::Stream(Context& context, const DeviceApi& api, const PhysicalDevice& physical)
+Stream::Stream(Context& context, LogicalDevice& device, const PhysicalDevice& physical)
     : id_(++stream_count),
       context_(&context),
-      api_(&api),
-      queue_(api, physical),
+      api_(&device.api()),
+      queue_(device, physical),
       deletions_(context, mutex_),
       collector_(std::make_unique<PointeeCollector>(context)),
       command_limit_(first_command_limit),
@@ -50,6 +50,7 @@ StreamLock Stream::lock_for_commands() {
 
 bool Stream::begin_mapped_write(const TrackedResource& target) {
     const StreamLock lock = lock_for_commands();
+    if (target.is_handed_out()) target.throw_unreadable();
     if (!done(target.usage_->last_use)) return false;
     ++mapped_writes_;
     return true;
@@ -166,6 +167,7 @@ void Stream::unlock_and_wait_for_shared_work(StreamLock& lock) {
 
 void Stream::replay(Recording& graph, std::uint64_t times) {
     if (times == 0) return;
+    context_->require_unreleased();
     context_->finish_deferred_work();
     if (Recording* outer = Recording::active()) return outer->add_replay(graph, times);
     Replay(*this, graph).run(times);
@@ -180,9 +182,16 @@ Ticket Stream::flush() {
     return ticket;
 }
 
-void Stream::flush_without_retry() {
+Ticket Stream::flush_without_retry() {
     const StreamLock lock = lock_for_commands();
     if (open_) queue_.mark_lost_on_failure([&] { submit(); });
+    return queue_.last_submitted();
+}
+
+void Stream::wait_on_device(const SemaphoreValue& point) {
+    const StreamLock lock = lock_for_commands();
+    if (open_) submit();
+    queue_.submit({}, point);
 }
 
 void Stream::wait(Ticket ticket, const ArrivalCheck& has_arrived) {
@@ -242,7 +251,16 @@ void Stream::destroy_after(Ticket last_use, Deleter deleter, std::uint64_t bytes
 
 bool Stream::drain(std::chrono::nanoseconds timeout) noexcept {
     mutex_.lock_for_bookkeeping().unlock();  // Lets a submission on another thread finish.
-    return queue_.try_wait_idle(timeout);
+    // Exit drains twice. If an application has made an instance since pumice did, the validation
+    // layer shuts down in between, so the second time must know without asking that all is done.
+    const Ticket last = queue_.last_submitted();
+    if (last <= queue_.last_completed()) return true;
+    if (!queue_.try_wait_idle(timeout)) return false;
+    try {
+        queue_.done(last);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it is lost, or exit is over.
+    }
+    return true;
 }
 
 void Stream::close() noexcept {
@@ -256,6 +274,11 @@ void Stream::close() noexcept {
     in_flight_.clear();
     collector_->free_all();
     deletions_.run_up_to(queue_.last_completed());
+}
+
+void Stream::release() noexcept {
+    close();
+    queue_.release();
 }
 
 void Stream::add_stats(DeviceStats& stats) {

@@ -32,7 +32,7 @@ class PointeeCollector;
 
 class Stream {
 public:
-    Stream(Context& context, const DeviceApi& api, const PhysicalDevice& physical);
+    Stream(Context& context, LogicalDevice& device, const PhysicalDevice& physical);
     Stream(const Stream&) = delete;
     Stream& operator=(const Stream&) = delete;
     ~Stream();
@@ -72,7 +72,12 @@ public:
     /// submitted by a later call. Returns the ticket of the last batch.
     Ticket flush();
     /// Is like `flush`, for commands that must not run later: on failure the device is lost.
-    void flush_without_retry();
+    /// Returns the ticket of the last batch.
+    Ticket flush_without_retry();
+    /// Submits the open batch, and makes all later ones wait for an application's semaphore.
+    void wait_on_device(const SemaphoreValue& point);
+    /// Returns the timeline semaphore whose values are the tickets.
+    VkSemaphore timeline() const { return queue_.timeline(); }
 
     /// Waits for a batch, first submitting it if it is still open. Then runs the FaultChecks.
     /// `has_arrived` may end the wait early, unless unfinished work writes to other mapped memory,
@@ -99,11 +104,12 @@ public:
     /// much memory it frees.
     void destroy_after(Ticket last_use, Deleter deleter, std::uint64_t bytes = 0);
 
-    /// Calls `work(VkQueue)` under the stream's lock, for queue operations other than submitting.
+    /// Calls `work(VkQueue)` under the stream's lock and the queue's, for queue operations other
+    /// than submitting.
     template <class Work>
     void with_queue(const Work& work) {
         const StreamLock lock = mutex_.lock_for_bookkeeping();
-        work(queue_.handle());
+        queue_.use(work);
     }
 
     /// Waits at most `timeout` for the batches that have been submitted. It is meant for the end
@@ -111,6 +117,8 @@ public:
     bool drain(std::chrono::nanoseconds timeout) noexcept;
     /// Discards the open batch, waits for the others, and runs all deleters.
     void close() noexcept;
+    /// Closes the stream of an adopted device for good: see Context::release.
+    void release() noexcept;
 
     void add_stats(DeviceStats& stats);
 

@@ -9,6 +9,26 @@
 
 namespace pumice::vulkan {
 
+TrackedResource::TrackedResource(std::shared_ptr<Context> context, const Usage& usage)
+    : context_(std::move(context)), own_usage_(usage) {
+    if (!context_->is_adopted()) return;
+    require_vulkan();
+    const std::scoped_lock lock(context_->resources_mutex_);
+    context_->resources_.insert(this);
+}
+
+TrackedResource::~TrackedResource() {
+    if (!may_call_vulkan() || !context_->is_adopted()) return;
+    const std::scoped_lock lock(context_->resources_mutex_);
+    context_->resources_.erase(this);
+}
+
+Usage TrackedResource::final_usage() const {
+    Usage last = usage();
+    if (is_handed_out() && !is_wrapped_) last.last_use = closing_ticket;
+    return last;
+}
+
 Usage TrackedResource::usage() const {
     require_vulkan();
     const StreamLock lock = context_->stream().mutex_.lock_for_bookkeeping();
@@ -18,6 +38,7 @@ Usage TrackedResource::usage() const {
 void TrackedResource::wait_until_unused() const { context_->stream().wait(usage().last_use); }
 
 bool TrackedResource::refuses(StageGroup stage_group, bool writes) const {
+    if (is_handed_out()) return true;
     const Contents now = contents();
     if (now == Contents::defined || now == Contents::undefined) return false;
     return !writes ||
@@ -26,6 +47,12 @@ bool TrackedResource::refuses(StageGroup stage_group, bool writes) const {
 
 void TrackedResource::throw_unreadable() const {
     const std::string subject = name_.empty() ? "a Buffer or Texture" : text::cat("'", name_, "'");
+    context_->require_unreleased();
+    if (is_handed_out()) {
+        throw Error(text::cat("Cannot use ", subject,
+                              ": it has been handed out, and the application's Vulkan commands may "
+                              "be using it.\n  Take it back first, with what to wait for."));
+    }
     if (contents() == Contents::partly_written) {
         throw Error(text::cat("Cannot use the contents of ", subject,
                               ": a write to it failed part of the way. Write or clear all of it."));
@@ -94,12 +121,13 @@ void TrackedResource::set_name(std::string_view name) {
     const StreamLock lock = context_->stream().mutex_.lock_for_bookkeeping();
     name_ = name;
     named_ = !name.empty();
-    set_debug_name(name_);
+    // An application names its own objects, and may be using those that it has been handed.
+    if (!is_wrapped_ && !is_handed_out()) set_debug_name(name_);
 }
 
 void TrackedResource::destroy_when_unused(Deleter deleter, std::uint64_t bytes) const noexcept {
     if (!may_call_vulkan()) return;
-    context_->stream().destroy_after(usage().last_use, std::move(deleter), bytes);
+    context_->stream().destroy_after(final_usage().last_use, std::move(deleter), bytes);
 }
 
 }  // namespace pumice::vulkan

@@ -60,15 +60,16 @@ enum class Contents : std::uint8_t {
     partly_written,
 };
 
+struct ResourceUse;
+
 /// This is the base class of all that commands refer to: buffers, images, samplers and pipelines.
 /// An instance is always owned by a shared_ptr, and keeps its device open.
 class TrackedResource : public std::enable_shared_from_this<TrackedResource> {
 public:
-    explicit TrackedResource(std::shared_ptr<Context> context, const Usage& usage = {})
-        : context_(std::move(context)), own_usage_(usage) {}
+    explicit TrackedResource(std::shared_ptr<Context> context, const Usage& usage = {});
     TrackedResource(const TrackedResource&) = delete;
     TrackedResource& operator=(const TrackedResource&) = delete;
-    virtual ~TrackedResource() = default;
+    virtual ~TrackedResource();
 
     const std::shared_ptr<Context>& context() const { return context_; }
 
@@ -79,7 +80,8 @@ public:
 
     Contents contents() const { return contents_.load(std::memory_order_relaxed); }
     void set_contents(Contents contents) { contents_.store(contents, std::memory_order_relaxed); }
-    /// Throws an Error if the contents are a result that no replay has made, or are partly written.
+    /// Throws an Error if the contents are a result that no replay has made, or are partly written,
+    /// or if the resource `is_handed_out`.
     void require_readable() const;
     /// Notes that some of the resource has been written, or may be at any time.
     void note_write();
@@ -94,6 +96,12 @@ public:
     /// Returns whether `begin_sharing` has been called on this very object, and not been ended.
     bool is_exported() const { return export_count_.load(std::memory_order_relaxed) > 0; }
 
+    /// Returns whether the VkBuffer or VkImage is an application's, which pumice must not free.
+    bool is_wrapped() const { return is_wrapped_; }
+    /// Returns whether an application may be using the resource, so that pumice must not: see
+    /// interop/handover.hpp.
+    bool is_handed_out() const { return is_handed_out_.load(std::memory_order_relaxed); }
+
     /// Returns the name that debuggers and profilers show: see Resource::name.
     std::string name() const;
     void set_name(std::string_view name);
@@ -103,6 +111,18 @@ public:
     }
 
 protected:
+    /// Gives up the object's Vulkan objects and memory, which go once the device has finished with
+    /// them. A derived class calls this from its destructor. Context::release calls it earlier, and
+    /// makes Vulkan's functions ignore the second call.
+    virtual void destroy_objects() noexcept = 0;
+    /// Throws a BindingError if a wrapped resource lacks a usage flag that this access needs.
+    virtual void require_usage_for(const ResourceUse& /*use*/) const {}
+    /// Sets `is_wrapped`, while no other thread has this object.
+    void mark_wrapped() { is_wrapped_ = true; }
+    /// Returns the usage record for giving up the resource. If an application may still be using
+    /// memory of pumice's, its last use is the `closing_ticket`.
+    Usage final_usage() const;
+
     /// An override passes the name and its Vulkan handle to Context::set_debug_name.
     virtual void set_debug_name(const std::string& /*name*/) const {}
 
@@ -114,11 +134,12 @@ protected:
     /// command that follows pointers updates.
     void mark_addressable();
 
-    /// Runs `deleter` once the device has finished with this object. A derived class calls this
-    /// from its destructor. `bytes` is how much memory the deleter frees.
+    /// Runs `deleter` once the device has finished with this object. `bytes` is how much memory
+    /// the deleter frees.
     void destroy_when_unused(Deleter deleter, std::uint64_t bytes = 0) const noexcept;
 
 private:
+    friend class Context;
     friend class Encoder;
     friend class Recording;
     friend class Stream;
@@ -139,6 +160,9 @@ private:
     std::string name_;
     std::atomic<std::uint32_t> export_count_ = 0;
     std::atomic<bool> named_ = false;
+    bool is_wrapped_ = false;
+    /// This changes only under the stream's lock.
+    std::atomic<bool> is_handed_out_ = false;
     std::atomic<Contents> contents_ = Contents::defined;
 };
 

@@ -48,7 +48,7 @@ Timestamps::Timestamps(std::shared_ptr<Context> context) : TrackedResource(std::
     queries_ = make_timestamp_pool(this->context()->api(), 2, "make a Timer");
 }
 
-Timestamps::~Timestamps() {
+void Timestamps::destroy_objects() noexcept {
     destroy_when_unused([queries = queries_](Context& context) {
         context.api().DestroyQueryPool(context.api().device, queries, nullptr);
     });

@@ -22,16 +22,18 @@ void read_timestamps(const DeviceApi& api, VkQueryPool pool, std::span<std::uint
 double seconds_between(std::uint64_t begin, std::uint64_t end, const PhysicalDevice& device);
 
 /// This is a pair of timestamp queries, which implements pumice::Timer.
-class Timestamps : public TrackedResource {
+class Timestamps final : public TrackedResource {
 public:
     explicit Timestamps(std::shared_ptr<Context> context);
-    ~Timestamps() override;
+    ~Timestamps() override { destroy_objects(); }
 
     void start();
     void stop();
     double seconds();
 
 private:
+    void destroy_objects() noexcept override;
+
     VkQueryPool queries_ = VK_NULL_HANDLE;
     InterruptibleMutex mutex_{"Timer"};
     /// The batch that writes the second timestamp, or 0 while the timer runs.

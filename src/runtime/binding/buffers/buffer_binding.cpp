@@ -101,7 +101,8 @@ Binding::Argument BufferBinding::argument() const {
 
 Binding::Argument BufferBinding::argument_at(const vulkan::MemoryPtr& memory,
                                              std::uint64_t offset) const {
-    if (plan_.texels == nullptr) return {memory->descriptor(offset, size()), memory};
+    if (plan_.texels == nullptr) return {memory->descriptor(offset, size(), plan_.kind), memory};
+    memory->require_usage(plan_.kind);
     const auto view =
         std::make_shared<vulkan::TexelView>(vulkan::Region{memory.get(), offset, size()},
                                             plan_.texels->name, plan_.texels->texel_size());
@@ -200,6 +201,7 @@ BindingPtr bind_buffer(const Parameter& parameter, std::string_view name, const 
         plan = plan_for_bytes(state, descriptor_range(parameter, name, memory, device.info()),
                               alignment);
     }
+    plan->kind = parameter.kind;
     return std::make_shared<BufferBinding>(buffer, buffer, std::move(*plan));
 }
 
@@ -211,6 +213,7 @@ BindingPtr bind_texels(const Parameter& parameter, const Value& value, const Buf
     BufferBinding::Plan plan =
         plan_for_bytes(state, state.size(), vulkan::TexelView::alignment(*state.context()));
     plan.texels = &format;
+    plan.kind = parameter.kind;
     return std::make_shared<BufferBinding>(value, buffer, std::move(plan));
 }
 

@@ -34,6 +34,7 @@ public:
         std::optional<ViewPlacement> placement{};
         /// The format, if the parameter is a texel buffer.
         const layout::Format* texels = nullptr;
+        ParameterKind kind = ParameterKind::storage_buffer;
     };
 
     /// `value` is what the caller gave, and `buffer` the Buffer that it is or holds.

@@ -1,7 +1,9 @@
-// `pumice devices`: lists the devices, with their limits and features.
+// `pumice devices`: lists the devices, with their limits and features, and what was looked for to
+// find them.
 
 #include "command.hpp"
 #include "pumice/device.hpp"
+#include "pumice/drivers.hpp"
 #include "report.hpp"
 #include "support/text.hpp"
 
@@ -58,14 +60,42 @@ Json describe(const DeviceInfo& info) {
             {"cooperative_matrices", matrices}};
 }
 
-void print_wrapped(const std::vector<std::string>& words) {
+Json describe(const DriverCheck& check) {
+    return {{"subject", check.subject},
+            {"found", check.found},
+            {"detail", check.detail},
+            {"remedy", check.remedy}};
+}
+
+void print_wrapped(const std::vector<std::string>& words, std::size_t indent = 2) {
     constexpr std::size_t width = 100;
-    std::string line = " ";
+    const std::string margin(indent - 1, ' ');
+    std::string line = margin;
     for (const std::string& word : words) {
-        if (line.size() + 1 + word.size() > width) print(std::exchange(line, " "));
+        if (line != margin && line.size() + 1 + word.size() > width)
+            print(std::exchange(line, margin));
         line += " " + word;
     }
     print(line);
+}
+
+void print_checks() {
+    const std::vector<DriverCheck> checks = check_drivers();
+    print("Looked for");
+    for (const DriverCheck& check : checks) {
+        print(text::cat(check.found ? "  found    " : "  missing  ", check.subject));
+        constexpr std::size_t indent = 13;
+        print_wrapped(text::split(check.detail, " "), indent);
+        if (!check.remedy.empty())
+            print_wrapped(text::split("Remedy: " + check.remedy, " "), indent);
+    }
+}
+
+template <class Item>
+void print_json_list(const std::vector<Item>& items) {
+    Json list = Json::array();
+    for (const Item& item : items) list.push_back(describe(item));
+    print_json(list);
 }
 
 void print_details(const DeviceInfo& info) {
@@ -85,22 +115,24 @@ class Devices : public Command {
 public:
     void declare(Arguments& arguments) override {
         arguments.push_back({"--json", "", &json_, "Print JSON instead of tables"});
+        arguments.push_back(
+            {"--drivers", "", &drivers_, "Print only what was looked for, and the remedies"});
     }
 
     int run() override {
-        const std::vector<DeviceInfo> all = devices();
         if (json_) {
-            Json list = Json::array();
-            for (const DeviceInfo& info : all) list.push_back(describe(info));
-            print_json(list);
+            drivers_ ? print_json_list(check_drivers()) : print_json_list(devices());
             return 0;
         }
+        print_checks();
+        if (drivers_) return 0;
+        const std::vector<DeviceInfo> all = devices();
         std::vector<Row> rows{{"index", "name", "kind", "memory", "vulkan", "driver"}};
         for (const DeviceInfo& info : all) {
             rows.push_back({std::to_string(info.index), info.name, std::string(name_of(info.kind)),
                             text::byte_count(info.memory), info.vulkan_version, info.driver});
         }
-        print("Devices");
+        print("\nDevices");
         print_table(rows);
         for (const DeviceInfo& info : all) print_details(info);
         return 0;
@@ -108,6 +140,7 @@ public:
 
 private:
     bool json_ = false;
+    bool drivers_ = false;
 };
 
 }  // namespace

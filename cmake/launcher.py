@@ -1,5 +1,6 @@
 """The pumice command of a wheel. It stands outside the package, so as not to wait for NumPy."""
 
+import importlib.machinery
 import os
 import signal
 import sys
@@ -43,4 +44,8 @@ else:
 
 
 def main() -> None:
+    # The program cannot search Python's path, on which pumice-cpu may be in another folder.
+    cpu_wheel = importlib.machinery.PathFinder.find_spec("pumice_cpu")
+    if cpu_wheel and cpu_wheel.origin and not os.environ.get("PUMICE_CPU_DIR"):
+        os.environ["PUMICE_CPU_DIR"] = os.path.dirname(cpu_wheel.origin)
     _become(sys.argv[1:])

@@ -66,7 +66,7 @@ endfunction()
 
 pumice_layer(platform Threads::Threads ${CMAKE_DL_LIBS})
 if(WIN32)
-    target_link_libraries(pumice_platform PUBLIC advapi32 ntdll psapi shell32)
+    target_link_libraries(pumice_platform PUBLIC advapi32 ntdll psapi setupapi shell32)
 endif()
 pumice_layer(support headers::xxhash)
 pumice_layer(layout)

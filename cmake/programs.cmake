@@ -47,6 +47,15 @@ target_link_libraries(runtime_tests PRIVATE Vulkan::Headers headers::dlpack)
 # A program that holds the compile layer itself looks for Slang beside its own binary.
 pumice_link_slang(${PROJECT_BINARY_DIR}/programs)
 
+# The tests of finding Vulkan's drivers on Linux make their drivers from copies of this one.
+if(LINUX AND NOT CMAKE_CROSSCOMPILING)
+    add_library(mock_driver MODULE tests/mocks/driver.cpp)
+    set_target_properties(mock_driver PROPERTIES
+                          PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+    target_compile_options(mock_driver PRIVATE ${pumice_warnings} -O0)
+    target_link_libraries(mock_driver PRIVATE Vulkan::Headers ${CMAKE_DL_LIBS})
+endif()
+
 # Names a program after its source: examples/a/b.cpp is example_a_b, and a/b.c is example_a_b_c.
 function(pumice_program_per_file kind folder prefix)
     file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR}/${folder} CONFIGURE_DEPENDS

@@ -9,6 +9,7 @@
 #include "pumice/device.hpp"
 #include "pumice/dlpack.hpp"
 #include "pumice/draw.hpp"
+#include "pumice/drivers.hpp"
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
 #include "pumice/filters.hpp"

@@ -14,7 +14,7 @@ if _sys.platform == "win32":
     with _os.add_dll_directory(_os.path.join(_os.path.dirname(__file__), "bin")):
         import pumice._core as _core  # noqa: F401
 
-from pumice import _pickling, ops
+from pumice import _cpu_wheel, _pickling, ops
 from pumice._apply import apply, apply_into
 from pumice._core import (
     ApplyStats,
@@ -25,6 +25,7 @@ from pumice._core import (
     DeviceInfo,
     DeviceLimits,
     DeviceStats,
+    DriverCheck,
     EntryPoint,
     Function,
     Future,
@@ -53,6 +54,7 @@ from pumice._core import (
     Timer,
     Window,
     __version__,
+    check_drivers,
     devices,
     draw,
     find_tests,
@@ -93,6 +95,7 @@ __all__ = [
     "DeviceInfo",
     "DeviceLimits",
     "DeviceStats",
+    "DriverCheck",
     "EntryPoint",
     "Error",
     "FeatureError",
@@ -126,6 +129,7 @@ __all__ = [
     "__version__",
     "apply",
     "apply_into",
+    "check_drivers",
     "devices",
     "draw",
     "find_tests",
@@ -146,3 +150,4 @@ __all__ = [
 ]
 
 _pickling.register()
+_cpu_wheel.locate()

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <type_traits>
 
-#include "vulkan/device/instance.hpp"
+#include "vulkan/drivers/loader.hpp"
 #include "vulkan/imitation.hpp"
 
 namespace pumice::spy {

@@ -1,5 +1,6 @@
 #include "pumice/device.hpp"
 
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/vector.h>
 
 #include <vector>
@@ -7,6 +8,7 @@
 #include "bindings.hpp"
 #include "convert/arguments.hpp"
 #include "gil.hpp"
+#include "pumice/drivers.hpp"
 
 namespace pumice::python {
 namespace {
@@ -103,6 +105,21 @@ void bind_stats(nb::module_& module) {
         .def("__repr__", repr_of_properties);
 }
 
+void bind_drivers(nb::module_& module) {
+    nb::class_<DriverCheck>(module, "DriverCheck",
+                            "One thing that pumice looked for in its search for devices.")
+        .def_ro("subject", &DriverCheck::subject)
+        .def_ro("found", &DriverCheck::found, "Whether it is there, and works.")
+        .def_ro("detail", &DriverCheck::detail, "What was found, or why it was not.")
+        .def_ro("remedy", &DriverCheck::remedy, "What to do; empty if there is nothing to gain.")
+        .def("__str__", [](const DriverCheck& self) { return to_string(self); })
+        .def("__repr__", repr_of_properties);
+    module.def(
+        "check_drivers", check_drivers, ReleasesGil(),
+        "Searches for devices, and reports each step: the loader, the drivers and the GPUs.");
+    module.def("set_cpu_driver_folder", set_cpu_driver_folder, "folder"_a);
+}
+
 using Selector = std::optional<std::variant<std::int64_t, std::string, DeviceInfo>>;
 
 std::string selector_text(const Selector& selector) {
@@ -156,6 +173,7 @@ void bind_device(nb::module_& module) {
         .def("__hash__", [](const Device& self) { return self.info().index; })
         .def("__repr__", [](const Device& self) { return repr_of("Device", self.info()); });
 
+    bind_drivers(module);
     module.def("devices", devices, ReleasesGil(),
                "Every device of Vulkan 1.2 or later. A DeviceError if there is no driver at all.");
     module.def("sync", pumice::sync, ReleasesGil(), "Waits for the work on every open device.");

@@ -17,9 +17,6 @@ std::string meaning(VkResult result) {
             return "the device was lost. Usually a shader ran longer than the driver allows, or "
                    "followed a bad pointer. Split long work into several dispatches, and open a "
                    "new Device.";
-        case VK_ERROR_INCOMPATIBLE_DRIVER:
-            return "no Vulkan driver was found. Install your GPU's driver, or Mesa's lavapipe to "
-                   "run on the CPU (mesa-vulkan-drivers on Debian and Ubuntu).";
         case VK_ERROR_LAYER_NOT_PRESENT:
             return "Vulkan's validation layer is not installed. Install it "
                    "(vulkan-validationlayers on Debian and Ubuntu), or unset PUMICE_VALIDATE.";

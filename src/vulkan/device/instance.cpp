@@ -5,11 +5,10 @@
 #include <atomic>
 #include <cstdio>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "platform/libraries.hpp"
 #include "platform/process.hpp"
-#include "pumice/error.hpp"
 #include "support/environment.hpp"
 #include "support/text.hpp"
 #include "vulkan/device/process.hpp"
@@ -51,17 +50,18 @@ VKAPI_ATTR VkBool32 VKAPI_CALL report(VkDebugUtilsMessageSeverityFlagBitsEXT /*s
     return VK_FALSE;
 }
 
-PFN_vkGetInstanceProcAddr open_loader() {
-    const platform::SharedLibrary loader(file_name_of(platform::Dependency::vulkan_loader));
-    const auto entry = loader.find<PFN_vkGetInstanceProcAddr>("vkGetInstanceProcAddr");
-    if (entry == nullptr) {
-        throw DeviceError(text::cat(
-            "Cannot load Vulkan (",
-            loader ? "its loader has no vkGetInstanceProcAddr" : loader.error(),
-            "). Install its loader and a driver: on Debian and Ubuntu, libvulkan1 and your GPU's "
-            "driver, or mesa-vulkan-drivers to run on the CPU."));
-    }
-    return entry;
+/// Adds an error of the loader's to a list of strings.
+VKAPI_ATTR VkBool32 VKAPI_CALL collect(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
+                                       VkDebugUtilsMessageTypeFlagsEXT /*type*/,
+                                       const VkDebugUtilsMessengerCallbackDataEXT* message,
+                                       void* list) {
+    auto& errors = *static_cast<std::vector<std::string>*>(list);
+    std::string_view error = text::trim(message->pMessage);
+    if (error.ends_with('.')) error.remove_suffix(1);
+    // The result of vkCreateInstance says that much.
+    const bool is_summary = error.find("Found no drivers") != std::string_view::npos;
+    if (!is_summary && std::ranges::find(errors, error) == errors.end()) errors.emplace_back(error);
+    return VK_FALSE;
 }
 
 void create_debug_messenger(const Instance& made) {
@@ -79,11 +79,14 @@ void create_debug_messenger(const Instance& made) {
     check(result, "listen to the validation layer");
 }
 
-Instance create() {
+}  // namespace
+
+Startup create_instance(PFN_vkGetInstanceProcAddr loader, PFN_vkGetInstanceProcAddr driver) {
     Instance made;
-    const auto find = made.api.GetInstanceProcAddr = loader();
+    made.api.GetInstanceProcAddr = loader;
+    // The loader lists only the extensions of the drivers that it finds by itself.
     const auto list_extensions = reinterpret_cast<PFN_vkEnumerateInstanceExtensionProperties>(
-        find(nullptr, "vkEnumerateInstanceExtensionProperties"));
+        (driver != nullptr ? driver : loader)(nullptr, "vkEnumerateInstanceExtensionProperties"));
     const auto offered = enumerate<VkExtensionProperties>(
         [&](auto* count, auto* items) { return list_extensions(nullptr, count, items); },
         "start Vulkan");
@@ -101,17 +104,38 @@ Instance create() {
     application.apiVersion = newest_version;
     VkInstanceCreateInfo info{VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO};
     info.pApplicationInfo = &application;
-    made.has_debug_utils = enable_if_offered(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
-    for (const char* name : {"VK_KHR_surface", "VK_KHR_xcb_surface", "VK_KHR_xlib_surface"}) {
-        enable_if_offered(name);
+    const auto chain = [&](auto& part) { part.pNext = std::exchange(info.pNext, &part); };
+    for (const char* name : surface_extensions) {
+        // Mesa's device-selection layer connects to Wayland if that extension is enabled, and
+        // prints a complaint if it cannot.
+        if (std::string_view(name) != "VK_KHR_wayland_surface" ||
+            !platform::environment_variable("WAYLAND_DISPLAY").empty())
+            enable_if_offered(name);
     }
-    // Mesa's device-selection layer connects to Wayland if this extension is enabled, and prints a
-    // complaint if it cannot.
-    if (!platform::environment_variable("WAYLAND_DISPLAY").empty())
-        enable_if_offered("VK_KHR_wayland_surface");
     // Without this the loader hides drivers that implement a subset of Vulkan, such as MoltenVK.
     if (enable_if_offered(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME))
         info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+
+    const VkDirectDriverLoadingInfoLUNARG entry{VK_STRUCTURE_TYPE_DIRECT_DRIVER_LOADING_INFO_LUNARG,
+                                                nullptr, 0, driver};
+    VkDirectDriverLoadingListLUNARG only{VK_STRUCTURE_TYPE_DIRECT_DRIVER_LOADING_LIST_LUNARG,
+                                         nullptr, VK_DIRECT_DRIVER_LOADING_MODE_EXCLUSIVE_LUNARG, 1,
+                                         &entry};
+    if (driver != nullptr) {
+        extensions.push_back(VK_LUNARG_DIRECT_DRIVER_LOADING_EXTENSION_NAME);
+        chain(only);
+    }
+
+    // The loader calls this messenger only while it creates or destroys the instance.
+    Startup startup;
+    VkDebugUtilsMessengerCreateInfoEXT listener{
+        VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT};
+    listener.messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT;
+    listener.messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_GENERAL_BIT_EXT;
+    listener.pfnUserCallback = collect;
+    listener.pUserData = &startup.errors;
+    made.has_debug_utils = enable_if_offered(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
+    if (made.has_debug_utils) chain(listener);
     info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
     info.ppEnabledExtensionNames = extensions.data();
 
@@ -129,38 +153,35 @@ Instance create() {
         setting("syncval_message_extra_properties", on),
         setting("enable_message_limit", off),
     };
-    const VkLayerSettingsCreateInfoEXT layer{VK_STRUCTURE_TYPE_LAYER_SETTINGS_CREATE_INFO_EXT,
-                                             nullptr, settings.size(), settings.data()};
+    VkLayerSettingsCreateInfoEXT layer{VK_STRUCTURE_TYPE_LAYER_SETTINGS_CREATE_INFO_EXT, nullptr,
+                                       settings.size(), settings.data()};
     const bool validates = environment_flag("PUMICE_VALIDATE");
     if (validates) {
-        info.pNext = &layer;
+        chain(layer);
         info.enabledLayerCount = 1;
         info.ppEnabledLayerNames = &validation_layer;
     }
 
-    const auto create_instance =
-        reinterpret_cast<PFN_vkCreateInstance>(find(nullptr, "vkCreateInstance"));
-    check(create_instance(&info, nullptr, &made.handle), "start Vulkan");
+    const auto create = reinterpret_cast<PFN_vkCreateInstance>(loader(nullptr, "vkCreateInstance"));
+    startup.result = create(&info, nullptr, &made.handle);
+    if (startup.result == VK_ERROR_INCOMPATIBLE_DRIVER ||
+        startup.result == VK_ERROR_INITIALIZATION_FAILED ||
+        startup.result == VK_ERROR_EXTENSION_NOT_PRESENT)
+        return startup;
+    check(startup.result, "start Vulkan");
 #define PUMICE_LOAD(name) \
-    made.api.name = reinterpret_cast<PFN_vk##name>(find(made.handle, "vk" #name));
+    made.api.name = reinterpret_cast<PFN_vk##name>(loader(made.handle, "vk" #name));
     PUMICE_INSTANCE_FUNCTIONS(PUMICE_LOAD)
 #undef PUMICE_LOAD
     if (validates && made.has_debug_utils) create_debug_messenger(made);
     watch_process(validates);
-    return made;
+    startup.instance = made;
+    return startup;
 }
 
-}  // namespace
-
-PFN_vkGetInstanceProcAddr& loader() {
-    static PFN_vkGetInstanceProcAddr entry = open_loader();
-    return entry;
-}
-
-const Instance& instance() {
-    require_vulkan();
-    static const Instance made = create();
-    return made;
+std::string version_text(std::uint32_t version) {
+    return text::cat(VK_API_VERSION_MAJOR(version), ".", VK_API_VERSION_MINOR(version), ".",
+                     VK_API_VERSION_PATCH(version));
 }
 
 std::uint64_t validation_message_count() { return message_count; }

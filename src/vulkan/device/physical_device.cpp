@@ -5,8 +5,6 @@
 #include <utility>
 
 #include "platform/process.hpp"
-#include "pumice/error.hpp"
-#include "support/scanning.hpp"
 #include "support/text.hpp"
 #include "vulkan/device/instance.hpp"
 
@@ -188,13 +186,10 @@ void describe(PhysicalDevice& device) {
     chain_if(matrices, info.has("VK_NV_cooperative_matrix2"));
     device.api.GetPhysicalDeviceProperties2(device.handle, &all);
 
-    const std::uint32_t version = device.properties.apiVersion;
     info.name = device.properties.deviceName;
     info.kind = kind_of(device.properties.deviceType);
     info.driver = text::cat(driver.driverName, " ", driver.driverInfo);
-    info.vulkan_version =
-        text::cat(VK_API_VERSION_MAJOR(version), ".", VK_API_VERSION_MINOR(version), ".",
-                  VK_API_VERSION_PATCH(version));
+    info.vulkan_version = version_text(device.properties.apiVersion);
     info.vendor_id = device.properties.vendorID;
     info.uuid = std::to_array(core.deviceUUID);
     info.memory = largest_local_heap(device);
@@ -237,19 +232,6 @@ bool choose_queue(PhysicalDevice& device, std::optional<std::uint32_t> only) {
     return false;
 }
 
-bool matches(const DeviceInfo& info, std::string_view selector) {
-    // A larger number is part of a name, as in "4090".
-    constexpr std::uint32_t most_devices = 100;
-    if (const auto index = text::parse_number<std::uint32_t>(selector);
-        index && *index < most_devices)
-        return info.index == *index;
-    const std::string wanted = text::lower(selector);
-    if (wanted == "gpu") return info.kind != DeviceKind::cpu && info.kind != DeviceKind::other;
-    if (wanted == "cpu") return info.kind == DeviceKind::cpu;
-    if (wanted == "lavapipe") return info.name.starts_with("llvmpipe");
-    return wanted == name_of(info.kind) || text::lower(info.name).find(wanted) != std::string::npos;
-}
-
 }  // namespace
 
 bool query_device(PhysicalDevice& device, const DeviceRestrictions& restrictions) {
@@ -272,53 +254,6 @@ bool query_device(PhysicalDevice& device, const DeviceRestrictions& restrictions
     device.info.features = device.features->names();
     describe(device);
     return true;
-}
-
-std::vector<PhysicalDevice> physical_devices(std::span<const std::string> disabled) {
-    const Instance& vulkan = instance();
-    std::vector<PhysicalDevice> devices;
-    for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>(
-             [&](auto* count, auto* items) {
-                 const VkResult result =
-                     vulkan.api.EnumeratePhysicalDevices(vulkan.handle, count, items);
-                 // The loader's answer when drivers are installed but none finds its hardware.
-                 return result == VK_ERROR_INITIALIZATION_FAILED ? VK_ERROR_INCOMPATIBLE_DRIVER
-                                                                 : result;
-             },
-             "list devices")) {
-        PhysicalDevice device{vulkan.handle, vulkan.api, vulkan.has_debug_utils, handle};
-        if (!query_device(device, {disabled})) continue;
-        device.info.index = static_cast<std::uint32_t>(devices.size());
-        devices.push_back(std::move(device));
-    }
-    return devices;
-}
-
-PhysicalDevice choose_device(std::string_view selector, std::span<const std::string> disabled) {
-    const bool from_environment = selector.empty();
-    const std::string preferred = platform::environment_variable("PUMICE_DEVICE");
-    if (from_environment) selector = preferred;
-    const std::vector<PhysicalDevice> devices = physical_devices(disabled);
-    if (devices.empty()) {
-        throw DeviceError(
-            "No device supports Vulkan 1.2. Update your GPU's driver, or install Mesa's lavapipe "
-            "to run on the CPU (mesa-vulkan-drivers on Debian and Ubuntu).");
-    }
-    const PhysicalDevice* best = nullptr;
-    std::vector<std::string> listed;
-    for (const PhysicalDevice& device : devices) {
-        const DeviceInfo& info = device.info;
-        listed.push_back(text::cat(info.index, ": ", info.name, " (", name_of(info.kind), ")"));
-        if (matches(info, selector) && (best == nullptr || info.kind < best->info.kind)) {
-            best = &device;
-        }
-    }
-    if (best == nullptr) {
-        throw DeviceError(text::cat(
-            "No device matches '", selector, "'", from_environment ? " (from PUMICE_DEVICE)" : "",
-            ". Give an index, 'gpu', 'cpu' or part of a name.\n  Devices: ", text::join(listed)));
-    }
-    return *best;
 }
 
 }  // namespace pumice::vulkan

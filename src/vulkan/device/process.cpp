@@ -117,15 +117,15 @@ void watch_process(bool validates) {
         // threads are dead by then, so what is still destroyed must leave the driver alone.
         if (platform::exit_kills_threads_first())
             static_cast<void>(std::atexit([] { process_state = ProcessState::exiting; }));
-        // Registered after the driver's own handlers, and so run before them.
-        platform::at_exit([] {
-            if (!may_call_vulkan()) return;
-            // There the thread-local objects would come too late, and no driver needs them.
-            if (platform::exit_kills_threads_first()) finish_work();
-            const auto open = open_contexts();
-            process_state = ProcessState::exiting;
-            drain(open, std::chrono::seconds(1));
-        });
+    });
+    // Registered after the handlers of each driver that is loaded, and so run before them.
+    platform::at_exit([] {
+        if (!may_call_vulkan()) return;
+        // There the thread-local objects would come too late, and no driver needs them.
+        if (platform::exit_kills_threads_first()) finish_work();
+        const auto open = open_contexts();
+        process_state = ProcessState::exiting;
+        drain(open, std::chrono::seconds(1));
     });
 }
 

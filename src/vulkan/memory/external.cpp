@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "vulkan/device/context.hpp"
-#include "vulkan/device/instance.hpp"
 #include "vulkan/memory/export_handles.hpp"
 
 namespace pumice::vulkan {
@@ -16,8 +15,9 @@ int export_memory(const Context& context, AllocationId allocation, std::string_v
     if constexpr (platform::exports_win32_handles) {
         // Vulkan declares this call only beside windows.h. Its request has the same members.
         using GetHandle = VkResult(VKAPI_PTR*)(VkDevice, const void*, std::intptr_t*);
-        const auto get_handle = reinterpret_cast<GetHandle>(
-            instance().api.GetDeviceProcAddr(context.api().device, "vkGetMemoryWin32HandleKHR"));
+        const auto get_handle =
+            reinterpret_cast<GetHandle>(context.physical().api.GetDeviceProcAddr(
+                context.api().device, "vkGetMemoryWin32HandleKHR"));
         request.sType = VK_STRUCTURE_TYPE_MEMORY_GET_WIN32_HANDLE_INFO_KHR;
         std::intptr_t handle = 0;
         check(get_handle(context.api().device, &request, &handle), action);

@@ -11,7 +11,9 @@
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 #include "vulkan/device/instance.hpp"
+#include "vulkan/device/physical_device.hpp"
 #include "vulkan/device/process.hpp"
+#include "vulkan/drivers/loader.hpp"
 
 namespace pumice::vulkan {
 namespace {
@@ -52,6 +54,26 @@ struct Glfw {
     }
 };
 
+VKAPI_ATTR VkResult VKAPI_CALL list_surface_extensions(const char* /*layer*/, std::uint32_t* count,
+                                                       VkExtensionProperties* items) {
+    *count = surface_extensions.size();
+    for (std::uint32_t i = 0; items != nullptr && i < *count; ++i) {
+        items[i] = {};
+        std::string_view(surface_extensions[i])
+            .copy(items[i].extensionName, VK_MAX_EXTENSION_NAME_SIZE);
+    }
+    return VK_SUCCESS;
+}
+
+/// GLFW finds Vulkan's functions through this, so that it uses the loader that pumice chose. The
+/// loader does not list the extensions of a driver that pumice opened itself, so GLFW is told of
+/// them all. It still notices if an instance lacks the function that it needs.
+VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL find_for_glfw(VkInstance instance, const char* name) {
+    if (std::string_view(name) == "vkEnumerateInstanceExtensionProperties")
+        return reinterpret_cast<PFN_vkVoidFunction>(list_surface_extensions);
+    return loader()(instance, name);
+}
+
 Glfw load_glfw() {
     const platform::SharedLibrary library(file_name_of(platform::Dependency::glfw));
     if (!library) {
@@ -63,6 +85,10 @@ Glfw load_glfw() {
 #define PUMICE_LOAD(name) api.name = library.find<decltype(api.name)>("glfw" #name);
     PUMICE_GLFW_FUNCTIONS(PUMICE_LOAD)
 #undef PUMICE_LOAD
+    // Before 3.4, GLFW lacks this function, and always opens the system's loader.
+    if (const auto set_loader =
+            library.find<void (*)(PFN_vkGetInstanceProcAddr)>("glfwInitVulkanLoader"))
+        set_loader(find_for_glfw);
     if (api.Init() != GLFW_TRUE) {
         throw Error(text::cat("Cannot open a window: there is no display (", api.error(),
                               "). Set DISPLAY, or save the image to a file."));
@@ -114,7 +140,8 @@ std::string key_name(int key) {
 
 void GlfwWindow::connect() { glfw(); }
 
-GlfwWindow::GlfwWindow(Size size, const std::string& title) {
+GlfwWindow::GlfwWindow(const PhysicalDevice& device, Size size, const std::string& title)
+    : instance_(device.instance), destroy_surface_(device.api.DestroySurfaceKHR) {
     const Glfw& api = glfw();
     double scale = 1;
     GLFWmonitor* monitor = api.GetPrimaryMonitor();
@@ -127,7 +154,7 @@ GlfwWindow::GlfwWindow(Size size, const std::string& title) {
                                std::max(static_cast<int>(size[1] * scale), 1), title.c_str(),
                                nullptr, nullptr);
     if (window_ == nullptr ||
-        api.CreateWindowSurface(instance().handle, window_, nullptr, &surface_) != VK_SUCCESS) {
+        api.CreateWindowSurface(instance_, window_, nullptr, &surface_) != VK_SUCCESS) {
         const std::string cause = api.error();
         if (window_ != nullptr) api.DestroyWindow(window_);
         throw Error(text::cat("Cannot open a window: ", cause, "."));
@@ -186,7 +213,7 @@ void GlfwWindow::collect_input() {
 
 GlfwWindow::~GlfwWindow() {
     if (!may_call_vulkan()) return;
-    instance().api.DestroySurfaceKHR(instance().handle, surface_, nullptr);
+    destroy_surface_(instance_, surface_, nullptr);
     glfw().DestroyWindow(window_);
 }
 

@@ -13,6 +13,8 @@ struct GLFWwindow;
 
 namespace pumice::vulkan {
 
+struct PhysicalDevice;
+
 /// A WindowInput is the state of the mouse and the keyboard after a poll.
 struct WindowInput {
     /// A place in the window's pixels, from its top left corner.
@@ -40,7 +42,8 @@ public:
     static void connect();
 
     /// Opens a window of this width and height, scaled down if it would not fit on the display.
-    GlfwWindow(Size size, const std::string& title);
+    /// Its surface belongs to the instance of `device`.
+    GlfwWindow(const PhysicalDevice& device, Size size, const std::string& title);
     GlfwWindow(const GlfwWindow&) = delete;
     GlfwWindow& operator=(const GlfwWindow&) = delete;
     ~GlfwWindow();
@@ -61,6 +64,8 @@ private:
     void set_callbacks();
     void collect_input();
 
+    VkInstance instance_;
+    PFN_vkDestroySurfaceKHR destroy_surface_;
     GLFWwindow* window_ = nullptr;
     VkSurfaceKHR surface_ = VK_NULL_HANDLE;
     bool needs_redraw_ = false;

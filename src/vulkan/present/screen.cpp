@@ -17,7 +17,7 @@ GlfwWindow open_window(const Context& context, Screen::Size size, const std::str
     }
     GlfwWindow::connect();
     require_graphics(context, "open a window");
-    return {size, title};
+    return {context.physical(), size, title};
 }
 
 }  // namespace

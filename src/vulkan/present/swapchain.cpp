@@ -6,16 +6,16 @@
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 #include "vulkan/device/context.hpp"
-#include "vulkan/device/instance.hpp"
 #include "vulkan/device/process.hpp"
 
 namespace pumice::vulkan {
 namespace {
 
-VkSurfaceFormatKHR choose_format(VkPhysicalDevice device, VkSurfaceKHR surface) {
+VkSurfaceFormatKHR choose_format(const PhysicalDevice& device, VkSurfaceKHR surface) {
     const auto formats = enumerate<VkSurfaceFormatKHR>(
         [&](auto* count, auto* items) {
-            return instance().api.GetPhysicalDeviceSurfaceFormatsKHR(device, surface, count, items);
+            return device.api.GetPhysicalDeviceSurfaceFormatsKHR(device.handle, surface, count,
+                                                                 items);
         },
         "list the window's formats");
     // An sRGB format would apply its transfer function to pixels that are encoded already.
@@ -35,8 +35,8 @@ Swapchain::Swapchain(std::shared_ptr<Context> context, VkSurfaceKHR surface)
     : context_(std::move(context)), surface_(surface) {
     const PhysicalDevice& device = context_->physical();
     VkBool32 presents = VK_FALSE;
-    check(instance().api.GetPhysicalDeviceSurfaceSupportKHR(device.handle, device.queue_family,
-                                                            surface_, &presents),
+    check(device.api.GetPhysicalDeviceSurfaceSupportKHR(device.handle, device.queue_family,
+                                                        surface_, &presents),
           "open a window");
     if (presents == VK_FALSE || !device.info.has(VK_KHR_SWAPCHAIN_EXTENSION_NAME)) {
         throw FeatureError(
@@ -61,9 +61,9 @@ void Swapchain::destroy_swapchain() {
 
 void Swapchain::recreate(Size size) {
     const DeviceApi& api = context_->api();
-    VkPhysicalDevice device = context_->physical().handle;
+    const PhysicalDevice& device = context_->physical();
     VkSurfaceCapabilitiesKHR limits{};
-    check(instance().api.GetPhysicalDeviceSurfaceCapabilitiesKHR(device, surface_, &limits),
+    check(device.api.GetPhysicalDeviceSurfaceCapabilitiesKHR(device.handle, surface_, &limits),
           "size the window");
     size_ = {std::clamp(size[0], limits.minImageExtent.width, limits.maxImageExtent.width),
              std::clamp(size[1], limits.minImageExtent.height, limits.maxImageExtent.height)};

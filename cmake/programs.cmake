@@ -69,6 +69,11 @@ function(pumice_program_per_file kind folder prefix)
 endfunction()
 
 pumice_program_per_file(examples examples example)
+# This example is a Vulkan program itself. Toolchains for other systems have no loader to link.
+find_library(VULKAN_LOADER NAMES vulkan vulkan-1)
+if(VULKAN_LOADER)
+    target_link_libraries(example_shared_device_c PRIVATE Vulkan::Headers ${VULKAN_LOADER})
+endif()
 pumice_program_per_file(benchmarks bench bench Vulkan::Headers Threads::Threads ${CMAKE_DL_LIBS})
 
 include(cmake/fuzzers.cmake)

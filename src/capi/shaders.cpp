@@ -21,13 +21,6 @@ static_assert(to_c(Stage::fragment) == PUMICE_STAGE_FRAGMENT);
 static_assert(to_c(ParameterKind::storage_texel_buffer) == PUMICE_PARAMETER_STORAGE_TEXEL_BUFFER);
 static_assert(to_c(Type::Kind::structure) == PUMICE_TYPE_STRUCT);
 
-std::vector<std::string> strings_of(const pumice_strings& strings, std::string_view name) {
-    std::vector<std::string> result;
-    for (const char* item : items(strings.items, strings.count, name))
-        result.emplace_back(utf8(item, text::cat("an item of ", name)));
-    return result;
-}
-
 std::map<std::string, std::string> texts_of(const pumice_named_text* texts, uint64_t count,
                                             std::string_view name) {
     std::map<std::string, std::string> result;

@@ -173,6 +173,13 @@ pumice_scalar scalar_of(const Type& type) {
     return has_one ? to_c(type.scalar) : pumice_scalar{PUMICE_SCALAR_NONE};
 }
 
+std::vector<std::string> strings_of(const pumice_strings& strings, std::string_view name) {
+    std::vector<std::string> result;
+    for (const char* item : items(strings.items, strings.count, name))
+        result.emplace_back(utf8(item, text::cat("an item of ", name)));
+    return result;
+}
+
 Shape shape_of(const std::uint64_t* lengths, std::uint32_t ndim, std::string_view name) {
     if (ndim > max_type_depth)
         throw LimitError(cat("ndim is ", ndim, ", but the limit is ", max_type_depth, "."));

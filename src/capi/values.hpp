@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "capi/handles.hpp"
 
@@ -24,6 +25,7 @@ TypePtr element_type(pumice_scalar scalar, const pumice_type* type);
 /// Returns PUMICE_SCALAR_NONE unless the type is a scalar, a vector or a matrix.
 pumice_scalar scalar_of(const Type& type);
 Shape shape_of(const std::uint64_t* lengths, std::uint32_t ndim, std::string_view name);
+std::vector<std::string> strings_of(const pumice_strings& strings, std::string_view name);
 
 /// Returns a view of the caller's memory, with no owner.
 Array array_of(const pumice_array* array, std::string_view name);

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Callable, NoReturn
 
 from .build import build, make_wheels
-from .cross.macos import check
+from .cross.checking import check
 from .cross.running import run_emulated
 from .debian import Unavailable
 from .drivers import take_option
@@ -29,7 +29,7 @@ usage: ./dev COMMAND [ARGUMENT...]
   sanitize KIND [...]  run the C++ tests under the address or the thread sanitizer
   fuzz [TARGET...]     fuzz the parsers, each for --seconds N
   lint [FILE...]       check formatting, types and common faults
-  check --target macos compile the C++ sources for macOS, or those named after it
+  check --target NAME  compile the platform layer for windows, or all the C++ for macos
   build [TARGET...]    build the library, the command and the Python module, or the targets
   bench [ARGUMENT...]  run the benchmarks, and compare them with the saved run
   wheel                make a self-contained wheel in dist/

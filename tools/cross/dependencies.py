@@ -41,9 +41,9 @@ def compiler_settings(target: Target) -> dict[str, object]:
     }
 
 
-def install_compilers(target: Target) -> None:
+def install_toolchain(target: Target, with_rust: bool = True) -> None:
     with locked(target.folder / "toolchain.lock"):
-        install(target.toolchain, [*target.compiler_packages, *RUST])
+        install(target.toolchain, [*target.compiler_packages, *(RUST if with_rust else ())])
 
 
 def _install_python_packages(target: Target) -> None:
@@ -97,7 +97,7 @@ def _build_from_source(target: Target) -> None:
 
 def prepare_target(target: Target) -> None:
     """Installs or builds whatever is missing."""
-    install_compilers(target)
+    install_toolchain(target)
     with locked(target.folder / "libraries.lock"):
         install(target.environment, LIBRARIES, target.conda_platform)
         _install_python_packages(target)

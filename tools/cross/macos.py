@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ..build import build
 from ..environment import BUILD, CORES, CROSS, PREFIX, PYTHON, ROOT, SLANG, locked, output, run
-from ..targets import NATIVE, split_option
+from ..targets import NATIVE
 
 ZIG_VERSION = "0.17.1"
 ZIG_FOLDER = CROSS / "zig"
@@ -84,11 +84,8 @@ def _undefined(objects: list[Path], namespace: str) -> list[str]:
     return sorted({name for _, name in symbols} - defined)
 
 
-def check(*arguments: str) -> int:
+def check(*paths: str) -> int:
     """Compiles the files and folders, or else all sources, and returns the exit status."""
-    name, paths = split_option("--target", arguments)
-    if name != "macos":
-        raise SystemExit("usage: ./dev check --target macos [FILE...]")
     if not (sources := _sources(*paths)):
         raise SystemExit(f"dev: there is no source for macOS in {', '.join(paths)}")
     build("pumice_generated")

@@ -28,7 +28,7 @@ std::string_view name_of(Language language) {
 Language language_named(std::string_view name) {
     const std::string lower = text::lower(name);
     if (lower == "wesl") return Language::wgsl;
-    const auto* found = std::ranges::find(language_names, lower == "spir-v" ? "spirv" : lower);
+    const auto found = std::ranges::find(language_names, lower == "spir-v" ? "spirv" : lower);
     if (found != language_names.end()) return static_cast<Language>(found - language_names.begin());
     const std::vector<std::string> names(language_names.begin(), language_names.end());
     throw Error(text::cat("There is no shader language named '", name, "'.",

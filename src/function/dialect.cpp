@@ -36,7 +36,7 @@ constexpr auto scalar_names = std::to_array<ScalarNames>({
 }  // namespace
 
 std::string Dialect::type(Scalar scalar, std::uint32_t width) const {
-    const auto* names = std::ranges::find(scalar_names, scalar, &ScalarNames::scalar);
+    const auto names = std::ranges::find(scalar_names, scalar, &ScalarNames::scalar);
     if (names == scalar_names.end()) return {};
     const std::string_view name = is_wgsl() ? names->wgsl : is_glsl() ? names->glsl : names->slang;
     if (width == 1 || name.empty()) return std::string(name);

@@ -141,7 +141,7 @@ void save_npy(const path& path, const Array& array) {
             file.write(std::as_bytes(std::span(preamble)));
             std::vector<std::byte> piece(std::min<std::uint64_t>(packing.size(), 1 << 20));
             for (std::uint64_t offset = 0; offset < packing.size(); offset += piece.size()) {
-                piece.resize(std::min(piece.size(), packing.size() - offset));
+                piece.resize(std::min<std::uint64_t>(piece.size(), packing.size() - offset));
                 packing.write(offset, piece);
                 file.write(piece);
             }

@@ -103,9 +103,10 @@ private:
     std::uint64_t digits(std::size_t most, int base) {
         const std::string_view rest = text_.substr(at_, most);
         std::uint64_t value = 0;
-        const auto [end, error] = std::from_chars(rest.begin(), rest.end(), value, base);
+        const auto [end, error] =
+            std::from_chars(rest.data(), rest.data() + rest.size(), value, base);
         if (error != std::errc{}) fail("a number from 0 up");
-        at_ += static_cast<std::size_t>(end - rest.begin());
+        at_ += static_cast<std::size_t>(end - rest.data());
         return value;
     }
 

@@ -14,7 +14,8 @@ using text::cat;
 template <class T>
 std::string shortest_digits(T value) {
     std::array<char, 32> digits{};
-    std::string text(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
+    std::string text(digits.data(),
+                     std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr);
     if (text.find_first_not_of("-0123456789") == std::string::npos) text += ".0";
     return text;
 }

@@ -29,7 +29,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 Piece::Piece(double number) {
     std::array<char, 32> digits{};
-    number_.assign(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+    number_.assign(digits.data(),
+                   std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
 }
 
 std::string join_pieces(std::initializer_list<Piece> pieces) {

@@ -71,6 +71,8 @@ def _include_options() -> list[str]:
         *(header.parent for header in SLANG.glob("*/include/slang.h")),
         *(PREFIX / "include/python3.12", packages / "nanobind/include"),
         *(packages / "numpy/_core/include", PREFIX / "include"),
+        # NumPy was configured for Linux, and asks for <endian.h>.
+        ZIG_FOLDER / "ziglang/lib/libc/include/any-darwin-any/machine",
     ]
     return [*(f"-I{it}" for it in own), *(f"-idirafter{it}" for it in others)]
 

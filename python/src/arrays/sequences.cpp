@@ -42,7 +42,7 @@ BufferTuple to_buffer_tuple(std::vector<Buffer> buffers) {
 
 std::size_t position_among(std::string_view what, std::string_view name,
                            std::initializer_list<std::string_view> names) {
-    const auto* found = std::ranges::find(names, name);
+    const auto found = std::ranges::find(names, name);
     if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
     throw ValueError(text::cat(
         "'", name, "' is not a supported ", what,

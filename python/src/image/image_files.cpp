@@ -27,7 +27,7 @@ using Names = std::vector<std::string>;
 constexpr std::array<std::string_view, 3> unit_names{"none", "inch", "centimetre"};
 
 Resolution::Unit unit_named(std::string_view name) {
-    const auto* found = std::ranges::find(unit_names, name);
+    const auto found = std::ranges::find(unit_names, name);
     if (found == unit_names.end()) {
         throw ValueError(
             text::cat("The unit is '", name, "', but must be 'inch', 'centimetre' or 'none'."));

@@ -37,8 +37,8 @@ constexpr auto operations = std::to_array<Operation>({
 
 const Operation* operation_named(std::string_view name) {
     if (name.ends_with("ARB")) name.remove_suffix(3);
-    const auto* found = std::ranges::find(operations, name, &Operation::name);
-    return found == operations.end() ? nullptr : found;
+    const auto found = std::ranges::find(operations, name, &Operation::name);
+    return found == operations.end() ? nullptr : &*found;
 }
 
 /// Returns the number of dimensions of a declared variable.

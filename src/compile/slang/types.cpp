@@ -73,8 +73,9 @@ public:
             case Kind::Pointer:
                 return pointer(type);
             case Kind::Interface:
-                return interface_value(std::max(layout->getSize(), payload_offset) - payload_offset,
-                                       type.name());
+                return interface_value(
+                    std::max<std::uint64_t>(layout->getSize(), payload_offset) - payload_offset,
+                    type.name());
             default:
                 return array_type(scalar_type(Scalar::u8), layout->getSize(), 1, type.name());
         }
@@ -124,7 +125,8 @@ private:
         }
         if (members.empty()) return nullptr;
         const std::size_t size = type.layout->getSize();
-        return struct_type(std::move(members), known(size) ? std::max(size, end) : 0, type.name());
+        return struct_type(std::move(members), known(size) ? std::max<std::uint64_t>(size, end) : 0,
+                           type.name());
     }
 
     TypePtr pointer(const SlangType& type) {

@@ -173,7 +173,7 @@ void ImageAxes::take_last_axes(bool volume) {
 
 std::vector<std::string> ImageAxes::names() const {
     constexpr std::array all{"z", "y", "x", "c"};
-    const auto* first = all.begin() + (is_stack() ? 0 : 1);
+    const auto first = all.begin() + (is_stack() ? 0 : 1);
     return {first, first + stored_.size()};
 }
 

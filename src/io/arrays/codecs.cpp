@@ -87,7 +87,7 @@ constexpr auto codec_table = std::to_array<CodecRow>({{"blosc", blosc_decompress
 }  // namespace
 
 std::optional<Codec> codec_named(std::string_view name) {
-    const auto* row = std::ranges::find(codec_table, name, &CodecRow::name);
+    const auto row = std::ranges::find(codec_table, name, &CodecRow::name);
     if (row == codec_table.end()) return std::nullopt;
     return static_cast<Codec>(row - codec_table.begin());
 }

@@ -109,7 +109,7 @@ ImageForm form_of(const Header& header, const Blocks<BridgeBytes>& blocks) {
 Header header_of(const ImageForm& form) {
     const ImageMetadata& metadata = form.metadata;
     const auto axis = [&](std::size_t at) { return static_cast<std::uint32_t>(form.shape[at]); };
-    const auto* sample = std::ranges::find(samples, form.element->scalar);
+    const auto sample = std::ranges::find(samples, form.element->scalar);
     return {.width = axis(2),
             .height = axis(1),
             .frames = axis(0),

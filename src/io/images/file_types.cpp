@@ -135,10 +135,10 @@ std::string bare_extension(const std::filesystem::path& path) {
 
 const FileType* type_by_extension(const std::filesystem::path& path) {
     const std::string extension = bare_extension(path);
-    const auto* found = std::ranges::find_if(file_types, [&](const FileType& type) {
+    const auto found = std::ranges::find_if(file_types, [&](const FileType& type) {
         return std::ranges::count(text::split(type.extensions, " "), extension) > 0;
     });
-    return found == file_types.end() ? nullptr : found;
+    return found == file_types.end() ? nullptr : &*found;
 }
 
 const FileType& type_to_write(const std::filesystem::path& path) {
@@ -148,10 +148,10 @@ const FileType& type_to_write(const std::filesystem::path& path) {
 }
 
 const FileType* type_by_contents(std::string_view start) {
-    const auto* found = std::ranges::find_if(file_types, [&](const FileType& type) {
+    const auto found = std::ranges::find_if(file_types, [&](const FileType& type) {
         return type.recognizes != nullptr && type.recognizes(start.substr(0, signature_size));
     });
-    return found == file_types.end() ? nullptr : found;
+    return found == file_types.end() ? nullptr : &*found;
 }
 
 std::string type_names() {

@@ -57,7 +57,7 @@ public:
         } else if (const auto found = others_.find(offset / block_size); found != others_.end()) {
             bytes = found->second;
         }
-        bytes = bytes.subspan(std::min(offset % block_size, bytes.size()));
+        bytes = bytes.subspan(std::min<std::uint64_t>(offset % block_size, bytes.size()));
         bytes = bytes.first(std::min(bytes.size(), out.size()));
         std::fill(std::ranges::copy(bytes, out.begin()).out, out.end(), std::byte{});
     }

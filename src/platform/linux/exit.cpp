@@ -44,10 +44,6 @@ std::span<const Finalizer> finalizers_of_program() {
 
 }  // namespace
 
-void at_exit(void (*handler)()) { static_cast<void>(std::atexit(handler)); }
-
-bool exit_kills_threads_first() { return false; }
-
 void skip_exit_handlers_of_libraries() {
     // The handler that is registered last runs first. Unlike atexit, on_exit passes the status.
     const auto leave = [](int status, void* /*unused*/) {

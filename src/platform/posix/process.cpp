@@ -6,6 +6,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "platform/exit.hpp"
+
 namespace pumice::platform {
 
 std::string user_id() { return std::to_string(geteuid()); }
@@ -23,6 +25,10 @@ std::string environment_variable(const char* name) {
 void set_environment_variable(const char* name, const char* value) { setenv(name, value, 1); }
 
 void on_fork_in_child(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler); }
+
+void at_exit(void (*handler)()) { static_cast<void>(std::atexit(handler)); }
+
+bool exit_kills_threads_first() { return false; }
 
 void close_exported_handle(std::intptr_t handle) { close(static_cast<int>(handle)); }
 

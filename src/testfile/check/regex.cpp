@@ -188,7 +188,7 @@ private:
     }
 
     ByteSet named_class(std::string_view name) const {
-        const auto* found = std::ranges::find(classes, name, [](auto it) { return it.first; });
+        const auto found = std::ranges::find(classes, name, [](auto it) { return it.first; });
         if (found == classes.end()) fail(cat("there is no class [:", excerpt(name), ":]"));
         ByteSet bytes;
         for (std::size_t i = 0; i < found->second.size(); i += 2) {

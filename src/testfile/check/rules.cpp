@@ -51,7 +51,7 @@ std::optional<Rule> parse_rule(std::string_view text) {
                 cat("-COUNT- takes a number from 1 to the limit of ", max_dump_values, "."));
         }
     } else {
-        const auto* found = std::ranges::find_if(
+        const auto found = std::ranges::find_if(
             suffixes, [&](const auto& suffix) { return take(text, suffix.first); });
         if (found != suffixes.end()) rule.kind = found->second;
     }

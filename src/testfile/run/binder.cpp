@@ -195,7 +195,8 @@ void Binder::assign_buffer(const Target& target, const Input& input) {
     const TypePtr declared = target.parameter ? largest_type(*target.parameter) : nullptr;
     const Buffer buffer = make_buffer(bytes, declared);
     if (!named_.emplace(target.path, buffer).second) throw duplicate_input_error(target.path);
-    const std::uint64_t size = std::max(bytes.size(), declared ? declared->extent : 0);
+    const std::uint64_t size =
+        std::max<std::uint64_t>(bytes.size(), declared ? declared->extent : 0);
     if (input.out) outputs_.push_back({target.path, buffer, size, target.parameter});
 
     if (target.parameter) {
@@ -294,9 +295,9 @@ void Binder::write(const Target& target, std::span<const std::byte> bytes) {
     auto& [resource, block] = contents_[target.block];
     if (resource || alias_has_input(target.block))
         throw duplicate_input_error(display_name(kernel_.parameters()[target.block]));
-    block.resize(std::max(block.size(), size));
+    block.resize(std::max<std::uint64_t>(block.size(), size));
     if (target.offset >= block.size()) return;
-    std::copy_n(bytes.begin(), std::min(bytes.size(), block.size() - target.offset),
+    std::copy_n(bytes.begin(), std::min<std::uint64_t>(bytes.size(), block.size() - target.offset),
                 &block[target.offset]);
 }
 
@@ -317,7 +318,7 @@ void Binder::bind(std::size_t index) {
     if (!resource && bytes.empty() && parameter.optional && parameter.element != 0) return;
     if (!resource && parameter.type) {
         const std::uint64_t size = largest_type(index)->size;
-        bytes.resize(std::max(bytes.size(), size));
+        bytes.resize(std::max<std::uint64_t>(bytes.size(), size));
         if (parameter.kind != ParameterKind::storage_buffer && !dumped) {
             return kernel_.set(display_name(parameter),
                                raw(std::span(bytes).first(parameter.type->size)));

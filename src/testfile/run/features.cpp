@@ -56,7 +56,7 @@ void require_features(std::span<const std::string> names, const DeviceInfo& devi
     for (const std::string& name : names) {
         // Shader models are ignored: making the kernel checks what the compiled code really needs.
         if (name.starts_with("sm_")) continue;
-        const auto* feature = std::ranges::find(features, name, &Feature::name);
+        const auto feature = std::ranges::find(features, name, &Feature::name);
         if (feature == features.end()) {
             std::vector<std::string> known;
             known.reserve(features.size());

@@ -74,12 +74,12 @@ VkFormatProperties properties_of(const Context& context, std::string_view format
 }  // namespace
 
 VkFormat format_named(std::string_view name) {
-    const auto* found = std::ranges::find(formats, name, &NamedFormat::name);
+    const auto found = std::ranges::find(formats, name, &NamedFormat::name);
     return found != formats.end() ? found->format : VK_FORMAT_UNDEFINED;
 }
 
 std::string_view format_name(VkFormat format) {
-    const auto* found = std::ranges::find(formats, format, &NamedFormat::format);
+    const auto found = std::ranges::find(formats, format, &NamedFormat::format);
     return found != formats.end() ? found->name : std::string_view();
 }
 

@@ -62,7 +62,9 @@ std::string list_of(const Search::Offer& offer) {
                offer.source->path.empty() ? "" : " in ", offer.source->path, ".");
 }
 
-DriverCheck check_system(const Search& search) {
+/// `is_explained` says that the check of a GPU has a remedy, which is more exact than one from
+/// here.
+DriverCheck check_system(const Search& search, bool is_explained) {
     const char* variable = variable_that_chooses_drivers();
     const Problem& reported = search.system.source->problem;
     DriverCheck check{
@@ -75,7 +77,7 @@ DriverCheck check_system(const Search& search) {
     if (variable != nullptr) {
         check.remedy = cat("Name an installed driver's manifest, or unset ", variable,
                            " so that pumice searches for drivers.");
-    } else {
+    } else if (!is_explained) {
         check.remedy = !reported.remedy.empty()
                            ? reported.remedy
                            : "If the machine has a GPU, install its current Vulkan driver.";
@@ -118,7 +120,10 @@ std::vector<DriverCheck> check_gpus(const Search& search) {
 std::vector<DriverCheck> check_all(const Search& search) {
     std::vector<DriverCheck> checks{check_loader()};
     const std::vector<DriverCheck> gpus = check_gpus(search);
-    if (search.system.source != nullptr) checks.push_back(check_system(search));
+    checks.insert(checks.end(), gpus.begin(), gpus.end());
+    if (gpus.empty()) checks.push_back({"A GPU", false, "The operating system reports none.", ""});
+    if (search.system.source != nullptr)
+        checks.push_back(check_system(search, !advice(gpus).empty()));
     if (search.nvidia.source != nullptr) {
         checks.push_back(check_direct("NVIDIA's driver, without its manifest", search.nvidia));
         checks.back().remedy.clear();  // The GPU's own check has the one that applies.
@@ -128,8 +133,6 @@ std::vector<DriverCheck> check_all(const Search& search) {
         if (search.has_newer_lavapipe)
             checks.back().detail += " The system's is newer, and is used.";
     }
-    checks.insert(checks.end(), gpus.begin(), gpus.end());
-    if (gpus.empty()) checks.push_back({"A GPU", false, "The operating system reports none.", ""});
     return checks;
 }
 

@@ -16,7 +16,7 @@ namespace pumice::vulkan {
 /// which the answer is the same share a check.
 std::vector<DriverCheck> check_gpus(const Search& search);
 
-/// Checks the loader, each source of drivers that was asked, and the GPUs.
+/// Checks the loader, the GPUs, and each source of drivers that was asked.
 std::vector<DriverCheck> check_all(const Search& search);
 
 /// Returns the checks that have a remedy, to append to a message. Each starts a new line.

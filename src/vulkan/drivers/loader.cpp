@@ -11,7 +11,7 @@ namespace pumice::vulkan {
 namespace {
 
 /// This is the first version of the loader that has VK_LUNARG_direct_driver_loading.
-constexpr std::uint32_t wanted_version = VK_MAKE_API_VERSION(0, 1, 3, 238);
+constexpr std::uint32_t wanted_version = VK_MAKE_API_VERSION(0, 1, 3, 241);
 
 /// A Candidate is a loader that pumice has tried to open.
 struct Candidate {

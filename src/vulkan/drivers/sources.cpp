@@ -65,7 +65,7 @@ Source source_from(const platform::DriverLibrary& driver) {
         source.problem = {
             text::cat("The loader cannot be given ", driver.path,
                       ", since it lacks " VK_LUNARG_DIRECT_DRIVER_LOADING_EXTENSION_NAME "."),
-            "Install version 1.3.238 or later of Vulkan's loader."};
+            "Install version 1.3.241 or later of Vulkan's loader."};
     }
     return source;
 }

@@ -77,7 +77,7 @@ def verdict(machine, subject, *wrapper):
     return check["detail"], check["remedy"]
 
 
-@pytest.mark.parametrize("vulkan", [None, (1, 1, 70), (1, 3, 204)])
+@pytest.mark.parametrize("vulkan", [None, (1, 1, 70), (1, 3, 239)])
 def test_the_bundled_loader_replaces_a_missing_or_old_one(machine, vulkan):
     machine.env["PUMICE_VALIDATE"] = "0"  # The loader looks for the layer beside itself.
     machine.install_pumice()

@@ -163,12 +163,11 @@ Startup create_instance(PFN_vkGetInstanceProcAddr loader, PFN_vkGetInstanceProcA
     }
 
     const auto create = reinterpret_cast<PFN_vkCreateInstance>(loader(nullptr, "vkCreateInstance"));
-    startup.result = create(&info, nullptr, &made.handle);
-    if (startup.result == VK_ERROR_INCOMPATIBLE_DRIVER ||
-        startup.result == VK_ERROR_INITIALIZATION_FAILED ||
-        startup.result == VK_ERROR_EXTENSION_NOT_PRESENT)
+    const VkResult result = create(&info, nullptr, &made.handle);
+    if (result == VK_ERROR_INCOMPATIBLE_DRIVER || result == VK_ERROR_INITIALIZATION_FAILED ||
+        result == VK_ERROR_EXTENSION_NOT_PRESENT)
         return startup;
-    check(startup.result, "start Vulkan");
+    check(result, "start Vulkan");
 #define PUMICE_LOAD(name) \
     made.api.name = reinterpret_cast<PFN_vk##name>(loader(made.handle, "vk" #name));
     PUMICE_INSTANCE_FUNCTIONS(PUMICE_LOAD)

@@ -27,7 +27,6 @@ struct Instance {
 
 /// A Startup is the outcome of an attempt to create an instance.
 struct Startup {
-    VkResult result = VK_SUCCESS;
     /// This is empty if no driver started.
     std::optional<Instance> instance;
     /// The errors that the loader reported, such as a library that a driver needs and lacks.

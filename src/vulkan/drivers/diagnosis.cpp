@@ -39,9 +39,9 @@ Problem why_unused(const Gpu& gpu, const Search& search) {
         }
     }
     if (gpu.obstacle) return *gpu.obstacle;
-    if (search.system.source == nullptr) return {"It needs Vulkan's loader.", ""};
     if (gpu.vendor_id == platform::nvidia && search.nvidia.source != nullptr)
         return search.nvidia.source->problem;
+    if (loader() == nullptr) return {"Its driver needs Vulkan's loader.", check_loader().remedy};
     const Problem& reported = search.system.source->problem;
     if (const char* variable = variable_that_chooses_drivers()) {
         return {std::string(text::trim(
@@ -122,8 +122,7 @@ std::vector<DriverCheck> check_all(const Search& search) {
     const std::vector<DriverCheck> gpus = check_gpus(search);
     checks.insert(checks.end(), gpus.begin(), gpus.end());
     if (gpus.empty()) checks.push_back({"A GPU", false, "The operating system reports none.", ""});
-    if (search.system.source != nullptr)
-        checks.push_back(check_system(search, !advice(gpus).empty()));
+    if (loader() != nullptr) checks.push_back(check_system(search, !advice(gpus).empty()));
     if (search.nvidia.source != nullptr) {
         checks.push_back(check_direct("NVIDIA's driver, without its manifest", search.nvidia));
         checks.back().remedy.clear();  // The GPU's own check has the one that applies.

@@ -12,7 +12,6 @@
 #include "support/text.hpp"
 #include "vulkan/device/process.hpp"
 #include "vulkan/drivers/diagnosis.hpp"
-#include "vulkan/drivers/loader.hpp"
 
 namespace pumice::vulkan {
 namespace {
@@ -66,7 +65,6 @@ void explain_use_of_cpu(const Search& search, const DeviceInfo& cpu) {
 
 Search::Search(std::span<const std::string> disabled) : disabled_(disabled) {
     require_vulkan();
-    if (loader() == nullptr) return;
     devices = ask(&system_source(), system);
     const bool has_nvidia = std::ranges::any_of(
         system.devices, [](const auto& device) { return device.vendorID == platform::nvidia; });
@@ -78,7 +76,7 @@ Search::Search(std::span<const std::string> disabled) : disabled_(disabled) {
 }
 
 void Search::add_cpu_wheel() {
-    if (loader() == nullptr || variable_that_chooses_drivers() != nullptr) return;
+    if (variable_that_chooses_drivers() != nullptr) return;
     for (PhysicalDevice& device : ask(&cpu_wheel_source(), cpu_wheel)) {
         const auto other = std::ranges::find_if(devices, is_lavapipe, &PhysicalDevice::info);
         if (other == devices.end()) {

@@ -7,6 +7,7 @@
 #include "platform/filesystem.hpp"
 #include "platform/process.hpp"
 #include "pumice/drivers.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
 #include "vulkan/drivers/loader.hpp"
 
@@ -59,13 +60,15 @@ Source source_from(const platform::DriverLibrary& driver) {
     if (!driver.library) return source;
     const PFN_vkGetInstanceProcAddr entry = Adapter<slot>::start(*driver.library);
     if (entry == nullptr) return source;
-    const Startup startup = create_instance(loader(), entry);
-    source.instance = startup.instance;
-    if (startup.result == VK_ERROR_EXTENSION_NOT_PRESENT) {
-        source.problem = {
-            text::cat("The loader cannot be given ", driver.path,
-                      ", since it lacks " VK_LUNARG_DIRECT_DRIVER_LOADING_EXTENSION_NAME "."),
-            "Install version 1.3.241 or later of Vulkan's loader."};
+    if (loader() != nullptr) source.instance = create_instance(loader(), entry).instance;
+    if (source.instance) return source;
+    // A driver has the same entry point as a loader, and lacks only the layers.
+    if (environment_flag("PUMICE_VALIDATE")) {
+        source.problem = {"No loader starts this driver, and the validation layer needs one.",
+                          "Install version 1.3.241 or later of Vulkan's loader, or unset "
+                          "PUMICE_VALIDATE."};
+    } else {
+        source.instance = create_instance(entry, nullptr).instance;
     }
     return source;
 }
@@ -112,6 +115,7 @@ platform::DriverLibrary load_cpu_wheel() {
 }
 
 Source start_system_drivers() {
+    if (loader() == nullptr) return {};
     const Startup startup = create_instance(loader(), nullptr);
     Source source{startup.instance, "", {}};
     if (!startup.errors.empty()) {

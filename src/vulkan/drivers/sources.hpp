@@ -5,13 +5,12 @@
 // The loader finds the system's drivers by their manifests. pumice opens two more itself: NVIDIA's,
 // where its manifest is missing or does not work, and the lavapipe of the pumice-cpu wheel. It
 // hands each to the loader with VK_LUNARG_direct_driver_loading, so that no environment variable
-// changes. Each source has a VkInstance of its own, which is made on first use and never destroyed,
-// so a source that is not needed costs nothing.
+// changes, or calls the driver itself if no loader has that extension. Each source has a VkInstance
+// of its own, which is made on first use and never destroyed, so one that is not needed costs
+// nothing.
 
-#include <filesystem>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "platform/gpus.hpp"
 #include "vulkan/device/instance.hpp"
@@ -29,7 +28,7 @@ struct Source {
     platform::Problem problem;
 };
 
-/// These need a loader. If memory runs out they throw a DeviceError, and try again at the next
+/// If memory runs out, these throw a DeviceError, and try again at the next
 /// call.
 const Source& system_source();
 const Source& cpu_wheel_source();

@@ -13,7 +13,6 @@
 #include "vulkan/device/instance.hpp"
 #include "vulkan/device/physical_device.hpp"
 #include "vulkan/device/process.hpp"
-#include "vulkan/drivers/loader.hpp"
 
 namespace pumice::vulkan {
 namespace {
@@ -65,13 +64,16 @@ VKAPI_ATTR VkResult VKAPI_CALL list_surface_extensions(const char* /*layer*/, st
     return VK_SUCCESS;
 }
 
-/// GLFW finds Vulkan's functions through this, so that it uses the loader that pumice chose. The
-/// loader does not list the extensions of a driver that pumice opened itself, so GLFW is told of
-/// them all. It still notices if an instance lacks the function that it needs.
+/// This is the vkGetInstanceProcAddr of the instance for which a window is being made.
+PFN_vkGetInstanceProcAddr find_in_instance = nullptr;
+
+/// GLFW finds Vulkan's functions through this, and so opens no loader of its own. A loader does not
+/// list the extensions of a driver that pumice opened itself, so GLFW is told of them all. It still
+/// notices if an instance lacks the function that it needs.
 VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL find_for_glfw(VkInstance instance, const char* name) {
     if (std::string_view(name) == "vkEnumerateInstanceExtensionProperties")
         return reinterpret_cast<PFN_vkVoidFunction>(list_surface_extensions);
-    return loader()(instance, name);
+    return find_in_instance(instance, name);
 }
 
 Glfw load_glfw() {
@@ -149,6 +151,7 @@ GlfwWindow::GlfwWindow(const PhysicalDevice& device, Size size, const std::strin
         scale = std::min({scale, max_display_fraction * mode->width / size[0],
                           max_display_fraction * mode->height / size[1]});
     }
+    find_in_instance = device.api.GetInstanceProcAddr;
     api.WindowHint(GLFW_CLIENT_API, GLFW_NO_API);
     window_ = api.CreateWindow(std::max(static_cast<int>(size[0] * scale), 1),
                                std::max(static_cast<int>(size[1] * scale), 1), title.c_str(),

@@ -90,6 +90,23 @@ def test_the_bundled_loader_replaces_a_missing_or_old_one(machine, vulkan):
     assert names(machine) == ["llvmpipe of the wheel"]
 
 
+@pytest.mark.parametrize("loader", [None, "Debian 12's"])
+def test_nvidia_and_the_cpu_wheel_need_no_help_from_a_loader(machine, loader):
+    if loader is None:
+        machine.replace_loader(None)
+    elif old := next(Path("/usr/lib").glob("*/libvulkan.so.1.3.239"), None):
+        machine.preload(old)
+    else:
+        pytest.skip("the system's loader is not 1.3.239, which cannot be given a driver")
+    machine.add_nvidia_gpu()
+    machine.add_nvidia_libraries()
+    machine.env["PUMICE_CPU_DIR"] = str(machine.add_cpu_wheel().parent)
+    machine.env["PUMICE_VALIDATE"] = "1"
+    assert "PUMICE_VALIDATE" in verdict(machine, "The pumice-cpu wheel")[1]
+    machine.env["PUMICE_VALIDATE"] = "0"
+    assert work(machine)["all"] == ["NVIDIA 580.95.05", "llvmpipe of the wheel"]
+
+
 def test_with_no_loader_the_command_still_lists_what_it_looked_for(machine):
     machine.replace_loader(None)
     machine.add_pci(AMD, "amdgpu")

@@ -13,6 +13,8 @@ from ..environment import PYTHON, locked, output, run
 from ..targets import Target
 from .licenses import Project, conda_project
 
+#: Debian 12's loader cannot be given a driver directly, as pumice does with NVIDIA's.
+LOADER_SUITE = "trixie"
 GLFW_WHEEL = "glfw==2.11.1"
 GLFW_SOURCE = Source(
     "glfw",
@@ -87,14 +89,13 @@ def vulkan_loader(target: Target) -> tuple[Path, Project]:
     def fetch(folder: Path) -> None:
         work = folder.with_name("apt")
         try:
-            # Debian 13's build calls functions that glibc 2.28 has under no version.
-            (package,) = debian.download(("bookworm",), ("libvulkan1",), work, False, "arm64")
+            (package,) = debian.download((LOADER_SUITE,), ("libvulkan1",), work, False, "arm64")
         except debian.Unavailable as reason:
             sys.exit(f"dev: cannot get a Vulkan loader for {target.name}: {reason}")
         run("dpkg-deb", "--extract", package, folder)
         (folder / "version").write_text(output("dpkg-deb", "--field", package, "Version").strip())
 
-    root = _fetched(target, "libvulkan1", fetch)
+    root = _fetched(target, f"libvulkan1-{LOADER_SUITE}", fetch)
     texts = (target.license("libvulkan-loader"), root / "usr/share/doc/libvulkan1/copyright")
     version = f"{(root / 'version').read_text()} of Debian"
     library = next(root.glob("usr/lib/*/libvulkan.so.1"))

@@ -165,7 +165,9 @@ class _Bundle:
         jump = {"x86_64": "jmp {}@PLT", "aarch64": "b {}"}[self.target.processor]
         for name in names:
             label = f"{name}.{self.suffix}"
-            yield f".globl {label}\n.type {label}, %function\n{label}: {jump.format(name)}\n"
+            # C23's strtol and scanf differ from the older ones only in reading "0b" as a prefix.
+            code = jump.format(name.removeprefix("__isoc23_"))
+            yield f".globl {label}\n.type {label}, %function\n{label}: {code}\n"
 
 
 def bundle(package: Path, libraries: Path, target: Target) -> dict[Path, Path]:

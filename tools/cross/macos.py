@@ -99,7 +99,7 @@ def check(*paths: str) -> int:
 
     def compiles(source: Path) -> bool:
         # As in CMake's build, only the library has precompiled headers.
-        options = ["-include-pch", str(precompiled)]
+        options = ["-include-pch", str(precompiled), "-DPUMICE_VERSION_NUMBER=0"]
         if source.parts[0] != "src":
             options = ["-DPy_LIMITED_API=0x030C0000", '-DPUMICE_VERSION=""']
         objects[source].parent.mkdir(parents=True, exist_ok=True)

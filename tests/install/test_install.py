@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -76,6 +77,23 @@ def test_wheel_names_a_feature_that_the_driver_lacks(venv):
     script = f"import pumice as pm; pm.Kernel(pm.Shader.load({str(HERE / 'matrix.comp')!r}))"
     message = plain(venv / "python", "-c", script, status=1).partition("Error: ")[2]
     assert "cooperativeMatrix" in message or "VK_KHR_cooperative_matrix" in message
+
+
+def test_cpu_wheel_runs_beside_the_systems_lavapipe_and_llvm(venv, tmp_path):
+    zipfile.ZipFile(wheel_of("pumice_cpu")).extractall(tmp_path)  # The script's path has it.
+    script = f"""if True:
+        import numpy as np, pumice as pm
+        a, b = np.load("a.npy"), np.load("b.npy")
+        c = np.zeros_like(a)
+        device = pm.Device("cpu")
+        pm.Kernel(pm.Shader.load({str(HERE / "add.wgsl")!r}), device=device).run(a.size, a=a, b=b, c=c)
+        np.save("c.npy", c)
+        print("VK_KHR_cooperative_matrix" in device.info.features, open("/proc/self/maps").read())"""
+    printed = check_sum(tmp_path, venv / "python", "-c", script)
+    assert printed.startswith("True")  # Debian 12's lavapipe lacks it.
+    assert "libLLVM-pumice_cpu" in printed
+    if not re.search(r" /usr/lib\S*/libLLVM", printed):
+        pytest.skip("the sum is right, but the system has no driver that uses LLVM")
 
 
 def test_wheel_types_a_users_script(venv, tmp_path):

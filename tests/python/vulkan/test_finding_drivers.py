@@ -215,6 +215,20 @@ def test_work_on_a_gpu_does_not_load_the_cpu_wheel(machine):
     assert work(machine)["name"] == "llvmpipe of the wheel"
 
 
+@pytest.mark.skipif(shutil.which("xvfb-run") is None, reason="Xvfb is not installed")
+def test_a_window_opens_on_a_driver_that_the_loader_did_not_find(machine):
+    machine.env["PUMICE_CPU_DIR"] = str(machine.add_cpu_wheel().parent)
+    machine.env.pop("WAYLAND_DISPLAY", None)
+    code = """import numpy as np, pumice as pm
+window = pm.Window()
+window.show(np.ones((48, 64, 4), np.float32))
+window.close()
+print(pm.Device().name)
+"""
+    done = run(machine, "xvfb-run", "--auto-servernum", sys.executable, "-c", code)
+    assert done.stdout == "llvmpipe of the wheel\n"
+
+
 def test_a_damaged_cpu_wheel_is_reported(machine):
     library = machine.add_cpu_wheel()
     machine.env["PUMICE_CPU_DIR"] = str(library.parent)

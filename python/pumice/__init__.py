@@ -6,12 +6,12 @@
 Importing opens no device.
 """
 
-import os as _os
-import sys as _sys
+import os
+import sys
 
-if _sys.platform == "win32":
+if sys.platform == "win32":
     # A DLL cannot say where its own dependencies are, as a library does on Linux.
-    with _os.add_dll_directory(_os.path.join(_os.path.dirname(__file__), "bin")):
+    with os.add_dll_directory(os.path.join(os.path.dirname(__file__), "bin")):
         import pumice._core as _core  # noqa: F401
 
 from pumice import _cpu_wheel, _pickling, ops
@@ -151,3 +151,4 @@ __all__ = [
 
 _pickling.register()
 _cpu_wheel.locate()
+del os, sys

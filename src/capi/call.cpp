@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <new>
 #include <string>
+#include <system_error>
 
 #include "pumice/error.hpp"
 #include "pumice/type.hpp"
@@ -58,7 +59,7 @@ pumice_status status_of(const std::exception& error) {
     if (is<BoundsError>(error)) return PUMICE_ERROR_BOUNDS;
     if (is<FeatureError>(error)) return PUMICE_ERROR_FEATURE;
     if (is<DeviceError>(error)) return PUMICE_ERROR_DEVICE;
-    if (is<Error>(error) || is<std::filesystem::filesystem_error>(error)) return PUMICE_ERROR;
+    if (is<Error>(error) || is<std::system_error>(error)) return PUMICE_ERROR;
     return PUMICE_ERROR_INTERNAL;
 }
 

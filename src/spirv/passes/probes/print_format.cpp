@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdio>
 
 #include "pumice/error.hpp"
@@ -151,8 +152,11 @@ std::string component_text(const Field& field, std::uint64_t bits) {
     const bool wide = argument.bits == 64;
     const auto low = static_cast<std::uint32_t>(bits);
     if (argument.kind == Kind::real) {
+        const double value = wide ? std::bit_cast<double>(bits) : std::bit_cast<float>(low);
+        // Microsoft's C library prints some NaNs as "-nan(ind)" or "nan(snan)", but not this one.
+        constexpr auto plain_nan = std::bit_cast<double>(std::uint64_t{INT64_MAX});
         return printed(field.style, {&field.letter, 1},
-                       wide ? std::bit_cast<double>(bits) : std::bit_cast<float>(low));
+                       std::isnan(value) ? std::copysign(plain_nan, value) : value);
     }
     if (field.letter == 's') {
         const char* truth = bits != 0 ? "true" : "false";

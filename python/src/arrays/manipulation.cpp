@@ -175,8 +175,8 @@ void bind_reshaping(nb::module_& xp, BufferClass& buffer) {
     xp.def("expand_dims", along_axes<np::expand_dims>, nb::arg(), "axis"_a = 0,
            "A view with more axes of length 1.");
     for (const auto& [name, function] :
-         {std::pair{"atleast_1d", np::atleast_1d}, std::pair{"atleast_2d", np::atleast_2d},
-          std::pair{"atleast_3d", np::atleast_3d}}) {
+         {std::pair{"atleast_1d", &np::atleast_1d}, std::pair{"atleast_2d", &np::atleast_2d},
+          std::pair{"atleast_3d", &np::atleast_3d}}) {
         xp.def(
             name,
             [widen = function](const nb::args& arrays) {
@@ -285,10 +285,10 @@ void bind_joining(nb::module_& xp) {
             },
             nb::arg(), nb::kw_only(), "axis"_a = 0, "The slices along an axis.");
     for (const auto& [name, function, doc] :
-         {std::tuple{"hstack", np::hstack, "Joins arrays side by side."},
-          std::tuple{"vstack", np::vstack, "Joins arrays as rows."},
-          std::tuple{"dstack", np::dstack, "Joins arrays along the third axis."},
-          std::tuple{"column_stack", np::column_stack, "Joins vectors as columns."}}) {
+         {std::tuple{"hstack", &np::hstack, "Joins arrays side by side."},
+          std::tuple{"vstack", &np::vstack, "Joins arrays as rows."},
+          std::tuple{"dstack", &np::dstack, "Joins arrays along the third axis."},
+          std::tuple{"column_stack", &np::column_stack, "Joins vectors as columns."}}) {
         xp.def(
             name,
             [join = function](const Arrays& arrays, const DTypeLike& dtype) {
@@ -299,8 +299,8 @@ void bind_joining(nb::module_& xp) {
             "tup"_a, nb::kw_only(), "dtype"_a = nb::none(), doc);
     }
     for (const auto& [name, function, doc] :
-         {std::tuple{"split", np::split, "Views of equal parts, or of those between indices."},
-          std::tuple{"array_split", np::array_split,
+         {std::tuple{"split", &np::split, "Views of equal parts, or of those between indices."},
+          std::tuple{"array_split", &np::array_split,
                      "Like `split`, with parts that may differ."}}) {
         xp.def(
             name,

@@ -56,10 +56,10 @@ void bind_numerics(nb::module_& xp) {
         .def("unwrap", unwrap, "p"_a, "discont"_a = nb::none(), "axis"_a = -1, nb::kw_only(),
              "period"_a = nb::none(), "Removes the jumps by whole periods, of 2 pi by default.");
     for (const auto& [name, function, doc] :
-         {std::tuple{"bartlett", numpy::bartlett, "The triangular window."},
-          std::tuple{"blackman", numpy::blackman, "Blackman's window."},
-          std::tuple{"hamming", numpy::hamming, "Hamming's window."},
-          std::tuple{"hanning", numpy::hanning, "Hann's window."}}) {
+         {std::tuple{"bartlett", &numpy::bartlett, "The triangular window."},
+          std::tuple{"blackman", &numpy::blackman, "Blackman's window."},
+          std::tuple{"hamming", &numpy::hamming, "Hamming's window."},
+          std::tuple{"hanning", &numpy::hanning, "Hann's window."}}) {
         xp.def(
             name,
             [window = function](std::int64_t length, const DTypeLike& dtype,

@@ -223,8 +223,8 @@ void bind_searching(nb::module_& xp, BufferClass& buffer) {
         "condition"_a, "arr"_a, "The elements at which `condition` is not zero.");
 
     for (const auto& [name, function, doc] :
-         {std::tuple{"tril_indices", numpy::tril_indices, "The indices on and below a diagonal."},
-          std::tuple{"triu_indices", numpy::triu_indices,
+         {std::tuple{"tril_indices", &numpy::tril_indices, "The indices on and below a diagonal."},
+          std::tuple{"triu_indices", &numpy::triu_indices,
                      "The indices on and above a diagonal."}}) {
         xp.def(
             name,
@@ -321,9 +321,9 @@ void bind_sets(nb::module_& xp) {
         "element"_a, "test_elements"_a, "assume_unique"_a = false, "invert"_a = false,
         "Whether each element equals any of `test_elements`.");
     for (const auto& [name, function, doc] :
-         {std::tuple{"union1d", numpy::union1d, "The distinct values of either array."},
-          std::tuple{"intersect1d", numpy::intersect1d, "The distinct values that both have."},
-          std::tuple{"setdiff1d", numpy::setdiff1d, "The distinct values that only `ar1` has."}}) {
+         {std::tuple{"union1d", &numpy::union1d, "The distinct values of either array."},
+          std::tuple{"intersect1d", &numpy::intersect1d, "The distinct values that both have."},
+          std::tuple{"setdiff1d", &numpy::setdiff1d, "The distinct values that only `ar1` has."}}) {
         xp.def(
             name,
             [combine = function](const ArrayLike& a, const ArrayLike& b) {

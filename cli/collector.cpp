@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "output.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "pumice/image_files.hpp"
 #include "pumice/json.hpp"
@@ -17,8 +18,6 @@
 
 namespace pumice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::string_view standard_output = "-";
 /// A result that nobody asked for is shown if it takes no more bytes than this.

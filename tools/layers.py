@@ -37,7 +37,9 @@ LIBRARY_HEADER = (
 )
 # What only one folder may mention: the folder, and a pattern whose first group is the mention.
 RESERVED = {
-    "src/platform": rf"#include <((?!{LIBRARY_HEADER})[\w/]+\.h|csignal)>",
+    "src/platform": rf"((?<=#include <)((?!{LIBRARY_HEADER})[\w/]+\.h|csignal|fstream)(?=>)"
+    # The rest must reach the disk through pumice::fs, which works on Windows too.
+    r"|std::filesystem(;|::(?!path\b|file_time_type\b)\w+))",
     "src/vulkan": r"\b(Vk[A-Z]\w+|vulkan/vulkan\w*\.h)",
     "src/vulkan/present": r"\b(GLFW/|GLFWwindow)",
 }

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "support/text.hpp"
 #include "testfile/parse/test_file.hpp"
@@ -59,7 +60,7 @@ Message answer(const Message& request, std::optional<Device>& device) {
     }
     // The runner may have changed its working folder since it started this worker.
     std::error_code removed;
-    std::filesystem::current_path(request[3], removed);
+    fs::current_path(request[3], removed);
     const Verdict verdict =
         execute(request[0], parse_number<std::uint32_t>(request[1]).value_or(0), *device);
     return {std::string(verdict.device_failed ? device_failed : name_of(verdict.outcome)),
@@ -81,7 +82,7 @@ void Worker::start(const TestCase& test, const std::string& device) {
     }
     std::error_code removed;
     send_message(channel(), {test.file.string(), std::to_string(test.line), device,
-                             std::filesystem::current_path(removed).string()});
+                             fs::current_path(removed).string()});
 }
 
 std::optional<Verdict> Worker::verdict() {

@@ -13,11 +13,10 @@
 #include "io/npy_file.hpp"
 #include "io/npy_header.hpp"
 #include "layout/packing/matching.hpp"
+#include "platform/filesystem.hpp"
 
 namespace pumice::io {
 namespace {
-
-namespace fs = std::filesystem;
 
 using platform::File;
 

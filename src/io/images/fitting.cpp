@@ -12,6 +12,7 @@
 #include "io/images/metadata.hpp"
 #include "io/images/reading.hpp"
 #include "io/tiff/descriptions.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "support/scalars.hpp"
 #include "support/shapes.hpp"
@@ -20,7 +21,6 @@
 namespace pumice::io {
 namespace {
 
-namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
 
 /// The seconds for which a frame is shown if the metadata does not say.

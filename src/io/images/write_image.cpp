@@ -11,6 +11,7 @@
 #include "io/images/fitting.hpp"
 #include "io/images/reading.hpp"
 #include "layout/pixels/pixels.hpp"
+#include "platform/filesystem.hpp"
 #include "pumice/error.hpp"
 #include "pumice/files.hpp"
 #include "pumice/image_files.hpp"
@@ -24,7 +25,6 @@
 namespace pumice {
 namespace {
 
-namespace fs = std::filesystem;
 using io::Extent;
 using io::Fit;
 

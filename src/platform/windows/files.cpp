@@ -187,6 +187,11 @@ bool have_same_owner(const fs::path& a, const fs::path& b) {
 }
 
 void require_writable(const fs::path& path) {
+    // On a folder, this attribute only says that Explorer shows it in a special way.
+    const DWORD attributes = GetFileAttributesW(extended_path(path).c_str());
+    constexpr DWORD kind = FILE_ATTRIBUTE_READONLY | FILE_ATTRIBUTE_DIRECTORY;
+    if ((attributes & kind) == FILE_ATTRIBUTE_READONLY)
+        throw std::system_error(std::make_error_code(std::errc::permission_denied));
     // A file that is merely in use may be free again by the time that it is replaced.
     if (!open_path(path, FILE_WRITE_DATA) && GetLastError() != ERROR_SHARING_VIOLATION)
         throw std::system_error(last_error());

@@ -19,8 +19,11 @@ std::string file_mapped_at(void* address) {
     name.resize(GetMappedFileNameW(GetCurrentProcess(), address, name.data(), longest_path));
     // Windows does not tell one piece of shared memory from another, so they all count as one.
     if (name.empty()) return "shared memory";
-    // The name starts with that of a device. Hard links give one file several names, but one id.
-    const Handle file = open_path(LR"(\\?\GLOBALROOT)" + name, 0);
+    // The name is the kernel's, and starts with that of a device or, under Wine, with "\??\C:".
+    // Hard links give one file several names, but one id.
+    const std::wstring path =
+        name.starts_with(LR"(\??\)") ? LR"(\\?)" + name.substr(3) : LR"(\\?\GLOBALROOT)" + name;
+    const Handle file = open_path(path, 0);
     const std::string identity = file ? file_identity(file.get()) : "";
     return identity.empty() ? narrow(name) : identity;
 }

@@ -45,7 +45,11 @@ bool stderr_is_terminal() {
 
 bool write_text(std::FILE* stream, std::string_view text) {
     const HANDLE console = console_of(stream);
-    if (console == nullptr) return std::fwrite(text.data(), 1, text.size(), stream) == text.size();
+    if (console == nullptr) {
+        // Windows' C runtime buffers standard error too, if it is a file or a pipe.
+        return std::fwrite(text.data(), 1, text.size(), stream) == text.size() &&
+               (stream != stderr || std::fflush(stream) == 0);
+    }
     // A console would read bytes in its own code page, which is shared with other programs.
     static_cast<void>(std::fflush(stream));
     const std::wstring wide = widen(text);

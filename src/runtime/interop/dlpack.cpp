@@ -119,7 +119,7 @@ std::string why_not_shared(const Buffer& buffer) {
     }
     if (is_reversed(buffer)) return "This view runs backwards, which most libraries cannot take";
     if (runtime::description_of(buffer).memory->is_wrapped())
-        return "This Buffer wraps a VkBuffer, whose memory pumice does not know";
+        return "This Buffer wraps an application's, whose memory pumice does not know";
     const bool integrated = buffer.device().info().kind == DeviceKind::integrated;
     return text::cat("No other library can reach the memory of ", buffer.device().name(),
                      integrated ? ": it is mapped only where the host can cache it coherently, "

@@ -134,8 +134,8 @@ private:
             need.name.empty() ? "" : text::cat(" (for ", kind, need.name, ")"), ", which ",
             device_.name,
             is_adopted_
-                ? " was created without.\n  Do without it, or enable it in the "
-                  "VkDeviceCreateInfo."
+                ? " was created without.\n  Do without it, or enable it when you "
+                  "create the device."
                 : " lacks.\n  Do without it, update the driver, or choose another device."));
     }
 

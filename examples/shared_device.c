@@ -256,7 +256,7 @@ static pumice_device* share_new_device(void) {
     create_device(info.create_info);
 
     pumice_device* device = NULL;
-    check(pumice_vulkan_adopt_device(&vulkan, &device));  // One thread needs no lock.
+    check(pumice_vulkan_adopt_device(&vulkan, NULL, &device));  // One thread needs no lock.
     pumice_vulkan_needs_release(needs);
     return device;
 }

@@ -8,6 +8,9 @@
 // At any time a buffer or an image belongs to one side. pumice has it once it is wrapped or taken
 // back, which makes pumice's later work wait for yours. You have it once it is handed out, which
 // says what to wait for. In between, pumice refuses to use it.
+//
+// The structs of a device, a buffer and an image pass both ways, so their sizes are fixed. Later
+// versions will extend them only through `next`.
 
 #include <vulkan/vulkan_core.h>
 
@@ -65,7 +68,9 @@ PUMICE_C_API void pumice_vulkan_needs_release(pumice_vulkan_needs* needs);
 
 /// Gives a device that runs on your VkDevice and queue. pumice uses the handles, the callbacks and
 /// `user_data` until the next function is called, or until all that was made on the device is gone.
+/// It leaves the features in `disable` unused, which may be null.
 PUMICE_C_API pumice_status pumice_vulkan_adopt_device(const pumice_vulkan_device* vulkan,
+                                                      const pumice_strings* disable,
                                                       pumice_device** device);
 /// Waits for pumice's work on an adopted device, and destroys every Vulkan object that pumice has
 /// made on it, so that you can destroy the VkDevice. pumice's handles, `device` included, must

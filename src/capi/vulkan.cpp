@@ -2,6 +2,9 @@
 
 #include "pumice/vulkan.h"
 
+#include <map>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
@@ -47,8 +50,49 @@ VulkanDevice device_of(const pumice_vulkan_device& in) {
     return out;
 }
 
+/// DescribedDevices leads from the `user_data` of a description back to its device, which may
+/// outlive the handle that was described.
+class DescribedDevices {
+public:
+    static DescribedDevices& all() {
+        static auto* const devices = new DescribedDevices;  // No static destructor may call Vulkan.
+        return *devices;
+    }
+
+    /// Returns the `user_data`. The caller has no handle that would keep a default device open.
+    void* add(const Device& device, bool is_default) {
+        const std::scoped_lock lock(mutex_);
+        std::erase_if(entries_, [](const auto& it) { return it.second.context.expired(); });
+        Entry& entry = entries_[device.context().get()];
+        entry.context = device.context();
+        if (is_default) entry.kept = device.context();
+        return device.context().get();
+    }
+
+    Device find(void* user_data) {
+        const std::scoped_lock lock(mutex_);
+        if (const auto context = entries_[user_data].context.lock()) return Device(context);
+        throw DeviceError("Cannot use the queue: its device has been closed.");
+    }
+
+private:
+    struct Entry {
+        std::weak_ptr<vulkan::Context> context;
+        std::shared_ptr<vulkan::Context> kept;
+    };
+
+    std::mutex mutex_;
+    std::map<void*, Entry> entries_;
+};
+
 VulkanDevice device_behind(void* user_data) {
-    return vulkan_device(device_or_default(static_cast<const pumice_device*>(user_data)));
+    return vulkan_device(DescribedDevices::all().find(user_data));
+}
+
+DeviceOptions options_without(const pumice_strings* disable) {
+    DeviceOptions options;
+    if (disable != nullptr) options.disable = strings_of(*disable, "disable");
+    return options;
 }
 
 pumice_status lock_queue(void* device) {
@@ -72,11 +116,8 @@ using namespace pumice::capi;
 pumice_status pumice_vulkan_needs_create(const pumice_vulkan_device* vulkan,
                                          const pumice_strings* disable,
                                          pumice_vulkan_needs** needs) {
-    return create(__func__, needs, [&] {
-        DeviceOptions options;
-        if (disable != nullptr) options.disable = strings_of(*disable, "disable");
-        return vulkan_needs(device_of(given(vulkan)), options);
-    });
+    return create(__func__, needs,
+                  [&] { return vulkan_needs(device_of(given(vulkan)), options_without(disable)); });
 }
 
 pumice_status pumice_vulkan_needs_get_info(const pumice_vulkan_needs* needs,
@@ -92,8 +133,9 @@ pumice_status pumice_vulkan_needs_get_info(const pumice_vulkan_needs* needs,
 void pumice_vulkan_needs_release(pumice_vulkan_needs* needs) { delete needs; }
 
 pumice_status pumice_vulkan_adopt_device(const pumice_vulkan_device* vulkan,
-                                         pumice_device** device) {
-    return create(__func__, device, [&] { return adopt_device(device_of(given(vulkan))); });
+                                         const pumice_strings* disable, pumice_device** device) {
+    return create(__func__, device,
+                  [&] { return adopt_device(device_of(given(vulkan)), options_without(disable)); });
 }
 
 pumice_status pumice_vulkan_release_device(const pumice_device* device) {
@@ -103,7 +145,8 @@ pumice_status pumice_vulkan_release_device(const pumice_device* device) {
 pumice_status pumice_vulkan_get_device(const pumice_device* device, pumice_vulkan_device* vulkan,
                                        uint64_t vulkan_size) {
     return describe(__func__, vulkan, vulkan_size, [&] {
-        const VulkanDevice it = vulkan_device(device_or_default(device));
+        const Device described = device_or_default(device);
+        const VulkanDevice it = vulkan_device(described);
         return pumice_vulkan_device{nullptr,
                                     it.instance,
                                     it.get_instance_proc_addr,
@@ -116,7 +159,7 @@ pumice_status pumice_vulkan_get_device(const pumice_device* device, pumice_vulka
                                     it.queue_family,
                                     lock_queue,
                                     unlock_queue,
-                                    const_cast<pumice_device*>(device)};
+                                    DescribedDevices::all().add(described, device == nullptr)};
     });
 }
 

@@ -115,6 +115,12 @@ private:
 using Buffers = HandleTable<VkBuffer, Memory>;
 using Images = HandleTable<VkImage, Image>;
 
+/// Throws unless the queue's lock can be taken. Halfway through a handover, that would lose the
+/// device.
+void require_queue(Context& context) {
+    const std::scoped_lock lock(context.logical_device().queue_lock());
+}
+
 /// Hands out a resource, after the commands of `prepare(Encoder&)`.
 template <class Prepare>
 VulkanSync pass_to_application(TrackedResource& resource, const Prepare& prepare) {
@@ -182,7 +188,8 @@ MemoryPtr wrapped_memory(const std::shared_ptr<Context>& context, const VulkanBu
     const WrappedBuffer wrapped{buffer.handle, buffer.buffer_size / 4 * 4, buffer.usage,
                                 address_of(*context, buffer)};
     return buffers.find_or_make(
-        buffer.handle, [&](const Memory& known) { return known.wraps(wrapped); },
+        buffer.handle,
+        [&](const Memory& known) { return !known.is_handed_out() && known.wraps(wrapped); },
         [&] { return std::make_shared<Memory>(context, wrapped); });
 }
 
@@ -247,6 +254,7 @@ VulkanBuffer hand_out(const Region& region) {
             "tensor first, or hand out a copy.");
     }
     if (!memory.is_handed_out()) memory.require_readable();
+    require_queue(*memory.context());
     memory.before_write();
     buffers.note_hand_out(memory.buffer(), memory);
     return {.handle = memory.buffer(),
@@ -266,6 +274,7 @@ VulkanImage hand_out(Image& image, VkImageLayout layout) {
             "VK_IMAGE_LAYOUT_GENERAL, or the layout in which you will use it.");
     }
     check_layout(layout, image.usage_flags());
+    require_queue(*image.context());
     images.note_hand_out(image.handle(), image);
     const ImageDescription& all = image.description();
     const auto change_layout = [&](Encoder& encoder) {

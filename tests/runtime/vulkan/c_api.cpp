@@ -30,7 +30,7 @@ protected:
 
 TEST_F(VulkanInC, ABufferPassesToADeviceThatSharesTheQueueAndItsLock) {
     pumice_device* second = nullptr;
-    ASSERT_EQ(pumice_vulkan_adopt_device(&vulkan, &second), PUMICE_OK);
+    ASSERT_EQ(pumice_vulkan_adopt_device(&vulkan, nullptr, &second), PUMICE_OK);
     const Words words = random_words(100);
     Words seen(words.size());
     const std::uint64_t count = words.size();
@@ -62,6 +62,23 @@ TEST_F(VulkanInC, ABufferPassesToADeviceThatSharesTheQueueAndItsLock) {
     pumice_buffer_release(first);
     pumice_buffer_release(bytes);
     pumice_device_release(second);
+}
+
+TEST_F(VulkanInC, TheQueuesLockOutlivesTheHandleButNotTheDevice) {
+    const Words words = random_words(4);
+    const std::uint64_t count = words.size();
+    const pumice_array array{.data = const_cast<std::uint32_t*>(words.data()),
+                             .scalar = PUMICE_SCALAR_U32,
+                             .ndim = 1,
+                             .shape = &count};
+    const pumice_value value{.kind = PUMICE_VALUE_ARRAY, .array = &array};
+    pumice_buffer* buffer = nullptr;
+    ASSERT_EQ(pumice_buffer_create(own, &value, &buffer), PUMICE_OK);
+    pumice_device_release(std::exchange(own, nullptr));
+    EXPECT_EQ(vulkan.lock_queue(vulkan.user_data), PUMICE_OK);
+    EXPECT_EQ(vulkan.unlock_queue(vulkan.user_data), PUMICE_OK);
+    pumice_buffer_release(buffer);
+    EXPECT_EQ(vulkan.lock_queue(vulkan.user_data), PUMICE_ERROR_DEVICE);
 }
 
 TEST_F(VulkanInC, NeedsAreListedByName) {
@@ -97,8 +114,8 @@ TEST_F(VulkanInC, NullAndZeroedArgumentsAreErrors) {
     EXPECT_EQ(pumice_vulkan_needs_create(nullptr, nullptr, &needs), invalid);
     EXPECT_EQ(pumice_vulkan_needs_create(&no_device, nullptr, &needs), PUMICE_ERROR_VALUE);
     EXPECT_EQ(pumice_vulkan_needs_get_info(nullptr, &info, sizeof info), invalid);
-    EXPECT_EQ(pumice_vulkan_adopt_device(&extended, &device), invalid);
-    EXPECT_EQ(pumice_vulkan_adopt_device(&no_device, &device), PUMICE_ERROR_VALUE);
+    EXPECT_EQ(pumice_vulkan_adopt_device(&extended, nullptr, &device), invalid);
+    EXPECT_EQ(pumice_vulkan_adopt_device(&no_device, nullptr, &device), PUMICE_ERROR_VALUE);
     EXPECT_EQ(pumice_vulkan_release_device(nullptr), invalid);
     EXPECT_EQ(pumice_vulkan_release_device(own), PUMICE_ERROR_VALUE);
     EXPECT_EQ(pumice_vulkan_get_device(own, &vulkan, 8), invalid);

@@ -291,6 +291,7 @@ TEST(OwnDevice, MisuseOfItsLockIsAnErrorAndNoDeadlock) {
     vulkan.lock_queue();
     EXPECT_THROW(vulkan.lock_queue(), DeviceError);
     EXPECT_THAT([&] { data.read(); }, ThrowsMessage<DeviceError>(HasSubstr("holds its lock")));
+    EXPECT_THAT([&] { hand_out(data); }, ThrowsMessage<DeviceError>(HasSubstr("holds its lock")));
     vulkan.unlock_queue();
     Words expected = stepped(random_words(64), 3, 7);
     expected[0] = 0;

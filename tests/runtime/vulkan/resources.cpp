@@ -154,6 +154,14 @@ TEST_F(Sharing, TwoWrapsOfOneHandleAreOrderedAndKnownToOverlap) {
     EXPECT_THAT([&] { take_back(whole); }, ThrowsMessage<ValueError>(HasSubstr("wrapped again")));
 }
 
+TEST_F(Sharing, WrappingAHandleAgainDoesNotReviveItsOldBuffer) {
+    const VulkanBuffer mine = application.buffer(start).vulkan;
+    const Buffer old = wrap_words(mine);
+    hand_out(old);
+    EXPECT_EQ(words_of(wrap_words(mine)), start);
+    EXPECT_THAT([&] { old.read(); }, ThrowsMessage<Error>(HasSubstr("handed out")));
+}
+
 TEST_F(Sharing, BytesOutsideTheRangeAreLeftAlone) {
     const MappedBuffer mine = application.buffer(start);
     VulkanBuffer range = mine.vulkan;

@@ -46,7 +46,14 @@ struct SmallFloat {
         // constant, which `scale` corrects. Infinity and NaN get float32's top exponent instead.
         constexpr auto scale = std::bit_cast<float>(std::uint32_t{127 + 126 + min_exponent} << 23U);
         const std::uint32_t top = code < overflow ? 0 : 0x7F800000U;
-        const float magnitude = std::bit_cast<float>((code << (23 - MantissaBits)) | top) * scale;
+        // A subnormal gets a leading one, which is then subtracted. As a subnormal float32 it would
+        // count as zero in a program that has set the processor to flush those.
+        const bool is_subnormal = code >> MantissaBits == 0;
+        const std::uint32_t one = is_subnormal ? 1U << 23U : 0;
+        const std::uint32_t excess = is_subnormal ? std::uint32_t{127 + min_exponent} << 23U : 0;
+        const float magnitude =
+            (std::bit_cast<float>((code << (23 - MantissaBits)) | top | one) * scale) -
+            std::bit_cast<float>(excess);
         return code == bits ? magnitude : -magnitude;
     }
 };

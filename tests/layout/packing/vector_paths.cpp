@@ -5,6 +5,10 @@
 #include <numeric>
 #include <random>
 
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
+
 #include "layout/helpers.hpp"
 #include "layout/packing/simd.hpp"
 
@@ -51,6 +55,19 @@ TEST(Simd, WidensEveryHalfAsSoftwareDoes) {
     for (std::size_t i = 0; i < halves.size(); ++i)
         ASSERT_EQ(floats[i], std::bit_cast<std::uint32_t>(Half::decode(halves[i]))) << halves[i];
 }
+
+#ifdef __x86_64__
+TEST(Simd, SmallHalvesSurviveAProcessorThatFlushesSubnormals) {
+    std::vector<float> decoded(2048);
+    const unsigned before = _mm_getcsr();
+    _mm_setcsr(before | _MM_DENORMALS_ZERO_ON | _MM_FLUSH_ZERO_ON);
+    for (std::size_t code = 0; code < decoded.size(); ++code)
+        decoded[code] = Half::decode(static_cast<std::uint16_t>(code));
+    _mm_setcsr(before);
+    for (std::size_t code = 0; code < decoded.size(); ++code)
+        ASSERT_EQ(decoded[code], std::ldexp(static_cast<float>(code), -24));
+}
+#endif
 
 TEST(Simd, RoundsToHalvesAsSoftwareDoes) {
     std::mt19937 random(2);

@@ -49,10 +49,20 @@ const PhysicalDevice* best_match(const Search& search, std::string_view selector
                       advice(check_all(search)));
 }
 
+/// To name drivers that work, and that have no GPU, is to choose the CPU. But among several, one
+/// may be for a GPU that it cannot reach.
+bool variables_choose_cpu(const Search& search) {
+    const char* variable = variable_that_chooses_drivers();
+    if (variable == nullptr || !search.system.source->problem.cause.empty()) return false;
+    const bool names_one =
+        platform::environment_variable(variable).find_first_of(":;,") == std::string::npos;
+    return names_one || std::ranges::none_of(platform::gpus(), [](const platform::Gpu& gpu) {
+               return gpu.obstacle.has_value();
+           });
+}
+
 void explain_use_of_cpu(const Search& search, const DeviceInfo& cpu) {
-    // To name drivers that work, and that have no GPU, is to choose the CPU.
-    if (variable_that_chooses_drivers() != nullptr && search.system.source->problem.cause.empty())
-        return;
+    if (variables_choose_cpu(search)) return;
     const std::string reasons = advice(check_gpus(search));
     if (reasons.empty()) return;
     const std::string notice = text::cat(

@@ -102,8 +102,8 @@ platform::DriverLibrary load_cpu_wheel() {
     platform::DriverLibrary driver{std::nullopt, file.string(), {}};
     if (!fs::exists(file, absent)) {
         driver.problem = {text::cat("It is not installed: there is no ", driver.path, "."),
-                          "To run on the CPU, install the pumice-cpu wheel, or Mesa's lavapipe "
-                          "(mesa-vulkan-drivers on Debian and Ubuntu)."};
+                          "To run on the CPU, install the pumice-cpu wheel (for x86-64 Linux), or "
+                          "Mesa's lavapipe (mesa-vulkan-drivers on Debian and Ubuntu)."};
         return driver;
     }
     const platform::SharedLibrary library(file);

@@ -255,6 +255,14 @@ def test_the_cpu_is_announced_once_unless_it_was_chosen(machine):
     assert "No device matches" in done.stderr and "compute,utility,graphics" in done.stderr
 
 
+def test_a_named_driver_that_cannot_reach_its_gpu_is_noticed(machine):
+    machine.add_pci(AMD, "amdgpu", node=False)
+    machine.env["VK_DRIVER_FILES"] = lavapipe = str(machine.add_system_lavapipe())
+    assert work(machine)["stderr"] == ""
+    machine.env["VK_DRIVER_FILES"] += f":{lavapipe}"
+    assert "--device /dev/dri" in work(machine)["stderr"]
+
+
 def test_other_display_adapters_are_no_gpus(machine):
     machine.add_system_lavapipe()
     for vendor, driver in (

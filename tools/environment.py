@@ -108,6 +108,7 @@ def install(prefix: Path, packages: Sequence[str], subdir: str | None = None) ->
         shutil.rmtree(prefix, ignore_errors=True)
     _run_conda(prefix, packages, subdir)
     _keep_licenses(prefix)
+    stamp.parent.mkdir(exist_ok=True)
     stamp.touch()
 
 

@@ -21,12 +21,16 @@ SITE = f"/venv/lib/{PYTHON}/site-packages"
 NAMESPACE = ["unshare", "--map-root-user", "--mount"]
 ENTER = """
     mount --rbind /proc "$0/proc" && mount --rbind /dev "$0/dev" &&
-    exec env -i HOME=/tmp "$(command -v unshare)" --root="$0" --wd=/work "$@"
+    exec env -i HOME=/tmp PUMICE_DEVICE=cpu "$(command -v unshare)" --root="$0" --wd=/work "$@"
 """
 
 
 def inside(root, *command):
-    """The command line that runs a program in that root, in /work, with no variable but HOME."""
+    """The command line that runs a program in that root, in /work.
+
+    It gets no variable that leads to a library. It must choose the CPU, or it would be told of any
+    GPU in /dev.
+    """
     return [*NAMESPACE, "sh", "-c", ENTER, root, *command]
 
 

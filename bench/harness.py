@@ -30,6 +30,7 @@ PEERS = {
     "wgpu": "wgpu-py",
     "slangpy": "SlangPy",
     "kp": "Kompute",
+    "pyvips": "pyvips",
 }
 
 type Array = npt.NDArray[Any]

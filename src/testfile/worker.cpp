@@ -98,7 +98,8 @@ std::optional<Verdict> Worker::verdict() {
 }
 
 std::string Worker::output() const {
-    const auto [tail, omitted] = process_.output(longest_output);
+    auto [tail, omitted] = process_.output(longest_output);
+    text::replace_all(tail, "\r\n", "\n");  // Python on Windows ends its lines so.
     return omitted == 0 ? tail : cat("(", omitted, " earlier bytes are left out.)\n", tail);
 }
 

@@ -28,6 +28,9 @@ std::string found(const std::string& pattern, std::string_view text, Variables v
 
 #ifdef _WIN32
 TEST(Expression, MatchesAsTheCLibraryDoes) { GTEST_SKIP() << "Windows' C library has no regex.h"; }
+TEST(Expression, HasTheClassesOfTheCLibrary) {
+    GTEST_SKIP() << "Windows' C library has no regex.h";
+}
 #else
 std::string found_by_libc(const std::string& source, const std::string& text) {
     regex_t compiled{};
@@ -78,7 +81,6 @@ TEST(Expression, MatchesAsTheCLibraryDoes) {
     EXPECT_GT(matches, 500);
     EXPECT_LT(matches, 2500);
 }
-#endif
 
 TEST(Expression, HasTheClassesOfTheCLibrary) {
     for (const std::string name : {"alnum", "alpha", "blank", "cntrl", "digit", "graph", "lower",
@@ -91,6 +93,7 @@ TEST(Expression, HasTheClassesOfTheCLibrary) {
         }
     }
 }
+#endif
 
 TEST(Expression, SaysWhatIsMalformed) {
     for (const auto& [source, reason] : std::initializer_list<std::pair<std::string, std::string>>{

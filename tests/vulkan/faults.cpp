@@ -10,6 +10,7 @@
 #include <optional>
 #include <thread>
 
+#include "platform/libraries.hpp"
 #include "pumice/dlpack.hpp"
 #include "pumice/pumice.hpp"
 #include "runtime/steps.hpp"
@@ -174,10 +175,10 @@ void window(const Device& device) {
     EXPECT_TRUE(shown.is_open());
 }
 
-/// Starts an X server that ends with this process. Windows always has a desktop.
+/// Starts an X server that ends with this process. Windows has a desktop, but may lack GLFW.
 bool start_display() {
 #ifdef _WIN32
-    return true;
+    return static_cast<bool>(platform::SharedLibrary(file_name_of(platform::Dependency::glfw)));
 #else
     // NOLINTNEXTLINE(cert-env33-c,bugprone-command-processor): the command is fixed.
     static FILE* const server = popen(
@@ -315,7 +316,8 @@ TEST(Faults, EveryCallEndsInAnErrorOrARightResultAndLeaksNothing) {
 TEST(Faults, AWindowMayCloseBeforeItsFirstFrame) {
     spy::expect();
     if (Device("").info().kind != DeviceKind::cpu || !start_display())
-        GTEST_SKIP() << "needs Xvfb, and a CPU driver that can draw on it";
+        GTEST_SKIP()
+            << "needs Xvfb, or glfw3.dll on the PATH, and a CPU driver that can draw on it";
     const Scenario scenario{"a window", window};
     EXPECT_THAT(attempt(scenario, {"AcquireNextImageKHR"}),
                 testing::Optional(HasSubstr("out of memory")));

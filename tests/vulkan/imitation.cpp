@@ -419,8 +419,8 @@ void ImitationTest::SetUp() {
     if (!device.name.starts_with("llvmpipe") ||
         device.limits.subgroup_size != lavapipe_subgroup_size ||
         !device.has("VK_KHR_cooperative_matrix")) {
-        GTEST_SKIP() << "Devices are imitated over the toolchain's lavapipe, at its usual width, "
-                        "but this is "
+        GTEST_SKIP() << "Devices are imitated over the toolchain's lavapipe, at its usual width "
+                        "and with cooperative matrices, which Wine hides, but this is "
                      << device.name;
     }
 }

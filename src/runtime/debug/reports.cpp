@@ -16,7 +16,11 @@ Reporter::Reporter(const Device& device, const Shader& shader, spirv::ProbeTable
     : collector_(&device.attachment<ReportCollector>()),
       decoder_(collector_->add_pipeline(shader, std::move(probes))) {
     for (const spirv::MeasuredArray& array : decoder_->probes.measured) {
-        sized_descriptors_.push_back(signature.descriptor_of[array.parameter].value_or(0));
+        // A block that an earlier pass added, such as the offset of a part of the grid, is not in
+        // the signature. It has no run-time array, so the length that it is given is never used.
+        const bool is_hidden = array.parameter >= signature.descriptor_of.size();
+        sized_descriptors_.push_back(
+            is_hidden ? 0 : signature.descriptor_of[array.parameter].value_or(0));
     }
 }
 

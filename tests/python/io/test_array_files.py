@@ -1,6 +1,7 @@
 """.npy files and Zarr arrays as images, against NumPy and zarr-python."""
 
 import json
+import re
 import warnings
 from pathlib import Path
 
@@ -112,7 +113,7 @@ def test_an_ome_group_lists_its_arrays_and_names_their_axes(rng, version):
     )
     group.create_array("0", data=values, chunks=(1, 1, 2, 8, 16))
     check(rng, "g.zarr/0", np.moveaxis(values[0], 0, -1))
-    with pytest.raises(pm.Error, match=r"group.*'g.zarr/0' \(1, 2, 3, 20, 30\)"):
+    with pytest.raises(pm.Error, match=r"group.*'g.zarr[/\\]0' \(1, 2, 3, 20, 30\)"):
         pm.open_image("g.zarr")
     with pytest.raises(pm.Error, match="not a Zarr array"):
         pm.write_image("g.zarr", values[0, 0, 0])
@@ -175,7 +176,7 @@ def test_files_in_subfolders_are_not_replaced(rng, name):
     foreign = Path("a.zarr", name)
     foreign.parent.mkdir(exist_ok=True)
     foreign.write_text("mine")
-    with pytest.raises(pm.Error, match=f"holds '{name}'"):
+    with pytest.raises(pm.Error, match=re.escape(f"holds '{Path(name)}'")):
         pm.write_image("a.zarr", values)
     assert foreign.read_text() == "mine"
 

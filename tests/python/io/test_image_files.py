@@ -1,7 +1,7 @@
 """Image files, checked against Pillow."""
 
+import contextlib
 import io
-import os
 import re
 import struct
 import zlib
@@ -47,6 +47,7 @@ def test_lossless_files_agree_with_pillow(rng, tmp_path, extension, channels):
     with Image.open(path) as image:
         colours = image.convert("RGB") if image.mode == "P" else image
         assert_array_equal(np.asarray(colours), data.squeeze())
+    del image, colours  # Pillow may have mapped the file, and Windows then lets no one empty it.
     Image.fromarray(data.squeeze()).save(path, lossless=True, exact=True)
     assert_array_equal(pm.read_image(path), data, strict=True)
 
@@ -336,7 +337,7 @@ def test_a_read_only_file_is_kept(tmp_path):
     path = tmp_path / "kept.png"
     path.write_text("old")
     path.chmod(0o444)
-    if os.access(path, os.W_OK):
+    with contextlib.suppress(PermissionError), path.open("r+"):
         pytest.skip("this user may write to any file")
     with pytest.raises(pm.Error, match="Permission denied"):
         pm.write_image(path, np.zeros((2, 2), np.uint8))

@@ -1,6 +1,9 @@
 """Files past the limits of docs/limits.md. Each is sparse, so reading it all would show."""
 
+import ctypes
+
 import pytest
+from systems import WINDOWS
 
 import pumice as pm
 
@@ -8,9 +11,26 @@ pytestmark = pytest.mark.once
 MIB = 1 << 20
 
 
+def resize_sparsely(file, size):
+    """On Windows, `truncate` would write every zero."""
+    import msvcrt
+
+    kernel32, handle = ctypes.windll.kernel32, ctypes.c_void_p(msvcrt.get_osfhandle(file.fileno()))
+    set_sparse, count = 0x900C4, ctypes.c_ulong()  # FSCTL_SET_SPARSE
+    if not kernel32.DeviceIoControl(
+        handle, set_sparse, None, 0, None, 0, ctypes.byref(count), None
+    ):
+        pytest.skip("this file system has no sparse files")
+    file.seek(size)
+    assert kernel32.SetEndOfFile(handle)
+
+
 def sparse(path, size):
     with open(path, "wb") as file:
-        file.truncate(size)
+        if WINDOWS:
+            resize_sparsely(file, size)
+        else:
+            file.truncate(size)
     return path
 
 

@@ -12,7 +12,7 @@ import processes
 import psutil
 import pytest
 from sample import CODE, DATA, GOOD, TEST
-from systems import WINDOWS, file_name
+from systems import WINDOWS, WINE, file_name
 
 import pumice as pm
 from pumice import TestRunner, find_tests, junit_xml
@@ -86,7 +86,10 @@ def stuck_suite(tmp_path, device):
         (tmp_path / "b.wgsl").write_text(GOOD.replace("(filecheck-buffer=CHECK)", ""))
         os.mkfifo(tmp_path / "b.wgsl.expected.txt")
     elif device.info.kind == "cpu":
-        endless = GOOD.replace("-vk", "-vk -compute-dispatch 64,65535,65535")
+        endless = GOOD.replace("-vk", "-vk -compute-dispatch 1,65535,65535")
+        endless = endless.replace(
+            "data[0] = data[0];", "for (var n = 0; n < 60000; n++) { data[0] = data[0] * 3 + n; }"
+        )
         (tmp_path / "b.wgsl").write_text(endless)
     else:
         pytest.skip("Work that never ends would hold up a GPU for the tests that follow")
@@ -116,10 +119,11 @@ def workers_of(command):
 
 
 def test_a_hang_fails_alone(stuck_suite):
-    runner = TestRunner(jobs=1, timeout=6)
+    seconds = 30 if WINE else 6  # A worker starts slowly under Wine.
+    runner = TestRunner(jobs=1, timeout=seconds)
     results = runner.run(find_tests([stuck_suite]))
     assert [result.outcome for result in results] == ["passed", "failed", "passed"]
-    assert "time limit of 6 s" in results[1].message
+    assert f"time limit of {seconds} s" in results[1].message
 
 
 def test_a_crash_fails_alone(stuck_suite):

@@ -132,7 +132,7 @@ def _select(arguments: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
     folders = {
         path: path.name
         for path in sorted(ROOT.glob("tests/*/"))
-        if path.name != "install" and any(path.rglob("*.cpp"))
+        if path.name not in ("install", "mocks") and any(path.rglob("*.cpp"))
     }
     layers, for_gtest, rest = [], [], []
     for argument in arguments:

@@ -85,7 +85,7 @@ NamedFolder& named_folder() {
 }
 
 fs::path cpu_wheel_folder() {
-    const std::string variable = platform::environment_variable("PUMICE_CPU_DIR");
+    std::string variable = platform::environment_variable("PUMICE_CPU_DIR");
     if (!variable.empty()) return variable;
     const std::scoped_lock lock(named_folder().mutex);
     if (!named_folder().path.empty()) return named_folder().path;

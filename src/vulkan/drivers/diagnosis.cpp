@@ -56,6 +56,7 @@ Problem why_unused(const Gpu& gpu, const Search& search) {
 /// Returns a sentence that names a source's devices.
 std::string list_of(const Search::Offer& offer) {
     std::vector<std::string> names;
+    names.reserve(offer.devices.size());
     for (const VkPhysicalDeviceProperties& device : offer.devices)
         names.push_back(cat(device.deviceName, " with Vulkan ", version_text(device.apiVersion)));
     return cat("Found ", names.empty() ? "no device" : text::join(names),

@@ -118,3 +118,8 @@ add_custom_command(
 target_sources(pumice_generated PRIVATE ${generated}/registry.inc)
 add_dependencies(pumice_vulkan pumice_generated)
 target_include_directories(pumice_vulkan PRIVATE ${generated})
+
+if(MINGW) # src/platform/windows/truncating_printf.cpp says why.
+    target_link_options(pumice PRIVATE LINKER:--wrap=__stdio_common_vsprintf_s
+                                       LINKER:--wrap=__stdio_common_vsnprintf_s)
+endif()

@@ -65,7 +65,8 @@ def test_a_shader_and_its_include(rng, folder, extension):
     write(header, "\n#define FACTOR 3u\nnonsense here;\n")
     with pytest.raises(pm.CompileError) as caught:
         pm.Kernel(pm.Shader.load(path))
-    assert f"{header}:3:" in str(caught.value)
+    # Slang writes forward slashes on every system.
+    assert f"{header.as_posix()}:3:" in str(caught.value).replace(os.sep, "/")
 
 
 def test_a_module_of_wgsl(rng, folder):
@@ -129,6 +130,7 @@ def test_a_file_that_pumice_has_open_is_replaced(rng, tmp_path, extension):
     assert_array_equal(pm.read_image(path), image[..., [1, 2, 3, 0]])
     assert_array_equal(opened[:], image)
     del opened
+    pm.write_image(path, image)  # Where the old file had to be moved aside, this removes it.
     assert os.listdir(tmp_path) == [path.name]
 
 

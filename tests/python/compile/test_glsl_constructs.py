@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import message
+from helpers import message, skip_for
 from numpy.testing import assert_array_equal
 
 import pumice as pm
@@ -54,14 +54,20 @@ def test_the_vector_decoder_of_a_tensor_load_is_left_out():
 
 def test_a_mixed_dot_product_runs_or_names_its_feature(device, need, rng):
     need("shaderFloat16")
-    shader = pm.Shader("""#version 460
+    source = """#version 460
         #extension GL_EXT_spirv_intrinsics : require
         #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
         spirv_instruction(extensions = ["SPV_VALVE_mixed_float_dot_product"],
                           capabilities = [6912], id = 6916)
         float mixed(f16vec2 a, f16vec2 b, float sum);
         buffer Data { vec4 x; };
-        void main() { x.x = mixed(f16vec2(x.xy), f16vec2(x.zw), 1.0); }""")
+        void main() { x.x = mixed(f16vec2(x.xy), f16vec2(x.zw), 1.0); }"""
+    try:
+        shader = pm.Shader(source)
+    except pm.CompileError as error:
+        if "newer than pumice's SPIR-V validator" not in str(error):
+            raise
+        skip_for(error)  # The cross builds have an older SPIRV-Tools.
     feature = "shaderMixedFloatDotProductFloat16AccFloat32"
     if feature not in device.info.features:
         assert feature in message(pm.FeatureError, pm.Kernel, shader)
@@ -89,6 +95,15 @@ def test_arrays_may_be_empty_at_the_default_constants(length, rng):
     pm.Kernel(shader, constants={"width": 24}).run(1, data=data)
     assert_array_equal(data, expected)
     assert "It must be at least 1" in message(pm.BindingError, pm.Kernel, shader)
+
+
+def test_a_message_that_overflows_the_compilers_buffer_is_cut():
+    name = "n" * 1000
+    source = f"""#version 450
+        struct {name}a {{ float {name}x; }};
+        struct {name}b {{ int {name}y; }};
+        void main() {{ {name}a a; {name}b b = a; }}"""
+    assert "cannot convert" in message(pm.CompileError, pm.Shader, source)
 
 
 def test_a_parameter_may_have_a_length_that_is_computed_from_constants(rng):

@@ -268,11 +268,14 @@ def test_intrinsics_that_slang_gets_wrong(rng):
 
 
 def test_loop_variables_outlive_their_loops(rng, tmp_path):
-    (tmp_path / "find.hlsli").write_text("""
+    (tmp_path / "find.hlsli").write_text(
+        """
         uint find(float limit) {  // π
             /* ½ */ [loop] for (unsigned int at = 0, last = 15; at < last; ++at) if (x[at] > limit) break;
             return at;
-        }""")
+        }""",
+        "utf-8",
+    )
     (tmp_path / "main.compute").write_text(f"""
         StructuredBuffer<float> x; RWStructuredBuffer<int> n;
         #include "/find.hlsli"

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import PIL
 import pytest
 from avif_library import AVIF
 from image_kernels import noise
@@ -72,6 +73,8 @@ def test_frames_and_timing_are_written(rng, tmp_path, extension, channels):
     ],
 )
 def test_frames_are_composited(rng, tmp_path, extension, options):
+    if options == {"disposal": 2, "blend": 1} and PIL.__version__.startswith("13."):
+        pytest.skip("Pillow 13, the reference, restores a canvas from before its last disposal")
     path = tmp_path / f"a.{extension}"
     first, *rest = map(Image.fromarray, sketch(rng, 8, 4))
     first.save(path, save_all=True, append_images=rest, duration=70, loop=0, **options)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from systems import WINDOWS, WINE
 
 import pumice as pm
 
@@ -105,6 +106,8 @@ def test_codecs_and_colours_agree_with_pillow(rng, path, mode, compression):
     image = picture.convert("P").convert(mode) if mode == "PA" else picture.convert(mode)
     if mode in ("LA", "PA", "RGBA"):
         image.putalpha(Image.fromarray(samples(rng, (45, 67))))
+    if compression == "zstd" and WINDOWS:
+        pytest.skip("Pillow's Windows wheel, the reference, has no Zstandard")
     image.save(path, compression=compression, strip_size=16 * 67 * len(image.getbands()))
     usual = {"1": "L", "L": "L", "LA": "LA", "PA": "RGBA", "RGBA": "RGBA"}.get(mode, "RGB")
     with Image.open(path) as image:
@@ -327,7 +330,7 @@ def test_tiles_that_are_left_out_have_no_data(rng, path):
     assert_array_equal(pm.read_image(path)[..., 0], np.hstack([tile, np.full((16, 16), -9999)]))
 
 
-WINDOWS = """
+READ_WINDOWS = """
 import zlib, pumice as pm
 from systems import peak_memory
 file = pm.open_image({path!r})
@@ -346,9 +349,11 @@ def test_windows_of_long_strips_take_little_memory(rng, python, path, compressio
     tifffile.imwrite(
         path, image, rowsperstrip=rows, compression=compression, compressionargs=arguments
     )
-    *sums, growth = map(int, python(WINDOWS.format(path=str(path))).stdout.split())
+    *sums, growth = map(int, python(READ_WINDOWS.format(path=str(path))).stdout.split())
     corners = [(y, x) for y in range(0, 2048, 1024) for x in range(0, 32768, 4096)]
     assert sums == [zlib.crc32(image[y : y + 1100, x : x + 1000].copy()) for y, x in corners]
+    if WINE and (compression, rows) == ("zlib", 2048):
+        pytest.skip("the pixels are right, but Wine's VirtualUnlock frees no mapped pages")
     assert growth < image.nbytes * 3 // 4
 
 

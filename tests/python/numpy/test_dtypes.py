@@ -44,6 +44,9 @@ def test_a_ufunc_takes_and_gives_the_types_that_numpys_does(name, need):
     others = arrays + [(number, number) for number in NUMBERS]
     for operands in itertools.product(*[arrays, others][: ours.nin]):
         on_device, on_host = zip(*operands, strict=True)
+        if name == "positive" and on_host[0].dtype == bool:
+            assert dtype_or_error(ours, *on_device) is TypeError  # As in NumPy before 2.6.
+            continue
         assert dtype_or_error(ours, *on_device) == dtype_or_error(theirs, *on_host), on_host
 
 

@@ -8,9 +8,10 @@ import sys
 import time
 from pathlib import Path
 
-from systems import WINDOWS
+from systems import WINDOWS, WINE
 
 HERE = Path(__file__).parent
+TIMEOUT = 600 if WINE else 120  # Wine opens files slowly, and so takes long to import SciPy.
 # The exit status of a process that Ctrl-C has ended. That of Windows is STATUS_CONTROL_C_EXIT.
 INTERRUPTED = 0xC000013A if WINDOWS else -signal.SIGINT
 
@@ -29,7 +30,7 @@ def start(*command, **options):
     return subprocess.Popen([str(word) for word in command], **_options(**options))
 
 
-def run(*command, timeout=120, **options):
+def run(*command, timeout=TIMEOUT, **options):
     """Runs a program to its end, and captures its output. It takes the options of `start`."""
     words = [str(word) for word in command]
     return subprocess.run(words, capture_output=True, timeout=timeout, **_options(**options))

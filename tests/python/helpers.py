@@ -46,6 +46,12 @@ def need_workgroup(threads):
         pytest.skip(f"{info.name} has no workgroups of {threads} threads")
 
 
+def need_wider_reference(dtype):
+    """Skips the test where NumPy has no more precise type in which to compute the reference."""
+    if np.finfo(dtype).eps == np.finfo(np.longdouble).eps:
+        pytest.skip("the reference needs a long double that is wider than a double")
+
+
 def library(name):
     if pm.Buffer(size=4).__dlpack_device__()[0] != 2:
         pytest.skip(f"CUDA does not see {pm.Device().name}")

@@ -5,6 +5,7 @@ import os
 import pytest
 from image_kernels import BLUR, VIGNETTE, kernel, noise, storing
 from numpy.testing import assert_array_equal
+from systems import WINE
 
 import pumice as pm
 
@@ -81,6 +82,9 @@ def test_out_is_checked_before_a_dask_image_is_computed():
         pm.apply(kernel(BLUR["wgsl"]), da.zeros((4, 4)), out=pm.Texture(size=(4, 4)))
 
 
+@pytest.mark.skipif(
+    WINE, reason="on Windows distributed waits for a coarse clock, which Wine lacks"
+)
 def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(rng, tmp_path):
     distributed = pytest.importorskip("distributed")
     image = noise(rng, 200, 260)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import need_wider_reference
 
 import pumice.numpy as xp
 
@@ -26,12 +27,6 @@ def real(request, need):
     if request.param == "float64":
         need("shaderFloat64")
     return np.dtype(request.param)
-
-
-def need_wider_than(real):
-    """For the functions that NumPy computes with an error of many units in the last place."""
-    if np.finfo(WIDER[real.name]).eps == np.finfo(real).eps:
-        pytest.skip("the reference needs a long double that is wider than a double")
 
 
 def on_device(name, *operands):
@@ -123,7 +118,7 @@ def test_pow_from_underflow_to_overflow(rng, real):
 
 
 def test_logaddexp(rng, real):
-    need_wider_than(real)
+    need_wider_reference(real)
     a, b = random_pairs(rng, real)
     result, exact = on_device("logaddexp", a, b), np.logaddexp(a.astype(WIDER[real.name]), b)
     # The result crosses zero where the larger operand is between -ln(2) and 0.
@@ -214,7 +209,7 @@ COMPLEX_CASES = {
 
 @pytest.mark.parametrize("name", ["sqrt", *ANALYTIC])
 def test_complex_function(rng, real, name):
-    need_wider_than(real)
+    need_wider_reference(real)
     dtype = np.result_type(real, np.complex64)
     z = np.stack([random_values(rng, real), random_values(rng, real)], axis=1).view(dtype)[:, 0]
     wide = z.astype(WIDER[dtype.name])

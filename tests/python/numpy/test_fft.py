@@ -5,6 +5,7 @@ import importlib
 
 import numpy as np
 import pytest
+from helpers import need_wider_reference
 
 import pumice as pm
 import pumice.numpy as xp
@@ -41,6 +42,7 @@ def check(name, x, on_device=None, **options):
 
 @pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
 def test_every_small_length(rng, dtype, name):
+    need_wider_reference(dtype)
     for n in [*range(1, 70), 127, 134, 243, 512, 1001, 1024, 1031, 3599, 4096, 9998, 15000]:
         check(name, noise(rng, (3, n // 2 + 1 if name == "irfft" else n), dtype, name), n=n)
 

@@ -10,6 +10,7 @@ from desktops import open_desktop
 from image_kernels import COPY, assert_near, noise, storing
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from systems import WINDOWS
 
 import pumice as pm
 
@@ -290,6 +291,8 @@ def test_the_command_shows_each_saved_version(rng, tmp_path, desktop):
     pm.write_image(tmp_path / "in.png", image)
     (tmp_path / "filter.wgsl").write_text(COPY)
     desktop.launch("pumice", "apply", "filter.wgsl", "in.png", "--show", "--watch")
+    if WINDOWS:  # The virtual display is so small that the window opens at this size.
+        desktop.resize("", 360, 180)
     halved = image.reshape(180, 2, 360, 2, 3).mean((1, 3))
     desktop.wait_for(halved)
     (tmp_path / "filter.wgsl").write_text(storing("textureLoad(src, p, 0).bgra"))

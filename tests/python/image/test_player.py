@@ -287,6 +287,7 @@ sys.exit("The disk is full" if os.environ.get("FAULT") else 0)
 def as_windows_program(script):
     """Wraps a script in an .exe file, as pip does."""
     scripts = pytest.importorskip("pip._vendor.distlib.scripts")
+    script.write_text(script.read_text().replace(sys.executable, "python"))  # It fills this in.
     maker = scripts.ScriptMaker(script.parent, script.parent)
     maker.force = True
     (program,) = maker.make(script.name)

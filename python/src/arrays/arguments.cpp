@@ -11,6 +11,7 @@
 #include "pumice/error.hpp"
 #include "pumice/numpy/creation.hpp"
 #include "pumice/texture.hpp"
+#include "runtime/dlpack.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
 
@@ -138,8 +139,7 @@ numpy::ArrayLike to_array_like(nb::handle object, std::optional<Scalar> dtype) {
     if (is_list(object)) {
         if (const Buffer* found = find_buffer(object))
             return stacked(object, dtype, found->device());
-    } else if (PyObject_TypeCheck(object.ptr(), numpy().ndarray) == 0 &&
-               nb::hasattr(object, "__dlpack_device__")) {
+    } else if (is_foreign_tensor(object)) {
         return nb::cast<Buffer>(array_function("from_dlpack")(object));
     } else if (object.is_none() || PyUnicode_Check(object.ptr())) {
         throw TypeError(cat("An array or a number is needed, not ", type_name_of(object), "."));

@@ -138,12 +138,14 @@ Buffer import_buffer(const AnyObject& tensor, const DeviceLike& device, std::opt
 
 }  // namespace
 
+bool is_foreign_tensor(nb::handle object) {
+    return nb::hasattr(object, "__dlpack_device__") && !nb::isinstance<Resource>(object) &&
+           PyObject_TypeCheck(object.ptr(), numpy().ndarray) == 0 &&
+           !nb::isinstance(object, numpy().module.attr("generic"));
+}
+
 std::optional<Value> try_tensor(nb::handle object) {
-    // NumPy arrays and pumice's own resources speak DLPack too, but have direct conversions.
-    if (!nb::hasattr(object, "__dlpack_device__") || nb::isinstance<Resource>(object) ||
-        PyObject_TypeCheck(object.ptr(), numpy().ndarray) != 0) {
-        return {};
-    }
+    if (!is_foreign_tensor(object)) return {};
     return from_dlpack(borrow_from_capsule(capsule_of(object)));
 }
 

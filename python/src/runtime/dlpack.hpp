@@ -18,4 +18,9 @@ std::optional<Value> try_tensor(nb::handle object);
 
 void bind_dlpack(nb::module_& module, nb::class_<Buffer, Resource>& buffer);
 
+/// Returns whether an object is best reached through DLPack. pumice's resources, NumPy's arrays
+/// and, since NumPy 2.6, its scalars speak DLPack too, but have direct conversions that take any
+/// type.
+bool is_foreign_tensor(nanobind::handle object);
+
 }  // namespace pumice::python

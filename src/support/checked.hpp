@@ -13,15 +13,14 @@ namespace pumice {
 }
 
 inline std::uint64_t checked_add(std::uint64_t a, std::uint64_t b) {
-    std::uint64_t sum = 0;
-    if (__builtin_add_overflow(a, b, &sum)) throw_size_overflow();
-    return sum;
+    if (a + b < a) throw_size_overflow();
+    return a + b;
 }
 
 inline std::uint64_t checked_multiply(std::uint64_t a, std::uint64_t b) {
-    std::uint64_t product = 0;
-    if (__builtin_mul_overflow(a, b, &product)) throw_size_overflow();
-    return product;
+    // GCC and Clang turn this into a test of the multiplication's overflow flag.
+    if (a != 0 && a * b / a != b) throw_size_overflow();
+    return a * b;
 }
 
 constexpr std::uint64_t divide_up(std::uint64_t value, std::uint64_t divisor) {

@@ -24,7 +24,12 @@ SYSTEM = AARCH64.folder / "root"
 QEMU = ("qemu-aarch64", "-cpu", "cortex-a72", "-L", str(SYSTEM))
 
 # Each entry holds the arguments of one `./dev test`.
-SUITE = ("tests/layout",)
+SUITE = (
+    "tests/python/runtime --ignore=tests/python/runtime/binding/test_large_bindings.py",
+    "tests/python/layout tests/python/compile/test_languages.py",
+    "tests/shaders tests/python/capi/test_c_data.py tests/python/function/test_calls.py"
+    " tests/python/io/test_array_files.py tests/python/numpy/test_numbers.py",
+)
 
 
 def _unpack_system() -> None:

@@ -462,6 +462,7 @@ def test_a_fault_that_nobody_waits_for_is_told_at_exit(python):
 
 
 @pytest.mark.once
+@pytest.mark.not_on("qemu", "the command cannot start itself as a worker")
 def test_the_commands(cli, tmp_path, rng, monkeypatch):
     monkeypatch.delenv("PUMICE_CHECK", raising=False)
     double = in_place("workgroupBarrier(); data[i] *= 2.0;")

@@ -357,7 +357,15 @@ def test_run_keeps_its_json_clean(cli, tmp_path):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("options", [[], ["--in-process"]])
+@pytest.mark.parametrize(
+    "options",
+    [
+        pytest.param(
+            [], marks=pytest.mark.not_on("qemu", "the command cannot start itself as a worker")
+        ),
+        ["--in-process"],
+    ],
+)
 def test_a_passing_test_shows_what_it_printed(options, cli, tmp_path):
     (tmp_path / "echo.comp").write_text(
         "//TEST:COMPARE_COMPUTE(filecheck-buffer=CHECK):-vk -output-using-type\n"
